@@ -1,0 +1,143 @@
+package io.pgtrail.admin;
+
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Logins;
+import io.pgtrail.params.Login;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SqlFaults;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operator's session with a home: it knows the DBLOGIN, and hands out the operations. No
+ * connection is kept between them, so a session can stay open for as long as it likes.
+ */
+public final class Admin {
+  /** Work on a database. */
+  @FunctionalInterface
+  interface DatabaseWork<T> {
+    T run(Connection connection) throws SQLException, IOException;
+  }
+
+  private final Home home;
+  private final Notices notices;
+  private @Nullable Endpoint login;
+
+  public Admin(Home home, Notices notices) {
+    this.home = home;
+    this.notices = notices;
+  }
+
+  public Home home() {
+    return home;
+  }
+
+  Notices notices() {
+    return notices;
+  }
+
+  Groups groups() {
+    return new Groups(home);
+  }
+
+  public CredentialAdmin credentials() {
+    return new CredentialAdmin(home);
+  }
+
+  public TrandataAdmin trandata() {
+    return new TrandataAdmin(this);
+  }
+
+  public ExtractAdmin extracts() {
+    return new ExtractAdmin(this);
+  }
+
+  public ReplicatAdmin replicats() {
+    return new ReplicatAdmin(this);
+  }
+
+  public ProcessAdmin processes() {
+    return new ProcessAdmin(this);
+  }
+
+  public Monitor monitor() {
+    return new Monitor(this);
+  }
+
+  /** Returns each directory, and whether it had to be made. */
+  public Map<String, Boolean> createSubdirectories() throws IOException {
+    Map<String, Boolean> made = new LinkedHashMap<>();
+    for (String name : Home.SUBDIRECTORIES) {
+      made.put(home.resolve(name).toString(), !Files.isDirectory(home.resolve(name)));
+      DurableFiles.createDirectories(home.resolve(name));
+    }
+    return made;
+  }
+
+  /** A failed login ends the one before it, or later commands would act on the wrong database. */
+  public void logIn(Login given) throws IOException {
+    logOut();
+    Endpoint endpoint = Logins.resolve(home, given, home.environment());
+    Connections.close(Connections.open(endpoint, "shell"));
+    login = endpoint;
+  }
+
+  public void logOut() {
+    login = null;
+  }
+
+  public @Nullable Endpoint login() {
+    return login;
+  }
+
+  Endpoint requireLogin() {
+    if (login == null) {
+      throw new Fault(
+          Code.NO_LOGIN,
+          "This command works on a database, and there is no login.",
+          "Run DBLOGIN USERIDALIAS and an alias first.");
+    }
+    return login;
+  }
+
+  /** {@code doing} completes "Could not ...". */
+  static <T> T on(Endpoint endpoint, String doing, DatabaseWork<T> work) throws IOException {
+    try (Connection connection = Connections.open(endpoint, "shell")) {
+      return work.run(connection);
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, doing);
+    }
+  }
+
+  /** The caller holds the group's lock. */
+  void requireNew(GroupName name) throws IOException {
+    Group existing = groups().find(name);
+    if (existing != null) {
+      throw new Fault(
+          Code.GROUP_EXISTS,
+          existing.title() + " exists already.",
+          "Choose another name, or DELETE " + existing.title() + " first.");
+    }
+    if (Set.of("MGR", "MANAGER", "ALL", "ER", "EXTRACT", "REPLICAT", "GLOBALS")
+        .contains(name.value())) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          name + " is a word of the command language.",
+          "Choose another name for the group.");
+    }
+  }
+}

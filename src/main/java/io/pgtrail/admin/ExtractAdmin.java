@@ -1,0 +1,208 @@
+package io.pgtrail.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.disk.ExclusiveLock;
+import io.pgtrail.extract.Registrar;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Logins;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.process.Status;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailSet;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Sets Extracts and their trails up, and takes them down. */
+public final class ExtractAdmin {
+  public static final int DEFAULT_MEGABYTES = 500;
+  public static final int MOST_MEGABYTES = 2000;
+
+  /** The slot that REGISTER made. */
+  public record Registered(GroupName group, String slot, String database, Lsn lsn) {}
+
+  private final Admin admin;
+  private final Home home;
+  private final Groups groups;
+
+  ExtractAdmin(Admin admin) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.groups = admin.groups();
+  }
+
+  /** The group need not exist yet, nor its parameter file. {@code database} is checked if given. */
+  public Registered register(GroupName name, @Nullable String database) throws IOException {
+    try (ExclusiveLock lock = groups.lock(name)) {
+      Path file = parameterPath(name);
+      ExtractParameters parameters =
+          Files.exists(file)
+              ? ExtractParameters.read(home.parameterFile(file), name.value())
+              : null;
+      Endpoint endpoint = source(name, database);
+      Registration made = new Registrar(home, name, endpoint, admin.notices()).register(parameters);
+      return new Registered(
+          name, made.slot(), endpoint.database(), requireNonNull(made.consistentPoint()));
+    }
+  }
+
+  /** False if it was not registered. */
+  public boolean unregister(GroupName name, @Nullable String database) throws IOException {
+    try (ExclusiveLock lock = groups.lock(name)) {
+      Registration registration = Registration.read(home, name);
+      if (registration != null) {
+        new Registrar(home, name, source(name, database), admin.notices()).unregister(registration);
+      }
+      return registration != null;
+    }
+  }
+
+  public Group add(NewGroup request) throws IOException {
+    try (ExclusiveLock lock = groups.lock(request.name())) {
+      admin.requireNew(request.name());
+      Group group = request.as(GroupKind.EXTRACT, null, null);
+      groups.save(group);
+      return group;
+    }
+  }
+
+  public Group addTrail(String path, GroupName name, int megabytes) throws IOException {
+    groups.require(GroupKind.EXTRACT, name);
+    try (ExclusiveLock lock = groups.lock(name)) {
+      Group group = groups.require(GroupKind.EXTRACT, name);
+      requireUnused(path);
+      if (group.outputs().size() == TrailSet.MOST_TRAILS) {
+        throw new Fault(
+            Code.BAD_COMMAND,
+            group.title() + " has " + TrailSet.MOST_TRAILS + " trails, which is the limit.",
+            "Add another Extract.");
+      }
+      DurableFiles.createDirectories(DurableFiles.directoryOf(home.resolve(path)));
+      List<Group.Output> outputs = new ArrayList<>(group.outputs());
+      outputs.add(new Group.Output(path, megabytes, UUID.randomUUID()));
+      groups.save(group.withOutputs(outputs));
+      return group.withOutputs(outputs);
+    }
+  }
+
+  private void requireUnused(String path) throws IOException {
+    Trail trail = home.trail(path);
+    if (path.endsWith("/") || Files.isDirectory(trail.prefix())) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          path + " is a directory.",
+          "Name the start of the trail's file names too, as in dirdat/aa.");
+    }
+    for (Group other : groups.all()) {
+      if (other.outputs().stream().anyMatch(output -> home.trail(output.path()).equals(trail))) {
+        throw new Fault(
+            Code.TRAIL_IN_USE,
+            "Trail " + path + " belongs to " + other.title() + " already.",
+            "A trail has one writer: choose another name.");
+      }
+    }
+    if (!trail.sequences().isEmpty()) {
+      throw new Fault(
+          Code.TRAIL_IN_USE,
+          "Files of an earlier trail " + trail + " are still there.",
+          "Remove them once no Replicat needs them, or choose another name.");
+    }
+    trail.clearEnd();
+  }
+
+  /**
+   * Unregisters it too, as its slot would keep WAL for ever. The trail's files stay for their
+   * readers.
+   *
+   * @param force go on even if the source cannot be cleaned
+   */
+  public void delete(Group group, boolean force) throws IOException {
+    GroupName name = group.name();
+    try (ExclusiveLock lock = groups.lock(name)) {
+      Registration registration = Registration.read(home, name);
+      if (registration != null) {
+        try {
+          new Registrar(home, name, ownSource(name, registration), admin.notices())
+              .unregister(registration);
+        } catch (Fault fault) {
+          if (!force) {
+            throw new Fault(
+                fault.code(),
+                fault.problem()
+                    + " So the slot is still there, and "
+                    + group.title()
+                    + " was not deleted.",
+                fault.remedy() + " DELETE " + group.title() + " ! deletes it all the same.");
+          }
+          admin
+              .notices()
+              .tell(
+                  Code.LEFT_BEHIND,
+                  fault.problem()
+                      + " If that database still exists, run there: "
+                      + registration.removalSql());
+        }
+      }
+      Registrar.forget(home, name);
+      Status.delete(home, name);
+      groups.delete(name);
+    }
+  }
+
+  /** The DBLOGIN, else the login of the parameter file. */
+  private Endpoint source(GroupName name, @Nullable String database) throws IOException {
+    Endpoint endpoint =
+        admin.login() == null && Files.exists(parameterPath(name))
+            ? loginOfFile(name)
+            : admin.requireLogin();
+    if (database != null && !database.equalsIgnoreCase(endpoint.database())) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "The command names the database " + database + ", and the login is to " + endpoint + ".",
+          "DBLOGIN to " + database + " first.");
+    }
+    return endpoint;
+  }
+
+  /** A script that deletes both ends may well be logged in to the target. */
+  private Endpoint ownSource(GroupName name, Registration registration) throws IOException {
+    Endpoint login = admin.login();
+    boolean isSource =
+        login != null
+            && Admin.on(
+                login,
+                "look for the slot",
+                connection -> Slot.find(connection, registration.slot()).isPresent())
+            && login.database().equals(registration.source().database());
+    return !isSource && Files.exists(parameterPath(name))
+        ? loginOfFile(name)
+        : admin.requireLogin();
+  }
+
+  private Endpoint loginOfFile(GroupName name) throws IOException {
+    return Logins.resolve(
+        home,
+        ExtractParameters.read(home.parameterFile(parameterPath(name)), name.value()).common());
+  }
+
+  private Path parameterPath(GroupName name) throws IOException {
+    Group group = groups.find(name);
+    return group == null ? home.parameterPath(name) : group.parameterPath(home);
+  }
+}

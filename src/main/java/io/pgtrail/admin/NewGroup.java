@@ -1,0 +1,31 @@
+package io.pgtrail.admin;
+
+import io.pgtrail.change.TableName;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.StartPoint;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What ADD takes for a group of any kind; null where it is not given. */
+public record NewGroup(
+    GroupName name,
+    @Nullable String description,
+    @Nullable String parameterFile,
+    @Nullable StartPoint start) {
+  Group as(GroupKind kind, @Nullable String input, @Nullable TableName checkpointTable) {
+    return new Group(
+        Group.VERSION,
+        name,
+        kind,
+        Instant.now(),
+        description,
+        parameterFile,
+        input,
+        List.of(),
+        checkpointTable,
+        start);
+  }
+}

@@ -1,0 +1,161 @@
+package io.pgtrail.admin;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.apply.CheckpointTable;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.change.TableName;
+import io.pgtrail.delivery.Bookmark;
+import io.pgtrail.disk.ExclusiveLock;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Logins;
+import io.pgtrail.params.TablePattern;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.process.Status;
+import io.pgtrail.replicat.Replicat;
+import io.pgtrail.trail.TrailHeader;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReader;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Sets Replicats and their checkpoint table up, and takes them down. */
+public final class ReplicatAdmin {
+  /** A checkpoint table, whether this command created it, and its rows. */
+  public record Checkpoints(
+      TableName table, boolean created, List<CheckpointTable.Entry> entries) {}
+
+  private final Admin admin;
+  private final Home home;
+  private final Groups groups;
+
+  ReplicatAdmin(Admin admin) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.groups = admin.groups();
+  }
+
+  /** Without a name, that of GLOBALS. */
+  public Checkpoints addCheckpointTable(@Nullable TableName name) throws IOException {
+    CheckpointTable table = checkpointTable(name);
+    Endpoint endpoint = admin.requireLogin();
+    return Admin.on(
+        endpoint,
+        "create the checkpoint table",
+        connection ->
+            new Checkpoints(
+                table.name(), table.create(connection, endpoint), table.entries(connection)));
+  }
+
+  public Checkpoints checkpoints(@Nullable TableName name) throws IOException {
+    CheckpointTable table = checkpointTable(name);
+    Endpoint endpoint = admin.requireLogin();
+    return Admin.on(
+        endpoint,
+        "read the checkpoint table",
+        connection -> {
+          table.require(connection, endpoint);
+          return new Checkpoints(table.name(), false, table.entries(connection));
+        });
+  }
+
+  public Group add(NewGroup request, String trail, @Nullable TableName checkpointTable)
+      throws IOException {
+    try (ExclusiveLock lock = groups.lock(request.name())) {
+      admin.requireNew(request.name());
+      Group group = request.as(GroupKind.REPLICAT, trail, checkpointTable(checkpointTable).name());
+      // Before the group exists, so that no purge can ever overlook it.
+      new Bookmark(home, group).moveNow(TrailPosition.START);
+      groups.save(group);
+      return group;
+    }
+  }
+
+  /** Removes its rows on the target too, if that can be reached. */
+  public void delete(Group group) throws IOException {
+    try (ExclusiveLock lock = groups.lock(group.name())) {
+      // The group first: with its checkpoint gone and itself left, it would start over.
+      groups.delete(group.name());
+      Status.delete(home, group.name());
+      Bookmark bookmark = new Bookmark(home, group);
+      try {
+        onTarget(
+            group,
+            "remove the checkpoint",
+            (connection, table, source) -> {
+              table.forget(connection, source, group.name());
+              return true;
+            });
+      } catch (Fault fault) {
+        if (!bookmark.position().equals(TrailPosition.START)) {
+          admin
+              .notices()
+              .tell(
+                  Code.LEFT_BEHIND,
+                  fault.problem()
+                      + " So the checkpoint of "
+                      + group.name()
+                      + " is still in "
+                      + group.checkpointTable()
+                      + ", and a new Replicat of that name would go on from there.");
+        }
+      }
+      bookmark.remove();
+    }
+  }
+
+  /** Takes the operator's word that these tables have been copied. Works while the group runs. */
+  public List<TableName> declareLive(Group group, TablePattern tables) throws IOException {
+    List<TableName> declared =
+        onTarget(
+            group,
+            "change the tables' states",
+            (connection, table, source) ->
+                table.declareLive(connection, source, group.name(), tables));
+    if (declared.isEmpty()) {
+      throw new Fault(
+          Code.TABLE_UNKNOWN,
+          "No table of " + group.title() + " that matches " + tables + " needs a load.",
+          "INFO " + group.title() + " lists those that do.");
+    }
+    return declared;
+  }
+
+  @FunctionalInterface
+  private interface TargetWork<T> {
+    T run(Connection connection, CheckpointTable table, SourceId source) throws SQLException;
+  }
+
+  /** By the group's own login where it has one, as the session's may be to another database. */
+  private <T> T onTarget(Group group, String doing, TargetWork<T> work) throws IOException {
+    TrailHeader header = TrailReader.currentHeader(home.trail(requireNonNull(group.input())));
+    if (header == null) {
+      throw new Fault(
+          Code.TRAIL_FILE_MISSING,
+          "Trail " + group.input() + " has no files.",
+          "Start its writer first.");
+    }
+    Endpoint endpoint =
+        Files.exists(group.parameterPath(home))
+            ? Logins.resolve(home, Replicat.parameters(home, group).common())
+            : admin.requireLogin();
+    return Admin.on(
+        endpoint,
+        doing,
+        connection ->
+            work.run(connection, checkpointTable(group.checkpointTable()), header.source()));
+  }
+
+  private CheckpointTable checkpointTable(@Nullable TableName name) throws IOException {
+    return new CheckpointTable(name != null ? name : home.globals().checkpointTable());
+  }
+}

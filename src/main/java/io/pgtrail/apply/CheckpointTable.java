@@ -1,0 +1,172 @@
+package io.pgtrail.apply;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.params.TablePattern;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.TableDescription;
+import io.pgtrail.trail.TrailPosition;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.time.OffsetDateTime;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Our two tables on a target: the checkpoints, and beside them the state of each mapped table.
+ * Every row has the version of its format.
+ */
+public record CheckpointTable(TableName name) {
+  static final int VERSION = 1;
+
+  private static final String STATES_SUFFIX = "_tables";
+  private static final int MOST_NAME_BYTES = 63 - STATES_SUFFIX.length();
+  private static final List<String> PRIVILEGES = List.of("SELECT", "INSERT", "UPDATE", "DELETE");
+
+  private static final String CREATE =
+      """
+      CREATE TABLE %s (
+        source text, group_name text, lane integer, format_version integer NOT NULL,
+        incarnation uuid NOT NULL, seqno integer NOT NULL, rba bigint NOT NULL, end_lsn pg_lsn NOT NULL,
+        start_id uuid, control_version bigint NOT NULL DEFAULT 0, updated timestamptz NOT NULL DEFAULT now(),
+        PRIMARY KEY (source, group_name, lane));
+      CREATE TABLE %s (
+        source text, group_name text, source_oid oid, target_schema text, target_table text,
+        format_version integer NOT NULL, source_schema text NOT NULL, source_table text NOT NULL, state text NOT NULL,
+        PRIMARY KEY (source, group_name, source_oid, target_schema, target_table))
+      """;
+
+  /** A group's row, for display. */
+  public record Entry(
+      String source, String group, TrailPosition position, Lsn lsn, Instant updated) {}
+
+  public CheckpointTable {
+    if (name.name().getBytes(UTF_8).length > MOST_NAME_BYTES) {
+      throw new Fault(
+          Code.CHECKPOINT_TABLE,
+          "The name " + name + " is too long for a checkpoint table.",
+          "Use up to " + MOST_NAME_BYTES + " bytes.");
+    }
+  }
+
+  TableName states() {
+    return new TableName(name.schema(), name.name() + STATES_SUFFIX);
+  }
+
+  /** Creates the tables, and their schema if need be; false if they are there already. */
+  public boolean create(Connection connection, Endpoint endpoint) throws SQLException {
+    if (new Catalog(connection).table(name).isPresent()) {
+      require(connection, endpoint);
+      return false;
+    }
+    boolean hasSchema =
+        Sql.holds(connection, "SELECT true FROM pg_namespace WHERE nspname = ?", name.schema());
+    String schema = hasSchema ? "" : "CREATE SCHEMA " + Identifiers.quote(name.schema()) + ";";
+    if (!Sql.succeeds(
+        connection, schema + CREATE.formatted(name.sql(), states().sql()), SqlFaults.NO_RIGHT)) {
+      String shown = Identifiers.display(name.schema());
+      throw SqlFaults.rightMissing(
+          "Role " + endpoint.role() + " may not create " + name + ".",
+          endpoint,
+          (hasSchema ? "" : "CREATE SCHEMA " + shown + "; ")
+              + "GRANT USAGE, CREATE ON SCHEMA "
+              + shown
+              + " TO "
+              + endpoint.role()
+              + ";");
+    }
+    return true;
+  }
+
+  /** Fails unless the tables exist, are ours, and this role can use them. */
+  public void require(Connection connection, Endpoint endpoint) throws SQLException {
+    Catalog catalog = new Catalog(connection);
+    Set<String> grants = new LinkedHashSet<>();
+    for (TableName table : List.of(name, states())) {
+      TableDescription found =
+          catalog
+              .table(table)
+              .orElseThrow(
+                  () ->
+                      new Fault(
+                          Code.CHECKPOINT_TABLE,
+                          "The checkpoint table " + table + " does not exist in " + endpoint + ".",
+                          "DBLOGIN to the target, and run ADD CHECKPOINTTABLE " + name + "."));
+      if (!found.columns().containsKey("format_version")
+          || !found.columns().containsKey("group_name")) {
+        throw new Fault(
+            Code.CHECKPOINT_TABLE,
+            "Table " + table + " in " + endpoint + " is not a checkpoint table of pgtrail.",
+            "Choose another name.");
+      }
+      grants.addAll(catalog.missingGrants(table, PRIVILEGES, List.of()));
+    }
+    if (!grants.isEmpty()) {
+      throw SqlFaults.rightMissing(
+          "Role " + endpoint.role() + " may not use the checkpoint table " + name + ".",
+          endpoint,
+          String.join(" ", grants));
+    }
+  }
+
+  public List<Entry> entries(Connection connection) throws SQLException {
+    return Sql.query(
+        connection,
+        "SELECT * FROM " + name.sql() + " ORDER BY group_name, source",
+        row ->
+            new Entry(
+                row.getString("source"),
+                row.getString("group_name"),
+                new TrailPosition(row.getInt("seqno"), row.getLong("rba")),
+                Lsn.parse(row.getString("end_lsn")),
+                row.getObject("updated", OffsetDateTime.class).toInstant()));
+  }
+
+  /** Removes what the target knows of a group. A group of that name for another source stays. */
+  public void forget(Connection connection, SourceId source, GroupName group) throws SQLException {
+    Sql.inTransaction(
+        connection,
+        () -> {
+          for (TableName table : List.of(name, states())) {
+            Sql.update(
+                connection,
+                "DELETE FROM " + table.sql() + " WHERE source = ? AND group_name = ?",
+                source.toString(),
+                group.value());
+          }
+          return true;
+        });
+  }
+
+  /** Lets changes flow again to the tables that wait for a load and match, and returns those. */
+  public List<TableName> declareLive(
+      Connection connection, SourceId source, GroupName group, TablePattern pattern)
+      throws SQLException {
+    return Sql.inTransaction(
+        connection,
+        () -> {
+          // First, as it waits for the Replicat's open batch and makes the next one read the states
+          // anew.
+          Sql.update(
+              connection,
+              "UPDATE "
+                  + name.sql()
+                  + " SET control_version = control_version + 1 WHERE source = ? AND group_name = ?",
+              source.toString(),
+              group.value());
+          return new TableStates(connection, this, source, group).declareLive(pattern);
+        });
+  }
+}

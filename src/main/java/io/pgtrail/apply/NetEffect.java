@@ -1,0 +1,189 @@
+package io.pgtrail.apply;
+
+import io.pgtrail.change.Row;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.trail.TrailRecord;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a run of changes to one table comes to, key by key.
+ *
+ * <p>Applying it must end as applying the changes one by one would, or fail. So it keeps all that
+ * they would have found out about the target: a row that is deleted and inserted again is both
+ * deleted and inserted, a changed key stays an update of the old row, and a key that came and went
+ * must be absent.
+ */
+final class NetEffect {
+  /**
+   * A row's final values, with columns that no change sent still unchanged.
+   *
+   * @param original the target's row that it was; null for an inserted one
+   */
+  record Net(@Nullable Row original, Row values) {}
+
+  /** The values of a target row that no change has set yet. */
+  private static final Row UNTOUCHED = new Row.Builder(0).build();
+
+  /** All that has happened to one key. */
+  private static final class Slot {
+    final Row key;
+    final boolean expectedAbsent;
+    @Nullable Net occupant;
+
+    Slot(Row key, boolean expectedAbsent) {
+      this.key = key;
+      this.expectedAbsent = expectedAbsent;
+    }
+  }
+
+  /** Keys are equal if their text is. Where the target thinks otherwise, a row count fails. */
+  private final class Key {
+    private final Row row;
+    private final int hash;
+
+    Key(Row row) {
+      this.row = row;
+      int combined = 0;
+      for (int column : keyColumns) {
+        combined = combined * 0x9E3779B1 + row.hashAt(column);
+      }
+      this.hash = combined;
+    }
+
+    @Override
+    public int hashCode() {
+      return hash;
+    }
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+      return other instanceof Key that && sameKey(row, that.row);
+    }
+  }
+
+  private final TablePlan plan;
+  private final int[] keyColumns;
+  private final Map<Key, Slot> slots;
+  private final List<Row> absent = new ArrayList<>();
+  private final List<Row> deleted = new ArrayList<>();
+  private final List<Net> updated = new ArrayList<>();
+  private final List<Row> inserted = new ArrayList<>();
+  private boolean changesKeys;
+
+  private NetEffect(TablePlan plan, int changes) {
+    this.plan = plan;
+    this.keyColumns = plan.key().stream().mapToInt(Field::index).toArray();
+    this.slots = new LinkedHashMap<>(2 * changes);
+  }
+
+  /** Null if the changes contradict each other, which only the ordered path can pin down. */
+  static @Nullable NetEffect of(TablePlan plan, List<TrailRecord> changes) {
+    NetEffect effect = new NetEffect(plan, changes.size());
+    for (TrailRecord record : changes) {
+      if (!effect.fold((RowChange) record.event())) {
+        return null;
+      }
+    }
+    effect.slots.values().forEach(effect::conclude);
+    return effect;
+  }
+
+  /** Keys that must not be on the target before anything is applied. */
+  List<Row> absent() {
+    return absent;
+  }
+
+  List<Row> deleted() {
+    return deleted;
+  }
+
+  List<Net> updated() {
+    return updated;
+  }
+
+  List<Row> inserted() {
+    return inserted;
+  }
+
+  /** Whether any update moves its row to another key. */
+  boolean changesKeys() {
+    return changesKeys;
+  }
+
+  private boolean fold(RowChange change) {
+    if (!plan.isComplete(change)) {
+      return false;
+    }
+    if (change.kind() == RowChange.Kind.INSERT) {
+      return arrive(new Net(null, change.newRow()));
+    }
+    Slot slot = slotOfExisting(change.oldRow());
+    Net row = slot.occupant;
+    if (row == null) {
+      return false;
+    }
+    slot.occupant = null;
+    if (change.kind() == RowChange.Kind.DELETE) {
+      if (row.original() != null) {
+        deleted.add(row.original());
+      }
+      return true;
+    }
+    Row values = plan.newRowWithKey(change);
+
+    Net next =
+        new Net(row.original(), row.values().size() == 0 ? values : values.over(row.values()));
+    if (sameKey(values, slot.key)) {
+      slot.occupant = next;
+      return true;
+    }
+    return arrive(next);
+  }
+
+  private Slot slotOfExisting(Row row) {
+    Key key = new Key(row);
+    Slot slot = slots.get(key);
+    if (slot == null) {
+      slot = new Slot(row, false);
+      slot.occupant = new Net(row, UNTOUCHED);
+      slots.put(key, slot);
+    }
+    return slot;
+  }
+
+  private boolean arrive(Net row) {
+    Slot slot = slots.computeIfAbsent(new Key(row.values()), key -> new Slot(key.row, true));
+    if (slot.occupant != null) {
+      return false;
+    }
+    slot.occupant = row;
+    return true;
+  }
+
+  private void conclude(Slot slot) {
+    Net row = slot.occupant;
+    if (row == null) {
+      if (slot.expectedAbsent) {
+        absent.add(slot.key);
+      }
+    } else if (row.original() == null) {
+      inserted.add(row.values());
+    } else {
+      updated.add(row);
+      changesKeys |= !sameKey(row.original(), row.values());
+    }
+  }
+
+  private boolean sameKey(Row one, Row other) {
+    for (int column : keyColumns) {
+      if (!one.sameAt(column, other)) {
+        return false;
+      }
+    }
+    return true;
+  }
+}

@@ -1,0 +1,132 @@
+package io.pgtrail.apply;
+
+import io.pgtrail.change.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.trail.TrailRecord;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gathers changes table by table, and applies them on the fast path under a savepoint.
+ *
+ * <p>Without triggers or foreign keys at work, tables do not depend on each other, so only the
+ * order within each one matters. What fails is rolled back and tried again in ever smaller parts,
+ * down to the ordered path: a few awkward rows cost neither the other tables nor most of their own.
+ */
+final class PendingChanges {
+  private static final int SMALLEST_PART = 16;
+  private static final int PARTS = 8;
+
+  /** Consecutive changes of one table that share a plan. */
+  private record Run(TablePlan plan, List<TrailRecord> changes) {}
+
+  private final Connection connection;
+  private final OrderedPath ordered;
+  private final FastPath fast;
+  private final List<Run> runs = new ArrayList<>();
+  private final Map<TableName, Run> latestByTarget = new HashMap<>();
+
+  /**
+   * Those whose last run failed. They get a savepoint of their own, and take no other table along.
+   */
+  private final Set<TableName> awkward = new HashSet<>();
+
+  private @Nullable Run latest;
+
+  PendingChanges(Connection connection, OrderedPath ordered) {
+    this.connection = connection;
+    this.ordered = ordered;
+    this.fast = new FastPath(connection, ordered);
+  }
+
+  void add(TablePlan plan, TrailRecord change) {
+    Run run =
+        latest != null && latest.plan() == plan ? latest : latestByTarget.get(plan.target().name());
+    if (run == null || run.plan() != plan) {
+      run = new Run(plan, new ArrayList<>());
+      runs.add(run);
+      latestByTarget.put(plan.target().name(), run);
+    }
+    run.changes().add(change);
+    latest = run;
+  }
+
+  void flush() throws SQLException {
+    if (runs.isEmpty()) {
+      return;
+    }
+    Map<Boolean, List<Run>> byAwkward =
+        runs.stream()
+            .collect(
+                Collectors.partitioningBy(run -> awkward.contains(run.plan().target().name())));
+    clear();
+    List<Run> together = byAwkward.getOrDefault(false, List.of());
+    List<Run> apart = new ArrayList<>(byAwkward.getOrDefault(true, List.of()));
+    if (together.stream().allMatch(run -> run.changes().size() <= FastPath.FEW_CHANGES)
+        || !attempt(together)) {
+      apart.addAll(together);
+    }
+    for (Run run : apart) {
+      TableName table = run.plan().target().name();
+      if (applyInParts(run)) {
+        awkward.remove(table);
+      } else {
+        awkward.add(table);
+      }
+    }
+  }
+
+  void clear() {
+    runs.clear();
+    latestByTarget.clear();
+    latest = null;
+  }
+
+  /** Returns whether it needed no second try. */
+  private boolean applyInParts(Run run) throws SQLException {
+    List<TrailRecord> changes = run.changes();
+    if (changes.size() <= SMALLEST_PART) {
+      for (TrailRecord change : changes) {
+        ordered.apply(run.plan(), change);
+      }
+      return true;
+    }
+    if (attempt(List.of(run))) {
+      return true;
+    }
+    int partSize = (changes.size() + PARTS - 1) / PARTS;
+    for (int start = 0; start < changes.size(); start += partSize) {
+      applyInParts(
+          new Run(run.plan(), changes.subList(start, Math.min(changes.size(), start + partSize))));
+    }
+    return false;
+  }
+
+  /** All of them on the fast path, or none. */
+  private boolean attempt(List<Run> some) throws SQLException {
+    Sql.execute(connection, "SAVEPOINT fast_path");
+    boolean worked = true;
+    try {
+      for (int i = 0; worked && i < some.size(); i++) {
+        worked = fast.apply(some.get(i).plan(), some.get(i).changes());
+      }
+    } catch (SQLException e) {
+      if (SqlFaults.isPassing(e)) {
+        throw e;
+      }
+      worked = false;
+    }
+    Sql.execute(
+        connection, worked ? "RELEASE fast_path" : "ROLLBACK TO fast_path; RELEASE fast_path");
+    return worked;
+  }
+}

@@ -1,0 +1,44 @@
+package io.pgtrail.apply;
+
+import io.pgtrail.change.TableName;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.sink.ChangeFailure;
+import java.sql.SQLException;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/** A change that failed for want of a right. Which one can only be asked after the rollback. */
+final class RightNeeded extends RuntimeException {
+  private final ChangeFailure failure;
+  private final List<TableName> tables;
+  private final List<String> privileges;
+  private final List<String> suppliedColumns;
+
+  RightNeeded(
+      ChangeFailure failure,
+      List<TableName> tables,
+      List<String> privileges,
+      List<String> suppliedColumns) {
+    super(failure);
+    this.failure = failure;
+    this.tables = tables;
+    this.privileges = privileges;
+    this.suppliedColumns = suppliedColumns;
+  }
+
+  /** The failure, with the statements that mend it. */
+  ChangeFailure explain(Catalog catalog, Endpoint endpoint) throws SQLException {
+    Set<String> grants = new LinkedHashSet<>();
+    for (TableName table : tables) {
+      grants.addAll(catalog.missingGrants(table, privileges, suppliedColumns));
+    }
+    return grants.isEmpty()
+        ? failure
+        : new ChangeFailure(
+            failure.record(),
+            SqlFaults.rightMissing(failure.problem(), endpoint, String.join(" ", grants)));
+  }
+}

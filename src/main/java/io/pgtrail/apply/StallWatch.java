@@ -1,0 +1,81 @@
+package io.pgtrail.apply;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sessions;
+import io.pgtrail.process.Chore;
+import io.pgtrail.process.GroupRun;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/** Finds out, from a connection of its own, whose lock the apply session has been waiting for. */
+final class StallWatch implements AutoCloseable {
+  private static final Duration INTERVAL = Duration.ofSeconds(1);
+
+  private final Endpoint endpoint;
+  private final int backendPid;
+  private final GroupRun run;
+  private final Chore chore;
+
+  /** Rises at each start and end of work, so it is odd while the session is busy. */
+  private final AtomicLong turn = new AtomicLong();
+
+  private long turnSeen;
+  private long turnTold;
+
+  StallWatch(Endpoint endpoint, int backendPid, GroupRun run) {
+    this.endpoint = endpoint;
+    this.backendPid = backendPid;
+    this.run = run;
+    this.chore = Chore.start("stalls", INTERVAL, this::look);
+  }
+
+  void busy() {
+    chore.check();
+    turn.incrementAndGet();
+  }
+
+  synchronized void idle() {
+    turn.incrementAndGet();
+    run.progress().waitingFor(null);
+  }
+
+  private void look() {
+    long current = turn.get();
+    boolean stalled = current % 2 == 1 && current == turnSeen;
+    turnSeen = current;
+    if (stalled) {
+      show(current, obstacle());
+    }
+  }
+
+  private @Nullable String obstacle() {
+    try (Connection connection =
+        Connections.open(endpoint, "replicat " + run.group().name() + " locks")) {
+      String blockers = Sessions.blocking(connection, backendPid);
+      return blockers == null ? null : "A lock on the target, held by " + blockers + ".";
+    } catch (SQLException | Fault unanswered) {
+      return "An answer from the target " + endpoint + ".";
+    }
+  }
+
+  private synchronized void show(long stalledTurn, @Nullable String obstacle) {
+    if (turn.get() == stalledTurn) {
+      run.progress().waitingFor(obstacle);
+      if (obstacle != null && turnTold != stalledTurn) {
+        turnTold = stalledTurn;
+        run.notices().tell(Code.WAITING, "Waiting for: " + obstacle);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    chore.close();
+  }
+}

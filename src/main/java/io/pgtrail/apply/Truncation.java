@@ -1,0 +1,130 @@
+package io.pgtrail.apply;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.Truncates;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.TableDescription;
+import io.pgtrail.sink.ChangeFailure;
+import io.pgtrail.trail.TrailRecord;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Applies a TRUNCATE: one statement for its tables, never CASCADE, and never to others' rows
+ * unasked.
+ */
+final class Truncation {
+  private final Connection connection;
+  private final TableMap map;
+  private final TableStates states;
+  private final Notices notices;
+
+  Truncation(Connection connection, TableMap map, TableStates states, Notices notices) {
+    this.connection = connection;
+    this.map = map;
+    this.states = states;
+    this.notices = notices;
+  }
+
+  void apply(TrailRecord record, Event.Truncate truncate, Targets targets) throws SQLException {
+    Map<TableName, TableDescription> tables = new LinkedHashMap<>();
+    for (TableDefinition source : truncate.tables()) {
+      for (Targets.Target target : targets.of(source)) {
+        if (applies(truncate, source, target.route())) {
+          tables.put(target.route().target(), target.plan().target());
+          target.counter().countTruncate();
+        }
+      }
+    }
+    if (!tables.isEmpty()) {
+      // Only an owner may restart sequences, and the rows that follow bring their own values.
+      boolean restart =
+          truncate.restartIdentity() && tables.values().stream().allMatch(TableDescription::owned);
+      execute(record, tables, restart);
+    }
+  }
+
+  private boolean applies(Event.Truncate truncate, TableDefinition source, TableMap.Route route)
+      throws SQLException {
+    Truncates asked = route.rule().truncates();
+    if (asked == Truncates.IGNORE) {
+      return false;
+    }
+    if (!route.source().equals(source.name())
+        && !truncate.wholeAncestors().contains(route.source())) {
+      throw new Fault(
+          Code.ROW_REFUSED,
+          "Partition "
+              + source.name()
+              + " was truncated, and its rows cannot be told from the others in "
+              + route.target()
+              + ".",
+          "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP.");
+    }
+    String feeder = asked == Truncates.GET ? null : otherFeeder(source, route);
+    if (feeder != null) {
+      notices.tell(
+          Code.TRUNCATE_PASSED_OVER,
+          "TRUNCATE of "
+              + source.name()
+              + " was not applied, since "
+              + route.target()
+              + " is also fed by "
+              + feeder
+              + ". Its rows are still there. GETTRUNCATES before the MAP would empty the whole table.");
+    }
+    return feeder == null;
+  }
+
+  private @Nullable String otherFeeder(TableDefinition source, TableMap.Route route)
+      throws SQLException {
+    String declared = map.otherFeeder(route, source.lineage());
+    return declared != null ? declared : states.otherFeeder(source, route);
+  }
+
+  private void execute(TrailRecord record, Map<TableName, TableDescription> tables, boolean restart)
+      throws SQLException {
+    try {
+      Sql.execute(
+          connection,
+          "TRUNCATE "
+              + tables.values().stream().map(TableDescription::only).collect(joining(", "))
+              + (restart ? " RESTART IDENTITY" : ""));
+    } catch (SQLException e) {
+      if (SqlFaults.isPassing(e)) {
+        throw e;
+      }
+      boolean noRight = SqlFaults.is(e, SqlFaults.NO_RIGHT);
+      ChangeFailure failure =
+          new ChangeFailure(
+              record,
+              new Fault(
+                  noRight ? Code.RIGHT_MISSING : Code.ROW_REFUSED,
+                  "TRUNCATE of "
+                      + tables.keySet().stream().map(TableName::toString).collect(joining(", "))
+                      + " failed: "
+                      + SqlFaults.message(e)
+                      + ".",
+                  "Mend what the server names, or put IGNORETRUNCATES before the MAP; then start the Replicat again.",
+                  e));
+      List<String> allColumns =
+          tables.values().stream().flatMap(table -> table.columns().keySet().stream()).toList();
+      throw noRight
+          ? new RightNeeded(failure, List.copyOf(tables.keySet()), List.of("TRUNCATE"), allColumns)
+          : failure;
+    }
+  }
+}

@@ -1,0 +1,187 @@
+package io.pgtrail.change;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The columns of one row. Each is a value, NULL, or unchanged: an out-of-line value that an update
+ * left alone and the source did not send. A value is the server's own text in UTF-8, never parsed,
+ * and stays a slice of the message or record that it came in. Immutable.
+ */
+public final class Row {
+  private static final int NULL = -1;
+  private static final int UNCHANGED = -2;
+
+  private final byte[][] arrays;
+
+  /** Offset and length of each column. A negative length is one of the two states above. */
+  private final int[] spans;
+
+  private Row(byte[][] arrays, int[] spans) {
+    this.arrays = arrays;
+    this.spans = spans;
+  }
+
+  public int size() {
+    return arrays.length;
+  }
+
+  public boolean hasValue(int column) {
+    return spans[2 * column + 1] >= 0;
+  }
+
+  public boolean isNull(int column) {
+    return spans[2 * column + 1] == NULL;
+  }
+
+  public boolean isUnchanged(int column) {
+    return spans[2 * column + 1] == UNCHANGED;
+  }
+
+  /** The array that holds the column's value. Callers only read it. */
+  public byte[] array(int column) {
+    return arrays[column];
+  }
+
+  public int offset(int column) {
+    return spans[2 * column];
+  }
+
+  /** The value's length in bytes; zero if there is none. */
+  public int length(int column) {
+    return Math.max(0, spans[2 * column + 1]);
+  }
+
+  public long valueBytes() {
+    long total = 0;
+    for (int column = 0; column < arrays.length; column++) {
+      total += length(column);
+    }
+    return total;
+  }
+
+  public boolean hasUnchanged() {
+    for (int column = 0; column < arrays.length; column++) {
+      if (isUnchanged(column)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Whether both rows have this column in the same state, with the same bytes. */
+  public boolean sameAt(int column, Row other) {
+    int length = spans[2 * column + 1];
+    if (length != other.spans[2 * column + 1]) {
+      return false;
+    }
+    int mine = offset(column);
+    int theirs = other.offset(column);
+    return length <= 0
+        || Arrays.equals(
+            arrays[column], mine, mine + length, other.arrays[column], theirs, theirs + length);
+  }
+
+  public int hashAt(int column) {
+    int hash = 0;
+    byte[] array = arrays[column];
+    for (int at = offset(column), end = at + length(column); at < end; at++) {
+      hash = 31 * hash + array[at];
+    }
+    return hash;
+  }
+
+  /** This row, with its unchanged columns taken from an earlier version. No value is copied. */
+  public Row over(Row earlier) {
+    Row merged = this;
+    for (int column = 0; column < arrays.length; column++) {
+      if (isUnchanged(column)) {
+        merged = merged.with(column, earlier);
+      }
+    }
+    return merged;
+  }
+
+  /** This row, with one column as it is in another. */
+  public Row with(int column, Row other) {
+    Row copy = new Row(arrays.clone(), spans.clone());
+    copy.arrays[column] = other.arrays[column];
+    System.arraycopy(other.spans, 2 * column, copy.spans, 2 * column, 2);
+    return copy;
+  }
+
+  /** The value as a string, for showing it; null if there is none. */
+  public @Nullable String text(int column) {
+    return hasValue(column)
+        ? new String(arrays[column], offset(column), length(column), UTF_8)
+        : null;
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Row that
+        && size() == that.size()
+        && IntStream.range(0, size()).allMatch(column -> sameAt(column, that));
+  }
+
+  @Override
+  public int hashCode() {
+    return IntStream.range(0, size()).map(this::hashAt).sum();
+  }
+
+  /** Without values, which must not reach a log by accident. */
+  @Override
+  public String toString() {
+    return "Row[" + size() + " columns]";
+  }
+
+  /** Takes the columns of one row from left to right. */
+  public static final class Builder {
+    private static final byte[] NO_BYTES = {};
+
+    private final byte[][] arrays;
+    private final int[] spans;
+    private int next;
+
+    public Builder(int columns) {
+      arrays = new byte[columns][];
+      spans = new int[2 * columns];
+    }
+
+    /** Takes the next {@code length} bytes of a buffer that wraps a whole array, without a copy. */
+    public void value(ByteBuffer from, int length) {
+      if (length < 0 || length > from.remaining()) {
+        throw new BufferUnderflowException();
+      }
+      add(from.array(), from.position(), length);
+      from.position(from.position() + length);
+    }
+
+    public void nullValue() {
+      add(NO_BYTES, 0, NULL);
+    }
+
+    public void unchanged() {
+      add(NO_BYTES, 0, UNCHANGED);
+    }
+
+    private void add(byte[] array, int offset, int length) {
+      arrays[next] = array;
+      spans[2 * next] = offset;
+      spans[2 * next + 1] = length;
+      next++;
+    }
+
+    public Row build() {
+      if (next != arrays.length) {
+        throw new IllegalStateException(next + " of " + arrays.length + " columns");
+      }
+      return new Row(arrays, spans);
+    }
+  }
+}

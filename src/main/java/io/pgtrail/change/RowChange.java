@@ -1,0 +1,42 @@
+package io.pgtrail.change;
+
+import static java.util.Objects.requireNonNull;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An insert, update or delete.
+ *
+ * @param before the replica identity's old values, other columns NULL. An update has it only if its
+ *     key changed or is out of line, or under REPLICA IDENTITY FULL
+ * @param after absent for a delete
+ */
+public record RowChange(Kind kind, TableDefinition table, @Nullable Row before, @Nullable Row after)
+    implements Event {
+
+  /** What happened to the row. */
+  public enum Kind {
+    INSERT,
+    UPDATE,
+    DELETE
+  }
+
+  public RowChange {
+    int columns = table.columns().size();
+    if ((after == null) != (kind == Kind.DELETE)
+        || (kind != Kind.UPDATE && (before == null) == (after == null))
+        || (before != null && before.size() != columns)
+        || (after != null && after.size() != columns)) {
+      throw new IllegalArgumentException(kind + " does not fit the definition of " + table.name());
+    }
+  }
+
+  /** The row whose key columns say which row is meant. */
+  public Row oldRow() {
+    return before != null ? before : newRow();
+  }
+
+  public Row newRow() {
+    return requireNonNull(after);
+  }
+}

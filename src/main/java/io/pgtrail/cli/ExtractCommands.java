@@ -1,0 +1,143 @@
+package io.pgtrail.cli;
+
+import io.pgtrail.admin.ExtractAdmin;
+import io.pgtrail.admin.GroupSelector;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.params.Words;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Setting Extracts up, and taking them down. */
+final class ExtractCommands {
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "REGISTER EXTRACT",
+              "name [WITH DATABASE db] [PGPLUGINTYPE pgoutput]",
+              "Creates the Extract's publications and its slot on the source. Capture begins at this moment.",
+              ExtractCommands::register),
+          new Command(
+              "UNREGISTER EXTRACT",
+              "name [WITH DATABASE db]",
+              "Drops the Extract's slot and its own publications.",
+              ExtractCommands::unregister),
+          new Command(
+              "ADD EXTRACT",
+              "name, TRANLOG, BEGIN NOW [, PARAMS file] [, DESC 'text']",
+              "Creates an Extract. BEGIN NOW keeps the point of its registration; one that was not registered registers at its first start.",
+              ExtractCommands::add),
+          new Command(
+              "ADD EXTTRAIL",
+              "path, EXTRACT name [, MEGABYTES n]",
+              "Gives an Extract a trail, which rolls to a new file at n megabytes ("
+                  + ExtractAdmin.DEFAULT_MEGABYTES
+                  + ").",
+              ExtractCommands::addTrail),
+          new Command(
+              "DELETE EXTRACT",
+              "name [!]",
+              "Removes a stopped Extract, and unregisters it. With !, also when its source cannot be reached. The trail's files stay.",
+              ExtractCommands::delete));
+
+  private ExtractCommands() {}
+
+  private static void register(Words words, Session session) throws IOException {
+    GroupName name = Arguments.group(words);
+    String database = null;
+    while (!words.atEnd()) {
+      if (words.accept("PGPLUGINTYPE")) {
+        if (words.accept("test_decoding")) {
+          words.note("pgoutput is the only decoder, and is used in place of test_decoding.");
+        } else {
+          words.expect("pgoutput");
+        }
+      } else {
+        database = database(words);
+      }
+    }
+    ExtractAdmin.Registered registered = session.admin().extracts().register(name, database);
+    session
+        .output()
+        .show(
+            registered,
+            "EXTRACT "
+                + name
+                + " successfully registered with database "
+                + registered.database()
+                + " at LSN "
+                + registered.lsn()
+                + ".");
+  }
+
+  private static void unregister(Words words, Session session) throws IOException {
+    GroupName name = Arguments.group(words);
+    String database = words.atEnd() ? null : database(words);
+    words.end();
+    boolean was = session.admin().extracts().unregister(name, database);
+    session
+        .output()
+        .show(
+            Map.of("group", name, "changed", was),
+            "EXTRACT " + name + (was ? " successfully unregistered." : " is not registered."));
+  }
+
+  /** Oracle's scripts say DATABASE with no name. */
+  private static @Nullable String database(Words words) {
+    words.accept("WITH");
+    words.expect("DATABASE");
+    return words.atEnd() || words.peek().equalsIgnoreCase("PGPLUGINTYPE")
+        ? null
+        : words.word("a database");
+  }
+
+  private static void add(Words words, Session session) throws IOException {
+    Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
+    while (!words.atEnd()) {
+      if (words.accept("BEGIN")) {
+        words.expect("NOW");
+      } else if (!options.accept(words)
+          && !words.accept("TRANLOG")
+          && !words.accept("INTEGRATED")
+          && !words.accept("EOF")) {
+        words.end();
+      }
+    }
+    session.output().show(session.admin().extracts().add(options.build()), "EXTRACT added.");
+  }
+
+  private static void addTrail(Words words, Session session) throws IOException {
+    String path = words.pathText("a trail, such as dirdat/aa");
+    GroupName name = null;
+    int megabytes = ExtractAdmin.DEFAULT_MEGABYTES;
+    while (!words.atEnd()) {
+      if (words.accept("EXTRACT")) {
+        name = Arguments.group(words);
+      } else if (words.accept("MEGABYTES")) {
+        megabytes = words.integer("MEGABYTES", 1, ExtractAdmin.MOST_MEGABYTES);
+      } else {
+        words.end();
+      }
+    }
+    if (name == null) {
+      throw words.unexpected("EXTRACT and the group's name");
+    }
+    session
+        .output()
+        .show(session.admin().extracts().addTrail(path, name, megabytes), "EXTTRAIL added.");
+  }
+
+  private static void delete(Words words, Session session) throws IOException {
+    GroupSelector groups = Arguments.groups(GroupKind.EXTRACT, words);
+    boolean force = words.accept('!');
+    words.end();
+    session.forEach(
+        groups,
+        group -> {
+          session.admin().extracts().delete(group, force);
+          session.output().show(group, "Deleted " + group.title() + ".");
+        });
+  }
+}

@@ -1,0 +1,103 @@
+package io.pgtrail.cli;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.Json;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Where a command's results go: as text for people and their scripts, or as JSON for programs. */
+public interface Output extends Notices {
+  /** One result, both ways. */
+  void show(Object facts, String text);
+
+  /** Words that carry no fact of their own. */
+  void say(String text);
+
+  /** Ends a command. */
+  void finish(String command, boolean succeeded);
+
+  static Output text(PrintStream out) {
+    return new Text(out);
+  }
+
+  static Output json(PrintStream out) {
+    return new JsonLines(out);
+  }
+
+  /** Errors go to the same stream as all else, where the scripts of GGSCI's users look for them. */
+  final class Text implements Output {
+    private final PrintStream out;
+
+    private Text(PrintStream out) {
+      this.out = out;
+    }
+
+    @Override
+    public void show(Object facts, String text) {
+      say(text);
+    }
+
+    @Override
+    public void say(String text) {
+      // A table's name is anybody's text, and must not drive the terminal.
+      out.println(text.replaceAll("[\\p{Cntrl}&&[^\\n\\t]]", " "));
+    }
+
+    @Override
+    public void tell(Code code, String text) {
+      say(code.severity() + " " + code.id() + "  " + text.replace("\n", "\n    "));
+    }
+
+    @Override
+    public void finish(String command, boolean succeeded) {
+      out.flush();
+    }
+  }
+
+  /** One line for each command. */
+  final class JsonLines implements Output {
+    /** A notice or an error. */
+    public record Message(Code.Severity severity, String code, String text) {}
+
+    /** The line. */
+    public record Reply(
+        int version, String command, boolean ok, List<Object> results, List<Message> messages) {}
+
+    private final PrintStream out;
+    private final List<Object> results = new ArrayList<>();
+    private final List<Message> messages = new ArrayList<>();
+
+    private JsonLines(PrintStream out) {
+      this.out = out;
+    }
+
+    @Override
+    public void show(Object facts, String text) {
+      results.add(facts);
+    }
+
+    @Override
+    public void say(String text) {}
+
+    @Override
+    public synchronized void tell(Code code, String text) {
+      messages.add(new Message(code.severity(), code.id(), text));
+    }
+
+    @Override
+    public synchronized void finish(String command, boolean succeeded) {
+      try {
+        out.println(Json.line(new Reply(1, command, succeeded, results, messages)));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+      out.flush();
+      results.clear();
+      messages.clear();
+    }
+  }
+}

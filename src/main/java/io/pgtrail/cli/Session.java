@@ -1,0 +1,166 @@
+package io.pgtrail.cli;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.GroupSelector;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.Line;
+import io.pgtrail.params.Secrets;
+import io.pgtrail.params.Words;
+import io.pgtrail.process.Log;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs commands one after another. A failed one is reported, and the next still runs, as in GGSCI.
+ */
+public final class Session {
+  private static final int MOST_COMMAND_CHARACTERS = 64 * 1024;
+
+  /** Something done for one of several groups. */
+  @FunctionalInterface
+  interface GroupAction {
+    void run(Group group) throws IOException;
+  }
+
+  private final Admin admin;
+  private final Output output;
+  private final Supplier<@Nullable String> passwordPrompt;
+  private final Deque<Path> obeying = new ArrayDeque<>();
+  private @Nullable Log log;
+  private int failures;
+  private boolean exited;
+
+  /** {@code passwordPrompt} gives null where there is no terminal to ask on. */
+  public Session(Home home, Output output, Supplier<@Nullable String> passwordPrompt) {
+    this.output = output;
+    this.passwordPrompt = passwordPrompt;
+    this.admin = new Admin(home, this::tell);
+  }
+
+  Admin admin() {
+    return admin;
+  }
+
+  Home home() {
+    return admin.home();
+  }
+
+  Output output() {
+    return output;
+  }
+
+  Deque<Path> obeying() {
+    return obeying;
+  }
+
+  @Nullable String askPassword() {
+    return passwordPrompt.get();
+  }
+
+  public boolean hasFailed() {
+    return failures > 0;
+  }
+
+  boolean hasExited() {
+    return exited;
+  }
+
+  void exit() {
+    exited = true;
+  }
+
+  /** Runs the commands of a script, joining lines that end in {@code &} or a backslash. */
+  public void runAll(Iterator<String> lines) {
+    StringBuilder command = new StringBuilder();
+    while (!exited && lines.hasNext()) {
+      Line line = Line.scan(lines.next(), 0);
+      boolean continues = line.isContinued() || line.skeleton().endsWith(" \\");
+      int dropped = continues || line.skeleton().endsWith(";") ? 1 : 0;
+      command.append(line.text(), 0, line.text().length() - dropped).append(' ');
+      if (!continues || !lines.hasNext() || command.length() > MOST_COMMAND_CHARACTERS) {
+        run(command.toString().strip());
+        command.setLength(0);
+      }
+    }
+  }
+
+  private void run(String text) {
+    if (text.isEmpty()) {
+      return;
+    }
+    int failuresBefore = failures;
+    Words words = Words.ofCommand(text);
+    String name = "";
+    try {
+      if (text.length() > MOST_COMMAND_CHARACTERS) {
+        throw words.error(
+            "the command is longer than " + MOST_COMMAND_CHARACTERS + " characters.",
+            "Check that this is a file of commands.");
+      }
+      Command command = CommandTable.find(words);
+      name = command.name();
+      command.handler().run(words, this);
+      words.notes().forEach(note -> tell(Code.PARAMETER_UNNEEDED, note));
+    } catch (IOException | RuntimeException e) {
+      fail(Fault.of(e));
+    }
+    if (!name.isEmpty() && !isOnlyLooking(name)) {
+      log()
+          .tell(
+              Code.COMMAND_RUN,
+              System.getProperty("user.name")
+                  + " ran: "
+                  + (words.isConfidential() ? name + " ..." : Secrets.mask(text)));
+    }
+    output.finish(name, failures == failuresBefore);
+  }
+
+  /** Monitors run these every minute, and they would bury all else in the log. */
+  private static boolean isOnlyLooking(String command) {
+    return command.matches("(INFO|STATUS|STATS|LAG|VIEW|HELP|HISTORY|VERSIONS|CHECK|EXIT)\\b.*");
+  }
+
+  /** One group's failure does not keep the others from their turn. */
+  void forEach(GroupSelector selector, GroupAction action) throws IOException {
+    List<Group> groups = selector.resolve(home());
+    if (groups.isEmpty()) {
+      output.say("No group matches " + String.join(", ", selector.patterns()) + ".");
+    }
+    for (Group group : groups) {
+      try {
+        action.run(group);
+      } catch (Fault fault) {
+        fail(fault);
+      }
+    }
+  }
+
+  /** To the operator only: monitors take an ERROR in ggserr.log for a group's. */
+  void fail(Fault fault) {
+    failures++;
+    output.tell(fault.code(), fault.text());
+  }
+
+  private void tell(Code code, String text) {
+    output.tell(code, text);
+    if (code.severity() != Code.Severity.ERROR) {
+      log().tell(code, text);
+    }
+  }
+
+  private synchronized Log log() {
+    if (log == null) {
+      log = new Log(home(), "SHELL");
+    }
+    return log;
+  }
+}

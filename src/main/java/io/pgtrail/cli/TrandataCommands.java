@@ -1,0 +1,77 @@
+package io.pgtrail.cli;
+
+import io.pgtrail.admin.TrandataAdmin;
+import io.pgtrail.params.TablePattern;
+import io.pgtrail.params.Words;
+import java.io.IOException;
+import java.util.List;
+
+/** Replica identities, under GoldenGate's name for them. */
+final class TrandataCommands {
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "ADD TRANDATA",
+              "schema.table [ALLCOLS]",
+              "Gives tables a replica identity: the primary key, or FULL without one or with ALLCOLS. Never weakens one.",
+              (words, session) -> add(words.tablePattern(), words, session)),
+          new Command(
+              "INFO TRANDATA",
+              "schema.table",
+              "Shows the tables' replica identities.",
+              (words, session) -> info(words.tablePattern(), words, session)),
+          new Command(
+              "DELETE TRANDATA",
+              "schema.table",
+              "Goes back to REPLICA IDENTITY DEFAULT, unless the updates of a published table would then fail.",
+              (words, session) -> delete(words.tablePattern(), words, session)));
+
+  private TrandataCommands() {}
+
+  private static void add(TablePattern tables, Words words, Session session) throws IOException {
+    boolean allColumns = words.accept("ALLCOLS");
+    words.end();
+    session.admin().trandata().add(tables, allColumns, identity -> showChange(session, identity));
+  }
+
+  private static void delete(TablePattern tables, Words words, Session session) throws IOException {
+    words.accept("ALLCOLS");
+    words.end();
+    session.admin().trandata().delete(tables, identity -> showChange(session, identity));
+  }
+
+  private static void info(TablePattern tables, Words words, Session session) throws IOException {
+    words.end();
+    session
+        .admin()
+        .trandata()
+        .info(tables)
+        .forEach(
+            identity ->
+                session
+                    .output()
+                    .show(
+                        identity,
+                        logging(identity) + " with REPLICA IDENTITY set to " + identity.after()));
+  }
+
+  private static void showChange(Session session, TrandataAdmin.Identity identity) {
+    session
+        .output()
+        .show(
+            identity,
+            logging(identity)
+                + ". REPLICA IDENTITY was "
+                + identity.before()
+                + (identity.before() == identity.after()
+                    ? " and is not changed"
+                    : " and is changed to " + identity.after()));
+  }
+
+  private static String logging(TrandataAdmin.Identity identity) {
+    return "Logging of supplemental log data is "
+        + (identity.usable() ? "enabled" : "disabled")
+        + " for table "
+        + identity.table();
+  }
+}

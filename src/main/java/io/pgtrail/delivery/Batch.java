@@ -1,0 +1,187 @@
+package io.pgtrail.delivery;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.process.StopSignal;
+import io.pgtrail.sink.Sink;
+import io.pgtrail.trail.TrailReader;
+import io.pgtrail.trail.TrailRecord;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads whole transactions and hands them to the sink. Its memory is bounded in bytes: a
+ * transaction of any size goes in pieces, and the batch still ends only where a transaction does.
+ */
+final class Batch {
+  /** What a change takes in the heap besides its bytes, here and while it is being folded. */
+  private static final int OVERHEAD_BYTES = 256;
+
+  private static final int OVERHEAD_BYTES_PER_COLUMN = 16;
+  private static final long PIECE_BYTES =
+      Math.min(Integer.getInteger("piece", 24) << 20, Runtime.getRuntime().maxMemory() / 8);
+
+  /** Short of a piece, so that a batch of small transactions is a single one. */
+  private static final long FULL_BYTES = PIECE_BYTES * 3 / 4;
+
+  /** What a batch turned out to be. */
+  enum Outcome {
+    NOTHING,
+    HEARTBEATS,
+    CHANGES,
+    /** A stop came in the middle of a transaction, and the batch must not be committed. */
+    ABANDONED
+  }
+
+  /** The transaction that a change is in, and how many the batch has before it. */
+  record Place(Event.Begin begin, int transactionsBefore) {}
+
+  private final TrailReader reader;
+  private final Sink sink;
+  private final StopSignal stop;
+  private final int fullChanges;
+  private final List<TrailRecord> piece = new ArrayList<>();
+  private long pieceBytes;
+  private long changes;
+  private int transactions;
+  private boolean isFull;
+  private @Nullable Place open;
+  private @Nullable Place openAtPieceStart;
+  private int transactionsAtPieceStart;
+  private Lsn lsn;
+  private Instant sourceTime = Instant.EPOCH;
+  private Duration clockDifference = Duration.ZERO;
+
+  Batch(TrailReader reader, Sink sink, StopSignal stop, int fullChanges, Lsn reached) {
+    this.reader = reader;
+    this.sink = sink;
+    this.stop = stop;
+    this.fullChanges = fullChanges;
+    this.lsn = reached;
+  }
+
+  /** All that committed before this has been read. */
+  Lsn lsn() {
+    return lsn;
+  }
+
+  /** The same as a time, by the clock of the Extract. */
+  Instant completeThrough() {
+    return sourceTime.plus(clockDifference);
+  }
+
+  /** Goes with a reset of the reader. */
+  void rewind(Lsn reached) {
+    lsn = reached;
+  }
+
+  /** Reads and applies the next batch, and leaves the commit to the caller. */
+  Outcome fill(int mostTransactions) throws IOException {
+    changes = 0;
+    transactions = 0;
+    isFull = false;
+    open = null;
+    startPiece();
+    boolean readAny = false;
+    for (TrailRecord record = reader.next(); record != null; record = reader.next()) {
+      readAny = true;
+      take(record);
+      if (open == null
+          && (isFull
+              || pieceBytes >= FULL_BYTES
+              || changes >= fullChanges
+              || transactions >= mostTransactions)) {
+        break;
+      }
+      if (pieceBytes >= PIECE_BYTES) {
+        if (stop.isRequested()) {
+          return Outcome.ABANDONED;
+        }
+        applyPiece();
+        isFull = true;
+      }
+    }
+    if (transactions == 0) {
+      return readAny ? Outcome.HEARTBEATS : Outcome.NOTHING;
+    }
+    applyPiece();
+    return Outcome.CHANGES;
+  }
+
+  private void take(TrailRecord record) {
+    Event event = record.event();
+    pieceBytes += record.length() + OVERHEAD_BYTES / 2;
+    if (event instanceof RowChange change) {
+      changes++;
+      pieceBytes +=
+          OVERHEAD_BYTES / 2 + (long) OVERHEAD_BYTES_PER_COLUMN * change.table().columns().size();
+    } else if (event instanceof Event.Begin begin) {
+      requireNew(begin);
+      open = new Place(begin, transactions);
+      sourceTime = begin.commitTime();
+    } else if (event instanceof Event.Commit commit) {
+      open = null;
+      transactions++;
+      lsn = commit.endLsn();
+    } else if (event instanceof Event.Heartbeat heartbeat) {
+      lsn = heartbeat.lsn();
+      sourceTime = heartbeat.sourceTime();
+      clockDifference = Duration.between(sourceTime, heartbeat.captureTime());
+      return;
+    } else {
+      changes++;
+    }
+    piece.add(record);
+  }
+
+  private void requireNew(Event.Begin begin) {
+    if (begin.commitLsn().isBefore(lsn)) {
+      throw new Fault(
+          Code.TRAIL_MISMATCH,
+          "The trail's next transaction committed at LSN "
+              + begin.commitLsn()
+              + ", but the checkpoint has passed "
+              + lsn
+              + ": it would be applied twice.",
+          "The trail or the checkpoint was replaced. Put the right one back.");
+    }
+  }
+
+  private void applyPiece() throws IOException {
+    sink.apply(piece);
+    startPiece();
+  }
+
+  private void startPiece() {
+    piece.clear();
+    pieceBytes = 0;
+    openAtPieceStart = open;
+    transactionsAtPieceStart = transactions;
+  }
+
+  /** For a record of the piece that has just failed. */
+  Place placeOf(TrailRecord failed) {
+    Place place = openAtPieceStart;
+    int before = transactionsAtPieceStart;
+    for (TrailRecord record : piece) {
+      if (!record.position().isBefore(failed.position())) {
+        break;
+      }
+      if (record.event() instanceof Event.Begin begin) {
+        place = new Place(begin, before);
+      } else if (record.event() instanceof Event.Commit) {
+        before++;
+      }
+    }
+    return requireNonNull(place);
+  }
+}

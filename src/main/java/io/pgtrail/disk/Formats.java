@@ -1,0 +1,28 @@
+package io.pgtrail.disk;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+
+/**
+ * The rule that every stored format shares: a version that is not ours is refused, not guessed at.
+ */
+public final class Formats {
+  private Formats() {}
+
+  public static void requireVersion(Object what, long found, int supported) {
+    if (found != supported) {
+      throw tooNew(
+          what
+              + " has format version "
+              + found
+              + ", and this pgtrail reads version "
+              + supported
+              + ".");
+    }
+  }
+
+  public static Fault tooNew(String problem) {
+    return new Fault(
+        Code.FORMAT_TOO_NEW, problem, "Use the release of pgtrail that wrote it, or a later one.");
+  }
+}

@@ -1,0 +1,256 @@
+package io.pgtrail.extract;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Keeps what the source publishes in step with TABLE, and says where it is not.
+ *
+ * <p>Each table joins or leaves in a transaction of its own, and the source's catalog is the record
+ * of it, so a crash leaves nothing but work for the next round. One thread at a time reconciles.
+ */
+final class Coverage {
+  /** When it is done, which decides what is an error and what only a warning. */
+  enum Occasion {
+    REGISTER,
+    FIRST_START,
+    START,
+    RUNNING;
+
+    /** The operator is setting up, and what TABLE cannot have is best refused now. */
+    boolean isSetUp() {
+      return this == REGISTER || this == FIRST_START;
+    }
+  }
+
+  private final GroupName group;
+  private final Endpoint endpoint;
+  private final List<String> typedPublications;
+  private final Registration registration;
+  private final Notices notices;
+  private final Selection selection;
+  private final OwnPublications own;
+  private final KnownTables known;
+  private volatile List<String> warnings = List.of();
+
+  Coverage(
+      Home home,
+      GroupName group,
+      Endpoint endpoint,
+      ExtractParameters parameters,
+      Registration registration,
+      Notices notices)
+      throws IOException {
+    this.group = group;
+    this.endpoint = endpoint;
+    this.typedPublications = parameters.publications();
+    this.registration = registration;
+    this.notices = notices;
+    this.selection =
+        new Selection(parameters, registration.source().database(), home.globals().schema());
+    this.own = new OwnPublications(registration, endpoint);
+    this.known = KnownTables.load(home, group);
+  }
+
+  Selection selection() {
+    return selection;
+  }
+
+  KnownTables known() {
+    return known;
+  }
+
+  /** What the last round found to be uncaptured. */
+  List<String> warnings() {
+    return warnings;
+  }
+
+  /** Returns the publications to stream. */
+  synchronized List<String> reconcile(Connection connection, Occasion occasion)
+      throws SQLException, IOException {
+    List<String> publications = publications(connection);
+    // One snapshot, or a table made in between would seem to be in one list and not the other.
+    Round round =
+        Sql.inTransaction(
+            connection,
+            () -> {
+              Sql.execute(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+              return new Round(
+                  new TableSurvey(
+                      SourceTable.all(connection), selection, registration.source().database()),
+                  own.members(connection),
+                  typedPublications.isEmpty()
+                      ? Map.of()
+                      : NamedPublications.members(connection, publications));
+            });
+    TableSurvey survey = round.survey();
+    List<SourceTable> captured =
+        typedPublications.isEmpty()
+            ? survey.withIdentity(survey.selected())
+            : survey.publishedBy(publications, round.named());
+    List<String> found = new ArrayList<>();
+    survey.findings().forEach(finding -> found.add(warningUnlessFatal(finding, occasion)));
+    List<SourceTable> newcomers =
+        known.update(captured, Lsn.parse(Sql.string(connection, "SELECT " + Slot.WAL_END)));
+    if (typedPublications.isEmpty()) {
+      join(
+          connection,
+          captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList(),
+          survey,
+          occasion,
+          found);
+    } else if (!occasion.isSetUp()) {
+      tellJoinedNamed(newcomers, round.named());
+    }
+    leave(connection, round, found);
+    found.stream()
+        .filter(warning -> !warnings.contains(warning))
+        .forEach(warning -> notices.tell(Code.TABLE_NOT_CAPTURED, warning));
+    warnings = found;
+    return publications;
+  }
+
+  private record Round(
+      TableSurvey survey, Map<Integer, String> own, Map<Integer, NamedPublications.Member> named) {}
+
+  private List<String> publications(Connection connection) throws SQLException {
+    if (!typedPublications.isEmpty()) {
+      return NamedPublications.resolve(connection, endpoint, typedPublications);
+    }
+    if (registration.publications().isEmpty()) {
+      throw new Fault(
+          Code.REGISTRATION,
+          "EXTRACT "
+              + group
+              + " was registered without publications of its own, and its parameter file names none.",
+          "Put publication_names back. Or run "
+              + OwnPublications.grant(endpoint)
+              + " and set the Extract up anew.");
+    }
+    try {
+      return NamedPublications.resolve(connection, endpoint, registration.publications());
+    } catch (Fault missing) {
+      throw new Fault(
+          missing.code(),
+          missing.problem() + " It is the Extract's own, and somebody has dropped it.",
+          SourceHistory.beginAnew(group));
+    }
+  }
+
+  /** A running group stops only where the changes of a table that it names are going unseen. */
+  private static String warningUnlessFatal(TableSurvey.Finding finding, Occasion occasion) {
+    Code code = finding.fault().code();
+    boolean fatal =
+        finding.named()
+            ? occasion != Occasion.RUNNING || code == Code.TABLE_NOT_PUBLISHED
+            : occasion.isSetUp()
+                && (code == Code.NO_REPLICA_IDENTITY
+                    || code == Code.RIGHT_MISSING
+                    || code == Code.BLOCKED);
+    if (fatal) {
+      throw finding.fault();
+    }
+    return finding.fault().problem() + " " + finding.fault().remedy();
+  }
+
+  private void join(
+      Connection connection,
+      List<SourceTable> tables,
+      TableSurvey survey,
+      Occasion occasion,
+      List<String> found)
+      throws SQLException {
+    List<SourceTable> joined = new ArrayList<>();
+    List<SourceTable> filled = new ArrayList<>();
+    for (SourceTable table : tables) {
+      try {
+        if (occasion == Occasion.REGISTER) {
+          own.addBeforeSlot(connection, table);
+        } else if (own.addWhileCapturing(connection, table, occasion != Occasion.FIRST_START)) {
+          filled.add(table);
+        }
+        joined.add(table);
+      } catch (Fault fault) {
+        found.add(
+            warningUnlessFatal(new TableSurvey.Finding(fault, survey.isNamed(table)), occasion));
+      } catch (SQLException e) {
+        requireGoneMeanwhile(e);
+      }
+    }
+    if (!joined.isEmpty()) {
+      notices.tell(Code.TABLE_JOINED, "Now published: " + TableSurvey.list(joined) + ".");
+    }
+    if (!filled.isEmpty()) {
+      notices.tell(
+          Code.TABLE_JOINED_LATE,
+          "Capture begins only now for "
+              + TableSurvey.list(filled)
+              + ", so the rows there are not in the trail. "
+              + (occasion == Occasion.FIRST_START
+                  ? "Changes since REGISTER are not either: the target needs them as they are now."
+                  : "The trail marks them as needing a load."));
+    }
+  }
+
+  private void tellJoinedNamed(
+      List<SourceTable> newcomers, Map<Integer, NamedPublications.Member> members) {
+    List<SourceTable> listed =
+        newcomers.stream()
+            .filter(table -> members.containsKey(table.oid()) && members.get(table.oid()).listed())
+            .toList();
+    if (!listed.isEmpty()) {
+      notices.tell(
+          Code.TABLE_JOINED_LATE,
+          "New to the capture: "
+              + TableSurvey.list(listed)
+              + ". Rows from before a table was both in the publication and in TABLE are not in the trail.");
+    }
+  }
+
+  private void leave(Connection connection, Round round, List<String> found) throws SQLException {
+    Set<SourceTable> wanted =
+        typedPublications.isEmpty() ? new HashSet<>(round.survey().selected()) : Set.of();
+    for (SourceTable table : round.survey().all()) {
+      String publication = round.own().get(table.oid());
+      if (publication != null && !wanted.contains(table)) {
+        try {
+          own.remove(connection, table, publication);
+          notices.tell(
+              Code.TABLE_JOINED,
+              "No longer in the Extract's own publications: " + table.name() + ".");
+        } catch (Fault fault) {
+          found.add(fault.problem() + " " + fault.remedy());
+        } catch (SQLException e) {
+          requireGoneMeanwhile(e);
+        }
+      }
+    }
+  }
+
+  /** A table that was dropped or renamed since the survey is the next round's business. */
+  private static void requireGoneMeanwhile(SQLException failure) throws SQLException {
+    if (!Set.of(SqlFaults.UNDEFINED_TABLE, SqlFaults.UNDEFINED_OBJECT, "3F000", "42710")
+        .contains(SqlFaults.state(failure))) {
+      throw failure;
+    }
+  }
+}

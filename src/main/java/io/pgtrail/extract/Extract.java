@@ -1,0 +1,229 @@
+package io.pgtrail.extract;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Outage;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Logins;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.pgoutput.ReplicationStream;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.process.Chore;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Retries;
+import io.pgtrail.trail.TrailSet;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Captures a source's committed transactions into a group's trails: each once, in commit order.
+ *
+ * <p>The trails' checkpoint is the only authority on where capture stands. Every connection begins
+ * by recovering to it and proving that the source can go on from exactly there; if it cannot, the
+ * Extract stops. So a crash, a lost connection and a clean stop all resume the same way.
+ */
+public final class Extract {
+  private static final Duration COVERAGE_INTERVAL = Duration.ofSeconds(5);
+
+  private final GroupRun run;
+  private final Home home;
+  private final GroupName name;
+  private final Outputs outputs;
+  private final Endpoint endpoint;
+  private final Coverage coverage;
+  private Registration registration;
+  private @Nullable TrailSet trails;
+
+  private Extract(GroupRun run, ExtractParameters parameters) throws IOException {
+    this.run = run;
+    home = run.home();
+    name = run.group().name();
+    outputs = new Outputs(home, run.group(), parameters);
+    endpoint = Logins.resolve(home, parameters.common());
+    Registration found = Registration.read(home, name);
+    registration =
+        found != null && found.consistentPoint() != null
+            ? found
+            : new Registrar(home, name, endpoint, run.notices()).register(parameters);
+    coverage = new Coverage(home, name, endpoint, parameters, registration, run.notices());
+  }
+
+  /** Returns at a stop. */
+  public static void run(GroupRun run) throws IOException {
+    ExtractParameters parameters = parameters(run.home(), run.group());
+    run.report(parameters.common());
+    Extract extract = new Extract(run, parameters);
+    try {
+      Retries.run(run, extract.registration.started(), extract::connectAndCapture);
+    } finally {
+      extract.closeTrails();
+    }
+  }
+
+  public static ExtractParameters parameters(Home home, Group group) throws IOException {
+    return ExtractParameters.read(
+        home.parameterFile(group.parameterPath(home)), group.name().value());
+  }
+
+  private void connectAndCapture() throws IOException {
+    // First, so that readers get all that is durable even while the source is away.
+    TrailSet open = trails != null ? trails : recoverTrails();
+    trails = open;
+    try (Connection catalog =
+        Connections.open(endpoint, "extract " + name, Map.of("socketTimeout", "120"))) {
+      SourceReadiness.require(catalog, endpoint);
+      try (ReplicationConnection replication =
+          ReplicationConnection.open(endpoint, "extract " + name)) {
+        capture(open, catalog, replication);
+      }
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "read the source's changes");
+    }
+  }
+
+  private TrailSet recoverTrails() throws IOException {
+    Path checkpoint = Registration.checkpointFile(home, name);
+    if (registration.started() && !Files.exists(checkpoint)) {
+      throw new Fault(
+          Code.FILE_DAMAGED,
+          "Checkpoint file " + checkpoint + " is gone.",
+          SourceHistory.beginAnew(name));
+    }
+    return TrailSet.open(
+        checkpoint,
+        registration.source(),
+        requireNonNull(registration.consistentPoint()),
+        registration.timeline(),
+        outputs.trails().stream().map(output -> output.in(home)).toList(),
+        run.notices());
+  }
+
+  private void capture(TrailSet open, Connection catalog, ReplicationConnection replication)
+      throws IOException, SQLException {
+    Lsn start = open.durable().lsn();
+    SourceHistory history = new SourceHistory(name, endpoint, registration, open.durable());
+    int timeline = history.requireSameHistory(replication);
+    history.requireUsableSlot(catalog);
+    List<String> publications =
+        coverage.reconcile(
+            catalog,
+            registration.started() ? Coverage.Occasion.START : Coverage.Occasion.FIRST_START);
+    if (!registration.started()) {
+      registration = registration.afterFirstStart().save(home, name);
+    }
+    int walsender = replication.backendPid();
+    ReplicationStream stream = replication.stream(registration.slot(), start, publications);
+    if (history.requireUsableSlot(catalog).activePid() != walsender) {
+      throw new Outage(
+          Code.UNREACHABLE,
+          "Two connections to " + endpoint + " reached different servers.",
+          "Point the login at one primary.",
+          null);
+    }
+    stream.confirm(start);
+    run.notices()
+        .tell(
+            Code.PROCESS_EVENT,
+            "Capturing from "
+                + endpoint
+                + " through slot "
+                + registration.slot()
+                + ", at LSN "
+                + start
+                + ".");
+    Definitions definitions = new Definitions(catalog, coverage.selection(), coverage.known());
+    Transcriber transcriber =
+        new Transcriber(
+            open, outputs, coverage.selection(), definitions, registration, run.progress().tally());
+    try {
+      loop(
+          new CaptureLoop(run, stream, open, transcriber, new Heartbeats(catalog), timeline),
+          stream,
+          open);
+    } catch (SQLException e) {
+      if (SqlFaults.is(e, SqlFaults.UNDEFINED_OBJECT)) {
+        throw publicationYoungerThanChanges(e, open.durable().lsn());
+      }
+      throw e;
+    } finally {
+      run.progress().tally().rollBack();
+      closeTrails();
+    }
+  }
+
+  private void loop(CaptureLoop loop, ReplicationStream stream, TrailSet open)
+      throws IOException, SQLException {
+    // Both on threads of their own: a slow disk must not silence us, nor a locked table stall
+    // capture.
+    try (Chore status =
+            Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(stream));
+        Connection watching = Connections.open(endpoint, "extract " + name + " tables");
+        Chore watch = Chore.start("tables", COVERAGE_INTERVAL, () -> watchTables(watching))) {
+      run.progress().warnings(coverage.warnings());
+      run.progress().working();
+      while (!run.stop().isRequested()) {
+        loop.step();
+        coverage.known().trailReached(open.durable().lsn());
+        status.check();
+        watch.check();
+      }
+      loop.sync();
+    }
+  }
+
+  private void reassure(ReplicationStream stream) {
+    try {
+      stream.reassure();
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "answer the source");
+    }
+  }
+
+  private void watchTables(Connection connection) throws IOException {
+    try {
+      coverage.reconcile(connection, Coverage.Occasion.RUNNING);
+      run.progress().warnings(coverage.warnings());
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "check the published tables");
+    }
+  }
+
+  private Fault publicationYoungerThanChanges(SQLException failure, Lsn durable) {
+    return new Fault(
+        Code.PUBLICATION_MISSING,
+        "Database "
+            + endpoint.database()
+            + " on "
+            + endpoint.hosts()
+            + " cannot decode the changes after "
+            + durable
+            + ": "
+            + SqlFaults.message(failure)
+            + ". A publication counts only from its creation, and this one was created or renamed after those changes.",
+        "Name a publication that existed then. If there is none: " + SourceHistory.beginAnew(name),
+        failure);
+  }
+
+  private void closeTrails() throws IOException {
+    TrailSet open = trails;
+    trails = null;
+    if (open != null) {
+      open.close();
+    }
+  }
+}

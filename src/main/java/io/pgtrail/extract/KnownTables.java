@@ -1,0 +1,89 @@
+package io.pgtrail.extract;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.TableName;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Json;
+import io.pgtrail.postgres.SourceTable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The tables that an Extract captures, by OID, with the partitioned tables above them.
+ *
+ * <p>The stream does not say whose partition a table is, and the catalog forgets when it is dropped
+ * or detached, while its last changes may still be on their way. So an entry is on disk before its
+ * table is published, and stays until the trail has passed the point where the table was gone.
+ */
+public final class KnownTables {
+  private static final int VERSION = 1;
+  private static final String EXTENSION = "tbl";
+
+  /** {@code goneAt} is null while the table is captured. */
+  public record Entry(int oid, TableName name, List<TableName> ancestors, @Nullable Lsn goneAt) {}
+
+  /** The file. */
+  public record Stored(int version, List<Entry> tables) {}
+
+  private final Path file;
+  private volatile Map<Integer, Entry> entries;
+  private volatile Lsn durable = Lsn.ZERO;
+
+  private KnownTables(Path file, List<Entry> tables) {
+    this.file = file;
+    this.entries = tables.stream().collect(Collectors.toMap(Entry::oid, Function.identity()));
+  }
+
+  static KnownTables load(Home home, GroupName group) throws IOException {
+    Path file = home.checkpointFile(group, EXTENSION);
+    Stored stored = Json.read(file, Stored.class, VERSION);
+    return new KnownTables(file, stored == null ? List.of() : stored.tables());
+  }
+
+  static void delete(Home home, GroupName group) throws IOException {
+    DurableFiles.delete(home.checkpointFile(group, EXTENSION));
+  }
+
+  @Nullable Entry find(int oid) {
+    return entries.get(oid);
+  }
+
+  void trailReached(Lsn lsn) {
+    durable = lsn;
+  }
+
+  /**
+   * Records which tables are captured as of {@code walEnd}, and returns those that were not before.
+   */
+  List<SourceTable> update(List<SourceTable> captured, Lsn walEnd) throws IOException {
+    Map<Integer, Entry> before = entries;
+    Map<Integer, Entry> after = new HashMap<>();
+    for (Entry entry : before.values()) {
+      Lsn goneAt = requireNonNullElse(entry.goneAt(), walEnd);
+      if (entry.goneAt() == null || durable.isBefore(goneAt)) {
+        after.put(entry.oid(), new Entry(entry.oid(), entry.name(), entry.ancestors(), goneAt));
+      }
+    }
+    captured.forEach(
+        table ->
+            after.put(table.oid(), new Entry(table.oid(), table.name(), table.ancestors(), null)));
+    if (!after.equals(before)) {
+      DurableFiles.publish(file, Json.encode(new Stored(VERSION, List.copyOf(after.values()))));
+      entries = after;
+    }
+    return captured.stream()
+        .filter(
+            table -> !before.containsKey(table.oid()) || before.get(table.oid()).goneAt() != null)
+        .toList();
+  }
+}

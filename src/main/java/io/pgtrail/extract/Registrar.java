@@ -1,0 +1,261 @@
+package io.pgtrail.extract;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sessions;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.process.Chore;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+
+/**
+ * Puts an Extract's publications and slot on its source, and takes them off again.
+ *
+ * <p>A failure removes what was made. A crash leaves a registration without a consistent point,
+ * which the next REGISTER, UNREGISTER or start clears away. The caller holds the group's lock.
+ */
+public final class Registrar {
+  private static final Duration SLOT_PATIENCE = Duration.ofMinutes(10);
+
+  private final Home home;
+  private final GroupName group;
+  private final Endpoint endpoint;
+  private final Notices notices;
+
+  public Registrar(Home home, GroupName group, Endpoint endpoint, Notices notices) {
+    this.home = home;
+    this.group = group;
+    this.endpoint = endpoint;
+    this.notices = notices;
+  }
+
+  /** Without parameters the publications stay empty until the first start. */
+  public Registration register(@Nullable ExtractParameters parameters) throws IOException {
+    Registration earlier = Registration.read(home, group);
+    if (earlier != null && earlier.consistentPoint() != null) {
+      throw new Fault(
+          Code.REGISTRATION,
+          "EXTRACT " + group + " is registered already, with slot " + earlier.slot() + ".",
+          "Go on with ADD EXTRACT or START. To begin anew, UNREGISTER EXTRACT "
+              + group
+              + " first.");
+    }
+    if (Files.exists(Registration.checkpointFile(home, group))) {
+      throw new Fault(
+          Code.REGISTRATION,
+          "EXTRACT "
+              + group
+              + " has written a trail from a slot that is gone. A new slot would leave a gap in it.",
+          SourceHistory.beginAnew(group));
+    }
+    try (Connection connection = Connections.open(endpoint, "register " + group)) {
+      SourceReadiness.require(connection, endpoint);
+      ReplicationConnection.Identity identity = identify();
+      if (earlier != null) {
+        remove(connection, earlier);
+      }
+      return create(connection, identity, parameters);
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "register EXTRACT " + group);
+    }
+  }
+
+  private Registration create(
+      Connection connection,
+      ReplicationConnection.Identity identity,
+      @Nullable ExtractParameters parameters)
+      throws SQLException, IOException {
+    String key = UUID.randomUUID().toString();
+    String slot =
+        "pgtrail_" + group.lowerCase() + "_" + UUID.randomUUID().toString().substring(0, 8);
+    Registration registration =
+        new Registration(
+                Registration.VERSION,
+                slot,
+                OwnPublications.names(slot),
+                identity.source(),
+                identity.timeline(),
+                key,
+                null,
+                false)
+            .save(home, group);
+    try {
+      // Before the slot: a publication that is younger than its slot breaks decoding for good.
+      if (!OwnPublications.create(connection, registration.publications())) {
+        registration = withoutOwnPublications(registration, parameters);
+      }
+      if (parameters != null) {
+        new Coverage(home, group, endpoint, parameters, registration, notices)
+            .reconcile(connection, Coverage.Occasion.REGISTER);
+      }
+      registration = registration.withSlotAt(createSlot(connection, slot)).save(home, group);
+    } catch (SQLException | IOException | RuntimeException e) {
+      cleanUp(connection, registration);
+      throw e;
+    }
+    notices.tell(
+        Code.SLOT_CREATED,
+        "Created replication slot "
+            + slot
+            + " in database "
+            + endpoint.database()
+            + " at LSN "
+            + registration.consistentPoint()
+            + ". The server keeps WAL for it until EXTRACT "
+            + group
+            + " reads it.");
+    return registration;
+  }
+
+  private Registration withoutOwnPublications(
+      Registration registration, @Nullable ExtractParameters parameters) {
+    if (parameters == null || parameters.publications().isEmpty()) {
+      throw SqlFaults.rightMissing(
+          "Role "
+              + endpoint.role()
+              + " may not create publications, and the parameter file names none by publication_names.",
+          endpoint,
+          OwnPublications.grant(endpoint));
+    }
+    return registration.withPublications(List.of());
+  }
+
+  private Lsn createSlot(Connection connection, String slot) throws SQLException {
+    Sql.execute(connection, "SET lock_timeout = " + SLOT_PATIENCE.toMillis());
+    // If we are interrupted, the server must not go on and finish a slot that nobody reads.
+    Connections.endWithClient(connection);
+    int pid = connection.unwrap(PGConnection.class).getBackendPID();
+    Set<String> told = new HashSet<>();
+    try (Chore watch =
+        Chore.start("slot-blockers", Duration.ofSeconds(2), () -> tellBlockers(pid, told))) {
+      return Lsn.parse(
+          Sql.string(
+              connection,
+              "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput')",
+              slot));
+    } catch (SQLException e) {
+      if (SqlFaults.is(e, "53400")) {
+        throw new Fault(
+            Code.SERVER_UNFIT,
+            "All replication slots of " + endpoint.hosts() + " are in use.",
+            "Drop one that nobody reads (see pg_replication_slots), or raise max_replication_slots and restart the server.",
+            e);
+      }
+      if (SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {
+        throw new Fault(
+            Code.BLOCKED,
+            "The slot was not created: a transaction stayed open for "
+                + SLOT_PATIENCE.toMinutes()
+                + " minutes.",
+            "End it, and register again.",
+            e);
+      }
+      throw e;
+    }
+  }
+
+  private void tellBlockers(int pid, Set<String> told) {
+    try (Connection connection = Connections.open(endpoint, "register " + group)) {
+      String blockers = Sessions.blocking(connection, pid);
+      if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
+        notices.tell(
+            Code.WAITING,
+            "A slot can begin only when the open transactions have ended. Waiting for "
+                + blockers
+                + ".");
+      }
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "find what the new slot waits for");
+    }
+  }
+
+  private void cleanUp(Connection connection, Registration registration) throws IOException {
+    try {
+      remove(connection, registration);
+    } catch (SQLException e) {
+      notices.tell(
+          Code.LEFT_BEHIND,
+          "The unfinished registration could not be removed: "
+              + SqlFaults.message(e)
+              + ". Run UNREGISTER EXTRACT "
+              + group
+              + ".");
+    }
+  }
+
+  /** Drops the slot and our publications. */
+  public void unregister(Registration registration) throws IOException {
+    try (Connection connection = Connections.open(endpoint, "unregister " + group)) {
+      SourceId found = identify().source();
+      if (!found.equals(registration.source())) {
+        throw new Fault(
+            Code.SOURCE_CHANGED,
+            "EXTRACT "
+                + group
+                + " is registered with "
+                + registration.source()
+                + " (system/database), but "
+                + endpoint
+                + " is "
+                + found
+                + ".",
+            "DBLOGIN to its source. If that is gone for good, DELETE EXTRACT "
+                + group
+                + " ! forgets it.");
+      }
+      remove(connection, registration);
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "unregister EXTRACT " + group);
+    }
+  }
+
+  /** Removes the Extract's files in dirchk, and nothing on its source. */
+  public static void forget(Home home, GroupName group) throws IOException {
+    Registration.delete(home, group);
+    KnownTables.delete(home, group);
+    DurableFiles.delete(Registration.checkpointFile(home, group));
+  }
+
+  private void remove(Connection connection, Registration registration)
+      throws SQLException, IOException {
+    // We hold the group's lock, so a session that has the slot is what is left of a dead process.
+    Sql.strings(
+        connection,
+        "SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE slot_name = ? AND active",
+        registration.slot());
+    Sql.strings(
+        connection,
+        "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ?",
+        registration.slot());
+    OwnPublications.drop(connection, registration.publications());
+    KnownTables.delete(home, group);
+    Registration.delete(home, group);
+  }
+
+  private ReplicationConnection.Identity identify() throws SQLException {
+    try (ReplicationConnection replication =
+        ReplicationConnection.open(endpoint, "register " + group)) {
+      return replication.identify();
+    }
+  }
+}

@@ -1,0 +1,78 @@
+package io.pgtrail.extract;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Json;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What an Extract has on its source. It is saved before any of that is created, so that whatever a
+ * crash leaves there can be found and removed.
+ *
+ * @param publications our own; none if the role may not create any
+ * @param markerKey proves that a message in the WAL is ours, since any role can emit one
+ * @param consistentPoint where the slot begins; null until it exists
+ * @param started whether the first start has brought the tables in
+ */
+public record Registration(
+    int version,
+    String slot,
+    List<String> publications,
+    SourceId source,
+    int timeline,
+    String markerKey,
+    @Nullable Lsn consistentPoint,
+    boolean started) {
+
+  static final int VERSION = 1;
+
+  private static final String EXTENSION = "reg";
+
+  public static @Nullable Registration read(Home home, GroupName group) throws IOException {
+    return Json.read(home.checkpointFile(group, EXTENSION), Registration.class, VERSION);
+  }
+
+  /** The file of the Extract's {@code WriteCheckpoint}. */
+  public static Path checkpointFile(Home home, GroupName group) {
+    return home.checkpointFile(group, "cpe");
+  }
+
+  static void delete(Home home, GroupName group) throws IOException {
+    DurableFiles.delete(home.checkpointFile(group, EXTENSION));
+  }
+
+  Registration save(Home home, GroupName group) throws IOException {
+    DurableFiles.publish(home.checkpointFile(group, EXTENSION), Json.encode(this));
+    return this;
+  }
+
+  Registration withSlotAt(Lsn lsn) {
+    return new Registration(version, slot, publications, source, timeline, markerKey, lsn, started);
+  }
+
+  Registration withPublications(List<String> names) {
+    return new Registration(
+        version, slot, names, source, timeline, markerKey, consistentPoint, started);
+  }
+
+  Registration afterFirstStart() {
+    return new Registration(
+        version, slot, publications, source, timeline, markerKey, consistentPoint, true);
+  }
+
+  /** The statements that remove it from the source by hand. */
+  public String removalSql() {
+    return "SELECT pg_drop_replication_slot('"
+        + slot
+        + "');"
+        + (publications.isEmpty()
+            ? ""
+            : " DROP PUBLICATION " + String.join(", ", publications) + ";");
+  }
+}

@@ -1,0 +1,132 @@
+package io.pgtrail.extract;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.trail.WriteCheckpoint;
+import java.sql.Connection;
+import java.sql.SQLException;
+
+/**
+ * Makes sure that a source can go on exactly where the trail ends. The server would not say: asked
+ * for a position that it has passed, or never had, it streams from wherever it can.
+ */
+final class SourceHistory {
+  private final GroupName group;
+  private final Endpoint endpoint;
+  private final Registration registration;
+  private final WriteCheckpoint checkpoint;
+
+  SourceHistory(
+      GroupName group, Endpoint endpoint, Registration registration, WriteCheckpoint checkpoint) {
+    this.group = group;
+    this.endpoint = endpoint;
+    this.registration = registration;
+    this.checkpoint = checkpoint;
+  }
+
+  static String beginAnew(GroupName group) {
+    return "Let the Replicats finish the trail, then DELETE EXTRACT "
+        + group
+        + ", set it up again with a new trail, and copy the tables afresh.";
+  }
+
+  /** Returns the timeline that the source is on now. */
+  int requireSameHistory(ReplicationConnection replication) throws SQLException {
+    ReplicationConnection.Identity found = replication.identify();
+    if (!found.source().equals(registration.source())) {
+      throw changed(
+          "is "
+              + found.source()
+              + " (system/database), and EXTRACT "
+              + group
+              + " was registered with "
+              + registration.source());
+    }
+    if (found.timeline() != checkpoint.timeline()) {
+      Lsn fork =
+          found.timeline() > checkpoint.timeline()
+              ? replication.switchPoint(found.timeline(), checkpoint.timeline())
+              : null;
+      if (fork == null || fork.isBefore(checkpoint.lsn())) {
+        throw changed(
+            "is on timeline "
+                + found.timeline()
+                + ", which "
+                + (fork == null ? "does not descend from" : "forked at " + fork + " from")
+                + " timeline "
+                + checkpoint.timeline()
+                + ". The trail holds that one up to "
+                + checkpoint.lsn()
+                + ", so it may have commits that this server never had");
+      }
+    }
+    if (found.walEnd().isBefore(checkpoint.lsn())) {
+      throw changed(
+          "has WAL only up to "
+              + found.walEnd()
+              + ", and the trail reaches "
+              + checkpoint.lsn()
+              + ": it was restored to an earlier point");
+    }
+    return found.timeline();
+  }
+
+  /** Only conclusive once we have acquired the slot, since until then others can move it. */
+  Slot requireUsableSlot(Connection connection) throws SQLException {
+    Slot slot =
+        Slot.find(connection, registration.slot())
+            .orElseThrow(
+                () -> lost("does not exist: it was dropped, or lost in a failover or an upgrade"));
+    Lsn confirmed = slot.confirmedLsn();
+    if (slot.invalidation() != null || confirmed == null) {
+      throw lost(
+          "was invalidated by the server ("
+              + requireNonNullElse(slot.invalidation(), "it is not a logical slot")
+              + ")");
+    }
+    if (confirmed.isAfter(checkpoint.lsn())) {
+      throw new Fault(
+          Code.SLOT_MOVED,
+          "Replication slot "
+              + slot.name()
+              + " on "
+              + endpoint.hosts()
+              + " is at "
+              + confirmed
+              + ", but the trail ends at "
+              + checkpoint.lsn()
+              + ". Something else has read, advanced or recreated the slot, and the changes in between are gone.",
+          beginAnew(group));
+    }
+    return slot;
+  }
+
+  private Fault lost(String how) {
+    return new Fault(
+        Code.SLOT_LOST,
+        "Replication slot "
+            + registration.slot()
+            + " on "
+            + endpoint.hosts()
+            + " "
+            + how
+            + ". The changes after "
+            + checkpoint.lsn()
+            + " cannot be read any more.",
+        beginAnew(group));
+  }
+
+  private Fault changed(String how) {
+    return new Fault(
+        Code.SOURCE_CHANGED,
+        "The source " + endpoint + " " + how + ".",
+        "Point the login at the right database. If this is it: " + beginAnew(group));
+  }
+}

@@ -1,0 +1,133 @@
+package io.pgtrail.fault;
+
+/**
+ * Every message that pgtrail gives. Scripts match on these codes: a number never changes and is
+ * never used again. Those that begin with OGG- are the ones GoldenGate's users search for.
+ */
+public enum Code {
+  COMMAND_RUN("OGG-00987", Severity.INFO, "A command was typed"),
+  ABENDING("OGG-01668", Severity.ERROR, "The process ends because of the error before this line"),
+  SLOT_CREATED("OGG-25355", Severity.INFO, "A replication slot was created"),
+  PUBLICATION_MISSING(
+      "OGG-30584",
+      Severity.ERROR,
+      "A publication does not exist, or did not when the changes were made"),
+
+  DEFECT("PGT-01000", Severity.ERROR, "A defect of pgtrail"),
+  FILE_FAILED("PGT-01001", Severity.ERROR, "A file could not be read or written"),
+  OUT_OF_MEMORY("PGT-01002", Severity.ERROR, "The Java heap is full"),
+  FORMAT_TOO_NEW("PGT-01003", Severity.ERROR, "Stored data comes from a newer pgtrail"),
+  FILE_DAMAGED("PGT-01004", Severity.ERROR, "A checkpoint or another file of the home is damaged"),
+  BAD_COMMAND("PGT-01010", Severity.ERROR, "A command is unknown or malformed"),
+  BAD_PARAMETER("PGT-01011", Severity.ERROR, "A parameter file is missing or has an error"),
+  PARAMETER_UNNEEDED(
+      "PGT-01012", Severity.INFO, "A parameter or option is accepted, and has nothing to do here"),
+  PARAMETERS_READ("PGT-01013", Severity.INFO, "The parameters that a process runs with"),
+  GROUP_UNKNOWN("PGT-01020", Severity.ERROR, "No such group"),
+  GROUP_EXISTS("PGT-01021", Severity.ERROR, "The group exists already"),
+  GROUP_RUNNING("PGT-01022", Severity.ERROR, "Another process runs this group"),
+  GROUP_NOT_RUNNING("PGT-01023", Severity.ERROR, "The command needs a running group"),
+  GROUP_FAILED("PGT-01024", Severity.ERROR, "A group did not start, stop or answer"),
+  PROCESS_EVENT("PGT-01025", Severity.INFO, "A process started, resumed or stopped"),
+  LEFT_BEHIND("PGT-01026", Severity.WARNING, "A command left something in place"),
+  CREDENTIALS(
+      "PGT-01030",
+      Severity.ERROR,
+      "The credential store or an alias is missing, unsafe or unreadable"),
+  BAD_ADDRESS("PGT-01031", Severity.ERROR, "A database address is malformed"),
+  NO_LOGIN("PGT-01032", Severity.ERROR, "The command needs a DBLOGIN"),
+
+  UNREACHABLE("PGT-02000", Severity.ERROR, "The database cannot be reached"),
+  LOGIN_REFUSED(
+      "PGT-02001", Severity.ERROR, "The server refused the user, the password or the database"),
+  TLS_FAILED(
+      "PGT-02002", Severity.ERROR, "The server's certificate or TLS settings are not acceptable"),
+  RIGHT_MISSING("PGT-02003", Severity.ERROR, "The role lacks a right; the message has the GRANT"),
+  SQL_FAILED("PGT-02004", Severity.ERROR, "The server refused a statement"),
+  RETRYING("PGT-02005", Severity.WARNING, "A passing failure; the process tries again by itself"),
+  SERVER_UNFIT(
+      "PGT-02006",
+      Severity.ERROR,
+      "The server's version or a setting such as wal_level rules out replication"),
+  BLOCKED("PGT-02007", Severity.ERROR, "Other sessions held a lock for too long"),
+  WAITING("PGT-02008", Severity.WARNING, "An operation waits for other sessions"),
+
+  SLOT_LOST("PGT-03000", Severity.ERROR, "The replication slot is missing or invalid"),
+  SLOT_MOVED("PGT-03001", Severity.ERROR, "The replication slot is ahead of the trail"),
+  SOURCE_CHANGED(
+      "PGT-03002",
+      Severity.ERROR,
+      "The source is another system, or its history is not the captured one"),
+  REGISTRATION("PGT-03003", Severity.ERROR, "The Extract's registration does not allow this"),
+  TABLE_UNKNOWN(
+      "PGT-03010", Severity.ERROR, "A named source table does not exist or cannot be captured"),
+  TABLE_NOT_PUBLISHED(
+      "PGT-03011", Severity.ERROR, "A table named in TABLE is outside the publications"),
+  NO_REPLICA_IDENTITY("PGT-03012", Severity.ERROR, "A table has no usable replica identity"),
+  TABLE_NOT_CAPTURED(
+      "PGT-03013", Severity.WARNING, "A wildcard matches nothing, or a table that is not captured"),
+  TABLE_JOINED("PGT-03014", Severity.INFO, "A table joined or left the capture"),
+  TABLE_JOINED_LATE(
+      "PGT-03015",
+      Severity.WARNING,
+      "A table joined the capture with rows that are not in the trail"),
+  PROTOCOL("PGT-03020", Severity.ERROR, "The source sent a message that pgtrail cannot read"),
+  ROW_TOO_LARGE("PGT-03021", Severity.ERROR, "A row is over the limit for this heap"),
+
+  TRAIL_CORRUPT("PGT-04000", Severity.ERROR, "A trail file is damaged before the durable position"),
+  TRAIL_FILE_MISSING("PGT-04001", Severity.ERROR, "A trail file that is still needed is gone"),
+  TRAIL_MISMATCH(
+      "PGT-04002",
+      Severity.ERROR,
+      "The trail is not the one that the group or its checkpoint knows"),
+  TRAIL_IN_USE(
+      "PGT-04003", Severity.ERROR, "The trail has another writer, or files of an earlier one"),
+  TRAIL_RECOVERED("PGT-04004", Severity.INFO, "An unfinished tail was cut from the trail"),
+
+  CHECKPOINT_TABLE(
+      "PGT-05000", Severity.ERROR, "The checkpoint table or the group's row in it is missing"),
+  CHECKPOINT_MOVED("PGT-05001", Severity.ERROR, "Another process moved this group's checkpoint"),
+  TARGET_TABLE_MISSING("PGT-05010", Severity.ERROR, "A target table does not exist"),
+  TARGET_COLUMN_MISSING("PGT-05011", Severity.ERROR, "A target column does not exist"),
+  TARGET_COLUMN_NARROWER("PGT-05012", Severity.ERROR, "A target column would round or cut values"),
+  TABLE_MAPPED("PGT-05013", Severity.INFO, "How a source table is mapped, or that no MAP takes it"),
+  ROW_MISSING("PGT-05020", Severity.ERROR, "The row to update or delete is not on the target"),
+  ROW_DUPLICATE("PGT-05021", Severity.ERROR, "The row is on the target already, or more than once"),
+  ROW_REFUSED("PGT-05022", Severity.ERROR, "The target refused a change"),
+  ROW_INCOMPLETE(
+      "PGT-05023", Severity.ERROR, "The source did not send the values that a change needs"),
+  TRUNCATE_PASSED_OVER(
+      "PGT-05030", Severity.WARNING, "A TRUNCATE was not applied to a table that others feed too"),
+  TABLE_NEEDS_LOAD(
+      "PGT-05031", Severity.WARNING, "Changes to a table are not applied until it has been copied"),
+  NOT_REPLICA_ROLE("PGT-05032", Severity.INFO, "Replicat runs without session_replication_role");
+
+  /** As GoldenGate's log has them. */
+  public enum Severity {
+    INFO,
+    WARNING,
+    ERROR
+  }
+
+  private final String id;
+  private final Severity severity;
+  private final String meaning;
+
+  Code(String id, Severity severity, String meaning) {
+    this.id = id;
+    this.severity = severity;
+    this.meaning = meaning;
+  }
+
+  public String id() {
+    return id;
+  }
+
+  public Severity severity() {
+    return severity;
+  }
+
+  public String meaning() {
+    return meaning;
+  }
+}

@@ -1,0 +1,97 @@
+package io.pgtrail.home;
+
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.disk.ExclusiveLock;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Spelling;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/** The groups of a home: a file for each in dirchk, replaced whole at every change. */
+public final class Groups {
+  private static final String EXTENSION = "grp";
+
+  private final Home home;
+
+  public Groups(Home home) {
+    this.home = home;
+  }
+
+  public @Nullable Group find(GroupName name) throws IOException {
+    return Json.read(home.checkpointFile(name, EXTENSION), Group.class, Group.VERSION);
+  }
+
+  /** The group, which must be of this kind if one is given. */
+  public Group require(@Nullable GroupKind kind, GroupName name) throws IOException {
+    Group group = find(name);
+    if (group == null) {
+      List<String> known = all().stream().map(other -> other.name().value()).toList();
+      throw new Fault(
+          Code.GROUP_UNKNOWN,
+          (kind == null ? "Group" : kind) + " " + name + " does not exist in " + home + ".",
+          Spelling.suggestion(name.value(), known)
+              + "Create it with ADD "
+              + (kind == null ? "EXTRACT or ADD REPLICAT" : kind)
+              + ", or name the right home by --home or PGTRAIL_HOME.");
+    }
+    if (kind != null && group.kind() != kind) {
+      throw new Fault(
+          Code.GROUP_UNKNOWN,
+          name + " is not of the kind " + kind + ".",
+          "Name it as " + group.title() + ".");
+    }
+    return group;
+  }
+
+  /** Extracts first, then by name. */
+  public List<Group> all() throws IOException {
+    List<Group> groups = new ArrayList<>();
+    for (Path file : Home.list(home.resolve("dirchk"))) {
+      Group group =
+          file.toString().endsWith("." + EXTENSION)
+              ? Json.read(file, Group.class, Group.VERSION)
+              : null;
+      if (group != null) {
+        groups.add(group);
+      }
+    }
+    groups.sort(Comparator.comparing(Group::kind).thenComparing(Group::name));
+    return groups;
+  }
+
+  /** The caller holds the group's lock. */
+  public void save(Group group) throws IOException {
+    DurableFiles.publish(home.checkpointFile(group.name(), EXTENSION), Json.encode(group));
+  }
+
+  public void delete(GroupName name) throws IOException {
+    DurableFiles.delete(home.checkpointFile(name, EXTENSION));
+  }
+
+  /** Keeps other processes from running or changing the group. */
+  public ExclusiveLock lock(GroupName name) throws IOException {
+    ExclusiveLock lock = ExclusiveLock.tryAcquire(lockFile(name));
+    if (lock == null) {
+      throw new Fault(
+          Code.GROUP_RUNNING,
+          name + " is already running, as process " + runningPid(name).orElse(0) + ".",
+          "A group has one process. Stop that one first: STOP " + name + ".");
+    }
+    return lock;
+  }
+
+  /** The process that holds the group's lock. */
+  public OptionalLong runningPid(GroupName name) throws IOException {
+    return ExclusiveLock.holder(lockFile(name));
+  }
+
+  private Path lockFile(GroupName name) {
+    return home.processFile(name, "lock");
+  }
+}

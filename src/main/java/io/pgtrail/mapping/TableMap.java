@@ -1,0 +1,116 @@
+package io.pgtrail.mapping;
+
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.change.TableName;
+import io.pgtrail.params.MapRule;
+import io.pgtrail.params.NamePattern;
+import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.params.TablePattern;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Where a Replicat's MAP statements send each source table. */
+public final class TableMap {
+  /**
+   * A place that a MAP offers for a table.
+   *
+   * @param source the name that the MAP matched: the table's own, or that of a table above it
+   */
+  public record Route(MapRule rule, TableName source, TableName target) {}
+
+  private final RuleIndex<MapRule> bySource;
+  private final RuleIndex<MapRule> byTarget;
+  private final RuleIndex<TablePattern> excluded;
+
+  public TableMap(ReplicatParameters parameters, String database, String ownSchema) {
+    bySource = new RuleIndex<>(parameters.maps(), MapRule::source, database, ownSchema);
+    excluded = new RuleIndex<>(parameters.excluded(), Function.identity(), database, ownSchema);
+    List<MapRule> applicable =
+        parameters.maps().stream()
+            .filter(rule -> rule.source().database().matches(database))
+            .toList();
+    byTarget =
+        new RuleIndex<>(
+            applicable,
+            rule ->
+                new TablePattern(NamePattern.ANY, rule.target().schema(), rule.target().table()),
+            database,
+            ownSchema);
+  }
+
+  /**
+   * For each MAP that takes the table, its routes in order of preference. A partition has one for
+   * each level that the MAP matches, as the target may be partitioned otherwise, or not at all.
+   */
+  public List<List<Route>> routes(TableDefinition table) {
+    List<TableName> lineage = table.lineage();
+    if (!excluded.matching(lineage).isEmpty()) {
+      return List.of();
+    }
+    return bySource.matching(lineage).stream().map(rule -> routes(rule, lineage)).toList();
+  }
+
+  private static List<Route> routes(MapRule rule, List<TableName> lineage) {
+    // Where several levels lead to one table, it stands for the highest of them.
+    Map<TableName, Route> byTarget = new LinkedHashMap<>();
+    lineage.stream()
+        .filter(rule.source()::matches)
+        .map(name -> route(rule, name))
+        .forEach(route -> byTarget.put(route.target(), route));
+    return List.copyOf(byTarget.values());
+  }
+
+  /**
+   * The route of a MAP that names its source exactly; null for a wildcard, or an excluded source.
+   */
+  public @Nullable Route exactRoute(MapRule rule) {
+    TableName source = rule.source().exactName();
+    return source == null || !excluded.matching(List.of(source)).isEmpty()
+        ? null
+        : route(rule, source);
+  }
+
+  private static Route route(MapRule rule, TableName source) {
+    return new Route(
+        rule,
+        source,
+        new TableName(
+            rule.target().schema().fill(source.schema()),
+            rule.target().table().fill(source.name())));
+  }
+
+  /**
+   * Another source that the file sends to the same target, as it is written there; null if none. A
+   * wildcard may match no table at all, so it counts only against another wildcard.
+   */
+  public @Nullable String otherFeeder(Route route, List<TableName> ownLineage) {
+    TableName target = route.target();
+    for (MapRule rule : byTarget.matching(List.of(target))) {
+      TablePattern source = rule.source();
+      String schema =
+          rule.target().schema().exact() == null
+              ? rule.target().schema().sourceOf(target.schema())
+              : source.schema().exact();
+      String table =
+          rule.target().table().exact() == null
+              ? rule.target().table().sourceOf(target.name())
+              : source.table().exact();
+      TableName feeder = schema == null || table == null ? null : new TableName(schema, table);
+      boolean counts = source.exactName() != null || route.rule().source().exactName() == null;
+      if (counts
+          && feeder != null
+          && source.matches(feeder)
+          && !ownLineage.contains(feeder)
+          && excluded.matching(List.of(feeder)).isEmpty()) {
+        return feeder + " (" + rule.location() + ")";
+      }
+      if (counts && rule.target().table().exact() != null && table == null) {
+        return source + " (" + rule.location() + ")";
+      }
+    }
+    return null;
+  }
+}

@@ -1,0 +1,124 @@
+package io.pgtrail.pgoutput;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.Micros;
+import io.pgtrail.change.RowLimit;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.copy.CopyDual;
+
+/**
+ * The stream of a slot. It tells the server only what {@link #confirm} was given.
+ *
+ * <p>That is why it stands on the driver's CopyDual, and not on the PGReplicationStream above it,
+ * which hides keepalives and answers them by itself. One thread polls; any may {@link #reassure}.
+ */
+public final class ReplicationStream {
+  /** How often {@link #reassure} is due. */
+  public static final Duration STATUS_INTERVAL = ReplicationConnection.SENDER_TIMEOUT.dividedBy(6);
+
+  private static final Duration SILENCE_LIMIT =
+      ReplicationConnection.SENDER_TIMEOUT.multipliedBy(2);
+  private static final int DATA_HEADER_BYTES = 25;
+  private static final int KEEPALIVE_BYTES = 18;
+  private static final int STATUS_BYTES = 34;
+
+  private final Connection connection;
+  private final CopyDual copy;
+  private final PacedSocket socket;
+  private Lsn confirmed = Lsn.ZERO;
+  private long waitedMillis;
+
+  ReplicationStream(Connection connection, CopyDual copy, PacedSocket socket) {
+    this.connection = connection;
+    this.copy = copy;
+    this.socket = socket;
+  }
+
+  /**
+   * The next message; null if none begins to arrive in that time.
+   *
+   * @param backlog whether the source is known to have more, so that throughput counts, not delay
+   */
+  public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
+    socket.expect(waitMillis, backlog);
+    byte[] frame = read();
+    if (frame == null) {
+      waitedMillis += waitMillis;
+      if (waitedMillis > SILENCE_LIMIT.toMillis() || !copy.isActive()) {
+        throw new SQLException(
+            "the stream has ended, or was silent for " + SILENCE_LIMIT.toSeconds() + " s", "08006");
+      }
+      return null;
+    }
+    waitedMillis = 0;
+    if (frame.length > DATA_HEADER_BYTES && frame[0] == 'w') {
+      return PgOutputDecoder.decode(ByteBuffer.wrap(frame).position(DATA_HEADER_BYTES));
+    }
+    if (frame.length == KEEPALIVE_BYTES && frame[0] == 'k') {
+      return new SourceMessage.Keepalive(
+          new Lsn(ByteBuffer.wrap(frame).getLong(1)), frame[KEEPALIVE_BYTES - 1] != 0);
+    }
+    throw PgOutputDecoder.unreadable(
+        frame.length == 0 ? '?' : (char) frame[0], "it is no frame of the replication protocol");
+  }
+
+  private byte @Nullable [] read() throws SQLException {
+    byte[] frame;
+    try {
+      frame = copy.readFromCopy(false);
+    } catch (OutOfMemoryError e) {
+      // The driver allocates a whole message at once, before we can see its length.
+      throw RowLimit.exceeded("A change that the source sent");
+    }
+    if (frame != null && frame.length > RowLimit.BYTES) {
+      throw RowLimit.exceeded("A change of " + (frame.length >> 20) + " MB that the source sent");
+    }
+    return frame;
+  }
+
+  /** The warnings that the server has sent since the last call. */
+  public List<SQLWarning> takeWarnings() throws SQLException {
+    List<SQLWarning> warnings = new ArrayList<>();
+    for (SQLWarning warning = connection.getWarnings();
+        warning != null;
+        warning = warning.getNextWarning()) {
+      warnings.add(warning);
+    }
+    connection.clearWarnings();
+    return warnings;
+  }
+
+  /** Lets the server forget all that committed before this LSN. */
+  public synchronized void confirm(Lsn durable) throws SQLException {
+    confirmed = durable;
+    sendStatus(false);
+  }
+
+  /**
+   * Repeats the last confirmation, so that the server keeps us, and asks for a sign of its life.
+   */
+  public synchronized void reassure() throws SQLException {
+    sendStatus(true);
+  }
+
+  private void sendStatus(boolean wantsReply) throws SQLException {
+    ByteBuffer status = ByteBuffer.allocate(STATUS_BYTES).put((byte) 'r');
+    status.putLong(confirmed.value()).putLong(confirmed.value()).putLong(confirmed.value());
+    status
+        .putLong(Micros.of(Instant.now()) - PgOutputDecoder.EPOCH_MICROS)
+        .put((byte) (wantsReply ? 1 : 0));
+    if (!copy.isActive()) {
+      throw new SQLException("the server has ended the stream", "08006");
+    }
+    copy.writeToCopy(status.array(), 0, STATUS_BYTES);
+    copy.flushCopy();
+  }
+}

@@ -1,0 +1,115 @@
+package io.pgtrail.postgres;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import java.net.URLEncoder;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Map;
+import java.util.Properties;
+import org.postgresql.Driver;
+
+/** Opens connections, all with the same settings for everything that shapes a value's text. */
+public final class Connections {
+  private static final int OLDEST_VERSION = 14;
+
+  /**
+   * A role or a database may set any of these otherwise, and values would change on their way.
+   * DateStyle and client_encoding are the driver's. Those that a version lacks are left out.
+   */
+  private static final String PIN_SETTINGS =
+      """
+      SELECT pg_catalog.count(pg_catalog.set_config(name, value, false)) FROM (VALUES
+        ('search_path', ''), ('IntervalStyle', 'postgres'), ('extra_float_digits', '3'),
+        ('bytea_output', 'hex'), ('lc_monetary', 'C'), ('TimeZone', 'UTC'), ('xmloption', 'content'),
+        ('array_nulls', 'on'), ('standard_conforming_strings', 'on'), ('quote_all_identifiers', 'off'),
+        ('row_security', 'off'), ('client_min_messages', 'warning'), ('jit', 'off'),
+        ('default_transaction_isolation', 'read committed'), ('default_transaction_read_only', 'off'),
+        ('statement_timeout', '0'), ('lock_timeout', '0'), ('transaction_timeout', '0'),
+        ('idle_in_transaction_session_timeout', '0'), ('idle_session_timeout', '0'),
+        ('tcp_keepalives_idle', '30'), ('tcp_keepalives_interval', '10'), ('tcp_keepalives_count', '3')
+      ) pinned(name, value) WHERE pg_catalog.current_setting(name, true) IS NOT NULL
+      """;
+
+  private Connections() {}
+
+  /** {@code purpose} shows in pg_stat_activity. */
+  public static Connection open(Endpoint endpoint, String purpose) {
+    return open(endpoint, purpose, Map.of());
+  }
+
+  /** {@code required} driver properties win over the endpoint's own. */
+  public static Connection open(Endpoint endpoint, String purpose, Map<String, String> required) {
+    Properties properties = new Properties();
+    properties.setProperty("ApplicationName", "pgtrail " + purpose);
+    properties.setProperty("tcpKeepAlive", "true");
+    properties.setProperty("assumeMinServerVersion", "9.4");
+    if (endpoint.hosts().contains(",")) {
+      properties.setProperty("targetServerType", "primary");
+    }
+    properties.putAll(endpoint.properties());
+    // The server's detail lines quote rows, and exceptions end up in logs.
+    properties.setProperty("logServerErrorDetail", "false");
+    properties.setProperty("autosave", "never");
+    properties.setProperty("preferQueryMode", "extended");
+    properties.putAll(required);
+    String url =
+        "jdbc:postgresql://"
+            + endpoint.hosts()
+            + "/"
+            + URLEncoder.encode(endpoint.database(), UTF_8);
+    try {
+      return prepare(requireNonNull(new Driver().connect(url, properties)), endpoint);
+    } catch (SQLException e) {
+      throw SqlFaults.ofLogin(e, endpoint, required.containsKey("replication"));
+    }
+  }
+
+  private static Connection prepare(Connection connection, Endpoint endpoint) throws SQLException {
+    try {
+      if (version(connection) < OLDEST_VERSION) {
+        throw new Fault(
+            Code.SERVER_UNFIT,
+            "The server of " + endpoint + " is PostgreSQL " + version(connection) + ".",
+            "pgtrail needs " + OLDEST_VERSION + " or later.");
+      }
+      Sql.execute(connection, PIN_SETTINGS);
+      return connection;
+    } catch (SQLException | RuntimeException e) {
+      discard(connection);
+      throw e;
+    }
+  }
+
+  /** Has the server give up a waiting statement once we are gone, where its platform can tell. */
+  public static void endWithClient(Connection connection) throws SQLException {
+    String invalidValue = "22023";
+    Sql.succeeds(connection, "SET client_connection_check_interval = 500", invalidValue);
+  }
+
+  /** The major version. */
+  public static int version(Connection connection) throws SQLException {
+    return connection.getMetaData().getDatabaseMajorVersion();
+  }
+
+  /** Closes the socket at once, from any thread, whatever the connection is doing. */
+  public static void discard(Connection connection) {
+    try {
+      connection.abort(Runnable::run);
+    } catch (SQLException e) {
+      // It is being given up, and the server rolls back whatever it leaves open.
+    }
+  }
+
+  /** Says goodbye if the connection is idle, so that the server's log has no complaint. */
+  public static void close(Connection connection) {
+    try {
+      connection.close();
+    } catch (SQLException e) {
+      discard(connection);
+    }
+  }
+}

@@ -1,0 +1,34 @@
+package io.pgtrail.postgres;
+
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Names the sessions that something waits for. Never their statements, which may hold values. */
+public final class Sessions {
+  private Sessions() {}
+
+  /** Who keeps the given backend waiting; null if nobody does. */
+  public static @Nullable String blocking(Connection connection, int pid) throws SQLException {
+    List<Integer> blockers =
+        Sql.query(
+            connection, "SELECT DISTINCT unnest(pg_blocking_pids(?))", row -> row.getInt(1), pid);
+    return blockers.isEmpty() ? null : describe(connection, blockers);
+  }
+
+  /** Process id 0 stands for a prepared transaction, as in pg_blocking_pids. */
+  static String describe(Connection connection, List<Integer> pids) throws SQLException {
+    List<String> sessions =
+        Sql.strings(
+            connection,
+            """
+        SELECT CASE WHEN wanted = 0 THEN 'a prepared transaction (see pg_prepared_xacts)' ELSE
+          'session ' || wanted || ' (' || concat_ws(', ', 'user ' || usename, nullif(application_name, ''), state,
+            'in its transaction for ' || date_trunc('second', clock_timestamp() - xact_start)) || ')' END
+        FROM unnest(?::int[]) wanted LEFT JOIN pg_stat_activity ON pid = wanted LIMIT 5
+        """,
+            (Object) pids.stream().mapToInt(Integer::intValue).toArray());
+    return sessions.isEmpty() ? "other sessions" : String.join(" and ", sessions);
+  }
+}

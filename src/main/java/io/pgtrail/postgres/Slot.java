@@ -1,0 +1,57 @@
+package io.pgtrail.postgres;
+
+import io.pgtrail.change.Lsn;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A replication slot, as the server shows it.
+ *
+ * @param activePid zero if no session has it
+ * @param invalidation why the server has given it up; null if it has not
+ * @param walEnd how far the server has written
+ */
+public record Slot(
+    String name,
+    String database,
+    int activePid,
+    @Nullable Lsn restartLsn,
+    @Nullable Lsn confirmedLsn,
+    @Nullable String invalidation,
+    Lsn walEnd) {
+
+  /** The end of the WAL that a walsender of this server may read. */
+  public static final String WAL_END =
+      "CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END";
+
+  public static Optional<Slot> find(Connection connection, String name) throws SQLException {
+    // Through JSON, since the columns about invalidation differ from version to version.
+    return Sql.first(
+        connection,
+        "SELECT coalesce(database, ''), active_pid, restart_lsn, confirmed_flush_lsn, coalesce(to_jsonb(s) ->> 'invalidation_reason',"
+            + " CASE WHEN wal_status = 'lost' THEN 'wal_removed' END), "
+            + WAL_END
+            + " FROM pg_replication_slots s WHERE slot_name = ?",
+        row ->
+            new Slot(
+                name,
+                row.getString(1),
+                row.getInt(2),
+                lsn(row.getString(3)),
+                lsn(row.getString(4)),
+                row.getString(5),
+                Lsn.parse(row.getString(6))),
+        name);
+  }
+
+  private static @Nullable Lsn lsn(@Nullable String text) {
+    return text == null ? null : Lsn.parse(text);
+  }
+
+  /** How much WAL the server keeps for this slot. */
+  public long retainedBytes() {
+    return restartLsn == null ? 0 : Math.max(0, walEnd.value() - restartLsn.value());
+  }
+}

@@ -1,0 +1,168 @@
+package io.pgtrail.postgres;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.ReplicaIdentity;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Fault;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A table of the source as it is now, with what decides whether it can be published.
+ *
+ * @param ancestors for a partition, the partitioned tables above it, nearest first
+ * @param partitioned true if it has no rows of its own, only partitions
+ * @param hasPrimaryKey one that can be an identity: not deferrable, and with no column that the
+ *     server would leave out of the stream
+ * @param hasIdentityIndex the same for the index of REPLICA IDENTITY USING INDEX
+ */
+public record SourceTable(
+    int oid,
+    TableName name,
+    List<TableName> ancestors,
+    boolean partitioned,
+    boolean logged,
+    String owner,
+    ReplicaIdentity identity,
+    boolean hasPrimaryKey,
+    boolean hasIdentityIndex) {
+
+  private static final String USABLE_INDEX =
+      """
+      EXISTS (SELECT FROM pg_index i WHERE indrelid = c.oid AND indisvalid AND indimmediate AND %s
+        AND (current_setting('server_version_num')::int >= 180000 OR NOT EXISTS (SELECT FROM pg_attribute
+          WHERE attrelid = c.oid AND attgenerated <> '' AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]))))
+      """;
+
+  private static final String QUERY =
+      """
+      SELECT c.oid, nspname, relname, relkind = 'p' AS partitioned, relpersistence = 'p' AS logged,
+        pg_get_userbyid(relowner) AS owner, relreplident, %s AS has_key, %s AS has_index,
+        CASE WHEN relispartition THEN ARRAY(
+          SELECT unnest(ARRAY[an.nspname::text, a.relname::text])
+          FROM pg_partition_ancestors(c.oid) WITH ORDINALITY up(relid, level)
+          JOIN pg_class a ON a.oid = relid JOIN pg_namespace an ON an.oid = a.relnamespace
+          WHERE level > 1 ORDER BY level) ELSE '{}' END AS ancestors
+      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+      """
+          .formatted(
+              USABLE_INDEX.formatted("indisprimary"), USABLE_INDEX.formatted("indisreplident"));
+
+  /** All tables outside the system's schemas, by name. */
+  public static List<SourceTable> all(Connection connection) throws SQLException {
+    return Sql.query(connection, QUERY + " ORDER BY nspname, relname", SourceTable::read);
+  }
+
+  public static Optional<SourceTable> byOid(Connection connection, int oid) throws SQLException {
+    return Sql.first(
+        connection, QUERY + " AND c.oid = ?::oid", SourceTable::read, Sql.oidParameter(oid));
+  }
+
+  private static SourceTable read(ResultSet row) throws SQLException {
+    List<String> parts = Sql.textArray(row, "ancestors");
+    List<TableName> ancestors =
+        IntStream.range(0, parts.size() / 2)
+            .mapToObj(i -> new TableName(parts.get(2 * i), parts.get(2 * i + 1)))
+            .toList();
+    return new SourceTable(
+        Sql.oid(row, "oid"),
+        new TableName(row.getString("nspname"), row.getString("relname")),
+        ancestors,
+        row.getBoolean("partitioned"),
+        row.getBoolean("logged"),
+        row.getString("owner"),
+        ReplicaIdentity.of(row.getString("relreplident").charAt(0)),
+        row.getBoolean("has_key"),
+        row.getBoolean("has_index"));
+  }
+
+  /** The table's own name, then those of its ancestors. */
+  public List<TableName> lineage() {
+    return Stream.concat(Stream.of(name), ancestors.stream()).toList();
+  }
+
+  /** Whether its updates and deletes say which row they mean. */
+  public boolean hasIdentity() {
+    return hasIdentity(identity);
+  }
+
+  /** Whether they would under this setting. */
+  public boolean hasIdentity(ReplicaIdentity setting) {
+    return switch (setting) {
+      case FULL -> true;
+      case DEFAULT -> hasPrimaryKey;
+      case INDEX -> hasIdentityIndex;
+      case NOTHING -> false;
+    };
+  }
+
+  /** The fault for a statement that only the table's owner may run. */
+  public Fault notOwned(Endpoint endpoint, String doing) {
+    return SqlFaults.rightMissing(
+        "Only the owner of " + name + " can " + doing + ", and " + endpoint.role() + " is not.",
+        endpoint,
+        "GRANT "
+            + Identifiers.display(owner)
+            + " TO "
+            + endpoint.role()
+            + "; (or ALTER TABLE "
+            + name
+            + " OWNER TO a role that "
+            + endpoint.role()
+            + " is a member of), and GRANT USAGE ON SCHEMA "
+            + Identifiers.display(name.schema())
+            + " TO "
+            + endpoint.role()
+            + ";");
+  }
+
+  /**
+   * Asks the server itself whether the application's updates and deletes would now be refused for
+   * the sake of a publication. Planning them is enough, and runs nothing. Inside a transaction
+   * only.
+   *
+   * @return the server's reason, after which the transaction must be rolled back; null if they work
+   */
+  public @Nullable String whyWritesWouldFail(Connection connection) throws SQLException {
+    if (partitioned) {
+      return null;
+    }
+    List<String> columns =
+        Sql.strings(
+            connection,
+            "SELECT attname FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped ORDER BY attidentity, attnum LIMIT 1",
+            Sql.oidParameter(oid));
+    String probe =
+        "SET LOCAL row_security = on; EXPLAIN DELETE FROM ONLY "
+            + name.sql()
+            + " WHERE false;"
+            + columns.stream()
+                .map(
+                    column ->
+                        "EXPLAIN UPDATE ONLY "
+                            + name.sql()
+                            + " SET "
+                            + Identifiers.quote(column)
+                            + " = DEFAULT WHERE false;")
+                .collect(joining())
+            + "SET LOCAL row_security = off";
+    try {
+      Sql.execute(connection, probe);
+      return null;
+    } catch (SQLException e) {
+      if (SqlFaults.is(e, SqlFaults.WRONG_STATE) || SqlFaults.is(e, "42P10")) {
+        return SqlFaults.message(e);
+      }
+      throw e;
+    }
+  }
+}

@@ -1,0 +1,130 @@
+package io.pgtrail.postgres;
+
+import java.sql.Connection;
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** The few shapes of JDBC call that catalog work needs. Values always go as parameters. */
+public final class Sql {
+  /** Reads the current row. */
+  @FunctionalInterface
+  public interface RowReader<T> {
+    T read(ResultSet row) throws SQLException;
+  }
+
+  /** Work on a connection. */
+  @FunctionalInterface
+  public interface Work<T> {
+    T run() throws SQLException;
+  }
+
+  private Sql() {}
+
+  /** Runs statements that have no parameters; a {@code ?} in them is just a character. */
+  public static void execute(Connection connection, String sql) throws SQLException {
+    try (java.sql.Statement statement = connection.createStatement()) {
+      statement.setEscapeProcessing(false);
+      statement.execute(sql);
+    }
+  }
+
+  /** Runs statements in autocommit; false if they fail with this SQLSTATE. */
+  public static boolean succeeds(Connection connection, String sql, String failingState)
+      throws SQLException {
+    try {
+      execute(connection, sql);
+      return true;
+    } catch (SQLException e) {
+      if (SqlFaults.is(e, failingState)) {
+        return false;
+      }
+      throw e;
+    }
+  }
+
+  public static int update(Connection connection, String sql, @Nullable Object... parameters)
+      throws SQLException {
+    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      bind(statement, parameters);
+      return statement.executeUpdate();
+    }
+  }
+
+  public static <T> List<T> query(
+      Connection connection, String sql, RowReader<T> reader, @Nullable Object... parameters)
+      throws SQLException {
+    try (PreparedStatement statement = connection.prepareStatement(sql)) {
+      bind(statement, parameters);
+      List<T> rows = new ArrayList<>();
+      try (ResultSet result = statement.executeQuery()) {
+        while (result.next()) {
+          rows.add(reader.read(result));
+        }
+      }
+      return rows;
+    }
+  }
+
+  public static <T> Optional<T> first(
+      Connection connection, String sql, RowReader<T> reader, @Nullable Object... parameters)
+      throws SQLException {
+    return query(connection, sql, reader, parameters).stream().findFirst();
+  }
+
+  /** The first column of each row. */
+  public static List<String> strings(
+      Connection connection, String sql, @Nullable Object... parameters) throws SQLException {
+    return query(connection, sql, row -> row.getString(1), parameters);
+  }
+
+  /** The answer of a query that gives one value. */
+  public static String string(Connection connection, String sql, @Nullable Object... parameters)
+      throws SQLException {
+    return strings(connection, sql, parameters).get(0);
+  }
+
+  public static boolean holds(Connection connection, String sql, @Nullable Object... parameters)
+      throws SQLException {
+    return first(connection, sql, row -> row.getBoolean(1), parameters).orElse(false);
+  }
+
+  public static List<String> textArray(ResultSet row, String column) throws SQLException {
+    return List.of((String[]) row.getArray(column).getArray());
+  }
+
+  /** OIDs are unsigned, and the model keeps their 32 bits in an int. */
+  public static int oid(ResultSet row, String column) throws SQLException {
+    return (int) row.getLong(column);
+  }
+
+  public static long oidParameter(int oid) {
+    return Integer.toUnsignedLong(oid);
+  }
+
+  /** Runs the work in a transaction of its own, on a connection that is otherwise in autocommit. */
+  public static <T> T inTransaction(Connection connection, Work<T> work) throws SQLException {
+    connection.setAutoCommit(false);
+    try {
+      T result = work.run();
+      connection.commit();
+      return result;
+    } finally {
+      if (!connection.isClosed()) {
+        connection.rollback();
+        connection.setAutoCommit(true);
+      }
+    }
+  }
+
+  private static void bind(PreparedStatement statement, @Nullable Object[] parameters)
+      throws SQLException {
+    for (int i = 0; i < parameters.length; i++) {
+      statement.setObject(i + 1, parameters[i]);
+    }
+  }
+}

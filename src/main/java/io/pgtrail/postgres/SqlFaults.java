@@ -1,0 +1,173 @@
+package io.pgtrail.postgres;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Outage;
+import java.security.cert.CertificateException;
+import java.sql.SQLException;
+import java.util.Set;
+import org.postgresql.util.PSQLException;
+import org.postgresql.util.ServerErrorMessage;
+
+/** Decides once what a database error means: try again, or fetch a person, and with what advice. */
+public final class SqlFaults {
+  public static final String NO_RIGHT = "42501";
+  public static final String UNDEFINED_OBJECT = "42704";
+  public static final String UNDEFINED_TABLE = "42P01";
+  public static final String WRONG_STATE = "55000";
+  public static final String IN_USE = "55006";
+  public static final String LOCK_TIMEOUT = "55P03";
+  public static final String DEADLOCK = "40P01";
+
+  /** Besides the connection errors of class 08. 25006 is a primary that has become a standby. */
+  private static final Set<String> PASSING =
+      Set.of(
+          "25006",
+          "25P03",
+          "25P04",
+          "40001",
+          DEADLOCK,
+          "53300",
+          IN_USE,
+          LOCK_TIMEOUT,
+          "57014",
+          "57P01",
+          "57P02",
+          "57P03",
+          "57P05");
+
+  private SqlFaults() {}
+
+  public static String state(SQLException failure) {
+    return requireNonNullElse(failure.getSQLState(), "");
+  }
+
+  public static boolean is(SQLException failure, String state) {
+    return state(failure).equals(state);
+  }
+
+  /** Whether the same work may succeed later with nothing changed. */
+  public static boolean isPassing(SQLException failure) {
+    return state(failure).startsWith("08") || PASSING.contains(state(failure));
+  }
+
+  /**
+   * The server's one-line message. Its detail quotes rows, and so do some messages about values.
+   */
+  public static String message(SQLException failure) {
+    ServerErrorMessage server =
+        failure instanceof PSQLException driver ? driver.getServerErrorMessage() : null;
+    String message = String.valueOf(server != null ? server.getMessage() : failure.getMessage());
+    if (state(failure).startsWith("22")) {
+      message = message.replaceFirst("(?s)\".*\"", "\"...\"");
+    }
+    return message.replaceFirst("\\.$", "");
+  }
+
+  /** {@code doing} completes "Could not ...". */
+  public static Fault of(SQLException failure, Endpoint endpoint, String doing) {
+    String problem =
+        "Could not "
+            + doing
+            + " ("
+            + endpoint
+            + "): "
+            + message(failure)
+            + " (SQLSTATE "
+            + state(failure)
+            + ").";
+    if (isPassing(failure)) {
+      return new Outage(
+          Code.UNREACHABLE, problem, "Check the server and the network, and try again.", failure);
+    }
+    if (is(failure, NO_RIGHT)) {
+      return new Fault(
+          Code.RIGHT_MISSING,
+          problem,
+          "Grant "
+              + endpoint.role()
+              + " the right that the server names; docs/operations.md lists them all.",
+          failure);
+    }
+    return new Fault(
+        Code.SQL_FAILED,
+        problem,
+        "Mend what the server names, and try again. The server's log has the details.",
+        failure);
+  }
+
+  /** A missing right, with the statements that give it. */
+  public static Fault rightMissing(String problem, Endpoint endpoint, String grants) {
+    return new Fault(
+        Code.RIGHT_MISSING,
+        problem,
+        "Have an administrator run, in database " + endpoint.database() + ": " + grants);
+  }
+
+  static Fault ofLogin(SQLException failure, Endpoint endpoint, boolean replication) {
+    String problem = "Could not log in as " + endpoint + ": " + message(failure) + ".";
+    if (replication && is(failure, NO_RIGHT) && !message(failure).contains("database")) {
+      return rightMissing(
+          "Role " + endpoint.role() + " has no replication right on " + endpoint.hosts() + ".",
+          endpoint,
+          "ALTER ROLE "
+              + endpoint.role()
+              + " REPLICATION; (on Amazon RDS: GRANT rds_replication TO "
+              + endpoint.role()
+              + ";)");
+    }
+    if (is(failure, NO_RIGHT)) {
+      return rightMissing(
+          problem,
+          endpoint,
+          "GRANT CONNECT ON DATABASE "
+              + Identifiers.display(endpoint.database())
+              + " TO "
+              + endpoint.role()
+              + ";");
+    }
+    if (isAboutTls(failure)) {
+      return new Fault(
+          Code.TLS_FAILED,
+          problem,
+          "Check sslmode and sslrootcert in the address, and that the certificate names this host.",
+          failure);
+    }
+    if (is(failure, "3D000")) {
+      return new Fault(
+          Code.LOGIN_REFUSED,
+          problem,
+          "Correct the database's name in the address, or create the database.",
+          failure);
+    }
+    if (state(failure).startsWith("28") || is(failure, "08004")) {
+      return new Fault(
+          Code.LOGIN_REFUSED,
+          problem,
+          "Check the user, the password and the server's pg_hba.conf. ALTER CREDENTIALSTORE REPLACE USER changes a stored password.",
+          failure);
+    }
+    return isPassing(failure)
+        ? new Outage(
+            Code.UNREACHABLE,
+            problem,
+            "Check the host and the port, and that the server is up and takes connections from here.",
+            failure)
+        : of(failure, endpoint, "log in");
+  }
+
+  /** The driver gives these the SQLSTATE of a broken network, but waiting does not mend them. */
+  private static boolean isAboutTls(SQLException failure) {
+    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
+      if (cause instanceof CertificateException || cause instanceof java.io.FileNotFoundException) {
+        return true;
+      }
+    }
+    return message(failure)
+        .matches(
+            "(?s).*(could not be verified|does not support SSL|SSL root certificate|sslmode).*");
+  }
+}

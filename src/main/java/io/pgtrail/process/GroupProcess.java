@@ -1,0 +1,138 @@
+package io.pgtrail.process;
+
+import io.pgtrail.disk.ExclusiveLock;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.Home;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.time.Duration;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one group's stage as this process.
+ *
+ * <p>It holds the group's lock from start to end, which is how others know that the group runs. The
+ * status file says STOPPED only after a clean stop, so any other end, a kill included, shows as
+ * ABENDED. Stages are built to survive a crash at any point, so one that does not answer a stop in
+ * time is simply left behind.
+ */
+public final class GroupProcess {
+  /** How long a stage gets to finish its batch. */
+  public static final Duration STOP_GRACE = Duration.ofSeconds(10);
+
+  private static final Duration TICK = Duration.ofMillis(100);
+
+  /** The work of a group. It returns when asked to stop. */
+  @FunctionalInterface
+  public interface Stage {
+    void run(GroupRun run) throws IOException;
+  }
+
+  private final GroupRun run;
+  private final Log log;
+  private final CountDownLatch ended = new CountDownLatch(1);
+  private @Nullable Status published;
+  private int exitStatus;
+
+  private GroupProcess(Home home, Group group, Log log) throws IOException {
+    this.run =
+        new GroupRun(
+            home, group, log, new Progress(Status.read(home, group.name())), new StopSignal());
+    this.log = log;
+  }
+
+  /** Returns the exit status. {@code console} is null in the background. */
+  public static int run(
+      Home home, GroupKind kind, GroupName name, Stage stage, @Nullable PrintStream console) {
+    Log log = new Log(home, kind + " " + name);
+    Groups groups = new Groups(home);
+    if (console != null) {
+      log.alsoTo(console);
+    }
+    try {
+      groups.require(kind, name);
+      try (ExclusiveLock lock = groups.lock(name)) {
+        log.beginReport(home.reportFile(name, "rpt"));
+        return new GroupProcess(home, groups.require(kind, name), log).supervise(stage);
+      }
+    } catch (IOException | RuntimeException e) {
+      if (console == null) {
+        // There is no report yet, and whoever started us reads this.
+        log.alsoTo(System.err);
+      }
+      log.fault(Fault.of(e));
+      return 1;
+    }
+  }
+
+  private int supervise(Stage stage) {
+    Runtime.getRuntime().addShutdownHook(new Thread(this::stopOnSignal, "stop"));
+    Thread.setDefaultUncaughtExceptionHandler(
+        (thread, failure) -> Runtime.getRuntime().halt(end(Fault.of(failure))));
+    log.tell(
+        Code.PROCESS_EVENT,
+        "Starting as process "
+            + ProcessHandle.current().pid()
+            + ", pgtrail "
+            + Release.version()
+            + ", in "
+            + run.home()
+            + ".");
+    publish();
+    try (Chore ticker = Chore.start("status-file", TICK, this::publish)) {
+      stage.run(run);
+      return end(null);
+    } catch (IOException | RuntimeException | Error e) {
+      return end(Fault.of(e));
+    }
+  }
+
+  /** Halts, since the JVM would otherwise exit with the signal's number even after a clean stop. */
+  private void stopOnSignal() {
+    run.stop().request();
+    try {
+      if (!ended.await(STOP_GRACE.toNanos(), TimeUnit.NANOSECONDS)) {
+        log.tell(Code.PROCESS_EVENT, "Leaving the work in hand, which the next start does again.");
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    Runtime.getRuntime().halt(end(null));
+  }
+
+  /** The first call decides. */
+  private synchronized int end(@Nullable Fault fault) {
+    if (ended.getCount() > 0) {
+      if (fault == null) {
+        log.tell(Code.PROCESS_EVENT, "Stopped normally.");
+      } else {
+        log.fault(fault);
+        log.tell(Code.ABENDING, "PROCESS ABENDING.");
+        exitStatus = 1;
+      }
+      run.progress().ended(fault);
+      publish();
+      ended.countDown();
+    }
+    return exitStatus;
+  }
+
+  private synchronized void publish() {
+    Status status = run.progress().status();
+    if (ended.getCount() > 0 && !status.equals(published)) {
+      try {
+        status.write(run.home(), run.group().name());
+        published = status;
+      } catch (IOException e) {
+        // It is only for display, and is tried again at the next tick.
+      }
+    }
+  }
+}

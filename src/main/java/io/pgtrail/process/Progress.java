@@ -1,0 +1,107 @@
+package io.pgtrail.process;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.trail.TrailPosition;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How a running group is doing. Its stage writes it; any thread may take a {@link Status} of it.
+ */
+public final class Progress {
+  private final Instant startedAt = Instant.now();
+  private final Tally tally = new Tally();
+  private State state = State.STARTING;
+  private long checkpoints;
+  private @Nullable Instant checkpointAt;
+  private @Nullable Instant completeThrough;
+  private @Nullable Lsn lsn;
+  private @Nullable TrailPosition position;
+  private boolean atEnd;
+  private @Nullable String waitingFor;
+  private List<String> warnings = List.of();
+  private @Nullable String failure;
+
+  /** Starts from where the group's last process got to. */
+  public Progress(@Nullable Status earlier) {
+    if (earlier != null) {
+      checkpointAt = earlier.checkpointAt();
+      completeThrough = earlier.completeThrough();
+      lsn = earlier.lsn();
+      position = earlier.position();
+      warnings = earlier.warnings();
+    }
+  }
+
+  public Tally tally() {
+    return tally;
+  }
+
+  /** The stage is connected, and its checks have passed. */
+  public synchronized void working() {
+    state = State.RUNNING;
+    waitingFor = null;
+  }
+
+  public synchronized boolean hasBeenWorking() {
+    return state != State.STARTING;
+  }
+
+  /** Null once nothing is in the way any more. */
+  public synchronized void waitingFor(@Nullable String obstacle) {
+    waitingFor = obstacle;
+    atEnd &= obstacle == null;
+  }
+
+  public synchronized void checkpointed(Lsn newLsn, @Nullable TrailPosition newPosition) {
+    checkpoints++;
+    checkpointAt = Instant.now();
+    lsn = newLsn;
+    position = newPosition;
+  }
+
+  /** Never goes back: commit times do not always rise, as a replayed one is its origin's. */
+  public synchronized void completeThrough(Instant time) {
+    if (completeThrough == null || time.isAfter(completeThrough)) {
+      completeThrough = time;
+    }
+  }
+
+  public synchronized void atEnd(boolean nothingLeft) {
+    atEnd = nothingLeft;
+  }
+
+  /** Replaces the standing warnings, which INFO shows. */
+  public synchronized void warnings(List<String> current) {
+    warnings = List.copyOf(current);
+  }
+
+  synchronized long checkpoints() {
+    return checkpoints;
+  }
+
+  /** Null for a clean stop. */
+  public synchronized void ended(@Nullable Fault fault) {
+    state = fault == null ? State.STOPPED : State.ABENDED;
+    failure = fault == null ? null : fault.code().id() + " " + fault.text();
+    waitingFor = null;
+  }
+
+  public synchronized Status status() {
+    return new Status(
+        Status.VERSION,
+        ProcessHandle.current().pid(),
+        state,
+        startedAt,
+        checkpointAt,
+        completeThrough,
+        lsn,
+        position,
+        atEnd,
+        waitingFor,
+        warnings,
+        failure);
+  }
+}

@@ -1,0 +1,52 @@
+package io.pgtrail.process;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Outage;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.Collections;
+import java.util.List;
+
+/** Runs a stage's sessions one after another, for as long as they end in outages. */
+public final class Retries {
+  private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
+  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
+  private static final Duration REPEAT_WARNING = Duration.ofMinutes(1);
+
+  private Retries() {}
+
+  /**
+   * Returns when a session does, or at a stop.
+   *
+   * @param hasWorkedBefore if not, a first session that gets nowhere is not repeated: a mistyped
+   *     address is likelier than an outage, and its author is watching
+   */
+  public static void run(GroupRun run, boolean hasWorkedBefore, Chore.Job session)
+      throws IOException {
+    Duration pause = FIRST_PAUSE;
+    Every warning = new Every(REPEAT_WARNING);
+    String lastProblem = "";
+    while (!run.stop().isRequested()) {
+      long checkpoints = run.progress().checkpoints();
+      try {
+        session.run();
+        return;
+      } catch (Outage outage) {
+        if (!hasWorkedBefore && !run.progress().hasBeenWorking()) {
+          throw outage;
+        }
+        if (run.progress().checkpoints() != checkpoints) {
+          pause = FIRST_PAUSE;
+          lastProblem = "";
+        }
+        if (warning.isDue() || !outage.problem().equals(lastProblem)) {
+          run.notices().tell(Code.RETRYING, outage.problem() + " Trying again.");
+        }
+        lastProblem = outage.problem();
+        run.progress().waitingFor(outage.problem());
+        run.stop().pause(pause);
+        pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE));
+      }
+    }
+  }
+}

@@ -1,0 +1,61 @@
+package io.pgtrail.process;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Json;
+import io.pgtrail.trail.TrailPosition;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a group's process last said of itself, in dirpcs. It is for display only: nothing that
+ * decides what is captured or applied is read from here, so it is not synced.
+ *
+ * @param checkpointAt when it last moved or confirmed its checkpoint
+ * @param completeThrough it has dealt with all that the source committed before this, by our clock
+ * @param position in the trail that it reads; null if it reads none
+ * @param atEnd whether it has dealt with all that has reached it
+ * @param waitingFor what keeps it from working
+ * @param failure why it abended
+ */
+public record Status(
+    int version,
+    long pid,
+    State state,
+    Instant startedAt,
+    @Nullable Instant checkpointAt,
+    @Nullable Instant completeThrough,
+    @Nullable Lsn lsn,
+    @Nullable TrailPosition position,
+    boolean atEnd,
+    @Nullable String waitingFor,
+    List<String> warnings,
+    @Nullable String failure) {
+
+  static final int VERSION = 1;
+
+  private static final String EXTENSION = "status";
+
+  /** Null if the group has never run, or a power cut took the file. */
+  public static @Nullable Status read(Home home, GroupName group) throws IOException {
+    try {
+      return Json.read(home.processFile(group, EXTENSION), Status.class, VERSION);
+    } catch (Fault unreadable) {
+      return null;
+    }
+  }
+
+  public static void delete(Home home, GroupName group) throws IOException {
+    Files.deleteIfExists(home.processFile(group, EXTENSION));
+  }
+
+  public void write(Home home, GroupName group) throws IOException {
+    DurableFiles.replaceUnsynced(home.processFile(group, EXTENSION), Json.encode(this));
+  }
+}

@@ -1,0 +1,38 @@
+package io.pgtrail.replicat;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.apply.CheckpointTable;
+import io.pgtrail.apply.PostgresSink;
+import io.pgtrail.delivery.Delivery;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Logins;
+import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.process.GroupRun;
+import java.io.IOException;
+
+/** Joins a group's trail, its parameters and its target. {@link Delivery} has the guarantees. */
+public final class Replicat {
+  private Replicat() {}
+
+  /** Returns at a stop. */
+  public static void run(GroupRun run) throws IOException {
+    Home home = run.home();
+    Group group = run.group();
+    ReplicatParameters parameters = parameters(home, group);
+    run.report(parameters.common());
+    Endpoint endpoint = Logins.resolve(home, parameters.common());
+    CheckpointTable checkpoints = new CheckpointTable(requireNonNull(group.checkpointTable()));
+    Delivery.run(
+        run,
+        () -> PostgresSink.open(endpoint, checkpoints, parameters, run),
+        parameters.batchChanges());
+  }
+
+  public static ReplicatParameters parameters(Home home, Group group) throws IOException {
+    return ReplicatParameters.read(
+        home.parameterFile(group.parameterPath(home)), group.name().value());
+  }
+}

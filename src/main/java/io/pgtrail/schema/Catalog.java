@@ -1,0 +1,184 @@
+package io.pgtrail.schema;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.change.ColumnType;
+import io.pgtrail.change.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.Types;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+
+/** Reads descriptions from one database. It needs no right on the tables themselves. */
+public final class Catalog {
+  private static final String TABLE =
+      """
+      SELECT c.oid, relkind = 'p' AS partitioned, pg_has_role(relowner, 'USAGE') AS owned,
+        ARRAY(SELECT relid::oid::text FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
+        ARRAY(
+          WITH tree(member) AS (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid))
+          SELECT tgenabled::text FROM pg_trigger JOIN tree ON tgrelid = member WHERE tgfoid <> 'unique_key_recheck'::regproc
+          UNION SELECT ev_enabled::text FROM pg_rewrite JOIN tree ON ev_class = member) AS firing
+      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE nspname = ? AND relname = ? AND relkind IN ('r', 'p')
+      """;
+
+  private static final String COLUMNS =
+      """
+      SELECT attname, atttypid, atttypmod, attnotnull, attgenerated <> '' AS generated, attidentity = 'a' AS always_identity
+      FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+      """;
+
+  private static final String INDEXES =
+      """
+      SELECT array_agg(attname::text ORDER BY place) AS columns,
+        array_agg(format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) ORDER BY place) AS equalities,
+        indisunique AND indimmediate AND count(*) = indnkeyatts AND bool_and(attnotnull) AS is_key
+      FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) place
+      JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[place]
+      JOIN pg_opclass class ON class.oid = indclass[place]
+      JOIN pg_am am ON am.oid = opcmethod AND amname = 'btree'
+      JOIN pg_amop ON amopfamily = opcfamily AND amopstrategy = 3 AND amoplefttype = opcintype AND amoprighttype = opcintype
+      JOIN pg_operator operator ON operator.oid = amopopr
+      WHERE indrelid = ?::oid AND indisvalid AND indpred IS NULL
+      GROUP BY indexrelid, indisprimary, indisunique, indimmediate, indnkeyatts
+      ORDER BY indisprimary DESC, indisunique DESC, indnkeyatts, indexrelid
+      """;
+
+  private static final String MISSING_RIGHTS =
+      """
+      WITH subject AS (
+        SELECT c.* FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ? AND relname = ?)
+      SELECT format('GRANT USAGE ON SCHEMA %s TO %I;', used::regnamespace, current_user)
+      FROM (SELECT relnamespace FROM subject UNION SELECT typnamespace FROM subject s
+        JOIN pg_attribute ON attrelid = s.oid JOIN pg_type t ON t.oid = atttypid) schemas(used)
+      WHERE NOT has_schema_privilege(used, 'USAGE')
+      UNION ALL
+      SELECT format('GRANT %s ON %s TO %I;', string_agg(privilege, ', '), oid::regclass, current_user)
+      FROM subject, unnest(?::text[]) privilege WHERE NOT has_table_privilege(oid, privilege) GROUP BY oid
+      UNION ALL
+      SELECT format('GRANT USAGE ON SEQUENCE %s TO %I;', q.oid::regclass, current_user)
+      FROM subject s JOIN pg_attrdef d ON adrelid = s.oid
+      JOIN pg_attribute ON attrelid = s.oid AND attnum = adnum AND attname::text <> ALL (?::text[])
+      JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid JOIN pg_class q ON q.oid = refobjid
+      WHERE CASE WHEN q.relkind = 'S' THEN NOT has_sequence_privilege(q.oid, 'USAGE') END
+      UNION ALL
+      SELECT format('ALTER ROLE %I BYPASSRLS;', current_user) FROM subject WHERE row_security_active(oid)
+      """;
+
+  private final Connection connection;
+  private final Types types;
+
+  public Catalog(Connection connection) {
+    this.connection = connection;
+    this.types = new Types(connection);
+  }
+
+  /** Empty unless it is an ordinary or a partitioned table. */
+  public Optional<TableDescription> table(TableName name) throws SQLException {
+    return Sql.first(
+        connection,
+        TABLE,
+        row -> {
+          int oid = Sql.oid(row, "oid");
+          List<String> firing = Sql.textArray(row, "firing");
+          Set<Integer> ancestors =
+              Sql.textArray(row, "ancestors").stream()
+                  .map(Integer::parseUnsignedInt)
+                  .collect(toSet());
+          return new TableDescription(
+              oid,
+              name,
+              row.getBoolean("partitioned"),
+              ancestors,
+              row.getBoolean("owned"),
+              columns(oid),
+              indexes(oid),
+              firing.contains("A") || firing.contains("R"),
+              firing.stream().anyMatch(state -> !state.equals("D")));
+        },
+        name.schema(),
+        name.name());
+  }
+
+  /** Those of these names that are tables. */
+  public Set<TableName> existing(List<TableName> names) throws SQLException {
+    return Set.copyOf(
+        Sql.query(
+            connection,
+            """
+        SELECT nspname, relname FROM unnest(?::text[], ?::text[]) wanted(schema, name)
+        JOIN pg_namespace n ON nspname = schema JOIN pg_class ON relnamespace = n.oid AND relname = name AND relkind IN ('r', 'p')
+        """,
+            row -> new TableName(row.getString(1), row.getString(2)),
+            names.stream().map(TableName::schema).toArray(String[]::new),
+            names.stream().map(TableName::name).toArray(String[]::new)));
+  }
+
+  /** The tables that a missing one may have been meant to be: its namesakes, and its neighbours. */
+  public List<String> tablesLike(TableName name) throws SQLException {
+    return Sql.strings(
+        connection,
+        "SELECT c.oid::regclass FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND (nspname = ? OR relname = ?)",
+        name.schema(),
+        name.name());
+  }
+
+  /**
+   * The statements that would give this role what it lacks to use a table.
+   *
+   * @param supplied the columns that it gives values for, whose defaults it does not need
+   */
+  public List<String> missingGrants(TableName table, List<String> privileges, List<String> supplied)
+      throws SQLException {
+    return Sql.strings(
+        connection,
+        MISSING_RIGHTS,
+        table.schema(),
+        table.name(),
+        privileges.toArray(String[]::new),
+        supplied.toArray(String[]::new));
+  }
+
+  private Map<String, TableDescription.ColumnDescription> columns(int table) throws SQLException {
+    Map<String, TableDescription.ColumnDescription> columns = new LinkedHashMap<>();
+    Sql.query(connection, COLUMNS, this::column, Sql.oidParameter(table))
+        .forEach(column -> columns.put(column.name(), column));
+    return columns;
+  }
+
+  private TableDescription.ColumnDescription column(ResultSet row) throws SQLException {
+    int declared = Sql.oid(row, "atttypid");
+    ColumnType type = types.resolve(declared, row.getInt("atttypmod"));
+    return new TableDescription.ColumnDescription(
+        row.getString("attname"),
+        type,
+        types.withModifier(type),
+        type.oid() != declared,
+        row.getBoolean("attnotnull"),
+        row.getBoolean("generated"),
+        row.getBoolean("always_identity"));
+  }
+
+  private List<TableDescription.Index> indexes(int table) throws SQLException {
+    return Sql.query(
+        connection,
+        INDEXES,
+        row -> {
+          List<String> columns = Sql.textArray(row, "columns");
+          List<String> operators = Sql.textArray(row, "equalities");
+          Map<String, String> equalities = new LinkedHashMap<>();
+          for (int i = 0; i < columns.size(); i++) {
+            equalities.put(columns.get(i), operators.get(i));
+          }
+          return new TableDescription.Index(equalities, row.getBoolean("is_key"));
+        },
+        Sql.oidParameter(table));
+  }
+}

@@ -1,0 +1,61 @@
+package io.pgtrail.schema;
+
+import io.pgtrail.change.ColumnType;
+import io.pgtrail.change.TableName;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * A table as the catalog has it now.
+ *
+ * @param ancestors the OIDs of the partitioned tables above it
+ * @param indexes its valid B-tree indexes without a predicate; the primary key first
+ * @param reactsToReplica whether a trigger or rule on it or a partition fires in a replica session
+ * @param hasTriggers whether it or a partition has any trigger, rule or foreign key that is enabled
+ */
+public record TableDescription(
+    int oid,
+    TableName name,
+    boolean partitioned,
+    Set<Integer> ancestors,
+    boolean owned,
+    Map<String, ColumnDescription> columns,
+    List<Index> indexes,
+    boolean reactsToReplica,
+    boolean hasTriggers) {
+
+  /**
+   * A column.
+   *
+   * @param typeWithModifier the base type as SQL, with its length or scale
+   * @param alwaysIdentity GENERATED ALWAYS AS IDENTITY, which no UPDATE may set
+   */
+  public record ColumnDescription(
+      String name,
+      ColumnType type,
+      String typeWithModifier,
+      boolean isDomain,
+      boolean notNull,
+      boolean generated,
+      boolean alwaysIdentity) {}
+
+  /**
+   * An index.
+   *
+   * @param equalities for each plain key column in order, the operator that the index knows as
+   *     equality
+   * @param isKey whether those columns are unique at every moment, and never NULL
+   */
+  public record Index(Map<String, String> equalities, boolean isKey) {}
+
+  /** The table as a statement's subject. Inheriting tables have changes of their own. */
+  public String only() {
+    return (partitioned ? "" : "ONLY ") + name.sql();
+  }
+
+  /** Whether a row of one can be a row of the other. */
+  public boolean overlaps(TableDescription other) {
+    return oid == other.oid || ancestors.contains(other.oid) || other.ancestors.contains(oid);
+  }
+}

@@ -1,0 +1,41 @@
+package io.pgtrail.sink;
+
+import io.pgtrail.change.SourceId;
+import io.pgtrail.trail.TrailRecord;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One session with a target. The target keeps its own checkpoint and moves it in the same atomic
+ * step as the data, which is all that exactly-once delivery needs.
+ *
+ * <p>After an {@link io.pgtrail.fault.Outage} nothing is known of the last commit: the session is
+ * closed, and a new one asks the target again. One thread uses it.
+ */
+public interface Sink extends AutoCloseable {
+  /** Opens sessions. */
+  @FunctionalInterface
+  interface Opener {
+    Sink open() throws IOException;
+  }
+
+  /** Begins work for this source, and returns the stored checkpoint; null if there is none yet. */
+  @Nullable Checkpoint resume(SourceId source) throws IOException;
+
+  /**
+   * Applies the next piece of the open batch, which nobody sees before {@link #commit}. A piece may
+   * begin and end inside a transaction.
+   *
+   * @throws ChangeFailure for a change that cannot be applied; the batch must then be rolled back
+   */
+  void apply(List<TrailRecord> piece) throws IOException;
+
+  /** Makes the batch, which may be empty, visible and durable together with the checkpoint. */
+  void commit(Checkpoint next) throws IOException;
+
+  void rollBack() throws IOException;
+
+  @Override
+  void close() throws IOException;
+}

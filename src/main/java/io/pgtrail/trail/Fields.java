@@ -1,0 +1,125 @@
+package io.pgtrail.trail;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pgtrail.change.ByteBuilder;
+import io.pgtrail.change.Row;
+import io.pgtrail.change.TableName;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.UUID;
+import java.util.function.BiConsumer;
+import java.util.function.Function;
+
+/** The field types of the trail formats, each writer beside its reader. */
+final class Fields {
+  private Fields() {}
+
+  /** Seven bits a byte, lowest first; the top bit says that more follow. */
+  static void putVarint(ByteBuilder out, int value) {
+    int rest = value;
+    while ((rest & ~0x7F) != 0) {
+      out.putByte(rest | 0x80);
+      rest >>>= 7;
+    }
+    out.putByte(rest);
+  }
+
+  static int varint(ByteBuffer in) {
+    long value = 0;
+    for (int shift = 0; shift < 35; shift += 7) {
+      int part = in.get();
+      value |= (long) (part & 0x7F) << shift;
+      if (part >= 0 && value <= Integer.MAX_VALUE) {
+        return (int) value;
+      }
+    }
+    throw new IllegalArgumentException("a number is out of range");
+  }
+
+  /** The number of things that follow, each of which takes at least a byte. */
+  static int count(ByteBuffer in) {
+    int count = varint(in);
+    if (count > in.remaining()) {
+      throw new BufferUnderflowException();
+    }
+    return count;
+  }
+
+  static <T> void putList(ByteBuilder out, List<T> items, BiConsumer<ByteBuilder, T> putItem) {
+    putVarint(out, items.size());
+    items.forEach(item -> putItem.accept(out, item));
+  }
+
+  static <T> List<T> list(ByteBuffer in, Function<ByteBuffer, T> item) {
+    List<T> items = new ArrayList<>();
+    for (int left = count(in); left > 0; left--) {
+      items.add(item.apply(in));
+    }
+    return List.copyOf(items);
+  }
+
+  static void putString(ByteBuilder out, String text) {
+    byte[] bytes = text.getBytes(UTF_8);
+    putVarint(out, bytes.length);
+    out.put(bytes);
+  }
+
+  static String string(ByteBuffer in) {
+    byte[] bytes = new byte[count(in)];
+    in.get(bytes);
+    return new String(bytes, UTF_8);
+  }
+
+  static void putName(ByteBuilder out, TableName name) {
+    putString(out, name.schema());
+    putString(out, name.name());
+  }
+
+  static TableName name(ByteBuffer in) {
+    return new TableName(string(in), string(in));
+  }
+
+  static void putUuid(ByteBuilder out, UUID id) {
+    out.putLong(id.getMostSignificantBits()).putLong(id.getLeastSignificantBits());
+  }
+
+  static UUID uuid(ByteBuffer in) {
+    return new UUID(in.getLong(), in.getLong());
+  }
+
+  static void putPosition(ByteBuilder out, TrailPosition position) {
+    out.putInt(position.sequence()).putLong(position.rba());
+  }
+
+  static TrailPosition position(ByteBuffer in) {
+    return new TrailPosition(in.getInt(), in.getLong());
+  }
+
+  static void putRow(ByteBuilder out, Row row) {
+    out.reserve(Math.toIntExact(row.valueBytes() + 5L * row.size() + RecordCodec.OVERHEAD_BYTES));
+    for (int column = 0; column < row.size(); column++) {
+      if (row.hasValue(column)) {
+        putVarint(out, row.length(column) + 2);
+        out.putValue(row, column);
+      } else {
+        out.putByte(row.isNull(column) ? 0 : 1);
+      }
+    }
+  }
+
+  static Row row(ByteBuffer in, int columns) {
+    Row.Builder row = new Row.Builder(columns);
+    for (int column = 0; column < columns; column++) {
+      int tag = varint(in);
+      switch (tag) {
+        case 0 -> row.nullValue();
+        case 1 -> row.unchanged();
+        default -> row.value(in, tag - 2);
+      }
+    }
+    return row.build();
+  }
+}

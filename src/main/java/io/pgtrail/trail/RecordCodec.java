@@ -1,0 +1,234 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.change.ByteBuilder;
+import io.pgtrail.change.Column;
+import io.pgtrail.change.ColumnType;
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.Micros;
+import io.pgtrail.change.ReplicaIdentity;
+import io.pgtrail.change.Row;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.disk.Checksums;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+
+/**
+ * Turns events into records and back.
+ *
+ * <pre>
+ * u32 length of the whole record | u8 type | u8 flags | body | u32 CRC32C of all before it
+ * </pre>
+ *
+ * <p>Changes name their table by a number, which a TABLE record earlier in the same file defines.
+ */
+final class RecordCodec {
+  static final int OVERHEAD_BYTES = 10;
+
+  static final int FILE_END = 1;
+  static final int TABLE = 2;
+  private static final int BEGIN = 3;
+  private static final int COMMIT = 4;
+  private static final int HEARTBEAT = 5;
+  private static final int INSERT = 6;
+  private static final int UPDATE = 7;
+  private static final int DELETE = 8;
+  private static final int TRUNCATE = 9;
+  private static final int NEEDS_LOAD = 10;
+
+  /**
+   * The flag of an UPDATE that has old values, of a TRUNCATE that restarts identities, of a key
+   * column.
+   */
+  private static final int FLAG = 1;
+
+  private RecordCodec() {}
+
+  static int type(byte[] record) {
+    return Byte.toUnsignedInt(record[4]);
+  }
+
+  static boolean isUnderstood(byte[] record) {
+    int type = type(record);
+    int knownFlags = type == UPDATE || type == TRUNCATE ? FLAG : 0;
+    return type >= FILE_END && type <= NEEDS_LOAD && (record[5] & ~knownFlags) == 0;
+  }
+
+  static ByteBuffer body(byte[] record) {
+    return ByteBuffer.wrap(record, 6, record.length - OVERHEAD_BYTES);
+  }
+
+  /** Appends the records of one file. */
+  static final class Encoder {
+    private final ByteBuilder out;
+    private final Map<TableDefinition, Integer> numbers = new HashMap<>();
+
+    Encoder(ByteBuilder out) {
+      this.out = out;
+    }
+
+    /** Appends the event's record, after those of any tables that the file does not have yet. */
+    void encode(Event event) {
+      if (event instanceof RowChange change) {
+        rowChange(change);
+      } else if (event instanceof Event.Begin begin) {
+        int start = open(BEGIN, false);
+        out.putInt(begin.xid())
+            .putLong(begin.commitLsn().value())
+            .putLong(Micros.of(begin.commitTime()));
+        Fields.putString(out, begin.origin());
+        seal(start);
+      } else if (event instanceof Event.Commit commit) {
+        int start = open(COMMIT, false);
+        out.putLong(commit.endLsn().value());
+        seal(start);
+      } else if (event instanceof Event.Heartbeat beat) {
+        int start = open(HEARTBEAT, false);
+        out.putLong(beat.lsn().value())
+            .putLong(Micros.of(beat.sourceTime()))
+            .putLong(Micros.of(beat.captureTime()));
+        seal(start);
+      } else if (event instanceof Event.Truncate truncate) {
+        List<Integer> tables = truncate.tables().stream().map(this::number).toList();
+        int start = open(TRUNCATE, truncate.restartIdentity());
+        Fields.putList(out, tables, Fields::putVarint);
+        Fields.putList(out, truncate.wholeAncestors(), Fields::putName);
+        seal(start);
+      } else {
+        int table = number(((Event.NeedsLoad) event).table());
+        int start = open(NEEDS_LOAD, false);
+        Fields.putVarint(out, table);
+        seal(start);
+      }
+    }
+
+    void fileEnd() {
+      seal(open(FILE_END, false));
+    }
+
+    private void rowChange(RowChange change) {
+      int table = number(change.table());
+      Row before = change.before();
+      Row after = change.after();
+      int start =
+          after == null
+              ? open(DELETE, false)
+              : open(change.kind() == RowChange.Kind.INSERT ? INSERT : UPDATE, before != null);
+      Fields.putVarint(out, table);
+      if (before != null) {
+        Fields.putRow(out, before);
+      }
+      if (after != null) {
+        Fields.putRow(out, after);
+      }
+      seal(start);
+    }
+
+    private int number(TableDefinition table) {
+      Integer known = numbers.get(table);
+      if (known != null) {
+        return known;
+      }
+      int number = numbers.size();
+      numbers.put(table, number);
+      int start = open(TABLE, false);
+      Fields.putVarint(out, number);
+      out.putInt(table.oid());
+      Fields.putName(out, table.name());
+      Fields.putList(out, table.ancestors(), Fields::putName);
+      out.putByte(table.identity().letter());
+      Fields.putList(out, table.columns(), RecordCodec::putColumn);
+      seal(start);
+      return number;
+    }
+
+    private int open(int type, boolean flag) {
+      int start = out.size();
+      out.putInt(0).putByte(type).putByte(flag ? FLAG : 0);
+      return start;
+    }
+
+    private void seal(int start) {
+      int checked = out.size() - start;
+      out.setInt(start, checked + Integer.BYTES);
+      out.putInt(Checksums.crc32c(out.array(), start, checked));
+    }
+  }
+
+  private static void putColumn(ByteBuilder out, Column column) {
+    Fields.putString(out, column.name());
+    out.putByte(column.key() ? FLAG : 0)
+        .putInt(column.type().oid())
+        .putInt(column.type().modifier());
+    Fields.putString(out, column.type().name());
+  }
+
+  private static Column column(ByteBuffer in) {
+    String name = Fields.string(in);
+    int flags = in.get();
+    if ((flags & ~FLAG) != 0) {
+      throw new IllegalArgumentException("unknown column flags " + flags);
+    }
+    return new Column(
+        name, flags == FLAG, new ColumnType(in.getInt(), in.getInt(), Fields.string(in)));
+  }
+
+  /** Reads what follows the number in a TABLE record. */
+  static TableDefinition table(ByteBuffer in) {
+    return new TableDefinition(
+        in.getInt(),
+        Fields.name(in),
+        Fields.list(in, Fields::name),
+        ReplicaIdentity.of(in.get()),
+        Fields.list(in, RecordCodec::column));
+  }
+
+  /** Reads any record but TABLE and FILE_END. Rows keep referring to {@code record}. */
+  static Event event(byte[] record, IntFunction<TableDefinition> tables) {
+    ByteBuffer in = body(record);
+    boolean flag = record[5] == FLAG;
+    Event event =
+        switch (type(record)) {
+          case INSERT -> rowChange(RowChange.Kind.INSERT, in, false, tables);
+          case UPDATE -> rowChange(RowChange.Kind.UPDATE, in, flag, tables);
+          case DELETE -> rowChange(RowChange.Kind.DELETE, in, true, tables);
+          case BEGIN ->
+              new Event.Begin(
+                  in.getInt(),
+                  new Lsn(in.getLong()),
+                  Micros.toInstant(in.getLong()),
+                  Fields.string(in));
+          case COMMIT -> new Event.Commit(new Lsn(in.getLong()));
+          case HEARTBEAT ->
+              new Event.Heartbeat(
+                  new Lsn(in.getLong()),
+                  Micros.toInstant(in.getLong()),
+                  Micros.toInstant(in.getLong()));
+          case TRUNCATE ->
+              new Event.Truncate(
+                  Fields.list(in, numbers -> tables.apply(Fields.varint(numbers))),
+                  Fields.list(in, Fields::name),
+                  flag);
+          case NEEDS_LOAD -> new Event.NeedsLoad(tables.apply(Fields.varint(in)));
+          default ->
+              throw new IllegalArgumentException("record type " + type(record) + " is no event");
+        };
+    if (in.hasRemaining()) {
+      throw new IllegalArgumentException("the record is longer than its content");
+    }
+    return event;
+  }
+
+  private static RowChange rowChange(
+      RowChange.Kind kind, ByteBuffer in, boolean hasBefore, IntFunction<TableDefinition> tables) {
+    TableDefinition table = tables.apply(Fields.varint(in));
+    int columns = table.columns().size();
+    Row before = hasBefore ? Fields.row(in, columns) : null;
+    return new RowChange(
+        kind, table, before, kind == RowChange.Kind.DELETE ? null : Fields.row(in, columns));
+  }
+}

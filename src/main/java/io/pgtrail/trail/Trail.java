@@ -1,0 +1,65 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.disk.DurableFiles;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** Names the files of one trail: {@code dirdat/aa} has {@code dirdat/aa000000000} and so on. */
+public record Trail(Path prefix) {
+  private static final int DIGITS = 9;
+
+  public Path file(int sequence) {
+    String number = Integer.toString(sequence);
+    return prefix.resolveSibling(
+        name() + "0".repeat(Math.max(0, DIGITS - number.length())) + number);
+  }
+
+  /** The numbers of the files that exist, ascending. */
+  public List<Integer> sequences() throws IOException {
+    if (!Files.isDirectory(directory())) {
+      return List.of();
+    }
+    Pattern numbered = Pattern.compile(Pattern.quote(name()) + "(\\d{" + DIGITS + "})");
+    try (Stream<Path> files = Files.list(directory())) {
+      return files
+          .map(file -> numbered.matcher(String.valueOf(file.getFileName())))
+          .filter(Matcher::matches)
+          .map(match -> Integer.valueOf(match.group(1)))
+          .sorted()
+          .toList();
+    }
+  }
+
+  /** Forgets how far an earlier trail of this name got, whose files are gone. */
+  public void clearEnd() throws IOException {
+    DurableFiles.delete(companion("end"));
+  }
+
+  /** "file dirdat/aa000000003, RBA 1200". */
+  public String describe(TrailPosition position) {
+    return "file " + file(position.sequence()) + ", RBA " + position.rba();
+  }
+
+  Path directory() {
+    return DurableFiles.directoryOf(prefix);
+  }
+
+  /** A file that belongs to the trail and holds no records. Hidden, so that aa* means data. */
+  Path companion(String purpose) {
+    return prefix.resolveSibling("." + name() + "." + purpose);
+  }
+
+  private String name() {
+    return String.valueOf(prefix.getFileName());
+  }
+
+  @Override
+  public String toString() {
+    return prefix.toString();
+  }
+}

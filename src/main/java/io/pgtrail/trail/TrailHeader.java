@@ -1,0 +1,73 @@
+package io.pgtrail.trail;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.pgtrail.change.ByteBuilder;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.disk.Checksums;
+import io.pgtrail.disk.Formats;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.UUID;
+
+/**
+ * The start of every trail file.
+ *
+ * @param incarnation tells this trail from any other that has, or had, the same name
+ */
+public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
+  /** No header of any version is longer. */
+  static final int MOST_BYTES = 4096;
+
+  private static final byte[] MAGIC = "PGTRAIL\n".getBytes(US_ASCII);
+  private static final int VERSION = 1;
+  private static final int FIXED_BYTES = 16;
+
+  TrailHeader next() {
+    return new TrailHeader(incarnation, sequence + 1, source);
+  }
+
+  byte[] encode() {
+    ByteBuilder out = new ByteBuilder(128).put(MAGIC).putInt(0).putShort(VERSION).putShort(0);
+    Fields.putUuid(out, incarnation);
+    out.putInt(sequence).putLong(source.system());
+    Fields.putString(out, source.database());
+    out.setInt(MAGIC.length, out.size() + Integer.BYTES);
+    return out.putInt(Checksums.crc32c(out.array(), 0, out.size())).toArray();
+  }
+
+  /** Reads the header that {@code in} starts with, and leaves its position behind it. */
+  static TrailHeader decode(Path file, ByteBuffer in) {
+    if (in.limit() < FIXED_BYTES
+        || !Arrays.equals(in.array(), 0, MAGIC.length, MAGIC, 0, MAGIC.length)) {
+      throw TrailFaults.corrupt(file, 0, "it does not begin as a trail file does");
+    }
+    int checked = in.position(MAGIC.length).getInt() - Integer.BYTES;
+    if (checked < FIXED_BYTES
+        || checked > in.limit() - Integer.BYTES
+        || in.getInt(checked) != Checksums.crc32c(in.array(), 0, checked)) {
+      throw TrailFaults.corrupt(file, 0, "the header's checksum does not match");
+    }
+    Formats.requireVersion("Trail file " + file, in.getShort(), VERSION);
+    int flags = Short.toUnsignedInt(in.getShort());
+    if (flags != 0) {
+      throw Formats.tooNew(
+          "Trail file "
+              + file
+              + " has the header flags "
+              + flags
+              + ", which this pgtrail does not know.");
+    }
+    try {
+      TrailHeader header =
+          new TrailHeader(
+              Fields.uuid(in), in.getInt(), new SourceId(in.getLong(), Fields.string(in)));
+      in.position(checked + Integer.BYTES);
+      return header;
+    } catch (BufferUnderflowException | IllegalArgumentException e) {
+      throw TrailFaults.corrupt(file, 0, "the header is malformed");
+    }
+  }
+}

@@ -1,0 +1,216 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a trail's events in order, from file to file, up to the durable end and never past it. So
+ * each transaction that it begins it can also finish, and no recovery takes one back. Damage stops
+ * it with file and RBA. One thread owns it; it writes nothing.
+ */
+public final class TrailReader implements Closeable {
+  private final Trail trail;
+  private final UUID incarnation;
+  private final Map<Integer, TableDefinition> latestByOid = new HashMap<>();
+  private final IntFunction<TableDefinition> tableByNumber = this::table;
+  private TransactionOrder order = new TransactionOrder();
+  private TrailPosition durable;
+  private RecordInput input;
+
+  /** By number. Only ever appended to or replaced, so that a mark needs no copy. */
+  private List<TableDefinition> tables = new ArrayList<>();
+
+  /** A place between transactions to come back to, without a scan for table definitions. */
+  public static final class Mark {
+    private final TrailPosition position;
+    private final List<TableDefinition> tables;
+    private final int tableCount;
+
+    private Mark(TrailPosition position, List<TableDefinition> tables) {
+      this.position = position;
+      this.tables = tables;
+      this.tableCount = tables.size();
+    }
+  }
+
+  private TrailReader(Trail trail, DurableEnd end, int sequence) throws IOException {
+    this.trail = trail;
+    this.incarnation = end.incarnation();
+    this.durable = end.position();
+    this.input = RecordInput.open(trail, incarnation, sequence);
+  }
+
+  /** The header of the trail's newest durable file; null until its writer has started. */
+  public static @Nullable TrailHeader currentHeader(Trail trail) throws IOException {
+    DurableEnd end = DurableEnd.read(trail);
+    if (end == null) {
+      return null;
+    }
+    try (RecordInput input =
+        RecordInput.open(trail, end.incarnation(), end.position().sequence())) {
+      return input.header();
+    }
+  }
+
+  /** Opens at a position between transactions; null while the durable end is short of it. */
+  public static @Nullable TrailReader open(Trail trail, TrailPosition start) throws IOException {
+    DurableEnd end = DurableEnd.read(trail);
+    if (end == null || end.position().isBefore(start)) {
+      return null;
+    }
+    TrailReader reader = new TrailReader(trail, end, start.sequence());
+    try {
+      reader.collectTablesBefore(start.rba());
+      return reader;
+    } catch (IOException | RuntimeException e) {
+      reader.close();
+      throw e;
+    }
+  }
+
+  private void collectTablesBefore(long rba) throws IOException {
+    long limit = limit();
+    while (input.rba() < rba) {
+      long start = input.rba();
+      byte[] definition = input.skipUnlessTable(limit);
+      if (definition != null) {
+        decode(definition, start);
+      }
+    }
+    if (rba != 0 && input.rba() != rba) {
+      throw new Fault(
+          Code.TRAIL_MISMATCH,
+          "No record of trail file " + input.file() + " starts at RBA " + rba + ".",
+          "Position the group at the start of a transaction in this trail.");
+    }
+  }
+
+  /** The next event; null at the durable end, which a later call looks up again. */
+  public @Nullable TrailRecord next() throws IOException {
+    while (!atDurableEnd() || (refreshDurableEnd() && !atDurableEnd())) {
+      long start = input.rba();
+      byte[] record = input.next(limit());
+      if (RecordCodec.type(record) == RecordCodec.FILE_END) {
+        switchTo(sequence() + 1);
+        tables = new ArrayList<>();
+        continue;
+      }
+      Event event = decode(record, start);
+      if (event != null) {
+        return new TrailRecord(event, new TrailPosition(sequence(), start), record.length);
+      }
+    }
+    if (order.inTransaction()) {
+      throw TrailFaults.corrupt(
+          input.file(), input.rba(), "the durable end lies inside a transaction");
+    }
+    return null;
+  }
+
+  /** Whether all is read that was durable when the reader last looked. */
+  public boolean atDurableEnd() {
+    return sequence() >= durable.sequence() && input.rba() >= durable.rba();
+  }
+
+  /** Where the next record starts. */
+  public TrailPosition position() {
+    return new TrailPosition(sequence(), input.rba());
+  }
+
+  public Mark mark() {
+    return new Mark(position(), tables);
+  }
+
+  public void reset(Mark mark) throws IOException {
+    if (mark.position.sequence() != sequence()) {
+      switchTo(mark.position.sequence());
+    }
+    input.seek(mark.position.rba());
+    tables = new ArrayList<>(mark.tables.subList(0, mark.tableCount));
+    order = new TransactionOrder();
+  }
+
+  private int sequence() {
+    return input.header().sequence();
+  }
+
+  private long limit() throws IOException {
+    return sequence() == durable.sequence() ? durable.rba() : input.finishedSize();
+  }
+
+  private boolean refreshDurableEnd() throws IOException {
+    DurableEnd end = DurableEnd.read(trail);
+    if (end != null && !end.incarnation().equals(incarnation)) {
+      throw new Fault(
+          Code.TRAIL_MISMATCH,
+          "Trail " + trail + " was begun anew while it was being read.",
+          "Delete this group, copy the tables again, and add it on the new trail.");
+    }
+    if (end == null || !durable.isBefore(end.position())) {
+      return false;
+    }
+    durable = end.position();
+    return true;
+  }
+
+  private void switchTo(int sequence) throws IOException {
+    RecordInput next = RecordInput.open(trail, incarnation, sequence);
+    input.close();
+    input = next;
+  }
+
+  /** Null for a table definition, which is kept for the changes that follow. */
+  private @Nullable Event decode(byte[] record, long rba) {
+    try {
+      if (RecordCodec.type(record) == RecordCodec.TABLE) {
+        define(RecordCodec.body(record));
+        return null;
+      }
+      Event event = RecordCodec.event(record, tableByNumber);
+      order.admit(event);
+      return event;
+    } catch (BufferUnderflowException e) {
+      throw TrailFaults.corrupt(input.file(), rba, "the record is shorter than its content");
+    } catch (IllegalArgumentException e) {
+      throw TrailFaults.corrupt(input.file(), rba, String.valueOf(e.getMessage()));
+    }
+  }
+
+  private void define(ByteBuffer body) {
+    int number = Fields.varint(body);
+    if (number == 0) {
+      tables = new ArrayList<>();
+    } else if (number != tables.size()) {
+      throw new IllegalArgumentException("table number " + number + " is out of turn");
+    }
+    // Equal definitions become one object, which makes every later comparison trivial.
+    TableDefinition table = RecordCodec.table(body);
+    tables.add(
+        latestByOid.merge(table.oid(), table, (known, read) -> known.equals(read) ? known : read));
+  }
+
+  private TableDefinition table(int number) {
+    if (number >= tables.size()) {
+      throw new IllegalArgumentException("table number " + number + " is not defined");
+    }
+    return tables.get(number);
+  }
+
+  @Override
+  public void close() throws IOException {
+    input.close();
+  }
+}

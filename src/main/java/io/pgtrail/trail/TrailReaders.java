@@ -1,0 +1,38 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.change.ByteBuilder;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.disk.TwinRecordFile;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+
+/**
+ * Who reads a trail, and how far each has got for good. The record lies beside the trail, so that a
+ * purge finds the readers of every home. It may lag behind the reader's checkpoint, never lead it.
+ */
+public final class TrailReaders {
+  private static final int MAGIC = 0x50475452; // PGTR
+  private static final String PURPOSE = "reader.";
+
+  private TrailReaders() {}
+
+  public static void record(Trail trail, String reader, TrailPosition position) throws IOException {
+    ByteBuilder out = new ByteBuilder(16);
+    Fields.putPosition(out, position);
+    try (TwinRecordFile file =
+        TwinRecordFile.open(trail.companion(PURPOSE + reader), MAGIC, out.toArray())) {
+      file.write(out.toArray());
+      file.sync();
+    }
+  }
+
+  /** The start of the trail for a reader that has no record. */
+  public static TrailPosition position(Trail trail, String reader) throws IOException {
+    ByteBuffer in = TwinRecordFile.read(trail.companion(PURPOSE + reader), MAGIC);
+    return in == null ? TrailPosition.START : Fields.position(in);
+  }
+
+  public static void remove(Trail trail, String reader) throws IOException {
+    DurableFiles.delete(trail.companion(PURPOSE + reader));
+  }
+}

@@ -1,0 +1,208 @@
+package io.pgtrail.trail;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.disk.ExclusiveLock;
+import io.pgtrail.disk.TwinRecordFile;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+
+/**
+ * The trails that one group writes, and the checkpoint that they share.
+ *
+ * <p>{@link #makeDurable} syncs the trails, then the checkpoint, and only then shows the new ends
+ * to readers; the caller confirms to the source after that. A crash at any point leaves the old
+ * checkpoint or the new one, with all its data on disk, and opening cuts off whatever lies past it.
+ * File locks keep out other writers. One thread owns the set, and closes it after any IOException.
+ */
+public final class TrailSet implements Closeable {
+  /** As many as fit the checkpoint record. */
+  public static final int MOST_TRAILS = 128;
+
+  /** A trail to write. */
+  public record Output(Trail trail, UUID incarnation, long maxFileBytes) {}
+
+  private final List<Output> outputs;
+  private final List<TrailWriter> writers = new ArrayList<>();
+  private final List<TwinRecordFile> announcements = new ArrayList<>();
+  private final Deque<Closeable> resources;
+  private final TwinRecordFile checkpointFile;
+  private WriteCheckpoint durable;
+
+  private TrailSet(
+      Path file,
+      WriteCheckpoint initial,
+      SourceId source,
+      List<Output> outputs,
+      Deque<Closeable> resources,
+      Notices notices)
+      throws IOException {
+    this.outputs = outputs;
+    this.resources = resources;
+    for (Output output : outputs) {
+      resources.push(lock(output.trail()));
+    }
+    WriteCheckpoint found = requireNonNullElse(WriteCheckpoint.read(file), initial);
+    Map<UUID, TrailPosition> ends = new LinkedHashMap<>();
+    for (Output output : outputs) {
+      TrailPosition end = found.ends().get(output.incarnation());
+      if (end != null) {
+        requireNothingAnnouncedPast(end, output, file);
+      }
+      TrailWriter writer =
+          end == null
+              ? TrailWriter.create(output, source)
+              : TrailWriter.recover(output, end, notices);
+      resources.push(writer);
+      writers.add(writer);
+      ends.put(output.incarnation(), writer.sync());
+    }
+    durable = new WriteCheckpoint(found.generation() + 1, found.lsn(), found.timeline(), ends);
+    checkpointFile = TwinRecordFile.open(file, WriteCheckpoint.MAGIC, durable.encode());
+    resources.push(checkpointFile);
+    record(durable);
+    for (Output output : outputs) {
+      TwinRecordFile announcement = durableEnd(output).openFile(output.trail());
+      resources.push(announcement);
+      announcements.add(announcement);
+    }
+    announce();
+  }
+
+  /**
+   * Locks and recovers the trails. Without a checkpoint file, the group starts at the given LSN.
+   */
+  public static TrailSet open(
+      Path checkpointFile,
+      SourceId source,
+      Lsn startLsn,
+      int startTimeline,
+      List<Output> outputs,
+      Notices notices)
+      throws IOException {
+    Deque<Closeable> resources = new ArrayDeque<>();
+    try {
+      WriteCheckpoint initial = new WriteCheckpoint(0, startLsn, startTimeline, Map.of());
+      return new TrailSet(checkpointFile, initial, source, outputs, resources, notices);
+    } catch (IOException | RuntimeException e) {
+      closeAll(resources);
+      throw e;
+    }
+  }
+
+  private static ExclusiveLock lock(Trail trail) throws IOException {
+    ExclusiveLock lock = ExclusiveLock.tryAcquire(trail.companion("lock"));
+    if (lock == null) {
+      throw new Fault(
+          Code.TRAIL_IN_USE,
+          "Trail "
+              + trail
+              + " is being written by process "
+              + ExclusiveLock.holder(trail.companion("lock")).orElse(0)
+              + ".",
+          "A trail has one writer: stop that process, or use another trail name.");
+    }
+    return lock;
+  }
+
+  /** Readers may have applied what was announced, so cutting it would be no recovery. */
+  private static void requireNothingAnnouncedPast(TrailPosition end, Output output, Path file)
+      throws IOException {
+    DurableEnd announced = DurableEnd.read(output.trail());
+    if (announced != null
+        && announced.incarnation().equals(output.incarnation())
+        && end.isBefore(announced.position())) {
+      throw new Fault(
+          Code.FILE_DAMAGED,
+          "Checkpoint file "
+              + file
+              + " ends at "
+              + output.trail().describe(end)
+              + ", but the trail was durable up to "
+              + output.trail().describe(announced.position())
+              + ": the checkpoint is damaged, or an old copy.",
+          "Put the current one back. Without it, set up a new Extract and trail, and copy the tables again.");
+    }
+  }
+
+  /** Appends to the trail at this index of the outputs. */
+  public void append(int output, Event event) throws IOException {
+    writers.get(output).append(event);
+  }
+
+  public boolean inTransaction(int output) {
+    return writers.get(output).inTransaction();
+  }
+
+  /**
+   * Makes all whole transactions durable, as the source's history up to {@code lsn}. An open
+   * transaction stays open, and outside the checkpoint.
+   */
+  public void makeDurable(Lsn lsn, int timeline) throws IOException {
+    if (lsn.isBefore(durable.lsn())) {
+      throw new IllegalArgumentException(
+          "LSN " + lsn + " is before the checkpoint's " + durable.lsn());
+    }
+    Map<UUID, TrailPosition> ends = new LinkedHashMap<>();
+    for (int i = 0; i < writers.size(); i++) {
+      ends.put(outputs.get(i).incarnation(), writers.get(i).sync());
+    }
+    WriteCheckpoint next = new WriteCheckpoint(durable.generation(), lsn, timeline, ends);
+    record(next);
+    durable = next;
+    announce();
+  }
+
+  public WriteCheckpoint durable() {
+    return durable;
+  }
+
+  private void record(WriteCheckpoint checkpoint) throws IOException {
+    checkpointFile.write(checkpoint.encode());
+    checkpointFile.sync();
+  }
+
+  private void announce() throws IOException {
+    for (int i = 0; i < outputs.size(); i++) {
+      announcements.get(i).write(durableEnd(outputs.get(i)).encode());
+    }
+  }
+
+  private DurableEnd durableEnd(Output output) {
+    return new DurableEnd(
+        output.incarnation(),
+        durable.generation(),
+        requireNonNull(durable.ends().get(output.incarnation())));
+  }
+
+  /** Makes nothing durable: what came after the last {@link #makeDurable} is given up. */
+  @Override
+  public void close() throws IOException {
+    closeAll(resources);
+  }
+
+  private static void closeAll(Deque<Closeable> resources) throws IOException {
+    if (!resources.isEmpty()) {
+      try {
+        resources.pop().close();
+      } finally {
+        closeAll(resources);
+      }
+    }
+  }
+}

@@ -1,0 +1,164 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.change.ByteBuilder;
+import io.pgtrail.change.Event;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Arrays;
+
+/**
+ * Appends events to one trail, and rolls to a new file when one is full.
+ *
+ * <p>Nothing here counts until {@link TrailSet} has recorded it: a crash leaves any tail past that
+ * record, and {@link #recover} cuts it off. A file is synced before its successor exists, so a sync
+ * only ever needs the newest. After a failed write or sync the writer must be closed, never used
+ * again: the kernel may have dropped the pages, and a second sync would not say so.
+ */
+final class TrailWriter implements Closeable {
+  private static final int BUFFER_BYTES = 256 * 1024;
+
+  private final Trail trail;
+  private final long maxFileBytes;
+  private final ByteBuilder buffer = new ByteBuilder(2 * BUFFER_BYTES);
+  private final TransactionOrder order = new TransactionOrder();
+  private RecordCodec.Encoder encoder = new RecordCodec.Encoder(buffer);
+  private TrailHeader header;
+  private FileChannel channel;
+  private long writtenBytes;
+  private boolean fileHasRecords;
+  private TrailPosition boundary;
+  private TrailPosition synced;
+
+  private TrailWriter(Trail trail, long maxFileBytes, TrailHeader header, long end)
+      throws IOException {
+    this.trail = trail;
+    this.maxFileBytes = maxFileBytes;
+    this.header = header;
+    this.channel = FileChannel.open(trail.file(header.sequence()), StandardOpenOption.WRITE);
+    this.writtenBytes = end;
+    this.fileHasRecords = end > header.encode().length;
+    this.boundary = new TrailPosition(header.sequence(), end);
+    this.synced = boundary;
+  }
+
+  /** Begins a trail that no checkpoint knows yet. */
+  static TrailWriter create(TrailSet.Output output, SourceId source) throws IOException {
+    Trail trail = output.trail();
+    TrailHeader header = new TrailHeader(output.incarnation(), 0, source);
+    byte[] encoded = header.encode();
+    for (int sequence : trail.sequences()) {
+      // A crash just after an earlier attempt leaves this very header, and nothing else.
+      Path file = trail.file(sequence);
+      if (Files.size(file) != encoded.length || !Arrays.equals(Files.readAllBytes(file), encoded)) {
+        throw new Fault(
+            Code.TRAIL_IN_USE,
+            "Trail file " + file + " exists, but the group's checkpoint does not know it.",
+            "Restore the checkpoint in dirchk if it was lost. Otherwise move the old files away, or use another trail name.");
+      }
+    }
+    DurableFiles.publish(trail.file(0), encoded);
+    return new TrailWriter(trail, output.maxFileBytes(), header, encoded.length);
+  }
+
+  /** Continues at the durable end, after checking the newest file up to there. */
+  static TrailWriter recover(TrailSet.Output output, TrailPosition end, Notices notices)
+      throws IOException {
+    Trail trail = output.trail();
+    TrailHeader header;
+    try (RecordInput input = RecordInput.open(trail, output.incarnation(), end.sequence())) {
+      header = input.header();
+      while (input.rba() < end.rba()) {
+        input.skipUnlessTable(end.rba());
+      }
+    }
+    long cutBytes = 0;
+    for (int sequence : trail.sequences()) {
+      if (sequence > end.sequence()) {
+        cutBytes += Files.size(trail.file(sequence));
+        DurableFiles.delete(trail.file(sequence));
+      }
+    }
+    try (FileChannel file =
+        FileChannel.open(trail.file(end.sequence()), StandardOpenOption.WRITE)) {
+      cutBytes += file.size() - end.rba();
+      file.truncate(end.rba()).force(true);
+    }
+    if (cutBytes > 0) {
+      notices.tell(
+          Code.TRAIL_RECOVERED,
+          "Cut "
+              + cutBytes
+              + " unfinished bytes after "
+              + trail.describe(end)
+              + ". They were never confirmed, so they will be sent again.");
+    }
+    return new TrailWriter(trail, output.maxFileBytes(), header, end.rba());
+  }
+
+  void append(Event event) throws IOException {
+    order.admit(event);
+    int start = buffer.size();
+    encoder.encode(event);
+    if (fileHasRecords
+        && writtenBytes + buffer.size() + RecordCodec.OVERHEAD_BYTES > maxFileBytes) {
+      buffer.truncate(start);
+      nextFile();
+      encoder.encode(event);
+    }
+    fileHasRecords = true;
+    if (event.endsAtBoundary()) {
+      boundary = new TrailPosition(header.sequence(), writtenBytes + buffer.size());
+    }
+    if (buffer.size() >= BUFFER_BYTES) {
+      flush();
+    }
+  }
+
+  boolean inTransaction() {
+    return order.inTransaction();
+  }
+
+  /** Puts all whole transactions on disk, and returns where the last one ends. */
+  TrailPosition sync() throws IOException {
+    if (synced.isBefore(boundary)) {
+      flush();
+      channel.force(false);
+      synced = boundary;
+    }
+    return boundary;
+  }
+
+  private void nextFile() throws IOException {
+    encoder.fileEnd();
+    flush();
+    channel.force(false);
+    channel.close();
+    header = header.next();
+    byte[] encoded = header.encode();
+    DurableFiles.publish(trail.file(header.sequence()), encoded);
+    channel = FileChannel.open(trail.file(header.sequence()), StandardOpenOption.WRITE);
+    writtenBytes = encoded.length;
+    fileHasRecords = false;
+    encoder = new RecordCodec.Encoder(buffer);
+  }
+
+  private void flush() throws IOException {
+    DurableFiles.write(channel, writtenBytes, buffer.array(), buffer.size());
+    writtenBytes += buffer.size();
+    buffer.clear();
+  }
+
+  @Override
+  public void close() throws IOException {
+    channel.close();
+  }
+}

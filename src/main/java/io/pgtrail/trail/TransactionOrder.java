@@ -1,0 +1,43 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+
+/** Holds a stream to its grammar, on writing and again on reading. */
+final class TransactionOrder {
+  private boolean inTransaction;
+  private Lsn reached = Lsn.ZERO;
+
+  /** Throws if the event cannot come next. */
+  void admit(Event event) {
+    if (event instanceof Event.Begin begin) {
+      require(!inTransaction, "a transaction begins inside another");
+      reach(begin.commitLsn());
+      inTransaction = true;
+    } else if (event instanceof Event.Heartbeat heartbeat) {
+      require(!inTransaction, "a heartbeat stands inside a transaction");
+      reach(heartbeat.lsn());
+    } else {
+      require(inTransaction, "a change or commit stands outside a transaction");
+      if (event instanceof Event.Commit commit) {
+        reach(commit.endLsn());
+        inTransaction = false;
+      }
+    }
+  }
+
+  boolean inTransaction() {
+    return inTransaction;
+  }
+
+  private void reach(Lsn lsn) {
+    require(!lsn.isBefore(reached), "the LSNs go backwards");
+    reached = lsn;
+  }
+
+  private static void require(boolean holds, String otherwise) {
+    if (!holds) {
+      throw new IllegalArgumentException(otherwise);
+    }
+  }
+}

@@ -1,0 +1,61 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.change.ByteBuilder;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.disk.TwinRecordFile;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The one record that says what a writing group has made durable: all that the source committed
+ * before {@code lsn} is in its trails, up to {@code ends}.
+ *
+ * @param timeline the source's timeline that {@code lsn} is on
+ * @param ends by the trails' incarnations
+ */
+public record WriteCheckpoint(
+    long generation, Lsn lsn, int timeline, Map<UUID, TrailPosition> ends) {
+  static final int MAGIC = 0x50475443; // PGTC
+
+  /** Null if the file does not exist. */
+  public static @Nullable WriteCheckpoint read(Path file) throws IOException {
+    ByteBuffer in = TwinRecordFile.read(file, MAGIC);
+    if (in == null) {
+      if (Files.exists(file)) {
+        throw new Fault(
+            Code.FILE_DAMAGED,
+            "Checkpoint file " + file + " is damaged.",
+            "Without it the trail cannot be continued: set up a new Extract and trail, and copy the tables again.");
+      }
+      return null;
+    }
+    long generation = in.getLong();
+    Lsn lsn = new Lsn(in.getLong());
+    int timeline = in.getInt();
+    Map<UUID, TrailPosition> ends = new LinkedHashMap<>();
+    for (int left = Fields.count(in); left > 0; left--) {
+      ends.put(Fields.uuid(in), Fields.position(in));
+    }
+    return new WriteCheckpoint(generation, lsn, timeline, ends);
+  }
+
+  byte[] encode() {
+    ByteBuilder out =
+        new ByteBuilder(128).putLong(generation).putLong(lsn.value()).putInt(timeline);
+    Fields.putVarint(out, ends.size());
+    ends.forEach(
+        (incarnation, end) -> {
+          Fields.putUuid(out, incarnation);
+          Fields.putPosition(out, end);
+        });
+    return out.toArray();
+  }
+}
