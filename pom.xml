@@ -180,6 +180,13 @@
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
             </configuration>
           </execution>
+        <execution>
+            <id>tools-classpath</id>
+            <phase>none</phase>
+            <configuration>
+              <outputFile>${project.build.directory}/tools.classpath</outputFile>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>
@@ -188,7 +195,13 @@
         <configuration>
           <systemPropertyVariables>
             <pgtrail.test.image>${postgres.image}</pgtrail.test.image>
+          <pgtrail.launcher>${project.basedir}/src/main/bin/pgtrail</pgtrail.launcher>
           </systemPropertyVariables>
+          <environmentVariables>
+            <PGTRAIL_JAR>${project.build.directory}/pgtrail.jar</PGTRAIL_JAR>
+            <!-- Hundreds of short-lived processes: the optimizing compiler would only cost time. -->
+            <JAVA_OPTS>-XX:TieredStopAtLevel=1</JAVA_OPTS>
+          </environmentVariables>
         </configuration>
         <executions>
           <execution>

@@ -39,7 +39,7 @@ public final class Log implements Notices {
   /** {@code component} names the writer in each line, as "EXTRACT E1". */
   public Log(Home home, String component) {
     this.component = component;
-    logger = (Logger) LoggerFactory.getLogger(org.slf4j.Logger.ROOT_LOGGER_NAME);
+    logger = (Logger) LoggerFactory.getLogger(home + " " + component);
     logger.detachAndStopAllAppenders();
     logger.setLevel(Level.INFO);
     RollingFile shared = new RollingFile(home.errorLog());

@@ -1,0 +1,193 @@
+package io.pgtrail.support;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pgtrail.cli.Output;
+import io.pgtrail.cli.Session;
+import io.pgtrail.disk.ExclusiveLock;
+import io.pgtrail.home.Home;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.awaitility.Awaitility;
+import org.awaitility.core.ConditionFactory;
+
+/**
+ * A pgtrail home, with its shell and the real processes of its groups. Closing it ends them all.
+ */
+public final class Installation implements AutoCloseable {
+  private final Home home = new Home(Scratch.directory("pgtrail-home-"), System.getenv());
+  private final Map<String, Process> foreground = new ConcurrentHashMap<>();
+  private final Map<String, String> environment = new HashMap<>();
+
+  public static ConditionFactory await() {
+    return Awaitility.await()
+        .pollInSameThread()
+        .pollDelay(Duration.ZERO)
+        .pollInterval(Duration.ofMillis(25))
+        .atMost(Duration.ofMinutes(3));
+  }
+
+  public Home home() {
+    return home;
+  }
+
+  public Path path(String relative) {
+    return home.resolve(relative);
+  }
+
+  public void write(String relative, String text) {
+    Scratch.unchecked(
+        () ->
+            Files.writeString(
+                Files.createDirectories(path(relative).getParent()).resolve(path(relative)), text));
+  }
+
+  public String read(String relative) {
+    return Scratch.unchecked(
+        () ->
+            Files.exists(path(relative))
+                ? new String(Files.readAllBytes(path(relative)), UTF_8)
+                : "");
+  }
+
+  /** For the processes that are started from now on. */
+  public void setEnvironment(String name, String value) {
+    environment.put(name, value);
+  }
+
+  /** Runs a script in this JVM, which saves starting one. */
+  public Ran attempt(String commands) {
+    ByteArrayOutputStream printed = new ByteArrayOutputStream();
+    Session session =
+        new Session(home, Output.text(new PrintStream(printed, true, UTF_8)), () -> null);
+    session.runAll(commands.lines().iterator());
+    return new Ran(session.hasFailed() ? 1 : 0, printed.toString(UTF_8));
+  }
+
+  public String shell(String commands) {
+    return attempt(commands).orFail();
+  }
+
+  /** The launch script, with these arguments. */
+  public ProcessBuilder command(String... arguments) {
+    ProcessBuilder command =
+        new ProcessBuilder(
+            Stream.concat(Stream.of(System.getProperty("pgtrail.launcher")), Stream.of(arguments))
+                .toList());
+    command.environment().put("PGTRAIL_HOME", home.toString());
+    command.environment().putAll(environment);
+    return command;
+  }
+
+  /** Runs a group in the foreground, as a service manager would, unless it runs already. */
+  public void start(String kind, String group) {
+    foreground.computeIfAbsent(
+        group,
+        unused ->
+            Scratch.unchecked(
+                () ->
+                    command(kind, group)
+                        .redirectErrorStream(true)
+                        .redirectOutput(path(group + ".stderr").toFile())
+                        .start()));
+  }
+
+  public String stderr(String group) {
+    return read(group + ".stderr");
+  }
+
+  public long pid(String group) {
+    return foreground.get(group).pid();
+  }
+
+  /** SIGKILL. */
+  public void kill(String group) {
+    Process process = foreground.remove(group);
+    if (process != null) {
+      process.destroyForcibly().onExit().join();
+    }
+  }
+
+  /** SIGTERM, which must end it cleanly. */
+  public void stop(String group) {
+    foreground.get(group).destroy();
+    awaitExit(group).orFail();
+  }
+
+  public Ran awaitExit(String group) {
+    await().alias(group + " to exit").until(() -> !foreground.get(group).isAlive());
+    return new Ran(foreground.remove(group).exitValue(), stderr(group));
+  }
+
+  /** Waits for a condition, and fails at once if a group dies meanwhile. */
+  public void awaitWhileRunning(String what, Callable<Boolean> holds) {
+    await()
+        .alias(what)
+        .until(
+            () -> {
+              requireRunning();
+              return holds.call();
+            });
+  }
+
+  public void requireRunning() {
+    foreground.forEach(
+        (group, process) -> {
+          if (!process.isAlive()) {
+            throw new AssertionError(group + " has ended:\n" + stderr(group));
+          }
+        });
+  }
+
+  public void awaitMessage(String group, String text) {
+    awaitWhileRunning(
+        group + " to say " + text,
+        () -> read("dirrpt/" + group.toUpperCase(Locale.ROOT) + ".rpt").contains(text));
+  }
+
+  /** The files of the home that hold this text. */
+  public List<Path> filesHolding(String text) throws IOException {
+    try (Stream<Path> files = Files.walk(home.root())) {
+      return files
+          .filter(Files::isRegularFile)
+          .filter(file -> read(file.toString()).contains(text))
+          .toList();
+    }
+  }
+
+  @Override
+  public void close() {
+    List.copyOf(foreground.keySet()).forEach(this::kill);
+    // Manager comes first, or it would start the others again.
+    List<Path> locks = new ArrayList<>(List.of(path("dirpcs/MGR.lock")));
+    Scratch.unchecked(() -> Home.list(path("dirpcs"))).stream()
+        .filter(file -> file.toString().endsWith(".lock"))
+        .forEach(locks::add);
+    for (Path lock : locks) {
+      await()
+          .until(
+              () -> {
+                OptionalLong holder = ExclusiveLock.holder(lock);
+                holder.stream()
+                    .filter(pid -> pid != 0)
+                    .forEach(
+                        pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroyForcibly));
+                return holder.isEmpty();
+              });
+    }
+    Scratch.delete(home.root());
+  }
+}

@@ -1,0 +1,164 @@
+package io.pgtrail.support;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Extract e1, the trail dirdat/aa and Replicat r1, between two databases. */
+public final class Pipeline implements AutoCloseable {
+  public static final String PASSWORD = "s3cret-w0rd";
+  public static final String MARKER_TABLE =
+      "CREATE SCHEMA marker; CREATE TABLE marker.beat (n int PRIMARY KEY)";
+
+  public final Installation home = new Installation();
+  public final Database source;
+  public final Database target;
+  private int beats;
+
+  /** In new databases of the shared servers. */
+  public Pipeline() {
+    this(Server.source(), Server.target());
+  }
+
+  public Pipeline(Server sourceServer, Server targetServer) {
+    source = sourceServer.createDatabase(Server.uniqueName("source"));
+    target = targetServer.createDatabase(Server.uniqueName("target"));
+    both(MARKER_TABLE);
+    logins(source.address("postgres"), target.address("postgres"));
+    extractParameters("TABLE public.*;");
+    replicatParameters("MAP public.*, TARGET public.*;");
+  }
+
+  public void both(String... scripts) {
+    source.run(scripts);
+    target.run(scripts);
+  }
+
+  public void logins(String sourceAddress, String targetAddress) {
+    shell(
+        """
+        ALTER CREDENTIALSTORE REPLACE USER %1$s PASSWORD %3$s ALIAS src
+        ALTER CREDENTIALSTORE REPLACE USER %2$s PASSWORD %3$s ALIAS tgt
+        """
+            .formatted(sourceAddress, targetAddress, PASSWORD));
+  }
+
+  public void extractParameters(String rest) {
+    home.write(
+        "conf/e1.prm",
+        "EXTRACT e1\nUSERIDALIAS src\nEXTTRAIL dirdat/aa\nTABLE marker.beat;\n" + rest + "\n");
+  }
+
+  public void replicatParameters(String rest) {
+    home.write(
+        "conf/r1.prm",
+        "REPLICAT r1\nUSERIDALIAS tgt\nMAP marker.beat, TARGET marker.beat;\n" + rest + "\n");
+  }
+
+  public String shell(String commands) {
+    return home.shell(commands);
+  }
+
+  /** The output of a script that must fail. */
+  public String refused(String commands) {
+    return home.attempt(commands).failure();
+  }
+
+  /** Capture begins here, though no process runs yet. Trail files roll at one megabyte. */
+  public void setUp() {
+    shell("DBLOGIN USERIDALIAS src\nADD TRANDATA public.*");
+    addExtract();
+    addReplicat();
+  }
+
+  public void addExtract() {
+    shell(
+        """
+        DBLOGIN USERIDALIAS src
+        REGISTER EXTRACT e1
+        ADD EXTRACT e1, TRANLOG, BEGIN NOW
+        ADD EXTTRAIL dirdat/aa, EXTRACT e1, MEGABYTES 1
+        """);
+  }
+
+  public void addReplicat() {
+    shell("DBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE\nADD REPLICAT r1, EXTTRAIL dirdat/aa");
+  }
+
+  public void startExtract() {
+    home.start("extract", "e1");
+  }
+
+  public void startReplicat() {
+    home.start("replicat", "r1");
+  }
+
+  /** Returns once the trail has all that the source has committed. */
+  public void capture() {
+    String end = source.query("SELECT pg_current_wal_lsn()");
+    startExtract();
+    awaitSlotAt(end);
+  }
+
+  public void awaitSlotAt(String lsn) {
+    home.awaitWhileRunning(
+        "the slot to reach " + lsn,
+        () ->
+            source
+                .query(
+                    "SELECT bool_and(active AND confirmed_flush_lsn >= '"
+                        + lsn
+                        + "') FROM pg_replication_slots WHERE database = current_database()")
+                .equals("t"));
+  }
+
+  /**
+   * Starts what is not running, and returns once the target has all that the source has committed.
+   */
+  public void sync() {
+    capture();
+    startReplicat();
+    awaitMarker();
+  }
+
+  /** The same, for groups that were started in another way. */
+  public void awaitMarker() {
+    source.run("INSERT INTO marker.beat VALUES (" + ++beats + ")");
+    home.awaitWhileRunning(
+        "the marker row to cross",
+        () -> target.query("SELECT max(n) FROM marker.beat").equals(Integer.toString(beats)));
+  }
+
+  public void assertSameAfterSync() {
+    sync();
+    assertSame();
+  }
+
+  public void assertSame() {
+    assertThat(target.fingerprints()).isEqualTo(source.fingerprints());
+  }
+
+  /** What Extract says as it abends. */
+  public String extractAbend() {
+    startExtract();
+    return home.awaitExit("e1").failure();
+  }
+
+  /** What Replicat says as it abends. */
+  public String replicatAbend() {
+    capture();
+    startReplicat();
+    return home.awaitExit("r1").failure();
+  }
+
+  /** The number of slots and publications in the source database. */
+  public String sourceFootprint() {
+    return source.query(
+        "SELECT (SELECT count(*) FROM pg_replication_slots WHERE database = current_database()), (SELECT count(*) FROM pg_publication)");
+  }
+
+  @Override
+  public void close() {
+    home.close();
+    source.drop();
+    target.drop();
+  }
+}

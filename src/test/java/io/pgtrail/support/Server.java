@@ -1,0 +1,159 @@
+package io.pgtrail.support;
+
+import static java.util.stream.Collectors.joining;
+
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
+
+/**
+ * A throwaway PostgreSQL server on loopback. The user postgres needs no password; all others do.
+ */
+public final class Server implements AutoCloseable {
+  private static final AtomicInteger NAMES = new AtomicInteger();
+
+  private final Machine machine;
+  private final String data;
+  private boolean closed;
+
+  /** The two that most tests share, each in databases of its own. */
+  private static final class Shared {
+    static final Server SOURCE = forTests("");
+    static final Server TARGET = forTests("");
+  }
+
+  public Server(String settings) {
+    String image = System.getProperty("pgtrail.test.image", "");
+    machine = image.isEmpty() ? new LocalMachine() : new ContainerMachine(image);
+    data = machine.directory() + "/data";
+    machine.run(
+        machine.program("initdb"),
+        "-D",
+        data,
+        "-N",
+        "-U",
+        "postgres",
+        "-A",
+        "trust",
+        "-E",
+        "UTF8",
+        "--locale=C");
+    Scratch.atExit(this::close);
+    write("pg_hba.conf", "host all postgres all trust\nhost all all all scram-sha-256\n");
+    write(
+        "postgresql.conf",
+        """
+        port = %d
+        listen_addresses = '%s'
+        unix_socket_directories = ''
+        wal_level = logical
+        max_replication_slots = 30
+        max_wal_senders = 20
+        max_prepared_transactions = 10
+        wal_retrieve_retry_interval = 100ms
+        include_if_exists = 'more.conf'
+        %s
+        """
+            .formatted(machine.listenPort(), machine.listenAddress(), settings));
+    start();
+  }
+
+  public static Server forTests(String settings) {
+    return new Server("fsync = off\nmax_wal_size = 4GB\n" + settings);
+  }
+
+  public static Server source() {
+    return Shared.SOURCE;
+  }
+
+  public static Server target() {
+    return Shared.TARGET;
+  }
+
+  /** A name that nothing else in this run has. */
+  public static String uniqueName(String prefix) {
+    return prefix + NAMES.incrementAndGet();
+  }
+
+  public int port() {
+    return machine.port();
+  }
+
+  public int version() {
+    return Integer.parseInt(database("postgres").query("SHOW server_version_num")) / 10_000;
+  }
+
+  public Database database(String name) {
+    return new Database(this, name);
+  }
+
+  public Database createDatabase(String name) {
+    database("postgres").run("CREATE DATABASE " + name);
+    return database(name);
+  }
+
+  /** A file in the data directory. */
+  public void write(String name, String content) {
+    machine.write(data + "/" + name, content);
+  }
+
+  public void start() {
+    control("-l", machine.directory() + "/log", "start");
+  }
+
+  /** Fails if the server takes more than a minute. */
+  public void stop(String mode) {
+    control("-m", mode, "stop");
+  }
+
+  public void promote() {
+    control("promote");
+  }
+
+  /** Takes a cold copy, and returns what puts it back into the stopped server. */
+  public Runnable backUp() {
+    String copy = machine.directory() + "/" + uniqueName("backup");
+    stop("fast");
+    machine.run("cp", "-a", data, copy);
+    start();
+    return () -> {
+      machine.run("rm", "-rf", data);
+      machine.run("cp", "-a", copy, data);
+    };
+  }
+
+  /** Shell commands that stop and remove servers which were left running. */
+  public static String removalScript(Server... servers) {
+    StringBuilder script = new StringBuilder("cd /\n");
+    for (Server server : servers) {
+      Machine machine = server.machine;
+      script.append(
+          machine
+              .asServerUser(machine.program("pg_ctl"), "-D", server.data, "-m", "fast", "stop")
+              .stream()
+              .collect(joining("' '", "'", "'\n")));
+      script.append("rm -rf '").append(machine.directory()).append("'\n");
+    }
+    PostgresBinaries.temporaryDirectory()
+        .ifPresent(binaries -> script.append("rm -rf '").append(binaries).append("'\n"));
+    return script.toString();
+  }
+
+  private void control(String... arguments) {
+    machine.run(
+        Stream.concat(Stream.of(machine.program("pg_ctl"), "-D", data, "-w"), Stream.of(arguments))
+            .toArray(String[]::new));
+  }
+
+  @Override
+  public synchronized void close() {
+    if (!closed) {
+      closed = true;
+      try {
+        stop("immediate");
+      } catch (AssertionError notRunning) {
+        // A test may end with its server down.
+      }
+      machine.close();
+    }
+  }
+}
