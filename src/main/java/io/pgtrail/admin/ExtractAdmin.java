@@ -55,7 +55,12 @@ public final class ExtractAdmin {
           Files.exists(file)
               ? ExtractParameters.read(home.parameterFile(file), name.value())
               : null;
-      Endpoint endpoint = source(name, database);
+      Endpoint endpoint =
+          inDatabase(
+              admin.login() == null && parameters != null
+                  ? loginOfFile(name)
+                  : admin.requireLogin(),
+              database);
       Registration made = new Registrar(home, name, endpoint, admin.notices()).register(parameters);
       return new Registered(
           name, made.slot(), endpoint.database(), requireNonNull(made.consistentPoint()));
@@ -67,7 +72,9 @@ public final class ExtractAdmin {
     try (ExclusiveLock lock = groups.lock(name)) {
       Registration registration = Registration.read(home, name);
       if (registration != null) {
-        new Registrar(home, name, source(name, database), admin.notices()).unregister(registration);
+        new Registrar(
+                home, name, inDatabase(ownSource(name, registration), database), admin.notices())
+            .unregister(registration);
       }
       return registration != null;
     }
@@ -165,12 +172,7 @@ public final class ExtractAdmin {
     }
   }
 
-  /** The DBLOGIN, else the login of the parameter file. */
-  private Endpoint source(GroupName name, @Nullable String database) throws IOException {
-    Endpoint endpoint =
-        admin.login() == null && Files.exists(parameterPath(name))
-            ? loginOfFile(name)
-            : admin.requireLogin();
+  private static Endpoint inDatabase(Endpoint endpoint, @Nullable String database) {
     if (database != null && !database.equalsIgnoreCase(endpoint.database())) {
       throw new Fault(
           Code.BAD_COMMAND,

@@ -80,36 +80,44 @@ public final class ReplicatAdmin {
     }
   }
 
-  /** Removes its rows on the target too, if that can be reached. */
-  public void delete(Group group) throws IOException {
+  /**
+   * Removes its rows on the target too, if that can be reached.
+   *
+   * @param force also if this group has never got anywhere, so that they may be those of a namesake
+   */
+  public void delete(Group group, boolean force) throws IOException {
     try (ExclusiveLock lock = groups.lock(group.name())) {
       // The group first: with its checkpoint gone and itself left, it would start over.
       groups.delete(group.name());
       Status.delete(home, group.name());
       Bookmark bookmark = new Bookmark(home, group);
-      try {
-        onTarget(
-            group,
-            "remove the checkpoint",
-            (connection, table, source) -> {
-              table.forget(connection, source, group.name());
-              return true;
-            });
-      } catch (Fault fault) {
-        if (!bookmark.position().equals(TrailPosition.START)) {
-          admin
-              .notices()
-              .tell(
-                  Code.LEFT_BEHIND,
-                  fault.problem()
-                      + " So the checkpoint of "
-                      + group.name()
-                      + " is still in "
-                      + group.checkpointTable()
-                      + ", and a new Replicat of that name would go on from there.");
-        }
+      if (force || bookmark.hasMoved()) {
+        forgetCheckpoint(group);
       }
       bookmark.remove();
+    }
+  }
+
+  private void forgetCheckpoint(Group group) throws IOException {
+    try {
+      onTarget(
+          group,
+          "remove the checkpoint",
+          (connection, table, source) -> {
+            table.forget(connection, source, group.name());
+            return true;
+          });
+    } catch (Fault fault) {
+      admin
+          .notices()
+          .tell(
+              Code.LEFT_BEHIND,
+              fault.problem()
+                  + " So any checkpoint of "
+                  + group.name()
+                  + " is still in "
+                  + group.checkpointTable()
+                  + ", and a new Replicat of that name would go on from there.");
     }
   }
 

@@ -30,7 +30,7 @@ final class Applier {
     this.targets = new Targets(map, states, session, run);
     this.ordered = new OrderedPath(session.connection());
     this.pending = new PendingChanges(session.connection(), ordered);
-    this.truncation = new Truncation(session.connection(), map, states, run.notices());
+    this.truncation = new Truncation(session, map, states, run.notices());
     this.notices = run.notices();
     this.fastPath = fastPath;
   }
@@ -83,7 +83,7 @@ final class Applier {
 
   private void hold(TableDefinition table) throws SQLException {
     for (List<TableMap.Route> routes : map.routes(table)) {
-      TableMap.Route route = routes.get(0);
+      TableMap.Route route = targets.likeliest(routes);
       states.hold(table, route);
       notices.tell(Code.TABLE_NEEDS_LOAD, states.warning(route.source(), route.target()));
     }

@@ -47,7 +47,7 @@ final class OrderedPath {
           "the source did not send all values that it needs",
           "Run ADD TRANDATA "
               + change.table().name()
-              + " ALLCOLS for later changes, and copy the table again for this one.",
+              + " ALLCOLS for later changes. To get past those in the trail, MAPEXCLUDE the table until the lag is zero, then copy it again.",
           null);
     }
     long found;

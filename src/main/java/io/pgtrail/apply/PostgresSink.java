@@ -23,7 +23,6 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
 
 /**
  * Applies batches to a PostgreSQL database. A batch is one transaction there, which begins by
@@ -56,6 +55,7 @@ public final class PostgresSink implements Sink {
     this.parameters = parameters;
     this.run = run;
     table.require(connection, session.endpoint());
+    int backendPid = Integer.parseInt(Sql.string(connection, "SELECT pg_backend_pid()"));
     connection.commit();
     if (!session.isReplica()) {
       run.notices()
@@ -64,9 +64,7 @@ public final class PostgresSink implements Sink {
               session.endpoint().role()
                   + " may not set session_replication_role, so only tables without triggers, rules and foreign keys can be applied to.");
     }
-    stalls =
-        new StallWatch(
-            session.endpoint(), connection.unwrap(PGConnection.class).getBackendPID(), run);
+    stalls = new StallWatch(session, backendPid, run);
   }
 
   public static PostgresSink open(

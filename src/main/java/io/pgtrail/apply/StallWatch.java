@@ -5,18 +5,28 @@ import io.pgtrail.fault.Fault;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sessions;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.Chore;
 import io.pgtrail.process.GroupRun;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
-/** Finds out, from a connection of its own, whose lock the apply session has been waiting for. */
+/**
+ * Finds out, from a connection of its own, whose lock the apply session has been waiting for. It
+ * cuts a session whose server has lost it or has vanished, which TCP alone would take hours to
+ * notice.
+ */
 final class StallWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
+  private static final Duration UNREACHABLE_LIMIT = Duration.ofMinutes(1);
+
+  private final ApplySession session;
   private final Endpoint endpoint;
   private final int backendPid;
   private final GroupRun run;
@@ -28,8 +38,11 @@ final class StallWatch implements AutoCloseable {
   private long turnSeen;
   private long turnTold;
 
-  StallWatch(Endpoint endpoint, int backendPid, GroupRun run) {
-    this.endpoint = endpoint;
+  private Instant lastSignOfLife = Instant.now();
+
+  StallWatch(ApplySession session, int backendPid, GroupRun run) {
+    this.session = session;
+    this.endpoint = session.endpoint().impatient();
     this.backendPid = backendPid;
     this.run = run;
     this.chore = Chore.start("stalls", INTERVAL, this::look);
@@ -51,15 +64,27 @@ final class StallWatch implements AutoCloseable {
     turnSeen = current;
     if (stalled) {
       show(current, obstacle());
+    } else {
+      lastSignOfLife = Instant.now();
     }
   }
 
   private @Nullable String obstacle() {
     try (Connection connection =
         Connections.open(endpoint, "replicat " + run.group().name() + " locks")) {
+      lastSignOfLife = Instant.now();
+      if (!Sql.holds(connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
+        Connections.discard(session.connection());
+      }
       String blockers = Sessions.blocking(connection, backendPid);
       return blockers == null ? null : "A lock on the target, held by " + blockers + ".";
     } catch (SQLException | Fault unanswered) {
+      boolean isNetwork =
+          unanswered.getCause() instanceof SQLException cause
+              && SqlFaults.state(cause).startsWith("08");
+      if (isNetwork && lastSignOfLife.plus(UNREACHABLE_LIMIT).isBefore(Instant.now())) {
+        Connections.discard(session.connection());
+      }
       return "An answer from the target " + endpoint + ".";
     }
   }

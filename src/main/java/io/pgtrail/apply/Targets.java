@@ -131,6 +131,16 @@ final class Targets {
     throw missing(routes.get(0));
   }
 
+  /** For a table that may not be on the target yet. */
+  TableMap.Route likeliest(List<TableMap.Route> routes) throws SQLException {
+    Set<TableName> existing =
+        catalog.existing(routes.stream().map(TableMap.Route::target).toList());
+    return routes.stream()
+        .filter(route -> existing.contains(route.target()))
+        .findFirst()
+        .orElse(routes.get(0));
+  }
+
   private Fault missing(TableMap.Route route) throws SQLException {
     return new Fault(
         Code.TARGET_TABLE_MISSING,

@@ -15,7 +15,6 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.trail.TrailRecord;
-import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -27,13 +26,13 @@ import org.jspecify.annotations.Nullable;
  * unasked.
  */
 final class Truncation {
-  private final Connection connection;
+  private final ApplySession session;
   private final TableMap map;
   private final TableStates states;
   private final Notices notices;
 
-  Truncation(Connection connection, TableMap map, TableStates states, Notices notices) {
-    this.connection = connection;
+  Truncation(ApplySession session, TableMap map, TableStates states, Notices notices) {
+    this.session = session;
     this.map = map;
     this.states = states;
     this.notices = notices;
@@ -98,13 +97,20 @@ final class Truncation {
   private void execute(TrailRecord record, Map<TableName, TableDescription> tables, boolean restart)
       throws SQLException {
     try {
-      Sql.execute(
-          connection,
+      String statement =
           "TRUNCATE "
               + tables.values().stream().map(TableDescription::only).collect(joining(", "))
-              + (restart ? " RESTART IDENTITY" : ""));
+              + (restart ? " RESTART IDENTITY" : "");
+      // The checks that an ordinary session has put off must be done before their table can be
+      // emptied.
+      Sql.execute(
+          session.connection(),
+          session.isReplica()
+              ? statement
+              : "SET CONSTRAINTS ALL IMMEDIATE; " + statement + "; SET CONSTRAINTS ALL DEFERRED");
     } catch (SQLException e) {
-      if (SqlFaults.isPassing(e)) {
+      // "In use" means pending trigger events here, which a second try would meet again.
+      if (SqlFaults.isPassing(e) && !SqlFaults.is(e, SqlFaults.IN_USE)) {
         throw e;
       }
       boolean noRight = SqlFaults.is(e, SqlFaults.NO_RIGHT);

@@ -42,7 +42,7 @@ final class ReplicatCommands {
           new Command(
               "DELETE REPLICAT",
               "name [!]",
-              "Removes a stopped Replicat, and its checkpoint on the target.",
+              "Removes a stopped Replicat, and its checkpoint on the target. With !, also one that a namesake in another home left.",
               ReplicatCommands::delete));
 
   private ReplicatCommands() {}
@@ -136,12 +136,12 @@ final class ReplicatCommands {
 
   private static void delete(Words words, Session session) throws IOException {
     GroupSelector groups = Arguments.groups(GroupKind.REPLICAT, words);
-    words.accept('!');
+    boolean force = words.accept('!');
     words.end();
     session.forEach(
         groups,
         group -> {
-          session.admin().replicats().delete(group);
+          session.admin().replicats().delete(group, force);
           session.output().show(group, "Deleted " + group.title() + ".");
         });
   }

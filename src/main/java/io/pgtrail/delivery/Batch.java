@@ -27,8 +27,7 @@ final class Batch {
   private static final int OVERHEAD_BYTES = 256;
 
   private static final int OVERHEAD_BYTES_PER_COLUMN = 16;
-  private static final long PIECE_BYTES =
-      Math.min(Integer.getInteger("piece", 24) << 20, Runtime.getRuntime().maxMemory() / 8);
+  private static final long PIECE_BYTES = Math.min(12 << 20, Runtime.getRuntime().maxMemory() / 8);
 
   /** Short of a piece, so that a batch of small transactions is a single one. */
   private static final long FULL_BYTES = PIECE_BYTES * 3 / 4;

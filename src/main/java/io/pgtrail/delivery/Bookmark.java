@@ -32,7 +32,7 @@ public final class Bookmark {
     return TrailReaders.position(trail, reader);
   }
 
-  boolean hasMoved() throws IOException {
+  public boolean hasMoved() throws IOException {
     return !position().equals(TrailPosition.START);
   }
 

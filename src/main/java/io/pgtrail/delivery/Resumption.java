@@ -3,6 +3,7 @@ package io.pgtrail.delivery;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Groups;
 import io.pgtrail.home.StartPoint;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.sink.Checkpoint;
@@ -30,12 +31,14 @@ final class Resumption {
   private final Trail trail;
   private final Sink sink;
   private final Bookmark bookmark;
+  private final Groups groups;
 
   Resumption(GroupRun run, Trail trail, Sink sink, Bookmark bookmark) {
     this.run = run;
     this.trail = trail;
     this.sink = sink;
     this.bookmark = bookmark;
+    this.groups = new Groups(run.home());
   }
 
   /** Null if a stop came first. */
@@ -48,8 +51,9 @@ final class Resumption {
       return null;
     }
     Checkpoint stored = sink.resume(header.source());
-    StartPoint order = run.group().start();
+    StartPoint order = groups.require(null, run.group().name()).start();
     if (order != null && stored != null && order.id().equals(stored.startId())) {
+      groups.clearStart(run.group().name());
       order = null;
     }
     Checkpoint from = origin(stored, order, header);
@@ -77,6 +81,18 @@ final class Resumption {
       @Nullable Checkpoint stored, @Nullable StartPoint order, TrailHeader header)
       throws IOException {
     String title = run.group().title();
+    if (stored != null && !stored.incarnation().equals(header.incarnation())) {
+      throw new Fault(
+          Code.TRAIL_MISMATCH,
+          "The target's checkpoint for "
+              + title
+              + " is in another trail than the present "
+              + trail
+              + ".",
+          "If another home has a group of this name, rename one. If the trail was begun anew, DELETE "
+              + title
+              + " !, copy the tables afresh, and add it again.");
+    }
     if (order != null && order.position() != null) {
       return new Checkpoint(header.incarnation(), order.position(), Lsn.ZERO, null);
     }
@@ -95,18 +111,7 @@ final class Resumption {
       }
       return new Checkpoint(header.incarnation(), TrailPosition.START, Lsn.ZERO, null);
     }
-    if (!stored.incarnation().equals(header.incarnation())) {
-      throw new Fault(
-          Code.TRAIL_MISMATCH,
-          "The target's checkpoint for "
-              + title
-              + " is in another trail than the present "
-              + trail
-              + ".",
-          "If the trail was begun anew, DELETE "
-              + title
-              + ", copy the tables afresh, and add it again. If another home has a group of this name, rename one.");
-    }
+
     return stored;
   }
 
@@ -124,6 +129,10 @@ final class Resumption {
     }
     if (!checkpoint.equals(stored)) {
       sink.commit(checkpoint);
+    }
+    if (order != null) {
+      // Were it kept, a checkpoint that is lost one day would make the group obey it a second time.
+      groups.clearStart(run.group().name());
     }
     run.progress().checkpointed(checkpoint.lsn(), checkpoint.position());
     run.notices()

@@ -1,5 +1,7 @@
 package io.pgtrail.extract;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -21,6 +23,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Keeps what the source publishes in step with TABLE, and says where it is not.
@@ -50,6 +53,7 @@ final class Coverage {
   private final Selection selection;
   private final OwnPublications own;
   private final KnownTables known;
+  private @Nullable Lsn walEndAtStart;
   private volatile List<String> warnings = List.of();
 
   Coverage(
@@ -109,8 +113,9 @@ final class Coverage {
             : survey.publishedBy(publications, round.named());
     List<String> found = new ArrayList<>();
     survey.findings().forEach(finding -> found.add(warningUnlessFatal(finding, occasion)));
-    List<SourceTable> newcomers =
-        known.update(captured, Lsn.parse(Sql.string(connection, "SELECT " + Slot.WAL_END)));
+    Lsn walEnd = Lsn.parse(Sql.string(connection, "SELECT " + Slot.WAL_END));
+    List<SourceTable> newcomers = known.update(captured, walEnd);
+    walEndAtStart = requireNonNullElse(walEndAtStart, walEnd);
     if (typedPublications.isEmpty()) {
       join(
           connection,
@@ -121,7 +126,11 @@ final class Coverage {
     } else if (!occasion.isSetUp()) {
       tellJoinedNamed(newcomers, round.named());
     }
-    leave(connection, round, found);
+    // Leaving cannot be taken back without a load, so the parameters first have to prove that they
+    // work.
+    if (known.hasTrailReached(walEndAtStart)) {
+      leave(connection, round, found);
+    }
     found.stream()
         .filter(warning -> !warnings.contains(warning))
         .forEach(warning -> notices.tell(Code.TABLE_NOT_CAPTURED, warning));

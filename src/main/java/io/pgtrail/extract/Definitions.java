@@ -1,6 +1,9 @@
 package io.pgtrail.extract;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.pgtrail.change.Column;
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
@@ -12,8 +15,12 @@ import io.pgtrail.postgres.Types;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Completes what the stream says of a table with the little that only the catalog knows. */
@@ -22,6 +29,7 @@ final class Definitions {
   private final Selection selection;
   private final KnownTables known;
   private final Types types;
+  private final Set<Integer> seen = new HashSet<>();
 
   Definitions(Connection connection, Selection selection, KnownTables known) {
     this.connection = connection;
@@ -46,8 +54,18 @@ final class Definitions {
         remembered != null && current.filter(table -> selection.takes(table.lineage())).isEmpty()
             ? remembered.ancestors()
             : current.map(SourceTable::ancestors).orElse(List.of());
-    return new TableDefinition(
-        relation.oid(), relation.name(), ancestors, relation.identity(), List.copyOf(columns));
+    seen.add(relation.oid());
+    TableDefinition table =
+        new TableDefinition(
+            relation.oid(), relation.name(), ancestors, relation.identity(), List.copyOf(columns));
+    if (remembered != null
+        && relation.name().equals(remembered.formerName())
+        && !selection.takes(table.lineage())) {
+      // It was renamed, and TABLE with it, while these changes were waiting.
+      return new TableDefinition(
+          table.oid(), remembered.name(), ancestors, table.identity(), table.columns());
+    }
+    return table;
   }
 
   /** A table that the stream has not described, without columns; null if it is long gone. */
@@ -59,24 +77,29 @@ final class Definitions {
             oid, table.name(), table.ancestors(), ReplicaIdentity.NOTHING, List.of());
   }
 
-  /** The partitioned tables that have no partitions but these. */
-  List<TableName> wholeAncestors(List<TableDefinition> truncated) throws SQLException {
-    long[] oids = truncated.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray();
-    List<TableName> whole = new ArrayList<>();
-    for (TableName ancestor :
-        truncated.stream().flatMap(table -> table.ancestors().stream()).distinct().toList()) {
-      if (Sql.holds(
-          connection,
-          """
-          SELECT NOT EXISTS (SELECT FROM pg_partition_tree(c.oid) WHERE isleaf AND relid::oid::int8 <> ALL (?))
-          FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ? AND relname = ?
-          """,
-          oids,
-          ancestor.schema(),
-          ancestor.name())) {
-        whole.add(ancestor);
+  /** The partitioned tables that had no captured partitions but these, as of that commit. */
+  List<TableName> wholeAncestors(List<TableDefinition> truncated, Lsn commit) throws SQLException {
+    Set<Integer> oids = truncated.stream().map(TableDefinition::oid).collect(toSet());
+    Set<TableName> whole = new LinkedHashSet<>();
+    truncated.forEach(table -> whole.addAll(table.ancestors()));
+    for (KnownTables.Entry other : known.all()) {
+      if (!oids.contains(other.oid())
+          && !Collections.disjoint(other.ancestors(), whole)
+          && mayHaveKeptRows(other, commit)) {
+        other.ancestors().forEach(whole::remove);
       }
     }
-    return whole;
+    return List.copyOf(whole);
+  }
+
+  /** A partition that has been dropped since has lost its rows as well; a detached one has not. */
+  private boolean mayHaveKeptRows(KnownTables.Entry partition, Lsn commit) throws SQLException {
+    Lsn goneAt = partition.goneAt();
+    return (!partition.since().isAfter(commit) || seen.contains(partition.oid()))
+        && (goneAt == null || goneAt.isAfter(commit))
+        && Sql.holds(
+            connection,
+            "SELECT true FROM pg_class WHERE oid = ?::oid",
+            Sql.oidParameter(partition.oid()));
   }
 }

@@ -119,10 +119,7 @@ public final class Extract {
     SourceHistory history = new SourceHistory(name, endpoint, registration, open.durable());
     int timeline = history.requireSameHistory(replication);
     history.requireUsableSlot(catalog);
-    List<String> publications =
-        coverage.reconcile(
-            catalog,
-            registration.started() ? Coverage.Occasion.START : Coverage.Occasion.FIRST_START);
+    List<String> publications = coverage.reconcile(catalog, occasion());
     if (!registration.started()) {
       registration = registration.afterFirstStart().save(home, name);
     }
@@ -166,6 +163,13 @@ public final class Extract {
     }
   }
 
+  private Coverage.Occasion occasion() {
+    if (run.progress().hasBeenWorking()) {
+      return Coverage.Occasion.RUNNING;
+    }
+    return registration.started() ? Coverage.Occasion.START : Coverage.Occasion.FIRST_START;
+  }
+
   private void loop(CaptureLoop loop, ReplicationStream stream, TrailSet open)
       throws IOException, SQLException {
     // Both on threads of their own: a slow disk must not silence us, nor a locked table stall
@@ -199,7 +203,11 @@ public final class Extract {
       coverage.reconcile(connection, Coverage.Occasion.RUNNING);
       run.progress().warnings(coverage.warnings());
     } catch (SQLException e) {
-      throw SqlFaults.of(e, endpoint, "check the published tables");
+      // The catalog's functions can stumble over a table that is being dropped. The next round will
+      // do.
+      if (!SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE) && !SqlFaults.is(e, "XX000")) {
+        throw SqlFaults.of(e, endpoint, "check the published tables");
+      }
     }
   }
 

@@ -11,6 +11,7 @@ import io.pgtrail.home.Json;
 import io.pgtrail.postgres.SourceTable;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -29,8 +30,20 @@ public final class KnownTables {
   private static final int VERSION = 1;
   private static final String EXTENSION = "tbl";
 
-  /** {@code goneAt} is null while the table is captured. */
-  public record Entry(int oid, TableName name, List<TableName> ancestors, @Nullable Lsn goneAt) {}
+  /**
+   * A table.
+   *
+   * @param formerName what it was captured as before its last renaming
+   * @param since from where in the WAL it is known to be captured
+   * @param goneAt by where it was not any more; null while it is
+   */
+  public record Entry(
+      int oid,
+      TableName name,
+      @Nullable TableName formerName,
+      List<TableName> ancestors,
+      Lsn since,
+      @Nullable Lsn goneAt) {}
 
   /** The file. */
   public record Stored(int version, List<Entry> tables) {}
@@ -58,8 +71,16 @@ public final class KnownTables {
     return entries.get(oid);
   }
 
+  Collection<Entry> all() {
+    return entries.values();
+  }
+
   void trailReached(Lsn lsn) {
     durable = lsn;
+  }
+
+  boolean hasTrailReached(Lsn lsn) {
+    return !durable.isBefore(lsn);
   }
 
   /**
@@ -71,12 +92,26 @@ public final class KnownTables {
     for (Entry entry : before.values()) {
       Lsn goneAt = requireNonNullElse(entry.goneAt(), walEnd);
       if (entry.goneAt() == null || durable.isBefore(goneAt)) {
-        after.put(entry.oid(), new Entry(entry.oid(), entry.name(), entry.ancestors(), goneAt));
+        after.put(
+            entry.oid(),
+            new Entry(
+                entry.oid(),
+                entry.name(),
+                entry.formerName(),
+                entry.ancestors(),
+                entry.since(),
+                goneAt));
       }
     }
-    captured.forEach(
-        table ->
-            after.put(table.oid(), new Entry(table.oid(), table.name(), table.ancestors(), null)));
+    for (SourceTable table : captured) {
+      Entry old = before.get(table.oid());
+      TableName formerName =
+          old == null ? null : old.name().equals(table.name()) ? old.formerName() : old.name();
+      Lsn since = old != null ? old.since() : before.isEmpty() ? Lsn.ZERO : walEnd;
+      after.put(
+          table.oid(),
+          new Entry(table.oid(), table.name(), formerName, table.ancestors(), since, null));
+    }
     if (!after.equals(before)) {
       DurableFiles.publish(file, Json.encode(new Stored(VERSION, List.copyOf(after.values()))));
       entries = after;

@@ -101,18 +101,24 @@ final class OwnPublications {
         () -> {
           Sql.execute(connection, "LOCK TABLE ONLY " + table.name().sql() + " IN SHARE MODE");
           publish(connection, table);
-          boolean filled =
-              Sql.holds(
-                      connection,
-                      "SELECT row_security_active(?::oid)",
-                      Sql.oidParameter(table.oid()))
-                  || Sql.holds(
-                      connection, "SELECT true FROM ONLY " + table.name().sql() + " LIMIT 1");
+          boolean filled = mayHaveRows(connection, table);
           if (filled && markIfFilled) {
             LoadMarker.emit(connection, registration, table.oid());
           }
           return filled;
         });
+  }
+
+  /** The application is waiting, and a table full of dead rows would take long to prove empty. */
+  private static boolean mayHaveRows(Connection connection, SourceTable table) throws SQLException {
+    Sql.execute(connection, "SAVEPOINT look; SET LOCAL statement_timeout = 500");
+    try {
+      return Sql.holds(connection, "SELECT true FROM ONLY " + table.name().sql() + " LIMIT 1");
+    } catch (SQLException tooSlowOrHiddenByAPolicy) {
+      return true;
+    } finally {
+      Sql.execute(connection, "ROLLBACK TO look");
+    }
   }
 
   void remove(Connection connection, SourceTable table, String publication) throws SQLException {
@@ -137,6 +143,14 @@ final class OwnPublications {
             + Identifiers.quote(registration.publications().get(0))
             + " ADD TABLE ONLY "
             + table.name().sql());
+    if (!Sql.holds(
+        connection,
+        "SELECT to_regclass(?) = ?::oid",
+        table.name().sql(),
+        Sql.oidParameter(table.oid()))) {
+      throw new SQLException(
+          "another table has taken the name " + table.name(), SqlFaults.UNDEFINED_TABLE);
+    }
     String refusal = table.whyWritesWouldFail(connection);
     if (refusal != null) {
       throw new Fault(

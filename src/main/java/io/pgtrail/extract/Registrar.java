@@ -13,6 +13,7 @@ import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sessions;
+import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.Chore;
@@ -70,8 +71,10 @@ public final class Registrar {
     }
     try (Connection connection = Connections.open(endpoint, "register " + group)) {
       SourceReadiness.require(connection, endpoint);
+      SourceReadiness.risks(connection).forEach(risk -> notices.tell(risk.code(), risk.text()));
       ReplicationConnection.Identity identity = identify();
       if (earlier != null) {
+        requireSource(earlier, identity.source());
         remove(connection, earlier);
       }
       return create(connection, identity, parameters);
@@ -206,26 +209,39 @@ public final class Registrar {
   /** Drops the slot and our publications. */
   public void unregister(Registration registration) throws IOException {
     try (Connection connection = Connections.open(endpoint, "unregister " + group)) {
-      SourceId found = identify().source();
-      if (!found.equals(registration.source())) {
-        throw new Fault(
-            Code.SOURCE_CHANGED,
-            "EXTRACT "
-                + group
-                + " is registered with "
-                + registration.source()
-                + " (system/database), but "
-                + endpoint
-                + " is "
-                + found
-                + ".",
-            "DBLOGIN to its source. If that is gone for good, DELETE EXTRACT "
-                + group
-                + " ! forgets it.");
+      requireSource(registration, identify().source());
+      if (registration.consistentPoint() != null
+          && Slot.find(connection, registration.slot()).isEmpty()) {
+        notices.tell(
+            Code.LEFT_BEHIND,
+            "Slot "
+                + registration.slot()
+                + " was not on "
+                + endpoint.hosts()
+                + ". If that is a copy or a successor of the source, the slot may still be on the original.");
       }
       remove(connection, registration);
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "unregister EXTRACT " + group);
+    }
+  }
+
+  private void requireSource(Registration registration, SourceId found) {
+    if (!found.equals(registration.source())) {
+      throw new Fault(
+          Code.SOURCE_CHANGED,
+          "EXTRACT "
+              + group
+              + " is registered with "
+              + registration.source()
+              + " (system/database), but "
+              + endpoint
+              + " is "
+              + found
+              + ".",
+          "DBLOGIN to its source. If that is gone for good, DELETE EXTRACT "
+              + group
+              + " ! forgets it.");
     }
   }
 

@@ -7,6 +7,7 @@ import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 
 /** The server settings that capture depends on. */
@@ -15,6 +16,19 @@ final class SourceReadiness {
   private static final int RAISES_WAL_LEVEL = 19;
 
   private SourceReadiness() {}
+
+  /** What does not keep capture from working, and can do harm. */
+  static List<Fault> risks(Connection connection) throws SQLException {
+    List<Fault> risks = new ArrayList<>();
+    if (Sql.string(connection, "SHOW synchronous_standby_names").contains("*")) {
+      risks.add(
+          new Fault(
+              Code.SERVER_RISK,
+              "synchronous_standby_names has a *, so the server may take Extract for a synchronous standby, and make commits wait for it.",
+              "List the real standbys by name."));
+    }
+    return risks;
+  }
 
   static void require(Connection connection, Endpoint endpoint) throws SQLException {
     String level = Sql.string(connection, "SHOW wal_level");

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -99,6 +100,7 @@ final class TableSurvey {
     List<SourceTable> published = new ArrayList<>();
     List<SourceTable> outside = new ArrayList<>();
     List<SourceTable> needIdentity = new ArrayList<>();
+    List<SourceTable> unlikeRoot = new ArrayList<>();
     for (SourceTable table : selected) {
       // Changes come under the highest table that is published, and TABLE has to take that one.
       SourceTable sentAs =
@@ -111,6 +113,13 @@ final class TableSurvey {
       (arrives ? published : outside).add(table);
       if (sentAs != null && requireNonNull(members.get(sentAs.oid())).changesRows()) {
         needIdentity.add(table);
+        if (!sentAs.equals(table)
+            && table.hasIdentity()
+            && (sentAs.identity() != table.identity()
+                || !sentAs.hasIdentity()
+                || table.identity() == ReplicaIdentity.INDEX)) {
+          unlikeRoot.add(table);
+        }
       }
     }
     report(
@@ -126,6 +135,12 @@ final class TableSurvey {
                 + table
                 + "; or take it out of TABLE. Under publish_via_partition_root, TABLE must name the root.");
     withIdentity(needIdentity);
+    report(
+        unlikeRoot,
+        Code.NO_REPLICA_IDENTITY,
+        "Under publish_via_partition_root a change is described by the root's replica identity, and these partitions have another: ",
+        table ->
+            "Give the root and all partitions the primary key as their identity, or run ADD TRANDATA with ALLCOLS on the root.");
     return published;
   }
 

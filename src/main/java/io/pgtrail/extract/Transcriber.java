@@ -149,7 +149,7 @@ final class Transcriber {
           tables.getKey(),
           new Event.Truncate(
               tables.getValue(),
-              definitions.wholeAncestors(tables.getValue()),
+              definitions.wholeAncestors(tables.getValue(), transaction('T').commitLsn()),
               message.restartIdentity()));
     }
   }

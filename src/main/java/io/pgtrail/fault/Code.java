@@ -52,6 +52,8 @@ public enum Code {
   BLOCKED("PGT-02007", Severity.ERROR, "Other sessions held a lock for too long"),
   WAITING("PGT-02008", Severity.WARNING, "An operation waits for other sessions"),
 
+  SERVER_RISK("PGT-02009", Severity.WARNING, "A setting or the version of a server is a risk"),
+
   SLOT_LOST("PGT-03000", Severity.ERROR, "The replication slot is missing or invalid"),
   SLOT_MOVED("PGT-03001", Severity.ERROR, "The replication slot is ahead of the trail"),
   SOURCE_CHANGED(

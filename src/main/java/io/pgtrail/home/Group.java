@@ -53,7 +53,7 @@ public record Group(
         start);
   }
 
-  public Group withStart(StartPoint newStart) {
+  public Group withStart(@Nullable StartPoint newStart) {
     return new Group(
         version,
         name,

@@ -70,6 +70,11 @@ public final class Groups {
     DurableFiles.publish(home.checkpointFile(group.name(), EXTENSION), Json.encode(group));
   }
 
+  /** The caller holds the group's lock. */
+  public void clearStart(GroupName name) throws IOException {
+    save(require(null, name).withStart(null));
+  }
+
   public void delete(GroupName name) throws IOException {
     DurableFiles.delete(home.checkpointFile(name, EXTENSION));
   }

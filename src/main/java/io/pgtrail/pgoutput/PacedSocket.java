@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNull;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
+import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
 import javax.net.SocketFactory;
 
@@ -18,16 +20,17 @@ import javax.net.SocketFactory;
  * wants, so that an idle stream neither spins nor sleeps through an arriving change.
  *
  * <p>It reads in large pieces, and while there is a backlog it lets them gather. The walsender
- * makes a system call for each row, which costs it far more when that also has to wake us.
+ * makes a system call for each row, which costs it far less while our window is closed and the row
+ * only joins a queue.
  */
 public final class PacedSocket extends Socket {
   private static final int DRIVERS_POLL_MILLIS = 1;
   private static final int BUFFER_BYTES = 1 << 20;
 
-  /** A read that brings this much shows that we are the slower side, and need not wait. */
-  private static final int FULL_READ_BYTES = Integer.getInteger("full", 64 * 1024);
+  private static final long GATHER_NANOS = Duration.ofMillis(25).toNanos();
 
-  private static final long GATHER_NANOS = Integer.getInteger("gather", 1000) * 1000L;
+  /** Small, so that it closes soon. On a real network that would cap the throughput. */
+  private static final int LOOPBACK_WINDOW_BYTES = 256 * 1024;
 
   private static final ThreadLocal<PacedSocket> LATEST = new ThreadLocal<>();
 
@@ -52,6 +55,16 @@ public final class PacedSocket extends Socket {
   void expect(int waitMillis, boolean hasBacklog) {
     pollMillis = waitMillis;
     backlog = hasBacklog;
+  }
+
+  @Override
+  public void connect(java.net.SocketAddress address, int timeout) throws IOException {
+    if (address instanceof InetSocketAddress host
+        && !host.isUnresolved()
+        && host.getAddress().isLoopbackAddress()) {
+      setReceiveBufferSize(LOOPBACK_WINDOW_BYTES);
+    }
+    super.connect(address, timeout);
   }
 
   @Override
@@ -97,7 +110,7 @@ public final class PacedSocket extends Socket {
 
     private boolean fill() throws IOException {
       InputStream raw = PacedSocket.super.getInputStream();
-      if (backlog && limit < FULL_READ_BYTES) {
+      if (backlog && limit < BUFFER_BYTES) {
         LockSupport.parkNanos(GATHER_NANOS);
       }
       int wait = getSoTimeout();
@@ -111,6 +124,9 @@ public final class PacedSocket extends Socket {
       int count = raw.read(buffer);
       position = 0;
       limit = Math.max(0, count);
+      while (backlog && limit > 0 && limit < BUFFER_BYTES && raw.available() > 0) {
+        limit += raw.read(buffer, limit, BUFFER_BYTES - limit);
+      }
       return count > 0;
     }
 

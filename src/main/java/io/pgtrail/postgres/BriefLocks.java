@@ -27,6 +27,8 @@ public final class BriefLocks {
       throws SQLException {
     long deadline = System.nanoTime() + PATIENCE.toNanos();
     boolean vacuumHoldsIt = false;
+    boolean hasOutwaitedVacuum = false;
+    Duration pause = Duration.ofMillis(2 * BRIEF_MILLIS);
     while (true) {
       int waitMillis = vacuumHoldsIt ? OUTLASTS_AUTOVACUUM_MILLIS : BRIEF_MILLIS;
       try {
@@ -54,9 +56,15 @@ public final class BriefLocks {
                 + ".",
             "Try again when that has ended.");
       }
+      // Once only: an index build or a vacuum against wraparound has the same lock, and never gives
+      // way.
+      hasOutwaitedVacuum |= vacuumHoldsIt;
       vacuumHoldsIt =
-          holders.equals(holders(connection, table, "mode = 'ShareUpdateExclusiveLock'"));
-      LockSupport.parkNanos(Duration.ofMillis(4 * BRIEF_MILLIS).toNanos());
+          !hasOutwaitedVacuum
+              && !holders.isEmpty()
+              && holders.equals(holders(connection, table, "mode = 'ShareUpdateExclusiveLock'"));
+      LockSupport.parkNanos(pause.toNanos());
+      pause = pause.plusMillis(2 * BRIEF_MILLIS);
     }
   }
 

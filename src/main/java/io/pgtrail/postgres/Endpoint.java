@@ -83,9 +83,10 @@ public record Endpoint(String hosts, String database, Map<String, String> proper
     Matcher plain = SHORT.matcher(address);
     if (url.matches()) {
       readUrl(url, given);
-    } else if (address.contains("://") || (plain.matches() && plain.group("user").contains(":"))) {
+    } else if (address.contains("://")
+        || (plain.matches() ? plain.group("user") : address).matches("(?s).*[:/].*")) {
       throw malformed(
-          "it is not a PostgreSQL URL, or a password in it has characters that need percent-encoding");
+          "it is not a PostgreSQL URL, or has a password in the wrong place or with characters that need percent-encoding");
     } else if (plain.matches()) {
       put(given, "user", plain.group("user"));
       put(given, "host", plain.group("hosts"));

@@ -133,7 +133,11 @@ public record SourceTable(
    * @return the server's reason, after which the transaction must be rolled back; null if they work
    */
   public @Nullable String whyWritesWouldFail(Connection connection) throws SQLException {
-    if (partitioned) {
+    if (partitioned
+        || !Sql.holds(
+            connection,
+            "SELECT bool_and(has_table_privilege(?::oid, needed)) FROM unnest('{UPDATE,DELETE}'::text[]) needed",
+            Sql.oidParameter(oid))) {
       return null;
     }
     List<String> columns =

@@ -56,7 +56,7 @@ public final class Progress {
   }
 
   public synchronized void checkpointed(Lsn newLsn, @Nullable TrailPosition newPosition) {
-    checkpoints++;
+    checkpoints += newLsn.equals(lsn) ? 0 : 1;
     checkpointAt = Instant.now();
     lsn = newLsn;
     position = newPosition;

@@ -37,6 +37,7 @@ public final class Narrowing {
       case "real" -> !Set.of("real", "smallint").contains(from);
       case "double precision" ->
           !Set.of("double precision", "real", "smallint", "integer").contains(from);
+      case "jsonb" -> from.equals("json");
       case "money", "date" -> !from.equals(to);
       case TIMESTAMP, TIMESTAMP_TZ ->
           !from.equals("date")

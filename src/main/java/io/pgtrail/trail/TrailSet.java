@@ -21,6 +21,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The trails that one group writes, and the checkpoint that they share.
@@ -72,7 +73,9 @@ public final class TrailSet implements Closeable {
       writers.add(writer);
       ends.put(output.incarnation(), writer.sync());
     }
-    durable = new WriteCheckpoint(found.generation() + 1, found.lsn(), found.timeline(), ends);
+    durable =
+        new WriteCheckpoint(
+            found.generation() + 1, found.lsn(), found.timeline(), ends, found.upstream());
     checkpointFile = TwinRecordFile.open(file, WriteCheckpoint.MAGIC, durable.encode());
     resources.push(checkpointFile);
     record(durable);
@@ -97,7 +100,7 @@ public final class TrailSet implements Closeable {
       throws IOException {
     Deque<Closeable> resources = new ArrayDeque<>();
     try {
-      WriteCheckpoint initial = new WriteCheckpoint(0, startLsn, startTimeline, Map.of());
+      WriteCheckpoint initial = new WriteCheckpoint(0, startLsn, startTimeline, Map.of(), null);
       return new TrailSet(checkpointFile, initial, source, outputs, resources, notices);
     } catch (IOException | RuntimeException e) {
       closeAll(resources);
@@ -154,6 +157,18 @@ public final class TrailSet implements Closeable {
    * transaction stays open, and outside the checkpoint.
    */
   public void makeDurable(Lsn lsn, int timeline) throws IOException {
+    makeDurable(lsn, timeline, null);
+  }
+
+  /**
+   * The same for trails that are filled from another, which has been read up to {@code upstream}.
+   */
+  public void makeDurable(Lsn lsn, WriteCheckpoint.Upstream upstream) throws IOException {
+    makeDurable(lsn, durable.timeline(), upstream);
+  }
+
+  private void makeDurable(Lsn lsn, int timeline, WriteCheckpoint.@Nullable Upstream upstream)
+      throws IOException {
     if (lsn.isBefore(durable.lsn())) {
       throw new IllegalArgumentException(
           "LSN " + lsn + " is before the checkpoint's " + durable.lsn());
@@ -162,7 +177,7 @@ public final class TrailSet implements Closeable {
     for (int i = 0; i < writers.size(); i++) {
       ends.put(outputs.get(i).incarnation(), writers.get(i).sync());
     }
-    WriteCheckpoint next = new WriteCheckpoint(durable.generation(), lsn, timeline, ends);
+    WriteCheckpoint next = new WriteCheckpoint(durable.generation(), lsn, timeline, ends, upstream);
     record(next);
     durable = next;
     announce();

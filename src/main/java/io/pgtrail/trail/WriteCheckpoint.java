@@ -20,9 +20,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param timeline the source's timeline that {@code lsn} is on
  * @param ends by the trails' incarnations
+ * @param upstream for a trail that a pump fills, how far in its own trail that is; else null
  */
 public record WriteCheckpoint(
-    long generation, Lsn lsn, int timeline, Map<UUID, TrailPosition> ends) {
+    long generation,
+    Lsn lsn,
+    int timeline,
+    Map<UUID, TrailPosition> ends,
+    @Nullable Upstream upstream) {
+  /** A place in another trail. */
+  public record Upstream(UUID incarnation, TrailPosition position) {}
+
   static final int MAGIC = 0x50475443; // PGTC
 
   /** Null if the file does not exist. */
@@ -44,7 +52,8 @@ public record WriteCheckpoint(
     for (int left = Fields.count(in); left > 0; left--) {
       ends.put(Fields.uuid(in), Fields.position(in));
     }
-    return new WriteCheckpoint(generation, lsn, timeline, ends);
+    Upstream upstream = in.get() == 0 ? null : new Upstream(Fields.uuid(in), Fields.position(in));
+    return new WriteCheckpoint(generation, lsn, timeline, ends, upstream);
   }
 
   byte[] encode() {
@@ -56,6 +65,11 @@ public record WriteCheckpoint(
           Fields.putUuid(out, incarnation);
           Fields.putPosition(out, end);
         });
+    out.putByte(upstream == null ? 0 : 1);
+    if (upstream != null) {
+      Fields.putUuid(out, upstream.incarnation());
+      Fields.putPosition(out, upstream.position());
+    }
     return out.toArray();
   }
 }
