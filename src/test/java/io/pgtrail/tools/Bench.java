@@ -22,7 +22,7 @@ import java.util.stream.IntStream;
  * same target, one after the other, and compares the rows. Run by scripts/bench.
  */
 public final class Bench {
-  private static final int ROUNDS = Integer.getInteger("rounds", 3);
+  private static final int ROUNDS = 3;
   private static final String SETTINGS =
       "shared_buffers = 2GB\nmax_wal_size = 16GB\ncheckpoint_timeout = 1h";
   private static final String TEMPLATE = "initial";
@@ -144,17 +144,7 @@ public final class Bench {
               home.start("replicat", "r1");
             },
             home::requireRunning);
-    System.err.println(
-        "  cpu e1 "
-            + ProcessHandle.of(home.pid("e1")).get().info().totalCpuDuration().get()
-            + " r1 "
-            + ProcessHandle.of(home.pid("r1")).get().info().totalCpuDuration().get()
-            + " "
-            + ProcessHandle.allProcesses()
-                .filter(p -> p.info().command().orElse("").endsWith("postgres"))
-                .map(p -> p.info().totalCpuDuration().get())
-                .filter(d -> d.toMillis() > 500)
-                .toList());
+
     home.close();
     compareAndDrop(target);
     return seconds;

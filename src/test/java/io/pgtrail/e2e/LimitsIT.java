@@ -1,0 +1,64 @@
+package io.pgtrail.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Server;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+
+class LimitsIT extends PipelineTestBase {
+  /** A server of its own: each walsender of a shared one would have to read all this WAL. */
+  private static Server server;
+
+  @BeforeAll
+  static void startServer() {
+    server = Server.forTests("");
+  }
+
+  @AfterAll
+  static void stopServer() {
+    server.close();
+  }
+
+  @Override
+  protected Pipeline newPipeline() {
+    return new Pipeline(server, Server.target());
+  }
+
+  @Test
+  void aTransactionOfFiveMillionRowsCrossesSmallHeapsAndCommitsOnce() {
+    pipeline.both("CREATE TABLE t (id int, v text)");
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx128m");
+    pipeline.setUp();
+    pipeline.sync();
+    source.run("INSERT INTO t SELECT g, 'row ' || g FROM generate_series(1, 5000000) g");
+    home.awaitWhileRunning(
+        "the rows to be visible", () -> target.query("SELECT EXISTS (TABLE t)").equals("t"));
+    pipeline.assertSame();
+  }
+
+  @Test
+  void theDefaultHeapTakesA64MegabyteValueAndASmallOneSaysWhatToDo() {
+    pipeline.both(
+        "CREATE TABLE t (id int PRIMARY KEY, b bytea); ALTER TABLE t REPLICA IDENTITY FULL");
+    pipeline.setUp();
+    source.run(
+        "INSERT INTO t VALUES (1, convert_to(repeat('x', 64 << 20), 'UTF8'))",
+        "UPDATE t SET b = convert_to(repeat('y', 64 << 20), 'UTF8')");
+
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx128m");
+    assertThat(pipeline.extractAbend()).contains(Code.ROW_TOO_LARGE.id(), "-Xmx");
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "");
+    pipeline.capture();
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx128m");
+    assertThat(pipeline.replicatAbend()).contains(Code.ROW_TOO_LARGE.id(), "128 MB", "RBA");
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "");
+    pipeline.sync();
+    assertThat(target.query("SELECT md5(b) FROM t"))
+        .isEqualTo(source.query("SELECT md5(b) FROM t"));
+  }
+}

@@ -1,0 +1,106 @@
+package io.pgtrail.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.support.Database;
+import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Server;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+
+/** Roles that are no superusers. Each test runs the very statements that the messages give. */
+class RightsIT extends PipelineTestBase {
+  private static final Pattern ADVICE =
+      Pattern.compile("Have an administrator run, in database \\w+: (.*?;)( \\(|\n)");
+
+  private final String role = Server.uniqueName("worker");
+
+  @BeforeEach
+  void createRoles() {
+    pipeline.both(
+        "CREATE ROLE "
+            + role
+            + " LOGIN PASSWORD '"
+            + Pipeline.PASSWORD
+            + "'; CREATE ROLE "
+            + role
+            + "_app");
+    pipeline.logins(source.address(role), target.address(role));
+  }
+
+  private static void followAdvice(String output, String expected, Database database) {
+    Matcher advice = ADVICE.matcher(output);
+    assertThat(output).contains(Code.RIGHT_MISSING.id()).containsPattern(ADVICE);
+    assertThat(advice.find() ? advice.group(1) : "").contains(expected);
+    database.run(advice.group(1));
+  }
+
+  @Test
+  void everyMissingRightIsAnsweredWithItsGrant() {
+    pipeline.both("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE child (t int REFERENCES t)");
+    source.run(
+        "ALTER TABLE t OWNER TO %1$s_app; ALTER TABLE child OWNER TO %1$s_app; ALTER TABLE marker.beat OWNER TO %1$s_app; ALTER SCHEMA marker OWNER TO %1$s_app"
+            .formatted(role));
+    target.run("ALTER TABLE child ADD mine serial");
+
+    followAdvice(
+        pipeline.refused("REGISTER EXTRACT e1"), "ALTER ROLE " + role + " REPLICATION;", source);
+    followAdvice(pipeline.refused("REGISTER EXTRACT e1"), "GRANT CREATE ON DATABASE", source);
+    followAdvice(
+        pipeline.refused("DBLOGIN USERIDALIAS src\nADD TRANDATA public.*"),
+        "GRANT " + role + "_app TO " + role,
+        source);
+    followAdvice(
+        pipeline.refused("DBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE"),
+        "CREATE ON SCHEMA pgtrail",
+        target);
+    pipeline.setUp();
+
+    source.run(
+        "INSERT INTO t VALUES (1)",
+        "INSERT INTO child VALUES (1)",
+        "INSERT INTO marker.beat VALUES (0)",
+        "TRUNCATE child RESTART IDENTITY",
+        "INSERT INTO child VALUES (1)");
+    followAdvice(pipeline.replicatAbend(), "session_replication_role", target);
+    followAdvice(
+        pipeline.replicatAbend(),
+        "GRANT SELECT, INSERT, UPDATE, DELETE ON public.t TO " + role,
+        target);
+    followAdvice(pipeline.replicatAbend(), "GRANT USAGE ON SEQUENCE public.child_mine_seq", target);
+    followAdvice(pipeline.replicatAbend(), "GRANT USAGE ON SCHEMA marker", target);
+    followAdvice(pipeline.replicatAbend(), "GRANT TRUNCATE ON public.child", target);
+    pipeline.sync();
+    assertThat(target.query("SELECT t FROM child")).isEqualTo("1");
+
+    target.run("ALTER TABLE t ENABLE ROW LEVEL SECURITY");
+    source.run("INSERT INTO t VALUES (2)");
+    followAdvice(home.awaitExit("r1").failure(), "BYPASSRLS", target);
+    pipeline.sync();
+    assertThat(pipeline.shell("STOP ER *\nDELETE EXTRACT e1\nDELETE REPLICAT r1"))
+        .contains("Deleted REPLICAT R1");
+    assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
+  }
+
+  @Test
+  void withTheDbasPublicationAndPlainTablesTheReplicationRightIsEnough() {
+    pipeline.both(
+        "CREATE TABLE t (id int PRIMARY KEY DEFERRABLE); ALTER TABLE t REPLICA IDENTITY FULL");
+    source.run("ALTER ROLE " + role + " REPLICATION; CREATE PUBLICATION everything FOR ALL TABLES");
+    target.run(
+        "CREATE SCHEMA pgtrail AUTHORIZATION "
+            + role
+            + "; GRANT pg_read_all_data, pg_write_all_data TO "
+            + role);
+    pipeline.extractParameters(
+        "TRANLOGOPTIONS STREAMINGOPTIONS (publication_names=\"everything\";)\nTABLE public.*;");
+    pipeline.setUp();
+    source.run("INSERT INTO t SELECT generate_series(1, 30)", "UPDATE t SET id = id + 1");
+    pipeline.assertSameAfterSync();
+    assertThat(home.stderr("r1")).contains(Code.NOT_REPLICA_ROLE.id());
+  }
+}

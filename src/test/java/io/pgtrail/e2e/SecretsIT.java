@@ -1,0 +1,151 @@
+package io.pgtrail.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.process.Observed;
+import io.pgtrail.support.Installation;
+import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Ran;
+import io.pgtrail.support.Scratch;
+import io.pgtrail.support.Server;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.util.Base64;
+import org.junit.jupiter.api.Test;
+
+class SecretsIT extends PipelineTestBase {
+  @Test
+  void scramOverVerifiedTlsWithSeveralHosts() throws Exception {
+    try (Server server = Server.forTests("");
+        Pipeline own = new Pipeline(server, server)) {
+      Path trusted = enableTls(server, own.home);
+      server
+          .database("postgres")
+          .run("CREATE ROLE ann LOGIN SUPERUSER PASSWORD '" + Pipeline.PASSWORD + "'");
+      String options = "?sslmode=verify-full&sslrootcert=" + trusted;
+      String hosts = "localhost:" + Scratch.freePort() + ",localhost:" + server.port() + "/";
+      own.logins(
+          "postgresql://ann@" + hosts + own.source.name() + options,
+          "jdbc:postgresql://" + hosts + own.target.name() + options + "&user=ann");
+      own.both("CREATE TABLE t (id int PRIMARY KEY, v text)");
+      own.setUp();
+      own.source.run("INSERT INTO t SELECT g, md5(g::text) FROM generate_series(1, 20000) g");
+      own.assertSameAfterSync();
+      assertThat(
+              own.source.query(
+                  "SELECT bool_and(ssl), count(*) >= 3 FROM pg_stat_ssl JOIN pg_stat_activity USING (pid) WHERE usename = 'ann'"))
+          .isEqualTo("t|t");
+
+      String login =
+          "DBLOGIN USERID postgresql://ann:"
+              + Pipeline.PASSWORD
+              + "@%s:"
+              + server.port()
+              + "/postgres?sslmode=verify-full&sslrootcert=%s";
+      assertThat(own.refused(login.formatted("127.0.0.1", trusted)))
+          .as("another host's name")
+          .contains(Code.TLS_FAILED.id());
+      assertThat(own.refused(login.formatted("localhost", certificate(own.home, "stranger"))))
+          .as("another issuer")
+          .contains(Code.TLS_FAILED.id());
+      assertThat(own.home.filesHolding(Pipeline.PASSWORD)).isEmpty();
+    }
+  }
+
+  private static Path enableTls(Server server, Installation home) throws Exception {
+    Path certificate = certificate(home, "server");
+    KeyStore store =
+        KeyStore.getInstance(home.path("server.p12").toFile(), "changeit".toCharArray());
+    server.write("server.crt", Files.readString(certificate));
+    server.write(
+        "server.key",
+        pem("PRIVATE KEY", store.getKey("server", "changeit".toCharArray()).getEncoded()));
+    server.write("more.conf", "ssl = on");
+    server.stop("fast");
+    server.start();
+    return certificate;
+  }
+
+  private static Path certificate(Installation home, String name) throws Exception {
+    Path file = home.path(name + ".p12");
+    Ran.of(
+            new ProcessBuilder(
+                System.getProperty("java.home") + "/bin/keytool",
+                "-genkeypair",
+                "-keyalg",
+                "EC",
+                "-alias",
+                name,
+                "-dname",
+                "CN=localhost",
+                "-ext",
+                "san=dns:localhost",
+                "-keystore",
+                file.toString(),
+                "-storepass",
+                "changeit"),
+            "")
+        .orFail();
+    byte[] encoded =
+        KeyStore.getInstance(file.toFile(), "changeit".toCharArray())
+            .getCertificate(name)
+            .getEncoded();
+    return Files.writeString(home.path(name + ".crt"), pem("CERTIFICATE", encoded));
+  }
+
+  private static String pem(String kind, byte[] der) {
+    return "-----BEGIN "
+        + kind
+        + "-----\n"
+        + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(der)
+        + "\n-----END "
+        + kind
+        + "-----\n";
+  }
+
+  @Test
+  void aWrongPasswordIsExplainedAndNoPasswordIsEverRepeated() throws IOException {
+    String role = Server.uniqueName("guest");
+    source.run("CREATE ROLE " + role + " LOGIN PASSWORD 'another'");
+    pipeline.setUp();
+    pipeline.logins(source.address(role), target.address("postgres"));
+    assertThat(pipeline.extractAbend())
+        .contains(Code.LOGIN_REFUSED.id(), "password authentication failed", "REPLACE USER");
+
+    String said =
+        pipeline.refused(
+            """
+        DBLOGIN USERID %1$s, PASSWORD %2$s
+        DBLOGIN USERID %1$s, PASWORD %2$s
+        DBLOGIN USERID %1$s %2$s
+        ALTER CREDENTIALSTORE ADD USER %1$s PASSWORD two %2$s ALIAS x
+        ALTER CREDENTIALSTOR ADD USER %1$s PASSWORD %2$s
+        ALTER CREDENTIALSTORE ADD USER postgresql://u:%2$s@127.0.0.1/d ALIAS url
+        INFO CREDENTIALSTORE
+        %2$s
+        """
+                .formatted(source.address(role), Pipeline.PASSWORD));
+    assertThat(said).contains("Alias: url").doesNotContain(Pipeline.PASSWORD);
+
+    home.write(
+        "conf/r1.prm",
+        "REPLICAT r1\nUSERID "
+            + target.address("postgres")
+            + ", PASSWORD "
+            + Pipeline.PASSWORD
+            + "\nMAP public.*, TARGET public.*;\n");
+    pipeline.shell("START r1");
+    ProcessHandle replicat =
+        ProcessHandle.of(Observed.of(home.home(), new GroupName("r1")).pid()).orElseThrow();
+    assertThat(replicat.info().commandLine().orElseThrow())
+        .contains("replicat R1")
+        .doesNotContain(Pipeline.PASSWORD);
+    assertThat(home.read("dirrpt/R1.rpt")).contains("PASSWORD ****");
+    assertThat(home.filesHolding(Pipeline.PASSWORD)).containsExactly(home.path("conf/r1.prm"));
+  }
+}
