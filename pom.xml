@@ -26,6 +26,8 @@
     <postgres.binaries.platform>linux-amd64</postgres.binaries.platform>
     <postgres.binaries.version>18.7.0</postgres.binaries.version>
     <postgres.image></postgres.image>
+    <packages.phase>package</packages.phase>
+    <jline.version>4.6.0</jline.version>
     <errorprone.options>-Xplugin:ErrorProne -Xep:ArrayRecordComponent:OFF -Xep:EnumOrdinal:OFF -Xep:ByteBufferBackingArray:OFF</errorprone.options>
   </properties>
 
@@ -59,6 +61,16 @@
       <groupId>info.picocli</groupId>
       <artifactId>picocli</artifactId>
       <version>4.7.7</version>
+    </dependency>
+    <dependency>
+      <groupId>org.jline</groupId>
+      <artifactId>jline-reader</artifactId>
+      <version>${jline.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.jline</groupId>
+      <artifactId>jline-terminal-jni</artifactId>
+      <version>${jline.version}</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
@@ -164,6 +176,10 @@
               <classpathPrefix>lib/</classpathPrefix>
               <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
             </manifest>
+            <manifestEntries>
+              <!-- JLine drives the terminal through JNI. -->
+              <Enable-Native-Access>ALL-UNNAMED</Enable-Native-Access>
+            </manifestEntries>
           </archive>
         </configuration>
       </plugin>
@@ -180,11 +196,56 @@
               <outputDirectory>${project.build.directory}/lib</outputDirectory>
             </configuration>
           </execution>
-        <execution>
+          <execution>
             <id>tools-classpath</id>
             <phase>none</phase>
             <configuration>
               <outputFile>${project.build.directory}/tools.classpath</outputFile>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-assembly-plugin</artifactId>
+        <version>3.8.0</version>
+        <configuration>
+          <descriptors><descriptor>src/main/package/tarball.xml</descriptor></descriptors>
+          <finalName>pgtrail-${project.version}</finalName>
+          <appendAssemblyId>false</appendAssemblyId>
+          <tarLongFileMode>posix</tarLongFileMode>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>${packages.phase}</phase>
+            <goals><goal>single</goal></goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <groupId>org.vafer</groupId>
+        <artifactId>jdeb</artifactId>
+        <version>1.15</version>
+        <executions>
+          <execution>
+            <phase>${packages.phase}</phase>
+            <goals><goal>jdeb</goal></goals>
+            <configuration>
+              <controlDir>${project.basedir}/src/main/package/debian</controlDir>
+              <dataSet>
+                <data>
+                  <type>archive</type>
+                  <src>${project.build.directory}/pgtrail-${project.version}.tar.gz</src>
+                  <excludes>**/ggsci, **/systemd/**</excludes>
+                  <mapper><type>perm</type><strip>1</strip><prefix>/usr/share/pgtrail</prefix><user>root</user><group>root</group></mapper>
+                </data>
+                <data>
+                  <type>directory</type>
+                  <src>${project.basedir}/src/main/package/systemd</src>
+                  <mapper><type>perm</type><prefix>/lib/systemd/system</prefix><filemode>644</filemode></mapper>
+                </data>
+                <data><type>link</type><linkName>/usr/bin/pgtrail</linkName><linkTarget>../share/pgtrail/bin/pgtrail</linkTarget></data>
+                <data><type>link</type><linkName>/usr/bin/ggsci</linkName><linkTarget>pgtrail</linkTarget></data>
+              </dataSet>
             </configuration>
           </execution>
         </executions>
@@ -195,7 +256,7 @@
         <configuration>
           <systemPropertyVariables>
             <pgtrail.test.image>${postgres.image}</pgtrail.test.image>
-          <pgtrail.launcher>${project.basedir}/src/main/bin/pgtrail</pgtrail.launcher>
+            <pgtrail.launcher>${project.basedir}/src/main/bin/pgtrail</pgtrail.launcher>
           </systemPropertyVariables>
           <environmentVariables>
             <PGTRAIL_JAR>${project.build.directory}/pgtrail.jar</PGTRAIL_JAR>
@@ -290,11 +351,12 @@
       </build>
     </profile>
     <profile>
-      <!-- -Dquick: what the scripts build with. No checks and no test runs. -->
+      <!-- -Dquick: what the scripts build with. No checks, test runs or packages. -->
       <id>quick</id>
       <activation><property><name>quick</name></property></activation>
       <properties>
         <classes.suffix>-quick</classes.suffix>
+        <packages.phase>none</packages.phase>
         <skipTests>true</skipTests>
       </properties>
     </profile>

@@ -12,7 +12,10 @@ import io.pgtrail.home.Logins;
 import io.pgtrail.params.Login;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.process.Release;
+import io.pgtrail.pump.Pairing;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.sql.Connection;
@@ -72,6 +75,49 @@ public final class Admin {
 
   public ProcessAdmin processes() {
     return new ProcessAdmin(this);
+  }
+
+  public TrailAdmin trails() {
+    return new TrailAdmin(this);
+  }
+
+  public PositionAdmin positions() {
+    return new PositionAdmin(this);
+  }
+
+  public CheckAdmin checks() {
+    return new CheckAdmin(this);
+  }
+
+  public HomeFiles files() {
+    return new HomeFiles(this);
+  }
+
+  public Pairing pairing() {
+    return new Pairing(home);
+  }
+
+  /** Of pgtrail, Java, the system and, after a DBLOGIN, the server. */
+  public Map<String, String> versions() throws IOException {
+    Map<String, String> versions = new LinkedHashMap<>();
+    versions.put("pgtrail", Release.version());
+    versions.put("Java", Runtime.version().toString());
+    versions.put(
+        "Operating System",
+        System.getProperty("os.name")
+            + " "
+            + System.getProperty("os.version")
+            + ", "
+            + System.getProperty("os.arch"));
+    if (login != null) {
+      versions.put(
+          "Database",
+          on(
+              login,
+              "read the server's version",
+              connection -> Sql.string(connection, "SELECT version()")));
+    }
+    return versions;
   }
 
   public Monitor monitor() {

@@ -10,6 +10,7 @@ import io.pgtrail.postgres.Endpoint;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** The credential store's commands. Nothing that they return holds a secret. */
@@ -38,6 +39,12 @@ public final class CredentialAdmin {
       String domain,
       boolean replace)
       throws IOException {
+    if (domain.toLowerCase(Locale.ROOT).startsWith(CredentialStore.RESERVED)) {
+      throw new Fault(
+          Code.CREDENTIALS,
+          "Domains that begin with " + CredentialStore.RESERVED + " are pgtrail's own.",
+          "Choose another.");
+    }
     String user = Endpoint.parse(address, password, home.environment()).user();
     CredentialStore.Credential credential =
         new CredentialStore.Credential(domain, requireNonNullElse(alias, user), address, password);
@@ -69,7 +76,7 @@ public final class CredentialAdmin {
 
   /** Of all domains if none is given. */
   public List<Alias> list(@Nullable String domain) throws IOException {
-    return store.all().stream()
+    return store.logins().stream()
         .filter(credential -> domain == null || credential.domain().equalsIgnoreCase(domain))
         .map(this::describe)
         .sorted(Comparator.comparing(Alias::domain).thenComparing(Alias::alias))

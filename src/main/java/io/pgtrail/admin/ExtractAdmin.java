@@ -3,7 +3,6 @@ package io.pgtrail.admin;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Lsn;
-import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.extract.Registrar;
 import io.pgtrail.extract.Registration;
@@ -18,21 +17,15 @@ import io.pgtrail.home.Logins;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
+import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.Status;
-import io.pgtrail.trail.Trail;
-import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
-/** Sets Extracts and their trails up, and takes them down. */
+/** Sets Extracts and pumps up, and takes them down. */
 public final class ExtractAdmin {
-  public static final int DEFAULT_MEGABYTES = 500;
-  public static final int MOST_MEGABYTES = 2000;
 
   /** The slot that REGISTER made. */
   public record Registered(GroupName group, String slot, String database, Lsn lsn) {}
@@ -47,14 +40,24 @@ public final class ExtractAdmin {
     this.groups = admin.groups();
   }
 
-  /** The group need not exist yet, nor its parameter file. {@code database} is checked if given. */
-  public Registered register(GroupName name, @Nullable String database) throws IOException {
+  /**
+   * The group need not exist yet, nor its parameter file. {@code database} is checked if given.
+   * Null for a group that reads no slot, which then gets none.
+   */
+  public @Nullable Registered register(GroupName name, @Nullable String database)
+      throws IOException {
     try (ExclusiveLock lock = groups.lock(name)) {
+      Group group = groups.find(name);
       Path file = parameterPath(name);
       ExtractParameters parameters =
           Files.exists(file)
               ? ExtractParameters.read(home.parameterFile(file), name.value())
               : null;
+      if (group != null
+          ? !groups.require(GroupKind.EXTRACT, name).captures()
+          : parameters != null && parameters.host() != null) {
+        return null;
+      }
       Endpoint endpoint =
           inDatabase(
               admin.login() == null && parameters != null
@@ -80,57 +83,24 @@ public final class ExtractAdmin {
     }
   }
 
-  public Group add(NewGroup request) throws IOException {
-    try (ExclusiveLock lock = groups.lock(request.name())) {
-      admin.requireNew(request.name());
-      Group group = request.as(GroupKind.EXTRACT, null, null);
-      groups.save(group);
-      return group;
-    }
-  }
-
-  public Group addTrail(String path, GroupName name, int megabytes) throws IOException {
-    groups.require(GroupKind.EXTRACT, name);
+  /** With an {@code input}, a pump. */
+  public Group add(NewGroup request, @Nullable String input) throws IOException {
+    GroupName name = request.name();
     try (ExclusiveLock lock = groups.lock(name)) {
-      Group group = groups.require(GroupKind.EXTRACT, name);
-      requireUnused(path);
-      if (group.outputs().size() == TrailSet.MOST_TRAILS) {
-        throw new Fault(
-            Code.BAD_COMMAND,
-            group.title() + " has " + TrailSet.MOST_TRAILS + " trails, which is the limit.",
-            "Add another Extract.");
+      admin.requireNew(name);
+      Group group = request.as(GroupKind.EXTRACT, input, null);
+      Registration registration = Registration.read(home, name);
+      if (!group.captures() && registration != null) {
+        new Registrar(home, name, admin.requireLogin(), admin.notices()).unregister(registration);
+        admin
+            .notices()
+            .tell(
+                Code.PARAMETER_UNNEEDED,
+                group.title()
+                    + " reads no slot, so the one that REGISTER made for it was dropped.");
       }
-      DurableFiles.createDirectories(DurableFiles.directoryOf(home.resolve(path)));
-      List<Group.Output> outputs = new ArrayList<>(group.outputs());
-      outputs.add(new Group.Output(path, megabytes, UUID.randomUUID()));
-      groups.save(group.withOutputs(outputs));
-      return group.withOutputs(outputs);
+      return admin.positions().saveNew(group);
     }
-  }
-
-  private void requireUnused(String path) throws IOException {
-    Trail trail = home.trail(path);
-    if (path.endsWith("/") || Files.isDirectory(trail.prefix())) {
-      throw new Fault(
-          Code.BAD_COMMAND,
-          path + " is a directory.",
-          "Name the start of the trail's file names too, as in dirdat/aa.");
-    }
-    for (Group other : groups.all()) {
-      if (other.outputs().stream().anyMatch(output -> home.trail(output.path()).equals(trail))) {
-        throw new Fault(
-            Code.TRAIL_IN_USE,
-            "Trail " + path + " belongs to " + other.title() + " already.",
-            "A trail has one writer: choose another name.");
-      }
-    }
-    if (!trail.sequences().isEmpty()) {
-      throw new Fault(
-          Code.TRAIL_IN_USE,
-          "Files of an earlier trail " + trail + " are still there.",
-          "Remove them once no Replicat needs them, or choose another name.");
-    }
-    trail.clearEnd();
   }
 
   /**
@@ -169,6 +139,9 @@ public final class ExtractAdmin {
       Registrar.forget(home, name);
       Status.delete(home, name);
       groups.delete(name);
+      if (group.isPump()) {
+        new Bookmark(home, group).remove();
+      }
     }
   }
 

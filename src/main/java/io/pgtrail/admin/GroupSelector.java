@@ -38,4 +38,8 @@ public record GroupSelector(@Nullable GroupKind kind, List<String> patterns) {
     }
     return List.copyOf(found);
   }
+
+  public boolean hasWildcard() {
+    return patterns.stream().anyMatch(pattern -> NamePattern.glob(pattern).exact() == null);
+  }
 }

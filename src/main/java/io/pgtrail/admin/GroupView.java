@@ -6,6 +6,7 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
+import io.pgtrail.process.Lag;
 import io.pgtrail.process.Observed;
 import io.pgtrail.process.State;
 import io.pgtrail.process.Status;
@@ -18,9 +19,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * How a group stands. Null is what it has not got, or not yet.
  *
- * @param lagSeconds the age of the oldest commit that it may not have dealt with. It grows while a
- *     running group is stuck, and stands still once the group has stopped
+ * @param lagSeconds see {@link Lag}
  * @param completeThrough it has dealt with all that the source committed before this
+ * @param willBegin where it has been sent, until it has obeyed
  */
 public record GroupView(
     GroupKind kind,
@@ -37,17 +38,21 @@ public record GroupView(
     @Nullable TrailPosition position,
     boolean atEnd,
     @Nullable String waitingFor,
+    @Nullable String willBegin,
     List<String> warnings,
     @Nullable String failure) {
 
-  static GroupView of(Group group, Observed seen, Instant now) {
+  /** {@code starvedBy} says why a group that has read all of its trail lags all the same. */
+  static GroupView of(Group group, Observed seen, @Nullable String starvedBy, Instant now) {
     Status status = seen.status();
+    Long pid = seen.isAlive() ? seen.pid() : null;
+    String willBegin = group.start() == null ? null : group.start().describe();
     if (status == null) {
       return new GroupView(
           group.kind(),
           group.name(),
           seen.state(),
-          seen.isAlive() ? seen.pid() : null,
+          pid,
           group.added(),
           null,
           0,
@@ -58,29 +63,26 @@ public record GroupView(
           null,
           false,
           null,
+          willBegin,
           List.of(),
           null);
     }
-    Instant checkpointAt = requireNonNullElse(status.checkpointAt(), status.startedAt());
-    long lag =
-        seconds(
-            requireNonNullElse(status.completeThrough(), status.startedAt()),
-            seen.isAlive() ? now : checkpointAt);
     return new GroupView(
         group.kind(),
         group.name(),
         seen.state(),
-        seen.isAlive() ? seen.pid() : null,
+        pid,
         group.added(),
         status.startedAt(),
-        lag,
-        seconds(checkpointAt, now),
+        group.kind() == GroupKind.MANAGER ? 0 : Lag.of(seen, now).toSeconds(),
+        seconds(requireNonNullElse(status.checkpointAt(), status.startedAt()), now),
         status.completeThrough(),
         status.lsn(),
         group.input(),
         status.position(),
         seen.isAlive() && status.atEnd(),
-        seen.isAlive() ? status.waitingFor() : null,
+        !seen.isAlive() ? null : status.waitingFor() != null ? status.waitingFor() : starvedBy,
+        willBegin,
         status.warnings(),
         seen.failure());
   }
@@ -90,6 +92,6 @@ public record GroupView(
   }
 
   public String title() {
-    return kind + " " + name;
+    return Group.title(kind, name);
   }
 }

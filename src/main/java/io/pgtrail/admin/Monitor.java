@@ -1,39 +1,63 @@
 package io.pgtrail.admin;
 
-import static java.util.Objects.requireNonNull;
-
-import io.pgtrail.extract.Extract;
+import io.pgtrail.change.Lsn;
 import io.pgtrail.extract.Registration;
+import io.pgtrail.extract.WalRetention;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
+import io.pgtrail.manager.Manager;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.params.NamePattern;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.process.Lag;
 import io.pgtrail.process.Observed;
+import io.pgtrail.process.Status;
 import io.pgtrail.trail.DurableEnd;
 import io.pgtrail.trail.TrailPosition;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** What INFO and LAG show. It only reads, and works whether the groups run or not. */
 public final class Monitor {
+  /** Heartbeats come every second, so a trail that has been silent for this long has a cause. */
+  private static final Duration STARVED = Duration.ofSeconds(4);
+
+  private static final Duration LOG_END_PATIENCE = Duration.ofSeconds(3);
+
   /** An Extract's slot; if the source could not be asked, {@code problem} says why. */
   public record SlotView(
       String name,
       String database,
       @Nullable Slot slot,
       long retainedBytes,
+      @Nullable String warning,
       @Nullable String problem) {}
 
   /** A trail that a group writes, and its durable end. */
-  public record TrailView(String path, GroupName writer, TrailPosition end, int megabytes) {}
+  public record TrailView(
+      String path, boolean remote, GroupName writer, TrailPosition end, int megabytes) {}
+
+  /** Where a group's files are. */
+  public record Places(
+      String home,
+      String report,
+      String parameters,
+      String checkpoint,
+      String process,
+      String errorLog) {}
 
   private final Admin admin;
   private final Home home;
@@ -44,19 +68,46 @@ public final class Monitor {
   }
 
   public GroupView view(Group group) throws IOException {
-    return GroupView.of(group, Observed.of(home, group.name()), Instant.now());
+    Observed seen = Observed.of(home, group.name());
+    Instant now = Instant.now();
+    Status status = seen.status();
+    boolean starved =
+        group.input() != null
+            && seen.isAlive()
+            && status != null
+            && status.atEnd()
+            && Lag.of(seen, now).compareTo(STARVED) > 0;
+    return GroupView.of(group, seen, starved ? whyStarved(group) : null, now);
   }
 
+  private String whyStarved(Group group) throws IOException {
+    Group writer = admin.groups().writerOf(group.inputTrail(home));
+    String start = "More in trail " + group.input() + ", whose writer ";
+    if (writer == null) {
+      return start + "is in another home. Check its Extract and pump, and that Manager runs here.";
+    }
+    Observed seen = Observed.of(home, writer.name());
+    String obstacle = seen.status() == null ? null : seen.status().waitingFor();
+    return start
+        + writer.title()
+        + (!seen.isAlive()
+            ? " is " + seen.state() + "."
+            : obstacle != null
+                ? " waits for: " + obstacle
+                : " lags by " + Lag.of(seen, Instant.now()).toSeconds() + " seconds.");
+  }
+
+  /** Manager first. */
   public List<GroupView> all() throws IOException {
-    List<GroupView> views = new ArrayList<>();
+    List<GroupView> views = new ArrayList<>(List.of(view(Group.MANAGER)));
     for (Group group : admin.groups().all()) {
       views.add(view(group));
     }
     return views;
   }
 
-  /** Of a running group only: that of a stopped one says nothing about now. */
-  public GroupView lag(Group group) throws IOException {
+  /** For what only a running group can say. */
+  public GroupView running(Group group) throws IOException {
     GroupView view = view(group);
     if (view.pid() == null) {
       throw new Fault(
@@ -65,6 +116,10 @@ public final class Monitor {
           "INFO " + group.title() + " shows where it stopped.");
     }
     return view;
+  }
+
+  public int managerPort() throws IOException {
+    return Manager.parameters(home).port();
   }
 
   /** Null for a group that is not registered. */
@@ -76,36 +131,116 @@ public final class Monitor {
     String name = registration.slot();
     String database = registration.source().database();
     try {
+      ExtractParameters parameters =
+          Files.exists(group.parameterPath(home)) ? group.extractParameters(home) : null;
       Endpoint endpoint =
-          Files.exists(group.parameterPath(home))
-              ? Logins.resolve(home, Extract.parameters(home, group).common())
-              : admin.requireLogin();
+          parameters != null ? Logins.resolve(home, parameters.common()) : admin.requireLogin();
       Slot slot =
           Admin.on(endpoint.impatient(), "read the slot", connection -> Slot.find(connection, name))
               .orElse(null);
+      if (slot == null) {
+        return new SlotView(
+            name, database, null, 0, null, "It does not exist on " + endpoint.hosts() + ".");
+      }
       return new SlotView(
           name,
           database,
           slot,
-          slot == null ? 0 : slot.retainedBytes(),
-          slot == null ? "It does not exist on " + endpoint.hosts() + "." : null);
+          slot.retainedBytes(),
+          parameters == null ? null : WalRetention.warning(slot, parameters.walWarningBytes()),
+          null);
     } catch (Fault fault) {
-      return new SlotView(name, database, null, 0, fault.problem());
+      return new SlotView(name, database, null, 0, null, fault.problem());
     }
   }
 
+  /** Whether the group has dealt with all that there was when it was asked. */
+  public boolean isAtLogEnd(Group group) throws IOException {
+    running(group);
+    Lsn walEnd =
+        group.captures()
+            ? Admin.on(
+                source(group),
+                "read the end of the WAL",
+                connection -> Lsn.parse(Sql.string(connection, "SELECT " + Slot.WAL_END)))
+            : null;
+    DurableEnd trailEnd = group.input() == null ? null : DurableEnd.read(group.inputTrail(home));
+    for (Instant deadline = Instant.now().plus(LOG_END_PATIENCE);
+        Instant.now().isBefore(deadline);
+        LockSupport.parkNanos(Duration.ofMillis(50).toNanos())) {
+      GroupView view = running(group);
+      // Heartbeats alone move a Replicat's checkpoint only now and then, so its own word counts
+      // too.
+      if (walEnd != null
+          ? view.lsn() != null && !view.lsn().isBefore(walEnd)
+          : trailEnd != null
+              && view.position() != null
+              && (!view.position().isBefore(trailEnd.position())
+                  || (view.atEnd() && Instant.now().plusSeconds(2).isAfter(deadline)))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The source's transactions that have written, which Extract gets only when they commit. */
+  public List<String> openTransactions(Group group) throws IOException {
+    if (!group.captures()) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          group.title() + " does not read a database.",
+          "Ask the Extract that does.");
+    }
+    return Admin.on(source(group), "list the open transactions", Sessions::openTransactions);
+  }
+
+  private Endpoint source(Group group) throws IOException {
+    return Logins.resolve(home, group.extractParameters(home).common());
+  }
+
   public List<TrailView> trails(Group group) throws IOException {
+    Status status = Status.read(home, group.name());
     List<TrailView> trails = new ArrayList<>();
     for (Group.Output output : group.outputs()) {
-      DurableEnd end = DurableEnd.read(home.trail(output.path()));
-      boolean isOurs = end != null && end.incarnation().equals(output.incarnation());
+      DurableEnd here = DurableEnd.read(home.trail(output.path()));
+      TrailPosition end = new TrailPosition(output.firstSequence(), 0);
+      if (here != null && here.incarnation().equals(output.incarnation())) {
+        end = here.position();
+      } else if (status != null && status.trailEnds().size() == group.outputs().size()) {
+        end = status.trailEnds().get(trails.size());
+      }
       trails.add(
-          new TrailView(
-              output.path(),
-              group.name(),
-              isOurs ? requireNonNull(end).position() : TrailPosition.START,
-              output.megabytes()));
+          new TrailView(output.path(), output.remote(), group.name(), end, output.megabytes()));
     }
     return trails;
+  }
+
+  /** Those of all groups whose path matches. */
+  public List<TrailView> trails(String pattern) throws IOException {
+    NamePattern glob =
+        NamePattern.glob(pattern.startsWith("*") ? pattern : home.resolve(pattern).toString());
+    List<TrailView> trails = new ArrayList<>();
+    for (Group group : admin.groups().all()) {
+      trails(group).stream()
+          .filter(trail -> glob.matches(home.resolve(trail.path()).toString()))
+          .forEach(trails::add);
+    }
+    return trails;
+  }
+
+  public Places files(Group group) throws IOException {
+    String checkpoint =
+        group.checkpointTable() != null
+            ? "table " + group.checkpointTable() + " of the target"
+            : group.captures()
+                ? Registration.checkpointFile(home, group.name()).toString()
+                : "beside each trail that it writes";
+    return new Places(
+        home.toString(),
+        home.reportFile(group.name(), "rpt").toString(),
+        group.parameterPath(home).toString(),
+        checkpoint,
+        home.processFile(group.name(), "status").toString(),
+        home.errorLog().toString());
   }
 }

@@ -1,12 +1,20 @@
 package io.pgtrail.admin;
 
+import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.Home;
+import io.pgtrail.home.StartPoint;
 import io.pgtrail.process.Launcher;
+import io.pgtrail.process.Mailbox;
 import io.pgtrail.process.Observed;
+import io.pgtrail.process.Statistics;
 import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** Starts and stops groups, whether they run in the background, in a terminal or as a service. */
+/**
+ * Starts, stops and asks groups, whether they run in the background, in a terminal or as a service.
+ */
 public final class ProcessAdmin {
   /** Whether a command had anything to do, and how the group stands after it. */
   public record Outcome(boolean changed, GroupView group) {}
@@ -21,13 +29,25 @@ public final class ProcessAdmin {
     this.launcher = new Launcher(home);
   }
 
-  /** Returns once the group works; fails with its reason if it does not get that far. */
-  public Outcome start(Group group) throws IOException {
-    boolean needed = !Observed.of(home, group.name()).isAlive();
-    if (needed) {
-      launcher.awaitStart(group.kind(), group.name(), launcher.spawn(group.kind(), group.name()));
+  /**
+   * Returns once the group works; fails with its reason if it does not get that far.
+   *
+   * @param skip what to pass over first; null for nothing
+   */
+  public Outcome start(Group group, @Nullable StartPoint skip) throws IOException {
+    if (skip == null && Observed.of(home, group.name()).isAlive()) {
+      return new Outcome(false, admin.monitor().view(group));
     }
-    return new Outcome(needed, admin.monitor().view(group));
+    Group ordered = skip == null ? null : admin.positions().skip(group, skip);
+    try {
+      launcher.awaitStart(group, launcher.spawn(group));
+    } catch (Fault fault) {
+      if (ordered != null) {
+        admin.positions().withdraw(ordered, group.start());
+      }
+      throw fault;
+    }
+    return new Outcome(true, admin.monitor().view(admin.groups().require(null, group.name())));
   }
 
   /** Returns once the process has ended. */
@@ -35,5 +55,16 @@ public final class ProcessAdmin {
     boolean needed = Observed.of(home, group.name()).isAlive();
     launcher.end(group.name(), kill);
     return new Outcome(needed, admin.monitor().view(group));
+  }
+
+  /** Puts a request to the running group. */
+  public Mailbox.Reply ask(Group group, String action, String argument) throws IOException {
+    admin.monitor().running(group);
+    return new Mailbox(home, group).ask(action, argument);
+  }
+
+  /** {@code reset} begins the LATEST period anew, after these figures. */
+  public List<Statistics.Entry> statistics(Group group, boolean reset) throws IOException {
+    return ask(group, "STATS", reset ? "RESET" : "").statistics();
   }
 }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.pgtrail.apply.CheckpointTable;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
-import io.pgtrail.delivery.Bookmark;
 import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -16,10 +15,9 @@ import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.Status;
-import io.pgtrail.replicat.Replicat;
 import io.pgtrail.trail.TrailHeader;
-import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -68,15 +66,26 @@ public final class ReplicatAdmin {
         });
   }
 
+  public TableName deleteCheckpointTable(@Nullable TableName name, boolean force)
+      throws IOException {
+    CheckpointTable table = checkpointTable(name);
+    Endpoint endpoint = admin.requireLogin();
+    return Admin.on(
+        endpoint,
+        "drop the checkpoint table",
+        connection -> {
+          table.drop(connection, endpoint, force);
+          return table.name();
+        });
+  }
+
   public Group add(NewGroup request, String trail, @Nullable TableName checkpointTable)
       throws IOException {
     try (ExclusiveLock lock = groups.lock(request.name())) {
       admin.requireNew(request.name());
-      Group group = request.as(GroupKind.REPLICAT, trail, checkpointTable(checkpointTable).name());
-      // Before the group exists, so that no purge can ever overlook it.
-      new Bookmark(home, group).moveNow(TrailPosition.START);
-      groups.save(group);
-      return group;
+      return admin
+          .positions()
+          .saveNew(request.as(GroupKind.REPLICAT, trail, checkpointTable(checkpointTable).name()));
     }
   }
 
@@ -123,6 +132,7 @@ public final class ReplicatAdmin {
 
   /** Takes the operator's word that these tables have been copied. Works while the group runs. */
   public List<TableName> declareLive(Group group, TablePattern tables) throws IOException {
+    groups.require(GroupKind.REPLICAT, group.name());
     List<TableName> declared =
         onTarget(
             group,
@@ -154,7 +164,7 @@ public final class ReplicatAdmin {
     }
     Endpoint endpoint =
         Files.exists(group.parameterPath(home))
-            ? Logins.resolve(home, Replicat.parameters(home, group).common())
+            ? Logins.resolve(home, group.replicatParameters(home).common())
             : admin.requireLogin();
     return Admin.on(
         endpoint,

@@ -48,6 +48,15 @@ public final class TrandataAdmin {
                 .toList());
   }
 
+  /** All tables of the DBLOGIN's database, as they are typed. */
+  public List<String> tableNames() throws IOException {
+    return Admin.on(
+        admin.requireLogin().impatient(),
+        "list the tables",
+        connection ->
+            SourceTable.all(connection).stream().map(table -> table.name().toString()).toList());
+  }
+
   /** Gives each table an identity, and never a weaker one than it has. */
   public void add(TablePattern pattern, boolean allColumns, Consumer<Identity> done)
       throws IOException {

@@ -27,7 +27,7 @@ final class Applier {
   Applier(ApplySession session, TableMap map, TableStates states, GroupRun run, boolean fastPath) {
     this.map = map;
     this.states = states;
-    this.targets = new Targets(map, states, session, run);
+    this.targets = new Targets(new Planner(map, session), states, run);
     this.ordered = new OrderedPath(session.connection());
     this.pending = new PendingChanges(session.connection(), ordered);
     this.truncation = new Truncation(session, map, states, run.notices());
@@ -70,6 +70,9 @@ final class Applier {
 
   private void route(TrailRecord record, RowChange change) throws SQLException {
     for (Targets.Target target : targets.of(change.table())) {
+      if (!target.route().rule().toggles().takes(change.kind())) {
+        continue;
+      }
       target.counter().count(change.kind());
       if (fastPath && !target.plan().target().reactsToReplica()) {
         pending.add(target.plan(), record);
@@ -83,7 +86,7 @@ final class Applier {
 
   private void hold(TableDefinition table) throws SQLException {
     for (List<TableMap.Route> routes : map.routes(table)) {
-      TableMap.Route route = targets.likeliest(routes);
+      TableMap.Route route = targets.planner().likeliest(routes);
       states.hold(table, route);
       notices.tell(Code.TABLE_NEEDS_LOAD, states.warning(route.source(), route.target()));
     }

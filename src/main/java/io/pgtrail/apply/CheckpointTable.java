@@ -121,6 +121,19 @@ public record CheckpointTable(TableName name) {
     }
   }
 
+  /** Refuses while a group still has its checkpoint there, unless forced. */
+  public void drop(Connection connection, Endpoint endpoint, boolean force) throws SQLException {
+    require(connection, endpoint);
+    List<Entry> entries = entries(connection);
+    if (!entries.isEmpty() && !force) {
+      throw new Fault(
+          Code.CHECKPOINT_TABLE,
+          name + " holds the checkpoint of REPLICAT " + entries.get(0).group() + ".",
+          "DELETE the Replicat first. If it is gone already, add ! to this command.");
+    }
+    Sql.execute(connection, "DROP TABLE " + name.sql() + ", " + states().sql());
+  }
+
   public List<Entry> entries(Connection connection) throws SQLException {
     return Sql.query(
         connection,

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.SourceId;
 import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.postgres.Connections;
@@ -95,7 +96,11 @@ public final class PostgresSink implements Sink {
     return onTarget(
             "read the checkpoint",
             () -> {
-              started.applier().targets().requireNamedTargets(parameters.maps());
+              List<Fault> missing =
+                  started.applier().targets().planner().missingNamedTargets(parameters.maps());
+              if (!missing.isEmpty()) {
+                throw missing.get(0);
+              }
               Optional<Checkpoint> stored = Optional.ofNullable(started.checkpoint().read());
               states.reload();
               connection.commit();

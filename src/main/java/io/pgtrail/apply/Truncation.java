@@ -9,9 +9,11 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
 import io.pgtrail.mapping.TableMap;
-import io.pgtrail.params.Truncates;
+import io.pgtrail.mapping.Truncates;
+import io.pgtrail.params.Toggles;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.process.Tally;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.trail.TrailRecord;
@@ -44,7 +46,7 @@ final class Truncation {
       for (Targets.Target target : targets.of(source)) {
         if (applies(truncate, source, target.route())) {
           tables.put(target.route().target(), target.plan().target());
-          target.counter().countTruncate();
+          target.counter().count(Tally.Measure.TRUNCATES);
         }
       }
     }
@@ -58,8 +60,8 @@ final class Truncation {
 
   private boolean applies(Event.Truncate truncate, TableDefinition source, TableMap.Route route)
       throws SQLException {
-    Truncates asked = route.rule().truncates();
-    if (asked == Truncates.IGNORE) {
+    Toggles toggles = route.rule().toggles();
+    if (!Truncates.isWanted(toggles, source.name(), notices)) {
       return false;
     }
     if (!route.source().equals(source.name())
@@ -73,7 +75,7 @@ final class Truncation {
               + ".",
           "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP.");
     }
-    String feeder = asked == Truncates.GET ? null : otherFeeder(source, route);
+    String feeder = toggles.has(Toggles.Toggle.GETTRUNCATES) ? null : otherFeeder(source, route);
     if (feeder != null) {
       notices.tell(
           Code.TRUNCATE_PASSED_OVER,

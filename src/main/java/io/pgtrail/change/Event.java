@@ -2,6 +2,7 @@ package io.pgtrail.change;
 
 import java.time.Instant;
 import java.util.List;
+import java.util.Locale;
 
 /**
  * One element of a change stream. A stream is committed transactions in commit order, each a {@link
@@ -9,6 +10,25 @@ import java.util.List;
  */
 public sealed interface Event
     permits Event.Begin, Event.Commit, Event.Heartbeat, Event.Truncate, Event.NeedsLoad, RowChange {
+
+  List<String> TYPE_NAMES =
+      List.of(
+          "BEGIN", "COMMIT", "HEARTBEAT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "NEEDSLOAD");
+
+  /** One of {@link #TYPE_NAMES}. */
+  default String typeName() {
+    return this instanceof RowChange change
+        ? change.kind().name()
+        : getClass().getSimpleName().toUpperCase(Locale.ROOT);
+  }
+
+  /** The tables that it is about. */
+  default List<TableDefinition> tables() {
+    if (this instanceof RowChange change) {
+      return List.of(change.table());
+    }
+    return this instanceof NeedsLoad marker ? List.of(marker.table()) : List.of();
+  }
 
   /** Whether the stream is between transactions after this event. */
   default boolean endsAtBoundary() {

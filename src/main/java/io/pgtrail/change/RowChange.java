@@ -2,6 +2,7 @@ package io.pgtrail.change;
 
 import static java.util.Objects.requireNonNull;
 
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,5 +39,14 @@ public record RowChange(Kind kind, TableDefinition table, @Nullable Row before, 
 
   public Row newRow() {
     return requireNonNull(after);
+  }
+
+  /** For people. Only the replica identity has old values; null if the change carries none. */
+  public @Nullable Map<String, @Nullable String> oldValues() {
+    return before == null ? null : table.valuesOf(before, true);
+  }
+
+  public @Nullable Map<String, @Nullable String> newValues() {
+    return after == null ? null : table.valuesOf(after, false);
   }
 }

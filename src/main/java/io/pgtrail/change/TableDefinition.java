@@ -1,6 +1,8 @@
 package io.pgtrail.change;
 
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +21,19 @@ public record TableDefinition(
   /** The table's own name, then those of its ancestors. */
   public List<TableName> lineage() {
     return Stream.concat(Stream.of(name), ancestors.stream()).toList();
+  }
+
+  /**
+   * A row's values by column name, for people: null for NULL, and without those that were not sent.
+   */
+  Map<String, @Nullable String> valuesOf(Row row, boolean keyOnly) {
+    Map<String, @Nullable String> values = new LinkedHashMap<>();
+    for (int column = 0; column < columns.size(); column++) {
+      if (!row.isUnchanged(column) && (!keyOnly || columns.get(column).key())) {
+        values.put(columns.get(column).name(), row.text(column));
+      }
+    }
+    return values;
   }
 
   // Definitions are looked up for every row, and the generated method would walk all columns.

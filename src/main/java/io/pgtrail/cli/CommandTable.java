@@ -12,9 +12,16 @@ import java.util.stream.Stream;
 public final class CommandTable {
   private static final Map<String, String[]> SYNONYMS =
       Map.of(
-          "MANAGER", new String[] {"MANAGER", "MGR"},
-          "PARAMS", new String[] {"PARAMS", "PARAM"},
-          "EXIT", new String[] {"EXIT", "QUIT"});
+          "MANAGER",
+          new String[] {"MANAGER", "MGR"},
+          "PARAMS",
+          new String[] {"PARAMS", "PARAM"},
+          "EXIT",
+          new String[] {"EXIT", "QUIT"},
+          "SHELL",
+          new String[] {"SHELL", "SH"},
+          "HISTORY",
+          new String[] {"HISTORY", "H"});
 
   private static final List<Command> COMMANDS =
       Stream.of(
@@ -22,9 +29,15 @@ public final class CommandTable {
               CredentialCommands.COMMANDS,
               TrandataCommands.COMMANDS,
               ExtractCommands.COMMANDS,
+              TrailCommands.COMMANDS,
               ReplicatCommands.COMMANDS,
+              GroupCommands.COMMANDS,
+              PeerCommands.COMMANDS,
+              CheckCommands.COMMANDS,
               ProcessCommands.COMMANDS,
               InfoCommands.COMMANDS,
+              StatsCommands.COMMANDS,
+              SendCommands.COMMANDS,
               ShellCommands.COMMANDS)
           .flatMap(List::stream)
           .toList();

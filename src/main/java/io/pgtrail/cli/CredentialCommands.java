@@ -75,7 +75,9 @@ final class CredentialCommands {
             ? credentials.delete(address, alias, domain)
             : credentials.put(
                 address,
-                password != null || Secrets.holdsOne(address) ? password : session.askPassword(),
+                password != null || Secrets.holdsOne(address)
+                    ? password
+                    : session.prompts().password(),
                 alias,
                 domain,
                 action.equals("REPLACE"));
@@ -108,7 +110,7 @@ final class CredentialCommands {
     }
     String user = login.user();
     if (user != null && login.password() == null && !Secrets.holdsOne(user)) {
-      login = new Login(login.dsn(), null, login.domain(), user, session.askPassword());
+      login = new Login(login.dsn(), null, login.domain(), user, session.prompts().password());
     }
     session.admin().logIn(login);
     session

@@ -1,8 +1,6 @@
 package io.pgtrail.cli;
 
 import io.pgtrail.admin.ExtractAdmin;
-import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.params.Words;
 import java.io.IOException;
@@ -26,21 +24,11 @@ final class ExtractCommands {
               ExtractCommands::unregister),
           new Command(
               "ADD EXTRACT",
-              "name, TRANLOG, BEGIN NOW [, PARAMS file] [, DESC 'text']",
-              "Creates an Extract. BEGIN NOW keeps the point of its registration; one that was not registered registers at its first start.",
-              ExtractCommands::add),
-          new Command(
-              "ADD EXTTRAIL",
-              "path, EXTRACT name [, MEGABYTES n]",
-              "Gives an Extract a trail, which rolls to a new file at n megabytes ("
-                  + ExtractAdmin.DEFAULT_MEGABYTES
-                  + ").",
-              ExtractCommands::addTrail),
-          new Command(
-              "DELETE EXTRACT",
-              "name [!]",
-              "Removes a stopped Extract, and unregisters it. With !, also when its source cannot be reached. The trail's files stay.",
-              ExtractCommands::delete));
+              "name, {TRANLOG | EXTTRAILSOURCE path} [, "
+                  + Arguments.POSITION
+                  + "] [, PARAMS file] [, DESC 'text']",
+              "Creates an Extract, or with EXTTRAILSOURCE a pump. An Extract's BEGIN NOW keeps the point of its registration; one that was not registered registers at its first start.",
+              ExtractCommands::add));
 
   private ExtractCommands() {}
 
@@ -59,6 +47,14 @@ final class ExtractCommands {
       }
     }
     ExtractAdmin.Registered registered = session.admin().extracts().register(name, database);
+    if (registered == null) {
+      session
+          .output()
+          .show(
+              Map.of("group", name),
+              "EXTRACT " + name + " reads no slot, and needs no registration.");
+      return;
+    }
     session
         .output()
         .show(
@@ -95,9 +91,10 @@ final class ExtractCommands {
 
   private static void add(Words words, Session session) throws IOException {
     Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
+    String input = null;
     while (!words.atEnd()) {
-      if (words.accept("BEGIN")) {
-        words.expect("NOW");
+      if (words.accept("EXTTRAILSOURCE")) {
+        input = words.pathText("a trail, such as dirdat/aa");
       } else if (!options.accept(words)
           && !words.accept("TRANLOG")
           && !words.accept("INTEGRATED")
@@ -105,39 +102,6 @@ final class ExtractCommands {
         words.end();
       }
     }
-    session.output().show(session.admin().extracts().add(options.build()), "EXTRACT added.");
-  }
-
-  private static void addTrail(Words words, Session session) throws IOException {
-    String path = words.pathText("a trail, such as dirdat/aa");
-    GroupName name = null;
-    int megabytes = ExtractAdmin.DEFAULT_MEGABYTES;
-    while (!words.atEnd()) {
-      if (words.accept("EXTRACT")) {
-        name = Arguments.group(words);
-      } else if (words.accept("MEGABYTES")) {
-        megabytes = words.integer("MEGABYTES", 1, ExtractAdmin.MOST_MEGABYTES);
-      } else {
-        words.end();
-      }
-    }
-    if (name == null) {
-      throw words.unexpected("EXTRACT and the group's name");
-    }
-    session
-        .output()
-        .show(session.admin().extracts().addTrail(path, name, megabytes), "EXTTRAIL added.");
-  }
-
-  private static void delete(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(GroupKind.EXTRACT, words);
-    boolean force = words.accept('!');
-    words.end();
-    session.forEach(
-        groups,
-        group -> {
-          session.admin().extracts().delete(group, force);
-          session.output().show(group, "Deleted " + group.title() + ".");
-        });
+    session.output().show(session.admin().extracts().add(options.build(), input), "EXTRACT added.");
   }
 }

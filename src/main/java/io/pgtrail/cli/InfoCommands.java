@@ -3,9 +3,15 @@ package io.pgtrail.cli;
 import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.admin.GroupView;
 import io.pgtrail.admin.Monitor;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
 import io.pgtrail.params.Words;
 import java.io.IOException;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** Commands that show how groups stand. */
 final class InfoCommands {
@@ -14,13 +20,19 @@ final class InfoCommands {
           new Command(
               "INFO ALL",
               "",
-              "One line for each group: its state, its lag, and the age of its checkpoint.",
+              "One line for Manager and each group: its state, its lag, and the age of its checkpoint.",
               InfoCommands::all),
           new Command(
               "INFO",
-              Arguments.GROUPS,
-              "Shows groups: state, lag, checkpoint, an Extract's slot, warnings, and the cause of an abend.",
+              Arguments.GROUPS_OR_MANAGER + " [, DETAIL | SHOWCH]",
+              "Shows groups: state, lag, checkpoint, an Extract's slot, warnings, and the cause of an abend. DETAIL adds trails and files, SHOWCH the checkpoints.",
               InfoCommands::info),
+          new Command("STATUS ALL", "", "The same as INFO ALL.", InfoCommands::all),
+          new Command(
+              "STATUS",
+              Arguments.GROUPS_OR_MANAGER,
+              "Says in one line whether a group runs.",
+              InfoCommands::status),
           new Command(
               "LAG",
               Arguments.GROUPS,
@@ -30,6 +42,7 @@ final class InfoCommands {
   private InfoCommands() {}
 
   private static void all(Words words, Session session) throws IOException {
+    words.accept("ALLPROCESSES", "TASKS");
     words.end();
     session.output().say(InfoText.ALL_HEADING);
     session
@@ -40,17 +53,59 @@ final class InfoCommands {
   }
 
   private static void info(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(words);
+    GroupSelector groups = Arguments.groups(words, "DETAIL", "SHOWCH", "TASKS", "ALLPROCESSES");
+    Set<String> options = new HashSet<>();
+    while (!words.atEnd()) {
+      options.add(
+          Stream.of("DETAIL", "SHOWCH", "TASKS", "ALLPROCESSES")
+              .filter(words::accept)
+              .findFirst()
+              .orElseThrow(() -> words.unexpected("an option")));
+      if (words.atNumber()) {
+        words.word("a number");
+        words.note("Only the current checkpoints are kept.");
+      }
+    }
+    session.forEach(
+        groups, group -> info(group, options, session.admin().monitor(), session.output()));
+  }
+
+  private static void info(Group group, Set<String> options, Monitor monitor, Output output)
+      throws IOException {
+    GroupView view = monitor.view(group);
+    if (group.kind() == GroupKind.MANAGER) {
+      output.show(view, InfoText.manager(view, view.pid() == null ? 0 : monitor.managerPort()));
+      return;
+    }
+    output.show(view, "\n" + InfoText.group(view));
+    Monitor.SlotView slot = monitor.slot(group);
+    if (slot != null) {
+      output.show(slot, "\n" + InfoText.slot(slot));
+    }
+    List<Monitor.TrailView> trails = monitor.trails(group);
+    if (options.contains("DETAIL")) {
+      Monitor.Places files = monitor.files(group);
+      output.show(
+          Map.of("trails", trails, "files", files),
+          "\n" + InfoText.detail(group.description(), trails, files));
+    }
+    if (options.contains("SHOWCH")) {
+      output.show(Map.of("trails", trails), "\n" + InfoText.checkpoints(view, trails));
+    }
+  }
+
+  private static void status(Words words, Session session) throws IOException {
+    GroupSelector groups = Arguments.groups(words, "TASKS", "ALLPROCESSES");
+    words.accept("ALLPROCESSES", "TASKS");
     words.end();
     session.forEach(
         groups,
         group -> {
-          Monitor monitor = session.admin().monitor();
-          GroupView view = monitor.view(group);
-          session.output().show(view, "\n" + InfoText.group(view));
-          Monitor.SlotView slot = monitor.slot(group);
-          if (slot != null) {
-            session.output().show(slot, "\n" + InfoText.slot(slot));
+          if (group.kind() == GroupKind.MANAGER) {
+            info(group, Set.of(), session.admin().monitor(), session.output());
+          } else {
+            GroupView view = session.admin().monitor().view(group);
+            session.output().show(view, group.title() + ": " + view.state());
           }
         });
   }
@@ -61,7 +116,7 @@ final class InfoCommands {
     session.forEach(
         groups,
         group -> {
-          GroupView view = session.admin().monitor().lag(group);
+          GroupView view = session.admin().monitor().running(group);
           session.output().show(view, InfoText.lag(view));
         });
   }

@@ -1,6 +1,7 @@
 package io.pgtrail.cli;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.GroupView;
 import io.pgtrail.admin.Monitor;
@@ -8,11 +9,14 @@ import io.pgtrail.change.Micros;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.process.Log;
+import io.pgtrail.process.State;
 import io.pgtrail.trail.TrailPosition;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The shapes of INFO and LAG. Monitors parse them by field and by offset, so they do not change.
@@ -65,6 +69,9 @@ final class InfoText {
     if (view.waitingFor() != null) {
       lines.add(labelled("Waiting For", view.waitingFor()));
     }
+    if (view.willBegin() != null) {
+      lines.add(labelled("Will Begin", view.willBegin()));
+    }
     view.warnings().forEach(warning -> lines.add(labelled("Warning", warning)));
     if (view.failure() != null) {
       lines.add(labelled("Cause", view.failure()));
@@ -104,7 +111,128 @@ final class InfoText {
         labelled("Slot Restart LSN", requireNonNullElse(slot.restartLsn(), "none")),
         labelled("Slot Flush LSN", requireNonNullElse(slot.confirmedLsn(), "none")),
         labelled("Current Log Position", slot.walEnd()),
-        labelled("WAL Retained", format("%.1f MB", view.retainedBytes() / (double) (1 << 20))));
+        labelled("WAL Retained", format("%.1f MB", view.retainedBytes() / (double) (1 << 20)))
+            + (view.warning() == null ? "" : "\n" + labelled("Warning", view.warning())));
+  }
+
+  static String manager(GroupView view, int port) {
+    String state =
+        view.pid() == null
+            ? "Manager is DOWN!"
+            : "Manager is running (IP port " + port + ", Process ID " + view.pid() + ").";
+    return Stream.of(
+            Stream.of(summaryLine(view), state),
+            view.warnings().stream().map(warning -> labelled("Warning", warning)),
+            Stream.ofNullable(view.failure()).map(cause -> labelled("Cause", cause)))
+        .flatMap(lines -> lines)
+        .collect(joining("\n"));
+  }
+
+  static String detail(
+      @Nullable String description, List<Monitor.TrailView> trails, Monitor.Places files) {
+    List<String> lines = new ArrayList<>();
+    if (!trails.isEmpty()) {
+      lines.add(
+          format(
+              "  Target Extract Trails:\n\n  %-40s %10s %12s %10s %s",
+              "Trail Name", "Seqno", "RBA", "Max MB", "Trail Type"));
+      trails.forEach(
+          trail ->
+              lines.add(
+                  format(
+                      "  %-40s %10d %12d %10d %s",
+                      trail.path(),
+                      trail.end().sequence(),
+                      trail.end().rba(),
+                      trail.megabytes(),
+                      trail.remote() ? "RMTTRAIL" : "EXTTRAIL")));
+      lines.add("");
+    }
+    if (description != null) {
+      lines.add(labelled("Description", description));
+    }
+    lines.addAll(
+        List.of(
+            labelled("Current directory", files.home()),
+            labelled("Report file", files.report()),
+            labelled("Parameter file", files.parameters()),
+            labelled("Checkpoint file", files.checkpoint()),
+            labelled("Process file", files.process()),
+            labelled("Error log", files.errorLog())));
+    return String.join("\n", lines);
+  }
+
+  static String checkpoints(GroupView view, List<Monitor.TrailView> trails) {
+    StringBuilder text =
+        new StringBuilder(
+            "Current Checkpoint Detail:\n\nRead Checkpoint #1\n\n  Current Checkpoint:\n"
+                + readPosition(view).indent(4));
+    for (int i = 0; i < trails.size(); i++) {
+      text.append("\nWrite Checkpoint #")
+          .append(i + 1)
+          .append("\n\n  Current Checkpoint:\n")
+          .append(place(trails.get(i).path(), trails.get(i).end()).indent(4));
+    }
+    return text.toString().stripTrailing();
+  }
+
+  static String status(GroupView view, List<Monitor.TrailView> trails) {
+    String state =
+        view.waitingFor() != null
+            ? "Waiting for: " + view.waitingFor()
+            : view.atEnd()
+                ? "At EOF"
+                : view.state() == State.STARTING ? "Starting" : "Processing data";
+    return (view.title()
+            + " (PID "
+            + view.pid()
+            + ")\n  Current status: "
+            + state
+            + "\n\n  Current read position:\n"
+            + readPosition(view).indent(2)
+            + trails.stream()
+                .map(
+                    trail ->
+                        "\n  Current write position:\n"
+                            + place(trail.path(), trail.end()).indent(2))
+                .collect(joining()))
+        .stripTrailing();
+  }
+
+  private static String readPosition(GroupView view) {
+    String trail = view.trail();
+    Instant time = view.completeThrough();
+    return (trail == null
+            ? ""
+            : place(trail, requireNonNullElse(view.position(), TrailPosition.START)) + "\n")
+        + "LSN: "
+        + requireNonNullElse(view.lsn(), "Not available")
+        + "\nTimestamp: "
+        + (time == null ? "Not available" : preciseTime(time));
+  }
+
+  private static String place(String trail, TrailPosition position) {
+    return "Sequence #: "
+        + position.sequence()
+        + "\nRBA: "
+        + position.rba()
+        + "\nExtract Trail: "
+        + trail;
+  }
+
+  static String trail(Monitor.TrailView trail) {
+    return format(
+        "%20s %s\n%20s %s\n%20s %d\n%20s %d\n%20s %dM",
+        "Extract Trail:",
+        trail.path(),
+        "Extract:",
+        trail.writer(),
+        "Seqno:",
+        trail.end().sequence(),
+        "RBA:",
+        trail.end().rba(),
+        "File Size:",
+        trail.megabytes());
   }
 
   static String lag(GroupView view) {

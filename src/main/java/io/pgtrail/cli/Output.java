@@ -20,6 +20,11 @@ public interface Output extends Notices {
   /** Ends a command. */
   void finish(String command, boolean succeeded);
 
+  /** A notice or an error as text. */
+  static String message(Code.Severity severity, String code, String text) {
+    return severity + " " + code + "  " + text.replace("\n", "\n    ");
+  }
+
   static Output text(PrintStream out) {
     return new Text(out);
   }
@@ -49,7 +54,7 @@ public interface Output extends Notices {
 
     @Override
     public void tell(Code code, String text) {
-      say(code.severity() + " " + code.id() + "  " + text.replace("\n", "\n    "));
+      say(message(code.severity(), code.id(), text));
     }
 
     @Override

@@ -2,60 +2,109 @@ package io.pgtrail.cli;
 
 import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.admin.ProcessAdmin;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.StartPoint;
 import io.pgtrail.params.Words;
 import java.io.IOException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Starting and stopping groups. */
 final class ProcessCommands {
+  private static final String SKIPS = " [, SKIPTRANSACTION | ATCSN lsn | AFTERCSN lsn]";
+
   static final List<Command> COMMANDS =
       List.of(
           new Command(
               "START",
-              Arguments.GROUPS,
-              "Starts groups in the background, and returns once they work or have failed.",
-              ProcessCommands::start),
+              Arguments.GROUPS_OR_MANAGER + SKIPS,
+              "Starts groups in the background, and returns once they work or have failed. ATCSN passes over the transactions that committed before that LSN, and AFTERCSN that one too. SKIPTRANSACTION puts a Replicat's next transaction in the discard file.",
+              (words, session) -> start(words, session, false)),
+          new Command(
+              "RESTART",
+              Arguments.GROUPS_OR_MANAGER + SKIPS,
+              "STOP, then START.",
+              (words, session) -> start(words, session, true)),
           new Command(
               "STOP",
-              Arguments.GROUPS + " [!]",
-              "Stops groups at a transaction's end, and returns once they have stopped.",
-              ProcessCommands::stop));
+              Arguments.GROUPS_OR_MANAGER + " [!]",
+              "Stops groups at a transaction's end, and returns once they have stopped. Groups outlive their Manager.",
+              (words, session) -> end(words, session, false)),
+          new Command(
+              "KILL",
+              Arguments.GROUPS_OR_MANAGER,
+              "Ends processes at once. Nothing is lost, and Manager does not restart them.",
+              (words, session) -> end(words, session, true)));
 
   private ProcessCommands() {}
 
-  private static void start(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(words);
+  private static void start(Words words, Session session, boolean stopFirst) throws IOException {
+    GroupSelector groups =
+        Arguments.groups(
+            words,
+            "SKIPTRANSACTION",
+            "ATCSN",
+            "AFTERCSN",
+            "FILTERDUPTRANSACTIONS",
+            "NOFILTERDUPTRANSACTIONS");
+    StartPoint skip = skip(words);
+    if (words.accept("FILTERDUPTRANSACTIONS") || words.accept("NOFILTERDUPTRANSACTIONS")) {
+      words.note("FILTERDUPTRANSACTIONS has no effect: a trail never holds a transaction twice.");
+    }
+    words.accept('!');
     words.end();
+    if (skip != null && groups.kind() == GroupKind.MANAGER) {
+      throw words.error("Manager has no position.", "Leave the option out.");
+    }
     session.forEach(
         groups,
         group -> {
-          ProcessAdmin.Outcome outcome = session.admin().processes().start(group);
+          if (stopFirst) {
+            stop(group, session, false);
+          }
+          ProcessAdmin.Outcome outcome = session.admin().processes().start(group, skip);
           String obstacle = outcome.group().waitingFor();
+          String started =
+              group.kind() == GroupKind.MANAGER ? "Manager started." : group.title() + " starting";
           session
               .output()
               .show(
                   outcome,
-                  group.title()
-                      + (outcome.changed() ? " starting" : " is already running.")
+                  (outcome.changed() ? started : group.title() + " is already running.")
                       + (obstacle == null ? "" : "\nIt is waiting for: " + obstacle));
         });
   }
 
-  private static void stop(Words words, Session session) throws IOException {
+  private static @Nullable StartPoint skip(Words words) {
+    if (words.accept("SKIPTRANSACTION")) {
+      return StartPoint.afterNextTransaction();
+    }
+    if (words.accept("ATCSN")) {
+      return StartPoint.at(words.lsn());
+    }
+    return words.accept("AFTERCSN") ? StartPoint.at(new Lsn(words.lsn().value() + 1)) : null;
+  }
+
+  private static void end(Words words, Session session, boolean kill) throws IOException {
     GroupSelector groups = Arguments.groups(words);
     words.accept('!');
     words.end();
-    session.forEach(
-        groups,
-        group -> {
-          ProcessAdmin.Outcome outcome = session.admin().processes().stop(group, false);
-          session
-              .output()
-              .show(
-                  outcome,
-                  outcome.changed()
-                      ? "Sending STOP request to " + group.title() + " ...\nRequest processed."
-                      : group.title() + " is already stopped.");
-        });
+    session.forEach(groups, group -> stop(group, session, kill));
+  }
+
+  static void stop(Group group, Session session, boolean kill) throws IOException {
+    ProcessAdmin.Outcome outcome = session.admin().processes().stop(group, kill);
+    String done =
+        kill
+            ? "Killed " + group.title() + "."
+            : "Sending STOP request to "
+                + group.title()
+                + " ...\nRequest processed."
+                + (group.kind() == GroupKind.MANAGER ? "\nManager stopped." : "");
+    session
+        .output()
+        .show(outcome, outcome.changed() ? done : group.title() + " is already stopped.");
   }
 }

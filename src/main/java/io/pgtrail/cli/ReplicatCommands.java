@@ -2,16 +2,11 @@ package io.pgtrail.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.admin.ReplicatAdmin;
 import io.pgtrail.change.TableName;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.home.StartPoint;
-import io.pgtrail.params.TablePattern;
 import io.pgtrail.params.Words;
 import io.pgtrail.process.Log;
 import java.io.IOException;
-import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -30,20 +25,26 @@ final class ReplicatCommands {
               "Shows the checkpoints that the target holds.",
               ReplicatCommands::showCheckpointTable),
           new Command(
+              "DELETE CHECKPOINTTABLE",
+              "[schema.table] [!]",
+              "Drops the checkpoint table; with !, even if it still holds checkpoints.",
+              ReplicatCommands::deleteCheckpointTable),
+          new Command(
               "ADD REPLICAT",
-              "name, EXTTRAIL path [, CHECKPOINTTABLE schema.table] [, BEGIN NOW] [, PARAMS file] [, DESC 'text']",
-              "Creates a Replicat. It begins at the start of the trail, or with BEGIN NOW at the first commit after this moment.",
+              "name, EXTTRAIL path [, CHECKPOINTTABLE schema.table] [, "
+                  + Arguments.POSITION
+                  + "] [, PARAMS file] [, DESC 'text']",
+              "Creates a Replicat. It begins at the start of the trail unless it is given a place.",
               ReplicatCommands::add),
           new Command(
-              "ALTER REPLICAT",
-              "name, TABLE schema.table, LIVE",
-              "Declares that tables which needed a load have been copied, so that their changes are applied from here on.",
-              ReplicatCommands::alter),
-          new Command(
-              "DELETE REPLICAT",
-              "name [!]",
-              "Removes a stopped Replicat, and its checkpoint on the target. With !, also one that a namesake in another home left.",
-              ReplicatCommands::delete));
+              "ADD HEARTBEATTABLE",
+              "[TARGETONLY]",
+              "Has nothing to do: heartbeats always travel in the trail, with no table and no scheduler.",
+              (words, session) -> {
+                words.rest();
+                words.note(
+                    "No heartbeat table is needed: heartbeats always travel in the trail, and LAG and INFO use them.");
+              }));
 
   private ReplicatCommands() {}
 
@@ -97,9 +98,14 @@ final class ReplicatCommands {
         trail = words.pathText("a trail, such as dirdat/aa");
       } else if (words.accept("CHECKPOINTTABLE")) {
         checkpointTable = words.tableName();
-      } else if (words.accept("BEGIN")) {
-        words.expect("NOW");
-        options.startAt(StartPoint.at(Instant.now()));
+      } else if (words.accept("PARALLEL")
+          || words.accept("INTEGRATED")
+          || words.accept("COORDINATED")) {
+        if (words.accept("MAXTHREADS")) {
+          words.integer("MAXTHREADS", 1, 500);
+        }
+        words.note(
+            "PARALLEL, INTEGRATED and COORDINATED have no effect: there is one kind of Replicat.");
       } else if (words.peek().equalsIgnoreCase("NODBCHECKPOINT")) {
         throw words.error(
             "NODBCHECKPOINT is refused: only a checkpoint that commits with the rows keeps them from being applied twice.",
@@ -118,31 +124,11 @@ final class ReplicatCommands {
             "REPLICAT added.");
   }
 
-  private static void alter(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(GroupKind.REPLICAT, words, "TABLE");
-    words.expect("TABLE");
-    TablePattern tables = words.tablePattern();
-    words.expect("LIVE");
-    words.end();
-    session.forEach(
-        groups,
-        group ->
-            session
-                .admin()
-                .replicats()
-                .declareLive(group, tables)
-                .forEach(table -> session.output().show(table, "Table " + table + " is LIVE.")));
-  }
-
-  private static void delete(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(GroupKind.REPLICAT, words);
+  private static void deleteCheckpointTable(Words words, Session session) throws IOException {
+    TableName name = words.atEnd() || words.peek().equals("!") ? null : words.tableName();
     boolean force = words.accept('!');
     words.end();
-    session.forEach(
-        groups,
-        group -> {
-          session.admin().replicats().delete(group, force);
-          session.output().show(group, "Deleted " + group.title() + ".");
-        });
+    TableName dropped = session.admin().replicats().deleteCheckpointTable(name, force);
+    session.output().show(dropped, "Successfully deleted checkpoint table " + dropped + ".");
   }
 }

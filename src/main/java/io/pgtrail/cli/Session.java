@@ -9,14 +9,15 @@ import io.pgtrail.home.Home;
 import io.pgtrail.params.Line;
 import io.pgtrail.params.Secrets;
 import io.pgtrail.params.Words;
+import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.process.Log;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,16 +34,17 @@ public final class Session {
 
   private final Admin admin;
   private final Output output;
-  private final Supplier<@Nullable String> passwordPrompt;
+  private final Prompts prompts;
+  private final List<String> history = new ArrayList<>();
+  private String lastCommand = "";
   private final Deque<Path> obeying = new ArrayDeque<>();
   private @Nullable Log log;
   private int failures;
   private boolean exited;
 
-  /** {@code passwordPrompt} gives null where there is no terminal to ask on. */
-  public Session(Home home, Output output, Supplier<@Nullable String> passwordPrompt) {
+  public Session(Home home, Output output, Prompts prompts) {
     this.output = output;
-    this.passwordPrompt = passwordPrompt;
+    this.prompts = prompts;
     this.admin = new Admin(home, this::tell);
   }
 
@@ -62,8 +64,32 @@ public final class Session {
     return obeying;
   }
 
-  @Nullable String askPassword() {
-    return passwordPrompt.get();
+  Prompts prompts() {
+    return prompts;
+  }
+
+  /** The commands so far, but for those that might hold a secret. */
+  List<String> history() {
+    return history;
+  }
+
+  /** A line that begins with no command may be a password that was meant for a prompt. */
+  static boolean isFitForHistory(String line) {
+    try {
+      CommandTable.find(Words.ofCommand(line));
+      return !Secrets.mayHoldOne(line);
+    } catch (Fault noCommand) {
+      return false;
+    }
+  }
+
+  String prompt() {
+    Endpoint login = admin.login();
+    return "pgtrail"
+        + (login == null ? "" : " (" + login + ")")
+        + " "
+        + (history.size() + 1)
+        + "> ";
   }
 
   public boolean hasFailed() {
@@ -82,7 +108,13 @@ public final class Session {
   public void runAll(Iterator<String> lines) {
     StringBuilder command = new StringBuilder();
     while (!exited && lines.hasNext()) {
-      Line line = Line.scan(lines.next(), 0);
+      String raw = lines.next();
+      if (command.isEmpty() && raw.matches("(?i)\\s*SH(ELL)?\\s.*")) {
+        // What follows is the system shell's language, where -- and & mean something else.
+        run(raw.strip());
+        continue;
+      }
+      Line line = Line.scan(raw, 0);
       boolean continues = line.isContinued() || line.skeleton().endsWith(" \\");
       int dropped = continues || line.skeleton().endsWith(";") ? 1 : 0;
       command.append(line.text(), 0, line.text().length() - dropped).append(' ');
@@ -93,9 +125,15 @@ public final class Session {
     }
   }
 
-  private void run(String text) {
-    if (text.isEmpty()) {
+  private void run(String typed) {
+    // GGSCI asks before these, and scripts carry the answer.
+    boolean isAnswer = typed.matches("(?i)y(es)?") && lastCommand.matches("(STOP|DELETE).*");
+    if (typed.isEmpty() || isAnswer) {
       return;
+    }
+    String text = typed.startsWith("!") ? recall(typed.substring(1).strip()) : typed;
+    if (text.length() <= MOST_COMMAND_CHARACTERS && obeying.isEmpty() && isFitForHistory(text)) {
+      history.add(text);
     }
     int failuresBefore = failures;
     Words words = Words.ofCommand(text);
@@ -121,7 +159,24 @@ public final class Session {
                   + " ran: "
                   + (words.isConfidential() ? name + " ..." : Secrets.mask(text)));
     }
+    lastCommand = name;
     output.finish(name, failures == failuresBefore);
+  }
+
+  /**
+   * By its number, or the latest that begins so. One that is not there stays a line that is no
+   * command.
+   */
+  private String recall(String which) {
+    for (int number = history.size(); number > 0; number--) {
+      String earlier = history.get(number - 1);
+      if (which.equals(Integer.toString(number))
+          || earlier.regionMatches(true, 0, which, 0, which.length())) {
+        output.say(earlier);
+        return earlier;
+      }
+    }
+    return "!" + which;
   }
 
   /** Monitors run these every minute, and they would bury all else in the log. */

@@ -1,8 +1,15 @@
 package io.pgtrail.cli;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Spelling;
 import io.pgtrail.params.TextInput;
 import io.pgtrail.params.Words;
+import java.io.BufferedReader;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Deque;
@@ -26,6 +33,36 @@ final class ShellCommands {
               "[command]",
               "Lists the commands, or explains those that begin with these words.",
               ShellCommands::help),
+          new Command(
+              "HISTORY",
+              "[n]",
+              "Lists this session's commands, without those that hold a secret. `!n` runs one again, and `!` the last.",
+              ShellCommands::history),
+          new Command(
+              "SHELL",
+              "command",
+              "Runs a command of the system's shell, in the home.",
+              (words, session) -> runProgram(session, words.rest(), "")),
+          new Command(
+              "VERSIONS",
+              "",
+              "Shows the versions of pgtrail, Java and, after DBLOGIN, the server.",
+              (words, session) -> {
+                words.end();
+                Map<String, String> versions = session.admin().versions();
+                session
+                    .output()
+                    .show(
+                        versions,
+                        versions.entrySet().stream()
+                            .map(version -> InfoText.labelled(version.getKey(), version.getValue()))
+                            .collect(joining("\n")));
+              }),
+          new Command(
+              "ALLOWNESTED",
+              "",
+              "Has nothing to do: obey files may always nest.",
+              (words, session) -> words.end()),
           new Command(
               "EXIT",
               "",
@@ -52,6 +89,43 @@ final class ShellCommands {
       session.runAll(lines.iterator());
     } finally {
       open.pop();
+    }
+  }
+
+  private static void history(Words words, Session session) {
+    List<String> history = session.history();
+    int count =
+        words.atEnd()
+            ? history.size()
+            : words.integer("a number of commands", 1, Integer.MAX_VALUE);
+    words.end();
+    for (int i = Math.max(0, history.size() - count); i < history.size(); i++) {
+      session.output().show(history.get(i), InfoText.format("%4d: %s", i + 1, history.get(i)));
+    }
+  }
+
+  /**
+   * {@code argument} is the script's $1. Off a terminal it gets no input, which would be our own
+   * script.
+   */
+  static void runProgram(Session session, String script, String argument) throws IOException {
+    ProcessBuilder builder =
+        new ProcessBuilder("/bin/sh", "-c", script, "sh", argument)
+            .directory(session.home().root().toFile());
+    Process process =
+        (session.prompts().isTerminal()
+                ? builder.inheritIO()
+                : builder.redirectInput(new File("/dev/null")).redirectErrorStream(true))
+            .start();
+    try (BufferedReader printed = process.inputReader(UTF_8)) {
+      printed.lines().forEach(line -> session.output().show(line, line));
+    }
+    int status = process.onExit().join().exitValue();
+    if (status != 0) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "The program ended with status " + status + ".",
+          "See what it printed.");
     }
   }
 

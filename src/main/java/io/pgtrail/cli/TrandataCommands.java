@@ -1,6 +1,7 @@
 package io.pgtrail.cli;
 
 import io.pgtrail.admin.TrandataAdmin;
+import io.pgtrail.params.NamePattern;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.params.Words;
 import java.io.IOException;
@@ -24,9 +25,31 @@ final class TrandataCommands {
               "DELETE TRANDATA",
               "schema.table",
               "Goes back to REPLICA IDENTITY DEFAULT, unless the updates of a published table would then fail.",
-              (words, session) -> delete(words.tablePattern(), words, session)));
+              (words, session) -> delete(words.tablePattern(), words, session)),
+          new Command(
+              "ADD SCHEMATRANDATA",
+              "schema [ALLCOLS]",
+              "ADD TRANDATA for all tables that a schema has now.",
+              (words, session) -> add(schema(words), words, session)),
+          new Command(
+              "INFO SCHEMATRANDATA",
+              "schema",
+              "INFO TRANDATA for them.",
+              (words, session) -> info(schema(words), words, session)),
+          new Command(
+              "DELETE SCHEMATRANDATA",
+              "schema",
+              "DELETE TRANDATA for them.",
+              (words, session) -> delete(schema(words), words, session)));
 
   private TrandataCommands() {}
+
+  private static TablePattern schema(Words words) {
+    NamePattern first = words.name();
+    return words.accept('.')
+        ? new TablePattern(first, words.name(), NamePattern.ANY)
+        : new TablePattern(NamePattern.ANY, first, NamePattern.ANY);
+  }
 
   private static void add(TablePattern tables, Words words, Session session) throws IOException {
     boolean allColumns = words.accept("ALLCOLS");

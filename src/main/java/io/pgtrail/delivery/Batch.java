@@ -3,8 +3,8 @@ package io.pgtrail.delivery;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
 import io.pgtrail.change.RowChange;
+import io.pgtrail.change.StreamClock;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.process.StopSignal;
@@ -12,8 +12,6 @@ import io.pgtrail.sink.Sink;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -56,31 +54,14 @@ final class Batch {
   private @Nullable Place open;
   private @Nullable Place openAtPieceStart;
   private int transactionsAtPieceStart;
-  private Lsn lsn;
-  private Instant sourceTime = Instant.EPOCH;
-  private Duration clockDifference = Duration.ZERO;
+  private final StreamClock clock;
 
-  Batch(TrailReader reader, Sink sink, StopSignal stop, int fullChanges, Lsn reached) {
+  Batch(TrailReader reader, Sink sink, StopSignal stop, int fullChanges, StreamClock clock) {
     this.reader = reader;
     this.sink = sink;
     this.stop = stop;
     this.fullChanges = fullChanges;
-    this.lsn = reached;
-  }
-
-  /** All that committed before this has been read. */
-  Lsn lsn() {
-    return lsn;
-  }
-
-  /** The same as a time, by the clock of the Extract. */
-  Instant completeThrough() {
-    return sourceTime.plus(clockDifference);
-  }
-
-  /** Goes with a reset of the reader. */
-  void rewind(Lsn reached) {
-    lsn = reached;
+    this.clock = clock;
   }
 
   /** Reads and applies the next batch, and leaves the commit to the caller. */
@@ -126,30 +107,27 @@ final class Batch {
     } else if (event instanceof Event.Begin begin) {
       requireNew(begin);
       open = new Place(begin, transactions);
-      sourceTime = begin.commitTime();
-    } else if (event instanceof Event.Commit commit) {
+
+    } else if (event instanceof Event.Commit) {
       open = null;
       transactions++;
-      lsn = commit.endLsn();
-    } else if (event instanceof Event.Heartbeat heartbeat) {
-      lsn = heartbeat.lsn();
-      sourceTime = heartbeat.sourceTime();
-      clockDifference = Duration.between(sourceTime, heartbeat.captureTime());
-      return;
-    } else {
+    } else if (!(event instanceof Event.Heartbeat)) {
       changes++;
     }
-    piece.add(record);
+    clock.advance(event);
+    if (!(event instanceof Event.Heartbeat)) {
+      piece.add(record);
+    }
   }
 
   private void requireNew(Event.Begin begin) {
-    if (begin.commitLsn().isBefore(lsn)) {
+    if (begin.commitLsn().isBefore(clock.lsn())) {
       throw new Fault(
           Code.TRAIL_MISMATCH,
           "The trail's next transaction committed at LSN "
               + begin.commitLsn()
               + ", but the checkpoint has passed "
-              + lsn
+              + clock.lsn()
               + ": it would be applied twice.",
           "The trail or the checkpoint was replaced. Put the right one back.");
     }

@@ -1,10 +1,11 @@
 package io.pgtrail.delivery;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
+import io.pgtrail.change.StreamClock;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.process.Bookmark;
+import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.Every;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Idle;
@@ -35,6 +36,7 @@ public final class Delivery {
   private final TrailReader reader;
   private final Bookmark bookmark;
   private final Batch batch;
+  private final StreamClock clock;
   private final Every idleCommit = new Every(IDLE_COMMITS);
   private final Idle idle = new Idle();
   private Checkpoint committed;
@@ -52,19 +54,21 @@ public final class Delivery {
     this.reader = resumed.reader();
     this.bookmark = bookmark;
     this.committed = resumed.checkpoint();
-    this.batch = new Batch(reader, sink, run.stop(), batchChanges, committed.lsn());
+    this.clock = new StreamClock(committed.lsn());
+    this.batch = new Batch(reader, sink, run.stop(), batchChanges, clock);
   }
 
   /** Returns at a stop. A batch ends at the first commit at which it has {@code batchChanges}. */
-  public static void run(GroupRun run, Sink.Opener sinks, int batchChanges) throws IOException {
-    Trail trail = run.home().trail(requireNonNull(run.group().input()));
+  public static void run(GroupRun run, Sink.Opener sinks, DiscardFile discards, int batchChanges)
+      throws IOException {
+    Trail trail = run.group().inputTrail(run.home());
     Bookmark bookmark = new Bookmark(run.home(), run.group());
     Retries.run(
         run,
         bookmark.hasMoved(),
         () -> {
           try (Sink sink = sinks.open()) {
-            Resumption.Resumed resumed = new Resumption(run, trail, sink, bookmark).resume();
+            Resumption.Resumed resumed = new Resumption(run, sink, bookmark, discards).resume();
             if (resumed != null) {
               try (TrailReader reader = resumed.reader()) {
                 new Delivery(run, trail, sink, resumed, bookmark, batchChanges).deliver();
@@ -80,7 +84,7 @@ public final class Delivery {
     int mostTransactions = Integer.MAX_VALUE;
     while (!run.stop().isRequested()) {
       TrailReader.Mark start = reader.mark();
-      Lsn reached = batch.lsn();
+      Lsn reached = clock.lsn();
       try {
         deliverBatch(mostTransactions);
         mostTransactions = Integer.MAX_VALUE;
@@ -93,7 +97,7 @@ public final class Delivery {
         }
         mostTransactions = place.transactionsBefore();
         reader.reset(start);
-        batch.rewind(reached);
+        clock.rewind(reached);
       }
     }
     bookmark.moveNow(committed.position());
@@ -108,7 +112,7 @@ public final class Delivery {
         || (outcome == Batch.Outcome.HEARTBEATS && idleCommit.isDue())) {
       Checkpoint next =
           new Checkpoint(
-              committed.incarnation(), reader.position(), batch.lsn(), committed.startId());
+              committed.incarnation(), reader.position(), clock.lsn(), committed.startId());
       sink.commit(next);
       committed = next;
       idleCommit.reset();
@@ -120,7 +124,7 @@ public final class Delivery {
     if (outcome == Batch.Outcome.NOTHING) {
       idle.pause();
     } else {
-      run.progress().completeThrough(batch.completeThrough());
+      run.progress().completeThrough(clock.completeThrough());
     }
     if (outcome == Batch.Outcome.CHANGES) {
       idle.worked();

@@ -1,11 +1,17 @@
 package io.pgtrail.delivery;
 
+import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Groups;
 import io.pgtrail.home.StartPoint;
+import io.pgtrail.process.Bookmark;
+import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Tally;
 import io.pgtrail.sink.Checkpoint;
 import io.pgtrail.sink.Sink;
 import io.pgtrail.trail.Trail;
@@ -14,7 +20,8 @@ import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
-import java.time.Duration;
+import java.util.List;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -22,7 +29,6 @@ import org.jspecify.annotations.Nullable;
  * group.
  */
 final class Resumption {
-  private static final Duration WAIT = Duration.ofMillis(20);
 
   /** A reader that stands at the checkpoint. */
   record Resumed(TrailReader reader, Checkpoint checkpoint) {}
@@ -32,10 +38,12 @@ final class Resumption {
   private final Sink sink;
   private final Bookmark bookmark;
   private final Groups groups;
+  private final DiscardFile discards;
 
-  Resumption(GroupRun run, Trail trail, Sink sink, Bookmark bookmark) {
+  Resumption(GroupRun run, Sink sink, Bookmark bookmark, DiscardFile discards) {
     this.run = run;
-    this.trail = trail;
+    this.trail = run.group().inputTrail(run.home());
+    this.discards = discards;
     this.sink = sink;
     this.bookmark = bookmark;
     this.groups = new Groups(run.home());
@@ -43,10 +51,7 @@ final class Resumption {
 
   /** Null if a stop came first. */
   @Nullable Resumed resume() throws IOException {
-    TrailHeader header =
-        await(
-            "The first file of trail " + trail + ". Has its writer been started?",
-            () -> TrailReader.currentHeader(trail));
+    TrailHeader header = run.awaitInput();
     if (header == null) {
       return null;
     }
@@ -57,15 +62,8 @@ final class Resumption {
       order = null;
     }
     Checkpoint from = origin(stored, order, header);
-    bookmark.moveNow(from.position());
-    TrailReader reader =
-        await(
-            "Trail "
-                + trail
-                + " to reach the checkpoint at "
-                + trail.describe(from.position())
-                + ". Its writer restores its end when it starts.",
-            () -> TrailReader.open(trail, from.position()));
+    bookmark.keep(from.position());
+    TrailReader reader = run.awaitReader(from.position());
     if (reader == null) {
       return null;
     }
@@ -121,7 +119,11 @@ final class Resumption {
     run.progress().working();
     Checkpoint checkpoint = from;
     if (order != null) {
-      if (!passOver(reader, order)) {
+      run.notices().tell(Code.REPOSITIONED, "Beginning " + order.describe() + ".");
+      run.progress().forgetCompleteness();
+      if (order.skipTransaction()) {
+        discardTransaction(reader);
+      } else if (!passOver(reader, order)) {
         reader.close();
         return null;
       }
@@ -129,7 +131,9 @@ final class Resumption {
     }
     if (!checkpoint.equals(stored)) {
       sink.commit(checkpoint);
+      run.progress().tally().commit();
     }
+    bookmark.moveNow(checkpoint.position());
     if (order != null) {
       // Were it kept, a checkpoint that is lost one day would make the group obey it a second time.
       groups.clearStart(run.group().name());
@@ -142,40 +146,55 @@ final class Resumption {
 
   /** Leaves the reader before the first transaction that the order wants. False at a stop. */
   private boolean passOver(TrailReader reader, StartPoint order) throws IOException {
-    while (true) {
+    Predicate<Event> gate = order.gate();
+    while (order.time() != null || order.lsn() != null) {
       TrailReader.Mark before = reader.mark();
       TrailRecord record =
-          await("The trail to reach the place where the group is to begin.", reader::next);
+          run.await("The trail to reach the place where the group is to begin.", reader::next);
       if (record == null) {
         return false;
       }
-      if (order.isReachedBy(record.event())) {
+      if (gate.test(record.event())) {
         reader.reset(before);
-        return true;
+        break;
       }
     }
+    return true;
   }
 
-  /** Something that may not be there yet. */
-  private interface Attempt<T> {
-    @Nullable T get() throws IOException;
-  }
-
-  private <T> @Nullable T await(String what, Attempt<T> attempt) throws IOException {
-    boolean waited = false;
-    while (!run.stop().isRequested()) {
-      T found = attempt.get();
-      if (found != null) {
-        if (waited) {
-          run.progress().waitingFor(null);
-        }
-        return found;
+  /** Only one that is there already: the operator cannot have meant one that is yet to come. */
+  private void discardTransaction(TrailReader reader) throws IOException {
+    Lsn lsn = Lsn.ZERO;
+    for (TrailRecord record = reader.next(); record != null; record = reader.next()) {
+      Event event = record.event();
+      if (event instanceof Event.Begin begin) {
+        lsn = begin.commitLsn();
+      } else if (event instanceof RowChange || event instanceof Event.Truncate) {
+        discards.write(record, lsn, "SKIPTRANSACTION");
+        TableName table = event.tables().get(0).name();
+        run.progress()
+            .tally()
+            .counter(new Tally.Flow(null, table, table))
+            .count(Tally.Measure.DISCARDS);
+      } else if (event instanceof Event.NeedsLoad) {
+        sink.apply(List.of(record));
+      } else if (event instanceof Event.Commit) {
+        discards.close();
+        run.notices()
+            .tell(
+                Code.REPOSITIONED,
+                "Skipped the transaction that committed at LSN "
+                    + lsn
+                    + ". Its changes are in "
+                    + discards.path()
+                    + ".");
+        return;
       }
-      waited = true;
-      run.progress().working();
-      run.progress().waitingFor(what);
-      run.stop().pause(WAIT);
     }
-    return null;
+    groups.clearStart(run.group().name());
+    throw new Fault(
+        Code.BAD_POSITION,
+        "There is no transaction to skip: " + run.group().title() + " is at the end of its trail.",
+        "START it without SKIPTRANSACTION.");
   }
 }

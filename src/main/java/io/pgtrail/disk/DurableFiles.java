@@ -10,12 +10,17 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileAttribute;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
 
 /**
  * Publishes files so that a crash or a power cut leaves the old content or the new, never a mix.
  */
 public final class DurableFiles {
+  /** For a file that holds secrets or row values. */
+  public static final FileAttribute<?> OWNER_ONLY =
+      PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------"));
+
   /** The JDK copies each write to a native buffer of the same size, and keeps that buffer. */
   private static final int WRITE_SLICE_BYTES = 256 * 1024;
 

@@ -6,19 +6,24 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Outage;
-import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
+import io.pgtrail.home.StartPoint;
+import io.pgtrail.mapping.Distributor;
+import io.pgtrail.mapping.Outputs;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.pgoutput.ReplicationStream;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.Chore;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Retries;
+import io.pgtrail.process.Rollover;
 import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -26,6 +31,7 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -46,6 +52,8 @@ public final class Extract {
   private final Outputs outputs;
   private final Endpoint endpoint;
   private final Coverage coverage;
+  private final WalRetention retention;
+  private @Nullable StartPoint order;
   private Registration registration;
   private @Nullable TrailSet trails;
 
@@ -55,6 +63,8 @@ public final class Extract {
     name = run.group().name();
     outputs = new Outputs(home, run.group(), parameters);
     endpoint = Logins.resolve(home, parameters.common());
+    retention = new WalRetention(parameters.walWarningBytes());
+    order = run.group().start();
     Registration found = Registration.read(home, name);
     registration =
         found != null && found.consistentPoint() != null
@@ -65,7 +75,7 @@ public final class Extract {
 
   /** Returns at a stop. */
   public static void run(GroupRun run) throws IOException {
-    ExtractParameters parameters = parameters(run.home(), run.group());
+    ExtractParameters parameters = run.group().extractParameters(run.home());
     run.report(parameters.common());
     Extract extract = new Extract(run, parameters);
     try {
@@ -73,11 +83,6 @@ public final class Extract {
     } finally {
       extract.closeTrails();
     }
-  }
-
-  public static ExtractParameters parameters(Home home, Group group) throws IOException {
-    return ExtractParameters.read(
-        home.parameterFile(group.parameterPath(home)), group.name().value());
   }
 
   private void connectAndCapture() throws IOException {
@@ -125,31 +130,42 @@ public final class Extract {
     }
     int walsender = replication.backendPid();
     ReplicationStream stream = replication.stream(registration.slot(), start, publications);
-    if (history.requireUsableSlot(catalog).activePid() != walsender) {
-      throw new Outage(
-          Code.UNREACHABLE,
-          "Two connections to " + endpoint + " reached different servers.",
-          "Point the login at one primary.",
-          null);
-    }
-    stream.confirm(start);
-    run.notices()
-        .tell(
-            Code.PROCESS_EVENT,
-            "Capturing from "
-                + endpoint
-                + " through slot "
-                + registration.slot()
-                + ", at LSN "
-                + start
-                + ".");
+
     Definitions definitions = new Definitions(catalog, coverage.selection(), coverage.known());
     Transcriber transcriber =
         new Transcriber(
-            open, outputs, coverage.selection(), definitions, registration, run.progress().tally());
+            new Distributor(outputs, coverage.selection(), open::append, run),
+            definitions,
+            registration,
+            order == null ? event -> true : order.gate());
     try {
+      if (history.requireUsableSlot(catalog).activePid() != walsender) {
+        // Unless the walsender has failed already, and let go of the slot.
+        stream.throwPendingFailure();
+        throw new Outage(
+            Code.UNREACHABLE,
+            "Two connections to " + endpoint + " reached different servers.",
+            "Point the login at one primary.",
+            null);
+      }
+      stream.confirm(start);
+      run.notices()
+          .tell(
+              Code.PROCESS_EVENT,
+              "Capturing from "
+                  + endpoint
+                  + " through slot "
+                  + registration.slot()
+                  + ", at LSN "
+                  + start
+                  + ".");
+      if (order != null) {
+        run.notices()
+            .tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + ".");
+      }
       loop(
           new CaptureLoop(run, stream, open, transcriber, new Heartbeats(catalog), timeline),
+          transcriber,
           stream,
           open);
     } catch (SQLException e) {
@@ -170,8 +186,10 @@ public final class Extract {
     return registration.started() ? Coverage.Occasion.START : Coverage.Occasion.FIRST_START;
   }
 
-  private void loop(CaptureLoop loop, ReplicationStream stream, TrailSet open)
+  private void loop(
+      CaptureLoop loop, Transcriber transcriber, ReplicationStream stream, TrailSet open)
       throws IOException, SQLException {
+    Rollover rollover = new Rollover(home, name);
     // Both on threads of their own: a slow disk must not silence us, nor a locked table stall
     // capture.
     try (Chore status =
@@ -182,6 +200,15 @@ public final class Extract {
       run.progress().working();
       while (!run.stop().isRequested()) {
         loop.step();
+        if (order != null && transcriber.hasBegun()) {
+          // What was passed over has to stay so after a crash, before the order may go.
+          loop.sync();
+          new Groups(home).clearStart(name);
+          order = null;
+        }
+        if (rollover.take()) {
+          open.rollOver();
+        }
         coverage.known().trailReached(open.durable().lsn());
         status.check();
         watch.check();
@@ -201,7 +228,10 @@ public final class Extract {
   private void watchTables(Connection connection) throws IOException {
     try {
       coverage.reconcile(connection, Coverage.Occasion.RUNNING);
-      run.progress().warnings(coverage.warnings());
+      List<String> warnings = new ArrayList<>(coverage.warnings());
+      Slot.find(connection, registration.slot())
+          .ifPresent(slot -> warnings.addAll(retention.check(slot, run.notices())));
+      run.progress().warnings(warnings);
     } catch (SQLException e) {
       // The catalog's functions can stumble over a table that is being dropped. The next round will
       // do.

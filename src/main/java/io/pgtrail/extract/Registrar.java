@@ -22,6 +22,7 @@ import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -100,6 +101,7 @@ public final class Registrar {
                 identity.timeline(),
                 key,
                 null,
+                Instant.now(),
                 false)
             .save(home, group);
     try {
@@ -158,11 +160,7 @@ public final class Registrar {
               slot));
     } catch (SQLException e) {
       if (SqlFaults.is(e, "53400")) {
-        throw new Fault(
-            Code.SERVER_UNFIT,
-            "All replication slots of " + endpoint.hosts() + " are in use.",
-            "Drop one that nobody reads (see pg_replication_slots), or raise max_replication_slots and restart the server.",
-            e);
+        throw noFreeSlot(endpoint);
       }
       if (SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {
         throw new Fault(
@@ -175,6 +173,13 @@ public final class Registrar {
       }
       throw e;
     }
+  }
+
+  static Fault noFreeSlot(Endpoint endpoint) {
+    return new Fault(
+        Code.SERVER_UNFIT,
+        "All replication slots of " + endpoint.hosts() + " are in use.",
+        "Drop one that nobody reads (see pg_replication_slots), or raise max_replication_slots and restart the server.");
   }
 
   private void tellBlockers(int pid, Set<String> told) {

@@ -8,6 +8,7 @@ import io.pgtrail.home.Home;
 import io.pgtrail.home.Json;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +29,7 @@ public record Registration(
     int timeline,
     String markerKey,
     @Nullable Lsn consistentPoint,
+    Instant registered,
     boolean started) {
 
   static final int VERSION = 1;
@@ -53,17 +55,26 @@ public record Registration(
   }
 
   Registration withSlotAt(Lsn lsn) {
-    return new Registration(version, slot, publications, source, timeline, markerKey, lsn, started);
+    return new Registration(
+        version, slot, publications, source, timeline, markerKey, lsn, Instant.now(), started);
   }
 
   Registration withPublications(List<String> names) {
     return new Registration(
-        version, slot, names, source, timeline, markerKey, consistentPoint, started);
+        version, slot, names, source, timeline, markerKey, consistentPoint, registered, started);
   }
 
   Registration afterFirstStart() {
     return new Registration(
-        version, slot, publications, source, timeline, markerKey, consistentPoint, true);
+        version,
+        slot,
+        publications,
+        source,
+        timeline,
+        markerKey,
+        consistentPoint,
+        registered,
+        true);
   }
 
   /** The statements that remove it from the source by hand. */

@@ -12,6 +12,7 @@ import io.pgtrail.postgres.Slot;
 import io.pgtrail.trail.WriteCheckpoint;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Optional;
 
 /**
  * Makes sure that a source can go on exactly where the trail ends. The server would not say: asked
@@ -80,10 +81,13 @@ final class SourceHistory {
 
   /** Only conclusive once we have acquired the slot, since until then others can move it. */
   Slot requireUsableSlot(Connection connection) throws SQLException {
+    return requireUsable(Slot.find(connection, registration.slot()));
+  }
+
+  Slot requireUsable(Optional<Slot> found) {
     Slot slot =
-        Slot.find(connection, registration.slot())
-            .orElseThrow(
-                () -> lost("does not exist: it was dropped, or lost in a failover or an upgrade"));
+        found.orElseThrow(
+            () -> lost("does not exist: it was dropped, or lost in a failover or an upgrade"));
     Lsn confirmed = slot.confirmedLsn();
     if (slot.invalidation() != null || confirmed == null) {
       throw lost(

@@ -20,6 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /** Holds TABLE against the source's catalog as it is now, and changes nothing. */
 final class TableSurvey {
@@ -102,13 +103,7 @@ final class TableSurvey {
     List<SourceTable> needIdentity = new ArrayList<>();
     List<SourceTable> unlikeRoot = new ArrayList<>();
     for (SourceTable table : selected) {
-      // Changes come under the highest table that is published, and TABLE has to take that one.
-      SourceTable sentAs =
-          table.lineage().stream()
-              .map(byName::get)
-              .filter(level -> level != null && members.containsKey(level.oid()))
-              .reduce((lower, higher) -> higher)
-              .orElse(null);
+      SourceTable sentAs = sentAs(table, members);
       boolean arrives = sentAs != null && selection.takes(sentAs.lineage());
       (arrives ? published : outside).add(table);
       if (sentAs != null && requireNonNull(members.get(sentAs.oid())).changesRows()) {
@@ -142,6 +137,15 @@ final class TableSurvey {
         table ->
             "Give the root and all partitions the primary key as their identity, or run ADD TRANDATA with ALLCOLS on the root.");
     return published;
+  }
+
+  /** Changes come under the highest table that is published, and TABLE has to take that one. */
+  @Nullable SourceTable sentAs(SourceTable table, Map<Integer, NamedPublications.Member> members) {
+    return table.lineage().stream()
+        .map(byName::get)
+        .filter(level -> level != null && members.containsKey(level.oid()))
+        .reduce((lower, higher) -> higher)
+        .orElse(null);
   }
 
   private void reportUnmatched(TableRule rule, String database) {

@@ -3,67 +3,57 @@ package io.pgtrail.extract;
 import io.pgtrail.change.Event;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
-import io.pgtrail.mapping.Selection;
-import io.pgtrail.params.TableRule;
-import io.pgtrail.params.Truncates;
+import io.pgtrail.mapping.Distributor;
 import io.pgtrail.pgoutput.PgOutputDecoder;
 import io.pgtrail.pgoutput.SourceMessage;
-import io.pgtrail.process.Tally;
-import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.TreeMap;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a source's messages into the events of the trails that take them. A trail gets a
- * transaction only if it gets one of its changes. Makes nothing durable; lives as long as one
+ * Turns a source's messages into events for the trails. Makes nothing durable; lives as long as one
  * connection.
  */
 final class Transcriber {
-  /** A trail that takes a table. */
-  private record Destination(int output, boolean takesTruncate, Tally.Counter counter) {}
-
-  private record Captured(TableDefinition table, List<Destination> destinations) {}
-
-  private final TrailSet trails;
-  private final Outputs outputs;
-  private final Selection selection;
+  private final Distributor distributor;
   private final Definitions definitions;
   private final Registration registration;
-  private final Tally tally;
-  private final Map<Integer, Captured> relations = new HashMap<>();
+  private final Predicate<Event> gate;
+  private final Map<Integer, TableDefinition> relations = new HashMap<>();
   private Event.@Nullable Begin open;
+  private boolean gateIsOpen;
 
+  /** What comes before {@code gate} opens is passed over. */
   Transcriber(
-      TrailSet trails,
-      Outputs outputs,
-      Selection selection,
+      Distributor distributor,
       Definitions definitions,
       Registration registration,
-      Tally tally) {
-    this.trails = trails;
-    this.outputs = outputs;
-    this.selection = selection;
+      Predicate<Event> gate) {
+    this.distributor = distributor;
     this.definitions = definitions;
     this.registration = registration;
-    this.tally = tally;
+    this.gate = gate;
   }
 
   boolean inTransaction() {
     return open != null;
   }
 
-  void begin(SourceMessage.Begin begin) {
+  /** Whether anything has got through the gate. */
+  boolean hasBegun() {
+    return gateIsOpen;
+  }
+
+  void begin(SourceMessage.Begin begin) throws IOException {
     if (open != null) {
       throw PgOutputDecoder.unreadable('B', "the transaction before it has not ended");
     }
     open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), "");
+    emit(open);
   }
 
   /** Returns whether any trail has the transaction. */
@@ -72,112 +62,52 @@ final class Transcriber {
       throw PgOutputDecoder.unreadable('C', "it is not the commit that was announced");
     }
     open = null;
-    boolean written = false;
-    for (int output = 0; output < outputs.trails().size(); output++) {
-      if (trails.inTransaction(output)) {
-        trails.append(output, new Event.Commit(commit.endLsn()));
-        written = true;
-      }
-    }
-    return written;
+    return emit(new Event.Commit(commit.endLsn()));
   }
 
   void heartbeat(Event.Heartbeat heartbeat) throws IOException {
-    for (int output = 0; output < outputs.trails().size(); output++) {
-      trails.append(output, heartbeat);
-    }
+    emit(heartbeat);
   }
 
   /** Any message but a keepalive, a begin or a commit. */
   void content(SourceMessage message) throws IOException, SQLException {
     if (message instanceof SourceMessage.Change change) {
-      change(change);
+      transaction('I');
+      emit(new RowChange(change.kind(), table(change.relation()), change.before(), change.after()));
     } else if (message instanceof SourceMessage.Relation relation) {
-      TableDefinition table = definitions.of(relation);
-      relations.put(table.oid(), new Captured(table, destinations(table)));
+      relations.put(relation.oid(), definitions.of(relation));
     } else if (message instanceof SourceMessage.Truncate truncate) {
-      truncate(truncate);
+      List<TableDefinition> tables = truncate.relations().stream().map(this::table).toList();
+      emit(
+          new Event.Truncate(
+              tables,
+              definitions.wholeAncestors(tables, transaction('T').commitLsn()),
+              truncate.restartIdentity()));
     } else if (message instanceof SourceMessage.Origin origin) {
       Event.Begin begin = transaction('O');
       open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), origin.name());
+      emit(open);
     } else if (message instanceof SourceMessage.Emitted emitted) {
-      loadMarker(emitted);
-    }
-  }
-
-  private List<Destination> destinations(TableDefinition table) {
-    Map<Integer, Destination> byOutput = new LinkedHashMap<>();
-    for (TableRule rule : selection.rulesFor(table.lineage())) {
-      byOutput.computeIfAbsent(
-          outputs.indexOf(rule),
-          output ->
-              new Destination(
-                  output,
-                  rule.truncates() != Truncates.IGNORE,
-                  tally.counter(
-                      new Tally.Flow(
-                          outputs.trails().get(output).path(), table.name(), table.name()))));
-    }
-    return List.copyOf(byOutput.values());
-  }
-
-  private void change(SourceMessage.Change message) throws IOException {
-    Captured captured = captured(message.relation());
-    for (Destination destination : captured.destinations()) {
-      append(
-          destination.output(),
-          new RowChange(message.kind(), captured.table(), message.before(), message.after()));
-      destination.counter().count(message.kind());
-    }
-  }
-
-  private void truncate(SourceMessage.Truncate message) throws IOException, SQLException {
-    Map<Integer, List<TableDefinition>> byOutput = new TreeMap<>();
-    for (int relation : message.relations()) {
-      Captured captured = captured(relation);
-      for (Destination destination : captured.destinations()) {
-        if (destination.takesTruncate()) {
-          byOutput
-              .computeIfAbsent(destination.output(), unused -> new ArrayList<>())
-              .add(captured.table());
-          destination.counter().countTruncate();
-        }
-      }
-    }
-    for (Map.Entry<Integer, List<TableDefinition>> tables : byOutput.entrySet()) {
-      append(
-          tables.getKey(),
-          new Event.Truncate(
-              tables.getValue(),
-              definitions.wholeAncestors(tables.getValue(), transaction('T').commitLsn()),
-              message.restartIdentity()));
-    }
-  }
-
-  private void loadMarker(SourceMessage.Emitted message) throws IOException {
-    Integer oid = LoadMarker.read(message, registration);
-    TableDefinition table = oid == null ? null : definitions.nameOnly(oid);
-    if (table != null) {
-      for (Destination destination : destinations(table)) {
-        append(destination.output(), new Event.NeedsLoad(table));
+      Integer oid = LoadMarker.read(emitted, registration);
+      TableDefinition table = oid == null ? null : definitions.nameOnly(oid);
+      if (table != null) {
+        emit(new Event.NeedsLoad(table));
       }
     }
   }
 
-  private void append(int output, Event event) throws IOException {
-    if (!trails.inTransaction(output)) {
-      trails.append(output, transaction('I'));
-    }
-    trails.append(output, event);
+  private boolean emit(Event event) throws IOException {
+    gateIsOpen = gateIsOpen || gate.test(event);
+    return gateIsOpen && distributor.accept(event);
   }
 
-  private Captured captured(int relation) {
-    Captured captured = relations.get(relation);
-    if (captured == null) {
+  private TableDefinition table(int relation) {
+    TableDefinition table = relations.get(relation);
+    if (table == null) {
       throw PgOutputDecoder.unreadable(
           'R', "it is missing for the table with OID " + Integer.toUnsignedString(relation));
     }
-    return captured;
+    return table;
   }
 
   private Event.Begin transaction(char tag) {

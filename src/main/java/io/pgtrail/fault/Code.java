@@ -30,6 +30,9 @@ public enum Code {
   GROUP_FAILED("PGT-01024", Severity.ERROR, "A group did not start, stop or answer"),
   PROCESS_EVENT("PGT-01025", Severity.INFO, "A process started, resumed or stopped"),
   LEFT_BEHIND("PGT-01026", Severity.WARNING, "A command left something in place"),
+  COUNTS("PGT-01027", Severity.INFO, "How many changes a group has handled"),
+  HOME_OWNER("PGT-01028", Severity.WARNING, "The shell runs as root in another user's home"),
+  CHECK_FAILED("PGT-01029", Severity.ERROR, "CHECK found errors, which stand before this line"),
   CREDENTIALS(
       "PGT-01030",
       Severity.ERROR,
@@ -73,6 +76,9 @@ public enum Code {
       "PGT-03015",
       Severity.WARNING,
       "A table joined the capture with rows that are not in the trail"),
+  NOT_REPLICATED(
+      "PGT-03016", Severity.WARNING, "The source has data that logical replication does not carry"),
+  WAL_RETAINED("PGT-03017", Severity.WARNING, "The slot keeps much WAL on the source"),
   PROTOCOL("PGT-03020", Severity.ERROR, "The source sent a message that pgtrail cannot read"),
   ROW_TOO_LARGE("PGT-03021", Severity.ERROR, "A row is over the limit for this heap"),
 
@@ -86,6 +92,13 @@ public enum Code {
       "PGT-04003", Severity.ERROR, "The trail has another writer, or files of an earlier one"),
   TRAIL_RECOVERED("PGT-04004", Severity.INFO, "An unfinished tail was cut from the trail"),
 
+  TRAIL_PURGED(
+      "PGT-04005", Severity.INFO, "Trail files that every reader has finished were removed"),
+  BAD_POSITION("PGT-04006", Severity.ERROR, "A group cannot be sent to that place"),
+  REPOSITIONED(
+      "PGT-04007",
+      Severity.WARNING,
+      "A group passes changes over, or reads them again, because it was told to"),
   CHECKPOINT_TABLE(
       "PGT-05000", Severity.ERROR, "The checkpoint table or the group's row in it is missing"),
   CHECKPOINT_MOVED("PGT-05001", Severity.ERROR, "Another process moved this group's checkpoint"),
@@ -99,10 +112,28 @@ public enum Code {
   ROW_INCOMPLETE(
       "PGT-05023", Severity.ERROR, "The source did not send the values that a change needs"),
   TRUNCATE_PASSED_OVER(
-      "PGT-05030", Severity.WARNING, "A TRUNCATE was not applied to a table that others feed too"),
+      "PGT-05030",
+      Severity.WARNING,
+      "A TRUNCATE was passed over for a table that keeps deleted rows, or that others feed too"),
   TABLE_NEEDS_LOAD(
       "PGT-05031", Severity.WARNING, "Changes to a table are not applied until it has been copied"),
-  NOT_REPLICA_ROLE("PGT-05032", Severity.INFO, "Replicat runs without session_replication_role");
+  NOT_REPLICA_ROLE("PGT-05032", Severity.INFO, "Replicat runs without session_replication_role"),
+  PORT_UNAVAILABLE("PGT-06000", Severity.ERROR, "Manager cannot listen on its port"),
+  RESTARTING(
+      "PGT-06001", Severity.WARNING, "Manager starts an abended group again, or has given that up"),
+  LAG_INFO("PGT-06002", Severity.INFO, "A group's lag is over LAGINFO, or back under LAGCRITICAL"),
+  LAG_CRITICAL("PGT-06003", Severity.WARNING, "A group's lag is over LAGCRITICAL"),
+  MANAGER_SETBACK(
+      "PGT-06004", Severity.WARNING, "One of Manager's jobs failed, and is tried again"),
+  MANAGER_UNREACHABLE("PGT-06010", Severity.ERROR, "A pump cannot reach the remote Manager"),
+  NOT_PAIRED(
+      "PGT-06011",
+      Severity.ERROR,
+      "A pump and a Manager are not paired, or an ACCESSRULE keeps them apart"),
+  TRAIL_NOT_ALLOWED("PGT-06012", Severity.ERROR, "A pump may not write that trail"),
+  BAD_FRAME(
+      "PGT-06013", Severity.ERROR, "The other end of a pump sent something malformed or oversized"),
+  PEER_REFUSED("PGT-06014", Severity.WARNING, "Manager refused or ended a connection");
 
   /** As GoldenGate's log has them. */
   public enum Severity {

@@ -8,14 +8,12 @@ import io.pgtrail.fault.Spelling;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.security.GeneralSecurityException;
 import java.security.SecureRandom;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Consumer;
 import javax.crypto.AEADBadTagException;
 import javax.crypto.Cipher;
@@ -31,12 +29,13 @@ import org.jspecify.annotations.Nullable;
  * under a lock, so a crash leaves the old store or the new.
  */
 public final class CredentialStore {
+  /** Domains that begin so hold pairings, and no logins. */
+  public static final String RESERVED = "pgtrail.";
+
   private static final int VERSION = 1;
   private static final int KEY_BYTES = 32;
   private static final int NONCE_BYTES = 12;
   private static final int TAG_BITS = 128;
-  private static final Set<PosixFilePermission> OWNER_ONLY =
-      PosixFilePermissions.fromString("rw-------");
 
   /** A login. The address may be a URL with a password in it. */
   public record Credential(String domain, String alias, String address, @Nullable String password) {
@@ -78,8 +77,7 @@ public final class CredentialStore {
       }
       Files.setPosixFilePermissions(directory, PosixFilePermissions.fromString("rwx------"));
       if (!Files.exists(keyFile)) {
-        DurableFiles.publish(
-            keyFile, random(KEY_BYTES), PosixFilePermissions.asFileAttribute(OWNER_ONLY));
+        DurableFiles.publish(keyFile, random(KEY_BYTES), DurableFiles.OWNER_ONLY);
       }
       write(List.of());
       return true;
@@ -99,8 +97,12 @@ public final class CredentialStore {
     return Json.decode(clear, Contents.class, VERSION, file).credentials();
   }
 
+  public List<Credential> logins() throws IOException {
+    return all().stream().filter(credential -> !credential.domain().startsWith(RESERVED)).toList();
+  }
+
   public Credential require(String domain, String alias) throws IOException {
-    List<Credential> all = all();
+    List<Credential> all = logins();
     return all.stream()
         .filter(credential -> credential.isNamed(domain, alias))
         .findFirst()
@@ -127,9 +129,7 @@ public final class CredentialStore {
     byte[] ciphertext =
         crypt(Cipher.ENCRYPT_MODE, nonce, Json.encode(new Contents(VERSION, credentials)));
     DurableFiles.publish(
-        file,
-        Json.encode(new Envelope(VERSION, nonce, ciphertext)),
-        PosixFilePermissions.asFileAttribute(OWNER_ONLY));
+        file, Json.encode(new Envelope(VERSION, nonce, ciphertext)), DurableFiles.OWNER_ONLY);
   }
 
   private byte[] crypt(int mode, byte[] nonce, byte[] input) throws IOException {
@@ -188,7 +188,7 @@ public final class CredentialStore {
     return lock;
   }
 
-  private static byte[] random(int length) {
+  public static byte[] random(int length) {
     byte[] bytes = new byte[length];
     Randomness.SECURE.nextBytes(bytes);
     return bytes;

@@ -1,6 +1,11 @@
 package io.pgtrail.home;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.change.TableName;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -15,8 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param parameterFile null for the usual place
  * @param input the trail that it reads; null for an Extract that reads the database
  * @param checkpointTable a Replicat's
- * @param start where it was last told to begin; null for wherever its checkpoint or its input
- *     begins
+ * @param start an order to go on from another place, until it is obeyed
  */
 public record Group(
     int version,
@@ -29,13 +33,40 @@ public record Group(
     List<Output> outputs,
     @Nullable TableName checkpointTable,
     @Nullable StartPoint start) {
-
   public static final int VERSION = 1;
 
-  /** A trail that the group writes. */
-  public record Output(String path, int megabytes, UUID incarnation) {
+  /** Every home has it, without an ADD. */
+  public static final Group MANAGER =
+      new Group(
+          VERSION,
+          GroupName.MANAGER,
+          GroupKind.MANAGER,
+          Instant.EPOCH,
+          null,
+          null,
+          null,
+          List.of(),
+          null,
+          null);
+
+  /**
+   * A trail that the group writes.
+   *
+   * @param remote whether the path is in the home of a Manager that RMTHOST names
+   */
+  public record Output(
+      String path, boolean remote, int megabytes, int firstSequence, UUID incarnation) {
     public TrailSet.Output in(Home home) {
-      return new TrailSet.Output(home.trail(path), incarnation, (long) megabytes << 20);
+      return new TrailSet.Output(
+          home.trail(path), incarnation, (long) megabytes << 20, firstSequence);
+    }
+
+    public String keyword() {
+      return remote ? "RMTTRAIL" : "EXTTRAIL";
+    }
+
+    public Output withMegabytes(int size) {
+      return new Output(path, remote, size, firstSequence, incarnation);
     }
   }
 
@@ -67,12 +98,37 @@ public record Group(
         newStart);
   }
 
+  public boolean isPump() {
+    return kind == GroupKind.EXTRACT && input != null;
+  }
+
+  /** Whether it is an Extract that reads a slot. */
+  public boolean captures() {
+    return kind == GroupKind.EXTRACT && input == null;
+  }
+
+  public Trail inputTrail(Home home) {
+    return home.trail(requireNonNull(input));
+  }
+
   public Path parameterPath(Home home) throws IOException {
     return parameterFile != null ? home.resolve(parameterFile) : home.parameterPath(name);
   }
 
-  /** "EXTRACT E1". */
+  public ExtractParameters extractParameters(Home home) throws IOException {
+    return ExtractParameters.read(home.parameterFile(parameterPath(home)), name.value());
+  }
+
+  public ReplicatParameters replicatParameters(Home home) throws IOException {
+    return ReplicatParameters.read(home.parameterFile(parameterPath(home)), name.value());
+  }
+
+  /** "EXTRACT E1", or "MANAGER". */
   public String title() {
-    return kind + " " + name;
+    return title(kind, name);
+  }
+
+  public static String title(GroupKind kind, GroupName name) {
+    return kind == GroupKind.MANAGER ? kind.name() : kind + " " + name;
   }
 }

@@ -5,12 +5,16 @@ import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Spelling;
+import io.pgtrail.trail.DurableEnd;
+import io.pgtrail.trail.Trail;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** The groups of a home: a file for each in dirchk, replaced whole at every change. */
@@ -24,7 +28,27 @@ public final class Groups {
   }
 
   public @Nullable Group find(GroupName name) throws IOException {
-    return Json.read(home.checkpointFile(name, EXTENSION), Group.class, Group.VERSION);
+    return name.equals(GroupName.MANAGER)
+        ? Group.MANAGER
+        : Json.read(home.checkpointFile(name, EXTENSION), Group.class, Group.VERSION);
+  }
+
+  /** The group of this home that writes a trail; null if none does. */
+  public @Nullable Group writerOf(Trail trail) throws IOException {
+    UUID incarnation =
+        Optional.ofNullable(DurableEnd.read(trail)).map(DurableEnd::incarnation).orElse(null);
+    for (Group group : all()) {
+      for (Group.Output output : group.outputs()) {
+        // A remote trail is here only if the pump's Manager is ours, which its incarnation shows.
+        if (home.trail(output.path()).equals(trail)
+            && (!output.remote()
+                || incarnation == null
+                || output.incarnation().equals(incarnation))) {
+          return group;
+        }
+      }
+    }
+    return null;
   }
 
   /** The group, which must be of this kind if one is given. */
@@ -49,7 +73,7 @@ public final class Groups {
     return group;
   }
 
-  /** Extracts first, then by name. */
+  /** Extracts first, then by name. Manager is not among them. */
   public List<Group> all() throws IOException {
     List<Group> groups = new ArrayList<>();
     for (Path file : Home.list(home.resolve("dirchk"))) {

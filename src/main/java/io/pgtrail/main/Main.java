@@ -1,29 +1,39 @@
 package io.pgtrail.main;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
+import io.pgtrail.cli.Keyboard;
+import io.pgtrail.cli.Logdump;
 import io.pgtrail.cli.Output;
+import io.pgtrail.cli.Prompts;
 import io.pgtrail.cli.Session;
+import io.pgtrail.cli.Tool;
 import io.pgtrail.extract.Extract;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
+import io.pgtrail.manager.Manager;
 import io.pgtrail.params.Secrets;
 import io.pgtrail.params.TextInput;
 import io.pgtrail.process.GroupProcess;
+import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Release;
+import io.pgtrail.pump.Pump;
 import io.pgtrail.replicat.Replicat;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
@@ -36,7 +46,9 @@ import picocli.CommandLine.Parameters;
       "pgtrail [OPTIONS]                  the shell; reads a pipe if there is one",
       "       pgtrail [OPTIONS] COMMAND...       one command, such as: info all",
       "       pgtrail [OPTIONS] extract NAME     a group in the foreground",
-      "       pgtrail [OPTIONS] replicat NAME"
+      "       pgtrail [OPTIONS] replicat NAME",
+      "       pgtrail [OPTIONS] manager",
+      "       pgtrail [OPTIONS] logdump --help   what trails hold"
     },
     description =
         "Change data capture and replication for PostgreSQL. 'pgtrail help' lists the commands.")
@@ -44,16 +56,19 @@ public final class Main {
   private static final int FAILED = 1;
   private static final int BAD_USAGE = 2;
 
-  private static final Map<String, GroupProcess.Stage> STAGES =
-      Map.of("EXTRACT", Extract::run, "REPLICAT", Replicat::run);
+  private static final Set<String> KINDS = Set.of("EXTRACT", "REPLICAT", "MANAGER");
 
   @Option(
       names = "--home",
+      scope = CommandLine.ScopeType.INHERIT,
       paramLabel = "DIR",
       description = "The home. Default: PGTRAIL_HOME, else the working directory.")
   private @Nullable Path homeOption;
 
-  @Option(names = "--json", description = "Print one line of JSON for each command.")
+  @Option(
+      names = "--json",
+      scope = CommandLine.ScopeType.INHERIT,
+      description = "Print one line of JSON for each command.")
   private boolean json;
 
   @Option(names = "--background", hidden = true)
@@ -62,6 +77,7 @@ public final class Main {
   @Option(
       names = {"-h", "--help"},
       usageHelp = true,
+      scope = CommandLine.ScopeType.INHERIT,
       description = "Show this help.")
   private boolean help;
 
@@ -81,14 +97,30 @@ public final class Main {
   }
 
   private int run(String[] arguments) {
-    CommandLine commandLine = new CommandLine(this).setExpandAtFiles(false);
+    CommandLine commandLine = new CommandLine(this);
+    String first = firstWord(arguments);
+    // Only the one that is asked for, since each costs time at every start.
+    Tool tool = first.equals("logdump") ? new Logdump() : null;
+    if (tool != null) {
+      commandLine.addSubcommand(tool);
+    }
+    commandLine.setExpandAtFiles(false);
     try {
       commandLine.parseArgs(arguments);
       if (help || version) {
-        out.print(help ? commandLine.getUsageMessage() : "pgtrail " + Release.version() + "\n");
+        out.print(
+            help
+                ? commandLine.getSubcommands().getOrDefault(first, commandLine).getUsageMessage()
+                : "pgtrail " + Release.version() + "\n");
         return 0;
       }
-      return dispatch(home());
+      Home home = home();
+      if (tool != null) {
+        return tool.run(home, output(), Keyboard.ifPresent()) ? 0 : FAILED;
+      }
+      return KINDS.contains(first.toUpperCase(Locale.ROOT))
+          ? runGroup(home, GroupKind.valueOf(first.toUpperCase(Locale.ROOT)))
+          : runShell(home);
     } catch (CommandLine.ParameterException e) {
       Output.text(err)
           .tell(
@@ -108,29 +140,77 @@ public final class Main {
     return new Home(root, System.getenv());
   }
 
-  private int dispatch(Home home) throws IOException {
-    String first = words.isEmpty() ? "" : words.get(0).toUpperCase(Locale.ROOT);
-    GroupProcess.Stage stage = STAGES.get(first);
-    if (stage != null) {
-      if (words.size() != 2) {
-        throw new Fault(
-            Code.BAD_COMMAND,
-            "pgtrail " + words.get(0) + " takes the name of one group.",
-            "pgtrail info all lists them.");
-      }
-      return GroupProcess.run(
-          home,
-          GroupKind.valueOf(first),
-          new GroupName(words.get(1)),
-          stage,
-          background ? null : err);
+  private static String firstWord(String[] arguments) {
+    return IntStream.range(0, arguments.length)
+        .filter(
+            i -> !arguments[i].startsWith("-") && (i == 0 || !arguments[i - 1].equals("--home")))
+        .mapToObj(i -> arguments[i])
+        .findFirst()
+        .orElse("");
+  }
+
+  private Output output() {
+    return json ? Output.json(out) : Output.text(out);
+  }
+
+  private int runGroup(Home home, GroupKind kind) {
+    if (words.size() != (kind == GroupKind.MANAGER ? 1 : 2)) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "pgtrail "
+              + words.get(0)
+              + (kind == GroupKind.MANAGER ? " takes no name." : " takes the name of one group."),
+          "pgtrail info all lists the groups.");
     }
-    Session session = new Session(home, json ? Output.json(out) : Output.text(out), () -> null);
+    return GroupProcess.run(
+        home,
+        kind,
+        kind == GroupKind.MANAGER ? GroupName.MANAGER : new GroupName(words.get(1)),
+        Main::runStage,
+        background ? null : err);
+  }
+
+  private static void runStage(GroupRun run) throws IOException {
+    if (run.group().kind() == GroupKind.MANAGER) {
+      Manager.run(run);
+    } else if (run.group().kind() == GroupKind.REPLICAT) {
+      Replicat.run(run);
+    } else if (run.group().isPump()) {
+      Pump.run(run);
+    } else {
+      Extract.run(run);
+    }
+  }
+
+  private int runShell(Home home) throws IOException {
+    Keyboard keyboard = Keyboard.ifPresent();
+    Session session = new Session(home, output(), requireNonNullElse(keyboard, Prompts.NONE));
+    warnOfRoot(home);
+    if (words.isEmpty() && keyboard != null) {
+      session.runAll(keyboard.commands(session));
+      return 0;
+    }
     session.runAll(
         words.isEmpty()
             ? TextInput.reader(System.in).lines().iterator()
             : List.of(String.join(" ", words)).iterator());
     return session.hasFailed() ? FAILED : 0;
+  }
+
+  private void warnOfRoot(Home home) throws IOException {
+    Path checkpoints = home.resolve("dirchk");
+    String owner =
+        "root".equals(System.getProperty("user.name")) && Files.exists(checkpoints)
+            ? Files.getOwner(checkpoints).getName()
+            : "root";
+    if (!owner.equals("root")) {
+      Output.text(err)
+          .tell(
+              Code.HOME_OWNER,
+              "This home belongs to "
+                  + owner
+                  + ", who cannot change the files that root makes in it. Run the shell as that user.");
+    }
   }
 
   /** Whatever the locale: a service often has none, and names would turn into question marks. */

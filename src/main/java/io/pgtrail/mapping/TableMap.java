@@ -32,6 +32,17 @@ public final class TableMap {
         parameters.maps().stream()
             .filter(rule -> rule.source().database().matches(database))
             .toList();
+    if (applicable.isEmpty()) {
+      throw parameters
+          .maps()
+          .get(0)
+          .location()
+          .error(
+              "every MAP is for another database than "
+                  + database
+                  + ", which the trail comes from.",
+              "Correct SOURCECATALOG or the first part of the names, or leave it out.");
+    }
     byTarget =
         new RuleIndex<>(
             applicable,

@@ -4,12 +4,17 @@ import java.util.HashMap;
 import java.util.Map;
 
 /**
- * What the parameter files of all groups have.
+ * What the parameter files of Extract and Replicat both have.
  *
  * @param environment the process's own, with SETENV's values over it
  */
 public record CommonParameters(
-    Location start, Login login, Map<String, String> environment, Grammar.Transcript transcript) {
+    Location start,
+    Login login,
+    Map<String, String> environment,
+    ReportCount reportCount,
+    DiscardRule discards,
+    Grammar.Transcript transcript) {
 
   /** Collects them; each kind of group extends it. */
   static class Builder {
@@ -17,6 +22,10 @@ public record CommonParameters(
     final String group;
     final Map<String, String> environment;
     Login login = Login.NONE;
+    Toggles toggles = Toggles.DEFAULT;
+    NamePattern catalog = NamePattern.ANY;
+    ReportCount reportCount = ReportCount.NEVER;
+    DiscardRule discards = DiscardRule.DEFAULT;
 
     Builder(ParameterFile file, String group) {
       this.file = file;
@@ -24,36 +33,80 @@ public record CommonParameters(
       this.environment = new HashMap<>(file.environment());
     }
 
+    /** A source's name, in the database of SOURCECATALOG unless it names one. */
+    TablePattern sourcePattern(Words words) {
+      return words.tablePattern(catalog);
+    }
+
     CommonParameters common(Grammar.Transcript transcript) {
-      return new CommonParameters(file.start(), login, Map.copyOf(environment), transcript);
+      return new CommonParameters(
+          file.start(), login, Map.copyOf(environment), reportCount, discards, transcript);
     }
   }
 
   /** A grammar that has the common parameters. {@code kind} is the one that names the group. */
   static <B extends Builder> Grammar<B> grammar(String title, String kind) {
-    return new Grammar<B>(title)
-        .add(kind + " name", "The group that the file is for.", CommonParameters::groupName)
-        .add(
-            "USERIDALIAS alias [DOMAIN d]",
-            "Logs in with an alias of the credential store.",
-            login("USERIDALIAS"))
-        .add(
-            "USERID user[@host:port/db] [, PASSWORD p]",
-            "Logs in with a password from this file, `PGPASSWORD` or `.pgpass`. Without an address, `PGHOST`, `PGPORT` and `PGDATABASE` apply.",
-            login("USERID"))
-        .add(
-            "SOURCEDB dsn [, USERID ... | USERIDALIAS ...]",
-            "Takes the address from a section of odbc.ini (`ODBCINI`, else in the home), or as `host:port/db`.",
-            login("SOURCEDB"))
-        .add(
-            "TARGETDB dsn [, USERID ... | USERIDALIAS ...]",
-            "The same as SOURCEDB.",
-            login("TARGETDB"))
-        .add(
-            "SETENV (NAME = \"value\")",
-            "Sets a variable for this group's login.",
-            CommonParameters::setEnvironment)
-        .harmless("GETENV", "the environment is not listed, as it may hold secrets");
+    Grammar<B> grammar =
+        new Grammar<B>(title)
+            .add(kind + " name", "The group that the file is for.", CommonParameters::groupName)
+            .add(
+                "USERIDALIAS alias [DOMAIN d]",
+                "Logs in with an alias of the credential store.",
+                login("USERIDALIAS"))
+            .add(
+                "USERID user[@host:port/db] [, PASSWORD p]",
+                "Logs in with a password from this file, `PGPASSWORD` or `.pgpass`. Without an address, `PGHOST`, `PGPORT` and `PGDATABASE` apply.",
+                login("USERID"))
+            .add(
+                "SOURCEDB dsn [, USERID ... | USERIDALIAS ...]",
+                "Takes the address from a section of odbc.ini (`ODBCINI`, else in the home), or as `host:port/db`.",
+                login("SOURCEDB"))
+            .add(
+                "TARGETDB dsn [, USERID ... | USERIDALIAS ...]",
+                "The same as SOURCEDB.",
+                login("TARGETDB"))
+            .add(
+                "SETENV (NAME = \"value\")",
+                "Sets a variable for this group's login.",
+                CommonParameters::setEnvironment)
+            .add(
+                "SOURCECATALOG database",
+                "The source database of the two-part names after it.",
+                (words, builder) -> builder.catalog = words.name())
+            .add(
+                "REPORTCOUNT EVERY n [RECORDS | SECONDS | MINUTES | HOURS] [, RATE]",
+                "Puts the number of changes and their rate in the report.",
+                (words, builder) -> builder.reportCount = ReportCount.parse(words))
+            .add(
+                "DISCARDFILE [file] [, APPEND | PURGE] [, MEGABYTES n]",
+                "Where a Replicat writes the changes that it was told to pass over; `dirrpt/GROUP.dsc` by default. A full one is set aside under a new name. PURGE empties it at each start.",
+                (words, builder) -> builder.discards = DiscardRule.parse(words))
+            .add(
+                "GETTRUNCATES",
+                "Positional. Replicates TRUNCATE even where that is not the default: into a table that keeps deleted rows, or that others feed too.",
+                (words, builder) -> builder.toggles = builder.toggles.withTruncates(true))
+            .add(
+                "IGNORETRUNCATES",
+                "Positional. Leaves TRUNCATE out.",
+                (words, builder) -> builder.toggles = builder.toggles.withTruncates(false));
+    toggle(grammar, Toggles.Toggle.IGNOREINSERTS, "GETINSERTS", "Leaves inserts out.");
+    toggle(grammar, Toggles.Toggle.IGNOREUPDATES, "GETUPDATES", "Leaves updates out.");
+    toggle(
+        grammar,
+        Toggles.Toggle.IGNOREDELETES,
+        "GETDELETES",
+        "Leaves deletes out, and TRUNCATE with them unless GETTRUNCATES is given.");
+    return CarriedOver.common(grammar);
+  }
+
+  /** Defines the parameter that turns a toggle on, and the one that turns it off again. */
+  static <B extends Builder> void toggle(
+      Grammar<B> grammar, Toggles.Toggle toggle, String off, String description) {
+    grammar.pair(
+        toggle.name(),
+        off,
+        "Positional. " + description,
+        state -> (words, builder) -> builder.toggles = builder.toggles.with(toggle, state));
   }
 
   private static <B extends Builder> Grammar.Parser<B> login(String clause) {

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 
 /**
  * The parameters of one kind of file. Each is implemented, or harmless here and noted as such, or
@@ -22,6 +23,9 @@ import java.util.Set;
  */
 public final class Grammar<B> {
   private static final int MOST_ERRORS_SHOWN = 50;
+
+  /** Stands for every name that begins with an underscore. */
+  private static final String HIDDEN = "_*";
 
   /** What pgtrail does with a parameter. */
   public enum Treatment {
@@ -39,7 +43,9 @@ public final class Grammar<B> {
    * @param listing the statements, without secrets, for the report
    * @param notes about the parameters that have nothing to do here
    */
-  public record Transcript(List<String> listing, List<String> notes) {}
+  public record Transcript(List<String> listing, List<String> notes) {
+    static final Transcript EMPTY = new Transcript(List.of(), List.of());
+  }
 
   /** Reads the words after a parameter's name. */
   @FunctionalInterface
@@ -67,6 +73,7 @@ public final class Grammar<B> {
           }
         });
     harmless("LIST NOLIST", "the report always lists all parameters");
+    harmless(HIDDEN, "it is a hidden parameter of Oracle's processes");
   }
 
   public String title() {
@@ -83,6 +90,22 @@ public final class Grammar<B> {
         syntax.split(" ", 2)[0], new Entry(Treatment.IMPLEMENTED, syntax, description), parser);
   }
 
+  /** Several names that share one line of the manual. */
+  Grammar<B> family(
+      String syntax, String description, List<String> names, Function<String, Parser<B>> parserOf) {
+    Entry entry = new Entry(Treatment.IMPLEMENTED, syntax, description);
+    entries.add(entry);
+    names.forEach(name -> register(name, new Rule<>(entry, parserOf.apply(name))));
+    return this;
+  }
+
+  /** A switch: the name that turns it on, and the one that turns it off. */
+  Grammar<B> pair(
+      String on, String off, String description, Function<Boolean, Parser<B>> parserOf) {
+    return family(
+        on + " | " + off, description, List.of(on, off), name -> parserOf.apply(name.equals(on)));
+  }
+
   /** Accepts these names with any arguments. */
   Grammar<B> harmless(String names, String reason) {
     return define(
@@ -96,11 +119,15 @@ public final class Grammar<B> {
   private Grammar<B> define(String names, Entry entry, Parser<B> parser) {
     entries.add(entry);
     for (String name : names.split(" ", -1)) {
-      if (rules.put(name, new Rule<>(entry, parser)) != null) {
-        throw new IllegalStateException(name + " is defined twice for " + title);
-      }
+      register(name, new Rule<>(entry, parser));
     }
     return this;
+  }
+
+  private void register(String name, Rule<B> rule) {
+    if (rules.put(name, rule) != null) {
+      throw new IllegalStateException(name + " is defined twice for " + title);
+    }
   }
 
   /** Reads the whole file, and fails with all of its errors at once. */
@@ -139,7 +166,7 @@ public final class Grammar<B> {
           "Save the file as UTF-8, or name its encoding by CHARSET on the first line.");
     }
     String name = words.peek().toUpperCase(Locale.ROOT);
-    Rule<B> rule = rules.get(name);
+    Rule<B> rule = rules.get(name.startsWith("_") ? HIDDEN : name);
     if (rule == null) {
       throw unknown(words, name);
     }
@@ -164,11 +191,7 @@ public final class Grammar<B> {
     if (!name.matches("\\w+")) {
       return words.unexpected("a parameter");
     }
-    if (name.startsWith("_")) {
-      return words.error(
-          name + " is a hidden parameter of Oracle's processes.",
-          "It has no counterpart here: remove it.");
-    }
+
     String remedy = Spelling.suggestion(name, rules.keySet());
     if (Set.of("ADD", "ALTER", "DBLOGIN", "DELETE", "EDIT", "INFO", "REGISTER", "START", "STOP")
         .contains(name)) {

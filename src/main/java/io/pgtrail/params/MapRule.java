@@ -2,4 +2,4 @@ package io.pgtrail.params;
 
 /** A MAP statement, with the positional parameters that stood before it. */
 public record MapRule(
-    Location location, TablePattern source, TablePattern target, Truncates truncates) {}
+    Location location, TablePattern source, TablePattern target, Toggles toggles) {}

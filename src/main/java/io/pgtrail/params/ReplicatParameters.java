@@ -3,6 +3,7 @@ package io.pgtrail.params;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * The parameter file of a Replicat.
@@ -18,40 +19,31 @@ public record ReplicatParameters(
     boolean fastPath) {
 
   private static final Grammar<Builder> GRAMMAR =
-      CommonParameters.<Builder>grammar("Replicat", "REPLICAT")
-          .add(
-              "MAP schema.table, TARGET schema.table;",
-              "Applies a source table's changes to a target table; columns match by name. In the target, `*` stands for the source's name.",
-              Builder::map)
-          .add(
-              "MAPEXCLUDE schema.table",
-              "Takes source tables out of every MAP, wherever it stands.",
-              (words, builder) -> builder.excluded.add(words.tablePattern()))
-          .add(
-              "GETTRUNCATES",
-              "For the MAP statements after it, applies TRUNCATE even to a table that others feed too.",
-              (words, builder) -> builder.truncates = Truncates.GET)
-          .add(
-              "IGNORETRUNCATES",
-              "For the MAP statements after it, never applies TRUNCATE.",
-              (words, builder) -> builder.truncates = Truncates.IGNORE)
-          .add(
-              "GROUPTRANSOPS n",
-              "Ends a target transaction at the first source commit after n changes; 1 keeps the source's boundaries. By default only memory bounds a batch.",
-              (words, builder) ->
-                  builder.batchChanges =
-                      Math.max(1, words.integer("the number of changes", 0, Integer.MAX_VALUE)))
-          .add(
-              "BATCHSQL",
-              "Uses the fast path. The default.",
-              (words, builder) -> builder.fastPath = true)
-          .add(
-              "NOBATCHSQL",
-              "Applies every change by itself, on the ordered path.",
-              (words, builder) -> builder.fastPath = false)
-          .refused(
-              "TABLE TABLEEXCLUDE",
-              "It belongs to Extract. A Replicat selects with MAP and MAPEXCLUDE.");
+      CarriedOver.replicat(
+          CommonParameters.<Builder>grammar("Replicat", "REPLICAT")
+              .add(
+                  "MAP schema.table, TARGET schema.table;",
+                  "Applies a source table's changes to a target table; columns match by name. In the target, `*` stands for the source's name.",
+                  Builder::map)
+              .add(
+                  "MAPEXCLUDE schema.table",
+                  "Takes source tables out of every MAP, wherever it stands.",
+                  (words, builder) -> builder.excluded.add(builder.sourcePattern(words)))
+              .add(
+                  "GROUPTRANSOPS n",
+                  "Ends a target transaction at the first source commit after n changes; 1 keeps the source's boundaries. By default only memory bounds a batch.",
+                  (words, builder) ->
+                      builder.batchChanges =
+                          Math.max(1, words.integer("the number of changes", 0, Integer.MAX_VALUE)))
+              .add("BATCHSQL", "Uses the fast path. The default.", Builder::batchSql)
+              .add(
+                  "NOBATCHSQL",
+                  "Applies every change by itself, on the ordered path.",
+                  (words, builder) -> builder.fastPath = false)
+              .add(
+                  "DBOPTIONS {SUPPRESSTRIGGERS | DEFERREFCONST}",
+                  "Both always hold: the target's triggers and foreign keys rest, but for those enabled as REPLICA or ALWAYS.",
+                  Builder::databaseOptions));
 
   public static Grammar<?> grammar() {
     return GRAMMAR;
@@ -75,7 +67,7 @@ public record ReplicatParameters(
   private static final class Builder extends CommonParameters.Builder {
     private final List<MapRule> maps = new ArrayList<>();
     private final List<TablePattern> excluded = new ArrayList<>();
-    private Truncates truncates = Truncates.DEFAULT;
+
     private int batchChanges = Integer.MAX_VALUE;
     private boolean fastPath = true;
 
@@ -85,7 +77,7 @@ public record ReplicatParameters(
 
     static void map(Words words, Builder builder) {
       Location location = words.location();
-      TablePattern source = words.tablePattern();
+      TablePattern source = builder.sourcePattern(words);
       words.expect("TARGET");
       TablePattern target = words.tablePattern();
       if (!target.schema().isTemplate() || !target.table().isTemplate()) {
@@ -93,7 +85,43 @@ public record ReplicatParameters(
             "the target " + target + " has a ? or several *.",
             "In a target, one * stands for the source's whole name.");
       }
-      builder.maps.add(new MapRule(location, source, target, builder.truncates));
+      builder.maps.add(new MapRule(location, source, target, builder.toggles));
+    }
+
+    static void batchSql(Words words, Builder builder) {
+      builder.fastPath = true;
+      while (Stream.of(
+              "BATCHESPERQUEUE",
+              "BATCHTRANSOPS",
+              "BYTESPERQUEUE",
+              "OPSPERBATCH",
+              "OPSPERQUEUE",
+              "BATCHERRORMODE",
+              "NOBATCHERRORMODE",
+              "TRACE")
+          .anyMatch(words::accept)) {
+        words.skipValue();
+        words.note(
+            "The options of BATCHSQL have no effect: memory and GROUPTRANSOPS bound a batch.");
+      }
+    }
+
+    static void databaseOptions(Words words, Builder builder) {
+      do {
+        if (words.peek().equalsIgnoreCase("NOSUPPRESSTRIGGERS")) {
+          throw words.error(
+              "the target's triggers do not fire for a Replicat.",
+              "Choose those that should with ALTER TABLE ... ENABLE ALWAYS TRIGGER.");
+        }
+        if (Stream.of(
+                "INTEGRATEDPARAMS", "REPARSELOBSQL", "LOBWRITESIZE", "NOLIMITROWS", "LIMITROWS")
+            .anyMatch(words::accept)) {
+          words.skipValue();
+          words.note("An option of DBOPTIONS that tunes Oracle's apply has no effect.");
+        } else if (!words.accept("SUPPRESSTRIGGERS")) {
+          words.expect("DEFERREFCONST");
+        }
+      } while (!words.atEnd());
     }
   }
 }

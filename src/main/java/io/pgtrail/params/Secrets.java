@@ -10,7 +10,16 @@ public final class Secrets {
       Pattern.compile("(?i)((?:PASSWORD|SECRET|\\bTOKEN)(?:\\s*=\\s*|\\s+))" + VALUE);
   private static final Pattern IN_URL = Pattern.compile("(://[^/:@\\s]*:)\\S*@");
 
+  private static final Pattern TAKES_ONE = Pattern.compile("(?i)\\b(USER|USERID|REMOTE)\\b");
+
   private Secrets() {}
+
+  /**
+   * Also true for a command that takes a secret, where a slip of the hand may have put it anywhere.
+   */
+  public static boolean mayHoldOne(String command) {
+    return holdsOne(command) || TAKES_ONE.matcher(command).find();
+  }
 
   public static boolean holdsOne(String text) {
     return !mask(text).equals(text);

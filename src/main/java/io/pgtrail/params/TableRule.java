@@ -8,4 +8,4 @@ import org.jspecify.annotations.Nullable;
  * @param trail as typed; null if no trail was named before it
  */
 public record TableRule(
-    Location location, TablePattern pattern, @Nullable String trail, Truncates truncates) {}
+    Location location, TablePattern pattern, @Nullable String trail, Toggles toggles) {}

@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -36,6 +37,14 @@ public final class Words {
 
   public static Words ofCommand(String text) {
     return new Words(text, null);
+  }
+
+  /** Reads a text that is one thing and no more, such as the value of an option. */
+  public static <T> T whole(String text, Function<Words, T> thing) {
+    Words words = ofCommand(text);
+    T value = thing.apply(words);
+    words.end();
+    return value;
   }
 
   static Words ofParameter(String text, Location start) {
@@ -203,6 +212,22 @@ public final class Words {
     return (int) number(what, least, most);
   }
 
+  public int port() {
+    return integer("a port", 1, 65535);
+  }
+
+  /**
+   * Passes the value of an option that has no effect: a number, something in brackets, or nothing.
+   */
+  void skipValue() {
+    if (accept('(')) {
+      int end = text.indexOf(')', at);
+      moveTo(end < 0 ? text.length() : end + 1);
+    } else if (atNumber()) {
+      word("a number");
+    }
+  }
+
   public Lsn lsn() {
     try {
       Lsn lsn = Lsn.parse(peek().replaceAll("['\"]", ""));
@@ -215,9 +240,12 @@ public final class Words {
 
   /** {@code schema.table}, with wildcards. Unquoted letters fold to lower case. */
   public TablePattern tablePattern() {
-    List<NamePattern> parts = new ArrayList<>();
-    atEnd();
-    parts.add(namePattern());
+    return tablePattern(NamePattern.ANY);
+  }
+
+  /** The same, in this database unless a third part names one. */
+  TablePattern tablePattern(NamePattern database) {
+    List<NamePattern> parts = new ArrayList<>(List.of(name()));
     while (text.startsWith(".", at) && parts.size() < 3) {
       at++;
       parts.add(namePattern());
@@ -229,7 +257,7 @@ public final class Words {
     }
     int schema = parts.size() - 2;
     return new TablePattern(
-        schema == 0 ? NamePattern.ANY : parts.get(0), parts.get(schema), parts.get(schema + 1));
+        schema == 0 ? database : parts.get(0), parts.get(schema), parts.get(schema + 1));
   }
 
   public TableName tableName() {
@@ -241,8 +269,13 @@ public final class Words {
     return name;
   }
 
-  /** One part of a name: any run of quoted and unquoted pieces. Wildcards count outside quotes. */
-  public NamePattern namePattern() {
+  /** A name of one part: any run of quoted and unquoted pieces. Wildcards count outside quotes. */
+  public NamePattern name() {
+    atEnd();
+    return namePattern();
+  }
+
+  private NamePattern namePattern() {
     NamePattern.Builder name = new NamePattern.Builder();
     while (at < text.length()) {
       int c = text.codePointAt(at);

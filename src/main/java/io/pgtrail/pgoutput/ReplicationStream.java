@@ -84,6 +84,16 @@ public final class ReplicationStream {
     return frame;
   }
 
+  /**
+   * Reads on for a moment, dropping what comes, in case the server has ended the stream with an
+   * error.
+   */
+  public void throwPendingFailure() throws SQLException {
+    for (Instant until = Instant.now().plusSeconds(2); Instant.now().isBefore(until); ) {
+      poll(100, false);
+    }
+  }
+
   /** The warnings that the server has sent since the last call. */
   public List<SQLWarning> takeWarnings() throws SQLException {
     List<SQLWarning> warnings = new ArrayList<>();

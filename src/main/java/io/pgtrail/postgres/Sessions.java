@@ -2,6 +2,7 @@ package io.pgtrail.postgres;
 
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -15,6 +16,23 @@ public final class Sessions {
         Sql.query(
             connection, "SELECT DISTINCT unnest(pg_blocking_pids(?))", row -> row.getInt(1), pid);
     return blockers.isEmpty() ? null : describe(connection, blockers);
+  }
+
+  /** The transactions of this database that have written and not ended, oldest first. */
+  public static List<String> openTransactions(Connection connection) throws SQLException {
+    List<String> described = new ArrayList<>();
+    for (int pid :
+        Sql.query(
+            connection,
+            """
+        SELECT pid FROM (SELECT pid, backend_xid FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND datname = current_database()
+          UNION ALL SELECT 0, transaction FROM pg_prepared_xacts WHERE database = current_database()) open
+        ORDER BY age(backend_xid) DESC LIMIT 100
+        """,
+            row -> row.getInt(1))) {
+      described.add(describe(connection, List.of(pid)));
+    }
+    return described;
   }
 
   /** Process id 0 stands for a prepared transaction, as in pg_blocking_pids. */

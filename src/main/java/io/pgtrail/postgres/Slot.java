@@ -12,6 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param activePid zero if no session has it
  * @param invalidation why the server has given it up; null if it has not
  * @param walEnd how far the server has written
+ * @param spareBytes how much more it may write before it gives the slot up; the greatest long if
+ *     there is no limit
  */
 public record Slot(
     String name,
@@ -20,7 +22,8 @@ public record Slot(
     @Nullable Lsn restartLsn,
     @Nullable Lsn confirmedLsn,
     @Nullable String invalidation,
-    Lsn walEnd) {
+    Lsn walEnd,
+    long spareBytes) {
 
   /** The end of the WAL that a walsender of this server may read. */
   public static final String WAL_END =
@@ -33,7 +36,7 @@ public record Slot(
         "SELECT coalesce(database, ''), active_pid, restart_lsn, confirmed_flush_lsn, coalesce(to_jsonb(s) ->> 'invalidation_reason',"
             + " CASE WHEN wal_status = 'lost' THEN 'wal_removed' END), "
             + WAL_END
-            + " FROM pg_replication_slots s WHERE slot_name = ?",
+            + ", coalesce(safe_wal_size, 9223372036854775807) FROM pg_replication_slots s WHERE slot_name = ?",
         row ->
             new Slot(
                 name,
@@ -42,7 +45,8 @@ public record Slot(
                 lsn(row.getString(3)),
                 lsn(row.getString(4)),
                 row.getString(5),
-                Lsn.parse(row.getString(6))),
+                Lsn.parse(row.getString(6)),
+                row.getLong(7)),
         name);
   }
 

@@ -64,7 +64,7 @@ public final class SqlFaults {
     if (state(failure).startsWith("22")) {
       message = message.replaceFirst("(?s)\".*\"", "\"...\"");
     }
-    return message.replaceFirst("\\.$", "");
+    return message.replaceAll("(\\w+\\.)+\\w+Exception: ", "").replaceFirst("\\.$", "");
   }
 
   /** {@code doing} completes "Could not ...". */

@@ -10,7 +10,10 @@ import io.pgtrail.home.Groups;
 import io.pgtrail.home.Home;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.io.UncheckedIOException;
 import java.time.Duration;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -42,16 +45,31 @@ public final class GroupProcess {
   private int exitStatus;
 
   private GroupProcess(Home home, Group group, Log log) throws IOException {
-    this.run =
-        new GroupRun(
-            home, group, log, new Progress(Status.read(home, group.name())), new StopSignal());
+    this.run = GroupRun.of(home, group, log, Status.read(home, group.name()));
+    run.mailbox()
+        .on(
+            "STATS",
+            argument -> {
+              Mailbox.Reply reply = Mailbox.Reply.of(run.statistics().entries());
+              if (argument.equals("RESET")) {
+                run.statistics().reset();
+              }
+              return reply;
+            });
+    run.mailbox()
+        .on(
+            "REPORT",
+            unused -> {
+              run.statistics().report();
+              return Mailbox.Reply.of("Request processed.");
+            });
     this.log = log;
   }
 
   /** Returns the exit status. {@code console} is null in the background. */
   public static int run(
       Home home, GroupKind kind, GroupName name, Stage stage, @Nullable PrintStream console) {
-    Log log = new Log(home, kind + " " + name);
+    Log log = new Log(home, Group.title(kind, name));
     Groups groups = new Groups(home);
     if (console != null) {
       log.alsoTo(console);
@@ -86,7 +104,7 @@ public final class GroupProcess {
             + run.home()
             + ".");
     publish();
-    try (Chore ticker = Chore.start("status-file", TICK, this::publish)) {
+    try (Chore ticker = Chore.start("ticker", TICK, this::tick)) {
       stage.run(run);
       return end(null);
     } catch (IOException | RuntimeException | Error e) {
@@ -122,6 +140,16 @@ public final class GroupProcess {
       ended.countDown();
     }
     return exitStatus;
+  }
+
+  private void tick() {
+    publish();
+    run.statistics().tick(ZonedDateTime.now(ZoneId.systemDefault()));
+    try {
+      run.mailbox().serve();
+    } catch (IOException | UncheckedIOException e) {
+      // Whoever asked is told that no answer came.
+    }
   }
 
   private synchronized void publish() {

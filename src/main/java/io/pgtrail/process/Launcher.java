@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Groups;
@@ -28,6 +29,7 @@ public final class Launcher {
   /** The launch script names itself here, so that every process gets the same JVM settings. */
   private static final String SCRIPT_PROPERTY = "pgtrail.launcher";
 
+  private static final String KILLED = "killed";
   private static final Duration POLL = Duration.ofMillis(20);
   private static final Duration START_PATIENCE = Duration.ofMinutes(2);
 
@@ -41,7 +43,9 @@ public final class Launcher {
   }
 
   /** Does not wait. */
-  public Process spawn(GroupKind kind, GroupName name) throws IOException {
+  public Process spawn(Group group) throws IOException {
+    GroupKind kind = group.kind();
+    GroupName name = group.name();
     String script = System.getProperty(SCRIPT_PROPERTY);
     if (script == null) {
       throw new Fault(
@@ -72,7 +76,8 @@ public final class Launcher {
   }
 
   /** Returns once the group works, or waits for something that it names. Fails with its reason. */
-  public Observed awaitStart(GroupKind kind, GroupName name, Process process) throws IOException {
+  public Observed awaitStart(Group group, Process process) throws IOException {
+    GroupName name = group.name();
     Instant deadline = Instant.now().plus(START_PATIENCE);
     while (true) {
       boolean alive = process.isAlive();
@@ -80,7 +85,7 @@ public final class Launcher {
       Status status =
           seen.status() != null && seen.status().pid() == process.pid() ? seen.status() : null;
       if (!alive) {
-        return ended(kind + " " + name, name, seen, status);
+        return ended(group.title(), name, seen, status);
       }
       if (status != null && seen.isAlive() && (status.atEnd() || status.waitingFor() != null)) {
         return seen;
@@ -126,7 +131,7 @@ public final class Launcher {
       if (first == 0
           && status != null
           && status.pid() == pid.getAsLong()
-          && isSignalled(pid.getAsLong(), kill)) {
+          && isSignalled(name, status, kill)) {
         first = pid.getAsLong();
       }
       if (Instant.now().isAfter(deadline)) {
@@ -141,8 +146,20 @@ public final class Launcher {
     }
   }
 
-  private static boolean isSignalled(long pid, boolean kill) {
-    return ProcessHandle.of(pid)
+  /** Whether the group's last process was ended by KILL, which is no reason to start it again. */
+  public boolean wasKilled(GroupName name, Observed seen) throws IOException {
+    Path mark = home.processFile(name, KILLED);
+    return seen.status() != null
+        && Files.exists(mark)
+        && Files.readString(mark).equals(seen.status().startedAt().toString());
+  }
+
+  private boolean isSignalled(GroupName name, Status status, boolean kill) throws IOException {
+    if (kill) {
+      DurableFiles.replaceUnsynced(
+          home.processFile(name, KILLED), status.startedAt().toString().getBytes(UTF_8));
+    }
+    return ProcessHandle.of(status.pid())
         .map(process -> kill ? process.destroyForcibly() : process.destroy())
         .orElse(false);
   }

@@ -22,7 +22,6 @@ import java.time.format.DateTimeFormatter;
 import java.util.Locale;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.LoggerFactory;
 
 /**
  * Sends messages to ggserr.log, and those of a group's process to its report and to stderr as well.
@@ -39,8 +38,10 @@ public final class Log implements Notices {
   /** {@code component} names the writer in each line, as "EXTRACT E1". */
   public Log(Home home, String component) {
     this.component = component;
-    logger = (Logger) LoggerFactory.getLogger(home + " " + component);
-    logger.detachAndStopAllAppenders();
+    // A context of its own: a process may have several logs, and no library's chatter gets in.
+    LoggerContext context = new LoggerContext();
+    context.setMDCAdapter(new ch.qos.logback.classic.util.LogbackMDCAdapter());
+    logger = context.getLogger(component);
     logger.setLevel(Level.INFO);
     RollingFile shared = new RollingFile(home.errorLog());
     // One line an event, since monitors read this file by the line.

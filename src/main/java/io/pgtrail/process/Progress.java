@@ -19,6 +19,7 @@ public final class Progress {
   private @Nullable Instant completeThrough;
   private @Nullable Lsn lsn;
   private @Nullable TrailPosition position;
+  private List<TrailPosition> trailEnds = List.of();
   private boolean atEnd;
   private @Nullable String waitingFor;
   private List<String> warnings = List.of();
@@ -31,6 +32,7 @@ public final class Progress {
       completeThrough = earlier.completeThrough();
       lsn = earlier.lsn();
       position = earlier.position();
+      trailEnds = earlier.trailEnds();
       warnings = earlier.warnings();
     }
   }
@@ -69,6 +71,15 @@ public final class Progress {
     }
   }
 
+  public synchronized void trailEnds(List<TrailPosition> ends) {
+    trailEnds = ends;
+  }
+
+  /** For a group that was sent back. */
+  public synchronized void forgetCompleteness() {
+    completeThrough = null;
+  }
+
   public synchronized void atEnd(boolean nothingLeft) {
     atEnd = nothingLeft;
   }
@@ -99,6 +110,7 @@ public final class Progress {
         completeThrough,
         lsn,
         position,
+        trailEnds,
         atEnd,
         waitingFor,
         warnings,

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param checkpointAt when it last moved or confirmed its checkpoint
  * @param completeThrough it has dealt with all that the source committed before this, by our clock
  * @param position in the trail that it reads; null if it reads none
+ * @param trailEnds of a pump's trails, as they have acknowledged them
  * @param atEnd whether it has dealt with all that has reached it
  * @param waitingFor what keeps it from working
  * @param failure why it abended
@@ -33,6 +34,7 @@ public record Status(
     @Nullable Instant completeThrough,
     @Nullable Lsn lsn,
     @Nullable TrailPosition position,
+    List<TrailPosition> trailEnds,
     boolean atEnd,
     @Nullable String waitingFor,
     List<String> warnings,

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -18,20 +19,44 @@ public final class Tally {
   /** From which table to which; for a group that writes trails, {@code trail} says into which. */
   public record Flow(@Nullable String trail, TableName source, TableName target) {}
 
+  /** What is counted. The first three are in the order of {@link RowChange.Kind}. */
+  public enum Measure {
+    INSERTS,
+    UPDATES,
+    DELETES,
+    TRUNCATES,
+    DISCARDS
+  }
+
   /** Changes by kind. */
-  public record Counts(long inserts, long updates, long deletes, long truncates) {
-    public static final Counts NONE = new Counts(0, 0, 0, 0);
+  public record Counts(long inserts, long updates, long deletes, long truncates, long discards) {
+    public static final Counts NONE = of(measure -> 0);
+
+    private static Counts of(ToLongFunction<Measure> count) {
+      return new Counts(
+          count.applyAsLong(Measure.INSERTS),
+          count.applyAsLong(Measure.UPDATES),
+          count.applyAsLong(Measure.DELETES),
+          count.applyAsLong(Measure.TRUNCATES),
+          count.applyAsLong(Measure.DISCARDS));
+    }
+
+    public long get(Measure measure) {
+      return switch (measure) {
+        case INSERTS -> inserts;
+        case UPDATES -> updates;
+        case DELETES -> deletes;
+        case TRUNCATES -> truncates;
+        case DISCARDS -> discards;
+      };
+    }
 
     public Counts plus(Counts other) {
-      return new Counts(
-          inserts + other.inserts,
-          updates + other.updates,
-          deletes + other.deletes,
-          truncates + other.truncates);
+      return of(measure -> get(measure) + other.get(measure));
     }
 
     public Counts minus(Counts other) {
-      return plus(new Counts(-other.inserts, -other.updates, -other.deletes, -other.truncates));
+      return of(measure -> get(measure) - other.get(measure));
     }
 
     public long operations() {
@@ -39,16 +64,16 @@ public final class Tally {
     }
   }
 
+  private static final int MEASURES = Measure.values().length;
+
   private final Map<Flow, Counter> counters = new HashMap<>();
   private final List<Counter> touched = new ArrayList<>();
   private final Map<Flow, Counts> totals = new LinkedHashMap<>();
 
   /** Counts one flow's changes. */
   public final class Counter {
-    private static final int TRUNCATE = 3;
-
     private final Flow flow;
-    private final long[] pending = new long[TRUNCATE + 1];
+    private final long[] pending = new long[MEASURES];
     private boolean isTouched;
 
     private Counter(Flow flow) {
@@ -59,8 +84,8 @@ public final class Tally {
       add(kind.ordinal());
     }
 
-    public void countTruncate() {
-      add(TRUNCATE);
+    public void count(Measure measure) {
+      add(measure.ordinal());
     }
 
     private void add(int index) {
@@ -76,13 +101,22 @@ public final class Tally {
     return counters.computeIfAbsent(flow, Counter::new);
   }
 
-  public synchronized void commit() {
+  /** Takes what has been counted since the last commit, to {@link #commit(Map)} it later. */
+  public Map<Flow, Counts> takePending() {
+    Map<Flow, Counts> pending = new LinkedHashMap<>();
     for (Counter counter : touched) {
-      long[] pending = counter.pending;
-      totals.merge(
-          counter.flow, new Counts(pending[0], pending[1], pending[2], pending[3]), Counts::plus);
+      pending.put(counter.flow, Counts.of(measure -> counter.pending[measure.ordinal()]));
     }
     rollBack();
+    return pending;
+  }
+
+  public void commit() {
+    commit(takePending());
+  }
+
+  public synchronized void commit(Map<Flow, Counts> taken) {
+    taken.forEach((flow, counts) -> totals.merge(flow, counts, Counts::plus));
   }
 
   public void rollBack() {
@@ -95,5 +129,9 @@ public final class Tally {
 
   public synchronized Map<Flow, Counts> totals() {
     return new LinkedHashMap<>(totals);
+  }
+
+  synchronized long operations() {
+    return totals.values().stream().mapToLong(Counts::operations).sum();
   }
 }

@@ -10,6 +10,7 @@ import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.GroupRun;
 import java.io.IOException;
 
@@ -21,18 +22,19 @@ public final class Replicat {
   public static void run(GroupRun run) throws IOException {
     Home home = run.home();
     Group group = run.group();
-    ReplicatParameters parameters = parameters(home, group);
+    ReplicatParameters parameters = group.replicatParameters(home);
     run.report(parameters.common());
     Endpoint endpoint = Logins.resolve(home, parameters.common());
     CheckpointTable checkpoints = new CheckpointTable(requireNonNull(group.checkpointTable()));
-    Delivery.run(
-        run,
-        () -> PostgresSink.open(endpoint, checkpoints, parameters, run),
-        parameters.batchChanges());
-  }
-
-  public static ReplicatParameters parameters(Home home, Group group) throws IOException {
-    return ReplicatParameters.read(
-        home.parameterFile(group.parameterPath(home)), group.name().value());
+    try (DiscardFile discards = new DiscardFile(home, group, parameters.common().discards())) {
+      if (parameters.common().discards().purge()) {
+        discards.purge();
+      }
+      Delivery.run(
+          run,
+          () -> PostgresSink.open(endpoint, checkpoints, parameters, run),
+          discards,
+          parameters.batchChanges());
+    }
   }
 }

@@ -31,7 +31,8 @@ public final class Catalog {
 
   private static final String COLUMNS =
       """
-      SELECT attname, atttypid, atttypmod, attnotnull, attgenerated <> '' AS generated, attidentity = 'a' AS always_identity
+      SELECT attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '' AS has_default,
+        attgenerated <> '' AS generated, attidentity = 'a' AS always_identity
       FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
       """;
 
@@ -162,6 +163,7 @@ public final class Catalog {
         types.withModifier(type),
         type.oid() != declared,
         row.getBoolean("attnotnull"),
+        row.getBoolean("has_default"),
         row.getBoolean("generated"),
         row.getBoolean("always_identity"));
   }

@@ -37,6 +37,7 @@ public record TableDescription(
       String typeWithModifier,
       boolean isDomain,
       boolean notNull,
+      boolean hasDefault,
       boolean generated,
       boolean alwaysIdentity) {}
 

@@ -110,6 +110,12 @@ final class RecordCodec {
       seal(open(FILE_END, false));
     }
 
+    void opaque(int type, byte[] body) {
+      int start = open(type, false);
+      out.put(body);
+      seal(start);
+    }
+
     private void rowChange(RowChange change) {
       int table = number(change.table());
       Row before = change.before();

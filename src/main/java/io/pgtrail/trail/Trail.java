@@ -5,13 +5,42 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Names the files of one trail: {@code dirdat/aa} has {@code dirdat/aa000000000} and so on. */
 public record Trail(Path prefix) {
+  public static final int LAST_SEQUENCE = 999_999_999;
+
   private static final int DIGITS = 9;
+
+  private static final Pattern FILE = Pattern.compile("(.+)\\d{" + DIGITS + "}");
+  private static final Pattern END = Pattern.compile("\\.(.+)\\.end");
+
+  /** The trail that a file is named as one of; null if it is not. */
+  public static @Nullable Trail of(Path file) {
+    return named(file, FILE);
+  }
+
+  /** The trails in a directory that a writer has begun. */
+  public static List<Trail> in(Path directory) throws IOException {
+    try (Stream<Path> files = Files.list(directory)) {
+      return files.sorted().map(file -> named(file, END)).filter(Objects::nonNull).toList();
+    }
+  }
+
+  private static @Nullable Trail named(Path file, Pattern naming) {
+    Matcher name = naming.matcher(String.valueOf(file.getFileName()));
+    return name.matches() ? new Trail(file.resolveSibling(name.group(1))) : null;
+  }
+
+  /** The checkpoint of a trail that a pump fills. */
+  public Path checkpointFile() {
+    return companion("checkpoint");
+  }
 
   public Path file(int sequence) {
     String number = Integer.toString(sequence);
@@ -38,6 +67,7 @@ public record Trail(Path prefix) {
   /** Forgets how far an earlier trail of this name got, whose files are gone. */
   public void clearEnd() throws IOException {
     DurableFiles.delete(companion("end"));
+    DurableFiles.delete(checkpointFile());
   }
 
   /** "file dirdat/aa000000003, RBA 1200". */

@@ -25,7 +25,7 @@ public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
   private static final int VERSION = 1;
   private static final int FIXED_BYTES = 16;
 
-  TrailHeader next() {
+  public TrailHeader next() {
     return new TrailHeader(incarnation, sequence + 1, source);
   }
 

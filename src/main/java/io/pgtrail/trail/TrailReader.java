@@ -1,19 +1,11 @@
 package io.pgtrail.trail;
 
 import io.pgtrail.change.Event;
-import io.pgtrail.change.TableDefinition;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.BufferUnderflowException;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
 import java.util.UUID;
-import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,25 +16,19 @@ import org.jspecify.annotations.Nullable;
 public final class TrailReader implements Closeable {
   private final Trail trail;
   private final UUID incarnation;
-  private final Map<Integer, TableDefinition> latestByOid = new HashMap<>();
-  private final IntFunction<TableDefinition> tableByNumber = this::table;
+  private final EventDecoder decoder = new EventDecoder();
   private TransactionOrder order = new TransactionOrder();
   private TrailPosition durable;
   private RecordInput input;
 
-  /** By number. Only ever appended to or replaced, so that a mark needs no copy. */
-  private List<TableDefinition> tables = new ArrayList<>();
-
   /** A place between transactions to come back to, without a scan for table definitions. */
   public static final class Mark {
     private final TrailPosition position;
-    private final List<TableDefinition> tables;
-    private final int tableCount;
+    private final EventDecoder.Known tables;
 
-    private Mark(TrailPosition position, List<TableDefinition> tables) {
+    private Mark(TrailPosition position, EventDecoder.Known tables) {
       this.position = position;
       this.tables = tables;
-      this.tableCount = tables.size();
     }
   }
 
@@ -105,7 +91,7 @@ public final class TrailReader implements Closeable {
       byte[] record = input.next(limit());
       if (RecordCodec.type(record) == RecordCodec.FILE_END) {
         switchTo(sequence() + 1);
-        tables = new ArrayList<>();
+        decoder.forgetTables();
         continue;
       }
       Event event = decode(record, start);
@@ -131,7 +117,7 @@ public final class TrailReader implements Closeable {
   }
 
   public Mark mark() {
-    return new Mark(position(), tables);
+    return new Mark(position(), decoder.known());
   }
 
   public void reset(Mark mark) throws IOException {
@@ -139,7 +125,7 @@ public final class TrailReader implements Closeable {
       switchTo(mark.position.sequence());
     }
     input.seek(mark.position.rba());
-    tables = new ArrayList<>(mark.tables.subList(0, mark.tableCount));
+    decoder.restore(mark.tables);
     order = new TransactionOrder();
   }
 
@@ -175,38 +161,14 @@ public final class TrailReader implements Closeable {
   /** Null for a table definition, which is kept for the changes that follow. */
   private @Nullable Event decode(byte[] record, long rba) {
     try {
-      if (RecordCodec.type(record) == RecordCodec.TABLE) {
-        define(RecordCodec.body(record));
-        return null;
+      Event event = decoder.decode(record);
+      if (event != null) {
+        order.admit(event);
       }
-      Event event = RecordCodec.event(record, tableByNumber);
-      order.admit(event);
       return event;
-    } catch (BufferUnderflowException e) {
-      throw TrailFaults.corrupt(input.file(), rba, "the record is shorter than its content");
     } catch (IllegalArgumentException e) {
       throw TrailFaults.corrupt(input.file(), rba, String.valueOf(e.getMessage()));
     }
-  }
-
-  private void define(ByteBuffer body) {
-    int number = Fields.varint(body);
-    if (number == 0) {
-      tables = new ArrayList<>();
-    } else if (number != tables.size()) {
-      throw new IllegalArgumentException("table number " + number + " is out of turn");
-    }
-    // Equal definitions become one object, which makes every later comparison trivial.
-    TableDefinition table = RecordCodec.table(body);
-    tables.add(
-        latestByOid.merge(table.oid(), table, (known, read) -> known.equals(read) ? known : read));
-  }
-
-  private TableDefinition table(int number) {
-    if (number >= tables.size()) {
-      throw new IllegalArgumentException("table number " + number + " is not defined");
-    }
-    return tables.get(number);
   }
 
   @Override

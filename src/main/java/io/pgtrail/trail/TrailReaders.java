@@ -5,6 +5,11 @@ import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.disk.TwinRecordFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.TreeMap;
 
 /**
  * Who reads a trail, and how far each has got for good. The record lies beside the trail, so that a
@@ -30,6 +35,22 @@ public final class TrailReaders {
   public static TrailPosition position(Trail trail, String reader) throws IOException {
     ByteBuffer in = TwinRecordFile.read(trail.companion(PURPOSE + reader), MAGIC);
     return in == null ? TrailPosition.START : Fields.position(in);
+  }
+
+  /** Every reader of the trail, by name. */
+  public static Map<String, TrailPosition> all(Trail trail) throws IOException {
+    String start = String.valueOf(trail.companion(PURPOSE).getFileName());
+    Map<String, TrailPosition> readers = new TreeMap<>();
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(trail.directory())) {
+      for (Path file : files) {
+        String name = String.valueOf(file.getFileName());
+        if (name.startsWith(start)) {
+          readers.put(
+              name.substring(start.length()), position(trail, name.substring(start.length())));
+        }
+      }
+    }
+    return readers;
   }
 
   public static void remove(Trail trail, String reader) throws IOException {

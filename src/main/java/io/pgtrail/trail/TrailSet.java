@@ -36,7 +36,7 @@ public final class TrailSet implements Closeable {
   public static final int MOST_TRAILS = 128;
 
   /** A trail to write. */
-  public record Output(Trail trail, UUID incarnation, long maxFileBytes) {}
+  public record Output(Trail trail, UUID incarnation, long maxFileBytes, int firstSequence) {}
 
   private final List<Output> outputs;
   private final List<TrailWriter> writers = new ArrayList<>();
@@ -148,8 +148,9 @@ public final class TrailSet implements Closeable {
     writers.get(output).append(event);
   }
 
-  public boolean inTransaction(int output) {
-    return writers.get(output).inTransaction();
+  /** Has each trail begin a new file at its next transaction or heartbeat. */
+  public void rollOver() {
+    writers.forEach(TrailWriter::rollOver);
   }
 
   /**

@@ -35,6 +35,7 @@ final class TrailWriter implements Closeable {
   private FileChannel channel;
   private long writtenBytes;
   private boolean fileHasRecords;
+  private boolean rollsOver;
   private TrailPosition boundary;
   private TrailPosition synced;
 
@@ -53,7 +54,7 @@ final class TrailWriter implements Closeable {
   /** Begins a trail that no checkpoint knows yet. */
   static TrailWriter create(TrailSet.Output output, SourceId source) throws IOException {
     Trail trail = output.trail();
-    TrailHeader header = new TrailHeader(output.incarnation(), 0, source);
+    TrailHeader header = new TrailHeader(output.incarnation(), output.firstSequence(), source);
     byte[] encoded = header.encode();
     for (int sequence : trail.sequences()) {
       // A crash just after an earlier attempt leaves this very header, and nothing else.
@@ -65,7 +66,7 @@ final class TrailWriter implements Closeable {
             "Restore the checkpoint in dirchk if it was lost. Otherwise move the old files away, or use another trail name.");
       }
     }
-    DurableFiles.publish(trail.file(0), encoded);
+    DurableFiles.publish(trail.file(header.sequence()), encoded);
     return new TrailWriter(trail, output.maxFileBytes(), header, encoded.length);
   }
 
@@ -105,6 +106,9 @@ final class TrailWriter implements Closeable {
   }
 
   void append(Event event) throws IOException {
+    if (rollsOver && !order.inTransaction()) {
+      nextFile();
+    }
     order.admit(event);
     int start = buffer.size();
     encoder.encode(event);
@@ -123,8 +127,8 @@ final class TrailWriter implements Closeable {
     }
   }
 
-  boolean inTransaction() {
-    return order.inTransaction();
+  void rollOver() {
+    rollsOver = true;
   }
 
   /** Puts all whole transactions on disk, and returns where the last one ends. */
@@ -148,6 +152,7 @@ final class TrailWriter implements Closeable {
     channel = FileChannel.open(trail.file(header.sequence()), StandardOpenOption.WRITE);
     writtenBytes = encoded.length;
     fileHasRecords = false;
+    rollsOver = false;
     encoder = new RecordCodec.Encoder(buffer);
   }
 

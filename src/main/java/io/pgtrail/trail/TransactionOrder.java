@@ -8,8 +8,21 @@ final class TransactionOrder {
   private boolean inTransaction;
   private Lsn reached = Lsn.ZERO;
 
+  private boolean midstream;
+
+  /** For a stream that is joined at an unknown place, which its first event then tells. */
+  static TransactionOrder midstream() {
+    TransactionOrder order = new TransactionOrder();
+    order.midstream = true;
+    return order;
+  }
+
   /** Throws if the event cannot come next. */
   void admit(Event event) {
+    if (midstream) {
+      inTransaction = !(event instanceof Event.Begin || event instanceof Event.Heartbeat);
+      midstream = false;
+    }
     if (event instanceof Event.Begin begin) {
       require(!inTransaction, "a transaction begins inside another");
       reach(begin.commitLsn());

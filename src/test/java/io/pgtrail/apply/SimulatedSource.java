@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 final class SimulatedSource {
   static final int KEYS = 12;
 
-  private static final int TAGS = 14;
+  private static final int TAGS = 12;
 
   final List<TrailRecord> changes = new ArrayList<>();
 
@@ -85,7 +85,7 @@ final class SimulatedSource {
       return;
     }
     String[] next = {
-      dice < 6 ? freeKey() : old[0], random.nextInt(3) == 0 ? freeTag() : old[1], old[2], old[3]
+      dice < 6 ? freeKey() : old[0], random.nextBoolean() ? freeTag() : old[1], old[2], old[3]
     };
     String[] sent = next.clone();
     for (int large = 2; large <= 3; large++) {

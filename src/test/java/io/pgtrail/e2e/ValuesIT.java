@@ -48,7 +48,7 @@ class ValuesIT extends PipelineTestBase {
         """
         INSERT INTO keyed SELECT 9007199254740990 + g, 'NaN', 1.5, '-0', 0.1, 'a', B'101', E'\\t\\n\\r \\\\N \\\\. ü 🙂', '\\x005cff', '{"b": 1,  "b": 2}', 'null',
           '[0:1]={NULL,"NULL"}', '{(1,1),(0,0);(3,3),(2,2)}', '2025-03-30 02:30', '0044-03-15 BC', '24:00+02', '-1 day -2 hours', '{low,"so \\"so\\""}',
-          ROW(NULL, NULL), 'abcd', 'empty', '10.0.0.1', 'a:1', -12.34, 'keyed', gen_random_uuid(), 'x', true, '(1,2)' FROM generate_series(1, 20) g;
+          ROW(NULL, NULL)::pair, 'abcd', 'empty', '10.0.0.1', 'a:1', -12.34, 'keyed', gen_random_uuid(), 'x', true, '(1,2)' FROM generate_series(1, 20) g;
         INSERT INTO keyed (id, n, f, s, b, tz) SELECT g, 1e400, pi() / g, '', '', 'infinity' FROM generate_series(1, 20) g;
         INSERT INTO keyless TABLE keyed
         """);

@@ -3,6 +3,7 @@ package io.pgtrail.support;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pgtrail.cli.Output;
+import io.pgtrail.cli.Prompts;
 import io.pgtrail.cli.Session;
 import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.home.Home;
@@ -72,7 +73,7 @@ public final class Installation implements AutoCloseable {
   public Ran attempt(String commands) {
     ByteArrayOutputStream printed = new ByteArrayOutputStream();
     Session session =
-        new Session(home, Output.text(new PrintStream(printed, true, UTF_8)), () -> null);
+        new Session(home, Output.text(new PrintStream(printed, true, UTF_8)), Prompts.NONE);
     session.runAll(commands.lines().iterator());
     return new Ran(session.hasFailed() ? 1 : 0, printed.toString(UTF_8));
   }
@@ -94,12 +95,22 @@ public final class Installation implements AutoCloseable {
 
   /** Runs a group in the foreground, as a service manager would, unless it runs already. */
   public void start(String kind, String group) {
+    startAs(group, kind, group);
+  }
+
+  /** It then goes by the name mgr. */
+  public void startManager() {
+    startAs("mgr", "manager");
+  }
+
+  /** Runs the launch script in the background, under a name for the methods here. */
+  public void startAs(String group, String... arguments) {
     foreground.computeIfAbsent(
         group,
         unused ->
             Scratch.unchecked(
                 () ->
-                    command(kind, group)
+                    command(arguments)
                         .redirectErrorStream(true)
                         .redirectOutput(path(group + ".stderr").toFile())
                         .start()));

@@ -67,7 +67,7 @@ record SampleTrail(Path directory, long maxFileBytes) {
         SOURCE,
         new Lsn(50),
         1,
-        List.of(new TrailSet.Output(trail(), INCARNATION, maxFileBytes)),
+        List.of(new TrailSet.Output(trail(), INCARNATION, maxFileBytes, 0)),
         (code, text) -> {});
   }
 

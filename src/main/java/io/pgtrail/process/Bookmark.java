@@ -1,10 +1,7 @@
-package io.pgtrail.delivery;
-
-import static java.util.Objects.requireNonNull;
+package io.pgtrail.process;
 
 import io.pgtrail.home.Group;
 import io.pgtrail.home.Home;
-import io.pgtrail.process.Every;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReaders;
@@ -12,18 +9,21 @@ import java.io.IOException;
 import java.time.Duration;
 
 /**
- * A group's entry among its trail's readers. It follows the sink's checkpoint at a distance, and so
- * tells a purge what is no longer needed without asking the target.
+ * A group's entry among its trail's readers. It follows the group's checkpoint at a distance, and
+ * so tells a purge what is no longer needed without asking a target.
  */
 public final class Bookmark {
   private static final Duration INTERVAL = Duration.ofSeconds(5);
+
+  /** Within the first file's header, so as early as the start, and yet not the start. */
+  private static final TrailPosition BACK_AT_START = new TrailPosition(0, 1);
 
   private final Trail trail;
   private final String reader;
   private final Every due = new Every(INTERVAL);
 
   public Bookmark(Home home, Group group) {
-    trail = home.trail(requireNonNull(group.input()));
+    trail = group.inputTrail(home);
     // With the time of its adding, since groups of several homes may share a name and a trail.
     reader = group.name() + "." + Long.toString(group.added().toEpochMilli(), Character.MAX_RADIX);
   }
@@ -32,19 +32,30 @@ public final class Bookmark {
     return TrailReaders.position(trail, reader);
   }
 
+  /** Whether the group has ever got anywhere. */
   public boolean hasMoved() throws IOException {
     return !position().equals(TrailPosition.START);
   }
 
   /** At a limited rate. */
-  void move(TrailPosition committed) throws IOException {
+  public void move(TrailPosition committed) throws IOException {
     if (due.isDue()) {
       moveNow(committed);
     }
   }
 
   public void moveNow(TrailPosition committed) throws IOException {
-    TrailReaders.record(trail, reader, committed);
+    TrailReaders.record(
+        trail,
+        reader,
+        committed.equals(TrailPosition.START) && hasMoved() ? BACK_AT_START : committed);
+  }
+
+  /** Goes back if need be, so that no purge takes this position. */
+  public void keep(TrailPosition position) throws IOException {
+    if (position.isBefore(position())) {
+      moveNow(position);
+    }
   }
 
   public void remove() throws IOException {

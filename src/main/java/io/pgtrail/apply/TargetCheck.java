@@ -1,0 +1,117 @@
+package io.pgtrail.apply;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Findings;
+import io.pgtrail.home.Group;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.TableDescription;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.List;
+
+/**
+ * CHECK REPLICAT: plans each table as a Replicat would at its first change, and changes nothing.
+ */
+public final class TargetCheck {
+  private static final List<String> PRIVILEGES =
+      List.of("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE");
+
+  private final ApplySession session;
+  private final Planner planner;
+  private final Findings findings;
+
+  private TargetCheck(ApplySession session, TableMap map, Findings findings) {
+    this.session = session;
+    this.planner = new Planner(map, session);
+    this.findings = findings;
+  }
+
+  public static void run(
+      Group group,
+      ReplicatParameters parameters,
+      Endpoint endpoint,
+      TableMap map,
+      Collection<TableDefinition> tables,
+      Findings findings)
+      throws IOException {
+    try {
+      ApplySession session = ApplySession.open(endpoint, group.name());
+      try (Connection connection = session.connection()) {
+        findings.attempt(
+            () ->
+                new CheckpointTable(requireNonNull(group.checkpointTable()))
+                    .require(connection, endpoint));
+        TargetCheck check = new TargetCheck(session, map, findings);
+        check.planner.missingNamedTargets(parameters.maps()).forEach(findings::error);
+        for (TableDefinition table : tables) {
+          findings.attempt(() -> check.table(table));
+        }
+      }
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "check the target");
+    }
+  }
+
+  private void table(TableDefinition source) throws SQLException {
+    List<Planner.Planned> all = planner.plan(source);
+    if (all.isEmpty()) {
+      findings.note(Code.TABLE_MAPPED, "No MAP takes " + source.name() + ".");
+    }
+    for (Planner.Planned planned : all) {
+      TablePlan plan = planned.plan();
+      TableName target = plan.target().name();
+      List<String> supplied = plan.written().stream().map(field -> field.column().name()).toList();
+      List<String> grants =
+          new Catalog(session.connection()).missingGrants(target, PRIVILEGES, supplied);
+      if (!grants.isEmpty()) {
+        findings.error(
+            SqlFaults.rightMissing(
+                "Role "
+                    + session.endpoint().role()
+                    + " may not apply all changes to "
+                    + target
+                    + ".",
+                session.endpoint(),
+                String.join(" ", grants)));
+      }
+      for (TableDescription.ColumnDescription column : plan.target().columns().values()) {
+        if (column.notNull() && !column.hasDefault() && !supplied.contains(column.name())) {
+          String name = Identifiers.display(column.name());
+          findings.error(
+              new Fault(
+                  Code.ROW_REFUSED,
+                  "Column "
+                      + name
+                      + " of "
+                      + target
+                      + " is NOT NULL, and gets no value from "
+                      + source.name()
+                      + ".",
+                  "Run ALTER TABLE "
+                      + target
+                      + " ALTER "
+                      + name
+                      + " SET DEFAULT ...; or DROP NOT NULL."));
+        }
+      }
+      if (plan.lookup() != TablePlan.Lookup.UNIQUE_KEY) {
+        findings.warning(
+            Code.TABLE_MAPPED,
+            "Updates and deletes of " + target + " will be slow. " + plan.describeLookup(),
+            "If it has a key, run ALTER TABLE " + target + " ADD PRIMARY KEY (...);");
+      }
+    }
+  }
+}

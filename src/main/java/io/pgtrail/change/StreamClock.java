@@ -1,0 +1,41 @@
+package io.pgtrail.change;
+
+import java.time.Duration;
+import java.time.Instant;
+
+/** Follows a stream's events, and tells how much of the source's history has passed. */
+public final class StreamClock {
+  private Lsn lsn;
+  private Instant sourceTime = Instant.EPOCH;
+  private Duration clockDifference = Duration.ZERO;
+
+  public StreamClock(Lsn reached) {
+    lsn = reached;
+  }
+
+  public void advance(Event event) {
+    if (event instanceof Event.Begin begin) {
+      sourceTime = begin.commitTime();
+    } else if (event instanceof Event.Commit commit) {
+      lsn = commit.endLsn();
+    } else if (event instanceof Event.Heartbeat heartbeat) {
+      lsn = heartbeat.lsn();
+      sourceTime = heartbeat.sourceTime();
+      clockDifference = Duration.between(sourceTime, heartbeat.captureTime());
+    }
+  }
+
+  public void rewind(Lsn reached) {
+    lsn = reached;
+  }
+
+  /** All that committed before this has passed. */
+  public Lsn lsn() {
+    return lsn;
+  }
+
+  /** The same as a time, by the clock of the Extract. */
+  public Instant completeThrough() {
+    return sourceTime.plus(clockDifference);
+  }
+}

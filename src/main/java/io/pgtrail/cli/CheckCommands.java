@@ -1,0 +1,83 @@
+package io.pgtrail.cli;
+
+import io.pgtrail.admin.GroupSelector;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Findings;
+import io.pgtrail.params.NamePattern;
+import io.pgtrail.params.Words;
+import java.io.IOException;
+import java.util.List;
+
+/** Finding what is wrong before a start does. */
+final class CheckCommands {
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "CHECK PARAMS",
+              "{name | MGR | GLOBALS}",
+              "Reads a parameter file without any server, and lists every error with its line.",
+              CheckCommands::parameters),
+          new Command(
+              "CHECK",
+              Arguments.GROUPS,
+              "Checks the parameters and then the servers: settings, rights, publications, replica identities, target columns, a pump's pairing, and what will not be replicated. Each finding has its remedy. It changes nothing.",
+              CheckCommands::groups));
+
+  private CheckCommands() {}
+
+  private static void parameters(Words words, Session session) throws IOException {
+    String name = words.word("a group's name");
+    words.end();
+    if (NamePattern.glob(name).exact() == null) {
+      session.forEach(
+          new GroupSelector(null, List.of(name)),
+          group ->
+              show(
+                  group.title(),
+                  session.admin().checks().parameters(group.name().value()),
+                  session));
+    } else {
+      show(
+          session.home().shorten(session.admin().files().parameterPath(name)),
+          session.admin().checks().parameters(name),
+          session);
+    }
+  }
+
+  private static void groups(Words words, Session session) throws IOException {
+    GroupSelector groups = Arguments.groups(words);
+    words.end();
+    session.forEach(
+        groups, group -> show(group.title(), session.admin().checks().group(group), session));
+  }
+
+  /** Fails if any finding is an error. */
+  static void show(String subject, Findings findings, Session session) {
+    for (Findings.Finding finding : findings.all()) {
+      session
+          .output()
+          .show(
+              finding,
+              Output.message(
+                  finding.severity(),
+                  finding.code(),
+                  (finding.problem() + "\n" + finding.remedy()).strip()));
+    }
+    long warnings = findings.count(Code.Severity.WARNING);
+    if (findings.count(Code.Severity.ERROR) > 0) {
+      throw new Fault(
+          Code.CHECK_FAILED,
+          subject + " did not pass the check.",
+          "Mend the errors above, and check again.");
+    }
+    session
+        .output()
+        .say(
+            subject
+                + " passed the check"
+                + (warnings == 0
+                    ? "."
+                    : ", with " + warnings + (warnings == 1 ? " warning." : " warnings.")));
+  }
+}

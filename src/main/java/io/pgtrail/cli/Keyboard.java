@@ -1,0 +1,104 @@
+package io.pgtrail.cli;
+
+import io.pgtrail.process.Release;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.Iterator;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jline.reader.EndOfFileException;
+import org.jline.reader.LineReader;
+import org.jline.reader.LineReaderBuilder;
+import org.jline.reader.UserInterruptException;
+import org.jline.reader.impl.DefaultParser;
+import org.jline.reader.impl.history.DefaultHistory;
+import org.jspecify.annotations.Nullable;
+
+/** A terminal with line editing, completion, and a history that never holds a secret. */
+public final class Keyboard implements Prompts {
+  /** The launch script sets it, as Java cannot tell for certain. */
+  private static final String IS_TERMINAL = "pgtrail.terminal";
+
+  private final LineReaderBuilder builder;
+  private @Nullable LineReader reader;
+
+  private Keyboard() {
+    builder =
+        LineReaderBuilder.builder()
+            .appName("pgtrail")
+            .parser(new DefaultParser().escapeChars(null).quoteChars(new char[0]))
+            .option(LineReader.Option.CASE_INSENSITIVE, true)
+            .option(LineReader.Option.DISABLE_EVENT_EXPANSION, true);
+  }
+
+  /** Null off a terminal. */
+  public static @Nullable Keyboard ifPresent() {
+    return Boolean.getBoolean(IS_TERMINAL) ? new Keyboard() : null;
+  }
+
+  /** The lines that the operator types for a session, until Ctrl-D. */
+  public Iterator<String> commands(Session session) {
+    builder
+        .completer(new Completion(session))
+        .history(
+            new DefaultHistory() {
+              @Override
+              public void add(Instant time, String line) {
+                if (Session.isFitForHistory(line)) {
+                  super.add(time, line);
+                }
+              }
+            });
+    Path directory = session.home().resolve("dirpcs");
+    if (Files.isWritable(directory)) {
+      builder.variable(LineReader.HISTORY_FILE, directory.resolve("history"));
+    }
+    session
+        .output()
+        .say(
+            "pgtrail "
+                + Release.version()
+                + " in "
+                + session.home()
+                + ". HELP lists the commands, and Tab completes them.");
+    return lines(session::prompt);
+  }
+
+  Iterator<String> lines(Supplier<String> prompt) {
+    return Stream.generate(() -> read(prompt.get(), null))
+        .takeWhile(Optional::isPresent)
+        .map(Optional::get)
+        .iterator();
+  }
+
+  /** Ctrl-C gives an empty line. */
+  private Optional<String> read(String prompt, @Nullable Character mask) {
+    if (reader == null) {
+      reader = builder.build();
+    }
+    try {
+      return Optional.of(reader.readLine(prompt.replace("%", "%%"), mask));
+    } catch (UserInterruptException e) {
+      return Optional.of("");
+    } catch (EndOfFileException e) {
+      return Optional.empty();
+    }
+  }
+
+  @Override
+  public boolean isTerminal() {
+    return true;
+  }
+
+  @Override
+  public @Nullable String password() {
+    return read("Password: ", '\0').filter(typed -> !typed.isEmpty()).orElse(null);
+  }
+
+  @Override
+  public boolean agrees(String question) {
+    return read(question + " (y/n) ", null).orElse("").strip().matches("(?i)y(es)?");
+  }
+}

@@ -1,0 +1,80 @@
+package io.pgtrail.cli;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.admin.TrailBrowser;
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.TableName;
+import io.pgtrail.trail.TrailHeader;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The shapes of logdump's output. */
+final class LogdumpText {
+  private LogdumpText() {}
+
+  /** {@code mostCharacters} bounds each value. */
+  static String entry(TrailBrowser.Entry entry, boolean withValues, int mostCharacters) {
+    String line =
+        InfoText.format(
+                "%-26s %-10s Len %6d Seq %d RBA %d  LSN %s  %s",
+                entry.time() == null ? "-" : InfoText.preciseTime(entry.time()),
+                entry.type(),
+                entry.length(),
+                entry.sequence(),
+                entry.rba(),
+                requireNonNullElse(entry.lsn(), "-"),
+                entry.tables().stream().map(TableName::toString).collect(joining(", ")))
+            .stripTrailing();
+    return withValues
+        ? line
+            + values("before", entry.before(), mostCharacters)
+            + values("after", entry.after(), mostCharacters)
+        : line;
+  }
+
+  private static String values(
+      String image, @Nullable Map<String, @Nullable String> values, int mostCharacters) {
+    StringBuilder text = new StringBuilder();
+    if (values != null) {
+      values.forEach(
+          (column, value) ->
+              text.append(
+                  InfoText.format(
+                      "\n    %-6s %s = %s",
+                      image,
+                      Identifiers.display(column),
+                      value == null
+                          ? "NULL"
+                          : "'"
+                              + value
+                                  .substring(0, Math.min(mostCharacters, value.length()))
+                                  .replace("\n", "\\n")
+                              + (value.length() > mostCharacters ? "'..." : "'"))));
+    }
+    return text.toString();
+  }
+
+  static String count(TrailBrowser.Count count) {
+    StringBuilder text =
+        new StringBuilder(InfoText.format("%d records, %d bytes", count.records(), count.bytes()))
+            .append(byType(count.types()));
+    count.tables().forEach((table, types) -> text.append("\n").append(table).append(byType(types)));
+    return text.toString();
+  }
+
+  private static String byType(Map<String, Long> types) {
+    return types.entrySet().stream()
+        .map(type -> InfoText.format("\n    %-12s %12d", type.getKey(), type.getValue()))
+        .collect(joining());
+  }
+
+  static String header(TrailHeader header) {
+    return String.join(
+        "\n",
+        InfoText.labelled("Sequence", header.sequence()),
+        InfoText.labelled("Incarnation", header.incarnation()),
+        InfoText.labelled("Source", header.source()));
+  }
+}

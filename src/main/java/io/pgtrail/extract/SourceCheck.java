@@ -1,0 +1,194 @@
+package io.pgtrail.extract;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Findings;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.Unreplicated;
+import io.pgtrail.trail.WriteCheckpoint;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * CHECK EXTRACT: tries all that a start would, lists what will not be replicated, and changes
+ * nothing.
+ */
+public final class SourceCheck {
+  private final Home home;
+  private final GroupName group;
+  private final ExtractParameters parameters;
+  private final Endpoint endpoint;
+  private final Findings findings;
+
+  public SourceCheck(
+      Home home,
+      GroupName group,
+      ExtractParameters parameters,
+      Endpoint endpoint,
+      Findings findings) {
+    this.home = home;
+    this.group = group;
+    this.parameters = parameters;
+    this.endpoint = endpoint;
+    this.findings = findings;
+  }
+
+  public void run(Connection connection) throws SQLException, IOException {
+    Registration registration = Registration.read(home, group);
+    if (findings.attempt(() -> SourceReadiness.require(connection, endpoint))) {
+      findings.attempt(() -> slot(connection, registration));
+    }
+    SourceReadiness.risks(connection).forEach(findings::warning);
+    TableSurvey survey =
+        new TableSurvey(
+            SourceTable.all(connection),
+            new Selection(parameters, endpoint.database(), home.globals().schema()),
+            endpoint.database());
+    if (parameters.publications().isEmpty()) {
+      ownPublications(connection, survey, registration);
+    } else {
+      findings.attempt(() -> namedPublications(connection, survey));
+    }
+    for (TableSurvey.Finding finding : survey.findings()) {
+      if (finding.named() || finding.fault().code() == Code.NO_REPLICA_IDENTITY) {
+        findings.error(finding.fault());
+      } else {
+        findings.warning(finding.fault());
+      }
+    }
+    notReplicated(connection, survey);
+  }
+
+  private void slot(Connection connection, @Nullable Registration registration)
+      throws SQLException, IOException {
+    try (ReplicationConnection replication =
+        ReplicationConnection.open(endpoint, "check " + group)) {
+      Lsn start = registration == null ? null : registration.consistentPoint();
+      if (registration == null || start == null) {
+        if (Sql.holds(
+            connection,
+            "SELECT count(*) >= current_setting('max_replication_slots')::int FROM pg_replication_slots")) {
+          throw Registrar.noFreeSlot(endpoint);
+        }
+        return;
+      }
+      // The slot first: a running Extract moves both, and its checkpoint always leads.
+      Optional<Slot> slot = Slot.find(connection, registration.slot());
+      WriteCheckpoint checkpoint =
+          requireNonNullElse(
+              WriteCheckpoint.read(Registration.checkpointFile(home, group)),
+              new WriteCheckpoint(0, start, registration.timeline(), Map.of(), null));
+      SourceHistory history = new SourceHistory(group, endpoint, registration, checkpoint);
+      history.requireSameHistory(replication);
+      String retention =
+          WalRetention.warning(history.requireUsable(slot), parameters.walWarningBytes());
+      if (retention != null) {
+        findings.warning(Code.WAL_RETAINED, retention, "");
+      }
+    }
+  }
+
+  private void ownPublications(
+      Connection connection, TableSurvey survey, @Nullable Registration registration)
+      throws SQLException {
+    if (registration == null
+        && !Sql.holds(connection, "SELECT has_database_privilege(current_database(), 'CREATE')")) {
+      findings.error(
+          SqlFaults.rightMissing(
+              "Role " + endpoint.role() + " may not create publications.",
+              endpoint,
+              OwnPublications.grant(endpoint)));
+    }
+    Set<Integer> members =
+        registration == null
+            ? Set.of()
+            : new OwnPublications(registration, endpoint).members(connection).keySet();
+    Set<String> actsAs =
+        Set.copyOf(
+            Sql.strings(
+                connection, "SELECT rolname FROM pg_roles WHERE pg_has_role(oid, 'USAGE')"));
+    Set<String> told = new HashSet<>();
+    for (SourceTable table : survey.withIdentity(survey.selected())) {
+      if (!members.contains(table.oid())
+          && !actsAs.contains(table.owner())
+          && told.add(table.owner())) {
+        findings.error(table.notOwned(endpoint, "publish it"));
+      }
+    }
+    findings.note(
+        Code.SERVER_RISK,
+        "While a table is published, it cannot be made UNLOGGED; and if its key is dropped, its updates and deletes fail until ADD TRANDATA is run for it.");
+  }
+
+  private void namedPublications(Connection connection, TableSurvey survey) throws SQLException {
+    List<String> publications =
+        NamedPublications.resolve(connection, endpoint, parameters.publications());
+    for (SourceTable table :
+        survey.publishedBy(publications, NamedPublications.members(connection, publications))) {
+      String refusal =
+          !table.hasIdentity()
+              ? ""
+              : Sql.inTransaction(
+                  connection,
+                  () -> {
+                    String why = table.whyWritesWouldFail(connection);
+                    connection.rollback();
+                    return requireNonNullElse(why, "");
+                  });
+      if (!refusal.isEmpty()) {
+        findings.error(
+            new Fault(
+                Code.NO_REPLICA_IDENTITY,
+                "The application's writes to "
+                    + table.name()
+                    + " fail, since a publication's row filter or column list does not fit its replica identity: "
+                    + refusal
+                    + ".",
+                "Make a unique index that has the filter's columns its identity (ALTER TABLE "
+                    + table.name()
+                    + " REPLICA IDENTITY USING INDEX ...), and keep that index's columns in the list."));
+      }
+    }
+    for (String partial :
+        Sql.strings(
+            connection,
+            """
+        SELECT format('%I leaves out %s', pubname, concat_ws(', ', CASE WHEN NOT pubinsert THEN 'inserts' END, CASE WHEN NOT pubupdate THEN 'updates' END,
+          CASE WHEN NOT pubdelete THEN 'deletes' END, CASE WHEN NOT pubtruncate THEN 'truncates' END))
+        FROM pg_publication WHERE pubname::text = ANY (?) AND NOT (pubinsert AND pubupdate AND pubdelete AND pubtruncate)
+        """,
+            (Object) publications.toArray(String[]::new))) {
+      findings.warning(
+          Code.NOT_REPLICATED,
+          "Publication " + partial + ".",
+          "If that is not meant: ALTER PUBLICATION ... SET (publish = 'insert, update, delete, truncate');");
+    }
+  }
+
+  private void notReplicated(Connection connection, TableSurvey survey) throws SQLException {
+    Unreplicated.in(
+            connection,
+            survey.selected().stream().map(table -> table.name().schema()).collect(toSet()))
+        .forEach(findings::warning);
+  }
+}

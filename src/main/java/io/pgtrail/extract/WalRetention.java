@@ -1,0 +1,48 @@
+package io.pgtrail.extract;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.postgres.Slot;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Warns as a slot keeps more and more WAL: at a threshold, and again each time that doubles. */
+public final class WalRetention {
+  private final long thresholdBytes;
+  private long toldBytes;
+
+  WalRetention(long thresholdBytes) {
+    this.thresholdBytes = thresholdBytes;
+  }
+
+  /** What to say of the slot as it is; null if it keeps little. */
+  public static @Nullable String warning(Slot slot, long thresholdBytes) {
+    long spare = slot.spareBytes();
+    if (slot.retainedBytes() < thresholdBytes && slot.retainedBytes() <= spare) {
+      return null;
+    }
+    return "Slot "
+        + slot.name()
+        + " retains "
+        + (slot.retainedBytes() >> 20)
+        + " MB of WAL on the source"
+        + (spare == Long.MAX_VALUE
+            ? ""
+            : ", and is lost after " + (spare >> 20) + " MB more (max_slot_wal_keep_size)")
+        + ". The cause is a stopped or lagging Extract, or a long transaction there; SEND EXTRACT ... SHOWTRANS lists those.";
+  }
+
+  /** Returns the standing warnings. */
+  List<String> check(Slot slot, Notices notices) {
+    String warning = warning(slot, thresholdBytes);
+    if (warning == null) {
+      toldBytes = 0;
+      return List.of();
+    }
+    if (slot.retainedBytes() >= 2 * toldBytes) {
+      toldBytes = slot.retainedBytes();
+      notices.tell(Code.WAL_RETAINED, warning);
+    }
+    return List.of(warning);
+  }
+}

@@ -1,0 +1,104 @@
+package io.pgtrail.manager;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.ManagerParameters;
+import io.pgtrail.process.Chore;
+import io.pgtrail.process.Every;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Mailbox;
+import io.pgtrail.pump.Listener;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
+/**
+ * Runs a home's standing jobs. It stores nothing: groups are processes of their own, found by their
+ * locks, so they outlive it and a new Manager carries on with them. A job that fails is reported
+ * and tried again, and ends no other.
+ */
+public final class Manager {
+  private static final Duration ROUND = Duration.ofMillis(500);
+
+  private final GroupRun run;
+  private final Map<String, String> setbacks = new ConcurrentHashMap<>();
+
+  private Manager(GroupRun run) {
+    this.run = run;
+  }
+
+  /** Returns at a stop. */
+  public static void run(GroupRun run) throws IOException {
+    ManagerParameters parameters = parameters(run.home());
+    run.report(
+        run.home().shorten(run.home().parameterPath(GroupName.MANAGER)), parameters.transcript());
+    new Manager(run).manage(parameters);
+  }
+
+  /** The file is optional. */
+  public static ManagerParameters parameters(Home home) throws IOException {
+    Path file = home.parameterPath(GroupName.MANAGER);
+    return Files.exists(file)
+        ? ManagerParameters.read(home.parameterFile(file))
+        : ManagerParameters.defaults();
+  }
+
+  private void manage(ManagerParameters parameters) throws IOException {
+    Supervisor supervisor = new Supervisor(run, parameters);
+    Purger purger = new Purger(run.home(), parameters.purges(), run.notices());
+    LagWatch lags = new LagWatch(run.home(), parameters.lag(), run.notices());
+    Every check = new Every(parameters.checkInterval());
+    try (Listener listener = new Listener(run.home(), parameters, run.notices())) {
+      listener.tend();
+      run.mailbox()
+          .on(
+              "GETPORTINFO",
+              unused ->
+                  Mailbox.Reply.of(
+                      "Listening on "
+                          + listener.address()
+                          + "."
+                          + listener.connections().stream()
+                              .map(line -> "\n" + line)
+                              .collect(joining())));
+      run.mailbox().on("GETPURGEOLDEXTRACTS", unused -> Mailbox.Reply.of(purger.describe()));
+      // Beside the loop, since starting a group may take a while.
+      try (Chore port = Chore.start("port", ROUND, () -> attempt("listen", listener::tend))) {
+        supervisor.autostart();
+        run.progress().working();
+        run.progress().atEnd(true);
+        while (!run.stop().isRequested()) {
+          attempt("restart groups", supervisor::restartAbended);
+          if (check.isDue()) {
+            attempt("purge trails", purger::purge);
+            attempt("check lag", lags::check);
+          }
+          port.check();
+          run.stop().pause(ROUND);
+        }
+      }
+    }
+  }
+
+  private void attempt(String doing, Chore.Job job) {
+    try {
+      job.run();
+      setbacks.remove(doing);
+    } catch (IOException | UncheckedIOException | Fault e) {
+      String text = "Could not " + doing + ": " + Fault.of(e).text();
+      if (!text.equals(setbacks.put(doing, text))) {
+        run.notices().tell(Code.MANAGER_SETBACK, text);
+      }
+    }
+    run.progress().warnings(List.copyOf(setbacks.values()));
+  }
+}

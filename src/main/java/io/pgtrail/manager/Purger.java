@@ -1,0 +1,111 @@
+package io.pgtrail.manager;
+
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.ManagerParameters;
+import io.pgtrail.params.NamePattern;
+import io.pgtrail.trail.Purge;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReaders;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Obeys PURGEOLDEXTRACTS. Of several rules for one trail, the first counts. */
+final class Purger {
+  private final Home home;
+  private final List<ManagerParameters.Purge> rules;
+  private final Notices notices;
+
+  Purger(Home home, List<ManagerParameters.Purge> rules, Notices notices) {
+    this.home = home;
+    this.rules = rules;
+    this.notices = notices;
+  }
+
+  void purge() throws IOException {
+    for (Map.Entry<Trail, ManagerParameters.Purge> entry : trails().entrySet()) {
+      ManagerParameters.Purge rule = entry.getValue();
+      for (Path file :
+          Purge.finishedFiles(
+              entry.getKey(), rule.keptFiles(), Instant.now().minus(rule.keptFor()))) {
+        notices.tell(Code.TRAIL_PURGED, "Purged " + home.shorten(file) + ".");
+      }
+    }
+  }
+
+  /** Each trail that a rule covers, and who holds it where. */
+  String describe() throws IOException {
+    List<String> lines = new ArrayList<>();
+    for (Map.Entry<Trail, ManagerParameters.Purge> entry : trails().entrySet()) {
+      ManagerParameters.Purge rule = entry.getValue();
+      lines.add(
+          "Trail "
+              + home.shorten(entry.getKey().prefix())
+              + " ("
+              + rule.trails()
+              + "): "
+              + entry.getKey().sequences().size()
+              + " files; at least "
+              + rule.keptFiles()
+              + " are kept, each for "
+              + rule.keptFor().toMinutes()
+              + " minutes.");
+      Map<String, TrailPosition> readers = TrailReaders.all(entry.getKey());
+      readers.forEach(
+          (reader, position) ->
+              lines.add(
+                  "  "
+                      + reader.split("\\.", 2)[0]
+                      + " needs it from sequence "
+                      + position.sequence()
+                      + "."));
+      if (readers.isEmpty()) {
+        lines.add("  It has no reader yet, so it is kept whole.");
+      }
+    }
+    return lines.isEmpty()
+        ? "No PURGEOLDEXTRACTS covers a trail, so nothing is purged."
+        : String.join("\n", lines);
+  }
+
+  private Map<Trail, ManagerParameters.Purge> trails() throws IOException {
+    Map<Trail, ManagerParameters.Purge> trails = new LinkedHashMap<>();
+    for (ManagerParameters.Purge rule : rules) {
+      Path pattern = home.resolve(rule.trails());
+      for (Path directory : directories(DurableFiles.directoryOf(pattern))) {
+        Trail.in(directory).stream()
+            .filter(trail -> matches(pattern, trail.prefix()) || matches(pattern, trail.file(0)))
+            .forEach(trail -> trails.putIfAbsent(trail, rule));
+      }
+    }
+    return trails;
+  }
+
+  private static List<Path> directories(Path pattern) throws IOException {
+    if (NamePattern.glob(pattern.toString()).exact() != null) {
+      return Files.isDirectory(pattern) ? List.of(pattern) : List.of();
+    }
+    List<Path> found = new ArrayList<>();
+    for (Path parent : directories(DurableFiles.directoryOf(pattern))) {
+      Home.list(parent).stream()
+          .filter(entry -> Files.isDirectory(entry) && matches(pattern, entry))
+          .forEach(found::add);
+    }
+    return found;
+  }
+
+  /** By their last parts. */
+  private static boolean matches(Path pattern, Path path) {
+    return NamePattern.glob(String.valueOf(pattern.getFileName()))
+        .matches(String.valueOf(path.getFileName()));
+  }
+}

@@ -1,0 +1,129 @@
+package io.pgtrail.manager;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.ManagerParameters;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Launcher;
+import io.pgtrail.process.Observed;
+import io.pgtrail.process.State;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** Obeys AUTOSTART and AUTORESTART. Its counts of restarts last as long as the Manager does. */
+final class Supervisor {
+  /** What is known of one group's abends. */
+  private static final class History {
+    final Deque<Instant> restarts = new ArrayDeque<>();
+    @Nullable Instant abendSeen;
+    @Nullable Process starting;
+    boolean gaveUp;
+  }
+
+  private final GroupRun run;
+  private final Home home;
+  private final ManagerParameters parameters;
+  private final Launcher launcher;
+  private final Map<GroupName, History> histories = new HashMap<>();
+
+  Supervisor(GroupRun run, ManagerParameters parameters) {
+    this.run = run;
+    this.home = run.home();
+    this.parameters = parameters;
+    this.launcher = new Launcher(home);
+  }
+
+  /** Returns once each works or has failed, so that a script can go on from START MANAGER. */
+  void autostart() throws IOException {
+    Map<Group, Process> starting = new LinkedHashMap<>();
+    for (Group group : new Groups(home).all()) {
+      if (parameters.autostart().stream().anyMatch(pattern -> matches(pattern, group))
+          && !Observed.of(home, group.name()).isAlive()) {
+        run.notices().tell(Code.PROCESS_EVENT, "Starting " + group.title() + " (AUTOSTART).");
+        starting.put(group, launcher.spawn(group));
+      }
+    }
+    for (Map.Entry<Group, Process> start : starting.entrySet()) {
+      try {
+        launcher.awaitStart(start.getKey(), start.getValue());
+      } catch (Fault fault) {
+        run.notices().tell(Code.MANAGER_SETBACK, fault.problem());
+      }
+    }
+  }
+
+  void restartAbended() throws IOException {
+    if (parameters.autorestart().isEmpty()) {
+      return;
+    }
+    for (Group group : new Groups(home).all()) {
+      Optional<ManagerParameters.Restart> rule =
+          parameters.autorestart().stream()
+              .filter(restart -> matches(restart.groups(), group))
+              .findFirst();
+      if (rule.isPresent()) {
+        tend(group, rule.get(), histories.computeIfAbsent(group.name(), name -> new History()));
+      }
+    }
+  }
+
+  private void tend(Group group, ManagerParameters.Restart rule, History history)
+      throws IOException {
+    Observed seen = Observed.of(home, group.name());
+    if (seen.state() != State.ABENDED
+        || launcher.wasKilled(group.name(), seen)
+        || (history.starting != null && history.starting.isAlive())) {
+      history.abendSeen = null;
+      return;
+    }
+    Instant now = Instant.now();
+    history.abendSeen = requireNonNullElse(history.abendSeen, now);
+    history.restarts.removeIf(restart -> restart.plus(rule.reset()).isBefore(now));
+    if (history.restarts.size() >= rule.retries()) {
+      if (!history.gaveUp) {
+        run.notices()
+            .tell(
+                Code.RESTARTING,
+                group.title()
+                    + " has abended after "
+                    + history.restarts.size()
+                    + " restarts, and is left so until RESETMINUTES have passed. INFO "
+                    + group.name()
+                    + " shows the cause.");
+      }
+      history.gaveUp = true;
+    } else if (!now.isBefore(history.abendSeen.plus(rule.pause()))) {
+      history.restarts.add(now);
+      history.gaveUp = false;
+      history.abendSeen = null;
+      run.notices()
+          .tell(
+              Code.RESTARTING,
+              "Restarting "
+                  + group.title()
+                  + " (try "
+                  + history.restarts.size()
+                  + " of "
+                  + rule.retries()
+                  + ").");
+      history.starting = launcher.spawn(group);
+    }
+  }
+
+  private static boolean matches(ManagerParameters.GroupPattern pattern, Group group) {
+    return pattern.matches(group.kind().name(), group.name().value());
+  }
+}

@@ -1,0 +1,133 @@
+package io.pgtrail.mapping;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.params.RemoteHost;
+import io.pgtrail.params.TableRule;
+import io.pgtrail.params.TrailRule;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.IntStream;
+
+/** Matches the trails that a parameter file names with those that were added to its group. */
+public final class Outputs {
+  private final Group group;
+  private final ExtractParameters parameters;
+  private final Map<String, Integer> indexByTyped = new HashMap<>();
+  private final Map<Integer, RemoteHost> hosts = new HashMap<>();
+
+  /** Fails unless the two agree. */
+  public Outputs(Home home, Group group, ExtractParameters parameters) {
+    this.group = group;
+    this.parameters = parameters;
+    if (trails().isEmpty()) {
+      throw new Fault(
+          Code.TRAIL_MISMATCH,
+          group.title() + " has no trail.",
+          "Add one: "
+              + parameters.trails().stream()
+                  .findFirst()
+                  .map(this::addCommand)
+                  .orElse("ADD EXTTRAIL dirdat/aa, " + group.title()));
+    }
+    parameters.trails().forEach(rule -> match(home, rule));
+    for (TableRule rule : parameters.tables()) {
+      if (rule.trail() == null && trails().size() > 1) {
+        throw rule.location()
+            .error(
+                group.title()
+                    + " has the trails "
+                    + added()
+                    + ", and none is named before this TABLE.",
+                "Put an EXTTRAIL or RMTTRAIL line above it.");
+      }
+    }
+  }
+
+  private void match(Home home, TrailRule rule) {
+    RemoteHost host = rule.host();
+    if (host != null && !group.isPump()) {
+      throw rule.location()
+          .error(
+              "only a pump writes a remote trail, so that the source never waits for the network.",
+              "Write an EXTTRAIL here, and ADD EXTRACT a pump with that trail as its EXTTRAILSOURCE.");
+    }
+    int index =
+        IntStream.range(0, trails().size())
+            .filter(
+                i ->
+                    trails().get(i).remote() == (host != null)
+                        && home.resolve(trails().get(i).path()).equals(home.resolve(rule.path())))
+            .findFirst()
+            .orElseThrow(
+                () ->
+                    rule.location()
+                        .error(
+                            rule.path()
+                                + " is not a trail of "
+                                + group.title()
+                                + ", which has "
+                                + added()
+                                + ".",
+                            "Correct the name, or run " + addCommand(rule)));
+    if (host != null && !hosts.computeIfAbsent(index, unused -> host).equals(host)) {
+      throw rule.location()
+          .error(
+              rule.path() + " is named for two hosts.",
+              "Give each host's trail a name of its own.");
+    }
+    indexByTyped.put(rule.path(), index);
+  }
+
+  private String addCommand(TrailRule rule) {
+    return "ADD "
+        + (rule.host() == null ? "EXTTRAIL " : "RMTTRAIL ")
+        + rule.path()
+        + ", "
+        + group.title();
+  }
+
+  private String added() {
+    return trails().stream()
+        .map(output -> output.keyword() + " " + output.path())
+        .collect(joining(", "));
+  }
+
+  public List<Group.Output> trails() {
+    return group.outputs();
+  }
+
+  /** Which of the group's trails the statement writes to. */
+  public int indexOf(TableRule rule) {
+    return rule.trail() == null ? 0 : requireNonNull(indexByTyped.get(rule.trail()));
+  }
+
+  /** The hosts of all remote trails. Fails if one has none. */
+  public List<RemoteHost> requireHosts() {
+    return IntStream.range(0, trails().size())
+        .filter(i -> trails().get(i).remote())
+        .mapToObj(this::hostOf)
+        .toList();
+  }
+
+  /** Where the remote trail at this index is. */
+  public RemoteHost hostOf(int index) {
+    RemoteHost host = hosts.getOrDefault(index, trails().size() == 1 ? parameters.host() : null);
+    if (host == null) {
+      throw parameters
+          .common()
+          .start()
+          .error(
+              "nothing says on which host " + trails().get(index).path() + " is.",
+              "Add RMTHOST host, MGRPORT port and RMTTRAIL " + trails().get(index).path() + ".");
+    }
+    return host;
+  }
+}

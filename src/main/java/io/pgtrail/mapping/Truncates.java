@@ -1,0 +1,27 @@
+package io.pgtrail.mapping;
+
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.params.Toggles;
+
+/** Whether the parameters let a TRUNCATE through. */
+public final class Truncates {
+  private Truncates() {}
+
+  /** Passing one over is reported, unless IGNORETRUNCATES asked for it. */
+  public static boolean isWanted(Toggles toggles, TableName table, Notices notices) {
+    if (toggles.has(Toggles.Toggle.IGNORETRUNCATES)) {
+      return false;
+    }
+    if (toggles.keepsDeletedRows() && !toggles.has(Toggles.Toggle.GETTRUNCATES)) {
+      notices.tell(
+          Code.TRUNCATE_PASSED_OVER,
+          "TRUNCATE of "
+              + table
+              + " was passed over, since its target keeps deleted rows. GETTRUNCATES would replicate it.");
+      return false;
+    }
+    return true;
+  }
+}

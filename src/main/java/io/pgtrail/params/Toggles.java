@@ -1,0 +1,58 @@
+package io.pgtrail.params;
+
+import io.pgtrail.change.RowChange;
+import java.util.EnumSet;
+import java.util.Set;
+
+/**
+ * What the positional parameters have said so far. Each TABLE and MAP keeps the ones that stood
+ * before it.
+ *
+ * @param on those that are not at their default
+ */
+public record Toggles(Set<Toggle> on) {
+  public static final Toggles DEFAULT = new Toggles(Set.of());
+
+  /** A switch that is off until a parameter turns it on. */
+  public enum Toggle {
+    IGNOREINSERTS,
+    IGNOREUPDATES,
+    IGNOREDELETES,
+    IGNORETRUNCATES,
+    /** Asked for in so many words, which also allows it where it is not the default. */
+    GETTRUNCATES
+  }
+
+  public boolean has(Toggle toggle) {
+    return on.contains(toggle);
+  }
+
+  Toggles with(Toggle toggle, boolean state) {
+    Set<Toggle> changed = EnumSet.noneOf(Toggle.class);
+    changed.addAll(on);
+    if (state) {
+      changed.add(toggle);
+    } else {
+      changed.remove(toggle);
+    }
+    return new Toggles(changed);
+  }
+
+  Toggles withTruncates(boolean get) {
+    return with(Toggle.GETTRUNCATES, get).with(Toggle.IGNORETRUNCATES, !get);
+  }
+
+  public boolean takes(RowChange.Kind kind) {
+    return !has(
+        switch (kind) {
+          case INSERT -> Toggle.IGNOREINSERTS;
+          case UPDATE -> Toggle.IGNOREUPDATES;
+          case DELETE -> Toggle.IGNOREDELETES;
+        });
+  }
+
+  /** Whether the target is meant to hold rows that the source has deleted. */
+  public boolean keepsDeletedRows() {
+    return has(Toggle.IGNOREDELETES);
+  }
+}

@@ -1,0 +1,120 @@
+package io.pgtrail.process;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.Micros;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.change.TableName;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Json;
+import io.pgtrail.params.DiscardRule;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailRecord;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps the changes that a group was told to pass over, values and all, as lines of JSON in a file
+ * that only its owner can read. The caller syncs it before its checkpoint passes them, so after a
+ * crash a change may stand there twice, and is never missing. A full file is set aside, never
+ * removed.
+ */
+public final class DiscardFile implements Closeable {
+  private static final int VERSION = 1;
+
+  /** One line. */
+  public record Entry(
+      int version,
+      Instant discarded,
+      String reason,
+      Lsn lsn,
+      TrailPosition position,
+      String operation,
+      List<TableName> tables,
+      @Nullable Map<String, @Nullable String> before,
+      @Nullable Map<String, @Nullable String> after) {}
+
+  private final Path file;
+  private final long fullBytes;
+  private @Nullable FileChannel channel;
+
+  public DiscardFile(Home home, Group group, DiscardRule rule) {
+    file = rule.path() == null ? home.reportFile(group.name(), "dsc") : home.resolve(rule.path());
+    fullBytes = (long) rule.megabytes() << 20;
+  }
+
+  public Path path() {
+    return file;
+  }
+
+  public void purge() throws IOException {
+    DurableFiles.delete(file);
+  }
+
+  /** Takes a row change or a TRUNCATE of the transaction that committed at {@code lsn}. */
+  public void write(TrailRecord record, Lsn lsn, String reason) throws IOException {
+    Event event = record.event();
+    RowChange change = event instanceof RowChange row ? row : null;
+    Entry entry =
+        new Entry(
+            VERSION,
+            Instant.now(),
+            reason,
+            lsn,
+            record.position(),
+            event.typeName(),
+            event.tables().stream().map(TableDefinition::name).toList(),
+            change == null ? null : change.oldValues(),
+            change == null ? null : change.newValues());
+    byte[] line = (Json.line(entry) + "\n").getBytes(UTF_8);
+    FileChannel out = open();
+    DurableFiles.write(out, out.size(), line, line.length);
+    if (out.size() >= fullBytes) {
+      close();
+      Files.move(file, file.resolveSibling(file.getFileName() + "." + Micros.of(Instant.now())));
+      DurableFiles.syncDirectory(DurableFiles.directoryOf(file));
+    }
+  }
+
+  private FileChannel open() throws IOException {
+    if (channel == null) {
+      if (!Files.exists(file)) {
+        DurableFiles.publish(file, new byte[0], DurableFiles.OWNER_ONLY);
+      }
+      channel = FileChannel.open(file, StandardOpenOption.READ, StandardOpenOption.WRITE);
+      ByteBuffer last = ByteBuffer.allocate(1);
+      if (channel.size() > 0
+          && channel.read(last, channel.size() - 1) == 1
+          && last.get(0) != '\n') {
+        // A crash has left half a line, which must not spoil the next.
+        DurableFiles.write(channel, channel.size(), new byte[] {'\n'}, 1);
+      }
+    }
+    return channel;
+  }
+
+  /** Puts all that was written on disk. Writing may go on afterwards. */
+  @Override
+  public void close() throws IOException {
+    if (channel != null) {
+      try (FileChannel open = channel) {
+        channel = null;
+        open.force(false);
+      }
+    }
+  }
+}

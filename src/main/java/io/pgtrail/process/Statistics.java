@@ -1,0 +1,132 @@
+package io.pgtrail.process;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.params.ReportCount;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZonedDateTime;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A running group's counts by period, for STATS and the report. They begin with the process, and
+ * are not stored. The thread that reads the mailbox owns it.
+ */
+public final class Statistics {
+  /** Since the start, since midnight, since the full hour, and since the last RESET. */
+  public enum Period {
+    TOTAL,
+    DAILY,
+    HOURLY,
+    LATEST
+  }
+
+  /** One flow's counts in one period. */
+  public record Entry(Tally.Flow flow, Period period, Instant since, Tally.Counts counts) {}
+
+  private record Baseline(Instant since, Map<Tally.Flow, Tally.Counts> counts) {}
+
+  private final Tally tally;
+  private final Notices notices;
+  private final Map<Period, Baseline> baselines = new EnumMap<>(Period.class);
+  private volatile ReportCount reportCount = ReportCount.NEVER;
+  private Instant reportedAt;
+  private long reportedOperations;
+
+  Statistics(Tally tally, Notices notices, Instant start) {
+    this.tally = tally;
+    this.notices = notices;
+    this.reportedAt = start;
+    for (Period period : Period.values()) {
+      baselines.put(period, new Baseline(start, Map.of()));
+    }
+  }
+
+  void reportEvery(ReportCount count) {
+    reportCount = count;
+  }
+
+  /** Begins the periods that are due, and reports the count if that is. */
+  void tick(ZonedDateTime now) {
+    beginAt(Period.DAILY, now.truncatedTo(ChronoUnit.DAYS).toInstant());
+    beginAt(Period.HOURLY, now.truncatedTo(ChronoUnit.HOURS).toInstant());
+    ReportCount every = reportCount;
+    if (every.equals(ReportCount.NEVER)) {
+      return;
+    }
+    long operations = tally.operations();
+    Duration elapsed = Duration.between(reportedAt, now.toInstant());
+    if (every.records() > 0
+        ? operations / every.records() > reportedOperations / every.records()
+        : elapsed.compareTo(every.interval()) >= 0) {
+      notices.tell(
+          Code.COUNTS,
+          operations
+              + " records processed; "
+              + (operations - reportedOperations) * 1000 / Math.max(1, elapsed.toMillis())
+              + " a second since the last count.");
+      reportedAt = now.toInstant();
+      reportedOperations = operations;
+    }
+  }
+
+  void reset() {
+    beginAt(Period.LATEST, Instant.now());
+  }
+
+  private void beginAt(Period period, Instant start) {
+    if (start.isAfter(requireNonNull(baselines.get(period)).since())) {
+      baselines.put(period, new Baseline(start, tally.totals()));
+    }
+  }
+
+  List<Entry> entries() {
+    List<Entry> entries = new ArrayList<>();
+    tally
+        .totals()
+        .forEach(
+            (flow, counts) ->
+                baselines.forEach(
+                    (period, baseline) ->
+                        entries.add(
+                            new Entry(
+                                flow,
+                                period,
+                                baseline.since(),
+                                counts.minus(
+                                    baseline.counts().getOrDefault(flow, Tally.Counts.NONE))))));
+    return entries;
+  }
+
+  /** Puts the totals in the report. */
+  void report() {
+    StringBuilder text = new StringBuilder("Changes since the start: " + tally.operations() + ".");
+    tally
+        .totals()
+        .forEach(
+            (flow, counts) ->
+                text.append("\n")
+                    .append(flow.source())
+                    .append(" to ")
+                    .append(requireNonNullElse(flow.trail(), flow.target()))
+                    .append(": ")
+                    .append(counts.inserts())
+                    .append(" inserts, ")
+                    .append(counts.updates())
+                    .append(" updates, ")
+                    .append(counts.deletes())
+                    .append(" deletes, ")
+                    .append(counts.truncates())
+                    .append(" truncates, ")
+                    .append(counts.discards())
+                    .append(" discards"));
+    notices.tell(Code.COUNTS, text.toString());
+  }
+}

@@ -1,0 +1,209 @@
+package io.pgtrail.pump;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.fault.Outage;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.AccessRule;
+import io.pgtrail.params.ManagerParameters;
+import io.pgtrail.process.Every;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
+import java.time.Duration;
+import java.util.Deque;
+import java.util.List;
+import java.util.UUID;
+import java.util.concurrent.locks.LockSupport;
+import javax.net.ssl.SSLContext;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Manager's port. It listens on loopback alone until a peer is paired, gives each connection to a
+ * {@link Receiver}, and bounds how many there are. Nothing that a connection does can end Manager.
+ */
+public final class Listener implements AutoCloseable {
+  private static final int MOST_STRANGERS = 64;
+  private static final int MOST_CONNECTIONS = 512;
+
+  private final Home home;
+  private final ManagerParameters parameters;
+  private final Notices notices;
+  private final Pairing pairing;
+  private final SSLContext context;
+  private final Deque<Receiver> receivers = new java.util.concurrent.ConcurrentLinkedDeque<>();
+  private final Every refusalsTold = new Every(Duration.ofMillis(200));
+  private volatile @Nullable ServerSocket server;
+  private @Nullable InetSocketAddress bound;
+
+  public Listener(Home home, ManagerParameters parameters, Notices notices) throws IOException {
+    this.home = home;
+    this.parameters = parameters;
+    this.notices = notices;
+    pairing = new Pairing(home);
+    context = Tls.serverContext(pairing.identity());
+  }
+
+  /** Listens where the pairings now ask, and ends the connections that have no right to go on. */
+  public void tend() throws IOException {
+    String address = parameters.bindAddress();
+    InetSocketAddress wanted =
+        pairing.peers().isEmpty()
+            ? new InetSocketAddress(InetAddress.getLoopbackAddress(), parameters.port())
+            : address == null
+                ? new InetSocketAddress(parameters.port())
+                : new InetSocketAddress(address, parameters.port());
+    if (!wanted.equals(bound)) {
+      bind(wanted);
+    }
+    for (Receiver receiver : receivers) {
+      if (receiver.hasOutstayed()) {
+        receiver.cut();
+      }
+    }
+  }
+
+  private void bind(InetSocketAddress address) throws IOException {
+    stopListening();
+    ServerSocket socket = new ServerSocket();
+    try {
+      socket.setReuseAddress(true);
+      socket.bind(address);
+    } catch (IOException e) {
+      socket.close();
+      throw new Fault(
+          Code.PORT_UNAVAILABLE,
+          "Manager cannot listen on "
+              + address.getHostString()
+              + ", port "
+              + address.getPort()
+              + ": "
+              + e.getMessage()
+              + ".",
+          "Choose a free PORT in "
+              + home.shorten(home.parameterPath(GroupName.MANAGER))
+              + "; each home on a host needs its own.",
+          e);
+    }
+    server = socket;
+    bound = address;
+    notices.tell(Code.PROCESS_EVENT, "Listening on " + address() + ".");
+    spawn(() -> acceptOn(socket), "port");
+  }
+
+  private void acceptOn(ServerSocket socket) {
+    while (!socket.isClosed()) {
+      try {
+        admit(socket.accept());
+      } catch (IOException closedOrOutOfDescriptors) {
+        LockSupport.parkNanos(Duration.ofMillis(100).toNanos());
+      }
+    }
+  }
+
+  private void admit(Socket socket) {
+    // The oldest stranger gives way, so that idle connections cannot keep a paired pump out.
+    List<Receiver> strangers =
+        receivers.stream().filter(receiver -> !receiver.isAdmitted()).toList();
+    if (strangers.size() >= MOST_STRANGERS) {
+      receivers.remove(strangers.get(0));
+      strangers.get(0).cut();
+    }
+    if (receivers.size() >= MOST_CONNECTIONS) {
+      tellRefusal("There are " + MOST_CONNECTIONS + " connections already.");
+      Tls.cut(socket);
+      return;
+    }
+    Receiver receiver = new Receiver(this, home, socket);
+    receivers.add(receiver);
+    spawn(
+        () -> {
+          try {
+            receiver.run();
+          } finally {
+            receivers.remove(receiver);
+          }
+        },
+        "receiver");
+  }
+
+  private static void spawn(Runnable work, String name) {
+    Thread thread = new Thread(work, name);
+    thread.setDaemon(true);
+    thread.start();
+  }
+
+  /** A pump that connects anew has given up its last connection, though we may not have noticed. */
+  void replaceEarlier(Receiver successor, UUID incarnation) {
+    for (Receiver other : receivers) {
+      if (other != successor && other.writes(incarnation)) {
+        other.cut();
+        if (!other.awaitEnd(Duration.ofSeconds(5))) {
+          throw new Outage(
+              Code.TRAIL_IN_USE,
+              "The pump's last connection is still being closed.",
+              "It tries again by itself.",
+              null);
+        }
+      }
+    }
+  }
+
+  /** At a limited rate, as anybody who can reach the port can cause one. */
+  synchronized void tellRefusal(String text) {
+    if (refusalsTold.isDue()) {
+      notices.tell(Code.PEER_REFUSED, text);
+    }
+  }
+
+  boolean admits(InetAddress address) {
+    return AccessRule.admit(parameters.accessRules(), address);
+  }
+
+  SSLContext context() {
+    return context;
+  }
+
+  Pairing pairing() {
+    return pairing;
+  }
+
+  Notices notices() {
+    return notices;
+  }
+
+  /** "127.0.0.1, port 7809". */
+  public String address() {
+    ServerSocket socket = server;
+    return (socket == null
+            ? "no address"
+            : socket.getInetAddress().isAnyLocalAddress()
+                ? "all addresses"
+                : socket.getInetAddress().getHostAddress())
+        + ", port "
+        + parameters.port();
+  }
+
+  public List<String> connections() {
+    return receivers.stream().filter(Receiver::isAdmitted).map(Receiver::toString).toList();
+  }
+
+  private void stopListening() throws IOException {
+    ServerSocket socket = server;
+    server = null;
+    bound = null;
+    if (socket != null) {
+      socket.close();
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    stopListening();
+    receivers.forEach(Receiver::cut);
+  }
+}

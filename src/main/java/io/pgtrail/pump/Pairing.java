@@ -1,0 +1,210 @@
+package io.pgtrail.pump;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.CredentialStore;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.RemoteHost;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.SocketException;
+import java.net.UnknownHostException;
+import java.security.MessageDigest;
+import java.util.Base64;
+import java.util.List;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Who may send trails to this home, and to whom it may send. A token holds the fingerprint of the
+ * receiving Manager and a secret for one peer, of which that Manager keeps only the hash. All of it
+ * is in the credential store, under domains that its own commands do not touch.
+ */
+public final class Pairing {
+  private static final String SELF = CredentialStore.RESERVED + "self";
+  private static final String PEERS = CredentialStore.RESERVED + "peer";
+  private static final String REMOTES = CredentialStore.RESERVED + "remote";
+  private static final String MANAGER = "manager";
+  private static final String OWN_PUMPS = "this home";
+  private static final Pattern TOKEN = Pattern.compile("pgt1\\.([\\w-]{43})\\.([\\w-]{43})");
+
+  /** What a pump needs to reach one Manager. */
+  record Token(String fingerprint, String secret) {
+    String text() {
+      return "pgt1." + fingerprint + "." + secret;
+    }
+
+    @Override
+    public String toString() {
+      return "Token";
+    }
+  }
+
+  private final CredentialStore store;
+
+  public Pairing(Home home) {
+    store = new CredentialStore(home);
+  }
+
+  /** Returns the token for the peer's ADD REMOTE. It cannot be shown again. */
+  public String addPeer(String name) throws IOException {
+    Token token = new Token(Tls.digest(identity().certificate()), newSecret());
+    store.update(
+        all -> {
+          if (all.stream().anyMatch(credential -> credential.isNamed(PEERS, name))) {
+            throw new Fault(
+                Code.NOT_PAIRED,
+                "The peer " + name + " exists already.",
+                "DELETE PEER " + name + " revokes its token; then add it again.");
+          }
+          all.add(new CredentialStore.Credential(PEERS, name, "", hash(token.secret())));
+        });
+    return token.text();
+  }
+
+  public void addRemote(String address, String token) throws IOException {
+    if (!TOKEN.matcher(token).matches()) {
+      throw new Fault(
+          Code.NOT_PAIRED, "That is not a token of ADD PEER.", "Copy all of it, from pgt1 on.");
+    }
+    store.create();
+    store.update(
+        all -> {
+          all.removeIf(credential -> credential.isNamed(REMOTES, address));
+          all.add(new CredentialStore.Credential(REMOTES, address, "", token));
+        });
+  }
+
+  public void deletePeer(String name) throws IOException {
+    delete(PEERS, name, "INFO PEER");
+  }
+
+  public void deleteRemote(String address) throws IOException {
+    delete(REMOTES, address, "INFO REMOTE");
+  }
+
+  private void delete(String domain, String name, String listing) throws IOException {
+    if (find(domain, name) == null) {
+      throw new Fault(
+          Code.NOT_PAIRED, name + " is not paired.", listing + " lists those that are.");
+    }
+    store.update(all -> all.removeIf(credential -> credential.isNamed(domain, name)));
+  }
+
+  public List<String> peers() throws IOException {
+    return in(PEERS).stream().map(CredentialStore.Credential::alias).toList();
+  }
+
+  public List<String> remotes() throws IOException {
+    return in(REMOTES).stream().map(CredentialStore.Credential::alias).toList();
+  }
+
+  /** Without a pairing, only this home's own Manager can be meant. */
+  Token tokenFor(RemoteHost host) throws IOException {
+    CredentialStore.Credential remote = find(REMOTES, host.toString());
+    Matcher parts = TOKEN.matcher(remote == null ? "" : requireNonNull(remote.password()));
+    if (parts.matches()) {
+      return new Token(parts.group(1), parts.group(2));
+    }
+    if (!isThisHost(host.host())) {
+      throw notPaired(host, "This home is not paired with the Manager on " + host + ".");
+    }
+    Tls.Identity own = identity();
+    return new Token(Tls.digest(own.certificate()), ownSecret(own));
+  }
+
+  /** Fails unless that Manager answers, and is the one that this home is paired with. */
+  public void requireReachable(RemoteHost host) throws IOException {
+    RemoteLink.probe(host, tokenFor(host));
+  }
+
+  private static boolean isThisHost(String host) throws SocketException {
+    try {
+      InetAddress address = InetAddress.getByName(host);
+      return address.isLoopbackAddress()
+          || java.net.NetworkInterface.getByInetAddress(address) != null;
+    } catch (UnknownHostException e) {
+      return false;
+    }
+  }
+
+  static Fault notPaired(RemoteHost host, String problem) {
+    return new Fault(
+        Code.NOT_PAIRED,
+        problem,
+        "Run ADD PEER and a name in that Manager's home. It prints a token; here, run ADD REMOTE "
+            + host.host()
+            + ", MGRPORT "
+            + host.port()
+            + ", TOKEN and that token.");
+  }
+
+  /** The name of the peer whose secret this is; null if it is nobody's. */
+  @Nullable String peerWith(String secret) throws IOException {
+    byte[] presented = hash(secret).getBytes(UTF_8);
+    if (MessageDigest.isEqual(presented, hash(ownSecret(identity())).getBytes(UTF_8))) {
+      return OWN_PUMPS;
+    }
+    return in(PEERS).stream()
+        .filter(
+            peer ->
+                MessageDigest.isEqual(presented, requireNonNull(peer.password()).getBytes(UTF_8)))
+        .map(CredentialStore.Credential::alias)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Made when it is first needed. */
+  Tls.Identity identity() throws IOException {
+    Base64.Encoder encoder = Base64.getEncoder();
+    if (find(SELF, MANAGER) == null) {
+      Tls.Identity made = Tls.Identity.generate();
+      store.create();
+      store.update(
+          all -> {
+            if (all.stream().noneMatch(credential -> credential.isNamed(SELF, MANAGER))) {
+              all.add(
+                  new CredentialStore.Credential(
+                      SELF,
+                      MANAGER,
+                      encoder.encodeToString(made.certificate()),
+                      encoder.encodeToString(made.key())));
+            }
+          });
+    }
+    CredentialStore.Credential stored = requireNonNull(find(SELF, MANAGER));
+    return new Tls.Identity(
+        Base64.getDecoder().decode(stored.password()),
+        Base64.getDecoder().decode(stored.address()));
+  }
+
+  /** Whoever can read the Manager's key is of its home. */
+  private static String ownSecret(Tls.Identity identity) {
+    return Tls.digest(identity.key());
+  }
+
+  private static String newSecret() {
+    return Tls.digest(CredentialStore.random(32));
+  }
+
+  private static String hash(String secret) {
+    return Tls.digest(secret.getBytes(UTF_8));
+  }
+
+  private List<CredentialStore.Credential> in(String domain) throws IOException {
+    return store.exists()
+        ? store.all().stream().filter(credential -> credential.domain().equals(domain)).toList()
+        : List.of();
+  }
+
+  private CredentialStore.@Nullable Credential find(String domain, String name) throws IOException {
+    return in(domain).stream()
+        .filter(credential -> credential.isNamed(domain, name))
+        .findFirst()
+        .orElse(null);
+  }
+}

@@ -1,0 +1,228 @@
+package io.pgtrail.pump;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.StreamClock;
+import io.pgtrail.fault.Code;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.StartPoint;
+import io.pgtrail.mapping.Distributor;
+import io.pgtrail.mapping.Outputs;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.process.Bookmark;
+import io.pgtrail.process.Every;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Idle;
+import io.pgtrail.process.Mailbox;
+import io.pgtrail.process.Retries;
+import io.pgtrail.process.Rollover;
+import io.pgtrail.process.Tally;
+import io.pgtrail.trail.TrailHeader;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReader;
+import io.pgtrail.trail.TrailRecord;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Copies a trail's transactions into other trails, here or behind a Manager: each once, in order.
+ *
+ * <p>It keeps no checkpoint of its own. Each of its trails records how far into the input it is
+ * durable; a session begins by asking them all, reads from the earliest answer, and gives no trail
+ * what it has. So a crash at either end and a cut connection all resume the same way. Its bookmark
+ * follows the slowest acknowledgement, so nothing is purged that a trail still lacks.
+ */
+public final class Pump {
+  /** How often a backlog is made durable. What arrives on a quiet link is made so at once. */
+  private static final Duration SYNC_INTERVAL = Duration.ofMillis(100);
+
+  private static final int RECORDS_PER_ROUND = 256;
+
+  /** A place between transactions that has been sent, and awaits its acknowledgements. */
+  private record Sent(
+      TrailPosition position,
+      Lsn lsn,
+      Instant completeThrough,
+      Map<Tally.Flow, Tally.Counts> counts) {}
+
+  private final GroupRun run;
+  private final Links links;
+  private final TrailReader reader;
+  private final Distributor distributor;
+  private final Bookmark bookmark;
+  private final Rollover rollover;
+  private final Predicate<Event> gate;
+  private final Deque<Sent> unacknowledged = new ArrayDeque<>();
+  private final Every syncDue = new Every(SYNC_INTERVAL);
+  private final Every signOfLife;
+  private final Idle idle = new Idle();
+  private final StreamClock clock = new StreamClock(Lsn.ZERO);
+  private TrailPosition boundary;
+  private TrailPosition synced;
+  private boolean inTransaction;
+  private boolean isObeying;
+  private boolean gateIsOpen;
+
+  /** The first place that was synced past an order's point. */
+  private @Nullable TrailPosition obeyedAt;
+
+  private Pump(
+      GroupRun run,
+      Links links,
+      TrailReader reader,
+      Distributor distributor,
+      @Nullable StartPoint order) {
+    this.run = run;
+    this.links = links;
+    this.reader = reader;
+    this.distributor = distributor;
+    bookmark = new Bookmark(run.home(), run.group());
+    rollover = new Rollover(run.home(), run.group().name());
+    gate = order == null ? event -> true : order.gate();
+    isObeying = order != null;
+    signOfLife = new Every(links.longestSilence());
+    boundary = reader.position();
+    synced = boundary;
+  }
+
+  /** Returns at a stop. */
+  public static void run(GroupRun run) throws IOException {
+    ExtractParameters parameters = run.group().extractParameters(run.home());
+    run.report(parameters.common());
+    Outputs outputs = new Outputs(run.home(), run.group(), parameters);
+    RemoteLink.Traffic traffic = new RemoteLink.Traffic();
+    run.mailbox()
+        .on(
+            "GETTCPSTATS",
+            unused ->
+                Mailbox.Reply.of(
+                    "Connections made: "
+                        + traffic.connections()
+                        + "\nBytes sent: "
+                        + traffic.bytes()
+                        + "\nAcknowledgements: "
+                        + traffic.acknowledgements()));
+    // The other site may well be set up later, so even a first start waits for it.
+    Retries.run(run, true, () -> session(run, parameters, outputs, traffic));
+  }
+
+  private static void session(
+      GroupRun run, ExtractParameters parameters, Outputs outputs, RemoteLink.Traffic traffic)
+      throws IOException {
+    TrailHeader header = run.awaitInput();
+    if (header == null) {
+      return;
+    }
+    try (Links links = Links.open(run, outputs, header, traffic)) {
+      StartPoint order = new Groups(run.home()).require(null, run.group().name()).start();
+      TrailPosition start = links.start(new Bookmark(run.home(), run.group()).position(), order);
+      try (TrailReader reader = run.awaitReader(start)) {
+        if (reader != null) {
+          Selection selection =
+              new Selection(parameters, header.source().database(), run.home().globals().schema());
+          run.notices()
+              .tell(
+                  Code.PROCESS_EVENT,
+                  "Reading from " + run.group().inputTrail(run.home()).describe(start) + ".");
+          run.progress().working();
+          new Pump(
+                  run,
+                  links,
+                  reader,
+                  new Distributor(outputs, selection, links::append, run),
+                  order)
+              .loop();
+        }
+      }
+    } finally {
+      run.progress().tally().rollBack();
+    }
+  }
+
+  private void loop() throws IOException {
+    while (!run.stop().isRequested()) {
+      boolean caughtUp = !sendRound();
+      if (!inTransaction
+          && !boundary.equals(synced)
+          && ((caughtUp && unacknowledged.isEmpty()) || syncDue.isDue())) {
+        sync();
+      } else if (signOfLife.isDue()) {
+        links.repeatSync();
+      }
+      takeAcknowledgements();
+      if (rollover.take()) {
+        links.rollOver();
+      }
+      run.progress().atEnd(caughtUp && boundary.equals(synced) && unacknowledged.isEmpty());
+      if (caughtUp) {
+        idle.pause();
+      }
+    }
+  }
+
+  /** Ends between transactions unless it is in a long one. False if the trail has no more. */
+  private boolean sendRound() throws IOException {
+    int least = inTransaction ? 1 : RECORDS_PER_ROUND;
+    for (int count = 0;
+        count < least || (inTransaction && count < 4 * RECORDS_PER_ROUND);
+        count++) {
+      TrailRecord record = reader.next();
+      if (record == null) {
+        return false;
+      }
+      Event event = record.event();
+      if (!inTransaction) {
+        links.withholdWhatTheyHave(record.position(), distributor);
+      }
+      gateIsOpen = gate.test(event);
+      if (gateIsOpen) {
+        distributor.accept(event);
+      }
+      clock.advance(event);
+      inTransaction = !event.endsAtBoundary();
+      if (!inTransaction) {
+        boundary = reader.position();
+      }
+      if (event instanceof Event.Commit) {
+        idle.worked();
+      }
+    }
+    return true;
+  }
+
+  private void sync() throws IOException {
+    links.sync(clock.lsn(), boundary);
+    synced = boundary;
+    syncDue.reset();
+    signOfLife.reset();
+    unacknowledged.add(
+        new Sent(
+            boundary, clock.lsn(), clock.completeThrough(), run.progress().tally().takePending()));
+    if (isObeying && gateIsOpen && obeyedAt == null) {
+      obeyedAt = boundary;
+    }
+  }
+
+  private void takeAcknowledgements() throws IOException {
+    TrailPosition durable = links.slowest();
+    while (!unacknowledged.isEmpty() && !durable.isBefore(unacknowledged.element().position())) {
+      Sent sent = unacknowledged.remove();
+      run.progress().tally().commit(sent.counts());
+      run.progress().checkpointed(sent.lsn(), sent.position());
+      run.progress().completeThrough(sent.completeThrough());
+      run.progress().trailEnds(links.ends());
+      bookmark.move(sent.position());
+    }
+    if (isObeying && obeyedAt != null && !durable.isBefore(obeyedAt)) {
+      new Groups(run.home()).clearStart(run.group().name());
+      isObeying = false;
+    }
+  }
+}

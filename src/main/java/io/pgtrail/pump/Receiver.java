@@ -1,0 +1,221 @@
+package io.pgtrail.pump;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.RowLimit;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Outage;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.trail.RecordStream;
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.net.Socket;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
+import java.util.zip.Inflater;
+import java.util.zip.InflaterInputStream;
+import javax.net.ssl.SSLSocket;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Manager's end of one pump's connection, on a thread of its own.
+ *
+ * <p>Until the pump has shown a paired secret it gets one small frame and a few seconds. After that
+ * it can write one allowed trail. A place is acknowledged only once {@link Landing} has made it
+ * durable, and whatever ends the connection leaves only a tail that the next one cuts off.
+ */
+final class Receiver implements Runnable {
+  private static final Duration HANDSHAKE_LIMIT = Duration.ofSeconds(10);
+
+  /** A pump sends something every few seconds. */
+  private static final Duration SILENCE_LIMIT = Duration.ofMinutes(2);
+
+  private static final int BUFFER_BYTES = 64 * 1024;
+
+  private final Listener listener;
+  private final Home home;
+  private final Socket socket;
+  private final Instant handshakeDeadline = Instant.now().plus(HANDSHAKE_LIMIT);
+  private final CountDownLatch ended = new CountDownLatch(1);
+  private volatile Wire.@Nullable Hello admitted;
+  private volatile String who;
+
+  Receiver(Listener listener, Home home, Socket socket) {
+    this.listener = listener;
+    this.home = home;
+    this.socket = socket;
+    this.who = socket.getInetAddress().getHostAddress();
+  }
+
+  @Override
+  public void run() {
+    try {
+      socket.setTcpNoDelay(true);
+      socket.setSoTimeout((int) SILENCE_LIMIT.toMillis());
+      SSLSocket tls = Tls.accept(listener.context(), socket);
+      RecordStream.Writer out = new RecordStream.Writer(tls.getOutputStream());
+      try {
+        serve(new BufferedInputStream(tls.getInputStream(), BUFFER_BYTES), out);
+      } catch (RecordStream.Malformed | IllegalArgumentException e) {
+        refuse(Wire.malformed(e.getMessage()), out);
+      } catch (RuntimeException | OutOfMemoryError e) {
+        refuse(Fault.of(e), out);
+      }
+    } catch (IOException e) {
+      if (admitted == null) {
+        listener.tellRefusal(who + " did not complete the handshake of a paired pump.");
+      } else {
+        listener.notices().tell(Code.PROCESS_EVENT, "The connection of " + who + " has ended.");
+      }
+    } finally {
+      cut();
+      ended.countDown();
+    }
+  }
+
+  private void refuse(Fault fault, RecordStream.Writer out) throws IOException {
+    listener.tellRefusal(who + ": " + fault.code().id() + " " + fault.problem());
+    Wire.send(out, Wire.REFUSED, Wire.Refusal.of(fault));
+    // Closing with unread input would reset the connection, and might take the reason along.
+    socket.shutdownOutput();
+    socket.setSoTimeout(1000);
+    socket.getInputStream().skip(1 << 24);
+  }
+
+  private void serve(InputStream in, RecordStream.Writer out) throws IOException {
+    Wire.Hello hello =
+        admit(
+            Wire.body(
+                new RecordStream.Reader(in, Wire.MOST_SIGNAL_BYTES).next(),
+                Wire.HELLO,
+                Wire.Hello.class));
+    Inflater inflater = new Inflater();
+    try (Landing landing =
+        onDisk(
+            () ->
+                Landing.open(
+                    home, hello.trail(), hello.source(), hello.upstream(), listener.notices()))) {
+      listener
+          .notices()
+          .tell(Code.PROCESS_EVENT, who + " writes trail " + hello.trail().path() + ".");
+      Wire.send(out, Wire.WELCOME, landing.durable());
+      InputStream plain =
+          hello.compress()
+              ? new BufferedInputStream(
+                  new InflaterInputStream(in, inflater, BUFFER_BYTES), BUFFER_BYTES)
+              : in;
+      RecordStream.Reader frames = new RecordStream.Reader(plain, RowLimit.BYTES);
+      while (true) {
+        RecordStream.Frame frame = frames.next();
+        onDisk(() -> take(frame, landing));
+        if (frame.signal() == Wire.SYNC) {
+          Wire.send(out, Wire.ACK, landing.durable());
+        }
+      }
+    } finally {
+      inflater.end();
+    }
+  }
+
+  private Wire.Hello admit(Wire.Hello hello) throws IOException {
+    if (!listener.admits(socket.getInetAddress())) {
+      throw new Fault(
+          Code.NOT_PAIRED,
+          "An ACCESSRULE denies connections from " + who + ".",
+          "Allow that address in the Manager's parameter file, and restart it.");
+    }
+    if (Stream.of(hello.secret(), hello.group(), hello.trail(), hello.source(), hello.upstream())
+        .anyMatch(Objects::isNull)) {
+      throw Wire.malformed("the greeting is incomplete");
+    }
+    String peer =
+        onDisk(() -> Optional.ofNullable(listener.pairing().peerWith(hello.secret())))
+            .orElseThrow(
+                () ->
+                    new Fault(
+                        Code.NOT_PAIRED,
+                        "The token is wrong, or its peer was deleted.",
+                        "Run ADD PEER in the Manager's home, and ADD REMOTE with the new token in the pump's."));
+    who = "EXTRACT " + new GroupName(hello.group()) + " of " + peer + " (" + who + ")";
+    onDisk(
+        () -> {
+          AllowedTrails.require(home, hello.trail());
+          return true;
+        });
+    admitted = hello;
+    listener.replaceEarlier(this, hello.trail().incarnation());
+    return hello;
+  }
+
+  private static boolean take(RecordStream.Frame frame, Landing landing) throws IOException {
+    Event event = frame.event();
+    if (event != null) {
+      landing.append(event);
+    } else if (frame.signal() == Wire.ROLL_OVER) {
+      landing.rollOver();
+    } else {
+      Wire.Reached place = Wire.body(frame, Wire.SYNC, Wire.Reached.class);
+      landing.sync(place.lsn(), place.position());
+    }
+    return true;
+  }
+
+  /**
+   * Tells our disk's failures, which the pump should hear of and outwait, from the connection's.
+   */
+  private static <T> T onDisk(GroupRun.Attempt<T> work) {
+    try {
+      return requireNonNull(work.get());
+    } catch (IOException e) {
+      Fault fault = Fault.of(e);
+      throw new Outage(fault.code(), fault.problem(), fault.remedy(), e);
+    }
+  }
+
+  boolean isAdmitted() {
+    return admitted != null;
+  }
+
+  boolean writes(UUID incarnation) {
+    Wire.Hello hello = admitted;
+    return hello != null && hello.trail().incarnation().equals(incarnation);
+  }
+
+  /** Whether it has had its time to say who it is, or has been unpaired since. */
+  boolean hasOutstayed() throws IOException {
+    Wire.Hello hello = admitted;
+    return hello == null
+        ? Instant.now().isAfter(handshakeDeadline)
+        : listener.pairing().peerWith(hello.secret()) == null;
+  }
+
+  void cut() {
+    Tls.cut(socket);
+  }
+
+  boolean awaitEnd(Duration patience) {
+    try {
+      return ended.await(patience.toNanos(), TimeUnit.NANOSECONDS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      return false;
+    }
+  }
+
+  @Override
+  public String toString() {
+    Wire.Hello hello = admitted;
+    return hello == null ? who : who + " writes " + hello.trail().path();
+  }
+}

@@ -1,0 +1,77 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.TableDefinition;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Turns the records of one file or stream into events, and keeps the definitions that they refer
+ * to.
+ */
+final class EventDecoder {
+  private final Map<Integer, TableDefinition> latestByOid = new HashMap<>();
+  private final IntFunction<TableDefinition> tableByNumber = this::table;
+
+  /** By number. Only ever appended to or replaced, so that {@link Known} needs no copy. */
+  private List<TableDefinition> tables = new ArrayList<>();
+
+  /** The definitions at one moment: the first {@code count} of the list. */
+  record Known(List<TableDefinition> tables, int count) {}
+
+  Known known() {
+    return new Known(tables, tables.size());
+  }
+
+  void restore(Known known) {
+    tables = new ArrayList<>(known.tables().subList(0, known.count()));
+  }
+
+  /** Each file begins without any. */
+  void forgetTables() {
+    tables = new ArrayList<>();
+  }
+
+  /**
+   * Null for a table definition, which is kept for the changes that follow.
+   *
+   * @throws IllegalArgumentException with the reason, if the record is malformed
+   */
+  @Nullable Event decode(byte[] record) {
+    try {
+      if (RecordCodec.type(record) == RecordCodec.TABLE) {
+        define(RecordCodec.body(record));
+        return null;
+      }
+      return RecordCodec.event(record, tableByNumber);
+    } catch (BufferUnderflowException e) {
+      throw new IllegalArgumentException("the record is shorter than its content", e);
+    }
+  }
+
+  private void define(ByteBuffer body) {
+    int number = Fields.varint(body);
+    if (number == 0) {
+      forgetTables();
+    } else if (number != tables.size()) {
+      throw new IllegalArgumentException("table number " + number + " is out of turn");
+    }
+    // Equal definitions become one object, which makes every later comparison trivial.
+    TableDefinition table = RecordCodec.table(body);
+    tables.add(
+        latestByOid.merge(table.oid(), table, (known, read) -> known.equals(read) ? known : read));
+  }
+
+  private TableDefinition table(int number) {
+    if (number >= tables.size()) {
+      throw new IllegalArgumentException("table number " + number + " is not defined");
+    }
+    return tables.get(number);
+  }
+}

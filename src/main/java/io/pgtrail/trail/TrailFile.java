@@ -1,0 +1,149 @@
+package io.pgtrail.trail;
+
+import io.pgtrail.change.Event;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One trail file, read for inspection. Unlike {@link TrailReader} it needs nothing but the file,
+ * which may be a copy, and may begin and end inside a transaction.
+ */
+public final class TrailFile implements Closeable {
+  private final RecordInput input;
+  private final EventDecoder decoder = new EventDecoder();
+  private final long firstRba;
+  private final long limit;
+  private final long size;
+  private boolean closed;
+  private final boolean endsAtDurableEnd;
+  private Event.@Nullable Begin transaction;
+  private TransactionOrder order = TransactionOrder.midstream();
+
+  private TrailFile(RecordInput input) throws IOException {
+    this.input = input;
+    firstRba = input.rba();
+    Trail trail = Trail.of(input.file());
+    DurableEnd end = trail == null ? null : DurableEnd.read(trail);
+    size = Files.size(input.file());
+    int sequence = input.header().sequence();
+    endsAtDurableEnd =
+        end != null
+            && end.incarnation().equals(input.header().incarnation())
+            && sequence >= end.position().sequence();
+    if (end == null || !endsAtDurableEnd) {
+      limit = size;
+    } else {
+      limit = sequence == end.position().sequence() ? end.position().rba() : firstRba;
+    }
+  }
+
+  public static TrailFile open(Path file) throws IOException {
+    RecordInput input = RecordInput.open(file);
+    try {
+      return new TrailFile(input);
+    } catch (IOException | RuntimeException e) {
+      input.close();
+      throw e;
+    }
+  }
+
+  public Path path() {
+    return input.file();
+  }
+
+  public TrailHeader header() {
+    return input.header();
+  }
+
+  public long rba() {
+    return input.rba();
+  }
+
+  /** How many bytes lay past the durable end when it was opened. They are not read. */
+  public long unfinishedBytes() {
+    return Math.max(0, size - limit);
+  }
+
+  /**
+   * Whether the record that closes a file has been read, after which the trail goes on in the next.
+   */
+  public boolean isClosed() {
+    return closed;
+  }
+
+  /** Whether the trail's durable part ends in this file, or before it. */
+  public boolean isAtDurableEnd() {
+    return endsAtDurableEnd;
+  }
+
+  /** The latest that has begun in this file. */
+  public Event.@Nullable Begin transaction() {
+    return transaction;
+  }
+
+  /** Goes to the first record at or after this offset. */
+  public void seek(long rba) throws IOException {
+    input.seek(firstRba);
+    decoder.forgetTables();
+    order = TransactionOrder.midstream();
+    closed = false;
+    transaction = null;
+    while (input.rba() < Math.min(rba, limit)) {
+      read();
+    }
+  }
+
+  /** Null at the end. */
+  public @Nullable TrailRecord next() throws IOException {
+    TrailRecord record = null;
+    while (record == null && input.rba() < limit) {
+      record = read();
+    }
+    return record;
+  }
+
+  private @Nullable TrailRecord read() throws IOException {
+    long start = input.rba();
+    byte[] record = input.next(limit);
+    closed = RecordCodec.type(record) == RecordCodec.FILE_END;
+    try {
+      Event event = closed ? null : decoder.decode(record);
+      if (event == null) {
+        return null;
+      }
+      order.admit(event);
+      transaction = event instanceof Event.Begin begin ? begin : transaction;
+      return new TrailRecord(event, new TrailPosition(header().sequence(), start), record.length);
+    } catch (IllegalArgumentException e) {
+      throw TrailFaults.corrupt(input.file(), start, String.valueOf(e.getMessage()));
+    }
+  }
+
+  /**
+   * Where the first transaction or heartbeat at or after this position starts; the durable end if
+   * there is none.
+   */
+  public static TrailPosition boundaryFrom(Trail trail, TrailPosition from) throws IOException {
+    for (int sequence = from.sequence(); ; sequence++) {
+      try (TrailFile file = open(trail.file(sequence))) {
+        file.seek(sequence == from.sequence() ? from.rba() : 0);
+        for (TrailRecord record = file.next(); record != null; record = file.next()) {
+          if (record.event() instanceof Event.Begin || record.event() instanceof Event.Heartbeat) {
+            return record.position();
+          }
+        }
+        if (!file.isClosed()) {
+          return new TrailPosition(sequence, file.rba());
+        }
+      }
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    input.close();
+  }
+}
