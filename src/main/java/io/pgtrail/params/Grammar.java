@@ -87,7 +87,7 @@ public final class Grammar<B> {
   /** The syntax begins with the parameter's name. */
   Grammar<B> add(String syntax, String description, Parser<B> parser) {
     return define(
-        syntax.split(" ", 2)[0], new Entry(Treatment.IMPLEMENTED, syntax, description), parser);
+        syntax.split("[ ,]", 2)[0], new Entry(Treatment.IMPLEMENTED, syntax, description), parser);
   }
 
   /** Several names that share one line of the manual. */
