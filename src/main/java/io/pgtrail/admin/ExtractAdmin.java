@@ -91,6 +91,14 @@ public final class ExtractAdmin {
       Group group = request.as(GroupKind.EXTRACT, input, null);
       Registration registration = Registration.read(home, name);
       if (!group.captures() && registration != null) {
+        if (admin.login() == null) {
+          throw new Fault(
+              Code.NO_LOGIN,
+              "REGISTER made a slot for "
+                  + group.title()
+                  + ", which reads none. Dropping it takes a login.",
+              "Run DBLOGIN to the source, and then this command again.");
+        }
         new Registrar(home, name, admin.requireLogin(), admin.notices()).unregister(registration);
         admin
             .notices()

@@ -50,7 +50,7 @@ class FastPathPropertyIT {
   @Property(tries = 500, seed = "20260101")
   void bothPathsEndWithTheSourcesRows(
       @ForAll long seed,
-      @ForAll @IntRange(min = 3, max = 150) int length,
+      @ForAll @IntRange(min = 3, max = 300) int length,
       @ForAll boolean fullIdentity,
       @ForAll boolean secondUnique)
       throws SQLException {

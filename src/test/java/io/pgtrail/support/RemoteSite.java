@@ -21,6 +21,7 @@ public final class RemoteSite implements AutoCloseable {
 
   /** The pump p1, from dirdat/aa to this site. */
   public void addPump(Installation sender, String trail, String hostOptions, String tables) {
+    String login = sender.read("dirchk/P1.reg").isEmpty() ? "" : "DBLOGIN USERIDALIAS src\n";
     sender.write(
         "conf/p1.prm",
         "EXTRACT p1\nPASSTHRU\nRMTHOST 127.0.0.1, MGRPORT "
@@ -31,7 +32,8 @@ public final class RemoteSite implements AutoCloseable {
             + "\n"
             + tables);
     sender.shell(
-        "ADD EXTRACT p1, EXTTRAILSOURCE dirdat/aa\nADD RMTTRAIL "
+        login
+            + "ADD EXTRACT p1, EXTTRAILSOURCE dirdat/aa\nADD RMTTRAIL "
             + trail
             + ", EXTRACT p1, MEGABYTES 1");
   }

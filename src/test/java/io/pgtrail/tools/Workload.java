@@ -48,7 +48,7 @@ record Workload(String name, String initial, int transactions, String transactio
       END;
       """);
 
-  private static final Workload BULK =
+  static final Workload BULK =
       new Workload("bulk", ORDERS, 200, ORDER_ROWS.formatted("(i - 1) * 10000 + 1, i * 10000"));
 
   private static final Workload SCATTER =
