@@ -89,6 +89,25 @@ public final class Admin {
     return new CheckAdmin(this);
   }
 
+  /** {@code source} is null to use the login of the Extract that feeds the Replicat. */
+  public MigrationAdmin migration(Group replicat, @Nullable Login source) {
+    return new MigrationAdmin(this, replicat, source);
+  }
+
+  public ReplicateAdmin replicate(String name, ReplicateAdmin.Request request) {
+    return new ReplicateAdmin(this, name, request);
+  }
+
+  /** Another session, which is logged in there. */
+  Admin as(Endpoint endpoint) {
+    Admin other = new Admin(home, notices);
+    other.login =
+        endpoint.properties().containsKey("password")
+            ? endpoint
+            : Endpoint.parse(endpoint.url(), null, home.environment());
+    return other;
+  }
+
   public HomeFiles files() {
     return new HomeFiles(this);
   }

@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 import io.pgtrail.apply.TargetCheck;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
+import io.pgtrail.copy.SourceRows;
 import io.pgtrail.extract.SourceCheck;
 import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
@@ -15,6 +17,7 @@ import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.Transform;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.Globals;
 import io.pgtrail.params.Grammar;
@@ -23,6 +26,7 @@ import io.pgtrail.params.ParameterFile;
 import io.pgtrail.params.RemoteHost;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.process.Bookmark;
 import io.pgtrail.pump.Pairing;
 import io.pgtrail.schema.CapturedTable;
 import io.pgtrail.trail.Trail;
@@ -32,10 +36,12 @@ import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /** CHECK: all that can be known to be wrong before a group starts. It changes nothing. */
 public final class CheckAdmin {
@@ -67,9 +73,12 @@ public final class CheckAdmin {
       return ManagerParameters.read(file).transcript();
     }
     if (group != null ? group.kind() == GroupKind.REPLICAT : file.isForReplicat()) {
-      return ReplicatParameters.read(file, groupName.value()).common().transcript();
+      ReplicatParameters parameters = ReplicatParameters.read(file, groupName.value());
+      TableMap.checkExpressions(parameters);
+      return parameters.common().transcript();
     }
     ExtractParameters parameters = ExtractParameters.read(file, groupName.value());
+    parameters.tables().forEach(rule -> Transform.check(rule.rows(), null));
     if (group != null && !group.outputs().isEmpty()) {
       Outputs outputs = new Outputs(home, group, parameters);
       outputs.requireHosts();
@@ -80,7 +89,7 @@ public final class CheckAdmin {
   /** The parameters, and then the servers. */
   public Findings group(Group group) throws IOException {
     Findings findings = parameters(group.name().value());
-    if (findings.count(Code.Severity.ERROR) == 0) {
+    if (findings.count(Code.Severity.ERROR) == 0 && !group.task()) {
       findings.attempt(
           () -> {
             if (group.kind() == GroupKind.REPLICAT) {
@@ -91,6 +100,28 @@ public final class CheckAdmin {
           });
     }
     return findings;
+  }
+
+  /**
+   * Refuses a clause of MAP that does not fit the source's tables, where their Extract is in this
+   * home and its source answers. Later the trail may hold the tables as they were, and it is for
+   * its changes to say.
+   */
+  public void beforeFirstStart(Group group) throws IOException {
+    if (group.task()
+        || new Bookmark(home, group).hasMoved()
+        || group.replicatParameters(home).maps().stream()
+            .allMatch(rule -> rule.rows().isEmpty() && rule.conflicts().isEmpty())) {
+      return;
+    }
+    Findings findings = new Findings();
+    Findings unanswered = new Findings();
+    unanswered.attempt(() -> replicat(group, findings));
+    for (Fault fault : findings.errors()) {
+      if (fault.code() == Code.BAD_PARAMETER) {
+        throw fault;
+      }
+    }
   }
 
   private void extract(Group group, Findings findings) throws IOException {
@@ -116,18 +147,20 @@ public final class CheckAdmin {
   private void replicat(Group group, Findings findings) throws IOException {
     ReplicatParameters parameters = group.replicatParameters(home);
     Trail trail = group.inputTrail(home);
-    Feed feed = Feed.of(home, trail);
+    Feed feed = Feed.inHome(home, trail);
     TrailHeader header = TrailReader.currentHeader(trail);
     Collection<TableDefinition> tables = List.of();
     if (feed != null) {
-      tables =
-          Admin.on(
-                  feed.source(home),
-                  "read the source's tables",
-                  connection -> feed.tables(home, connection))
-              .stream()
-              .map(CapturedTable::definition)
-              .toList();
+      List<TableDefinition> arriving = new ArrayList<>();
+      for (CapturedTable table :
+          Admin.on(feed.source(), "read the source's tables", feed::tables).tables()) {
+        findings.attempt(
+            () ->
+                Stream.ofNullable(SourceRows.of(table, feed.selections()))
+                    .map(SourceRows::definition)
+                    .forEach(arriving::add));
+      }
+      tables = arriving;
     } else {
       tables = header == null ? tables : definitionsIn(trail.file(header.sequence()));
       findings.note(
@@ -138,7 +171,7 @@ public final class CheckAdmin {
     }
     String database =
         feed != null
-            ? feed.source(home).database()
+            ? feed.source().database()
             : header != null
                 ? header.source().database()
                 : requireNonNullElse(parameters.maps().get(0).source().database().exact(), "");

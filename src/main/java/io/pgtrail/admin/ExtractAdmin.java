@@ -55,7 +55,7 @@ public final class ExtractAdmin {
               : null;
       if (group != null
           ? !groups.require(GroupKind.EXTRACT, name).captures()
-          : parameters != null && parameters.host() != null) {
+          : parameters != null && (parameters.host() != null || parameters.loads())) {
         return null;
       }
       Endpoint endpoint =

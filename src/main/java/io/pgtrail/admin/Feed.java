@@ -1,89 +1,175 @@
 package io.pgtrail.admin;
 
+import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Link;
+import io.pgtrail.copy.MarkerWatch;
 import io.pgtrail.extract.CapturedTables;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Listing;
 import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Groups;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.Selection;
+import io.pgtrail.params.CommonParameters;
 import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.params.ParameterFile;
 import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Mailbox;
+import io.pgtrail.process.Observed;
+import io.pgtrail.process.State;
 import io.pgtrail.trail.Trail;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The way that changes take to a trail within this home.
+ * The way that changes take to a trail.
  *
  * @param hops the Extract that reads the source, then any pumps
+ * @param selections what each of them passes on
+ * @param ownPublications a regular expression for the names of the Extract's own
  */
-record Feed(List<Hop> hops) {
-  /** A group, and which of its trails leads on. */
-  record Hop(Group group, ExtractParameters parameters, int output) {}
+record Feed(Endpoint source, List<Hop> hops, List<Selection> selections, String ownPublications) {
+  private static final Duration PATIENCE = Duration.ofSeconds(40);
+
+  /** {@code group} is null for one of another home. */
+  record Hop(GroupName name, @Nullable Group group, ExtractParameters parameters) {}
 
   /** Null if the trail comes from another home. */
-  static @Nullable Feed of(Home home, Trail last) throws IOException {
-    Deque<Hop> hops = new ArrayDeque<>();
-    Groups groups = new Groups(home);
-    Set<Trail> seen = new HashSet<>();
-    for (Trail trail = last; seen.add(trail); ) {
-      Group writer = groups.writerOf(trail);
-      if (writer == null) {
+  static @Nullable Feed inHome(Home home, Trail last) throws IOException {
+    Deque<Group> writers = new ArrayDeque<>();
+    Deque<Trail> trails = new ArrayDeque<>();
+    for (Trail trail = last; writers.isEmpty() || !writers.element().captures(); ) {
+      Group writer = new Groups(home).writerOf(trail);
+      if (writer == null || trails.contains(trail)) {
         return null;
       }
-      hops.push(
-          new Hop(
-              writer,
-              writer.extractParameters(home),
-              writer.outputs().stream()
-                  .map(output -> home.trail(output.path()))
-                  .toList()
-                  .indexOf(trail)));
-      if (writer.captures()) {
-        return new Feed(List.copyOf(hops));
+      writers.push(writer);
+      trails.push(trail);
+      trail = writer.captures() ? trail : writer.inputTrail(home);
+    }
+    Endpoint source = Logins.resolve(home, writers.element().extractParameters(home).common());
+    List<Hop> hops = new ArrayList<>();
+    List<Selection> selections = new ArrayList<>();
+    for (Group writer : writers) {
+      ExtractParameters parameters = writer.extractParameters(home);
+      hops.add(new Hop(writer.name(), writer, parameters));
+      selections.add(
+          new Outputs(home, writer, parameters)
+              .selection(
+                  writer.outputs().stream()
+                      .map(output -> home.trail(output.path()))
+                      .toList()
+                      .indexOf(trails.pop()),
+                  source.database(),
+                  home.globals().schema()));
+    }
+    Registration registration = Registration.read(home, hops.get(0).name());
+    return new Feed(
+        source, hops, selections, registration == null ? "^$" : "^" + registration.slot() + "_");
+  }
+
+  /** Asks the running groups, by a marker that each adds its parameters to. */
+  static Feed askGroups(Home home, Trail trail, Endpoint source) throws IOException {
+    try (MarkerWatch markers = new MarkerWatch(trail)) {
+      List<Hop> hops = new ArrayList<>();
+      for (String selection :
+          Admin.on(source, "send a marker", connection -> markers.send(connection, true))
+              .marker()
+              .selections()) {
+        String[] nameAndText = selection.split("\n", 2);
+        hops.add(
+            new Hop(
+                new GroupName(nameAndText[0]),
+                null,
+                ExtractParameters.read(
+                    ParameterFile.received("the file of " + nameAndText[0], nameAndText[1]),
+                    nameAndText[0])));
       }
-      trail = writer.inputTrail(home);
+      String ownSchema = home.globals().schema();
+      return new Feed(
+          source,
+          hops,
+          hops.stream()
+              .map(hop -> new Selection(hop.parameters(), source.database(), ownSchema))
+              .toList(),
+          "^pgtrail_" + hops.get(0).name().lowerCase() + "_[0-9a-f]{8}_[0-9]+$");
     }
-    return null;
   }
 
-  Hop extract() {
-    return hops.get(0);
-  }
-
-  Endpoint source(Home home) throws IOException {
-    return Logins.resolve(home, extract().parameters().common());
-  }
-
-  /** The source's tables whose changes reach the trail. */
-  List<CapturedTable> tables(Home home, Connection connection) throws IOException, SQLException {
-    Endpoint source = source(home);
-    String ownSchema = home.globals().schema();
-    List<CapturedTable> tables =
-        new ArrayList<>(
-            CapturedTables.of(
-                connection,
-                source,
-                new Selection(extract().parameters(), source.database(), ownSchema),
-                extract().parameters().publications()));
-    for (Hop hop : hops) {
-      Selection selection = new Selection(hop.parameters(), source.database(), ownSchema);
-      Outputs outputs = new Outputs(home, hop.group(), hop.parameters());
-      tables.removeIf(
-          table ->
-              selection.rulesFor(table.definition().lineage()).stream()
-                  .noneMatch(rule -> outputs.indexOf(rule) == hop.output()));
+  /** A group that runs with older parameters would stream other rows than a load copies. */
+  static void requireCurrent(Home home, Group group, CommonParameters parameters)
+      throws IOException {
+    Instant deadline = Instant.now().plus(PATIENCE);
+    while (Observed.of(home, group.name()).state() == State.STARTING
+        && Instant.now().isBefore(deadline)) {
+      LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
     }
-    return tables;
+    if (Observed.of(home, group.name()).isAlive()
+        && !new Mailbox(home, group)
+            .ask("PARAMETERS", "")
+            .text()
+            .equals(GroupRun.fingerprint(parameters))) {
+      throw new Fault(
+          Code.NO_FEED,
+          group.title() + " runs with other parameters than its file has now.",
+          "RESTART " + group.title() + ", and try again.");
+    }
+  }
+
+  /** What the Extract captures, or would. */
+  Link.Captured tables(Connection connection) throws SQLException {
+    CapturedTables.Found found =
+        CapturedTables.of(
+            connection, source, selections.get(0), hops.get(0).parameters().publications(), true);
+    return new Link.Captured(found.tables(), found.missed());
+  }
+
+  /**
+   * The same, once all of it is published. An Extract that has just been started, or has yet to
+   * notice a table, gets the time for that.
+   */
+  Link.Captured capturedTables(Connection connection) throws SQLException {
+    for (Instant deadline = Instant.now().plus(PATIENCE);
+        ;
+        LockSupport.parkNanos(Duration.ofMillis(200).toNanos())) {
+      Link.Captured captured = tables(connection);
+      List<TableName> waiting =
+          hops.get(0).parameters().publications().isEmpty()
+              ? CapturedTables.unpublished(connection, captured.tables(), ownPublications)
+              : List.of();
+      if (waiting.isEmpty()) {
+        return captured;
+      }
+      if (Instant.now().isAfter(deadline)
+          || !Sql.holds(
+              connection,
+              "SELECT true FROM pg_stat_activity WHERE application_name = ?",
+              "pgtrail extract " + hops.get(0).name())) {
+        throw new Fault(
+            Code.NO_FEED,
+            "EXTRACT "
+                + hops.get(0).name()
+                + " does not capture these tables yet: "
+                + Listing.of(waiting)
+                + ".",
+            "START it. If it runs, INFO " + hops.get(0).name() + " says what keeps it from them.");
+      }
+    }
   }
 }

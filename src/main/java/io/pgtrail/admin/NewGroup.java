@@ -14,7 +14,8 @@ public record NewGroup(
     GroupName name,
     @Nullable String description,
     @Nullable String parameterFile,
-    @Nullable StartPoint start) {
+    @Nullable StartPoint start,
+    boolean task) {
   Group as(GroupKind kind, @Nullable String input, @Nullable TableName checkpointTable) {
     return new Group(
         Group.VERSION,
@@ -26,6 +27,7 @@ public record NewGroup(
         input,
         List.of(),
         checkpointTable,
-        start);
+        start,
+        task);
   }
 }

@@ -3,6 +3,7 @@ package io.pgtrail.admin;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.apply.CheckpointTable;
+import io.pgtrail.apply.Control;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
 import io.pgtrail.disk.ExclusiveLock;
@@ -15,6 +16,7 @@ import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Origins;
 import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.Status;
 import io.pgtrail.trail.TrailHeader;
@@ -79,7 +81,7 @@ public final class ReplicatAdmin {
         });
   }
 
-  public Group add(NewGroup request, String trail, @Nullable TableName checkpointTable)
+  public Group add(NewGroup request, @Nullable String trail, @Nullable TableName checkpointTable)
       throws IOException {
     try (ExclusiveLock lock = groups.lock(request.name())) {
       admin.requireNew(request.name());
@@ -99,21 +101,30 @@ public final class ReplicatAdmin {
       // The group first: with its checkpoint gone and itself left, it would start over.
       groups.delete(group.name());
       Status.delete(home, group.name());
-      Bookmark bookmark = new Bookmark(home, group);
-      if (force || bookmark.hasMoved()) {
-        forgetCheckpoint(group);
+      if (group.input() != null) {
+        Bookmark bookmark = new Bookmark(home, group);
+        if (force || bookmark.hasMoved() || Files.exists(home.processFile(group.name(), "task"))) {
+          forgetCheckpoint(group);
+        }
+        bookmark.ofLoad().remove();
+        bookmark.remove();
+        Files.deleteIfExists(home.processFile(group.name(), "task"));
       }
-      bookmark.remove();
     }
   }
 
   private void forgetCheckpoint(Group group) throws IOException {
+    if (TrailReader.currentHeader(group.inputTrail(home)) == null
+        && !new Bookmark(home, group).hasMoved()) {
+      return;
+    }
     try {
       onTarget(
           group,
           "remove the checkpoint",
           (connection, table, source) -> {
             table.forget(connection, source, group.name());
+            Origins.drop(connection, group.uniqueName(), 0);
             return true;
           });
     } catch (Fault fault) {
@@ -138,7 +149,7 @@ public final class ReplicatAdmin {
             group,
             "change the tables' states",
             (connection, table, source) ->
-                table.declareLive(connection, source, group.name(), tables));
+                new Control(connection, table, source, group.name()).declareLive(tables));
     if (declared.isEmpty()) {
       throw new Fault(
           Code.TABLE_UNKNOWN,

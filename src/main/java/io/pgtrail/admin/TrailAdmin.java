@@ -38,6 +38,12 @@ public final class TrailAdmin {
     return change(
         name,
         (group, outputs) -> {
+          if (group.task()) {
+            throw new Fault(
+                Code.BAD_COMMAND,
+                group.title() + " is a load, and has no trail.",
+                "Its parameter file names its files, by EXTFILE or RMTFILE.");
+          }
           if (remote && !group.isPump()) {
             throw new Fault(
                 Code.BAD_COMMAND,

@@ -1,46 +1,72 @@
 package io.pgtrail.apply;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.RowChange;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Notices;
+import io.pgtrail.fault.Outage;
+import io.pgtrail.mapping.Circumstances;
+import io.pgtrail.mapping.RowRejected;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
-/** Sends each event of a piece the right way: to the fast path, the ordered one, or a barrier. */
+/**
+ * Maps each event of a piece, and sends it the right way: to the fast path, the ordered one, or a
+ * barrier.
+ */
 final class Applier {
-  private final TableMap map;
-  private final TableStates states;
+  private record Mapped(Targets.Target target, RowChange change) {}
+
   private final Targets targets;
-  private final OrderedPath ordered;
+  private final Setbacks setbacks;
+  private final CarefulPath careful;
   private final PendingChanges pending;
   private final Truncation truncation;
-  private final Notices notices;
+  private final LoadEvents loads;
+  private final TargetSequences sequences;
   private final boolean fastPath;
+  private final List<Mapped> mapped = new ArrayList<>();
+  private @Nullable Circumstances open;
+  private @Nullable ChangeFailure diverted;
 
-  Applier(ApplySession session, TableMap map, TableStates states, GroupRun run, boolean fastPath) {
-    this.map = map;
-    this.states = states;
-    this.targets = new Targets(new Planner(map, session), states, run);
-    this.ordered = new OrderedPath(session.connection());
-    this.pending = new PendingChanges(session.connection(), ordered);
-    this.truncation = new Truncation(session, map, states, run.notices());
-    this.notices = run.notices();
-    this.fastPath = fastPath;
+  Applier(
+      ApplySession session,
+      TableMap map,
+      TableStates states,
+      TableStates.State served,
+      PostgresSink.Settings settings) {
+    GroupRun run = settings.run();
+    OrderedPath ordered = new OrderedPath(session.connection());
+    targets = new Targets(new Planner(map, session), states, served, run);
+    setbacks = new Setbacks(session, ordered, targets, settings.discards(), run.notices());
+    careful = new CarefulPath(session, ordered, setbacks, settings.collisions());
+    pending = new PendingChanges(session.connection(), ordered, careful::apply);
+    truncation = new Truncation(session, map, states, run.notices());
+    loads = new LoadEvents(session, states, targets, run.notices());
+    sequences = new TargetSequences(session, map, states, run.notices());
+    fastPath = settings.parameters().fastPath();
   }
 
   Targets targets() {
     return targets;
   }
 
+  /** Null ends it. */
+  void divert(@Nullable ChangeFailure failure) {
+    diverted = failure;
+  }
+
   /** When it returns, all of the piece has reached the server. */
   void apply(List<TrailRecord> piece) throws SQLException {
+    setbacks.concern(new Piece(piece, open == null ? null : open.transaction()));
     try {
       for (TrailRecord record : piece) {
         apply(record);
@@ -53,44 +79,82 @@ final class Applier {
 
   private void apply(TrailRecord record) throws SQLException {
     try {
-      if (record.event() instanceof RowChange change) {
-        route(record, change);
-      } else if (record.event() instanceof Event.Truncate truncate) {
-        pending.flush();
-        truncation.apply(record, truncate, targets);
-      } else if (record.event() instanceof Event.NeedsLoad marker) {
-        hold(marker.table());
+      if (record.event() instanceof Event.Begin begin) {
+        open = new Circumstances(begin);
+        if (begin.isOfSnapshot()) {
+          targets.readFiles();
+        }
+      } else if (!(record.event() instanceof Event.Commit)) {
+        apply(record, requireNonNull(open));
       }
-    } catch (ChangeFailure failure) {
-      throw failure;
+    } catch (ChangeFailure | Outage passedOn) {
+      throw passedOn;
     } catch (Fault fault) {
       throw new ChangeFailure(record, fault);
     }
   }
 
-  private void route(TrailRecord record, RowChange change) throws SQLException {
-    for (Targets.Target target : targets.of(change.table())) {
-      if (!target.route().rule().toggles().takes(change.kind())) {
-        continue;
-      }
-      target.counter().count(change.kind());
-      if (fastPath && !target.plan().target().reactsToReplica()) {
-        pending.add(target.plan(), record);
-      } else {
-        // A trigger may read any table, and must find each as the source had it at this point.
-        pending.flush();
-        ordered.apply(target.plan(), record);
-      }
+  private void apply(TrailRecord record, Circumstances circumstances) throws SQLException {
+    Event event = record.event();
+    Lsn commit = circumstances.transaction().commitLsn();
+    if (diverted != null && (event instanceof RowChange || event instanceof Event.Truncate)) {
+      setbacks.divert(targets.of(event.tables().get(0), commit), record, diverted);
+      return;
+    }
+    if (event instanceof RowChange change) {
+      route(record, change, circumstances);
+      return;
+    }
+    pending.flush();
+    if (event instanceof Event.Truncate truncate) {
+      truncation.apply(record, truncate, targets, commit);
+    } else if (event instanceof Event.NeedsLoad marker) {
+      loads.needsLoad(marker.table(), commit);
+    } else if (event instanceof Event.Snapshot snapshot) {
+      loads.snapshot(snapshot, commit);
+    } else if (event instanceof Event.Sequences values) {
+      sequences.advance(values.values());
     }
   }
 
-  private void hold(TableDefinition table) throws SQLException {
-    for (List<TableMap.Route> routes : map.routes(table)) {
-      TableMap.Route route = targets.planner().likeliest(routes);
-      states.hold(table, route);
-      notices.tell(Code.TABLE_NEEDS_LOAD, states.warning(route.source(), route.target()));
+  private void route(TrailRecord record, RowChange change, Circumstances circumstances)
+      throws SQLException {
+    mapped.clear();
+    for (Targets.Target target :
+        targets.of(change.table(), circumstances.transaction().commitLsn())) {
+      try {
+        RowChange result = target.transform().apply(change, circumstances);
+        RowChange before =
+            result == null ? null : target.transform().beforeImage(change, circumstances);
+        if (before != null) {
+          mapped.add(new Mapped(target, before));
+        }
+        if (result != null) {
+          // Deletes first: the row may be passing from one MAP's filter into another's, in the same
+          // table.
+          mapped.add(
+              result.kind() == RowChange.Kind.DELETE ? 0 : mapped.size(),
+              new Mapped(target, result));
+        }
+      } catch (RowRejected rejected) {
+        setbacks.handle(target, new ChangeFailure(record, rejected, rejected.state()));
+      }
     }
-    states.reload();
-    targets.forget();
+    for (Mapped each : mapped) {
+      TablePlan plan = each.target().plan();
+      Fault gap = each.change().kind() == RowChange.Kind.INSERT ? null : plan.gap(change.table());
+      if (gap != null) {
+        throw gap;
+      }
+      targets.learnScope(each.target(), each.change());
+      each.target().counter().count(each.change().kind());
+      if (fastPath && !plan.target().reactsToReplica() && plan.conflicts() == null) {
+        pending.add(plan, record.with(each.change()));
+      } else {
+        // A trigger may read any table, and must find each as the source had it at this point.
+        pending.flush();
+        careful.apply(plan, record.with(each.change()));
+      }
+    }
   }
 }

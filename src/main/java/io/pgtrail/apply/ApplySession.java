@@ -1,27 +1,44 @@
 package io.pgtrail.apply;
 
-import io.pgtrail.home.GroupName;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.params.Exclusions;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Replicat's connection to the target.
+ * A connection that writes to the target. It is never in autocommit.
  *
  * @param isReplica whether it runs with session_replication_role = replica, under which the
  *     triggers and foreign keys that have done their work on the source do not do it again
+ * @param untagged why its work has no replication origin; null if it has one, or was to have none
  */
-record ApplySession(Connection connection, Endpoint endpoint, boolean isReplica) {
+public record ApplySession(
+    Connection connection,
+    Endpoint endpoint,
+    boolean isReplica,
+    boolean isTagged,
+    @Nullable Fault untagged)
+    implements AutoCloseable {
   private static final Map<String, String> DRIVER =
       Map.of(
-          "maxSendBufferSize", Integer.toString(64 * 1024),
-          "preparedStatementCacheQueries", "2048",
-          "preparedStatementCacheSizeMiB", "8");
+          "maxSendBufferSize",
+          Integer.toString(64 * 1024),
+          "preparedStatementCacheQueries",
+          "2048",
+          "preparedStatementCacheSizeMiB",
+          "8");
 
   /**
    * A commit that the checkpoint's reader may act on has to be on disk. And keys are looked up in
@@ -35,8 +52,16 @@ record ApplySession(Connection connection, Endpoint endpoint, boolean isReplica)
       SET max_parallel_workers_per_gather = 0
       """;
 
-  static ApplySession open(Endpoint endpoint, GroupName group) throws SQLException {
-    Connection connection = Connections.open(endpoint, "replicat " + group, DRIVER);
+  /** For work that changes no row of the application's. */
+  public static ApplySession open(Endpoint endpoint, String purpose) throws SQLException {
+    return open(endpoint, purpose, null, null, 0);
+  }
+
+  /** Lane 0 is the Replicat's own. A {@code tag} that was asked for is a must. */
+  public static ApplySession open(
+      Endpoint endpoint, String purpose, @Nullable Group group, @Nullable String tag, int lane)
+      throws SQLException {
+    Connection connection = Connections.open(endpoint, purpose, DRIVER);
     try {
       Sql.execute(connection, SETTINGS);
       Connections.endWithClient(connection);
@@ -44,20 +69,46 @@ record ApplySession(Connection connection, Endpoint endpoint, boolean isReplica)
       boolean isReplica =
           Sql.succeeds(connection, "SET session_replication_role = replica", SqlFaults.NO_RIGHT)
               || Sql.string(connection, "SHOW session_replication_role").equals("replica");
+      boolean tags = group != null && !Exclusions.UNTAGGED.equals(tag);
+      Fault untagged =
+          group != null && tags
+              ? Origins.tag(
+                  connection,
+                  endpoint,
+                  requireNonNullElse(tag, Origins.DEFAULT_TAG),
+                  group.uniqueName(),
+                  lane)
+              : null;
+      if (untagged != null && tag != null) {
+        throw untagged;
+      }
       connection.setAutoCommit(false);
-      return new ApplySession(connection, endpoint, isReplica);
+      return new ApplySession(connection, endpoint, isReplica, tags && untagged == null, untagged);
     } catch (SQLException | RuntimeException e) {
       Connections.discard(connection);
       throw e;
     }
   }
 
+  /** {@code source} is how far in the source's WAL that takes it. */
+  public void commit(Lsn source) throws SQLException {
+    if (isTagged) {
+      Origins.stamp(connection, source);
+    }
+    connection.commit();
+  }
+
   void requireNoSideEffects(TableDescription table) throws SQLException {
-    if (!isReplica && table.hasTriggers()) {
+    if (table.hasTriggers()) {
+      requireReplica("Target table " + table.name() + " has triggers, rules or foreign keys");
+    }
+  }
+
+  public void requireReplica(String reason) throws SQLException {
+    if (!isReplica) {
       throw SqlFaults.rightMissing(
-          "Target table "
-              + table.name()
-              + " has triggers, rules or foreign keys, which would act a second time, and "
+          reason
+              + ", which would act a second time, and "
               + endpoint.role()
               + " may not set session_replication_role.",
           endpoint,
@@ -65,5 +116,33 @@ record ApplySession(Connection connection, Endpoint endpoint, boolean isReplica)
               ? "GRANT SET ON PARAMETER session_replication_role TO " + endpoint.role() + ";"
               : "ALTER ROLE " + endpoint.role() + " SET session_replication_role = replica;");
     }
+  }
+
+  /** Runs work that may fail without taking the transaction along. */
+  public <T> T guarded(Sql.Work<T> work) throws SQLException {
+    Sql.execute(connection, "SAVEPOINT guarded");
+    try {
+      T result = work.run();
+      Sql.execute(connection, "RELEASE guarded");
+      return result;
+    } catch (SQLException | Fault e) {
+      if (!connection.isClosed()) {
+        Sql.execute(connection, "ROLLBACK TO guarded; RELEASE guarded");
+      }
+      throw e;
+    }
+  }
+
+  /** Keeps no lock on the table, so that any number can be asked in one transaction. */
+  public boolean hasRows(TableDescription table) throws SQLException {
+    Sql.execute(connection, "SAVEPOINT look");
+    boolean found = Sql.holds(connection, "SELECT true FROM " + table.only() + " LIMIT 1");
+    Sql.execute(connection, "ROLLBACK TO look; RELEASE look");
+    return found;
+  }
+
+  @Override
+  public void close() {
+    Connections.close(connection);
   }
 }

@@ -21,10 +21,13 @@ import org.jspecify.annotations.Nullable;
  * left it, then moves it in the transaction that holds the data. So two processes can never both
  * apply a change, and after any crash the row says exactly what the target has.
  */
-final class CheckpointRow {
-  private static final String WHERE = " WHERE source = ? AND group_name = ? AND lane = 0";
+final class CheckpointRow implements Cursor {
+  private static final String WHERE = Control.ROW;
 
-  private record Stored(Checkpoint checkpoint, long controlVersion) {}
+  /** Unlike any version, as states may have changed while there was no row to say so. */
+  private static final long NO_ROW = -1;
+
+  private record Stored(Checkpoint checkpoint, long controlVersion, @Nullable Lsn hold) {}
 
   private final Connection connection;
   private final TableName table;
@@ -32,6 +35,7 @@ final class CheckpointRow {
   private final GroupName group;
   private @Nullable Checkpoint expected;
   private long controlVersion;
+  private @Nullable Lsn hold;
 
   CheckpointRow(Connection connection, CheckpointTable table, SourceId source, GroupName group) {
     this.connection = connection;
@@ -41,28 +45,33 @@ final class CheckpointRow {
   }
 
   /** Under the lock too: the commit of a connection that we lost may still be under way. */
-  @Nullable Checkpoint read() throws SQLException {
+  @Override
+  public @Nullable Checkpoint read() throws SQLException {
     Optional<Stored> stored = lockAndRead();
     expected = stored.map(Stored::checkpoint).orElse(null);
-    controlVersion = stored.map(Stored::controlVersion).orElse(0L);
+    controlVersion = stored.map(Stored::controlVersion).orElse(NO_ROW);
     return expected;
   }
 
-  /**
-   * Opens a batch. Returns whether an operator has changed the tables' states since the last one.
-   */
-  boolean lock() throws SQLException {
+  @Override
+  public boolean lock() throws SQLException {
     Optional<Stored> stored = lockAndRead();
     if (!stored.map(Stored::checkpoint).equals(Optional.ofNullable(expected))) {
       throw moved();
     }
     long before = controlVersion;
-    controlVersion = stored.map(Stored::controlVersion).orElse(0L);
+    controlVersion = stored.map(Stored::controlVersion).orElse(NO_ROW);
+    hold = stored.map(Stored::hold).orElse(null);
     return controlVersion != before;
   }
 
-  /** The caller commits next, and closes the session if that fails. */
-  void move(Checkpoint next) throws SQLException {
+  @Override
+  public @Nullable Lsn hold() {
+    return hold;
+  }
+
+  @Override
+  public void move(Checkpoint next) throws SQLException {
     String sql =
         expected == null
             ? "INSERT INTO "
@@ -92,13 +101,17 @@ final class CheckpointRow {
     expected = next;
   }
 
+  /**
+   * By an update, so that it is the first change of the transaction, where FILTERTABLE needs it.
+   */
   private Optional<Stored> lockAndRead() throws SQLException {
     return Sql.first(
         connection,
-        "SELECT format_version, incarnation, seqno, rba, end_lsn::text, start_id, control_version FROM "
+        "UPDATE "
             + table.sql()
+            + " SET updated = updated"
             + WHERE
-            + " FOR UPDATE",
+            + " RETURNING format_version, incarnation, seqno, rba, end_lsn::text, start_id, control_version, CASE WHEN hold_until > clock_timestamp() THEN hold_lsn::text END",
         row -> {
           Formats.requireVersion(
               "The row of " + group + " in " + table, row.getInt(1), CheckpointTable.VERSION);
@@ -109,7 +122,8 @@ final class CheckpointRow {
                   position,
                   Lsn.parse(row.getString(5)),
                   row.getObject(6, UUID.class)),
-              row.getLong(7));
+              row.getLong(7),
+              row.getString(8) == null ? null : Lsn.parse(row.getString(8)));
         },
         source,
         group.value());

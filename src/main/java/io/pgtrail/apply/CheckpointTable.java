@@ -9,7 +9,6 @@ import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.GroupName;
-import io.pgtrail.params.TablePattern;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -40,11 +39,12 @@ public record CheckpointTable(TableName name) {
       CREATE TABLE %s (
         source text, group_name text, lane integer, format_version integer NOT NULL,
         incarnation uuid NOT NULL, seqno integer NOT NULL, rba bigint NOT NULL, end_lsn pg_lsn NOT NULL,
-        start_id uuid, control_version bigint NOT NULL DEFAULT 0, updated timestamptz NOT NULL DEFAULT now(),
+        start_id uuid, control_version bigint NOT NULL DEFAULT 0, hold_lsn pg_lsn, hold_until timestamptz, updated timestamptz NOT NULL DEFAULT now(),
         PRIMARY KEY (source, group_name, lane));
       CREATE TABLE %s (
         source text, group_name text, source_oid oid, target_schema text, target_table text,
         format_version integer NOT NULL, source_schema text NOT NULL, source_table text NOT NULL, state text NOT NULL,
+        lsn pg_lsn NOT NULL DEFAULT '0/0', has_rows boolean NOT NULL, unfinished text NOT NULL DEFAULT '', scope text NOT NULL DEFAULT '',
         PRIMARY KEY (source, group_name, source_oid, target_schema, target_table))
       """;
 
@@ -163,23 +163,15 @@ public record CheckpointTable(TableName name) {
         });
   }
 
-  /** Lets changes flow again to the tables that wait for a load and match, and returns those. */
-  public List<TableName> declareLive(
-      Connection connection, SourceId source, GroupName group, TablePattern pattern)
-      throws SQLException {
-    return Sql.inTransaction(
+  /** Makes a transaction that does not move a checkpoint show as a Replicat's to FILTERTABLE. */
+  public void sign(Connection connection) throws SQLException {
+    Sql.execute(
         connection,
-        () -> {
-          // First, as it waits for the Replicat's open batch and makes the next one read the states
-          // anew.
-          Sql.update(
-              connection,
-              "UPDATE "
-                  + name.sql()
-                  + " SET control_version = control_version + 1 WHERE source = ? AND group_name = ?",
-              source.toString(),
-              group.value());
-          return new TableStates(connection, this, source, group).declareLive(pattern);
-        });
+        """
+      INSERT INTO %1$s (source, group_name, lane, format_version, incarnation, seqno, rba, end_lsn)
+      VALUES ('', '', pg_backend_pid(), %2$d, gen_random_uuid(), 0, 0, '0/0');
+      DELETE FROM %1$s WHERE source = '' AND lane = pg_backend_pid()
+      """
+            .formatted(name.sql(), VERSION));
   }
 }

@@ -1,5 +1,6 @@
 package io.pgtrail.apply;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.ByteBuilder;
@@ -7,42 +8,70 @@ import io.pgtrail.change.Row;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
 
 /** Inserts rows by COPY, in its text format. */
-final class CopyRows {
+public final class CopyRows {
   private static final int CHUNK_BYTES = 64 * 1024;
 
   private final Connection connection;
   private final ByteBuilder chunk = new ByteBuilder(2 * CHUNK_BYTES);
+  private @Nullable CopyIn copy;
+  private int[] indexes = {};
 
-  CopyRows(Connection connection) {
+  public CopyRows(Connection connection) {
     this.connection = connection;
   }
 
-  /** Returns how many rows the server took. The plan must write at least one column. */
+  /** Returns how many rows the server took. */
   long copy(TablePlan plan, List<Row> rows) throws SQLException {
-    String columns = plan.written().stream().map(Field::name).collect(joining(", "));
-    int[] indexes = plan.written().stream().mapToInt(Field::index).toArray();
-    CopyIn copy =
+    begin(plan.target().name().sql(), plan.written(), "");
+    for (Row row : rows) {
+      add(row);
+    }
+    return end();
+  }
+
+  public void begin(String table, List<Field> fields, String options) throws SQLException {
+    indexes = fields.stream().mapToInt(Field::index).toArray();
+    String columns =
+        fields.isEmpty() ? "" : fields.stream().map(Field::name).collect(joining(", ", " (", ")"));
+    copy =
         connection
             .unwrap(PGConnection.class)
             .getCopyAPI()
-            .copyIn("COPY " + plan.target().name().sql() + " (" + columns + ") FROM STDIN");
+            .copyIn("COPY " + table + columns + " FROM STDIN" + options);
     chunk.clear();
-    for (Row row : rows) {
-      for (int i = 0; i < indexes.length; i++) {
-        putColumn(copy, row, indexes[i]);
-        chunk.putByte(i + 1 < indexes.length ? '\t' : '\n');
+  }
+
+  public void add(Row row) throws SQLException {
+    for (int i = 0; i < indexes.length; i++) {
+      if (i > 0) {
+        chunk.putByte('\t');
       }
-      sendIfFull(copy);
+      putColumn(row, indexes[i]);
     }
-    copy.writeToCopy(chunk.array(), 0, chunk.size());
+    chunk.putByte('\n');
+    sendIfFull();
+  }
+
+  /** Takes bytes that are in the format of this COPY already. */
+  public void addEncoded(byte[] bytes) throws SQLException {
+    for (int start = 0; start < bytes.length; start += CHUNK_BYTES) {
+      chunk.put(bytes, start, Math.min(CHUNK_BYTES, bytes.length - start));
+      sendIfFull();
+    }
+  }
+
+  /** Returns how many rows the server took. */
+  public long end() throws SQLException {
+    requireNonNull(copy).writeToCopy(chunk.array(), 0, chunk.size());
     return copy.endCopy();
   }
 
-  private void putColumn(CopyIn copy, Row row, int column) throws SQLException {
+  private void putColumn(Row row, int column) throws SQLException {
     if (!row.hasValue(column)) {
       chunk.putByte('\\').putByte('N');
       return;
@@ -51,7 +80,7 @@ final class CopyRows {
     // In slices, so that a huge value is never in memory twice.
     for (int start = row.offset(column); start < end; start += CHUNK_BYTES) {
       putEscaped(row.array(column), start, Math.min(end, start + CHUNK_BYTES));
-      sendIfFull(copy);
+      sendIfFull();
     }
   }
 
@@ -70,9 +99,9 @@ final class CopyRows {
     chunk.put(bytes, copied, end - copied);
   }
 
-  private void sendIfFull(CopyIn copy) throws SQLException {
+  private void sendIfFull() throws SQLException {
     if (chunk.size() >= CHUNK_BYTES) {
-      copy.writeToCopy(chunk.array(), 0, chunk.size());
+      requireNonNull(copy).writeToCopy(chunk.array(), 0, chunk.size());
       chunk.clear();
     }
   }

@@ -41,9 +41,21 @@ final class FastPath {
         || plan.written().isEmpty()) {
       return applyUnfolded(plan, changes);
     }
-    NetEffect effect = NetEffect.of(plan, changes);
-    return effect != null
-        && byKeys(plan, "SELECT count(*) FROM " + plan.target().only() + " t, ", effect.absent())
+    for (int next = 0; next < changes.size(); ) {
+      NetEffect effect = NetEffect.of(plan, changes.subList(next, changes.size()));
+      if (effect == null
+          || !(effect.folded() <= FEW_CHANGES
+              ? applyUnfolded(plan, changes.subList(next, next + effect.folded()))
+              : apply(plan, effect))) {
+        return false;
+      }
+      next += effect.folded();
+    }
+    return true;
+  }
+
+  private boolean apply(TablePlan plan, NetEffect effect) throws SQLException {
+    return byKeys(plan, "SELECT count(*) FROM " + plan.target().only() + " t, ", effect.absent())
             == 0
         && byKeys(plan, "DELETE FROM " + plan.target().only() + " t USING ", effect.deleted())
             == effect.deleted().size()

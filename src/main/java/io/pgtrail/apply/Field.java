@@ -13,12 +13,13 @@ import org.jspecify.annotations.Nullable;
  * @param index its place in the source's rows
  * @param equality the operator by which a target index finds it; null if none is to be used
  */
-record Field(int index, TableDescription.ColumnDescription column, @Nullable String equality) {
+public record Field(
+    int index, TableDescription.ColumnDescription column, @Nullable String equality) {
   /** The types whose explicit cast would cut a value to its modifier. */
   private static final Set<String> CUT_BY_CAST =
       Set.of("character varying", "bpchar", "bit varying");
 
-  String name() {
+  public String name() {
     return Identifiers.quote(column.name());
   }
 
@@ -38,16 +39,15 @@ record Field(int index, TableDescription.ColumnDescription column, @Nullable Str
    * apart what equality would not, such as 1.0 and 1.00.
    */
   String readsAs(String text) {
-    String type =
-        CUT_BY_CAST.contains(column.type().name())
-            ? column.type().name()
-            : column.typeWithModifier();
-    return "t."
-        + name()
-        + "::text COLLATE \"C\" IS NOT DISTINCT FROM "
-        + text
+    return "t." + name() + "::text COLLATE \"C\" IS NOT DISTINCT FROM " + asStored(text) + "::text";
+  }
+
+  /** The value that the column would hold after taking this one, provided that it fits. */
+  public String asStored(String value) {
+    return value
         + "::"
-        + type
-        + "::text";
+        + (CUT_BY_CAST.contains(column.type().name())
+            ? column.type().name()
+            : column.typeWithModifier());
   }
 }

@@ -73,23 +73,42 @@ final class NetEffect {
   private final List<Net> updated = new ArrayList<>();
   private final List<Row> inserted = new ArrayList<>();
   private boolean changesKeys;
+  private int folded;
 
   private NetEffect(TablePlan plan, int changes) {
     this.plan = plan;
     this.keyColumns = plan.key().stream().mapToInt(Field::index).toArray();
-    this.slots = new LinkedHashMap<>(2 * changes);
+    this.slots = new LinkedHashMap<>(plan.folds() ? 2 * changes : 16);
   }
 
-  /** Null if the changes contradict each other, which only the ordered path can pin down. */
+  /**
+   * Of all the changes; or, where the plan does not fold, of those before the first that has a key
+   * again. Null if they contradict each other, which only the ordered path can pin down.
+   */
   static @Nullable NetEffect of(TablePlan plan, List<TrailRecord> changes) {
     NetEffect effect = new NetEffect(plan, changes.size());
     for (TrailRecord record : changes) {
-      if (!effect.fold((RowChange) record.event())) {
+      RowChange change = (RowChange) record.event();
+      if (!plan.folds() && effect.hasSeen(change)) {
+        break;
+      }
+      if (!effect.fold(change)) {
         return null;
       }
+      effect.folded++;
     }
     effect.slots.values().forEach(effect::conclude);
     return effect;
+  }
+
+  /** How many changes it stands for. */
+  int folded() {
+    return folded;
+  }
+
+  private boolean hasSeen(RowChange change) {
+    return slots.containsKey(new Key(change.oldRow()))
+        || (change.after() != null && slots.containsKey(new Key(plan.newRowWithKey(change))));
   }
 
   /** Keys that must not be on the target before anything is applied. */

@@ -6,6 +6,7 @@ import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.params.ErrorRules;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.sink.ChangeFailure;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  * row when there is none.
  */
 final class OrderedPath {
-  private static final String UNIQUE_VIOLATION = "23505";
+
   private static final String AGAIN =
       " and start the Replicat again: it resumes at this transaction.";
 
@@ -38,6 +40,11 @@ final class OrderedPath {
    * @throws SQLException if the connection or another session is
    */
   void apply(TablePlan plan, TrailRecord record) throws SQLException {
+    apply(plan, record, Set.of());
+  }
+
+  /** {@code deltas} are the columns to which an update adds its difference. */
+  void apply(TablePlan plan, TrailRecord record, Set<Field> deltas) throws SQLException {
     RowChange change = (RowChange) record.event();
     if (!plan.isComplete(change)) {
       throw failure(
@@ -47,7 +54,7 @@ final class OrderedPath {
           "the source did not send all values that it needs",
           "Run ADD TRANDATA "
               + change.table().name()
-              + " ALLCOLS for later changes. To get past those in the trail, MAPEXCLUDE the table until the lag is zero, then copy it again.",
+              + " ALLCOLS for later changes. To get past those in the trail, run VERIFY with REPAIR.",
           null);
     }
     long found;
@@ -55,7 +62,7 @@ final class OrderedPath {
       found =
           switch (change.kind()) {
             case INSERT -> insert(plan, change.newRow());
-            case UPDATE -> update(plan, change.oldRow(), change.newRow());
+            case UPDATE -> update(plan, change.oldRow(), change.newRow(), deltas);
             case DELETE ->
                 where(
                         new RowStatement().sql("DELETE FROM " + plan.target().only() + " t"),
@@ -76,7 +83,7 @@ final class OrderedPath {
           record,
           Code.ROW_MISSING,
           "the row is not on the target",
-          "Put the row there as it was before this change," + AGAIN,
+          "Run VERIFY with REPAIR, or put the row there as it was before this change," + AGAIN,
           null);
     }
     if (found > 1 && change.kind() != RowChange.Kind.INSERT) {
@@ -104,7 +111,7 @@ final class OrderedPath {
         .run(connection);
   }
 
-  private long update(TablePlan plan, Row old, Row row) throws SQLException {
+  private long update(TablePlan plan, Row old, Row row, Set<Field> deltas) throws SQLException {
     List<Field> assigned = new ArrayList<>();
     List<Field> identities = new ArrayList<>();
     for (Field field : plan.written()) {
@@ -121,7 +128,21 @@ final class OrderedPath {
           .each(
               assigned,
               ", ",
-              field -> update.sql(field.name() + " = ").value(row, field, field::cast));
+              field -> {
+                update.sql(field.name() + " = ");
+                if (deltas.contains(field)
+                    && row.hasValue(field.index())
+                    && old.hasValue(field.index())) {
+                  update
+                      .sql("t." + field.name() + " + (")
+                      .value(row, field, field::cast)
+                      .sql(" - ")
+                      .value(old, field, field::cast)
+                      .sql(")");
+                } else {
+                  update.value(row, field, field::cast);
+                }
+              });
     }
     where(update, plan, old);
     identities.forEach(field -> update.sql(" AND ").value(row, field, field::equalTo));
@@ -163,7 +184,7 @@ final class OrderedPath {
         .run(connection);
   }
 
-  private static RowStatement where(RowStatement statement, TablePlan plan, Row old) {
+  static RowStatement where(RowStatement statement, TablePlan plan, Row old) {
     if (plan.lookup() != TablePlan.Lookup.WHOLE_ROW) {
       return statement
           .sql(" WHERE ")
@@ -185,15 +206,15 @@ final class OrderedPath {
     return statement.sql(" LIMIT 1)");
   }
 
-  private static ChangeFailure refused(TablePlan plan, TrailRecord record, SQLException cause) {
+  static ChangeFailure refused(TablePlan plan, TrailRecord record, SQLException cause) {
     String reason = SqlFaults.message(cause) + " (SQLSTATE " + SqlFaults.state(cause) + ")";
-    if (SqlFaults.is(cause, UNIQUE_VIOLATION)) {
+    if (SqlFaults.is(cause, ErrorRules.DUPLICATE)) {
       return failure(
           plan,
           record,
           Code.ROW_DUPLICATE,
           reason,
-          "Remove the target's row that is in the way," + AGAIN,
+          "Run VERIFY with REPAIR, or remove the target's row that is in the way," + AGAIN,
           cause);
     }
     if (SqlFaults.is(cause, SqlFaults.NO_RIGHT)) {
@@ -213,7 +234,7 @@ final class OrderedPath {
         cause);
   }
 
-  private static ChangeFailure failure(
+  static ChangeFailure failure(
       TablePlan plan,
       TrailRecord record,
       Code code,
@@ -238,6 +259,13 @@ final class OrderedPath {
                 + reason
                 + ".",
             remedy,
-            cause));
+            cause),
+        cause != null
+            ? SqlFaults.state(cause)
+            : switch (code) {
+              case ROW_MISSING, CONFLICT -> ErrorRules.NO_ROW;
+              case ROW_DUPLICATE -> "21000";
+              default -> SqlFaults.WRONG_STATE;
+            });
   }
 }

@@ -3,6 +3,7 @@ package io.pgtrail.apply;
 import io.pgtrail.change.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -30,7 +31,7 @@ final class PendingChanges {
   private record Run(TablePlan plan, List<TrailRecord> changes) {}
 
   private final Connection connection;
-  private final OrderedPath ordered;
+  private final OneByOne careful;
   private final FastPath fast;
   private final List<Run> runs = new ArrayList<>();
   private final Map<TableName, Run> latestByTarget = new HashMap<>();
@@ -42,9 +43,15 @@ final class PendingChanges {
 
   private @Nullable Run latest;
 
-  PendingChanges(Connection connection, OrderedPath ordered) {
+  /** Applies a change by itself, and has the last word on one that fails. */
+  @FunctionalInterface
+  interface OneByOne {
+    void apply(TablePlan plan, TrailRecord change) throws SQLException;
+  }
+
+  PendingChanges(Connection connection, OrderedPath ordered, OneByOne careful) {
     this.connection = connection;
-    this.ordered = ordered;
+    this.careful = careful;
     this.fast = new FastPath(connection, ordered);
   }
 
@@ -96,7 +103,7 @@ final class PendingChanges {
     List<TrailRecord> changes = run.changes();
     if (changes.size() <= SMALLEST_PART) {
       for (TrailRecord change : changes) {
-        ordered.apply(run.plan(), change);
+        careful.apply(run.plan(), change);
       }
       return true;
     }
@@ -119,6 +126,8 @@ final class PendingChanges {
       for (int i = 0; worked && i < some.size(); i++) {
         worked = fast.apply(some.get(i).plan(), some.get(i).changes());
       }
+    } catch (ChangeFailure pinnedDownLater) {
+      worked = false;
     } catch (SQLException e) {
       if (SqlFaults.isPassing(e)) {
         throw e;

@@ -1,6 +1,9 @@
 package io.pgtrail.apply;
 
+import static java.util.stream.Collectors.joining;
+
 import io.pgtrail.change.Column;
+import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
@@ -8,6 +11,7 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Spelling;
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.Transform;
 import io.pgtrail.params.MapRule;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
@@ -17,26 +21,48 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * Finds the target tables that the MAP statements give a source table, and plans for them. It
  * writes nothing.
  */
-final class Planner {
+public final class Planner {
   /** A route, and how rows go along it. */
-  record Planned(TableMap.Route route, TablePlan plan) {}
+  public record Planned(TableMap.Route route, Transform transform, TablePlan plan) {
+    /** For the report. */
+    String describe(TableDefinition source) {
+      return source.name()
+          + " goes to "
+          + route.target()
+          + " ("
+          + route.rule().location()
+          + "). "
+          + (route.rule().toggles().writesHistory()
+              ? "Changes become new rows."
+              : plan.describeLookup())
+          + (transform.leftOut().isEmpty()
+              ? ""
+              : " The COLMAP leaves out "
+                  + transform.leftOut().stream().map(Identifiers::display).collect(joining(", "))
+                  + ".");
+    }
+  }
 
   /** Source tables that are alike in this share a plan. */
-  private record Shape(List<Column> columns, ReplicaIdentity identity, TableName target) {}
+  private record Shape(
+      List<Column> columns, ReplicaIdentity identity, TableName target, MapRule rule) {}
+
+  private static final int MOST_FAULTS = 50;
 
   private final TableMap map;
   private final Catalog catalog;
   private final ApplySession session;
   private final Map<Shape, TablePlan> plans = new HashMap<>();
 
-  Planner(TableMap map, ApplySession session) {
+  public Planner(TableMap map, ApplySession session) {
     this.map = map;
     this.catalog = new Catalog(session.connection());
     this.session = session;
@@ -48,53 +74,85 @@ final class Planner {
   }
 
   /** None if no MAP takes the table. */
-  List<Planned> plan(TableDefinition source) throws SQLException {
+  List<Planned> plan(TableDefinition source, Predicate<TableMap.Route> wanted) throws SQLException {
     List<Planned> planned = new ArrayList<>();
-    for (List<TableMap.Route> routes : map.routes(source)) {
-      TableMap.Route route = likeliest(routes);
-      Optional<TableDescription> found = catalog.table(route.target());
-      if (found.isEmpty()) {
-        throw missing(route);
-      }
-      TableDescription table = found.get();
-      // Two MAPs that reach the same rows, by name and by wildcard say, still apply a change once.
-      if (planned.stream().noneMatch(other -> other.plan().target().overlaps(table))) {
-        session.requireNoSideEffects(table);
-        planned.add(
-            new Planned(
-                route,
-                plans.computeIfAbsent(
-                    new Shape(source.columns(), source.identity(), table.name()),
-                    shape -> new TablePlan(source, table))));
+    for (TableMap.Route route : routes(source, unused -> false)) {
+      Planned next = wanted.test(route) ? plan(source, route) : null;
+      // Two MAPs that reach the same rows, through a partition and its root say, still apply a
+      // change once.
+      if (next != null
+          && planned.stream()
+              .noneMatch(
+                  other ->
+                      other.plan().target().overlaps(next.plan().target())
+                          && !TableMap.splits(route, other.route()))) {
+        planned.add(next);
       }
     }
     return planned;
   }
 
-  /** The first whose table exists, or else the first. */
-  TableMap.Route likeliest(List<TableMap.Route> routes) throws SQLException {
-    Set<TableName> existing =
-        routes.size() == 1
-            ? Set.of()
-            : catalog.existing(routes.stream().map(TableMap.Route::target).toList());
-    return routes.stream()
-        .filter(route -> existing.contains(route.target()))
-        .findFirst()
-        .orElse(routes.get(0));
+  public Planned plan(TableDefinition source, TableMap.Route route) throws SQLException {
+    TableDescription table = catalog.table(route.target()).orElse(null);
+    if (table == null) {
+      throw missing(route);
+    }
+    session.requireNoSideEffects(table);
+    Transform transform = Transform.of(source, route.rule(), table);
+    TableDefinition mapped = transform.output();
+    return new Planned(
+        route,
+        transform,
+        plans.computeIfAbsent(
+            new Shape(mapped.columns(), mapped.identity(), table.name(), route.rule()),
+            shape -> new TablePlan(mapped, table, route.rule())));
+  }
+
+  /** For each MAP, the first route whose table exists or is {@code promised}, or else its first. */
+  public List<TableMap.Route> routes(TableDefinition source, Predicate<TableName> promised)
+      throws SQLException {
+    List<TableMap.Route> likeliest = new ArrayList<>();
+    for (List<TableMap.Route> routes : map.routes(source)) {
+      Set<TableName> existing =
+          routes.size() == 1
+              ? Set.of()
+              : catalog.existing(routes.stream().map(TableMap.Route::target).toList());
+      likeliest.add(
+          routes.stream()
+              .filter(route -> existing.contains(route.target()) || promised.test(route.target()))
+              .findFirst()
+              .orElse(routes.get(0)));
+    }
+    return TableMap.chosen(likeliest);
   }
 
   /**
    * What is wrong with the MAP statements that name their tables, which shows before any row does.
    */
-  List<Fault> missingNamedTargets(List<MapRule> rules) throws SQLException {
+  List<Fault> checkNamedTargets(List<MapRule> rules) throws SQLException {
     List<TableMap.Route> routes =
-        rules.stream().map(map::exactRoute).filter(Objects::nonNull).toList();
+        rules.stream()
+            .map(map::exactRoute)
+            .filter(Objects::nonNull)
+            .flatMap(
+                route ->
+                    Stream.concat(
+                        Stream.of(route), Stream.ofNullable(TableMap.exceptionRoute(route))))
+            .toList();
     Set<TableName> existing =
         catalog.existing(routes.stream().map(TableMap.Route::target).toList());
     List<Fault> faults = new ArrayList<>();
-    for (TableMap.Route route : routes) {
-      if (!existing.contains(route.target()) && faults.size() < 50) {
-        faults.add(missing(route));
+    for (int i = 0; i < routes.size() && faults.size() < MOST_FAULTS; i++) {
+      TableMap.Route route = routes.get(i);
+      try {
+        if (!existing.contains(route.target())) {
+          throw missing(route);
+        }
+        if (route.rule().rows().map() != null) {
+          Transform.check(route.rule().rows(), catalog.table(route.target()).orElse(null));
+        }
+      } catch (Fault fault) {
+        faults.add(fault);
       }
     }
     return faults;
@@ -113,8 +171,8 @@ final class Planner {
             + route.rule().location()
             + ").",
         Spelling.suggestion(route.target().toString(), catalog.tablesLike(route.target()))
-            + "Create it, correct the MAP, or add MAPEXCLUDE "
+            + "Create it (LOAD with CREATETABLES does), correct the MAP, or add MAPEXCLUDE "
             + route.source()
-            + "; then start the Replicat again.");
+            + "; then try again.");
   }
 }

@@ -2,18 +2,21 @@ package io.pgtrail.apply;
 
 import static java.util.Objects.requireNonNull;
 
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
-import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.Every;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.sink.Checkpoint;
 import io.pgtrail.sink.Sink;
 import io.pgtrail.trail.TrailRecord;
@@ -27,87 +30,153 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Applies batches to a PostgreSQL database. A batch is one transaction there, which begins by
- * locking the group's checkpoint and ends by moving it: a crash on either side leaves all of it or
- * none.
+ * locking its cursor and ends by moving it: a crash on either side leaves all of it or none.
  */
 public final class PostgresSink implements Sink {
   private static final Duration DESCRIPTIONS_KEPT = Duration.ofMinutes(1);
 
+  /** What all sessions of a process share. */
+  public record Settings(
+      Endpoint endpoint,
+      ReplicatParameters parameters,
+      GroupRun run,
+      DiscardFile discards,
+      CollisionSwitch collisions) {
+    CheckpointTable checkpoints() {
+      return new CheckpointTable(requireNonNull(run.group().checkpointTable()));
+    }
+  }
+
   /** What exists only once the source is known. */
-  private record Feed(CheckpointRow checkpoint, TableStates states, Applier applier) {}
+  private record Feed(Cursor cursor, TableStates states, Applier applier) {}
 
   private final ApplySession session;
   private final Connection connection;
-  private final CheckpointTable table;
-  private final ReplicatParameters parameters;
+  private final Settings settings;
   private final GroupRun run;
+  private final boolean catchesUp;
   private final StallWatch stalls;
   private final Every describeAnew = new Every(DESCRIPTIONS_KEPT);
   private @Nullable Feed feed;
   private boolean batchIsOpen;
   private boolean statesAreStale = true;
 
-  private PostgresSink(
-      ApplySession session, CheckpointTable table, ReplicatParameters parameters, GroupRun run)
+  private PostgresSink(ApplySession session, Settings settings, boolean catchesUp)
       throws SQLException {
     this.session = session;
     this.connection = session.connection();
-    this.table = table;
-    this.parameters = parameters;
-    this.run = run;
-    table.require(connection, session.endpoint());
+    this.settings = settings;
+    this.run = settings.run();
+    this.catchesUp = catchesUp;
+    settings.checkpoints().require(connection, session.endpoint());
     int backendPid = Integer.parseInt(Sql.string(connection, "SELECT pg_backend_pid()"));
     connection.commit();
-    if (!session.isReplica()) {
+    if (!catchesUp && !session.isReplica()) {
       run.notices()
           .tell(
               Code.NOT_REPLICA_ROLE,
               session.endpoint().role()
                   + " may not set session_replication_role, so only tables without triggers, rules and foreign keys can be applied to.");
     }
+    if (!catchesUp && session.untagged() != null) {
+      run.notices()
+          .tell(
+              Code.UNTAGGED,
+              "An Extract on the target can tell this Replicat's work only by FILTERTABLE. "
+                  + session.untagged().text());
+    }
     stalls = new StallWatch(session, backendPid, run);
   }
 
-  public static PostgresSink open(
-      Endpoint endpoint, CheckpointTable table, ReplicatParameters parameters, GroupRun run) {
+  /** The Replicat's own, which serves the LIVE tables. */
+  public static PostgresSink open(Settings settings) {
+    return open(settings, false);
+  }
+
+  /** One that serves the tables that are CATCHING_UP, until they are LIVE. */
+  public static PostgresSink openForCatchUp(Settings settings) {
+    return open(settings, true);
+  }
+
+  private static PostgresSink open(Settings settings, boolean catchesUp) {
+    Group group = settings.run().group();
     try {
-      ApplySession session = ApplySession.open(endpoint, run.group().name());
+      ApplySession session =
+          ApplySession.open(
+              settings.endpoint(),
+              (catchesUp ? "load " : "replicat ") + group.name(),
+              group,
+              settings.parameters().tag(),
+              catchesUp ? 1 : 0);
       try {
-        return new PostgresSink(session, table, parameters, run);
+        return new PostgresSink(session, settings, catchesUp);
       } catch (SQLException | RuntimeException e) {
-        Connections.close(session.connection());
+        session.close();
         throw e;
       }
     } catch (SQLException e) {
-      throw SqlFaults.of(e, endpoint, "prepare the target session");
+      throw SqlFaults.of(e, settings.endpoint(), "prepare the target session");
     }
   }
 
   @Override
   public @Nullable Checkpoint resume(SourceId source) throws IOException {
-    TableMap map = new TableMap(parameters, source.database(), run.home().globals().schema());
-    TableStates states = new TableStates(connection, table, source, run.group().name());
+    TableMap map =
+        new TableMap(settings.parameters(), source.database(), run.home().globals().schema());
+    CheckpointTable table = settings.checkpoints();
+    Control control = new Control(connection, table, source, run.group().name());
+    TableStates states = control.states();
     Feed started =
         new Feed(
-            new CheckpointRow(connection, table, source, run.group().name()),
+            catchesUp
+                ? new CatchUpCursor(connection, table, control)
+                : new CheckpointRow(connection, table, source, run.group().name()),
             states,
-            new Applier(session, map, states, run, parameters.fastPath()));
+            new Applier(
+                session,
+                map,
+                states,
+                catchesUp ? TableStates.State.CATCHING_UP : TableStates.State.LIVE,
+                settings));
     feed = started;
     return onTarget(
             "read the checkpoint",
             () -> {
-              List<Fault> missing =
-                  started.applier().targets().planner().missingNamedTargets(parameters.maps());
-              if (!missing.isEmpty()) {
-                throw missing.get(0);
+              List<Fault> faults =
+                  catchesUp
+                      ? List.of()
+                      : started
+                          .applier()
+                          .targets()
+                          .planner()
+                          .checkNamedTargets(settings.parameters().maps());
+              if (!faults.isEmpty()) {
+                throw faults.get(0);
               }
-              Optional<Checkpoint> stored = Optional.ofNullable(started.checkpoint().read());
+              Optional<Checkpoint> stored = Optional.ofNullable(started.cursor().read());
               states.reload();
-              connection.commit();
+              session.commit(Lsn.ZERO);
               run.progress().warnings(states.warnings());
               return stored;
             })
         .orElse(null);
+  }
+
+  @Override
+  public @Nullable Lsn hold() {
+    return (batchIsOpen ? requireNonNull(feed) : onTarget("lock the checkpoint", this::openBatch))
+        .cursor()
+        .hold();
+  }
+
+  @Override
+  public void divert(ChangeFailure failure) {
+    requireNonNull(feed).applier().divert(failure);
+  }
+
+  @Override
+  public boolean isFinished() {
+    return requireNonNull(feed).cursor().isFinished();
   }
 
   @Override
@@ -126,23 +195,27 @@ public final class PostgresSink implements Sink {
   }
 
   @Override
-  public void commit(Checkpoint next) {
+  public void commit(Checkpoint next) throws IOException {
+    settings.discards().close();
     onTarget(
         "commit",
         () -> {
           Feed open = openBatch();
-          open.checkpoint().move(next);
-          connection.commit();
+          open.cursor().move(next);
+          session.commit(next.lsn());
           batchIsOpen = false;
+          open.applier().divert(null);
           run.progress().warnings(open.states().warnings());
           return true;
         });
   }
 
   @Override
-  public void rollBack() {
+  public void rollBack() throws IOException {
     batchIsOpen = false;
     statesAreStale = true;
+    settings.discards().rollBack();
+    requireNonNull(feed).applier().divert(null);
     onTarget(
         "roll back",
         () -> {
@@ -155,7 +228,7 @@ public final class PostgresSink implements Sink {
     Feed open = requireNonNull(feed);
     if (!batchIsOpen) {
       batchIsOpen = true;
-      if (open.checkpoint().lock() || statesAreStale || describeAnew.isDue()) {
+      if (open.cursor().lock() || statesAreStale || describeAnew.isDue()) {
         open.states().reload();
         open.applier().targets().forget();
         statesAreStale = false;
@@ -180,9 +253,11 @@ public final class PostgresSink implements Sink {
     }
   }
 
+  /** What was discarded since the last attempt to commit will come again. */
   @Override
-  public void close() {
+  public void close() throws IOException {
     stalls.close();
-    Connections.close(connection);
+    session.close();
+    settings.discards().rollBack();
   }
 }

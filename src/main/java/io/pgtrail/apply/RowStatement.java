@@ -4,8 +4,10 @@ import io.pgtrail.change.Row;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Consumer;
@@ -49,16 +51,36 @@ final class RowStatement {
 
   /** The driver keeps it prepared by its text. Returns the number of rows that it found. */
   long run(Connection connection) throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(sql.toString())) {
-      for (int i = 0; i < values.size(); i++) {
-        ByteBuffer value = values.get(i);
-        if (value == null) {
-          statement.setNull(i + 1, java.sql.Types.BINARY);
-        } else {
-          statement.setObject(i + 1, ByteStreamWriter.of(value));
-        }
-      }
+    try (PreparedStatement statement = prepare(connection)) {
       return RowCounts.execute(statement);
     }
+  }
+
+  /** The truth values that it selects, NULL as false; null if it finds no row. */
+  @Nullable BitSet ask(Connection connection) throws SQLException {
+    try (PreparedStatement statement = prepare(connection);
+        ResultSet row = statement.executeQuery()) {
+      if (!row.next()) {
+        return null;
+      }
+      BitSet truths = new BitSet();
+      for (int column = row.getMetaData().getColumnCount(); column > 0; column--) {
+        truths.set(column - 1, row.getBoolean(column));
+      }
+      return truths;
+    }
+  }
+
+  private PreparedStatement prepare(Connection connection) throws SQLException {
+    PreparedStatement statement = connection.prepareStatement(sql.toString());
+    for (int i = 0; i < values.size(); i++) {
+      ByteBuffer value = values.get(i);
+      if (value == null) {
+        statement.setNull(i + 1, java.sql.Types.BINARY);
+      } else {
+        statement.setObject(i + 1, ByteStreamWriter.of(value));
+      }
+    }
+    return statement;
   }
 }

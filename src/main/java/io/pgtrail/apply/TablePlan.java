@@ -13,6 +13,7 @@ import io.pgtrail.change.TableDefinition;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Spelling;
+import io.pgtrail.params.MapRule;
 import io.pgtrail.schema.Narrowing;
 import io.pgtrail.schema.TableDescription;
 import java.util.ArrayList;
@@ -20,16 +21,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * How rows of one shape go into one target table: which columns are written, and how a row is
  * found. Source tables of the same shape share a plan, so that partitions fold together.
  */
-final class TablePlan {
+public final class TablePlan {
   private static final int MOST_KEY_CHARACTERS = 100;
 
   /** How an update or a delete finds its row. */
-  enum Lookup {
+  public enum Lookup {
     /** By columns that a target index keeps unique and not NULL. The only kind that folds. */
     UNIQUE_KEY,
     /** By the source's key, which nothing keeps unique on the target. */
@@ -43,10 +45,24 @@ final class TablePlan {
   private final List<Field> key;
   private final Lookup lookup;
 
-  TablePlan(TableDefinition source, TableDescription target) {
+  private final MapRule rule;
+  private final @Nullable ConflictPlan conflicts;
+
+  /** {@code source} is the table as the rule has mapped it. */
+  TablePlan(TableDefinition source, TableDescription target, MapRule rule) {
     this.target = target;
+    this.rule = rule;
+    boolean declared =
+        source.columns().stream().anyMatch(column -> column.is(Column.Trait.DECLARED_KEY));
     Set<String> identity =
-        source.columns().stream().filter(Column::key).map(Column::name).collect(toSet());
+        source.columns().stream()
+            .filter(
+                column ->
+                    declared
+                        ? column.is(Column.Trait.DECLARED_KEY) || column.is(Column.Trait.CONSTANT)
+                        : column.key())
+            .map(Column::name)
+            .collect(toSet());
     List<TableDescription.Index> usable =
         target.indexes().stream()
             .filter(index -> identity.containsAll(index.equalities().keySet()))
@@ -64,18 +80,27 @@ final class TablePlan {
           new Field(fields.size(), counterpart(source, column), equalities.get(column.name())));
     }
     written = fields.stream().filter(field -> !field.column().generated()).toList();
-    boolean full = source.identity() == ReplicaIdentity.FULL;
+    boolean full = source.identity() == ReplicaIdentity.FULL && !declared;
     lookup = unique.isPresent() ? Lookup.UNIQUE_KEY : full ? Lookup.WHOLE_ROW : Lookup.SOURCE_KEY;
-    if (lookup == Lookup.WHOLE_ROW) {
-      key = written;
+    if (lookup == Lookup.SOURCE_KEY && !declared && source.identity() == ReplicaIdentity.NOTHING) {
+      key = List.of();
     } else {
-      // Under FULL the source calls every column a key, so the target's own key is the real one.
+      // Under FULL the source calls every column a key, and a COLMAP adds whatever it derives from
+      // one.
+      // The target's own key is then the real one.
+      Set<String> names =
+          unique.isPresent()
+                  && (full
+                      || source.columns().stream()
+                          .anyMatch(column -> column.is(Column.Trait.EXPLICIT)))
+              ? equalities.keySet()
+              : identity;
       key =
-          fields.stream()
-              .filter(
-                  field -> (full ? equalities.keySet() : identity).contains(field.column().name()))
-              .toList();
+          (lookup == Lookup.WHOLE_ROW ? written : fields)
+              .stream().filter(field -> names.contains(field.column().name())).toList();
     }
+    conflicts =
+        rule.conflicts().isEmpty() ? null : new ConflictPlan(rule, source, written, key, lookup);
   }
 
   private TableDescription.ColumnDescription counterpart(TableDefinition source, Column column) {
@@ -100,7 +125,9 @@ final class TablePlan {
               + column.type().name()
               + "; and start the Replicat again.");
     }
-    if (!found.generated() && Narrowing.wouldAlter(column.type(), found.type())) {
+    if (!found.generated()
+        && !column.is(Column.Trait.EXPLICIT)
+        && Narrowing.wouldAlter(column.type(), found.type())) {
       throw new Fault(
           Code.TARGET_COLUMN_NARROWER,
           "Column "
@@ -114,25 +141,68 @@ final class TablePlan {
               + " values of "
               + source.name()
               + " without an error.",
-          "Give the target column the source's type and precision, and start the Replicat again.");
+          "Give the target column the source's type and precision, or name it in a COLMAP to accept that; and start the Replicat again.");
     }
     return found;
   }
 
-  TableDescription target() {
+  MapRule rule() {
+    return rule;
+  }
+
+  @Nullable ConflictPlan conflicts() {
+    return conflicts;
+  }
+
+  /**
+   * False where an error may be survived, so that each version of a row has to reach the target.
+   */
+  boolean folds() {
+    return !rule.errors().isLenient();
+  }
+
+  /** Why updates and deletes cannot find their rows; null if they can. */
+  @Nullable Fault gap(TableDefinition source) {
+    if (lookup == Lookup.WHOLE_ROW || !key.isEmpty()) {
+      return null;
+    }
+    return new Fault(
+        Code.OLD_VALUE_NEEDED,
+        rule.location()
+            + ": rows of "
+            + target.name()
+            + " cannot be found by what the replica identity of "
+            + source.name()
+            + " carries ("
+            + source.columns().stream().filter(Column::key).map(Column::name).collect(joining(", "))
+            + ")"
+            + target.indexes().stream()
+                .findFirst()
+                .map(
+                    index ->
+                        "; they have the key ("
+                            + String.join(", ", index.equalities().keySet())
+                            + ").")
+                .orElse("."),
+        "Map the source's whole key, or run ADD TRANDATA "
+            + source.name()
+            + " ALLCOLS. Changes that were made before that cannot be applied.");
+  }
+
+  public TableDescription target() {
     return target;
   }
 
   /** All columns but those that the target generates. */
-  List<Field> written() {
+  public List<Field> written() {
     return written;
   }
 
-  List<Field> key() {
+  public List<Field> key() {
     return key;
   }
 
-  Lookup lookup() {
+  public Lookup lookup() {
     return lookup;
   }
 

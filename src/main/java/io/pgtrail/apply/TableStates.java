@@ -1,145 +1,371 @@
 package io.pgtrail.apply;
 
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
-import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.disk.Formats;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Outage;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.mapping.TableMap;
-import io.pgtrail.params.TablePattern;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the target records of each table that a group feeds: that it does, and whether the table is
- * LIVE or NEEDS_LOAD. States change in the batch that reads their cause, so they roll back with it.
+ * What the target records of each table that a group feeds. A LIVE table gets the commits at or
+ * after its LSN, and any other gets none. States change in the transaction that holds their cause,
+ * so they roll back with it.
  */
-final class TableStates {
-  private static final String OWN = " source = ? AND group_name = ? ";
+public final class TableStates {
+  /** The group of the rows that a load through files leaves for all Replicats of its source. */
+  private static final String ALL_GROUPS = "";
 
-  private record Held(int oid, TableName source, TableName target) {}
+  private static final String OWN = " source = ? AND group_name = ? ";
+  private static final String ONE =
+      OWN + "AND source_oid = ?::oid AND target_schema = ? AND target_table = ?";
+
+  /** Where a table stands. */
+  public enum State {
+    NEEDS_LOAD,
+    LOADING,
+    CATCHING_UP,
+    LIVE,
+    /** After a cutover with a link back, by which its changes would return. */
+    RETIRED
+  }
+
+  /**
+   * A source table on its way to a target table.
+   *
+   * @param hasRows whether it has ever put rows there
+   * @param unfinished what CREATETABLES has yet to do for it; empty if nothing
+   */
+  public record Entry(
+      int oid,
+      TableName source,
+      TableName target,
+      State state,
+      Lsn lsn,
+      boolean hasRows,
+      String unfinished,
+      boolean ofFiles) {}
 
   private final Connection connection;
+  private final String checkpoints;
   private final String table;
   private final String source;
   private final GroupName group;
-  private List<Held> held = List.of();
+  private Map<Integer, List<Entry>> entries = Map.of();
+  private List<String> warnings = List.of();
 
   TableStates(
       Connection connection, CheckpointTable checkpoints, SourceId source, GroupName group) {
     this.connection = connection;
+    this.checkpoints = checkpoints.name().sql();
     this.table = checkpoints.states().sql();
     this.source = source.toString();
     this.group = group;
   }
 
-  void reload() throws SQLException {
-    held =
+  public void reload() throws SQLException {
+    entries =
         Sql.query(
-            connection,
-            "SELECT * FROM "
-                + table
-                + " WHERE"
-                + OWN
-                + "AND state <> 'LIVE' ORDER BY source_schema, source_table",
-            row -> {
-              Formats.requireVersion(
-                  "A row of " + table, row.getInt("format_version"), CheckpointTable.VERSION);
-              return new Held(Sql.oid(row, "source_oid"), name(row, "source"), name(row, "target"));
-            },
-            source,
-            group.value());
+                connection,
+                "SELECT * FROM "
+                    + table
+                    + " WHERE source = ? AND group_name IN (?, '') ORDER BY source_schema, source_table",
+                row -> {
+                  Formats.requireVersion(
+                      "A row of " + table, row.getInt("format_version"), CheckpointTable.VERSION);
+                  return new Entry(
+                      Sql.oid(row, "source_oid"),
+                      name(row, "source"),
+                      name(row, "target"),
+                      State.valueOf(row.getString("state")),
+                      Lsn.parse(row.getString("lsn")),
+                      row.getBoolean("has_rows"),
+                      row.getString("unfinished"),
+                      row.getString("group_name").equals(ALL_GROUPS));
+                },
+                source,
+                group.value())
+            .stream()
+            .collect(Collectors.groupingBy(Entry::oid, LinkedHashMap::new, Collectors.toList()));
+    List<String> all = notLive().stream().map(this::warning).distinct().toList();
+    warnings =
+        all.size() <= 20
+            ? all
+            : Stream.concat(
+                    all.stream().limit(20),
+                    Stream.of((all.size() - 20) + " more tables are not LIVE."))
+                .toList();
   }
 
-  boolean isHeld(int sourceOid) {
-    return held.stream().anyMatch(entry -> entry.oid() == sourceOid);
+  public List<Entry> all() {
+    return entries.values().stream().flatMap(List::stream).toList();
+  }
+
+  public List<Entry> notLive() {
+    return all().stream().filter(entry -> entry.state() != State.LIVE).toList();
+  }
+
+  /** The group's own. */
+  public @Nullable Entry find(int oid, TableName target) {
+    return find(oid, target, false);
+  }
+
+  private @Nullable Entry find(int oid, TableName target, boolean ofFiles) {
+    return entries.getOrDefault(oid, List.of()).stream()
+        .filter(entry -> entry.target().equals(target) && entry.ofFiles() == ofFiles)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /**
+   * From which commit on a cursor that serves the tables in this state applies to this one; null if
+   * it does not.
+   */
+  @Nullable Lsn appliesFrom(int oid, TableName target, State served) {
+    Entry own = find(oid, target);
+    if (own == null
+        ? served != State.LIVE
+            || entries.getOrDefault(oid, List.of()).stream()
+                .anyMatch(entry -> entry.state() == State.NEEDS_LOAD)
+        : own.state() != served) {
+      return null;
+    }
+    Lsn from = own == null ? Lsn.ZERO : own.lsn();
+    Entry loaded = find(oid, target, true);
+    if (loaded != null && loaded.state() != State.LIVE && from.isBefore(loaded.lsn())) {
+      throw new Outage(Code.WAITING, warning(loaded), "It goes on by itself.", null);
+    }
+    return loaded != null && loaded.lsn().isAfter(from) ? loaded.lsn() : from;
   }
 
   /** For INFO. */
   List<String> warnings() {
-    return held.stream().map(entry -> warning(entry.source(), entry.target())).distinct().toList();
+    return warnings;
   }
 
-  String warning(TableName from, TableName target) {
-    return target
-        + " needs a load: "
-        + from
-        + " had rows when its capture began, and its changes are not applied. Copy it while nothing"
-        + " writes to it and the lag is zero, then run ALTER REPLICAT "
-        + group
-        + ", TABLE "
-        + from
-        + ", LIVE.";
+  public String warning(Entry entry) {
+    if (entry.ofFiles()) {
+      return entry.target()
+          + " is being loaded from files, and its changes wait for that to finish.";
+    }
+    if (entry.state() == State.RETIRED) {
+      return "Since a cutover, the target's changes go back to the source, and this Replicat applies none. DELETE it.";
+    }
+    return entry.state() == State.NEEDS_LOAD
+        ? entry.target()
+            + " needs a load: "
+            + entry.source()
+            + " has rows that are not in the trail, and its changes are not applied. Run LOAD REPLICAT "
+            + group
+            + ", TABLE "
+            + entry.source()
+            + "; or, if it has been copied, ALTER REPLICAT "
+            + group
+            + ", TABLE "
+            + entry.source()
+            + ", LIVE."
+        : entry.target()
+            + " is "
+            + entry.state()
+            + ", and its changes wait. If no load runs, LOAD REPLICAT "
+            + group
+            + " resumes it.";
   }
 
-  void recordFeed(TableDefinition from, TableMap.Route route) throws SQLException {
-    insert(from, route, "LIVE", "NOTHING");
+  void recordFeed(int oid, TableMap.Route route) throws SQLException {
+    Entry known = find(oid, route.target());
+    if (known == null || !known.hasRows()) {
+      put(
+          group.value(),
+          new Entry(oid, route.source(), route.target(), State.LIVE, Lsn.ZERO, true, "", false),
+          "has_rows = true");
+    }
   }
 
-  void hold(TableDefinition from, TableMap.Route route) throws SQLException {
-    insert(from, route, "NEEDS_LOAD", "UPDATE SET state = excluded.state");
-  }
-
-  private void insert(TableDefinition from, TableMap.Route route, String state, String onConflict)
+  /** {@code unfinished} is added to what the table has already. */
+  public void set(
+      int oid, TableMap.Route route, State state, Lsn lsn, boolean hasRows, String unfinished)
       throws SQLException {
+    put(
+        group.value(),
+        new Entry(oid, route.source(), route.target(), state, lsn, hasRows, unfinished, false),
+        "state = excluded.state, lsn = excluded.lsn, has_rows = excluded.has_rows, unfinished = coalesce(nullif(excluded.unfinished, ''), s.unfinished)");
+  }
+
+  public void setScope(int oid, TableMap.Route route, RowScope scope) throws SQLException {
+    Sql.update(
+        connection,
+        "UPDATE " + table + " SET scope = ? WHERE" + ONE + " AND scope <> ?",
+        scope.text(),
+        source,
+        group.value(),
+        Sql.oidParameter(oid),
+        route.target().schema(),
+        route.target().name(),
+        scope.text());
+  }
+
+  /** Tells all Replicats of this source that files load the table as it was at {@code lsn}. */
+  void setByFiles(int oid, TableMap.Route route, boolean complete, Lsn lsn) throws SQLException {
+    Sql.update(
+        connection,
+        "UPDATE "
+            + checkpoints
+            + " SET control_version = control_version + 1 WHERE source = ? AND group_name <> ?",
+        source,
+        group.value());
+    put(
+        ALL_GROUPS,
+        new Entry(
+            oid,
+            route.source(),
+            route.target(),
+            complete ? State.LIVE : State.LOADING,
+            lsn,
+            true,
+            "",
+            true),
+        "state = excluded.state, lsn = excluded.lsn");
+    if (complete) {
+      Sql.update(
+          connection,
+          "UPDATE "
+              + table
+              + " s SET state = 'LIVE' FROM "
+              + checkpoints
+              + " c WHERE (c.source, c.group_name) = (s.source, s.group_name) AND c.end_lsn <= ?::pg_lsn"
+              + " AND state = 'NEEDS_LOAD' AND s.source = ? AND source_oid = ?::oid AND target_schema = ? AND target_table = ?",
+          lsn.toString(),
+          source,
+          Sql.oidParameter(oid),
+          route.target().schema(),
+          route.target().name());
+    }
+  }
+
+  private void put(String owner, Entry entry, String onConflict) throws SQLException {
     Sql.update(
         connection,
         "INSERT INTO "
             + table
-            + " (source, group_name, source_oid, target_schema, target_table, format_version, source_schema, source_table, state)"
-            + " VALUES (?, ?, ?::oid, ?, ?, ?, ?, ?, ?) ON CONFLICT (source, group_name, source_oid, target_schema, target_table) DO "
+            + " AS s (source, group_name, source_oid, target_schema, target_table, format_version, source_schema, source_table, state, lsn, has_rows, unfinished)"
+            + " VALUES (?, ?, ?::oid, ?, ?, ?, ?, ?, ?, ?::pg_lsn, ?, ?) ON CONFLICT (source, group_name, source_oid, target_schema, target_table) DO UPDATE SET "
             + onConflict,
         source,
-        group.value(),
-        Sql.oidParameter(from.oid()),
-        route.target().schema(),
-        route.target().name(),
+        owner,
+        Sql.oidParameter(entry.oid()),
+        entry.target().schema(),
+        entry.target().name(),
         CheckpointTable.VERSION,
-        route.source().schema(),
-        route.source().name(),
-        state);
+        entry.source().schema(),
+        entry.source().name(),
+        entry.state().name(),
+        entry.lsn().toString(),
+        entry.hasRows(),
+        entry.unfinished());
   }
 
-  /** Another table or group that has put rows into the route's target; null if there is none. */
-  @Nullable String otherFeeder(TableDefinition from, TableMap.Route route) throws SQLException {
+  public void remove(Entry entry) throws SQLException {
+    change("DELETE FROM " + table, entry);
+  }
+
+  public void finish(Entry entry) throws SQLException {
+    change("UPDATE " + table + " SET unfinished = ''", entry);
+  }
+
+  void declareLive(List<Entry> declared) throws SQLException {
+    for (Entry entry : declared) {
+      change("UPDATE " + table + " SET state = 'LIVE', lsn = '0/0'", entry);
+    }
+  }
+
+  private void change(String head, Entry entry) throws SQLException {
+    Sql.update(
+        connection,
+        head + " WHERE" + ONE,
+        source,
+        entry.ofFiles() ? ALL_GROUPS : group.value(),
+        Sql.oidParameter(entry.oid()),
+        entry.target().schema(),
+        entry.target().name());
+  }
+
+  void advance(Lsn lsn) throws SQLException {
+    Sql.update(
+        connection,
+        "UPDATE "
+            + table
+            + " SET lsn = ?::pg_lsn WHERE"
+            + OWN
+            + "AND state = 'CATCHING_UP' AND lsn < ?::pg_lsn",
+        lsn.toString(),
+        source,
+        group.value(),
+        lsn.toString());
+  }
+
+  /** Returns whether no table is left that is catching up. */
+  boolean merge(Lsn applied) throws SQLException {
+    Sql.update(
+        connection,
+        "UPDATE "
+            + table
+            + " SET state = 'LIVE' WHERE"
+            + OWN
+            + "AND state = 'CATCHING_UP' AND lsn >= ?::pg_lsn",
+        source,
+        group.value(),
+        applied.toString());
+    reload();
+    return all().stream().noneMatch(entry -> entry.state() == State.CATCHING_UP);
+  }
+
+  /**
+   * A table or a group besides these source tables that feeds the route's target; null if there is
+   * none.
+   */
+  public @Nullable String otherFeeder(TableMap.Route route, Set<Integer> own) throws SQLException {
+    return rivalFeeder(route, own, new RowScope(List.of(), List.of()));
+  }
+
+  /** The same, but for those that are known to have other values in the scope's columns. */
+  public @Nullable String rivalFeeder(TableMap.Route route, Set<Integer> own, RowScope scope)
+      throws SQLException {
     return Sql.first(
             connection,
             "SELECT * FROM "
                 + table
-                + " WHERE target_schema = ? AND target_table = ? AND NOT ("
-                + OWN
-                + "AND (source_oid = ?::oid OR (source_schema = ? AND source_table = ?))) LIMIT 1",
-            row -> name(row, "source") + " through REPLICAT " + row.getString("group_name"),
+                + " WHERE target_schema = ? AND target_table = ? AND NOT (source = ? AND group_name IN (?, '')"
+                + " AND (source_oid = ANY (?::oid[]) OR (source_schema = ? AND source_table = ?)))"
+                + " AND NOT (scope <> ? AND split_part(scope, chr(10), 1) = split_part(?, chr(10), 1)) LIMIT 1",
+            row ->
+                name(row, "source")
+                    + (row.getString("group_name").isEmpty()
+                        ? " through files"
+                        : " through REPLICAT " + row.getString("group_name")),
             route.target().schema(),
             route.target().name(),
             source,
             group.value(),
-            Sql.oidParameter(from.oid()),
+            own.stream().mapToLong(Sql::oidParameter).toArray(),
             route.source().schema(),
-            route.source().name())
+            route.source().name(),
+            scope.text(),
+            scope.text())
         .orElse(null);
-  }
-
-  List<TableName> declareLive(TablePattern pattern) throws SQLException {
-    reload();
-    List<TableName> declared = new ArrayList<>();
-    for (Held entry : held) {
-      if (pattern.matches(entry.source()) || pattern.matches(entry.target())) {
-        Sql.update(
-            connection,
-            "UPDATE " + table + " SET state = 'LIVE' WHERE" + OWN + "AND source_oid = ?::oid",
-            source,
-            group.value(),
-            Sql.oidParameter(entry.oid()));
-        declared.add(entry.source());
-      }
-    }
-    return declared.stream().distinct().toList();
   }
 
   private static TableName name(ResultSet row, String side) throws SQLException {

@@ -3,6 +3,7 @@ package io.pgtrail.apply;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
@@ -11,6 +12,7 @@ import io.pgtrail.fault.Findings;
 import io.pgtrail.home.Group;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.params.Toggles;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
@@ -47,14 +49,14 @@ public final class TargetCheck {
       Findings findings)
       throws IOException {
     try {
-      ApplySession session = ApplySession.open(endpoint, group.name());
+      ApplySession session = ApplySession.open(endpoint, "check " + group.name());
       try (Connection connection = session.connection()) {
         findings.attempt(
             () ->
                 new CheckpointTable(requireNonNull(group.checkpointTable()))
                     .require(connection, endpoint));
         TargetCheck check = new TargetCheck(session, map, findings);
-        check.planner.missingNamedTargets(parameters.maps()).forEach(findings::error);
+        check.planner.checkNamedTargets(parameters.maps()).forEach(findings::error);
         for (TableDefinition table : tables) {
           findings.attempt(() -> check.table(table));
         }
@@ -65,13 +67,25 @@ public final class TargetCheck {
   }
 
   private void table(TableDefinition source) throws SQLException {
-    List<Planner.Planned> all = planner.plan(source);
+    List<Planner.Planned> all = planner.plan(source, route -> true);
     if (all.isEmpty()) {
       findings.note(Code.TABLE_MAPPED, "No MAP takes " + source.name() + ".");
     }
     for (Planner.Planned planned : all) {
       TablePlan plan = planned.plan();
       TableName target = plan.target().name();
+      planned.transform().gaps().forEach(findings::error);
+      Toggles toggles = planned.route().rule().toggles();
+      boolean findsRows =
+          (toggles.takes(RowChange.Kind.UPDATE) && !toggles.insertsUpdates())
+              || (toggles.takes(RowChange.Kind.DELETE) && !toggles.insertsDeletes());
+      Fault gap = findsRows ? plan.gap(source) : null;
+      if (gap != null) {
+        findings.error(gap);
+      }
+      if (!planned.transform().leftOut().isEmpty()) {
+        findings.note(Code.TABLE_MAPPED, planned.describe(source));
+      }
       List<String> supplied = plan.written().stream().map(field -> field.column().name()).toList();
       List<String> grants =
           new Catalog(session.connection()).missingGrants(target, PRIVILEGES, supplied);
@@ -106,7 +120,7 @@ public final class TargetCheck {
                       + " SET DEFAULT ...; or DROP NOT NULL."));
         }
       }
-      if (plan.lookup() != TablePlan.Lookup.UNIQUE_KEY) {
+      if (findsRows && plan.lookup() != TablePlan.Lookup.UNIQUE_KEY) {
         findings.warning(
             Code.TABLE_MAPPED,
             "Updates and deletes of " + target + " will be slow. " + plan.describeLookup(),

@@ -1,17 +1,23 @@
 package io.pgtrail.apply;
 
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.fault.Code;
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.Transform;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Remembers where each source table's changes go, and records on the target that they do.
@@ -21,17 +27,33 @@ import java.util.Set;
  */
 final class Targets {
   /** Where a source table's changes go. */
-  record Target(TableMap.Route route, TablePlan plan, Tally.Counter counter) {}
+  record Target(
+      TableMap.Route route,
+      Transform transform,
+      TablePlan plan,
+      Tally.Counter counter,
+      @Nullable Target exceptions) {}
 
   private final Planner planner;
   private final TableStates states;
+  private final TableStates.State served;
   private final GroupRun run;
   private final Map<TableDefinition, List<Target>> resolved = new HashMap<>();
-  private final Set<String> told = new HashSet<>();
 
-  Targets(Planner planner, TableStates states, GroupRun run) {
+  /**
+   * For the tables that have a route which is not planned yet, from which commit on it is needed.
+   */
+  private final Map<TableDefinition, Lsn> waiting = new HashMap<>();
+
+  private final Set<String> told = new HashSet<>();
+  private final Set<Target> scopeUnknown = Collections.newSetFromMap(new IdentityHashMap<>());
+  private boolean readsFiles;
+
+  /** {@code served} is the state of the tables that get changes. */
+  Targets(Planner planner, TableStates states, TableStates.State served, GroupRun run) {
     this.planner = planner;
     this.states = states;
+    this.served = served;
     this.run = run;
   }
 
@@ -41,46 +63,97 @@ final class Targets {
 
   void forget() {
     resolved.clear();
+    waiting.clear();
+    scopeUnknown.clear();
     planner.forget();
   }
 
-  /** None if no MAP takes the table, or it waits for a load. */
-  List<Target> of(TableDefinition source) throws SQLException {
+  /** The rows are those of a load, which no state holds back. */
+  void readFiles() {
+    readsFiles = true;
+  }
+
+  /** Null if the route gets no changes. */
+  @Nullable Lsn appliesFrom(TableDefinition source, TableMap.Route route) {
+    return readsFiles ? Lsn.ZERO : states.appliesFrom(source.oid(), route.target(), served);
+  }
+
+  /**
+   * None if no MAP takes the table, or it waits for a load. A commit that a load has covered asks
+   * nothing of the target, which may have other columns by now.
+   */
+  List<Target> of(TableDefinition source, Lsn commit) throws SQLException {
     List<Target> targets = resolved.get(source);
-    if (targets == null) {
-      targets = states.isHeld(source.oid()) ? List.of() : resolve(source);
+    if (targets == null || (!waiting.isEmpty() && hasComeDue(source, commit))) {
+      targets = resolve(source, commit);
       resolved.put(source, targets);
     }
     return targets;
   }
 
-  private List<Target> resolve(TableDefinition source) throws SQLException {
-    List<Target> targets = new ArrayList<>();
-    for (Planner.Planned planned : planner.plan(source)) {
-      TableMap.Route route = planned.route();
-      states.recordFeed(source, route);
-      targets.add(
-          new Target(
-              route,
-              planned.plan(),
-              run.progress().tally().counter(new Tally.Flow(null, source.name(), route.target()))));
-      tellOnce(
-          source.name()
-              + " goes to "
-              + route.target()
-              + " ("
-              + route.rule().location()
-              + "). "
-              + planned.plan().describeLookup());
+  /** A constant may come from an earlier group, so only a row tells its value. */
+  void learnScope(Target target, RowChange mapped) throws SQLException {
+    if (!scopeUnknown.isEmpty() && scopeUnknown.remove(target)) {
+      states.setScope(
+          mapped.table().oid(),
+          target.route(),
+          RowScope.of(target.plan(), mapped.table(), mapped.oldRow()));
     }
-    if (targets.isEmpty()) {
+  }
+
+  private boolean hasComeDue(TableDefinition source, Lsn commit) {
+    Lsn due = waiting.get(source);
+    return due != null && !commit.isBefore(due);
+  }
+
+  private List<Target> resolve(TableDefinition source, Lsn commit) throws SQLException {
+    waiting.remove(source);
+    List<Target> targets = new ArrayList<>();
+    Set<TableMap.Route> seen = new HashSet<>();
+    for (Planner.Planned planned :
+        planner.plan(source, route -> seen.add(route) && isDue(source, route, commit))) {
+      TableMap.Route exceptions = TableMap.exceptionRoute(planned.route());
+      if (!readsFiles) {
+        states.recordFeed(source.oid(), planned.route());
+      }
+      targets.add(
+          target(
+              source,
+              planned,
+              exceptions == null ? null : target(source, planner.plan(source, exceptions), null)));
+    }
+    targets.stream()
+        .filter(target -> RowScope.exists(target.plan(), target.transform().output()))
+        .forEach(scopeUnknown::add);
+    if (seen.isEmpty()) {
       tellOnce("No MAP takes " + source.name() + ", so its changes are not applied.");
     }
     return targets;
   }
 
+  private boolean isDue(TableDefinition source, TableMap.Route route, Lsn commit) {
+    Lsn from = appliesFrom(source, route);
+    if (from != null && commit.isBefore(from)) {
+      waiting.merge(source, from, (one, other) -> one.isBefore(other) ? one : other);
+    }
+    return from != null && !commit.isBefore(from);
+  }
+
+  private Target target(
+      TableDefinition source, Planner.Planned planned, @Nullable Target exceptions) {
+    tellOnce(planned.describe(source));
+    return new Target(
+        planned.route(),
+        planned.transform(),
+        planned.plan(),
+        run.progress()
+            .tally()
+            .counter(new Tally.Flow(null, source.name(), planned.route().target())),
+        exceptions);
+  }
+
   private void tellOnce(String text) {
-    if (told.add(text)) {
+    if (served == TableStates.State.LIVE && told.add(text)) {
       run.notices().tell(Code.TABLE_MAPPED, text);
     }
   }

@@ -3,6 +3,7 @@ package io.pgtrail.apply;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
@@ -21,6 +22,7 @@ import java.sql.SQLException;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -40,10 +42,11 @@ final class Truncation {
     this.notices = notices;
   }
 
-  void apply(TrailRecord record, Event.Truncate truncate, Targets targets) throws SQLException {
+  void apply(TrailRecord record, Event.Truncate truncate, Targets targets, Lsn commit)
+      throws SQLException {
     Map<TableName, TableDescription> tables = new LinkedHashMap<>();
     for (TableDefinition source : truncate.tables()) {
-      for (Targets.Target target : targets.of(source)) {
+      for (Targets.Target target : targets.of(source, commit)) {
         if (applies(truncate, source, target.route())) {
           tables.put(target.route().target(), target.plan().target());
           target.counter().count(Tally.Measure.TRUNCATES);
@@ -93,7 +96,7 @@ final class Truncation {
   private @Nullable String otherFeeder(TableDefinition source, TableMap.Route route)
       throws SQLException {
     String declared = map.otherFeeder(route, source.lineage());
-    return declared != null ? declared : states.otherFeeder(source, route);
+    return declared != null ? declared : states.otherFeeder(route, Set.of(source.oid()));
   }
 
   private void execute(TrailRecord record, Map<TableName, TableDescription> tables, boolean restart)

@@ -3,17 +3,36 @@ package io.pgtrail.change;
 import java.time.Instant;
 import java.util.List;
 import java.util.Locale;
+import java.util.UUID;
 
 /**
  * One element of a change stream. A stream is committed transactions in commit order, each a {@link
  * Begin}, changes and a {@link Commit}, with heartbeats between them.
  */
 public sealed interface Event
-    permits Event.Begin, Event.Commit, Event.Heartbeat, Event.Truncate, Event.NeedsLoad, RowChange {
+    permits Event.Begin,
+        Event.Commit,
+        Event.Heartbeat,
+        Event.Truncate,
+        Event.NeedsLoad,
+        Event.Snapshot,
+        Event.Sequences,
+        Event.Marker,
+        RowChange {
 
   List<String> TYPE_NAMES =
       List.of(
-          "BEGIN", "COMMIT", "HEARTBEAT", "INSERT", "UPDATE", "DELETE", "TRUNCATE", "NEEDSLOAD");
+          "BEGIN",
+          "COMMIT",
+          "HEARTBEAT",
+          "INSERT",
+          "UPDATE",
+          "DELETE",
+          "TRUNCATE",
+          "NEEDSLOAD",
+          "SNAPSHOT",
+          "SEQUENCES",
+          "MARKER");
 
   /** One of {@link #TYPE_NAMES}. */
   default String typeName() {
@@ -26,6 +45,9 @@ public sealed interface Event
   default List<TableDefinition> tables() {
     if (this instanceof RowChange change) {
       return List.of(change.table());
+    }
+    if (this instanceof Snapshot snapshot) {
+      return List.of(snapshot.table());
     }
     return this instanceof NeedsLoad marker ? List.of(marker.table()) : List.of();
   }
@@ -41,7 +63,18 @@ public sealed interface Event
    * @param commitLsn where the commit record starts; GoldenGate's CSN
    * @param origin the replication origin that made it, or empty
    */
-  record Begin(int xid, Lsn commitLsn, Instant commitTime, String origin) implements Event {}
+  record Begin(int xid, Lsn commitLsn, Instant commitTime, String origin) implements Event {
+    private static final String SNAPSHOT = "snapshot";
+
+    /** For rows that a load has read as they were at this LSN. No real transaction has the id 0. */
+    public static Begin ofSnapshot(Lsn lsn, Instant time) {
+      return new Begin(0, lsn, time, SNAPSHOT);
+    }
+
+    public boolean isOfSnapshot() {
+      return xid == 0 && origin.equals(SNAPSHOT);
+    }
+  }
 
   /**
    * Closes a transaction.
@@ -70,4 +103,17 @@ public sealed interface Event
 
   /** Says that a table had rows when its capture began here, so the stream alone cannot copy it. */
   record NeedsLoad(TableDefinition table) implements Event {}
+
+  /** In the files of a load, stands before a table's rows and, {@code complete}, after them. */
+  record Snapshot(TableDefinition table, boolean complete) implements Event {}
+
+  /** Where sequences stood, at about this point of the stream. */
+  record Sequences(List<SequenceValue> values) implements Event {}
+
+  /**
+   * A mark that a command has put in the source's WAL, to see it arrive.
+   *
+   * @param selections if it asks for them, the parameters of each group that it has passed
+   */
+  record Marker(UUID id, boolean asksForSelections, List<String> selections) implements Event {}
 }

@@ -162,6 +162,16 @@ public final class Row {
       from.position(from.position() + length);
     }
 
+    /** Takes a column as it is in another row, without a copy. */
+    public void copy(Row from, int column) {
+      add(from.arrays[column], from.offset(column), from.spans[2 * column + 1]);
+    }
+
+    public void text(@Nullable String value) {
+      byte[] bytes = value == null ? NO_BYTES : value.getBytes(UTF_8);
+      add(bytes, 0, value == null ? NULL : bytes.length);
+    }
+
     public void nullValue() {
       add(NO_BYTES, 0, NULL);
     }

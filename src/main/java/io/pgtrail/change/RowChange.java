@@ -37,6 +37,23 @@ public record RowChange(Kind kind, TableDefinition table, @Nullable Row before, 
     return before != null ? before : newRow();
   }
 
+  /**
+   * The same change, with the unchanged columns of its new row taken from the old where that has
+   * them.
+   */
+  public RowChange completed() {
+    if (before == null || after == null || !after.hasUnchanged()) {
+      return this;
+    }
+    Row row = after;
+    for (int column = 0; column < row.size(); column++) {
+      if (row.isUnchanged(column) && table.columns().get(column).key()) {
+        row = row.with(column, before);
+      }
+    }
+    return new RowChange(kind, table, before, row);
+  }
+
   public Row newRow() {
     return requireNonNull(after);
   }

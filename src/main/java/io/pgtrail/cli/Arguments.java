@@ -140,8 +140,8 @@ final class Arguments {
       return true;
     }
 
-    NewGroup build() {
-      return new NewGroup(name, description, parameterFile, start);
+    NewGroup build(boolean task) {
+      return new NewGroup(name, description, parameterFile, start, task);
     }
   }
 }

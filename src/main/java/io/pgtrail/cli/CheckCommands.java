@@ -52,18 +52,20 @@ final class CheckCommands {
         groups, group -> show(group.title(), session.admin().checks().group(group), session));
   }
 
+  static void show(List<Findings.Finding> findings, Output output) {
+    findings.forEach(
+        finding ->
+            output.show(
+                finding,
+                Output.message(
+                    finding.severity(),
+                    finding.code(),
+                    (finding.problem() + "\n" + finding.remedy()).strip())));
+  }
+
   /** Fails if any finding is an error. */
   static void show(String subject, Findings findings, Session session) {
-    for (Findings.Finding finding : findings.all()) {
-      session
-          .output()
-          .show(
-              finding,
-              Output.message(
-                  finding.severity(),
-                  finding.code(),
-                  (finding.problem() + "\n" + finding.remedy()).strip()));
-    }
+    show(findings.all(), session.output());
     long warnings = findings.count(Code.Severity.WARNING);
     if (findings.count(Code.Severity.ERROR) > 0) {
       throw new Fault(

@@ -34,6 +34,7 @@ public final class CommandTable {
               GroupCommands.COMMANDS,
               PeerCommands.COMMANDS,
               CheckCommands.COMMANDS,
+              MigrationCommands.COMMANDS,
               ProcessCommands.COMMANDS,
               InfoCommands.COMMANDS,
               StatsCommands.COMMANDS,

@@ -24,10 +24,10 @@ final class ExtractCommands {
               ExtractCommands::unregister),
           new Command(
               "ADD EXTRACT",
-              "name, {TRANLOG | EXTTRAILSOURCE path} [, "
+              "name, {TRANLOG | EXTTRAILSOURCE path | SOURCEISTABLE} [, "
                   + Arguments.POSITION
                   + "] [, PARAMS file] [, DESC 'text']",
-              "Creates an Extract, or with EXTTRAILSOURCE a pump. An Extract's BEGIN NOW keeps the point of its registration; one that was not registered registers at its first start.",
+              "Creates an Extract, with EXTTRAILSOURCE a pump, or with SOURCEISTABLE a load into files. An Extract's BEGIN NOW keeps the point of its registration; one that was not registered registers at its first start.",
               ExtractCommands::add));
 
   private ExtractCommands() {}
@@ -92,9 +92,12 @@ final class ExtractCommands {
   private static void add(Words words, Session session) throws IOException {
     Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
     String input = null;
+    boolean task = false;
     while (!words.atEnd()) {
       if (words.accept("EXTTRAILSOURCE")) {
         input = words.pathText("a trail, such as dirdat/aa");
+      } else if (words.accept("SOURCEISTABLE")) {
+        task = true;
       } else if (!options.accept(words)
           && !words.accept("TRANLOG")
           && !words.accept("INTEGRATED")
@@ -102,6 +105,10 @@ final class ExtractCommands {
         words.end();
       }
     }
-    session.output().show(session.admin().extracts().add(options.build(), input), "EXTRACT added.");
+    session
+        .output()
+        .show(
+            session.admin().extracts().add(options.build(task), task ? null : input),
+            "EXTRACT added.");
   }
 }

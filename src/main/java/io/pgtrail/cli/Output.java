@@ -17,6 +17,9 @@ public interface Output extends Notices {
   /** Words that carry no fact of their own. */
   void say(String text);
 
+  /** On a terminal: a line that the next one, or any other output, takes the place of. */
+  default void status(String line) {}
+
   /** Ends a command. */
   void finish(String command, boolean succeeded);
 
@@ -37,6 +40,18 @@ public interface Output extends Notices {
   final class Text implements Output {
     private final PrintStream out;
 
+    private boolean showsStatus;
+
+    @Override
+    public synchronized void status(String line) {
+      if (showsStatus || !line.isEmpty()) {
+        // Without wrapping, which would leave a part of it behind.
+        out.print("\r\033[K\033[?7l" + line.replaceAll("\\p{Cntrl}", " ") + "\033[?7h");
+        out.flush();
+      }
+      showsStatus = !line.isEmpty();
+    }
+
     private Text(PrintStream out) {
       this.out = out;
     }
@@ -47,7 +62,8 @@ public interface Output extends Notices {
     }
 
     @Override
-    public void say(String text) {
+    public synchronized void say(String text) {
+      status("");
       // A table's name is anybody's text, and must not drive the terminal.
       out.println(text.replaceAll("[\\p{Cntrl}&&[^\\n\\t]]", " "));
     }

@@ -31,10 +31,10 @@ final class ReplicatCommands {
               ReplicatCommands::deleteCheckpointTable),
           new Command(
               "ADD REPLICAT",
-              "name, EXTTRAIL path [, CHECKPOINTTABLE schema.table] [, "
+              "name, {EXTTRAIL path | EXTFILE path | SPECIALRUN} [, CHECKPOINTTABLE schema.table] [, "
                   + Arguments.POSITION
                   + "] [, PARAMS file] [, DESC 'text']",
-              "Creates a Replicat. It begins at the start of the trail unless it is given a place.",
+              "Creates a Replicat. It begins at the start of the trail unless it is given a place. With EXTFILE or SPECIALRUN it applies the files of a load, and then ends.",
               ReplicatCommands::add),
           new Command(
               "ADD HEARTBEATTABLE",
@@ -92,10 +92,16 @@ final class ReplicatCommands {
   private static void add(Words words, Session session) throws IOException {
     Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
     String trail = null;
+    boolean task = false;
     TableName checkpointTable = null;
     while (!words.atEnd()) {
       if (words.accept("EXTTRAIL")) {
         trail = words.pathText("a trail, such as dirdat/aa");
+      } else if (words.accept("EXTFILE")) {
+        trail = words.pathText("the files of a load");
+        task = true;
+      } else if (words.accept("SPECIALRUN")) {
+        task = true;
       } else if (words.accept("CHECKPOINTTABLE")) {
         checkpointTable = words.tableName();
       } else if (words.accept("PARALLEL")
@@ -114,13 +120,13 @@ final class ReplicatCommands {
         words.end();
       }
     }
-    if (trail == null) {
+    if (trail == null && !task) {
       throw words.unexpected("EXTTRAIL and the trail to read");
     }
     session
         .output()
         .show(
-            session.admin().replicats().add(options.build(), trail, checkpointTable),
+            session.admin().replicats().add(options.build(task), trail, checkpointTable),
             "REPLICAT added.");
   }
 

@@ -18,7 +18,13 @@ import java.util.stream.Stream;
 final class SendCommands {
   /** Those that the process itself answers. */
   private static final List<String> BY_MAILBOX =
-      List.of("REPORT", "GETTCPSTATS", "GETPORTINFO", "GETPURGEOLDEXTRACTS");
+      List.of(
+          "REPORT",
+          "GETTCPSTATS",
+          "GETPORTINFO",
+          "GETPURGEOLDEXTRACTS",
+          "HANDLECOLLISIONS",
+          "NOHANDLECOLLISIONS");
 
   private static final List<String> REQUESTS =
       Stream.concat(
@@ -41,8 +47,8 @@ final class SendCommands {
           new Command(
               "SEND",
               Arguments.GROUPS
-                  + ", {STATUS | GETLAG | LOGEND | REPORT | ROLLOVER | SHOWTRANS | GETTCPSTATS | STOP | FORCESTOP}",
-              "Asks running groups. LOGEND answers YES once a group has dealt with all that there is. REPORT puts its counts in the report. ROLLOVER begins new trail files. SHOWTRANS lists the open transactions of an Extract's source. GETTCPSTATS is a pump's.",
+                  + ", {STATUS | GETLAG | LOGEND | REPORT | ROLLOVER | SHOWTRANS | GETTCPSTATS | [NO]HANDLECOLLISIONS [schema.table] | STOP | FORCESTOP}",
+              "Asks running groups. LOGEND answers YES once a group has dealt with all that there is. REPORT puts its counts in the report. ROLLOVER begins new trail files. SHOWTRANS lists the open transactions of an Extract's source. GETTCPSTATS is a pump's. HANDLECOLLISIONS turns that on or off in a Replicat, until it ends.",
               (words, session) ->
                   send(Arguments.groups(words, REQUESTS.toArray(String[]::new)), words, session)),
           new Command(
@@ -69,11 +75,14 @@ final class SendCommands {
           "SHOWTRANS lists them; SELECT pg_terminate_backend(pid) on the source ends one.");
     }
     words.accept("DETAIL");
+    String tables =
+        request.endsWith("COLLISIONS") && !words.atEnd() ? words.tablePattern().toString() : "";
     words.end();
-    session.forEach(groups, group -> send(group, request, session));
+    session.forEach(groups, group -> send(group, request, tables, session));
   }
 
-  private static void send(Group group, String request, Session session) throws IOException {
+  private static void send(Group group, String request, String tables, Session session)
+      throws IOException {
     Monitor monitor = session.admin().monitor();
     Output output = session.output();
     GroupView view = monitor.running(group);
@@ -112,7 +121,7 @@ final class SendCommands {
                               child.state(),
                               requireNonNull(child.pid()))));
       default -> {
-        String text = session.admin().processes().ask(group, request, "").text();
+        String text = session.admin().processes().ask(group, request, tables).text();
         output.show(Map.of("group", group.name(), "text", text), text);
       }
     }

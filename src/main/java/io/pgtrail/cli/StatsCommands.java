@@ -184,6 +184,9 @@ final class StatsCommands {
         + line("upserts", 0, entry)
         + (counts.truncates() > 0 ? line("truncates", counts.truncates(), entry) : "")
         + line("discards", counts.discards(), entry)
+        + (counts.ignores() > 0 ? line("ignores", counts.ignores(), entry) : "")
+        + (counts.collisions() > 0 ? line("collisions", counts.collisions(), entry) : "")
+        + (counts.ddl() > 0 ? line("DDL operations", counts.ddl(), entry) : "")
         + line("operations", counts.operations(), entry);
   }
 

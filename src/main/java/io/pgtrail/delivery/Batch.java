@@ -3,6 +3,7 @@ package io.pgtrail.delivery;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.change.StreamClock;
 import io.pgtrail.fault.Code;
@@ -12,7 +13,9 @@ import io.pgtrail.sink.Sink;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
+import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -35,6 +38,8 @@ final class Batch {
     NOTHING,
     HEARTBEATS,
     CHANGES,
+    /** The sink holds back the next transaction, and there is none before it. */
+    HELD,
     /** A stop came in the middle of a transaction, and the batch must not be committed. */
     ABANDONED
   }
@@ -55,8 +60,17 @@ final class Batch {
   private @Nullable Place openAtPieceStart;
   private int transactionsAtPieceStart;
   private final StreamClock clock;
+  private final Instant end;
+  private boolean ended;
 
-  Batch(TrailReader reader, Sink sink, StopSignal stop, int fullChanges, StreamClock clock) {
+  Batch(
+      TrailReader reader,
+      Sink sink,
+      StopSignal stop,
+      int fullChanges,
+      StreamClock clock,
+      Instant end) {
+    this.end = end;
     this.reader = reader;
     this.sink = sink;
     this.stop = stop;
@@ -71,8 +85,23 @@ final class Batch {
     isFull = false;
     open = null;
     startPiece();
+    ended = false;
     boolean readAny = false;
-    for (TrailRecord record = reader.next(); record != null; record = reader.next()) {
+    boolean held = false;
+    while (true) {
+      TrailReader.Mark before = open == null ? reader.mark() : null;
+      TrailRecord record = reader.next();
+      if (record == null) {
+        break;
+      }
+      if (before != null) {
+        ended = isPastEnd(record.event());
+        held = !ended && isHeld(record.event());
+        if (ended || held) {
+          reader.reset(before);
+          break;
+        }
+      }
       readAny = true;
       take(record);
       if (open == null
@@ -91,10 +120,32 @@ final class Batch {
       }
     }
     if (transactions == 0) {
-      return readAny ? Outcome.HEARTBEATS : Outcome.NOTHING;
+      return held ? Outcome.HELD : readAny ? Outcome.HEARTBEATS : Outcome.NOTHING;
     }
     applyPiece();
     return Outcome.CHANGES;
+  }
+
+  /** Whether the last batch reached the time at which the group is to end. */
+  boolean hasEnded() {
+    return ended;
+  }
+
+  private boolean isPastEnd(Event event) {
+    return event instanceof Event.Begin begin
+        ? !begin.isOfSnapshot() && !begin.commitTime().isBefore(end)
+        : !((Event.Heartbeat) event).captureTime().isBefore(end);
+  }
+
+  private boolean isHeld(Event event) throws IOException {
+    Lsn hold = event instanceof Event.Begin ? sink.hold() : null;
+    if (hold == null || ((Event.Begin) event).commitLsn().isBefore(hold)) {
+      return false;
+    }
+    // Nothing has committed between the last transaction and the hold, and its owner waits to be
+    // told so.
+    clock.rewind(Collections.max(List.of(clock.lsn(), hold)));
+    return true;
   }
 
   private void take(TrailRecord record) {

@@ -1,9 +1,14 @@
 package io.pgtrail.delivery;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
+import io.pgtrail.change.SourceId;
 import io.pgtrail.change.StreamClock;
+import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.params.ErrorRules;
 import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.Every;
@@ -14,9 +19,15 @@ import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.sink.Checkpoint;
 import io.pgtrail.sink.Sink;
 import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailFile;
+import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Feeds a sink from a trail: each transaction once, in order, and whole.
@@ -30,38 +41,46 @@ public final class Delivery {
   /** Heartbeats alone move the sink's checkpoint this often. */
   private static final Duration IDLE_COMMITS = Duration.ofSeconds(5);
 
+  private static final Duration HELD_PAUSE = Duration.ofMillis(40);
+
   private final GroupRun run;
   private final Trail trail;
   private final Sink sink;
   private final TrailReader reader;
-  private final Bookmark bookmark;
+  private final @Nullable Bookmark bookmark;
   private final Batch batch;
   private final StreamClock clock;
-  private final Every idleCommit = new Every(IDLE_COMMITS);
+  private final Every idleCommit;
   private final Idle idle = new Idle();
   private Checkpoint committed;
+  private int retries;
 
+  /** Without a bookmark it is a catch-up, which records every step at once. */
   private Delivery(
       GroupRun run,
-      Trail trail,
       Sink sink,
       Resumption.Resumed resumed,
-      Bookmark bookmark,
-      int batchChanges) {
+      @Nullable Bookmark bookmark,
+      int batchChanges,
+      Instant end) {
     this.run = run;
-    this.trail = trail;
+    this.trail = run.group().inputTrail(run.home());
     this.sink = sink;
     this.reader = resumed.reader();
     this.bookmark = bookmark;
     this.committed = resumed.checkpoint();
     this.clock = new StreamClock(committed.lsn());
-    this.batch = new Batch(reader, sink, run.stop(), batchChanges, clock);
+    this.batch = new Batch(reader, sink, run.stop(), batchChanges, clock, end);
+    this.idleCommit = new Every(bookmark == null ? Duration.ZERO : IDLE_COMMITS);
   }
 
-  /** Returns at a stop. A batch ends at the first commit at which it has {@code batchChanges}. */
-  public static void run(GroupRun run, Sink.Opener sinks, DiscardFile discards, int batchChanges)
+  /**
+   * Returns at a stop, or before the first commit at or after {@code end}. A batch ends at the
+   * first commit at which it has {@code batchChanges}.
+   */
+  public static void run(
+      GroupRun run, Sink.Opener sinks, DiscardFile discards, int batchChanges, Instant end)
       throws IOException {
-    Trail trail = run.group().inputTrail(run.home());
     Bookmark bookmark = new Bookmark(run.home(), run.group());
     Retries.run(
         run,
@@ -71,7 +90,9 @@ public final class Delivery {
             Resumption.Resumed resumed = new Resumption(run, sink, bookmark, discards).resume();
             if (resumed != null) {
               try (TrailReader reader = resumed.reader()) {
-                new Delivery(run, trail, sink, resumed, bookmark, batchChanges).deliver();
+                Delivery delivery = new Delivery(run, sink, resumed, bookmark, batchChanges, end);
+                delivery.deliver();
+                bookmark.moveNow(delivery.committed.position());
               }
             }
           } finally {
@@ -80,27 +101,88 @@ public final class Delivery {
         });
   }
 
+  /**
+   * Reads from {@code from}, or from the oldest that is left of the trail, until the sink has
+   * finished.
+   */
+  public static void catchUp(GroupRun run, Sink.Opener sinks, SourceId source, TrailPosition from)
+      throws IOException {
+    Trail trail = run.group().inputTrail(run.home());
+    Retries.run(
+        run,
+        true,
+        () -> {
+          try (Sink sink = sinks.open()) {
+            sink.resume(source);
+            if (!sink.isFinished()) {
+              TrailPosition start =
+                  TrailFile.boundaryFrom(
+                      trail,
+                      Collections.max(
+                          List.of(from, new TrailPosition(trail.sequences().get(0), 0))));
+              try (TrailReader reader = requireNonNull(run.awaitReader(start))) {
+                Checkpoint origin =
+                    new Checkpoint(
+                        requireNonNull(run.awaitInput()).incarnation(), start, Lsn.ZERO, null);
+                new Delivery(
+                        run,
+                        sink,
+                        new Resumption.Resumed(reader, origin),
+                        null,
+                        Integer.MAX_VALUE,
+                        Instant.MAX)
+                    .deliver();
+              }
+            }
+          }
+        });
+  }
+
   private void deliver() throws IOException {
     int mostTransactions = Integer.MAX_VALUE;
-    while (!run.stop().isRequested()) {
+    while (!run.stop().isRequested() && !sink.isFinished()) {
       TrailReader.Mark start = reader.mark();
       Lsn reached = clock.lsn();
       try {
         deliverBatch(mostTransactions);
+        if (batch.hasEnded()) {
+          return;
+        }
         mostTransactions = Integer.MAX_VALUE;
       } catch (ChangeFailure failure) {
         sink.rollBack();
         run.progress().tally().rollBack();
         Batch.Place place = batch.placeOf(failure.record());
         if (place.transactionsBefore() == 0) {
-          throw located(failure, place);
+          respond(failure, place);
         }
-        mostTransactions = place.transactionsBefore();
+        mostTransactions = Math.max(1, place.transactionsBefore());
         reader.reset(start);
         clock.rewind(reached);
       }
     }
-    bookmark.moveNow(committed.position());
+  }
+
+  /** Returns if the transaction is to be read again. */
+  private void respond(ChangeFailure failure, Batch.Place place) {
+    ErrorRules.Response response = failure.response();
+    if (response.action() == ErrorRules.Action.TRANSDISCARD
+        || response.action() == ErrorRules.Action.TRANSEXCEPTION) {
+      sink.divert(failure);
+    } else if (retries++ < response.retries()) {
+      run.notices()
+          .tell(
+              Code.RETRYING,
+              failure.problem()
+                  + " REPERROR says to try again ("
+                  + retries
+                  + " of "
+                  + response.retries()
+                  + ").");
+      run.stop().pause(response.delay());
+    } else {
+      throw located(failure, place);
+    }
   }
 
   private void deliverBatch(int mostTransactions) throws IOException {
@@ -108,26 +190,38 @@ public final class Delivery {
     if (outcome == Batch.Outcome.ABANDONED) {
       return;
     }
+    boolean held = outcome == Batch.Outcome.HELD;
     if (outcome == Batch.Outcome.CHANGES
+        || held
         || (outcome == Batch.Outcome.HEARTBEATS && idleCommit.isDue())) {
-      Checkpoint next =
-          new Checkpoint(
-              committed.incarnation(), reader.position(), clock.lsn(), committed.startId());
-      sink.commit(next);
-      committed = next;
-      idleCommit.reset();
-      run.progress().tally().commit();
-      run.progress().checkpointed(next.lsn(), next.position());
-      bookmark.move(next.position());
+      commit();
     }
     run.progress().atEnd(reader.atDurableEnd());
-    if (outcome == Batch.Outcome.NOTHING) {
+    if (held) {
+      run.progress().waitingFor("A VERIFY, which holds it for a moment.");
+      run.stop().pause(HELD_PAUSE);
+    } else if (outcome == Batch.Outcome.NOTHING) {
       idle.pause();
     } else {
       run.progress().completeThrough(clock.completeThrough());
     }
     if (outcome == Batch.Outcome.CHANGES) {
       idle.worked();
+    }
+  }
+
+  private void commit() throws IOException {
+    Checkpoint next =
+        new Checkpoint(
+            committed.incarnation(), reader.position(), clock.lsn(), committed.startId());
+    sink.commit(next);
+    committed = next;
+    retries = 0;
+    idleCommit.reset();
+    run.progress().tally().commit();
+    run.progress().checkpointed(next.lsn(), next.position());
+    if (bookmark != null) {
+      bookmark.move(next.position());
     }
   }
 

@@ -169,6 +169,7 @@ final class Resumption {
       Event event = record.event();
       if (event instanceof Event.Begin begin) {
         lsn = begin.commitLsn();
+        sink.apply(List.of(record));
       } else if (event instanceof RowChange || event instanceof Event.Truncate) {
         discards.write(record, lsn, "SKIPTRANSACTION");
         TableName table = event.tables().get(0).name();

@@ -2,6 +2,7 @@ package io.pgtrail.extract;
 
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
+import io.pgtrail.change.SequenceValue;
 import io.pgtrail.pgoutput.ReplicationStream;
 import io.pgtrail.pgoutput.SourceMessage;
 import io.pgtrail.postgres.SqlFaults;
@@ -13,6 +14,7 @@ import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 
 /**
  * Moves one connection's stream into the trails.
@@ -35,6 +37,7 @@ final class CaptureLoop {
   private final TrailSet trails;
   private final Transcriber transcriber;
   private final Heartbeats heartbeats;
+  private final SequenceWatch sequences;
   private final int timeline;
   private final Every beat = new Every(HEARTBEAT_INTERVAL);
 
@@ -53,7 +56,9 @@ final class CaptureLoop {
       TrailSet trails,
       Transcriber transcriber,
       Heartbeats heartbeats,
+      SequenceWatch sequences,
       int timeline) {
+    this.sequences = sequences;
     this.run = run;
     this.stream = stream;
     this.trails = trails;
@@ -75,6 +80,10 @@ final class CaptureLoop {
     Event.Heartbeat heartbeat = transcriber.inTransaction() ? null : heartbeats.takePassed(decoded);
     if (heartbeat != null) {
       transcriber.heartbeat(heartbeat);
+      List<SequenceValue> moved = sequences.take();
+      if (!moved.isEmpty()) {
+        transcriber.sequences(moved, heartbeat);
+      }
       completeThrough = heartbeat.captureTime();
       markUnsynced();
     }

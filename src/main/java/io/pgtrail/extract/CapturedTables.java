@@ -4,7 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Column;
 import io.pgtrail.change.TableDefinition;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.mapping.Selection;
+import io.pgtrail.mapping.Transform;
+import io.pgtrail.params.TableRule;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
@@ -13,9 +18,11 @@ import io.pgtrail.schema.CapturedTable;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,11 +34,11 @@ public final class CapturedTables {
   private static final String COLUMNS =
       """
       WITH published AS (
-        SELECT c.oid, bool_or(to_jsonb(t) ->> 'attnames' IS NULL) AS unlisted, jsonb_agg(to_jsonb(t) -> 'attnames') -> 0 AS names,
+        SELECT c.oid, bool_or(to_jsonb(t) ->> 'attnames' IS NULL) AS unlisted, bool_or(pubupdate) AS updates, bool_or(pubdelete) AS deletes, jsonb_agg(to_jsonb(t) -> 'attnames') -> 0 AS names,
           CASE WHEN bool_and(to_jsonb(t) ->> 'rowfilter' IS NOT NULL) THEN string_agg('(' || (to_jsonb(t) ->> 'rowfilter') || ')', ' OR ') END AS filter
-        FROM pg_publication_tables t JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
+        FROM pg_publication_tables t JOIN pg_publication USING (pubname) JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
         WHERE pubname::text = ANY (?) GROUP BY c.oid)
-      SELECT attrelid, attname, atttypid, atttypmod, filter,
+      SELECT attrelid, attname, atttypid, atttypmod, filter, coalesce(updates, true) AS updates, coalesce(deletes, true) AS deletes,
         relreplident = 'f' OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])
           AND CASE relreplident WHEN 'd' THEN indisprimary AND indimmediate WHEN 'i' THEN indisreplident END) AS is_key
       FROM pg_attribute JOIN pg_class c ON c.oid = attrelid LEFT JOIN published p ON p.oid = attrelid
@@ -43,25 +50,89 @@ public final class CapturedTables {
 
   private CapturedTables() {}
 
-  /** In one statement's snapshot each; the caller's transaction can make that the same one. */
-  public static List<CapturedTable> of(
-      Connection connection, Endpoint endpoint, Selection selection, List<String> typedPublications)
+  /** The tables, and why TABLE does not get others that it matches. */
+  public record Found(List<CapturedTable> tables, List<Fault> missed) {}
+
+  /** {@code needsIdentity} is false for a load, which reads no changes. */
+  public static Found of(
+      Connection connection,
+      Endpoint endpoint,
+      Selection selection,
+      List<String> typedPublications,
+      boolean needsIdentity)
       throws SQLException {
     TableSurvey survey =
         new TableSurvey(SourceTable.all(connection), selection, endpoint.database());
-    if (typedPublications.isEmpty()) {
-      return describe(connection, survey.withIdentity(survey.selected()), List.of());
-    }
     List<String> publications = NamedPublications.resolve(connection, endpoint, typedPublications);
-    Map<Integer, NamedPublications.Member> members =
-        NamedPublications.members(connection, publications);
-    return describe(
-        connection,
-        survey.publishedBy(publications, members).stream()
-            .map(table -> requireNonNull(survey.sentAs(table, members)))
-            .distinct()
-            .toList(),
-        publications);
+    List<SourceTable> tables;
+    if (publications.isEmpty()) {
+      tables = needsIdentity ? survey.withIdentity(survey.selected()) : survey.selected();
+    } else {
+      Map<Integer, NamedPublications.Member> members =
+          NamedPublications.members(connection, publications);
+      tables =
+          survey.publishedBy(publications, members).stream()
+              .map(table -> requireNonNull(survey.sentAs(table, members)))
+              .distinct()
+              .toList();
+    }
+    return new Found(
+        describe(connection, tables, publications),
+        survey.findings().stream()
+            .map(TableSurvey.Finding::fault)
+            .filter(fault -> fault.code() != Code.TABLE_NOT_CAPTURED)
+            .toList());
+  }
+
+  /**
+   * Those of the tables that are not in any publication whose name matches, so that their changes
+   * are not captured yet.
+   */
+  public static List<TableName> unpublished(
+      Connection connection, List<CapturedTable> tables, String publications) throws SQLException {
+    Set<Integer> members =
+        Set.copyOf(
+            Sql.query(
+                connection,
+                "SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname ~ ?",
+                row -> Sql.oid(row, "prrelid"),
+                publications));
+    return tables.stream()
+        .map(CapturedTable::table)
+        .filter(table -> !members.contains(table.oid()))
+        .map(SourceTable::name)
+        .toList();
+  }
+
+  /**
+   * What is wrong with the clauses of TABLE for the tables as they are now; {@code withGaps} adds
+   * what would fail only at an update or a delete.
+   */
+  static List<Fault> ruleFaults(
+      Connection connection,
+      Endpoint endpoint,
+      Selection selection,
+      List<String> typedPublications,
+      boolean withGaps)
+      throws SQLException {
+    List<Fault> faults = new ArrayList<>();
+    if (selection.rules().stream().anyMatch(rule -> !rule.rows().isEmpty())) {
+      for (CapturedTable table :
+          of(connection, endpoint, selection, typedPublications, true).tables()) {
+        for (TableRule rule : selection.rulesFor(table.definition().lineage())) {
+          try {
+            if (rule.equals(selection.forTrailOf(rule).ruleFor(table.definition().lineage()))) {
+              Collection<Fault> gaps = Transform.of(table.definition(), rule).gaps();
+              faults.addAll(
+                  withGaps && (table.sendsUpdates() || table.sendsDeletes()) ? gaps : List.of());
+            }
+          } catch (Fault fault) {
+            faults.add(fault);
+          }
+        }
+      }
+    }
+    return faults;
   }
 
   private static List<CapturedTable> describe(
@@ -69,13 +140,17 @@ public final class CapturedTables {
       throws SQLException {
     Types types = new Types(connection);
     Map<Integer, List<Column>> columns = new HashMap<>();
-    Map<Integer, @Nullable String> filters = new HashMap<>();
+    record Published(@Nullable String filter, boolean updates, boolean deletes) {}
+    Map<Integer, Published> published = new HashMap<>();
     Sql.query(
         connection,
         COLUMNS,
         row -> {
           int oid = Sql.oid(row, "attrelid");
-          filters.put(oid, row.getString("filter"));
+          published.put(
+              oid,
+              new Published(
+                  row.getString("filter"), row.getBoolean("updates"), row.getBoolean("deletes")));
           return columns
               .computeIfAbsent(oid, unused -> new ArrayList<>())
               .add(
@@ -88,16 +163,20 @@ public final class CapturedTables {
         tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray());
     return tables.stream()
         .map(
-            table ->
-                new CapturedTable(
-                    table,
-                    new TableDefinition(
-                        table.oid(),
-                        table.name(),
-                        table.ancestors(),
-                        table.identity(),
-                        List.copyOf(columns.getOrDefault(table.oid(), List.of()))),
-                    filters.get(table.oid())))
+            table -> {
+              Published how = published.getOrDefault(table.oid(), new Published(null, true, true));
+              return new CapturedTable(
+                  table,
+                  new TableDefinition(
+                      table.oid(),
+                      table.name(),
+                      table.ancestors(),
+                      table.identity(),
+                      List.copyOf(columns.getOrDefault(table.oid(), List.of()))),
+                  how.filter(),
+                  how.updates(),
+                  how.deletes());
+            })
         .toList();
   }
 }

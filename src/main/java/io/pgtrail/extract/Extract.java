@@ -53,6 +53,8 @@ public final class Extract {
   private final Endpoint endpoint;
   private final Coverage coverage;
   private final WalRetention retention;
+  private final EchoGuard echoes;
+  private final List<String> namedPublications;
   private @Nullable StartPoint order;
   private Registration registration;
   private @Nullable TrailSet trails;
@@ -65,6 +67,22 @@ public final class Extract {
     endpoint = Logins.resolve(home, parameters.common());
     retention = new WalRetention(parameters.walWarningBytes());
     order = run.group().start();
+    echoes = new EchoGuard(parameters.exclusions(), endpoint);
+    namedPublications = parameters.publications();
+    if (!parameters.exclusions().users().isEmpty()) {
+      run.notices()
+          .tell(
+              Code.ORIGINS_EXCLUDED,
+              "The WAL does not say who made a change. EXCLUDEUSER names this group's own user, and is taken to mean: leave out what pgtrail's Replicats have applied.");
+    }
+    if (parameters.loads()) {
+      throw parameters
+          .common()
+          .start()
+          .error(
+              "the file says SOURCEISTABLE, and the group was not added so.",
+              "DELETE it, and run ADD EXTRACT " + name + ", SOURCEISTABLE.");
+    }
     Registration found = Registration.read(home, name);
     registration =
         found != null && found.consistentPoint() != null
@@ -125,6 +143,7 @@ public final class Extract {
     int timeline = history.requireSameHistory(replication);
     history.requireUsableSlot(catalog);
     List<String> publications = coverage.reconcile(catalog, occasion());
+    checkRules(catalog);
     if (!registration.started()) {
       registration = registration.afterFirstStart().save(home, name);
     }
@@ -134,10 +153,12 @@ public final class Extract {
     Definitions definitions = new Definitions(catalog, coverage.selection(), coverage.known());
     Transcriber transcriber =
         new Transcriber(
-            new Distributor(outputs, coverage.selection(), open::append, run),
+            new Distributor(outputs, registration.source().database(), open::append, run),
             definitions,
             registration,
-            order == null ? event -> true : order.gate());
+            order == null ? event -> true : order.gate(),
+            echoes);
+    SequenceWatch sequences = new SequenceWatch(coverage.selection(), endpoint);
     try {
       if (history.requireUsableSlot(catalog).activePid() != walsender) {
         // Unless the walsender has failed already, and let go of the slot.
@@ -164,8 +185,10 @@ public final class Extract {
             .tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + ".");
       }
       loop(
-          new CaptureLoop(run, stream, open, transcriber, new Heartbeats(catalog), timeline),
+          new CaptureLoop(
+              run, stream, open, transcriber, new Heartbeats(catalog), sequences, timeline),
           transcriber,
+          sequences,
           stream,
           open);
     } catch (SQLException e) {
@@ -179,6 +202,25 @@ public final class Extract {
     }
   }
 
+  /**
+   * Later, the changes that are waiting may be of tables as they were, so it is for those to say.
+   */
+  private void checkRules(Connection catalog) throws SQLException {
+    if (occasion() != Coverage.Occasion.RUNNING) {
+      for (Fault fault :
+          CapturedTables.ruleFaults(
+              catalog, endpoint, coverage.selection(), namedPublications, false)) {
+        if (occasion() == Coverage.Occasion.FIRST_START) {
+          throw fault;
+        }
+        run.notices()
+            .tell(
+                Code.TABLE_NOT_CAPTURED,
+                fault.text() + " The Extract stops at the first change that this affects.");
+      }
+    }
+  }
+
   private Coverage.Occasion occasion() {
     if (run.progress().hasBeenWorking()) {
       return Coverage.Occasion.RUNNING;
@@ -187,7 +229,11 @@ public final class Extract {
   }
 
   private void loop(
-      CaptureLoop loop, Transcriber transcriber, ReplicationStream stream, TrailSet open)
+      CaptureLoop loop,
+      Transcriber transcriber,
+      SequenceWatch sequences,
+      ReplicationStream stream,
+      TrailSet open)
       throws IOException, SQLException {
     Rollover rollover = new Rollover(home, name);
     // Both on threads of their own: a slow disk must not silence us, nor a locked table stall
@@ -195,7 +241,8 @@ public final class Extract {
     try (Chore status =
             Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(stream));
         Connection watching = Connections.open(endpoint, "extract " + name + " tables");
-        Chore watch = Chore.start("tables", COVERAGE_INTERVAL, () -> watchTables(watching))) {
+        Chore watch =
+            Chore.start("tables", COVERAGE_INTERVAL, () -> watchTables(watching, sequences))) {
       run.progress().warnings(coverage.warnings());
       run.progress().working();
       while (!run.stop().isRequested()) {
@@ -225,10 +272,11 @@ public final class Extract {
     }
   }
 
-  private void watchTables(Connection connection) throws IOException {
+  private void watchTables(Connection connection, SequenceWatch sequences) throws IOException {
     try {
       coverage.reconcile(connection, Coverage.Occasion.RUNNING);
       List<String> warnings = new ArrayList<>(coverage.warnings());
+      warnings.addAll(sequences.sample(connection));
       Slot.find(connection, registration.slot())
           .ifPresent(slot -> warnings.addAll(retention.check(slot, run.notices())));
       run.progress().warnings(warnings);

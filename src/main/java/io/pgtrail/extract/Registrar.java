@@ -10,25 +10,20 @@ import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.pgoutput.SlotCreation;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.process.Chore;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
 import java.time.Instant;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
 
 /**
  * Puts an Extract's publications and slot on its source, and takes them off again.
@@ -37,7 +32,6 @@ import org.postgresql.PGConnection;
  * which the next REGISTER, UNREGISTER or start clears away. The caller holds the group's lock.
  */
 public final class Registrar {
-  private static final Duration SLOT_PATIENCE = Duration.ofMinutes(10);
 
   private final Home home;
   private final GroupName group;
@@ -146,55 +140,16 @@ public final class Registrar {
   }
 
   private Lsn createSlot(Connection connection, String slot) throws SQLException {
-    Sql.execute(connection, "SET lock_timeout = " + SLOT_PATIENCE.toMillis());
-    // If we are interrupted, the server must not go on and finish a slot that nobody reads.
-    Connections.endWithClient(connection);
-    int pid = connection.unwrap(PGConnection.class).getBackendPID();
-    Set<String> told = new HashSet<>();
-    try (Chore watch =
-        Chore.start("slot-blockers", Duration.ofSeconds(2), () -> tellBlockers(pid, told))) {
-      return Lsn.parse(
-          Sql.string(
-              connection,
-              "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput')",
-              slot));
-    } catch (SQLException e) {
-      if (SqlFaults.is(e, "53400")) {
-        throw noFreeSlot(endpoint);
-      }
-      if (SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {
-        throw new Fault(
-            Code.BLOCKED,
-            "The slot was not created: a transaction stayed open for "
-                + SLOT_PATIENCE.toMinutes()
-                + " minutes.",
-            "End it, and register again.",
-            e);
-      }
-      throw e;
-    }
-  }
-
-  static Fault noFreeSlot(Endpoint endpoint) {
-    return new Fault(
-        Code.SERVER_UNFIT,
-        "All replication slots of " + endpoint.hosts() + " are in use.",
-        "Drop one that nobody reads (see pg_replication_slots), or raise max_replication_slots and restart the server.");
-  }
-
-  private void tellBlockers(int pid, Set<String> told) {
-    try (Connection connection = Connections.open(endpoint, "register " + group)) {
-      String blockers = Sessions.blocking(connection, pid);
-      if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
-        notices.tell(
-            Code.WAITING,
-            "A slot can begin only when the open transactions have ended. Waiting for "
-                + blockers
-                + ".");
-      }
-    } catch (SQLException e) {
-      throw SqlFaults.of(e, endpoint, "find what the new slot waits for");
-    }
+    return SlotCreation.run(
+        connection,
+        endpoint,
+        notices,
+        () ->
+            Lsn.parse(
+                Sql.string(
+                    connection,
+                    "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput')",
+                    slot)));
   }
 
   private void cleanUp(Connection connection, Registration registration) throws IOException {

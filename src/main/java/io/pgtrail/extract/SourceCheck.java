@@ -12,8 +12,10 @@ import io.pgtrail.home.Home;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.pgoutput.SlotCreation;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.SourceSequences;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -76,6 +78,20 @@ public final class SourceCheck {
         findings.warning(finding.fault());
       }
     }
+    findings.attempt(
+        () -> {
+          Selection selection =
+              new Selection(parameters, endpoint.database(), home.globals().schema());
+          CapturedTables.ruleFaults(
+                  connection, endpoint, selection, parameters.publications(), true)
+              .forEach(findings::error);
+        });
+    findings.attempt(() -> new EchoGuard(parameters.exclusions(), endpoint));
+    SourceSequences.read(
+            connection,
+            new Selection(parameters, endpoint.database(), home.globals().schema())::takesSequence)
+        .problems(endpoint)
+        .forEach(problem -> findings.warning(Code.SEQUENCE_SKIPPED, problem, ""));
     notReplicated(connection, survey);
   }
 
@@ -88,7 +104,7 @@ public final class SourceCheck {
         if (Sql.holds(
             connection,
             "SELECT count(*) >= current_setting('max_replication_slots')::int FROM pg_replication_slots")) {
-          throw Registrar.noFreeSlot(endpoint);
+          throw SlotCreation.noFreeSlot(endpoint);
         }
         return;
       }

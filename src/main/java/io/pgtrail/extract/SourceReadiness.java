@@ -11,7 +11,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** The server settings that capture depends on. */
-final class SourceReadiness {
+public final class SourceReadiness {
   /** From this version, a logical slot raises the WAL level by itself. */
   private static final int RAISES_WAL_LEVEL = 19;
 
@@ -30,7 +30,7 @@ final class SourceReadiness {
     return risks;
   }
 
-  static void require(Connection connection, Endpoint endpoint) throws SQLException {
+  public static void require(Connection connection, Endpoint endpoint) throws SQLException {
     String level = Sql.string(connection, "SHOW wal_level");
     if (!level.equals("logical")
         && !(level.equals("replica") && Connections.version(connection) >= RAISES_WAL_LEVEL)) {

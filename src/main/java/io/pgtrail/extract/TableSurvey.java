@@ -1,13 +1,13 @@
 package io.pgtrail.extract;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Listing;
 import io.pgtrail.fault.Spelling;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.TableRule;
@@ -24,7 +24,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Holds TABLE against the source's catalog as it is now, and changes nothing. */
 final class TableSurvey {
-  private static final int MOST_NAMES_SHOWN = 10;
 
   /** Something that TABLE asks for and will not get; {@code named} if it asks by the exact name. */
   record Finding(Fault fault, boolean named) {}
@@ -204,13 +203,6 @@ final class TableSurvey {
   }
 
   static String list(List<SourceTable> tables) {
-    String shown =
-        tables.stream()
-            .limit(MOST_NAMES_SHOWN)
-            .map(table -> table.name().toString())
-            .collect(joining(", "));
-    return tables.size() > MOST_NAMES_SHOWN
-        ? shown + " and " + (tables.size() - MOST_NAMES_SHOWN) + " more"
-        : shown;
+    return Listing.of(tables.stream().map(SourceTable::name).toList());
   }
 }

@@ -2,8 +2,10 @@ package io.pgtrail.extract;
 
 import io.pgtrail.change.Event;
 import io.pgtrail.change.RowChange;
+import io.pgtrail.change.SequenceValue;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.mapping.Distributor;
+import io.pgtrail.pgoutput.Messages;
 import io.pgtrail.pgoutput.PgOutputDecoder;
 import io.pgtrail.pgoutput.SourceMessage;
 import java.io.IOException;
@@ -26,13 +28,17 @@ final class Transcriber {
   private final Map<Integer, TableDefinition> relations = new HashMap<>();
   private Event.@Nullable Begin open;
   private boolean gateIsOpen;
+  private final EchoGuard echoes;
+  private boolean isEcho;
 
   /** What comes before {@code gate} opens is passed over. */
   Transcriber(
       Distributor distributor,
       Definitions definitions,
       Registration registration,
-      Predicate<Event> gate) {
+      Predicate<Event> gate,
+      EchoGuard echoes) {
+    this.echoes = echoes;
     this.distributor = distributor;
     this.definitions = definitions;
     this.registration = registration;
@@ -54,6 +60,7 @@ final class Transcriber {
     }
     open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), "");
     emit(open);
+    isEcho = echoes.excludesOrigin("");
   }
 
   /** Returns whether any trail has the transaction. */
@@ -69,14 +76,25 @@ final class Transcriber {
     emit(heartbeat);
   }
 
+  /** Between transactions, as one of its own that takes up no WAL. */
+  void sequences(List<SequenceValue> values, Event.Heartbeat at) throws IOException {
+    emit(new Event.Begin(0, at.lsn(), at.sourceTime(), ""));
+    emit(new Event.Sequences(values));
+    emit(new Event.Commit(at.lsn()));
+  }
+
   /** Any message but a keepalive, a begin or a commit. */
   void content(SourceMessage message) throws IOException, SQLException {
     if (message instanceof SourceMessage.Change change) {
-      transaction('I');
-      emit(new RowChange(change.kind(), table(change.relation()), change.before(), change.after()));
+      TableDefinition table = table(change.relation());
+      isEcho =
+          isEcho || echoes.excludesWriterOf(table.name(), distributor.hasBegun(), transaction('I'));
+      if (!isEcho) {
+        emit(new RowChange(change.kind(), table, change.before(), change.after()));
+      }
     } else if (message instanceof SourceMessage.Relation relation) {
       relations.put(relation.oid(), definitions.of(relation));
-    } else if (message instanceof SourceMessage.Truncate truncate) {
+    } else if (message instanceof SourceMessage.Truncate truncate && !isEcho) {
       List<TableDefinition> tables = truncate.relations().stream().map(this::table).toList();
       emit(
           new Event.Truncate(
@@ -87,11 +105,16 @@ final class Transcriber {
       Event.Begin begin = transaction('O');
       open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), origin.name());
       emit(open);
+      isEcho = echoes.excludesOrigin(origin.name());
     } else if (message instanceof SourceMessage.Emitted emitted) {
       Integer oid = LoadMarker.read(emitted, registration);
       TableDefinition table = oid == null ? null : definitions.nameOnly(oid);
       if (table != null) {
         emit(new Event.NeedsLoad(table));
+      }
+      Event.Marker marker = Messages.marker(emitted);
+      if (marker != null) {
+        emit(marker);
       }
     }
   }

@@ -118,6 +118,52 @@ public enum Code {
   TABLE_NEEDS_LOAD(
       "PGT-05031", Severity.WARNING, "Changes to a table are not applied until it has been copied"),
   NOT_REPLICA_ROLE("PGT-05032", Severity.INFO, "Replicat runs without session_replication_role"),
+  OLD_VALUE_NEEDED(
+      "PGT-05040",
+      Severity.ERROR,
+      "A filter, key or expression needs a column that the replica identity does not carry"),
+  EXPRESSION_FAILED(
+      "PGT-05041", Severity.ERROR, "An expression fails for a row, or a filter raises an error"),
+  PASSED_OVER("PGT-05042", Severity.WARNING, "A change failed, and a parameter says to go on"),
+  CONFLICT(
+      "PGT-05043",
+      Severity.ERROR,
+      "The target's row is not as the source had it, and no rule settles that"),
+  UNTAGGED("PGT-05044", Severity.INFO, "Replicat cannot tag its work with a replication origin"),
+  ORIGINS_EXCLUDED("PGT-05045", Severity.INFO, "Extract leaves out what Replicats have applied"),
+  FILTER_TABLE_LATE(
+      "PGT-05046", Severity.ERROR, "A transaction changes the table of FILTERTABLE after others"),
+  SEQUENCE_SKIPPED("PGT-05050", Severity.WARNING, "A sequence's value cannot be read or set"),
+
+  LOAD_EVENT("PGT-07000", Severity.INFO, "A step of a load, a comparison or a cutover"),
+  TARGET_NOT_EMPTY("PGT-07001", Severity.ERROR, "A table that is to be loaded has rows"),
+  TASK_RUNNING(
+      "PGT-07002", Severity.ERROR, "Another LOAD, VERIFY or CUTOVER works on this Replicat"),
+  NO_FEED(
+      "PGT-07003",
+      Severity.ERROR,
+      "The source's changes do not reach the Replicat as the command needs them to"),
+  TABLE_CHANGED(
+      "PGT-07004",
+      Severity.ERROR,
+      "A source table kept being rewritten or altered while it was read"),
+  LEFT_OUT(
+      "PGT-07005",
+      Severity.WARNING,
+      "An object was not created, or a table not loaded or compared"),
+  CREATE_FAILED("PGT-07006", Severity.ERROR, "An object could not be created on the target"),
+  TABLES_DIFFER("PGT-07010", Severity.ERROR, "VERIFY found rows that differ"),
+  NOT_ALIGNED(
+      "PGT-07011",
+      Severity.WARNING,
+      "Replicat does not run, so a comparison also shows the changes that it has yet to apply"),
+  SCHEMAS_DIFFER(
+      "PGT-07020",
+      Severity.WARNING,
+      "An object of the source is missing or different on the target"),
+  FENCED("PGT-07022", Severity.WARNING, "The source has been made read-only"),
+  UNSAFE("PGT-07021", Severity.ERROR, "It is not safe to switch to the target"),
+
   PORT_UNAVAILABLE("PGT-06000", Severity.ERROR, "Manager cannot listen on its port"),
   RESTARTING(
       "PGT-06001", Severity.WARNING, "Manager starts an abended group again, or has given that up"),

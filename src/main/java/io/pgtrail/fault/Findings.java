@@ -1,6 +1,7 @@
 package io.pgtrail.fault;
 
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
@@ -17,8 +18,10 @@ public final class Findings {
   }
 
   private final Set<Finding> found = new LinkedHashSet<>();
+  private final List<Fault> errors = new ArrayList<>();
 
   public void error(Fault fault) {
+    errors.add(fault);
     found.add(new Finding(Code.Severity.ERROR, fault.code().id(), fault.problem(), fault.remedy()));
   }
 
@@ -43,6 +46,17 @@ public final class Findings {
       error(fault);
       return false;
     }
+  }
+
+  /** Throws the first error. */
+  public void requireNoError() {
+    if (!errors.isEmpty()) {
+      throw errors.get(0);
+    }
+  }
+
+  public List<Fault> errors() {
+    return List.copyOf(errors);
   }
 
   public List<Finding> all() {

@@ -20,6 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param parameterFile null for the usual place
  * @param input the trail that it reads; null for an Extract that reads the database
  * @param checkpointTable a Replicat's
+ * @param task whether it is one half of a load through files, and ends by itself
  * @param start an order to go on from another place, until it is obeyed
  */
 public record Group(
@@ -32,7 +33,8 @@ public record Group(
     @Nullable String input,
     List<Output> outputs,
     @Nullable TableName checkpointTable,
-    @Nullable StartPoint start) {
+    @Nullable StartPoint start,
+    boolean task) {
   public static final int VERSION = 1;
 
   /** Every home has it, without an ADD. */
@@ -47,7 +49,8 @@ public record Group(
           null,
           List.of(),
           null,
-          null);
+          null,
+          false);
 
   /**
    * A trail that the group writes.
@@ -81,7 +84,31 @@ public record Group(
         input,
         newOutputs,
         checkpointTable,
-        start);
+        start,
+        task);
+  }
+
+  public Group withInput(String newInput) {
+    return new Group(
+        version,
+        name,
+        kind,
+        added,
+        description,
+        parameterFile,
+        newInput,
+        outputs,
+        checkpointTable,
+        start,
+        task);
+  }
+
+  /**
+   * With the time of its adding, since groups of several homes may share a name, a trail and a
+   * target.
+   */
+  public String uniqueName() {
+    return name + "." + Long.toString(added.toEpochMilli(), Character.MAX_RADIX);
   }
 
   public Group withStart(@Nullable StartPoint newStart) {
@@ -95,7 +122,8 @@ public record Group(
         input,
         outputs,
         checkpointTable,
-        newStart);
+        newStart,
+        task);
   }
 
   public boolean isPump() {
@@ -104,7 +132,7 @@ public record Group(
 
   /** Whether it is an Extract that reads a slot. */
   public boolean captures() {
-    return kind == GroupKind.EXTRACT && input == null;
+    return kind == GroupKind.EXTRACT && input == null && !task;
   }
 
   public Trail inputTrail(Home home) {

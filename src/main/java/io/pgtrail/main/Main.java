@@ -7,22 +7,18 @@ import io.pgtrail.cli.Keyboard;
 import io.pgtrail.cli.Logdump;
 import io.pgtrail.cli.Output;
 import io.pgtrail.cli.Prompts;
+import io.pgtrail.cli.Replicate;
 import io.pgtrail.cli.Session;
 import io.pgtrail.cli.Tool;
-import io.pgtrail.extract.Extract;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
-import io.pgtrail.manager.Manager;
 import io.pgtrail.params.Secrets;
 import io.pgtrail.params.TextInput;
 import io.pgtrail.process.GroupProcess;
-import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Release;
-import io.pgtrail.pump.Pump;
-import io.pgtrail.replicat.Replicat;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
@@ -48,6 +44,7 @@ import picocli.CommandLine.Parameters;
       "       pgtrail [OPTIONS] extract NAME     a group in the foreground",
       "       pgtrail [OPTIONS] replicat NAME",
       "       pgtrail [OPTIONS] manager",
+      "       pgtrail [OPTIONS] replicate --help from two addresses to a running copy",
       "       pgtrail [OPTIONS] logdump --help   what trails hold"
     },
     description =
@@ -100,7 +97,12 @@ public final class Main {
     CommandLine commandLine = new CommandLine(this);
     String first = firstWord(arguments);
     // Only the one that is asked for, since each costs time at every start.
-    Tool tool = first.equals("logdump") ? new Logdump() : null;
+    Tool tool =
+        switch (first) {
+          case "logdump" -> new Logdump();
+          case "replicate" -> new Replicate();
+          default -> null;
+        };
     if (tool != null) {
       commandLine.addSubcommand(tool);
     }
@@ -166,20 +168,8 @@ public final class Main {
         home,
         kind,
         kind == GroupKind.MANAGER ? GroupName.MANAGER : new GroupName(words.get(1)),
-        Main::runStage,
+        Stages::run,
         background ? null : err);
-  }
-
-  private static void runStage(GroupRun run) throws IOException {
-    if (run.group().kind() == GroupKind.MANAGER) {
-      Manager.run(run);
-    } else if (run.group().kind() == GroupKind.REPLICAT) {
-      Replicat.run(run);
-    } else if (run.group().isPump()) {
-      Pump.run(run);
-    } else {
-      Extract.run(run);
-    }
   }
 
   private int runShell(Home home) throws IOException {

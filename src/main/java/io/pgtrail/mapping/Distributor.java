@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Event;
 import io.pgtrail.change.RowChange;
+import io.pgtrail.change.SequenceValue;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.params.TableRule;
@@ -15,17 +16,18 @@ import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Deals a stream's events out to the trails whose TABLE statements take them. A trail gets a
- * transaction only if it gets one of its changes, and gets every heartbeat. It makes nothing
- * durable, and lives as long as one pass over the stream.
+ * Deals a stream's events out to the trails whose TABLE statements take them, as those statements
+ * shape them. A trail gets a transaction only if it gets one of its changes, and gets every
+ * heartbeat. It makes nothing durable, and lives as long as one pass over the stream.
  */
 public final class Distributor {
   /** Takes the events of the trail at an index of the outputs. */
@@ -35,20 +37,26 @@ public final class Distributor {
   }
 
   /** A trail that takes a table. */
-  private record Destination(int output, Toggles toggles, Tally.Counter counter) {}
+  private record Destination(
+      int output, Toggles toggles, Transform transform, Tally.Counter counter) {}
 
   private final Outputs outputs;
-  private final Selection selection;
+  private final List<Selection> selections;
   private final Outlet outlet;
   private final GroupRun run;
   private final Map<TableDefinition, List<Destination>> destinations = new HashMap<>();
   private final BitSet begun = new BitSet();
   private final BitSet withheld = new BitSet();
-  private Event.@Nullable Begin open;
+  private @Nullable Circumstances open;
 
-  public Distributor(Outputs outputs, Selection selection, Outlet outlet, GroupRun run) {
+  public Distributor(Outputs outputs, String database, Outlet outlet, GroupRun run)
+      throws IOException {
+    String ownSchema = run.home().globals().schema();
     this.outputs = outputs;
-    this.selection = selection;
+    this.selections =
+        IntStream.range(0, outputs.trails().size())
+            .mapToObj(output -> outputs.selection(output, database, ownSchema))
+            .toList();
     this.outlet = outlet;
     this.run = run;
   }
@@ -61,16 +69,22 @@ public final class Distributor {
     withheld.set(output, hasIt);
   }
 
+  /** Whether any trail has got something of the open transaction. */
+  public boolean hasBegun() {
+    return !begun.isEmpty();
+  }
+
   /** Returns whether the event has completed something in any trail. */
   public boolean accept(Event event) throws IOException {
     if (event instanceof RowChange change) {
       for (Destination destination : destinationsOf(change.table())) {
-        if (destination.toggles().takes(change.kind()) && append(destination.output(), change)) {
-          destination.counter().count(change.kind());
+        RowChange mapped = destination.transform().apply(change, requireNonNull(open));
+        if (mapped != null && append(destination.output(), mapped)) {
+          destination.counter().count(mapped.kind());
         }
       }
     } else if (event instanceof Event.Begin begin) {
-      open = begin;
+      open = new Circumstances(begin);
     } else if (event instanceof Event.Commit) {
       return finish(event);
     } else if (event instanceof Event.Heartbeat) {
@@ -79,12 +93,45 @@ public final class Distributor {
       return finish(event);
     } else if (event instanceof Event.Truncate truncate) {
       truncate(truncate);
+    } else if (event instanceof Event.Snapshot snapshot) {
+      for (Destination destination : destinationsOf(snapshot.table())) {
+        append(
+            destination.output(),
+            new Event.Snapshot(destination.transform().output(), snapshot.complete()));
+      }
     } else {
-      for (Destination destination : destinationsOf(((Event.NeedsLoad) event).table())) {
-        append(destination.output(), event);
+      for (int output = 0; output < selections.size(); output++) {
+        Event share = shareOf(event, selections.get(output));
+        if (share != null) {
+          append(output, share);
+        }
       }
     }
     return false;
+  }
+
+  /** Null if the trail gets nothing of it. */
+  private @Nullable Event shareOf(Event event, Selection selection) {
+    if (event instanceof Event.Sequences sequences) {
+      List<SequenceValue> taken =
+          sequences.values().stream()
+              .filter(value -> selection.takesSequence(value.name(), value.table()))
+              .toList();
+      return taken.isEmpty() ? null : new Event.Sequences(taken);
+    }
+    if (event instanceof Event.Marker marker) {
+      return !marker.asksForSelections()
+          ? marker
+          : new Event.Marker(
+              marker.id(),
+              true,
+              Stream.concat(
+                      marker.selections().stream(),
+                      Stream.of(run.group().name() + "\n" + selection.portable()))
+                  .toList());
+    }
+    TableRule rule = selection.ruleFor(event.tables().get(0).lineage());
+    return rule != null && rule.toggles().takes(RowChange.Kind.INSERT) ? event : null;
   }
 
   private boolean finish(Event last) throws IOException {
@@ -103,7 +150,7 @@ public final class Distributor {
     }
     if (!begun.get(output)) {
       begun.set(output);
-      outlet.append(output, requireNonNull(open));
+      outlet.append(output, requireNonNull(open).transaction());
     }
     outlet.append(output, event);
     return true;
@@ -116,7 +163,9 @@ public final class Distributor {
       for (Destination destination : destinationsOf(table)) {
         if (!withheld.get(destination.output())
             && Truncates.isWanted(destination.toggles(), table.name(), run.notices())) {
-          emptied.computeIfAbsent(destination.output(), unused -> new ArrayList<>()).add(table);
+          emptied
+              .computeIfAbsent(destination.output(), unused -> new ArrayList<>())
+              .add(destination.transform().output());
           destination.counter().count(Tally.Measure.TRUNCATES);
         } else {
           notWhole
@@ -134,25 +183,23 @@ public final class Distributor {
     }
   }
 
-  /** For each trail, the first TABLE that takes the table decides. */
   private List<Destination> destinationsOf(TableDefinition table) {
     List<Destination> known = destinations.get(table);
     if (known == null) {
-      Map<Integer, Destination> byOutput = new LinkedHashMap<>();
-      for (TableRule rule : selection.rulesFor(table.lineage())) {
-        byOutput.computeIfAbsent(
-            outputs.indexOf(rule),
-            output ->
-                new Destination(
-                    output,
-                    rule.toggles(),
-                    run.progress()
-                        .tally()
-                        .counter(
-                            new Tally.Flow(
-                                outputs.trails().get(output).path(), table.name(), table.name()))));
+      known = new ArrayList<>();
+      for (int output = 0; output < selections.size(); output++) {
+        TableRule rule = selections.get(output).ruleFor(table.lineage());
+        if (rule != null) {
+          Tally.Flow flow =
+              new Tally.Flow(outputs.trails().get(output).path(), table.name(), table.name());
+          known.add(
+              new Destination(
+                  output,
+                  rule.toggles(),
+                  Transform.of(table, rule),
+                  run.progress().tally().counter(flow)));
+        }
       }
-      known = List.copyOf(byOutput.values());
       destinations.put(table, known);
     }
     return known;

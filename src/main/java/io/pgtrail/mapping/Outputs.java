@@ -38,6 +38,7 @@ public final class Outputs {
                   .orElse("ADD EXTTRAIL dirdat/aa, " + group.title()));
     }
     parameters.trails().forEach(rule -> match(home, rule));
+    parameters.tables().forEach(rule -> Transform.check(rule.rows(), null));
     for (TableRule rule : parameters.tables()) {
       if (rule.trail() == null && trails().size() > 1) {
         throw rule.location()
@@ -53,7 +54,13 @@ public final class Outputs {
 
   private void match(Home home, TrailRule rule) {
     RemoteHost host = rule.host();
-    if (host != null && !group.isPump()) {
+    if ((rule.files() != null) != group.task()) {
+      throw rule.location()
+          .error(
+              group.task() ? "a load writes files, not a trail." : "only a load writes files.",
+              "Write EXTFILE or RMTFILE for a group that was added with SOURCEISTABLE, and EXTTRAIL or RMTTRAIL for any other.");
+    }
+    if (host != null && group.captures()) {
       throw rule.location()
           .error(
               "only a pump writes a remote trail, so that the source never waits for the network.",
@@ -107,6 +114,11 @@ public final class Outputs {
   /** Which of the group's trails the statement writes to. */
   public int indexOf(TableRule rule) {
     return rule.trail() == null ? 0 : requireNonNull(indexByTyped.get(rule.trail()));
+  }
+
+  /** What the trail at this index gets. */
+  public Selection selection(int index, String database, String ownSchema) {
+    return new Selection(parameters, database, ownSchema, rule -> indexOf(rule) == index);
   }
 
   /** The hosts of all remote trails. Fails if one has none. */

@@ -4,17 +4,42 @@ import io.pgtrail.change.TableName;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.params.TableRule;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Which tables an Extract takes. A partition is taken, or excluded, with any table above it. */
 public final class Selection {
   private final List<TableRule> rules;
   private final RuleIndex<TableRule> included;
   private final RuleIndex<TablePattern> excluded;
+  private final RuleIndex<TablePattern> sequences;
+  private final ExtractParameters parameters;
+  private final String ownSchema;
+  private final String database;
+  private final Map<String, Selection> byTrail = new HashMap<>();
+  private final Predicate<TableRule> leadsOn;
 
   public Selection(ExtractParameters parameters, String database, String ownSchema) {
-    rules = parameters.tables();
+    this(parameters, database, ownSchema, rule -> true);
+  }
+
+  /** What one trail gets: {@code leadsOn} is true for the statements that write to it. */
+  public Selection(
+      ExtractParameters parameters,
+      String database,
+      String ownSchema,
+      Predicate<TableRule> leadsOn) {
+    this.parameters = parameters;
+    this.ownSchema = ownSchema;
+    this.leadsOn = leadsOn;
+    this.database = database;
+    rules = parameters.tables().stream().filter(leadsOn).toList();
+    sequences = new RuleIndex<>(parameters.sequences(), Function.identity(), database, ownSchema);
     included = new RuleIndex<>(rules, TableRule::pattern, database, ownSchema);
     excluded = new RuleIndex<>(parameters.excluded(), Function.identity(), database, ownSchema);
   }
@@ -34,5 +59,75 @@ public final class Selection {
 
   public boolean excludes(List<TableName> lineage) {
     return !excluded.matching(lineage).isEmpty();
+  }
+
+  /**
+   * The statement that decides what a trail gets of a table: the first that names it, or else the
+   * first that matches.
+   */
+  public @Nullable TableRule ruleFor(List<TableName> lineage) {
+    List<TableRule> matching = rulesFor(lineage);
+    TableRule chosen =
+        matching.stream()
+            .filter(rule -> rule.pattern().exactName() != null)
+            .findFirst()
+            .or(() -> matching.stream().findFirst())
+            .orElse(null);
+    for (TableRule other : matching) {
+      if (chosen != null
+          && !other.equals(chosen)
+          && !other.rows().isEmpty()
+          && (chosen.pattern().exactName() == null || other.pattern().exactName() != null)) {
+        throw other
+            .location()
+            .error(
+                "the clauses of this TABLE would not hold for "
+                    + lineage.get(0)
+                    + ", which "
+                    + chosen.location()
+                    + " takes.",
+                "Give each table one TABLE statement for each trail, or name this one without a wildcard.");
+      }
+    }
+    return chosen;
+  }
+
+  /**
+   * Those that SEQUENCE names, those of tables that are taken, and those that stand alone in a
+   * schema that TABLE names.
+   */
+  public boolean takesSequence(TableName name, @Nullable TableName table) {
+    if (!sequences.matching(List.of(name)).isEmpty()) {
+      return true;
+    }
+    // On a two-way link each side counts for itself.
+    if (!parameters.exclusions().tags().isEmpty()
+        || !parameters.exclusions().tables().isEmpty()
+        || excludes(List.of(name))) {
+      return false;
+    }
+    return table != null ? takes(List.of(table)) : takesFrom(name.schema());
+  }
+
+  /** What the trail gets that this statement writes to. */
+  public Selection forTrailOf(TableRule rule) {
+    return byTrail.computeIfAbsent(
+        String.valueOf(rule.trail()),
+        unused ->
+            new Selection(
+                parameters,
+                database,
+                ownSchema,
+                other -> Objects.equals(other.trail(), rule.trail())));
+  }
+
+  public boolean takesFrom(String schema) {
+    return !schema.equals(ownSchema)
+        && rules.stream().anyMatch(rule -> rule.pattern().schema().matches(schema));
+  }
+
+  /** As text, from which another home can make the same selection. */
+  public String portable() {
+    return parameters.portable(leadsOn);
   }
 }

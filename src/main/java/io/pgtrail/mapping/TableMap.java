@@ -6,10 +6,13 @@ import io.pgtrail.params.MapRule;
 import io.pgtrail.params.NamePattern;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.params.TablePattern;
+import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Where a Replicat's MAP statements send each source table. */
@@ -21,6 +24,7 @@ public final class TableMap {
    */
   public record Route(MapRule rule, TableName source, TableName target) {}
 
+  private final List<MapRule> rules;
   private final RuleIndex<MapRule> bySource;
   private final RuleIndex<MapRule> byTarget;
   private final RuleIndex<TablePattern> excluded;
@@ -43,6 +47,7 @@ public final class TableMap {
                   + ", which the trail comes from.",
               "Correct SOURCECATALOG or the first part of the names, or leave it out.");
     }
+    rules = applicable;
     byTarget =
         new RuleIndex<>(
             applicable,
@@ -123,5 +128,66 @@ public final class TableMap {
       }
     }
     return null;
+  }
+
+  /**
+   * One route for each MAP that takes the table. Of two that lead to one table, the one that names
+   * its source counts, or else the first; both do only if each has a filter.
+   */
+  public static List<Route> chosen(List<Route> candidates) {
+    List<Route> chosen = new ArrayList<>();
+    candidates.stream()
+        .sorted(Comparator.comparing(route -> route.rule().source().exactName() == null))
+        .forEach(
+            route -> {
+              if (chosen.stream()
+                  .noneMatch(
+                      other -> other.target().equals(route.target()) && !splits(route, other))) {
+                chosen.add(route);
+              }
+            });
+    return chosen;
+  }
+
+  /** Whether each takes only some rows. */
+  public static boolean splits(Route one, Route other) {
+    return !one.rule().rows().filters().isEmpty() && !other.rule().rows().filters().isEmpty();
+  }
+
+  /** Where the failed changes of a route go; null if nowhere. */
+  public static @Nullable Route exceptionRoute(Route route) {
+    MapRule rule = route.rule().exceptions();
+    return rule == null ? null : route(rule, route.source());
+  }
+
+  /**
+   * The route of the MAP that best takes a table, or anything else, of this name; null if none
+   * does.
+   */
+  public @Nullable Route routeOf(TableName name) {
+    return !excluded.matching(List.of(name)).isEmpty()
+        ? null
+        : bySource.matching(List.of(name)).stream()
+            .min(
+                Comparator.comparing((MapRule rule) -> rule.toggles().writesHistory())
+                    .thenComparing(rule -> rule.source().exactName() == null))
+            .map(rule -> route(rule, name))
+            .orElse(null);
+  }
+
+  /** Where the first MAP that takes anything from a schema sends it; null if none does. */
+  public @Nullable String schemaOf(String schema) {
+    return rules.stream()
+        .filter(rule -> rule.source().schema().matches(schema))
+        .min(Comparator.comparing(rule -> rule.source().table().exact() != null))
+        .map(rule -> rule.target().schema().fill(schema))
+        .orElse(null);
+  }
+
+  /** Refuses an expression that is wrong whatever the tables are. */
+  public static void checkExpressions(ReplicatParameters parameters) {
+    parameters.maps().stream()
+        .flatMap(rule -> Stream.concat(Stream.of(rule), Stream.ofNullable(rule.exceptions())))
+        .forEach(rule -> Transform.check(rule.rows(), null));
   }
 }

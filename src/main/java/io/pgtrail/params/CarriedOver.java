@@ -1,11 +1,22 @@
 package io.pgtrail.params;
 
+import java.util.Locale;
+
 /**
  * GoldenGate's parameters that pgtrail does not implement. Those that only tune its processes are
  * harmless; any that would change data, scope or security is refused with the way to its effect.
  */
 final class CarriedOver {
   private CarriedOver() {}
+
+  /** Fails if the next clause of a TABLE or MAP is one that runs code. */
+  static void refuseClause(Words words) {
+    if (words.peek().matches("(?i)SQLEXEC|EVENTACTIONS|EXITPARAM|SQLPREDICATE")) {
+      throw words.error(
+          "pgtrail does not take " + words.peek().toUpperCase(Locale.ROOT) + ".",
+          "Choose rows with WHERE. To act on them, use a trigger on the target, enabled by ALTER TABLE ... ENABLE REPLICA TRIGGER.");
+    }
+  }
 
   static <B> Grammar<B> common(Grammar<B> grammar) {
     return grammar
@@ -24,7 +35,7 @@ final class CarriedOver {
         .harmless("TRACE TRACE2 NOTRACE SYSLOG", "the report and ggserr.log have all messages")
         .harmless("NOENCRYPTTRAIL DECRYPTTRAIL", "trails are not encrypted")
         .harmless(
-            "COMPRESSDELETES NOCOMPRESSDELETES COMPRESSUPDATES NOCOMPRESSUPDATES IGNOREUPDATEBEFORES",
+            "COMPRESSDELETES NOCOMPRESSDELETES COMPRESSUPDATES NOCOMPRESSUPDATES",
             "a change has all new values, and the old ones that the replica identity carries (see ADD TRANDATA ALLCOLS)")
         .refused("CHECKPARAMS", "Run CHECK PARAMS in the shell.")
         .refused(
@@ -39,13 +50,14 @@ final class CarriedOver {
         .refused(
             "DDL DDLOPTIONS DDLERROR DDLSUBST",
             "Schema changes are not replicated: run them on the target first, then on the source.")
-        .refused("BEGIN END", "Position the group with ALTER ... BEGIN, and end it with STOP.");
+        .refused("BEGIN", "Position the group with ALTER ... BEGIN.")
+        .refused("COLMATCH", "Write a COLMAP in each MAP; a macro can hold it.");
   }
 
   static <B> Grammar<B> extract(Grammar<B> grammar) {
     return grammar
         .harmless(
-            "LOGALLSUPCOLS NOLOGALLSUPCOLS UPDATERECORDFORMAT GETUPDATEBEFORES",
+            "LOGALLSUPCOLS NOLOGALLSUPCOLS UPDATERECORDFORMAT GETUPDATEBEFORES IGNOREUPDATEBEFORES",
             "the trail always has the old values that the replica identity carries (see ADD TRANDATA ALLCOLS)")
         .harmless("FETCHOPTIONS DBOPTIONS THREADOPTIONS", "all values come from the WAL")
         .harmless(
@@ -54,6 +66,8 @@ final class CarriedOver {
         .refused(
             "MAP MAPEXCLUDE",
             "It belongs to Replicat. An Extract selects with TABLE and TABLEEXCLUDE.")
+        .refused("RMTTASK", "Run LOAD REPLICAT, or load through files with RMTFILE.")
+        .refused("END", "End the group with STOP.")
         .refused("TRAIL", "Write EXTTRAIL, or RMTTRAIL in a pump.");
   }
 
@@ -77,12 +91,11 @@ final class CarriedOver {
             "TABLE TABLEEXCLUDE",
             "It belongs to Extract. A Replicat selects with MAP and MAPEXCLUDE.")
         .refused(
-            "HANDLECOLLISIONS REPERROR",
-            "Mend the target's row, or pass the transaction over with START REPLICAT ... SKIPTRANSACTION.")
+            "OVERRIDEDUPS",
+            "Write HANDLECOLLISIONS, or RESOLVECONFLICT (INSERTROWEXISTS, (DEFAULT, OVERWRITE)) in the MAP.")
         .refused(
             "ALLOWDUPTARGETMAP",
             "A change goes into a table once. Map it to a second table for a second copy.")
-        .refused("GETUPDATEBEFORES", "Old values are not applied as rows of their own.")
         .refused("DEFERAPPLYINTERVAL", "Use a physical standby with recovery_min_apply_delay.")
         .refused("SHOWSYNTAX", "Set log_statement on the target for the Replicat's role.");
   }

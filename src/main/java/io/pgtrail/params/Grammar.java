@@ -42,9 +42,15 @@ public final class Grammar<B> {
    *
    * @param listing the statements, without secrets, for the report
    * @param notes about the parameters that have nothing to do here
+   * @param statements as they were read, but for logins and variables
    */
-  public record Transcript(List<String> listing, List<String> notes) {
-    static final Transcript EMPTY = new Transcript(List.of(), List.of());
+  public record Transcript(List<String> listing, List<String> notes, List<String> statements) {
+    static final Transcript EMPTY = new Transcript(List.of(), List.of(), List.of());
+
+    @Override
+    public String toString() {
+      return "Transcript";
+    }
   }
 
   /** Reads the words after a parameter's name. */
@@ -132,7 +138,7 @@ public final class Grammar<B> {
 
   /** Reads the whole file, and fails with all of its errors at once. */
   Transcript read(ParameterFile file, B builder) throws IOException {
-    Transcript transcript = new Transcript(new ArrayList<>(), new ArrayList<>());
+    Transcript transcript = new Transcript(new ArrayList<>(), new ArrayList<>(), new ArrayList<>());
     List<Fault> errors = new ArrayList<>();
     for (Statement statement : file.statements()) {
       try {
@@ -182,6 +188,9 @@ public final class Grammar<B> {
     words.end();
     if (!statement.closed()) {
       throw statement.location().error(name + " does not end in a semicolon.", "Add one.");
+    }
+    if (!words.isConfidential()) {
+      transcript.statements().add(statement.text());
     }
     transcript.listing().add(Secrets.mask(statement.text()).replaceAll("\\s*\n\\s*", " "));
     words.notes().forEach(note -> transcript.notes().add(statement.location() + ": " + note));

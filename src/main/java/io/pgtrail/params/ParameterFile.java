@@ -6,15 +6,35 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A parameter file and what it is read against.
  *
  * @param home where relative paths start
+ * @param text what stands in place of the file's content; null to read it
  */
-public record ParameterFile(Path path, Path home, Map<String, String> environment) {
+public record ParameterFile(
+    Path path, Path home, Map<String, String> environment, @Nullable String text) {
+  public ParameterFile(Path path, Path home, Map<String, String> environment) {
+    this(path, home, environment, null);
+  }
+
+  /**
+   * Statements that have come from another home. They can neither include a file nor read a
+   * variable.
+   */
+  public static ParameterFile received(String name, String text) {
+    return new ParameterFile(Path.of(name), Path.of("/"), Map.of(), text);
+  }
+
   List<Statement> statements() throws IOException {
-    return Statement.split(Preprocessor.read(path, home, environment));
+    return Statement.split(
+        text == null
+            ? Preprocessor.read(path, home, environment)
+            : text.lines()
+                .map(line -> new Preprocessor.Located(start(), Line.scan(line, 1)))
+                .toList());
   }
 
   /** The file's first line, for errors about the file as a whole. */

@@ -2,33 +2,61 @@ package io.pgtrail.params;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The parameter file of a Replicat.
  *
  * @param batchChanges a batch ends at the first commit at which it has this many changes
  * @param fastPath false if every change is to be applied by itself
+ * @param tag of SETTAG; null if it is not given
+ * @param files of EXTFILE; null if it is not given
+ * @param endsAtRuntime whether it stops once it has applied what was committed before its start
  */
 public record ReplicatParameters(
     CommonParameters common,
     List<MapRule> maps,
     List<TablePattern> excluded,
     int batchChanges,
-    boolean fastPath) {
+    boolean fastPath,
+    @Nullable String tag,
+    @Nullable String files,
+    boolean endsAtRuntime) {
 
   private static final Grammar<Builder> GRAMMAR =
       CarriedOver.replicat(
-          CommonParameters.<Builder>grammar("Replicat", "REPLICAT")
+          shapes(CommonParameters.<Builder>grammar("Replicat", "REPLICAT"))
               .add(
-                  "MAP schema.table, TARGET schema.table;",
-                  "Applies a source table's changes to a target table; columns match by name. In the target, `*` stands for the source's name.",
+                  "MAP schema.table, TARGET schema.table [, COLS (...) | COLSEXCEPT (...)] [, KEYCOLS (...)] [, WHERE (...)] [, FILTER (...)] [, COLMAP (...)] [, REPERROR (...)] [, MAPEXCEPTION (...) | EXCEPTIONSONLY] [, COMPARECOLS (...)] [, RESOLVECONFLICT (...)];",
+                  "Applies a source table's changes to a target table; columns match by name. In the target, `*` stands for the source's name. See [mapping](mapping.md).",
                   Builder::map)
               .add(
                   "MAPEXCLUDE schema.table",
                   "Takes source tables out of every MAP, wherever it stands.",
                   (words, builder) -> builder.excluded.add(builder.sourcePattern(words)))
+              .add(
+                  "REPERROR ({sqlstate | DEFAULT | DEFAULT2}, action [, MAXRETRIES n] [, DELAYSECS n]) | RESET",
+                  "Positional. What is done with a change that fails: see [errors](mapping.md#errors).",
+                  (words, builder) -> builder.errors = builder.errors.amend(words))
+              .add(
+                  "SPECIALRUN",
+                  "For the files of a load. The same as END RUNTIME.",
+                  (words, builder) -> builder.endsAtRuntime = true)
+              .add(
+                  "END RUNTIME",
+                  "Stops at the end of a load's files, or once all is applied that was committed before the start.",
+                  (words, builder) -> {
+                    words.expect("RUNTIME");
+                    builder.endsAtRuntime = true;
+                  })
+              .add(
+                  "EXTFILE path",
+                  "The files that a group added with SPECIALRUN reads.",
+                  (words, builder) -> builder.files = words.pathText("the files of a load"))
               .add(
                   "GROUPTRANSOPS n",
                   "Ends a target transaction at the first source commit after n changes; 1 keeps the source's boundaries. By default only memory bounds a batch.",
@@ -41,9 +69,34 @@ public record ReplicatParameters(
                   "Applies every change by itself, on the ordered path.",
                   (words, builder) -> builder.fastPath = false)
               .add(
-                  "DBOPTIONS {SUPPRESSTRIGGERS | DEFERREFCONST}",
-                  "Both always hold: the target's triggers and foreign keys rest, but for those enabled as REPLICA or ALWAYS.",
+                  "DBOPTIONS {SETTAG tag | SUPPRESSTRIGGERS | DEFERREFCONST}",
+                  "SETTAG names the Replicat's work for an Extract's EXCLUDETAG; the default is 00. The other two always hold: the target's triggers and foreign keys rest, but for those enabled as REPLICA or ALWAYS.",
                   Builder::databaseOptions));
+
+  private static Grammar<Builder> shapes(Grammar<Builder> grammar) {
+    Map<Toggles.Toggle, String> descriptions =
+        new EnumMap<>(
+            Map.of(
+                Toggles.Toggle.HANDLECOLLISIONS,
+                    "An insert overwrites a row that is there; an update or delete of a missing row is passed over.",
+                Toggles.Toggle.INSERTALLRECORDS, "Every change becomes a new row: a history.",
+                Toggles.Toggle.INSERTUPDATES, "An update becomes a new row.",
+                Toggles.Toggle.INSERTDELETES,
+                    "A delete becomes a new row, with NULL for the old values that the replica identity does not carry.",
+                Toggles.Toggle.UPDATEDELETES,
+                    "A delete becomes an update, in which a COLMAP can mark the row.",
+                Toggles.Toggle.INSERTMISSINGUPDATES, "An update of a missing row inserts it."));
+    descriptions.forEach(
+        (toggle, description) ->
+            CommonParameters.toggle(
+                grammar, toggle, "NO" + toggle, description + " Also a clause of MAP."));
+    CommonParameters.toggle(
+        grammar,
+        Toggles.Toggle.GETUPDATEBEFORES,
+        "IGNOREUPDATEBEFORES",
+        "In a history, an update's old values become a row too.");
+    return grammar;
+  }
 
   public static Grammar<?> grammar() {
     return GRAMMAR;
@@ -56,12 +109,30 @@ public record ReplicatParameters(
       throw file.start()
           .error("there is no MAP statement.", "Add one, such as MAP public.*, TARGET public.*;");
     }
+    for (MapRule rule : builder.maps) {
+      if (rule.exceptions() == null
+          && (rule.errors().has(ErrorRules.Action.EXCEPTION)
+              || rule.errors().has(ErrorRules.Action.TRANSEXCEPTION))) {
+        builder.withoutExceptions.add(rule.location());
+      }
+    }
+    if (builder.withoutExceptions.size() == builder.maps.size()) {
+      throw builder
+          .withoutExceptions
+          .get(0)
+          .error(
+              "REPERROR makes exceptions, and no MAP has a table for them.",
+              "Add MAPEXCEPTION (TARGET schema.table, COLMAP (...)), or a MAP with EXCEPTIONSONLY.");
+    }
     return new ReplicatParameters(
         builder.common(transcript),
         builder.maps,
         builder.excluded,
         builder.batchChanges,
-        builder.fastPath);
+        builder.fastPath,
+        builder.tag,
+        builder.files,
+        builder.endsAtRuntime);
   }
 
   private static final class Builder extends CommonParameters.Builder {
@@ -70,22 +141,31 @@ public record ReplicatParameters(
 
     private int batchChanges = Integer.MAX_VALUE;
     private boolean fastPath = true;
+    private final List<Location> withoutExceptions = new ArrayList<>();
+    private ErrorRules errors = ErrorRules.NONE;
+    private @Nullable String tag;
+    private @Nullable String files;
+    private boolean endsAtRuntime;
 
     Builder(ParameterFile file, String group) {
       super(file, group);
     }
 
     static void map(Words words, Builder builder) {
-      Location location = words.location();
-      TablePattern source = builder.sourcePattern(words);
-      words.expect("TARGET");
-      TablePattern target = words.tablePattern();
-      if (!target.schema().isTemplate() || !target.table().isTemplate()) {
-        throw words.error(
-            "the target " + target + " has a ? or several *.",
-            "In a target, one * stands for the source's whole name.");
+      MapRule.Parsed parsed = MapRule.parse(words, builder, builder.errors);
+      MapRule rule = parsed.rule();
+      int last = builder.maps.size() - 1;
+      if (!parsed.exceptionsOnly()) {
+        builder.maps.add(rule);
+      } else if (last >= 0
+          && builder.maps.get(last).source().toString().equals(rule.source().toString())) {
+        builder.maps.set(last, builder.maps.get(last).withExceptions(rule.forExceptions()));
+      } else {
+        throw rule.location()
+            .error(
+                "a MAP with EXCEPTIONSONLY does not follow a MAP of the same source.",
+                "Put it right after the one whose failures it takes.");
       }
-      builder.maps.add(new MapRule(location, source, target, builder.toggles));
     }
 
     static void batchSql(Words words, Builder builder) {
@@ -118,6 +198,8 @@ public record ReplicatParameters(
             .anyMatch(words::accept)) {
           words.skipValue();
           words.note("An option of DBOPTIONS that tunes Oracle's apply has no effect.");
+        } else if (words.accept("SETTAG")) {
+          builder.tag = Exclusions.tag(words);
         } else if (!words.accept("SUPPRESSTRIGGERS")) {
           words.expect("DEFERREFCONST");
         }

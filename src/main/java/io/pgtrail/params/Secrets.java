@@ -1,10 +1,13 @@
 package io.pgtrail.params;
 
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** Takes passwords out of text that is about to be shown or logged. */
 public final class Secrets {
-  private static final String MASK = "********";
+  public static final String MASK = "********";
+
+  private static final Pattern HASH = Pattern.compile("(?i)@HASH\\s*\\(");
   private static final String VALUE = "(?:\"(?:[^\"]|\"\")*+\"?|'(?:[^']|'')*+'?|[^\\s,]+)";
   private static final Pattern NAMED =
       Pattern.compile("(?i)((?:PASSWORD|SECRET|\\bTOKEN)(?:\\s*=\\s*|\\s+))" + VALUE);
@@ -27,7 +30,31 @@ public final class Secrets {
 
   public static String mask(String text) {
     return IN_URL
-        .matcher(NAMED.matcher(text).replaceAll("$1" + MASK))
+        .matcher(NAMED.matcher(maskKeys(text)).replaceAll("$1" + MASK))
         .replaceAll("$1" + MASK + "@");
+  }
+
+  /** Only the keys of @HASH, so that the text still means the same otherwise. */
+  public static String maskKeys(String text) {
+    StringBuilder masked = new StringBuilder(text);
+    for (Matcher call = HASH.matcher(masked);
+        call.find();
+        call.region(call.end(), masked.length())) {
+      boolean inKey = false;
+      for (int at = call.end(), open = 1; open > 0 && at < masked.length(); at++) {
+        char c = masked.charAt(at);
+        open += c == '(' ? 1 : c == ')' ? -1 : 0;
+        inKey |= open == 1 && c == ',';
+        if (c == '\'' || c == '"') {
+          int end = Line.endOfQuote(masked.toString(), at);
+          if (inKey && open == 1) {
+            masked.replace(at, end, "'" + MASK + "'");
+            break;
+          }
+          at = end - 1;
+        }
+      }
+    }
+    return masked.toString();
   }
 }

@@ -3,6 +3,7 @@ package io.pgtrail.params;
 import io.pgtrail.change.RowChange;
 import java.util.EnumSet;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the positional parameters have said so far. Each TABLE and MAP keeps the ones that stood
@@ -20,7 +21,29 @@ public record Toggles(Set<Toggle> on) {
     IGNOREDELETES,
     IGNORETRUNCATES,
     /** Asked for in so many words, which also allows it where it is not the default. */
-    GETTRUNCATES
+    GETTRUNCATES,
+    HANDLECOLLISIONS,
+    INSERTALLRECORDS,
+    INSERTUPDATES,
+    INSERTDELETES,
+    UPDATEDELETES,
+    INSERTMISSINGUPDATES,
+    GETUPDATEBEFORES
+  }
+
+  /** Those that a MAP may also have as a clause; NO before one is its opposite. */
+  private static final Set<Toggle> CLAUSES =
+      EnumSet.range(Toggle.HANDLECOLLISIONS, Toggle.INSERTMISSINGUPDATES);
+
+  /** With the clause that comes next; null if that is none of them. */
+  @Nullable Toggles amend(Words words) {
+    for (Toggle toggle : CLAUSES) {
+      boolean state = words.accept(toggle.name());
+      if (state || words.accept("NO" + toggle)) {
+        return with(toggle, state);
+      }
+    }
+    return null;
   }
 
   public boolean has(Toggle toggle) {
@@ -53,6 +76,19 @@ public record Toggles(Set<Toggle> on) {
 
   /** Whether the target is meant to hold rows that the source has deleted. */
   public boolean keepsDeletedRows() {
-    return has(Toggle.IGNOREDELETES);
+    return has(Toggle.IGNOREDELETES) || has(Toggle.UPDATEDELETES) || writesHistory();
+  }
+
+  public boolean insertsUpdates() {
+    return has(Toggle.INSERTALLRECORDS) || has(Toggle.INSERTUPDATES);
+  }
+
+  public boolean insertsDeletes() {
+    return has(Toggle.INSERTALLRECORDS) || has(Toggle.INSERTDELETES);
+  }
+
+  /** Whether the target has a row for each change, and not for each row. */
+  public boolean writesHistory() {
+    return insertsUpdates() || insertsDeletes();
   }
 }

@@ -9,9 +9,12 @@ import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Spelling;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.function.Function;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -99,6 +102,27 @@ public final class Words {
       return true;
     }
     return false;
+  }
+
+  /** Takes what comes next if it matches. Unlike the other methods it passes over no comma. */
+  @Nullable String match(Pattern pattern) {
+    while (at < text.length() && Character.isWhitespace(text.charAt(at))) {
+      at++;
+    }
+    Matcher next = pattern.matcher(text).region(at, text.length());
+    if (!next.lookingAt()) {
+      return null;
+    }
+    moveTo(next.end());
+    return next.group();
+  }
+
+  /** The constant that the next word names. */
+  public <E extends Enum<E>> E choice(Class<E> type) {
+    return Arrays.stream(type.getEnumConstants())
+        .filter(constant -> accept(constant.name()))
+        .findFirst()
+        .orElseThrow(() -> unexpected("a keyword"));
   }
 
   public void expect(String keyword) {
@@ -221,8 +245,9 @@ public final class Words {
    */
   void skipValue() {
     if (accept('(')) {
-      int end = text.indexOf(')', at);
-      moveTo(end < 0 ? text.length() : end + 1);
+      for (int open = 1; open > 0 && at < text.length(); at++) {
+        open += text.charAt(at) == '(' ? 1 : text.charAt(at) == ')' ? -1 : 0;
+      }
     } else if (atNumber()) {
       word("a number");
     }

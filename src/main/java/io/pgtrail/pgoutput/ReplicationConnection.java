@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
+import io.pgtrail.fault.Notices;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
@@ -14,6 +15,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 
@@ -48,6 +50,40 @@ public final class ReplicationConnection implements AutoCloseable {
                 // Polls have their own timeout, so this one only fires in the middle of a message.
                 "socketTimeout", Long.toString(SENDER_TIMEOUT.toSeconds())));
     return new ReplicationConnection(connection, PacedSocket.takeLatest());
+  }
+
+  /**
+   * A snapshot that has exactly the commits before {@code lsn}. It can be imported while this
+   * session lasts and is left idle.
+   */
+  public record Exported(String snapshot, Lsn lsn) {}
+
+  public static SourceId sourceOf(Endpoint endpoint, String purpose) throws SQLException {
+    try (ReplicationConnection replication = open(endpoint, purpose)) {
+      return replication.identify().source();
+    }
+  }
+
+  /** By a temporary slot, which goes with this session. */
+  public Exported exportSnapshot(Endpoint endpoint, Notices notices) throws SQLException {
+    connection.setNetworkTimeout(Runnable::run, 0);
+    String slot = "pgtrail_snapshot_" + UUID.randomUUID().toString().substring(0, 8);
+    return SlotCreation.run(
+        connection,
+        endpoint,
+        notices,
+        () -> {
+          try (java.sql.Statement statement = connection.createStatement();
+              ResultSet row =
+                  statement.executeQuery(
+                      "CREATE_REPLICATION_SLOT "
+                          + slot
+                          + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT")) {
+            row.next();
+            return new Exported(
+                row.getString("snapshot_name"), Lsn.parse(row.getString("consistent_point")));
+          }
+        });
   }
 
   public Identity identify() throws SQLException {

@@ -3,17 +3,20 @@ package io.pgtrail.postgres;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.Identifiers;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Spelling;
 import java.net.URLDecoder;
+import java.net.URLEncoder;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.UnaryOperator;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -192,6 +195,18 @@ public record Endpoint(String hosts, String database, Map<String, String> proper
     Map<String, String> brief = new HashMap<>(properties);
     brief.putAll(Map.of("connectTimeout", "3", "socketTimeout", "3"));
     return new Endpoint(hosts, database, brief);
+  }
+
+  /** With the password, for the credential store alone. */
+  public String url() {
+    UnaryOperator<String> encode = text -> URLEncoder.encode(text, UTF_8).replace("+", "%20");
+    return "postgresql://"
+        + hosts
+        + "/"
+        + encode.apply(database)
+        + properties.entrySet().stream()
+            .map(property -> property.getKey() + "=" + encode.apply(property.getValue()))
+            .collect(joining("&", "?", ""));
   }
 
   public String user() {

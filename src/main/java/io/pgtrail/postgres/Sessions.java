@@ -35,8 +35,28 @@ public final class Sessions {
     return described;
   }
 
+  /**
+   * The sessions whose open transaction has written to any of these tables, or to a partition of
+   * one.
+   */
+  public static List<Integer> writing(Connection connection, List<Integer> tables)
+      throws SQLException {
+    return Sql.query(
+        connection,
+        """
+      SELECT DISTINCT coalesce(pid, 0) FROM pg_locks
+      WHERE granted AND mode IN ('RowExclusiveLock', 'AccessExclusiveLock')
+        AND database = (SELECT oid FROM pg_database WHERE datname = current_database())
+        AND (relation = ANY (?::oid[]) OR EXISTS (SELECT FROM pg_partition_ancestors(relation) WHERE relid = ANY (?::oid[])))
+        AND (pid IS NULL OR pid IN (SELECT pid FROM pg_stat_activity WHERE usesysid IS NOT NULL))
+      """,
+        row -> row.getInt(1),
+        tables.stream().mapToLong(Sql::oidParameter).toArray(),
+        tables.stream().mapToLong(Sql::oidParameter).toArray());
+  }
+
   /** Process id 0 stands for a prepared transaction, as in pg_blocking_pids. */
-  static String describe(Connection connection, List<Integer> pids) throws SQLException {
+  public static String describe(Connection connection, List<Integer> pids) throws SQLException {
     List<String> sessions =
         Sql.strings(
             connection,

@@ -23,9 +23,21 @@ public final class Bookmark {
   private final Every due = new Every(INTERVAL);
 
   public Bookmark(Home home, Group group) {
-    trail = group.inputTrail(home);
-    // With the time of its adding, since groups of several homes may share a name and a trail.
-    reader = group.name() + "." + Long.toString(group.added().toEpochMilli(), Character.MAX_RADIX);
+    this(group.inputTrail(home), group.uniqueName());
+  }
+
+  private Bookmark(Trail trail, String reader) {
+    this.trail = trail;
+    this.reader = reader;
+  }
+
+  /** A second one, which keeps the trail for the tables that are being loaded. */
+  public Bookmark ofLoad() {
+    return new Bookmark(trail, reader + ".load");
+  }
+
+  public boolean exists() throws IOException {
+    return TrailReaders.all(trail).containsKey(reader);
   }
 
   public TrailPosition position() throws IOException {

@@ -51,10 +51,22 @@ public final class DiscardFile implements Closeable {
   private final Path file;
   private final long fullBytes;
   private @Nullable FileChannel channel;
+  private long syncedBytes;
 
   public DiscardFile(Home home, Group group, DiscardRule rule) {
-    file = rule.path() == null ? home.reportFile(group.name(), "dsc") : home.resolve(rule.path());
-    fullBytes = (long) rule.megabytes() << 20;
+    this(
+        rule.path() == null ? home.reportFile(group.name(), "dsc") : home.resolve(rule.path()),
+        (long) rule.megabytes() << 20);
+  }
+
+  private DiscardFile(Path file, long fullBytes) {
+    this.file = file;
+    this.fullBytes = fullBytes;
+  }
+
+  /** A file beside this one, for another process that works for the group. */
+  public DiscardFile sibling(String extension) {
+    return new DiscardFile(file.resolveSibling(file.getFileName() + "." + extension), fullBytes);
   }
 
   public Path path() {
@@ -83,10 +95,12 @@ public final class DiscardFile implements Closeable {
     byte[] line = (Json.line(entry) + "\n").getBytes(UTF_8);
     FileChannel out = open();
     DurableFiles.write(out, out.size(), line, line.length);
-    if (out.size() >= fullBytes) {
-      close();
-      Files.move(file, file.resolveSibling(file.getFileName() + "." + Micros.of(Instant.now())));
-      DurableFiles.syncDirectory(DurableFiles.directoryOf(file));
+  }
+
+  /** Takes back what was written since the last sync, as those changes will come again. */
+  public void rollBack() throws IOException {
+    if (channel != null) {
+      channel.truncate(syncedBytes);
     }
   }
 
@@ -103,6 +117,7 @@ public final class DiscardFile implements Closeable {
         // A crash has left half a line, which must not spoil the next.
         DurableFiles.write(channel, channel.size(), new byte[] {'\n'}, 1);
       }
+      syncedBytes = channel.size();
     }
     return channel;
   }
@@ -114,6 +129,10 @@ public final class DiscardFile implements Closeable {
       try (FileChannel open = channel) {
         channel = null;
         open.force(false);
+      }
+      if (Files.size(file) >= fullBytes) {
+        Files.move(file, file.resolveSibling(file.getFileName() + "." + Micros.of(Instant.now())));
+        DurableFiles.syncDirectory(DurableFiles.directoryOf(file));
       }
     }
   }

@@ -44,10 +44,22 @@ public record GroupRun(
         new StopSignal());
   }
 
+  /** For a group that its parameter file has completed. */
+  public GroupRun as(Group completed) {
+    return new GroupRun(home, completed, notices, progress, statistics, mailbox, stop);
+  }
+
   /** Puts the parameters in the report, and obeys those about the report. */
   public void report(CommonParameters parameters) {
     report(parameters.start().file(), parameters.transcript());
     statistics.reportEvery(parameters.reportCount());
+    mailbox.on("PARAMETERS", unused -> Mailbox.Reply.of(fingerprint(parameters)));
+  }
+
+  /** Tells whether a running group has the parameters that its file has now. */
+  public static String fingerprint(CommonParameters parameters) {
+    return Integer.toHexString(
+        parameters.transcript().statements().toString().replaceAll("\\s+", " ").hashCode());
   }
 
   public void report(String file, Grammar.Transcript transcript) {

@@ -108,6 +108,10 @@ public final class Launcher {
       // Someone else started it at the same moment.
       return seen;
     }
+    if (own != null && own.state() == State.STOPPED) {
+      // A task, which has done its work already.
+      return seen;
+    }
     String reason =
         own != null && own.failure() != null
             ? own.failure()

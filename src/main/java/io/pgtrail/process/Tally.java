@@ -25,11 +25,22 @@ public final class Tally {
     UPDATES,
     DELETES,
     TRUNCATES,
-    DISCARDS
+    DISCARDS,
+    IGNORES,
+    COLLISIONS,
+    DDL
   }
 
   /** Changes by kind. */
-  public record Counts(long inserts, long updates, long deletes, long truncates, long discards) {
+  public record Counts(
+      long inserts,
+      long updates,
+      long deletes,
+      long truncates,
+      long discards,
+      long ignores,
+      long collisions,
+      long ddl) {
     public static final Counts NONE = of(measure -> 0);
 
     private static Counts of(ToLongFunction<Measure> count) {
@@ -38,7 +49,10 @@ public final class Tally {
           count.applyAsLong(Measure.UPDATES),
           count.applyAsLong(Measure.DELETES),
           count.applyAsLong(Measure.TRUNCATES),
-          count.applyAsLong(Measure.DISCARDS));
+          count.applyAsLong(Measure.DISCARDS),
+          count.applyAsLong(Measure.IGNORES),
+          count.applyAsLong(Measure.COLLISIONS),
+          count.applyAsLong(Measure.DDL));
     }
 
     public long get(Measure measure) {
@@ -48,6 +62,9 @@ public final class Tally {
         case DELETES -> deletes;
         case TRUNCATES -> truncates;
         case DISCARDS -> discards;
+        case IGNORES -> ignores;
+        case COLLISIONS -> collisions;
+        case DDL -> ddl;
       };
     }
 
@@ -86,6 +103,11 @@ public final class Tally {
 
     public void count(Measure measure) {
       add(measure.ordinal());
+    }
+
+    /** For a change that was counted, and then not applied. */
+    public void retract(RowChange.Kind kind) {
+      pending[kind.ordinal()]--;
     }
 
     private void add(int index) {

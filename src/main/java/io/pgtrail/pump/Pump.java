@@ -8,7 +8,6 @@ import io.pgtrail.home.Groups;
 import io.pgtrail.home.StartPoint;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
-import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.Every;
@@ -110,11 +109,10 @@ public final class Pump {
                         + "\nAcknowledgements: "
                         + traffic.acknowledgements()));
     // The other site may well be set up later, so even a first start waits for it.
-    Retries.run(run, true, () -> session(run, parameters, outputs, traffic));
+    Retries.run(run, true, () -> session(run, outputs, traffic));
   }
 
-  private static void session(
-      GroupRun run, ExtractParameters parameters, Outputs outputs, RemoteLink.Traffic traffic)
+  private static void session(GroupRun run, Outputs outputs, RemoteLink.Traffic traffic)
       throws IOException {
     TrailHeader header = run.awaitInput();
     if (header == null) {
@@ -125,8 +123,7 @@ public final class Pump {
       TrailPosition start = links.start(new Bookmark(run.home(), run.group()).position(), order);
       try (TrailReader reader = run.awaitReader(start)) {
         if (reader != null) {
-          Selection selection =
-              new Selection(parameters, header.source().database(), run.home().globals().schema());
+
           run.notices()
               .tell(
                   Code.PROCESS_EVENT,
@@ -136,7 +133,7 @@ public final class Pump {
                   run,
                   links,
                   reader,
-                  new Distributor(outputs, selection, links::append, run),
+                  new Distributor(outputs, header.source().database(), links::append, run),
                   order)
               .loop();
         }

@@ -12,4 +12,8 @@ import org.jspecify.annotations.Nullable;
  * @param rowFilter the publication's condition, as SQL; null if it takes every row
  */
 public record CapturedTable(
-    SourceTable table, TableDefinition definition, @Nullable String rowFilter) {}
+    SourceTable table,
+    TableDefinition definition,
+    @Nullable String rowFilter,
+    boolean sendsUpdates,
+    boolean sendsDeletes) {}

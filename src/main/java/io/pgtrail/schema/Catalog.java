@@ -9,6 +9,7 @@ import io.pgtrail.postgres.Types;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -120,6 +121,29 @@ public final class Catalog {
             row -> new TableName(row.getString(1), row.getString(2)),
             names.stream().map(TableName::schema).toArray(String[]::new),
             names.stream().map(TableName::name).toArray(String[]::new)));
+  }
+
+  /** For those of these tables that are partitions of others among them, the highest such. */
+  public Map<TableName, TableName> highestAncestors(List<TableName> names) throws SQLException {
+    Map<TableName, TableName> highest = new HashMap<>();
+    Sql.query(
+            connection,
+            """
+      WITH named AS MATERIALIZED (
+        SELECT c.oid, schema, name, relispartition FROM unnest(?::text[], ?::text[]) wanted(schema, name)
+        JOIN pg_namespace n ON nspname = schema JOIN pg_class c ON relnamespace = n.oid AND relname = name)
+      SELECT part.schema, part.name, above.schema, above.name
+      FROM named part, pg_partition_ancestors(part.oid) WITH ORDINALITY up(relid, level), named above
+      WHERE part.relispartition AND above.oid = relid AND level > 1 ORDER BY level
+      """,
+            row ->
+                Map.entry(
+                    new TableName(row.getString(1), row.getString(2)),
+                    new TableName(row.getString(3), row.getString(4))),
+            names.stream().map(TableName::schema).toArray(String[]::new),
+            names.stream().map(TableName::name).toArray(String[]::new))
+        .forEach(pair -> highest.put(pair.getKey(), pair.getValue()));
+    return highest;
   }
 
   /** The tables that a missing one may have been meant to be: its namesakes, and its neighbours. */

@@ -1,5 +1,6 @@
 package io.pgtrail.sink;
 
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
@@ -30,6 +31,21 @@ public interface Sink extends AutoCloseable {
    * @throws ChangeFailure for a change that cannot be applied; the batch must then be rolled back
    */
   void apply(List<TrailRecord> piece) throws IOException;
+
+  /**
+   * Opens the batch, and says from which commit LSN on nothing may be applied for now; null if all
+   * may.
+   */
+  @Nullable Lsn hold() throws IOException;
+
+  /**
+   * The next batch is one transaction, which is not to be applied but dealt with as its failure's
+   * response says.
+   */
+  void divert(ChangeFailure failure);
+
+  /** Whether it was opened for a task, and has done that. */
+  boolean isFinished();
 
   /** Makes the batch, which may be empty, visible and durable together with the checkpoint. */
   void commit(Checkpoint next) throws IOException;

@@ -1,17 +1,23 @@
 package io.pgtrail.trail;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.change.ByteBuilder;
+import io.pgtrail.change.Column;
+import io.pgtrail.change.ColumnType;
 import io.pgtrail.change.Row;
+import io.pgtrail.change.SequenceValue;
 import io.pgtrail.change.TableName;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.UUID;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /** The field types of the trail formats, each writer beside its reader. */
 final class Fields {
@@ -96,6 +102,54 @@ final class Fields {
 
   static TrailPosition position(ByteBuffer in) {
     return new TrailPosition(in.getInt(), in.getLong());
+  }
+
+  static void putColumn(ByteBuilder out, Column column) {
+    putString(out, column.name());
+    out.putByte((column.key() ? 1 : 0) + column.traits().stream().mapToInt(Fields::flag).sum())
+        .putInt(column.type().oid())
+        .putInt(column.type().modifier());
+    putString(out, column.type().name());
+  }
+
+  static Column column(ByteBuffer in) {
+    String name = string(in);
+    int flags = Byte.toUnsignedInt(in.get());
+    if (flags >= 2 << Column.Trait.values().length) {
+      throw new IllegalArgumentException("unknown column flags " + flags);
+    }
+    return new Column(
+        name,
+        (flags & 1) != 0,
+        new ColumnType(in.getInt(), in.getInt(), string(in)),
+        Arrays.stream(Column.Trait.values())
+            .filter(trait -> (flags & flag(trait)) != 0)
+            .collect(toSet()));
+  }
+
+  private static int flag(Column.Trait trait) {
+    return 2 << trait.ordinal();
+  }
+
+  static void putSequence(ByteBuilder out, SequenceValue sequence) {
+    putName(out, sequence.name());
+    putList(out, Stream.ofNullable(sequence.table()).toList(), Fields::putName);
+    putString(out, sequence.column());
+    out.putLong(sequence.start())
+        .putLong(sequence.increment())
+        .putLong(sequence.lastValue())
+        .putByte(sequence.isCalled() ? 1 : 0);
+  }
+
+  static SequenceValue sequence(ByteBuffer in) {
+    return new SequenceValue(
+        name(in),
+        list(in, Fields::name).stream().findFirst().orElse(null),
+        string(in),
+        in.getLong(),
+        in.getLong(),
+        in.getLong(),
+        in.get() != 0);
   }
 
   static void putRow(ByteBuilder out, Row row) {

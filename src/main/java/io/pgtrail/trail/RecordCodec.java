@@ -1,8 +1,6 @@
 package io.pgtrail.trail;
 
 import io.pgtrail.change.ByteBuilder;
-import io.pgtrail.change.Column;
-import io.pgtrail.change.ColumnType;
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.Micros;
@@ -15,6 +13,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.IntFunction;
 
 /**
@@ -39,11 +38,13 @@ final class RecordCodec {
   private static final int DELETE = 8;
   private static final int TRUNCATE = 9;
   private static final int NEEDS_LOAD = 10;
+  private static final int SEQUENCES = 11;
+  private static final int MARKER = 12;
+  private static final int SNAPSHOT = 13;
+  private static final int LAST_TYPE = SNAPSHOT;
+  private static final Set<Integer> FLAGGED_TYPES = Set.of(UPDATE, TRUNCATE, MARKER, SNAPSHOT);
 
-  /**
-   * The flag of an UPDATE that has old values, of a TRUNCATE that restarts identities, of a key
-   * column.
-   */
+  /** The one flag that a record may have; docs/formats.md says what it means for each type. */
   private static final int FLAG = 1;
 
   private RecordCodec() {}
@@ -54,8 +55,9 @@ final class RecordCodec {
 
   static boolean isUnderstood(byte[] record) {
     int type = type(record);
-    int knownFlags = type == UPDATE || type == TRUNCATE ? FLAG : 0;
-    return type >= FILE_END && type <= NEEDS_LOAD && (record[5] & ~knownFlags) == 0;
+    return type >= FILE_END
+        && type <= LAST_TYPE
+        && (record[5] == 0 || (record[5] == FLAG && FLAGGED_TYPES.contains(type)));
   }
 
   static ByteBuffer body(byte[] record) {
@@ -98,9 +100,21 @@ final class RecordCodec {
         Fields.putList(out, tables, Fields::putVarint);
         Fields.putList(out, truncate.wholeAncestors(), Fields::putName);
         seal(start);
+      } else if (event instanceof Event.Sequences sequences) {
+        int start = open(SEQUENCES, false);
+        Fields.putList(out, sequences.values(), Fields::putSequence);
+        seal(start);
+      } else if (event instanceof Event.Marker marker) {
+        int start = open(MARKER, marker.asksForSelections());
+        Fields.putUuid(out, marker.id());
+        Fields.putList(out, marker.selections(), Fields::putString);
+        seal(start);
       } else {
-        int table = number(((Event.NeedsLoad) event).table());
-        int start = open(NEEDS_LOAD, false);
+        int table = number(event.tables().get(0));
+        int start =
+            event instanceof Event.Snapshot snapshot
+                ? open(SNAPSHOT, snapshot.complete())
+                : open(NEEDS_LOAD, false);
         Fields.putVarint(out, table);
         seal(start);
       }
@@ -147,7 +161,7 @@ final class RecordCodec {
       Fields.putName(out, table.name());
       Fields.putList(out, table.ancestors(), Fields::putName);
       out.putByte(table.identity().letter());
-      Fields.putList(out, table.columns(), RecordCodec::putColumn);
+      Fields.putList(out, table.columns(), Fields::putColumn);
       seal(start);
       return number;
     }
@@ -165,24 +179,6 @@ final class RecordCodec {
     }
   }
 
-  private static void putColumn(ByteBuilder out, Column column) {
-    Fields.putString(out, column.name());
-    out.putByte(column.key() ? FLAG : 0)
-        .putInt(column.type().oid())
-        .putInt(column.type().modifier());
-    Fields.putString(out, column.type().name());
-  }
-
-  private static Column column(ByteBuffer in) {
-    String name = Fields.string(in);
-    int flags = in.get();
-    if ((flags & ~FLAG) != 0) {
-      throw new IllegalArgumentException("unknown column flags " + flags);
-    }
-    return new Column(
-        name, flags == FLAG, new ColumnType(in.getInt(), in.getInt(), Fields.string(in)));
-  }
-
   /** Reads what follows the number in a TABLE record. */
   static TableDefinition table(ByteBuffer in) {
     return new TableDefinition(
@@ -190,7 +186,7 @@ final class RecordCodec {
         Fields.name(in),
         Fields.list(in, Fields::name),
         ReplicaIdentity.of(in.get()),
-        Fields.list(in, RecordCodec::column));
+        Fields.list(in, Fields::column));
   }
 
   /** Reads any record but TABLE and FILE_END. Rows keep referring to {@code record}. */
@@ -219,6 +215,9 @@ final class RecordCodec {
                   Fields.list(in, numbers -> tables.apply(Fields.varint(numbers))),
                   Fields.list(in, Fields::name),
                   flag);
+          case SNAPSHOT -> new Event.Snapshot(tables.apply(Fields.varint(in)), flag);
+          case SEQUENCES -> new Event.Sequences(Fields.list(in, Fields::sequence));
+          case MARKER -> new Event.Marker(Fields.uuid(in), flag, Fields.list(in, Fields::string));
           case NEEDS_LOAD -> new Event.NeedsLoad(tables.apply(Fields.varint(in)));
           default ->
               throw new IllegalArgumentException("record type " + type(record) + " is no event");

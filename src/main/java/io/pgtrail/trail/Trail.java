@@ -64,6 +64,15 @@ public record Trail(Path prefix) {
     }
   }
 
+  /** Removes all its files. Nobody may be writing or reading it. */
+  public void delete() throws IOException {
+    for (int sequence : sequences()) {
+      DurableFiles.delete(file(sequence));
+    }
+    clearEnd();
+    DurableFiles.delete(companion("lock"));
+  }
+
   /** Forgets how far an earlier trail of this name got, whose files are gone. */
   public void clearEnd() throws IOException {
     DurableFiles.delete(companion("end"));

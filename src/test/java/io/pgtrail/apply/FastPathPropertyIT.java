@@ -8,6 +8,7 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.support.Database;
+import io.pgtrail.support.Samples;
 import io.pgtrail.support.Server;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
@@ -64,7 +65,7 @@ class FastPathPropertyIT {
     String withFallback =
         outcome(
             () -> {
-              PendingChanges pending = new PendingChanges(connection, ordered);
+              PendingChanges pending = new PendingChanges(connection, ordered, ordered::apply);
               source.changes.forEach(change -> pending.add(plan, change));
               pending.flush();
               assertThat(Database.query(connection, CONTENTS.formatted("")))
@@ -114,7 +115,9 @@ class FastPathPropertyIT {
             + (secondUnique ? " UNIQUE)" : ")"));
     TablePlan plan =
         new TablePlan(
-            source.table(), new Catalog(connection).table(source.table().name()).orElseThrow());
+            source.table(),
+            new Catalog(connection).table(source.table().name()).orElseThrow(),
+            Samples.replicat("MAP *.*, TARGET *.*;").maps().get(0));
     new CopyRows(connection).copy(plan, source.rows());
     Sql.execute(connection, "UPDATE public.t SET mine = 'was ' || id");
     return plan;

@@ -134,8 +134,16 @@ public final class Installation implements AutoCloseable {
 
   /** SIGTERM, which must end it cleanly. */
   public void stop(String group) {
+    interrupt(group).orFail();
+  }
+
+  /**
+   * As Ctrl-C would, but by SIGTERM: a process in the background may have been started with SIGINT
+   * ignored.
+   */
+  public Ran interrupt(String group) {
     foreground.get(group).destroy();
-    awaitExit(group).orFail();
+    return awaitExit(group);
   }
 
   public Ran awaitExit(String group) {
@@ -199,6 +207,8 @@ public final class Installation implements AutoCloseable {
                 return holder.isEmpty();
               });
     }
+    // A target has room for few replication origins.
+    attempt("DELETE REPLICAT * !");
     Scratch.delete(home.root());
   }
 }

@@ -16,7 +16,10 @@ final class LocalMachine implements Machine {
   private final Path directory = Scratch.directory("pgtrail-pg-");
   private final int port = Scratch.freePort();
 
-  LocalMachine() {
+  private final Path binaries;
+
+  LocalMachine(Path binaries) {
+    this.binaries = binaries;
     handOver(directory);
   }
 
@@ -42,7 +45,7 @@ final class LocalMachine implements Machine {
 
   @Override
   public String program(String name) {
-    return PostgresBinaries.directory().resolve(name).toString();
+    return binaries.resolve(name).toString();
   }
 
   @Override

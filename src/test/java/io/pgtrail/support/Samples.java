@@ -8,7 +8,9 @@ import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.Row;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
+import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.ParameterFile;
+import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.params.Words;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -60,5 +62,15 @@ public final class Samples {
   public static ParameterFile parameterFile(Path directory, String text) throws IOException {
     return new ParameterFile(
         Files.writeString(directory.resolve("g.prm"), text), directory, Map.of());
+  }
+
+  public static ReplicatParameters replicat(String text) {
+    return Scratch.unchecked(
+        () -> ReplicatParameters.read(ParameterFile.received("g.prm", text), "g"));
+  }
+
+  public static ExtractParameters extract(String text) {
+    return Scratch.unchecked(
+        () -> ExtractParameters.read(ParameterFile.received("g.prm", text), "g"));
   }
 }

@@ -2,6 +2,8 @@ package io.pgtrail.support;
 
 import static java.util.stream.Collectors.joining;
 
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
@@ -9,6 +11,7 @@ import java.util.stream.Stream;
  * A throwaway PostgreSQL server on loopback. The user postgres needs no password; all others do.
  */
 public final class Server implements AutoCloseable {
+  private static final String QUICK = "fsync = off\nmax_wal_size = 4GB\n";
   private static final AtomicInteger NAMES = new AtomicInteger();
 
   private final Machine machine;
@@ -18,12 +21,20 @@ public final class Server implements AutoCloseable {
   /** The two that most tests share, each in databases of its own. */
   private static final class Shared {
     static final Server SOURCE = forTests("");
-    static final Server TARGET = forTests("");
+    static final Server TARGET = new Server(QUICK, System.getenv("PG_TARGET_BIN"));
   }
 
   public Server(String settings) {
+    this(settings, null);
+  }
+
+  /** {@code binaries} are another version's; null for the usual ones. */
+  private Server(String settings, String binaries) {
     String image = System.getProperty("pgtrail.test.image", "");
-    machine = image.isEmpty() ? new LocalMachine() : new ContainerMachine(image);
+    machine =
+        image.isEmpty()
+            ? new LocalMachine(binaries == null ? programs() : Path.of(binaries))
+            : new ContainerMachine(image);
     data = machine.directory() + "/data";
     machine.run(
         machine.program("initdb"),
@@ -58,7 +69,17 @@ public final class Server implements AutoCloseable {
   }
 
   public static Server forTests(String settings) {
-    return new Server("fsync = off\nmax_wal_size = 4GB\n" + settings);
+    return new Server(QUICK + settings);
+  }
+
+  public static Path programs() {
+    return PostgresBinaries.directory();
+  }
+
+  /** The servers from Maven Central come without pg_dump. */
+  public static boolean hasClientPrograms() {
+    return System.getProperty("pgtrail.test.image", "").isEmpty()
+        && Files.isExecutable(programs().resolve("pg_dump"));
   }
 
   public static Server source() {

@@ -30,6 +30,10 @@ public final class Bench {
       all.put(
           workload.name(), (source, targets) -> new DrainBench(source, targets).measure(workload));
     }
+    all.put(
+        "mapping",
+        (source, targets) -> new DrainBench(source, targets).measureMapping(Workload.BULK));
+    all.put("load", LoadBench::measure);
     all.put("pump", (source, targets) -> PumpBench.measure(source));
     all.put("shell", (source, targets) -> ShellBench.measure());
     return all;

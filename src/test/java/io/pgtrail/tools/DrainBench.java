@@ -22,6 +22,7 @@ import java.util.stream.IntStream;
 final class DrainBench {
   private static final int ROUNDS = Bench.ROUNDS;
   private static final String TEMPLATE = "initial";
+  private static final String PLAIN = "MAP *.*, TARGET *.*;";
 
   private final Database source;
   private final Server targets;
@@ -33,15 +34,10 @@ final class DrainBench {
   }
 
   void measure(Workload workload) throws SQLException {
-    Database template = targets.createDatabase(TEMPLATE);
-    for (Database side : List.of(source, template)) {
-      side.run(Pipeline.MARKER_TABLE, workload.initial(), "VACUUM ANALYZE");
-    }
+    Database template = prepare(workload);
     source.run("CREATE PUBLICATION native FOR ALL TABLES");
     List<Installation> homes = IntStream.range(0, ROUNDS).mapToObj(this::beginCapture).toList();
-    workload.writeBacklog(source);
-    source.run("INSERT INTO marker.beat VALUES (1)", "VACUUM ANALYZE", "CHECKPOINT");
-    expected = source.fingerprints();
+    writeBacklog(workload);
     double[] theirs = new double[ROUNDS];
     double[] ours = new double[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
@@ -60,10 +56,51 @@ final class DrainBench {
 
   private Installation beginCapture(int round) {
     source.run("SELECT pg_create_logical_replication_slot('native" + round + "', 'pgoutput')");
+    return capture(source, targets.database("copy"), PLAIN);
+  }
+
+  /**
+   * Times the same backlog through a plain MAP, and through one with two functions and a filter
+   * that give the same rows.
+   */
+  void measureMapping(Workload workload) throws SQLException {
+    Database template = prepare(workload);
+    String mapping =
+        "MAP marker.*, TARGET marker.*;\nMAP public.orders, TARGET public.orders, WHERE (id > 0),"
+            + " COLMAP (USEDEFAULTS, status = @STRLOWER (status), note = @STREXT (note, 1, 32));";
+    List<Installation> homes =
+        IntStream.range(0, 2 * ROUNDS)
+            .mapToObj(i -> capture(source, targets.database("copy"), i % 2 == 0 ? PLAIN : mapping))
+            .toList();
+    writeBacklog(workload);
+    double[][] seconds = new double[2][ROUNDS];
+    for (int i = 0; i < homes.size(); i++) {
+      seconds[i % 2][i / 2] = drainWithPgtrail(homes.get(i));
+    }
+    template.drop();
+    Bench.report("mapping", "plain MAP", seconds[0], "COLMAP, filter", seconds[1]);
+  }
+
+  private Database prepare(Workload workload) {
+    Database template = targets.createDatabase(TEMPLATE);
+    for (Database side : List.of(source, template)) {
+      side.run(Pipeline.MARKER_TABLE, workload.initial(), "VACUUM ANALYZE");
+    }
+    return template;
+  }
+
+  private void writeBacklog(Workload workload) {
+    workload.writeBacklog(source);
+    source.run("INSERT INTO marker.beat VALUES (1)", "VACUUM ANALYZE", "CHECKPOINT");
+    expected = source.fingerprints();
+  }
+
+  /** A home whose capture begins here. */
+  static Installation capture(Database source, Database target, String maps) {
     Installation home = new Installation();
     Scratch.atExit(home::close);
     home.write("conf/e1.prm", "EXTRACT e1\nUSERIDALIAS src\nTABLE *.*;\n");
-    home.write("conf/r1.prm", "REPLICAT r1\nUSERIDALIAS tgt\nMAP *.*, TARGET *.*;\n");
+    home.write("conf/r1.prm", "REPLICAT r1\nUSERIDALIAS tgt\n" + maps);
     home.shell(
         """
         ALTER CREDENTIALSTORE ADD USER %s ALIAS src
@@ -73,7 +110,7 @@ final class DrainBench {
         ADD EXTTRAIL dirdat/aa, EXTRACT e1
         ADD REPLICAT r1, EXTTRAIL dirdat/aa
         """
-            .formatted(source.address("postgres"), targets.database("copy").address("postgres")));
+            .formatted(source.address("postgres"), target.address("postgres")));
     return home;
   }
 

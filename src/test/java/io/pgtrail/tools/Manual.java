@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.cli.CommandTable;
 import io.pgtrail.fault.Code;
+import io.pgtrail.mapping.Functions;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.Globals;
 import io.pgtrail.params.Grammar;
@@ -97,6 +98,10 @@ public final class Manual {
           grammar.title(),
           grammar.entries().stream().filter(entry -> !everywhere.contains(entry)).toList());
     }
+    page.append(
+        "\n## Functions\n\nFor WHERE, FILTER, COLMAP and TOKENS; [mapping](mapping.md#expressions) has the rules.\n\n| Function | Gives |\n|---|---|\n");
+    Functions.entries()
+        .forEach(function -> page.append(row(code(function.syntax()), function.description())));
     return page.toString();
   }
 

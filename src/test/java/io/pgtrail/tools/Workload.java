@@ -21,20 +21,11 @@ record Workload(String name, String initial, int transactions, String transactio
       FROM generate_series(%s) g;
       """;
 
-  /** pgbench's TPC-B tables at scale 10, and its transaction. */
+  /** pgbench's TPC-B transaction, at scale 10. */
   private static final Workload OLTP =
       new Workload(
           "oltp",
-          """
-      CREATE TABLE branches (bid int PRIMARY KEY, bbalance int, filler char(88));
-      CREATE TABLE tellers (tid int PRIMARY KEY, bid int, tbalance int, filler char(84));
-      CREATE TABLE accounts (aid int PRIMARY KEY, bid int, abalance int, filler char(84));
-      CREATE TABLE history (tid int, bid int, aid int, delta int, mtime timestamp, filler char(22));
-      ALTER TABLE history REPLICA IDENTITY FULL;
-      INSERT INTO branches SELECT g, 0 FROM generate_series(1, 10) g;
-      INSERT INTO tellers SELECT g, (g - 1) / 10 + 1, 0 FROM generate_series(1, 100) g;
-      INSERT INTO accounts SELECT g, (g - 1) / 100000 + 1, 0, '' FROM generate_series(1, 1000000) g;
-      """,
+          pgbench(10),
           200_000,
           """
       DECLARE
@@ -64,6 +55,22 @@ record Workload(String name, String initial, int transactions, String transactio
       """);
 
   static final List<Workload> ALL = List.of(OLTP, BULK, SCATTER);
+
+  /** The tables and rows of {@code pgbench -i}. */
+  static String pgbench(int scale) {
+    return """
+      CREATE TABLE branches (bid int PRIMARY KEY, bbalance int, filler char(88));
+      CREATE TABLE tellers (tid int PRIMARY KEY, bid int, tbalance int, filler char(84));
+      CREATE TABLE accounts (aid int NOT NULL, bid int, abalance int, filler char(84));
+      CREATE TABLE history (tid int, bid int, aid int, delta int, mtime timestamp, filler char(22));
+      ALTER TABLE history REPLICA IDENTITY FULL;
+      INSERT INTO branches SELECT g, 0 FROM generate_series(1, %1$d) g;
+      INSERT INTO tellers SELECT g, (g - 1) / 10 + 1, 0 FROM generate_series(1, %1$d * 10) g;
+      INSERT INTO accounts SELECT g, (g - 1) / 100000 + 1, 0, '' FROM generate_series(1, %1$d * 100000) g;
+      ALTER TABLE accounts ADD PRIMARY KEY (aid);
+      """
+        .formatted(scale);
+  }
 
   void writeBacklog(Database source) {
     source.run(

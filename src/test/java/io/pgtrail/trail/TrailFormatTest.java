@@ -44,7 +44,7 @@ class TrailFormatTest {
    * flags.
    */
   @ParameterizedTest
-  @CsvSource({"true, 13, 2", "true, 15, 1", "false, 4, 11", "false, 5, 2"})
+  @CsvSource({"true, 13, 2", "true, 15, 1", "false, 4, 127", "false, 5, 2"})
   void refusesWhatALaterVersionMayWrite(boolean inHeader, int offset, byte value)
       throws IOException {
     SampleTrail sample = new SampleTrail(directory, FILE_BYTES);

@@ -1,0 +1,198 @@
+package io.pgtrail.admin;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.change.SourceId;
+import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Gauge;
+import io.pgtrail.copy.Link;
+import io.pgtrail.cutover.Cutover;
+import io.pgtrail.disk.ExclusiveLock;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Findings;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Logins;
+import io.pgtrail.load.Load;
+import io.pgtrail.load.LoadOrder;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.Login;
+import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.params.TablePattern;
+import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailHeader;
+import io.pgtrail.trail.TrailReader;
+import io.pgtrail.verify.Verify;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** LOAD, VERIFY and CUTOVER. A Replicat has one of them at a time. */
+public final class MigrationAdmin {
+  /** What VERIFY found, and what REPAIR then did. */
+  public record Verified(Verify.Report report, List<Load.Loaded> repaired) {}
+
+  /** What CUTOVER found; {@code reverse} are the groups of the link back. */
+  public record CutOver(Findings findings, List<GroupName> reverse) {}
+
+  @FunctionalInterface
+  private interface Task<T> {
+    T run(Link link) throws IOException;
+  }
+
+  private final Admin admin;
+  private final Home home;
+  private final Group replicat;
+  private final @Nullable Login source;
+  private final Gauge gauge = new Gauge();
+
+  MigrationAdmin(Admin admin, Group replicat, @Nullable Login source) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.replicat = replicat;
+    this.source = source;
+  }
+
+  /** How far the command has got, for another thread to show. */
+  public Gauge gauge() {
+    return gauge;
+  }
+
+  public List<Load.Loaded> load(LoadOrder order) throws IOException {
+    return run(link -> Load.run(link, order, gauge));
+  }
+
+  public Verified verify(@Nullable TablePattern tables, boolean repair, int lanes)
+      throws IOException {
+    return run(
+        link -> {
+          Verify.Report report = Verify.run(link, tables, lanes, gauge);
+          // Where the Replicat has stopped, a table that looks equal may still have changes ahead
+          // of it that do not fit.
+          Set<TableName> suspect =
+              report.tables().stream()
+                  .filter(table -> !table.equal() || (!report.isExact() && table.wasCompared()))
+                  .map(Verify.Verdict::table)
+                  .collect(toSet());
+          return new Verified(
+              report,
+              !repair || suspect.isEmpty()
+                  ? List.of()
+                  : Load.run(
+                      link,
+                      new LoadOrder(
+                          tables,
+                          LoadOrder.Creating.NOTHING,
+                          LoadOrder.Existing.REPAIR,
+                          lanes,
+                          suspect::contains),
+                      gauge));
+        });
+  }
+
+  public CutOver cutOver(boolean fence, boolean reverse) throws IOException {
+    return run(
+        link -> {
+          ReverseLink back = reverse ? new ReverseLink(admin, link) : null;
+          Findings findings = Cutover.run(link, fence, gauge);
+          if (back == null || findings.count(Code.Severity.ERROR) > 0) {
+            return new CutOver(findings, List.of());
+          }
+          gauge.begin("Setting up the link back", 0);
+          return new CutOver(findings, back.open());
+        });
+  }
+
+  private <T> T run(Task<T> task) throws IOException {
+    if (replicat.task()) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          replicat.title() + " reads the files of a load.",
+          "Name the Replicat of the changes.");
+    }
+    Path lockFile = home.processFile(replicat.name(), "task");
+    try (ExclusiveLock lock = ExclusiveLock.tryAcquire(lockFile)) {
+      if (lock == null) {
+        throw new Fault(
+            Code.TASK_RUNNING,
+            "Process "
+                + ExclusiveLock.holder(lockFile).orElse(0)
+                + " loads, verifies or cuts over "
+                + replicat.title()
+                + ".",
+            "Wait for it to end.");
+      }
+      return task.run(link());
+    }
+  }
+
+  private Link link() throws IOException {
+    ReplicatParameters parameters = replicat.replicatParameters(home);
+    TableMap.checkExpressions(parameters);
+    Feed.requireCurrent(home, replicat, parameters.common());
+    Trail trail = replicat.inputTrail(home);
+    Feed feed = feed(trail);
+    SourceId id =
+        Admin.on(
+            feed.source(),
+            "identify the source",
+            connection -> ReplicationConnection.sourceOf(feed.source(), "shell"));
+    TrailHeader header = TrailReader.currentHeader(trail);
+    if (header != null && !header.source().equals(id)) {
+      throw new Fault(
+          Code.SOURCE_CHANGED,
+          "Trail "
+              + trail
+              + " comes from "
+              + header.source()
+              + " (system/database), and "
+              + feed.source()
+              + " is "
+              + id
+              + ".",
+          "Log in to the Extract's source.");
+    }
+    String ownSchema = home.globals().schema();
+    return new Link(
+        home,
+        ownSchema,
+        replicat,
+        parameters,
+        new TableMap(parameters, id.database(), ownSchema),
+        feed.source(),
+        id,
+        Logins.resolve(home, parameters.common()),
+        feed.selections(),
+        feed::capturedTables,
+        admin.notices());
+  }
+
+  private Feed feed(Trail trail) throws IOException {
+    Feed local = Feed.inHome(home, trail);
+    Endpoint given = source == null ? null : Logins.resolve(home, source, home.environment());
+    if (local == null) {
+      if (given == null) {
+        throw new Fault(
+            Code.NO_FEED,
+            "No Extract of this home leads to trail " + trail + ".",
+            "Add SOURCE and an alias of the credential store that logs in to the source.");
+      }
+      return Feed.askGroups(home, trail, given);
+    }
+    for (Feed.Hop hop : local.hops()) {
+      Feed.requireCurrent(home, requireNonNull(hop.group()), hop.parameters().common());
+    }
+    // Only now does a starting Extract have its registration.
+    Feed settled = requireNonNull(Feed.inHome(home, trail));
+    return given == null
+        ? settled
+        : new Feed(given, settled.hops(), settled.selections(), settled.ownPublications());
+  }
+}

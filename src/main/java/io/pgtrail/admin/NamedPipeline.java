@@ -1,0 +1,149 @@
+package io.pgtrail.admin;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.home.CredentialStore;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.params.Login;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.process.Launcher;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.List;
+
+/**
+ * An Extract, its trail and a Replicat that pgtrail sets up by itself, under one name. Each step
+ * can be repeated.
+ */
+public final class NamedPipeline {
+  private static final int MOST_NAME_CHARACTERS = GroupName.MOST_CHARACTERS - 2;
+
+  private final Admin admin;
+  private final Home home;
+  private final GroupName name;
+  private final GroupName extract;
+  private final GroupName replicat;
+
+  NamedPipeline(Admin admin, String name) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.name = new GroupName(name.substring(0, Math.min(MOST_NAME_CHARACTERS, name.length())));
+    this.extract = new GroupName(this.name + "_E");
+    this.replicat = new GroupName(this.name + "_R");
+  }
+
+  public List<GroupName> groups() {
+    return List.of(extract, replicat);
+  }
+
+  public Group extract() throws IOException {
+    return admin.groups().require(GroupKind.EXTRACT, extract);
+  }
+
+  public Group replicat() throws IOException {
+    return admin.groups().require(GroupKind.REPLICAT, replicat);
+  }
+
+  String trail() {
+    return "dirdat/" + name.lowerCase() + "_";
+  }
+
+  String alias(String side) {
+    return name.lowerCase() + "_" + side;
+  }
+
+  /** Whether a set-up has at least begun. */
+  boolean exists() throws IOException {
+    return Files.exists(home.parameterPath(extract))
+        || admin.groups().find(extract) != null
+        || admin.groups().find(replicat) != null;
+  }
+
+  /** The Replicat comes last. */
+  boolean isSetUp() throws IOException {
+    return admin.groups().find(replicat) != null;
+  }
+
+  String extractFile(String heading, String statements) {
+    return "-- "
+        + heading
+        + "\nEXTRACT "
+        + extract
+        + "\nUSERIDALIAS "
+        + alias("source")
+        + "\nEXTTRAIL "
+        + trail()
+        + "\n"
+        + statements;
+  }
+
+  String replicatFile(String heading, String statements) {
+    return "-- "
+        + heading
+        + "\nREPLICAT "
+        + replicat
+        + "\nUSERIDALIAS "
+        + alias("target")
+        + "\n"
+        + statements;
+  }
+
+  /** Capture begins here. */
+  void setUp(Endpoint source, Endpoint target, String extractFile, String replicatFile)
+      throws IOException {
+    admin.createSubdirectories();
+    store("source", source);
+    store("target", target);
+    DurableFiles.publish(home.parameterPath(replicat), replicatFile.getBytes(UTF_8));
+    DurableFiles.publish(home.parameterPath(extract), extractFile.getBytes(UTF_8));
+    admin.as(target).replicats().addCheckpointTable(null);
+    if (admin.groups().find(extract) == null) {
+      admin.extracts().add(new NewGroup(extract, null, null, null, false), null);
+    }
+    if (extract().outputs().isEmpty()) {
+      admin.trails().add(extract, trail(), false, 100, 0);
+    }
+    Registration registration = Registration.read(home, extract);
+    if (registration == null || registration.consistentPoint() == null) {
+      admin.as(source).extracts().register(extract, null);
+    }
+    admin.replicats().add(new NewGroup(replicat, null, null, null, false), trail(), null);
+  }
+
+  void store(String side, Endpoint endpoint) throws IOException {
+    admin.credentials().put(endpoint.url(), null, alias(side), Login.DEFAULT_DOMAIN, true);
+  }
+
+  public void stop() throws IOException {
+    for (GroupName group : List.of(replicat, extract)) {
+      new Launcher(home).end(group, false);
+    }
+  }
+
+  /** Takes it off both servers and out of the home. The target's tables stay. */
+  public void remove() throws IOException {
+    stop();
+    if (admin.groups().find(replicat) != null) {
+      admin.replicats().delete(replicat(), true);
+    }
+    if (admin.groups().find(extract) != null) {
+      admin.extracts().delete(extract(), false);
+    }
+    home.trail(trail()).delete();
+    for (String side : List.of("source", "target")) {
+      if (new CredentialStore(home).exists()
+          && admin.credentials().list(null).stream()
+              .anyMatch(alias -> alias.alias().equals(alias(side)))) {
+        admin.credentials().delete("", alias(side), Login.DEFAULT_DOMAIN);
+      }
+    }
+    for (GroupName group : List.of(replicat, extract)) {
+      DurableFiles.delete(home.parameterPath(group));
+    }
+  }
+}

@@ -1,0 +1,157 @@
+package io.pgtrail.apply;
+
+import io.pgtrail.change.RowChange;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.mapping.Circumstances;
+import io.pgtrail.mapping.RowRejected;
+import io.pgtrail.params.ErrorRules;
+import io.pgtrail.process.DiscardFile;
+import io.pgtrail.process.Every;
+import io.pgtrail.process.Tally;
+import io.pgtrail.sink.ChangeFailure;
+import io.pgtrail.trail.TrailRecord;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Does what the parameters say with a change that has failed, or lost a conflict. What it discards
+ * is in the discard file before the batch commits; exceptions are part of the batch.
+ */
+final class Setbacks {
+  private final ApplySession session;
+  private final OrderedPath ordered;
+  private final Targets targets;
+  private final DiscardFile discards;
+  private final Notices notices;
+  private final Map<String, Every> told = new HashMap<>();
+  private Piece piece = new Piece(List.of(), null);
+
+  Setbacks(
+      ApplySession session,
+      OrderedPath ordered,
+      Targets targets,
+      DiscardFile discards,
+      Notices notices) {
+    this.session = session;
+    this.ordered = ordered;
+    this.targets = targets;
+    this.discards = discards;
+    this.notices = notices;
+  }
+
+  void concern(Piece current) {
+    piece = current;
+  }
+
+  /** The target that a mapped change is on its way to. */
+  Targets.Target targetOf(TablePlan plan, TrailRecord mapped) throws SQLException {
+    return targets
+        .of(
+            ((RowChange) piece.original(mapped).event()).table(),
+            piece.transactionOf(mapped).commitLsn())
+        .stream()
+        .filter(target -> target.plan() == plan)
+        .findFirst()
+        .orElseThrow();
+  }
+
+  /** Throws the failure unless REPERROR deals with the change alone. */
+  void handle(Targets.Target target, ChangeFailure failure) throws SQLException {
+    ErrorRules.Response response = target.route().rule().errors().responseTo(failure.state());
+    switch (response.action()) {
+      case IGNORE -> target.counter().count(Tally.Measure.IGNORES);
+      case DISCARD -> discard(target, failure.record(), failure.problem());
+      case EXCEPTION -> except(target, failure.record(), failure, false);
+      default -> throw failure.with(response);
+    }
+    tell(target, failure, response.action());
+  }
+
+  /** For each change of a transaction that is set aside whole. */
+  void divert(List<Targets.Target> all, TrailRecord record, ChangeFailure cause)
+      throws SQLException {
+    boolean asExceptions =
+        cause.response().action() == ErrorRules.Action.TRANSEXCEPTION
+            && record.event() instanceof RowChange;
+    for (Targets.Target target :
+        all.subList(0, asExceptions ? all.size() : Math.min(1, all.size()))) {
+      if (asExceptions) {
+        except(target, record, cause, true);
+      } else {
+        discard(target, record, "Its transaction was discarded: " + cause.problem());
+      }
+      tell(target, cause, cause.response().action());
+    }
+  }
+
+  void discard(Targets.Target target, TrailRecord record, String reason) {
+    try {
+      discards.write(piece.original(record), piece.transactionOf(record).commitLsn(), reason);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+    target.counter().count(Tally.Measure.DISCARDS);
+  }
+
+  private void except(
+      Targets.Target target, TrailRecord record, ChangeFailure failure, boolean mayLackTable)
+      throws SQLException {
+    Targets.Target exceptions = target.exceptions();
+    if (exceptions == null && mayLackTable) {
+      discard(target, record, failure.problem());
+      return;
+    }
+    if (exceptions == null) {
+      throw new ChangeFailure(
+          record,
+          new Fault(
+              failure.code(),
+              failure.problem(),
+              "REPERROR makes this an exception, and the MAP ("
+                  + target.route().rule().location()
+                  + ") has no table for those. Add MAPEXCEPTION."));
+    }
+    try {
+      RowChange row =
+          exceptions
+              .transform()
+              .asException(
+                  (RowChange) piece.original(record).event(),
+                  new Circumstances(
+                      piece.transactionOf(record), failure.state(), failure.problem()));
+      session.guarded(
+          () -> {
+            ordered.apply(exceptions.plan(), record.with(row));
+            return true;
+          });
+      exceptions.counter().count(RowChange.Kind.INSERT);
+    } catch (ChangeFailure | RowRejected second) {
+      switch (target.route().rule().errors().lastResort().action()) {
+        case IGNORE -> target.counter().count(Tally.Measure.IGNORES);
+        case DISCARD -> discard(target, record, failure.problem() + " Then: " + second.problem());
+        default -> throw new ChangeFailure(record, second);
+      }
+    }
+  }
+
+  /** At a limited rate for each table and error; STATS has the counts. */
+  private void tell(Targets.Target target, ChangeFailure failure, ErrorRules.Action action) {
+    if (told.computeIfAbsent(
+            target.route().target() + failure.state(), unused -> new Every(Duration.ofMinutes(1)))
+        .isDue()) {
+      notices.tell(
+          Code.PASSED_OVER,
+          failure.problem()
+              + " REPERROR says "
+              + action
+              + (action.name().endsWith("DISCARD") ? ": see " + discards.path() + "." : "."));
+    }
+  }
+}

@@ -1,0 +1,242 @@
+package io.pgtrail.cli;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.admin.MigrationAdmin;
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Crew;
+import io.pgtrail.copy.Difference;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Listing;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
+import io.pgtrail.load.Load;
+import io.pgtrail.load.LoadOrder;
+import io.pgtrail.params.Login;
+import io.pgtrail.params.TablePattern;
+import io.pgtrail.params.Words;
+import io.pgtrail.verify.Verify;
+import java.io.IOException;
+import java.util.Comparator;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** From a full source to a proven copy, and the switch to it. */
+final class MigrationCommands {
+  private static final String SOURCE = " [, SOURCE alias [DOMAIN d]]";
+
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "LOAD",
+              "REPLICAT name [, TABLE schema.table] [, CREATETABLES [ALL]] [, REPLACE] [, PARALLEL n]"
+                  + SOURCE,
+              "Copies the source's tables through the mapping, and hands them over to the stream exactly. Other tables keep flowing. Run again after an interruption, it keeps the tables that are finished. "
+                  + "CREATETABLES makes the missing tables and what they need, and with ALL the whole schema. REPLACE lets it replace rows. SOURCE logs in to the source where the Extract is in another home.",
+              MigrationCommands::load),
+          new Command(
+              "VERIFY",
+              "REPLICAT name [, TABLE schema.table] [, REPAIR] [, PARALLEL n]" + SOURCE,
+              "Compares the target's rows with the source's through the mapping, while both are live, and fails if any are missing, extra or different. REPAIR mends those.",
+              MigrationCommands::verify),
+          new Command(
+              "CUTOVER",
+              "REPLICAT name [, FENCE] [, REVERSE]" + SOURCE,
+              "Waits until the target has all, sets its sequences, compares the schemas, and fails unless it is safe to switch. FENCE first makes the source read-only. REVERSE starts a link back.",
+              MigrationCommands::cutOver));
+
+  private final GroupName name;
+  private final Set<String> switches = new HashSet<>();
+  private @Nullable TablePattern tables;
+  private @Nullable Login source;
+  private int lanes = Crew.usualLanes();
+
+  private MigrationCommands(Words words, boolean takesTables, String... known) {
+    words.accept("REPLICAT");
+    name = Arguments.group(words);
+    while (!words.atEnd()) {
+      String option = Stream.of(known).filter(words::accept).findFirst().orElse(null);
+      if (option != null) {
+        switches.add(option.equals("CREATETABLES") && words.accept("ALL") ? "ALL" : option);
+      } else if (takesTables && words.accept("TABLE")) {
+        tables = words.tablePattern();
+      } else if (takesTables && words.accept("PARALLEL")) {
+        lanes = words.integer("PARALLEL", 1, Crew.MOST_LANES);
+      } else if (words.accept("SOURCE")) {
+        source =
+            new Login(
+                null,
+                words.word("an alias"),
+                words.accept("DOMAIN") ? words.word("a domain") : Login.DEFAULT_DOMAIN,
+                null,
+                null);
+      } else {
+        words.end();
+      }
+    }
+  }
+
+  private MigrationAdmin admin(Session session) throws IOException {
+    return session
+        .admin()
+        .migration(new Groups(session.home()).require(GroupKind.REPLICAT, name), source);
+  }
+
+  private static StatusLine status(MigrationAdmin admin, Session session) {
+    return StatusLine.of(admin.gauge(), session.output(), session.prompts().isTerminal());
+  }
+
+  private static void load(Words words, Session session) throws IOException {
+    MigrationCommands options = new MigrationCommands(words, true, "CREATETABLES", "REPLACE");
+    MigrationAdmin admin = options.admin(session);
+    LoadOrder.Creating creating =
+        options.switches.contains("ALL")
+            ? LoadOrder.Creating.ALL
+            : options.switches.contains("CREATETABLES")
+                ? LoadOrder.Creating.TABLES
+                : LoadOrder.Creating.NOTHING;
+    try (StatusLine status = status(admin, session)) {
+      showLoaded(
+          admin.load(
+              new LoadOrder(
+                  options.tables,
+                  creating,
+                  options.switches.contains("REPLACE")
+                      ? LoadOrder.Existing.REPLACE
+                      : LoadOrder.Existing.REFUSE,
+                  options.lanes)),
+          session.output());
+    }
+  }
+
+  static void showLoaded(List<Load.Loaded> loaded, Output output) {
+    loaded.stream()
+        .sorted(Comparator.comparing(table -> table.table().toString()))
+        .forEach(
+            table ->
+                output.show(
+                    table,
+                    InfoText.format(
+                        "%-40s %,14d rows%s",
+                        table.table(),
+                        table.rows(),
+                        table.changed() == null ? "" : "; mended " + counts(table.changed()))));
+    output.say(
+        InfoText.format(
+            "Loaded %,d %s with %,d rows.",
+            loaded.size(),
+            loaded.size() == 1 ? "table" : "tables",
+            loaded.stream().mapToLong(Load.Loaded::rows).sum()));
+  }
+
+  private static String counts(List<Difference.Rows> differences) {
+    return differences.isEmpty()
+        ? "none"
+        : differences.stream()
+            .map(rows -> InfoText.format("%,d %s", rows.count(), rows.kind()))
+            .collect(joining(", "));
+  }
+
+  private static void verify(Words words, Session session) throws IOException {
+    MigrationCommands options = new MigrationCommands(words, true, "REPAIR");
+    boolean repairs = options.switches.contains("REPAIR");
+    MigrationAdmin admin = options.admin(session);
+    MigrationAdmin.Verified verified;
+    try (StatusLine status = status(admin, session)) {
+      verified = admin.verify(options.tables, repairs, options.lanes);
+    }
+    Verify.Report report = verified.report();
+    report.tables().forEach(verdict -> session.output().show(verdict, describe(verdict)));
+    List<TableName> differing =
+        report.tables().stream()
+            .filter(verdict -> !verdict.equal())
+            .map(Verify.Verdict::table)
+            .toList();
+    if (!report.isExact() && !differing.isEmpty()) {
+      session
+          .output()
+          .tell(
+              Code.NOT_ALIGNED,
+              "REPLICAT "
+                  + options.name
+                  + " does not run, so the differences include the changes that it has yet to apply.");
+    }
+    if (!verified.repaired().isEmpty()) {
+      session.output().say("\nRepair:");
+      showLoaded(verified.repaired(), session.output());
+    } else if (differing.isEmpty()) {
+      session.output().say("The target equals the source as of LSN " + report.lsn() + ".");
+    } else if (!repairs) {
+      throw new Fault(
+          Code.TABLES_DIFFER,
+          "The target differs from the source in " + Listing.of(differing) + ".",
+          "VERIFY REPLICAT " + options.name + ", REPAIR mends that.");
+    }
+  }
+
+  private static String describe(Verify.Verdict verdict) {
+    String result =
+        !verdict.wasCompared()
+            ? ""
+            : InfoText.format(
+                "%,14d rows  %s",
+                verdict.rows(), verdict.equal() ? "equal" : counts(verdict.differences()));
+    String key =
+        verdict.key().isEmpty()
+            ? ""
+            : verdict.key().stream().map(Identifiers::display).collect(joining(", ", "(", ") = "));
+    return InfoText.format("%-40s %s", verdict.table(), result).stripTrailing()
+        + verdict.differences().stream()
+            .map(
+                rows ->
+                    "\n    "
+                        + rows.kind()
+                        + ": "
+                        + key
+                        + String.join(", ", rows.keys())
+                        + (rows.count() > rows.keys().size() ? ", ..." : ""))
+            .collect(joining())
+        + (verdict.remark() == null ? "" : "\n    " + verdict.remark());
+  }
+
+  private static void cutOver(Words words, Session session) throws IOException {
+    MigrationCommands options = new MigrationCommands(words, false, "FENCE", "REVERSE");
+    MigrationAdmin admin = options.admin(session);
+    MigrationAdmin.CutOver done;
+    try (StatusLine status = status(admin, session)) {
+      done =
+          admin.cutOver(options.switches.contains("FENCE"), options.switches.contains("REVERSE"));
+    }
+    CheckCommands.show(done.findings().all(), session.output());
+    if (done.findings().count(Code.Severity.ERROR) > 0) {
+      throw new Fault(
+          Code.UNSAFE,
+          "It is NOT safe to switch to the target of REPLICAT " + options.name + ".",
+          "Mend the errors above, and run CUTOVER again.");
+    }
+    if (!done.reverse().isEmpty()) {
+      session
+          .output()
+          .say(
+              Listing.of(done.reverse())
+                  + " now send the target's changes back to the source. REPLICAT "
+                  + options.name
+                  + " applies none any more: STOP and DELETE it and its Extract.");
+    }
+    session
+        .output()
+        .show(
+            Map.of("safe", true, "reverse", done.reverse()),
+            "The sequences are set. It is safe to switch to the target"
+                + (done.findings().count(Code.Severity.WARNING) == 0
+                    ? "."
+                    : ", if the application can do without what the warnings name."));
+  }
+}

@@ -1,0 +1,135 @@
+package io.pgtrail.copy;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.apply.ApplySession;
+import io.pgtrail.apply.CheckpointTable;
+import io.pgtrail.apply.Control;
+import io.pgtrail.apply.TargetSequences;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.Home;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SourceSequences;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.process.Observed;
+import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.trail.Trail;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * A Replicat, and the way by which the source's rows come to it.
+ *
+ * @param hops what the Extract and each pump pass on, in that order
+ */
+public record Link(
+    Home home,
+    String ownSchema,
+    Group replicat,
+    ReplicatParameters parameters,
+    TableMap map,
+    Endpoint source,
+    SourceId sourceId,
+    Endpoint target,
+    List<Selection> hops,
+    Capture capture,
+    Notices notices) {
+
+  /** The tables that the Extract captures, and what TABLE asks for in vain. */
+  public record Captured(List<CapturedTable> tables, List<Fault> missed) {}
+
+  /** Asks the source's catalog. */
+  @FunctionalInterface
+  public interface Capture {
+    Captured read(Connection source) throws SQLException, IOException;
+  }
+
+  /** Work with a session on each side. */
+  @FunctionalInterface
+  public interface Work<T> {
+    T run(Connection source, ApplySession target) throws SQLException, IOException;
+  }
+
+  public Trail trail() {
+    return replicat.inputTrail(home);
+  }
+
+  public CheckpointTable checkpoints() {
+    return new CheckpointTable(requireNonNull(replicat.checkpointTable()));
+  }
+
+  public Control control(Connection connection) {
+    return new Control(connection, checkpoints(), sourceId, replicat.name());
+  }
+
+  public boolean replicatRuns() throws IOException {
+    return Observed.of(home, replicat.name()).isAlive();
+  }
+
+  public SourceSequences sequences(Connection connection) throws SQLException {
+    return SourceSequences.read(
+        connection, (name, table) -> hops.stream().allMatch(hop -> hop.takesSequence(name, table)));
+  }
+
+  /**
+   * Gives the target's sequences the values that the source's have now. Returns what kept any from
+   * that.
+   */
+  public List<String> copySequences(Connection connection, ApplySession session)
+      throws SQLException {
+    SourceSequences sequences = sequences(connection);
+    List<String> problems = new ArrayList<>(sequences.problems(source));
+    problems.addAll(
+        new TargetSequences(session, map, control(session.connection()).states(), notices)
+            .setExactly(sequences.values()));
+    session.connection().rollback();
+    return problems;
+  }
+
+  /** Those of the source that anything is taken from. */
+  public List<String> schemas(Connection connection) throws SQLException {
+    return Sql.strings(
+            connection,
+            "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'")
+        .stream()
+        .filter(
+            schema ->
+                map.schemaOf(schema) != null
+                    && hops.stream().allMatch(hop -> hop.takesFrom(schema)))
+        .toList();
+  }
+
+  /** {@code task} is the command. The target's session is tagged if it {@code writes}. */
+  public <T> T withSessions(String task, boolean writes, Work<T> work) throws IOException {
+    try (Connection connection = Connections.open(source, task + " " + replicat.name());
+        ApplySession session = openTarget(task, writes ? 2 : 0)) {
+      checkpoints().require(session.connection(), target);
+      session.connection().rollback();
+      return work.run(connection, session);
+    } catch (SQLException e) {
+      throw fault(e, task + " " + replicat.title());
+    }
+  }
+
+  /** Lane 0 is for a session that changes no rows. */
+  ApplySession openTarget(String task, int lane) throws SQLException {
+    return ApplySession.open(
+        target, task + " " + replicat.name(), lane == 0 ? null : replicat, parameters.tag(), lane);
+  }
+
+  /** For work on both sides, where only the server's message tells which has failed. */
+  public Fault fault(SQLException failure, String doing) {
+    return SqlFaults.of(failure, target, doing + " from " + source);
+  }
+}

@@ -1,0 +1,36 @@
+package io.pgtrail.copy;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Some rows of a source table.
+ *
+ * @param condition which, as SQL
+ * @param pages how much of the table that is
+ */
+public record Slice(Part part, String condition, long pages) {
+  private static final long FEWEST_PAGES = 1024;
+  private static final long MOST_PAGES = 16_384;
+
+  public static Slice whole(Part part) {
+    return new Slice(part, "true", part.pages());
+  }
+
+  /** Enough to keep that many readers busy. The last has no end, since the table grows. */
+  public static List<Slice> of(Part part, int readers) {
+    long step = Math.max(FEWEST_PAGES, Math.min(MOST_PAGES, part.pages() / (2L * readers)));
+    List<Slice> slices = new ArrayList<>();
+    long first = 0;
+    for (; first + step * 3 / 2 < part.pages(); first += step) {
+      slices.add(
+          new Slice(
+              part, "ctid >= '(" + first + ",0)' AND ctid < '(" + (first + step) + ",0)'", step));
+    }
+    slices.add(
+        first == 0
+            ? whole(part)
+            : new Slice(part, "ctid >= '(" + first + ",0)'", part.pages() - first));
+    return slices;
+  }
+}

@@ -1,0 +1,147 @@
+package io.pgtrail.copy;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.change.Column;
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.mapping.Circumstances;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.mapping.Transform;
+import io.pgtrail.params.TableRule;
+import io.pgtrail.params.Toggles;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.schema.Catalog;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
+
+/**
+ * A source table's rows as the trail would bring them: what the publication sends, through each
+ * TABLE on the way.
+ */
+public record SourceRows(
+    CapturedTable table, List<Part> parts, List<Transform> hops, List<Toggles> toggles) {
+  /** Takes a line of COPY, or a row. */
+  @FunctionalInterface
+  public interface Taker<T> {
+    void take(T item) throws SQLException, IOException;
+  }
+
+  /** Null if a hop does not pass the table on. */
+  public static @Nullable SourceRows of(CapturedTable table, List<Selection> selections) {
+    List<Transform> hops = new ArrayList<>();
+    List<Toggles> toggles = new ArrayList<>();
+    TableDefinition definition = table.definition();
+    for (Selection selection : selections) {
+      TableRule rule = selection.ruleFor(definition.lineage());
+      if (rule == null) {
+        return null;
+      }
+      hops.add(Transform.of(definition, rule));
+      toggles.add(rule.toggles());
+      definition = hops.get(hops.size() - 1).output();
+    }
+    return new SourceRows(table, List.of(), hops, toggles);
+  }
+
+  /**
+   * With its parts, once it is known that this role can read all their rows. The connection is in
+   * autocommit.
+   */
+  public SourceRows readable(Connection source, Endpoint endpoint) throws SQLException {
+    List<Part> found = Part.of(source, table.table());
+    List<String> columns = columnNames();
+    for (Part part : found) {
+      if (!Sql.succeeds(
+          source, select(Slice.whole(part), columns) + " LIMIT 0", SqlFaults.NO_RIGHT)) {
+        throw SqlFaults.rightMissing(
+            "Role "
+                + endpoint.role()
+                + " may not read all rows of "
+                + part.name()
+                + ", for want of a right or because of row-level security.",
+            endpoint,
+            String.join(
+                " ", new Catalog(source).missingGrants(part.name(), List.of("SELECT"), columns)));
+      }
+    }
+    return new SourceRows(table, found, hops, toggles);
+  }
+
+  private List<String> columnNames() {
+    return table.definition().columns().stream().map(Column::name).toList();
+  }
+
+  /** As the trail describes it. */
+  public TableDefinition definition() {
+    return hops.isEmpty() ? table.definition() : hops.get(hops.size() - 1).output();
+  }
+
+  /** What follows FROM. */
+  public String from(Slice slice) {
+    return "ONLY "
+        + slice.part().name().sql()
+        + " WHERE "
+        + slice.condition()
+        + (table.rowFilter() == null ? "" : " AND (" + table.rowFilter() + ")");
+  }
+
+  private String select(Slice slice, List<String> columns) {
+    return "SELECT "
+        + columns.stream().map(Identifiers::quote).collect(joining(", "))
+        + " FROM "
+        + from(slice);
+  }
+
+  /** In a snapshot's transaction: these columns, before any TABLE has seen them. */
+  void copyOut(
+      Connection source, Slice slice, List<String> columns, String options, Taker<byte[]> taker)
+      throws SQLException, IOException {
+    slice.part().lock(source);
+    if (slice.condition().startsWith("ctid")) {
+      Sql.execute(
+          source, "SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0");
+    }
+    CopyOut out =
+        source
+            .unwrap(PGConnection.class)
+            .getCopyAPI()
+            .copyOut("COPY (" + select(slice, columns) + ") TO STDOUT" + options);
+    for (byte[] line = out.readFromCopy(); line != null; line = out.readFromCopy()) {
+      taker.take(line);
+    }
+  }
+
+  /** In a snapshot's transaction: each row as an insert of the trail. */
+  public void read(
+      Connection source, Slice slice, Circumstances circumstances, Taker<RowChange> taker)
+      throws SQLException, IOException {
+    int columns = table.definition().columns().size();
+    copyOut(
+        source,
+        slice,
+        columnNames(),
+        "",
+        line -> {
+          RowChange change =
+              new RowChange(
+                  RowChange.Kind.INSERT, table.definition(), null, CopyText.parse(line, columns));
+          for (int hop = 0; change != null && hop < hops.size(); hop++) {
+            change = hops.get(hop).apply(change, circumstances);
+          }
+          if (change != null) {
+            taker.take(change);
+          }
+        });
+  }
+}

@@ -1,0 +1,5 @@
+/** CUTOVER. */
+@NullMarked
+package io.pgtrail.cutover;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,63 @@
+package io.pgtrail.extract;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.params.Exclusions;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Origins;
+
+/**
+ * Knows which transactions a Replicat has made, and are not to be sent back to where they came
+ * from.
+ */
+final class EchoGuard {
+  private final Exclusions exclusions;
+
+  EchoGuard(Exclusions exclusions, Endpoint endpoint) {
+    this.exclusions = exclusions;
+    exclusions
+        .users()
+        .forEach(
+            (user, location) -> {
+              if (!user.equalsIgnoreCase(endpoint.user())) {
+                throw location.error(
+                    "the WAL does not say who made a change, so the changes of "
+                        + user
+                        + " cannot be left out.",
+                    "Write TRANLOGOPTIONS EXCLUDETAG + to leave out what Replicats and subscriptions have applied.");
+              }
+            });
+  }
+
+  /** An empty origin is none. */
+  boolean excludesOrigin(String origin) {
+    if (origin.isEmpty()) {
+      return exclusions.tags().contains(Exclusions.UNTAGGED);
+    }
+    String tag = Origins.tagOf(origin);
+    return exclusions.tags().contains(Exclusions.ANY)
+        || (tag != null && (exclusions.tags().contains(tag) || !exclusions.users().isEmpty()));
+  }
+
+  /** {@code isLate} if some of the transaction is in a trail already. */
+  boolean excludesWriterOf(TableName table, boolean isLate, Event.Begin transaction) {
+    if (exclusions.tables().isEmpty() || !exclusions.tables().contains(table)) {
+      return false;
+    }
+    if (isLate) {
+      throw new Fault(
+          Code.FILTER_TABLE_LATE,
+          "The transaction that committed at LSN "
+              + transaction.commitLsn()
+              + " changes "
+              + table
+              + ", the table of FILTERTABLE, only after captured ones.",
+          "Have its writer change that table first, as a Replicat does. START with AFTERCSN "
+              + transaction.commitLsn()
+              + " passes this transaction over.");
+    }
+    return true;
+  }
+}

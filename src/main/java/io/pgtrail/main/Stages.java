@@ -1,0 +1,67 @@
+package io.pgtrail.main;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.copy.Link;
+import io.pgtrail.extract.CapturedTables;
+import io.pgtrail.extract.Extract;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.Logins;
+import io.pgtrail.load.FileLoad;
+import io.pgtrail.manager.Manager;
+import io.pgtrail.mapping.Outputs;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.pump.LoadFiles;
+import io.pgtrail.pump.Pump;
+import io.pgtrail.replicat.Replicat;
+import java.io.IOException;
+
+/** Picks the stage that a group runs, and joins those that take two. */
+final class Stages {
+  private Stages() {}
+
+  static void run(GroupRun run) throws IOException {
+    Group group = run.group();
+    if (group.kind() == GroupKind.MANAGER) {
+      Manager.run(run);
+    } else if (group.kind() == GroupKind.REPLICAT) {
+      new Admin(run.home(), run.notices()).checks().beforeFirstStart(group);
+      Replicat.run(run);
+    } else if (group.isPump()) {
+      Pump.run(run);
+    } else if (group.task()) {
+      loadIntoFiles(run);
+    } else {
+      Extract.run(run);
+    }
+  }
+
+  private static void loadIntoFiles(GroupRun given) throws IOException {
+    ExtractParameters parameters = given.group().extractParameters(given.home());
+    given.report(parameters.common());
+    GroupRun run = given.as(LoadFiles.withFiles(given.group(), parameters));
+    Endpoint endpoint = Logins.resolve(run.home(), parameters.common());
+    Outputs outputs = new Outputs(run.home(), run.group(), parameters);
+    Selection selection =
+        new Selection(parameters, endpoint.database(), run.home().globals().schema());
+    Link.Capture tables =
+        connection -> {
+          CapturedTables.Found found =
+              CapturedTables.of(connection, endpoint, selection, parameters.publications(), false);
+          return new Link.Captured(found.tables(), found.missed());
+        };
+    FileLoad.run(
+        run,
+        endpoint,
+        outputs,
+        selection,
+        tables,
+        source -> {
+          LoadFiles files = LoadFiles.open(run, parameters, outputs, source);
+          return new FileLoad.Files(files::append, files::sync, files);
+        });
+  }
+}

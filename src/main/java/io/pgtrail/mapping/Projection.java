@@ -1,0 +1,223 @@
+package io.pgtrail.mapping;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.change.Column;
+import io.pgtrail.change.ColumnType;
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.ReplicaIdentity;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.params.Expression;
+import io.pgtrail.params.RowRules;
+import io.pgtrail.schema.TableDescription;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.EnumSet;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The columns that a rule makes of a table's: COLS, COLSEXCEPT, COLMAP, TOKENS and KEYCOLS. */
+final class Projection {
+  private final TableDefinition source;
+  private final Transform.Rule rule;
+  private final List<Column> columns = new ArrayList<>();
+  private final List<Formula> formulas = new ArrayList<>();
+  private final List<String> leftOut = new ArrayList<>();
+
+  /** {@code target} has the columns of a MAP's table, if that is known. */
+  Projection(TableDefinition source, Transform.Rule rule, @Nullable TableDescription target) {
+    this.source = source;
+    this.rule = rule;
+    RowRules rows = rule.rows();
+    RowRules.ColumnMap map = rows.map();
+    Map<String, RowRules.Assignment> assigned = new LinkedHashMap<>();
+    (map == null ? List.<RowRules.Assignment>of() : map.assignments())
+        .forEach(assignment -> assigned.put(assignment.name(), assignment));
+    Set<String> only = named(rows.only(), false);
+    Set<String> except = named(rows.except(), rule.hasWildcard());
+    for (int place = 0; place < source.columns().size(); place++) {
+      Column column = source.columns().get(place);
+      String name = column.name();
+      if (column.is(Column.Trait.TOKEN)) {
+        if (!rule.ofMap() && rows.tokens().stream().noneMatch(token -> token.name().equals(name))) {
+          copy(place);
+        }
+      } else if (assigned.containsKey(name)) {
+        assign(assigned.remove(name), target);
+      } else if ((only.isEmpty() || only.contains(name)) && !except.contains(name)) {
+        if (map == null
+            || (map.useDefaults() && (target == null || target.columns().containsKey(name)))) {
+          copy(place);
+        } else {
+          leftOut.add(name);
+        }
+      }
+    }
+    assigned.values().forEach(assignment -> assign(assignment, target));
+    rows.tokens().forEach(token -> add(token.name(), compile(token), Column.Trait.TOKEN));
+    formulas.forEach(
+        formula ->
+            formula.inputs().stream()
+                .forEach(place -> leftOut.remove(source.columns().get(place).name())));
+    declareKey(rows.keyColumns());
+  }
+
+  private Set<String> named(List<Expression> list, boolean mayLack) {
+    if (!mayLack) {
+      list.forEach(column -> Compiler.place(source, column));
+    }
+    return list.stream().map(Expression::text).collect(toSet());
+  }
+
+  private void copy(int place) {
+    columns.add(source.columns().get(place));
+    formulas.add(Formula.copyOf(place, source, rule.rows().environment(), rule.location()));
+  }
+
+  private Formula compile(RowRules.Assignment assignment) {
+    return Formula.compile(assignment.value(), ValueType.ANY, source, rule.rows().environment());
+  }
+
+  private void assign(RowRules.Assignment assignment, @Nullable TableDescription target) {
+    Formula formula = compile(assignment);
+    if (target != null) {
+      ColumnType type = Transform.requireFit(assignment, formula.term(), target);
+      boolean isInteger =
+          formula.copied() >= 0
+              && ValueType.isInteger(source.columns().get(formula.copied()).type());
+      if (ValueType.isInteger(type)
+          && !isInteger
+          && Set.of(ValueType.NUMBER, ValueType.BOOLEAN).contains(formula.term().type())) {
+        formula = formula.rounded();
+      }
+    }
+    add(assignment.name(), formula, Column.Trait.EXPLICIT);
+  }
+
+  private void add(String name, Formula formula, Column.Trait origin) {
+    Set<Column.Trait> traits = EnumSet.of(origin);
+    List<Column> inputs = formula.inputs().stream().mapToObj(source.columns()::get).toList();
+    if (!formula.repeatable()) {
+      traits.add(Column.Trait.UNREPEATABLE);
+    } else if (inputs.stream().allMatch(input -> input.is(Column.Trait.CONSTANT))) {
+      traits.add(Column.Trait.CONSTANT);
+    }
+    if (formula.copied() >= 0
+        && origin != Column.Trait.TOKEN
+        && inputs.get(0).is(Column.Trait.DECLARED_KEY)) {
+      traits.add(Column.Trait.DECLARED_KEY);
+    }
+    columns.add(
+        new Column(
+            name,
+            formula.repeatable() && inputs.stream().allMatch(Column::key),
+            formula.copied() >= 0 ? inputs.get(0).type() : formula.term().type().columnType(),
+            traits));
+    formulas.add(formula);
+  }
+
+  /** A key that an earlier group declared holds only if all of it is left. */
+  private void declareKey(List<Expression> declared) {
+    if (declared.isEmpty() && covers(column -> column.is(Column.Trait.DECLARED_KEY))) {
+      return;
+    }
+    TableDefinition made = definition();
+    Set<Integer> places =
+        declared.stream().map(column -> Compiler.place(made, column)).collect(toSet());
+    for (int place = 0; place < columns.size(); place++) {
+      Column column = columns.get(place);
+      Set<Column.Trait> traits = new HashSet<>(column.traits());
+      if (places.contains(place)) {
+        traits.add(Column.Trait.DECLARED_KEY);
+      } else {
+        traits.remove(Column.Trait.DECLARED_KEY);
+      }
+      columns.set(place, new Column(column.name(), column.key(), column.type(), traits));
+    }
+  }
+
+  /** Whether all of the source's columns of some sort go into columns of that sort. */
+  private boolean covers(Predicate<Column> sort) {
+    return firstLost(sort) == null;
+  }
+
+  private @Nullable Column firstLost(Predicate<Column> sort) {
+    BitSet used = new BitSet();
+    IntStream.range(0, columns.size())
+        .filter(
+            place -> sort.test(columns.get(place)) && !columns.get(place).is(Column.Trait.TOKEN))
+        .forEach(place -> used.or(formulas.get(place).inputs()));
+    return IntStream.range(0, source.columns().size())
+        .filter(place -> !used.get(place))
+        .mapToObj(source.columns()::get)
+        .filter(
+            column ->
+                sort.test(column)
+                    && !column.is(Column.Trait.TOKEN)
+                    && !column.is(Column.Trait.CONSTANT))
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Its identity is NOTHING if the old values that are left may fit several rows. */
+  TableDefinition definition() {
+    boolean identifies = source.identity() == ReplicaIdentity.FULL || covers(Column::key);
+    return new TableDefinition(
+        source.oid(),
+        source.name(),
+        source.ancestors(),
+        identifies ? source.identity() : ReplicaIdentity.NOTHING,
+        List.copyOf(columns));
+  }
+
+  List<Formula> formulas() {
+    return formulas;
+  }
+
+  /** The source's columns that a COLMAP does not use. */
+  List<String> leftOut() {
+    return leftOut;
+  }
+
+  /** Why updates and deletes cannot be mapped; null if they can. */
+  @Nullable Fault gap() {
+    boolean declared = false;
+    for (int place = 0; place < columns.size(); place++) {
+      Formula formula = formulas.get(place);
+      boolean isKey = columns.get(place).is(Column.Trait.DECLARED_KEY);
+      declared |= isKey;
+      int column =
+          Formula.firstUncarried(
+              isKey && !rule.toggles().writesHistory() ? formula.inputs() : formula.oldInputs(),
+              source);
+      if (column >= 0) {
+        return formula.needs(column, source);
+      }
+    }
+    Column lost =
+        declared || rule.ofMap() || source.identity() == ReplicaIdentity.FULL
+            ? null
+            : firstLost(Column::key);
+    return lost == null
+        ? null
+        : new Fault(
+            Code.OLD_VALUE_NEEDED,
+            rule.location()
+                + ": "
+                + Identifiers.display(lost.name())
+                + " is left out, and updates and deletes of "
+                + source.name()
+                + " are found by it.",
+            "Keep it, replace it by @HASH of it, or name another key with KEYCOLS after ADD TRANDATA "
+                + source.name()
+                + " ALLCOLS.");
+  }
+}

@@ -1,0 +1,152 @@
+package io.pgtrail.mapping;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.change.Column;
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.SqlText;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** What a source table's description becomes when its columns go through TABLE and MAP. */
+public final class Reshaping {
+  private final DbObject table;
+  private final List<Column> columns;
+  private final List<@Nullable String> origins;
+  private final boolean isHistory;
+  private final Set<String> lost = new HashSet<>();
+  private final List<DbObject.Member> members = new ArrayList<>();
+
+  /**
+   * @param columns those that the MAP gives
+   * @param origins for each, the source's column that it is a copy of
+   * @param sent the source's columns that are in the stream
+   */
+  public Reshaping(
+      DbObject table,
+      List<Column> columns,
+      List<@Nullable String> origins,
+      Set<String> sent,
+      boolean isHistory) {
+    this.table = table;
+    this.columns = columns;
+    this.origins = origins;
+    this.isHistory = isHistory;
+    Set<String> kept =
+        IntStream.range(0, columns.size())
+            .filter(i -> columns.get(i).name().equals(origins.get(i)))
+            .mapToObj(i -> columns.get(i).name())
+            .collect(toSet());
+    table.members().stream()
+        .filter(
+            column ->
+                !kept.contains(column.name())
+                    && (sent.contains(column.name()) || !column.is("generated")))
+        .forEach(column -> lost.add(column.name()));
+    Map<String, Integer> rest = new LinkedHashMap<>();
+    IntStream.range(0, columns.size())
+        .filter(i -> !kept.contains(columns.get(i).name()))
+        .forEach(i -> rest.put(columns.get(i).name(), i));
+    for (DbObject.Member column : table.members()) {
+      boolean canGenerate =
+          column.is("generated") && !isHistory && !SqlText.mentions(column.fact("default"), lost);
+      Integer replaced = rest.remove(column.name());
+      if (replaced != null) {
+        members.add(made(replaced));
+      } else if (!lost.contains(column.name()) && (canGenerate || !column.is("generated"))) {
+        members.add(isHistory ? plain(column, column.name()) : column);
+      } else if (kept.contains(column.name())) {
+        members.add(plain(column, column.name()));
+      } else {
+        lost.add(column.name());
+      }
+    }
+    rest.values().forEach(i -> members.add(made(i)));
+  }
+
+  private DbObject.Member made(int index) {
+    Column column = columns.get(index);
+    return table.members().stream()
+        .filter(source -> source.name().equals(origins.get(index)))
+        .findFirst()
+        .map(source -> plain(source, column.name()))
+        .orElse(new DbObject.Member(0, column.name(), Map.of("type", column.type().name())));
+  }
+
+  private static DbObject.Member plain(DbObject.Member column, String name) {
+    return new DbObject.Member(
+        column.number(),
+        name,
+        column.without("default", "generated", "notNull", "inherited").facts());
+  }
+
+  /** Whether it has other columns than the source's, or rows of another meaning. */
+  public boolean changesShape() {
+    return !members.equals(table.members()) || isHistory;
+  }
+
+  public DbObject table() {
+    return table.withMembers(members);
+  }
+
+  /** Whether an index, constraint or sequence of the source's table fits this one. */
+  public boolean keeps(DbObject part) {
+    boolean isUnique = part.is("unique") || part.isConstraint("pux");
+    return !(isHistory && (isUnique || part.kind() != DbObject.Kind.INDEX))
+        && !(isUnique && hasConstants())
+        && !SqlText.mentions(part.fact("definition"), lost)
+        && !lost.contains(part.fact("column"));
+  }
+
+  private boolean hasConstants() {
+    return columns.stream().anyMatch(column -> column.is(Column.Trait.CONSTANT));
+  }
+
+  /**
+   * What takes the place of a primary key that does not fit: the columns made of its own, and the
+   * constants. Null if some are lost.
+   */
+  public @Nullable DbObject keyInstead(DbObject primaryKey) {
+    List<String> old =
+        table.members().stream()
+            .map(DbObject.Member::name)
+            .filter(name -> SqlText.mentions(primaryKey.definition(), List.of(name)))
+            .toList();
+    List<String> key =
+        IntStream.range(0, columns.size())
+            .filter(
+                i ->
+                    columns.get(i).is(Column.Trait.DECLARED_KEY)
+                        || old.contains(requireNonNullElse(origins.get(i), columns.get(i).name())))
+            .mapToObj(i -> columns.get(i).name())
+            .toList();
+    if (isHistory || key.size() < old.size()) {
+      return null;
+    }
+    String list =
+        Stream.concat(
+                columns.stream()
+                    .filter(column -> column.is(Column.Trait.CONSTANT))
+                    .map(Column::name),
+                key.stream())
+            .distinct()
+            .map(Identifiers::quote)
+            .collect(joining(", "));
+    return primaryKey.with(
+        primaryKey.name(),
+        primaryKey.table(),
+        Map.of("type", "p", "definition", "PRIMARY KEY (" + list + ")"),
+        List.of(),
+        List.of());
+  }
+}

@@ -1,0 +1,120 @@
+package io.pgtrail.mapping;
+
+import io.pgtrail.change.RowChange;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.params.RowRules;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The WHERE and FILTER clauses of a rule, for one table.
+ *
+ * <p>A condition on the row alone says which rows the target has, so an update is judged before and
+ * after. One that has ON, or asks about the change, only lets single changes through or not.
+ */
+final class RowFilter {
+  private record Condition(Formula formula, RowRules.Filter written, boolean choosesRows) {}
+
+  private final TableDefinition table;
+  private final List<Condition> conditions;
+  private final boolean followsRows;
+
+  /**
+   * {@code followsRows} is false where each update is a new row of the target, and has no past
+   * there.
+   */
+  RowFilter(TableDefinition table, RowRules rules, boolean followsRows) {
+    this.table = table;
+    this.followsRows = followsRows;
+    conditions =
+        rules.filters().stream()
+            .map(
+                filter -> {
+                  Formula formula =
+                      Formula.compile(
+                          filter.condition(), ValueType.NUMBER, table, rules.environment());
+                  return new Condition(
+                      formula,
+                      filter,
+                      formula.repeatable()
+                          && filter.raises() == null
+                          && filter.kinds().size() == RowChange.Kind.values().length);
+                })
+            .toList();
+  }
+
+  boolean isEmpty() {
+    return conditions.isEmpty();
+  }
+
+  /** Why changes of this kind cannot be judged; null if they can. */
+  @Nullable Fault gap(RowChange.Kind kind) {
+    for (Condition condition : conditions) {
+      Formula formula = condition.formula();
+      int column = Formula.firstUncarried(formula.oldInputs(), table);
+      if (column < 0
+          && (kind == RowChange.Kind.DELETE || (condition.choosesRows() && followsRows))) {
+        column = Formula.firstUncarried(formula.inputs(), table);
+      }
+      if (column >= 0
+          && kind != RowChange.Kind.INSERT
+          && condition.written().kinds().contains(kind)) {
+        return formula.needs(column, table);
+      }
+    }
+    return null;
+  }
+
+  /** What the change counts as; null if it is dropped. */
+  RowChange.@Nullable Kind judge(RowChange change, Circumstances circumstances) {
+    RowChange.Kind kind = change.kind();
+    Scope scope = new Scope(change, kind, kind == RowChange.Kind.DELETE, circumstances);
+    if (!passes(scope, false)) {
+      return null;
+    }
+    boolean isIn = passes(scope, true);
+    boolean wasIn =
+        (kind == RowChange.Kind.UPDATE && followsRows && change.before() != null)
+            ? passes(new Scope(change, kind, true, circumstances), true)
+            : isIn;
+    if (isIn == wasIn) {
+      return isIn ? kind : null;
+    }
+    return isIn ? RowChange.Kind.INSERT : RowChange.Kind.DELETE;
+  }
+
+  private boolean passes(Scope scope, boolean choosingRows) {
+    for (Condition condition : conditions) {
+      if (condition.choosesRows() == choosingRows
+          && condition.written().kinds().contains(scope.kind())
+          && !holds(condition.formula(), scope)) {
+        String raises = condition.written().raises();
+        if (raises != null) {
+          throw new RowRejected(
+              raises,
+              condition.formula().location()
+                  + ": a change of "
+                  + table.name()
+                  + " does not pass the filter, which raises the error "
+                  + raises
+                  + ".",
+              "Say what is to happen with REPERROR (" + raises + ", DISCARD) or another action.");
+        }
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private boolean holds(Formula formula, Scope scope) {
+    try {
+      return Values.isTrue(formula.on(scope));
+    } catch (Scope.Unsent unsent) {
+      if (unsent.column == Scope.Unsent.ON_PURPOSE) {
+        return false;
+      }
+      throw formula.needs(unsent.column, table);
+    }
+  }
+}

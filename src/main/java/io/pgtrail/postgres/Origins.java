@@ -1,0 +1,115 @@
+package io.pgtrail.postgres;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The replication origins that tag what pgtrail applies, so that an Extract on the target can leave
+ * it out. They are never a checkpoint. A name is {@code pgtrail_TAG_GROUP_LANE}, and serves one
+ * session.
+ */
+public final class Origins {
+  public static final String DEFAULT_TAG = "00";
+
+  private static final String PREFIX = "pgtrail_";
+
+  private Origins() {}
+
+  /** The tag of one of our origins; null for anybody else's. */
+  public static @Nullable String tagOf(String origin) {
+    return origin.startsWith(PREFIX) ? origin.substring(PREFIX.length()).split("_", 2)[0] : null;
+  }
+
+  /**
+   * Tags a session that is in autocommit. Returns what it would take to do so if it cannot; else
+   * null.
+   */
+  public static @Nullable Fault tag(
+      Connection connection, Endpoint endpoint, String tag, String group, int lane)
+      throws SQLException {
+    String name = PREFIX + tag + "_" + group + "_" + lane;
+    try {
+      Sql.inTransaction(
+          connection,
+          () -> {
+            Sql.strings(
+                connection,
+                "SELECT pg_replication_origin_create(?) WHERE pg_replication_origin_oid(?) IS NULL",
+                name,
+                name);
+            // Planned and not run, so that a missing right shows before the session is tagged.
+            Sql.execute(
+                connection,
+                "SELECT pg_replication_origin_xact_setup('0/0', now()) WHERE random() < 0");
+            return Sql.strings(connection, "SELECT pg_replication_origin_session_setup(?)", name);
+          });
+      return null;
+    } catch (SQLException e) {
+      if (SqlFaults.is(e, SqlFaults.NO_RIGHT)) {
+        return SqlFaults.rightMissing(
+            "Role " + endpoint.role() + " may not use replication origins.",
+            endpoint,
+            "GRANT EXECUTE ON FUNCTION "
+                + Stream.of("create", "oid", "drop", "session_setup", "xact_setup")
+                    .map(function -> "pg_replication_origin_" + function)
+                    .collect(joining(", "))
+                + " TO "
+                + endpoint.role()
+                + ";");
+      }
+      if (SqlFaults.is(e, "53400") || SqlFaults.is(e, SqlFaults.WRONG_STATE)) {
+        return new Fault(
+            Code.SERVER_UNFIT,
+            "The target has no room for another replication origin.",
+            "Drop unused ones (see pg_replication_origin), or raise max_replication_slots (max_active_replication_origins from version 18).");
+      }
+      throw e;
+    }
+  }
+
+  /**
+   * Before each commit of a tagged session, whose commit time a reader of the WAL takes from here.
+   */
+  public static void stamp(Connection connection, Lsn source) throws SQLException {
+    Sql.strings(
+        connection,
+        "SELECT pg_replication_origin_xact_setup(?::pg_lsn, clock_timestamp())",
+        source.toString());
+  }
+
+  /** Drops those of a group from this lane on, as far as the role may. */
+  public static void drop(Connection connection, String group, int firstLane) throws SQLException {
+    for (String name : Sql.strings(connection, "SELECT roname FROM pg_replication_origin")) {
+      Matcher parts =
+          Pattern.compile(PREFIX + "[^_]+_" + Pattern.quote(group) + "_(\\d{1,9})").matcher(name);
+      // A session that has just closed lets go of its origin a moment later.
+      for (int tries = 0;
+          parts.matches() && Integer.parseInt(parts.group(1)) >= firstLane && tries < 100;
+          tries++) {
+        try {
+          Sql.strings(connection, "SELECT pg_replication_origin_drop(?)", name);
+          break;
+        } catch (SQLException e) {
+          if (SqlFaults.is(e, SqlFaults.NO_RIGHT)) {
+            return;
+          }
+          if (!SqlFaults.is(e, SqlFaults.IN_USE)) {
+            throw e;
+          }
+          LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
+        }
+      }
+    }
+  }
+}

@@ -1,0 +1,105 @@
+package io.pgtrail.postgres;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.SequenceValue;
+import io.pgtrail.change.TableName;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiPredicate;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The sequences of a source, as they stand now. They know no snapshot. */
+public record SourceSequences(List<SequenceValue> values, List<TableName> unreadable) {
+  private static final int PER_STATEMENT = 100;
+
+  private static final String ALL =
+      """
+      SELECT n.nspname, c.relname, seqstart, seqincrement, t.relname AS owner, coalesce(attname, '') AS attname,
+        has_schema_privilege(n.oid, 'USAGE') AND has_sequence_privilege(seqrelid, 'SELECT') AS readable
+      FROM pg_sequence JOIN pg_class c ON c.oid = seqrelid JOIN pg_namespace n ON n.oid = relnamespace
+      LEFT JOIN pg_depend ON classid = 'pg_class'::regclass AND objid = seqrelid AND refclassid = classid AND deptype IN ('a', 'i')
+      LEFT JOIN pg_class t ON t.oid = refobjid
+      LEFT JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
+      WHERE c.relpersistence <> 't' AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery()) ORDER BY 1, 2
+      """;
+
+  /** {@code wanted} gets a sequence's name, and that of the table which owns it. */
+  public static SourceSequences read(
+      Connection connection, BiPredicate<TableName, @Nullable TableName> wanted)
+      throws SQLException {
+    List<SequenceValue> readable = new ArrayList<>();
+    List<TableName> unreadable = new ArrayList<>();
+    Sql.query(
+        connection,
+        ALL,
+        row -> {
+          TableName name = new TableName(row.getString("nspname"), row.getString("relname"));
+          TableName table =
+              row.getString("owner") == null
+                  ? null
+                  : new TableName(name.schema(), row.getString("owner"));
+          return wanted.test(name, table)
+              && (row.getBoolean("readable")
+                  ? readable.add(
+                      new SequenceValue(
+                          name,
+                          table,
+                          row.getString("attname"),
+                          row.getLong("seqstart"),
+                          row.getLong("seqincrement"),
+                          0,
+                          false))
+                  : unreadable.add(name));
+        });
+    List<SequenceValue> values = new ArrayList<>();
+    for (int start = 0; start < readable.size(); start += PER_STATEMENT) {
+      String query =
+          IntStream.range(start, Math.min(readable.size(), start + PER_STATEMENT))
+              .mapToObj(
+                  i ->
+                      "SELECT "
+                          + i
+                          + ", last_value, is_called FROM "
+                          + readable.get(i).name().sql())
+              .collect(joining(" UNION ALL "));
+      values.addAll(
+          Sql.query(
+              connection,
+              query,
+              row -> {
+                SequenceValue known = readable.get(row.getInt(1));
+                return new SequenceValue(
+                    known.name(),
+                    known.table(),
+                    known.column(),
+                    known.start(),
+                    known.increment(),
+                    row.getLong(2),
+                    row.getBoolean(3));
+              }));
+    }
+    return new SourceSequences(values, unreadable);
+  }
+
+  /** Empty if all could be read. */
+  public List<String> problems(Endpoint endpoint) {
+    return unreadable.stream()
+        .map(name -> Identifiers.display(name.schema()))
+        .distinct()
+        .map(
+            schema ->
+                "Sequences of schema "
+                    + schema
+                    + " cannot be read, so their values are not replicated. Have an administrator run on the source: GRANT SELECT ON ALL SEQUENCES IN SCHEMA "
+                    + schema
+                    + " TO "
+                    + endpoint.role()
+                    + ";")
+        .toList();
+  }
+}

@@ -1,0 +1,211 @@
+package io.pgtrail.schema;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.home.Json;
+import io.pgtrail.postgres.Scripts;
+import io.pgtrail.postgres.Sql;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Reads {@link DbObject}s from one database. It needs no right on the objects themselves. */
+public final class Descriptions {
+  private static final Map<String, String> SECTIONS =
+      Scripts.sections(Descriptions.class, "describe.sql");
+
+  private static final String BELONGING =
+      """
+      SELECT 'pg_class', indexrelid FROM pg_index WHERE indrelid = wanted_oid
+      UNION ALL SELECT 'pg_constraint', oid FROM pg_constraint WHERE conrelid = wanted_oid
+      UNION ALL SELECT 'pg_trigger', oid FROM pg_trigger WHERE tgrelid = wanted_oid AND NOT tgisinternal
+      UNION ALL SELECT 'pg_class', objid FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+        WHERE refclassid = 'pg_class'::regclass AND refobjid = wanted_oid AND classid = refclassid AND deptype IN ('a', 'i')
+      """;
+
+  private static final String IN_SCHEMA =
+      """
+      SELECT classid::regclass::text, objid FROM pg_depend d
+      WHERE refclassid = 'pg_namespace'::regclass AND refobjid = wanted_oid
+        AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = d.classid AND objid = d.objid AND deptype = 'e')
+      """;
+
+  private final Connection connection;
+
+  public Descriptions(Connection connection) {
+    this.connection = connection;
+  }
+
+  /** The catalogs whose objects can be described. */
+  public static List<String> catalogs() {
+    return SECTIONS.keySet().stream().filter(name -> name.startsWith("pg_")).toList();
+  }
+
+  /** A query for the description of the object {@code wanted_oid} of a catalog. */
+  public static String query(String catalog) {
+    return requireNonNull(SECTIONS.get("description"))
+        .replace("@catalog", catalog)
+        .replace("@section", requireNonNull(SECTIONS.get(catalog)));
+  }
+
+  /** A query for the catalog and OID of what belongs to the table {@code wanted_oid}. */
+  public static String belongingQuery() {
+    return BELONGING;
+  }
+
+  /** The same for what is in the schema {@code wanted_oid}, but for the members of extensions. */
+  public static String inSchemaQuery() {
+    return IN_SCHEMA;
+  }
+
+  public static DbObject decode(String json) {
+    try {
+      return Json.decode(
+          json.getBytes(UTF_8),
+          DbObject.class,
+          DbObject.VERSION,
+          "The description of a database object");
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Without those that are gone, or of a kind that has no description. */
+  public List<DbObject> of(Collection<DbObject.Id> ids) throws SQLException {
+    List<DbObject> objects = new ArrayList<>();
+    for (String catalog : catalogs()) {
+      long[] oids =
+          ids.stream()
+              .filter(id -> id.catalog().equals(catalog))
+              .mapToLong(DbObject.Id::oid)
+              .distinct()
+              .toArray();
+      // In parts, as describing a relation locks it.
+      for (int start = 0; start < oids.length; start += 200) {
+        Sql.strings(
+                connection,
+                "SELECT (" + query(catalog) + ")::text FROM unnest(?::oid[]) wanted(wanted_oid)",
+                (Object) Arrays.copyOfRange(oids, start, Math.min(oids.length, start + 200)))
+            .stream()
+            .filter(Objects::nonNull)
+            .map(Descriptions::decode)
+            .forEach(objects::add);
+      }
+    }
+    return objects;
+  }
+
+  /** The indexes, constraints, triggers and sequences of these tables. */
+  public List<DbObject> belongingTo(Collection<DbObject> tables) throws SQLException {
+    return of(
+        ids(
+            "SELECT part.* FROM unnest(?::oid[]) wanted(wanted_oid), LATERAL ("
+                + BELONGING
+                + ") part",
+            tables.stream().mapToLong(table -> table.id().oid()).toArray()));
+  }
+
+  /** Without what belongs to a table. */
+  public List<DbObject> inSchemas(Collection<String> schemas) throws SQLException {
+    return of(
+        ids(
+            "SELECT part.* FROM (SELECT oid FROM pg_namespace WHERE nspname = ANY (?)) wanted(wanted_oid), LATERAL ("
+                + IN_SCHEMA
+                + ") part",
+            schemas.toArray(String[]::new)));
+  }
+
+  /**
+   * The functions whose names stand in the body of this one, which the catalog does not count as
+   * needed.
+   */
+  public List<DbObject.Id> mentionedBy(DbObject function) throws SQLException {
+    return ids(
+        """
+        SELECT 'pg_proc', oid FROM pg_proc WHERE oid >= 16384 AND proname = ANY (?)
+          AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = oid AND deptype = 'e')
+        """,
+        Pattern.compile("([\\w$]+)\"?\\s*\\(")
+            .matcher(function.definition())
+            .results()
+            .flatMap(call -> Stream.of(call.group(1), call.group(1).toLowerCase(Locale.ROOT)))
+            .toArray(String[]::new));
+  }
+
+  private List<DbObject.Id> ids(String sql, Object parameter) throws SQLException {
+    return Sql.query(
+        connection, sql, row -> new DbObject.Id(row.getString(1), row.getLong(2)), parameter);
+  }
+
+  /** The object of this database that has the same name; null if there is none. */
+  public DbObject.@Nullable Id find(DbObject like) throws SQLException {
+    String schema = like.name().schema();
+    String name = like.name().name();
+    String inSchema = " = (SELECT oid FROM pg_namespace WHERE nspname = ?)";
+    String ofTable =
+        " = (SELECT oid FROM pg_class WHERE relnamespace" + inSchema + " AND relname = ?)";
+    return switch (like.kind()) {
+      case SCHEMA -> first("pg_namespace", "nspname = ?", name);
+      case EXTENSION -> first("pg_extension", "extname = ?", name);
+      case COLLATION ->
+          first("pg_collation", "collname = ? AND collnamespace" + inSchema, name, schema);
+      case ENUM, RANGE, DOMAIN, COMPOSITE ->
+          first("pg_type", "typname = ? AND typnamespace" + inSchema, name, schema);
+      case FUNCTION ->
+          first(
+              "pg_proc",
+              "proname = ? AND oidvectortypes(proargtypes) = ? AND pronamespace" + inSchema,
+              name,
+              requireNonNull(like.fact("arguments")),
+              schema);
+      case SEQUENCE, TABLE, VIEW, INDEX ->
+          first("pg_class", "relname = ? AND relnamespace" + inSchema, name, schema);
+      case CONSTRAINT ->
+          first(
+              "pg_constraint",
+              "conname = ? AND conrelid" + ofTable,
+              name,
+              like.requireTable().schema(),
+              like.requireTable().name());
+      case TRIGGER ->
+          first(
+              "pg_trigger",
+              "tgname = ? AND tgrelid" + ofTable,
+              name,
+              like.requireTable().schema(),
+              like.requireTable().name());
+    };
+  }
+
+  /** Its description. */
+  public @Nullable DbObject counterpart(DbObject like) throws SQLException {
+    DbObject.Id id = find(like);
+    return id == null ? null : of(List.of(id)).stream().findFirst().orElse(null);
+  }
+
+  public boolean hasSchema(String name) throws SQLException {
+    return first("pg_namespace", "nspname = ?", name) != null;
+  }
+
+  private DbObject.@Nullable Id first(String catalog, String condition, Object... parameters)
+      throws SQLException {
+    return Sql.first(
+            connection,
+            "SELECT oid FROM " + catalog + " WHERE " + condition,
+            row -> new DbObject.Id(catalog, row.getLong(1)),
+            parameters)
+        .orElse(null);
+  }
+}

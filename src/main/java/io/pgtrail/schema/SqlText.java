@@ -1,0 +1,89 @@
+package io.pgtrail.schema;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.TableName;
+import java.util.Collection;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds the names in SQL that the server has written, where keywords are in upper case and names
+ * qualified.
+ */
+public final class SqlText {
+  private static final String NAME = "\"(?:[^\"]|\"\")++\"|[A-Za-z_\\P{ASCII}][\\w$\\P{ASCII}]*+";
+
+  private static final Pattern TOKEN =
+      Pattern.compile(
+          "(?s)(?<tag>\\$\\w*\\$).*?\\k<tag>|'(?<string>(?:[^']++|'')*+)'(?<cast>::reg\\w+)?|(?<first>"
+              + NAME
+              + ")(?:\\.(?<second>"
+              + NAME
+              + "))?");
+
+  private static final Pattern ALIAS = Pattern.compile(" [a-z_\"]");
+
+  private SqlText() {}
+
+  /** A string constant. */
+  public static String literal(String text) {
+    return "'" + text.replace("'", "''") + "'";
+  }
+
+  /**
+   * Replaces qualified names, also in constants of regclass and its like. Other strings and the
+   * bodies of functions stay.
+   *
+   * @param aliased the relations whose bare name the text uses for their columns, so that it must
+   *     stay as an alias
+   */
+  public static String rename(String sql, Map<TableName, TableName> names, Set<TableName> aliased) {
+    return TOKEN
+        .matcher(sql)
+        .replaceAll(
+            found -> {
+              Matcher token = (Matcher) found;
+              String text = token.group();
+              if (token.group("cast") != null) {
+                text =
+                    literal(rename(token.group("string").replace("''", "'"), names, Set.of()))
+                        + token.group("cast");
+              } else if (token.group("second") != null) {
+                TableName old =
+                    new TableName(unquote(token.group("first")), unquote(token.group("second")));
+                TableName name = names.getOrDefault(old, old);
+                boolean needsAlias =
+                    aliased.contains(old)
+                        && !name.name().equals(old.name())
+                        && !sql.startsWith("::", token.start() - 2)
+                        && !ALIAS.matcher(sql).region(token.end(), sql.length()).lookingAt();
+                text =
+                    name.equals(old)
+                        ? text
+                        : name + (needsAlias ? " " + token.group("second") : "");
+              }
+              return Matcher.quoteReplacement(text);
+            });
+  }
+
+  /** Whether any of these columns is named in it. */
+  public static boolean mentions(@Nullable String sql, Collection<String> columns) {
+    for (Matcher token = TOKEN.matcher(requireNonNullElse(sql, "")); token.find(); ) {
+      String name = token.group("second") != null ? token.group("second") : token.group("first");
+      if (name != null && columns.contains(unquote(name))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  private static String unquote(String name) {
+    return name.startsWith("\"")
+        ? name.substring(1, name.length() - 1).replace("\"\"", "\"")
+        : name;
+  }
+}

@@ -1,0 +1,5 @@
+/** VERIFY. */
+@NullMarked
+package io.pgtrail.verify;
+
+import org.jspecify.annotations.NullMarked;

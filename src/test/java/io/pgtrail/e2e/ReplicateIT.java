@@ -1,0 +1,100 @@
+package io.pgtrail.e2e;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Ran;
+import io.pgtrail.support.Server;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ReplicateIT extends PipelineTestBase {
+  private String[] replicate(String... options) {
+    return Stream.concat(
+            Stream.of(
+                "replicate",
+                "--source",
+                "postgresql://" + source.address("postgres"),
+                "--target",
+                "postgresql://" + target.address("postgres")),
+            Stream.of(options))
+        .toArray(String[]::new);
+  }
+
+  private Ran run(String... options) {
+    return Ran.of(home.command(replicate(options)), "");
+  }
+
+  private void awaitRows(String expected) {
+    home.awaitWhileRunning(
+        "the rows",
+        () ->
+            home.stderr("copy").contains("Streaming")
+                && target.query("SELECT sum(n) FROM shop.keyless").equals(expected));
+  }
+
+  @Test
+  void copiesStreamsStopsResumesAndRemovesOnlyItself() {
+    source.run("CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1)");
+    pipeline.extractParameters("");
+    pipeline.addExtract();
+    String others = pipeline.sourceFootprint();
+    assertThat(run("--tables", "public.*", "--map", "public=shop", "--dry-run").orFail())
+        .contains("MAP public.*, TARGET shop.*;", "public.keyless", "Nothing was changed");
+    assertThat(run("--tables", "public.*").failure()).contains("--yes");
+    assertThat(
+            source.query("SELECT relreplident FROM pg_class WHERE relname = 'keyless'")
+                + pipeline.sourceFootprint())
+        .isEqualTo("d" + others);
+    assertThat(home.path("conf/copy_e.prm")).doesNotExist();
+
+    home.startAs("copy", replicate("--tables", "public.*", "--map", "public=shop", "--yes"));
+    awaitRows("1");
+    source.run("UPDATE keyless SET n = 2");
+    awaitRows("2");
+    assertThat(home.interrupt("copy").orFail()).contains("retains WAL", "--remove");
+    assertThat(pipeline.shell("STATUS copy_*")).doesNotContain("RUNNING");
+
+    source.run("INSERT INTO keyless VALUES (5)");
+    assertThat(run("--tables", "marker.*").failure()).contains("another --name");
+    home.startAs("copy", replicate("--tables", "public.*", "--map", "public=shop"));
+    awaitRows("7");
+    home.interrupt("copy").orFail();
+
+    run("--remove").orFail();
+    assertThat(pipeline.sourceFootprint()).isEqualTo(others);
+    assertThat(
+            target.query(
+                "SELECT count(*), (SELECT count(*) FROM shop.keyless) FROM pgtrail.checkpoint"))
+        .isEqualTo("0|2");
+    assertThat(run("--tables", "public.*", "--map", "public=shop").failure()).contains("--replace");
+    assertThat(pipeline.sourceFootprint()).isEqualTo(others);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"PGPASSWORD", "PGPASSFILE"})
+  void takesThePasswordWherePsqlDoes(String variable) throws IOException {
+    String role = Server.uniqueName("admin");
+    pipeline.both("CREATE ROLE " + role + " LOGIN SUPERUSER PASSWORD 'fr0m-outside'");
+    home.write("pgpass", "*:*:*:" + role + ":fr0m-outside\n");
+    Files.setPosixFilePermissions(
+        home.path("pgpass"), PosixFilePermissions.fromString("rw-------"));
+    home.setEnvironment(
+        variable, variable.equals("PGPASSWORD") ? "fr0m-outside" : home.path("pgpass").toString());
+    home.startAs(
+        "copy",
+        "replicate",
+        "--source",
+        "postgresql://" + source.address(role),
+        "--target",
+        "postgresql://" + target.address(role));
+    home.awaitWhileRunning("the stream", () -> home.stderr("copy").contains("Streaming"));
+    pipeline.awaitMarker();
+    assertThat(home.filesHolding("fr0m-outside")).containsExactly(home.path("pgpass"));
+  }
+}
