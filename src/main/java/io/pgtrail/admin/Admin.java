@@ -108,6 +108,10 @@ public final class Admin {
     return other;
   }
 
+  public DdlAdmin ddl() {
+    return new DdlAdmin(this);
+  }
+
   public HomeFiles files() {
     return new HomeFiles(this);
   }

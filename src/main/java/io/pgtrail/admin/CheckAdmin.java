@@ -107,7 +107,16 @@ public final class CheckAdmin {
    * home and its source answers. Later the trail may hold the tables as they were, and it is for
    * its changes to say.
    */
-  public void beforeFirstStart(Group group) throws IOException {
+  public void beforeStart(Group group) throws IOException {
+    Findings ddl = new Findings();
+    ddl.attempt(() -> requireDdlCaptured(group, ddl));
+    ddl.all().stream()
+        .filter(finding -> finding.severity() == Code.Severity.WARNING)
+        .forEach(
+            finding ->
+                admin
+                    .notices()
+                    .tell(Code.DDL_NOT_REPLICATED, finding.problem() + " " + finding.remedy()));
     if (group.task()
         || new Bookmark(home, group).hasMoved()
         || group.replicatParameters(home).maps().stream()
@@ -121,6 +130,23 @@ public final class CheckAdmin {
       if (fault.code() == Code.BAD_PARAMETER) {
         throw fault;
       }
+    }
+  }
+
+  private void requireDdlCaptured(Group group, Findings findings) throws IOException {
+    Feed feed =
+        group.task() || !group.replicatParameters(home).common().ddl().isOn()
+            ? null
+            : Feed.inHome(home, group.inputTrail(home));
+    if (feed != null && !feed.hops().get(0).parameters().common().ddl().isOn()) {
+      findings.warning(
+          Code.DDL_NOT_REPLICATED,
+          "No DDL will arrive: "
+              + group.title()
+              + " has the DDL parameter, and EXTRACT "
+              + feed.hops().get(0).name()
+              + " has not.",
+          "Add DDL INCLUDE MAPPED there, and RESTART it.");
     }
   }
 
@@ -149,6 +175,7 @@ public final class CheckAdmin {
     Trail trail = group.inputTrail(home);
     Feed feed = Feed.inHome(home, trail);
     TrailHeader header = TrailReader.currentHeader(trail);
+    requireDdlCaptured(group, findings);
     Collection<TableDefinition> tables = List.of();
     if (feed != null) {
       List<TableDefinition> arriving = new ArrayList<>();

@@ -3,8 +3,11 @@ package io.pgtrail.admin;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import io.pgtrail.apply.CheckpointTable;
+import io.pgtrail.apply.Control;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Crew;
 import io.pgtrail.copy.Gauge;
 import io.pgtrail.copy.Link;
 import io.pgtrail.cutover.Cutover;
@@ -12,6 +15,8 @@ import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
+import io.pgtrail.fault.Listing;
+import io.pgtrail.fault.Outage;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
@@ -67,6 +72,59 @@ public final class MigrationAdmin {
 
   public List<Load.Loaded> load(LoadOrder order) throws IOException {
     return run(link -> Load.run(link, order, gauge));
+  }
+
+  /**
+   * From the Replicat's own process: loads the tables whose rows DDL has made and the trail does
+   * not have. It waits while another task is at work.
+   */
+  public void reloadAfterDdl() throws IOException {
+    TrailHeader header = requireNonNull(TrailReader.currentHeader(replicat.inputTrail(home)));
+    Set<TableName> tables = Set.of();
+    try {
+      tables =
+          Admin.on(
+              Logins.resolve(home, replicat.replicatParameters(home).common()),
+              "read the tables' states",
+              connection ->
+                  new Control(
+                          connection,
+                          new CheckpointTable(requireNonNull(replicat.checkpointTable())),
+                          header.source(),
+                          replicat.name())
+                      .states()
+                      .toReload());
+      if (!tables.isEmpty()) {
+        load(
+            new LoadOrder(
+                null,
+                LoadOrder.Creating.NOTHING,
+                LoadOrder.Existing.REPAIR,
+                Crew.usualLanes(),
+                tables::contains));
+        admin
+            .notices()
+            .tell(Code.LOAD_EVENT, "Loaded again after DDL: " + Listing.of(tables) + ".");
+      }
+    } catch (Fault fault) {
+      if (!(fault instanceof Outage)
+          && fault.code() != Code.TASK_RUNNING
+          && fault.code() != Code.UNREACHABLE) {
+        throw new Fault(
+            Code.DDL_FAILED,
+            "DDL has made rows of "
+                + Listing.of(tables)
+                + " that are not in the trail, and the Replicat cannot load them by itself: "
+                + fault.problem(),
+            fault.remedy()
+                + " Run LOAD "
+                + replicat.title()
+                + ", TABLE "
+                + tables.stream().findFirst().map(String::valueOf).orElse("...")
+                + ", REPLACE; then START it.",
+            fault);
+      }
+    }
   }
 
   public Verified verify(@Nullable TablePattern tables, boolean repair, int lanes)

@@ -7,6 +7,7 @@ import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
 import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.extract.DdlCapture;
 import io.pgtrail.extract.SourceCheck;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -49,12 +50,14 @@ public final class ReplicateAdmin {
    * What the operator asks for. The addresses may be left out once the pipeline exists.
    *
    * @param schemas the target's name for some of the source's schemas
+   * @param addsIdentity whether later tables without a key may get REPLICA IDENTITY FULL too
    */
   public record Request(
       @Nullable String source,
       @Nullable String target,
       List<TablePattern> tables,
-      Map<String, String> schemas) {
+      Map<String, String> schemas,
+      boolean addsIdentity) {
     private String options() {
       return (tables.isEmpty()
               ? ""
@@ -179,7 +182,14 @@ public final class ReplicateAdmin {
                 "The source and the target are the same database.",
                 "Name another target, or another schema with --map.");
           }
-          String statements = tableStatements(connection);
+          boolean takesDdl =
+              new DdlCapture(connection, source, home.globals().schema()).isAllowed();
+          String statements =
+              (takesDdl
+                      ? "DDL INCLUDE MAPPED\n"
+                          + (request.addsIdentity() ? "DDLOPTIONS ADDTRANDATA\n" : "")
+                      : "")
+                  + tableStatements(connection);
           ExtractParameters parameters =
               ExtractParameters.read(ParameterFile.received("--tables", statements), "");
           Selection selection =
@@ -195,6 +205,14 @@ public final class ReplicateAdmin {
           Findings findings = new Findings();
           new SourceCheck(home, pipeline.groups().get(0), parameters, source, findings)
               .run(connection);
+          if (!takesDdl) {
+            findings.warning(
+                Code.DDL_NOT_REPLICATED,
+                "Schema changes will not be replicated, since "
+                    + source.role()
+                    + " may not create event triggers.",
+                "Make them on the target first, or see docs/ddl.md for what a superuser can set up.");
+          }
           if (tables.isEmpty()) {
             findings.error(
                 new Fault(

@@ -32,10 +32,16 @@ final class Applier {
   private final Truncation truncation;
   private final LoadEvents loads;
   private final TargetSequences sequences;
+  private final DdlApplier ddl;
   private final boolean fastPath;
   private final List<Mapped> mapped = new ArrayList<>();
   private @Nullable Circumstances open;
   private @Nullable ChangeFailure diverted;
+
+  /** Whether the rows that come are those that a DDL command has sent. */
+  private boolean inImages;
+
+  private boolean hasDdl;
 
   Applier(
       ApplySession session,
@@ -52,6 +58,16 @@ final class Applier {
     truncation = new Truncation(session, map, states, run.notices());
     loads = new LoadEvents(session, states, targets, run.notices());
     sequences = new TargetSequences(session, map, states, run.notices());
+    ddl =
+        new DdlApplier(
+            new DdlApplier.Context(
+                session,
+                map,
+                targets.planner(),
+                states,
+                served,
+                settings.parameters().common().ddl()),
+            run);
     fastPath = settings.parameters().fastPath();
   }
 
@@ -59,9 +75,18 @@ final class Applier {
     return targets;
   }
 
-  /** Null ends it. */
-  void divert(@Nullable ChangeFailure failure) {
+  void divert(ChangeFailure failure) {
     diverted = failure;
+  }
+
+  /** Just before the batch commits, or as it is rolled back. */
+  void endBatch(boolean commits) {
+    diverted = null;
+    if (commits) {
+      ddl.commit();
+    } else {
+      ddl.rollBack();
+    }
   }
 
   /** When it returns, all of the piece has reached the server. */
@@ -81,11 +106,16 @@ final class Applier {
     try {
       if (record.event() instanceof Event.Begin begin) {
         open = new Circumstances(begin);
+        inImages = false;
+        hasDdl = false;
         if (begin.isOfSnapshot()) {
           targets.readFiles();
         }
       } else if (!(record.event() instanceof Event.Commit)) {
         apply(record, requireNonNull(open));
+      } else if (hasDdl) {
+        pending.flush();
+        ddl.restoreKeys();
       }
     } catch (ChangeFailure | Outage passedOn) {
       throw passedOn;
@@ -109,7 +139,22 @@ final class Applier {
     if (event instanceof Event.Truncate truncate) {
       truncation.apply(record, truncate, targets, commit);
     } else if (event instanceof Event.NeedsLoad marker) {
-      loads.needsLoad(marker.table(), commit);
+      inImages = false;
+      if (ddl.endRefill(marker.table(), false)) {
+        targets.forget();
+      } else {
+        loads.needsLoad(marker.table(), commit);
+      }
+    } else if (event instanceof Event.Ddl) {
+      hasDdl = true;
+      ddl.apply(record, circumstances.transaction());
+      targets.forget();
+    } else if (event instanceof Event.Snapshot snapshot
+        && !circumstances.transaction().isOfSnapshot()) {
+      inImages = !snapshot.complete();
+      if (snapshot.complete()) {
+        ddl.endRefill(snapshot.table(), true);
+      }
     } else if (event instanceof Event.Snapshot snapshot) {
       loads.snapshot(snapshot, commit);
     } else if (event instanceof Event.Sequences values) {
@@ -120,8 +165,14 @@ final class Applier {
   private void route(TrailRecord record, RowChange change, Circumstances circumstances)
       throws SQLException {
     mapped.clear();
+    if (inImages && !ddl.awaits(change.table())) {
+      return;
+    }
     for (Targets.Target target :
         targets.of(change.table(), circumstances.transaction().commitLsn())) {
+      if (inImages && !ddl.takesImages(change.table(), target.route())) {
+        continue;
+      }
       try {
         RowChange result = target.transform().apply(change, circumstances);
         RowChange before =

@@ -45,6 +45,7 @@ public record CheckpointTable(TableName name) {
         source text, group_name text, source_oid oid, target_schema text, target_table text,
         format_version integer NOT NULL, source_schema text NOT NULL, source_table text NOT NULL, state text NOT NULL,
         lsn pg_lsn NOT NULL DEFAULT '0/0', has_rows boolean NOT NULL, unfinished text NOT NULL DEFAULT '', scope text NOT NULL DEFAULT '',
+        reloads boolean NOT NULL DEFAULT false,
         PRIMARY KEY (source, group_name, source_oid, target_schema, target_table))
       """;
 

@@ -58,7 +58,7 @@ public final class Planner {
   private static final int MOST_FAULTS = 50;
 
   private final TableMap map;
-  private final Catalog catalog;
+  private Catalog catalog;
   private final ApplySession session;
   private final Map<Shape, TablePlan> plans = new HashMap<>();
 
@@ -71,6 +71,7 @@ public final class Planner {
   /** So that tables which have been altered are described anew. */
   void forget() {
     plans.clear();
+    catalog = new Catalog(session.connection());
   }
 
   /** None if no MAP takes the table. */

@@ -156,7 +156,7 @@ public final class PostgresSink implements Sink {
               Optional<Checkpoint> stored = Optional.ofNullable(started.cursor().read());
               states.reload();
               session.commit(Lsn.ZERO);
-              run.progress().warnings(states.warnings());
+              show(states);
               return stored;
             })
         .orElse(null);
@@ -202,10 +202,10 @@ public final class PostgresSink implements Sink {
         () -> {
           Feed open = openBatch();
           open.cursor().move(next);
+          open.applier().endBatch(true);
           session.commit(next.lsn());
           batchIsOpen = false;
-          open.applier().divert(null);
-          run.progress().warnings(open.states().warnings());
+          show(open.states());
           return true;
         });
   }
@@ -215,13 +215,18 @@ public final class PostgresSink implements Sink {
     batchIsOpen = false;
     statesAreStale = true;
     settings.discards().rollBack();
-    requireNonNull(feed).applier().divert(null);
+    requireNonNull(feed).applier().endBatch(false);
     onTarget(
         "roll back",
         () -> {
           connection.rollback();
           return true;
         });
+  }
+
+  private void show(TableStates states) {
+    run.progress().warnings(states.warnings());
+    run.progress().awaitsReload(states.awaitsReload());
   }
 
   private Feed openBatch() throws SQLException {

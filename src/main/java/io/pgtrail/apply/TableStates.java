@@ -66,6 +66,8 @@ public final class TableStates {
   private final GroupName group;
   private Map<Integer, List<Entry>> entries = Map.of();
   private List<String> warnings = List.of();
+  private boolean awaitsReload;
+  private Map<TableName, List<Entry>> byTarget = Map.of();
 
   TableStates(
       Connection connection, CheckpointTable checkpoints, SourceId source, GroupName group) {
@@ -100,6 +102,8 @@ public final class TableStates {
                 group.value())
             .stream()
             .collect(Collectors.groupingBy(Entry::oid, LinkedHashMap::new, Collectors.toList()));
+    awaitsReload = !notLive().isEmpty() && !toReload().isEmpty();
+    byTarget = all().stream().collect(Collectors.groupingBy(Entry::target));
     List<String> all = notLive().stream().map(this::warning).distinct().toList();
     warnings =
         all.size() <= 20
@@ -149,6 +153,10 @@ public final class TableStates {
       throw new Outage(Code.WAITING, warning(loaded), "It goes on by itself.", null);
     }
     return loaded != null && loaded.lsn().isAfter(from) ? loaded.lsn() : from;
+  }
+
+  boolean awaitsReload() {
+    return awaitsReload;
   }
 
   /** For INFO. */
@@ -216,6 +224,106 @@ public final class TableStates {
         route.target().schema(),
         route.target().name(),
         scope.text());
+  }
+
+  /**
+   * DDL has made values that the trail does not have, and the Replicat is to load the table by
+   * itself.
+   */
+  void orderReload(int oid, TableMap.Route route) throws SQLException {
+    put(
+        group.value(),
+        new Entry(oid, route.source(), route.target(), State.NEEDS_LOAD, Lsn.ZERO, true, "", false),
+        "state = excluded.state, has_rows = true");
+    Sql.update(
+        connection,
+        "UPDATE " + table + " SET reloads = true WHERE" + ONE,
+        source,
+        group.value(),
+        Sql.oidParameter(oid),
+        route.target().schema(),
+        route.target().name());
+  }
+
+  /** The targets of the tables for which that is yet to be done. */
+  public Set<TableName> toReload() throws SQLException {
+    return Set.copyOf(
+        Sql.query(
+            connection,
+            "SELECT * FROM "
+                + table
+                + " WHERE"
+                + OWN
+                + "AND reloads AND state NOT IN ('LIVE', 'RETIRED')",
+            row -> name(row, "target"),
+            source,
+            group.value()));
+  }
+
+  /**
+   * A table gets all its rows from the trail, so it needs no load any more. One that {@code
+   * wasEmptied} has no earlier source either.
+   */
+  void takeOver(int oid, TableMap.Route route, boolean wasEmptied) throws SQLException {
+    Sql.update(
+        connection,
+        "DELETE FROM "
+            + table
+            + " WHERE"
+            + OWN
+            + "AND target_schema = ? AND target_table = ? AND CASE WHEN source_oid = ?::oid THEN state = 'NEEDS_LOAD' ELSE ? END",
+        source,
+        group.value(),
+        route.target().schema(),
+        route.target().name(),
+        Sql.oidParameter(oid),
+        wasEmptied);
+  }
+
+  /** For a source table that has been dropped. */
+  void forget(int oid) throws SQLException {
+    Sql.update(
+        connection,
+        "DELETE FROM " + table + " WHERE" + OWN + "AND source_oid = ?::oid",
+        source,
+        group.value(),
+        Sql.oidParameter(oid));
+  }
+
+  void rename(TableMap.Route from, TableMap.Route to) throws SQLException {
+    Sql.update(
+        connection,
+        "UPDATE "
+            + table
+            + " SET source_schema = ?, source_table = ?, target_schema = ?, target_table = ? WHERE"
+            + OWN
+            + "AND source_schema = ? AND source_table = ? AND target_schema = ? AND target_table = ?",
+        to.source().schema(),
+        to.source().name(),
+        to.target().schema(),
+        to.target().name(),
+        source,
+        group.value(),
+        from.source().schema(),
+        from.source().name(),
+        from.target().schema(),
+        from.target().name());
+  }
+
+  /**
+   * A load has found its table as the source had it by then, and leaves what came later to its own
+   * cursor.
+   */
+  boolean appliesDdl(TableName target, Lsn commit, State served) {
+    List<Entry> feeders = byTarget.getOrDefault(target, List.of());
+    return (served == State.LIVE || !feeders.isEmpty())
+        && feeders.stream()
+            .allMatch(
+                entry ->
+                    !commit.isBefore(entry.lsn())
+                        && (entry.state() == served
+                            || entry.ofFiles()
+                            || (served == State.LIVE && entry.state() == State.NEEDS_LOAD)));
   }
 
   /** Tells all Replicats of this source that files load the table as it was at {@code lsn}. */
@@ -323,7 +431,7 @@ public final class TableStates {
         connection,
         "UPDATE "
             + table
-            + " SET state = 'LIVE' WHERE"
+            + " SET state = 'LIVE', reloads = false WHERE"
             + OWN
             + "AND state = 'CATCHING_UP' AND lsn >= ?::pg_lsn",
         source,

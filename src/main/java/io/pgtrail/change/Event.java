@@ -18,6 +18,7 @@ public sealed interface Event
         Event.Snapshot,
         Event.Sequences,
         Event.Marker,
+        Event.Ddl,
         RowChange {
 
   List<String> TYPE_NAMES =
@@ -32,7 +33,8 @@ public sealed interface Event
           "NEEDSLOAD",
           "SNAPSHOT",
           "SEQUENCES",
-          "MARKER");
+          "MARKER",
+          "DDL");
 
   /** One of {@link #TYPE_NAMES}. */
   default String typeName() {
@@ -104,7 +106,10 @@ public sealed interface Event
   /** Says that a table had rows when its capture began here, so the stream alone cannot copy it. */
   record NeedsLoad(TableDefinition table) implements Event {}
 
-  /** In the files of a load, stands before a table's rows and, {@code complete}, after them. */
+  /**
+   * Stands before and, {@code complete}, after all of a table's rows: in the files of a load, or
+   * after DDL that has made them.
+   */
   record Snapshot(TableDefinition table, boolean complete) implements Event {}
 
   /** Where sequences stood, at about this point of the stream. */
@@ -116,4 +121,7 @@ public sealed interface Event
    * @param selections if it asks for them, the parameters of each group that it has passed
    */
   record Marker(UUID id, boolean asksForSelections, List<String> selections) implements Event {}
+
+  /** What a command has done to the source's objects, as JSON. */
+  record Ddl(String content) implements Event {}
 }

@@ -35,6 +35,7 @@ public final class CommandTable {
               PeerCommands.COMMANDS,
               CheckCommands.COMMANDS,
               MigrationCommands.COMMANDS,
+              DdlCommands.COMMANDS,
               ProcessCommands.COMMANDS,
               InfoCommands.COMMANDS,
               StatsCommands.COMMANDS,

@@ -76,7 +76,8 @@ public final class Replicate implements Tool {
 
   @Option(
       names = {"-y", "--yes"},
-      description = "Give tables without a key REPLICA IDENTITY FULL without asking.")
+      description =
+          "Give tables without a key REPLICA IDENTITY FULL without asking, later ones too.")
   private boolean yes;
 
   @Option(names = "--dry-run", description = "Show the plan, and change nothing.")
@@ -126,7 +127,7 @@ public final class Replicate implements Tool {
       }
       renamed.put(from, to);
     }
-    return new ReplicateAdmin.Request(source, target, patterns, renamed);
+    return new ReplicateAdmin.Request(source, target, patterns, renamed, yes);
   }
 
   private void remove(ReplicateAdmin admin, Output output) throws IOException {

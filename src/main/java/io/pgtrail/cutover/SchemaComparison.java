@@ -72,7 +72,7 @@ final class SchemaComparison {
               .orElse(null);
       if (other == null) {
         differences.add(what + " is missing");
-      } else if (member.number() != 0) {
+      } else if (member.number() > 0) {
         COLUMN_FACTS.stream()
             .filter(fact -> !Objects.equals(member.fact(fact), other.fact(fact)))
             .forEach(

@@ -164,6 +164,9 @@ final class Batch {
       transactions++;
     } else if (!(event instanceof Event.Heartbeat)) {
       changes++;
+      // A new label of an enum cannot be used before its commit, and DDL's locks should not be held
+      // for long.
+      isFull |= event instanceof Event.Ddl;
     }
     clock.advance(event);
     if (!(event instanceof Event.Heartbeat)) {

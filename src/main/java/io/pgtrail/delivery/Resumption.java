@@ -177,6 +177,8 @@ final class Resumption {
             .tally()
             .counter(new Tally.Flow(null, table, table))
             .count(Tally.Measure.DISCARDS);
+      } else if (event instanceof Event.Ddl) {
+        discards.write(record, lsn, "SKIPTRANSACTION");
       } else if (event instanceof Event.NeedsLoad) {
         sink.apply(List.of(record));
       } else if (event instanceof Event.Commit) {

@@ -3,6 +3,7 @@ package io.pgtrail.extract;
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SequenceValue;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.pgoutput.ReplicationStream;
 import io.pgtrail.pgoutput.SourceMessage;
 import io.pgtrail.postgres.SqlFaults;
@@ -126,7 +127,14 @@ final class CaptureLoop {
       decoded = commit.endLsn();
       completeThrough = heartbeats.onOurClock(commit.commitTime());
     } else {
-      transcriber.content(message);
+      try {
+        transcriber.content(message);
+      } catch (Fault fault) {
+        // So that it stands right at this transaction, and other parameters never meet earlier
+        // ones.
+        sync();
+        throw fault;
+      }
       backlog |= ++messagesInTransaction == MESSAGES_PER_ROUND;
     }
   }

@@ -16,6 +16,7 @@ import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -23,6 +24,7 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -53,6 +55,9 @@ final class Coverage {
   private final Selection selection;
   private final OwnPublications own;
   private final KnownTables known;
+  private final ExtractParameters parameters;
+  private final String ownSchema;
+  private final Path ddlScript;
   private @Nullable Lsn walEndAtStart;
   private volatile List<String> warnings = List.of();
 
@@ -73,6 +78,9 @@ final class Coverage {
         new Selection(parameters, registration.source().database(), home.globals().schema());
     this.own = new OwnPublications(registration, endpoint);
     this.known = KnownTables.load(home, group);
+    this.parameters = parameters;
+    this.ownSchema = home.globals().schema();
+    this.ddlScript = home.reportFile(group, "ddl.sql");
   }
 
   Selection selection() {
@@ -92,6 +100,7 @@ final class Coverage {
   synchronized List<String> reconcile(Connection connection, Occasion occasion)
       throws SQLException, IOException {
     List<String> publications = publications(connection);
+    String ddlObstacle = tendDdl(connection, occasion, publications);
     // One snapshot, or a table made in between would seem to be in one list and not the other.
     Round round =
         Sql.inTransaction(
@@ -111,7 +120,7 @@ final class Coverage {
         typedPublications.isEmpty()
             ? survey.withIdentity(survey.selected())
             : survey.publishedBy(publications, round.named());
-    List<String> found = new ArrayList<>();
+    List<String> found = new ArrayList<>(Stream.ofNullable(ddlObstacle).toList());
     survey.findings().forEach(finding -> found.add(warningUnlessFatal(finding, occasion)));
     Lsn walEnd = Lsn.parse(Sql.string(connection, "SELECT " + Slot.WAL_END));
     List<SourceTable> newcomers = known.update(captured, walEnd);
@@ -135,7 +144,36 @@ final class Coverage {
         .filter(warning -> !warnings.contains(warning))
         .forEach(warning -> notices.tell(Code.TABLE_NOT_CAPTURED, warning));
     warnings = found;
-    return publications;
+    // The DDL log, and any tables that TABLE took before it named publications.
+    return typedPublications.isEmpty() || !parameters.common().ddl().isOn()
+        ? publications
+        : Stream.concat(publications.stream(), Stream.of(registration.publications().get(0)))
+            .toList();
+  }
+
+  /**
+   * A start makes the capture of DDL as the parameters say. A running group only reports what is in
+   * its way.
+   */
+  private @Nullable String tendDdl(
+      Connection connection, Occasion occasion, List<String> publications)
+      throws SQLException, IOException {
+    DdlCapture capture = new DdlCapture(connection, endpoint, ownSchema);
+    boolean isOn = parameters.common().ddl().isOn();
+    if (occasion == Occasion.RUNNING) {
+      return isOn ? capture.obstacle(registration) : null;
+    }
+    if (isOn) {
+      capture.subscribe(
+          registration,
+          parameters,
+          typedPublications.isEmpty() ? List.of() : publications,
+          ddlScript,
+          notices);
+    } else {
+      capture.unsubscribe(registration);
+    }
+    return null;
   }
 
   private record Round(
@@ -240,7 +278,9 @@ final class Coverage {
         typedPublications.isEmpty() ? new HashSet<>(round.survey().selected()) : Set.of();
     for (SourceTable table : round.survey().all()) {
       String publication = round.own().get(table.oid());
-      if (publication != null && !wanted.contains(table)) {
+      if (publication != null
+          && !wanted.contains(table)
+          && !table.name().equals(DdlCapture.log(ownSchema))) {
         try {
           own.remove(connection, table, publication);
           notices.tell(

@@ -12,13 +12,16 @@ import io.pgtrail.pgoutput.SourceMessage;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.Types;
+import io.pgtrail.schema.DbObject;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -31,7 +34,14 @@ final class Definitions {
   private final Types types;
   private final Set<Integer> seen = new HashSet<>();
 
-  Definitions(Connection connection, Selection selection, KnownTables known) {
+  /** What DDL in the stream has said, which is how it was then. */
+  private final Map<Integer, List<TableName>> describedAncestors = new HashMap<>();
+
+  private final boolean seesRenames;
+
+  /** {@code seesRenames} if DDL is captured. */
+  Definitions(Connection connection, Selection selection, KnownTables known, boolean seesRenames) {
+    this.seesRenames = seesRenames;
     this.connection = connection;
     this.selection = selection;
     this.known = known;
@@ -55,10 +65,12 @@ final class Definitions {
             ? remembered.ancestors()
             : current.map(SourceTable::ancestors).orElse(List.of());
     seen.add(relation.oid());
+    ancestors = describedAncestors.getOrDefault(relation.oid(), ancestors);
     TableDefinition table =
         new TableDefinition(
             relation.oid(), relation.name(), ancestors, relation.identity(), List.copyOf(columns));
-    if (remembered != null
+    if (!seesRenames
+        && remembered != null
         && relation.name().equals(remembered.formerName())
         && !selection.takes(table.lineage())) {
       // It was renamed, and TABLE with it, while these changes were waiting.
@@ -66,6 +78,10 @@ final class Definitions {
           table.oid(), remembered.name(), ancestors, table.identity(), table.columns());
     }
     return table;
+  }
+
+  void learn(DbObject table) {
+    describedAncestors.put((int) table.id().oid(), table.lineage().stream().skip(1).toList());
   }
 
   /** A table that the stream has not described, without columns; null if it is long gone. */

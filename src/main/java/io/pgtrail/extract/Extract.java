@@ -54,6 +54,7 @@ public final class Extract {
   private final Coverage coverage;
   private final WalRetention retention;
   private final EchoGuard echoes;
+  private final boolean capturesDdl;
   private final List<String> namedPublications;
   private @Nullable StartPoint order;
   private Registration registration;
@@ -69,6 +70,13 @@ public final class Extract {
     order = run.group().start();
     echoes = new EchoGuard(parameters.exclusions(), endpoint);
     namedPublications = parameters.publications();
+    capturesDdl = parameters.common().ddl().isOn();
+    if (!capturesDdl) {
+      run.notices()
+          .tell(
+              Code.DDL_EVENT,
+              "DDL is not captured, since the parameter file has no DDL line. Make schema changes on the target first.");
+    }
     if (!parameters.exclusions().users().isEmpty()) {
       run.notices()
           .tell(
@@ -150,14 +158,16 @@ public final class Extract {
     int walsender = replication.backendPid();
     ReplicationStream stream = replication.stream(registration.slot(), start, publications);
 
-    Definitions definitions = new Definitions(catalog, coverage.selection(), coverage.known());
+    Definitions definitions =
+        new Definitions(catalog, coverage.selection(), coverage.known(), capturesDdl);
     Transcriber transcriber =
         new Transcriber(
             new Distributor(outputs, registration.source().database(), open::append, run),
             definitions,
             registration,
             order == null ? event -> true : order.gate(),
-            echoes);
+            echoes,
+            new DdlLog(DdlCapture.log(home.globals().schema()), registration.slot(), definitions));
     SequenceWatch sequences = new SequenceWatch(coverage.selection(), endpoint);
     try {
       if (history.requireUsableSlot(catalog).activePid() != walsender) {

@@ -223,6 +223,7 @@ public final class Registrar {
         connection,
         "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ?",
         registration.slot());
+    new DdlCapture(connection, endpoint, home.globals().schema()).unsubscribe(registration);
     OwnPublications.drop(connection, registration.publications());
     KnownTables.delete(home, group);
     Registration.delete(home, group);

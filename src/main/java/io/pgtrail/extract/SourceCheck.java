@@ -86,6 +86,9 @@ public final class SourceCheck {
                   connection, endpoint, selection, parameters.publications(), true)
               .forEach(findings::error);
         });
+    if (parameters.common().ddl().isOn()) {
+      ddl(connection, registration);
+    }
     findings.attempt(() -> new EchoGuard(parameters.exclusions(), endpoint));
     SourceSequences.read(
             connection,
@@ -93,6 +96,35 @@ public final class SourceCheck {
         .problems(endpoint)
         .forEach(problem -> findings.warning(Code.SEQUENCE_SKIPPED, problem, ""));
     notReplicated(connection, survey);
+  }
+
+  private void ddl(Connection connection, @Nullable Registration registration)
+      throws SQLException, IOException {
+    DdlCapture capture = new DdlCapture(connection, endpoint, home.globals().schema());
+    String obstacle =
+        registration == null || !registration.started() ? null : capture.obstacle(registration);
+    if (!capture.isAllowed()) {
+      findings.error(
+          new Fault(
+              Code.RIGHT_MISSING,
+              "DDL is captured by event triggers, which "
+                  + endpoint.role()
+                  + " may not create or use.",
+              "After DBLOGIN, INFO DDL, SQL prints what a superuser has to run."));
+    } else if (obstacle != null) {
+      findings.warning(Code.DDL_NOT_REPLICATED, obstacle, "");
+    }
+    for (String publication :
+        Sql.strings(connection, "SELECT pubname FROM pg_publication WHERE puballtables")) {
+      if (parameters.publications().stream().noneMatch(publication::equalsIgnoreCase)) {
+        findings.warning(
+            Code.SERVER_RISK,
+            "Publication "
+                + publication
+                + " is FOR ALL TABLES, so its subscribers get the rows of the tables ddl_* too.",
+            "Create those there, or have it list its tables.");
+      }
+    }
   }
 
   private void slot(Connection connection, @Nullable Registration registration)

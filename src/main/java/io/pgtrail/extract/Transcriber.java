@@ -1,5 +1,7 @@
 package io.pgtrail.extract;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.change.Event;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.change.SequenceValue;
@@ -30,6 +32,7 @@ final class Transcriber {
   private boolean gateIsOpen;
   private final EchoGuard echoes;
   private boolean isEcho;
+  private final DdlLog ddl;
 
   /** What comes before {@code gate} opens is passed over. */
   Transcriber(
@@ -37,8 +40,10 @@ final class Transcriber {
       Definitions definitions,
       Registration registration,
       Predicate<Event> gate,
-      EchoGuard echoes) {
+      EchoGuard echoes,
+      DdlLog ddl) {
     this.echoes = echoes;
+    this.ddl = ddl;
     this.distributor = distributor;
     this.definitions = definitions;
     this.registration = registration;
@@ -68,6 +73,7 @@ final class Transcriber {
     if (!commit.commitLsn().equals(transaction('C').commitLsn())) {
       throw PgOutputDecoder.unreadable('C', "it is not the commit that was announced");
     }
+    ddl.endTransaction(this::emit);
     open = null;
     return emit(new Event.Commit(commit.endLsn()));
   }
@@ -89,7 +95,11 @@ final class Transcriber {
       TableDefinition table = table(change.relation());
       isEcho =
           isEcho || echoes.excludesWriterOf(table.name(), distributor.hasBegun(), transaction('I'));
-      if (!isEcho) {
+      if (ddl.isLog(table)) {
+        if (!isEcho && change.kind() == RowChange.Kind.INSERT) {
+          ddl.read(requireNonNull(change.after()), this::emit);
+        }
+      } else if (!isEcho && !ddl.isEarly(table)) {
         emit(new RowChange(change.kind(), table, change.before(), change.after()));
       }
     } else if (message instanceof SourceMessage.Relation relation) {

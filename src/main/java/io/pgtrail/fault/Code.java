@@ -164,6 +164,18 @@ public enum Code {
   FENCED("PGT-07022", Severity.WARNING, "The source has been made read-only"),
   UNSAFE("PGT-07021", Severity.ERROR, "It is not safe to switch to the target"),
 
+  DDL_EVENT(
+      "PGT-08000",
+      Severity.INFO,
+      "DDL was captured, applied or skipped as the parameters say; or its capture was installed"),
+  DDL_NOT_REPLICATED("PGT-08001", Severity.WARNING, "DDL, or a part of it, is not replicated"),
+  DDL_MISMATCH(
+      "PGT-08002",
+      Severity.ERROR,
+      "A target table is not as the source had it before a DDL command"),
+  DDL_FAILED(
+      "PGT-08003", Severity.ERROR, "A DDL command cannot be mapped, or the target refuses it"),
+
   PORT_UNAVAILABLE("PGT-06000", Severity.ERROR, "Manager cannot listen on its port"),
   RESTARTING(
       "PGT-06001", Severity.WARNING, "Manager starts an abended group again, or has given that up"),

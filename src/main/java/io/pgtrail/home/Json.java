@@ -18,6 +18,7 @@ import io.pgtrail.disk.Formats;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -74,6 +75,14 @@ public final class Json {
       return MAPPER.beanFrom(type, bytes);
     } catch (JsonProcessingException | IllegalArgumentException | DateTimeParseException e) {
       throw damaged(origin);
+    }
+  }
+
+  public static <T> T decode(String text, Class<T> type, int version, Object origin) {
+    try {
+      return decode(text.getBytes(UTF_8), type, version, origin);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
     }
   }
 

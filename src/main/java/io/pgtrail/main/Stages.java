@@ -13,11 +13,14 @@ import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.process.Chore;
 import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Status;
 import io.pgtrail.pump.LoadFiles;
 import io.pgtrail.pump.Pump;
 import io.pgtrail.replicat.Replicat;
 import java.io.IOException;
+import java.time.Duration;
 
 /** Picks the stage that a group runs, and joins those that take two. */
 final class Stages {
@@ -28,14 +31,36 @@ final class Stages {
     if (group.kind() == GroupKind.MANAGER) {
       Manager.run(run);
     } else if (group.kind() == GroupKind.REPLICAT) {
-      new Admin(run.home(), run.notices()).checks().beforeFirstStart(group);
-      Replicat.run(run);
+      replicat(run);
     } else if (group.isPump()) {
       Pump.run(run);
     } else if (group.task()) {
       loadIntoFiles(run);
     } else {
       Extract.run(run);
+    }
+  }
+
+  /** With a load beside it, for the tables that DDL has left in need of one. */
+  private static void replicat(GroupRun run) throws IOException {
+    Admin admin = new Admin(run.home(), run.notices());
+    admin.checks().beforeStart(run.group());
+    try (Chore reloads = Chore.start("reloads", Duration.ofSeconds(1), () -> reload(run, admin))) {
+      Replicat.run(run);
+      reloads.check();
+    }
+  }
+
+  /** Only once the Replicat has caught up, since the source's table must fit the target's. */
+  private static void reload(GroupRun run, Admin admin) throws IOException {
+    Status status = run.progress().status();
+    try {
+      if (status.atEnd() && run.progress().awaitsReload()) {
+        admin.migration(run.group(), null).reloadAfterDdl();
+      }
+    } catch (IOException | RuntimeException e) {
+      run.stop().request();
+      throw e;
     }
   }
 

@@ -11,6 +11,7 @@ import io.pgtrail.params.TableRule;
 import io.pgtrail.params.Toggles;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
+import io.pgtrail.schema.DdlCommand;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -48,6 +49,15 @@ public final class Distributor {
   private final BitSet begun = new BitSet();
   private final BitSet withheld = new BitSet();
   private @Nullable Circumstances open;
+  private final DdlShares ddl;
+
+  /**
+   * For each table that a command of the open transaction has refilled, the trails that are to get
+   * none of its rows.
+   */
+  private final Map<Integer, BitSet> withoutImages = new HashMap<>();
+
+  private BitSet muted = new BitSet();
 
   public Distributor(Outputs outputs, String database, Outlet outlet, GroupRun run)
       throws IOException {
@@ -59,6 +69,7 @@ public final class Distributor {
             .toList();
     this.outlet = outlet;
     this.run = run;
+    this.ddl = new DdlShares(outputs.ddl(), run);
   }
 
   /**
@@ -94,11 +105,15 @@ public final class Distributor {
     } else if (event instanceof Event.Truncate truncate) {
       truncate(truncate);
     } else if (event instanceof Event.Snapshot snapshot) {
+      muted = withoutImages.getOrDefault(snapshot.table().oid(), new BitSet());
       for (Destination destination : destinationsOf(snapshot.table())) {
         append(
             destination.output(),
             new Event.Snapshot(destination.transform().output(), snapshot.complete()));
       }
+      muted = snapshot.complete() ? new BitSet() : muted;
+    } else if (event instanceof Event.Ddl record) {
+      share(DdlCommand.of(record));
     } else {
       for (int output = 0; output < selections.size(); output++) {
         Event share = shareOf(event, selections.get(output));
@@ -108,6 +123,27 @@ public final class Distributor {
       }
     }
     return false;
+  }
+
+  private void share(DdlCommand command) throws IOException {
+    command.refills().forEach(refill -> withoutImages.put((int) refill.oid(), new BitSet()));
+    for (int output = withheld.nextClearBit(0);
+        output < selections.size();
+        output = withheld.nextClearBit(output + 1)) {
+      DdlCommand share =
+          ddl.shareOf(
+              command,
+              selections.get(output),
+              requireNonNull(open).transaction(),
+              outputs.trails().get(output).path());
+      if (share != null) {
+        append(output, share.asEvent());
+      }
+      for (DdlCommand.Refill refill : command.refills()) {
+        requireNonNull(withoutImages.get((int) refill.oid()))
+            .set(output, share == null || share.refillOf(refill.oid()) == null);
+      }
+    }
   }
 
   /** Null if the trail gets nothing of it. */
@@ -140,12 +176,15 @@ public final class Distributor {
       outlet.append(output, last);
     }
     begun.clear();
+    withoutImages.clear();
+    muted.clear();
+    ddl.commit();
     open = null;
     return any;
   }
 
   private boolean append(int output, Event event) throws IOException {
-    if (withheld.get(output)) {
+    if (withheld.get(output) || muted.get(output)) {
       return false;
     }
     if (!begun.get(output)) {

@@ -7,6 +7,7 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.Home;
+import io.pgtrail.params.DdlRules;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.RemoteHost;
 import io.pgtrail.params.TableRule;
@@ -105,6 +106,10 @@ public final class Outputs {
     return trails().stream()
         .map(output -> output.keyword() + " " + output.path())
         .collect(joining(", "));
+  }
+
+  DdlRules ddl() {
+    return parameters.common().ddl();
   }
 
   public List<Group.Output> trails() {

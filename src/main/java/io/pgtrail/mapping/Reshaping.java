@@ -64,9 +64,9 @@ public final class Reshaping {
       if (replaced != null) {
         members.add(made(replaced));
       } else if (!lost.contains(column.name()) && (canGenerate || !column.is("generated"))) {
-        members.add(isHistory ? plain(column, column.name()) : column);
+        members.add(isHistory ? plain(column) : column);
       } else if (kept.contains(column.name())) {
-        members.add(plain(column, column.name()));
+        members.add(plain(column));
       } else {
         lost.add(column.name());
       }
@@ -79,15 +79,21 @@ public final class Reshaping {
     return table.members().stream()
         .filter(source -> source.name().equals(origins.get(index)))
         .findFirst()
-        .map(source -> plain(source, column.name()))
-        .orElse(new DbObject.Member(0, column.name(), Map.of("type", column.type().name())));
+        .map(
+            source ->
+                new DbObject.Member(numberOf(column.name()), column.name(), plain(source).facts()))
+        .orElse(
+            new DbObject.Member(
+                numberOf(column.name()), column.name(), Map.of("type", column.type().name())));
   }
 
-  private static DbObject.Member plain(DbObject.Member column, String name) {
-    return new DbObject.Member(
-        column.number(),
-        name,
-        column.without("default", "generated", "notNull", "inherited").facts());
+  /** Negative, unlike that of any column of the source's. */
+  private static long numberOf(String made) {
+    return -1 - Integer.toUnsignedLong(made.hashCode());
+  }
+
+  private static DbObject.Member plain(DbObject.Member column) {
+    return column.without("default", "defaultId", "generated", "notNull", "inherited");
   }
 
   /** Whether it has other columns than the source's, or rows of another meaning. */

@@ -48,8 +48,7 @@ final class CarriedOver {
             "SQLEXEC CUSEREXIT",
             "Use a trigger on the target, enabled by ALTER TABLE ... ENABLE REPLICA TRIGGER.")
         .refused(
-            "DDL DDLOPTIONS DDLERROR DDLSUBST",
-            "Schema changes are not replicated: run them on the target first, then on the source.")
+            "DDLSUBST", "DDL is not replayed from its text. MAP renames schemas and tables in it.")
         .refused("BEGIN", "Position the group with ALTER ... BEGIN.")
         .refused("COLMATCH", "Write a COLMAP in each MAP; a macro can hold it.");
   }

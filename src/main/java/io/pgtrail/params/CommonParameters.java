@@ -14,6 +14,7 @@ public record CommonParameters(
     Map<String, String> environment,
     ReportCount reportCount,
     DiscardRule discards,
+    DdlRules ddl,
     Grammar.Transcript transcript) {
 
   /** Collects them; each kind of group extends it. */
@@ -26,6 +27,7 @@ public record CommonParameters(
     NamePattern catalog = NamePattern.ANY;
     ReportCount reportCount = ReportCount.NEVER;
     DiscardRule discards = DiscardRule.DEFAULT;
+    DdlRules ddl = DdlRules.NONE;
 
     Builder(ParameterFile file, String group) {
       this.file = file;
@@ -40,7 +42,7 @@ public record CommonParameters(
 
     CommonParameters common(Grammar.Transcript transcript) {
       return new CommonParameters(
-          file.start(), login, Map.copyOf(environment), reportCount, discards, transcript);
+          file.start(), login, Map.copyOf(environment), reportCount, discards, ddl, transcript);
     }
   }
 
@@ -81,6 +83,18 @@ public record CommonParameters(
                 "DISCARDFILE [file] [, APPEND | PURGE] [, MEGABYTES n]",
                 "Where a Replicat writes the changes that it was told to pass over; `dirrpt/GROUP.dsc` by default. A full one is set aside under a new name. PURGE empties it at each start.",
                 (words, builder) -> builder.discards = DiscardRule.parse(words))
+            .add(
+                "DDL [{INCLUDE | EXCLUDE} [MAPPED | UNMAPPED | OTHER | ALL] [OPTYPE o] [OBJTYPE t] [OBJNAME schema.name]] ...",
+                "In an Extract, captures DDL. In a pump or a Replicat, which otherwise take all that is mapped, chooses among it. See [DDL](ddl.md).",
+                (words, builder) -> builder.ddl = builder.ddl.withClauses(words))
+            .add(
+                "DDLOPTIONS {REPORT | ADDTRANDATA | NOCROSSUSER | MAXIMAGEMB n} ...",
+                "Reports all DDL; gives a table without a key REPLICA IDENTITY FULL; skips DDL by any role but the object's owner; and sends the rows that DDL has made for tables up to n MB (16).",
+                (words, builder) -> builder.ddl = builder.ddl.withOptions(words))
+            .add(
+                "DDLERROR {sqlstate | DEFAULT} {ABEND | IGNORE | DISCARD} [RETRYOP [MAXRETRIES n] [RETRYDELAY seconds]]",
+                "What a Replicat does with DDL that the target refuses. What it passes over is in VIEW DDL.",
+                (words, builder) -> builder.ddl = builder.ddl.withErrorRule(words))
             .add(
                 "GETTRUNCATES",
                 "Positional. Replicates TRUNCATE even where that is not the default: into a table that keeps deleted rows, or that others feed too.",

@@ -39,7 +39,12 @@ public record ErrorRules(Map<String, Response> byState) {
           Map.entry("1438", "22003"),
           Map.entry("1722", "22P02"),
           Map.entry("54", "55P03"),
-          Map.entry("60", "40P01"));
+          Map.entry("60", "40P01"),
+          Map.entry("904", "42703"),
+          Map.entry("942", "42P01"),
+          Map.entry("955", "42P07"),
+          Map.entry("1418", "42704"),
+          Map.entry("1430", "42701"));
 
   /** What is done with a change that fails. */
   public enum Action {

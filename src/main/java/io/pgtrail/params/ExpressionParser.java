@@ -14,8 +14,8 @@ final class ExpressionParser {
   private static final int MOST_NESTING = 64;
   private static final int MOST_TERMS = 2000;
 
-/** Each puts what is before it one level deeper. */
-private static final int MOST_OPERATORS = 200;
+  /** Each puts what is before it one level deeper. */
+  private static final int MOST_OPERATORS = 200;
 
   /** The binary operators, from the loosest. NOT binds between the second and the third. */
   private static final List<Pattern> LEVELS =
@@ -38,7 +38,7 @@ private static final int MOST_OPERATORS = 200;
   private final Words words;
   private int nesting;
   private int terms;
-private int operators;
+  private int operators;
 
   private ExpressionParser(Words words) {
     this.words = words;
@@ -151,9 +151,11 @@ private int operators;
   }
 
   private Expression call(String operator, List<Expression> operands) {
-if (++operators > MOST_OPERATORS) {
-  throw words.error("the expression has more than " + MOST_OPERATORS + " operators.", "Shorten it; @VALONEOF takes a long list.");
-}
+    if (++operators > MOST_OPERATORS) {
+      throw words.error(
+          "the expression has more than " + MOST_OPERATORS + " operators.",
+          "Shorten it; @VALONEOF takes a long list.");
+    }
     return new Expression(
         Expression.Kind.CALL, operator.toUpperCase(Locale.ROOT), operands, words.location());
   }

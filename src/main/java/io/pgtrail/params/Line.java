@@ -1,5 +1,7 @@
 package io.pgtrail.params;
 
+import java.util.regex.Pattern;
+
 /**
  * A line without its comment.
  *
@@ -10,6 +12,7 @@ package io.pgtrail.params;
 public record Line(String text, String skeleton, int depth) {
   private static final String PASSWORD = "PASSWORD";
   private static final String COMMENT = "COMMENT";
+  private static final Pattern OPERATION_NEXT = Pattern.compile("(?i)\\bOPTYPE +$");
 
   /**
    * Byte-order marks, zero-width characters and DOS's end of file, which pasted text brings along.
@@ -23,7 +26,7 @@ public record Line(String text, String skeleton, int depth) {
     int at = 0;
     while (at < raw.length()
         && !raw.startsWith("--", at)
-        && !(depth == 0 && wordAt(raw, at, COMMENT))) {
+        && !(depth == 0 && wordAt(raw, at, COMMENT) && !OPERATION_NEXT.matcher(skeleton).find())) {
       char c = raw.charAt(at);
       int literalEnd = at;
       if (c == '"' || c == '\'') {

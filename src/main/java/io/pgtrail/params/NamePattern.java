@@ -67,6 +67,19 @@ public final class NamePattern {
     return Arrays.stream(symbols, symbol, symbols.length).allMatch(rest -> rest == RUN);
   }
 
+  /** For SQL's LIKE. */
+  public String like() {
+    return Arrays.stream(symbols)
+        .mapToObj(
+            symbol ->
+                symbol == RUN
+                    ? "%"
+                    : symbol == ONE
+                        ? "_"
+                        : Character.toString(symbol).replaceAll("[%_\\\\]", "\\\\$0"))
+        .collect(joining());
+  }
+
   /** Whether it can name a target: no {@code ?}, and at most one {@code *}. */
   boolean isTemplate() {
     return Arrays.stream(symbols).noneMatch(symbol -> symbol == ONE)

@@ -42,6 +42,11 @@ public record SourceTable(
           WHERE attrelid = c.oid AND attgenerated <> '' AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]))))
       """;
 
+  /** Conditions on the row {@code c} of pg_class. */
+  public static final String HAS_PRIMARY_KEY = USABLE_INDEX.formatted("indisprimary");
+
+  public static final String HAS_IDENTITY_INDEX = USABLE_INDEX.formatted("indisreplident");
+
   private static final String QUERY =
       """
       SELECT c.oid, nspname, relname, relkind = 'p' AS partitioned, relpersistence = 'p' AS logged,
@@ -54,8 +59,7 @@ public record SourceTable(
       FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname !~ '^pg_' AND nspname <> 'information_schema'
       """
-          .formatted(
-              USABLE_INDEX.formatted("indisprimary"), USABLE_INDEX.formatted("indisreplident"));
+          .formatted(HAS_PRIMARY_KEY, HAS_IDENTITY_INDEX);
 
   /** All tables outside the system's schemas, by name. */
   public static List<SourceTable> all(Connection connection) throws SQLException {

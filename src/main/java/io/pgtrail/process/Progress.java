@@ -21,6 +21,7 @@ public final class Progress {
   private @Nullable TrailPosition position;
   private List<TrailPosition> trailEnds = List.of();
   private boolean atEnd;
+  private boolean awaitsReload;
   private @Nullable String waitingFor;
   private List<String> warnings = List.of();
   private @Nullable String failure;
@@ -87,6 +88,15 @@ public final class Progress {
   /** Replaces the standing warnings, which INFO shows. */
   public synchronized void warnings(List<String> current) {
     warnings = List.copyOf(current);
+  }
+
+  /** Says whether DDL has left a table in need of a load. */
+  public synchronized void awaitsReload(boolean awaits) {
+    awaitsReload = awaits;
+  }
+
+  public synchronized boolean awaitsReload() {
+    return awaitsReload;
   }
 
   synchronized long checkpoints() {

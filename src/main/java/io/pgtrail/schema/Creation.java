@@ -94,10 +94,7 @@ public final class Creation {
     }
     return Stream.concat(
             Stream.of(
-                "ALTER TABLE "
-                    + sequence.requireTable().sql()
-                    + " ALTER "
-                    + column
+                alterColumn(sequence)
                     + " ADD GENERATED "
                     + sequence.fact("identity")
                     + " AS IDENTITY (SEQUENCE NAME "
@@ -107,6 +104,14 @@ public final class Creation {
                     + ")"),
             comments(sequence).stream())
         .toList();
+  }
+
+  /** The start of a statement about the column that owns a sequence. */
+  static String alterColumn(DbObject sequence) {
+    return "ALTER TABLE "
+        + sequence.requireTable().sql()
+        + " ALTER "
+        + Identifiers.quote(requireNonNull(sequence.fact("column")));
   }
 
   private static void table(DbObject table, List<String> statements) {

@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param table the one that an index, constraint, trigger or owned sequence belongs to
  * @param members columns, attributes, labels or a domain's constraints, in their order
+ * @param lineage the table or view that it is or belongs to, and the partitioned tables above that,
+ *     as the source calls them
  * @param parents the tables that it inherits from, or is a partition of
  * @param needs the other objects that its text may name
  */
@@ -29,6 +31,7 @@ public record DbObject(
     String owner,
     Map<String, String> facts,
     List<Member> members,
+    List<TableName> lineage,
     List<Reference> parents,
     List<Reference> needs) {
   public static final int VERSION = 1;
@@ -68,6 +71,12 @@ public record DbObject(
       return facts.containsKey(fact);
     }
 
+    public Member with(String fact, String value) {
+      Map<String, String> more = new HashMap<>(facts);
+      more.put(fact, value);
+      return new Member(number, name, more);
+    }
+
     public Member without(String... dropped) {
       return new Member(number, name, less(facts, dropped));
     }
@@ -87,6 +96,10 @@ public record DbObject(
 
   public boolean is(String fact) {
     return facts.containsKey(fact);
+  }
+
+  public @Nullable Member member(long number) {
+    return members.stream().filter(member -> member.number() == number).findFirst().orElse(null);
   }
 
   public String definition() {
@@ -117,6 +130,7 @@ public record DbObject(
         owner,
         newFacts,
         newMembers,
+        lineage,
         newParents,
         needs);
   }

@@ -1,13 +1,10 @@
 package io.pgtrail.schema;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.home.Json;
 import io.pgtrail.postgres.Scripts;
 import io.pgtrail.postgres.Sql;
-import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -70,16 +67,9 @@ public final class Descriptions {
     return IN_SCHEMA;
   }
 
-  public static DbObject decode(String json) {
-    try {
-      return Json.decode(
-          json.getBytes(UTF_8),
-          DbObject.class,
-          DbObject.VERSION,
-          "The description of a database object");
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+  private static DbObject decode(String json) {
+    return Json.decode(
+        json, DbObject.class, DbObject.VERSION, "The description of a database object");
   }
 
   /** Without those that are gone, or of a kind that has no description. */

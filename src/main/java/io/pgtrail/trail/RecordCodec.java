@@ -41,7 +41,8 @@ final class RecordCodec {
   private static final int SEQUENCES = 11;
   private static final int MARKER = 12;
   private static final int SNAPSHOT = 13;
-  private static final int LAST_TYPE = SNAPSHOT;
+  private static final int DDL = 14;
+  private static final int LAST_TYPE = DDL;
   private static final Set<Integer> FLAGGED_TYPES = Set.of(UPDATE, TRUNCATE, MARKER, SNAPSHOT);
 
   /** The one flag that a record may have; docs/formats.md says what it means for each type. */
@@ -103,6 +104,10 @@ final class RecordCodec {
       } else if (event instanceof Event.Sequences sequences) {
         int start = open(SEQUENCES, false);
         Fields.putList(out, sequences.values(), Fields::putSequence);
+        seal(start);
+      } else if (event instanceof Event.Ddl ddl) {
+        int start = open(DDL, false);
+        Fields.putString(out, ddl.content());
         seal(start);
       } else if (event instanceof Event.Marker marker) {
         int start = open(MARKER, marker.asksForSelections());
@@ -215,6 +220,7 @@ final class RecordCodec {
                   Fields.list(in, numbers -> tables.apply(Fields.varint(numbers))),
                   Fields.list(in, Fields::name),
                   flag);
+          case DDL -> new Event.Ddl(Fields.string(in));
           case SNAPSHOT -> new Event.Snapshot(tables.apply(Fields.varint(in)), flag);
           case SEQUENCES -> new Event.Sequences(Fields.list(in, Fields::sequence));
           case MARKER -> new Event.Marker(Fields.uuid(in), flag, Fields.list(in, Fields::string));

@@ -87,7 +87,7 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
       'storage', CASE WHEN a.attstorage <> t.typstorage THEN
         CASE a.attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END END,
       'inherited', nullif(a.attinhcount > 0, false)::text, 'local', nullif(a.attislocal, false)::text,
-      'missing', CASE WHEN a.atthasmissing THEN a.attmissingval::text END,
+      'missing', CASE WHEN a.atthasmissing THEN array_to_string(a.attmissingval, '') END,
       'comment', col_description(c.oid, a.attnum))) ORDER BY a.attnum)
     FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
     LEFT JOIN pg_attrdef d ON adrelid = c.oid AND adnum = a.attnum
@@ -132,6 +132,11 @@ SELECT jsonb_strip_nulls(jsonb_build_object(
   'tableOid', coalesce(o.table_oid::int8, 0), 'owner', pg_get_userbyid(o.owner),
   'facts', o.facts || jsonb_build_object('comment', obj_description(wanted_oid, '@catalog')),
   'members', coalesce(o.members, '[]'),
+  'lineage', coalesce((
+    SELECT jsonb_agg((SELECT jsonb_build_object('schema', nspname, 'name', relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = relid) ORDER BY level)
+    FROM (SELECT coalesce(o.table_oid, CASE WHEN o.kind IN ('TABLE', 'VIEW') THEN wanted_oid END)) own(relation),
+      LATERAL (SELECT relation, 1 WHERE relation IS NOT NULL
+        UNION ALL SELECT * FROM pg_partition_ancestors(relation) WITH ORDINALITY up(relid, level) WHERE level > 1) up(relid, level)), '[]'),
   'parents', coalesce((
     SELECT jsonb_agg(jsonb_build_object('id', jsonb_build_object('catalog', 'pg_class', 'oid', c.oid::int8),
       'name', jsonb_build_object('schema', nspname, 'name', relname), 'relation', true) ORDER BY inhseqno)

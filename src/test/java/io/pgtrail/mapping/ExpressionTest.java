@@ -164,8 +164,10 @@ class ExpressionTest {
     assertThatThrownBy(() -> value("(".repeat(100_000) + "1" + ")".repeat(100_000)))
         .hasMessageContaining("nests more than");
     assertThatThrownBy(() -> value("1+".repeat(100_000) + "1")).hasMessageContaining("operators");
-assertThatThrownBy(() -> value("@STRCAT (" + "1,".repeat(100_000) + "1)")).hasMessageContaining("terms");
-assertThat(value("@IF (1, ".repeat(63) + "1+".repeat(200) + "1" + ", 0)".repeat(63))).isEqualTo("201");
+    assertThatThrownBy(() -> value("@STRCAT (" + "1,".repeat(100_000) + "1)"))
+        .hasMessageContaining("terms");
+    assertThat(value("@IF (1, ".repeat(63) + "1+".repeat(200) + "1" + ", 0)".repeat(63)))
+        .isEqualTo("201");
   }
 
   @Test

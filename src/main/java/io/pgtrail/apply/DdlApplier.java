@@ -1,0 +1,405 @@
+package io.pgtrail.apply;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.mapping.Renames;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.DdlRules;
+import io.pgtrail.params.ErrorRules;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.process.DdlHistory;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Tally;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.Creation;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.DdlScript;
+import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.TableDescription;
+import io.pgtrail.sink.ChangeFailure;
+import io.pgtrail.trail.TrailRecord;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
+
+/**
+ * Applies DDL commands in the batch's transaction, with the rows around them and the checkpoint, so
+ * a crash repeats all of it or none. It never cascades, and so never drops what only the target
+ * has.
+ */
+final class DdlApplier {
+  /** Others wait behind a statement that waits for its lock. The batch is then tried again. */
+  private static final String SETTINGS =
+      "SET LOCAL lock_timeout = '5s'; SET LOCAL check_function_bodies = off";
+
+  private static final Set<String> UNDEFINED = Set.of("42P01", "42883", "42704", "42703", "3F000");
+  private static final Set<DbObject.Kind> NOT_NEEDED_BY_ROWS =
+      Set.of(DbObject.Kind.VIEW, DbObject.Kind.FUNCTION, DbObject.Kind.TRIGGER);
+
+  /** What planning needs of a session. */
+  record Context(
+      ApplySession session,
+      TableMap map,
+      Planner planner,
+      TableStates states,
+      TableStates.State served,
+      DdlRules rules) {}
+
+  private final Context context;
+  private final Connection connection;
+  private final GroupRun run;
+  private final DdlHistory history;
+  private final Descriptions target;
+
+  /** The tables that take the rows which follow the last command, until those have come. */
+  private final List<DdlPlan.Refill> awaited = new ArrayList<>();
+
+  /** What puts back the foreign keys that had to go while those tables are empty. */
+  private final List<String> afterRows = new ArrayList<>();
+
+  DdlApplier(Context context, GroupRun run) {
+    this.context = context;
+    this.connection = context.session().connection();
+    this.run = run;
+    this.history = new DdlHistory(run.home(), run.group());
+    this.target = new Descriptions(connection);
+  }
+
+  void apply(TrailRecord record, Event.Begin transaction) throws SQLException {
+    DdlCommand command = DdlCommand.of((Event.Ddl) record.event());
+    for (int attempt = 0; ; attempt++) {
+      List<String> statements = new ArrayList<>();
+      try {
+        DdlPlan plan =
+            context.session().guarded(() -> execute(command, transaction.commitLsn(), statements));
+        note(command, transaction, plan, statements);
+        return;
+      } catch (SQLException | Fault e) {
+        if (e instanceof SQLException failure && SqlFaults.isPassing(failure)) {
+          throw failure;
+        }
+        awaited.clear();
+        afterRows.clear();
+        Fault fault =
+            e instanceof SQLException failure ? failed(command, statements, failure) : (Fault) e;
+        ErrorRules.Response response =
+            context
+                .rules()
+                .responseTo(
+                    e instanceof SQLException failure
+                        ? SqlFaults.state(failure)
+                        : SqlFaults.WRONG_STATE);
+        if (attempt < response.retries() && !run.stop().isRequested()) {
+          run.stop().pause(response.delay());
+        } else if (response.action() == ErrorRules.Action.ABEND || attempt < response.retries()) {
+          throw new ChangeFailure(record, fault);
+        } else {
+          history.add(
+              transaction,
+              command.role(),
+              command.summary(),
+              DdlHistory.Outcome.NOT_REPLICATED,
+              fault.problem() + " DDLERROR says " + response.action() + ".",
+              List.of());
+          count(
+              command,
+              response.action() == ErrorRules.Action.DISCARD
+                  ? Tally.Measure.DISCARDS
+                  : Tally.Measure.IGNORES);
+          return;
+        }
+      }
+    }
+  }
+
+  private void note(
+      DdlCommand command, Event.Begin transaction, DdlPlan plan, List<String> statements) {
+    boolean isApplied = !statements.isEmpty() || !plan.refills.isEmpty();
+    if (isApplied) {
+      count(command, Tally.Measure.DDL);
+    }
+    if (isApplied || context.served() == TableStates.State.LIVE) {
+      history.add(
+          transaction,
+          command.role(),
+          command.summary(),
+          isApplied
+              ? DdlHistory.Outcome.APPLIED
+              : plan.remarks.isEmpty()
+                  ? DdlHistory.Outcome.NOT_REPLICATED
+                  : DdlHistory.Outcome.SKIPPED,
+          isApplied || !plan.remarks.isEmpty()
+              ? String.join(" ", plan.remarks)
+              : DdlHistory.OUT_OF_SCOPE,
+          statements);
+    }
+  }
+
+  private void count(DdlCommand command, Tally.Measure measure) {
+    TableName name = command.countedAs();
+    run.progress()
+        .tally()
+        .counter(
+            new Tally.Flow(
+                null,
+                name,
+                requireNonNullElse(new Renames(context.map()).mapped(name, null), name)))
+        .count(measure);
+  }
+
+  private DdlPlan execute(DdlCommand command, Lsn commit, List<String> statements)
+      throws SQLException {
+    Sql.execute(connection, SETTINGS + "; SET CONSTRAINTS ALL IMMEDIATE");
+    DdlPlan plan = new DdlPlan(command, commit, context);
+    for (DdlPlan.Refill refill : plan.refills) {
+      if (refill.toEmpty() != null) {
+        empty(refill.toEmpty(), statements);
+      }
+    }
+    // One source table may go to several targets, each with its own copy of every change.
+    for (List<DdlCommand.Change> changes : apart(plan.changes)) {
+      for (DdlScript.Step step : DdlScript.of(changes, plan::rowsOf)) {
+        run(step, plan, statements);
+      }
+    }
+    TableStates states = context.states();
+    for (Map.Entry<Long, TableMap.Route> gone : plan.dropped.entrySet()) {
+      states.forget(gone.getKey().intValue());
+    }
+    for (Map.Entry<TableMap.Route, TableMap.Route> moved : plan.renamed.entrySet()) {
+      states.rename(moved.getKey(), moved.getValue());
+    }
+    for (DdlPlan.Refill refill : plan.refills) {
+      if (refill.how() == DdlPlan.Refilling.RELOADED) {
+        reload(refill);
+      } else {
+        states.takeOver(refill.oid(), refill.route(), refill.toEmpty() != null);
+        awaited.add(refill);
+      }
+    }
+    states.reload();
+    Sql.execute(
+        connection,
+        "SET LOCAL lock_timeout = 0"
+            + (context.session().isReplica() ? "" : "; SET CONSTRAINTS ALL DEFERRED"));
+    return plan;
+  }
+
+  private static Collection<List<DdlCommand.Change>> apart(List<DdlCommand.Change> changes) {
+    Map<DbObject.Id, Integer> seen = new HashMap<>();
+    return changes.stream()
+        .collect(
+            Collectors.groupingBy(
+                change -> seen.merge(change.object().id(), 1, Integer::sum),
+                TreeMap::new,
+                Collectors.toList()))
+        .values();
+  }
+
+  /**
+   * By DELETE, so that a reader sees the old rows or the new. Changing a key's type would check the
+   * foreign keys to it.
+   */
+  private void empty(TableDescription table, List<String> statements) throws SQLException {
+    for (DbObject key :
+        target.of(
+            Sql.query(
+                connection,
+                "SELECT oid FROM pg_constraint WHERE confrelid = ?::oid AND conrelid <> confrelid AND conparentid = 0",
+                row -> new DbObject.Id("pg_constraint", row.getLong(1)),
+                Sql.oidParameter(table.oid())))) {
+      execute(
+          "ALTER TABLE "
+              + key.requireTable().sql()
+              + " DROP CONSTRAINT "
+              + Identifiers.quote(key.name().name()),
+          statements);
+      afterRows.addAll(Creation.of(key));
+    }
+    execute("DELETE FROM " + table.only(), statements);
+  }
+
+  private void run(DdlScript.Step step, DdlPlan plan, List<String> statements) throws SQLException {
+    DbObject object = step.object();
+    boolean exists = target.find(object) != null;
+    if (step.action() == DdlScript.Action.CREATE
+        ? exists && object.kind() != DbObject.Kind.FUNCTION
+        : !exists) {
+      // What goes with something else has come or gone with that.
+      if (object.table() == null || step.action() == DdlScript.Action.ALTER) {
+        plan.remarks.add(
+            exists
+                ? "The target has " + object + " already."
+                : "The target has no " + object + ".");
+      }
+      return;
+    }
+    List<String> all = new ArrayList<>(step.statements());
+    if (step.action() != DdlScript.Action.DROP) {
+      for (String schema :
+          plan.changes.stream()
+              .filter(
+                  change ->
+                      change.after() != null && change.object().kind() != DbObject.Kind.SCHEMA)
+              .map(change -> change.object().name().schema())
+              .distinct()
+              .toList()) {
+        if (object.kind() != DbObject.Kind.SCHEMA && !target.hasSchema(schema)) {
+          execute("CREATE SCHEMA " + Identifiers.quote(schema), statements);
+        }
+      }
+    }
+    if (object.isConstraint("f")
+        && step.action() == DdlScript.Action.CREATE
+        && (!context.states().notLive().isEmpty() || !plan.refills.isEmpty())
+        && object.is("validated")
+        && isPlain(object)) {
+      // Its tables do not have all their rows now.
+      all.set(0, all.get(0) + " NOT VALID");
+      afterRows.add(
+          "ALTER TABLE "
+              + object.requireTable().sql()
+              + " VALIDATE CONSTRAINT "
+              + Identifiers.quote(object.name().name()));
+    }
+    runAll(step, all, plan, statements);
+  }
+
+  private boolean isPlain(DbObject part) throws SQLException {
+    return new Catalog(connection)
+        .table(part.requireTable())
+        .filter(table -> !table.partitioned())
+        .isPresent();
+  }
+
+  private void runAll(DdlScript.Step step, List<String> all, DdlPlan plan, List<String> statements)
+      throws SQLException {
+    DbObject object = step.object();
+    int before = statements.size();
+    boolean isOptional =
+        NOT_NEEDED_BY_ROWS.contains(object.kind()) || object.kind() == DbObject.Kind.SCHEMA;
+    Sql.Work<Boolean> work =
+        () -> {
+          for (String statement : all) {
+            execute(statement, statements);
+          }
+          return true;
+        };
+    try {
+      boolean unused = isOptional ? context.session().guarded(work) : work.run();
+    } catch (SQLException e) {
+      boolean isStillUsed = SqlFaults.is(e, "2BP01") && object.kind() == DbObject.Kind.SCHEMA;
+      if (!isOptional || !(UNDEFINED.contains(SqlFaults.state(e)) || isStillUsed)) {
+        throw e;
+      }
+      statements.subList(before, statements.size()).clear();
+      plan.remarks.add("For " + object + ", the target says: " + SqlFaults.message(e) + ".");
+    }
+  }
+
+  private void execute(String statement, List<String> statements) throws SQLException {
+    statements.add(statement);
+    Sql.execute(connection, statement);
+  }
+
+  private Fault failed(DdlCommand command, List<String> statements, SQLException cause) {
+    String statement = statements.isEmpty() ? "" : statements.get(statements.size() - 1);
+    return new Fault(
+        SqlFaults.is(cause, SqlFaults.NO_RIGHT) ? Code.RIGHT_MISSING : Code.DDL_FAILED,
+        command.summary()
+            + " failed on the target: "
+            + SqlFaults.message(cause)
+            + " (SQLSTATE "
+            + SqlFaults.state(cause)
+            + "), in: "
+            + statement.substring(0, Math.min(500, statement.length()))
+            + ".",
+        (SqlFaults.is(cause, SqlFaults.NO_RIGHT)
+                ? "Make "
+                    + context.session().endpoint().role()
+                    + " a member of the objects' owner, with CREATE on the schema"
+                : SqlFaults.is(cause, "2BP01")
+                    ? "Only the target has what depends on it. Drop that yourself"
+                    : "Mend what the server names")
+            + ", and start the Replicat again. DDLERROR "
+            + SqlFaults.state(cause)
+            + " IGNORE passes such commands over.",
+        cause);
+  }
+
+  boolean awaits(TableDefinition table) {
+    return awaited.stream().anyMatch(refill -> refill.oid() == table.oid());
+  }
+
+  /** Whether rows that a command has sent go to this target. */
+  boolean takesImages(TableDefinition table, TableMap.Route route) {
+    return awaited.stream()
+        .anyMatch(
+            refill ->
+                refill.oid() == table.oid() && refill.route().target().equals(route.target()));
+  }
+
+  /**
+   * A table's rows have all come; or, unless {@code arrived}, take a load. Returns whether a
+   * command had announced them.
+   */
+  boolean endRefill(TableDefinition table, boolean arrived) throws SQLException {
+    List<DdlPlan.Refill> ended =
+        awaited.stream().filter(refill -> refill.oid() == table.oid()).toList();
+    awaited.removeAll(ended);
+    for (DdlPlan.Refill refill : arrived ? List.<DdlPlan.Refill>of() : ended) {
+      reload(refill);
+      context.states().reload();
+    }
+    if (awaited.isEmpty()) {
+      restoreKeys();
+    }
+    return !ended.isEmpty();
+  }
+
+  /** Unchecked while a table waits for its rows. */
+  void restoreKeys() throws SQLException {
+    boolean isWhole = context.states().notLive().isEmpty();
+    for (String statement : afterRows) {
+      if (isWhole || !statement.contains(" VALIDATE CONSTRAINT ")) {
+        Sql.execute(
+            connection,
+            statement
+                + (isWhole || statement.startsWith("COMMENT") || statement.endsWith("NOT VALID")
+                    ? ""
+                    : " NOT VALID"));
+      }
+    }
+    afterRows.clear();
+  }
+
+  private void reload(DdlPlan.Refill refill) throws SQLException {
+    context.states().orderReload(refill.oid(), refill.route());
+  }
+
+  void commit() {
+    history.write(run.notices(), context.rules().has(DdlRules.Option.REPORT));
+  }
+
+  void rollBack() {
+    history.rollBack();
+    awaited.clear();
+    afterRows.clear();
+  }
+}

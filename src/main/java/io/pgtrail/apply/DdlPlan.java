@@ -1,0 +1,461 @@
+package io.pgtrail.apply;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Identifiers;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.ReplicaIdentity;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.mapping.DdlColumns;
+import io.pgtrail.mapping.Renames;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.DdlRules;
+import io.pgtrail.params.MapRule;
+import io.pgtrail.params.Toggles;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.DdlScript;
+import io.pgtrail.schema.TableDescription;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one DDL command means for a Replicat's target: which of its changes apply, under which
+ * names, and what becomes of the rows. It writes nothing.
+ */
+final class DdlPlan {
+  /** What happens to the rows that follow the command, for one target table. */
+  enum Refilling {
+    /** They go in, after the table has been emptied or made. */
+    TAKEN,
+    /**
+     * The table has rows or columns that are not the source's, so a load by difference brings them.
+     */
+    RELOADED
+  }
+
+  /** A table that gets the source's rows anew. */
+  record Refill(int oid, TableMap.Route route, Refilling how, @Nullable TableDescription toEmpty) {}
+
+  final List<DdlCommand.Change> changes = new ArrayList<>();
+  final List<Refill> refills = new ArrayList<>();
+  final Set<String> remarks = new LinkedHashSet<>();
+  final Map<Long, TableMap.Route> dropped = new HashMap<>();
+  final Map<TableMap.Route, TableMap.Route> renamed = new LinkedHashMap<>();
+
+  private final DdlCommand command;
+  private final Lsn commit;
+  private final DdlApplier.Context context;
+  private final Catalog catalog;
+  private final Renames renames;
+  private final Map<TableName, DdlScript.Rows> rows = new HashMap<>();
+
+  DdlPlan(DdlCommand command, Lsn commit, DdlApplier.Context context) throws SQLException {
+    this.command = command;
+    this.commit = commit;
+    this.context = context;
+    this.catalog = new Catalog(context.session().connection());
+    this.renames = new Renames(context.map());
+    Map<Long, List<DdlCommand.Change>> families = new LinkedHashMap<>();
+    command.changes().stream()
+        .filter(this::isWanted)
+        .forEach(
+            change ->
+                families
+                    .computeIfAbsent(change.relation(), unused -> new ArrayList<>())
+                    .add(change));
+    for (Map.Entry<Long, List<DdlCommand.Change>> family : families.entrySet()) {
+      if (family.getKey() != 0) {
+        planTable(family.getKey(), family.getValue());
+      } else if (context.served() == TableStates.State.LIVE) {
+        family.getValue().forEach(this::planOther);
+      }
+    }
+  }
+
+  /** A parent has no rows, and goes by its partitions. */
+  DdlScript.Rows rowsOf(DbObject table) {
+    return rows.getOrDefault(
+        table.name(),
+        !table.is("partitionKey")
+            ? DdlScript.Rows.KEPT
+            : rows.values().stream().max(Comparator.naturalOrder()).orElse(DdlScript.Rows.KEPT));
+  }
+
+  private boolean isMapped(DbObject object) {
+    return object.lineage().isEmpty()
+        ? context.map().schemaOf(object.name().schema()) != null
+        : !context.map().routes(definitionOf(object, 0)).isEmpty();
+  }
+
+  private boolean isWanted(DdlCommand.Change change) {
+    DdlRules.Scope scope =
+        !Boolean.TRUE.equals(change.unmapped()) && change.both().anyMatch(this::isMapped)
+            ? DdlRules.Scope.MAPPED
+            : change.object().lineage().isEmpty() ? DdlRules.Scope.OTHER : DdlRules.Scope.UNMAPPED;
+    if (!context.rules().takes(command.subject(change, scope), true)) {
+      remarks.add(
+          scope == DdlRules.Scope.MAPPED
+              ? "The DDL parameter leaves it out."
+              : "No TABLE or no MAP takes it.");
+      return false;
+    }
+    if (context.rules().has(DdlRules.Option.NOCROSSUSER)
+        && !change.object().owner().equals(command.role())) {
+      remarks.add("NOCROSSUSER: the object belongs to " + change.object().owner() + ".");
+      return false;
+    }
+    return true;
+  }
+
+  private static TableDefinition definitionOf(DbObject object, long oid) {
+    List<TableName> lineage = object.lineage();
+    return new TableDefinition(
+        (int) oid,
+        lineage.get(0),
+        lineage.subList(1, lineage.size()),
+        ReplicaIdentity.NOTHING,
+        List.of());
+  }
+
+  private void planOther(DdlCommand.Change change) {
+    if (change.before() != null
+        && change.after() != null
+        && isMapped(change.before())
+        && !isMapped(change.after())) {
+      remarks.add(change.before() + " has left what the MAPs take, and stays as it is.");
+    } else {
+      changes.add(mapped(change, null, null));
+    }
+  }
+
+  private DdlCommand.Change mapped(
+      DdlCommand.Change change, @Nullable TableName from, @Nullable TableName to) {
+    return new DdlCommand.Change(
+        change.before() == null ? null : renames.apply(change.before(), from),
+        change.after() == null ? null : renames.apply(change.after(), to));
+  }
+
+  private void planTable(long oid, List<DdlCommand.Change> family) throws SQLException {
+    DbObject before =
+        family.stream()
+            .map(DdlCommand.Change::before)
+            .filter(Objects::nonNull)
+            .findFirst()
+            .orElse(null);
+    DbObject after =
+        family.stream()
+            .map(DdlCommand.Change::after)
+            .filter(Objects::nonNull)
+            .findFirst()
+            .orElse(null);
+    DdlCommand.Change table =
+        family.stream()
+            .filter(change -> change.object().kind() == DbObject.Kind.TABLE)
+            .findFirst()
+            .orElse(null);
+    boolean isNew = table != null && table.before() == null;
+    List<TableMap.Route> from =
+        isNew ? List.of() : routes(requireNonNullElse(before, after), oid, false);
+    List<TableMap.Route> to =
+        table != null && table.after() == null
+            ? List.of()
+            : routes(
+                requireNonNullElse(after, before), oid, isNew || command.refillOf(oid) != null);
+    if (from.isEmpty() && to.isEmpty()) {
+      // INCLUDE UNMAPPED has asked for it, under its own name.
+      family.forEach(change -> changes.add(mapped(change, null, null)));
+    }
+    for (TableMap.Route route : to) {
+      TableMap.Route old =
+          from.stream()
+              .filter(other -> other.rule().equals(route.rule()))
+              .findFirst()
+              .orElse(from.size() == 1 && to.size() == 1 ? from.get(0) : null);
+      planRoute(oid, family, table, old, route);
+    }
+    for (TableMap.Route old : to.isEmpty() ? from : List.<TableMap.Route>of()) {
+      if (table != null && table.after() == null) {
+        planDrop(oid, family, table.object(), old);
+      } else {
+        remarks.add(
+            old.source()
+                + " has left what the MAPs take, and "
+                + old.target()
+                + " stays as it is.");
+      }
+    }
+  }
+
+  /**
+   * A partition that is yet to be made goes by its own name where the target's parent is
+   * partitioned.
+   */
+  private List<TableMap.Route> routes(DbObject object, long oid, boolean mayBeMade)
+      throws SQLException {
+    Set<TableName> promised = new HashSet<>();
+    for (List<TableMap.Route> levels :
+        mayBeMade
+            ? context.map().routes(definitionOf(object, oid))
+            : List.<List<TableMap.Route>>of()) {
+      if (levels.size() > 1
+          && catalog
+              .table(levels.get(1).target())
+              .map(TableDescription::partitioned)
+              .orElse(true)) {
+        promised.add(levels.get(0).target());
+      }
+    }
+    return context.planner().routes(definitionOf(object, oid), promised::contains);
+  }
+
+  private boolean isServed(TableMap.Route route) {
+    boolean served = context.states().appliesDdl(route.target(), commit, context.served());
+    if (!served) {
+      remarks.add(route.target() + " is left to its load.");
+    }
+    return served;
+  }
+
+  private boolean isOnlyFeeder(long oid, TableMap.Route route) throws SQLException {
+    return context.states().otherFeeder(route, Set.of((int) oid)) == null;
+  }
+
+  private void planDrop(
+      long oid, List<DdlCommand.Change> family, DbObject table, TableMap.Route route)
+      throws SQLException {
+    if (!isServed(route)) {
+      return;
+    }
+    dropped.put(oid, route);
+    if (!route.source().equals(table.name())) {
+      remarks.add(
+          "The rows of "
+              + table.name()
+              + " stay in "
+              + route.target()
+              + "; VERIFY with REPAIR removes them.");
+    } else if (route.rule().toggles().keepsDeletedRows() || !isOnlyFeeder(oid, route)) {
+      remarks.add(
+          route.target() + " is not dropped, since it keeps deleted rows or others feed it too.");
+    } else if (catalog.table(route.target()).isEmpty()) {
+      remarks.add("The target has no " + route.target() + ".");
+    } else {
+      family.forEach(change -> changes.add(mapped(change, route.target(), null)));
+    }
+  }
+
+  private void planRoute(
+      long oid,
+      List<DdlCommand.Change> given,
+      DdlCommand.@Nullable Change table,
+      TableMap.@Nullable Route old,
+      TableMap.Route route)
+      throws SQLException {
+    if (!isServed(route) || (old != null && !isServed(old))) {
+      return;
+    }
+    MapRule rule = route.rule();
+    DdlCommand.Refill refill = command.refillOf(oid);
+    boolean isFlattened = !route.source().equals(given.get(0).object().lineage().get(0));
+    List<DdlCommand.Change> family =
+        isFlattened
+            ? List.of()
+            : DdlColumns.apply(given, rule.rows(), rule.toggles(), rule.location(), true);
+    TableDescription existing =
+        catalog.table(old == null ? route.target() : old.target()).orElse(null);
+    boolean enters = table != null && (old == null || (existing == null && refill != null));
+    if (enters && old != null) {
+      existing = catalog.table(route.target()).orElse(null);
+    }
+    if (existing == null && !enters) {
+      if (given.stream().allMatch(change -> change.object().kind() == DbObject.Kind.TRIGGER)) {
+        family.forEach(change -> changes.add(mapped(change, null, null)));
+        return;
+      }
+      throw new Fault(
+          Code.DDL_MISMATCH,
+          "The target has no table "
+              + requireNonNullElse(old, route).target()
+              + ", which "
+              + command.summary()
+              + " changes.",
+          "Run LOAD with CREATETABLES for it, or add a MAPEXCLUDE.");
+    }
+    for (DdlCommand.Change change : family) {
+      DdlCommand.Change next =
+          mapped(
+              enters && change.after() != null
+                  ? new DdlCommand.Change(null, change.after())
+                  : change,
+              requireNonNullElse(old, route).target(),
+              route.target());
+      if (!enters || next.after() != null) {
+        addIfItFits(next, existing, enters);
+      }
+    }
+    if (!enters && old != null && !old.equals(route) && !isFlattened) {
+      renamed.put(old, route);
+    }
+    if (refill != null && rule.toggles().takes(RowChange.Kind.INSERT)) {
+      planRefill(
+          oid,
+          requireNonNull(table),
+          requireNonNullElse(old, route),
+          route,
+          existing,
+          isFlattened,
+          refill);
+    } else if (refill != null && !refill.entered()) {
+      rows.put(route.target(), DdlScript.Rows.STALE);
+    }
+  }
+
+  private void addIfItFits(
+      DdlCommand.Change change, @Nullable TableDescription existing, boolean enters)
+      throws SQLException {
+    DbObject object = change.object();
+    if (object.kind() == DbObject.Kind.TABLE && existing != null) {
+      requireColumns(
+          requireNonNull(enters ? change.after() : change.before()),
+          enters ? null : change.after(),
+          existing);
+      if (enters) {
+        remarks.add(object.name() + " is on the target already, and is taken as it is.");
+        return;
+      }
+    }
+    List<TableName> parents =
+        change
+            .both()
+            .flatMap(table -> table.parents().stream())
+            .map(DbObject.Reference::name)
+            .distinct()
+            .toList();
+    Set<TableName> known = new HashSet<>(catalog.existing(parents));
+    changes.forEach(other -> known.add(other.object().name()));
+    command.changes().stream()
+        .filter(other -> other.object().kind() == DbObject.Kind.TABLE)
+        .forEach(
+            other ->
+                Stream.ofNullable(renames.mapped(other.object().name(), null)).forEach(known::add));
+    if (!known.containsAll(parents)) {
+      changes.add(
+          new DdlCommand.Change(
+              change.before() == null ? null : change.before().standingAlone(),
+              change.after() == null ? null : change.after().standingAlone()));
+    } else if (object.isConstraint("f") && change.before() == null && !refersToMapped(object)) {
+      remarks.add(object + " refers to a table that the target does not get.");
+    } else {
+      changes.add(change);
+    }
+  }
+
+  private boolean refersToMapped(DbObject key) {
+    return key.needs().stream()
+        .allMatch(
+            other ->
+                !other.relation()
+                    || other.id().oid() == key.tableOid()
+                    || context.map().routeOf(other.name()) != null);
+  }
+
+  /**
+   * A column that the target has of its own is no mismatch, nor a wider type, unless the command
+   * changes that type.
+   */
+  private void requireColumns(DbObject expected, @Nullable DbObject after, TableDescription found) {
+    for (DbObject.Member column : expected.members()) {
+      TableDescription.ColumnDescription actual = found.columns().get(column.name());
+      DbObject.Member next = after == null ? null : after.member(column.number());
+      String type = String.valueOf(column.fact("type"));
+      boolean isRetyped =
+          next != null && !Objects.equals(next.fact("typeId"), column.fact("typeId"));
+      if (actual == null
+          ? column.number() > 0 && !column.is("generated")
+          : isRetyped
+              && !actual.isDomain()
+              && !type.contains(".")
+              && !List.of(type, String.valueOf(requireNonNull(next).fact("type")))
+                  .contains(actual.typeWithModifier())) {
+        throw new Fault(
+            Code.DDL_MISMATCH,
+            "Target table "
+                + found.name()
+                + " is not as the source had it "
+                + (after == null ? "at " : "before ")
+                + command.summary()
+                + ": its column "
+                + Identifiers.display(column.name())
+                + (actual == null
+                    ? " is missing."
+                    : " is " + actual.typeWithModifier() + ", and not " + type + "."),
+            "Alter it to fit, and start the Replicat again.");
+      }
+    }
+  }
+
+  private void planRefill(
+      long oid,
+      DdlCommand.Change table,
+      TableMap.Route old,
+      TableMap.Route route,
+      @Nullable TableDescription existing,
+      boolean isFlattened,
+      DdlCommand.Refill refill)
+      throws SQLException {
+    Toggles toggles = route.rule().toggles();
+    if (existing == null
+        || (refill.entered()
+            && (table.before() == null || toggles.writesHistory())
+            && (isFlattened || !isOnlyFeeder(oid, old) || toggles.keepsDeletedRows()))) {
+      refills.add(new Refill((int) oid, route, Refilling.TAKEN, null));
+      return;
+    }
+    Set<String> own = new HashSet<>(existing.columns().keySet());
+    table
+        .both()
+        .flatMap(object -> object.members().stream())
+        .forEach(column -> own.remove(column.name()));
+    Stream.ofNullable(route.rule().rows().map())
+        .flatMap(map -> map.assignments().stream())
+        .forEach(assignment -> own.remove(assignment.name()));
+    boolean canEmpty =
+        !isFlattened
+            && !toggles.keepsDeletedRows()
+            && (own.isEmpty() || !context.session().hasRows(existing))
+            && isOnlyFeeder(oid, old);
+    if (!refill.entered()) {
+      rows.put(route.target(), canEmpty ? DdlScript.Rows.EMPTIED : DdlScript.Rows.STALE);
+    }
+    if (toggles.writesHistory()) {
+      remarks.add(
+          route.target()
+              + " is a history, whose rows do not get the values that the command has made.");
+    } else {
+      refills.add(
+          new Refill(
+              (int) oid,
+              route,
+              canEmpty ? Refilling.TAKEN : Refilling.RELOADED,
+              canEmpty ? existing : null));
+    }
+  }
+}

@@ -1,0 +1,130 @@
+package io.pgtrail.mapping;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.params.DdlRules;
+import io.pgtrail.params.Secrets;
+import io.pgtrail.params.TableRule;
+import io.pgtrail.process.DdlHistory;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Tally;
+import io.pgtrail.schema.DdlCommand;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Decides what a trail gets of a DDL command, and keeps the group's history of that. */
+final class DdlShares {
+  private final DdlRules rules;
+  private final GroupRun run;
+  private final DdlHistory history;
+
+  DdlShares(DdlRules rules, GroupRun run) {
+    this.rules = rules;
+    this.run = run;
+    this.history = new DdlHistory(run.home(), run.group());
+  }
+
+  /**
+   * Null if the trail gets nothing of it. Without a DDL parameter, as in most pumps, all passes.
+   */
+  @Nullable DdlCommand shareOf(
+      DdlCommand command, Selection selection, Event.Begin transaction, String trail) {
+    Map<Long, List<DdlCommand.Change>> families = new LinkedHashMap<>();
+    for (DdlCommand.Change change : command.changes()) {
+      DdlRules.Scope scope = scopeOf(change, selection);
+      boolean isCrossUser =
+          rules.has(DdlRules.Option.NOCROSSUSER) && !change.object().owner().equals(command.role());
+      if (!isCrossUser && (!rules.isOn() || rules.takes(command.subject(change, scope), false))) {
+        families
+            .computeIfAbsent(change.relation(), unused -> new ArrayList<>())
+            .add(
+                scope == DdlRules.Scope.MAPPED
+                    ? change
+                    : new DdlCommand.Change(change.before(), change.after(), true));
+      }
+    }
+    List<DdlCommand.Change> changes = new ArrayList<>();
+    List<DdlCommand.Refill> refills = new ArrayList<>();
+    families.forEach(
+        (relation, family) -> {
+          TableRule rule =
+              relation == 0 ? null : selection.ruleFor(family.get(0).object().lineage());
+          changes.addAll(
+              rule == null
+                  ? family
+                  : DdlColumns.apply(family, rule.rows(), rule.toggles(), rule.location(), false));
+          if (rule != null && rule.toggles().takes(RowChange.Kind.INSERT)) {
+            Stream.ofNullable(command.refillOf(relation)).forEach(refills::add);
+          }
+        });
+    // The client's text may hold other statements, with the very values that TABLE keeps out of the
+    // trail.
+    String statement =
+        selection.rules().stream().allMatch(rule -> rule.rows().isEmpty())
+            ? Secrets.mask(command.statement())
+            : "";
+    if (changes.isEmpty() && !command.changes().isEmpty()) {
+      note(
+          command,
+          transaction,
+          DdlHistory.Outcome.SKIPPED,
+          "The DDL parameter or TABLE leaves it out.",
+          List.of());
+      return null;
+    }
+    if (changes.isEmpty()) {
+      note(
+          command,
+          transaction,
+          DdlHistory.Outcome.NOT_REPLICATED,
+          DdlHistory.OUT_OF_SCOPE,
+          List.of());
+    } else {
+      note(
+          command,
+          transaction,
+          DdlHistory.Outcome.CAPTURED,
+          "",
+          statement.isEmpty() ? List.of() : List.of(statement));
+      run.progress()
+          .tally()
+          .counter(new Tally.Flow(trail, command.countedAs(), command.countedAs()))
+          .count(Tally.Measure.DDL);
+    }
+    return command.with(statement, changes, refills);
+  }
+
+  private static DdlRules.Scope scopeOf(DdlCommand.Change change, Selection selection) {
+    boolean ofRelation = !change.object().lineage().isEmpty();
+    boolean isMapped =
+        !Boolean.TRUE.equals(change.unmapped())
+            && change
+                .both()
+                .anyMatch(
+                    object ->
+                        ofRelation
+                            ? selection.takes(object.lineage())
+                            : selection.takesFrom(object.name().schema()));
+    return isMapped
+        ? DdlRules.Scope.MAPPED
+        : ofRelation ? DdlRules.Scope.UNMAPPED : DdlRules.Scope.OTHER;
+  }
+
+  private void note(
+      DdlCommand command,
+      Event.Begin transaction,
+      DdlHistory.Outcome outcome,
+      String remark,
+      List<String> statements) {
+    history.add(transaction, command.role(), command.summary(), outcome, remark, statements);
+  }
+
+  /** At the end of each transaction. */
+  void commit() {
+    history.write(run.notices(), rules.has(DdlRules.Option.REPORT));
+  }
+}

@@ -1,0 +1,129 @@
+package io.pgtrail.schema;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.TableName;
+import io.pgtrail.fault.Listing;
+import io.pgtrail.home.Json;
+import io.pgtrail.params.DdlRules;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What one command has done to the source's objects. It is the content of a DDL record.
+ *
+ * @param statement the client's text, for the record only; empty where it might show what TABLE
+ *     leaves out
+ * @param subjects what the server says that it was run on
+ * @param refills the tables whose rows follow it, in place of all that they had
+ */
+public record DdlCommand(
+    int version,
+    String tag,
+    String role,
+    String statement,
+    List<String> subjects,
+    List<Change> changes,
+    List<Refill> refills) {
+  public static final int VERSION = 1;
+
+  /**
+   * An object before and after; null where it did not exist.
+   *
+   * @param unmapped whether a TABLE on the way does not take it, so that its rows do not come
+   */
+  public record Change(
+      @Nullable DbObject before, @Nullable DbObject after, @Nullable Boolean unmapped) {
+    public Change(@Nullable DbObject before, @Nullable DbObject after) {
+      this(before, after, null);
+    }
+
+    /** As it was last known. */
+    public DbObject object() {
+      return after != null ? after : requireNonNull(before);
+    }
+
+    /** The table that it is or belongs to; 0 if none. */
+    public long relation() {
+      return object().kind() == DbObject.Kind.TABLE ? object().id().oid() : object().tableOid();
+    }
+
+    public boolean renames() {
+      return before != null && after != null && !before.name().equals(after.name());
+    }
+
+    public Stream<DbObject> both() {
+      return Stream.concat(Stream.ofNullable(before), Stream.ofNullable(after));
+    }
+  }
+
+  /**
+   * {@code entered} if it has come into the capture with its rows, and else the command has made
+   * values.
+   */
+  public record Refill(long oid, boolean entered) {}
+
+  public static DdlCommand of(Event.Ddl event) {
+    return Json.decode(event.content(), DdlCommand.class, VERSION, "A DDL record");
+  }
+
+  public Event.Ddl asEvent() {
+    try {
+      return new Event.Ddl(Json.line(this));
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  public @Nullable Refill refillOf(long oid) {
+    return refills.stream().filter(refill -> refill.oid() == oid).findFirst().orElse(null);
+  }
+
+  public DdlCommand with(String newStatement, List<Change> newChanges, List<Refill> newRefills) {
+    return new DdlCommand(version, tag, role, newStatement, subjects, newChanges, newRefills);
+  }
+
+  /** What INCLUDE and EXCLUDE see of one of its changes. */
+  public DdlRules.Subject subject(Change change, DdlRules.Scope scope) {
+    String[] words =
+        tag.replace("SELECT INTO", "CREATE TABLE").replace("TABLE AS", "TABLE").split(" ", 2);
+    boolean renames = changes.stream().anyMatch(Change::renames);
+    return new DdlRules.Subject(
+        scope,
+        renames ? Set.of(words[0], "RENAME") : Set.of(words[0]),
+        words.length == 2 ? words[1] : change.object().keyword().replace("CONSTRAINT", "TABLE"),
+        change
+            .both()
+            .flatMap(object -> Stream.concat(Stream.of(object.name()), object.lineage().stream()))
+            .toList());
+  }
+
+  /** The name to count it under. */
+  public TableName countedAs() {
+    return changes.stream()
+        .map(Change::object)
+        .min(Comparator.comparing(object -> object.kind() != DbObject.Kind.TABLE))
+        .map(object -> requireNonNullElse(object.table(), object.name()))
+        .orElseThrow();
+  }
+
+  /** For people. */
+  public String summary() {
+    List<String> objects =
+        !subjects.isEmpty()
+            ? subjects
+            : changes.stream()
+                .map(Change::object)
+                .filter(object -> object.table() == null || changes.size() == 1)
+                .map(DbObject::toString)
+                .toList();
+    return tag + (objects.isEmpty() ? "" : " (" + Listing.of(objects) + ")");
+  }
+}
