@@ -204,12 +204,13 @@ final class Coverage {
   }
 
   /** A running group stops only where the changes of a table that it names are going unseen. */
-  private static String warningUnlessFatal(TableSurvey.Finding finding, Occasion occasion) {
+  private String warningUnlessFatal(TableSurvey.Finding finding, Occasion occasion) {
     Code code = finding.fault().code();
     boolean fatal =
         finding.named()
             ? occasion != Occasion.RUNNING || code == Code.TABLE_NOT_PUBLISHED
-            : occasion.isSetUp()
+            : (occasion == Occasion.REGISTER
+                    || (occasion.isSetUp() && !parameters.common().ddl().isOn()))
                 && (code == Code.NO_REPLICA_IDENTITY
                     || code == Code.RIGHT_MISSING
                     || code == Code.BLOCKED);

@@ -85,12 +85,19 @@ record Call(Compiler compiler, Expression expression) {
   /** They take the type of the first that is more than a literal. */
   Operands comparable(int... indexes) {
     List<Term> terms = Arrays.stream(indexes).mapToObj(this::argument).toList();
+    // As text, '10' would be less than 9.
+    boolean ordersNumbers =
+        name().matches("[<>]=?")
+            && Arrays.stream(indexes)
+                .anyMatch(index -> written(index).kind() == Expression.Kind.NUMBER);
     ValueType type =
-        terms.stream()
-            .filter(term -> term.literal() == null)
-            .findFirst()
-            .orElse(terms.get(0))
-            .type();
+        ordersNumbers
+            ? ValueType.NUMBER
+            : terms.stream()
+                .filter(term -> term.literal() == null)
+                .findFirst()
+                .orElse(terms.get(0))
+                .type();
     return new Operands(
         IntStream.range(0, indexes.length)
             .mapToObj(i -> Compiler.require(terms.get(i), type, written(indexes[i])))

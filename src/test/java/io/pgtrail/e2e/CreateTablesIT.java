@@ -3,8 +3,8 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.fault.Code;
-import io.pgtrail.support.Database;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Structure;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -39,24 +39,6 @@ class CreateTablesIT extends PipelineTestBase {
       INSERT INTO event VALUES (1, 1, 1), (2, 7, 1);
       """;
 
-  /** By the server's own functions, and none of ours. */
-  private static String definitions(Database database, String schema) {
-    return database
-        .query(
-            """
-        SELECT replace(line, '%1$s.', '') FROM (SELECT set_config('search_path', '', false)) pinned, LATERAL (
-          SELECT concat_ws(' ', relname, relkind, reloptions, pg_get_expr(relpartbound, c.oid), attname, format_type(atttypid, atttypmod), attnotnull, attidentity, attinhcount,
-            attcollation::regcollation, pg_get_expr(adbin, adrelid), col_description(c.oid, attnum))
-          FROM pg_class c JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 LEFT JOIN pg_attrdef ON adrelid = c.oid AND adnum = attnum
-          WHERE relnamespace = '%1$s'::regnamespace AND relkind <> 'v'
-          UNION ALL SELECT concat_ws(' ', pg_get_indexdef(indexrelid), indisvalid, relispartition) FROM pg_index JOIN pg_class c ON c.oid = indexrelid WHERE relnamespace = '%1$s'::regnamespace
-          UNION ALL SELECT conrelid::regclass || conname || pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = '%1$s'::regnamespace AND contype <> 'n'
-          UNION ALL SELECT concat_ws(' ', sequencename, start_value, increment_by, last_value) FROM pg_sequences WHERE schemaname = '%1$s') lines(line) ORDER BY 1
-        """
-                .formatted(schema))
-        .replace("public.alone", "alone");
-  }
-
   @ParameterizedTest
   @ValueSource(strings = {"public", "shop"})
   void makesTheTablesAndAllThatTheyNeedUnderTheirMappedNames(String schema) {
@@ -65,7 +47,10 @@ class CreateTablesIT extends PipelineTestBase {
     pipeline.setUp();
     assertThat(pipeline.shell("LOAD r1, CREATETABLES"))
         .contains(Code.LEFT_OUT.id(), "view " + schema + ".items");
-    assertThat(definitions(target, schema)).isEqualTo(definitions(source, "public"));
+    String values = "SELECT sequencename, last_value FROM pg_sequences ORDER BY 1";
+    assertThat(target.query(values)).isEqualTo(source.query(values));
+    source.run("DROP VIEW items");
+    assertThat(Structure.of(target, schema)).isEqualTo(Structure.of(source, "public"));
     assertThat(
             target.query(
                 "SELECT \"a b\", (SELECT count(*) > 0 FROM pg_stats WHERE tablename = 'item') FROM "

@@ -61,7 +61,9 @@ final class PostgresBinaries {
                 Stream.of("initdb", "pg_ctl", "postgres")
                     .allMatch(program -> Files.isExecutable(bin.resolve(program))))
         .filter(bin -> version(bin) >= OLDEST)
-        .max(Comparator.comparingInt(PostgresBinaries::version));
+        .max(
+            Comparator.comparingInt(PostgresBinaries::version)
+                .thenComparing(bin -> Files.isExecutable(bin.resolve("pg_dump"))));
   }
 
   private static int version(Path bin) {

@@ -34,6 +34,7 @@ public final class Bench {
         "mapping",
         (source, targets) -> new DrainBench(source, targets).measureMapping(Workload.BULK));
     all.put("load", LoadBench::measure);
+    all.put("ddl", (source, targets) -> DdlBench.measure(source));
     all.put("pump", (source, targets) -> PumpBench.measure(source));
     all.put("shell", (source, targets) -> ShellBench.measure());
     return all;

@@ -1,0 +1,40 @@
+package io.pgtrail.support;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.Arrays;
+
+/** A pipeline that carries the DDL of schema public. */
+public abstract class DdlTestBase extends PipelineTestBase {
+  protected void begin(String onBothSides) {
+    begin(onBothSides, "DDLOPTIONS ADDTRANDATA", "");
+  }
+
+  protected void begin(String onBothSides, String extract, String replicat) {
+    pipeline.both("CREATE TABLE seed (id int PRIMARY KEY)", onBothSides);
+    pipeline.extractParameters("DDL INCLUDE MAPPED\n" + extract + "\nTABLE public.*;");
+    pipeline.replicatParameters(
+        "DDL INCLUDE MAPPED\n" + replicat + "\nMAP public.*, TARGET public.*;");
+    pipeline.setUp();
+  }
+
+  protected void assertSameStructureAndRows() {
+    pipeline.sync();
+    assertThat(Structure.of(target, "public"))
+        .containsExactlyElementsOf(Structure.of(source, "public"));
+    pipeline.assertSame();
+  }
+
+  /**
+   * Each step is a transaction. Both processes are killed in the middle, and the two sides compared
+   * there and at the end.
+   */
+  protected void migrate(String... steps) {
+    source.run(Arrays.copyOfRange(steps, 0, steps.length / 2));
+    assertSameStructureAndRows();
+    source.run(Arrays.copyOfRange(steps, steps.length / 2, steps.length));
+    home.kill("r1");
+    home.kill("e1");
+    assertSameStructureAndRows();
+  }
+}
