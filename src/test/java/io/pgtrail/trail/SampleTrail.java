@@ -3,9 +3,12 @@ package io.pgtrail.trail;
 import static io.pgtrail.support.Samples.UNCHANGED;
 import static io.pgtrail.support.Samples.row;
 
+import io.pgtrail.change.Column;
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
+import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.RowChange;
+import io.pgtrail.change.SequenceValue;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.support.Samples;
@@ -14,7 +17,9 @@ import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
+import java.util.stream.Stream;
 
 /** A trail in a directory, and a short stream that has every kind of record. */
 record SampleTrail(Path directory, long maxFileBytes) {
@@ -25,6 +30,22 @@ record SampleTrail(Path directory, long maxFileBytes) {
   private static final TableDefinition PLAIN = Samples.table(16384, "public.t");
   private static final TableDefinition PARTITION =
       Samples.table(0x80000001, "\"Ü\".p1", "public.p");
+
+  private static final TableDefinition SHAPED =
+      new TableDefinition(
+          7,
+          Samples.name("s.t"),
+          List.of(),
+          ReplicaIdentity.FULL,
+          Stream.of(Column.Trait.values())
+              .map(
+                  trait ->
+                      new Column(
+                          "c" + trait.ordinal(),
+                          false,
+                          PLAIN.columns().get(0).type(),
+                          Set.of(trait)))
+              .toList());
 
   /** Each ends at a boundary. */
   static final List<List<Event>> STEPS =
@@ -47,6 +68,13 @@ record SampleTrail(Path directory, long maxFileBytes) {
               new Event.Truncate(
                   List.of(PLAIN, PARTITION), List.of(Samples.name("public.p")), true),
               new Event.NeedsLoad(PLAIN),
+              new Event.Ddl("{\"version\":1}"),
+              new Event.Snapshot(SHAPED, false),
+              new Event.Snapshot(SHAPED, true),
+              new Event.Marker(INCARNATION, true, List.of("E1")),
+              new Event.Sequences(
+                  List.of(
+                      new SequenceValue(Samples.name("s.n"), PLAIN.name(), "id", 1, -2, -5, true))),
               new Event.Commit(Lsn.parse("FFFFFFFF/20"))));
 
   static List<Event> events(int steps) {
