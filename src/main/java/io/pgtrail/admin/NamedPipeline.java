@@ -1,9 +1,14 @@
 package io.pgtrail.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
+import io.pgtrail.apply.CheckpointTable;
+import io.pgtrail.change.SourceId;
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.extract.Registration;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.home.CredentialStore;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
@@ -111,6 +116,17 @@ public final class NamedPipeline {
     Registration registration = Registration.read(home, extract);
     if (registration == null || registration.consistentPoint() == null) {
       admin.as(source).extracts().register(extract, null);
+    }
+    SourceId sourceId = requireNonNull(Registration.read(home, extract)).source();
+    CheckpointTable checkpoints = new CheckpointTable(home.globals().checkpointTable());
+    if (Admin.on(
+        Endpoint.parse(target.url(), null, home.environment()),
+        "read the checkpoints",
+        connection -> checkpoints.knows(connection, sourceId, replicat))) {
+      throw new Fault(
+          Code.GROUP_EXISTS,
+          "Another home has a pipeline " + name + " between these two databases.",
+          "Choose another --name.");
     }
     admin.replicats().add(new NewGroup(replicat, null, null, null, false), trail(), null);
   }

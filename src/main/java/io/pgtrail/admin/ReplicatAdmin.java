@@ -124,7 +124,7 @@ public final class ReplicatAdmin {
           "remove the checkpoint",
           (connection, table, source) -> {
             table.forget(connection, source, group.name());
-            Origins.drop(connection, group.uniqueName(), 0);
+            Origins.drop(connection, group.uniqueName(), lane -> true);
             return true;
           });
     } catch (Fault fault) {

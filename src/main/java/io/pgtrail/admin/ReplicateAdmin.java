@@ -26,6 +26,7 @@ import io.pgtrail.params.Words;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.Statistics;
 import io.pgtrail.trail.Purge;
 import java.io.IOException;
@@ -313,6 +314,15 @@ public final class ReplicateAdmin {
     }
     admin.processes().start(pipeline.extract(), null);
     return admin.migration(pipeline.replicat(), null);
+  }
+
+  /** Whether the first load is behind it, as the Replicat starts only after that. */
+  public boolean hasStreamed() throws IOException {
+    return new Bookmark(home, pipeline.replicat()).hasMoved();
+  }
+
+  public boolean takesDdl() throws IOException {
+    return pipeline.extract().extractParameters(home).common().ddl().isOn();
   }
 
   public void startApplying() throws IOException {

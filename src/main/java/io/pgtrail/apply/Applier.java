@@ -33,6 +33,7 @@ final class Applier {
   private final LoadEvents loads;
   private final TargetSequences sequences;
   private final DdlApplier ddl;
+  private final Lanes lanes;
   private final boolean fastPath;
   private final List<Mapped> mapped = new ArrayList<>();
   private @Nullable Circumstances open;
@@ -43,12 +44,20 @@ final class Applier {
 
   private boolean hasDdl;
 
+  /**
+   * Whether all that the batch has had so far is pending, one change for each record, so that lanes
+   * may take it.
+   */
+  private boolean isUntouched = true;
+
   Applier(
       ApplySession session,
       TableMap map,
       TableStates states,
       TableStates.State served,
+      Lanes lanes,
       PostgresSink.Settings settings) {
+    this.lanes = lanes;
     GroupRun run = settings.run();
     OrderedPath ordered = new OrderedPath(session.connection());
     targets = new Targets(new Planner(map, session), states, served, run);
@@ -81,6 +90,7 @@ final class Applier {
 
   /** Just before the batch commits, or as it is rolled back. */
   void endBatch(boolean commits) {
+    isUntouched = true;
     diverted = null;
     if (commits) {
       ddl.commit();
@@ -96,10 +106,20 @@ final class Applier {
       for (TrailRecord record : piece) {
         apply(record);
       }
-      pending.flush();
+      if (!isUntouched
+          || piece.isEmpty()
+          || !(piece.get(piece.size() - 1).event() instanceof Event.Commit)
+          || !lanes.apply(pending.runs())) {
+        flush();
+      }
     } finally {
       pending.clear();
     }
+  }
+
+  private void flush() throws SQLException {
+    isUntouched = false;
+    pending.flush();
   }
 
   private void apply(TrailRecord record) throws SQLException {
@@ -114,7 +134,7 @@ final class Applier {
       } else if (!(record.event() instanceof Event.Commit)) {
         apply(record, requireNonNull(open));
       } else if (hasDdl) {
-        pending.flush();
+        flush();
         ddl.restoreKeys();
       }
     } catch (ChangeFailure | Outage passedOn) {
@@ -127,6 +147,13 @@ final class Applier {
   private void apply(TrailRecord record, Circumstances circumstances) throws SQLException {
     Event event = record.event();
     Lsn commit = circumstances.transaction().commitLsn();
+    if (lanes.hasApplied(record) || event instanceof Event.Marker) {
+      return;
+    }
+    if (event instanceof Event.Sequences values) {
+      sequences.advance(values.values());
+      return;
+    }
     if (diverted != null && (event instanceof RowChange || event instanceof Event.Truncate)) {
       setbacks.divert(targets.of(event.tables().get(0), commit), record, diverted);
       return;
@@ -135,7 +162,7 @@ final class Applier {
       route(record, change, circumstances);
       return;
     }
-    pending.flush();
+    flush();
     if (event instanceof Event.Truncate truncate) {
       truncation.apply(record, truncate, targets, commit);
     } else if (event instanceof Event.NeedsLoad marker) {
@@ -157,8 +184,6 @@ final class Applier {
       }
     } else if (event instanceof Event.Snapshot snapshot) {
       loads.snapshot(snapshot, commit);
-    } else if (event instanceof Event.Sequences values) {
-      sequences.advance(values.values());
     }
   }
 
@@ -166,6 +191,9 @@ final class Applier {
       throws SQLException {
     mapped.clear();
     if (inImages && !ddl.awaits(change.table())) {
+      if (ddl.missesRowsOf(change.table())) {
+        loads.needsLoad(change.table(), circumstances.transaction().commitLsn());
+      }
       return;
     }
     for (Targets.Target target :
@@ -191,6 +219,7 @@ final class Applier {
         setbacks.handle(target, new ChangeFailure(record, rejected, rejected.state()));
       }
     }
+    isUntouched &= mapped.size() <= 1;
     for (Mapped each : mapped) {
       TablePlan plan = each.target().plan();
       Fault gap = each.change().kind() == RowChange.Kind.INSERT ? null : plan.gap(change.table());
@@ -203,7 +232,7 @@ final class Applier {
         pending.add(plan, record.with(each.change()));
       } else {
         // A trigger may read any table, and must find each as the source had it at this point.
-        pending.flush();
+        flush();
         careful.apply(plan, record.with(each.change()));
       }
     }

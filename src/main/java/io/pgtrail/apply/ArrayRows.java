@@ -4,8 +4,10 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.ByteBuilder;
 import io.pgtrail.change.Row;
+import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
@@ -47,6 +49,20 @@ final class ArrayRows {
     return add(array) + " IS NULL";
   }
 
+  /** Adds a column of numbers, and returns the expression for it. */
+  String numbers(IntStream numbers) {
+    List<Row> rows =
+        numbers
+            .mapToObj(
+                number -> {
+                  Row.Builder row = new Row.Builder(1);
+                  row.text(Integer.toString(number));
+                  return row.build();
+                })
+            .toList();
+    return values(rows, 0) + "::int";
+  }
+
   /** For FROM or USING. */
   String relation() {
     return IntStream.range(0, arrays.size())
@@ -56,16 +72,30 @@ final class ArrayRows {
 
   /** Runs the statement, and returns how many rows it changed, or the count that it selects. */
   long run(Connection connection, String sql) throws SQLException {
-    try (PreparedStatement statement = connection.prepareStatement(sql)) {
-      // Planned each time: a kept plan would not suit the next batch's size, nor a table that grew.
-      statement.unwrap(PGStatement.class).setPrepareThreshold(0);
-      for (int i = 0; i < arrays.size(); i++) {
-        statement.setArray(
-            i + 1,
-            new PgArray(connection.unwrap(BaseConnection.class), Oid.TEXT_ARRAY, arrays.get(i)));
-      }
+    try (PreparedStatement statement = prepare(connection, sql)) {
       return RowCounts.execute(statement);
     }
+  }
+
+  void query(Connection connection, String sql, Sql.RowReader<?> reader) throws SQLException {
+    try (PreparedStatement statement = prepare(connection, sql);
+        ResultSet row = statement.executeQuery()) {
+      while (row.next()) {
+        reader.read(row);
+      }
+    }
+  }
+
+  private PreparedStatement prepare(Connection connection, String sql) throws SQLException {
+    PreparedStatement statement = connection.prepareStatement(sql);
+    // Planned each time: a kept plan would not suit the next batch's size, nor a table that grew.
+    statement.unwrap(PGStatement.class).setPrepareThreshold(0);
+    for (int i = 0; i < arrays.size(); i++) {
+      statement.setArray(
+          i + 1,
+          new PgArray(connection.unwrap(BaseConnection.class), Oid.TEXT_ARRAY, arrays.get(i)));
+    }
+    return statement;
   }
 
   /** Sized exactly, as the driver sends the whole array. */

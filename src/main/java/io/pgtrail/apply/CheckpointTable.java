@@ -39,13 +39,13 @@ public record CheckpointTable(TableName name) {
       CREATE TABLE %s (
         source text, group_name text, lane integer, format_version integer NOT NULL,
         incarnation uuid NOT NULL, seqno integer NOT NULL, rba bigint NOT NULL, end_lsn pg_lsn NOT NULL,
-        start_id uuid, control_version bigint NOT NULL DEFAULT 0, hold_lsn pg_lsn, hold_until timestamptz, updated timestamptz NOT NULL DEFAULT now(),
+        start_id uuid, control_version bigint NOT NULL DEFAULT 0, hold_lsn pg_lsn, hold_until timestamptz, applied bigint[], updated timestamptz NOT NULL DEFAULT now(),
         PRIMARY KEY (source, group_name, lane));
       CREATE TABLE %s (
         source text, group_name text, source_oid oid, target_schema text, target_table text,
         format_version integer NOT NULL, source_schema text NOT NULL, source_table text NOT NULL, state text NOT NULL,
         lsn pg_lsn NOT NULL DEFAULT '0/0', has_rows boolean NOT NULL, unfinished text NOT NULL DEFAULT '', scope text NOT NULL DEFAULT '',
-        reloads boolean NOT NULL DEFAULT false,
+        reloads boolean NOT NULL DEFAULT false, copying boolean NOT NULL DEFAULT false,
         PRIMARY KEY (source, group_name, source_oid, target_schema, target_table))
       """;
 
@@ -138,7 +138,7 @@ public record CheckpointTable(TableName name) {
   public List<Entry> entries(Connection connection) throws SQLException {
     return Sql.query(
         connection,
-        "SELECT * FROM " + name.sql() + " ORDER BY group_name, source",
+        "SELECT * FROM " + name.sql() + " WHERE lane = 0 ORDER BY group_name, source",
         row ->
             new Entry(
                 row.getString("source"),
@@ -146,6 +146,19 @@ public record CheckpointTable(TableName name) {
                 new TrailPosition(row.getInt("seqno"), row.getLong("rba")),
                 Lsn.parse(row.getString("end_lsn")),
                 row.getObject("updated", OffsetDateTime.class).toInstant()));
+  }
+
+  public boolean knows(Connection connection, SourceId source, GroupName group)
+      throws SQLException {
+    return Sql.holds(
+        connection,
+        "SELECT true FROM (SELECT source, group_name FROM "
+            + name.sql()
+            + " UNION SELECT source, group_name FROM "
+            + states().sql()
+            + ") known WHERE source = ? AND group_name = ?",
+        source.toString(),
+        group.value());
   }
 
   /** Removes what the target knows of a group. A group of that name for another source stays. */

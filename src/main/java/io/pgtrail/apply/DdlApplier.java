@@ -32,6 +32,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -70,6 +71,9 @@ final class DdlApplier {
   /** The tables that take the rows which follow the last command, until those have come. */
   private final List<DdlPlan.Refill> awaited = new ArrayList<>();
 
+  /** The tables whose rows follow a command that was left out, or has failed. */
+  private final Set<Long> passedOver = new HashSet<>();
+
   /** What puts back the foreign keys that had to go while those tables are empty. */
   private final List<String> afterRows = new ArrayList<>();
 
@@ -83,11 +87,14 @@ final class DdlApplier {
 
   void apply(TrailRecord record, Event.Begin transaction) throws SQLException {
     DdlCommand command = DdlCommand.of((Event.Ddl) record.event());
+    passedOver.clear();
+    command.refills().forEach(refill -> passedOver.add(refill.oid()));
     for (int attempt = 0; ; attempt++) {
       List<String> statements = new ArrayList<>();
       try {
         DdlPlan plan =
             context.session().guarded(() -> execute(command, transaction.commitLsn(), statements));
+        passedOver.removeAll(plan.wanted);
         note(command, transaction, plan, statements);
         return;
       } catch (SQLException | Fault e) {
@@ -341,6 +348,11 @@ final class DdlApplier {
             + SqlFaults.state(cause)
             + " IGNORE passes such commands over.",
         cause);
+  }
+
+  /** True once for a table whose rows have come with a command that was not applied. */
+  boolean missesRowsOf(TableDefinition table) {
+    return passedOver.remove(Sql.oidParameter(table.oid()));
   }
 
   boolean awaits(TableDefinition table) {

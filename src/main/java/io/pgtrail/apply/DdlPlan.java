@@ -17,6 +17,7 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.DdlRules;
 import io.pgtrail.params.MapRule;
 import io.pgtrail.params.Toggles;
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
@@ -56,6 +57,10 @@ final class DdlPlan {
 
   final List<DdlCommand.Change> changes = new ArrayList<>();
   final List<Refill> refills = new ArrayList<>();
+
+  /** The tables whose changes the DDL parameter takes. */
+  final Set<Long> wanted = new HashSet<>();
+
   final Set<String> remarks = new LinkedHashSet<>();
   final Map<Long, TableMap.Route> dropped = new HashMap<>();
   final Map<TableMap.Route, TableMap.Route> renamed = new LinkedHashMap<>();
@@ -76,6 +81,8 @@ final class DdlPlan {
     Map<Long, List<DdlCommand.Change>> families = new LinkedHashMap<>();
     command.changes().stream()
         .filter(this::isWanted)
+        .map(command::withMissingValues)
+        .map(this::withoutFiring)
         .forEach(
             change ->
                 families
@@ -83,6 +90,7 @@ final class DdlPlan {
                     .add(change));
     for (Map.Entry<Long, List<DdlCommand.Change>> family : families.entrySet()) {
       if (family.getKey() != 0) {
+        wanted.add(family.getKey());
         planTable(family.getKey(), family.getValue());
       } else if (context.served() == TableStates.State.LIVE) {
         family.getValue().forEach(this::planOther);
@@ -123,6 +131,16 @@ final class DdlPlan {
       return false;
     }
     return true;
+  }
+
+  private DdlCommand.Change withoutFiring(DdlCommand.Change change) {
+    DbObject after = change.after();
+    if (after == null || !String.valueOf(after.fact("enabled")).startsWith("ENABLE ")) {
+      return change;
+    }
+    remarks.add(
+        after + " is enabled as an ordinary one, or it would act on the rows a second time.");
+    return new DdlCommand.Change(change.before(), after.without("enabled"), change.unmapped());
   }
 
   private static TableDefinition definitionOf(DbObject object, long oid) {
@@ -286,8 +304,16 @@ final class DdlPlan {
       existing = catalog.table(route.target()).orElse(null);
     }
     if (existing == null && !enters) {
-      if (given.stream().allMatch(change -> change.object().kind() == DbObject.Kind.TRIGGER)) {
-        family.forEach(change -> changes.add(mapped(change, null, null)));
+      if (table == null) {
+        // The triggers of a view, or the indexes of a materialized one.
+        if (Sql.holds(
+            context.session().connection(),
+            "SELECT to_regclass(?) IS NOT NULL",
+            route.target().sql())) {
+          family.forEach(change -> changes.add(mapped(change, null, null)));
+        } else {
+          remarks.add("The target has no " + route.target() + ".");
+        }
         return;
       }
       throw new Fault(
@@ -307,7 +333,9 @@ final class DdlPlan {
                   : change,
               requireNonNullElse(old, route).target(),
               route.target());
-      if (!enters || next.after() != null) {
+      if (!enters
+          || (next.after() != null
+              && (existing == null || next.object().kind() == DbObject.Kind.TABLE))) {
         addIfItFits(next, existing, enters);
       }
     }
@@ -325,6 +353,13 @@ final class DdlPlan {
           refill);
     } else if (refill != null && !refill.entered()) {
       rows.put(route.target(), DdlScript.Rows.STALE);
+    } else if (enters
+        && requireNonNull(table).before() != null
+        && !table.object().is("partitionKey")
+        && rule.toggles().takes(RowChange.Kind.INSERT)
+        && !rule.toggles().writesHistory()) {
+      // The Extract had it already, and so has sent no rows.
+      refills.add(new Refill((int) oid, route, Refilling.RELOADED, null));
     }
   }
 
@@ -437,13 +472,14 @@ final class DdlPlan {
     Stream.ofNullable(route.rule().rows().map())
         .flatMap(map -> map.assignments().stream())
         .forEach(assignment -> own.remove(assignment.name()));
-    boolean canEmpty =
-        !isFlattened
-            && !toggles.keepsDeletedRows()
-            && (own.isEmpty() || !context.session().hasRows(existing))
-            && isOnlyFeeder(oid, old);
+    boolean hasOnlyOurRows = !isFlattened && !toggles.keepsDeletedRows() && isOnlyFeeder(oid, old);
+    boolean canEmpty = hasOnlyOurRows && (own.isEmpty() || !context.session().hasRows(existing));
     if (!refill.entered()) {
-      rows.put(route.target(), canEmpty ? DdlScript.Rows.EMPTIED : DdlScript.Rows.STALE);
+      rows.put(
+          route.target(),
+          canEmpty
+              ? DdlScript.Rows.EMPTIED
+              : hasOnlyOurRows ? DdlScript.Rows.RELOADED : DdlScript.Rows.STALE);
     }
     if (toggles.writesHistory()) {
       remarks.add(

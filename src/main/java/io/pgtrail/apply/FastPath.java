@@ -5,6 +5,8 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.Row;
 import io.pgtrail.change.RowChange;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -22,6 +24,12 @@ final class FastPath {
    */
   static final int FEW_CHANGES = 2;
 
+  /** Adds what finds these rows to the arrays, and returns the condition for it. */
+  @FunctionalInterface
+  interface Match {
+    String of(ArrayRows arrays, List<Row> rows);
+  }
+
   private final Connection connection;
   private final OrderedPath ordered;
   private final CopyRows copier;
@@ -32,36 +40,83 @@ final class FastPath {
     this.copier = new CopyRows(connection);
   }
 
+  /** False if any of them fails for a reason that trying again would not mend. */
+  boolean attempt(List<Run> runs) throws SQLException {
+    try {
+      for (Run run : runs) {
+        if (!apply(run.plan(), run.changes())) {
+          return false;
+        }
+      }
+      return true;
+    } catch (ChangeFailure | RightNeeded pinnedDownLater) {
+      return false;
+    } catch (SQLException e) {
+      if (SqlFaults.isPassing(e)) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
   /** False if the target was not as the changes expect. */
   boolean apply(TablePlan plan, List<TrailRecord> changes) throws SQLException {
-    int inserts = leadingInserts(plan, changes, 0);
+    boolean hasKey = plan.lookup() == TablePlan.Lookup.UNIQUE_KEY;
     if (changes.size() <= FEW_CHANGES
-        || inserts == changes.size()
-        || plan.lookup() != TablePlan.Lookup.UNIQUE_KEY
+        || leadingInserts(plan, changes, 0) == changes.size()
+        || !(hasKey || plan.isUnindexed())
         || plan.written().isEmpty()) {
       return applyUnfolded(plan, changes);
     }
     for (int next = 0; next < changes.size(); ) {
-      NetEffect effect = NetEffect.of(plan, changes.subList(next, changes.size()));
-      if (effect == null
-          || !(effect.folded() <= FEW_CHANGES
-              ? applyUnfolded(plan, changes.subList(next, next + effect.folded()))
-              : apply(plan, effect))) {
+      List<TrailRecord> rest = changes.subList(next, changes.size());
+      int applied = hasKey ? applyByKey(plan, rest) : applyByAddress(plan, rest);
+      if (applied == 0) {
         return false;
       }
-      next += effect.folded();
+      next += applied;
     }
     return true;
   }
 
-  private boolean apply(TablePlan plan, NetEffect effect) throws SQLException {
-    return byKeys(plan, "SELECT count(*) FROM " + plan.target().only() + " t, ", effect.absent())
-            == 0
-        && byKeys(plan, "DELETE FROM " + plan.target().only() + " t USING ", effect.deleted())
-            == effect.deleted().size()
-        && update(plan, effect) == effect.updated().size()
-        && (effect.inserted().isEmpty()
-            || copier.copy(plan, effect.inserted()) == effect.inserted().size());
+  /** Returns how many of the changes it has applied; 0 if it failed. */
+  private int applyByKey(TablePlan plan, List<TrailRecord> changes) throws SQLException {
+    NetEffect effect = NetEffect.of(plan, changes);
+    if (effect == null) {
+      return 0;
+    }
+    Match match =
+        (arrays, keys) ->
+            plan.key().stream()
+                .map(field -> plan.matches(field, arrays.values(keys, field.index())))
+                .collect(joining(" AND "));
+    boolean worked =
+        effect.folded() <= FEW_CHANGES
+            ? applyUnfolded(plan, changes.subList(0, effect.folded()))
+            : run("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent())
+                    == 0
+                && delete(plan, match, effect.deleted())
+                && update(plan, match, effect.updated(), effect.changesKeys())
+                && insert(plan, effect.inserted());
+    return worked ? effect.folded() : 0;
+  }
+
+  private int applyByAddress(TablePlan plan, List<TrailRecord> changes) throws SQLException {
+    UnindexedEffect effect = UnindexedEffect.of(plan, changes, connection);
+    return effect != null
+            && delete(plan, UnindexedEffect.BY_ADDRESS, effect.deleted)
+            && update(plan, UnindexedEffect.BY_ADDRESS, effect.updated, true)
+            && insert(plan, effect.inserted)
+        ? effect.folded()
+        : 0;
+  }
+
+  private boolean insert(TablePlan plan, List<Row> rows) throws SQLException {
+    return rows.isEmpty() || copier.copy(plan, rows) == rows.size();
+  }
+
+  private boolean delete(TablePlan plan, Match match, List<Row> rows) throws SQLException {
+    return run("DELETE FROM " + plan.target().only() + " t USING ", match, rows) == rows.size();
   }
 
   /** In the source's order, with each stretch of inserts as one COPY. */
@@ -78,7 +133,7 @@ final class FastPath {
       for (int end = next + inserts; next < end; next++) {
         rows.add(((RowChange) changes.get(next).event()).newRow());
       }
-      if (copier.copy(plan, rows) != inserts) {
+      if (!insert(plan, rows)) {
         return false;
       }
     }
@@ -96,29 +151,30 @@ final class FastPath {
     return end - start;
   }
 
-  private long byKeys(TablePlan plan, String head, List<Row> keys) throws SQLException {
+  private long run(String head, Match finder, List<Row> keys) throws SQLException {
     if (keys.isEmpty()) {
       return 0;
     }
     ArrayRows arrays = new ArrayRows();
-    String match = matchKeys(plan, arrays, keys);
+    String match = finder.of(arrays, keys);
     return arrays.run(connection, head + arrays.relation() + " WHERE " + match);
   }
 
   /** One statement for all, so that no update can find a row that another has just moved. */
-  private long update(TablePlan plan, NetEffect effect) throws SQLException {
-    if (effect.updated().isEmpty()) {
-      return 0;
+  private boolean update(
+      TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys)
+      throws SQLException {
+    if (updated.isEmpty()) {
+      return true;
     }
-    List<Row> originals =
-        effect.updated().stream().map(row -> requireNonNull(row.original())).toList();
-    List<Row> rows = effect.updated().stream().map(NetEffect.Net::values).toList();
+    List<Row> originals = updated.stream().map(row -> requireNonNull(row.original())).toList();
+    List<Row> rows = updated.stream().map(NetEffect.Net::values).toList();
     ArrayRows arrays = new ArrayRows();
-    StringBuilder match = new StringBuilder(matchKeys(plan, arrays, originals));
+    StringBuilder match = new StringBuilder(finder.of(arrays, originals));
     List<String> assignments = new ArrayList<>();
     for (Field field : plan.written()) {
       int unchanged = countUnchanged(rows, field.index());
-      if (unchanged == rows.size() || (!effect.changesKeys() && plan.key().contains(field))) {
+      if (unchanged == rows.size() || (!changesKeys && plan.key().contains(field))) {
         continue;
       }
       String value = arrays.values(rows, field.index());
@@ -147,7 +203,7 @@ final class FastPath {
                 + " t SET "
                 + String.join(", ", assignments)
                 + " FROM ";
-    return arrays.run(connection, head + arrays.relation() + " WHERE " + match);
+    return arrays.run(connection, head + arrays.relation() + " WHERE " + match) == rows.size();
   }
 
   private static int countUnchanged(List<Row> rows, int column) {
@@ -156,11 +212,5 @@ final class FastPath {
       count += row.isUnchanged(column) ? 1 : 0;
     }
     return count;
-  }
-
-  private static String matchKeys(TablePlan plan, ArrayRows arrays, List<Row> keys) {
-    return plan.key().stream()
-        .map(field -> plan.matches(field, arrays.values(keys, field.index())))
-        .collect(joining(" AND "));
   }
 }

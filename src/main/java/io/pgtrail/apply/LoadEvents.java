@@ -2,6 +2,7 @@ package io.pgtrail.apply;
 
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
+import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -28,7 +29,9 @@ final class LoadEvents {
   void needsLoad(TableDefinition table, Lsn commit) throws SQLException {
     for (TableMap.Route route : targets.planner().routes(table, unused -> false)) {
       Lsn from = targets.appliesFrom(table, route);
-      if (from != null && !commit.isBefore(from)) {
+      if (from != null
+          && !commit.isBefore(from)
+          && route.rule().toggles().takes(RowChange.Kind.INSERT)) {
         TableStates.Entry known = states.find(table.oid(), route.target());
         states.set(
             table.oid(),

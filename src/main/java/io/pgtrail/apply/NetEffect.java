@@ -40,34 +40,8 @@ final class NetEffect {
     }
   }
 
-  /** Keys are equal if their text is. Where the target thinks otherwise, a row count fails. */
-  private final class Key {
-    private final Row row;
-    private final int hash;
-
-    Key(Row row) {
-      this.row = row;
-      int combined = 0;
-      for (int column : keyColumns) {
-        combined = combined * 0x9E3779B1 + row.hashAt(column);
-      }
-      this.hash = combined;
-    }
-
-    @Override
-    public int hashCode() {
-      return hash;
-    }
-
-    @Override
-    public boolean equals(@Nullable Object other) {
-      return other instanceof Key that && sameKey(row, that.row);
-    }
-  }
-
   private final TablePlan plan;
-  private final int[] keyColumns;
-  private final Map<Key, Slot> slots;
+  private final Map<RowKey, Slot> slots;
   private final List<Row> absent = new ArrayList<>();
   private final List<Row> deleted = new ArrayList<>();
   private final List<Net> updated = new ArrayList<>();
@@ -77,7 +51,7 @@ final class NetEffect {
 
   private NetEffect(TablePlan plan, int changes) {
     this.plan = plan;
-    this.keyColumns = plan.key().stream().mapToInt(Field::index).toArray();
+
     this.slots = new LinkedHashMap<>(plan.folds() ? 2 * changes : 16);
   }
 
@@ -107,8 +81,8 @@ final class NetEffect {
   }
 
   private boolean hasSeen(RowChange change) {
-    return slots.containsKey(new Key(change.oldRow()))
-        || (change.after() != null && slots.containsKey(new Key(plan.newRowWithKey(change))));
+    return slots.containsKey(plan.keyOf(change.oldRow()))
+        || (change.after() != null && slots.containsKey(plan.keyOf(plan.newRowWithKey(change))));
   }
 
   /** Keys that must not be on the target before anything is applied. */
@@ -156,7 +130,7 @@ final class NetEffect {
 
     Net next =
         new Net(row.original(), row.values().size() == 0 ? values : values.over(row.values()));
-    if (sameKey(values, slot.key)) {
+    if (plan.sameKey(values, slot.key)) {
       slot.occupant = next;
       return true;
     }
@@ -164,7 +138,7 @@ final class NetEffect {
   }
 
   private Slot slotOfExisting(Row row) {
-    Key key = new Key(row);
+    RowKey key = plan.keyOf(row);
     Slot slot = slots.get(key);
     if (slot == null) {
       slot = new Slot(row, false);
@@ -175,7 +149,7 @@ final class NetEffect {
   }
 
   private boolean arrive(Net row) {
-    Slot slot = slots.computeIfAbsent(new Key(row.values()), key -> new Slot(key.row, true));
+    Slot slot = slots.computeIfAbsent(plan.keyOf(row.values()), key -> new Slot(key.row(), true));
     if (slot.occupant != null) {
       return false;
     }
@@ -193,16 +167,7 @@ final class NetEffect {
       inserted.add(row.values());
     } else {
       updated.add(row);
-      changesKeys |= !sameKey(row.original(), row.values());
+      changesKeys |= !plan.sameKey(row.original(), row.values());
     }
-  }
-
-  private boolean sameKey(Row one, Row other) {
-    for (int column : keyColumns) {
-      if (!one.sameAt(column, other)) {
-        return false;
-      }
-    }
-    return true;
   }
 }

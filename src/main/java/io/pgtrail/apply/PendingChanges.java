@@ -2,8 +2,6 @@ package io.pgtrail.apply;
 
 import io.pgtrail.change.TableName;
 import io.pgtrail.postgres.Sql;
-import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -26,9 +24,6 @@ import org.jspecify.annotations.Nullable;
 final class PendingChanges {
   private static final int SMALLEST_PART = 16;
   private static final int PARTS = 8;
-
-  /** Consecutive changes of one table that share a plan. */
-  private record Run(TablePlan plan, List<TrailRecord> changes) {}
 
   private final Connection connection;
   private final OneByOne careful;
@@ -65,6 +60,10 @@ final class PendingChanges {
     }
     run.changes().add(change);
     latest = run;
+  }
+
+  List<Run> runs() {
+    return runs;
   }
 
   void flush() throws SQLException {
@@ -121,19 +120,7 @@ final class PendingChanges {
   /** All of them on the fast path, or none. */
   private boolean attempt(List<Run> some) throws SQLException {
     Sql.execute(connection, "SAVEPOINT fast_path");
-    boolean worked = true;
-    try {
-      for (int i = 0; worked && i < some.size(); i++) {
-        worked = fast.apply(some.get(i).plan(), some.get(i).changes());
-      }
-    } catch (ChangeFailure pinnedDownLater) {
-      worked = false;
-    } catch (SQLException e) {
-      if (SqlFaults.isPassing(e)) {
-        throw e;
-      }
-      worked = false;
-    }
+    boolean worked = fast.attempt(some);
     Sql.execute(
         connection, worked ? "RELEASE fast_path" : "ROLLBACK TO fast_path; RELEASE fast_path");
     return worked;

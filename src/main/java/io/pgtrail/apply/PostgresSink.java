@@ -48,7 +48,8 @@ public final class PostgresSink implements Sink {
   }
 
   /** What exists only once the source is known. */
-  private record Feed(Cursor cursor, TableStates states, Applier applier) {}
+  private record Feed(
+      Cursor cursor, TableStates states, LaneLedger ledger, Lanes lanes, Applier applier) {}
 
   private final ApplySession session;
   private final Connection connection;
@@ -126,17 +127,28 @@ public final class PostgresSink implements Sink {
     CheckpointTable table = settings.checkpoints();
     Control control = new Control(connection, table, source, run.group().name());
     TableStates states = control.states();
+    LaneLedger ledger = new LaneLedger(table, source, run.group().name());
+    Lanes lanes =
+        onTarget(
+            "open the lanes",
+            () ->
+                new Lanes(
+                    settings, catchesUp ? 1 : settings.parameters().lanes(), session, ledger));
+    stalls.onCut(lanes::discard);
     Feed started =
         new Feed(
             catchesUp
                 ? new CatchUpCursor(connection, table, control)
                 : new CheckpointRow(connection, table, source, run.group().name()),
             states,
+            ledger,
+            lanes,
             new Applier(
                 session,
                 map,
                 states,
                 catchesUp ? TableStates.State.CATCHING_UP : TableStates.State.LIVE,
+                lanes,
                 settings));
     feed = started;
     return onTarget(
@@ -154,6 +166,9 @@ public final class PostgresSink implements Sink {
                 throw faults.get(0);
               }
               Optional<Checkpoint> stored = Optional.ofNullable(started.cursor().read());
+              if (!catchesUp) {
+                ledger.read(connection);
+              }
               states.reload();
               session.commit(Lsn.ZERO);
               show(states);
@@ -202,6 +217,7 @@ public final class PostgresSink implements Sink {
         () -> {
           Feed open = openBatch();
           open.cursor().move(next);
+          open.lanes().commit(connection, next);
           open.applier().endBatch(true);
           session.commit(next.lsn());
           batchIsOpen = false;
@@ -219,6 +235,7 @@ public final class PostgresSink implements Sink {
     onTarget(
         "roll back",
         () -> {
+          requireNonNull(feed).lanes().rollBack();
           connection.rollback();
           return true;
         });
@@ -237,6 +254,11 @@ public final class PostgresSink implements Sink {
         open.states().reload();
         open.applier().targets().forget();
         statesAreStale = false;
+      }
+      if (open.lanes().exist()) {
+        // A second process of this name may have crashed between its lanes' commits and the
+        // checkpoint's.
+        open.ledger().read(connection);
       }
       if (!session.isReplica()) {
         // A deferrable key may be briefly not unique. A replica session does not check those at
@@ -262,6 +284,9 @@ public final class PostgresSink implements Sink {
   @Override
   public void close() throws IOException {
     stalls.close();
+    if (feed != null) {
+      feed.lanes().close();
+    }
     session.close();
     settings.discards().rollBack();
   }

@@ -35,6 +35,8 @@ final class StallWatch implements AutoCloseable {
   /** Rises at each start and end of work, so it is odd while the session is busy. */
   private final AtomicLong turn = new AtomicLong();
 
+  private volatile Runnable alsoCut = () -> {};
+
   private long turnSeen;
   private long turnTold;
 
@@ -46,6 +48,16 @@ final class StallWatch implements AutoCloseable {
     this.backendPid = backendPid;
     this.run = run;
     this.chore = Chore.start("stalls", INTERVAL, this::look);
+  }
+
+  /** For the sessions that share this one's fate. */
+  void onCut(Runnable cut) {
+    alsoCut = cut;
+  }
+
+  private void cut() {
+    Connections.discard(session.connection());
+    alsoCut.run();
   }
 
   void busy() {
@@ -74,7 +86,7 @@ final class StallWatch implements AutoCloseable {
         Connections.open(endpoint, "replicat " + run.group().name() + " locks")) {
       lastSignOfLife = Instant.now();
       if (!Sql.holds(connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
-        Connections.discard(session.connection());
+        cut();
       }
       String blockers = Sessions.blocking(connection, backendPid);
       return blockers == null ? null : "A lock on the target, held by " + blockers + ".";
@@ -83,7 +95,7 @@ final class StallWatch implements AutoCloseable {
           unanswered.getCause() instanceof SQLException cause
               && SqlFaults.state(cause).startsWith("08");
       if (isNetwork && lastSignOfLife.plus(UNREACHABLE_LIMIT).isBefore(Instant.now())) {
-        Connections.discard(session.connection());
+        cut();
       }
       return "An answer from the target " + endpoint + ".";
     }

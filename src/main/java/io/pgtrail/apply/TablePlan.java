@@ -43,6 +43,7 @@ public final class TablePlan {
   private final TableDescription target;
   private final List<Field> written;
   private final List<Field> key;
+  private final int[] keyColumns;
   private final Lookup lookup;
 
   private final MapRule rule;
@@ -99,6 +100,7 @@ public final class TablePlan {
           (lookup == Lookup.WHOLE_ROW ? written : fields)
               .stream().filter(field -> names.contains(field.column().name())).toList();
     }
+    keyColumns = key.stream().mapToInt(Field::index).toArray();
     conflicts =
         rule.conflicts().isEmpty() ? null : new ConflictPlan(rule, source, written, key, lookup);
   }
@@ -206,6 +208,19 @@ public final class TablePlan {
     return lookup;
   }
 
+  RowKey keyOf(Row row) {
+    return new RowKey(keyColumns, row);
+  }
+
+  boolean sameKey(Row one, Row other) {
+    return RowKey.same(keyColumns, one, other);
+  }
+
+  /** Whether finding a row takes a scan of the table. */
+  boolean isUnindexed() {
+    return !key.isEmpty() && key.stream().allMatch(field -> field.equality() == null);
+  }
+
   /** The condition that a key column of {@code t} has the value of a text expression. */
   String matches(Field field, String text) {
     return field.equality() != null ? field.equalTo(text) : field.readsAs(text);
@@ -267,10 +282,12 @@ public final class TablePlan {
         switch (lookup) {
           case UNIQUE_KEY -> "by the key (" + columns + ")";
           case SOURCE_KEY ->
-              "one by one, by ("
+              (isUnindexed() ? "in one scan for a batch" : "one by one")
+                  + ", by ("
                   + columns
                   + "), which has no unique index on NOT NULL columns there";
-          case WHOLE_ROW -> "one by one, by all columns";
+          case WHOLE_ROW ->
+              (isUnindexed() ? "in one scan for a batch" : "one by one") + ", by all columns";
         };
     return "Rows are found "
         + how

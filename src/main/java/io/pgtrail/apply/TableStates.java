@@ -227,6 +227,39 @@ public final class TableStates {
   }
 
   /**
+   * Whether a load commits rows there as it goes, which a later one may find among those of another
+   * source.
+   */
+  public void setCopying(TableName target, boolean copying) throws SQLException {
+    Sql.update(
+        connection,
+        "UPDATE "
+            + table
+            + " SET copying = ? WHERE"
+            + OWN
+            + "AND target_schema = ? AND target_table = ?",
+        copying,
+        source,
+        group.value(),
+        target.schema(),
+        target.name());
+  }
+
+  public boolean wasCopying(TableName target) throws SQLException {
+    return Sql.holds(
+        connection,
+        "SELECT bool_or(copying) FROM "
+            + table
+            + " WHERE"
+            + OWN
+            + "AND target_schema = ? AND target_table = ?",
+        source,
+        group.value(),
+        target.schema(),
+        target.name());
+  }
+
+  /**
    * DDL has made values that the trail does not have, and the Replicat is to load the table by
    * itself.
    */

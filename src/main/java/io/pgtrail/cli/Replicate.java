@@ -212,13 +212,20 @@ public final class Replicate implements Tool {
 
   private void load(ReplicateAdmin admin, Output output, boolean isTerminal) throws IOException {
     MigrationAdmin migration = admin.startCapture();
+    if (admin.hasStreamed() && admin.takesDdl()) {
+      // The trail has any new table, and the source's may be ahead of the target's until it is
+      // applied.
+      return;
+    }
     try (StatusLine status = StatusLine.of(migration.gauge(), output, isTerminal)) {
       List<Load.Loaded> loaded =
           migration.load(
               new LoadOrder(
                   null,
                   wholeSchema ? LoadOrder.Creating.ALL : LoadOrder.Creating.TABLES,
-                  replace ? LoadOrder.Existing.REPLACE : LoadOrder.Existing.KEEP_LOADED,
+                  replace && !admin.hasStreamed()
+                      ? LoadOrder.Existing.REPLACE
+                      : LoadOrder.Existing.KEEP_LOADED,
                   Crew.usualLanes()));
       if (!loaded.isEmpty()) {
         MigrationCommands.showLoaded(loaded, output);

@@ -1,6 +1,7 @@
 package io.pgtrail.copy;
 
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.change.Column;
 import io.pgtrail.change.Identifiers;
@@ -76,6 +77,19 @@ public record SourceRows(
       }
     }
     return new SourceRows(table, found, hops, toggles);
+  }
+
+  /**
+   * After a snapshot has been taken: fails if it may have a partition that was not there before.
+   */
+  public void requireSameParts(Connection source) throws SQLException {
+    if (table.table().partitioned()
+        && !Part.of(source, table.table()).stream()
+            .map(Part::oid)
+            .collect(toSet())
+            .equals(parts.stream().map(Part::oid).collect(toSet()))) {
+      throw new Part.Changed(table.table().name());
+    }
   }
 
   private List<String> columnNames() {

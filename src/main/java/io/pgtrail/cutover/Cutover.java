@@ -9,9 +9,11 @@ import io.pgtrail.apply.TableStates;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SequenceValue;
 import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Feeder;
 import io.pgtrail.copy.Gauge;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.MarkerWatch;
+import io.pgtrail.copy.Part;
 import io.pgtrail.copy.Unit;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -19,7 +21,10 @@ import io.pgtrail.fault.Findings;
 import io.pgtrail.fault.Listing;
 import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.process.StopSignal;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.TableDescription;
 import io.pgtrail.schema.Unreplicated;
 import java.io.IOException;
 import java.sql.Connection;
@@ -104,6 +109,7 @@ public final class Cutover {
                         Code.UNSAFE,
                         entry.target() + " is not up to date.",
                         states.warning(entry))));
+    requireLoaded(all.units(), states);
     List<TableName> unfinished =
         states.all().stream()
             .filter(entry -> !entry.unfinished().isEmpty())
@@ -121,6 +127,39 @@ public final class Cutover {
     link.copySequences(source, session)
         .forEach(
             problem -> findings.error(new Fault(Code.UNSAFE, problem, "Then run CUTOVER again.")));
+  }
+
+  /** A table that came into a MAP late has no state, and nothing else would name it. */
+  private void requireLoaded(List<Unit> units, TableStates states) throws SQLException {
+    Catalog catalog = new Catalog(session.connection());
+    for (Unit unit : units) {
+      boolean isUnknown =
+          unit.takesRows()
+              && !unit.isHistory()
+              && unit.feeders().stream()
+                  .allMatch(feeder -> states.find(feeder.oid(), feeder.route().target()) == null);
+      TableDescription table = isUnknown ? catalog.table(unit.target()).orElse(null) : null;
+      if (table != null
+          && !session.hasRows(table)
+          && hasRows(unit.readable(source, link.source()))) {
+        findings.error(
+            new Fault(
+                Code.UNSAFE,
+                unit.target() + " is empty and was never loaded, though its source has rows.",
+                "Run LOAD " + link.replicat().title() + ", TABLE " + unit.target() + "."));
+      }
+    }
+  }
+
+  private boolean hasRows(Unit unit) throws SQLException {
+    for (Feeder feeder : unit.feeders()) {
+      for (Part part : feeder.rows().parts()) {
+        if (Sql.holds(source, "SELECT true FROM ONLY " + part.name().sql() + " LIMIT 1")) {
+          return true;
+        }
+      }
+    }
+    return false;
   }
 
   /** Returns where the second of two markers ends. */

@@ -47,6 +47,9 @@ final class Batch {
   /** The transaction that a change is in, and how many the batch has before it. */
   record Place(Event.Begin begin, int transactionsBefore) {}
 
+  /** Where the open transaction begins, in the trail and in the piece. */
+  private record Boundary(TrailReader.Mark mark, int records) {}
+
   private final TrailReader reader;
   private final Sink sink;
   private final StopSignal stop;
@@ -88,8 +91,12 @@ final class Batch {
     ended = false;
     boolean readAny = false;
     boolean held = false;
+    Boundary boundary = null;
     while (true) {
       TrailReader.Mark before = open == null ? reader.mark() : null;
+      if (before != null) {
+        boundary = new Boundary(before, piece.size());
+      }
       TrailRecord record = reader.next();
       if (record == null) {
         break;
@@ -112,6 +119,12 @@ final class Batch {
         break;
       }
       if (pieceBytes >= PIECE_BYTES) {
+        if (transactions > 0) {
+          // The next batch reads this transaction again, and may then have it in one piece.
+          reader.reset(requireNonNull(boundary).mark());
+          piece.subList(boundary.records(), piece.size()).clear();
+          break;
+        }
         if (stop.isRequested()) {
           return Outcome.ABANDONED;
         }

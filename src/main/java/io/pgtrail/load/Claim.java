@@ -58,6 +58,14 @@ final class Claim {
 
   /** The caller holds the lock, has read the states under it, and commits. */
   List<Taken> take(List<Unit> all, List<Unit> selected, boolean isFirstRound) throws SQLException {
+    if (states.all().stream().anyMatch(entry -> entry.state() == TableStates.State.RETIRED)) {
+      throw new Fault(
+          Code.UNSAFE,
+          "Since a cutover the application writes to the target of "
+              + link.replicat().title()
+              + ", and a load would undo that. Nothing was changed.",
+          "Load or repair in the other direction, with the Replicat of the link back.");
+    }
     boolean resumes =
         order.existing() == LoadOrder.Existing.KEEP_LOADED
             || selected.stream()
@@ -82,7 +90,7 @@ final class Claim {
       boolean isDone =
           table != null
               && ((isPinned && isIn(unit, entry -> entry.state() == TableStates.State.CATCHING_UP))
-                  || (resumes && !replaces && isIn(unit, Claim::isLoaded)));
+                  || (resumes && !replaces && isIn(unit, this::isKept)));
       if (isDone
           || (!isFirstRound && !wasLoading)
           || (table != null && !unit.takesRows() && !wasLoading)) {
@@ -94,7 +102,8 @@ final class Claim {
               && (order.existing() == LoadOrder.Existing.REPAIR
                   || unit.feeders().stream()
                       .map(this::entry)
-                      .anyMatch(entry -> entry != null && entry.hasRows()));
+                      .anyMatch(entry -> entry != null && entry.hasRows())
+                  || (wasLoading && isShared(unit) && states.wasCopying(unit.target())));
       if (hasRows && !replaces && !wasLoading) {
         filled.add(unit.target());
       } else if (unit.isHistory() && hadRows) {
@@ -124,13 +133,25 @@ final class Claim {
     if (!unit.takesRows()) {
       return Way.NO_ROWS;
     }
-    boolean isShared = states.otherFeeder(unit.feeders().get(0).route(), unit.oids()) != null;
+
     boolean keepsRows =
         hasRows
             && (unit.keepsDeletedRows()
                 ? hadRows || !wasLoading
                 : hadRows && order.existing() != LoadOrder.Existing.REPLACE);
-    return isShared || keepsRows ? Way.DIFFERENCE : Way.COPY;
+    return isShared(unit) || keepsRows ? Way.DIFFERENCE : Way.COPY;
+  }
+
+  private boolean isShared(Unit unit) throws SQLException {
+    return states.otherFeeder(unit.feeders().get(0).route(), unit.oids()) != null;
+  }
+
+  /** For one who only resumes, so is a table that has got all its rows from the stream. */
+  private boolean isKept(TableStates.Entry entry) {
+    return isLoaded(entry)
+        || (order.existing() == LoadOrder.Existing.KEEP_LOADED
+            && entry.state() == TableStates.State.LIVE
+            && entry.hasRows());
   }
 
   private void mark(List<Unit> all, List<Taken> taken) throws SQLException {
@@ -159,6 +180,7 @@ final class Claim {
             each.way() == Way.DIFFERENCE && each.hadRows(),
             unfinished);
       }
+      states.setCopying(each.unit().target(), each.way() == Way.COPY);
     }
   }
 

@@ -1,5 +1,6 @@
 package io.pgtrail.load;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.apply.ApplySession;
@@ -29,6 +30,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -61,26 +63,39 @@ final class Filling {
 
   /** Returns the tables that were changed under it, which stay LOADING. */
   List<Part.Changed> fill(
-      List<Claim.Taken> taken, ApplySession session, TableStates states, int lanes)
+      List<Claim.Taken> taken,
+      Connection source,
+      ApplySession session,
+      TableStates states,
+      int lanes)
       throws SQLException {
     Planner planner = new Planner(link.map(), session);
     List<Crew.Job> jobs = new ArrayList<>();
-    List<TableDescription> toEmpty = new ArrayList<>();
+    Map<TableDescription, Unit> toEmpty = new LinkedHashMap<>();
     // The largest first, so that its indexes are built while the others are copied.
     for (Claim.Taken each :
         taken.stream().sorted(Comparator.comparingLong(one -> -one.unit().pages())).toList()) {
+      try {
+        for (Feeder feeder :
+            each.way() == Claim.Way.NO_ROWS ? List.<Feeder>of() : each.unit().feeders()) {
+          feeder.rows().requireSameParts(source);
+        }
+      } catch (Part.Changed table) {
+        changed.put(each.unit().target(), table);
+        continue;
+      }
       List<Pipe> pipes = each.unit().pipes(planner);
       if (each.way() == Claim.Way.DIFFERENCE) {
         List<Share> shares = Share.of(each.unit(), pipes, snapshot, states);
         jobs.add(lane -> attempt(each.unit(), () -> byDifference(each, pipes, shares, lane)));
       } else {
         if (each.way() == Claim.Way.COPY && session.hasRows(pipes.get(0).plan().target())) {
-          toEmpty.add(pipes.get(0).plan().target());
+          toEmpty.put(pipes.get(0).plan().target(), each.unit());
         }
         addSlices(each.unit(), pipes, lanes, jobs);
       }
     }
-    empty(toEmpty, session);
+    empty(toEmpty, session, states);
     gauge.begin(
         "Loading", taken.stream().mapToLong(each -> each.unit().pages()).sum() + jobs.size());
     Crew.run(link, "load", true, lanes, jobs);
@@ -88,7 +103,9 @@ final class Filling {
   }
 
   /** A table that another's foreign key refers to cannot be truncated by itself. */
-  private void empty(List<TableDescription> tables, ApplySession session) throws SQLException {
+  private void empty(Map<TableDescription, Unit> units, ApplySession session, TableStates states)
+      throws SQLException {
+    List<TableDescription> tables = List.copyOf(units.keySet());
     for (int start = 0; start < tables.size(); start += MOST_TRUNCATED_AT_ONCE) {
       List<TableDescription> some =
           tables.subList(start, Math.min(tables.size(), start + MOST_TRUNCATED_AT_ONCE));
@@ -98,6 +115,17 @@ final class Filling {
           if (!truncate(List.of(table), session)) {
             Sql.execute(session.connection(), "DELETE FROM " + table.only());
           }
+        }
+      }
+      // Only now, since whoever has put rows there has said so by then.
+      for (TableDescription table : some) {
+        Unit unit = requireNonNull(units.get(table));
+        String other = states.otherFeeder(unit.feeders().get(0).route(), unit.oids());
+        if (other != null) {
+          throw new Fault(
+              Code.TARGET_NOT_EMPTY,
+              "Since the load began, " + unit.target() + " is also fed by " + other + ".",
+              "Run the LOAD again, which then keeps those rows.");
         }
       }
       session.commit(Lsn.ZERO);

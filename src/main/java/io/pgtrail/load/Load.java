@@ -96,7 +96,10 @@ public final class Load {
   private static void dropOrigins(Link link) {
     try (Connection connection =
         Connections.open(link.target(), "load " + link.replicat().name())) {
-      Origins.drop(connection, link.replicat().uniqueName(), 1);
+      Origins.drop(
+          connection,
+          link.replicat().uniqueName(),
+          lane -> lane > 0 && lane < Origins.FIRST_APPLY_LANE);
     } catch (SQLException | Fault e) {
       // The next load uses them again, and DELETE REPLICAT drops them.
     }
@@ -201,7 +204,7 @@ public final class Load {
                   + snapshot.lsn()
                   + ".");
       return new Filling(link, snapshot, schema, gauge, loaded::add)
-          .fill(taken, session, states, order.lanes());
+          .fill(taken, source, session, states, order.lanes());
     }
   }
 

@@ -59,6 +59,9 @@ public final class Distributor {
 
   private BitSet muted = new BitSet();
 
+  /** Those of the muted trails that have yet to be told that they miss rows. */
+  private final BitSet unwarned = new BitSet();
+
   public Distributor(Outputs outputs, String database, Outlet outlet, GroupRun run)
       throws IOException {
     String ownSchema = run.home().globals().schema();
@@ -92,6 +95,9 @@ public final class Distributor {
         RowChange mapped = destination.transform().apply(change, requireNonNull(open));
         if (mapped != null && append(destination.output(), mapped)) {
           destination.counter().count(mapped.kind());
+        } else if (mapped != null && unwarned.get(destination.output())) {
+          unwarned.clear(destination.output());
+          deliver(destination.output(), new Event.NeedsLoad(mapped.table()));
         }
       }
     } else if (event instanceof Event.Begin begin) {
@@ -112,6 +118,8 @@ public final class Distributor {
             new Event.Snapshot(destination.transform().output(), snapshot.complete()));
       }
       muted = snapshot.complete() ? new BitSet() : muted;
+      unwarned.clear();
+      unwarned.or(muted);
     } else if (event instanceof Event.Ddl record) {
       share(DdlCommand.of(record));
     } else {
@@ -178,13 +186,18 @@ public final class Distributor {
     begun.clear();
     withoutImages.clear();
     muted.clear();
+    unwarned.clear();
     ddl.commit();
     open = null;
     return any;
   }
 
   private boolean append(int output, Event event) throws IOException {
-    if (withheld.get(output) || muted.get(output)) {
+    return !muted.get(output) && deliver(output, event);
+  }
+
+  private boolean deliver(int output, Event event) throws IOException {
+    if (withheld.get(output)) {
       return false;
     }
     if (!begun.get(output)) {

@@ -79,8 +79,8 @@ final class CarriedOver {
             "DYNSQL NODYNSQL MAXSQLSTATEMENTS INSERTAPPEND NOINSERTAPPEND BULKLOAD",
             "statements are batched and prepared without it")
         .harmless(
-            "MAP_PARALLELISM APPLY_PARALLELISM MIN_APPLY_PARALLELISM MAX_APPLY_PARALLELISM LOOK_AHEAD_TRANSACTIONS CHUNK_SIZE COMMIT_SERIALIZATION",
-            "one session applies all changes, in commit order")
+            "MAP_PARALLELISM MIN_APPLY_PARALLELISM MAX_APPLY_PARALLELISM LOOK_AHEAD_TRANSACTIONS CHUNK_SIZE COMMIT_SERIALIZATION",
+            "APPLY_PARALLELISM alone says how many sessions apply")
         .harmless(
             "MAXTRANSOPS SPLIT_TRANS_RECS",
             "a transaction of any size is applied whole, in bounded memory")

@@ -23,6 +23,7 @@ public record ReplicatParameters(
     List<TablePattern> excluded,
     int batchChanges,
     boolean fastPath,
+    int lanes,
     @Nullable String tag,
     @Nullable String files,
     boolean endsAtRuntime) {
@@ -63,6 +64,11 @@ public record ReplicatParameters(
                   (words, builder) ->
                       builder.batchChanges =
                           Math.max(1, words.integer("the number of changes", 0, Integer.MAX_VALUE)))
+              .add(
+                  "APPLY_PARALLELISM n",
+                  "Applies by up to 32 sessions at once, and readers may then see part of a transaction: see [performance](performance.md#parallel-apply). The default is 1.",
+                  (words, builder) ->
+                      builder.lanes = words.integer("the number of sessions", 1, 32))
               .add("BATCHSQL", "Uses the fast path. The default.", Builder::batchSql)
               .add(
                   "NOBATCHSQL",
@@ -130,6 +136,7 @@ public record ReplicatParameters(
         builder.excluded,
         builder.batchChanges,
         builder.fastPath,
+        builder.lanes,
         builder.tag,
         builder.files,
         builder.endsAtRuntime);
@@ -141,6 +148,7 @@ public record ReplicatParameters(
 
     private int batchChanges = Integer.MAX_VALUE;
     private boolean fastPath = true;
+    private int lanes = 1;
     private final List<Location> withoutExceptions = new ArrayList<>();
     private ErrorRules errors = ErrorRules.NONE;
     private @Nullable String tag;

@@ -9,6 +9,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntPredicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -21,6 +22,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Origins {
   public static final String DEFAULT_TAG = "00";
+
+  /** Below it are the Replicat's own session, and those of its loads. */
+  public static final int FIRST_APPLY_LANE = 100;
 
   private static final String PREFIX = "pgtrail_";
 
@@ -88,14 +92,15 @@ public final class Origins {
         source.toString());
   }
 
-  /** Drops those of a group from this lane on, as far as the role may. */
-  public static void drop(Connection connection, String group, int firstLane) throws SQLException {
+  /** Drops those of a group's lanes that are chosen, as far as the role may. */
+  public static void drop(Connection connection, String group, IntPredicate lanes)
+      throws SQLException {
     for (String name : Sql.strings(connection, "SELECT roname FROM pg_replication_origin")) {
       Matcher parts =
           Pattern.compile(PREFIX + "[^_]+_" + Pattern.quote(group) + "_(\\d{1,9})").matcher(name);
       // A session that has just closed lets go of its origin a moment later.
       for (int tries = 0;
-          parts.matches() && Integer.parseInt(parts.group(1)) >= firstLane && tries < 100;
+          parts.matches() && lanes.test(Integer.parseInt(parts.group(1))) && tries < 100;
           tries++) {
         try {
           Sql.strings(connection, "SELECT pg_replication_origin_drop(?)", name);

@@ -22,6 +22,8 @@ public final class Catalog {
       """
       SELECT c.oid, relkind = 'p' AS partitioned, pg_has_role(relowner, 'USAGE') AS owned,
         ARRAY(SELECT relid::oid::text FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
+        (SELECT max((SELECT count(*) FROM pg_index WHERE indrelid = member AND (indisunique OR indisexclusion)))
+          FROM (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid)) tree(member)) AS unique_indexes,
         ARRAY(
           WITH tree(member) AS (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid))
           SELECT tgenabled::text FROM pg_trigger JOIN tree ON tgrelid = member WHERE tgfoid <> 'unique_key_recheck'::regproc
@@ -102,6 +104,7 @@ public final class Catalog {
               row.getBoolean("owned"),
               columns(oid),
               indexes(oid),
+              row.getInt("unique_indexes"),
               firing.contains("A") || firing.contains("R"),
               firing.stream().anyMatch(state -> !state.equals("D")));
         },

@@ -42,12 +42,19 @@ final class ColumnChanges {
   }
 
   private void derive() {
-    // A generated column goes before those that it is made of.
+    // A generated column goes before those that it is made of. An heir may keep what its parent
+    // drops, so each drops its own.
     before.members().stream()
-        .filter(old -> after.member(old.number()) == null && !old.is("inherited"))
+        .filter(
+            old ->
+                after.member(old.number()) == null && !(old.is("inherited") && before.is("bound")))
         .sorted(Comparator.comparing(old -> !old.is("generated")))
         .forEach(
-            old -> statements.add(alter(false) + " DROP COLUMN " + Identifiers.quote(old.name())));
+            old ->
+                statements.add(
+                    alter(!before.is("partitionKey"))
+                        + " DROP COLUMN "
+                        + Identifiers.quote(old.name())));
     for (DbObject.Member column : after.members()) {
       DbObject.Member old = before.member(column.number());
       if (old != null) {
@@ -70,7 +77,13 @@ final class ColumnChanges {
    */
   private void add(DbObject.Member column) {
     String add = alter(false) + " ADD COLUMN ";
-    String missing = column.fact("missing");
+    // An identity gets its values by the load that follows.
+    boolean awaitsValues =
+        rows.compareTo(DdlScript.Rows.EMPTIED) > 0
+            && column.is("notNull")
+            && !column.is("default")
+            && String.valueOf(column.fact("type")).matches("smallint|integer|bigint");
+    String missing = awaitsValues ? "0" : column.fact("missing");
     String alterColumn = alter(false) + " ALTER " + Identifiers.quote(column.name());
     if (column.is("generated") || (missing == null && rows != DdlScript.Rows.KEPT)) {
       statements.add(add + Creation.column(column));
@@ -92,7 +105,8 @@ final class ColumnChanges {
   }
 
   private void change(DbObject.Member old, DbObject.Member column) {
-    String name = " ALTER " + Identifiers.quote(column.name());
+    String value = Identifiers.quote(column.name());
+    String name = " ALTER " + value;
     Predicate<String> changed = fact -> !Objects.equals(old.fact(fact), column.fact(fact));
     boolean isGenerated = column.is("generated");
     if (old.is("generated") && !isGenerated) {
@@ -117,13 +131,15 @@ final class ColumnChanges {
               + (isGenerated
                   ? ""
                   : switch (rows) {
-                    case KEPT -> "";
+                    case KEPT ->
+                        String.valueOf(column.fact("type")).matches("(character|bit).*")
+                            ? ""
+                            : " USING " + value + "::" + column.fact("type");
                     case EMPTIED -> " USING NULL";
-                    case STALE ->
-                        " USING "
-                            + Identifiers.quote(column.name())
-                            + "::text::"
-                            + column.fact("type");
+                    case RELOADED, STALE ->
+                        rows == DdlScript.Rows.RELOADED && !old.is("notNull")
+                            ? " USING NULL"
+                            : " USING " + value + "::text::" + column.fact("type");
                   }));
     }
     if (!isGenerated

@@ -11,7 +11,9 @@ import io.pgtrail.params.DdlRules;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -88,6 +90,35 @@ public record DdlCommand(
 
   public DdlCommand with(String newStatement, List<Change> newChanges, List<Refill> newRefills) {
     return new DdlCommand(version, tag, role, newStatement, subjects, newChanges, newRefills);
+  }
+
+  /**
+   * A partitioned table has no rows, so only its partitions say what a new column holds in the old
+   * ones.
+   */
+  public Change withMissingValues(Change change) {
+    DbObject table = change.after();
+    if (table == null || !table.is("partitionKey")) {
+      return change;
+    }
+    Map<String, String> missing = new HashMap<>();
+    changes.stream()
+        .map(Change::object)
+        .filter(other -> other.lineage().contains(table.name()))
+        .flatMap(other -> other.members().stream())
+        .filter(column -> column.is("missing"))
+        .forEach(column -> missing.put(column.name(), requireNonNull(column.fact("missing"))));
+    return new Change(
+        change.before(),
+        table.withMembers(
+            table.members().stream()
+                .map(
+                    column ->
+                        missing.containsKey(column.name())
+                            ? column.with("missing", missing.get(column.name()))
+                            : column)
+                .toList()),
+        change.unmapped());
   }
 
   /** What INCLUDE and EXCLUDE see of one of its changes. */

@@ -28,6 +28,8 @@ public final class DdlScript {
     /** The change itself gives them the source's values. */
     KEPT,
     EMPTIED,
+    /** They stay until a load by difference, which brings all values that are the source's. */
+    RELOADED,
     /** They stay, though the source has made other values. */
     STALE
   }
@@ -242,33 +244,9 @@ public final class DdlScript {
         add(
             Action.ALTER,
             after,
-            ColumnChanges.of(
-                change.before(), withMissingValues(after), rows.apply(after), parentChanges));
+            ColumnChanges.of(change.before(), after, rows.apply(after), parentChanges));
       }
     }
-  }
-
-  /**
-   * A partitioned table has no rows, so only its partitions say what a new column holds in the old
-   * ones.
-   */
-  private DbObject withMissingValues(DbObject table) {
-    if (!table.is("partitionKey")) {
-      return table;
-    }
-    return table.withMembers(
-        table.members().stream()
-            .map(
-                column ->
-                    tables.values().stream()
-                        .map(DdlCommand.Change::object)
-                        .filter(other -> other.lineage().contains(table.lineage().get(0)))
-                        .flatMap(other -> other.members().stream())
-                        .filter(other -> other.name().equals(column.name()) && other.is("missing"))
-                        .findFirst()
-                        .map(other -> column.with("missing", requireNonNull(other.fact("missing"))))
-                        .orElse(column))
-            .toList());
   }
 
   private static List<DbObject.Reference> less(

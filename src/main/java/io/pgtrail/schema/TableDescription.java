@@ -11,6 +11,8 @@ import java.util.Set;
  *
  * @param ancestors the OIDs of the partitioned tables above it
  * @param indexes its valid B-tree indexes without a predicate; the primary key first
+ * @param uniqueIndexes how many unique indexes and exclusion constraints of any kind it has, or a
+ *     partition at most
  * @param reactsToReplica whether a trigger or rule on it or a partition fires in a replica session
  * @param hasTriggers whether it or a partition has any trigger, rule or foreign key that is enabled
  */
@@ -22,6 +24,7 @@ public record TableDescription(
     boolean owned,
     Map<String, ColumnDescription> columns,
     List<Index> indexes,
+    int uniqueIndexes,
     boolean reactsToReplica,
     boolean hasTriggers) {
 

@@ -42,16 +42,20 @@ final class Hashes {
    * cheaper.
    */
   private static final Set<String> EXACT =
-      Set.of(
-          "boolean",
-          "smallint",
-          "integer",
+      Set.of("boolean", "smallint", "integer", "uuid", "bytea", "date");
+
+  /**
+   * The hash of these folds their two halves together, which makes -1 and 4294967295 alike. So they
+   * go as bytes.
+   */
+  private static final Map<String, String> AS_BYTES =
+      Map.of(
           "bigint",
-          "uuid",
-          "bytea",
-          "date",
+          "int8send",
           "timestamp without time zone",
-          "timestamp with time zone");
+          "timestamp_send",
+          "timestamp with time zone",
+          "timestamptz_send");
 
   private record Sum(long rows, BigDecimal hash) {
     Sum plus(Sum other) {
@@ -179,6 +183,9 @@ final class Hashes {
     ColumnType type = field.column().type();
     boolean sameType =
         share.pipes().stream().allMatch(each -> origin(field, each).type().equals(type));
+    if (sameType && AS_BYTES.containsKey(type.name())) {
+      return AS_BYTES.get(type.name()) + "(" + name(field, pipe) + ")";
+    }
     if (sameType
         && (EXACT.contains(type.name())
             || (type.name().equals("bpchar") && type.modifier() >= 0))) {

@@ -122,7 +122,9 @@ DECLARE
   took boolean := @schema.ddl_takes(capture, before);
   publication text := (SELECT pubname FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE prrelid = relation AND pubname = ANY (capture.own) LIMIT 1);
 BEGIN
-  IF takes AND capture.adds_identity AND NOT @schema.ddl_has_identity(relation) THEN
+  -- Leaving a publication that another transaction has locked would mean waiting for that, with the table locked.
+  IF NOT @schema.ddl_has_identity(relation) AND (CASE WHEN takes AND capture.adds_identity THEN true WHEN publication IS NULL THEN false
+      ELSE NOT pg_try_advisory_xact_lock(hashtext('pgtrail'), hashtext(publication)) END) THEN
     EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', relation::regclass);
     UPDATE @schema.ddl_objects SET made_full = true WHERE catalog = 'pg_class' AND object = relation;
   END IF;
@@ -198,6 +200,11 @@ BEGIN
   catalogs := catalogs || ARRAY(SELECT split_part(hint, ' ', 1) FROM unnest(dropped) hint);
   objects := objects || ARRAY(SELECT split_part(hint, ' ', 2)::oid FROM unnest(dropped) hint);
 
+  -- Before version 17, REINDEX CONCURRENTLY gives an index another OID unseen.
+  IF tag = 'DROP INDEX' AND EXISTS (SELECT FROM unnest(objects) hinted WHERE NOT EXISTS (SELECT FROM @schema.ddl_objects WHERE catalog = 'pg_class' AND object = hinted)) THEN
+    SELECT catalogs || array_agg(catalog), objects || array_agg(object) INTO catalogs, objects FROM @schema.ddl_objects
+    WHERE catalog = 'pg_class' AND table_oid <> 0 AND NOT EXISTS (SELECT FROM pg_class WHERE oid = object);
+  END IF;
   IF tag = 'ALTER SCHEMA' THEN
     PERFORM @schema.ddl_refresh(array_agg(o.catalog), array_agg(o.object), '{}') FROM @schema.ddl_objects o, @schema.ddl_objects s
     WHERE s.catalog = 'pg_namespace' AND s.object = ANY (objects) AND o.catalog <> s.catalog AND o.description #> '{name,schema}' = s.description #> '{name,schema}';

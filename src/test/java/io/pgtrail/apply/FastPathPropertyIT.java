@@ -57,7 +57,8 @@ class FastPathPropertyIT {
       throws SQLException {
     SimulatedSource source = new SimulatedSource(new Random(seed + length), fullIdentity);
     TablePlan plan = prepare(source, secondUnique);
-    IntStream.range(0, length).forEach(i -> source.change());
+    // Rows collide in a second index only while some of the first ones are left.
+    IntStream.range(0, secondUnique ? 10 + length % 15 : length).forEach(i -> source.change());
     OrderedPath ordered = new OrderedPath(connection);
 
     String expected = outcome(() -> applyInOrder(plan, source));

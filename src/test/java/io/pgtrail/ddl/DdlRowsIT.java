@@ -108,11 +108,30 @@ class DdlRowsIT extends DdlTestBase {
   void whatOnlyTheTargetHasOutlivesARewrite() {
     begin(FILLED);
     target.run("ALTER TABLE t ADD mine int; UPDATE t SET mine = id");
-    source.run("ALTER TABLE t ADD luck float8 DEFAULT random()");
+    source.run(
+        "ALTER TABLE t ADD luck float8 DEFAULT random(), ADD nr int GENERATED ALWAYS AS IDENTITY, ALTER at TYPE int USING id");
     awaitReload();
-    String sums = "SELECT count(luck), sum(hashtext(luck::text)) FROM t";
+    String sums = "SELECT sum(nr), sum(at), sum(hashtext(luck::text)) FROM t";
     assertThat(target.query(sums)).isEqualTo(source.query(sums));
     assertThat(target.query("SELECT count(*) FROM t WHERE mine = id")).isEqualTo("500");
+  }
+
+  @Test
+  void aTableThatIsSwappedIntoAMapAndAPartitionedOneThatIsFlattened() {
+    pipeline.both(FILLED);
+    source.run(
+        "CREATE TABLE p (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE p1 PARTITION OF p DEFAULT");
+    target.run("CREATE TABLE flat (id int PRIMARY KEY)");
+    pipeline.extractParameters("DDL\nTABLE public.*;");
+    pipeline.replicatParameters(
+        "DDL\nMAP public.t, TARGET public.t;\nMAP public.p, TARGET public.flat;");
+    pipeline.setUp();
+    source.run(
+        "INSERT INTO p VALUES (1); ALTER TABLE p ADD at timestamptz NOT NULL DEFAULT now(); UPDATE t SET v = 'old'",
+        "CREATE TABLE fresh (LIKE t INCLUDING ALL); INSERT INTO fresh VALUES (7, 'new')",
+        "ALTER TABLE t RENAME TO stale; ALTER TABLE fresh RENAME TO t");
+    awaitReload();
+    assertThat(target.query("SELECT * FROM t, flat")).isEqualTo(source.query("SELECT * FROM t, p"));
   }
 
   @Test

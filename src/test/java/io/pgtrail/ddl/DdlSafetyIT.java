@@ -10,6 +10,8 @@ import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Server;
 import java.util.List;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class DdlSafetyIT extends DdlTestBase {
   private final String role = Server.uniqueName("role");
@@ -160,6 +162,26 @@ class DdlSafetyIT extends DdlTestBase {
             source.query(
                 "SELECT (SELECT count(*) FROM pg_event_trigger), to_regnamespace('pgtrail')"))
         .isEqualTo("0|");
+  }
+
+  @Test
+  void aTriggerThatAlwaysFiresDoesNotActTwice() {
+    begin("CREATE TABLE audit (n int)");
+    source.run(
+        "CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO public.audit VALUES (1); RETURN NULL; END'",
+        "CREATE TRIGGER noted AFTER INSERT ON seed FOR EACH ROW EXECUTE FUNCTION note(); ALTER TABLE seed ENABLE ALWAYS TRIGGER noted; INSERT INTO seed VALUES (1)");
+    pipeline.assertSameAfterSync();
+  }
+
+  @ParameterizedTest
+  @ValueSource(booleans = {true, false})
+  void aTableWhoseRowsCameWithACommandThatIsLeftOutNeedsALoad(boolean byExtract) {
+    String without = "DDL EXCLUDE OPTYPE ALTER";
+    begin("", byExtract ? without : "", byExtract ? "" : without);
+    source.run(
+        "CREATE TABLE t (id int); INSERT INTO t VALUES (1); ALTER TABLE t ADD PRIMARY KEY (id)");
+    pipeline.sync();
+    home.awaitMessage("r1", "public.t needs a load");
   }
 
   @Test

@@ -65,6 +65,7 @@ class DdlScopeIT extends DdlTestBase {
         "ALTER TABLE t RENAME n TO swap; ALTER TABLE t RENAME g TO n; ALTER TABLE t RENAME swap TO g; UPDATE t SET n = id",
         "ALTER TABLE t DROP n, ADD n text DEFAULT 'new'",
         "CREATE INDEX CONCURRENTLY brief ON t (n)",
+        "REINDEX INDEX CONCURRENTLY brief",
         "DROP INDEX CONCURRENTLY brief",
         "DROP SEQUENCE s2");
   }
@@ -84,7 +85,7 @@ class DdlScopeIT extends DdlTestBase {
         CREATE TRIGGER touching BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION touch();
         CREATE FUNCTION twice(n int) RETURNS int LANGUAGE sql RETURN n * 2;
         CREATE VIEW v AS SELECT id, twice(id) FROM t; CREATE VIEW w AS TABLE v; UPDATE t SET m = 'ok'""",
-        "CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM t",
+        "CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM t; CREATE UNIQUE INDEX ON counted (count)",
         "ALTER DOMAIN small DROP CONSTRAINT small_check; ALTER DOMAIN small ADD CHECK (VALUE < 99); ALTER DOMAIN small SET DEFAULT 20; INSERT INTO t DEFAULT VALUES",
         "CREATE OR REPLACE VIEW v AS SELECT id, twice(id), m FROM t; ALTER VIEW w RENAME TO x; ALTER FUNCTION twice RENAME TO double; ALTER TYPE mood RENAME TO feeling",
         "CREATE OR REPLACE FUNCTION double(n int) RETURNS int LANGUAGE sql RETURN n + n; ALTER TABLE t DISABLE TRIGGER touching; ALTER TRIGGER touching ON t RENAME TO resting",
@@ -110,7 +111,9 @@ class DdlScopeIT extends DdlTestBase {
         "DROP TABLE child; DROP TABLE rest",
         "ALTER TABLE p DETACH PARTITION p2 CONCURRENTLY",
         "ALTER TABLE base ADD x int DEFAULT 1, ADD CHECK (id > 0); ALTER TABLE heir NO INHERIT base; UPDATE heir SET x = 2",
-        "ALTER TABLE heir INHERIT base; UPDATE base SET v = 'b'");
+        "ALTER TABLE heir INHERIT base; UPDATE base SET v = 'b'",
+        "ALTER TABLE base ADD y int DEFAULT 2, ADD z int",
+        "ALTER TABLE ONLY base DROP y; ALTER TABLE base DROP z");
   }
 
   @Test

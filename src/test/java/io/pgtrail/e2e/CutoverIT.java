@@ -47,6 +47,15 @@ class CutoverIT extends PipelineTestBase {
   }
 
   @Test
+  void aTableThatNeverGotItsRowsIsNotSafe() {
+    pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
+    source.run("INSERT INTO t VALUES (1)");
+    pipeline.setUp();
+    pipeline.sync();
+    assertThat(pipeline.refused("CUTOVER r1")).contains("public.t is empty and was never loaded");
+  }
+
+  @Test
   void theFenceStopsPooledSessionsAndTheLinkBackDoesNotEcho() throws SQLException {
     source.run("CREATE TABLE t (id serial PRIMARY KEY); CREATE TABLE keyless (n int)");
     pipeline.replicatParameters("MAP public.*, TARGET shop.*;");
@@ -71,6 +80,7 @@ class CutoverIT extends PipelineTestBase {
         "the forward link",
         () -> target.query("SELECT end_lsn >= '" + end + "' FROM pgtrail.checkpoint").equals("t"));
     assertThat(target.query("SELECT count(*) FROM shop.keyless")).isEqualTo("1");
+    assertThat(pipeline.refused("VERIFY r1, REPAIR")).contains("a load would undo that");
   }
 
   @Test

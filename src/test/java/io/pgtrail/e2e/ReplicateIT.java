@@ -2,6 +2,7 @@ package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Server;
@@ -60,7 +61,11 @@ class ReplicateIT extends PipelineTestBase {
     assertThat(home.interrupt("copy").orFail()).contains("retains WAL", "--remove");
     assertThat(pipeline.shell("STATUS copy_*")).doesNotContain("RUNNING");
 
-    source.run("INSERT INTO keyless VALUES (5)");
+    try (Installation other = new Installation()) {
+      assertThat(Ran.of(other.command(replicate("--tables", "marker.*")), "").failure())
+          .contains("Another home");
+    }
+    source.run("ALTER TABLE keyless ADD later int; INSERT INTO keyless VALUES (5)");
     assertThat(run("--tables", "marker.*").failure()).contains("another --name");
     home.startAs("copy", replicate("--tables", "public.*", "--map", "public=shop"));
     awaitRows("7");

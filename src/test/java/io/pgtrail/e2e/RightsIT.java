@@ -33,7 +33,7 @@ class RightsIT extends PipelineTestBase {
   }
 
   private static void followAdvice(String output, String expected, Database database) {
-    Matcher advice = ADVICE.matcher(output);
+    Matcher advice = ADVICE.matcher(output.substring(output.indexOf(Code.RIGHT_MISSING.id())));
     assertThat(output).contains(Code.RIGHT_MISSING.id()).containsPattern(ADVICE);
     assertThat(advice.find() ? advice.group(1) : "").contains(expected);
     database.run(advice.group(1));

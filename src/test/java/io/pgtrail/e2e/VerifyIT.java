@@ -94,4 +94,14 @@ class VerifyIT extends PipelineTestBase {
     pipeline.awaitMarker();
     assertThat(target.query("SELECT hold_until < now() FROM pgtrail.checkpoint")).isEqualTo("t");
   }
+
+  @Test
+  void valuesWhoseOwnHashesCollideDiffer() {
+    pipeline.both(
+        "CREATE TABLE wide (id int PRIMARY KEY, n bigint); INSERT INTO wide VALUES (1, -1)");
+    target.run("UPDATE wide SET n = 4294967295");
+    pipeline.setUp();
+    pipeline.sync();
+    assertThat(pipeline.refused("VERIFY r1")).contains("public.wide");
+  }
 }

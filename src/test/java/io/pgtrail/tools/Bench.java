@@ -33,6 +33,7 @@ public final class Bench {
     all.put(
         "mapping",
         (source, targets) -> new DrainBench(source, targets).measureMapping(Workload.BULK));
+    all.put("lanes", (source, targets) -> new DrainBench(source, targets).measureLanes());
     all.put("load", LoadBench::measure);
     all.put("ddl", (source, targets) -> DdlBench.measure(source));
     all.put("pump", (source, targets) -> PumpBench.measure(source));

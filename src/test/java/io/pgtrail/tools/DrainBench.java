@@ -64,13 +64,25 @@ final class DrainBench {
    * that give the same rows.
    */
   void measureMapping(Workload workload) throws SQLException {
-    Database template = prepare(workload);
-    String mapping =
+    compare(
+        workload,
+        "plain MAP",
+        "COLMAP, filter",
         "MAP marker.*, TARGET marker.*;\nMAP public.orders, TARGET public.orders, WHERE (id > 0),"
-            + " COLMAP (USEDEFAULTS, status = @STRLOWER (status), note = @STREXT (note, 1, 32));";
+            + " COLMAP (USEDEFAULTS, status = @STRLOWER (status), note = @STREXT (note, 1, 32));");
+  }
+
+  void measureLanes() throws SQLException {
+    compare(Workload.WAITING, "one session", "four lanes", "APPLY_PARALLELISM 4\n" + PLAIN);
+  }
+
+  private void compare(Workload workload, String plain, String other, String parameters)
+      throws SQLException {
+    Database template = prepare(workload);
     List<Installation> homes =
         IntStream.range(0, 2 * ROUNDS)
-            .mapToObj(i -> capture(source, targets.database("copy"), i % 2 == 0 ? PLAIN : mapping))
+            .mapToObj(
+                i -> capture(source, targets.database("copy"), i % 2 == 0 ? PLAIN : parameters))
             .toList();
     writeBacklog(workload);
     double[][] seconds = new double[2][ROUNDS];
@@ -78,7 +90,7 @@ final class DrainBench {
       seconds[i % 2][i / 2] = drainWithPgtrail(homes.get(i));
     }
     template.drop();
-    Bench.report("mapping", "plain MAP", seconds[0], "COLMAP, filter", seconds[1]);
+    Bench.report(source.name(), plain, seconds[0], other, seconds[1]);
   }
 
   private Database prepare(Workload workload) {

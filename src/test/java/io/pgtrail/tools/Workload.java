@@ -54,6 +54,15 @@ record Workload(String name, String initial, int transactions, String transactio
       END;
       """);
 
+  /** Only the copy waits, as it would for slow storage. */
+  static final Workload WAITING =
+      new Workload(
+          "lanes",
+          ORDERS
+              + "ALTER TABLE orders ADD CHECK (id % 10 <> 0 OR current_database() <> 'copy' OR pg_sleep(0.001) IS NOT NULL)",
+          1000,
+          ORDER_ROWS.formatted("(i - 1) * 100 + 1, i * 100"));
+
   static final List<Workload> ALL = List.of(OLTP, BULK, SCATTER);
 
   /** The tables and rows of {@code pgbench -i}. */
