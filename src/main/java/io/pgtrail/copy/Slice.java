@@ -19,7 +19,9 @@ public record Slice(Part part, String condition, long pages) {
 
   /** Enough to keep that many readers busy. The last has no end, since the table grows. */
   public static List<Slice> of(Part part, int readers) {
-    long step = Math.max(FEWEST_PAGES, Math.min(MOST_PAGES, part.pages() / (2L * readers)));
+    // The same number for each reader, so that none is left alone with the last.
+    long rounds = Math.max(2, 1 + part.pages() / (MOST_PAGES * readers));
+    long step = Math.max(FEWEST_PAGES, part.pages() / (rounds * readers));
     List<Slice> slices = new ArrayList<>();
     long first = 0;
     for (; first + step * 3 / 2 < part.pages(); first += step) {

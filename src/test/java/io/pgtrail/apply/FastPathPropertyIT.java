@@ -58,7 +58,7 @@ class FastPathPropertyIT {
     SimulatedSource source = new SimulatedSource(new Random(seed + length), fullIdentity);
     TablePlan plan = prepare(source, secondUnique);
     // Rows collide in a second index only while some of the first ones are left.
-    IntStream.range(0, secondUnique ? 10 + length % 15 : length).forEach(i -> source.change());
+    IntStream.range(0, secondUnique ? 10 + length % 10 : length).forEach(i -> source.change());
     OrderedPath ordered = new OrderedPath(connection);
 
     String expected = outcome(() -> applyInOrder(plan, source));

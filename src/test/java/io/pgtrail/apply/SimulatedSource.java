@@ -14,6 +14,7 @@ import io.pgtrail.trail.TrailRecord;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
@@ -35,6 +36,8 @@ final class SimulatedSource {
   private final boolean fullIdentity;
   private final TableDefinition table;
   private final Map<String, String[]> rows = new TreeMap<>();
+
+  private String released;
 
   SimulatedSource(Random random, boolean fullIdentity) {
     this.random = random;
@@ -97,6 +100,7 @@ final class SimulatedSource {
       }
     }
     rows.put(next[0], next);
+    released = Objects.equals(old[1], next[1]) ? released : old[1];
     emit(
         RowChange.Kind.UPDATE,
         fullIdentity || !next[0].equals(old[0]) ? before : null,
@@ -119,7 +123,11 @@ final class SimulatedSource {
     return free(KEYS, 0);
   }
 
+  /** Mostly the one that an update has just given up, which is where the order of rows matters. */
   private String freeTag() {
+    if (released != null && rows.values().stream().noneMatch(row -> released.equals(row[1]))) {
+      return released;
+    }
     return random.nextInt(5) == 0 ? null : free(TAGS, 1);
   }
 
