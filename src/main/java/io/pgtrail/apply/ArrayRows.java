@@ -70,23 +70,17 @@ final class ArrayRows {
         .collect(joining(", ", "(SELECT ", ") u"));
   }
 
-  /** Runs the statement, and returns how many rows it changed, or the count that it selects. */
-  long run(Connection connection, String sql) throws SQLException {
-    try (PreparedStatement statement = prepare(connection, sql)) {
-      return RowCounts.execute(statement);
-    }
-  }
+  List<byte[]> arrays() { return arrays; }
 
   void query(Connection connection, String sql, Sql.RowReader<?> reader) throws SQLException {
-    try (PreparedStatement statement = prepare(connection, sql);
-        ResultSet row = statement.executeQuery()) {
+    try (PreparedStatement statement = prepare(connection, sql, arrays); ResultSet row = statement.executeQuery()) {
       while (row.next()) {
         reader.read(row);
       }
     }
   }
 
-  private PreparedStatement prepare(Connection connection, String sql) throws SQLException {
+  static PreparedStatement prepare(Connection connection, String sql, List<byte[]> arrays) throws SQLException {
     PreparedStatement statement = connection.prepareStatement(sql);
     // Planned each time: a kept plan would not suit the next batch's size, nor a table that grew.
     statement.unwrap(PGStatement.class).setPrepareThreshold(0);

@@ -24,7 +24,10 @@ final class FastPath {
    */
   static final int FEW_CHANGES = 2;
 
-  /** Adds what finds these rows to the arrays, and returns the condition for it. */
+  /** A COPY takes two round trips of its own. Fewer rows go by an INSERT, along with other statements. */
+private static final int FEWEST_COPIED = 500;
+
+/** Adds what finds these rows to the arrays, and returns the condition for it. */
   @FunctionalInterface
   interface Match {
     String of(ArrayRows arrays, List<Row> rows);
@@ -32,24 +35,18 @@ final class FastPath {
 
   private final Connection connection;
   private final OrderedPath ordered;
-  private final CopyRows copier;
+  private final CopyRows copier; private Statements statements;
 
   FastPath(Connection connection, OrderedPath ordered) {
     this.connection = connection;
     this.ordered = ordered;
-    this.copier = new CopyRows(connection);
+    this.copier = new CopyRows(connection); this.statements = new Statements(connection);
   }
 
   /** False if any of them fails for a reason that trying again would not mend. */
   boolean attempt(List<Run> runs) throws SQLException {
-    try {
-      for (Run run : runs) {
-        if (!apply(run.plan(), run.changes())) {
-          return false;
-        }
-      }
-      return true;
-    } catch (ChangeFailure | RightNeeded pinnedDownLater) {
+    statements = new Statements(connection);
+try { for (Run run : runs) { if (!apply(run.plan(), run.changes())) { return false; } } return statements.send(); } catch (ChangeFailure | RightNeeded pinnedDownLater) {
       return false;
     } catch (SQLException e) {
       if (SqlFaults.isPassing(e)) {
@@ -59,8 +56,8 @@ final class FastPath {
     }
   }
 
-  /** False if the target was not as the changes expect. */
-  boolean apply(TablePlan plan, List<TrailRecord> changes) throws SQLException {
+  /** False if the target was not as the changes expect. Some statements may still be waiting. */
+private boolean apply(TablePlan plan, List<TrailRecord> changes) throws SQLException {
     boolean hasKey = plan.lookup() == TablePlan.Lookup.UNIQUE_KEY;
     if (changes.size() <= FEW_CHANGES
         || leadingInserts(plan, changes, 0) == changes.size()
@@ -90,41 +87,44 @@ final class FastPath {
             plan.key().stream()
                 .map(field -> plan.matches(field, arrays.values(keys, field.index())))
                 .collect(joining(" AND "));
-    boolean worked =
-        effect.folded() <= FEW_CHANGES
-            ? applyUnfolded(plan, changes.subList(0, effect.folded()))
-            : run("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent())
-                    == 0
-                && delete(plan, match, effect.deleted())
-                && update(plan, match, effect.updated(), effect.changesKeys())
-                && insert(plan, effect.inserted());
-    return worked ? effect.folded() : 0;
-  }
+    if (effect.folded() <= FEW_CHANGES) { return applyUnfolded(plan, changes.subList(0, effect.folded())) ? effect.folded() : 0; }
+int column = plan.key().get(0).index();
+expect("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent(), 0);
+delete(plan, match, KeyOrder.sorted(effect.deleted(), row -> row, column));
+update(plan, match, KeyOrder.sorted(effect.updated(), row -> requireNonNull(row.original()), column), effect.changesKeys());
+return insert(plan, effect.inserted()) ? effect.folded() : 0; }
 
   private int applyByAddress(TablePlan plan, List<TrailRecord> changes) throws SQLException {
-    UnindexedEffect effect = UnindexedEffect.of(plan, changes, connection);
-    return effect != null
-            && delete(plan, UnindexedEffect.BY_ADDRESS, effect.deleted)
-            && update(plan, UnindexedEffect.BY_ADDRESS, effect.updated, true)
-            && insert(plan, effect.inserted)
-        ? effect.folded()
-        : 0;
-  }
+    UnindexedEffect effect = statements.send() ? UnindexedEffect.of(plan, changes, connection) : null;
+if (effect == null) { return 0; }
+delete(plan, UnindexedEffect.BY_ADDRESS, effect.deleted);
+update(plan, UnindexedEffect.BY_ADDRESS, effect.updated, true);
+return insert(plan, effect.inserted) ? effect.folded() : 0; }
 
-  private boolean insert(TablePlan plan, List<Row> rows) throws SQLException {
-    return rows.isEmpty() || copier.copy(plan, rows) == rows.size();
+private boolean insert(TablePlan plan, List<Row> rows) throws SQLException {
+  if (rows.size() >= FEWEST_COPIED || rows.stream().mapToLong(Row::valueBytes).sum() > Statements.MOST_BYTES) {
+    return statements.send() && copier.copy(plan, rows) == rows.size();
   }
-
-  private boolean delete(TablePlan plan, Match match, List<Row> rows) throws SQLException {
-    return run("DELETE FROM " + plan.target().only() + " t USING ", match, rows) == rows.size();
+  if (!rows.isEmpty()) {
+    ArrayRows arrays = new ArrayRows();
+    String values = plan.written().stream().map(field -> field.cast(arrays.values(rows, field.index()))).collect(joining(", "));
+    statements.add("INSERT INTO " + plan.target().name().sql() + plan.written().stream().map(Field::name).collect(joining(", ", " (", ")"))
+       + " OVERRIDING SYSTEM VALUE SELECT " + values + " FROM " + arrays.relation(), arrays, rows.size());
   }
+  return true;
+}
 
-  /** In the source's order, with each stretch of inserts as one COPY. */
+private void delete(TablePlan plan, Match match, List<Row> rows) throws SQLException {
+  expect("DELETE FROM " + plan.target().only() + " t USING ", match, rows, rows.size());
+}
+
+/** In the source's order, with each stretch of inserts as one statement. */
   private boolean applyUnfolded(TablePlan plan, List<TrailRecord> changes) throws SQLException {
     for (int next = 0; next < changes.size(); ) {
       int inserts = leadingInserts(plan, changes, next);
       if (inserts <= FEW_CHANGES || plan.written().isEmpty()) {
-        for (int end = next + Math.max(1, inserts); next < end; next++) {
+        if (!statements.send()) { return false; }
+for (int end = next + Math.max(1, inserts); next < end; next++) {
           ordered.apply(plan, changes.get(next));
         }
         continue;
@@ -151,22 +151,15 @@ final class FastPath {
     return end - start;
   }
 
-  private long run(String head, Match finder, List<Row> keys) throws SQLException {
-    if (keys.isEmpty()) {
-      return 0;
-    }
-    ArrayRows arrays = new ArrayRows();
-    String match = finder.of(arrays, keys);
-    return arrays.run(connection, head + arrays.relation() + " WHERE " + match);
-  }
+  private void expect(String head, Match finder, List<Row> keys, long found) throws SQLException {
+ if (!keys.isEmpty()) { ArrayRows arrays = new ArrayRows(); String match = finder.of(arrays, keys);
+ statements.add(head + arrays.relation() + " WHERE " + match, arrays, found); } }
 
   /** One statement for all, so that no update can find a row that another has just moved. */
-  private boolean update(
+  private void update(
       TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys)
       throws SQLException {
-    if (updated.isEmpty()) {
-      return true;
-    }
+    if (updated.isEmpty()) { return; }
     List<Row> originals = updated.stream().map(row -> requireNonNull(row.original())).toList();
     List<Row> rows = updated.stream().map(NetEffect.Net::values).toList();
     ArrayRows arrays = new ArrayRows();
@@ -203,7 +196,7 @@ final class FastPath {
                 + " t SET "
                 + String.join(", ", assignments)
                 + " FROM ";
-    return arrays.run(connection, head + arrays.relation() + " WHERE " + match) == rows.size();
+    statements.add(head + arrays.relation() + " WHERE " + match, arrays, rows.size());
   }
 
   private static int countUnchanged(List<Row> rows, int column) {

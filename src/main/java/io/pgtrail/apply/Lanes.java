@@ -1,5 +1,7 @@
 package io.pgtrail.apply;
 
+import io.pgtrail.process.Daemons;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -41,7 +43,7 @@ final class Lanes implements AutoCloseable {
 
   private final LaneLedger ledger;
   private final List<ApplySession> sessions = new ArrayList<>();
-  private final ExecutorService threads = Executors.newCachedThreadPool(Lanes::thread);
+  private final ExecutorService threads = Executors.newCachedThreadPool(Daemons.named("apply-lane"));
   private boolean areOpen;
 
   /** Without APPLY_PARALLELISM there are none, and the ledger still counts. */
@@ -70,11 +72,7 @@ final class Lanes implements AutoCloseable {
     }
   }
 
-  private static Thread thread(Runnable work) {
-    Thread thread = new Thread(work, "apply-lane");
-    thread.setDaemon(true);
-    return thread;
-  }
+  
 
   boolean exist() {
     return !sessions.isEmpty();

@@ -1,5 +1,7 @@
 package io.pgtrail.copy;
 
+import io.pgtrail.process.Daemons;
+
 import io.pgtrail.apply.ApplySession;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.postgres.Connections;
@@ -64,9 +66,7 @@ public final class Crew {
 
   /** An executor whose threads do not keep the process alive. */
   public static void spawn(Runnable work) {
-    Thread thread = new Thread(work, "lane");
-    thread.setDaemon(true);
-    thread.start();
+    Daemons.start("lane", work);
   }
 
   private void work(int number) {

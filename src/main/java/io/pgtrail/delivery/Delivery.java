@@ -46,14 +46,13 @@ public final class Delivery {
   private final GroupRun run;
   private final Trail trail;
   private final Sink sink;
-  private final TrailReader reader;
+  
   private final @Nullable Bookmark bookmark;
-  private final Batch batch;
-  private final StreamClock clock;
+  private final PieceReader pieces;
   private final Every idleCommit;
   private final Idle idle = new Idle();
   private Checkpoint committed;
-  private int retries;
+  private int retries; private int mostTransactions = Integer.MAX_VALUE;
 
   /** Without a bookmark it is a catch-up, which records every step at once. */
   private Delivery(
@@ -66,11 +65,10 @@ public final class Delivery {
     this.run = run;
     this.trail = run.group().inputTrail(run.home());
     this.sink = sink;
-    this.reader = resumed.reader();
+    
     this.bookmark = bookmark;
     this.committed = resumed.checkpoint();
-    this.clock = new StreamClock(committed.lsn());
-    this.batch = new Batch(reader, sink, run.stop(), batchChanges, clock, end);
+    this.pieces = new PieceReader(resumed.reader(), committed.lsn(), batchChanges, end);
     this.idleCommit = new Every(bookmark == null ? Duration.ZERO : IDLE_COMMITS);
   }
 
@@ -139,32 +137,41 @@ public final class Delivery {
   }
 
   private void deliver() throws IOException {
-    int mostTransactions = Integer.MAX_VALUE;
-    while (!run.stop().isRequested() && !sink.isFinished()) {
-      TrailReader.Mark start = reader.mark();
-      Lsn reached = clock.lsn();
-      try {
-        deliverBatch(mostTransactions);
-        if (batch.hasEnded()) {
-          return;
-        }
-        mostTransactions = Integer.MAX_VALUE;
-      } catch (ChangeFailure failure) {
-        sink.rollBack();
-        run.progress().tally().rollBack();
-        Batch.Place place = batch.placeOf(failure.record());
-        if (place.transactionsBefore() == 0) {
-          respond(failure, place);
-        }
-        mostTransactions = Math.max(1, place.transactionsBefore());
-        reader.reset(start);
-        clock.rewind(reached);
-      }
-    }
+  try (pieces) {
+    boolean goesOn = true;
+    while (goesOn && !run.stop().isRequested() && !sink.isFinished()) { goesOn = deliverBatch(); }
   }
+}
+
+/** A batch is one piece of whole transactions, or all pieces of a large one. False at the group's end. */
+private boolean deliverBatch() throws IOException {
+  Piece piece = pieces.next(mostTransactions, sink::hold);
+  Piece.Place start = piece.start();
+  Event.Begin openAtStart = null;
+  try {
+    while (piece.open() != null) {
+      if (run.stop().isRequested()) { return false; }
+      sink.apply(piece.records());
+      openAtStart = piece.open();
+      piece = pieces.next(mostTransactions, sink::hold);
+    }
+    if (piece.transactions() > 0) { sink.apply(piece.records()); }
+    conclude(piece);
+    mostTransactions = Integer.MAX_VALUE;
+    return piece.ending() != Piece.Ending.ENDED;
+  } catch (ChangeFailure failure) {
+    sink.rollBack();
+    run.progress().tally().rollBack();
+    Piece.Standing standing = piece.standingOf(failure.record(), openAtStart);
+    if (standing.transactionsBefore() == 0) { respond(failure, standing.begin()); }
+    mostTransactions = Math.max(1, standing.transactionsBefore());
+    pieces.goBackTo(start);
+    return true;
+  }
+}
 
   /** Returns if the transaction is to be read again. */
-  private void respond(ChangeFailure failure, Batch.Place place) {
+  private void respond(ChangeFailure failure, Event.Begin begin) {
     ErrorRules.Response response = failure.response();
     if (response.action() == ErrorRules.Action.TRANSDISCARD
         || response.action() == ErrorRules.Action.TRANSEXCEPTION) {
@@ -181,39 +188,22 @@ public final class Delivery {
                   + ").");
       run.stop().pause(response.delay());
     } else {
-      throw located(failure, place);
+      throw located(failure, begin);
     }
   }
 
-  private void deliverBatch(int mostTransactions) throws IOException {
-    Batch.Outcome outcome = batch.fill(mostTransactions);
-    if (outcome == Batch.Outcome.ABANDONED) {
-      return;
-    }
-    boolean held = outcome == Batch.Outcome.HELD;
-    if (outcome == Batch.Outcome.CHANGES
-        || held
-        || (outcome == Batch.Outcome.HEARTBEATS && idleCommit.isDue())) {
-      commit();
-    }
-    run.progress().atEnd(reader.atDurableEnd());
-    if (held) {
-      run.progress().waitingFor("A VERIFY, which holds it for a moment.");
-      run.stop().pause(HELD_PAUSE);
-    } else if (outcome == Batch.Outcome.NOTHING) {
-      idle.pause();
-    } else {
-      run.progress().completeThrough(clock.completeThrough());
-    }
-    if (outcome == Batch.Outcome.CHANGES) {
-      idle.worked();
-    }
-  }
+  private void conclude(Piece last) throws IOException {
+  boolean held = last.ending() == Piece.Ending.HELD && last.transactions() == 0;
+  if (last.transactions() > 0 || held || (last.hasAdvanced() && idleCommit.isDue())) { commit(last.end()); }
+  run.progress().atEnd(last.isAtDurableEnd());
+  if (held) { run.progress().waitingFor("A VERIFY, which holds it for a moment."); run.stop().pause(HELD_PAUSE); }
+  else if (last.hasAdvanced()) { run.progress().completeThrough(last.end().clock().completeThrough()); }
+  else { idle.pause(); }
+  if (last.transactions() > 0) { idle.worked(); }
+}
 
-  private void commit() throws IOException {
-    Checkpoint next =
-        new Checkpoint(
-            committed.incarnation(), reader.position(), clock.lsn(), committed.startId());
+private void commit(Piece.Place end) throws IOException {
+  Checkpoint next = new Checkpoint(committed.incarnation(), end.mark().position(), end.clock().lsn(), committed.startId());
     sink.commit(next);
     committed = next;
     retries = 0;
@@ -225,8 +215,7 @@ public final class Delivery {
     }
   }
 
-  private Fault located(ChangeFailure failure, Batch.Place place) {
-    Event.Begin begin = place.begin();
+  private Fault located(ChangeFailure failure, Event.Begin begin) {
     return new Fault(
         failure.code(),
         failure.problem()

@@ -1,5 +1,7 @@
 package io.pgtrail.extract;
 
+import io.pgtrail.pgoutput.ChangeFeed;
+
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SequenceValue;
@@ -34,7 +36,7 @@ final class CaptureLoop {
   private static final int MESSAGES_PER_ROUND = 256;
 
   private final GroupRun run;
-  private final ReplicationStream stream;
+  private final ChangeFeed feed;
   private final TrailSet trails;
   private final Transcriber transcriber;
   private final Heartbeats heartbeats;
@@ -52,8 +54,7 @@ final class CaptureLoop {
   private int messagesInTransaction;
 
   CaptureLoop(
-      GroupRun run,
-      ReplicationStream stream,
+      GroupRun run, ChangeFeed feed,
       TrailSet trails,
       Transcriber transcriber,
       Heartbeats heartbeats,
@@ -61,7 +62,7 @@ final class CaptureLoop {
       int timeline) {
     this.sequences = sequences;
     this.run = run;
-    this.stream = stream;
+    this.feed = feed;
     this.trails = trails;
     this.transcriber = transcriber;
     this.heartbeats = heartbeats;
@@ -69,9 +70,13 @@ final class CaptureLoop {
     this.decoded = trails.durable().lsn();
   }
 
-  /** Reads until the source pauses, or for a bounded while, and does what has become due. */
-  void step() throws IOException, SQLException {
-    boolean paused = !readRound();
+  /**
+ * Reads until the source pauses, or for a bounded while, and does what has become due.
+ *
+ * @param toCommit whether to go no further than the next commit
+ */
+void step(boolean toCommit) throws IOException, SQLException {
+ boolean paused = !readRound(toCommit);
     if (beat.isDue()) {
       heartbeats.sample();
       if (decoded.isAfter(trails.durable().lsn())) {
@@ -95,18 +100,18 @@ final class CaptureLoop {
   }
 
   /** False if the source had no more. */
-  private boolean readRound() throws IOException, SQLException {
+  private boolean readRound(boolean toCommit) throws IOException, SQLException {
     for (int i = 0; i < MESSAGES_PER_ROUND; i++) {
       // Having caught up shows in a keepalive; a mere gap in a backlog is not worth a sync.
       int waitMillis = unsynced ? (backlog ? IDLE_WAIT_MILLIS / 10 : 0) : IDLE_WAIT_MILLIS;
-      SourceMessage message = stream.poll(waitMillis, backlog);
+      SourceMessage message = feed.poll(waitMillis, backlog);
       if (message == null) {
         backlog = false;
         return false;
       }
       take(message);
-      if (message instanceof SourceMessage.Keepalive) {
-        // They may trickle in for ever, and a heartbeat may be waiting for this one.
+      if (message instanceof SourceMessage.Keepalive || (toCommit && !transcriber.inTransaction())) {
+        // Keepalives may trickle in for ever, and a heartbeat may be waiting for this one.
         break;
       }
     }
@@ -159,7 +164,7 @@ final class CaptureLoop {
 
   /** Makes all whole transactions durable, and confirms them. */
   void sync() throws IOException, SQLException {
-    for (SQLWarning warning : stream.takeWarnings()) {
+    for (SQLWarning warning : feed.takeWarnings()) {
       // PostgreSQL 18 only warns of a missing publication, and leaves its changes out.
       if (SqlFaults.is(warning, SqlFaults.WRONG_STATE)) {
         throw new SQLException(warning.getMessage(), SqlFaults.UNDEFINED_OBJECT);
@@ -174,6 +179,6 @@ final class CaptureLoop {
       run.progress().checkpointed(decoded, null);
       run.progress().completeThrough(completeThrough);
     }
-    stream.confirm(decoded);
+    feed.confirm(decoded);
   }
 }

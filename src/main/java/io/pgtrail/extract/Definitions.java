@@ -31,13 +31,13 @@ final class Definitions {
   private final Connection connection;
   private final Selection selection;
   private final KnownTables known;
-  private final Types types;
+  private final Types types; private final CurrentTables catalog;
   private final Set<Integer> seen = new HashSet<>();
 
   /** What DDL in the stream has said, which is how it was then. */
   private final Map<Integer, List<TableName>> describedAncestors = new HashMap<>();
 
-  private final boolean seesRenames;
+  private final boolean seesRenames; private Lsn commit = Lsn.ZERO;
 
   /** {@code seesRenames} if DDL is captured. */
   Definitions(Connection connection, Selection selection, KnownTables known, boolean seesRenames) {
@@ -45,10 +45,13 @@ final class Definitions {
     this.connection = connection;
     this.selection = selection;
     this.known = known;
-    this.types = new Types(connection);
+    this.types = new Types(connection); this.catalog = new CurrentTables(connection);
   }
 
-  /** Names and columns are the stream's own, as they were when the change was made. */
+  /** What is asked from now on concerns the transaction with this commit. */
+void begin(Lsn commitLsn) { commit = commitLsn; }
+
+/** Names and columns are the stream's own, as they were when the change was made. */
   TableDefinition of(SourceMessage.Relation relation) throws SQLException {
     List<Column> columns = new ArrayList<>();
     for (SourceMessage.Attribute attribute : relation.attributes()) {
@@ -58,7 +61,7 @@ final class Definitions {
               attribute.key(),
               types.resolve(attribute.typeOid(), attribute.typeModifier())));
     }
-    Optional<SourceTable> current = SourceTable.byOid(connection, relation.oid());
+    Optional<SourceTable> current = catalog.find(relation.oid(), commit);
     KnownTables.Entry remembered = known.find(relation.oid());
     List<TableName> ancestors =
         remembered != null && current.filter(table -> selection.takes(table.lineage())).isEmpty()
@@ -93,15 +96,15 @@ final class Definitions {
             oid, table.name(), table.ancestors(), ReplicaIdentity.NOTHING, List.of());
   }
 
-  /** The partitioned tables that had no captured partitions but these, as of that commit. */
-  List<TableName> wholeAncestors(List<TableDefinition> truncated, Lsn commit) throws SQLException {
+  /** The partitioned tables that had no captured partitions but these, as of the commit. */
+  List<TableName> wholeAncestors(List<TableDefinition> truncated) throws SQLException {
     Set<Integer> oids = truncated.stream().map(TableDefinition::oid).collect(toSet());
     Set<TableName> whole = new LinkedHashSet<>();
     truncated.forEach(table -> whole.addAll(table.ancestors()));
     for (KnownTables.Entry other : known.all()) {
       if (!oids.contains(other.oid())
           && !Collections.disjoint(other.ancestors(), whole)
-          && mayHaveKeptRows(other, commit)) {
+          && mayHaveKeptRows(other)) {
         other.ancestors().forEach(whole::remove);
       }
     }
@@ -109,7 +112,7 @@ final class Definitions {
   }
 
   /** A partition that has been dropped since has lost its rows as well; a detached one has not. */
-  private boolean mayHaveKeptRows(KnownTables.Entry partition, Lsn commit) throws SQLException {
+  private boolean mayHaveKeptRows(KnownTables.Entry partition) throws SQLException {
     Lsn goneAt = partition.goneAt();
     return (!partition.since().isAfter(commit) || seen.contains(partition.oid()))
         && (goneAt == null || goneAt.isAfter(commit))

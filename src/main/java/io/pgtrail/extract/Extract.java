@@ -1,5 +1,8 @@
 package io.pgtrail.extract;
 
+import java.time.Instant;
+import io.pgtrail.pgoutput.ChangeFeed;
+
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Lsn;
@@ -46,7 +49,9 @@ import org.jspecify.annotations.Nullable;
 public final class Extract {
   private static final Duration COVERAGE_INTERVAL = Duration.ofSeconds(5);
 
-  private final GroupRun run;
+  private static final Duration RELEASE_PATIENCE = Duration.ofSeconds(2);
+
+private final GroupRun run;
   private final Home home;
   private final GroupName name;
   private final Outputs outputs;
@@ -54,7 +59,8 @@ public final class Extract {
   private final Coverage coverage;
   private final WalRetention retention;
   private final EchoGuard echoes;
-  private final boolean capturesDdl;
+  private final CatchUp catchUp = new CatchUp();
+private final boolean capturesDdl;
   private final List<String> namedPublications;
   private @Nullable StartPoint order;
   private Registration registration;
@@ -118,16 +124,28 @@ public final class Extract {
     try (Connection catalog =
         Connections.open(endpoint, "extract " + name, Map.of("socketTimeout", "120"))) {
       SourceReadiness.require(catalog, endpoint);
-      try (ReplicationConnection replication =
+      while (!run.stop().isRequested()) {
+try (ReplicationConnection replication =
           ReplicationConnection.open(endpoint, "extract " + name)) {
         capture(open, catalog, replication);
       }
+awaitRelease(catalog);
+}
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "read the source's changes");
     }
   }
 
-  private TrailSet recoverTrails() throws IOException {
+  /** A walsender lets go of the slot a moment after its connection is closed. */
+private void awaitRelease(Connection catalog) throws SQLException {
+  Instant until = Instant.now().plus(RELEASE_PATIENCE);
+  while (!run.stop().isRequested() && Instant.now().isBefore(until)
+      && Slot.find(catalog, registration.slot()).filter(slot -> slot.activePid() != 0).isPresent()) {
+    run.stop().pause(Duration.ofMillis(10));
+  }
+}
+
+private TrailSet recoverTrails() throws IOException {
     Path checkpoint = Registration.checkpointFile(home, name);
     if (registration.started() && !Files.exists(checkpoint)) {
       throw new Fault(
@@ -144,21 +162,19 @@ public final class Extract {
         run.notices());
   }
 
-  private void capture(TrailSet open, Connection catalog, ReplicationConnection replication)
+  /** Returns at a stop, or between transactions when another feed would do better. */
+private void capture(TrailSet open, Connection catalog, ReplicationConnection replication)
       throws IOException, SQLException {
     Lsn start = open.durable().lsn();
     SourceHistory history = new SourceHistory(name, endpoint, registration, open.durable());
     int timeline = history.requireSameHistory(replication);
-    history.requireUsableSlot(catalog);
-    List<String> publications = coverage.reconcile(catalog, occasion());
+    Slot slot = history.requireUsableSlot(catalog); List<String> publications = coverage.reconcile(catalog, occasion());
     checkRules(catalog);
     if (!registration.started()) {
       registration = registration.afterFirstStart().save(home, name);
     }
-    int walsender = replication.backendPid();
-    ReplicationStream stream = replication.stream(registration.slot(), start, publications);
-
-    Definitions definitions =
+    boolean inBatches = catchUp.begins(catalog, slot, start);
+Definitions definitions =
         new Definitions(catalog, coverage.selection(), coverage.known(), capturesDdl);
     Transcriber transcriber =
         new Transcriber(
@@ -169,48 +185,35 @@ public final class Extract {
             echoes,
             new DdlLog(DdlCapture.log(home.globals().schema()), registration.slot(), definitions));
     SequenceWatch sequences = new SequenceWatch(coverage.selection(), endpoint);
-    try {
-      if (history.requireUsableSlot(catalog).activePid() != walsender) {
-        // Unless the walsender has failed already, and let go of the slot.
-        stream.throwPendingFailure();
-        throw new Outage(
-            Code.UNREACHABLE,
-            "Two connections to " + endpoint + " reached different servers.",
-            "Point the login at one primary.",
-            null);
-      }
-      stream.confirm(start);
-      run.notices()
-          .tell(
-              Code.PROCESS_EVENT,
-              "Capturing from "
-                  + endpoint
-                  + " through slot "
-                  + registration.slot()
-                  + ", at LSN "
-                  + start
-                  + ".");
-      if (order != null) {
+    boolean isIntact = false;
+try {
+ ChangeFeed feed = inBatches ? replication.batches(catalog, registration.slot(), start, publications)
+    : acquire(replication, catalog, history, start, publications);
+ run.notices().tell(Code.PROCESS_EVENT, "Capturing from " + endpoint + " through slot " + registration.slot() + ", at LSN " + start
+    + (inBatches ? ", in batches until the backlog of " + ((slot.walEnd().value() - start.value()) >> 20) + " MB is read." : "."));
+ if (order != null) {
         run.notices()
             .tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + ".");
       }
-      loop(
-          new CaptureLoop(
-              run, stream, open, transcriber, new Heartbeats(catalog), sequences, timeline),
-          transcriber,
-          sequences,
-          stream,
-          open);
-    } catch (SQLException e) {
-      if (SqlFaults.is(e, SqlFaults.UNDEFINED_OBJECT)) {
-        throw publicationYoungerThanChanges(e, open.durable().lsn());
-      }
-      throw e;
-    } finally {
-      run.progress().tally().rollBack();
-      closeTrails();
-    }
+      loop(new CaptureLoop(run, feed, open, transcriber, new Heartbeats(catalog), sequences, timeline), transcriber, sequences, feed, open);
+isIntact = !transcriber.inTransaction();
+if (inBatches) { catchUp.ended(); }
+} catch (SQLException e) {
+if (inBatches) { throw catchUp.failed(e, endpoint); }
+if (SqlFaults.is(e, SqlFaults.UNDEFINED_OBJECT)) { throw publicationYoungerThanChanges(e, open.durable().lsn()); }
+throw e; } finally { if (!isIntact) { run.progress().tally().rollBack(); closeTrails(); } } }
+
+private ChangeFeed acquire(ReplicationConnection replication, Connection catalog, SourceHistory history, Lsn start, List<String> publications) throws SQLException {
+  int walsender = replication.backendPid();
+  ReplicationStream stream = replication.stream(registration.slot(), start, publications);
+  if (history.requireUsableSlot(catalog).activePid() != walsender) {
+    // Unless the walsender has failed already, and let go of the slot.
+    stream.throwPendingFailure();
+    throw new Outage(Code.UNREACHABLE, "Two connections to " + endpoint + " reached different servers.", "Point the login at one primary.", null);
   }
+  stream.confirm(start);
+  return stream;
+}
 
   /**
    * Later, the changes that are waiting may be of tables as they were, so it is for those to say.
@@ -241,22 +244,24 @@ public final class Extract {
   private void loop(
       CaptureLoop loop,
       Transcriber transcriber,
-      SequenceWatch sequences,
-      ReplicationStream stream,
+      SequenceWatch sequences, ChangeFeed feed,
       TrailSet open)
       throws IOException, SQLException {
     Rollover rollover = new Rollover(home, name);
     // Both on threads of their own: a slow disk must not silence us, nor a locked table stall
     // capture.
     try (Chore status =
-            Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(stream));
+            Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(feed));
         Connection watching = Connections.open(endpoint, "extract " + name + " tables");
         Chore watch =
             Chore.start("tables", COVERAGE_INTERVAL, () -> watchTables(watching, sequences))) {
       run.progress().warnings(coverage.warnings());
       run.progress().working();
-      while (!run.stop().isRequested()) {
-        loop.step();
+      boolean gaveWay = false;
+while (!run.stop().isRequested() && !feed.isExhausted() && !gaveWay) {
+ boolean givesWay = feed instanceof ReplicationStream && catchUp.isDue();
+ loop.step(givesWay);
+ gaveWay = givesWay && !transcriber.inTransaction();
         if (order != null && transcriber.hasBegun()) {
           // What was passed over has to stay so after a crash, before the order may go.
           loop.sync();
@@ -274,9 +279,7 @@ public final class Extract {
     }
   }
 
-  private void reassure(ReplicationStream stream) {
-    try {
-      stream.reassure();
+  private void reassure(ChangeFeed feed) { try { feed.reassure();
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "answer the source");
     }
@@ -287,8 +290,8 @@ public final class Extract {
       coverage.reconcile(connection, Coverage.Occasion.RUNNING);
       List<String> warnings = new ArrayList<>(coverage.warnings());
       warnings.addAll(sequences.sample(connection));
-      Slot.find(connection, registration.slot())
-          .ifPresent(slot -> warnings.addAll(retention.check(slot, run.notices())));
+      Slot slot = Slot.find(connection, registration.slot()).orElse(null);
+if (slot != null) { warnings.addAll(retention.check(slot, run.notices())); catchUp.observe(connection, slot); }
       run.progress().warnings(warnings);
     } catch (SQLException e) {
       // The catalog's functions can stumble over a table that is being dropped. The next round will

@@ -65,7 +65,7 @@ final class Transcriber {
     }
     open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), "");
     emit(open);
-    isEcho = echoes.excludesOrigin("");
+    isEcho = echoes.excludesOrigin(""); definitions.begin(begin.commitLsn());
   }
 
   /** Returns whether any trail has the transaction. */
@@ -109,7 +109,7 @@ final class Transcriber {
       emit(
           new Event.Truncate(
               tables,
-              definitions.wholeAncestors(tables, transaction('T').commitLsn()),
+              definitions.wholeAncestors(tables),
               truncate.restartIdentity()));
     } else if (message instanceof SourceMessage.Origin origin) {
       Event.Begin begin = transaction('O');

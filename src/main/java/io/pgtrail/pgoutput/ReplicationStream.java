@@ -20,12 +20,11 @@ import org.postgresql.copy.CopyDual;
  * <p>That is why it stands on the driver's CopyDual, and not on the PGReplicationStream above it,
  * which hides keepalives and answers them by itself. One thread polls; any may {@link #reassure}.
  */
-public final class ReplicationStream {
+public final class ReplicationStream implements ChangeFeed {
   /** How often {@link #reassure} is due. */
   public static final Duration STATUS_INTERVAL = ReplicationConnection.SENDER_TIMEOUT.dividedBy(6);
 
-  private static final Duration SILENCE_LIMIT =
-      ReplicationConnection.SENDER_TIMEOUT.multipliedBy(2);
+  
   private static final int DATA_HEADER_BYTES = 25;
   private static final int KEEPALIVE_BYTES = 18;
   private static final int STATUS_BYTES = 34;
@@ -42,19 +41,14 @@ public final class ReplicationStream {
     this.socket = socket;
   }
 
-  /**
-   * The next message; null if none begins to arrive in that time.
-   *
-   * @param backlog whether the source is known to have more, so that throughput counts, not delay
-   */
-  public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
+  @Override public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
     socket.expect(waitMillis, backlog);
-    byte[] frame = read();
+    byte[] frame = Frames.read(copy, false);
     if (frame == null) {
       waitedMillis += waitMillis;
-      if (waitedMillis > SILENCE_LIMIT.toMillis() || !copy.isActive()) {
+      if (waitedMillis > ReplicationConnection.SILENCE_LIMIT.toMillis() || !copy.isActive()) {
         throw new SQLException(
-            "the stream has ended, or was silent for " + SILENCE_LIMIT.toSeconds() + " s", "08006");
+            "the stream has ended, or was silent for " + ReplicationConnection.SILENCE_LIMIT.toSeconds() + " s", "08006");
       }
       return null;
     }
@@ -70,19 +64,7 @@ public final class ReplicationStream {
         frame.length == 0 ? '?' : (char) frame[0], "it is no frame of the replication protocol");
   }
 
-  private byte @Nullable [] read() throws SQLException {
-    byte[] frame;
-    try {
-      frame = copy.readFromCopy(false);
-    } catch (OutOfMemoryError e) {
-      // The driver allocates a whole message at once, before we can see its length.
-      throw RowLimit.exceeded("A change that the source sent");
-    }
-    if (frame != null && frame.length > RowLimit.BYTES) {
-      throw RowLimit.exceeded("A change of " + (frame.length >> 20) + " MB that the source sent");
-    }
-    return frame;
-  }
+  
 
   /**
    * Reads on for a moment, dropping what comes, in case the server has ended the stream with an
@@ -94,19 +76,11 @@ public final class ReplicationStream {
     }
   }
 
-  /** The warnings that the server has sent since the last call. */
-  public List<SQLWarning> takeWarnings() throws SQLException {
-    List<SQLWarning> warnings = new ArrayList<>();
-    for (SQLWarning warning = connection.getWarnings();
-        warning != null;
-        warning = warning.getNextWarning()) {
-      warnings.add(warning);
-    }
-    connection.clearWarnings();
-    return warnings;
-  }
+  @Override public List<SQLWarning> takeWarnings() throws SQLException { return Frames.takeWarnings(connection); }
 
-  /** Lets the server forget all that committed before this LSN. */
+@Override public boolean isExhausted() { return false; }
+
+  @Override
   public synchronized void confirm(Lsn durable) throws SQLException {
     confirmed = durable;
     sendStatus(false);
@@ -115,7 +89,7 @@ public final class ReplicationStream {
   /**
    * Repeats the last confirmation, so that the server keeps us, and asks for a sign of its life.
    */
-  public synchronized void reassure() throws SQLException {
+  @Override public synchronized void reassure() throws SQLException {
     sendStatus(true);
   }
 

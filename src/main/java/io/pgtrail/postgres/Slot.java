@@ -50,7 +50,11 @@ public record Slot(
         name);
   }
 
-  private static @Nullable Lsn lsn(@Nullable String text) {
+  public static Lsn walEnd(Connection connection) throws SQLException {
+  return Lsn.parse(Sql.string(connection, "SELECT " + WAL_END));
+}
+
+private static @Nullable Lsn lsn(@Nullable String text) {
     return text == null ? null : Lsn.parse(text);
   }
 

@@ -24,9 +24,7 @@ public final class Chore implements AutoCloseable {
   /** The first round comes after one interval. */
   public static Chore start(String name, Duration interval, Job job) {
     Chore chore = new Chore();
-    Thread thread = new Thread(() -> chore.repeat(interval, job), name);
-    thread.setDaemon(true);
-    thread.start();
+    Daemons.start(name, () -> chore.repeat(interval, job));
     return chore;
   }
 

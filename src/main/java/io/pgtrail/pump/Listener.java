@@ -1,5 +1,7 @@
 package io.pgtrail.pump;
 
+import io.pgtrail.process.Daemons;
+
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
@@ -92,7 +94,7 @@ public final class Listener implements AutoCloseable {
     server = socket;
     bound = address;
     notices.tell(Code.PROCESS_EVENT, "Listening on " + address() + ".");
-    spawn(() -> acceptOn(socket), "port");
+    Daemons.start("port", () -> acceptOn(socket));
   }
 
   private void acceptOn(ServerSocket socket) {
@@ -120,22 +122,16 @@ public final class Listener implements AutoCloseable {
     }
     Receiver receiver = new Receiver(this, home, socket);
     receivers.add(receiver);
-    spawn(
-        () -> {
+    Daemons.start("receiver",         () -> {
           try {
             receiver.run();
           } finally {
             receivers.remove(receiver);
           }
-        },
-        "receiver");
+        });
   }
 
-  private static void spawn(Runnable work, String name) {
-    Thread thread = new Thread(work, name);
-    thread.setDaemon(true);
-    thread.start();
-  }
+  
 
   /** A pump that connects anew has given up its last connection, though we may not have noticed. */
   void replaceEarlier(Receiver successor, UUID incarnation) {

@@ -1,5 +1,7 @@
 package io.pgtrail.pump;
 
+import io.pgtrail.process.Daemons;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Event;
@@ -76,8 +78,7 @@ final class RemoteLink implements Link {
                 ? new DeflaterOutputStream(counted, deflater, 16 * 1024, true)
                 : counted);
     traffic.connections().incrementAndGet();
-    acknowledgements = new Thread(() -> readAcknowledgements(in), "acknowledgements");
-    acknowledgements.setDaemon(true);
+    acknowledgements = Daemons.named("acknowledgements").newThread(() -> readAcknowledgements(in));
   }
 
   /** {@code hello} gets the secret, which is only sent once the Manager has proved who it is. */

@@ -17,19 +17,16 @@ public final class TrailReader implements Closeable {
   private final Trail trail;
   private final UUID incarnation;
   private final EventDecoder decoder = new EventDecoder();
-  private TransactionOrder order = new TransactionOrder();
+  private final TransactionOrder order = new TransactionOrder();
   private TrailPosition durable;
   private RecordInput input;
 
-  /** A place between transactions to come back to, without a scan for table definitions. */
-  public static final class Mark {
-    private final TrailPosition position;
-    private final EventDecoder.Known tables;
+  /** A place to come back to, without a scan for table definitions. */
+public static final class Mark { private final TrailPosition position; private final EventDecoder.Known tables; private final boolean inTransaction;
 
-    private Mark(TrailPosition position, EventDecoder.Known tables) {
-      this.position = position;
-      this.tables = tables;
-    }
+private Mark(TrailPosition position, EventDecoder.Known tables, boolean inTransaction) { this.position = position; this.tables = tables; this.inTransaction = inTransaction; }
+
+public TrailPosition position() { return position; }
   }
 
   private TrailReader(Trail trail, DurableEnd end, int sequence) throws IOException {
@@ -117,7 +114,7 @@ public final class TrailReader implements Closeable {
   }
 
   public Mark mark() {
-    return new Mark(position(), decoder.known());
+    return new Mark(position(), decoder.known(), order.inTransaction());
   }
 
   public void reset(Mark mark) throws IOException {
@@ -125,8 +122,7 @@ public final class TrailReader implements Closeable {
       switchTo(mark.position.sequence());
     }
     input.seek(mark.position.rba());
-    decoder.restore(mark.tables);
-    order = new TransactionOrder();
+    decoder.restore(mark.tables); order.restart(mark.inTransaction);
   }
 
   private int sequence() {

@@ -1,5 +1,7 @@
 package io.pgtrail.apply;
 
+import java.util.List;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.postgres.Connections;
@@ -62,7 +64,7 @@ class FastPathPropertyIT {
     OrderedPath ordered = new OrderedPath(connection);
 
     String expected = outcome(() -> applyInOrder(plan, source));
-    String inOneGo = outcome(() -> new FastPath(connection, ordered).apply(plan, source.changes));
+    String inOneGo = outcome(() -> new FastPath(connection, ordered).attempt(List.of(new Run(plan, source.changes))));
     String withFallback =
         outcome(
             () -> {
@@ -101,8 +103,7 @@ class FastPathPropertyIT {
     assertThat(
             outcome(
                 () ->
-                    new FastPath(connection, new OrderedPath(connection))
-                        .apply(plan, source.changes)))
+                    new FastPath(connection, new OrderedPath(connection)).attempt(List.of(new Run(plan, source.changes)))))
         .isIn(expected, FAILS);
     Statistics.collect(expected.equals(FAILS));
     Statistics.coverage(cases -> cases.check(true).percentage(share -> share > 25));

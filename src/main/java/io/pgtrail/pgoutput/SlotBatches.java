@@ -1,0 +1,154 @@
+package io.pgtrail.pgoutput;
+
+import java.sql.Connection;
+import io.pgtrail.change.Lsn;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.sql.SQLWarning;
+import org.postgresql.PGConnection;
+import java.util.Map;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.SqlFaults;
+import org.postgresql.copy.CopyOut;
+import org.jspecify.annotations.Nullable;
+import java.sql.SQLException;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+/**
+ * Reads a backlog through the slot's SQL functions, a stretch of WAL at a time. That costs the
+ * source less than half of what the stream does, whose walsender makes a system call for each
+ * record and another for each row.
+ *
+ * <p>A batch is peeked at, and the slot is advanced only to what has been confirmed, so a crash
+ * consumes nothing. Nobody holds the slot between two calls. That is why each batch is used only if
+ * the slot, once it has been read, still stands where the last one ended.
+ */
+public final class SlotBatches implements ChangeFeed {
+  private static final long FEWEST_BYTES = 16L << 20;
+  private static final long MOST_BYTES = 256L << 20;
+
+  /** Each call reads again from the slot's restart LSN. This also bounds what the source spools. */
+  private static final long MOST_REREAD_BYTES = 2 * MOST_BYTES;
+
+  /** By major version, the first in which advancing a slot keeps the catalog rows that it needs. */
+  private static final Map<Integer, Integer> FIRST_SAFE_MINOR = Map.of(14, 18, 15, 13, 16, 9, 17, 5);
+
+  private static final int COPY_HEADER_BYTES = 19;
+  private static final int ROW_HEADER_BYTES = Short.BYTES + Integer.BYTES;
+
+  private final Connection connection;
+  private final Connection catalog;
+  private final String slotName;
+  private final String publications;
+  private Lsn confirmed;
+  private Lsn batchEnd;
+  private @Nullable CopyOut batch;
+  private long rows;
+  private boolean isExhausted;
+
+  /** {@code catalog} is another session with the same database, of the polling thread's. */
+  SlotBatches(Connection connection, Connection catalog, String slot, Lsn start, String publications) {
+    this.connection = connection;
+    this.catalog = catalog;
+    this.slotName = slot;
+    this.publications = publications;
+    this.confirmed = start;
+    this.batchEnd = start;
+  }
+
+  public static boolean areSafeOn(Connection connection) throws SQLException {
+    return connection.getMetaData().getDatabaseMinorVersion()
+        >= FIRST_SAFE_MINOR.getOrDefault(Connections.version(connection), 0);
+  }
+
+  /** Whether batches would read on from this position faster than the stream. */
+  public static boolean pay(Slot slot, Lsn position) {
+    return slot.walEnd().value() - position.value() >= FEWEST_BYTES && rereadBytes(slot, position) <= MOST_REREAD_BYTES;
+  }
+
+  private static long rereadBytes(Slot slot, Lsn position) {
+    return position.value() - requireNonNullElse(slot.restartLsn(), Lsn.ZERO).value();
+  }
+
+  @Override
+  public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
+    if (batch == null && (isExhausted || !begin())) {
+      isExhausted = true;
+      return null;
+    }
+    byte[] row = Frames.read(requireNonNull(batch), true);
+    int start = 0;
+    if (rows++ == 0) {
+      requireSlotAtConfirmed();
+      start = COPY_HEADER_BYTES;
+    }
+    if (row != null && row.length > start + ROW_HEADER_BYTES) {
+      return PgOutputDecoder.decode(ByteBuffer.wrap(row).position(start + ROW_HEADER_BYTES));
+    }
+    // That was the trailer. The server may yet report an error.
+    if (row == null || Frames.read(batch, true) != null) {
+      throw PgOutputDecoder.unreadable('?', "a batch does not end as a COPY does");
+    }
+    batch = null;
+    // A batch without a commit may lie inside a huge transaction, which each would decode anew.
+    isExhausted = rows == 1;
+    return new SourceMessage.Keepalive(batchEnd, true);
+  }
+
+  private boolean begin() throws SQLException {
+    if (confirmed.isBefore(batchEnd)) {
+      throw new IllegalStateException("the last batch was not confirmed");
+    }
+    Slot slot = slot();
+    if (!pay(slot, confirmed)) {
+      return false;
+    }
+    if (!confirmed.equals(slot.confirmedLsn())) {
+      Sql.strings(connection, "SELECT pg_replication_slot_advance(?, ?::pg_lsn)", slotName, confirmed.toString());
+      slot = slot();
+    }
+    // As long as what has to be read again, so that this stays a small share of the work.
+    long bytes = Math.min(MOST_BYTES, Math.max(FEWEST_BYTES, rereadBytes(slot, confirmed)));
+    boolean isLast = slot.walEnd().value() - confirmed.value() < bytes + FEWEST_BYTES;
+    batchEnd = isLast ? slot.walEnd() : new Lsn(confirmed.value() + bytes);
+    rows = 0;
+    batch = connection.unwrap(PGConnection.class).getCopyAPI().copyOut(
+        ("COPY (SELECT data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL, 'proto_version', '1',"
+                + " 'messages', 'true', 'publication_names', %s)) TO STDOUT (FORMAT binary)")
+            .formatted(ReplicationConnection.literal(slotName), batchEnd, publications));
+    return true;
+  }
+
+  private Slot slot() throws SQLException {
+    return Slot.find(catalog, slotName).orElseThrow(() -> new SQLException("the slot is gone", SqlFaults.IN_USE));
+  }
+
+  private void requireSlotAtConfirmed() throws SQLException {
+    if (!confirmed.equals(slot().confirmedLsn())) {
+      throw new SQLException("another session has moved the slot", SqlFaults.IN_USE);
+    }
+  }
+
+  /** The slot hears of it before the next batch, or from the stream that follows. */
+  @Override
+  public void confirm(Lsn durable) {
+    confirmed = durable;
+  }
+
+  /** A session that runs SQL has no timeout to keep off. */
+  @Override
+  public void reassure() {}
+
+  @Override
+  public List<SQLWarning> takeWarnings() throws SQLException {
+    return Frames.takeWarnings(connection);
+  }
+
+  @Override
+  public boolean isExhausted() {
+    return isExhausted;
+  }
+}
