@@ -28,6 +28,7 @@
     <postgres.image></postgres.image>
     <packages.phase>package</packages.phase>
     <jline.version>4.6.0</jline.version>
+    <debezium.version>3.7.1.Final</debezium.version>
     <errorprone.options>-Xplugin:ErrorProne -Xep:ArrayRecordComponent:OFF -Xep:EnumOrdinal:OFF -Xep:ByteBufferBackingArray:OFF</errorprone.options>
   </properties>
 
@@ -131,6 +132,12 @@
       <groupId>org.testcontainers</groupId>
       <artifactId>testcontainers</artifactId>
       <version>2.0.5</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-api</artifactId>
+      <version>${debezium.version}</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -359,6 +366,36 @@
         <packages.phase>none</packages.phase>
         <skipTests>true</skipTests>
       </properties>
+    </profile>
+    <profile>
+      <!-- What scripts/bench measures pgtrail against. -->
+      <id>peers</id>
+      <dependencies>
+        <dependency>
+          <groupId>io.debezium</groupId>
+          <artifactId>debezium-embedded</artifactId>
+          <version>${debezium.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>io.debezium</groupId>
+          <artifactId>debezium-connector-postgres</artifactId>
+          <version>${debezium.version}</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <!-- What scripts/fuzz runs. -->
+      <id>fuzz</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.code-intelligence</groupId>
+          <artifactId>jazzer</artifactId>
+          <version>0.30.0</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
     </profile>
     <profile>
       <!-- Runs the test servers in Docker; -Dpostgres.image picks the version. -->

@@ -1,5 +1,7 @@
 package io.pgtrail.admin;
 
+import io.pgtrail.postgres.Primary;
+
 import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.MarkerWatch;
@@ -89,7 +91,7 @@ record Feed(Endpoint source, List<Hop> hops, List<Selection> selections, String 
     try (MarkerWatch markers = new MarkerWatch(trail)) {
       List<Hop> hops = new ArrayList<>();
       for (String selection :
-          Admin.on(source, "send a marker", connection -> markers.send(connection, true))
+          Admin.on(source, "send a marker", connection -> Primary.run(connection, source, primary -> markers.send(primary, true)))
               .marker()
               .selections()) {
         String[] nameAndText = selection.split("\n", 2);

@@ -1,5 +1,7 @@
 package io.pgtrail.admin;
 
+import io.pgtrail.process.Mailbox;
+
 import io.pgtrail.change.Lsn;
 import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.WalRetention;
@@ -191,7 +193,9 @@ public final class Monitor {
           group.title() + " does not read a database.",
           "Ask the Extract that does.");
     }
-    return Admin.on(source(group), "list the open transactions", Sessions::openTransactions);
+    List<String> open = new ArrayList<>(Admin.on(source(group), "list the open transactions", Sessions::openTransactions));
+if (group.extractParameters(home).streamsOpenTransactions()) { new Mailbox(home, group).ask("SPOOLED", "").text().lines().forEach(open::add); }
+return open;
   }
 
   private Endpoint source(Group group) throws IOException {

@@ -10,6 +10,7 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.postgresql.PGStatement;
@@ -25,28 +26,19 @@ final class ArrayRows {
   private static final int HEADER_BYTES = 20;
   private static final int NULL = -1;
 
-  private final List<byte[]> arrays = new ArrayList<>();
+  /** An array that is yet to be filled, with a column's values or with whether it is unchanged. */
+  private record Wanted(List<Row> rows, int column, boolean values) {}
+
+  private final List<Wanted> wanted = new ArrayList<>();
 
   /** Adds one column of these rows, and returns the expression for it. */
   String values(List<Row> rows, int column) {
-    int valueBytes = 0;
-    for (Row row : rows) {
-      valueBytes += row.length(column);
-    }
-    ByteBuilder array = header(rows.size(), valueBytes);
-    for (Row row : rows) {
-      array.putInt(row.hasValue(column) ? row.length(column) : NULL).putValue(row, column);
-    }
-    return add(array);
+    return add(new Wanted(rows, column, true));
   }
 
   /** Returns the condition that a row has this column unchanged. */
   String unchanged(List<Row> rows, int column) {
-    ByteBuilder array = header(rows.size(), 0);
-    for (Row row : rows) {
-      array.putInt(row.isUnchanged(column) ? NULL : 0);
-    }
-    return add(array) + " IS NULL";
+    return add(new Wanted(rows, column, false)) + " IS NULL";
   }
 
   /** Adds a column of numbers, and returns the expression for it. */
@@ -65,22 +57,54 @@ final class ArrayRows {
 
   /** For FROM or USING. */
   String relation() {
-    return IntStream.range(0, arrays.size())
+    return IntStream.range(0, wanted.size())
         .mapToObj(i -> "unnest(?) AS c" + i)
         .collect(joining(", ", "(SELECT ", ") u"));
   }
 
-  List<byte[]> arrays() { return arrays; }
+  /**
+   * Row by row, so that each is fetched from memory once for all its columns. All lists are equally
+   * long.
+   */
+  List<byte[]> arrays() {
+    Wanted[] columns = wanted.toArray(Wanted[]::new);
+    int count = columns[0].rows().size();
+    int[] valueBytes = new int[columns.length];
+    for (int i = 0; i < count; i++) {
+      for (int c = 0; c < columns.length; c++) {
+        valueBytes[c] +=
+            columns[c].values() ? columns[c].rows().get(i).length(columns[c].column()) : 0;
+      }
+    }
+    ByteBuilder[] arrays =
+        Arrays.stream(valueBytes)
+            .mapToObj(bytes -> header(count, bytes))
+            .toArray(ByteBuilder[]::new);
+    for (int i = 0; i < count; i++) {
+      for (int c = 0; c < columns.length; c++) {
+        Row row = columns[c].rows().get(i);
+        int column = columns[c].column();
+        if (columns[c].values()) {
+          arrays[c].putInt(row.hasValue(column) ? row.length(column) : NULL).putValue(row, column);
+        } else {
+          arrays[c].putInt(row.isUnchanged(column) ? NULL : 0);
+        }
+      }
+    }
+    return Arrays.stream(arrays).map(ByteBuilder::array).toList();
+  }
 
   void query(Connection connection, String sql, Sql.RowReader<?> reader) throws SQLException {
-    try (PreparedStatement statement = prepare(connection, sql, arrays); ResultSet row = statement.executeQuery()) {
+    try (PreparedStatement statement = prepare(connection, sql, arrays());
+        ResultSet row = statement.executeQuery()) {
       while (row.next()) {
         reader.read(row);
       }
     }
   }
 
-  static PreparedStatement prepare(Connection connection, String sql, List<byte[]> arrays) throws SQLException {
+  static PreparedStatement prepare(Connection connection, String sql, List<byte[]> arrays)
+      throws SQLException {
     PreparedStatement statement = connection.prepareStatement(sql);
     // Planned each time: a kept plan would not suit the next batch's size, nor a table that grew.
     statement.unwrap(PGStatement.class).setPrepareThreshold(0);
@@ -106,8 +130,8 @@ final class ArrayRows {
         .putInt(lowerBound);
   }
 
-  private String add(ByteBuilder array) {
-    arrays.add(array.array());
-    return "u.c" + (arrays.size() - 1);
+  private String add(Wanted array) {
+    wanted.add(array);
+    return "u.c" + (wanted.size() - 1);
   }
 }

@@ -24,10 +24,16 @@ final class FastPath {
    */
   static final int FEW_CHANGES = 2;
 
-  /** A COPY takes two round trips of its own. Fewer rows go by an INSERT, along with other statements. */
-private static final int FEWEST_COPIED = 500;
+  /** The server works on one such part while the next is being encoded. */
+  private static final int ROWS_PER_PART = 8192;
 
-/** Adds what finds these rows to the arrays, and returns the condition for it. */
+  /**
+   * A COPY takes two round trips of its own. Fewer rows go by an INSERT, along with other
+   * statements.
+   */
+  private static final int FEWEST_COPIED = 500;
+
+  /** Adds what finds these rows to the arrays, and returns the condition for it. */
   @FunctionalInterface
   interface Match {
     String of(ArrayRows arrays, List<Row> rows);
@@ -35,18 +41,26 @@ private static final int FEWEST_COPIED = 500;
 
   private final Connection connection;
   private final OrderedPath ordered;
-  private final CopyRows copier; private Statements statements;
+  private final CopyRows copier;
+  private final Statements statements;
 
   FastPath(Connection connection, OrderedPath ordered) {
     this.connection = connection;
     this.ordered = ordered;
-    this.copier = new CopyRows(connection); this.statements = new Statements(connection);
+    this.copier = new CopyRows(connection);
+    this.statements = new Statements(connection);
   }
 
   /** False if any of them fails for a reason that trying again would not mend. */
   boolean attempt(List<Run> runs) throws SQLException {
-    statements = new Statements(connection);
-try { for (Run run : runs) { if (!apply(run.plan(), run.changes())) { return false; } } return statements.send(); } catch (ChangeFailure | RightNeeded pinnedDownLater) {
+    try (statements) {
+      for (Run run : runs) {
+        if (!apply(run.plan(), run.changes())) {
+          return false;
+        }
+      }
+      return statements.finish();
+    } catch (ChangeFailure | RightNeeded pinnedDownLater) {
       return false;
     } catch (SQLException e) {
       if (SqlFaults.isPassing(e)) {
@@ -57,13 +71,16 @@ try { for (Run run : runs) { if (!apply(run.plan(), run.changes())) { return fal
   }
 
   /** False if the target was not as the changes expect. Some statements may still be waiting. */
-private boolean apply(TablePlan plan, List<TrailRecord> changes) throws SQLException {
+  private boolean apply(TablePlan plan, List<TrailRecord> changes) throws SQLException {
     boolean hasKey = plan.lookup() == TablePlan.Lookup.UNIQUE_KEY;
     if (changes.size() <= FEW_CHANGES
-        || leadingInserts(plan, changes, 0) == changes.size()
         || !(hasKey || plan.isUnindexed())
         || plan.written().isEmpty()) {
       return applyUnfolded(plan, changes);
+    }
+    List<Row> inserts = leadingInserts(plan, changes, 0);
+    if (inserts.size() == changes.size()) {
+      return insert(plan, inserts);
     }
     for (int next = 0; next < changes.size(); ) {
       List<TrailRecord> rest = changes.subList(next, changes.size());
@@ -87,86 +104,124 @@ private boolean apply(TablePlan plan, List<TrailRecord> changes) throws SQLExcep
             plan.key().stream()
                 .map(field -> plan.matches(field, arrays.values(keys, field.index())))
                 .collect(joining(" AND "));
-    if (effect.folded() <= FEW_CHANGES) { return applyUnfolded(plan, changes.subList(0, effect.folded())) ? effect.folded() : 0; }
-int column = plan.key().get(0).index();
-expect("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent(), 0);
-delete(plan, match, KeyOrder.sorted(effect.deleted(), row -> row, column));
-update(plan, match, KeyOrder.sorted(effect.updated(), row -> requireNonNull(row.original()), column), effect.changesKeys());
-return insert(plan, effect.inserted()) ? effect.folded() : 0; }
+    if (effect.folded() <= FEW_CHANGES) {
+      return applyUnfolded(plan, changes.subList(0, effect.folded())) ? effect.folded() : 0;
+    }
+    int column = plan.key().get(0).index();
+    expect("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent(), 0);
+    delete(plan, match, KeyOrder.sorted(effect.deleted(), row -> row, column));
+    List<NetEffect.Net> updated =
+        KeyOrder.sorted(effect.updated(), row -> requireNonNull(row.original()), column);
+    int step = effect.changesKeys() ? updated.size() : ROWS_PER_PART;
+    for (int start = 0; start < updated.size(); start += step) {
+      update(
+          plan,
+          match,
+          updated.subList(start, Math.min(updated.size(), start + step)),
+          effect.changesKeys());
+    }
+    return insert(plan, effect.inserted()) ? effect.folded() : 0;
+  }
 
   private int applyByAddress(TablePlan plan, List<TrailRecord> changes) throws SQLException {
-    UnindexedEffect effect = statements.send() ? UnindexedEffect.of(plan, changes, connection) : null;
-if (effect == null) { return 0; }
-delete(plan, UnindexedEffect.BY_ADDRESS, effect.deleted);
-update(plan, UnindexedEffect.BY_ADDRESS, effect.updated, true);
-return insert(plan, effect.inserted) ? effect.folded() : 0; }
-
-private boolean insert(TablePlan plan, List<Row> rows) throws SQLException {
-  if (rows.size() >= FEWEST_COPIED || rows.stream().mapToLong(Row::valueBytes).sum() > Statements.MOST_BYTES) {
-    return statements.send() && copier.copy(plan, rows) == rows.size();
+    UnindexedEffect effect =
+        statements.finish() ? UnindexedEffect.of(plan, changes, connection) : null;
+    if (effect == null) {
+      return 0;
+    }
+    delete(plan, UnindexedEffect.BY_ADDRESS, effect.deleted);
+    update(plan, UnindexedEffect.BY_ADDRESS, effect.updated, true);
+    return insert(plan, effect.inserted) ? effect.folded() : 0;
   }
-  if (!rows.isEmpty()) {
-    ArrayRows arrays = new ArrayRows();
-    String values = plan.written().stream().map(field -> field.cast(arrays.values(rows, field.index()))).collect(joining(", "));
-    statements.add("INSERT INTO " + plan.target().name().sql() + plan.written().stream().map(Field::name).collect(joining(", ", " (", ")"))
-       + " OVERRIDING SYSTEM VALUE SELECT " + values + " FROM " + arrays.relation(), arrays, rows.size());
+
+  private boolean insert(TablePlan plan, List<Row> rows) throws SQLException {
+    if (rows.size() >= FEWEST_COPIED
+        || rows.stream().mapToLong(Row::valueBytes).sum() > Statements.MOST_BYTES) {
+      return statements.finish() && copier.copy(plan, rows) == rows.size();
+    }
+    if (!rows.isEmpty()) {
+      ArrayRows arrays = new ArrayRows();
+      String values =
+          plan.written().stream()
+              .map(field -> field.cast(arrays.values(rows, field.index())))
+              .collect(joining(", "));
+      statements.add(
+          "INSERT INTO "
+              + plan.target().name().sql()
+              + plan.written().stream().map(Field::name).collect(joining(", ", " (", ")"))
+              + " OVERRIDING SYSTEM VALUE SELECT "
+              + values
+              + " FROM "
+              + arrays.relation(),
+          arrays,
+          rows.size());
+    }
+    return true;
   }
-  return true;
-}
 
-private void delete(TablePlan plan, Match match, List<Row> rows) throws SQLException {
-  expect("DELETE FROM " + plan.target().only() + " t USING ", match, rows, rows.size());
-}
+  private void delete(TablePlan plan, Match match, List<Row> rows) throws SQLException {
+    expect("DELETE FROM " + plan.target().only() + " t USING ", match, rows, rows.size());
+  }
 
-/** In the source's order, with each stretch of inserts as one statement. */
+  /** In the source's order, with each stretch of inserts as one statement. */
   private boolean applyUnfolded(TablePlan plan, List<TrailRecord> changes) throws SQLException {
     for (int next = 0; next < changes.size(); ) {
-      int inserts = leadingInserts(plan, changes, next);
-      if (inserts <= FEW_CHANGES || plan.written().isEmpty()) {
-        if (!statements.send()) { return false; }
-for (int end = next + Math.max(1, inserts); next < end; next++) {
+      List<Row> inserts = leadingInserts(plan, changes, next);
+      if (inserts.size() > FEW_CHANGES && !plan.written().isEmpty()) {
+        if (!insert(plan, inserts)) {
+          return false;
+        }
+        next += inserts.size();
+      } else if (statements.finish()) {
+        for (int end = next + Math.max(1, inserts.size()); next < end; next++) {
           ordered.apply(plan, changes.get(next));
         }
-        continue;
-      }
-      List<Row> rows = new ArrayList<>(inserts);
-      for (int end = next + inserts; next < end; next++) {
-        rows.add(((RowChange) changes.get(next).event()).newRow());
-      }
-      if (!insert(plan, rows)) {
+      } else {
         return false;
       }
     }
     return true;
   }
 
-  private static int leadingInserts(TablePlan plan, List<TrailRecord> changes, int start) {
-    int end = start;
-    while (end < changes.size()
-        && changes.get(end).event() instanceof RowChange change
-        && change.kind() == RowChange.Kind.INSERT
-        && plan.isComplete(change)) {
-      end++;
+  private static List<Row> leadingInserts(TablePlan plan, List<TrailRecord> changes, int start) {
+    List<Row> rows = new ArrayList<>();
+    for (int next = start;
+        next < changes.size()
+            && changes.get(next).event() instanceof RowChange change
+            && change.kind() == RowChange.Kind.INSERT
+            && plan.isComplete(change);
+        next++) {
+      rows.add(change.newRow());
     }
-    return end - start;
+    return rows;
   }
 
   private void expect(String head, Match finder, List<Row> keys, long found) throws SQLException {
- if (!keys.isEmpty()) { ArrayRows arrays = new ArrayRows(); String match = finder.of(arrays, keys);
- statements.add(head + arrays.relation() + " WHERE " + match, arrays, found); } }
+    if (!keys.isEmpty()) {
+      ArrayRows arrays = new ArrayRows();
+      String match = finder.of(arrays, keys);
+      statements.add(head + arrays.relation() + " WHERE " + match, arrays, found);
+    }
+  }
 
-  /** One statement for all, so that no update can find a row that another has just moved. */
+  /**
+   * One statement for all, so that where keys change no update can find a row that another has just
+   * moved.
+   */
   private void update(
       TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys)
       throws SQLException {
-    if (updated.isEmpty()) { return; }
+    if (updated.isEmpty()) {
+      return;
+    }
     List<Row> originals = updated.stream().map(row -> requireNonNull(row.original())).toList();
     List<Row> rows = updated.stream().map(NetEffect.Net::values).toList();
     ArrayRows arrays = new ArrayRows();
     StringBuilder match = new StringBuilder(finder.of(arrays, originals));
     List<String> assignments = new ArrayList<>();
+    List<Row> incomplete = rows.stream().filter(Row::hasUnchanged).toList();
     for (Field field : plan.written()) {
-      int unchanged = countUnchanged(rows, field.index());
+      int unchanged = countUnchanged(incomplete, field.index());
       if (unchanged == rows.size() || (!changesKeys && plan.key().contains(field))) {
         continue;
       }

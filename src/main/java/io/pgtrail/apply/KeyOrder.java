@@ -1,14 +1,15 @@
 package io.pgtrail.apply;
 
 import io.pgtrail.change.Row;
-import java.util.function.Function;
-import java.util.Arrays;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.function.Function;
 
 /**
  * Puts rows roughly in the order of their keys. The target then walks its index, and mostly its
- * table, once from end to end, where it would miss the processor's cache at every row. No result depends on it.
+ * table, once from end to end, where it would miss the processor's cache at every row. No result
+ * depends on it.
  */
 final class KeyOrder {
   private static final int FEWEST_ROWS = 256;
@@ -47,7 +48,11 @@ final class KeyOrder {
     int length = row.length(column);
     long rank = 0;
     int digits = 0;
-    for (; digits < Math.min(length, MOST_DIGITS) && text[start + digits] >= '0' && text[start + digits] <= '9'; digits++) {
+    for (;
+        digits < Math.min(length, MOST_DIGITS)
+            && text[start + digits] >= '0'
+            && text[start + digits] <= '9';
+        digits++) {
       rank = rank * 10 + (text[start + digits] - '0');
     }
     if (digits == length) {

@@ -1,23 +1,19 @@
 package io.pgtrail.apply;
 
-import io.pgtrail.process.Daemons;
-
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Group;
 import io.pgtrail.params.Exclusions;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.process.Daemons;
 import io.pgtrail.sink.Checkpoint;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -43,8 +39,9 @@ final class Lanes implements AutoCloseable {
 
   private final LaneLedger ledger;
   private final List<ApplySession> sessions = new ArrayList<>();
-  private final ExecutorService threads = Executors.newCachedThreadPool(Daemons.named("apply-lane"));
-  private boolean areOpen;
+  private final ExecutorService threads =
+      Executors.newCachedThreadPool(Daemons.named("apply-lane"));
+  private final List<Integer> backendPids = new ArrayList<>(); private boolean areOpen;
 
   /** Without APPLY_PARALLELISM there are none, and the ledger still counts. */
   Lanes(PostgresSink.Settings settings, int count, ApplySession main, LaneLedger ledger)
@@ -63,7 +60,7 @@ final class Lanes implements AutoCloseable {
                     : Exclusions.UNTAGGED,
                 Origins.FIRST_APPLY_LANE + lane);
         sessions.add(session);
-        Sql.execute(session.connection(), SETTINGS);
+        Sql.execute(session.connection(), SETTINGS); backendPids.add(Integer.parseInt(Sql.string(session.connection(), "SELECT pg_backend_pid()")));
         session.connection().commit();
       }
     } catch (SQLException | RuntimeException e) {
@@ -72,9 +69,9 @@ final class Lanes implements AutoCloseable {
     }
   }
 
-  
+  List<Integer> backendPids() { return backendPids; }
 
-  boolean exist() {
+boolean exist() {
     return !sessions.isEmpty();
   }
 
@@ -145,20 +142,10 @@ final class Lanes implements AutoCloseable {
             .mapToObj(lane -> threads.submit(() -> step.run(lane, sessions.get(lane))))
             .toList();
     boolean worked = true;
-    try {
-      for (Future<Boolean> result : results) {
-        worked &= result.get();
-      }
-      return worked;
-    } catch (ExecutionException e) {
-      if (e.getCause() instanceof SQLException failure) {
-        throw failure;
-      }
-      throw Fault.of(requireNonNull(e.getCause()));
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-      throw Fault.of(e);
+    for (Future<Boolean> result : results) {
+      worked &= Sql.resultOf(result);
     }
+    return worked;
   }
 
   /** From any thread. */

@@ -134,7 +134,7 @@ public final class PostgresSink implements Sink {
             () ->
                 new Lanes(
                     settings, catchesUp ? 1 : settings.parameters().lanes(), session, ledger));
-    stalls.onCut(lanes::discard);
+    stalls.include(lanes);
     Feed started =
         new Feed(
             catchesUp

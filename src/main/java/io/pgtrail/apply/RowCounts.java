@@ -10,11 +10,12 @@ final class RowCounts {
 
   /** The number of rows changed, or the one value of a {@code SELECT count(*)}. */
   static long execute(PreparedStatement statement) throws SQLException {
-    return of(statement, statement.execute()); }
+    return of(statement, statement.execute());
+  }
 
-/** The same for the current result of a statement that has run. */
-static long of(PreparedStatement statement, boolean selects) throws SQLException {
-if (!selects) {
+  /** The same for the current result of a statement that has run. */
+  static long of(PreparedStatement statement, boolean selects) throws SQLException {
+    if (!selects) {
       return statement.getLargeUpdateCount();
     }
     try (ResultSet count = statement.getResultSet()) {

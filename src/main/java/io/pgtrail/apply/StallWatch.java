@@ -1,5 +1,7 @@
 package io.pgtrail.apply;
 
+import java.util.Objects;
+
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.postgres.Connections;
@@ -18,13 +20,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds out, from a connection of its own, whose lock the apply session has been waiting for. It
- * cuts a session whose server has lost it or has vanished, which TCP alone would take hours to
- * notice.
+ * cuts a session whose server has lost it, has vanished, or waits for us while we wait for it, which TCP alone may never notice.
  */
 final class StallWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
-  private static final Duration UNREACHABLE_LIMIT = Duration.ofMinutes(1);
+  /** Where the sessions stand, if all are waiting for their client; else something new each time. */
+private static final String STANDING =
+      """
+      SELECT CASE WHEN bool_and(wait_event_type IS NOT DISTINCT FROM 'Client')
+        THEN string_agg(concat(state_change, bytes_processed), ' ' ORDER BY pid) ELSE clock_timestamp()::text END
+      FROM pg_stat_activity LEFT JOIN pg_stat_progress_copy USING (pid) WHERE pid = ? OR pid = ANY (?::int[])
+      """;
 
   private final ApplySession session;
   private final Endpoint endpoint;
@@ -35,7 +42,7 @@ final class StallWatch implements AutoCloseable {
   /** Rises at each start and end of work, so it is odd while the session is busy. */
   private final AtomicLong turn = new AtomicLong();
 
-  private volatile Runnable alsoCut = () -> {};
+  private volatile @Nullable Lanes lanes; private @Nullable String standing;
 
   private long turnSeen;
   private long turnTold;
@@ -50,15 +57,12 @@ final class StallWatch implements AutoCloseable {
     this.chore = Chore.start("stalls", INTERVAL, this::look);
   }
 
-  /** For the sessions that share this one's fate. */
-  void onCut(Runnable cut) {
-    alsoCut = cut;
-  }
+  /** They share this session's fate. */
+void include(Lanes others) { lanes = others; }
 
-  private void cut() {
-    Connections.discard(session.connection());
-    alsoCut.run();
-  }
+private void cut() { Connections.discard(session.connection()); Lanes others = lanes; if (others != null) { others.discard(); } }
+
+private boolean isSilent() { return lastSignOfLife.plus(Connections.SILENCE_LIMIT).isBefore(Instant.now()); }
 
   void busy() {
     chore.check();
@@ -84,8 +88,15 @@ final class StallWatch implements AutoCloseable {
   private @Nullable String obstacle() {
     try (Connection connection =
         Connections.open(endpoint, "replicat " + run.group().name() + " locks")) {
-      lastSignOfLife = Instant.now();
-      if (!Sql.holds(connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
+      Lanes others = lanes;
+int[] lanePids = others == null ? new int[0] : others.backendPids().stream().mapToInt(pid -> pid).toArray();
+String now = Sql.string(connection, STANDING, backendPid, lanePids);
+if (!Objects.equals(now, standing)) { standing = now; lastSignOfLife = Instant.now(); }
+if (isSilent()) {
+  // The server would keep their locks for as long as it believes in their connections.
+  Sql.strings(connection, "SELECT pg_terminate_backend(pid) FROM unnest(?::int[] || ?) pid", lanePids, backendPid);
+  cut();
+} else if (!Sql.holds(connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
         cut();
       }
       String blockers = Sessions.blocking(connection, backendPid);
@@ -94,9 +105,7 @@ final class StallWatch implements AutoCloseable {
       boolean isNetwork =
           unanswered.getCause() instanceof SQLException cause
               && SqlFaults.state(cause).startsWith("08");
-      if (isNetwork && lastSignOfLife.plus(UNREACHABLE_LIMIT).isBefore(Instant.now())) {
-        cut();
-      }
+      if (isNetwork && isSilent()) { cut(); }
       return "An answer from the target " + endpoint + ".";
     }
   }

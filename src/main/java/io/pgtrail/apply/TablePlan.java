@@ -231,10 +231,9 @@ public final class TablePlan {
     if (change.kind() == RowChange.Kind.INSERT) {
       return !change.newRow().hasUnchanged();
     }
-    for (Field field : key) {
-      if (change.oldRow().isUnchanged(field.index())) {
-        return false;
-      }
+    if (change.oldRow().hasUnchanged()
+        && key.stream().anyMatch(field -> change.oldRow().isUnchanged(field.index()))) {
+      return false;
     }
     return lookup == Lookup.WHOLE_ROW || !key.isEmpty();
   }
@@ -244,9 +243,9 @@ public final class TablePlan {
    */
   Row newRowWithKey(RowChange update) {
     Row row = update.newRow();
-    for (Field field : key) {
-      if (row.isUnchanged(field.index())) {
-        row = row.with(field.index(), update.oldRow());
+    for (int column : keyColumns) {
+      if (row.isUnchanged(column)) {
+        row = row.with(column, update.oldRow());
       }
     }
     return row;

@@ -1,5 +1,8 @@
 package io.pgtrail.apply;
 
+import io.pgtrail.postgres.Sql;
+import java.util.Set;
+
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Identifiers;
@@ -55,7 +58,11 @@ public final class TargetCheck {
             () ->
                 new CheckpointTable(requireNonNull(group.checkpointTable()))
                     .require(connection, endpoint));
-        TargetCheck check = new TargetCheck(session, map, findings);
+        String encoding = Sql.string(connection, "SHOW server_encoding");
+if (!Set.of("UTF8", "SQL_ASCII").contains(encoding)) {
+  findings.warning(Code.SERVER_RISK, "The target's encoding is " + encoding + ". A character that it lacks stops the Replicat.", "Unless the source has the same, use a UTF8 database.");
+}
+TargetCheck check = new TargetCheck(session, map, findings);
         check.planner.checkNamedTargets(parameters.maps()).forEach(findings::error);
         for (TableDefinition table : tables) {
           findings.attempt(() -> check.table(table));

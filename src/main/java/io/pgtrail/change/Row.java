@@ -17,18 +17,26 @@ public final class Row {
   private static final int NULL = -1;
   private static final int UNCHANGED = -2;
 
-  private final byte[][] arrays;
+  /**
+   * Holds all values, unless they come from several places and {@link #arrays} says which is where.
+   */
+  private final byte[] array;
+
+  private final byte @Nullable [][] arrays;
+  private final boolean hasUnchanged;
 
   /** Offset and length of each column. A negative length is one of the two states above. */
   private final int[] spans;
 
-  private Row(byte[][] arrays, int[] spans) {
-    this.arrays = arrays;
-    this.spans = spans;
+  private Row(Builder built) {
+    this.array = built.array;
+    this.arrays = built.arrays;
+    this.spans = built.spans;
+    this.hasUnchanged = built.hasUnchanged;
   }
 
   public int size() {
-    return arrays.length;
+    return spans.length / 2;
   }
 
   public boolean hasValue(int column) {
@@ -45,7 +53,7 @@ public final class Row {
 
   /** The array that holds the column's value. Callers only read it. */
   public byte[] array(int column) {
-    return arrays[column];
+    return arrays == null ? array : arrays[column];
   }
 
   public int offset(int column) {
@@ -59,19 +67,14 @@ public final class Row {
 
   public long valueBytes() {
     long total = 0;
-    for (int column = 0; column < arrays.length; column++) {
+    for (int column = 0; column < size(); column++) {
       total += length(column);
     }
     return total;
   }
 
   public boolean hasUnchanged() {
-    for (int column = 0; column < arrays.length; column++) {
-      if (isUnchanged(column)) {
-        return true;
-      }
-    }
-    return false;
+    return hasUnchanged;
   }
 
   /** Whether both rows have this column in the same state, with the same bytes. */
@@ -84,41 +87,43 @@ public final class Row {
     int theirs = other.offset(column);
     return length <= 0
         || Arrays.equals(
-            arrays[column], mine, mine + length, other.arrays[column], theirs, theirs + length);
+            array(column), mine, mine + length, other.array(column), theirs, theirs + length);
   }
 
   public int hashAt(int column) {
     int hash = 0;
-    byte[] array = arrays[column];
+    byte[] bytes = array(column);
     for (int at = offset(column), end = at + length(column); at < end; at++) {
-      hash = 31 * hash + array[at];
+      hash = 31 * hash + bytes[at];
     }
     return hash;
   }
 
   /** This row, with its unchanged columns taken from an earlier version. No value is copied. */
   public Row over(Row earlier) {
-    Row merged = this;
-    for (int column = 0; column < arrays.length; column++) {
-      if (isUnchanged(column)) {
-        merged = merged.with(column, earlier);
-      }
+    if (!hasUnchanged) {
+      return this;
     }
-    return merged;
+    Builder merged = new Builder(size());
+    for (int column = 0; column < size(); column++) {
+      merged.copy(isUnchanged(column) ? earlier : this, column);
+    }
+    return merged.build();
   }
 
   /** This row, with one column as it is in another. */
   public Row with(int column, Row other) {
-    Row copy = new Row(arrays.clone(), spans.clone());
-    copy.arrays[column] = other.arrays[column];
-    System.arraycopy(other.spans, 2 * column, copy.spans, 2 * column, 2);
-    return copy;
+    Builder copy = new Builder(size());
+    for (int each = 0; each < size(); each++) {
+      copy.copy(each == column ? other : this, each);
+    }
+    return copy.build();
   }
 
   /** The value as a string, for showing it; null if there is none. */
   public @Nullable String text(int column) {
     return hasValue(column)
-        ? new String(arrays[column], offset(column), length(column), UTF_8)
+        ? new String(array(column), offset(column), length(column), UTF_8)
         : null;
   }
 
@@ -144,12 +149,13 @@ public final class Row {
   public static final class Builder {
     private static final byte[] NO_BYTES = {};
 
-    private final byte[][] arrays;
     private final int[] spans;
+    private byte[] array = NO_BYTES;
+    private byte @Nullable [][] arrays;
+    private boolean hasUnchanged;
     private int next;
 
     public Builder(int columns) {
-      arrays = new byte[columns][];
       spans = new int[2 * columns];
     }
 
@@ -164,7 +170,7 @@ public final class Row {
 
     /** Takes a column as it is in another row, without a copy. */
     public void copy(Row from, int column) {
-      add(from.arrays[column], from.offset(column), from.spans[2 * column + 1]);
+      add(from.array(column), from.offset(column), from.spans[2 * column + 1]);
     }
 
     public void text(@Nullable String value) {
@@ -180,18 +186,29 @@ public final class Row {
       add(NO_BYTES, 0, UNCHANGED);
     }
 
-    private void add(byte[] array, int offset, int length) {
-      arrays[next] = array;
-      spans[2 * next] = offset;
+    private void add(byte[] bytes, int offset, int length) {
+      if (arrays == null && length >= 0 && bytes != array) {
+        if (array == NO_BYTES) {
+          array = bytes;
+        } else {
+          arrays = new byte[spans.length / 2][];
+          Arrays.fill(arrays, array);
+        }
+      }
+      if (arrays != null) {
+        arrays[next] = bytes;
+      }
+      hasUnchanged |= length == UNCHANGED;
+      spans[2 * next] = length < 0 ? 0 : offset;
       spans[2 * next + 1] = length;
       next++;
     }
 
     public Row build() {
-      if (next != arrays.length) {
-        throw new IllegalStateException(next + " of " + arrays.length + " columns");
+      if (2 * next != spans.length) {
+        throw new IllegalStateException(next + " of " + spans.length / 2 + " columns");
       }
-      return new Row(arrays, spans);
+      return new Row(this);
     }
   }
 }

@@ -26,9 +26,16 @@ public final class StreamClock {
   }
 
   /** Nothing has committed between where it stands and there. */
-public void reach(Lsn later) { lsn = later.isAfter(lsn) ? later : lsn; }
+  public void reach(Lsn later) {
+    lsn = later.isAfter(lsn) ? later : lsn;
+  }
 
-public StreamClock copy() { StreamClock copy = new StreamClock(lsn); copy.sourceTime = sourceTime; copy.clockDifference = clockDifference; return copy; }
+  public StreamClock copy() {
+    StreamClock copy = new StreamClock(lsn);
+    copy.sourceTime = sourceTime;
+    copy.clockDifference = clockDifference;
+    return copy;
+  }
 
   /** All that committed before this has passed. */
   public Lsn lsn() {

@@ -48,7 +48,7 @@ final class SendCommands {
               "SEND",
               Arguments.GROUPS
                   + ", {STATUS | GETLAG | LOGEND | REPORT | ROLLOVER | SHOWTRANS | GETTCPSTATS | [NO]HANDLECOLLISIONS [schema.table] | STOP | FORCESTOP}",
-              "Asks running groups. LOGEND answers YES once a group has dealt with all that there is. REPORT puts its counts in the report. ROLLOVER begins new trail files. SHOWTRANS lists the open transactions of an Extract's source. GETTCPSTATS is a pump's. HANDLECOLLISIONS turns that on or off in a Replicat, until it ends.",
+              "Asks running groups. LOGEND answers YES once a group has dealt with all that there is. REPORT puts its counts in the report. ROLLOVER begins new trail files. SHOWTRANS lists the open transactions of an Extract's source, and what it has spooled of them. GETTCPSTATS is a pump's. HANDLECOLLISIONS turns that on or off in a Replicat, until it ends.",
               (words, session) ->
                   send(Arguments.groups(words, REQUESTS.toArray(String[]::new)), words, session)),
           new Command(
@@ -71,7 +71,7 @@ final class SendCommands {
             .orElseThrow(() -> words.unexpected("a request"));
     if (request.equals("SKIPTRANS") || request.equals("FORCETRANS")) {
       throw words.error(
-          "Extract holds no open transactions to skip or force: the source sends each when it commits.",
+          "an open transaction can be neither skipped nor forced: it reaches the trail when it commits.",
           "SHOWTRANS lists them; SELECT pg_terminate_backend(pid) on the source ends one.");
     }
     words.accept("DETAIL");

@@ -1,10 +1,9 @@
 package io.pgtrail.copy;
 
-import io.pgtrail.process.Daemons;
-
 import io.pgtrail.apply.ApplySession;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.postgres.Connections;
+import io.pgtrail.process.Daemons;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -1,5 +1,7 @@
 package io.pgtrail.copy;
 
+import io.pgtrail.postgres.Primary;
+
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.apply.ApplySession;
@@ -61,7 +63,14 @@ public record Link(
     T run(Connection source, ApplySession target) throws SQLException, IOException;
   }
 
-  public Trail trail() {
+  /** For work that has to see the application's own sessions, or to write. */
+public Link atPrimary() {
+  try (Connection connection = Connections.open(source, "primary")) {
+    return new Link(home, ownSchema, replicat, parameters, map, Primary.behind(connection, source), sourceId, target, hops, capture, notices);
+  } catch (SQLException e) { throw SqlFaults.of(e, source, "find the primary"); }
+}
+
+public Trail trail() {
     return replicat.inputTrail(home);
   }
 

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
-import io.pgtrail.change.StreamClock;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.params.ErrorRules;
@@ -46,13 +45,14 @@ public final class Delivery {
   private final GroupRun run;
   private final Trail trail;
   private final Sink sink;
-  
+
   private final @Nullable Bookmark bookmark;
   private final PieceReader pieces;
   private final Every idleCommit;
   private final Idle idle = new Idle();
   private Checkpoint committed;
-  private int retries; private int mostTransactions = Integer.MAX_VALUE;
+  private int retries;
+  private int mostTransactions = Integer.MAX_VALUE;
 
   /** Without a bookmark it is a catch-up, which records every step at once. */
   private Delivery(
@@ -65,7 +65,7 @@ public final class Delivery {
     this.run = run;
     this.trail = run.group().inputTrail(run.home());
     this.sink = sink;
-    
+
     this.bookmark = bookmark;
     this.committed = resumed.checkpoint();
     this.pieces = new PieceReader(resumed.reader(), committed.lsn(), batchChanges, end);
@@ -137,38 +137,49 @@ public final class Delivery {
   }
 
   private void deliver() throws IOException {
-  try (pieces) {
-    boolean goesOn = true;
-    while (goesOn && !run.stop().isRequested() && !sink.isFinished()) { goesOn = deliverBatch(); }
-  }
-}
-
-/** A batch is one piece of whole transactions, or all pieces of a large one. False at the group's end. */
-private boolean deliverBatch() throws IOException {
-  Piece piece = pieces.next(mostTransactions, sink::hold);
-  Piece.Place start = piece.start();
-  Event.Begin openAtStart = null;
-  try {
-    while (piece.open() != null) {
-      if (run.stop().isRequested()) { return false; }
-      sink.apply(piece.records());
-      openAtStart = piece.open();
-      piece = pieces.next(mostTransactions, sink::hold);
+    try (pieces) {
+      boolean goesOn = true;
+      while (goesOn && !run.stop().isRequested() && !sink.isFinished()) {
+        goesOn = deliverBatch();
+      }
     }
-    if (piece.transactions() > 0) { sink.apply(piece.records()); }
-    conclude(piece);
-    mostTransactions = Integer.MAX_VALUE;
-    return piece.ending() != Piece.Ending.ENDED;
-  } catch (ChangeFailure failure) {
-    sink.rollBack();
-    run.progress().tally().rollBack();
-    Piece.Standing standing = piece.standingOf(failure.record(), openAtStart);
-    if (standing.transactionsBefore() == 0) { respond(failure, standing.begin()); }
-    mostTransactions = Math.max(1, standing.transactionsBefore());
-    pieces.goBackTo(start);
-    return true;
   }
-}
+
+  /**
+   * A batch is one piece of whole transactions, or all pieces of a large one. False at the group's
+   * end.
+   */
+  private boolean deliverBatch() throws IOException {
+    Piece piece = pieces.next(mostTransactions, sink::hold);
+    Piece.Place start = piece.start();
+    Event.Begin openAtStart = null;
+    try {
+      while (piece.open() != null) {
+        if (run.stop().isRequested()) {
+          return false;
+        }
+        sink.apply(piece.records());
+        openAtStart = piece.open();
+        piece = pieces.next(mostTransactions, sink::hold);
+      }
+      if (piece.transactions() > 0) {
+        sink.apply(piece.records());
+      }
+      conclude(piece);
+      mostTransactions = Integer.MAX_VALUE;
+      return piece.ending() != Piece.Ending.ENDED;
+    } catch (ChangeFailure failure) {
+      sink.rollBack();
+      run.progress().tally().rollBack();
+      Piece.Standing standing = piece.standingOf(failure.record(), openAtStart);
+      if (standing.transactionsBefore() == 0) {
+        respond(failure, standing.begin());
+      }
+      mostTransactions = Math.max(1, standing.transactionsBefore());
+      pieces.goBackTo(start);
+      return true;
+    }
+  }
 
   /** Returns if the transaction is to be read again. */
   private void respond(ChangeFailure failure, Event.Begin begin) {
@@ -193,26 +204,36 @@ private boolean deliverBatch() throws IOException {
   }
 
   private void conclude(Piece last) throws IOException {
-  boolean held = last.ending() == Piece.Ending.HELD && last.transactions() == 0;
-  if (last.transactions() > 0 || held || (last.hasAdvanced() && idleCommit.isDue())) { commit(last.end()); }
-  run.progress().atEnd(last.isAtDurableEnd());
-  if (held) { run.progress().waitingFor("A VERIFY, which holds it for a moment."); run.stop().pause(HELD_PAUSE); }
-  else if (last.hasAdvanced()) { run.progress().completeThrough(last.end().clock().completeThrough()); }
-  else { idle.pause(); }
-  if (last.transactions() > 0) { idle.worked(); }
-}
+    boolean held = last.ending() == Piece.Ending.HELD && last.transactions() == 0;
+    if (last.transactions() > 0 || held || (last.hasAdvanced() && idleCommit.isDue())) {
+      commit(last.end());
+    }
+    if (bookmark != null) { bookmark.move(committed.position()); }
+run.progress().atEnd(last.isAtDurableEnd());
+    if (held) {
+      run.progress().waitingFor("A VERIFY, which holds it for a moment.");
+      run.stop().pause(HELD_PAUSE);
+    } else if (last.hasAdvanced()) {
+      run.progress().completeThrough(last.end().clock().completeThrough());
+    } else {
+      idle.pause();
+    }
+    if (last.transactions() > 0) {
+      idle.worked();
+    }
+  }
 
-private void commit(Piece.Place end) throws IOException {
-  Checkpoint next = new Checkpoint(committed.incarnation(), end.mark().position(), end.clock().lsn(), committed.startId());
+  private void commit(Piece.Place end) throws IOException {
+    Checkpoint next =
+        new Checkpoint(
+            committed.incarnation(), end.mark().position(), end.clock().lsn(), committed.startId());
     sink.commit(next);
     committed = next;
     retries = 0;
     idleCommit.reset();
     run.progress().tally().commit();
     run.progress().checkpointed(next.lsn(), next.position());
-    if (bookmark != null) {
-      bookmark.move(next.position());
-    }
+    
   }
 
   private Fault located(ChangeFailure failure, Event.Begin begin) {

@@ -1,12 +1,13 @@
 package io.pgtrail.delivery;
 
-import io.pgtrail.change.StreamClock;
-import org.jspecify.annotations.Nullable;
-import io.pgtrail.trail.TrailRecord;
-import io.pgtrail.trail.TrailReader;
-import java.util.List;
-import io.pgtrail.change.Event;
 import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.StreamClock;
+import io.pgtrail.trail.TrailReader;
+import io.pgtrail.trail.TrailRecord;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What is read from the trail and applied at once: whole transactions, or part of a single one that
@@ -17,7 +18,14 @@ import static java.util.Objects.requireNonNull;
  * @param open the transaction that it ends inside
  * @param isAtDurableEnd whether the trail was known to have no more
  */
-record Piece(Place start, List<TrailRecord> records, int transactions, Event.@Nullable Begin open, Ending ending, Place end, boolean isAtDurableEnd) {
+record Piece(
+    Place start,
+    List<TrailRecord> records,
+    int transactions,
+    Event.@Nullable Begin open,
+    Ending ending,
+    Place end,
+    boolean isAtDurableEnd) {
 
   /** Why it is no longer. */
   enum Ending {
@@ -36,17 +44,22 @@ record Piece(Place start, List<TrailRecord> records, int transactions, Event.@Nu
     return !start.mark().position().equals(end.mark().position());
   }
 
-/** The transaction that a change is in, and how many the piece has before it. */
-record Standing(Event.Begin begin, int transactionsBefore) {}
+  /** The transaction that a change is in, and how many the piece has before it. */
+  record Standing(Event.Begin begin, int transactionsBefore) {}
 
-Standing standingOf(TrailRecord failed, Event.@Nullable Begin openAtStart) {
-  Event.Begin latest = openAtStart;
-  int before = 0;
-  for (TrailRecord record : records) {
-    if (!record.position().isBefore(failed.position())) { break; }
-    if (record.event() instanceof Event.Begin begin) { latest = begin; }
-    else if (record.event() instanceof Event.Commit) { before++; }
+  Standing standingOf(TrailRecord failed, Event.@Nullable Begin openAtStart) {
+    Event.Begin latest = openAtStart;
+    int before = 0;
+    for (TrailRecord record : records) {
+      if (!record.position().isBefore(failed.position())) {
+        break;
+      }
+      if (record.event() instanceof Event.Begin begin) {
+        latest = begin;
+      } else if (record.event() instanceof Event.Commit) {
+        before++;
+      }
+    }
+    return new Standing(requireNonNull(latest), before);
   }
-  return new Standing(requireNonNull(latest), before);
-}
 }

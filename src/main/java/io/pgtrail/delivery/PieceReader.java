@@ -1,27 +1,27 @@
 package io.pgtrail.delivery;
 
-import io.pgtrail.change.StreamClock;
+import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
-import java.io.IOException;
-import java.util.concurrent.ExecutorService;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.change.StreamClock;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.process.Daemons;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
-import io.pgtrail.fault.Code;
-import io.pgtrail.change.Event;
-import java.util.concurrent.CompletableFuture;
-import io.pgtrail.fault.Fault;
-import java.util.ArrayList;
-import java.util.concurrent.Executors;
+import java.io.IOException;
 import java.time.Instant;
-import io.pgtrail.change.RowChange;
-import org.jspecify.annotations.Nullable;
+import java.util.ArrayList;
 import java.util.List;
-import io.pgtrail.process.Daemons;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a trail in pieces of a bounded size in bytes. While there is a backlog, a second thread reads
- * one piece ahead. That is only a guess, which is thrown away if it fails or the next piece is asked
- * for on other terms, so it never changes what is read. One thread calls it.
+ * Reads a trail in pieces of a bounded size in bytes. While there is a backlog, a second thread
+ * reads one piece ahead. That is only a guess, which is thrown away if it fails or the next piece
+ * is asked for on other terms, so it never changes what is read. One thread calls it.
  */
 final class PieceReader implements AutoCloseable {
   /** What a record takes in the heap besides its bytes. */
@@ -30,16 +30,16 @@ final class PieceReader implements AutoCloseable {
   /** And a change, here and while it is being folded. */
   private static final int OVERHEAD_BYTES_PER_CHANGE = 100;
 
-  private static final int OVERHEAD_BYTES_PER_COLUMN = 12;
-  private static final long PIECE_BYTES = Math.min(24 << 20, Runtime.getRuntime().maxMemory() / 12);
+  private static final int OVERHEAD_BYTES_PER_COLUMN = 8;
+  private static final long PIECE_BYTES = Math.min(16 << 20, Runtime.getRuntime().maxMemory() / 12);
 
   /** Short of a piece, so that a batch of small transactions is a single one. */
   private static final long FULL_BYTES = PIECE_BYTES * 2 / 3;
 
   /** After a smaller piece, handing over to another thread costs more than it saves. */
-private static final int FEWEST_RECORDS_AHEAD = 1000;
+  private static final int FEWEST_RECORDS_AHEAD = 1000;
 
-/** Says from which commit LSN on nothing may be applied for now; null if all may. */
+  /** Says from which commit LSN on nothing may be applied for now; null if all may. */
   @FunctionalInterface
   interface Hold {
     @Nullable Lsn get() throws IOException;
@@ -48,7 +48,8 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
   private final TrailReader reader;
   private final int fullChanges;
   private final Instant end;
-  private final ExecutorService thread = Executors.newSingleThreadExecutor(Daemons.named("read-ahead"));
+  private final ExecutorService thread =
+      Executors.newSingleThreadExecutor(Daemons.named("read-ahead"));
   private StreamClock clock;
   private Piece.Place next;
   private Event.@Nullable Begin open;
@@ -67,7 +68,8 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
     Piece piece = null;
     if (ahead != null) {
       piece = takeAhead();
-      boolean holds = piece != null && open == null && !piece.records().isEmpty() && hold.get() != null;
+      boolean holds =
+          piece != null && open == null && !piece.records().isEmpty() && hold.get() != null;
       if (piece == null || holds || piece.transactions() > mostTransactions) {
         piece = null;
         goTo(next, open);
@@ -78,7 +80,9 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
     }
     next = piece.end();
     open = piece.open();
-    if (piece.ending() == Piece.Ending.FULL && piece.records().size() > FEWEST_RECORDS_AHEAD && !piece.isAtDurableEnd()) {
+    if (piece.ending() == Piece.Ending.FULL
+        && piece.records().size() > FEWEST_RECORDS_AHEAD
+        && !piece.isAtDurableEnd()) {
       ahead = CompletableFuture.supplyAsync(this::readAhead, thread);
     }
     return piece;
@@ -106,7 +110,7 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
   private @Nullable Piece readAhead() {
     try {
       return read(Integer.MAX_VALUE, () -> null);
-    } catch (IOException | Fault e) {
+    } catch (IOException | RuntimeException | OutOfMemoryError e) {
       // It is met again in its turn, when all before it has been delivered.
       return null;
     }
@@ -122,7 +126,14 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
     while (ending == null) {
       ending = reading.step(mostTransactions, hold);
     }
-    return new Piece(next, reading.records, reading.transactions, reading.inside, ending, here(), reader.atDurableEnd());
+    return new Piece(
+        next,
+        reading.records,
+        reading.transactions,
+        reading.inside,
+        ending,
+        here(),
+        reader.atDurableEnd());
   }
 
   /** A piece in the making. */
@@ -161,7 +172,12 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
       }
       take(record);
       if (inside == null) {
-        return endsAtCommit || bytes >= FULL_BYTES || changes >= fullChanges || transactions >= mostTransactions ? Piece.Ending.FULL : null;
+        return endsAtCommit
+                || bytes >= FULL_BYTES
+                || changes >= fullChanges
+                || transactions >= mostTransactions
+            ? Piece.Ending.FULL
+            : null;
       }
       if (bytes >= PIECE_BYTES && transactions > 0) {
         // The next piece reads this transaction again, and may then have all of it.
@@ -195,7 +211,9 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
       bytes += record.length() + OVERHEAD_BYTES;
       if (event instanceof RowChange change) {
         changes++;
-        bytes += OVERHEAD_BYTES_PER_CHANGE + (long) OVERHEAD_BYTES_PER_COLUMN * change.table().columns().size();
+        bytes +=
+            OVERHEAD_BYTES_PER_CHANGE
+                + (long) OVERHEAD_BYTES_PER_COLUMN * change.table().columns().size();
       } else if (event instanceof Event.Begin begin) {
         requireNew(begin);
         inside = begin;
@@ -204,7 +222,8 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
         transactions++;
       } else if (!(event instanceof Event.Heartbeat)) {
         changes++;
-        // A new label of an enum cannot be used before its commit, and DDL's locks should not be held for long.
+        // A new label of an enum cannot be used before its commit, and DDL's locks should not be
+        // held for long.
         endsAtCommit |= event instanceof Event.Ddl;
       }
       clock.advance(event);
@@ -216,8 +235,13 @@ private static final int FEWEST_RECORDS_AHEAD = 1000;
 
   private void requireNew(Event.Begin begin) {
     if (begin.commitLsn().isBefore(clock.lsn())) {
-      throw new Fault(Code.TRAIL_MISMATCH,
-          "The trail's next transaction committed at LSN " + begin.commitLsn() + ", but the checkpoint has passed " + clock.lsn() + ": it would be applied twice.",
+      throw new Fault(
+          Code.TRAIL_MISMATCH,
+          "The trail's next transaction committed at LSN "
+              + begin.commitLsn()
+              + ", but the checkpoint has passed "
+              + clock.lsn()
+              + ": it would be applied twice.",
           "The trail or the checkpoint was replaced. Put the right one back.");
     }
   }

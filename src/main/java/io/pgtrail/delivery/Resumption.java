@@ -1,5 +1,7 @@
 package io.pgtrail.delivery;
 
+import java.nio.file.Files;
+
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.RowChange;
@@ -62,7 +64,9 @@ final class Resumption {
       order = null;
     }
     Checkpoint from = origin(stored, order, header);
-    bookmark.keep(from.position());
+    TrailPosition reached = bookmark.position();
+bookmark.keep(from.position());
+if (order == null && stored != null && from.position().isBefore(reached)) { requireTrailBackTo(from.position(), reached); }
     TrailReader reader = run.awaitReader(from.position());
     if (reader == null) {
       return null;
@@ -75,7 +79,19 @@ final class Resumption {
     }
   }
 
-  private Checkpoint origin(
+  private void requireTrailBackTo(TrailPosition checkpoint, TrailPosition reached) throws IOException {
+  String title = run.group().title();
+  String problem = "The target has gone back, as after a failover or a restore: its checkpoint is at " + trail.describe(checkpoint) + ", and " + title + " had got to " + trail.describe(reached) + ".";
+  if (!Files.exists(trail.file(checkpoint.sequence()))) {
+    // So that the next start says the same, and the purge goes on.
+    bookmark.moveNow(reached);
+    throw new Fault(Code.TRAIL_FILE_MISSING, problem + " The trail no longer reaches back that far.",
+        "Put the purged files back. Or run ALTER " + title + ", BEGIN NOW, then START it, and LOAD " + title + ", REPLACE.");
+  }
+  run.notices().tell(Code.REPOSITIONED, problem + " What it has lost is applied again.");
+}
+
+private Checkpoint origin(
       @Nullable Checkpoint stored, @Nullable StartPoint order, TrailHeader header)
       throws IOException {
     String title = run.group().title();

@@ -64,11 +64,11 @@ public final class DurableFiles {
 
   public static void createDirectories(Path directory, FileAttribute<?>... attributes)
       throws IOException {
-    if (!Files.isDirectory(directory)) {
-      createDirectories(directoryOf(directory));
-      Files.createDirectories(directory, attributes);
-      syncDirectory(directoryOf(directory));
-    }
+    Path parent = directory.toAbsolutePath().getParent();
+if (parent == null) { return; }
+if (!Files.isDirectory(directory)) { createDirectories(parent); Files.createDirectories(directory, attributes); }
+// Also for one that is there, whose maker may have been killed just before this.
+if (Files.isWritable(parent) && Files.isReadable(parent)) { syncDirectory(parent); }
   }
 
   public static void syncDirectory(Path directory) throws IOException {

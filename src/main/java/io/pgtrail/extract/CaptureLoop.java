@@ -1,12 +1,10 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.pgoutput.ChangeFeed;
-
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SequenceValue;
 import io.pgtrail.fault.Fault;
-import io.pgtrail.pgoutput.ReplicationStream;
+import io.pgtrail.pgoutput.ChangeFeed;
 import io.pgtrail.pgoutput.SourceMessage;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.Every;
@@ -41,7 +39,7 @@ final class CaptureLoop {
   private final Transcriber transcriber;
   private final Heartbeats heartbeats;
   private final SequenceWatch sequences;
-  private final int timeline;
+  private final Timeline timeline;
   private final Every beat = new Every(HEARTBEAT_INTERVAL);
 
   /** Every commit before this has been appended. */
@@ -54,12 +52,12 @@ final class CaptureLoop {
   private int messagesInTransaction;
 
   CaptureLoop(
-      GroupRun run, ChangeFeed feed,
+      GroupRun run,
+      ChangeFeed feed,
       TrailSet trails,
       Transcriber transcriber,
       Heartbeats heartbeats,
-      SequenceWatch sequences,
-      int timeline) {
+      SequenceWatch sequences, Timeline timeline) {
     this.sequences = sequences;
     this.run = run;
     this.feed = feed;
@@ -71,12 +69,12 @@ final class CaptureLoop {
   }
 
   /**
- * Reads until the source pauses, or for a bounded while, and does what has become due.
- *
- * @param toCommit whether to go no further than the next commit
- */
-void step(boolean toCommit) throws IOException, SQLException {
- boolean paused = !readRound(toCommit);
+   * Reads until the source pauses, or for a bounded while, and does what has become due.
+   *
+   * @param toCommit whether to go no further than the next commit
+   */
+  void step(boolean toCommit) throws IOException, SQLException {
+    boolean paused = !readRound(toCommit);
     if (beat.isDue()) {
       heartbeats.sample();
       if (decoded.isAfter(trails.durable().lsn())) {
@@ -110,7 +108,8 @@ void step(boolean toCommit) throws IOException, SQLException {
         return false;
       }
       take(message);
-      if (message instanceof SourceMessage.Keepalive || (toCommit && !transcriber.inTransaction())) {
+      if (message instanceof SourceMessage.Keepalive
+          || (toCommit && !transcriber.inTransaction())) {
         // Keepalives may trickle in for ever, and a heartbeat may be waiting for this one.
         break;
       }
@@ -171,7 +170,7 @@ void step(boolean toCommit) throws IOException, SQLException {
       }
     }
     if (unsynced || decoded.isAfter(trails.durable().lsn())) {
-      trails.makeDurable(decoded, timeline);
+      trails.makeDurable(decoded, timeline.current());
       unsynced = false;
       if (!transcriber.inTransaction()) {
         run.progress().tally().commit();

@@ -1,21 +1,22 @@
 package io.pgtrail.extract;
 
-import java.sql.Connection;
-import java.time.Duration;
-import io.pgtrail.pgoutput.SlotBatches;
-import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.fault.Outage;
-import io.pgtrail.postgres.Slot;
-import java.time.Instant;
-import io.pgtrail.postgres.SqlFaults;
-import java.sql.SQLException;
-import io.pgtrail.fault.Code;
 import static java.util.Objects.requireNonNullElse;
 
+import io.pgtrail.change.Lsn;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Outage;
+import io.pgtrail.pgoutput.SlotBatches;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.SqlFaults;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+
 /**
- * Decides when an Extract reads in {@link SlotBatches}: after it connects to a backlog, and when the
- * stream has fallen far behind. Whatever goes wrong with them, the stream takes over.
+ * Decides when an Extract reads in {@link SlotBatches}: after it connects to a backlog, and when
+ * the stream has fallen far behind. Whatever goes wrong with them, the stream takes over.
  */
 final class CatchUp {
   private static final long FAR_BEHIND_BYTES = 256L << 20;
@@ -32,7 +33,9 @@ final class CatchUp {
   /** From the thread that watches the slot. */
   void observe(Connection connection, Slot slot) throws SQLException {
     Lsn position = requireNonNullElse(slot.confirmedLsn(), slot.walEnd());
-    isDue = slot.walEnd().value() - position.value() >= FAR_BEHIND_BYTES && pays(connection, slot, position);
+    isDue =
+        slot.walEnd().value() - position.value() >= FAR_BEHIND_BYTES
+            && pays(connection, slot, position);
   }
 
   /** Whether the stream should end at its next commit. */
@@ -41,7 +44,9 @@ final class CatchUp {
   }
 
   private boolean pays(Connection connection, Slot slot, Lsn position) throws SQLException {
-    return Instant.now().isAfter(notBefore) && SlotBatches.areSafeOn(connection) && SlotBatches.pay(slot, position);
+    return Instant.now().isAfter(notBefore)
+        && SlotBatches.areSafeOn(connection)
+        && SlotBatches.pay(slot, position);
   }
 
   void ended() {
@@ -55,8 +60,14 @@ final class CatchUp {
     if (!SqlFaults.isPassing(failure)) {
       notBefore = Instant.MAX;
     }
-    return new Outage(Code.UNREACHABLE,
-        "Could not read the backlog of " + endpoint + " in batches: " + SqlFaults.message(failure) + ". It will be streamed.",
-        "", failure);
+    return new Outage(
+        Code.UNREACHABLE,
+        "Could not read the backlog of "
+            + endpoint
+            + " in batches: "
+            + SqlFaults.message(failure)
+            + ". It will be streamed.",
+        "",
+        failure);
   }
 }

@@ -1,5 +1,7 @@
 package io.pgtrail.extract;
 
+import io.pgtrail.postgres.Primary;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Lsn;
@@ -122,17 +124,13 @@ final class Coverage {
             : survey.publishedBy(publications, round.named());
     List<String> found = new ArrayList<>(Stream.ofNullable(ddlObstacle).toList());
     survey.findings().forEach(finding -> found.add(warningUnlessFatal(finding, occasion)));
-    Lsn walEnd = Lsn.parse(Sql.string(connection, "SELECT " + Slot.WAL_END));
+    Lsn walEnd = Slot.walEnd(connection);
     List<SourceTable> newcomers = known.update(captured, walEnd);
     walEndAtStart = requireNonNullElse(walEndAtStart, walEnd);
     if (typedPublications.isEmpty()) {
-      join(
-          connection,
-          captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList(),
-          survey,
-          occasion,
-          found);
-    } else if (!occasion.isSetUp()) {
+      List<SourceTable> joining = captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList();
+if (!joining.isEmpty()) { Primary.run(connection, endpoint, primary -> { join(primary, joining, survey, occasion, found); return true; }); }
+} else if (!occasion.isSetUp()) {
       tellJoinedNamed(newcomers, round.named());
     }
     // Leaving cannot be taken back without a load, so the parameters first have to prove that they
@@ -163,16 +161,13 @@ final class Coverage {
     if (occasion == Occasion.RUNNING) {
       return isOn ? capture.obstacle(registration) : null;
     }
-    if (isOn) {
-      capture.subscribe(
-          registration,
-          parameters,
-          typedPublications.isEmpty() ? List.of() : publications,
-          ddlScript,
-          notices);
-    } else {
-      capture.unsubscribe(registration);
-    }
+    if (isOn || capture.serves(registration)) {
+ Primary.run(connection, endpoint, primary -> {
+  DdlCapture writable = new DdlCapture(primary, endpoint, ownSchema);
+  if (isOn) { writable.subscribe(registration, parameters, typedPublications.isEmpty() ? List.of() : publications, ddlScript, notices); }
+  else { writable.unsubscribe(registration); }
+  return true; });
+}
     return null;
   }
 
@@ -274,7 +269,7 @@ final class Coverage {
     }
   }
 
-  private void leave(Connection connection, Round round, List<String> found) throws SQLException {
+  private void leave(Connection connection, Round round, List<String> found) throws SQLException, IOException {
     Set<SourceTable> wanted =
         typedPublications.isEmpty() ? new HashSet<>(round.survey().selected()) : Set.of();
     for (SourceTable table : round.survey().all()) {
@@ -283,7 +278,7 @@ final class Coverage {
           && !wanted.contains(table)
           && !table.name().equals(DdlCapture.log(ownSchema))) {
         try {
-          own.remove(connection, table, publication);
+          Primary.run(connection, endpoint, primary -> { own.remove(primary, table, publication); return true; });
           notices.tell(
               Code.TABLE_JOINED,
               "No longer in the Extract's own publications: " + table.name() + ".");

@@ -1,13 +1,13 @@
 package io.pgtrail.extract;
 
-import java.sql.Connection;
-import java.util.Optional;
 import io.pgtrail.change.Lsn;
-import java.sql.SQLException;
 import io.pgtrail.postgres.Slot;
-import java.util.stream.Collectors;
 import io.pgtrail.postgres.SourceTable;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Collectors;
 
 /**
  * Says what the catalog has of a table, as of some moment after a given commit. A backlog over many
@@ -15,6 +15,7 @@ import java.util.Map;
  */
 final class CurrentTables {
   private static final int FEWEST_LOOKUPS = 16;
+
   /** How many tables one reading gets for the price of one lookup. */
   private static final int TABLES_PER_LOOKUP = 20;
 
@@ -28,10 +29,13 @@ final class CurrentTables {
   }
 
   Optional<SourceTable> find(int oid, Lsn commit) throws SQLException {
-    if (!commit.isBefore(readAfter) && ++lookups > Math.max(FEWEST_LOOKUPS, all.size() / TABLES_PER_LOOKUP)) {
+    if (!commit.isBefore(readAfter)
+        && ++lookups > Math.max(FEWEST_LOOKUPS, all.size() / TABLES_PER_LOOKUP)) {
       lookups = 0;
       readAfter = Slot.walEnd(connection);
-      all = SourceTable.all(connection).stream().collect(Collectors.toMap(SourceTable::oid, table -> table));
+      all =
+          SourceTable.all(connection).stream()
+              .collect(Collectors.toMap(SourceTable::oid, table -> table));
     }
     SourceTable table = commit.isBefore(readAfter) ? all.get(oid) : null;
     return table != null ? Optional.of(table) : SourceTable.byOid(connection, oid);

@@ -218,9 +218,11 @@ public final class DdlCapture {
         .toArray(String[]::new);
   }
 
-  void unsubscribe(Registration registration) throws SQLException {
-    if (standing().subscribers().stream()
-        .anyMatch(subscriber -> subscriber.slot().equals(registration.slot()))) {
+  boolean serves(Registration registration) throws SQLException {
+ return standing().subscribers().stream().anyMatch(subscriber -> subscriber.slot().equals(registration.slot()));
+}
+
+void unsubscribe(Registration registration) throws SQLException { if (serves(registration)) {
       Sql.strings(connection, "SELECT " + own("ddl_unsubscribe") + "(?)", registration.slot());
     }
   }

@@ -31,13 +31,15 @@ final class Definitions {
   private final Connection connection;
   private final Selection selection;
   private final KnownTables known;
-  private final Types types; private final CurrentTables catalog;
+  private final Types types;
+  private final CurrentTables catalog;
   private final Set<Integer> seen = new HashSet<>();
 
   /** What DDL in the stream has said, which is how it was then. */
   private final Map<Integer, List<TableName>> describedAncestors = new HashMap<>();
 
-  private final boolean seesRenames; private Lsn commit = Lsn.ZERO;
+  private final boolean seesRenames;
+  private Lsn commit = Lsn.ZERO;
 
   /** {@code seesRenames} if DDL is captured. */
   Definitions(Connection connection, Selection selection, KnownTables known, boolean seesRenames) {
@@ -45,13 +47,16 @@ final class Definitions {
     this.connection = connection;
     this.selection = selection;
     this.known = known;
-    this.types = new Types(connection); this.catalog = new CurrentTables(connection);
+    this.types = new Types(connection);
+    this.catalog = new CurrentTables(connection);
   }
 
   /** What is asked from now on concerns the transaction with this commit. */
-void begin(Lsn commitLsn) { commit = commitLsn; }
+  void begin(Lsn commitLsn) {
+    commit = commitLsn;
+  }
 
-/** Names and columns are the stream's own, as they were when the change was made. */
+  /** Names and columns are the stream's own, as they were when the change was made. */
   TableDefinition of(SourceMessage.Relation relation) throws SQLException {
     List<Column> columns = new ArrayList<>();
     for (SourceMessage.Attribute attribute : relation.attributes()) {

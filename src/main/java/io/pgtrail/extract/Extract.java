@@ -1,7 +1,6 @@
 package io.pgtrail.extract;
 
-import java.time.Instant;
-import io.pgtrail.pgoutput.ChangeFeed;
+import java.util.stream.Stream;
 
 import static java.util.Objects.requireNonNull;
 
@@ -17,6 +16,7 @@ import io.pgtrail.home.StartPoint;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.pgoutput.ChangeFeed;
 import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.pgoutput.ReplicationStream;
 import io.pgtrail.postgres.Connections;
@@ -34,6 +34,7 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -47,11 +48,7 @@ import org.jspecify.annotations.Nullable;
  * Extract stops. So a crash, a lost connection and a clean stop all resume the same way.
  */
 public final class Extract {
-  private static final Duration COVERAGE_INTERVAL = Duration.ofSeconds(5);
-
-  private static final Duration RELEASE_PATIENCE = Duration.ofSeconds(2);
-
-private final GroupRun run;
+  private final GroupRun run;
   private final Home home;
   private final GroupName name;
   private final Outputs outputs;
@@ -59,8 +56,8 @@ private final GroupRun run;
   private final Coverage coverage;
   private final WalRetention retention;
   private final EchoGuard echoes;
-  private final CatchUp catchUp = new CatchUp();
-private final boolean capturesDdl;
+  private final Feeds feeds;
+  private final boolean capturesDdl;
   private final List<String> namedPublications;
   private @Nullable StartPoint order;
   private Registration registration;
@@ -103,9 +100,9 @@ private final boolean capturesDdl;
             ? found
             : new Registrar(home, name, endpoint, run.notices()).register(parameters);
     coverage = new Coverage(home, name, endpoint, parameters, registration, run.notices());
-  }
+feeds = new Feeds(run, endpoint, registration.slot(), parameters.streamsOpenTransactions()); }
 
-  /** Returns at a stop. */
+/** Returns at a stop. */
   public static void run(GroupRun run) throws IOException {
     ExtractParameters parameters = run.group().extractParameters(run.home());
     run.report(parameters.common());
@@ -121,29 +118,14 @@ private final boolean capturesDdl;
     // First, so that readers get all that is durable even while the source is away.
     TrailSet open = trails != null ? trails : recoverTrails();
     trails = open;
-    try (Connection catalog =
-        Connections.open(endpoint, "extract " + name, Map.of("socketTimeout", "120"))) {
-      SourceReadiness.require(catalog, endpoint);
-      while (!run.stop().isRequested()) {
-try (ReplicationConnection replication =
-          ReplicationConnection.open(endpoint, "extract " + name)) {
-        capture(open, catalog, replication);
-      }
-awaitRelease(catalog);
-}
-    } catch (SQLException e) {
-      throw SqlFaults.of(e, endpoint, "read the source's changes");
-    }
+    try (Connection catalog = Connections.open(endpoint, "extract " + name, Connections.BOUNDED)) {
+  SourceReadiness.require(catalog, endpoint);
+  Endpoint server = Connections.reached(catalog, endpoint);
+  while (!run.stop().isRequested()) {
+    try (ReplicationConnection replication = ReplicationConnection.open(server, "extract " + name)) { capture(open, catalog, replication, server); }
+    feeds.ended(catalog);
   }
-
-  /** A walsender lets go of the slot a moment after its connection is closed. */
-private void awaitRelease(Connection catalog) throws SQLException {
-  Instant until = Instant.now().plus(RELEASE_PATIENCE);
-  while (!run.stop().isRequested() && Instant.now().isBefore(until)
-      && Slot.find(catalog, registration.slot()).filter(slot -> slot.activePid() != 0).isPresent()) {
-    run.stop().pause(Duration.ofMillis(10));
-  }
-}
+} catch (SQLException e) { throw feeds.failed(e, open.durable().lsn()); } }
 
 private TrailSet recoverTrails() throws IOException {
     Path checkpoint = Registration.checkpointFile(home, name);
@@ -163,18 +145,17 @@ private TrailSet recoverTrails() throws IOException {
   }
 
   /** Returns at a stop, or between transactions when another feed would do better. */
-private void capture(TrailSet open, Connection catalog, ReplicationConnection replication)
-      throws IOException, SQLException {
-    Lsn start = open.durable().lsn();
-    SourceHistory history = new SourceHistory(name, endpoint, registration, open.durable());
-    int timeline = history.requireSameHistory(replication);
-    Slot slot = history.requireUsableSlot(catalog); List<String> publications = coverage.reconcile(catalog, occasion());
+  private void capture(TrailSet open, Connection catalog, ReplicationConnection replication, Endpoint server) throws IOException, SQLException {
+SourceHistory history = new SourceHistory(name, server, registration, open.durable());
+int firstTimeline = history.requireSameHistory(replication, catalog);
+history.requireUsableSlot(catalog);
+List<String> publications = coverage.reconcile(catalog, occasion());
     checkRules(catalog);
     if (!registration.started()) {
       registration = registration.afterFirstStart().save(home, name);
     }
-    boolean inBatches = catchUp.begins(catalog, slot, start);
-Definitions definitions =
+    
+    Definitions definitions =
         new Definitions(catalog, coverage.selection(), coverage.known(), capturesDdl);
     Transcriber transcriber =
         new Transcriber(
@@ -184,36 +165,32 @@ Definitions definitions =
             order == null ? event -> true : order.gate(),
             echoes,
             new DdlLog(DdlCapture.log(home.globals().schema()), registration.slot(), definitions));
-    SequenceWatch sequences = new SequenceWatch(coverage.selection(), endpoint);
     boolean isIntact = false;
-try {
- ChangeFeed feed = inBatches ? replication.batches(catalog, registration.slot(), start, publications)
-    : acquire(replication, catalog, history, start, publications);
- run.notices().tell(Code.PROCESS_EVENT, "Capturing from " + endpoint + " through slot " + registration.slot() + ", at LSN " + start
-    + (inBatches ? ", in batches until the backlog of " + ((slot.walEnd().value() - start.value()) >> 20) + " MB is read." : "."));
- if (order != null) {
-        run.notices()
-            .tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + ".");
-      }
-      loop(new CaptureLoop(run, feed, open, transcriber, new Heartbeats(catalog), sequences, timeline), transcriber, sequences, feed, open);
-isIntact = !transcriber.inTransaction();
-if (inBatches) { catchUp.ended(); }
-} catch (SQLException e) {
-if (inBatches) { throw catchUp.failed(e, endpoint); }
-if (SqlFaults.is(e, SqlFaults.UNDEFINED_OBJECT)) { throw publicationYoungerThanChanges(e, open.durable().lsn()); }
-throw e; } finally { if (!isIntact) { run.progress().tally().rollBack(); closeTrails(); } } }
-
-private ChangeFeed acquire(ReplicationConnection replication, Connection catalog, SourceHistory history, Lsn start, List<String> publications) throws SQLException {
-  int walsender = replication.backendPid();
-  ReplicationStream stream = replication.stream(registration.slot(), start, publications);
-  if (history.requireUsableSlot(catalog).activePid() != walsender) {
-    // Unless the walsender has failed already, and let go of the slot.
-    stream.throwPendingFailure();
-    throw new Outage(Code.UNREACHABLE, "Two connections to " + endpoint + " reached different servers.", "Point the login at one primary.", null);
+try (Timeline timeline = new Timeline(firstTimeline, catalog, server, name);
+     ChangeFeed feed = feeds.open(replication, catalog, history, open.durable().lsn(), publications);
+     // On a thread of its own, so that a slow disk does not silence us.
+     Chore status = Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(feed));
+     SourceWatch watch = new SourceWatch(run, server, coverage, this::checkSlot)) {
+  if (order != null) { run.notices().tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + "."); }
+  run.progress().working();
+  CaptureLoop loop = new CaptureLoop(run, feed, open, transcriber, new Heartbeats(catalog), watch.sequences(), timeline);
+  Rollover rollover = new Rollover(home, name);
+  boolean gaveWay = false;
+  while (!run.stop().isRequested() && !feed.isExhausted() && !gaveWay) {
+    boolean givesWay = feeds.givesWay();
+    loop.step(givesWay);
+    gaveWay = givesWay && !transcriber.inTransaction();
+    if (order != null && transcriber.hasBegun()) {
+      // What was passed over has to stay so after a crash, before the order may go.
+      loop.sync(); new Groups(home).clearStart(name); order = null;
+    }
+    if (rollover.take()) { open.rollOver(); }
+    coverage.known().trailReached(open.durable().lsn());
+    status.check(); watch.check();
   }
-  stream.confirm(start);
-  return stream;
-}
+  loop.sync();
+  isIntact = !transcriber.inTransaction();
+} finally { if (!isIntact) { run.progress().tally().rollBack(); closeTrails(); } } }
 
   /**
    * Later, the changes that are waiting may be of tables as they were, so it is for those to say.
@@ -241,84 +218,22 @@ private ChangeFeed acquire(ReplicationConnection replication, Connection catalog
     return registration.started() ? Coverage.Occasion.START : Coverage.Occasion.FIRST_START;
   }
 
-  private void loop(
-      CaptureLoop loop,
-      Transcriber transcriber,
-      SequenceWatch sequences, ChangeFeed feed,
-      TrailSet open)
-      throws IOException, SQLException {
-    Rollover rollover = new Rollover(home, name);
-    // Both on threads of their own: a slow disk must not silence us, nor a locked table stall
-    // capture.
-    try (Chore status =
-            Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(feed));
-        Connection watching = Connections.open(endpoint, "extract " + name + " tables");
-        Chore watch =
-            Chore.start("tables", COVERAGE_INTERVAL, () -> watchTables(watching, sequences))) {
-      run.progress().warnings(coverage.warnings());
-      run.progress().working();
-      boolean gaveWay = false;
-while (!run.stop().isRequested() && !feed.isExhausted() && !gaveWay) {
- boolean givesWay = feed instanceof ReplicationStream && catchUp.isDue();
- loop.step(givesWay);
- gaveWay = givesWay && !transcriber.inTransaction();
-        if (order != null && transcriber.hasBegun()) {
-          // What was passed over has to stay so after a crash, before the order may go.
-          loop.sync();
-          new Groups(home).clearStart(name);
-          order = null;
-        }
-        if (rollover.take()) {
-          open.rollOver();
-        }
-        coverage.known().trailReached(open.durable().lsn());
-        status.check();
-        watch.check();
-      }
-      loop.sync();
-    }
-  }
-
-  private void reassure(ChangeFeed feed) { try { feed.reassure();
+  private void reassure(ChangeFeed feed) {
+    try {
+      feed.reassure();
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "answer the source");
     }
   }
 
-  private void watchTables(Connection connection, SequenceWatch sequences) throws IOException {
-    try {
-      coverage.reconcile(connection, Coverage.Occasion.RUNNING);
-      List<String> warnings = new ArrayList<>(coverage.warnings());
-      warnings.addAll(sequences.sample(connection));
-      Slot slot = Slot.find(connection, registration.slot()).orElse(null);
-if (slot != null) { warnings.addAll(retention.check(slot, run.notices())); catchUp.observe(connection, slot); }
-      run.progress().warnings(warnings);
-    } catch (SQLException e) {
-      // The catalog's functions can stumble over a table that is being dropped. The next round will
-      // do.
-      if (!SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE) && !SqlFaults.is(e, "XX000")) {
-        throw SqlFaults.of(e, endpoint, "check the published tables");
-      }
-    }
-  }
+  private List<String> checkSlot(Connection connection) throws SQLException {
+  Slot slot = Slot.find(connection, registration.slot()).orElse(null);
+  if (slot == null) { return List.of(); }
+  feeds.catchUp().observe(connection, slot);
+  return Stream.concat(retention.check(slot, run.notices()).stream(), SourceReadiness.absentStandbys(connection).stream()).toList();
+}
 
-  private Fault publicationYoungerThanChanges(SQLException failure, Lsn durable) {
-    return new Fault(
-        Code.PUBLICATION_MISSING,
-        "Database "
-            + endpoint.database()
-            + " on "
-            + endpoint.hosts()
-            + " cannot decode the changes after "
-            + durable
-            + ": "
-            + SqlFaults.message(failure)
-            + ". A publication counts only from its creation, and this one was created or renamed after those changes.",
-        "Name a publication that existed then. If there is none: " + SourceHistory.beginAnew(name),
-        failure);
-  }
-
-  private void closeTrails() throws IOException {
+private void closeTrails() throws IOException {
     TrailSet open = trails;
     trails = null;
     if (open != null) {

@@ -18,8 +18,14 @@ import org.jspecify.annotations.Nullable;
  * the trail is complete up to that time, however quiet the captured tables are.
  */
 final class Heartbeats {
-  private static final String SAMPLE =
-      "SELECT (extract(epoch FROM clock_timestamp()) * 1000000)::int8, " + Slot.WAL_END;
+  /** A standby that is behind or cut off vouches only for the last commit that it has replayed. */
+private static final String SAMPLE =
+      """
+      SELECT (extract(epoch FROM CASE
+          WHEN NOT pg_is_in_recovery() OR (EXISTS (SELECT FROM pg_stat_wal_receiver) AND pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn()) THEN now()
+          ELSE coalesce(pg_last_xact_replay_timestamp(), pg_postmaster_start_time()) END) * 1000000)::int8,
+        %s, (extract(epoch FROM now()) * 1000000)::int8
+      """.formatted(Slot.WAL_END);
 
   private final Connection connection;
 
@@ -39,11 +45,10 @@ final class Heartbeats {
         Sql.query(
                 connection,
                 SAMPLE,
-                row ->
-                    new Event.Heartbeat(
-                        Lsn.parse(row.getString(2)), Micros.toInstant(row.getLong(1)), asked))
-            .get(0);
-    clockDifference = Duration.between(latest.sourceTime(), asked);
+                row -> {
+ clockDifference = Duration.between(Micros.toInstant(row.getLong(3)), asked);
+ Instant time = Micros.toInstant(row.getLong(1));
+ return new Event.Heartbeat(Lsn.parse(row.getString(2)), time, onOurClock(time)); }).get(0);
     oldest = requireNonNullElse(oldest, latest);
   }
 

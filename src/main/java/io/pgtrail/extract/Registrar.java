@@ -1,5 +1,8 @@
 package io.pgtrail.extract;
 
+import io.pgtrail.fault.Outage;
+import io.pgtrail.postgres.Primary;
+
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.disk.DurableFiles;
@@ -65,7 +68,7 @@ public final class Registrar {
           SourceHistory.beginAnew(group));
     }
     try (Connection connection = Connections.open(endpoint, "register " + group)) {
-      SourceReadiness.require(connection, endpoint);
+      SourceReadiness.require(connection, endpoint); SourceReadiness.requireFitIfStandby(connection, endpoint);
       SourceReadiness.risks(connection).forEach(risk -> notices.tell(risk.code(), risk.text()));
       ReplicationConnection.Identity identity = identify();
       if (earlier != null) {
@@ -86,11 +89,13 @@ public final class Registrar {
     String key = UUID.randomUUID().toString();
     String slot =
         "pgtrail_" + group.lowerCase() + "_" + UUID.randomUUID().toString().substring(0, 8);
-    Registration registration =
-        new Registration(
-                Registration.VERSION,
-                slot,
-                OwnPublications.names(slot),
+    boolean onlyReads = parameters != null && !parameters.publications().isEmpty() && !parameters.common().ddl().isOn() && Primary.isStandby(connection);
+if (!onlyReads) {
+  // Fails now, while nothing has to be cleared away there.
+  Primary.behind(connection, endpoint);
+}
+List<String> publications = onlyReads ? List.of() : OwnPublications.names(slot);
+Registration registration = new Registration( Registration.VERSION, slot, publications,
                 identity.source(),
                 identity.timeline(),
                 key,
@@ -100,7 +105,7 @@ public final class Registrar {
             .save(home, group);
     try {
       // Before the slot: a publication that is younger than its slot breaks decoding for good.
-      if (!OwnPublications.create(connection, registration.publications())) {
+      if (!onlyReads && !Primary.run(connection, endpoint, primary -> OwnPublications.create(primary, publications))) {
         registration = withoutOwnPublications(registration, parameters);
       }
       if (parameters != null) {
@@ -140,27 +145,15 @@ public final class Registrar {
   }
 
   private Lsn createSlot(Connection connection, String slot) throws SQLException {
-    return SlotCreation.run(
-        connection,
-        endpoint,
-        notices,
-        () ->
-            Lsn.parse(
-                Sql.string(
-                    connection,
-                    "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput')",
-                    slot)));
-  }
+    // A failover slot is copied to the standbys that ask for it, and costs nothing where none does.
+boolean failover = Connections.version(connection) >= SourceReadiness.SYNCHRONIZES_SLOTS && !Primary.isStandby(connection);
+String create = "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput'" + (failover ? ", failover => true)" : ")");
+return SlotCreation.run(connection, endpoint, notices, () -> Lsn.parse(Sql.string(connection, create, slot))); }
 
   private void cleanUp(Connection connection, Registration registration) throws IOException {
     try {
-      remove(connection, registration);
-    } catch (SQLException e) {
-      notices.tell(
-          Code.LEFT_BEHIND,
-          "The unfinished registration could not be removed: "
-              + SqlFaults.message(e)
-              + ". Run UNREGISTER EXTRACT "
+      remove(connection, registration); } catch (SQLException | Outage e) { notices.tell( Code.LEFT_BEHIND, "The unfinished registration could not be removed: "
+ + (e instanceof SQLException failure ? SqlFaults.message(failure) + "." : Fault.of(e).problem()) + " Run UNREGISTER EXTRACT "
               + group
               + ".");
     }
@@ -223,8 +216,14 @@ public final class Registrar {
         connection,
         "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ?",
         registration.slot());
-    new DdlCapture(connection, endpoint, home.globals().schema()).unsubscribe(registration);
-    OwnPublications.drop(connection, registration.publications());
+    if (!registration.publications().isEmpty()) {
+  String ownSchema = home.globals().schema();
+  Primary.run(connection, endpoint, primary -> {
+    new DdlCapture(primary, endpoint, ownSchema).unsubscribe(registration);
+    OwnPublications.drop(primary, registration.publications());
+    return true;
+  });
+}
     KnownTables.delete(home, group);
     Registration.delete(home, group);
   }

@@ -1,5 +1,8 @@
 package io.pgtrail.extract;
 
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Primary;
+
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
@@ -58,8 +61,10 @@ public final class SourceCheck {
   public void run(Connection connection) throws SQLException, IOException {
     Registration registration = Registration.read(home, group);
     if (findings.attempt(() -> SourceReadiness.require(connection, endpoint))) {
-      findings.attempt(() -> slot(connection, registration));
+      findings.attempt(() -> SourceReadiness.requireFitIfStandby(connection, endpoint));
+findings.attempt(() -> slot(connection, registration));
     }
+if (parameters.publications().isEmpty()) { findings.attempt(() -> Primary.behind(connection, endpoint)); }
     SourceReadiness.risks(connection).forEach(findings::warning);
     TableSurvey survey =
         new TableSurvey(
@@ -86,9 +91,7 @@ public final class SourceCheck {
                   connection, endpoint, selection, parameters.publications(), true)
               .forEach(findings::error);
         });
-    if (parameters.common().ddl().isOn()) {
-      ddl(connection, registration);
-    }
+    if (parameters.common().ddl().isOn()) { findings.attempt(() -> Primary.run(connection, endpoint, primary -> { ddl(primary, registration); return true; })); }
     findings.attempt(() -> new EchoGuard(parameters.exclusions(), endpoint));
     SourceSequences.read(
             connection,
@@ -130,7 +133,7 @@ public final class SourceCheck {
   private void slot(Connection connection, @Nullable Registration registration)
       throws SQLException, IOException {
     try (ReplicationConnection replication =
-        ReplicationConnection.open(endpoint, "check " + group)) {
+        ReplicationConnection.open(Connections.reached(connection, endpoint), "check " + group)) {
       Lsn start = registration == null ? null : registration.consistentPoint();
       if (registration == null || start == null) {
         if (Sql.holds(
@@ -147,7 +150,7 @@ public final class SourceCheck {
               WriteCheckpoint.read(Registration.checkpointFile(home, group)),
               new WriteCheckpoint(0, start, registration.timeline(), Map.of(), null));
       SourceHistory history = new SourceHistory(group, endpoint, registration, checkpoint);
-      history.requireSameHistory(replication);
+      history.requireSameHistory(replication, connection);
       String retention =
           WalRetention.warning(history.requireUsable(slot), parameters.walWarningBytes());
       if (retention != null) {
@@ -191,11 +194,11 @@ public final class SourceCheck {
   private void namedPublications(Connection connection, TableSurvey survey) throws SQLException {
     List<String> publications =
         NamedPublications.resolve(connection, endpoint, parameters.publications());
-    for (SourceTable table :
+    boolean isStandby = Primary.isStandby(connection);
+for (SourceTable table :
         survey.publishedBy(publications, NamedPublications.members(connection, publications))) {
-      String refusal =
-          !table.hasIdentity()
-              ? ""
+      // A standby does not even plan a write.
+String refusal = !table.hasIdentity() || isStandby ? ""
               : Sql.inTransaction(
                   connection,
                   () -> {

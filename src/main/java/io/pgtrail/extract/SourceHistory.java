@@ -1,5 +1,8 @@
 package io.pgtrail.extract;
 
+import io.pgtrail.postgres.Primary;
+import io.pgtrail.fault.Outage;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Lsn;
@@ -35,11 +38,11 @@ final class SourceHistory {
   static String beginAnew(GroupName group) {
     return "Let the Replicats finish the trail, then DELETE EXTRACT "
         + group
-        + ", set it up again with a new trail, and copy the tables afresh.";
+        + ", set it and them up again with a new trail, and copy the tables afresh by LOAD REPLICAT name, REPLACE.";
   }
 
   /** Returns the timeline that the source is on now. */
-  int requireSameHistory(ReplicationConnection replication) throws SQLException {
+  int requireSameHistory(ReplicationConnection replication, Connection catalog) throws SQLException {
     ReplicationConnection.Identity found = replication.identify();
     if (!found.source().equals(registration.source())) {
       throw changed(
@@ -50,7 +53,11 @@ final class SourceHistory {
               + " was registered with "
               + registration.source());
     }
-    if (found.timeline() != checkpoint.timeline()) {
+    if (Primary.isStandby(catalog) && found.timeline() <= checkpoint.timeline() && found.walEnd().isBefore(checkpoint.lsn())) {
+  throw new Outage(Code.UNREACHABLE, "The standby " + endpoint.hosts() + " has WAL only up to " + found.walEnd() + " so far, and the trail reaches " + checkpoint.lsn() + ".",
+     "Let it catch up with its primary.", null);
+}
+if (found.timeline() != checkpoint.timeline()) {
       Lsn fork =
           found.timeline() > checkpoint.timeline()
               ? replication.switchPoint(found.timeline(), checkpoint.timeline())
@@ -95,7 +102,10 @@ final class SourceHistory {
               + requireNonNullElse(slot.invalidation(), "it is not a logical slot")
               + ")");
     }
-    if (confirmed.isAfter(checkpoint.lsn())) {
+    if (slot.awaitsPromotion()) {
+  throw new Outage(Code.UNREACHABLE, "The source " + endpoint.hosts() + " is a standby, whose copy of the slot can be read only after a promotion.", "Name the primary in the login too.", null);
+}
+if (confirmed.isAfter(checkpoint.lsn())) {
       throw new Fault(
           Code.SLOT_MOVED,
           "Replication slot "

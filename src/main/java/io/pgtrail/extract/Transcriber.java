@@ -65,7 +65,8 @@ final class Transcriber {
     }
     open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), "");
     emit(open);
-    isEcho = echoes.excludesOrigin(""); definitions.begin(begin.commitLsn());
+    isEcho = echoes.excludesOrigin("");
+    definitions.begin(begin.commitLsn());
   }
 
   /** Returns whether any trail has the transaction. */
@@ -103,14 +104,16 @@ final class Transcriber {
         emit(new RowChange(change.kind(), table, change.before(), change.after()));
       }
     } else if (message instanceof SourceMessage.Relation relation) {
-      relations.put(relation.oid(), definitions.of(relation));
+      // An equal one stays the same object, which is all that each row then has to compare.
+      relations.merge(
+          relation.oid(),
+          definitions.of(relation),
+          (known, sent) -> known.equals(sent) ? known : sent);
     } else if (message instanceof SourceMessage.Truncate truncate && !isEcho) {
       List<TableDefinition> tables = truncate.relations().stream().map(this::table).toList();
       emit(
           new Event.Truncate(
-              tables,
-              definitions.wholeAncestors(tables),
-              truncate.restartIdentity()));
+              tables, definitions.wholeAncestors(tables), truncate.restartIdentity()));
     } else if (message instanceof SourceMessage.Origin origin) {
       Event.Begin begin = transaction('O');
       open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), origin.name());
@@ -126,7 +129,9 @@ final class Transcriber {
       if (marker != null) {
         emit(marker);
       }
-    }
+    } else if (message instanceof SourceMessage.StreamStart || message instanceof SourceMessage.StreamCommit) {
+  throw PgOutputDecoder.unreadable('S', "streaming was not asked for");
+}
   }
 
   private boolean emit(Event event) throws IOException {

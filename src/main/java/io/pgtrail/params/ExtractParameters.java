@@ -33,7 +33,7 @@ public record ExtractParameters(
     List<TablePattern> sequences,
     Exclusions exclusions,
     boolean loads,
-    long walWarningBytes) {
+    long walWarningBytes, boolean streamsOpenTransactions) {
 
   private static final Grammar<Builder> GRAMMAR =
       CarriedOver.extract(
@@ -80,8 +80,8 @@ public record ExtractParameters(
                   "Takes tables out of every TABLE, wherever it stands.",
                   (words, builder) -> builder.excluded.add(builder.sourcePattern(words)))
               .add(
-                  "TRANLOGOPTIONS [STREAMINGOPTIONS (publication_names=\"a,b\"; origin={any | none};)] [EXCLUDETAG {tag | + | NULL}] [FILTERTABLE schema.table] [EXCLUDEUSER user]",
-                  "`publication_names` reads the DBA's publications; without it, Extract keeps its own in step with TABLE. The others leave out what Replicats have applied: see [two-way links](mapping.md#two-way-links).",
+                  "TRANLOGOPTIONS [STREAMINGOPTIONS (publication_names=\"a,b\"; origin={any | none}; streaming={off | on};)] [EXCLUDETAG {tag | + | NULL}] [FILTERTABLE schema.table] [EXCLUDEUSER user]",
+                  "`publication_names` reads the DBA's publications; without it, Extract keeps its own in step with TABLE. `streaming=on` has [large transactions](guarantees.md#large-transactions) sent before they commit. The others leave out what Replicats have applied: see [two-way links](mapping.md#two-way-links).",
                   Builder::logOptions)
               .add(
                   "WARNRETAINEDWAL megabytes",
@@ -135,8 +135,7 @@ public record ExtractParameters(
         builder.sequences,
         builder.exclusions,
         builder.loads,
-        builder.walWarningBytes);
-  }
+        builder.walWarningBytes, builder.streaming); }
 
   private static final class Builder extends CommonParameters.Builder {
     private final List<TrailRule> trails = new ArrayList<>();
@@ -146,7 +145,7 @@ public record ExtractParameters(
     private final List<TablePattern> sequences = new ArrayList<>();
     private final Exclusions exclusions =
         new Exclusions(new HashSet<>(), new LinkedHashSet<>(), new HashMap<>());
-    private boolean loads;
+    private boolean loads; private boolean streaming;
     private @Nullable String trail;
     private @Nullable RemoteHost host;
     private long walWarningBytes = 1L << 30;
@@ -234,7 +233,9 @@ public record ExtractParameters(
             throw words.error(
                 "origin cannot be " + origin + ".", "Write origin=any or origin=none.");
           }
-        } else {
+        } else if (words.accept("streaming")) { words.expect('='); streaming = words.accept("on", "true");
+  if (!streaming && !words.accept("off", "false")) { throw words.unexpected("on or off"); }
+} else {
           words.expect("publication_names");
           words.expect('=');
           publications.addAll(publicationNames(words));

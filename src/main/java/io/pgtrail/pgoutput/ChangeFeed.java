@@ -1,19 +1,22 @@
 package io.pgtrail.pgoutput;
 
+import java.io.Closeable;
+import java.io.IOException;
+
 import io.pgtrail.change.Lsn;
-import org.jspecify.annotations.Nullable;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A slot's messages, from some position on. The slot hears only what {@link #confirm} is given. */
-public interface ChangeFeed {
+public interface ChangeFeed extends Closeable {
   /**
    * The next message; null if none begins to arrive in that time.
    *
    * @param backlog whether the source is known to have more, so that throughput counts, not delay
    */
-  @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException;
+  @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException, IOException;
 
   /** Lets the server forget all that committed before this LSN. */
   void confirm(Lsn durable) throws SQLException;
@@ -26,4 +29,7 @@ public interface ChangeFeed {
 
   /** Whether it has no more to give, and the session is free for another feed. */
   boolean isExhausted();
+
+/** Leaves the session to its owner. */
+@Override default void close() throws IOException {}
 }

@@ -1,13 +1,13 @@
 package io.pgtrail.pgoutput;
 
-import org.postgresql.copy.CopyOut;
-import java.sql.Connection;
 import io.pgtrail.change.RowLimit;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import java.util.ArrayList;
-import java.sql.SQLWarning;
+import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.copy.CopyOut;
 
 /** What the server sends during a COPY. */
 final class Frames {
@@ -30,7 +30,9 @@ final class Frames {
 
   static List<SQLWarning> takeWarnings(Connection connection) throws SQLException {
     List<SQLWarning> warnings = new ArrayList<>();
-    for (SQLWarning warning = connection.getWarnings(); warning != null; warning = warning.getNextWarning()) {
+    for (SQLWarning warning = connection.getWarnings();
+        warning != null;
+        warning = warning.getNextWarning()) {
       warnings.add(warning);
     }
     connection.clearWarnings();

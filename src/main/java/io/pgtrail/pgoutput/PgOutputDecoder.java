@@ -16,7 +16,7 @@ import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 
-/** Decodes the messages of pgoutput's protocol 1, with values as text. It keeps no state. */
+/** Decodes the messages of pgoutput's protocols 1 and 2, with values as text. It keeps no state. */
 public final class PgOutputDecoder {
   /** PostgreSQL counts from 2000. */
   static final long EPOCH_MICROS = 946_684_800_000_000L;
@@ -41,7 +41,18 @@ public final class PgOutputDecoder {
     }
   }
 
-  public static Fault unreadable(char tag, String why) {
+  /** The same between a StreamStart and its StreamStop, where most have an id after their tag. It reuses the array. */
+public static SourceMessage decodeInBlock(ByteBuffer in) {
+  char tag = in.hasRemaining() ? (char) in.get(in.position()) : '?';
+  if (tag == 'E') { return decode(in); }
+  if (tag == 'O') { return new SourceMessage.Streamed(0, in); }
+  if ("IUDRYTM".indexOf(tag) < 0 || in.remaining() <= Integer.BYTES) { throw unreadable(tag, "it has no place in a streamed transaction"); }
+  int xid = in.getInt(in.position() + 1);
+  skip(in, Integer.BYTES);
+  return new SourceMessage.Streamed(xid, in.put(in.position(), (byte) tag));
+}
+
+public static Fault unreadable(char tag, String why) {
     String name = tag > ' ' && tag < 127 ? String.valueOf(tag) : "number " + (tag & 0xFF);
     return new Fault(
         Code.PROTOCOL,
@@ -57,22 +68,23 @@ public final class PgOutputDecoder {
       case 'D' ->
           new SourceMessage.Change(RowChange.Kind.DELETE, in.getInt(), tuple(in, "KO"), null);
       case 'B' -> new SourceMessage.Begin(new Lsn(in.getLong()), time(in), in.getInt());
-      case 'C' ->
-          new SourceMessage.Commit(new Lsn(skip(in, 1).getLong()), new Lsn(in.getLong()), time(in));
+      case 'C' -> commit(in);
       case 'O' -> new SourceMessage.Origin(string(skip(in, Long.BYTES)));
       case 'R' -> relation(in);
       case 'Y' -> new SourceMessage.Type(in.getInt(), schema(in), string(in));
       case 'T' -> truncate(in);
       case 'M' -> emitted(in);
-      case 'A' -> {
-        skip(in, in.remaining());
-        yield new SourceMessage.StreamAbort();
-      }
-      default -> throw new IllegalArgumentException("protocol 1 has no such type");
+      case 'S' -> new SourceMessage.StreamStart(in.getInt(), in.get() != 0);
+case 'E' -> new SourceMessage.StreamStop();
+case 'c' -> new SourceMessage.StreamCommit(in.getInt(), commit(in));
+case 'A' -> new SourceMessage.StreamAbort(in.getInt(), in.getInt());
+      default -> throw new IllegalArgumentException("the protocol has no such type");
     };
   }
 
-  private static SourceMessage update(ByteBuffer in) {
+  private static SourceMessage.Commit commit(ByteBuffer in) { return new SourceMessage.Commit(new Lsn(skip(in, 1).getLong()), new Lsn(in.getLong()), time(in)); }
+
+private static SourceMessage update(ByteBuffer in) {
     int relation = in.getInt();
     boolean hasBefore = in.hasRemaining() && in.get(in.position()) != 'N';
     Row before = hasBefore ? tuple(in, "KO") : null;

@@ -22,12 +22,9 @@ import org.postgresql.PGConnection;
 /** A walsender session, before it streams. */
 public final class ReplicationConnection implements AutoCloseable {
   /** The server gives up on us after this, so a dead session of ours holds the slot no longer. */
-  static final Duration SENDER_TIMEOUT = Duration.ofSeconds(60);
+  static final Duration SENDER_TIMEOUT = Connections.SILENCE_LIMIT.dividedBy(2);
 
-  /** After this long without a byte, the connection counts as lost. */
-static final Duration SILENCE_LIMIT = SENDER_TIMEOUT.multipliedBy(2);
-
-/** What the server says of itself. */
+  /** What the server says of itself. */
   public record Identity(SourceId source, int timeline, Lsn walEnd) {}
 
   private final Connection connection;
@@ -118,35 +115,44 @@ static final Duration SILENCE_LIMIT = SENDER_TIMEOUT.multipliedBy(2);
     return Integer.parseInt(Sql.string(connection, "SELECT pg_backend_pid()"));
   }
 
-  /** Acquires the slot, and streams the commits at or after {@code start}. */
-  public ReplicationStream stream(String slot, Lsn start, List<String> publications)
+  /** Acquires the slot, and streams the commits at or after {@code start}; with {@code early}, large ones before they commit. */
+public ReplicationStream stream(String slot, Lsn start, List<String> publications, boolean early)
       throws SQLException {
     Sql.execute(connection, "SET wal_sender_timeout = " + SENDER_TIMEOUT.toMillis());
     connection.clearWarnings();
-    String command = "START_REPLICATION SLOT " + Identifiers.quote(slot) + " LOGICAL " + start
-   + " (proto_version '1', messages 'true', publication_names " + listOf(publications) + ")";
+    String command =
+        "START_REPLICATION SLOT "
+            + Identifiers.quote(slot)
+            + " LOGICAL "
+            + start
+            + (early ? " (proto_version '2', streaming 'on'" : " (proto_version '1'") + ", messages 'true', publication_names "
+            + listOf(publications)
+            + ")";
     return new ReplicationStream(
         connection, connection.unwrap(PGConnection.class).getCopyAPI().copyDual(command), socket);
   }
 
-  /** Reads the commits at or after {@code start} in batches. {@code catalog} is a second session. */
-public SlotBatches batches(Connection catalog, String slot, Lsn start, List<String> publications) throws SQLException {
-  Connections.endWithClient(connection);
-  // A batch is silent until all of it has been decoded.
-  connection.setNetworkTimeout(Runnable::run, (int) SILENCE_LIMIT.toMillis());
-  connection.clearWarnings();
-  return new SlotBatches(connection, catalog, slot, start, listOf(publications));
-}
+  /**
+   * Reads the commits at or after {@code start} in batches. {@code catalog} is a second session.
+   */
+  public SlotBatches batches(Connection catalog, String slot, Lsn start, List<String> publications)
+      throws SQLException {
+    Connections.endWithClient(connection);
+    // A batch is silent until all of it has been decoded.
+    connection.setNetworkTimeout(Runnable::run, (int) Connections.SILENCE_LIMIT.toMillis());
+    connection.clearWarnings();
+    return new SlotBatches(connection, catalog, slot, start, listOf(publications));
+  }
 
-private static String listOf(List<String> publications) {
-  return literal(publications.stream().map(Identifiers::quote).collect(joining(",")));
-}
+  private static String listOf(List<String> publications) {
+    return literal(publications.stream().map(Identifiers::quote).collect(joining(",")));
+  }
 
-static String literal(String text) {
-  return "'" + text.replace("'", "''") + "'";
-}
+  static String literal(String text) {
+    return "'" + text.replace("'", "''") + "'";
+  }
 
-/**
+  /**
    * Never ends the COPY, for which the driver would read the rest of a transaction into the heap.
    */
   @Override

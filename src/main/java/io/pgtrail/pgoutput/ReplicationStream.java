@@ -1,15 +1,15 @@
 package io.pgtrail.pgoutput;
 
+import io.pgtrail.postgres.Connections;
+
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.Micros;
-import io.pgtrail.change.RowLimit;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyDual;
@@ -24,7 +24,6 @@ public final class ReplicationStream implements ChangeFeed {
   /** How often {@link #reassure} is due. */
   public static final Duration STATUS_INTERVAL = ReplicationConnection.SENDER_TIMEOUT.dividedBy(6);
 
-  
   private static final int DATA_HEADER_BYTES = 25;
   private static final int KEEPALIVE_BYTES = 18;
   private static final int STATUS_BYTES = 34;
@@ -33,7 +32,7 @@ public final class ReplicationStream implements ChangeFeed {
   private final CopyDual copy;
   private final PacedSocket socket;
   private Lsn confirmed = Lsn.ZERO;
-  private long waitedMillis;
+  private long waitedMillis; private boolean inBlock;
 
   ReplicationStream(Connection connection, CopyDual copy, PacedSocket socket) {
     this.connection = connection;
@@ -41,20 +40,27 @@ public final class ReplicationStream implements ChangeFeed {
     this.socket = socket;
   }
 
-  @Override public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
+  @Override
+  public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
     socket.expect(waitMillis, backlog);
     byte[] frame = Frames.read(copy, false);
     if (frame == null) {
       waitedMillis += waitMillis;
-      if (waitedMillis > ReplicationConnection.SILENCE_LIMIT.toMillis() || !copy.isActive()) {
+      if (waitedMillis > Connections.SILENCE_LIMIT.toMillis() || !copy.isActive()) {
         throw new SQLException(
-            "the stream has ended, or was silent for " + ReplicationConnection.SILENCE_LIMIT.toSeconds() + " s", "08006");
+            "the stream has ended, or was silent for "
+                + Connections.SILENCE_LIMIT.toSeconds()
+                + " s",
+            "08006");
       }
       return null;
     }
     waitedMillis = 0;
     if (frame.length > DATA_HEADER_BYTES && frame[0] == 'w') {
-      return PgOutputDecoder.decode(ByteBuffer.wrap(frame).position(DATA_HEADER_BYTES));
+      ByteBuffer data = ByteBuffer.wrap(frame).position(DATA_HEADER_BYTES);
+SourceMessage message = inBlock ? PgOutputDecoder.decodeInBlock(data) : PgOutputDecoder.decode(data);
+inBlock = message instanceof SourceMessage.StreamStart || message instanceof SourceMessage.Streamed;
+return message;
     }
     if (frame.length == KEEPALIVE_BYTES && frame[0] == 'k') {
       return new SourceMessage.Keepalive(
@@ -63,8 +69,6 @@ public final class ReplicationStream implements ChangeFeed {
     throw PgOutputDecoder.unreadable(
         frame.length == 0 ? '?' : (char) frame[0], "it is no frame of the replication protocol");
   }
-
-  
 
   /**
    * Reads on for a moment, dropping what comes, in case the server has ended the stream with an
@@ -76,9 +80,15 @@ public final class ReplicationStream implements ChangeFeed {
     }
   }
 
-  @Override public List<SQLWarning> takeWarnings() throws SQLException { return Frames.takeWarnings(connection); }
+  @Override
+  public List<SQLWarning> takeWarnings() throws SQLException {
+    return Frames.takeWarnings(connection);
+  }
 
-@Override public boolean isExhausted() { return false; }
+  @Override
+  public boolean isExhausted() {
+    return false;
+  }
 
   @Override
   public synchronized void confirm(Lsn durable) throws SQLException {
@@ -89,7 +99,8 @@ public final class ReplicationStream implements ChangeFeed {
   /**
    * Repeats the last confirmation, so that the server keeps us, and asks for a sign of its life.
    */
-  @Override public synchronized void reassure() throws SQLException {
+  @Override
+  public synchronized void reassure() throws SQLException {
     sendStatus(true);
   }
 

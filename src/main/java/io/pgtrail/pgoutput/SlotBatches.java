@@ -1,21 +1,22 @@
 package io.pgtrail.pgoutput;
 
-import java.sql.Connection;
-import io.pgtrail.change.Lsn;
-import java.nio.ByteBuffer;
-import java.util.List;
-import java.sql.SQLWarning;
-import org.postgresql.PGConnection;
-import java.util.Map;
-import io.pgtrail.postgres.Sql;
-import io.pgtrail.postgres.Connections;
-import io.pgtrail.postgres.Slot;
-import io.pgtrail.postgres.SqlFaults;
-import org.postgresql.copy.CopyOut;
-import org.jspecify.annotations.Nullable;
-import java.sql.SQLException;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
 
 /**
  * Reads a backlog through the slot's SQL functions, a stretch of WAL at a time. That costs the
@@ -34,7 +35,8 @@ public final class SlotBatches implements ChangeFeed {
   private static final long MOST_REREAD_BYTES = 2 * MOST_BYTES;
 
   /** By major version, the first in which advancing a slot keeps the catalog rows that it needs. */
-  private static final Map<Integer, Integer> FIRST_SAFE_MINOR = Map.of(14, 18, 15, 13, 16, 9, 17, 5);
+  private static final Map<Integer, Integer> FIRST_SAFE_MINOR =
+      Map.of(14, 18, 15, 13, 16, 9, 17, 5);
 
   private static final int COPY_HEADER_BYTES = 19;
   private static final int ROW_HEADER_BYTES = Short.BYTES + Integer.BYTES;
@@ -50,7 +52,8 @@ public final class SlotBatches implements ChangeFeed {
   private boolean isExhausted;
 
   /** {@code catalog} is another session with the same database, of the polling thread's. */
-  SlotBatches(Connection connection, Connection catalog, String slot, Lsn start, String publications) {
+  SlotBatches(
+      Connection connection, Connection catalog, String slot, Lsn start, String publications) {
     this.connection = connection;
     this.catalog = catalog;
     this.slotName = slot;
@@ -66,7 +69,8 @@ public final class SlotBatches implements ChangeFeed {
 
   /** Whether batches would read on from this position faster than the stream. */
   public static boolean pay(Slot slot, Lsn position) {
-    return slot.walEnd().value() - position.value() >= FEWEST_BYTES && rereadBytes(slot, position) <= MOST_REREAD_BYTES;
+    return slot.walEnd().value() - position.value() >= FEWEST_BYTES
+        && rereadBytes(slot, position) <= MOST_REREAD_BYTES;
   }
 
   private static long rereadBytes(Slot slot, Lsn position) {
@@ -107,23 +111,32 @@ public final class SlotBatches implements ChangeFeed {
       return false;
     }
     if (!confirmed.equals(slot.confirmedLsn())) {
-      Sql.strings(connection, "SELECT pg_replication_slot_advance(?, ?::pg_lsn)", slotName, confirmed.toString());
+      Sql.strings(
+          connection,
+          "SELECT pg_replication_slot_advance(?, ?::pg_lsn)",
+          slotName,
+          confirmed.toString());
       slot = slot();
     }
-    // As long as what has to be read again, so that this stays a small share of the work.
-    long bytes = Math.min(MOST_BYTES, Math.max(FEWEST_BYTES, rereadBytes(slot, confirmed)));
+    // Longer than what has to be read again, so that this stays a small share of the work.
+    long bytes = Math.min(MOST_BYTES, Math.max(FEWEST_BYTES, 2 * rereadBytes(slot, confirmed)));
     boolean isLast = slot.walEnd().value() - confirmed.value() < bytes + FEWEST_BYTES;
     batchEnd = isLast ? slot.walEnd() : new Lsn(confirmed.value() + bytes);
     rows = 0;
-    batch = connection.unwrap(PGConnection.class).getCopyAPI().copyOut(
-        ("COPY (SELECT data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL, 'proto_version', '1',"
-                + " 'messages', 'true', 'publication_names', %s)) TO STDOUT (FORMAT binary)")
-            .formatted(ReplicationConnection.literal(slotName), batchEnd, publications));
+    batch =
+        connection
+            .unwrap(PGConnection.class)
+            .getCopyAPI()
+            .copyOut(
+                ("COPY (SELECT data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL, 'proto_version', '1',"
+                        + " 'messages', 'true', 'publication_names', %s)) TO STDOUT (FORMAT binary)")
+                    .formatted(ReplicationConnection.literal(slotName), batchEnd, publications));
     return true;
   }
 
   private Slot slot() throws SQLException {
-    return Slot.find(catalog, slotName).orElseThrow(() -> new SQLException("the slot is gone", SqlFaults.IN_USE));
+    return Slot.find(catalog, slotName)
+        .orElseThrow(() -> new SQLException("the slot is gone", SqlFaults.IN_USE));
   }
 
   private void requireSlotAtConfirmed() throws SQLException {

@@ -1,5 +1,10 @@
 package io.pgtrail.pgoutput;
 
+import io.pgtrail.fault.Outage;
+import java.time.Instant;
+import org.jspecify.annotations.Nullable;
+import io.pgtrail.postgres.Primary;
+
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
@@ -24,7 +29,22 @@ import org.postgresql.PGConnection;
 public final class SlotCreation {
   private static final Duration PATIENCE = Duration.ofMinutes(10);
 
-  private SlotCreation() {}
+  /** A busy primary writes what a standby's new slot waits for every 15 seconds. */
+private static final Duration PATIENCE_WITHOUT_PRIMARY = Duration.ofSeconds(45);
+
+private static final String SNAPSHOT = "SELECT pg_log_standby_snapshot()";
+
+private final Endpoint endpoint;
+private final Endpoint server;
+private final PGConnection driver;
+private final Notices notices;
+private final Set<String> told = new HashSet<>();
+private final Instant began = Instant.now();
+private volatile @Nullable Fault givenUp;
+
+private SlotCreation(Connection connection, Endpoint endpoint, Notices notices) throws SQLException {
+  this.endpoint = endpoint; this.server = Connections.reached(connection, endpoint); this.driver = connection.unwrap(PGConnection.class); this.notices = notices;
+}
 
   /** {@code create} runs the statement on this connection. */
   public static <T> T run(
@@ -33,18 +53,12 @@ public final class SlotCreation {
     Sql.execute(connection, "SET lock_timeout = " + PATIENCE.toMillis());
     // If we are killed, the server must not go on and finish a slot that nobody reads.
     Connections.endWithClient(connection);
-    PGConnection driver = connection.unwrap(PGConnection.class);
-    int pid = driver.getBackendPID();
-    Set<String> told = new HashSet<>();
-    try (Chore watch =
-            Chore.start(
-                "slot-blockers",
-                Duration.ofSeconds(2),
-                () -> tellBlockers(endpoint, pid, notices, told));
+    SlotCreation creation = new SlotCreation(connection, endpoint, notices);
+try (Chore watch = Chore.start("slot-blockers", Duration.ofSeconds(Primary.isStandby(connection) ? 1 : 2), creation::look);
         // A walsender does not look after its client while it waits.
-        AtExit cancel = new AtExit(() -> cancel(driver))) {
-      return create.run();
-    } catch (SQLException e) {
+        AtExit cancel = new AtExit(creation::cancel)) { return create.run(); } catch (SQLException e) {
+ Fault reason = creation.givenUp;
+ if (reason != null) { throw reason; }
       if (SqlFaults.is(e, "53400")) {
         throw noFreeSlot(endpoint);
       }
@@ -61,7 +75,7 @@ public final class SlotCreation {
     }
   }
 
-  private static void cancel(PGConnection driver) {
+  private void cancel() {
     try {
       driver.cancelQuery();
     } catch (SQLException e) {
@@ -76,9 +90,29 @@ public final class SlotCreation {
         "Drop one that nobody reads (see pg_replication_slots), or raise max_replication_slots and restart the server.");
   }
 
-  private static void tellBlockers(Endpoint endpoint, int pid, Notices notices, Set<String> told) {
-    try (Connection connection = Connections.open(endpoint, "slot blockers")) {
-      String blockers = Sessions.blocking(connection, pid);
+  /** A slot on a standby begins at the primary's next list of running transactions, which an idle one never writes. */
+private void prompt(Connection standby) throws SQLException {
+  Duration patience = PATIENCE;
+  String advice = "End the transactions that are open there, and try again.";
+  try (Connection primary = Primary.open(standby, endpoint)) {
+    if (!Sql.succeeds(primary, SNAPSHOT, SqlFaults.NO_RIGHT)) {
+      // After any commit it writes one by itself.
+      Sql.execute(primary, "SELECT pg_current_xact_id()");
+    }
+  } catch (Outage noPrimary) {
+    patience = PATIENCE_WITHOUT_PRIMARY;
+    advice = "Run " + SNAPSHOT + "; on the primary while the slot is being created.";
+    if (told.add(advice)) { notices.tell(Code.WAITING, "A slot on a standby can begin only at a record that an idle primary does not write. " + advice); }
+  }
+  if (began.plus(patience).isBefore(Instant.now())) {
+    givenUp = new Fault(Code.BLOCKED, "The slot was not created: the standby has waited for its primary for " + patience.toSeconds() + " s.", advice);
+    cancel();
+  }
+}
+
+private void look() { try (Connection connection = Connections.open(server, "slot blockers")) {
+ if (Primary.isStandby(connection)) { prompt(connection); }
+ String blockers = Sessions.blocking(connection, driver.getBackendPID());
       if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
         notices.tell(
             Code.WAITING,

@@ -1,5 +1,8 @@
 package io.pgtrail.postgres;
 
+import org.postgresql.core.BaseConnection;
+import java.time.Duration;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -14,7 +17,13 @@ import org.postgresql.Driver;
 
 /** Opens connections, all with the same settings for everything that shapes a value's text. */
 public final class Connections {
-  private static final int OLDEST_VERSION = 14;
+  /** After this long without a sign of life, a connection counts as lost. */
+public static final Duration SILENCE_LIMIT = Duration.ofSeconds(Math.max(4, Integer.getInteger("pgtrail.silenceSeconds", 120)));
+
+/** For a session none of whose statements takes long. */
+public static final Map<String, String> BOUNDED = Map.of("socketTimeout", Long.toString(SILENCE_LIMIT.toSeconds()));
+
+private static final int OLDEST_VERSION = 14;
 
   /**
    * A role or a database may set any of these otherwise, and values would change on their way.
@@ -61,9 +70,12 @@ public final class Connections {
             + endpoint.hosts()
             + "/"
             + URLEncoder.encode(endpoint.database(), UTF_8);
-    try {
-      return prepare(requireNonNull(new Driver().connect(url, properties)), endpoint);
-    } catch (SQLException e) {
+    // A login must not hang, whatever the session may do later.
+boolean isUnbounded = !properties.containsKey("socketTimeout");
+BOUNDED.forEach(properties::putIfAbsent);
+try { Connection connection = prepare(requireNonNull(new Driver().connect(url, properties)), endpoint);
+ if (isUnbounded) { connection.setNetworkTimeout(Runnable::run, 0); }
+ return connection; } catch (SQLException e) {
       throw SqlFaults.ofLogin(e, endpoint, required.containsKey("replication"));
     }
   }
@@ -90,7 +102,12 @@ public final class Connections {
     Sql.succeeds(connection, "SET client_connection_check_interval = 500", invalidValue);
   }
 
-  /** The major version. */
+  /** Of a login's hosts, just the one that this connection has reached. */
+public static Endpoint reached(Connection connection, Endpoint endpoint) throws SQLException {
+  return endpoint.at(connection.unwrap(BaseConnection.class).getQueryExecutor().getHostSpec().toString(), "any");
+}
+
+/** The major version. */
   public static int version(Connection connection) throws SQLException {
     return connection.getMetaData().getDatabaseMajorVersion();
   }

@@ -14,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  * @param walEnd how far the server has written
  * @param spareBytes how much more it may write before it gives the slot up; the greatest long if
  *     there is no limit
+ * @param awaitsPromotion whether it is a standby's copy of its primary's slot
  */
 public record Slot(
     String name,
@@ -23,7 +24,7 @@ public record Slot(
     @Nullable Lsn confirmedLsn,
     @Nullable String invalidation,
     Lsn walEnd,
-    long spareBytes) {
+    long spareBytes, boolean awaitsPromotion) {
 
   /** The end of the WAL that a walsender of this server may read. */
   public static final String WAL_END =
@@ -36,7 +37,8 @@ public record Slot(
         "SELECT coalesce(database, ''), active_pid, restart_lsn, confirmed_flush_lsn, coalesce(to_jsonb(s) ->> 'invalidation_reason',"
             + " CASE WHEN wal_status = 'lost' THEN 'wal_removed' END), "
             + WAL_END
-            + ", coalesce(safe_wal_size, 9223372036854775807) FROM pg_replication_slots s WHERE slot_name = ?",
+            + ", coalesce(safe_wal_size, 9223372036854775807),"
+ + " pg_is_in_recovery() AND to_jsonb(s) ->> 'synced' = 'true' FROM pg_replication_slots s WHERE slot_name = ?",
         row ->
             new Slot(
                 name,
@@ -46,15 +48,15 @@ public record Slot(
                 lsn(row.getString(4)),
                 row.getString(5),
                 Lsn.parse(row.getString(6)),
-                row.getLong(7)),
+                row.getLong(7), row.getBoolean(8)),
         name);
   }
 
   public static Lsn walEnd(Connection connection) throws SQLException {
-  return Lsn.parse(Sql.string(connection, "SELECT " + WAL_END));
-}
+    return Lsn.parse(Sql.string(connection, "SELECT " + WAL_END));
+  }
 
-private static @Nullable Lsn lsn(@Nullable String text) {
+  private static @Nullable Lsn lsn(@Nullable String text) {
     return text == null ? null : Lsn.parse(text);
   }
 

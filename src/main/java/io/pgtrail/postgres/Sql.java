@@ -1,5 +1,8 @@
 package io.pgtrail.postgres;
 
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.fault.Fault;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -7,6 +10,8 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /** The few shapes of JDBC call that catalog work needs. Values always go as parameters. */
@@ -118,6 +123,21 @@ public final class Sql {
         connection.rollback();
         connection.setAutoCommit(true);
       }
+    }
+  }
+
+  /** Waits for work on another thread, and fails as it has. */
+  public static <T> T resultOf(Future<T> work) throws SQLException {
+    try {
+      return work.get();
+    } catch (ExecutionException e) {
+      if (e.getCause() instanceof SQLException failure) {
+        throw failure;
+      }
+      throw Fault.of(requireNonNull(e.getCause()));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw Fault.of(e);
     }
   }
 

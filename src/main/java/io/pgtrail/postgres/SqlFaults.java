@@ -22,7 +22,7 @@ public final class SqlFaults {
   public static final String LOCK_TIMEOUT = "55P03";
   public static final String DEADLOCK = "40P01";
 
-  /** Besides the connection errors of class 08. 25006 is a primary that has become a standby. */
+  /** Besides the connection errors of class 08. 25006 is a primary that has become a standby, and 53100 a full disk. */
   private static final Set<String> PASSING =
       Set.of(
           "25006",
@@ -30,8 +30,7 @@ public final class SqlFaults {
           "25P04",
           "40001",
           DEADLOCK,
-          "53300",
-          IN_USE,
+          "53100", "53300", IN_USE,
           LOCK_TIMEOUT,
           "57014",
           "57P01",
@@ -54,14 +53,17 @@ public final class SqlFaults {
     return state(failure).startsWith("08") || PASSING.contains(state(failure));
   }
 
-  /**
+  /** Whether bytes were no character, or a character has no place in another encoding. */
+public static boolean isAboutEncoding(SQLException failure) { return is(failure, "22021") || is(failure, "22P05"); }
+
+/**
    * The server's one-line message. Its detail quotes rows, and so do some messages about values.
    */
   public static String message(SQLException failure) {
     ServerErrorMessage server =
         failure instanceof PSQLException driver ? driver.getServerErrorMessage() : null;
     String message = String.valueOf(server != null ? server.getMessage() : failure.getMessage());
-    if (state(failure).startsWith("22")) {
+    if (state(failure).startsWith("22") && !isAboutEncoding(failure)) {
       message = message.replaceFirst("(?s)\".*\"", "\"...\"");
     }
     return message.replaceAll("(\\w+\\.)+\\w+Exception: ", "").replaceFirst("\\.$", "");
@@ -83,7 +85,8 @@ public final class SqlFaults {
       return new Outage(
           Code.UNREACHABLE, problem, "Check the server and the network, and try again.", failure);
     }
-    if (is(failure, NO_RIGHT)) {
+    if (isAboutEncoding(failure)) { return new Fault(Code.ENCODING, problem, "No character is ever replaced. Mend the value, or use a database whose encoding has it.", failure); }
+if (is(failure, NO_RIGHT)) {
       return new Fault(
           Code.RIGHT_MISSING,
           problem,

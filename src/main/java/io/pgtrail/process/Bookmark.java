@@ -1,5 +1,7 @@
 package io.pgtrail.process;
 
+import org.jspecify.annotations.Nullable;
+
 import io.pgtrail.home.Group;
 import io.pgtrail.home.Home;
 import io.pgtrail.trail.Trail;
@@ -20,7 +22,7 @@ public final class Bookmark {
 
   private final Trail trail;
   private final String reader;
-  private final Every due = new Every(INTERVAL);
+  private final Every due = new Every(INTERVAL); private @Nullable TrailPosition recorded;
 
   public Bookmark(Home home, Group group) {
     this(group.inputTrail(home), group.uniqueName());
@@ -49,9 +51,9 @@ public final class Bookmark {
     return !position().equals(TrailPosition.START);
   }
 
-  /** At a limited rate. */
+  /** At a limited rate, so it has to be repeated while nothing moves: a full disk may be waiting for just this. */
   public void move(TrailPosition committed) throws IOException {
-    if (due.isDue()) {
+    if (!committed.equals(recorded) && due.isDue()) {
       moveNow(committed);
     }
   }
@@ -60,7 +62,7 @@ public final class Bookmark {
     TrailReaders.record(
         trail,
         reader,
-        committed.equals(TrailPosition.START) && hasMoved() ? BACK_AT_START : committed);
+        committed.equals(TrailPosition.START) && hasMoved() ? BACK_AT_START : committed); recorded = committed;
   }
 
   /** Goes back if need be, so that no purge takes this position. */

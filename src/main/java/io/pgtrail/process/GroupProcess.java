@@ -104,7 +104,7 @@ public final class GroupProcess {
             + run.home()
             + ".");
     publish();
-    try (Chore ticker = Chore.start("ticker", TICK, this::tick)) {
+    try (Chore ticker = Chore.start("ticker", TICK, this::tickOrEnd)) {
       stage.run(run);
       return end(null);
     } catch (IOException | RuntimeException | Error e) {
@@ -142,7 +142,10 @@ public final class GroupProcess {
     return exitStatus;
   }
 
-  private void tick() {
+  /** The stage does not look after this thread, and a process without it would only seem to be well. */
+private void tickOrEnd() { try { tick(); } catch (RuntimeException | Error e) { Runtime.getRuntime().halt(end(Fault.of(e))); } }
+
+private void tick() {
     publish();
     run.statistics().tick(ZonedDateTime.now(ZoneId.systemDefault()));
     try {

@@ -1,5 +1,7 @@
 package io.pgtrail.process;
 
+import io.pgtrail.disk.DiskSpace;
+
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Outage;
 import java.io.IOException;
@@ -29,8 +31,7 @@ public final class Retries {
     while (!run.stop().isRequested()) {
       long checkpoints = run.progress().checkpoints();
       try {
-        session.run();
-        return;
+        runOnce(session); return;
       } catch (Outage outage) {
         if (!hasWorkedBefore && !run.progress().hasBeenWorking()) {
           throw outage;
@@ -49,4 +50,12 @@ public final class Retries {
       }
     }
   }
+
+private static void runOnce(Chore.Job session) throws IOException {
+  try { session.run(); } catch (IOException | RuntimeException e) {
+    Outage fullDisk = DiskSpace.asOutage(e);
+    if (fullDisk != null) { throw fullDisk; }
+    throw e;
+  }
+}
 }

@@ -1,7 +1,5 @@
 package io.pgtrail.pump;
 
-import io.pgtrail.process.Daemons;
-
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
@@ -10,6 +8,7 @@ import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
 import io.pgtrail.params.AccessRule;
 import io.pgtrail.params.ManagerParameters;
+import io.pgtrail.process.Daemons;
 import io.pgtrail.process.Every;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -122,7 +121,9 @@ public final class Listener implements AutoCloseable {
     }
     Receiver receiver = new Receiver(this, home, socket);
     receivers.add(receiver);
-    Daemons.start("receiver",         () -> {
+    Daemons.start(
+        "receiver",
+        () -> {
           try {
             receiver.run();
           } finally {
@@ -130,8 +131,6 @@ public final class Listener implements AutoCloseable {
           }
         });
   }
-
-  
 
   /** A pump that connects anew has given up its last connection, though we may not have noticed. */
   void replaceEarlier(Receiver successor, UUID incarnation) {

@@ -1,7 +1,5 @@
 package io.pgtrail.pump;
 
-import io.pgtrail.process.Daemons;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Event;
@@ -10,6 +8,7 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Outage;
 import io.pgtrail.params.RemoteHost;
+import io.pgtrail.process.Daemons;
 import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.TrailPosition;
 import java.io.BufferedInputStream;

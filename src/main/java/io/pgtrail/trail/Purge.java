@@ -24,7 +24,7 @@ public final class Purge {
   public static List<Path> finishedFiles(Trail trail, int keptFiles, Instant keptSince)
       throws IOException {
     DurableEnd end = DurableEnd.read(trail);
-    Collection<TrailPosition> readers = TrailReaders.all(trail).values();
+    Collection<TrailPosition> readers = end == null ? List.of() : TrailReaders.all(trail).values();
     if (end == null || readers.isEmpty()) {
       return List.of();
     }

@@ -11,6 +11,7 @@ import io.pgtrail.change.TableDefinition;
 import io.pgtrail.disk.Checksums;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -69,6 +70,10 @@ final class RecordCodec {
   static final class Encoder {
     private final ByteBuilder out;
     private final Map<TableDefinition, Integer> numbers = new HashMap<>();
+
+    /** Spares each row the comparison with an equal definition from an earlier connection. */
+    private final IdentityHashMap<TableDefinition, Integer> numbersByIdentity =
+        new IdentityHashMap<>();
 
     Encoder(ByteBuilder out) {
       this.out = out;
@@ -154,6 +159,15 @@ final class RecordCodec {
     }
 
     private int number(TableDefinition table) {
+      Integer known = numbersByIdentity.get(table);
+      if (known == null) {
+        known = define(table);
+        numbersByIdentity.put(table, known);
+      }
+      return known;
+    }
+
+    private int define(TableDefinition table) {
       Integer known = numbers.get(table);
       if (known != null) {
         return known;

@@ -1,5 +1,7 @@
 package io.pgtrail.trail;
 
+import java.nio.file.Files;
+
 import io.pgtrail.change.Event;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -22,11 +24,20 @@ public final class TrailReader implements Closeable {
   private RecordInput input;
 
   /** A place to come back to, without a scan for table definitions. */
-public static final class Mark { private final TrailPosition position; private final EventDecoder.Known tables; private final boolean inTransaction;
+  public static final class Mark {
+    private final TrailPosition position;
+    private final EventDecoder.Known tables;
+    private final boolean inTransaction;
 
-private Mark(TrailPosition position, EventDecoder.Known tables, boolean inTransaction) { this.position = position; this.tables = tables; this.inTransaction = inTransaction; }
+    private Mark(TrailPosition position, EventDecoder.Known tables, boolean inTransaction) {
+      this.position = position;
+      this.tables = tables;
+      this.inTransaction = inTransaction;
+    }
 
-public TrailPosition position() { return position; }
+    public TrailPosition position() {
+      return position;
+    }
   }
 
   private TrailReader(Trail trail, DurableEnd end, int sequence) throws IOException {
@@ -39,9 +50,8 @@ public TrailPosition position() { return position; }
   /** The header of the trail's newest durable file; null until its writer has started. */
   public static @Nullable TrailHeader currentHeader(Trail trail) throws IOException {
     DurableEnd end = DurableEnd.read(trail);
-    if (end == null) {
-      return null;
-    }
+    // After a power cut the announcement may be so old that its file has been purged.
+if (end == null || (!Files.exists(trail.file(end.position().sequence())) && trail.sequences().stream().anyMatch(later -> later > end.position().sequence()))) { return null; }
     try (RecordInput input =
         RecordInput.open(trail, end.incarnation(), end.position().sequence())) {
       return input.header();
@@ -122,7 +132,8 @@ public TrailPosition position() { return position; }
       switchTo(mark.position.sequence());
     }
     input.seek(mark.position.rba());
-    decoder.restore(mark.tables); order.restart(mark.inTransaction);
+    decoder.restore(mark.tables);
+    order.restart(mark.inTransaction);
   }
 
   private int sequence() {

@@ -18,9 +18,12 @@ final class TransactionOrder {
   }
 
   /** Forgets the LSNs that it has seen, for a reader that goes back. */
-void restart(boolean insideTransaction) { inTransaction = insideTransaction; reached = Lsn.ZERO; }
+  void restart(boolean insideTransaction) {
+    inTransaction = insideTransaction;
+    reached = Lsn.ZERO;
+  }
 
-/** Throws if the event cannot come next. */
+  /** Throws if the event cannot come next. */
   void admit(Event event) {
     if (midstream) {
       inTransaction = !(event instanceof Event.Begin || event instanceof Event.Heartbeat);

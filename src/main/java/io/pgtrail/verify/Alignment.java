@@ -1,5 +1,7 @@
 package io.pgtrail.verify;
 
+import io.pgtrail.postgres.Primary;
+
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.apply.Control;
@@ -79,7 +81,8 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
       throws SQLException, IOException {
     renew(link, control, limit, lsn);
     // A transaction past the limit makes the Replicat say at once that it has reached it.
-    Messages.emitMarker(source, false);
+    // Behind a standby, a heartbeat does so a little later.
+if (!Primary.isStandby(source)) { Messages.emitMarker(source, false); }
     Lsn last = Lsn.ZERO;
     Instant moved = Instant.now();
     for (Lsn applied = control.applied(); applied.isBefore(lsn); applied = control.applied()) {

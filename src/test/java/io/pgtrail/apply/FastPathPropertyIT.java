@@ -1,7 +1,5 @@
 package io.pgtrail.apply;
 
-import java.util.List;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.postgres.Connections;
@@ -15,6 +13,7 @@ import io.pgtrail.support.Server;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -64,7 +63,10 @@ class FastPathPropertyIT {
     OrderedPath ordered = new OrderedPath(connection);
 
     String expected = outcome(() -> applyInOrder(plan, source));
-    String inOneGo = outcome(() -> new FastPath(connection, ordered).attempt(List.of(new Run(plan, source.changes))));
+    String inOneGo =
+        outcome(
+            () ->
+                new FastPath(connection, ordered).attempt(List.of(new Run(plan, source.changes))));
     String withFallback =
         outcome(
             () -> {
@@ -103,7 +105,8 @@ class FastPathPropertyIT {
     assertThat(
             outcome(
                 () ->
-                    new FastPath(connection, new OrderedPath(connection)).attempt(List.of(new Run(plan, source.changes)))))
+                    new FastPath(connection, new OrderedPath(connection))
+                        .attempt(List.of(new Run(plan, source.changes)))))
         .isIn(expected, FAILS);
     Statistics.collect(expected.equals(FAILS));
     Statistics.coverage(cases -> cases.check(true).percentage(share -> share > 25));

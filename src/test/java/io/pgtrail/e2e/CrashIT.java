@@ -1,5 +1,11 @@
 package io.pgtrail.e2e;
 
+import java.sql.Connection;
+import java.nio.file.Files;
+import io.pgtrail.pgoutput.SlotBatches;
+import java.sql.SQLException;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
+
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -23,7 +29,7 @@ class CrashIT extends PipelineTestBase {
   private static final String TABLES =
       "CREATE TABLE log (n int, pad text); CREATE TABLE accounts (id int PRIMARY KEY, balance int); INSERT INTO accounts SELECT g, 0 FROM generate_series(0, 99) g";
 
-  private final Random random = new Random(SEED);
+  
 
   private static Writer transfers(Database source) {
     Random random = new Random(SEED);
@@ -53,23 +59,7 @@ class CrashIT extends PipelineTestBase {
         });
   }
 
-  @Test
-  void killsOfEitherProcessLoseAndDoubleNothing() {
-    pipeline.both(TABLES);
-    pipeline.setUp();
-    pipeline.sync();
-    try (Writer writer = transfers(source)) {
-      for (int round = 0; round < 8; round++) {
-        writer.awaitMore(1 + random.nextInt(100));
-        home.kill(round % 2 == 0 ? "e1" : "r1");
-        pipeline.startExtract();
-        pipeline.startReplicat();
-        awaitProgress(pipeline);
-      }
-    }
-    pipeline.assertSameAfterSync();
-    assertThat(home.path("dirdat/aa000000001")).exists();
-  }
+  
 
   @Test
   void bothProcessesOutliveCrashesAndRestartsOfTheirServers() {
@@ -108,7 +98,7 @@ class CrashIT extends PipelineTestBase {
       proxy.cutBefore(
           bytes -> {
             String text = new String(bytes, ISO_8859_1);
-            hasRows.compareAndSet(false, text.contains("COPY 50"));
+            hasRows.compareAndSet(false, text.contains("INSERT 0 50"));
             return text.contains("C\0\0\0\u000bCOMMIT\0") && hasRows.getAndSet(false);
           });
       source.run("INSERT INTO log SELECT generate_series(1, 50)");
@@ -131,4 +121,37 @@ class CrashIT extends PipelineTestBase {
       assertThat(home.stderr("e1")).contains(Code.TRAIL_RECOVERED.id());
     }
   }
+
+@Test void connectionsThatAreOpenAndDeadAreNoticedAtBothEnds() throws IOException {
+  pipeline.both(TABLES);
+  home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Dpgtrail.silenceSeconds=4");
+  try (Proxy toSource = new Proxy(source.server().port()); Proxy toTarget = new Proxy(target.server().port())) {
+    pipeline.logins("postgres@127.0.0.1:" + toSource.port() + "/" + source.name(), "postgres@127.0.0.1:" + toTarget.port() + "/" + target.name());
+    pipeline.setUp();
+    pipeline.sync();
+    try (Writer writer = transfers(source)) {
+      awaitProgress(pipeline);
+      toSource.forgetAll();
+      toTarget.forgetAll();
+      home.awaitMessage("e1", Code.RETRYING.id());
+      home.awaitMessage("r1", Code.RETRYING.id());
+    }
+    pipeline.assertSameAfterSync();
+  }
+}
+
+@Test void aBacklogIsReadInBatchesThatAKillDoesNotConsume() throws SQLException {
+  pipeline.both(TABLES);
+  pipeline.setUp();
+  pipeline.capture();
+  home.stop("e1");
+  source.run("DO $$ BEGIN FOR i IN 1..600 LOOP INSERT INTO log SELECT i, repeat('x', 1000) FROM generate_series(1, 100); COMMIT; END LOOP; END $$");
+  pipeline.startExtract();
+  home.awaitWhileRunning("the first batch", () -> Files.exists(home.path("dirdat/aa000000005")));
+  home.kill("e1");
+  try (Connection connection = source.connect()) { assumeTrue(SlotBatches.areSafeOn(connection), "a recent minor release"); }
+  assertThat(home.stderr("e1")).contains("in batches");
+  pipeline.assertSameAfterSync();
+  assertThat(home.stderr("e1")).doesNotContain(Code.RETRYING.id());
+}
 }

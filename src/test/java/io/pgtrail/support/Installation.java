@@ -124,6 +124,16 @@ public final class Installation implements AutoCloseable {
     return foreground.get(group).pid();
   }
 
+  /** A figure of Linux's about the process's memory, such as VmRSS. */
+  public long megabytes(String group, String figure) {
+    return read("/proc/" + pid(group) + "/status")
+        .lines()
+        .filter(line -> line.startsWith(figure + ":"))
+        .mapToLong(line -> Long.parseLong(line.replaceAll("\\D", "")) >> 10)
+        .findFirst()
+        .orElse(0);
+  }
+
   /** SIGKILL. */
   public void kill(String group) {
     Process process = foreground.remove(group);

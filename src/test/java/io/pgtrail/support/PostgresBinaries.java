@@ -36,14 +36,17 @@ final class PostgresBinaries {
       found =
           switch (given) {
             case "" -> installed().orElseGet(PostgresBinaries::unpack);
-            case "bundled" -> unpack();
-            default -> Path.of(given);
+            default -> named(given);
           };
     }
     return found;
   }
 
-  /** What has to be removed once the servers are gone. */
+  static Path named(String given) { return given.equals("bundled") ? unpack() : Path.of(given); }
+
+static Path atLeast(int version) { return version(directory()) >= version ? directory() : unpack(); }
+
+/** What has to be removed once the servers are gone. */
   static synchronized Optional<Path> temporaryDirectory() {
     return Optional.ofNullable(unpacked);
   }
@@ -76,7 +79,7 @@ final class PostgresBinaries {
   }
 
   /** Into a temporary directory, as the server's user may not be able to enter the checkout. */
-  private static Path unpack() {
+  private static synchronized Path unpack() { if (unpacked != null) { return unpacked.resolve("bin"); }
     Path root = Scratch.directory("pgtrail-binaries-");
     unpacked = root;
     Scratch.atExit(() -> Scratch.delete(root));

@@ -30,7 +30,7 @@ public final class Proxy implements AutoCloseable {
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
   private final AtomicLong relayed = new AtomicLong();
   private final AtomicInteger cuts = new AtomicInteger();
-  private volatile long oneWayNanos;
+  private final Set<Socket> deaf = ConcurrentHashMap.newKeySet(); private volatile long oneWayNanos;
   private volatile boolean stalled;
   private volatile Predicate<byte[]> cutBefore = bytes -> false;
 
@@ -66,7 +66,10 @@ public final class Proxy implements AutoCloseable {
     cutBefore = matches;
   }
 
-  public void cutAll() {
+  /** The present connections stay open at both ends and pass nothing on, as behind a firewall that has forgotten them. */
+public void forgetAll() { deaf.addAll(sockets); }
+
+public void cutAll() {
     sockets.forEach(this::drop);
   }
 
@@ -106,8 +109,8 @@ public final class Proxy implements AutoCloseable {
           try {
             deliver(inFlight, to);
           } finally {
-            drop(from);
-            drop(to);
+            if (!deaf.contains(to)) { drop(from);
+            drop(to); }
             inFlight.clear();
           }
         });
@@ -119,7 +122,8 @@ public final class Proxy implements AutoCloseable {
       while (!to.isClosed() && (stalled || System.nanoTime() < chunk.dueNanos())) {
         LockSupport.parkNanos(stalled ? 5_000_000 : chunk.dueNanos() - System.nanoTime());
       }
-      if (cutBefore.test(chunk.bytes())) {
+      if (deaf.contains(to)) { continue; }
+if (cutBefore.test(chunk.bytes())) {
         cuts.incrementAndGet();
         return;
       }

@@ -28,12 +28,16 @@ public final class Bench {
     Map<String, Measurement> all = new LinkedHashMap<>();
     for (Workload workload : Workload.ALL) {
       all.put(
-          workload.name(), (source, targets) -> new DrainBench(source, targets).measure(workload));
+          workload.name(),
+          (source, targets) ->
+              DrainBench.measure(source, targets, workload, Workload.MAIN.contains(workload)));
     }
-    all.put(
-        "mapping",
-        (source, targets) -> new DrainBench(source, targets).measureMapping(Workload.BULK));
-    all.put("lanes", (source, targets) -> new DrainBench(source, targets).measureLanes());
+    all.put("capture", CaptureBench::measure);
+    all.put("latency", LatencyBench::measure);
+    all.put("distance", DrainBench::measureDistance);
+    all.put("growth", DrainBench::measureGrowth);
+    all.put("mapping", DrainBench::measureMapping);
+    all.put("lanes", DrainBench::measureLanes);
     all.put("load", LoadBench::measure);
     all.put("ddl", (source, targets) -> DdlBench.measure(source));
     all.put("pump", (source, targets) -> PumpBench.measure(source));

@@ -1,184 +1,149 @@
 package io.pgtrail.tools;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
-import io.pgtrail.support.Pipeline;
-import io.pgtrail.support.Scratch;
+import io.pgtrail.support.Proxy;
 import io.pgtrail.support.Server;
-import java.sql.Connection;
-import java.sql.SQLException;
+import java.io.IOException;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
 import java.util.stream.IntStream;
 
-/**
- * Times pgtrail and a native subscription as each drains the same backlog into a fresh copy of the
- * same target, one after the other, and compares the rows.
- */
+/** Times pgtrail and its peers as each drains the same backlog, one after the other. */
 final class DrainBench {
   private static final int ROUNDS = Bench.ROUNDS;
-  private static final String TEMPLATE = "initial";
-  private static final String PLAIN = "MAP *.*, TARGET *.*;";
+  private static final Duration ROUND_TRIP = Duration.ofMillis(20);
 
-  private final Database source;
-  private final Server targets;
-  private Map<String, String> expected;
+  private DrainBench() {}
 
-  DrainBench(Database source, Server targets) {
-    this.source = source;
-    this.targets = targets;
-  }
-
-  void measure(Workload workload) throws SQLException {
-    Database template = prepare(workload);
-    source.run("CREATE PUBLICATION native FOR ALL TABLES");
-    List<Installation> homes = IntStream.range(0, ROUNDS).mapToObj(this::beginCapture).toList();
-    writeBacklog(workload);
-    double[] theirs = new double[ROUNDS];
-    double[] ours = new double[ROUNDS];
-    for (int round = 0; round < ROUNDS; round++) {
-      // Taking turns at going first, so that neither always has the warmer cache.
-      if (round % 2 == 1) {
-        ours[round] = drainWithPgtrail(homes.get(round));
+  /** With {@code alone}, also each process by itself: Replicat from a ready trail. */
+  static void measure(Database source, Server targets, Workload workload, boolean alone) {
+    try (Backlog backlog = new Backlog(source, targets, workload)) {
+      List<Installation> homes =
+          IntStream.range(0, ROUNDS).mapToObj(round -> backlog.capture(Backlog.PLAIN)).toList();
+      List<String> slots = IntStream.range(0, ROUNDS).mapToObj(round -> backlog.slot()).toList();
+      backlog.write();
+      double[] theirs = new double[ROUNDS];
+      double[] ours = new double[ROUNDS];
+      double[] applying = new double[ROUNDS];
+      for (int round = 0; round < ROUNDS; round++) {
+        // Taking turns at going first, so that neither always has the warmer cache.
+        if (round % 2 == 0) {
+          theirs[round] = backlog.drainNatively(slots.get(round));
+        }
+        try (Installation home = homes.get(round)) {
+          ours[round] = backlog.drain(home, true);
+          if (alone) {
+            home.shell("DELETE REPLICAT r1 !\nADD REPLICAT r1, EXTTRAIL dirdat/aa");
+            applying[round] = backlog.drain(home, false);
+          }
+        }
+        if (round % 2 == 1) {
+          theirs[round] = backlog.drainNatively(slots.get(round));
+        }
       }
-      theirs[round] = drainNatively(round);
-      if (round % 2 == 0) {
-        ours[round] = drainWithPgtrail(homes.get(round));
+      Bench.report(workload.name(), "native", theirs, "pgtrail", ours);
+      if (alone) {
+        Bench.report(workload.name(), "native", theirs, "apply alone", applying);
       }
+      System.out.printf("%-8s %s%n", workload.name(), backlog.peakMemory());
     }
-    template.drop();
-    Bench.report(workload.name(), "native", theirs, "pgtrail", ours);
   }
 
-  private Installation beginCapture(int round) {
-    source.run("SELECT pg_create_logical_replication_slot('native" + round + "', 'pgoutput')");
-    return capture(source, targets.database("copy"), PLAIN);
-  }
-
-  /**
-   * Times the same backlog through a plain MAP, and through one with two functions and a filter
-   * that give the same rows.
-   */
-  void measureMapping(Workload workload) throws SQLException {
+  /** A plain MAP beside one with two functions and a filter that give the same rows. */
+  static void measureMapping(Database source, Server targets) {
     compare(
-        workload,
+        new Backlog(source, targets, Workload.BULK),
         "plain MAP",
-        "COLMAP, filter",
-        "MAP marker.*, TARGET marker.*;\nMAP public.orders, TARGET public.orders, WHERE (id > 0),"
-            + " COLMAP (USEDEFAULTS, status = @STRLOWER (status), note = @STREXT (note, 1, 32));");
+        Map.of(
+            "COLMAP, filter",
+            backlog ->
+                backlog.capture(
+                    "MAP marker.*, TARGET marker.*;\nMAP public.orders, TARGET public.orders, WHERE (id > 0),"
+                        + " COLMAP (USEDEFAULTS, status = @STRLOWER (status), note = @STREXT (note, 1, 32));")));
   }
 
-  void measureLanes() throws SQLException {
-    compare(Workload.WAITING, "one session", "four lanes", "APPLY_PARALLELISM 4\n" + PLAIN);
+  static void measureLanes(Database source, Server targets) {
+    compare(
+        new Backlog(source, targets, Workload.WAITING),
+        "one session",
+        Map.of("four lanes", backlog -> backlog.capture("APPLY_PARALLELISM 4\n" + Backlog.PLAIN)));
   }
 
-  private void compare(Workload workload, String plain, String other, String parameters)
-      throws SQLException {
-    Database template = prepare(workload);
-    List<Installation> homes =
-        IntStream.range(0, 2 * ROUNDS)
-            .mapToObj(
-                i -> capture(source, targets.database("copy"), i % 2 == 0 ? PLAIN : parameters))
-            .toList();
-    writeBacklog(workload);
-    double[][] seconds = new double[2][ROUNDS];
-    for (int i = 0; i < homes.size(); i++) {
-      seconds[i % 2][i / 2] = drainWithPgtrail(homes.get(i));
+  static void measureDistance(Database source, Server targets) throws IOException {
+    try (Proxy toSource = new Proxy(source.server().port());
+        Proxy toTarget = new Proxy(targets.port())) {
+      toSource.setRoundTrip(ROUND_TRIP);
+      toTarget.setRoundTrip(ROUND_TRIP);
+      compare(
+          new Backlog(source, targets, Workload.OLTP.times(3)),
+          "undelayed",
+          Map.of(
+              "source 20 ms", backlog -> reroute(backlog, "src", toSource, source.name()),
+              "target 20 ms", backlog -> reroute(backlog, "tgt", toTarget, Backlog.COPY)));
     }
-    template.drop();
-    Bench.report(source.name(), plain, seconds[0], other, seconds[1]);
   }
 
-  private Database prepare(Workload workload) {
-    Database template = targets.createDatabase(TEMPLATE);
-    for (Database side : List.of(source, template)) {
-      side.run(Pipeline.MARKER_TABLE, workload.initial(), "VACUUM ANALYZE");
-    }
-    return template;
-  }
-
-  private void writeBacklog(Workload workload) {
-    workload.writeBacklog(source);
-    source.run("INSERT INTO marker.beat VALUES (1)", "VACUUM ANALYZE", "CHECKPOINT");
-    expected = source.fingerprints();
-  }
-
-  /** A home whose capture begins here. */
-  static Installation capture(Database source, Database target, String maps) {
-    Installation home = new Installation();
-    Scratch.atExit(home::close);
-    home.write("conf/e1.prm", "EXTRACT e1\nUSERIDALIAS src\nTABLE *.*;\n");
-    home.write("conf/r1.prm", "REPLICAT r1\nUSERIDALIAS tgt\n" + maps);
+  private static Installation reroute(Backlog backlog, String alias, Proxy proxy, String database) {
+    Installation home = backlog.capture(Backlog.PLAIN);
     home.shell(
-        """
-        ALTER CREDENTIALSTORE ADD USER %s ALIAS src
-        ALTER CREDENTIALSTORE ADD USER %s ALIAS tgt
-        REGISTER EXTRACT e1
-        ADD EXTRACT e1, TRANLOG, BEGIN NOW
-        ADD EXTTRAIL dirdat/aa, EXTRACT e1
-        ADD REPLICAT r1, EXTTRAIL dirdat/aa
-        """
-            .formatted(source.address("postgres"), target.address("postgres")));
+        "ALTER CREDENTIALSTORE REPLACE USER postgres@127.0.0.1:%d/%s ALIAS %s"
+            .formatted(proxy.port(), database, alias));
     return home;
   }
 
-  private double drainNatively(int round) throws SQLException {
-    Database target = freshTarget();
-    target.run(
-        "CREATE SUBSCRIPTION native CONNECTION 'host=127.0.0.1 port=%d user=postgres dbname=%s' PUBLICATION native"
-                .formatted(source.server().port(), source.name())
-            + " WITH (create_slot = false, slot_name = native"
-            + round
-            + ", copy_data = false, enabled = false)");
-    double seconds =
-        secondsUntilMarker(target, () -> target.run("ALTER SUBSCRIPTION native ENABLE"), () -> {});
-    target.run("DROP SUBSCRIPTION native");
-    compareAndDrop(target);
-    return seconds;
-  }
-
-  private double drainWithPgtrail(Installation home) throws SQLException {
-    Database target = freshTarget();
-    home.shell("DBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE");
-    double seconds =
-        secondsUntilMarker(
-            target,
-            () -> {
-              home.start("extract", "e1");
-              home.start("replicat", "r1");
-            },
-            home::requireRunning);
-
-    home.close();
-    compareAndDrop(target);
-    return seconds;
-  }
-
-  private Database freshTarget() {
-    targets.database("postgres").run("CREATE DATABASE copy TEMPLATE " + TEMPLATE, "CHECKPOINT");
-    return targets.database("copy");
-  }
-
-  /** Polls with short statements: one long one would keep the target from pruning dead rows. */
-  private static double secondsUntilMarker(Database target, Runnable start, Runnable check)
-      throws SQLException {
-    try (Connection connection = target.connect()) {
-      long began = System.nanoTime();
-      start.run();
-      while (Database.query(connection, "SELECT n FROM marker.beat").isEmpty()) {
-        check.run();
-        LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
+  static void measureGrowth(Database source, Server targets) {
+    double[][] seconds = new double[2][];
+    for (int size = 0; size < 2; size++) {
+      Database database = source.server().createDatabase("growth" + size);
+      try (Backlog backlog =
+          new Backlog(database, targets, Workload.OLTP.times(size == 0 ? 0.5 : 5))) {
+        List<Installation> homes =
+            IntStream.range(0, ROUNDS).mapToObj(round -> backlog.capture(Backlog.PLAIN)).toList();
+        backlog.write();
+        seconds[size] = homes.stream().mapToDouble(home -> drainOnce(backlog, home)).toArray();
+        System.out.printf("%-8s %s%n", size == 0 ? "once" : "tenfold", backlog.peakMemory());
       }
-      return (System.nanoTime() - began) / 1e9;
+      database.drop();
+    }
+    Bench.report("growth", "tenfold", seconds[1], "once", seconds[0]);
+  }
+
+  private static void compare(
+      Backlog backlog, String plain, Map<String, Function<Backlog, Installation>> others) {
+    try (backlog) {
+      Map<String, List<Installation>> homes = new LinkedHashMap<>();
+      homes.put(
+          plain,
+          IntStream.range(0, ROUNDS).mapToObj(round -> backlog.capture(Backlog.PLAIN)).toList());
+      others.forEach(
+          (name, setUp) ->
+              homes.put(
+                  name,
+                  IntStream.range(0, ROUNDS).mapToObj(round -> setUp.apply(backlog)).toList()));
+      backlog.write();
+      Map<String, double[]> seconds = new HashMap<>();
+      for (int round = 0; round < ROUNDS; round++) {
+        for (String name : homes.keySet()) {
+          seconds.computeIfAbsent(name, unused -> new double[ROUNDS])[round] =
+              drainOnce(backlog, homes.get(name).get(round));
+        }
+      }
+      others
+          .keySet()
+          .forEach(
+              name ->
+                  Bench.report(backlog.name(), plain, seconds.get(plain), name, seconds.get(name)));
     }
   }
 
-  private void compareAndDrop(Database target) {
-    assertThat(target.fingerprints()).as("the target's rows").isEqualTo(expected);
-    target.drop();
+  private static double drainOnce(Backlog backlog, Installation home) {
+    try (home) {
+      return backlog.drain(home, true);
+    }
   }
 }

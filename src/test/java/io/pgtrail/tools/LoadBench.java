@@ -108,7 +108,7 @@ final class LoadBench {
   }
 
   private double load(Database target, DoubleConsumer verified) {
-    try (Installation home = DrainBench.capture(source, target, "MAP *.*, TARGET *.*;")) {
+    try (Installation home = Backlog.capture(source, target, "MAP *.*, TARGET *.*;")) {
       home.shell("DBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE\nSTART e1");
       home.setEnvironment("PGTRAIL_JAVA_OPTS", HEAP);
       double seconds =

@@ -63,17 +63,24 @@ record Workload(String name, String initial, int transactions, String transactio
           1000,
           ORDER_ROWS.formatted("(i - 1) * 100 + 1, i * 100"));
 
-  private static final Workload JSONB = new Workload("jsonb", "CREATE TABLE documents (id bigint PRIMARY KEY, body jsonb)", 1000,
+  private static final Workload JSONB =
+      new Workload(
+          "jsonb",
+          "CREATE TABLE documents (id bigint PRIMARY KEY, body jsonb)",
+          1000,
           """
           INSERT INTO documents SELECT g, (SELECT jsonb_object_agg('field' || k, md5((g + k)::text)) FROM generate_series(1, 44) k)
           FROM generate_series((i - 1) * 100 + 1, i * 100) g;
           """);
 
-private static final Workload REINSERT = new Workload("reinsert",
+  private static final Workload REINSERT =
+      new Workload(
+          "reinsert",
           """
           CREATE TABLE people (id bigint PRIMARY KEY, email text NOT NULL UNIQUE, name text);
           INSERT INTO people SELECT g, g || '@example.org', md5(g::text) FROM generate_series(1, 200000) g;
-          """, 300_000,
+          """,
+          300_000,
           """
           DECLARE chosen text := (1 + floor(random() * 200000)) || '@example.org';
           BEGIN
@@ -82,23 +89,30 @@ private static final Workload REINSERT = new Workload("reinsert",
           END;
           """);
 
-private static final Workload TABLES = new Workload("tables",
+  private static final Workload TABLES =
+      new Workload(
+          "tables",
           """
           DO $$ BEGIN FOR t IN 0..999 LOOP
             EXECUTE format('CREATE TABLE t%1$s (id bigint PRIMARY KEY, qty int, note text);
               INSERT INTO t%1$s SELECT -g, 0, md5(g::text) FROM generate_series(1, 200) g', t);
           END LOOP; END $$
-          """, 250_000,
+          """,
+          250_000,
           """
           EXECUTE format('INSERT INTO t%s VALUES ($1, 1, md5($1::text))', floor(random() * 1000)) USING i;
           EXECUTE format('UPDATE t%s SET qty = qty + 1 WHERE id = $1', floor(random() * 1000)) USING -1 - i % 200;
           """);
 
-private static final Workload HUGE = new Workload("huge", ORDERS, 1, ORDER_ROWS.formatted("1, 5000000"));
+  private static final Workload HUGE =
+      new Workload("huge", ORDERS, 1, ORDER_ROWS.formatted("1, 5000000"));
 
-static final List<Workload> ALL = List.of(OLTP, BULK, SCATTER, JSONB, REINSERT, TABLES, HUGE);
+  static final List<Workload> MAIN = List.of(OLTP, BULK, SCATTER);
+  static final List<Workload> ALL = List.of(OLTP, BULK, SCATTER, JSONB, REINSERT, TABLES, HUGE);
 
-Workload times(double factor) { return new Workload(name, initial, (int) (transactions * factor), transaction); }
+  Workload times(double factor) {
+    return new Workload(name, initial, (int) (transactions * factor), transaction);
+  }
 
   /** The tables and rows of {@code pgbench -i}. */
   static String pgbench(int scale) {

@@ -22,7 +22,7 @@ import java.util.UUID;
 import java.util.stream.Stream;
 
 /** A trail in a directory, and a short stream that has every kind of record. */
-record SampleTrail(Path directory, long maxFileBytes) {
+public record SampleTrail(Path directory, long maxFileBytes) {
   static final UUID INCARNATION = UUID.fromString("00112233-4455-6677-8899-aabbccddeeff");
   static final SourceId SOURCE = new SourceId(0x7123456789abcdefL, "shop");
 
@@ -81,7 +81,11 @@ record SampleTrail(Path directory, long maxFileBytes) {
     return STEPS.stream().limit(steps).flatMap(List::stream).toList();
   }
 
-  Trail trail() {
+  public static List<Event> allEvents() { return events(STEPS.size()); }
+
+public static byte[] header() { return new TrailHeader(INCARNATION, 0, SOURCE).encode(); }
+
+Trail trail() {
     return new Trail(directory.resolve("aa"));
   }
 

@@ -1,0 +1,50 @@
+package io.pgtrail.pump;
+
+import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.ParameterizedTest;
+import java.util.stream.LongStream;
+import java.io.IOException;
+import org.junit.jupiter.api.Test;
+import java.util.Set;
+import java.util.TreeSet;
+import io.pgtrail.fault.Fault;
+import static org.assertj.core.api.Assertions.catchThrowable;
+import static org.assertj.core.api.Assertions.assertThat;
+
+/** Runs {@link Schedule}s. -Dpgtrail.schedules says how many, and -Dpgtrail.seed which is the first. */
+class SimulationTest {
+  private static final int SCHEDULES = Integer.getInteger("pgtrail.schedules", 500);
+  private static final long FIRST_SEED = Long.getLong("pgtrail.seed", 1);
+  private static final int MOST_TRIES = 5000;
+
+  @Test
+  void nothingIsLostDoubledOrPartlyShown() {
+    System.out.println("Simulating " + SCHEDULES + " schedules from seed " + FIRST_SEED);
+    for (long seed = FIRST_SEED; seed < FIRST_SEED + SCHEDULES; seed++) {
+      try { new Schedule(seed, null).run(); }
+      catch (IOException | RuntimeException | AssertionError e) {
+        throw new AssertionError("Repeat with -Dpgtrail.seed=" + seed + " -Dpgtrail.schedules=1: " + e, e);
+      }
+    }
+  }
+
+  @ParameterizedTest
+  @MethodSource("syncs")
+  void eachSyncThatIsLeftOutIsNoticed(String sync) {
+    assertThat(LongStream.rangeClosed(1, MOST_TRIES).filter(seed -> fails(seed, sync)).findFirst()).as("a schedule that fails without %s", sync).isPresent();
+  }
+
+  private static boolean fails(long seed, String sync) {
+    Throwable failure = catchThrowable(() -> new Schedule(seed, sync::equals).run());
+    return failure instanceof Fault || failure instanceof AssertionError;
+  }
+
+  /** All methods that sync anything. */
+  static Set<String> syncs() throws IOException {
+    Set<String> seen = new TreeSet<>();
+    for (long seed = 1; seed <= 50; seed++) {
+      new Schedule(seed, sync -> { seen.add(sync); return false; }).run();
+    }
+    return seen;
+  }
+}

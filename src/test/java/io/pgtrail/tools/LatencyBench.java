@@ -1,0 +1,132 @@
+package io.pgtrail.tools;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.process.Daemons;
+import io.pgtrail.support.Database;
+import io.pgtrail.support.Installation;
+import io.pgtrail.support.Scratch;
+import io.pgtrail.support.Server;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.locks.LockSupport;
+import java.util.stream.IntStream;
+
+/**
+ * Times single rows from their commit on the source until a reader of the target sees them, and
+ * then an idle pipeline's use of the processor.
+ */
+final class LatencyBench {
+  private static final int PER_SECOND = 1000;
+  private static final int WARM_UP = 4 * PER_SECOND;
+  private static final int ROWS = WARM_UP + 5 * PER_SECOND;
+  private static final int WRITERS = 4;
+  private static final long POLL_NANOS = 200_000;
+  private static final Duration IDLE = Duration.ofSeconds(20);
+  private static final String TABLE = "CREATE TABLE events (id int PRIMARY KEY, note text)";
+
+  private LatencyBench() {}
+
+  static void measure(Database source, Server targets) throws SQLException {
+    Database target = targets.createDatabase(Backlog.COPY);
+    source.run(TABLE, "CREATE PUBLICATION " + Backlog.PUBLICATION + " FOR ALL TABLES");
+    target.run(TABLE);
+    double[][][] millis = new double[2][2][Bench.ROUNDS];
+    for (int round = 0; round < Bench.ROUNDS; round++) {
+      source.run("SELECT pg_create_logical_replication_slot('peer', 'pgoutput')");
+      Backlog.subscribe(source, target, "peer");
+      target.run("ALTER SUBSCRIPTION native ENABLE");
+      note(delays(source, target), millis[0], round);
+      target.run("DROP SUBSCRIPTION native");
+      empty(source, target);
+      try (Installation home = Backlog.capture(source, target, Backlog.PLAIN)) {
+        home.shell("DBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE");
+        home.start("extract", "e1");
+        home.start("replicat", "r1");
+        note(delays(source, target), millis[1], round);
+        if (round == 0) {
+          reportIdle(home);
+        }
+        home.shell("STOP *\nDELETE *");
+      }
+      empty(source, target);
+    }
+    Bench.report("p50, ms", "native", millis[0][0], "pgtrail", millis[1][0]);
+    Bench.report("p99, ms", "native", millis[0][1], "pgtrail", millis[1][1]);
+    target.drop();
+  }
+
+  private static void empty(Database source, Database target) {
+    source.run("TRUNCATE events");
+    target.run("TRUNCATE events");
+  }
+
+  private static void note(double[] sorted, double[][] percentiles, int round) {
+    percentiles[0][round] = sorted[sorted.length / 2];
+    percentiles[1][round] = sorted[sorted.length * 99 / 100];
+  }
+
+  private static double[] delays(Database source, Database target) throws SQLException {
+    long[] committed = new long[ROWS];
+    long[] seen = new long[ROWS];
+    long began = System.nanoTime();
+    List<CompletableFuture<?>> writers =
+        IntStream.range(0, WRITERS)
+            .<CompletableFuture<?>>mapToObj(
+                first ->
+                    CompletableFuture.supplyAsync(
+                        () -> Scratch.unchecked(() -> write(source, first, began, committed)),
+                        work -> Daemons.start("writer", work)))
+            .toList();
+    try (Connection reader = target.connect()) {
+      for (int firstUnseen = 0; firstUnseen < ROWS; LockSupport.parkNanos(POLL_NANOS)) {
+        List<String> ids = Sql.strings(reader, "SELECT id FROM events WHERE id >= ?", firstUnseen);
+        long now = System.nanoTime();
+        ids.stream()
+            .mapToInt(Integer::parseInt)
+            .filter(id -> seen[id] == 0)
+            .forEach(id -> seen[id] = now);
+        while (firstUnseen < ROWS && seen[firstUnseen] != 0) {
+          firstUnseen++;
+        }
+        assertThat(Duration.ofNanos(now - began)).isLessThan(Duration.ofMinutes(2));
+      }
+    }
+    writers.forEach(CompletableFuture::join);
+    return IntStream.range(WARM_UP, ROWS)
+        .mapToDouble(id -> (seen[id] - committed[id]) / 1e6)
+        .sorted()
+        .toArray();
+  }
+
+  private static boolean write(Database source, int first, long began, long[] committed)
+      throws SQLException {
+    try (Connection connection = source.connect()) {
+      for (int id = first; id < ROWS; id += WRITERS) {
+        LockSupport.parkNanos(began + id * (1_000_000_000L / PER_SECOND) - System.nanoTime());
+        Sql.update(connection, "INSERT INTO events VALUES (?, 'a note')", id);
+        committed[id] = System.nanoTime();
+      }
+    }
+    return true;
+  }
+
+  private static void reportIdle(Installation home) {
+    LockSupport.parkNanos(Duration.ofSeconds(3).toNanos());
+    Duration extract = processorTime(home, "e1");
+    Duration replicat = processorTime(home, "r1");
+    double seconds = Bench.seconds(() -> Installation.await().pollDelay(IDLE).until(() -> true));
+    System.out.printf(
+        "idle     share of a core: Extract %.2f%%, Replicat %.2f%%%n",
+        processorTime(home, "e1").minus(extract).toMillis() / seconds / 10,
+        processorTime(home, "r1").minus(replicat).toMillis() / seconds / 10);
+  }
+
+  private static Duration processorTime(Installation home, String group) {
+    return ProcessHandle.of(home.pid(group)).orElseThrow().info().totalCpuDuration().orElseThrow();
+  }
+}
