@@ -1,7 +1,5 @@
 package io.pgtrail.admin;
 
-import io.pgtrail.postgres.Primary;
-
 import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.MarkerWatch;
@@ -21,6 +19,7 @@ import io.pgtrail.params.CommonParameters;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.ParameterFile;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Mailbox;
@@ -91,7 +90,11 @@ record Feed(Endpoint source, List<Hop> hops, List<Selection> selections, String 
     try (MarkerWatch markers = new MarkerWatch(trail)) {
       List<Hop> hops = new ArrayList<>();
       for (String selection :
-          Admin.on(source, "send a marker", connection -> Primary.run(connection, source, primary -> markers.send(primary, true)))
+          Admin.on(
+                  source,
+                  "send a marker",
+                  connection ->
+                      Primary.run(connection, source, primary -> markers.send(primary, true)))
               .marker()
               .selections()) {
         String[] nameAndText = selection.split("\n", 2);

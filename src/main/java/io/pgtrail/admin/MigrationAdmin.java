@@ -157,7 +157,9 @@ public final class MigrationAdmin {
 
   public CutOver cutOver(boolean fence, boolean reverse) throws IOException {
     return run(
-        anywhere -> { Link link = anywhere.atPrimary(); ReverseLink back = reverse ? new ReverseLink(admin, link) : null;
+        anywhere -> {
+          Link link = anywhere.atPrimary();
+          ReverseLink back = reverse ? new ReverseLink(admin, link) : null;
           Findings findings = Cutover.run(link, fence, gauge);
           if (back == null || findings.count(Code.Severity.ERROR) > 0) {
             return new CutOver(findings, List.of());

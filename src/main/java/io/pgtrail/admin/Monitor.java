@@ -1,7 +1,5 @@
 package io.pgtrail.admin;
 
-import io.pgtrail.process.Mailbox;
-
 import io.pgtrail.change.Lsn;
 import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.WalRetention;
@@ -19,6 +17,7 @@ import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.process.Lag;
+import io.pgtrail.process.Mailbox;
 import io.pgtrail.process.Observed;
 import io.pgtrail.process.Status;
 import io.pgtrail.trail.DurableEnd;
@@ -193,9 +192,13 @@ public final class Monitor {
           group.title() + " does not read a database.",
           "Ask the Extract that does.");
     }
-    List<String> open = new ArrayList<>(Admin.on(source(group), "list the open transactions", Sessions::openTransactions));
-if (group.extractParameters(home).streamsOpenTransactions()) { new Mailbox(home, group).ask("SPOOLED", "").text().lines().forEach(open::add); }
-return open;
+    List<String> open =
+        new ArrayList<>(
+            Admin.on(source(group), "list the open transactions", Sessions::openTransactions));
+    if (group.extractParameters(home).streamsOpenTransactions()) {
+      new Mailbox(home, group).ask("SPOOLED", "").text().lines().forEach(open::add);
+    }
+    return open;
   }
 
   private Endpoint source(Group group) throws IOException {

@@ -41,7 +41,8 @@ final class Lanes implements AutoCloseable {
   private final List<ApplySession> sessions = new ArrayList<>();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Daemons.named("apply-lane"));
-  private final List<Integer> backendPids = new ArrayList<>(); private boolean areOpen;
+  private final List<Integer> backendPids = new ArrayList<>();
+  private boolean areOpen;
 
   /** Without APPLY_PARALLELISM there are none, and the ledger still counts. */
   Lanes(PostgresSink.Settings settings, int count, ApplySession main, LaneLedger ledger)
@@ -60,7 +61,9 @@ final class Lanes implements AutoCloseable {
                     : Exclusions.UNTAGGED,
                 Origins.FIRST_APPLY_LANE + lane);
         sessions.add(session);
-        Sql.execute(session.connection(), SETTINGS); backendPids.add(Integer.parseInt(Sql.string(session.connection(), "SELECT pg_backend_pid()")));
+        Sql.execute(session.connection(), SETTINGS);
+        backendPids.add(
+            Integer.parseInt(Sql.string(session.connection(), "SELECT pg_backend_pid()")));
         session.connection().commit();
       }
     } catch (SQLException | RuntimeException e) {
@@ -69,9 +72,11 @@ final class Lanes implements AutoCloseable {
     }
   }
 
-  List<Integer> backendPids() { return backendPids; }
+  List<Integer> backendPids() {
+    return backendPids;
+  }
 
-boolean exist() {
+  boolean exist() {
     return !sessions.isEmpty();
   }
 

@@ -1,7 +1,5 @@
 package io.pgtrail.apply;
 
-import java.util.Objects;
-
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.postgres.Connections;
@@ -15,18 +13,22 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Finds out, from a connection of its own, whose lock the apply session has been waiting for. It
- * cuts a session whose server has lost it, has vanished, or waits for us while we wait for it, which TCP alone may never notice.
+ * cuts a session whose server has lost it, has vanished, or waits for us while we wait for it,
+ * which TCP alone may never notice.
  */
 final class StallWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
-  /** Where the sessions stand, if all are waiting for their client; else something new each time. */
-private static final String STANDING =
+  /**
+   * Where the sessions stand, if all are waiting for their client; else something new each time.
+   */
+  private static final String STANDING =
       """
       SELECT CASE WHEN bool_and(wait_event_type IS NOT DISTINCT FROM 'Client')
         THEN string_agg(concat(state_change, bytes_processed), ' ' ORDER BY pid) ELSE clock_timestamp()::text END
@@ -42,7 +44,8 @@ private static final String STANDING =
   /** Rises at each start and end of work, so it is odd while the session is busy. */
   private final AtomicLong turn = new AtomicLong();
 
-  private volatile @Nullable Lanes lanes; private @Nullable String standing;
+  private volatile @Nullable Lanes lanes;
+  private @Nullable String standing;
 
   private long turnSeen;
   private long turnTold;
@@ -58,11 +61,21 @@ private static final String STANDING =
   }
 
   /** They share this session's fate. */
-void include(Lanes others) { lanes = others; }
+  void include(Lanes others) {
+    lanes = others;
+  }
 
-private void cut() { Connections.discard(session.connection()); Lanes others = lanes; if (others != null) { others.discard(); } }
+  private void cut() {
+    Connections.discard(session.connection());
+    Lanes others = lanes;
+    if (others != null) {
+      others.discard();
+    }
+  }
 
-private boolean isSilent() { return lastSignOfLife.plus(Connections.SILENCE_LIMIT).isBefore(Instant.now()); }
+  private boolean isSilent() {
+    return lastSignOfLife.plus(Connections.SILENCE_LIMIT).isBefore(Instant.now());
+  }
 
   void busy() {
     chore.check();
@@ -89,14 +102,25 @@ private boolean isSilent() { return lastSignOfLife.plus(Connections.SILENCE_LIMI
     try (Connection connection =
         Connections.open(endpoint, "replicat " + run.group().name() + " locks")) {
       Lanes others = lanes;
-int[] lanePids = others == null ? new int[0] : others.backendPids().stream().mapToInt(pid -> pid).toArray();
-String now = Sql.string(connection, STANDING, backendPid, lanePids);
-if (!Objects.equals(now, standing)) { standing = now; lastSignOfLife = Instant.now(); }
-if (isSilent()) {
-  // The server would keep their locks for as long as it believes in their connections.
-  Sql.strings(connection, "SELECT pg_terminate_backend(pid) FROM unnest(?::int[] || ?) pid", lanePids, backendPid);
-  cut();
-} else if (!Sql.holds(connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
+      int[] lanePids =
+          others == null
+              ? new int[0]
+              : others.backendPids().stream().mapToInt(pid -> pid).toArray();
+      String now = Sql.string(connection, STANDING, backendPid, lanePids);
+      if (!Objects.equals(now, standing)) {
+        standing = now;
+        lastSignOfLife = Instant.now();
+      }
+      if (isSilent()) {
+        // The server would keep their locks for as long as it believes in their connections.
+        Sql.strings(
+            connection,
+            "SELECT pg_terminate_backend(pid) FROM unnest(?::int[] || ?) pid",
+            lanePids,
+            backendPid);
+        cut();
+      } else if (!Sql.holds(
+          connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
         cut();
       }
       String blockers = Sessions.blocking(connection, backendPid);
@@ -105,7 +129,9 @@ if (isSilent()) {
       boolean isNetwork =
           unanswered.getCause() instanceof SQLException cause
               && SqlFaults.state(cause).startsWith("08");
-      if (isNetwork && isSilent()) { cut(); }
+      if (isNetwork && isSilent()) {
+        cut();
+      }
       return "An answer from the target " + endpoint + ".";
     }
   }

@@ -1,8 +1,5 @@
 package io.pgtrail.apply;
 
-import io.pgtrail.postgres.Sql;
-import java.util.Set;
-
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Identifiers;
@@ -17,6 +14,7 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.params.Toggles;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
@@ -25,6 +23,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
 
 /**
  * CHECK REPLICAT: plans each table as a Replicat would at its first change, and changes nothing.
@@ -59,10 +58,15 @@ public final class TargetCheck {
                 new CheckpointTable(requireNonNull(group.checkpointTable()))
                     .require(connection, endpoint));
         String encoding = Sql.string(connection, "SHOW server_encoding");
-if (!Set.of("UTF8", "SQL_ASCII").contains(encoding)) {
-  findings.warning(Code.SERVER_RISK, "The target's encoding is " + encoding + ". A character that it lacks stops the Replicat.", "Unless the source has the same, use a UTF8 database.");
-}
-TargetCheck check = new TargetCheck(session, map, findings);
+        if (!Set.of("UTF8", "SQL_ASCII").contains(encoding)) {
+          findings.warning(
+              Code.SERVER_RISK,
+              "The target's encoding is "
+                  + encoding
+                  + ". A character that it lacks stops the Replicat.",
+              "Unless the source has the same, use a UTF8 database.");
+        }
+        TargetCheck check = new TargetCheck(session, map, findings);
         check.planner.checkNamedTargets(parameters.maps()).forEach(findings::error);
         for (TableDefinition table : tables) {
           findings.attempt(() -> check.table(table));

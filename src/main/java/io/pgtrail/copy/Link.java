@@ -1,7 +1,5 @@
 package io.pgtrail.copy;
 
-import io.pgtrail.postgres.Primary;
-
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.apply.ApplySession;
@@ -18,6 +16,7 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.SourceSequences;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -64,13 +63,26 @@ public record Link(
   }
 
   /** For work that has to see the application's own sessions, or to write. */
-public Link atPrimary() {
-  try (Connection connection = Connections.open(source, "primary")) {
-    return new Link(home, ownSchema, replicat, parameters, map, Primary.behind(connection, source), sourceId, target, hops, capture, notices);
-  } catch (SQLException e) { throw SqlFaults.of(e, source, "find the primary"); }
-}
+  public Link atPrimary() {
+    try (Connection connection = Connections.open(source, "primary")) {
+      return new Link(
+          home,
+          ownSchema,
+          replicat,
+          parameters,
+          map,
+          Primary.behind(connection, source),
+          sourceId,
+          target,
+          hops,
+          capture,
+          notices);
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, source, "find the primary");
+    }
+  }
 
-public Trail trail() {
+  public Trail trail() {
     return replicat.inputTrail(home);
   }
 

@@ -208,8 +208,10 @@ public final class Delivery {
     if (last.transactions() > 0 || held || (last.hasAdvanced() && idleCommit.isDue())) {
       commit(last.end());
     }
-    if (bookmark != null) { bookmark.move(committed.position()); }
-run.progress().atEnd(last.isAtDurableEnd());
+    if (bookmark != null) {
+      bookmark.move(committed.position());
+    }
+    run.progress().atEnd(last.isAtDurableEnd());
     if (held) {
       run.progress().waitingFor("A VERIFY, which holds it for a moment.");
       run.stop().pause(HELD_PAUSE);
@@ -233,7 +235,6 @@ run.progress().atEnd(last.isAtDurableEnd());
     idleCommit.reset();
     run.progress().tally().commit();
     run.progress().checkpointed(next.lsn(), next.position());
-    
   }
 
   private Fault located(ChangeFailure failure, Event.Begin begin) {

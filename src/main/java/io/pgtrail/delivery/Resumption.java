@@ -1,7 +1,5 @@
 package io.pgtrail.delivery;
 
-import java.nio.file.Files;
-
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.RowChange;
@@ -22,6 +20,7 @@ import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -65,8 +64,10 @@ final class Resumption {
     }
     Checkpoint from = origin(stored, order, header);
     TrailPosition reached = bookmark.position();
-bookmark.keep(from.position());
-if (order == null && stored != null && from.position().isBefore(reached)) { requireTrailBackTo(from.position(), reached); }
+    bookmark.keep(from.position());
+    if (order == null && stored != null && from.position().isBefore(reached)) {
+      requireTrailBackTo(from.position(), reached);
+    }
     TrailReader reader = run.awaitReader(from.position());
     if (reader == null) {
       return null;
@@ -79,19 +80,33 @@ if (order == null && stored != null && from.position().isBefore(reached)) { requ
     }
   }
 
-  private void requireTrailBackTo(TrailPosition checkpoint, TrailPosition reached) throws IOException {
-  String title = run.group().title();
-  String problem = "The target has gone back, as after a failover or a restore: its checkpoint is at " + trail.describe(checkpoint) + ", and " + title + " had got to " + trail.describe(reached) + ".";
-  if (!Files.exists(trail.file(checkpoint.sequence()))) {
-    // So that the next start says the same, and the purge goes on.
-    bookmark.moveNow(reached);
-    throw new Fault(Code.TRAIL_FILE_MISSING, problem + " The trail no longer reaches back that far.",
-        "Put the purged files back. Or run ALTER " + title + ", BEGIN NOW, then START it, and LOAD " + title + ", REPLACE.");
+  private void requireTrailBackTo(TrailPosition checkpoint, TrailPosition reached)
+      throws IOException {
+    String title = run.group().title();
+    String problem =
+        "The target has gone back, as after a failover or a restore: its checkpoint is at "
+            + trail.describe(checkpoint)
+            + ", and "
+            + title
+            + " had got to "
+            + trail.describe(reached)
+            + ".";
+    if (!Files.exists(trail.file(checkpoint.sequence()))) {
+      // So that the next start says the same, and the purge goes on.
+      bookmark.moveNow(reached);
+      throw new Fault(
+          Code.TRAIL_FILE_MISSING,
+          problem + " The trail no longer reaches back that far.",
+          "Put the purged files back. Or run ALTER "
+              + title
+              + ", BEGIN NOW, then START it, and LOAD "
+              + title
+              + ", REPLACE.");
+    }
+    run.notices().tell(Code.REPOSITIONED, problem + " What it has lost is applied again.");
   }
-  run.notices().tell(Code.REPOSITIONED, problem + " What it has lost is applied again.");
-}
 
-private Checkpoint origin(
+  private Checkpoint origin(
       @Nullable Checkpoint stored, @Nullable StartPoint order, TrailHeader header)
       throws IOException {
     String title = run.group().title();

@@ -1,36 +1,45 @@
 package io.pgtrail.disk;
 
-import java.util.regex.Pattern;
-import io.pgtrail.fault.Outage;
-import java.nio.file.Files;
-import java.util.concurrent.ConcurrentHashMap;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import java.io.IOException;
-import java.nio.file.Path;
 import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Outage;
+import java.io.IOException;
 import java.nio.file.FileStore;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Tells a full disk, which is waited out, from other failures. */
 public final class DiskSpace {
-  /** Left for checkpoints, reports and status files, so that a group can still say what is wrong, and its readers go on. */
+  /**
+   * Left for checkpoints, reports and status files, so that a group can still say what is wrong,
+   * and its readers go on.
+   */
   private static final long RESERVE_BYTES = 2 << 20;
-  private static final Pattern NO_SPACE = Pattern.compile("No space left on device|Disk quota exceeded");
+
+  private static final Pattern NO_SPACE =
+      Pattern.compile("No space left on device|Disk quota exceeded");
   private final Path directory;
-private final FileStore store;
+  private final FileStore store;
 
-public DiskSpace(Path directory) throws IOException { this.directory = directory; this.store = Files.getFileStore(directory); }
+  public DiskSpace(Path directory) throws IOException {
+    this.directory = directory;
+    this.store = Files.getFileStore(directory);
+  }
 
-/** Before much more is written to the directory. */
-public void require() throws IOException {
-// Some network file systems report no size at all.
-if (store.getUsableSpace() < RESERVE_BYTES && store.getTotalSpace() > 0) { throw full("The disk of " + directory + " is full.", null); }
+  /** Before much more is written to the directory. */
+  public void require() throws IOException {
+    // Some network file systems report no size at all.
+    if (store.getUsableSpace() < RESERVE_BYTES && store.getTotalSpace() > 0) {
+      throw full("The disk of " + directory + " is full.", null);
+    }
   }
 
   /** Null if the failure has another cause. */
   public static @Nullable Outage asOutage(Throwable failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (cause instanceof IOException && NO_SPACE.matcher(String.valueOf(cause.getMessage())).find()) {
+      if (cause instanceof IOException
+          && NO_SPACE.matcher(String.valueOf(cause.getMessage())).find()) {
         return full("A disk is full (" + cause.getMessage() + ").", failure);
       }
     }
@@ -38,6 +47,10 @@ if (store.getUsableSpace() < RESERVE_BYTES && store.getTotalSpace() > 0) { throw
   }
 
   private static Outage full(String problem, @Nullable Throwable cause) {
-    return new Outage(Code.DISK_FULL, problem + " Nothing more is confirmed until there is room.", "Make room, for instance by PURGEOLDEXTRACTS.", cause);
+    return new Outage(
+        Code.DISK_FULL,
+        problem + " Nothing more is confirmed until there is room.",
+        "Make room, for instance by PURGEOLDEXTRACTS.",
+        cause);
   }
 }

@@ -65,10 +65,17 @@ public final class DurableFiles {
   public static void createDirectories(Path directory, FileAttribute<?>... attributes)
       throws IOException {
     Path parent = directory.toAbsolutePath().getParent();
-if (parent == null) { return; }
-if (!Files.isDirectory(directory)) { createDirectories(parent); Files.createDirectories(directory, attributes); }
-// Also for one that is there, whose maker may have been killed just before this.
-if (Files.isWritable(parent) && Files.isReadable(parent)) { syncDirectory(parent); }
+    if (parent == null) {
+      return;
+    }
+    if (!Files.isDirectory(directory)) {
+      createDirectories(parent);
+      Files.createDirectories(directory, attributes);
+    }
+    // Also for one that is there, whose maker may have been killed just before this.
+    if (Files.isWritable(parent) && Files.isReadable(parent)) {
+      syncDirectory(parent);
+    }
   }
 
   public static void syncDirectory(Path directory) throws IOException {

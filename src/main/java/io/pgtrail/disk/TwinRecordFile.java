@@ -40,18 +40,28 @@ public final class TwinRecordFile implements Closeable {
   public static TwinRecordFile open(Path file, int magic, byte[] first) throws IOException {
     Block newest = newest(file, magic);
     if (newest == null) {
-  DurableFiles.publish(file, Arrays.copyOf(block(magic, 0, first), 2 * BLOCK_BYTES));
-  return new TwinRecordFile(FileChannel.open(file, StandardOpenOption.WRITE), magic, 0);
-}
-// A killed writer may have left the file's name and its newest block in the page cache only, and after
-// a failed sync that block counts as clean. Until it is on disk, the other is not the spare one.
-DurableFiles.syncDirectory(DurableFiles.directoryOf(file));
-byte[] payload = new byte[newest.payload().remaining()];
-newest.payload().get(payload);
-TwinRecordFile opened = new TwinRecordFile(FileChannel.open(file, StandardOpenOption.WRITE), magic, newest.counter() - 1);
-try { opened.write(payload); opened.channel.force(false); return opened; }
-catch (IOException | RuntimeException e) { opened.close(); throw e; }
-}
+      DurableFiles.publish(file, Arrays.copyOf(block(magic, 0, first), 2 * BLOCK_BYTES));
+      return new TwinRecordFile(FileChannel.open(file, StandardOpenOption.WRITE), magic, 0);
+    }
+    // A killed writer may have left the file's name and its newest block in the page cache only,
+    // and after
+    // a failed sync that block counts as clean. Until it is on disk, the other is not the spare
+    // one.
+    DurableFiles.syncDirectory(DurableFiles.directoryOf(file));
+    byte[] payload = new byte[newest.payload().remaining()];
+    newest.payload().get(payload);
+    TwinRecordFile opened =
+        new TwinRecordFile(
+            FileChannel.open(file, StandardOpenOption.WRITE), magic, newest.counter() - 1);
+    try {
+      opened.write(payload);
+      opened.channel.force(false);
+      return opened;
+    } catch (IOException | RuntimeException e) {
+      opened.close();
+      throw e;
+    }
+  }
 
   /** The newest whole record; null if the file is missing or holds none. */
   public static @Nullable ByteBuffer read(Path file, int magic) throws IOException {

@@ -57,7 +57,8 @@ final class CaptureLoop {
       TrailSet trails,
       Transcriber transcriber,
       Heartbeats heartbeats,
-      SequenceWatch sequences, Timeline timeline) {
+      SequenceWatch sequences,
+      Timeline timeline) {
     this.sequences = sequences;
     this.run = run;
     this.feed = feed;

@@ -1,7 +1,5 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.postgres.Primary;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Lsn;
@@ -13,6 +11,7 @@ import io.pgtrail.home.Home;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
@@ -128,9 +127,18 @@ final class Coverage {
     List<SourceTable> newcomers = known.update(captured, walEnd);
     walEndAtStart = requireNonNullElse(walEndAtStart, walEnd);
     if (typedPublications.isEmpty()) {
-      List<SourceTable> joining = captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList();
-if (!joining.isEmpty()) { Primary.run(connection, endpoint, primary -> { join(primary, joining, survey, occasion, found); return true; }); }
-} else if (!occasion.isSetUp()) {
+      List<SourceTable> joining =
+          captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList();
+      if (!joining.isEmpty()) {
+        Primary.run(
+            connection,
+            endpoint,
+            primary -> {
+              join(primary, joining, survey, occasion, found);
+              return true;
+            });
+      }
+    } else if (!occasion.isSetUp()) {
       tellJoinedNamed(newcomers, round.named());
     }
     // Leaving cannot be taken back without a load, so the parameters first have to prove that they
@@ -162,12 +170,24 @@ if (!joining.isEmpty()) { Primary.run(connection, endpoint, primary -> { join(pr
       return isOn ? capture.obstacle(registration) : null;
     }
     if (isOn || capture.serves(registration)) {
- Primary.run(connection, endpoint, primary -> {
-  DdlCapture writable = new DdlCapture(primary, endpoint, ownSchema);
-  if (isOn) { writable.subscribe(registration, parameters, typedPublications.isEmpty() ? List.of() : publications, ddlScript, notices); }
-  else { writable.unsubscribe(registration); }
-  return true; });
-}
+      Primary.run(
+          connection,
+          endpoint,
+          primary -> {
+            DdlCapture writable = new DdlCapture(primary, endpoint, ownSchema);
+            if (isOn) {
+              writable.subscribe(
+                  registration,
+                  parameters,
+                  typedPublications.isEmpty() ? List.of() : publications,
+                  ddlScript,
+                  notices);
+            } else {
+              writable.unsubscribe(registration);
+            }
+            return true;
+          });
+    }
     return null;
   }
 
@@ -269,7 +289,8 @@ if (!joining.isEmpty()) { Primary.run(connection, endpoint, primary -> { join(pr
     }
   }
 
-  private void leave(Connection connection, Round round, List<String> found) throws SQLException, IOException {
+  private void leave(Connection connection, Round round, List<String> found)
+      throws SQLException, IOException {
     Set<SourceTable> wanted =
         typedPublications.isEmpty() ? new HashSet<>(round.survey().selected()) : Set.of();
     for (SourceTable table : round.survey().all()) {
@@ -278,7 +299,13 @@ if (!joining.isEmpty()) { Primary.run(connection, endpoint, primary -> { join(pr
           && !wanted.contains(table)
           && !table.name().equals(DdlCapture.log(ownSchema))) {
         try {
-          Primary.run(connection, endpoint, primary -> { own.remove(primary, table, publication); return true; });
+          Primary.run(
+              connection,
+              endpoint,
+              primary -> {
+                own.remove(primary, table, publication);
+                return true;
+              });
           notices.tell(
               Code.TABLE_JOINED,
               "No longer in the Extract's own publications: " + table.name() + ".");

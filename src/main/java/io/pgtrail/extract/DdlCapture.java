@@ -219,10 +219,12 @@ public final class DdlCapture {
   }
 
   boolean serves(Registration registration) throws SQLException {
- return standing().subscribers().stream().anyMatch(subscriber -> subscriber.slot().equals(registration.slot()));
-}
+    return standing().subscribers().stream()
+        .anyMatch(subscriber -> subscriber.slot().equals(registration.slot()));
+  }
 
-void unsubscribe(Registration registration) throws SQLException { if (serves(registration)) {
+  void unsubscribe(Registration registration) throws SQLException {
+    if (serves(registration)) {
       Sql.strings(connection, "SELECT " + own("ddl_unsubscribe") + "(?)", registration.slot());
     }
   }

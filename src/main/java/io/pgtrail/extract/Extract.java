@@ -1,13 +1,9 @@
 package io.pgtrail.extract;
 
-import java.util.stream.Stream;
-
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Outage;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Groups;
 import io.pgtrail.home.Home;
@@ -33,11 +29,8 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
-import java.time.Instant;
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -100,9 +93,10 @@ public final class Extract {
             ? found
             : new Registrar(home, name, endpoint, run.notices()).register(parameters);
     coverage = new Coverage(home, name, endpoint, parameters, registration, run.notices());
-feeds = new Feeds(run, endpoint, registration.slot(), parameters.streamsOpenTransactions()); }
+    feeds = new Feeds(run, endpoint, registration.slot(), parameters.streamsOpenTransactions());
+  }
 
-/** Returns at a stop. */
+  /** Returns at a stop. */
   public static void run(GroupRun run) throws IOException {
     ExtractParameters parameters = run.group().extractParameters(run.home());
     run.report(parameters.common());
@@ -119,15 +113,21 @@ feeds = new Feeds(run, endpoint, registration.slot(), parameters.streamsOpenTran
     TrailSet open = trails != null ? trails : recoverTrails();
     trails = open;
     try (Connection catalog = Connections.open(endpoint, "extract " + name, Connections.BOUNDED)) {
-  SourceReadiness.require(catalog, endpoint);
-  Endpoint server = Connections.reached(catalog, endpoint);
-  while (!run.stop().isRequested()) {
-    try (ReplicationConnection replication = ReplicationConnection.open(server, "extract " + name)) { capture(open, catalog, replication, server); }
-    feeds.ended(catalog);
+      SourceReadiness.require(catalog, endpoint);
+      Endpoint server = Connections.reached(catalog, endpoint);
+      while (!run.stop().isRequested()) {
+        try (ReplicationConnection replication =
+            ReplicationConnection.open(server, "extract " + name)) {
+          capture(open, catalog, replication, server);
+        }
+        feeds.ended(catalog);
+      }
+    } catch (SQLException e) {
+      throw feeds.failed(e, open.durable().lsn());
+    }
   }
-} catch (SQLException e) { throw feeds.failed(e, open.durable().lsn()); } }
 
-private TrailSet recoverTrails() throws IOException {
+  private TrailSet recoverTrails() throws IOException {
     Path checkpoint = Registration.checkpointFile(home, name);
     if (registration.started() && !Files.exists(checkpoint)) {
       throw new Fault(
@@ -145,16 +145,18 @@ private TrailSet recoverTrails() throws IOException {
   }
 
   /** Returns at a stop, or between transactions when another feed would do better. */
-  private void capture(TrailSet open, Connection catalog, ReplicationConnection replication, Endpoint server) throws IOException, SQLException {
-SourceHistory history = new SourceHistory(name, server, registration, open.durable());
-int firstTimeline = history.requireSameHistory(replication, catalog);
-history.requireUsableSlot(catalog);
-List<String> publications = coverage.reconcile(catalog, occasion());
+  private void capture(
+      TrailSet open, Connection catalog, ReplicationConnection replication, Endpoint server)
+      throws IOException, SQLException {
+    SourceHistory history = new SourceHistory(name, server, registration, open.durable());
+    int firstTimeline = history.requireSameHistory(replication, catalog);
+    history.requireUsableSlot(catalog);
+    List<String> publications = coverage.reconcile(catalog, occasion());
     checkRules(catalog);
     if (!registration.started()) {
       registration = registration.afterFirstStart().save(home, name);
     }
-    
+
     Definitions definitions =
         new Definitions(catalog, coverage.selection(), coverage.known(), capturesDdl);
     Transcriber transcriber =
@@ -166,31 +168,49 @@ List<String> publications = coverage.reconcile(catalog, occasion());
             echoes,
             new DdlLog(DdlCapture.log(home.globals().schema()), registration.slot(), definitions));
     boolean isIntact = false;
-try (Timeline timeline = new Timeline(firstTimeline, catalog, server, name);
-     ChangeFeed feed = feeds.open(replication, catalog, history, open.durable().lsn(), publications);
-     // On a thread of its own, so that a slow disk does not silence us.
-     Chore status = Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(feed));
-     SourceWatch watch = new SourceWatch(run, server, coverage, this::checkSlot)) {
-  if (order != null) { run.notices().tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + "."); }
-  run.progress().working();
-  CaptureLoop loop = new CaptureLoop(run, feed, open, transcriber, new Heartbeats(catalog), watch.sequences(), timeline);
-  Rollover rollover = new Rollover(home, name);
-  boolean gaveWay = false;
-  while (!run.stop().isRequested() && !feed.isExhausted() && !gaveWay) {
-    boolean givesWay = feeds.givesWay();
-    loop.step(givesWay);
-    gaveWay = givesWay && !transcriber.inTransaction();
-    if (order != null && transcriber.hasBegun()) {
-      // What was passed over has to stay so after a crash, before the order may go.
-      loop.sync(); new Groups(home).clearStart(name); order = null;
+    try (Timeline timeline = new Timeline(firstTimeline, catalog, server, name);
+        ChangeFeed feed =
+            feeds.open(replication, catalog, history, open.durable().lsn(), publications);
+        // On a thread of its own, so that a slow disk does not silence us.
+        Chore status =
+            Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(feed));
+        SourceWatch watch = new SourceWatch(run, server, coverage, this::checkSlot)) {
+      if (order != null) {
+        run.notices()
+            .tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + ".");
+      }
+      run.progress().working();
+      CaptureLoop loop =
+          new CaptureLoop(
+              run, feed, open, transcriber, new Heartbeats(catalog), watch.sequences(), timeline);
+      Rollover rollover = new Rollover(home, name);
+      boolean gaveWay = false;
+      while (!run.stop().isRequested() && !feed.isExhausted() && !gaveWay) {
+        boolean givesWay = feeds.givesWay();
+        loop.step(givesWay);
+        gaveWay = givesWay && !transcriber.inTransaction();
+        if (order != null && transcriber.hasBegun()) {
+          // What was passed over has to stay so after a crash, before the order may go.
+          loop.sync();
+          new Groups(home).clearStart(name);
+          order = null;
+        }
+        if (rollover.take()) {
+          open.rollOver();
+        }
+        coverage.known().trailReached(open.durable().lsn());
+        status.check();
+        watch.check();
+      }
+      loop.sync();
+      isIntact = !transcriber.inTransaction();
+    } finally {
+      if (!isIntact) {
+        run.progress().tally().rollBack();
+        closeTrails();
+      }
     }
-    if (rollover.take()) { open.rollOver(); }
-    coverage.known().trailReached(open.durable().lsn());
-    status.check(); watch.check();
   }
-  loop.sync();
-  isIntact = !transcriber.inTransaction();
-} finally { if (!isIntact) { run.progress().tally().rollBack(); closeTrails(); } } }
 
   /**
    * Later, the changes that are waiting may be of tables as they were, so it is for those to say.
@@ -227,13 +247,18 @@ try (Timeline timeline = new Timeline(firstTimeline, catalog, server, name);
   }
 
   private List<String> checkSlot(Connection connection) throws SQLException {
-  Slot slot = Slot.find(connection, registration.slot()).orElse(null);
-  if (slot == null) { return List.of(); }
-  feeds.catchUp().observe(connection, slot);
-  return Stream.concat(retention.check(slot, run.notices()).stream(), SourceReadiness.absentStandbys(connection).stream()).toList();
-}
+    Slot slot = Slot.find(connection, registration.slot()).orElse(null);
+    if (slot == null) {
+      return List.of();
+    }
+    feeds.catchUp().observe(connection, slot);
+    return Stream.concat(
+            retention.check(slot, run.notices()).stream(),
+            SourceReadiness.absentStandbys(connection).stream())
+        .toList();
+  }
 
-private void closeTrails() throws IOException {
+  private void closeTrails() throws IOException {
     TrailSet open = trails;
     trails = null;
     if (open != null) {

@@ -19,13 +19,14 @@ import org.jspecify.annotations.Nullable;
  */
 final class Heartbeats {
   /** A standby that is behind or cut off vouches only for the last commit that it has replayed. */
-private static final String SAMPLE =
+  private static final String SAMPLE =
       """
       SELECT (extract(epoch FROM CASE
           WHEN NOT pg_is_in_recovery() OR (EXISTS (SELECT FROM pg_stat_wal_receiver) AND pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn()) THEN now()
           ELSE coalesce(pg_last_xact_replay_timestamp(), pg_postmaster_start_time()) END) * 1000000)::int8,
         %s, (extract(epoch FROM now()) * 1000000)::int8
-      """.formatted(Slot.WAL_END);
+      """
+          .formatted(Slot.WAL_END);
 
   private final Connection connection;
 
@@ -46,9 +47,11 @@ private static final String SAMPLE =
                 connection,
                 SAMPLE,
                 row -> {
- clockDifference = Duration.between(Micros.toInstant(row.getLong(3)), asked);
- Instant time = Micros.toInstant(row.getLong(1));
- return new Event.Heartbeat(Lsn.parse(row.getString(2)), time, onOurClock(time)); }).get(0);
+                  clockDifference = Duration.between(Micros.toInstant(row.getLong(3)), asked);
+                  Instant time = Micros.toInstant(row.getLong(1));
+                  return new Event.Heartbeat(Lsn.parse(row.getString(2)), time, onOurClock(time));
+                })
+            .get(0);
     oldest = requireNonNullElse(oldest, latest);
   }
 

@@ -1,14 +1,12 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.fault.Outage;
-import io.pgtrail.postgres.Primary;
-
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
+import io.pgtrail.fault.Outage;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
 import io.pgtrail.params.ExtractParameters;
@@ -16,6 +14,7 @@ import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.pgoutput.SlotCreation;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -68,7 +67,8 @@ public final class Registrar {
           SourceHistory.beginAnew(group));
     }
     try (Connection connection = Connections.open(endpoint, "register " + group)) {
-      SourceReadiness.require(connection, endpoint); SourceReadiness.requireFitIfStandby(connection, endpoint);
+      SourceReadiness.require(connection, endpoint);
+      SourceReadiness.requireFitIfStandby(connection, endpoint);
       SourceReadiness.risks(connection).forEach(risk -> notices.tell(risk.code(), risk.text()));
       ReplicationConnection.Identity identity = identify();
       if (earlier != null) {
@@ -89,13 +89,21 @@ public final class Registrar {
     String key = UUID.randomUUID().toString();
     String slot =
         "pgtrail_" + group.lowerCase() + "_" + UUID.randomUUID().toString().substring(0, 8);
-    boolean onlyReads = parameters != null && !parameters.publications().isEmpty() && !parameters.common().ddl().isOn() && Primary.isStandby(connection);
-if (!onlyReads) {
-  // Fails now, while nothing has to be cleared away there.
-  Primary.behind(connection, endpoint);
-}
-List<String> publications = onlyReads ? List.of() : OwnPublications.names(slot);
-Registration registration = new Registration( Registration.VERSION, slot, publications,
+    boolean onlyReads =
+        parameters != null
+            && !parameters.publications().isEmpty()
+            && !parameters.common().ddl().isOn()
+            && Primary.isStandby(connection);
+    if (!onlyReads) {
+      // Fails now, while nothing has to be cleared away there.
+      Primary.behind(connection, endpoint);
+    }
+    List<String> publications = onlyReads ? List.of() : OwnPublications.names(slot);
+    Registration registration =
+        new Registration(
+                Registration.VERSION,
+                slot,
+                publications,
                 identity.source(),
                 identity.timeline(),
                 key,
@@ -105,7 +113,9 @@ Registration registration = new Registration( Registration.VERSION, slot, public
             .save(home, group);
     try {
       // Before the slot: a publication that is younger than its slot breaks decoding for good.
-      if (!onlyReads && !Primary.run(connection, endpoint, primary -> OwnPublications.create(primary, publications))) {
+      if (!onlyReads
+          && !Primary.run(
+              connection, endpoint, primary -> OwnPublications.create(primary, publications))) {
         registration = withoutOwnPublications(registration, parameters);
       }
       if (parameters != null) {
@@ -146,14 +156,27 @@ Registration registration = new Registration( Registration.VERSION, slot, public
 
   private Lsn createSlot(Connection connection, String slot) throws SQLException {
     // A failover slot is copied to the standbys that ask for it, and costs nothing where none does.
-boolean failover = Connections.version(connection) >= SourceReadiness.SYNCHRONIZES_SLOTS && !Primary.isStandby(connection);
-String create = "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput'" + (failover ? ", failover => true)" : ")");
-return SlotCreation.run(connection, endpoint, notices, () -> Lsn.parse(Sql.string(connection, create, slot))); }
+    boolean failover =
+        Connections.version(connection) >= SourceReadiness.SYNCHRONIZES_SLOTS
+            && !Primary.isStandby(connection);
+    String create =
+        "SELECT lsn FROM pg_create_logical_replication_slot(?, 'pgoutput'"
+            + (failover ? ", failover => true)" : ")");
+    return SlotCreation.run(
+        connection, endpoint, notices, () -> Lsn.parse(Sql.string(connection, create, slot)));
+  }
 
   private void cleanUp(Connection connection, Registration registration) throws IOException {
     try {
-      remove(connection, registration); } catch (SQLException | Outage e) { notices.tell( Code.LEFT_BEHIND, "The unfinished registration could not be removed: "
- + (e instanceof SQLException failure ? SqlFaults.message(failure) + "." : Fault.of(e).problem()) + " Run UNREGISTER EXTRACT "
+      remove(connection, registration);
+    } catch (SQLException | Outage e) {
+      notices.tell(
+          Code.LEFT_BEHIND,
+          "The unfinished registration could not be removed: "
+              + (e instanceof SQLException failure
+                  ? SqlFaults.message(failure) + "."
+                  : Fault.of(e).problem())
+              + " Run UNREGISTER EXTRACT "
               + group
               + ".");
     }
@@ -217,13 +240,16 @@ return SlotCreation.run(connection, endpoint, notices, () -> Lsn.parse(Sql.strin
         "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ?",
         registration.slot());
     if (!registration.publications().isEmpty()) {
-  String ownSchema = home.globals().schema();
-  Primary.run(connection, endpoint, primary -> {
-    new DdlCapture(primary, endpoint, ownSchema).unsubscribe(registration);
-    OwnPublications.drop(primary, registration.publications());
-    return true;
-  });
-}
+      String ownSchema = home.globals().schema();
+      Primary.run(
+          connection,
+          endpoint,
+          primary -> {
+            new DdlCapture(primary, endpoint, ownSchema).unsubscribe(registration);
+            OwnPublications.drop(primary, registration.publications());
+            return true;
+          });
+    }
     KnownTables.delete(home, group);
     Registration.delete(home, group);
   }

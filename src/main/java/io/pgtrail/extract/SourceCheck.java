@@ -1,8 +1,5 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.postgres.Connections;
-import io.pgtrail.postgres.Primary;
-
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
@@ -16,7 +13,9 @@ import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.pgoutput.SlotCreation;
+import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SourceSequences;
 import io.pgtrail.postgres.SourceTable;
@@ -62,9 +61,11 @@ public final class SourceCheck {
     Registration registration = Registration.read(home, group);
     if (findings.attempt(() -> SourceReadiness.require(connection, endpoint))) {
       findings.attempt(() -> SourceReadiness.requireFitIfStandby(connection, endpoint));
-findings.attempt(() -> slot(connection, registration));
+      findings.attempt(() -> slot(connection, registration));
     }
-if (parameters.publications().isEmpty()) { findings.attempt(() -> Primary.behind(connection, endpoint)); }
+    if (parameters.publications().isEmpty()) {
+      findings.attempt(() -> Primary.behind(connection, endpoint));
+    }
     SourceReadiness.risks(connection).forEach(findings::warning);
     TableSurvey survey =
         new TableSurvey(
@@ -91,7 +92,17 @@ if (parameters.publications().isEmpty()) { findings.attempt(() -> Primary.behind
                   connection, endpoint, selection, parameters.publications(), true)
               .forEach(findings::error);
         });
-    if (parameters.common().ddl().isOn()) { findings.attempt(() -> Primary.run(connection, endpoint, primary -> { ddl(primary, registration); return true; })); }
+    if (parameters.common().ddl().isOn()) {
+      findings.attempt(
+          () ->
+              Primary.run(
+                  connection,
+                  endpoint,
+                  primary -> {
+                    ddl(primary, registration);
+                    return true;
+                  }));
+    }
     findings.attempt(() -> new EchoGuard(parameters.exclusions(), endpoint));
     SourceSequences.read(
             connection,
@@ -195,10 +206,12 @@ if (parameters.publications().isEmpty()) { findings.attempt(() -> Primary.behind
     List<String> publications =
         NamedPublications.resolve(connection, endpoint, parameters.publications());
     boolean isStandby = Primary.isStandby(connection);
-for (SourceTable table :
+    for (SourceTable table :
         survey.publishedBy(publications, NamedPublications.members(connection, publications))) {
       // A standby does not even plan a write.
-String refusal = !table.hasIdentity() || isStandby ? ""
+      String refusal =
+          !table.hasIdentity() || isStandby
+              ? ""
               : Sql.inTransaction(
                   connection,
                   () -> {

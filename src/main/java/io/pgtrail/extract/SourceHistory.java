@@ -1,16 +1,15 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.postgres.Primary;
-import io.pgtrail.fault.Outage;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Outage;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.trail.WriteCheckpoint;
 import java.sql.Connection;
@@ -42,7 +41,8 @@ final class SourceHistory {
   }
 
   /** Returns the timeline that the source is on now. */
-  int requireSameHistory(ReplicationConnection replication, Connection catalog) throws SQLException {
+  int requireSameHistory(ReplicationConnection replication, Connection catalog)
+      throws SQLException {
     ReplicationConnection.Identity found = replication.identify();
     if (!found.source().equals(registration.source())) {
       throw changed(
@@ -53,11 +53,22 @@ final class SourceHistory {
               + " was registered with "
               + registration.source());
     }
-    if (Primary.isStandby(catalog) && found.timeline() <= checkpoint.timeline() && found.walEnd().isBefore(checkpoint.lsn())) {
-  throw new Outage(Code.UNREACHABLE, "The standby " + endpoint.hosts() + " has WAL only up to " + found.walEnd() + " so far, and the trail reaches " + checkpoint.lsn() + ".",
-     "Let it catch up with its primary.", null);
-}
-if (found.timeline() != checkpoint.timeline()) {
+    if (Primary.isStandby(catalog)
+        && found.timeline() <= checkpoint.timeline()
+        && found.walEnd().isBefore(checkpoint.lsn())) {
+      throw new Outage(
+          Code.UNREACHABLE,
+          "The standby "
+              + endpoint.hosts()
+              + " has WAL only up to "
+              + found.walEnd()
+              + " so far, and the trail reaches "
+              + checkpoint.lsn()
+              + ".",
+          "Let it catch up with its primary.",
+          null);
+    }
+    if (found.timeline() != checkpoint.timeline()) {
       Lsn fork =
           found.timeline() > checkpoint.timeline()
               ? replication.switchPoint(found.timeline(), checkpoint.timeline())
@@ -103,9 +114,15 @@ if (found.timeline() != checkpoint.timeline()) {
               + ")");
     }
     if (slot.awaitsPromotion()) {
-  throw new Outage(Code.UNREACHABLE, "The source " + endpoint.hosts() + " is a standby, whose copy of the slot can be read only after a promotion.", "Name the primary in the login too.", null);
-}
-if (confirmed.isAfter(checkpoint.lsn())) {
+      throw new Outage(
+          Code.UNREACHABLE,
+          "The source "
+              + endpoint.hosts()
+              + " is a standby, whose copy of the slot can be read only after a promotion.",
+          "Name the primary in the login too.",
+          null);
+    }
+    if (confirmed.isAfter(checkpoint.lsn())) {
       throw new Fault(
           Code.SLOT_MOVED,
           "Replication slot "

@@ -1,15 +1,15 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.postgres.Sql;
-import java.sql.Connection;
-import java.util.ArrayList;
-import io.pgtrail.postgres.Connections;
 import io.pgtrail.fault.Code;
-import java.util.List;
-import java.sql.SQLException;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.postgres.Sql;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
 
 /** The server settings that capture depends on. */
 public final class SourceReadiness {
@@ -25,31 +25,53 @@ public final class SourceReadiness {
   static List<Fault> risks(Connection connection) throws SQLException {
     List<Fault> risks = new ArrayList<>();
     if (setting(connection, "synchronous_standby_names").contains("*")) {
-      risks.add(new Fault(Code.SERVER_RISK, "synchronous_standby_names has a *, so the server may take Extract for a synchronous standby, and make commits wait for it.", "List the real standbys by name."));
+      risks.add(
+          new Fault(
+              Code.SERVER_RISK,
+              "synchronous_standby_names has a *, so the server may take Extract for a synchronous standby, and make commits wait for it.",
+              "List the real standbys by name."));
     }
     if (setting(connection, "server_encoding").equals("SQL_ASCII")) {
-      risks.add(new Fault(Code.SERVER_RISK, "The database's encoding is SQL_ASCII, which takes any bytes. A value that is not valid UTF-8 stops the Extract for good.",
-          "Make sure that the application writes UTF-8 alone."));
+      risks.add(
+          new Fault(
+              Code.SERVER_RISK,
+              "The database's encoding is SQL_ASCII, which takes any bytes. A value that is not valid UTF-8 stops the Extract for good.",
+              "Make sure that the application writes UTF-8 alone."));
     }
     if (Primary.isStandby(connection)) {
       if (setting(connection, "primary_slot_name").isEmpty()) {
-        risks.add(new Fault(Code.SERVER_RISK, "The standby has no primary_slot_name, so while it is away its primary may remove catalog rows that the Extract's slot needs.",
-            "Create a physical slot on the primary, and name it in the standby's primary_slot_name."));
+        risks.add(
+            new Fault(
+                Code.SERVER_RISK,
+                "The standby has no primary_slot_name, so while it is away its primary may remove catalog rows that the Extract's slot needs.",
+                "Create a physical slot on the primary, and name it in the standby's primary_slot_name."));
       }
-    } else if (Sql.holds(connection, "SELECT true FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary")) {
+    } else if (Sql.holds(
+        connection,
+        "SELECT true FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary")) {
       if (Connections.version(connection) < SYNCHRONIZES_SLOTS) {
-        risks.add(new Fault(Code.SERVER_RISK, "The server has standbys, and before PostgreSQL 17 a slot does not survive a failover to one.", "Plan for a new LOAD after a failover, or upgrade."));
+        risks.add(
+            new Fault(
+                Code.SERVER_RISK,
+                "The server has standbys, and before PostgreSQL 17 a slot does not survive a failover to one.",
+                "Plan for a new LOAD after a failover, or upgrade."));
       } else if (setting(connection, "synchronized_standby_slots").isEmpty()) {
-        risks.add(new Fault(Code.SERVER_RISK, "synchronized_standby_slots is empty, so Extract may read what no standby has, and would have to stop after a failover.",
-            "List there the physical slots of the standbys that may be promoted, and set sync_replication_slots = on and hot_standby_feedback = on in those."));
+        risks.add(
+            new Fault(
+                Code.SERVER_RISK,
+                "synchronized_standby_slots is empty, so Extract may read what no standby has, and would have to stop after a failover.",
+                "List there the physical slots of the standbys that may be promoted, and set sync_replication_slots = on and hot_standby_feedback = on in those."));
       }
     }
     return risks;
   }
 
-  /** A warning for each standby that the server makes a failover slot wait for, and that is away. */
+  /**
+   * A warning for each standby that the server makes a failover slot wait for, and that is away.
+   */
   static List<String> absentStandbys(Connection connection) throws SQLException {
-    return Sql.strings(connection,
+    return Sql.strings(
+        connection,
         """
         SELECT 'The source holds changes back until the standby with slot ' || name || ' has them (synchronized_standby_slots), and that is not connected.'
         FROM regexp_split_to_table(current_setting('synchronized_standby_slots', true), '[\\s,"]+') name
@@ -59,28 +81,45 @@ public final class SourceReadiness {
 
   public static void require(Connection connection, Endpoint endpoint) throws SQLException {
     String level = setting(connection, "wal_level");
-    if (!level.equals("logical") && !(level.equals("replica") && Connections.version(connection) >= RAISES_WAL_LEVEL)) {
-      throw new Fault(Code.SERVER_UNFIT, "wal_level is " + level + " on " + endpoint.hosts() + ", and capture needs logical.",
+    if (!level.equals("logical")
+        && !(level.equals("replica") && Connections.version(connection) >= RAISES_WAL_LEVEL)) {
+      throw new Fault(
+          Code.SERVER_UNFIT,
+          "wal_level is " + level + " on " + endpoint.hosts() + ", and capture needs logical.",
           "Run ALTER SYSTEM SET wal_level = logical; and restart the server. A standby's primary needs the same. A managed service has a setting of its own for this.");
     }
     for (String name : List.of("max_wal_senders", "max_replication_slots")) {
       if (setting(connection, name).equals("0")) {
-        throw new Fault(Code.SERVER_UNFIT, name + " is 0 on " + endpoint.hosts() + ", and each Extract needs one.", "Run ALTER SYSTEM SET " + name + " = 10; and restart the server.");
+        throw new Fault(
+            Code.SERVER_UNFIT,
+            name + " is 0 on " + endpoint.hosts() + ", and each Extract needs one.",
+            "Run ALTER SYSTEM SET " + name + " = 10; and restart the server.");
       }
     }
   }
 
   /** For a new slot. One that exists is better read for as long as it lasts. */
   static void requireFitIfStandby(Connection connection, Endpoint endpoint) throws SQLException {
-    if (!Primary.isStandby(connection)) { return; }
+    if (!Primary.isStandby(connection)) {
+      return;
+    }
     if (Connections.version(connection) < DECODES_ON_STANDBY) {
-      throw new Fault(Code.SERVER_UNFIT, endpoint.hosts() + " is a standby, which can be captured from only as of PostgreSQL 16.", "Point the login at the primary.");
+      throw new Fault(
+          Code.SERVER_UNFIT,
+          endpoint.hosts() + " is a standby, which can be captured from only as of PostgreSQL 16.",
+          "Point the login at the primary.");
     }
     if (setting(connection, "hot_standby_feedback").equals("off")) {
-      throw new Fault(Code.SERVER_UNFIT, "hot_standby_feedback is off on the standby " + endpoint.hosts() + ", so a vacuum on its primary would invalidate the slot.",
+      throw new Fault(
+          Code.SERVER_UNFIT,
+          "hot_standby_feedback is off on the standby "
+              + endpoint.hosts()
+              + ", so a vacuum on its primary would invalidate the slot.",
           "Run there: ALTER SYSTEM SET hot_standby_feedback = on; SELECT pg_reload_conf();");
     }
   }
 
-  private static String setting(Connection connection, String name) throws SQLException { return Sql.string(connection, "SELECT current_setting(?)", name); }
+  private static String setting(Connection connection, String name) throws SQLException {
+    return Sql.string(connection, "SELECT current_setting(?)", name);
+  }
 }

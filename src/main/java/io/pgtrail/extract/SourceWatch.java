@@ -1,20 +1,20 @@
 package io.pgtrail.extract;
 
-import java.sql.Connection;
-import io.pgtrail.process.GroupRun;
-import java.util.ArrayList;
 import io.pgtrail.postgres.Connections;
-import io.pgtrail.process.Chore;
-import java.util.List;
-import java.io.IOException;
-import io.pgtrail.postgres.SqlFaults;
-import java.sql.SQLException;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.process.Chore;
+import io.pgtrail.process.GroupRun;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 
 /**
- * Looks at a source's tables, sequences and slot every few seconds. It has a thread and a session of
- * its own, so that a locked table does not stall capture, and lasts for one feed.
+ * Looks at a source's tables, sequences and slot every few seconds. It has a thread and a session
+ * of its own, so that a locked table does not stall capture, and lasts for one feed.
  */
 final class SourceWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(5);
@@ -28,17 +28,25 @@ final class SourceWatch implements AutoCloseable {
 
   /** Looks at the slot, and returns the standing warnings. */
   @FunctionalInterface
-  interface SlotCheck { List<String> run(Connection connection) throws SQLException; }
+  interface SlotCheck {
+    List<String> run(Connection connection) throws SQLException;
+  }
 
   SourceWatch(GroupRun run, Endpoint endpoint, Coverage coverage, SlotCheck slot) {
-    this.run = run; this.endpoint = endpoint; this.coverage = coverage;
+    this.run = run;
+    this.endpoint = endpoint;
+    this.coverage = coverage;
     sequences = new SequenceWatch(coverage.selection(), endpoint);
-    connection = Connections.open(endpoint, "extract " + run.group().name() + " tables", Connections.BOUNDED);
+    connection =
+        Connections.open(
+            endpoint, "extract " + run.group().name() + " tables", Connections.BOUNDED);
     run.progress().warnings(coverage.warnings());
     chore = Chore.start("tables", INTERVAL, () -> look(slot));
   }
 
-  SequenceWatch sequences() { return sequences; }
+  SequenceWatch sequences() {
+    return sequences;
+  }
 
   private void look(SlotCheck slot) throws IOException {
     try {
@@ -48,13 +56,21 @@ final class SourceWatch implements AutoCloseable {
       warnings.addAll(slot.run(connection));
       run.progress().warnings(warnings);
     } catch (SQLException e) {
-      // The catalog's functions can stumble over a table that is being dropped. The next round will do.
-      if (!SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE) && !SqlFaults.is(e, "XX000")) { throw SqlFaults.of(e, endpoint, "check the published tables"); }
+      // The catalog's functions can stumble over a table that is being dropped. The next round will
+      // do.
+      if (!SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE) && !SqlFaults.is(e, "XX000")) {
+        throw SqlFaults.of(e, endpoint, "check the published tables");
+      }
     }
   }
 
-  void check() { chore.check(); }
+  void check() {
+    chore.check();
+  }
 
   @Override
-  public void close() { chore.close(); Connections.close(connection); }
+  public void close() {
+    chore.close();
+    Connections.close(connection);
+  }
 }

@@ -129,9 +129,10 @@ final class Transcriber {
       if (marker != null) {
         emit(marker);
       }
-    } else if (message instanceof SourceMessage.StreamStart || message instanceof SourceMessage.StreamCommit) {
-  throw PgOutputDecoder.unreadable('S', "streaming was not asked for");
-}
+    } else if (message instanceof SourceMessage.StreamStart
+        || message instanceof SourceMessage.StreamCommit) {
+      throw PgOutputDecoder.unreadable('S', "streaming was not asked for");
+    }
   }
 
   private boolean emit(Event event) throws IOException {

@@ -18,7 +18,8 @@ public enum Code {
   OUT_OF_MEMORY("PGT-01002", Severity.ERROR, "The Java heap is full"),
   FORMAT_TOO_NEW("PGT-01003", Severity.ERROR, "Stored data comes from a newer pgtrail"),
   FILE_DAMAGED("PGT-01004", Severity.ERROR, "A checkpoint or another file of the home is damaged"),
-  DISK_FULL("PGT-01005", Severity.ERROR, "A disk is full; running groups wait for room"), BAD_COMMAND("PGT-01010", Severity.ERROR, "A command is unknown or malformed"),
+  DISK_FULL("PGT-01005", Severity.ERROR, "A disk is full; running groups wait for room"),
+  BAD_COMMAND("PGT-01010", Severity.ERROR, "A command is unknown or malformed"),
   BAD_PARAMETER("PGT-01011", Severity.ERROR, "A parameter file is missing or has an error"),
   PARAMETER_UNNEEDED(
       "PGT-01012", Severity.INFO, "A parameter or option is accepted, and has nothing to do here"),
@@ -79,7 +80,8 @@ public enum Code {
   NOT_REPLICATED(
       "PGT-03016", Severity.WARNING, "The source has data that logical replication does not carry"),
   WAL_RETAINED("PGT-03017", Severity.WARNING, "The slot keeps much WAL on the source"),
-  ENCODING("PGT-03019", Severity.ERROR, "A value of the source has no form in Unicode"), PROTOCOL("PGT-03020", Severity.ERROR, "The source sent a message that pgtrail cannot read"),
+  ENCODING("PGT-03019", Severity.ERROR, "A value of the source has no form in Unicode"),
+  PROTOCOL("PGT-03020", Severity.ERROR, "The source sent a message that pgtrail cannot read"),
   ROW_TOO_LARGE("PGT-03021", Severity.ERROR, "A row is over the limit for this heap"),
 
   TRAIL_CORRUPT("PGT-04000", Severity.ERROR, "A trail file is damaged before the durable position"),

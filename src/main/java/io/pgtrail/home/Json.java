@@ -73,7 +73,10 @@ public final class Json {
       }
       Formats.requireVersion(origin, found.longValue(), version);
       return MAPPER.beanFrom(type, bytes);
-    } catch (JsonProcessingException | java.io.CharConversionException | IllegalArgumentException | DateTimeParseException e) {
+    } catch (JsonProcessingException
+        | java.io.CharConversionException
+        | IllegalArgumentException
+        | DateTimeParseException e) {
       throw damaged(origin);
     }
   }

@@ -33,7 +33,8 @@ public record ExtractParameters(
     List<TablePattern> sequences,
     Exclusions exclusions,
     boolean loads,
-    long walWarningBytes, boolean streamsOpenTransactions) {
+    long walWarningBytes,
+    boolean streamsOpenTransactions) {
 
   private static final Grammar<Builder> GRAMMAR =
       CarriedOver.extract(
@@ -135,7 +136,9 @@ public record ExtractParameters(
         builder.sequences,
         builder.exclusions,
         builder.loads,
-        builder.walWarningBytes, builder.streaming); }
+        builder.walWarningBytes,
+        builder.streaming);
+  }
 
   private static final class Builder extends CommonParameters.Builder {
     private final List<TrailRule> trails = new ArrayList<>();
@@ -145,7 +148,8 @@ public record ExtractParameters(
     private final List<TablePattern> sequences = new ArrayList<>();
     private final Exclusions exclusions =
         new Exclusions(new HashSet<>(), new LinkedHashSet<>(), new HashMap<>());
-    private boolean loads; private boolean streaming;
+    private boolean loads;
+    private boolean streaming;
     private @Nullable String trail;
     private @Nullable RemoteHost host;
     private long walWarningBytes = 1L << 30;
@@ -233,9 +237,13 @@ public record ExtractParameters(
             throw words.error(
                 "origin cannot be " + origin + ".", "Write origin=any or origin=none.");
           }
-        } else if (words.accept("streaming")) { words.expect('='); streaming = words.accept("on", "true");
-  if (!streaming && !words.accept("off", "false")) { throw words.unexpected("on or off"); }
-} else {
+        } else if (words.accept("streaming")) {
+          words.expect('=');
+          streaming = words.accept("on", "true");
+          if (!streaming && !words.accept("off", "false")) {
+            throw words.unexpected("on or off");
+          }
+        } else {
           words.expect("publication_names");
           words.expect('=');
           publications.addAll(publicationNames(words));

@@ -1,9 +1,8 @@
 package io.pgtrail.pgoutput;
 
+import io.pgtrail.change.Lsn;
 import java.io.Closeable;
 import java.io.IOException;
-
-import io.pgtrail.change.Lsn;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.List;
@@ -30,6 +29,7 @@ public interface ChangeFeed extends Closeable {
   /** Whether it has no more to give, and the session is free for another feed. */
   boolean isExhausted();
 
-/** Leaves the session to its owner. */
-@Override default void close() throws IOException {}
+  /** Leaves the session to its owner. */
+  @Override
+  default void close() throws IOException {}
 }

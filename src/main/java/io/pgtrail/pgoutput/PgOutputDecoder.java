@@ -41,18 +41,27 @@ public final class PgOutputDecoder {
     }
   }
 
-  /** The same between a StreamStart and its StreamStop, where most have an id after their tag. It reuses the array. */
-public static SourceMessage decodeInBlock(ByteBuffer in) {
-  char tag = in.hasRemaining() ? (char) in.get(in.position()) : '?';
-  if (tag == 'E') { return decode(in); }
-  if (tag == 'O') { return new SourceMessage.Streamed(0, in); }
-  if ("IUDRYTM".indexOf(tag) < 0 || in.remaining() <= Integer.BYTES) { throw unreadable(tag, "it has no place in a streamed transaction"); }
-  int xid = in.getInt(in.position() + 1);
-  skip(in, Integer.BYTES);
-  return new SourceMessage.Streamed(xid, in.put(in.position(), (byte) tag));
-}
+  /**
+   * The same between a StreamStart and its StreamStop, where most have an id after their tag. It
+   * reuses the array.
+   */
+  public static SourceMessage decodeInBlock(ByteBuffer in) {
+    char tag = in.hasRemaining() ? (char) in.get(in.position()) : '?';
+    if (tag == 'E') {
+      return decode(in);
+    }
+    if (tag == 'O') {
+      return new SourceMessage.Streamed(0, in);
+    }
+    if ("IUDRYTM".indexOf(tag) < 0 || in.remaining() <= Integer.BYTES) {
+      throw unreadable(tag, "it has no place in a streamed transaction");
+    }
+    int xid = in.getInt(in.position() + 1);
+    skip(in, Integer.BYTES);
+    return new SourceMessage.Streamed(xid, in.put(in.position(), (byte) tag));
+  }
 
-public static Fault unreadable(char tag, String why) {
+  public static Fault unreadable(char tag, String why) {
     String name = tag > ' ' && tag < 127 ? String.valueOf(tag) : "number " + (tag & 0xFF);
     return new Fault(
         Code.PROTOCOL,
@@ -75,16 +84,19 @@ public static Fault unreadable(char tag, String why) {
       case 'T' -> truncate(in);
       case 'M' -> emitted(in);
       case 'S' -> new SourceMessage.StreamStart(in.getInt(), in.get() != 0);
-case 'E' -> new SourceMessage.StreamStop();
-case 'c' -> new SourceMessage.StreamCommit(in.getInt(), commit(in));
-case 'A' -> new SourceMessage.StreamAbort(in.getInt(), in.getInt());
+      case 'E' -> new SourceMessage.StreamStop();
+      case 'c' -> new SourceMessage.StreamCommit(in.getInt(), commit(in));
+      case 'A' -> new SourceMessage.StreamAbort(in.getInt(), in.getInt());
       default -> throw new IllegalArgumentException("the protocol has no such type");
     };
   }
 
-  private static SourceMessage.Commit commit(ByteBuffer in) { return new SourceMessage.Commit(new Lsn(skip(in, 1).getLong()), new Lsn(in.getLong()), time(in)); }
+  private static SourceMessage.Commit commit(ByteBuffer in) {
+    return new SourceMessage.Commit(
+        new Lsn(skip(in, 1).getLong()), new Lsn(in.getLong()), time(in));
+  }
 
-private static SourceMessage update(ByteBuffer in) {
+  private static SourceMessage update(ByteBuffer in) {
     int relation = in.getInt();
     boolean hasBefore = in.hasRemaining() && in.get(in.position()) != 'N';
     Row before = hasBefore ? tuple(in, "KO") : null;

@@ -1,27 +1,31 @@
 package io.pgtrail.pgoutput;
 
-import java.sql.Connection;
-import java.util.Deque;
-import org.jspecify.annotations.Nullable;
-import java.util.ArrayDeque;
-import java.io.IOException;
-import java.util.Set;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.postgres.Sql;
+import java.io.IOException;
+import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
-import io.pgtrail.fault.Fault;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Gives the messages of a streamed transaction that has committed, without what its savepoints rolled back.
+ * Gives the messages of a streamed transaction that has committed, without what its savepoints
+ * rolled back.
  *
- * <p>The stream's own word on those is not taken: after a reconnect, servers of all versions can send
- * a subtransaction's rows and never its abort. The source's commit log is asked about each.
+ * <p>The stream's own word on those is not taken: after a reconnect, servers of all versions can
+ * send a subtransaction's rows and never its abort. The source's commit log is asked about each.
  */
 final class Replay {
   private static final int BYTES_PER_QUESTION = 4 << 20;
 
-  /** An id's epoch is that of the nearest with these 32 bits. "in progress" is a commit that does not show yet. */
+  /**
+   * An id's epoch is that of the nearest with these 32 bits. "in progress" is a commit that does
+   * not show yet.
+   */
   private static final String NOT_KEPT =
       """
       SELECT id, status FROM unnest(?::int[]) id,
@@ -36,15 +40,22 @@ final class Replay {
   private final Deque<SourceMessage.Streamed> ready = new ArrayDeque<>();
   private Set<Integer> rolledBack = Set.of();
 
-  Replay(Spool spool, int xid, Connection catalog) { this.spool = spool; this.xid = xid; this.catalog = catalog; }
+  Replay(Spool spool, int xid, Connection catalog) {
+    this.spool = spool;
+    this.xid = xid;
+    this.catalog = catalog;
+  }
 
   /** Null after the last. */
   @Nullable SourceMessage next() throws IOException, SQLException {
     while (!ready.isEmpty() || readMore()) {
       SourceMessage.Streamed spooled = ready.remove();
       SourceMessage message = PgOutputDecoder.decode(spooled.content());
-      // The server counts a table's description as sent, whatever became of the change that it came with.
-      if (message instanceof SourceMessage.Relation || !rolledBack.contains(spooled.xid())) { return message; }
+      // The server counts a table's description as sent, whatever became of the change that it came
+      // with.
+      if (message instanceof SourceMessage.Relation || !rolledBack.contains(spooled.xid())) {
+        return message;
+      }
     }
     return null;
   }
@@ -53,18 +64,33 @@ final class Replay {
     long bytes = 0;
     while (bytes < BYTES_PER_QUESTION) {
       SourceMessage.Streamed message = spool.next();
-      if (message == null) { break; }
+      if (message == null) {
+        break;
+      }
       bytes += message.content().remaining() + 100;
       ready.add(message);
     }
-    int[] subtransactions = ready.stream().mapToInt(SourceMessage.Streamed::xid).filter(id -> id != xid && id != 0).distinct().toArray();
-    rolledBack = subtransactions.length == 0 ? Set.of() : Set.copyOf(Sql.query(catalog, NOT_KEPT, this::requireKnown, (Object) subtransactions));
+    int[] subtransactions =
+        ready.stream()
+            .mapToInt(SourceMessage.Streamed::xid)
+            .filter(id -> id != xid && id != 0)
+            .distinct()
+            .toArray();
+    rolledBack =
+        subtransactions.length == 0
+            ? Set.of()
+            : Set.copyOf(
+                Sql.query(catalog, NOT_KEPT, this::requireKnown, (Object) subtransactions));
     return !ready.isEmpty();
   }
 
   private int requireKnown(ResultSet row) throws SQLException {
     if (row.getString("status") == null) {
-      throw new Fault(Code.PROTOCOL, "The source no longer knows which savepoints of transaction " + Integer.toUnsignedString(xid) + " were rolled back.",
+      throw new Fault(
+          Code.PROTOCOL,
+          "The source no longer knows which savepoints of transaction "
+              + Integer.toUnsignedString(xid)
+              + " were rolled back.",
           "Nothing is lost. Take streaming=on out of the parameter file, and start the Extract again.");
     }
     return row.getInt("id");

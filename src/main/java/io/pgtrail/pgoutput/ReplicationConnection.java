@@ -115,8 +115,11 @@ public final class ReplicationConnection implements AutoCloseable {
     return Integer.parseInt(Sql.string(connection, "SELECT pg_backend_pid()"));
   }
 
-  /** Acquires the slot, and streams the commits at or after {@code start}; with {@code early}, large ones before they commit. */
-public ReplicationStream stream(String slot, Lsn start, List<String> publications, boolean early)
+  /**
+   * Acquires the slot, and streams the commits at or after {@code start}; with {@code early}, large
+   * ones before they commit.
+   */
+  public ReplicationStream stream(String slot, Lsn start, List<String> publications, boolean early)
       throws SQLException {
     Sql.execute(connection, "SET wal_sender_timeout = " + SENDER_TIMEOUT.toMillis());
     connection.clearWarnings();
@@ -125,7 +128,8 @@ public ReplicationStream stream(String slot, Lsn start, List<String> publication
             + Identifiers.quote(slot)
             + " LOGICAL "
             + start
-            + (early ? " (proto_version '2', streaming 'on'" : " (proto_version '1'") + ", messages 'true', publication_names "
+            + (early ? " (proto_version '2', streaming 'on'" : " (proto_version '1'")
+            + ", messages 'true', publication_names "
             + listOf(publications)
             + ")";
     return new ReplicationStream(

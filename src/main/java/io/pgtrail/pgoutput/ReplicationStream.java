@@ -1,9 +1,8 @@
 package io.pgtrail.pgoutput;
 
-import io.pgtrail.postgres.Connections;
-
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.Micros;
+import io.pgtrail.postgres.Connections;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -32,7 +31,8 @@ public final class ReplicationStream implements ChangeFeed {
   private final CopyDual copy;
   private final PacedSocket socket;
   private Lsn confirmed = Lsn.ZERO;
-  private long waitedMillis; private boolean inBlock;
+  private long waitedMillis;
+  private boolean inBlock;
 
   ReplicationStream(Connection connection, CopyDual copy, PacedSocket socket) {
     this.connection = connection;
@@ -58,9 +58,11 @@ public final class ReplicationStream implements ChangeFeed {
     waitedMillis = 0;
     if (frame.length > DATA_HEADER_BYTES && frame[0] == 'w') {
       ByteBuffer data = ByteBuffer.wrap(frame).position(DATA_HEADER_BYTES);
-SourceMessage message = inBlock ? PgOutputDecoder.decodeInBlock(data) : PgOutputDecoder.decode(data);
-inBlock = message instanceof SourceMessage.StreamStart || message instanceof SourceMessage.Streamed;
-return message;
+      SourceMessage message =
+          inBlock ? PgOutputDecoder.decodeInBlock(data) : PgOutputDecoder.decode(data);
+      inBlock =
+          message instanceof SourceMessage.StreamStart || message instanceof SourceMessage.Streamed;
+      return message;
     }
     if (frame.length == KEEPALIVE_BYTES && frame[0] == 'k') {
       return new SourceMessage.Keepalive(

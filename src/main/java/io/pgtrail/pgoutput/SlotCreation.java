@@ -1,15 +1,12 @@
 package io.pgtrail.pgoutput;
 
-import io.pgtrail.fault.Outage;
-import java.time.Instant;
-import org.jspecify.annotations.Nullable;
-import io.pgtrail.postgres.Primary;
-
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
+import io.pgtrail.fault.Outage;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -18,8 +15,10 @@ import io.pgtrail.process.Chore;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.HashSet;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 
 /**
@@ -30,21 +29,25 @@ public final class SlotCreation {
   private static final Duration PATIENCE = Duration.ofMinutes(10);
 
   /** A busy primary writes what a standby's new slot waits for every 15 seconds. */
-private static final Duration PATIENCE_WITHOUT_PRIMARY = Duration.ofSeconds(45);
+  private static final Duration PATIENCE_WITHOUT_PRIMARY = Duration.ofSeconds(45);
 
-private static final String SNAPSHOT = "SELECT pg_log_standby_snapshot()";
+  private static final String SNAPSHOT = "SELECT pg_log_standby_snapshot()";
 
-private final Endpoint endpoint;
-private final Endpoint server;
-private final PGConnection driver;
-private final Notices notices;
-private final Set<String> told = new HashSet<>();
-private final Instant began = Instant.now();
-private volatile @Nullable Fault givenUp;
+  private final Endpoint endpoint;
+  private final Endpoint server;
+  private final PGConnection driver;
+  private final Notices notices;
+  private final Set<String> told = new HashSet<>();
+  private final Instant began = Instant.now();
+  private volatile @Nullable Fault givenUp;
 
-private SlotCreation(Connection connection, Endpoint endpoint, Notices notices) throws SQLException {
-  this.endpoint = endpoint; this.server = Connections.reached(connection, endpoint); this.driver = connection.unwrap(PGConnection.class); this.notices = notices;
-}
+  private SlotCreation(Connection connection, Endpoint endpoint, Notices notices)
+      throws SQLException {
+    this.endpoint = endpoint;
+    this.server = Connections.reached(connection, endpoint);
+    this.driver = connection.unwrap(PGConnection.class);
+    this.notices = notices;
+  }
 
   /** {@code create} runs the statement on this connection. */
   public static <T> T run(
@@ -54,11 +57,19 @@ private SlotCreation(Connection connection, Endpoint endpoint, Notices notices) 
     // If we are killed, the server must not go on and finish a slot that nobody reads.
     Connections.endWithClient(connection);
     SlotCreation creation = new SlotCreation(connection, endpoint, notices);
-try (Chore watch = Chore.start("slot-blockers", Duration.ofSeconds(Primary.isStandby(connection) ? 1 : 2), creation::look);
+    try (Chore watch =
+            Chore.start(
+                "slot-blockers",
+                Duration.ofSeconds(Primary.isStandby(connection) ? 1 : 2),
+                creation::look);
         // A walsender does not look after its client while it waits.
-        AtExit cancel = new AtExit(creation::cancel)) { return create.run(); } catch (SQLException e) {
- Fault reason = creation.givenUp;
- if (reason != null) { throw reason; }
+        AtExit cancel = new AtExit(creation::cancel)) {
+      return create.run();
+    } catch (SQLException e) {
+      Fault reason = creation.givenUp;
+      if (reason != null) {
+        throw reason;
+      }
       if (SqlFaults.is(e, "53400")) {
         throw noFreeSlot(endpoint);
       }
@@ -90,29 +101,46 @@ try (Chore watch = Chore.start("slot-blockers", Duration.ofSeconds(Primary.isSta
         "Drop one that nobody reads (see pg_replication_slots), or raise max_replication_slots and restart the server.");
   }
 
-  /** A slot on a standby begins at the primary's next list of running transactions, which an idle one never writes. */
-private void prompt(Connection standby) throws SQLException {
-  Duration patience = PATIENCE;
-  String advice = "End the transactions that are open there, and try again.";
-  try (Connection primary = Primary.open(standby, endpoint)) {
-    if (!Sql.succeeds(primary, SNAPSHOT, SqlFaults.NO_RIGHT)) {
-      // After any commit it writes one by itself.
-      Sql.execute(primary, "SELECT pg_current_xact_id()");
+  /**
+   * A slot on a standby begins at the primary's next list of running transactions, which an idle
+   * one never writes.
+   */
+  private void prompt(Connection standby) throws SQLException {
+    Duration patience = PATIENCE;
+    String advice = "End the transactions that are open there, and try again.";
+    try (Connection primary = Primary.open(standby, endpoint)) {
+      if (!Sql.succeeds(primary, SNAPSHOT, SqlFaults.NO_RIGHT)) {
+        // After any commit it writes one by itself.
+        Sql.execute(primary, "SELECT pg_current_xact_id()");
+      }
+    } catch (Outage noPrimary) {
+      patience = PATIENCE_WITHOUT_PRIMARY;
+      advice = "Run " + SNAPSHOT + "; on the primary while the slot is being created.";
+      if (told.add(advice)) {
+        notices.tell(
+            Code.WAITING,
+            "A slot on a standby can begin only at a record that an idle primary does not write. "
+                + advice);
+      }
     }
-  } catch (Outage noPrimary) {
-    patience = PATIENCE_WITHOUT_PRIMARY;
-    advice = "Run " + SNAPSHOT + "; on the primary while the slot is being created.";
-    if (told.add(advice)) { notices.tell(Code.WAITING, "A slot on a standby can begin only at a record that an idle primary does not write. " + advice); }
+    if (began.plus(patience).isBefore(Instant.now())) {
+      givenUp =
+          new Fault(
+              Code.BLOCKED,
+              "The slot was not created: the standby has waited for its primary for "
+                  + patience.toSeconds()
+                  + " s.",
+              advice);
+      cancel();
+    }
   }
-  if (began.plus(patience).isBefore(Instant.now())) {
-    givenUp = new Fault(Code.BLOCKED, "The slot was not created: the standby has waited for its primary for " + patience.toSeconds() + " s.", advice);
-    cancel();
-  }
-}
 
-private void look() { try (Connection connection = Connections.open(server, "slot blockers")) {
- if (Primary.isStandby(connection)) { prompt(connection); }
- String blockers = Sessions.blocking(connection, driver.getBackendPID());
+  private void look() {
+    try (Connection connection = Connections.open(server, "slot blockers")) {
+      if (Primary.isStandby(connection)) {
+        prompt(connection);
+      }
+      String blockers = Sessions.blocking(connection, driver.getBackendPID());
       if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
         notices.tell(
             Code.WAITING,

@@ -40,15 +40,20 @@ public sealed interface SourceMessage {
       implements SourceMessage {}
 
   /** Opens a block of a transaction that has yet to commit. */
-record StreamStart(int xid, boolean isFirst) implements SourceMessage {}
+  record StreamStart(int xid, boolean isFirst) implements SourceMessage {}
 
-/** A message of such a block, as protocol 1 would have sent it. {@code xid} is its subtransaction's, or zero. */
-record Streamed(int xid, ByteBuffer content) implements SourceMessage {}
+  /**
+   * A message of such a block, as protocol 1 would have sent it. {@code xid} is its
+   * subtransaction's, or zero.
+   */
+  record Streamed(int xid, ByteBuffer content) implements SourceMessage {}
 
-record StreamStop() implements SourceMessage {}
+  record StreamStop() implements SourceMessage {}
 
-record StreamCommit(int xid, Commit commit) implements SourceMessage {}
+  record StreamCommit(int xid, Commit commit) implements SourceMessage {}
 
-/** Without streaming it refers to nothing that was sent, but some servers send it all the same. */
-record StreamAbort(int xid, int subtransaction) implements SourceMessage {}
+  /**
+   * Without streaming it refers to nothing that was sent, but some servers send it all the same.
+   */
+  record StreamAbort(int xid, int subtransaction) implements SourceMessage {}
 }

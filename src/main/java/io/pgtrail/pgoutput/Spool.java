@@ -1,29 +1,29 @@
 package io.pgtrail.pgoutput;
 
-import java.util.UUID;
-import java.nio.channels.Channels;
-import java.nio.file.Files;
-import java.io.BufferedOutputStream;
-import org.jspecify.annotations.Nullable;
-import java.util.zip.CheckedOutputStream;
-import java.util.zip.CheckedInputStream;
-import java.io.IOException;
 import io.pgtrail.change.RowLimit;
-import java.nio.file.StandardOpenOption;
-import java.io.Closeable;
-import java.nio.file.Path;
-import java.util.Set;
 import io.pgtrail.disk.DurableFiles;
-import java.io.DataInputStream;
-import java.util.zip.CRC32C;
-import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
-import java.io.DataOutputStream;
 import java.io.BufferedInputStream;
+import java.io.BufferedOutputStream;
+import java.io.Closeable;
+import java.io.DataInputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.Set;
+import java.util.UUID;
+import java.util.zip.CRC32C;
+import java.util.zip.CheckedInputStream;
+import java.util.zip.CheckedOutputStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The messages of one transaction that has yet to commit. Its file has no name from the start, so a
- * crash leaves nothing, and the source sends the transaction again. It is written, and then read once.
+ * crash leaves nothing, and the source sends the transaction again. It is written, and then read
+ * once.
  */
 final class Spool implements Closeable {
   private static final int BUFFER_BYTES = 64 * 1024;
@@ -39,12 +39,24 @@ final class Spool implements Closeable {
 
   Spool(Path directory) throws IOException {
     this.directory = directory;
-    file = FileChannel.open(directory.resolve(UUID.randomUUID() + ".spool"),
-        Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.READ, StandardOpenOption.WRITE, StandardOpenOption.DELETE_ON_CLOSE), DurableFiles.OWNER_ONLY);
-    out = new DataOutputStream(new BufferedOutputStream(new CheckedOutputStream(Channels.newOutputStream(file), written), BUFFER_BYTES));
+    file =
+        FileChannel.open(
+            directory.resolve(UUID.randomUUID() + ".spool"),
+            Set.of(
+                StandardOpenOption.CREATE_NEW,
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE,
+                StandardOpenOption.DELETE_ON_CLOSE),
+            DurableFiles.OWNER_ONLY);
+    out =
+        new DataOutputStream(
+            new BufferedOutputStream(
+                new CheckedOutputStream(Channels.newOutputStream(file), written), BUFFER_BYTES));
   }
 
-  long bytes() { return bytes; }
+  long bytes() {
+    return bytes;
+  }
 
   @SuppressWarnings("NonAtomicVolatileUpdate") // One thread writes.
   void append(SourceMessage.Streamed message) throws IOException {
@@ -63,7 +75,11 @@ final class Spool implements Closeable {
   SourceMessage.@Nullable Streamed next() throws IOException {
     if (in == null) {
       out.flush();
-      in = new DataInputStream(new BufferedInputStream(new CheckedInputStream(Channels.newInputStream(file.position(0)), read), BUFFER_BYTES));
+      in =
+          new DataInputStream(
+              new BufferedInputStream(
+                  new CheckedInputStream(Channels.newInputStream(file.position(0)), read),
+                  BUFFER_BYTES));
     }
     if (unread == 0) {
       requireIntact(read.getValue() == written.getValue());
@@ -74,14 +90,21 @@ final class Spool implements Closeable {
     int length = in.readInt();
     requireIntact(length > 0 && length <= RowLimit.BYTES);
     byte[] content = new byte[length];
-    for (int at = 0; at < length; at += BUFFER_BYTES) { in.readFully(content, at, Math.min(BUFFER_BYTES, length - at)); }
+    for (int at = 0; at < length; at += BUFFER_BYTES) {
+      in.readFully(content, at, Math.min(BUFFER_BYTES, length - at));
+    }
     return new SourceMessage.Streamed(xid, ByteBuffer.wrap(content));
   }
 
   private void requireIntact(boolean isIntact) throws IOException {
-    if (!isIntact) { throw new IOException("a spooled transaction in " + directory + " does not read as it was written"); }
+    if (!isIntact) {
+      throw new IOException(
+          "a spooled transaction in " + directory + " does not read as it was written");
+    }
   }
 
   @Override
-  public void close() throws IOException { file.close(); }
+  public void close() throws IOException {
+    file.close();
+  }
 }

@@ -1,25 +1,25 @@
 package io.pgtrail.pgoutput;
 
-import java.nio.file.Files;
+import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Lsn;
-import java.sql.Connection;
-import java.util.Deque;
-import java.time.Instant;
 import io.pgtrail.disk.DiskSpace;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.List;
-import java.util.ArrayDeque;
-import org.jspecify.annotations.Nullable;
-import java.util.Map;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.sql.SQLWarning;
-import java.util.HashMap;
 import io.pgtrail.process.Log;
-import java.util.Comparator;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
 import java.sql.SQLException;
-import static java.util.Objects.requireNonNull;
+import java.sql.SQLWarning;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Makes protocol 2 look like protocol 1: a transaction that is streamed while it is open waits in a
@@ -29,6 +29,7 @@ import static java.util.Objects.requireNonNull;
 public final class SpoolingFeed implements ChangeFeed {
   /** Says that something has arrived, and nothing more. */
   private static final SourceMessage BUSY = new SourceMessage.Keepalive(Lsn.ZERO, false);
+
   private static final int MESSAGES_PER_POLL = 256;
 
   /** A table's description, and its place in the order in which they have arrived. */
@@ -38,7 +39,8 @@ public final class SpoolingFeed implements ChangeFeed {
 
   private final ChangeFeed stream;
   private final Connection catalog;
-  private final Path directory; private final DiskSpace space;
+  private final Path directory;
+  private final DiskSpace space;
   private final Map<Integer, Open> open = new ConcurrentHashMap<>();
   private final Map<Integer, Described> newest = new HashMap<>();
   private final Deque<SourceMessage> ending = new ArrayDeque<>();
@@ -48,21 +50,33 @@ public final class SpoolingFeed implements ChangeFeed {
   private int replayed;
 
   /** {@code catalog} is another session with the same database, of the polling thread's. */
-  public SpoolingFeed(ChangeFeed stream, Connection catalog, Path directory) throws IOException { this.stream = stream; this.catalog = catalog; this.directory = Files.createDirectories(directory); this.space = new DiskSpace(directory); }
+  public SpoolingFeed(ChangeFeed stream, Connection catalog, Path directory) throws IOException {
+    this.stream = stream;
+    this.catalog = catalog;
+    this.directory = Files.createDirectories(directory);
+    this.space = new DiskSpace(directory);
+  }
 
   @Override
-  public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException, IOException {
+  public @Nullable SourceMessage poll(int waitMillis, boolean backlog)
+      throws SQLException, IOException {
     if (replay != null) {
       SourceMessage message = replay.next();
-      if (message != null) { return message; }
+      if (message != null) {
+        return message;
+      }
       replay = null;
       discard(replayed);
     }
-    if (!ending.isEmpty()) { return ending.remove(); }
+    if (!ending.isEmpty()) {
+      return ending.remove();
+    }
     for (int i = 0; i < MESSAGES_PER_POLL; i++) {
       SourceMessage message = stream.poll(waitMillis, backlog || receiving != null);
       SourceMessage passed = message == null ? null : take(message);
-      if (message == null || passed != null) { return passed; }
+      if (message == null || passed != null) {
+        return passed;
+      }
     }
     return BUSY;
   }
@@ -72,22 +86,32 @@ public final class SpoolingFeed implements ChangeFeed {
     if (message instanceof SourceMessage.Streamed streamed) {
       Open transaction = requireNonNull(receiving);
       transaction.spool().append(streamed);
-      if (streamed.content().get(streamed.content().position()) == 'R' && PgOutputDecoder.decode(streamed.content()) instanceof SourceMessage.Relation relation) {
+      if (streamed.content().get(streamed.content().position()) == 'R'
+          && PgOutputDecoder.decode(streamed.content())
+              instanceof SourceMessage.Relation relation) {
         transaction.tables().put(relation.oid(), new Described(++arrivals, relation));
       }
     } else if (message instanceof SourceMessage.StreamStart start) {
-      if (start.isFirst() == open.containsKey(start.xid())) { throw PgOutputDecoder.unreadable('S', "its transaction has not begun, or begins twice"); }
-      if (start.isFirst()) { open.put(start.xid(), new Open(new Spool(directory), Instant.now(), new HashMap<>())); }
+      if (start.isFirst() == open.containsKey(start.xid())) {
+        throw PgOutputDecoder.unreadable('S', "its transaction has not begun, or begins twice");
+      }
+      if (start.isFirst()) {
+        open.put(start.xid(), new Open(new Spool(directory), Instant.now(), new HashMap<>()));
+      }
       receiving = open.get(start.xid());
     } else if (message instanceof SourceMessage.StreamStop) {
       receiving = null;
       space.require();
     } else if (message instanceof SourceMessage.StreamAbort abort) {
-      if (abort.xid() == abort.subtransaction()) { discard(abort.xid()); }
+      if (abort.xid() == abort.subtransaction()) {
+        discard(abort.xid());
+      }
     } else if (message instanceof SourceMessage.StreamCommit commit) {
       return beginReplay(commit.xid(), commit.commit());
     } else {
-      if (message instanceof SourceMessage.Relation relation) { newest.put(relation.oid(), new Described(++arrivals, relation)); }
+      if (message instanceof SourceMessage.Relation relation) {
+        newest.put(relation.oid(), new Described(++arrivals, relation));
+      }
       return message;
     }
     return null;
@@ -95,12 +119,22 @@ public final class SpoolingFeed implements ChangeFeed {
 
   private SourceMessage beginReplay(int xid, SourceMessage.Commit commit) {
     Open transaction = open.get(xid);
-    if (transaction == null) { throw PgOutputDecoder.unreadable('c', "its transaction has not begun"); }
-    transaction.tables().forEach((oid, own) -> {
-      // A savepoint's rollback frees a table, which another transaction may have altered since.
-      Described latest = newest.merge(oid, own, (one, other) -> one.arrival() > other.arrival() ? one : other);
-      if (latest.arrival() != own.arrival()) { ending.add(latest.relation()); }
-    });
+    if (transaction == null) {
+      throw PgOutputDecoder.unreadable('c', "its transaction has not begun");
+    }
+    transaction
+        .tables()
+        .forEach(
+            (oid, own) -> {
+              // A savepoint's rollback frees a table, which another transaction may have altered
+              // since.
+              Described latest =
+                  newest.merge(
+                      oid, own, (one, other) -> one.arrival() > other.arrival() ? one : other);
+              if (latest.arrival() != own.arrival()) {
+                ending.add(latest.relation());
+              }
+            });
     ending.add(commit);
     replay = new Replay(transaction.spool(), xid, catalog);
     replayed = xid;
@@ -109,21 +143,51 @@ public final class SpoolingFeed implements ChangeFeed {
 
   private void discard(int xid) throws IOException {
     Open transaction = open.remove(xid);
-    if (transaction != null) { transaction.spool().close(); }
+    if (transaction != null) {
+      transaction.spool().close();
+    }
   }
 
   /** A line for each transaction that is spooled. */
   public List<String> waiting() {
-    return open.entrySet().stream().sorted(Comparator.comparing(entry -> entry.getValue().since()))
-        .map(entry -> "transaction " + Integer.toUnsignedString(entry.getKey()) + " (streamed since " + Log.time(entry.getValue().since()) + ", "
-            + (entry.getValue().spool().bytes() >> 10) + " KB spooled)").toList();
+    return open.entrySet().stream()
+        .sorted(Comparator.comparing(entry -> entry.getValue().since()))
+        .map(
+            entry ->
+                "transaction "
+                    + Integer.toUnsignedString(entry.getKey())
+                    + " (streamed since "
+                    + Log.time(entry.getValue().since())
+                    + ", "
+                    + (entry.getValue().spool().bytes() >> 10)
+                    + " KB spooled)")
+        .toList();
   }
 
-  @Override public void confirm(Lsn durable) throws SQLException { stream.confirm(durable); }
-  @Override public void reassure() throws SQLException { stream.reassure(); }
-  @Override public List<SQLWarning> takeWarnings() throws SQLException { return stream.takeWarnings(); }
-  @Override public boolean isExhausted() { return false; }
+  @Override
+  public void confirm(Lsn durable) throws SQLException {
+    stream.confirm(durable);
+  }
 
   @Override
-  public void close() throws IOException { for (int xid : open.keySet()) { discard(xid); } }
+  public void reassure() throws SQLException {
+    stream.reassure();
+  }
+
+  @Override
+  public List<SQLWarning> takeWarnings() throws SQLException {
+    return stream.takeWarnings();
+  }
+
+  @Override
+  public boolean isExhausted() {
+    return false;
+  }
+
+  @Override
+  public void close() throws IOException {
+    for (int xid : open.keySet()) {
+      discard(xid);
+    }
+  }
 }

@@ -1,8 +1,5 @@
 package io.pgtrail.postgres;
 
-import org.postgresql.core.BaseConnection;
-import java.time.Duration;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
@@ -11,19 +8,23 @@ import io.pgtrail.fault.Fault;
 import java.net.URLEncoder;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Map;
 import java.util.Properties;
 import org.postgresql.Driver;
+import org.postgresql.core.BaseConnection;
 
 /** Opens connections, all with the same settings for everything that shapes a value's text. */
 public final class Connections {
   /** After this long without a sign of life, a connection counts as lost. */
-public static final Duration SILENCE_LIMIT = Duration.ofSeconds(Math.max(4, Integer.getInteger("pgtrail.silenceSeconds", 120)));
+  public static final Duration SILENCE_LIMIT =
+      Duration.ofSeconds(Math.max(4, Integer.getInteger("pgtrail.silenceSeconds", 120)));
 
-/** For a session none of whose statements takes long. */
-public static final Map<String, String> BOUNDED = Map.of("socketTimeout", Long.toString(SILENCE_LIMIT.toSeconds()));
+  /** For a session none of whose statements takes long. */
+  public static final Map<String, String> BOUNDED =
+      Map.of("socketTimeout", Long.toString(SILENCE_LIMIT.toSeconds()));
 
-private static final int OLDEST_VERSION = 14;
+  private static final int OLDEST_VERSION = 14;
 
   /**
    * A role or a database may set any of these otherwise, and values would change on their way.
@@ -71,11 +72,16 @@ private static final int OLDEST_VERSION = 14;
             + "/"
             + URLEncoder.encode(endpoint.database(), UTF_8);
     // A login must not hang, whatever the session may do later.
-boolean isUnbounded = !properties.containsKey("socketTimeout");
-BOUNDED.forEach(properties::putIfAbsent);
-try { Connection connection = prepare(requireNonNull(new Driver().connect(url, properties)), endpoint);
- if (isUnbounded) { connection.setNetworkTimeout(Runnable::run, 0); }
- return connection; } catch (SQLException e) {
+    boolean isUnbounded = !properties.containsKey("socketTimeout");
+    BOUNDED.forEach(properties::putIfAbsent);
+    try {
+      Connection connection =
+          prepare(requireNonNull(new Driver().connect(url, properties)), endpoint);
+      if (isUnbounded) {
+        connection.setNetworkTimeout(Runnable::run, 0);
+      }
+      return connection;
+    } catch (SQLException e) {
       throw SqlFaults.ofLogin(e, endpoint, required.containsKey("replication"));
     }
   }
@@ -103,11 +109,12 @@ try { Connection connection = prepare(requireNonNull(new Driver().connect(url, p
   }
 
   /** Of a login's hosts, just the one that this connection has reached. */
-public static Endpoint reached(Connection connection, Endpoint endpoint) throws SQLException {
-  return endpoint.at(connection.unwrap(BaseConnection.class).getQueryExecutor().getHostSpec().toString(), "any");
-}
+  public static Endpoint reached(Connection connection, Endpoint endpoint) throws SQLException {
+    return endpoint.at(
+        connection.unwrap(BaseConnection.class).getQueryExecutor().getHostSpec().toString(), "any");
+  }
 
-/** The major version. */
+  /** The major version. */
   public static int version(Connection connection) throws SQLException {
     return connection.getMetaData().getDatabaseMajorVersion();
   }

@@ -191,13 +191,13 @@ public record Endpoint(String hosts, String database, Map<String, String> proper
   }
 
   /** The same login for other hosts; {@code serverType} is the driver's targetServerType. */
-Endpoint at(String otherHosts, String serverType) {
-  Map<String, String> changed = new HashMap<>(properties);
-  changed.put("targetServerType", serverType);
-  return new Endpoint(otherHosts, database, changed);
-}
+  Endpoint at(String otherHosts, String serverType) {
+    Map<String, String> changed = new HashMap<>(properties);
+    changed.put("targetServerType", serverType);
+    return new Endpoint(otherHosts, database, changed);
+  }
 
-/** For a look that is not worth waiting for. */
+  /** For a look that is not worth waiting for. */
   public Endpoint impatient() {
     Map<String, String> brief = new HashMap<>(properties);
     brief.putAll(Map.of("connectTimeout", "3", "socketTimeout", "3"));

@@ -1,20 +1,23 @@
 package io.pgtrail.postgres;
 
 import io.pgtrail.change.Lsn;
-import java.util.regex.Pattern;
-import java.sql.Connection;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Outage;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.io.IOException;
 import java.util.concurrent.locks.LockSupport;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import java.sql.SQLException;
-import java.time.Duration;
+import java.util.regex.Pattern;
 
-/** Takes the work that a standby cannot do to its primary. On any other server it stays in the caller's session. */
+/**
+ * Takes the work that a standby cannot do to its primary. On any other server it stays in the
+ * caller's session.
+ */
 public final class Primary {
   private static final Duration REPLAY_PATIENCE = Duration.ofMinutes(2);
   private static final String SYSTEM = "SELECT system_identifier FROM pg_control_system()";
@@ -22,7 +25,9 @@ public final class Primary {
 
   /** Work in a session that may write. */
   @FunctionalInterface
-  public interface Work<T> { T run(Connection primary) throws SQLException, IOException; }
+  public interface Work<T> {
+    T run(Connection primary) throws SQLException, IOException;
+  }
 
   private Primary() {}
 
@@ -31,8 +36,11 @@ public final class Primary {
   }
 
   /** Returns once {@code connection}, which is in autocommit, sees what the work has done. */
-  public static <T> T run(Connection connection, Endpoint endpoint, Work<T> work) throws SQLException, IOException {
-    if (!isStandby(connection)) { return work.run(connection); }
+  public static <T> T run(Connection connection, Endpoint endpoint, Work<T> work)
+      throws SQLException, IOException {
+    if (!isStandby(connection)) {
+      return work.run(connection);
+    }
     try (Connection primary = open(connection, endpoint)) {
       T result = work.run(primary);
       awaitReplay(connection, endpoint, Slot.walEnd(primary));
@@ -42,8 +50,12 @@ public final class Primary {
 
   /** The same login for the primary. */
   public static Endpoint behind(Connection connection, Endpoint endpoint) throws SQLException {
-    if (!isStandby(connection)) { return endpoint; }
-    try (Connection primary = open(connection, endpoint)) { return Connections.reached(primary, endpoint); }
+    if (!isStandby(connection)) {
+      return endpoint;
+    }
+    try (Connection primary = open(connection, endpoint)) {
+      return Connections.reached(primary, endpoint);
+    }
   }
 
   /** It is among the login's hosts, or is the one that the standby receives from. */
@@ -51,12 +63,21 @@ public final class Primary {
     String own = Connections.reached(standby, endpoint).hosts();
     List<String> hosts = new ArrayList<>(List.of(endpoint.hosts().split(",", -1)));
     hosts.remove(own);
-    hosts.addAll(Sql.query(standby, "SELECT sender_host, sender_port FROM pg_stat_wal_receiver WHERE sender_host IS NOT NULL",
-        row -> asSeenFromHere(row.getString(1), own) + ":" + row.getInt(2)));
-    if (hosts.isEmpty()) { throw outOfReach(own, endpoint, "is not known"); }
+    hosts.addAll(
+        Sql.query(
+            standby,
+            "SELECT sender_host, sender_port FROM pg_stat_wal_receiver WHERE sender_host IS NOT NULL",
+            row -> asSeenFromHere(row.getString(1), own) + ":" + row.getInt(2)));
+    if (hosts.isEmpty()) {
+      throw outOfReach(own, endpoint, "is not known");
+    }
     Connection primary;
     try {
-      primary = Connections.open(endpoint.at(String.join(",", hosts), "primary"), "for a standby", Connections.BOUNDED);
+      primary =
+          Connections.open(
+              endpoint.at(String.join(",", hosts), "primary"),
+              "for a standby",
+              Connections.BOUNDED);
     } catch (Fault fault) {
       throw outOfReach(own, endpoint, "cannot be used (" + fault.problem() + ")");
     }
@@ -65,26 +86,45 @@ public final class Primary {
         throw outOfReach(own, endpoint, "is not the server at " + String.join(",", hosts));
       }
       return primary;
-    } catch (SQLException | RuntimeException e) { Connections.discard(primary); throw e; }
+    } catch (SQLException | RuntimeException e) {
+      Connections.discard(primary);
+      throw e;
+    }
   }
 
   private static String asSeenFromHere(String sender, String standby) {
-    if (SAME_MACHINE.matcher(sender).matches()) { return standby.substring(0, standby.lastIndexOf(':')); }
+    if (SAME_MACHINE.matcher(sender).matches()) {
+      return standby.substring(0, standby.lastIndexOf(':'));
+    }
     return sender.contains(":") ? "[" + sender + "]" : sender;
   }
 
   private static Outage outOfReach(String standby, Endpoint endpoint, String why) {
-    return new Outage(Code.SERVER_UNFIT, standby + " is a standby, and its primary, which alone can be written, " + why + ".",
-        "Write both in the login, as in postgresql://standby,primary/db?target_session_attrs=standby, or GRANT pg_read_all_stats TO " + endpoint.role()
-        + "; so that the standby tells. An Extract with publication_names and no DDL needs no primary.", null);
+    return new Outage(
+        Code.SERVER_UNFIT,
+        standby + " is a standby, and its primary, which alone can be written, " + why + ".",
+        "Write both in the login, as in postgresql://standby,primary/db?target_session_attrs=standby, or GRANT pg_read_all_stats TO "
+            + endpoint.role()
+            + "; so that the standby tells. An Extract with publication_names and no DDL needs no primary.",
+        null);
   }
 
-  private static void awaitReplay(Connection standby, Endpoint endpoint, Lsn written) throws SQLException {
+  private static void awaitReplay(Connection standby, Endpoint endpoint, Lsn written)
+      throws SQLException {
     Instant until = Instant.now().plus(REPLAY_PATIENCE);
     while (Slot.walEnd(standby).isBefore(written)) {
       if (Instant.now().isAfter(until)) {
-        throw new Outage(Code.BLOCKED, "The standby " + endpoint.hosts() + " has not replayed its primary's WAL up to " + written + " within " + REPLAY_PATIENCE.toMinutes() + " minutes.",
-            "Check that it is connected, and not paused or delayed; then try again.", null);
+        throw new Outage(
+            Code.BLOCKED,
+            "The standby "
+                + endpoint.hosts()
+                + " has not replayed its primary's WAL up to "
+                + written
+                + " within "
+                + REPLAY_PATIENCE.toMinutes()
+                + " minutes.",
+            "Check that it is connected, and not paused or delayed; then try again.",
+            null);
       }
       LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
     }

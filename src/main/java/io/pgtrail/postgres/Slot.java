@@ -24,7 +24,8 @@ public record Slot(
     @Nullable Lsn confirmedLsn,
     @Nullable String invalidation,
     Lsn walEnd,
-    long spareBytes, boolean awaitsPromotion) {
+    long spareBytes,
+    boolean awaitsPromotion) {
 
   /** The end of the WAL that a walsender of this server may read. */
   public static final String WAL_END =
@@ -38,7 +39,7 @@ public record Slot(
             + " CASE WHEN wal_status = 'lost' THEN 'wal_removed' END), "
             + WAL_END
             + ", coalesce(safe_wal_size, 9223372036854775807),"
- + " pg_is_in_recovery() AND to_jsonb(s) ->> 'synced' = 'true' FROM pg_replication_slots s WHERE slot_name = ?",
+            + " pg_is_in_recovery() AND to_jsonb(s) ->> 'synced' = 'true' FROM pg_replication_slots s WHERE slot_name = ?",
         row ->
             new Slot(
                 name,
@@ -48,7 +49,8 @@ public record Slot(
                 lsn(row.getString(4)),
                 row.getString(5),
                 Lsn.parse(row.getString(6)),
-                row.getLong(7), row.getBoolean(8)),
+                row.getLong(7),
+                row.getBoolean(8)),
         name);
   }
 

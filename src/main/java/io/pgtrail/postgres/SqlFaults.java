@@ -22,7 +22,10 @@ public final class SqlFaults {
   public static final String LOCK_TIMEOUT = "55P03";
   public static final String DEADLOCK = "40P01";
 
-  /** Besides the connection errors of class 08. 25006 is a primary that has become a standby, and 53100 a full disk. */
+  /**
+   * Besides the connection errors of class 08. 25006 is a primary that has become a standby, and
+   * 53100 a full disk.
+   */
   private static final Set<String> PASSING =
       Set.of(
           "25006",
@@ -30,7 +33,9 @@ public final class SqlFaults {
           "25P04",
           "40001",
           DEADLOCK,
-          "53100", "53300", IN_USE,
+          "53100",
+          "53300",
+          IN_USE,
           LOCK_TIMEOUT,
           "57014",
           "57P01",
@@ -54,9 +59,11 @@ public final class SqlFaults {
   }
 
   /** Whether bytes were no character, or a character has no place in another encoding. */
-public static boolean isAboutEncoding(SQLException failure) { return is(failure, "22021") || is(failure, "22P05"); }
+  public static boolean isAboutEncoding(SQLException failure) {
+    return is(failure, "22021") || is(failure, "22P05");
+  }
 
-/**
+  /**
    * The server's one-line message. Its detail quotes rows, and so do some messages about values.
    */
   public static String message(SQLException failure) {
@@ -85,8 +92,14 @@ public static boolean isAboutEncoding(SQLException failure) { return is(failure,
       return new Outage(
           Code.UNREACHABLE, problem, "Check the server and the network, and try again.", failure);
     }
-    if (isAboutEncoding(failure)) { return new Fault(Code.ENCODING, problem, "No character is ever replaced. Mend the value, or use a database whose encoding has it.", failure); }
-if (is(failure, NO_RIGHT)) {
+    if (isAboutEncoding(failure)) {
+      return new Fault(
+          Code.ENCODING,
+          problem,
+          "No character is ever replaced. Mend the value, or use a database whose encoding has it.",
+          failure);
+    }
+    if (is(failure, NO_RIGHT)) {
       return new Fault(
           Code.RIGHT_MISSING,
           problem,

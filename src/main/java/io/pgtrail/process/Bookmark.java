@@ -1,7 +1,5 @@
 package io.pgtrail.process;
 
-import org.jspecify.annotations.Nullable;
-
 import io.pgtrail.home.Group;
 import io.pgtrail.home.Home;
 import io.pgtrail.trail.Trail;
@@ -9,6 +7,7 @@ import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReaders;
 import java.io.IOException;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A group's entry among its trail's readers. It follows the group's checkpoint at a distance, and
@@ -22,7 +21,8 @@ public final class Bookmark {
 
   private final Trail trail;
   private final String reader;
-  private final Every due = new Every(INTERVAL); private @Nullable TrailPosition recorded;
+  private final Every due = new Every(INTERVAL);
+  private @Nullable TrailPosition recorded;
 
   public Bookmark(Home home, Group group) {
     this(group.inputTrail(home), group.uniqueName());
@@ -51,7 +51,10 @@ public final class Bookmark {
     return !position().equals(TrailPosition.START);
   }
 
-  /** At a limited rate, so it has to be repeated while nothing moves: a full disk may be waiting for just this. */
+  /**
+   * At a limited rate, so it has to be repeated while nothing moves: a full disk may be waiting for
+   * just this.
+   */
   public void move(TrailPosition committed) throws IOException {
     if (!committed.equals(recorded) && due.isDue()) {
       moveNow(committed);
@@ -62,7 +65,8 @@ public final class Bookmark {
     TrailReaders.record(
         trail,
         reader,
-        committed.equals(TrailPosition.START) && hasMoved() ? BACK_AT_START : committed); recorded = committed;
+        committed.equals(TrailPosition.START) && hasMoved() ? BACK_AT_START : committed);
+    recorded = committed;
   }
 
   /** Goes back if need be, so that no purge takes this position. */

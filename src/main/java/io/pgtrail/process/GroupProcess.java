@@ -142,10 +142,18 @@ public final class GroupProcess {
     return exitStatus;
   }
 
-  /** The stage does not look after this thread, and a process without it would only seem to be well. */
-private void tickOrEnd() { try { tick(); } catch (RuntimeException | Error e) { Runtime.getRuntime().halt(end(Fault.of(e))); } }
+  /**
+   * The stage does not look after this thread, and a process without it would only seem to be well.
+   */
+  private void tickOrEnd() {
+    try {
+      tick();
+    } catch (RuntimeException | Error e) {
+      Runtime.getRuntime().halt(end(Fault.of(e)));
+    }
+  }
 
-private void tick() {
+  private void tick() {
     publish();
     run.statistics().tick(ZonedDateTime.now(ZoneId.systemDefault()));
     try {

@@ -1,7 +1,6 @@
 package io.pgtrail.process;
 
 import io.pgtrail.disk.DiskSpace;
-
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Outage;
 import java.io.IOException;
@@ -31,7 +30,8 @@ public final class Retries {
     while (!run.stop().isRequested()) {
       long checkpoints = run.progress().checkpoints();
       try {
-        runOnce(session); return;
+        runOnce(session);
+        return;
       } catch (Outage outage) {
         if (!hasWorkedBefore && !run.progress().hasBeenWorking()) {
           throw outage;
@@ -51,11 +51,15 @@ public final class Retries {
     }
   }
 
-private static void runOnce(Chore.Job session) throws IOException {
-  try { session.run(); } catch (IOException | RuntimeException e) {
-    Outage fullDisk = DiskSpace.asOutage(e);
-    if (fullDisk != null) { throw fullDisk; }
-    throw e;
+  private static void runOnce(Chore.Job session) throws IOException {
+    try {
+      session.run();
+    } catch (IOException | RuntimeException e) {
+      Outage fullDisk = DiskSpace.asOutage(e);
+      if (fullDisk != null) {
+        throw fullDisk;
+      }
+      throw e;
+    }
   }
-}
 }

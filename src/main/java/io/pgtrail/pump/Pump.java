@@ -65,7 +65,8 @@ public final class Pump {
   private final StreamClock clock = new StreamClock(Lsn.ZERO);
   private TrailPosition boundary;
   private TrailPosition synced;
-  private @Nullable TrailPosition acknowledged; private boolean inTransaction;
+  private @Nullable TrailPosition acknowledged;
+  private boolean inTransaction;
   private boolean isObeying;
   private boolean gateIsOpen;
 
@@ -215,8 +216,11 @@ public final class Pump {
       run.progress().checkpointed(sent.lsn(), sent.position());
       run.progress().completeThrough(sent.completeThrough());
       run.progress().trailEnds(links.ends());
-      acknowledged = sent.position(); }
-if (acknowledged != null) { bookmark.move(acknowledged); }
+      acknowledged = sent.position();
+    }
+    if (acknowledged != null) {
+      bookmark.move(acknowledged);
+    }
     if (isObeying && obeyedAt != null && !durable.isBefore(obeyedAt)) {
       new Groups(run.home()).clearStart(run.group().name());
       isObeying = false;

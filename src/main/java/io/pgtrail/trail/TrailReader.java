@@ -1,12 +1,11 @@
 package io.pgtrail.trail;
 
-import java.nio.file.Files;
-
 import io.pgtrail.change.Event;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +50,11 @@ public final class TrailReader implements Closeable {
   public static @Nullable TrailHeader currentHeader(Trail trail) throws IOException {
     DurableEnd end = DurableEnd.read(trail);
     // After a power cut the announcement may be so old that its file has been purged.
-if (end == null || (!Files.exists(trail.file(end.position().sequence())) && trail.sequences().stream().anyMatch(later -> later > end.position().sequence()))) { return null; }
+    if (end == null
+        || (!Files.exists(trail.file(end.position().sequence()))
+            && trail.sequences().stream().anyMatch(later -> later > end.position().sequence()))) {
+      return null;
+    }
     try (RecordInput input =
         RecordInput.open(trail, end.incarnation(), end.position().sequence())) {
       return input.header();

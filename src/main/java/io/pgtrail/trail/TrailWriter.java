@@ -1,10 +1,9 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.disk.DiskSpace;
-
 import io.pgtrail.change.ByteBuilder;
 import io.pgtrail.change.Event;
 import io.pgtrail.change.SourceId;
+import io.pgtrail.disk.DiskSpace;
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -29,7 +28,8 @@ final class TrailWriter implements Closeable {
   private static final int BUFFER_BYTES = 256 * 1024;
 
   private final Trail trail;
-  private final long maxFileBytes; private final DiskSpace space;
+  private final long maxFileBytes;
+  private final DiskSpace space;
   private final ByteBuilder buffer = new ByteBuilder(2 * BUFFER_BYTES);
   private final TransactionOrder order = new TransactionOrder();
   private RecordCodec.Encoder encoder = new RecordCodec.Encoder(buffer);
@@ -37,14 +37,16 @@ final class TrailWriter implements Closeable {
   private FileChannel channel;
   private long writtenBytes;
   private boolean fileHasRecords;
-  private boolean rollsOver; private boolean hasGrown = true;
+  private boolean rollsOver;
+  private boolean hasGrown = true;
   private TrailPosition boundary;
   private TrailPosition synced;
 
   private TrailWriter(Trail trail, long maxFileBytes, TrailHeader header, long end)
       throws IOException {
     this.trail = trail;
-    this.maxFileBytes = maxFileBytes; this.space = new DiskSpace(trail.directory());
+    this.maxFileBytes = maxFileBytes;
+    this.space = new DiskSpace(trail.directory());
     this.header = header;
     this.channel = FileChannel.open(trail.file(header.sequence()), StandardOpenOption.WRITE);
     this.writtenBytes = end;
@@ -93,8 +95,9 @@ final class TrailWriter implements Closeable {
     try (FileChannel file =
         FileChannel.open(trail.file(end.sequence()), StandardOpenOption.WRITE)) {
       cutBytes += file.size() - end.rba();
-      // The next sync covers this. A tail that a power cut brings back before then is only cut again.
-file.truncate(end.rba());
+      // The next sync covers this. A tail that a power cut brings back before then is only cut
+      // again.
+      file.truncate(end.rba());
     }
     if (cutBytes > 0) {
       notices.tell(
@@ -108,9 +111,15 @@ file.truncate(end.rba());
     return new TrailWriter(trail, output.maxFileBytes(), header, end.rba());
   }
 
-  /** A full disk is an outage, which never comes at a transaction's end, and leaves the writer fit for a sync. */
-void append(Event event) throws IOException {
-if (hasGrown && !event.endsAtBoundary()) { space.require(); hasGrown = false; }
+  /**
+   * A full disk is an outage, which never comes at a transaction's end, and leaves the writer fit
+   * for a sync.
+   */
+  void append(Event event) throws IOException {
+    if (hasGrown && !event.endsAtBoundary()) {
+      space.require();
+      hasGrown = false;
+    }
     if (rollsOver && !order.inTransaction()) {
       nextFile();
     }
@@ -163,7 +172,8 @@ if (hasGrown && !event.endsAtBoundary()) { space.require(); hasGrown = false; }
 
   private void flush() throws IOException {
     DurableFiles.write(channel, writtenBytes, buffer.array(), buffer.size());
-    writtenBytes += buffer.size(); hasGrown = true;
+    writtenBytes += buffer.size();
+    hasGrown = true;
     buffer.clear();
   }
 

@@ -1,7 +1,5 @@
 package io.pgtrail.verify;
 
-import io.pgtrail.postgres.Primary;
-
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.apply.Control;
@@ -12,6 +10,7 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.pgoutput.Messages;
 import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.AtExit;
 import io.pgtrail.process.Chore;
@@ -82,7 +81,9 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
     renew(link, control, limit, lsn);
     // A transaction past the limit makes the Replicat say at once that it has reached it.
     // Behind a standby, a heartbeat does so a little later.
-if (!Primary.isStandby(source)) { Messages.emitMarker(source, false); }
+    if (!Primary.isStandby(source)) {
+      Messages.emitMarker(source, false);
+    }
     Lsn last = Lsn.ZERO;
     Instant moved = Instant.now();
     for (Lsn applied = control.applied(); applied.isBefore(lsn); applied = control.applied()) {

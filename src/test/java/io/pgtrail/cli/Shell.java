@@ -1,34 +1,52 @@
 package io.pgtrail.cli;
 
-import java.nio.file.Path;
-import java.io.PrintStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
-import java.io.OutputStream;
-import java.io.IOException;
-import io.pgtrail.params.Words;
+
+import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Home;
+import io.pgtrail.params.Line;
+import io.pgtrail.params.Words;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintStream;
+import java.nio.file.Path;
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
-import io.pgtrail.fault.Fault;
-import java.util.List;
-import io.pgtrail.params.Line;
 
 /** Runs a command for the fuzzer, unless it could start a program or open a connection. */
 public final class Shell {
-  /** The others find neither a login nor a parameter file in the home, and stop after reading their words. */
-  private static final String REACHING_OUT = "SHELL|EDIT PARAMS|START|RESTART|DBLOGIN|OBEY|ADD PEER|.* CREDENTIALSTORE|LOAD REPLICAT|VERIFY REPLICAT|CUTOVER REPLICAT";
+  /**
+   * The others find neither a login nor a parameter file in the home, and stop after reading their
+   * words.
+   */
+  private static final String REACHING_OUT =
+      "SHELL|EDIT PARAMS|START|RESTART|DBLOGIN|OBEY|ADD PEER|.* CREDENTIALSTORE|LOAD REPLICAT|VERIFY REPLICAT|CUTOVER REPLICAT";
 
   private Shell() {}
 
-  public static void tryHarmless(String line, Path root, Consumer<Fault> refusals) throws IOException {
+  public static void tryHarmless(String line, Path root, Consumer<Fault> refusals)
+      throws IOException {
     Home home = new Home(root, Map.of());
-    Session session = new Session(home, Output.text(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8)), Prompts.NONE);
-    for (String text : List.of("ADD REPLICAT r1, EXTTRAIL dirdat/aa", "ADD EXTRACT p1, EXTTRAILSOURCE dirdat/aa", Line.scan(line, 0).text())) {
+    Session session =
+        new Session(
+            home,
+            Output.text(new PrintStream(OutputStream.nullOutputStream(), false, UTF_8)),
+            Prompts.NONE);
+    for (String text :
+        List.of(
+            "ADD REPLICAT r1, EXTTRAIL dirdat/aa",
+            "ADD EXTRACT p1, EXTTRAILSOURCE dirdat/aa",
+            Line.scan(line, 0).text())) {
       try {
         Words words = Words.ofCommand(text);
         Command command = CommandTable.find(words);
-        if (!command.name().matches(REACHING_OUT)) { command.handler().run(words, session); }
-      } catch (IOException | RuntimeException e) { refusals.accept(Fault.of(e)); }
+        if (!command.name().matches(REACHING_OUT)) {
+          command.handler().run(words, session);
+        }
+      } catch (IOException | RuntimeException e) {
+        refusals.accept(Fault.of(e));
+      }
     }
   }
 }

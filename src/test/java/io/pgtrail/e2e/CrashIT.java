@@ -1,15 +1,11 @@
 package io.pgtrail.e2e;
 
-import java.sql.Connection;
-import java.nio.file.Files;
-import io.pgtrail.pgoutput.SlotBatches;
-import java.sql.SQLException;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.fault.Code;
+import io.pgtrail.pgoutput.SlotBatches;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
@@ -17,6 +13,9 @@ import io.pgtrail.support.Proxy;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
@@ -28,8 +27,6 @@ class CrashIT extends PipelineTestBase {
   private static final long SEED = 20260103;
   private static final String TABLES =
       "CREATE TABLE log (n int, pad text); CREATE TABLE accounts (id int PRIMARY KEY, balance int); INSERT INTO accounts SELECT g, 0 FROM generate_series(0, 99) g";
-
-  
 
   private static Writer transfers(Database source) {
     Random random = new Random(SEED);
@@ -58,8 +55,6 @@ class CrashIT extends PipelineTestBase {
           return !pipeline.target.query("SELECT count(*) FROM log").equals(before);
         });
   }
-
-  
 
   @Test
   void bothProcessesOutliveCrashesAndRestartsOfTheirServers() {
@@ -122,36 +117,44 @@ class CrashIT extends PipelineTestBase {
     }
   }
 
-@Test void connectionsThatAreOpenAndDeadAreNoticedAtBothEnds() throws IOException {
-  pipeline.both(TABLES);
-  home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Dpgtrail.silenceSeconds=4");
-  try (Proxy toSource = new Proxy(source.server().port()); Proxy toTarget = new Proxy(target.server().port())) {
-    pipeline.logins("postgres@127.0.0.1:" + toSource.port() + "/" + source.name(), "postgres@127.0.0.1:" + toTarget.port() + "/" + target.name());
-    pipeline.setUp();
-    pipeline.sync();
-    try (Writer writer = transfers(source)) {
-      awaitProgress(pipeline);
-      toSource.forgetAll();
-      toTarget.forgetAll();
-      home.awaitMessage("e1", Code.RETRYING.id());
-      home.awaitMessage("r1", Code.RETRYING.id());
+  @Test
+  void connectionsThatAreOpenAndDeadAreNoticedAtBothEnds() throws IOException {
+    pipeline.both(TABLES);
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Dpgtrail.silenceSeconds=4");
+    try (Proxy toSource = new Proxy(source.server().port());
+        Proxy toTarget = new Proxy(target.server().port())) {
+      pipeline.logins(
+          "postgres@127.0.0.1:" + toSource.port() + "/" + source.name(),
+          "postgres@127.0.0.1:" + toTarget.port() + "/" + target.name());
+      pipeline.setUp();
+      pipeline.sync();
+      try (Writer writer = transfers(source)) {
+        awaitProgress(pipeline);
+        toSource.forgetAll();
+        toTarget.forgetAll();
+        home.awaitMessage("e1", Code.RETRYING.id());
+        home.awaitMessage("r1", Code.RETRYING.id());
+      }
+      pipeline.assertSameAfterSync();
     }
-    pipeline.assertSameAfterSync();
   }
-}
 
-@Test void aBacklogIsReadInBatchesThatAKillDoesNotConsume() throws SQLException {
-  pipeline.both(TABLES);
-  pipeline.setUp();
-  pipeline.capture();
-  home.stop("e1");
-  source.run("DO $$ BEGIN FOR i IN 1..600 LOOP INSERT INTO log SELECT i, repeat('x', 1000) FROM generate_series(1, 100); COMMIT; END LOOP; END $$");
-  pipeline.startExtract();
-  home.awaitWhileRunning("the first batch", () -> Files.exists(home.path("dirdat/aa000000005")));
-  home.kill("e1");
-  try (Connection connection = source.connect()) { assumeTrue(SlotBatches.areSafeOn(connection), "a recent minor release"); }
-  assertThat(home.stderr("e1")).contains("in batches");
-  pipeline.assertSameAfterSync();
-  assertThat(home.stderr("e1")).doesNotContain(Code.RETRYING.id());
-}
+  @Test
+  void aBacklogIsReadInBatchesThatAKillDoesNotConsume() throws SQLException {
+    pipeline.both(TABLES);
+    pipeline.setUp();
+    pipeline.capture();
+    home.stop("e1");
+    source.run(
+        "DO $$ BEGIN FOR i IN 1..600 LOOP INSERT INTO log SELECT i, repeat('x', 1000) FROM generate_series(1, 100); COMMIT; END LOOP; END $$");
+    pipeline.startExtract();
+    home.awaitWhileRunning("the first batch", () -> Files.exists(home.path("dirdat/aa000000005")));
+    home.kill("e1");
+    try (Connection connection = source.connect()) {
+      assumeTrue(SlotBatches.areSafeOn(connection), "a recent minor release");
+    }
+    assertThat(home.stderr("e1")).contains("in batches");
+    pipeline.assertSameAfterSync();
+    assertThat(home.stderr("e1")).doesNotContain(Code.RETRYING.id());
+  }
 }

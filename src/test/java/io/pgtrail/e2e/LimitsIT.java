@@ -1,18 +1,17 @@
 package io.pgtrail.e2e;
 
-import io.pgtrail.support.Ran;
-import io.pgtrail.trail.Purge;
-import java.nio.file.Files;
-import java.time.Instant;
-import java.io.IOException;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.fault.Code;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Ran;
 import io.pgtrail.support.Server;
+import io.pgtrail.trail.Purge;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.time.Instant;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -69,25 +68,41 @@ class LimitsIT extends PipelineTestBase {
         .isEqualTo(source.query("SELECT md5(b) FROM t"));
   }
 
-@Test void aFullDiskStopsTheConfirmationsUntilAPurgeMakesRoom() throws IOException {
-  pipeline.both("CREATE TABLE t (id int, v text)");
-  String volume = Files.createDirectories(home.path("dirdat")).toString();
-  assumeTrue(Ran.of(new ProcessBuilder("sh", "-c", "mount -t tmpfs -o size=8m trail \"$0\"", volume), "").status() == 0, "the right to mount");
-  try {
-    pipeline.setUp();
-    pipeline.sync();
-    home.stop("r1");
-    source.run("DO $$ BEGIN FOR i IN 1..90 LOOP INSERT INTO t SELECT i, repeat('x', 1000) FROM generate_series(1, 100); COMMIT; END LOOP; END $$");
-    String end = source.query("SELECT pg_current_wal_lsn()");
-    home.awaitWhileRunning("INFO to say why", () -> pipeline.shell("INFO e1").contains("dirdat is full"));
-    assertThat(source.query("SELECT confirmed_flush_lsn < '" + end + "' FROM pg_replication_slots WHERE database = current_database()")).isEqualTo("t");
+  @Test
+  void aFullDiskStopsTheConfirmationsUntilAPurgeMakesRoom() throws IOException {
+    pipeline.both("CREATE TABLE t (id int, v text)");
+    String volume = Files.createDirectories(home.path("dirdat")).toString();
+    assumeTrue(
+        Ran.of(new ProcessBuilder("sh", "-c", "mount -t tmpfs -o size=8m trail \"$0\"", volume), "")
+                .status()
+            == 0,
+        "the right to mount");
+    try {
+      pipeline.setUp();
+      pipeline.sync();
+      home.stop("r1");
+      source.run(
+          "DO $$ BEGIN FOR i IN 1..90 LOOP INSERT INTO t SELECT i, repeat('x', 1000) FROM generate_series(1, 100); COMMIT; END LOOP; END $$");
+      String end = source.query("SELECT pg_current_wal_lsn()");
+      home.awaitWhileRunning(
+          "INFO to say why", () -> pipeline.shell("INFO e1").contains("dirdat is full"));
+      assertThat(
+              source.query(
+                  "SELECT confirmed_flush_lsn < '"
+                      + end
+                      + "' FROM pg_replication_slots WHERE database = current_database()"))
+          .isEqualTo("t");
 
-    pipeline.startReplicat();
-    home.awaitWhileRunning("all rows", () -> {
-      Purge.finishedFiles(home.home().trail("dirdat/aa"), 1, Instant.MAX);
-      return target.query("SELECT count(*) FROM t").equals("9000");
-    });
-    pipeline.assertSameAfterSync();
-  } finally { Ran.of(new ProcessBuilder("umount", "-l", volume), "").orFail(); }
-}
+      pipeline.startReplicat();
+      home.awaitWhileRunning(
+          "all rows",
+          () -> {
+            Purge.finishedFiles(home.home().trail("dirdat/aa"), 1, Instant.MAX);
+            return target.query("SELECT count(*) FROM t").equals("9000");
+          });
+      pipeline.assertSameAfterSync();
+    } finally {
+      Ran.of(new ProcessBuilder("umount", "-l", volume), "").orFail();
+    }
+  }
 }

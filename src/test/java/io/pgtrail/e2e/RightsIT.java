@@ -104,42 +104,54 @@ class RightsIT extends PipelineTestBase {
     assertThat(home.stderr("r1")).contains(Code.NOT_REPLICA_ROLE.id());
   }
 
-@Test void theRightsInTheManualAreEnoughForEveryFeature() {
-  
-  source.run("""
+  @Test
+  void theRightsInTheManualAreEnoughForEveryFeature() {
+
+    source.run(
+        """
       ALTER ROLE %1$s REPLICATION; GRANT CREATE ON DATABASE %2$s TO %1$s; GRANT %1$s_app TO %1$s;
       ALTER SCHEMA marker OWNER TO %1$s_app; ALTER TABLE marker.beat OWNER TO %1$s_app; GRANT CREATE ON SCHEMA public TO %1$s_app;
       ALTER DATABASE %2$s SET logical_decoding_work_mem = '64kB';
       SET ROLE %1$s_app;
       CREATE TABLE t (id serial PRIMARY KEY, v text); CREATE TABLE child (t int REFERENCES t);
       INSERT INTO t (v) SELECT 'loaded' FROM generate_series(1, 100)
-      """.formatted(role, source.name()));
-  target.run("""
+      """
+            .formatted(role, source.name()));
+    target.run(
+        """
       GRANT CREATE, TEMPORARY ON DATABASE %2$s TO %1$s; GRANT CREATE ON SCHEMA public TO %1$s;
       GRANT USAGE ON SCHEMA marker TO %1$s; GRANT SELECT, INSERT, UPDATE, DELETE, TRUNCATE ON marker.beat TO %1$s;
       GRANT EXECUTE ON FUNCTION pg_replication_origin_create, pg_replication_origin_oid, pg_replication_origin_drop,
         pg_replication_origin_session_setup, pg_replication_origin_xact_setup TO %1$s
-      """.formatted(role, target.name()),
-      target.server().version() >= 15 ? "GRANT SET ON PARAMETER session_replication_role TO " + role : "ALTER ROLE " + role + " SET session_replication_role = replica");
-  pipeline.extractParameters("TRANLOGOPTIONS STREAMINGOPTIONS (streaming=on;)\nDDL INCLUDE MAPPED\nTABLE public.*;");
-  pipeline.replicatParameters("APPLY_PARALLELISM 2\nDDL INCLUDE MAPPED\nMAP public.*, TARGET public.*;");
-  pipeline.shell("DBLOGIN USERIDALIAS src\nADD TRANDATA public.*");
-  pipeline.refused("REGISTER EXTRACT e1");
-  source.run(home.read("dirrpt/E1.ddl.sql"));
-  pipeline.setUp();
-  pipeline.capture();
-  pipeline.shell("LOAD r1, CREATETABLES\nCHECK e1\nCHECK r1");
+      """
+            .formatted(role, target.name()),
+        target.server().version() >= 15
+            ? "GRANT SET ON PARAMETER session_replication_role TO " + role
+            : "ALTER ROLE " + role + " SET session_replication_role = replica");
+    pipeline.extractParameters(
+        "TRANLOGOPTIONS STREAMINGOPTIONS (streaming=on;)\nDDL INCLUDE MAPPED\nTABLE public.*;");
+    pipeline.replicatParameters(
+        "APPLY_PARALLELISM 2\nDDL INCLUDE MAPPED\nMAP public.*, TARGET public.*;");
+    pipeline.shell("DBLOGIN USERIDALIAS src\nADD TRANDATA public.*");
+    pipeline.refused("REGISTER EXTRACT e1");
+    source.run(home.read("dirrpt/E1.ddl.sql"));
+    pipeline.setUp();
+    pipeline.capture();
+    pipeline.shell("LOAD r1, CREATETABLES\nCHECK e1\nCHECK r1");
 
-  source.run("ALTER TABLE t ADD n int DEFAULT 3", "INSERT INTO child SELECT id FROM t", "TRUNCATE child",
-      "BEGIN; SAVEPOINT s; INSERT INTO t (v) SELECT 'streamed' FROM generate_series(1, 3000); COMMIT");
-  pipeline.assertSameAfterSync();
-  target.run("DELETE FROM t WHERE id = 7");
-  assertThat(pipeline.refused("VERIFY r1")).contains("missing");
-  pipeline.shell("VERIFY r1, REPAIR\nSEND e1, SHOWTRANS\nINFO e1\nCUTOVER r1");
-  pipeline.assertSame();
-  assertThat(target.query("SELECT nextval('t_id_seq')")).isEqualTo("3101");
-  assertThat(home.stderr("r1")).doesNotContain(Code.UNTAGGED.id(), Code.NOT_REPLICA_ROLE.id());
-  pipeline.shell("STOP ER *\nDELETE ER *");
-  assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
-}
+    source.run(
+        "ALTER TABLE t ADD n int DEFAULT 3",
+        "INSERT INTO child SELECT id FROM t",
+        "TRUNCATE child",
+        "BEGIN; SAVEPOINT s; INSERT INTO t (v) SELECT 'streamed' FROM generate_series(1, 3000); COMMIT");
+    pipeline.assertSameAfterSync();
+    target.run("DELETE FROM t WHERE id = 7");
+    assertThat(pipeline.refused("VERIFY r1")).contains("missing");
+    pipeline.shell("VERIFY r1, REPAIR\nSEND e1, SHOWTRANS\nINFO e1\nCUTOVER r1");
+    pipeline.assertSame();
+    assertThat(target.query("SELECT nextval('t_id_seq')")).isEqualTo("3101");
+    assertThat(home.stderr("r1")).doesNotContain(Code.UNTAGGED.id(), Code.NOT_REPLICA_ROLE.id());
+    pipeline.shell("STOP ER *\nDELETE ER *");
+    assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
+  }
 }

@@ -39,7 +39,8 @@ class SourceFaultsIT extends PipelineTestBase {
         "SELECT pg_terminate_backend(active_pid, 10000)" + OUR_SLOT,
         "INSERT INTO marker.beat VALUES (1)",
         "SELECT " + tampering + OUR_SLOT);
-    assertThat(pipeline.extractAbend()).contains(code, "slot pgtrail_e1_", "DELETE EXTRACT E1", "LOAD REPLICAT");
+    assertThat(pipeline.extractAbend())
+        .contains(code, "slot pgtrail_e1_", "DELETE EXTRACT E1", "LOAD REPLICAT");
   }
 
   @Test

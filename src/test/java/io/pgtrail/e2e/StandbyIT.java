@@ -1,29 +1,40 @@
 package io.pgtrail.e2e;
 
-import java.time.Duration;
-import io.pgtrail.support.Server;
-import io.pgtrail.trail.Purge;
-import io.pgtrail.support.Installation;
-import java.time.Instant;
-import io.pgtrail.support.Database;
-import org.junit.jupiter.api.Test;
-import io.pgtrail.support.Pipeline;
-import java.io.IOException;
-import io.pgtrail.support.Writer;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.support.Database;
+import io.pgtrail.support.Installation;
+import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.Server;
+import io.pgtrail.support.Writer;
+import io.pgtrail.trail.Purge;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import org.junit.jupiter.api.Test;
 
 /** Capture from a standby, and failovers of either end. */
 class StandbyIT {
-  private static final String LOG = "CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL";
+  private static final String LOG =
+      "CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL";
 
   private static void awaitReplay(Database primary, Database standby) {
     String written = primary.query("SELECT pg_current_wal_lsn()");
-    Installation.await().until(() -> standby.server().database("postgres").query("SELECT pg_last_wal_replay_lsn() >= '" + written + "'").equals("t"));
+    Installation.await()
+        .until(
+            () ->
+                standby
+                    .server()
+                    .database("postgres")
+                    .query("SELECT pg_last_wal_replay_lsn() >= '" + written + "'")
+                    .equals("t"));
   }
 
   @Test
   void aStandbyOfAnIdlePrimaryIsCapturedLoadedAndFollowedThroughItsPromotion() {
-    try (Server primary = Server.atLeast(16, ""); Server standby = primary.addStandby(""); Pipeline pipeline = new Pipeline(primary, Server.target())) {
+    try (Server primary = Server.atLeast(16, "");
+        Server standby = primary.addStandby("");
+        Pipeline pipeline = new Pipeline(primary, Server.target())) {
       Database replica = standby.database(pipeline.source.name());
       pipeline.source.run(LOG, "INSERT INTO log SELECT generate_series(1, 100)");
       awaitReplay(pipeline.source, replica);
@@ -35,11 +46,15 @@ class StandbyIT {
       pipeline.addExtract();
       pipeline.addReplicat();
       standby.set("hot_standby_feedback", "off");
-assertThat(pipeline.refused("CHECK e1")).contains("hot_standby_feedback = on");
-standby.set("hot_standby_feedback", "on");
-pipeline.shell("CHECK e1\nSTART e1\nLOAD r1, CREATETABLES\nSTART r1");
-      assertThat(pipeline.sourceFootprint()).as("the primary has the publications and no slot").isEqualTo("0|8");
-      pipeline.source.run("CREATE TABLE later (id int PRIMARY KEY); INSERT INTO later VALUES (1)", "INSERT INTO log VALUES (101)");
+      assertThat(pipeline.refused("CHECK e1")).contains("hot_standby_feedback = on");
+      standby.set("hot_standby_feedback", "on");
+      pipeline.shell("CHECK e1\nSTART e1\nLOAD r1, CREATETABLES\nSTART r1");
+      assertThat(pipeline.sourceFootprint())
+          .as("the primary has the publications and no slot")
+          .isEqualTo("0|8");
+      pipeline.source.run(
+          "CREATE TABLE later (id int PRIMARY KEY); INSERT INTO later VALUES (1)",
+          "INSERT INTO log VALUES (101)");
       pipeline.awaitMarker();
       pipeline.assertSame();
       pipeline.shell("VERIFY r1\nCUTOVER r1");
@@ -56,18 +71,31 @@ pipeline.shell("CHECK e1\nSTART e1\nLOAD r1, CREATETABLES\nSTART r1");
 
   @Test
   void aStandbyAloneIsEnoughWithTheDbasPublication() {
-    try (Server primary = Server.atLeast(16, ""); Server standby = primary.addStandby("hot_standby_feedback = on"); Pipeline pipeline = new Pipeline(primary, Server.target())) {
+    try (Server primary = Server.atLeast(16, "");
+        Server standby = primary.addStandby("hot_standby_feedback = on");
+        Pipeline pipeline = new Pipeline(primary, Server.target())) {
       Database replica = standby.database(pipeline.source.name());
       pipeline.both(LOG);
-      pipeline.source.run("CREATE PUBLICATION everything FOR ALL TABLES; CREATE ROLE reader LOGIN REPLICATION PASSWORD '" + Pipeline.PASSWORD + "'");
+      pipeline.source.run(
+          "CREATE PUBLICATION everything FOR ALL TABLES; CREATE ROLE reader LOGIN REPLICATION PASSWORD '"
+              + Pipeline.PASSWORD
+              + "'");
       awaitReplay(pipeline.source, replica);
       pipeline.logins(replica.address("reader"), pipeline.target.address("postgres"));
-      assertThat(pipeline.refused("REGISTER EXTRACT e1")).contains("is a standby", "target_session_attrs=standby");
+      assertThat(pipeline.refused("REGISTER EXTRACT e1"))
+          .contains("is a standby", "target_session_attrs=standby");
 
-      pipeline.extractParameters("TRANLOGOPTIONS STREAMINGOPTIONS (publication_names=\"everything\";)\nTABLE public.*;");
+      pipeline.extractParameters(
+          "TRANLOGOPTIONS STREAMINGOPTIONS (publication_names=\"everything\";)\nTABLE public.*;");
       pipeline.home.startAs("shell", "register", "extract", "e1");
       // Unless the primary happens to write that record by itself.
-      Installation.await().until(() -> pipeline.home.stderr("shell").matches("(?s).*(pg_log_standby_snapshot|Created replication slot).*"));
+      Installation.await()
+          .until(
+              () ->
+                  pipeline
+                      .home
+                      .stderr("shell")
+                      .matches("(?s).*(pg_log_standby_snapshot|Created replication slot).*"));
       pipeline.source.run("SELECT pg_log_standby_snapshot()");
       pipeline.home.awaitExit("shell").orFail();
       pipeline.shell("ADD EXTRACT e1, TRANLOG, BEGIN NOW\nADD EXTTRAIL dirdat/aa, EXTRACT e1");
@@ -87,24 +115,43 @@ pipeline.shell("CHECK e1\nSTART e1\nLOAD r1, CREATETABLES\nSTART r1");
 
   @Test
   void aFailoverOfTheSourceLosesAndDoublesNothing() {
-    try (Server primary = Server.atLeast(17, ""); Server standby = primary.addStandby("hot_standby_feedback = on\nsync_replication_slots = on"); Pipeline pipeline = new Pipeline(primary, Server.target())) {
+    try (Server primary = Server.atLeast(17, "");
+        Server standby =
+            primary.addStandby("hot_standby_feedback = on\nsync_replication_slots = on");
+        Pipeline pipeline = new Pipeline(primary, Server.target())) {
       Database successor = standby.database(pipeline.source.name());
       pipeline.both(LOG);
-      pipeline.logins("\"postgres@127.0.0.1:" + primary.port() + ",127.0.0.1:" + standby.port() + "/" + successor.name() + "\"", pipeline.target.address("postgres"));
+      pipeline.logins(
+          "\"postgres@127.0.0.1:"
+              + primary.port()
+              + ",127.0.0.1:"
+              + standby.port()
+              + "/"
+              + successor.name()
+              + "\"",
+          pipeline.target.address("postgres"));
       pipeline.setUp();
-assertThat(pipeline.shell("CHECK e1")).contains("synchronized_standby_slots is empty");
-primary.set("synchronized_standby_slots", "standby");
+      assertThat(pipeline.shell("CHECK e1")).contains("synchronized_standby_slots is empty");
+      primary.set("synchronized_standby_slots", "standby");
       pipeline.sync();
 
-      try (Writer writer = new Writer(pipeline.source, Duration.ofMillis(2), () -> "INSERT INTO log VALUES (1)")) {
-        pipeline.home.awaitWhileRunning("the slot's copy", () -> {
-          pipeline.source.run("SELECT pg_log_standby_snapshot()");
-          return successor.query("SELECT synced AND NOT temporary FROM pg_replication_slots").equals("t");
-        });
-        // From here on the primary has commits that its successor will lack, and that must not reach the target.
+      try (Writer writer =
+          new Writer(pipeline.source, Duration.ofMillis(2), () -> "INSERT INTO log VALUES (1)")) {
+        pipeline.home.awaitWhileRunning(
+            "the slot's copy",
+            () -> {
+              pipeline.source.run("SELECT pg_log_standby_snapshot()");
+              return successor
+                  .query("SELECT synced AND NOT temporary FROM pg_replication_slots")
+                  .equals("t");
+            });
+        // From here on the primary has commits that its successor will lack, and that must not
+        // reach the target.
         standby.stop("fast");
         writer.awaitMore(50);
-        pipeline.home.awaitWhileRunning("INFO to say why", () -> pipeline.shell("INFO e1").contains("synchronized_standby_slots"));
+        pipeline.home.awaitWhileRunning(
+            "INFO to say why",
+            () -> pipeline.shell("INFO e1").contains("synchronized_standby_slots"));
         primary.stop("immediate");
       }
       standby.start();
@@ -118,12 +165,19 @@ primary.set("synchronized_standby_slots", "standby");
 
   @Test
   void aTargetThatGoesBackIsCaughtUpOrToldThatTheTrailIsGone() throws IOException {
-    try (Server server = Server.forTests(""); Pipeline pipeline = new Pipeline(Server.source(), server)) {
+    try (Server server = Server.forTests("");
+        Pipeline pipeline = new Pipeline(Server.source(), server)) {
       pipeline.both(LOG);
       pipeline.setUp();
       pipeline.sync();
       Runnable restore = server.backUp();
-      Runnable goBack = () -> { pipeline.home.stop("r1"); server.stop("immediate"); restore.run(); server.start(); };
+      Runnable goBack =
+          () -> {
+            pipeline.home.stop("r1");
+            server.stop("immediate");
+            restore.run();
+            server.start();
+          };
       pipeline.source.run("INSERT INTO log SELECT generate_series(1, 120000)");
       pipeline.sync();
 
@@ -132,8 +186,13 @@ primary.set("synchronized_standby_slots", "standby");
       assertThat(pipeline.home.stderr("r1")).contains("The target has gone back");
 
       goBack.run();
-      assertThat(Purge.finishedFiles(pipeline.home.home().trail("dirdat/aa"), 1, Instant.MAX)).isNotEmpty();
-      assertThat(pipeline.replicatAbend()).contains("no longer reaches back", "ALTER REPLICAT R1, BEGIN NOW", "LOAD REPLICAT R1, REPLACE");
+      assertThat(Purge.finishedFiles(pipeline.home.home().trail("dirdat/aa"), 1, Instant.MAX))
+          .isNotEmpty();
+      assertThat(pipeline.replicatAbend())
+          .contains(
+              "no longer reaches back",
+              "ALTER REPLICAT R1, BEGIN NOW",
+              "LOAD REPLICAT R1, REPLACE");
       pipeline.shell("ALTER REPLICAT R1, BEGIN NOW\nSTART r1\nLOAD REPLICAT R1, REPLACE");
       pipeline.awaitMarker();
       pipeline.assertSame();

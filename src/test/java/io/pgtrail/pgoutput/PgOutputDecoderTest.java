@@ -43,10 +43,13 @@ class PgOutputDecoderTest {
                       new SourceMessage.Attribute("id", true, 23, -1),
                       new SourceMessage.Attribute("v", false, 1043, 9)))),
           Map.entry("53 00000005 01", new SourceMessage.StreamStart(5, true)),
-Map.entry("45", new SourceMessage.StreamStop()),
-Map.entry("41 00000005 00000006", new SourceMessage.StreamAbort(5, 6)),
-Map.entry("63 00000005 00 00000001000000a0 00000001000000d0 00000000000f4241", new SourceMessage.StreamCommit(5, new SourceMessage.Commit(Lsn.parse("1/A0"), Lsn.parse("1/D0"), TIME))),
-Map.entry("59 00004000 7300 6d6f6f6400", new SourceMessage.Type(0x4000, "s", "mood")),
+          Map.entry("45", new SourceMessage.StreamStop()),
+          Map.entry("41 00000005 00000006", new SourceMessage.StreamAbort(5, 6)),
+          Map.entry(
+              "63 00000005 00 00000001000000a0 00000001000000d0 00000000000f4241",
+              new SourceMessage.StreamCommit(
+                  5, new SourceMessage.Commit(Lsn.parse("1/A0"), Lsn.parse("1/D0"), TIME))),
+          Map.entry("59 00004000 7300 6d6f6f6400", new SourceMessage.Type(0x4000, "s", "mood")),
           Map.entry(
               "49 00000009 4e 0003 74 00000001 37 6e 74 00000000",
               new SourceMessage.Change(RowChange.Kind.INSERT, 9, null, row("7", null, ""))),
@@ -91,7 +94,8 @@ Map.entry("59 00004000 7300 6d6f6f6400", new SourceMessage.Type(0x4000, "s", "mo
   @ParameterizedTest
   @ValueSource(
       strings = {
-        "62 00000001 01", "49 00000009 4e 0001 62 00000001 37",
+        "62 00000001 01",
+        "49 00000009 4e 0001 62 00000001 37",
         "49 00000009 4e 0001 74 7fffffff 37",
         "49 00000009 4e 0001 74 ffffffff",
         "49 00000009 4b 0001 6e",
@@ -101,11 +105,16 @@ Map.entry("59 00004000 7300 6d6f6f6400", new SourceMessage.Type(0x4000, "s", "mo
     assertRefused(bytes(hex));
   }
 
-  @Test void aStreamedChangeLosesItsSubtransactionAndReadsAsAnyOther() {
- SourceMessage.Streamed streamed = (SourceMessage.Streamed) PgOutputDecoder.decodeInBlock(ByteBuffer.wrap(bytes("54 00000006 00000001 01 00000009")));
- assertThat(streamed.xid()).isEqualTo(6);
- assertThat(PgOutputDecoder.decode(streamed.content())).isEqualTo(new SourceMessage.Truncate(List.of(9), false));
-}
+  @Test
+  void aStreamedChangeLosesItsSubtransactionAndReadsAsAnyOther() {
+    SourceMessage.Streamed streamed =
+        (SourceMessage.Streamed)
+            PgOutputDecoder.decodeInBlock(
+                ByteBuffer.wrap(bytes("54 00000006 00000001 01 00000009")));
+    assertThat(streamed.xid()).isEqualTo(6);
+    assertThat(PgOutputDecoder.decode(streamed.content()))
+        .isEqualTo(new SourceMessage.Truncate(List.of(9), false));
+  }
 
   private static void assertRefused(byte[] message) {
     assertThatThrownBy(() -> PgOutputDecoder.decode(ByteBuffer.wrap(message)))

@@ -1,50 +1,52 @@
 package io.pgtrail.pump;
 
-import java.io.Closeable;
-import java.nio.file.Files;
-import java.util.List;
-import java.time.Instant;
-import java.nio.file.Path;
-import io.pgtrail.trail.Trail;
-import io.pgtrail.home.Home;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.trail.Purge;
-import java.util.HashMap;
-import io.pgtrail.trail.TrailSet;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.trail.TrailRecord;
-import java.util.function.Predicate;
-import io.pgtrail.change.Event;
-import java.util.Deque;
-import io.pgtrail.change.RowChange;
-import java.util.Random;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.trail.TrailReaders;
-import io.pgtrail.support.Samples;
-import java.io.IOException;
-import io.pgtrail.trail.TrailReader;
-import io.pgtrail.home.Group;
-import io.pgtrail.trail.TrailPosition;
-import io.pgtrail.simulation.FakeDisk;
-import java.util.ArrayDeque;
-import java.util.UUID;
-import io.pgtrail.change.SourceId;
-import java.util.SplittableRandom;
-import java.util.Set;
-import java.util.Map;
-import java.util.ArrayList;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.RowChange;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.Home;
+import io.pgtrail.simulation.FakeDisk;
+import io.pgtrail.support.Samples;
+import io.pgtrail.trail.Purge;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReader;
+import io.pgtrail.trail.TrailReaders;
+import io.pgtrail.trail.TrailRecord;
+import io.pgtrail.trail.TrailSet;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.SplittableRandom;
+import java.util.UUID;
+import java.util.function.Predicate;
 
 /**
  * One seeded life of a pipeline's files, on two hosts with a {@link FakeDisk} each: an Extract's
  * trail, a pump, the trail that it fills, a reader, and a purge of both. The trails, checkpoints,
- * bookmarks and purges are the product's; the source, the target and the order of the steps are modelled.
+ * bookmarks and purges are the product's; the source, the target and the order of the steps are
+ * modelled.
  */
 final class Schedule implements FakeDisk.Hazards {
   private static final int STEPS = 70;
   private static final SourceId SOURCE = new SourceId(1, "shop");
   private static final TableDefinition TABLE = Samples.table(1, "public.t");
-  private static final Group.Output LANDED = new Group.Output("dirdat/rt", true, 1, 0, new UUID(0, 2));
+  private static final Group.Output LANDED =
+      new Group.Output("dirdat/rt", true, 1, 0, new UUID(0, 2));
   private static final UUID CAPTURED = new UUID(0, 1);
   private static final Notices UNHEARD = (code, text) -> {};
 
@@ -52,7 +54,10 @@ final class Schedule implements FakeDisk.Hazards {
   private static final class Death extends RuntimeException {
     final boolean takesPower;
 
-    Death(boolean takesPower) { super(null, null, false, false); this.takesPower = takesPower; }
+    Death(boolean takesPower) {
+      super(null, null, false, false);
+      this.takesPower = takesPower;
+    }
   }
 
   /** What it holds is closed, and never synced, when it dies. */
@@ -64,11 +69,27 @@ final class Schedule implements FakeDisk.Hazards {
 
     abstract void work() throws IOException;
 
-    <T extends Closeable> T hold(T resource) { if (resource != null) { held.add(resource); } return resource; }
+    <T extends Closeable> T hold(T resource) {
+      if (resource != null) {
+        held.add(resource);
+      }
+      return resource;
+    }
 
-    void step() throws IOException { if (!held.isEmpty()) { work(); } else if (!start()) { die(); } }
+    void step() throws IOException {
+      if (!held.isEmpty()) {
+        work();
+      } else if (!start()) {
+        die();
+      }
+    }
 
-    void die() throws IOException { for (Closeable resource : held) { resource.close(); } held.clear(); }
+    void die() throws IOException {
+      for (Closeable resource : held) {
+        resource.close();
+      }
+      held.clear();
+    }
   }
 
   private final Random random;
@@ -98,23 +119,37 @@ final class Schedule implements FakeDisk.Hazards {
   /** Throws if anything is lost, doubled or partly shown, or if a start is refused. */
   void run() throws IOException {
     oddsOfFault = 4 << random.nextInt(6);
-    for (int step = 0; step < STEPS; step++) { step(random.nextInt(14)); }
+    for (int step = 0; step < STEPS; step++) {
+      step(random.nextInt(14));
+    }
     oddsOfFault = 0;
     for (int step = 0, goal = Math.max(1, confirmed); applied < goal; step++) {
       assertThat(step).as("steps to deliver what was confirmed").isLessThan(1000);
       actors.get(step % 3).step();
     }
-    for (Actor actor : actors) { actor.die(); }
+    for (Actor actor : actors) {
+      actor.die();
+    }
   }
 
   private void step(int choice) throws IOException {
     Actor actor = choice < 12 ? actors.get(choice % 3) : null;
     try {
-      if (actor == null) { Purge.finishedFiles(choice == 12 ? first : second, 1, Instant.MAX); } else { actor.step(); }
-      if (random.nextInt(2 * oddsOfFault) == 0) { throw new Death(true); }
+      if (actor == null) {
+        Purge.finishedFiles(choice == 12 ? first : second, 1, Instant.MAX);
+      } else {
+        actor.step();
+      }
+      if (random.nextInt(2 * oddsOfFault) == 0) {
+        throw new Death(true);
+      }
     } catch (Death | FakeDisk.Failure failure) {
-      if (actor != null) { actor.die(); }
-      if (failure instanceof Death death && death.takesPower) { cutPower(random.nextInt(2)); }
+      if (actor != null) {
+        actor.die();
+      }
+      if (failure instanceof Death death && death.takesPower) {
+        cutPower(random.nextInt(2));
+      }
     }
   }
 
@@ -124,32 +159,66 @@ final class Schedule implements FakeDisk.Hazards {
     disks.get(host).cutPower();
     Trail trail = host == 0 ? first : second;
     TrailPosition bookmark = bookmarks.getOrDefault(trail, TrailPosition.START);
-    assertThat(TrailReaders.position(trail, "reader")).as("a bookmark").isGreaterThanOrEqualTo(bookmark);
-    List<Integer> files = trail.sequences().stream().filter(sequence -> sequence <= bookmark.sequence()).toList();
-    assertThat(files.isEmpty() || files.get(0) + files.size() - 1 == files.get(files.size() - 1)).as("no gap in %s", files).isTrue();
+    assertThat(TrailReaders.position(trail, "reader"))
+        .as("a bookmark")
+        .isGreaterThanOrEqualTo(bookmark);
+    List<Integer> files =
+        trail.sequences().stream().filter(sequence -> sequence <= bookmark.sequence()).toList();
+    assertThat(files.isEmpty() || files.get(0) + files.size() - 1 == files.get(files.size() - 1))
+        .as("no gap in %s", files)
+        .isTrue();
   }
 
   @Override
   public boolean strike() {
-    if (oddsOfFault == 0 || random.nextInt(oddsOfFault) > 0) { return false; }
+    if (oddsOfFault == 0 || random.nextInt(oddsOfFault) > 0) {
+      return false;
+    }
     int kind = random.nextInt(3);
-    if (kind > 0) { throw new Death(kind == 1); }
+    if (kind > 0) {
+      throw new Death(kind == 1);
+    }
     return true;
   }
 
   @Override
   public boolean omitsSync() {
-    return omitted != null && omitted.test(StackWalker.getInstance().walk(frames -> frames.filter(frame -> !frame.getClassName().matches(".*(Schedule|FakeChannel)"))
-        .map(frame -> frame.getClassName().replaceFirst(".*\\.", "") + "." + frame.getMethodName())
-        .limit(2).reduce((callee, caller) -> callee.matches(".*\\.(syncDirectory|sync)") ? caller + " > " + callee : callee).orElseThrow()));
+    return omitted != null
+        && omitted.test(
+            StackWalker.getInstance()
+                .walk(
+                    frames ->
+                        frames
+                            .filter(
+                                frame -> !frame.getClassName().matches(".*(Schedule|FakeChannel)"))
+                            .map(
+                                frame ->
+                                    frame.getClassName().replaceFirst(".*\\.", "")
+                                        + "."
+                                        + frame.getMethodName())
+                            .limit(2)
+                            .reduce(
+                                (callee, caller) ->
+                                    callee.matches(".*\\.(syncDirectory|sync)")
+                                        ? caller + " > " + callee
+                                        : callee)
+                            .orElseThrow()));
   }
 
-  private static Lsn endOf(int transaction) { return new Lsn(10L * transaction); }
+  private static Lsn endOf(int transaction) {
+    return new Lsn(10L * transaction);
+  }
 
   private static List<Event> transaction(int number) {
-    List<Event> events = new ArrayList<>(List.of(new Event.Begin(number, endOf(number - 1), Instant.EPOCH, "")));
+    List<Event> events =
+        new ArrayList<>(List.of(new Event.Begin(number, endOf(number - 1), Instant.EPOCH, "")));
     for (int row = 0; row <= number % 3; row++) {
-      events.add(new RowChange(RowChange.Kind.INSERT, TABLE, null, Samples.row(number + "." + row, "x".repeat(number * 37 % 90))));
+      events.add(
+          new RowChange(
+              RowChange.Kind.INSERT,
+              TABLE,
+              null,
+              Samples.row(number + "." + row, "x".repeat(number * 37 % 90))));
     }
     events.add(new Event.Commit(endOf(number)));
     return events;
@@ -171,9 +240,19 @@ final class Schedule implements FakeDisk.Hazards {
     boolean start() throws IOException {
       Path checkpoint = near.resolve("dirchk/E1.cpe");
       assertThat(confirmed < 0 || Files.exists(checkpoint)).as("the checkpoint exists").isTrue();
-      trails = hold(TrailSet.open(checkpoint, SOURCE, Lsn.ZERO, 1, List.of(new TrailSet.Output(first, CAPTURED, 450, 0)), UNHEARD));
+      trails =
+          hold(
+              TrailSet.open(
+                  checkpoint,
+                  SOURCE,
+                  Lsn.ZERO,
+                  1,
+                  List.of(new TrailSet.Output(first, CAPTURED, 450, 0)),
+                  UNHEARD));
       decoded = (int) trails.durable().lsn().value() / 10;
-      assertThat(decoded).as("the checkpoint, beside what the slot was told").isGreaterThanOrEqualTo(confirmed);
+      assertThat(decoded)
+          .as("the checkpoint, beside what the slot was told")
+          .isGreaterThanOrEqualTo(confirmed);
       confirmed = decoded;
       arriving.clear();
       return true;
@@ -182,7 +261,9 @@ final class Schedule implements FakeDisk.Hazards {
     @Override
     void work() throws IOException {
       for (int events = random.nextInt(9); events > 0; events--) {
-        if (arriving.isEmpty()) { arriving.addAll(transaction(decoded + 1)); }
+        if (arriving.isEmpty()) {
+          arriving.addAll(transaction(decoded + 1));
+        }
         trails.append(0, arriving.remove());
         decoded += arriving.isEmpty() ? 1 : 0;
       }
@@ -199,10 +280,14 @@ final class Schedule implements FakeDisk.Hazards {
 
     @Override
     boolean start() throws IOException {
-      if (TrailReader.currentHeader(first) == null) { return false; }
+      if (TrailReader.currentHeader(first) == null) {
+        return false;
+      }
       landing = hold(Landing.open(far, LANDED, SOURCE, CAPTURED, UNHEARD));
       TrailPosition start = landing.durable().position();
-      assertThat(start).as("the far trail, beside what it has acknowledged").isGreaterThanOrEqualTo(TrailReaders.position(first, "reader"));
+      assertThat(start)
+          .as("the far trail, beside what it has acknowledged")
+          .isGreaterThanOrEqualTo(TrailReaders.position(first, "reader"));
       reader = hold(TrailReader.open(first, start));
       return reader != null;
     }
@@ -211,12 +296,17 @@ final class Schedule implements FakeDisk.Hazards {
     void work() throws IOException {
       for (int events = random.nextInt(14); events > 0; events--) {
         TrailRecord record = reader.next();
-        if (record == null) { return; }
+        if (record == null) {
+          return;
+        }
         landing.append(record.event());
-        if (record.event() instanceof Event.Commit commit && (reader.atDurableEnd() || random.nextBoolean())) {
+        if (record.event() instanceof Event.Commit commit
+            && (reader.atDurableEnd() || random.nextBoolean())) {
           landing.sync(commit.endLsn(), reader.position());
           bookmark(first, reader.position());
-          if (random.nextBoolean()) { landing.rollOver(); }
+          if (random.nextBoolean()) {
+            landing.rollOver();
+          }
         }
       }
     }
@@ -229,7 +319,10 @@ final class Schedule implements FakeDisk.Hazards {
 
     @Override
     boolean start() throws IOException {
-      reader = TrailReader.currentHeader(second) == null ? null : hold(TrailReader.open(second, checkpoint));
+      reader =
+          TrailReader.currentHeader(second) == null
+              ? null
+              : hold(TrailReader.open(second, checkpoint));
       return reader != null;
     }
 
@@ -245,7 +338,9 @@ final class Schedule implements FakeDisk.Hazards {
         }
       }
       assertThat(events).as("part of a transaction").isEmpty();
-      if (applied > 0) { bookmark(second, checkpoint); }
+      if (applied > 0) {
+        bookmark(second, checkpoint);
+      }
     }
   }
 }

@@ -1,17 +1,20 @@
 package io.pgtrail.pump;
 
-import org.junit.jupiter.params.provider.MethodSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.stream.LongStream;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import io.pgtrail.fault.Fault;
 import java.io.IOException;
-import org.junit.jupiter.api.Test;
 import java.util.Set;
 import java.util.TreeSet;
-import io.pgtrail.fault.Fault;
-import static org.assertj.core.api.Assertions.catchThrowable;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.stream.LongStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
-/** Runs {@link Schedule}s. -Dpgtrail.schedules says how many, and -Dpgtrail.seed which is the first. */
+/**
+ * Runs {@link Schedule}s. -Dpgtrail.schedules says how many, and -Dpgtrail.seed which is the first.
+ */
 class SimulationTest {
   private static final int SCHEDULES = Integer.getInteger("pgtrail.schedules", 500);
   private static final long FIRST_SEED = Long.getLong("pgtrail.seed", 1);
@@ -21,9 +24,11 @@ class SimulationTest {
   void nothingIsLostDoubledOrPartlyShown() {
     System.out.println("Simulating " + SCHEDULES + " schedules from seed " + FIRST_SEED);
     for (long seed = FIRST_SEED; seed < FIRST_SEED + SCHEDULES; seed++) {
-      try { new Schedule(seed, null).run(); }
-      catch (IOException | RuntimeException | AssertionError e) {
-        throw new AssertionError("Repeat with -Dpgtrail.seed=" + seed + " -Dpgtrail.schedules=1: " + e, e);
+      try {
+        new Schedule(seed, null).run();
+      } catch (IOException | RuntimeException | AssertionError e) {
+        throw new AssertionError(
+            "Repeat with -Dpgtrail.seed=" + seed + " -Dpgtrail.schedules=1: " + e, e);
       }
     }
   }
@@ -31,7 +36,9 @@ class SimulationTest {
   @ParameterizedTest
   @MethodSource("syncs")
   void eachSyncThatIsLeftOutIsNoticed(String sync) {
-    assertThat(LongStream.rangeClosed(1, MOST_TRIES).filter(seed -> fails(seed, sync)).findFirst()).as("a schedule that fails without %s", sync).isPresent();
+    assertThat(LongStream.rangeClosed(1, MOST_TRIES).filter(seed -> fails(seed, sync)).findFirst())
+        .as("a schedule that fails without %s", sync)
+        .isPresent();
   }
 
   private static boolean fails(long seed, String sync) {
@@ -43,7 +50,13 @@ class SimulationTest {
   static Set<String> syncs() throws IOException {
     Set<String> seen = new TreeSet<>();
     for (long seed = 1; seed <= 50; seed++) {
-      new Schedule(seed, sync -> { seen.add(sync); return false; }).run();
+      new Schedule(
+              seed,
+              sync -> {
+                seen.add(sync);
+                return false;
+              })
+          .run();
     }
     return seen;
   }

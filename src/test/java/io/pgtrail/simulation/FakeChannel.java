@@ -1,13 +1,13 @@
 package io.pgtrail.simulation;
 
-import java.nio.channels.FileChannel;
-import java.nio.channels.ReadableByteChannel;
-import java.util.Random;
-import java.nio.channels.FileLock;
-import java.nio.channels.WritableByteChannel;
 import java.io.IOException;
-import java.nio.MappedByteBuffer;
 import java.nio.ByteBuffer;
+import java.nio.MappedByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
+import java.nio.channels.ReadableByteChannel;
+import java.nio.channels.WritableByteChannel;
+import java.util.Random;
 
 /** An open {@link Inode}. */
 final class FakeChannel extends FileChannel {
@@ -16,11 +16,17 @@ final class FakeChannel extends FileChannel {
   private final Random random;
   private long position;
 
-  FakeChannel(Inode inode, FakeDisk.Hazards hazards, Random random) { this.inode = inode; this.hazards = hazards; this.random = random; }
+  FakeChannel(Inode inode, FakeDisk.Hazards hazards, Random random) {
+    this.inode = inode;
+    this.hazards = hazards;
+    this.random = random;
+  }
 
   @Override
   public int read(ByteBuffer into, long from) {
-    if (from >= inode.size()) { return -1; }
+    if (from >= inode.size()) {
+      return -1;
+    }
     int count = (int) Math.min(into.remaining(), inode.size() - from);
     into.put(inode.content, (int) from, count);
     return count;
@@ -32,13 +38,17 @@ final class FakeChannel extends FileChannel {
     byte[] bytes = new byte[fails ? random.nextInt(from.remaining() + 1) : from.remaining()];
     from.get(bytes);
     inode.write((int) at, bytes);
-    if (fails) { throw new FakeDisk.Failure("No space left on device"); }
+    if (fails) {
+      throw new FakeDisk.Failure("No space left on device");
+    }
     return bytes.length;
   }
 
   @Override
   public void force(boolean metadata) throws IOException {
-    if (hazards.omitsSync()) { return; }
+    if (hazards.omitsSync()) {
+      return;
+    }
     if (hazards.strike()) {
       inode.failSync(random);
       throw new FakeDisk.Failure("Input/output error");
@@ -70,19 +80,62 @@ final class FakeChannel extends FileChannel {
   @Override
   public FileLock tryLock(long from, long size, boolean shared) {
     return new FileLock(this, from, size, shared) {
-      @Override public boolean isValid() { return isOpen(); }
-      @Override public void release() {}
+      @Override
+      public boolean isValid() {
+        return isOpen();
+      }
+
+      @Override
+      public void release() {}
     };
   }
 
-  @Override public FileLock lock(long from, long size, boolean shared) { return tryLock(from, size, shared); }
-  @Override public long size() { return inode.size(); }
-  @Override public long position() { return position; }
-  @Override public FileChannel position(long to) { position = to; return this; }
-  @Override protected void implCloseChannel() {}
-  @Override public long read(ByteBuffer[] into, int offset, int length) { throw new UnsupportedOperationException(); }
-  @Override public long write(ByteBuffer[] from, int offset, int length) { throw new UnsupportedOperationException(); }
-  @Override public long transferTo(long from, long count, WritableByteChannel into) { throw new UnsupportedOperationException(); }
-  @Override public long transferFrom(ReadableByteChannel from, long at, long count) { throw new UnsupportedOperationException(); }
-  @Override public MappedByteBuffer map(MapMode mode, long from, long size) { throw new UnsupportedOperationException(); }
+  @Override
+  public FileLock lock(long from, long size, boolean shared) {
+    return tryLock(from, size, shared);
+  }
+
+  @Override
+  public long size() {
+    return inode.size();
+  }
+
+  @Override
+  public long position() {
+    return position;
+  }
+
+  @Override
+  public FileChannel position(long to) {
+    position = to;
+    return this;
+  }
+
+  @Override
+  protected void implCloseChannel() {}
+
+  @Override
+  public long read(ByteBuffer[] into, int offset, int length) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public long write(ByteBuffer[] from, int offset, int length) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public long transferTo(long from, long count, WritableByteChannel into) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public long transferFrom(ReadableByteChannel from, long at, long count) {
+    throw new UnsupportedOperationException();
+  }
+
+  @Override
+  public MappedByteBuffer map(MapMode mode, long from, long size) {
+    throw new UnsupportedOperationException();
+  }
 }

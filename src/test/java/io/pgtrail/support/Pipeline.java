@@ -18,9 +18,15 @@ public final class Pipeline implements AutoCloseable {
     this(Server.source(), Server.target());
   }
 
-  public Pipeline(Server sourceServer, Server targetServer) { this(sourceServer.createDatabase(Server.uniqueName("source")), targetServer.createDatabase(Server.uniqueName("target"))); }
+  public Pipeline(Server sourceServer, Server targetServer) {
+    this(
+        sourceServer.createDatabase(Server.uniqueName("source")),
+        targetServer.createDatabase(Server.uniqueName("target")));
+  }
 
-public Pipeline(Database source, Database target) { this.source = source; this.target = target;
+  public Pipeline(Database source, Database target) {
+    this.source = source;
+    this.target = target;
     both(MARKER_TABLE);
     logins(source.address("postgres"), target.address("postgres"));
     extractParameters("TABLE public.*;");
@@ -120,10 +126,13 @@ public Pipeline(Database source, Database target) { this.source = source; this.t
   }
 
   /** The same, for groups that were started in another way. */
-  public void awaitMarker() { awaitMarker(source); }
+  public void awaitMarker() {
+    awaitMarker(source);
+  }
 
-/** For a source that has failed over to {@code primary}. */
-public void awaitMarker(Database primary) { primary.run("INSERT INTO marker.beat VALUES (" + ++beats + ")");
+  /** For a source that has failed over to {@code primary}. */
+  public void awaitMarker(Database primary) {
+    primary.run("INSERT INTO marker.beat VALUES (" + ++beats + ")");
     home.awaitWhileRunning(
         "the marker row to cross",
         () -> target.query("SELECT max(n) FROM marker.beat").equals(Integer.toString(beats)));

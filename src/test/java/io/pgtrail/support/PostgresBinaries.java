@@ -42,11 +42,15 @@ final class PostgresBinaries {
     return found;
   }
 
-  static Path named(String given) { return given.equals("bundled") ? unpack() : Path.of(given); }
+  static Path named(String given) {
+    return given.equals("bundled") ? unpack() : Path.of(given);
+  }
 
-static Path atLeast(int version) { return version(directory()) >= version ? directory() : unpack(); }
+  static Path atLeast(int version) {
+    return version(directory()) >= version ? directory() : unpack();
+  }
 
-/** What has to be removed once the servers are gone. */
+  /** What has to be removed once the servers are gone. */
   static synchronized Optional<Path> temporaryDirectory() {
     return Optional.ofNullable(unpacked);
   }
@@ -79,7 +83,10 @@ static Path atLeast(int version) { return version(directory()) >= version ? dire
   }
 
   /** Into a temporary directory, as the server's user may not be able to enter the checkout. */
-  private static synchronized Path unpack() { if (unpacked != null) { return unpacked.resolve("bin"); }
+  private static synchronized Path unpack() {
+    if (unpacked != null) {
+      return unpacked.resolve("bin");
+    }
     Path root = Scratch.directory("pgtrail-binaries-");
     unpacked = root;
     Scratch.atExit(() -> Scratch.delete(root));

@@ -30,7 +30,8 @@ public final class Proxy implements AutoCloseable {
   private final Set<Socket> sockets = ConcurrentHashMap.newKeySet();
   private final AtomicLong relayed = new AtomicLong();
   private final AtomicInteger cuts = new AtomicInteger();
-  private final Set<Socket> deaf = ConcurrentHashMap.newKeySet(); private volatile long oneWayNanos;
+  private final Set<Socket> deaf = ConcurrentHashMap.newKeySet();
+  private volatile long oneWayNanos;
   private volatile boolean stalled;
   private volatile Predicate<byte[]> cutBefore = bytes -> false;
 
@@ -66,10 +67,15 @@ public final class Proxy implements AutoCloseable {
     cutBefore = matches;
   }
 
-  /** The present connections stay open at both ends and pass nothing on, as behind a firewall that has forgotten them. */
-public void forgetAll() { deaf.addAll(sockets); }
+  /**
+   * The present connections stay open at both ends and pass nothing on, as behind a firewall that
+   * has forgotten them.
+   */
+  public void forgetAll() {
+    deaf.addAll(sockets);
+  }
 
-public void cutAll() {
+  public void cutAll() {
     sockets.forEach(this::drop);
   }
 
@@ -109,8 +115,10 @@ public void cutAll() {
           try {
             deliver(inFlight, to);
           } finally {
-            if (!deaf.contains(to)) { drop(from);
-            drop(to); }
+            if (!deaf.contains(to)) {
+              drop(from);
+              drop(to);
+            }
             inFlight.clear();
           }
         });
@@ -122,8 +130,10 @@ public void cutAll() {
       while (!to.isClosed() && (stalled || System.nanoTime() < chunk.dueNanos())) {
         LockSupport.parkNanos(stalled ? 5_000_000 : chunk.dueNanos() - System.nanoTime());
       }
-      if (deaf.contains(to)) { continue; }
-if (cutBefore.test(chunk.bytes())) {
+      if (deaf.contains(to)) {
+        continue;
+      }
+      if (cutBefore.test(chunk.bytes())) {
         cuts.incrementAndGet();
         return;
       }

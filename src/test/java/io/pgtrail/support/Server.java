@@ -1,12 +1,11 @@
 package io.pgtrail.support;
 
-import java.util.Optional;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
-
 import static java.util.stream.Collectors.joining;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Stream;
 
@@ -18,32 +17,55 @@ public final class Server implements AutoCloseable {
   private static final AtomicInteger NAMES = new AtomicInteger();
 
   private final Machine machine;
-  private final String data; private final Path programs;
+  private final String data;
+  private final Path programs;
   private boolean closed;
 
   /** The two that most tests share, each in databases of its own. */
   private static final class Shared {
     static final Server SOURCE = forTests("");
-    static final Server TARGET = new Server(QUICK, Optional.ofNullable(System.getenv("PG_TARGET_BIN")).map(PostgresBinaries::named).orElse(null), null);
+    static final Server TARGET =
+        new Server(
+            QUICK,
+            Optional.ofNullable(System.getenv("PG_TARGET_BIN"))
+                .map(PostgresBinaries::named)
+                .orElse(null),
+            null);
   }
 
   public Server(String settings) {
-    this(settings, null, null); }
+    this(settings, null, null);
+  }
 
-  /** {@code binaries} are another version's; null for the usual ones. With an {@code original}, which is stopped, it is a standby of that. */
-private Server(String settings, Path binaries, Server original) {
+  /**
+   * {@code binaries} are another version's; null for the usual ones. With an {@code original},
+   * which is stopped, it is a standby of that.
+   */
+  private Server(String settings, Path binaries, Server original) {
     String image = System.getProperty("pgtrail.test.image", "");
     programs = binaries == null && image.isEmpty() ? programs() : binaries;
-machine = image.isEmpty() ? new LocalMachine(programs) : new ContainerMachine(image);
-data = machine.directory() + "/data";
-if (original == null) {
-  machine.run(machine.program("initdb"), "-D", data, "-N", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--locale=C");
-} else {
-  machine.run("cp", "-a", original.data, data);
-  write("standby.signal", "");
-}
+    machine = image.isEmpty() ? new LocalMachine(programs) : new ContainerMachine(image);
+    data = machine.directory() + "/data";
+    if (original == null) {
+      machine.run(
+          machine.program("initdb"),
+          "-D",
+          data,
+          "-N",
+          "-U",
+          "postgres",
+          "-A",
+          "trust",
+          "-E",
+          "UTF8",
+          "--locale=C");
+    } else {
+      machine.run("cp", "-a", original.data, data);
+      write("standby.signal", "");
+    }
     Scratch.atExit(this::close);
-    write("pg_hba.conf", "host all,replication postgres all trust\nhost all all all scram-sha-256\n");
+    write(
+        "pg_hba.conf", "host all,replication postgres all trust\nhost all all all scram-sha-256\n");
     write(
         "postgresql.conf",
         """
@@ -66,29 +88,50 @@ if (original == null) {
     return new Server(QUICK + settings);
   }
 
-  /** One of at least this version, from Maven Central if the usual programs are older. Not in a container. */
-public static Server atLeast(int version, String settings) {
-  assumeTrue(System.getProperty("pgtrail.test.image", "").isEmpty(), "servers that reach each other");
-  return new Server(QUICK + settings, PostgresBinaries.atLeast(version), null);
-}
+  /**
+   * One of at least this version, from Maven Central if the usual programs are older. Not in a
+   * container.
+   */
+  public static Server atLeast(int version, String settings) {
+    assumeTrue(
+        System.getProperty("pgtrail.test.image", "").isEmpty(), "servers that reach each other");
+    return new Server(QUICK + settings, PostgresBinaries.atLeast(version), null);
+  }
 
-/** A standby that streams from this server through the physical slot "standby". It restarts this one. */
-public Server addStandby(String settings) {
-  stop("fast");
-  Server standby = new Server(QUICK + "primary_slot_name = standby\nprimary_conninfo = 'host=127.0.0.1 user=postgres dbname=postgres port=" + port() + "'\n" + settings, programs, this);
-  start();
-  database("postgres").run("SELECT pg_create_physical_replication_slot('standby', true)");
-  Installation.await().until(() -> database("postgres").query("SELECT state FROM pg_stat_replication").equals("streaming"));
-  return standby;
-}
+  /**
+   * A standby that streams from this server through the physical slot "standby". It restarts this
+   * one.
+   */
+  public Server addStandby(String settings) {
+    stop("fast");
+    Server standby =
+        new Server(
+            QUICK
+                + "primary_slot_name = standby\nprimary_conninfo = 'host=127.0.0.1 user=postgres dbname=postgres port="
+                + port()
+                + "'\n"
+                + settings,
+            programs,
+            this);
+    start();
+    database("postgres").run("SELECT pg_create_physical_replication_slot('standby', true)");
+    Installation.await()
+        .until(
+            () ->
+                database("postgres")
+                    .query("SELECT state FROM pg_stat_replication")
+                    .equals("streaming"));
+    return standby;
+  }
 
-/** Changes a setting that takes no restart, and returns once new sessions have it. */
-public void set(String name, String value) {
-  database("postgres").run("ALTER SYSTEM SET " + name + " = '" + value + "'", "SELECT pg_reload_conf()");
-  Installation.await().until(() -> database("postgres").query("SHOW " + name).equals(value));
-}
+  /** Changes a setting that takes no restart, and returns once new sessions have it. */
+  public void set(String name, String value) {
+    database("postgres")
+        .run("ALTER SYSTEM SET " + name + " = '" + value + "'", "SELECT pg_reload_conf()");
+    Installation.await().until(() -> database("postgres").query("SHOW " + name).equals(value));
+  }
 
-public static Path programs() {
+  public static Path programs() {
     return PostgresBinaries.directory();
   }
 

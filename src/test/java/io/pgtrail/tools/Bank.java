@@ -1,18 +1,20 @@
 package io.pgtrail.tools;
 
-import io.pgtrail.support.Scratch;
-import java.sql.Connection;
-import io.pgtrail.postgres.SqlFaults;
-import java.util.Random;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.pgtrail.postgres.Sql;
-import java.sql.SQLException;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Pipeline;
-import static org.assertj.core.api.Assertions.assertThat;
+import io.pgtrail.support.Scratch;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Random;
 
 /**
  * An application whose books balance after each of its transactions: transfers with a keyless
- * ledger, large transactions, rollbacks to savepoints, and DDL. Its tables stay about the same size.
+ * ledger, large transactions, rollbacks to savepoints, and DDL. Its tables stay about the same
+ * size.
  */
 final class Bank {
   static final String TABLES =
@@ -34,38 +36,64 @@ final class Bank {
   private final Random random;
   private long lastTransfers;
 
-  Bank(long seed) { random = new Random(seed); }
+  Bank(long seed) {
+    random = new Random(seed);
+  }
 
   /** The SQL of the next transaction, for one writer. */
   String next() {
     int amount = 1 + random.nextInt(1000);
     int kind = random.nextInt(400);
-    String middle = switch (kind) {
-      case 0 -> ENTRIES.formatted(3000, amount);
-      case 1 -> "SAVEPOINT undone; INSERT INTO ledger SELECT 1 FROM generate_series(1, 6000); ROLLBACK TO undone;";
-      case 2 -> "ALTER TABLE ledger ADD IF NOT EXISTS extra int DEFAULT " + amount + ";";
-      case 3 -> "ALTER TABLE ledger DROP IF EXISTS extra;";
-      case 4 -> "DROP TABLE IF EXISTS statement; CREATE TABLE statement AS SELECT * FROM accounts;";
-      case 5 -> "UPDATE ledger SET amount = -amount WHERE abs(amount) % 100 = " + amount % 100 + ";";
-      case 6, 7 -> "WITH gone AS (DELETE FROM ledger WHERE abs(amount) % 2 = " + amount % 2 + " RETURNING 1) UPDATE totals SET entries = entries - (SELECT count(*) FROM gone);";
-      default -> ENTRIES.formatted(1, amount);
-    };
+    String middle =
+        switch (kind) {
+          case 0 -> ENTRIES.formatted(3000, amount);
+          case 1 ->
+              "SAVEPOINT undone; INSERT INTO ledger SELECT 1 FROM generate_series(1, 6000); ROLLBACK TO undone;";
+          case 2 -> "ALTER TABLE ledger ADD IF NOT EXISTS extra int DEFAULT " + amount + ";";
+          case 3 -> "ALTER TABLE ledger DROP IF EXISTS extra;";
+          case 4 ->
+              "DROP TABLE IF EXISTS statement; CREATE TABLE statement AS SELECT * FROM accounts;";
+          case 5 ->
+              "UPDATE ledger SET amount = -amount WHERE abs(amount) % 100 = " + amount % 100 + ";";
+          case 6, 7 ->
+              "WITH gone AS (DELETE FROM ledger WHERE abs(amount) % 2 = "
+                  + amount % 2
+                  + " RETURNING 1) UPDATE totals SET entries = entries - (SELECT count(*) FROM gone);";
+          default -> ENTRIES.formatted(1, amount);
+        };
     String entry = "UPDATE accounts SET balance = balance + %d WHERE id = %d;";
-    return "BEGIN;" + entry.formatted(amount, random.nextInt(100)) + middle + entry.formatted(-amount, random.nextInt(100)) + "COMMIT";
+    return "BEGIN;"
+        + entry.formatted(amount, random.nextInt(100))
+        + middle
+        + entry.formatted(-amount, random.nextInt(100))
+        + "COMMIT";
   }
 
-  /** Looks at a copy once. Returns how many transfers it has, which never falls; -1 if it is away or busy with DDL. */
+  /**
+   * Looks at a copy once. Returns how many transfers it has, which never falls; -1 if it is away or
+   * busy with DDL.
+   */
   long audit(Database copy) {
     String[] books;
     try (Connection connection = copy.connect()) {
       // DDL may rewrite a table, which a snapshot from before would find empty.
-      Sql.execute(connection, "BEGIN; SET lock_timeout = 200; LOCK accounts, ledger, totals IN ACCESS SHARE MODE");
-      books = Database.query(connection, "SELECT transfers, (SELECT sum(balance) FROM accounts), sum, entries - count FROM totals, (SELECT coalesce(sum(amount), 0) AS sum, count(*) FROM ledger) l").split("\\|", 2);
+      Sql.execute(
+          connection,
+          "BEGIN; SET lock_timeout = 200; LOCK accounts, ledger, totals IN ACCESS SHARE MODE");
+      books =
+          Database.query(
+                  connection,
+                  "SELECT transfers, (SELECT sum(balance) FROM accounts), sum, entries - count FROM totals, (SELECT coalesce(sum(amount), 0) AS sum, count(*) FROM ledger) l")
+              .split("\\|", 2);
     } catch (SQLException e) {
       assertThat(SqlFaults.isPassing(e)).as(e.toString()).isTrue();
       return -1;
-    } catch (IllegalStateException serverIsDown) { return -1; }
-    assertThat(books[1]).as("the balances, the ledger's sum, and the entries that it lacks").isEqualTo("0|0|0");
+    } catch (IllegalStateException serverIsDown) {
+      return -1;
+    }
+    assertThat(books[1])
+        .as("the balances, the ledger's sum, and the entries that it lacks")
+        .isEqualTo("0|0|0");
     assertThat(Long.parseLong(books[0])).as("transfers").isGreaterThanOrEqualTo(lastTransfers);
     lastTransfers = Long.parseLong(books[0]);
     return lastTransfers;
@@ -76,11 +104,16 @@ final class Bank {
     pipeline.both(TABLES);
     capture(pipeline, streaming);
     pipeline.setUp();
-    pipeline.home.write("conf/mgr.prm", "PORT " + Scratch.freePort() + "\nPURGEOLDEXTRACTS dirdat/*, USECHECKPOINTS\n");
+    pipeline.home.write(
+        "conf/mgr.prm",
+        "PORT " + Scratch.freePort() + "\nPURGEOLDEXTRACTS dirdat/*, USECHECKPOINTS\n");
     pipeline.sync();
   }
 
   static void capture(Pipeline pipeline, boolean streaming) {
-    pipeline.extractParameters("TRANLOGOPTIONS STREAMINGOPTIONS (streaming=" + (streaming ? "on" : "off") + ";)\nDDL INCLUDE MAPPED\nDDLOPTIONS ADDTRANDATA\nTABLE public.*;");
+    pipeline.extractParameters(
+        "TRANLOGOPTIONS STREAMINGOPTIONS (streaming="
+            + (streaming ? "on" : "off")
+            + ";)\nDDL INCLUDE MAPPED\nDDLOPTIONS ADDTRANDATA\nTABLE public.*;");
   }
 }

@@ -1,24 +1,41 @@
 package io.pgtrail.tools;
 
-import java.time.Duration;
-import io.pgtrail.support.Server;
 import io.pgtrail.support.Pipeline;
-import java.io.IOException;
-import io.pgtrail.support.Ran;
-import java.util.List;
-import java.util.Collections;
 import io.pgtrail.support.Proxy;
-import java.util.Random;
+import io.pgtrail.support.Ran;
+import io.pgtrail.support.Server;
+import io.pgtrail.support.Writer;
+import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
-import io.pgtrail.support.Writer;
+import java.util.Collections;
+import java.util.List;
+import java.util.Random;
 
-/** Strikes a running pipeline with random faults, while a reader of the target checks the {@link Bank}'s books. Run by scripts/torture. */
+/**
+ * Strikes a running pipeline with random faults, while a reader of the target checks the {@link
+ * Bank}'s books. Run by scripts/torture.
+ */
 public final class Torture {
-  private static final String SETTINGS = "logical_decoding_work_mem = 256kB\nmax_wal_size = 128MB\n";
+  private static final String SETTINGS =
+      "logical_decoding_work_mem = 256kB\nmax_wal_size = 128MB\n";
   private static final int FAULTS_BETWEEN_PROOFS = 10;
 
-  enum Blow { KILL_EXTRACT, KILL_REPLICAT, FREEZE_EXTRACT, FREEZE_REPLICAT, CRASH_SOURCE, CRASH_TARGET, RESTART_SOURCE, RESTART_TARGET, CUT_SOURCE, CUT_TARGET, STALL_SOURCE, STALL_TARGET }
+  enum Blow {
+    KILL_EXTRACT,
+    KILL_REPLICAT,
+    FREEZE_EXTRACT,
+    FREEZE_REPLICAT,
+    CRASH_SOURCE,
+    CRASH_TARGET,
+    RESTART_SOURCE,
+    RESTART_TARGET,
+    CUT_SOURCE,
+    CUT_TARGET,
+    STALL_SOURCE,
+    STALL_TARGET
+  }
 
   private final Random random;
   private final Bank bank;
@@ -28,24 +45,37 @@ public final class Torture {
   private long audits;
 
   private Torture(long seed, Pipeline pipeline, Proxy toSource, Proxy toTarget) {
-    this.random = new Random(seed); this.bank = new Bank(seed); this.pipeline = pipeline; this.toSource = toSource; this.toTarget = toTarget;
+    this.random = new Random(seed);
+    this.bank = new Bank(seed);
+    this.pipeline = pipeline;
+    this.toSource = toSource;
+    this.toTarget = toTarget;
   }
 
   /** Takes the number of faults, the most minutes, and a seed. */
   public static void main(String[] arguments) throws IOException {
     long seed = arguments.length > 2 ? Long.parseLong(arguments[2]) : System.currentTimeMillis();
-    run(arguments.length > 0 ? Integer.parseInt(arguments[0]) : 1000, Duration.ofMinutes(arguments.length > 1 ? Long.parseLong(arguments[1]) : 60), seed);
+    run(
+        arguments.length > 0 ? Integer.parseInt(arguments[0]) : 1000,
+        Duration.ofMinutes(arguments.length > 1 ? Long.parseLong(arguments[1]) : 60),
+        seed);
   }
 
   /** Each kind of fault comes once before any comes again. Returns how many there were. */
   static int run(int faults, Duration limit, long seed) throws IOException {
     System.out.println("Torture with seed " + seed);
-    try (Server from = Server.forTests(SETTINGS); Server to = Server.forTests("synchronous_commit = off\n" + SETTINGS);
-        Proxy toSource = new Proxy(from.port()); Proxy toTarget = new Proxy(to.port()); Pipeline pipeline = new Pipeline(from, to)) {
-      pipeline.logins("postgres@127.0.0.1:" + toSource.port() + "/" + pipeline.source.name(), "postgres@127.0.0.1:" + toTarget.port() + "/" + pipeline.target.name());
+    try (Server from = Server.forTests(SETTINGS);
+        Server to = Server.forTests("synchronous_commit = off\n" + SETTINGS);
+        Proxy toSource = new Proxy(from.port());
+        Proxy toTarget = new Proxy(to.port());
+        Pipeline pipeline = new Pipeline(from, to)) {
+      pipeline.logins(
+          "postgres@127.0.0.1:" + toSource.port() + "/" + pipeline.source.name(),
+          "postgres@127.0.0.1:" + toTarget.port() + "/" + pipeline.target.name());
       Bank.open(pipeline, true);
       pipeline.home.startManager();
-      return new Torture(seed, pipeline, toSource, toTarget).strike(faults, Instant.now().plus(limit));
+      return new Torture(seed, pipeline, toSource, toTarget)
+          .strike(faults, Instant.now().plus(limit));
     }
   }
 
@@ -54,7 +84,10 @@ public final class Torture {
     int struck = 0;
     try (Writer writer = new Writer(pipeline.source, Duration.ofMillis(5), bank::next)) {
       while (struck < faults && Instant.now().isBefore(deadline)) {
-        if (blows.isEmpty()) { blows.addAll(List.of(Blow.values())); Collections.shuffle(blows, random); }
+        if (blows.isEmpty()) {
+          blows.addAll(List.of(Blow.values()));
+          Collections.shuffle(blows, random);
+        }
         strike(blows.remove(0));
         audit(random.nextInt(800));
         if (++struck % FAULTS_BETWEEN_PROOFS == 0) {
@@ -64,7 +97,10 @@ public final class Torture {
       }
     }
     pipeline.assertSameAfterSync();
-    System.out.println("After " + struck + " faults the target equals the source, and its books have balanced at every look.");
+    System.out.println(
+        "After "
+            + struck
+            + " faults the target equals the source, and its books have balanced at every look.");
     return struck;
   }
 
@@ -79,18 +115,33 @@ public final class Torture {
         Bank.capture(pipeline, random.nextBoolean());
         pipeline.home.start(atSource ? "extract" : "replicat", group);
       }
-      case FREEZE_EXTRACT, FREEZE_REPLICAT -> { signal("STOP", group); audit(random.nextInt(500)); signal("CONT", group); }
-      case CRASH_SOURCE, CRASH_TARGET, RESTART_SOURCE, RESTART_TARGET -> { server.stop(blow.name().startsWith("CRASH") ? "immediate" : "fast"); server.start(); }
+      case FREEZE_EXTRACT, FREEZE_REPLICAT -> {
+        signal("STOP", group);
+        audit(random.nextInt(500));
+        signal("CONT", group);
+      }
+      case CRASH_SOURCE, CRASH_TARGET, RESTART_SOURCE, RESTART_TARGET -> {
+        server.stop(blow.name().startsWith("CRASH") ? "immediate" : "fast");
+        server.start();
+      }
       case CUT_SOURCE, CUT_TARGET -> proxy.cutAll();
-      case STALL_SOURCE, STALL_TARGET -> { proxy.setStalled(true); audit(random.nextInt(500)); proxy.setStalled(false); }
+      case STALL_SOURCE, STALL_TARGET -> {
+        proxy.setStalled(true);
+        audit(random.nextInt(500));
+        proxy.setStalled(false);
+      }
     }
   }
 
-  private void signal(String name, String group) { Ran.of(new ProcessBuilder("sh", "-c", "kill -" + name + " " + pipeline.home.pid(group)), "").orFail(); }
+  private void signal(String name, String group) {
+    Ran.of(new ProcessBuilder("sh", "-c", "kill -" + name + " " + pipeline.home.pid(group)), "")
+        .orFail();
+  }
 
   private void audit(int millis) {
     Instant until = Instant.now().plusMillis(millis);
-    pipeline.home.awaitWhileRunning("the next fault", () -> audit() >= -1 && Instant.now().isAfter(until));
+    pipeline.home.awaitWhileRunning(
+        "the next fault", () -> audit() >= -1 && Instant.now().isAfter(until));
   }
 
   private long audit() {

@@ -81,11 +81,15 @@ public record SampleTrail(Path directory, long maxFileBytes) {
     return STEPS.stream().limit(steps).flatMap(List::stream).toList();
   }
 
-  public static List<Event> allEvents() { return events(STEPS.size()); }
+  public static List<Event> allEvents() {
+    return events(STEPS.size());
+  }
 
-public static byte[] header() { return new TrailHeader(INCARNATION, 0, SOURCE).encode(); }
+  public static byte[] header() {
+    return new TrailHeader(INCARNATION, 0, SOURCE).encode();
+  }
 
-Trail trail() {
+  Trail trail() {
     return new Trail(directory.resolve("aa"));
   }
 
