@@ -1,5 +1,7 @@
 package io.pgtrail.pump;
 
+import java.util.HexFormat;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pgtrail.params.RemoteHost;
@@ -133,12 +135,10 @@ final class Tls {
     }
   }
 
-  /** SHA-256, as text. */
+  /** SHA-256, in hexadecimal: it stands in commands, where the -- of Base64 would begin a comment. */
   static String digest(byte[] bytes) {
     try {
-      return Base64.getUrlEncoder()
-          .withoutPadding()
-          .encodeToString(MessageDigest.getInstance("SHA-256").digest(bytes));
+      return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes));
     } catch (NoSuchAlgorithmException e) {
       throw new IllegalStateException("SHA-256 is not available", e);
     }

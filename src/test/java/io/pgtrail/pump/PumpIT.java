@@ -148,7 +148,7 @@ class PumpIT extends PipelineTestBase {
     Pairing.Token paired = new Pairing(home.home()).tokenFor(host);
     assertThatThrownBy(
             () ->
-                connect(host, new Pairing.Token(paired.fingerprint(), "x".repeat(43)), "dirdat/rt"))
+                connect(host, new Pairing.Token(paired.fingerprint(), "a".repeat(64)), "dirdat/rt"))
         .hasMessageContaining("The token is wrong");
     Files.createSymbolicLink(
         Files.createDirectories(site.home.path("dirdat")).resolve("out"), site.home.path("conf"));
