@@ -24,8 +24,7 @@ final class FastPath {
    */
   static final int FEW_CHANGES = 2;
 
-  /** The server works on one such part while the next is being encoded. */
-  private static final int ROWS_PER_PART = 8192;
+  
 
   /**
    * A COPY takes two round trips of its own. Fewer rows go by an INSERT, along with other
@@ -110,16 +109,7 @@ final class FastPath {
     int column = plan.key().get(0).index();
     expect("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent(), 0);
     delete(plan, match, KeyOrder.sorted(effect.deleted(), row -> row, column));
-    List<NetEffect.Net> updated =
-        KeyOrder.sorted(effect.updated(), row -> requireNonNull(row.original()), column);
-    int step = effect.changesKeys() ? updated.size() : ROWS_PER_PART;
-    for (int start = 0; start < updated.size(); start += step) {
-      update(
-          plan,
-          match,
-          updated.subList(start, Math.min(updated.size(), start + step)),
-          effect.changesKeys());
-    }
+    update(plan, match, KeyOrder.sorted(effect.updated(), row -> requireNonNull(row.original()), column), effect.changesKeys());
     return insert(plan, effect.inserted()) ? effect.folded() : 0;
   }
 
@@ -205,7 +195,7 @@ final class FastPath {
   }
 
   /**
-   * One statement for all, so that where keys change no update can find a row that another has just
+   * One statement for all, so that no update can find a row that another has just
    * moved.
    */
   private void update(

@@ -82,7 +82,9 @@ final class PieceReader implements AutoCloseable {
     open = piece.open();
     if (piece.ending() == Piece.Ending.FULL
         && piece.records().size() > FEWEST_RECORDS_AHEAD
-        && !piece.isAtDurableEnd()) {
+        && !piece.isAtDurableEnd()
+// The heap has room for one huge row, not for two.
+&& piece.records().stream().allMatch(record -> record.length() < PIECE_BYTES)) {
       ahead = CompletableFuture.supplyAsync(this::readAhead, thread);
     }
     return piece;

@@ -29,13 +29,17 @@ public final class DiskSpace {
 
   /** Before much more is written to the directory. */
   public void require() throws IOException {
-    // Some network file systems report no size at all.
-    if (store.getUsableSpace() < RESERVE_BYTES && store.getTotalSpace() > 0) {
+    if (isFullAfter(0)) {
       throw full("The disk of " + directory + " is full.", null);
     }
   }
 
-  /** Null if the failure has another cause. */
+  public boolean isFullAfter(long bytes) throws IOException {
+  // Some network file systems report no size at all.
+  return store.getUsableSpace() < RESERVE_BYTES + bytes && store.getTotalSpace() > 0;
+}
+
+/** Null if the failure has another cause. */
   public static @Nullable Outage asOutage(Throwable failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
       if (cause instanceof IOException

@@ -46,7 +46,9 @@ final class CatchUp {
   private boolean pays(Connection connection, Slot slot, Lsn position) throws SQLException {
     return Instant.now().isAfter(notBefore)
         && SlotBatches.areSafeOn(connection)
-        && SlotBatches.pay(slot, position);
+        && SlotBatches.pay(slot, position)
+// A batch would wait for it, and hear no stop.
+&& SourceReadiness.absentStandbys(connection).isEmpty();
   }
 
   void ended() {

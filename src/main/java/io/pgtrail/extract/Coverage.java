@@ -1,5 +1,7 @@
 package io.pgtrail.extract;
 
+import io.pgtrail.fault.Outage;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Lsn;
@@ -129,7 +131,7 @@ final class Coverage {
     if (typedPublications.isEmpty()) {
       List<SourceTable> joining =
           captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList();
-      if (!joining.isEmpty()) {
+      try { if (!joining.isEmpty()) {
         Primary.run(
             connection,
             endpoint,
@@ -137,7 +139,10 @@ final class Coverage {
               join(primary, joining, survey, occasion, found);
               return true;
             });
-      }
+      } } catch (Outage noPrimary) {
+  if (occasion.isSetUp() || !Primary.isStandby(connection)) { throw noPrimary; }
+  found.add("Not published yet: " + TableSurvey.list(joining) + ". " + noPrimary.problem());
+}
     } else if (!occasion.isSetUp()) {
       tellJoinedNamed(newcomers, round.named());
     }

@@ -39,14 +39,14 @@ public final class SlotCreation {
   private final Notices notices;
   private final Set<String> told = new HashSet<>();
   private final Instant began = Instant.now();
-  private volatile @Nullable Fault givenUp;
+  private final boolean isOnStandby; private Duration patience = PATIENCE; private String advice = "Check that it is connected, and try again."; private volatile @Nullable Fault givenUp;
 
   private SlotCreation(Connection connection, Endpoint endpoint, Notices notices)
       throws SQLException {
     this.endpoint = endpoint;
     this.server = Connections.reached(connection, endpoint);
     this.driver = connection.unwrap(PGConnection.class);
-    this.notices = notices;
+    this.notices = notices; this.isOnStandby = Primary.isStandby(connection);
   }
 
   /** {@code create} runs the statement on this connection. */
@@ -60,7 +60,7 @@ public final class SlotCreation {
     try (Chore watch =
             Chore.start(
                 "slot-blockers",
-                Duration.ofSeconds(Primary.isStandby(connection) ? 1 : 2),
+                Duration.ofSeconds(creation.isOnStandby ? 1 : 2),
                 creation::look);
         // A walsender does not look after its client while it waits.
         AtExit cancel = new AtExit(creation::cancel)) {
@@ -106,8 +106,8 @@ public final class SlotCreation {
    * one never writes.
    */
   private void prompt(Connection standby) throws SQLException {
-    Duration patience = PATIENCE;
-    String advice = "End the transactions that are open there, and try again.";
+    patience = PATIENCE;
+    advice = "End the transactions that are open there, and try again.";
     try (Connection primary = Primary.open(standby, endpoint)) {
       if (!Sql.succeeds(primary, SNAPSHOT, SqlFaults.NO_RIGHT)) {
         // After any commit it writes one by itself.
@@ -123,22 +123,12 @@ public final class SlotCreation {
                 + advice);
       }
     }
-    if (began.plus(patience).isBefore(Instant.now())) {
-      givenUp =
-          new Fault(
-              Code.BLOCKED,
-              "The slot was not created: the standby has waited for its primary for "
-                  + patience.toSeconds()
-                  + " s.",
-              advice);
-      cancel();
-    }
+    
   }
 
   private void look() {
     try (Connection connection = Connections.open(server, "slot blockers")) {
-      if (Primary.isStandby(connection)) {
-        prompt(connection);
+      if (isOnStandby) { prompt(connection);
       }
       String blockers = Sessions.blocking(connection, driver.getBackendPID());
       if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
@@ -148,8 +138,12 @@ public final class SlotCreation {
                 + blockers
                 + ".");
       }
-    } catch (SQLException e) {
-      throw SqlFaults.of(e, endpoint, "find what the new slot waits for");
-    }
+    } catch (SQLException | Fault e) {
+ // The next look may fare better, and the creation itself reports a server that is gone.
+}
+if (isOnStandby && began.plus(patience).isBefore(Instant.now())) {
+  givenUp = new Fault(Code.BLOCKED, "The slot was not created: the standby has waited for its primary for " + patience.toSeconds() + " s.", advice);
+  cancel();
+}
   }
 }

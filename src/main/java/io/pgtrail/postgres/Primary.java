@@ -42,7 +42,9 @@ public final class Primary {
       return work.run(connection);
     }
     try (Connection primary = open(connection, endpoint)) {
-      T result = work.run(primary);
+      // So that the end of the flushed WAL is past what the work has committed.
+Sql.execute(primary, "SET synchronous_commit = local");
+T result = work.run(primary);
       awaitReplay(connection, endpoint, Slot.walEnd(primary));
       return result;
     }

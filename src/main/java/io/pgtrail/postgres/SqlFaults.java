@@ -1,5 +1,7 @@
 package io.pgtrail.postgres;
 
+import org.postgresql.util.PSQLWarning;
+
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Identifiers;
@@ -55,8 +57,13 @@ public final class SqlFaults {
 
   /** Whether the same work may succeed later with nothing changed. */
   public static boolean isPassing(SQLException failure) {
-    return state(failure).startsWith("08") || PASSING.contains(state(failure));
-  }
+    return state(failure).startsWith("08") || PASSING.contains(state(failure)) || isAboutAbsentStandby(failure); }
+
+/** A standby of synchronized_standby_slots is away. Its SQLSTATE is also that of graver things. */
+public static boolean isAboutAbsentStandby(SQLException report) {
+  ServerErrorMessage server = report instanceof PSQLWarning warning ? warning.getServerErrorMessage() : report instanceof PSQLException error ? error.getServerErrorMessage() : null;
+  return server != null && "StandbySlotsHaveCaughtup".equals(server.getRoutine());
+}
 
   /** Whether bytes were no character, or a character has no place in another encoding. */
   public static boolean isAboutEncoding(SQLException failure) {

@@ -70,7 +70,7 @@ public final class TrailSet implements Closeable {
               ? TrailWriter.create(output, source)
               : TrailWriter.recover(output, end, notices);
       resources.push(writer);
-      writers.add(writer);
+      writers.add(writer); writer.leaveIfDiskIsFull(found.lsn());
       ends.put(output.incarnation(), writer.sync());
     }
     durable =

@@ -1,5 +1,8 @@
 package io.pgtrail.trail;
 
+import java.time.Instant;
+import io.pgtrail.change.Lsn;
+
 import io.pgtrail.change.ByteBuilder;
 import io.pgtrail.change.Event;
 import io.pgtrail.change.SourceId;
@@ -25,7 +28,7 @@ import java.util.Arrays;
  * again: the kernel may have dropped the pages, and a second sync would not say so.
  */
 final class TrailWriter implements Closeable {
-  private static final int BUFFER_BYTES = 256 * 1024;
+  private static final int BUFFER_BYTES = 256 * 1024; private static final int LARGE_BYTES = 1 << 20;
 
   private final Trail trail;
   private final long maxFileBytes;
@@ -37,7 +40,7 @@ final class TrailWriter implements Closeable {
   private FileChannel channel;
   private long writtenBytes;
   private boolean fileHasRecords;
-  private boolean rollsOver;
+  private boolean rollsOver; private long cutBytes;
   private boolean hasGrown = true;
   private TrailPosition boundary;
   private TrailPosition synced;
@@ -108,7 +111,9 @@ final class TrailWriter implements Closeable {
               + trail.describe(end)
               + ". They were never confirmed, so they will be sent again.");
     }
-    return new TrailWriter(trail, output.maxFileBytes(), header, end.rba());
+    TrailWriter writer = new TrailWriter(trail, output.maxFileBytes(), header, end.rba());
+writer.cutBytes = cutBytes;
+return writer;
   }
 
   /**
@@ -141,7 +146,15 @@ final class TrailWriter implements Closeable {
     }
   }
 
-  void rollOver() {
+  /** Just after a recovery: a purge never takes the newest file, so one that fills its disk has to be left behind. */
+void leaveIfDiskIsFull(Lsn reached) throws IOException {
+  if (writtenBytes > LARGE_BYTES && space.isFullAfter(cutBytes + LARGE_BYTES)) {
+    rollOver();
+    append(new Event.Heartbeat(reached, Instant.EPOCH, Instant.EPOCH));
+  }
+}
+
+void rollOver() {
     rollsOver = true;
   }
 

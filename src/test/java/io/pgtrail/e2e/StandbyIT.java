@@ -145,7 +145,12 @@ class StandbyIT {
                   .query("SELECT synced AND NOT temporary FROM pg_replication_slots")
                   .equals("t");
             });
-        // From here on the primary has commits that its successor will lack, and that must not
+        standby.stop("fast");
+Installation.await().until(() -> pipeline.source.query("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'WaitForStandbyConfirmation'").equals("1"));
+standby.start();
+pipeline.awaitMarker();
+
+// From here on the primary has commits that its successor will lack, and that must not
         // reach the target.
         standby.stop("fast");
         writer.awaitMore(50);
