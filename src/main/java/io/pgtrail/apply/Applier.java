@@ -114,8 +114,8 @@ final class Applier {
       }
     } finally {
       pending.clear();
-// Or its rows would stay in the heap beside the next two pieces.
-setbacks.concern(new Piece(List.of(), null));
+      // Or its rows would stay in the heap beside the next two pieces.
+      setbacks.concern(new Piece(List.of(), null));
     }
   }
 

@@ -24,8 +24,6 @@ final class FastPath {
    */
   static final int FEW_CHANGES = 2;
 
-  
-
   /**
    * A COPY takes two round trips of its own. Fewer rows go by an INSERT, along with other
    * statements.
@@ -109,7 +107,11 @@ final class FastPath {
     int column = plan.key().get(0).index();
     expect("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent(), 0);
     delete(plan, match, KeyOrder.sorted(effect.deleted(), row -> row, column));
-    update(plan, match, KeyOrder.sorted(effect.updated(), row -> requireNonNull(row.original()), column), effect.changesKeys());
+    update(
+        plan,
+        match,
+        KeyOrder.sorted(effect.updated(), row -> requireNonNull(row.original()), column),
+        effect.changesKeys());
     return insert(plan, effect.inserted()) ? effect.folded() : 0;
   }
 
@@ -194,10 +196,7 @@ final class FastPath {
     }
   }
 
-  /**
-   * One statement for all, so that no update can find a row that another has just
-   * moved.
-   */
+  /** One statement for all, so that no update can find a row that another has just moved. */
   private void update(
       TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys)
       throws SQLException {

@@ -113,8 +113,12 @@ final class StallWatch implements AutoCloseable {
       }
       if (isSilent()) {
         cut();
-// The server would keep their locks for as long as it believes in their connections.
-Sql.strings(connection, "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (?::int[] || ?) AND usename = current_user AND application_name LIKE 'pgtrail %'", lanePids, backendPid);
+        // The server would keep their locks for as long as it believes in their connections.
+        Sql.strings(
+            connection,
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (?::int[] || ?) AND usename = current_user AND application_name LIKE 'pgtrail %'",
+            lanePids,
+            backendPid);
       } else if (!Sql.holds(
           connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
         cut();

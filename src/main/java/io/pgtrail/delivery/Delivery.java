@@ -206,7 +206,7 @@ public final class Delivery {
   private void conclude(Piece last) throws IOException {
     boolean held = last.ending() == Piece.Ending.HELD && last.transactions() == 0;
     boolean isAhead = !last.end().mark().position().equals(committed.position());
-if (last.transactions() > 0 || held || (isAhead && idleCommit.isDue())) {
+    if (last.transactions() > 0 || held || (isAhead && idleCommit.isDue())) {
       commit(last.end());
     }
     if (bookmark != null) {

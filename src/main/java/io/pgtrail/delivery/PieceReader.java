@@ -83,8 +83,8 @@ final class PieceReader implements AutoCloseable {
     if (piece.ending() == Piece.Ending.FULL
         && piece.records().size() > FEWEST_RECORDS_AHEAD
         && !piece.isAtDurableEnd()
-// The heap has room for one huge row, not for two.
-&& piece.records().stream().allMatch(record -> record.length() < PIECE_BYTES)) {
+        // The heap has room for one huge row, not for two.
+        && piece.records().stream().allMatch(record -> record.length() < PIECE_BYTES)) {
       ahead = CompletableFuture.supplyAsync(this::readAhead, thread);
     }
     return piece;

@@ -35,11 +35,11 @@ public final class DiskSpace {
   }
 
   public boolean isFullAfter(long bytes) throws IOException {
-  // Some network file systems report no size at all.
-  return store.getUsableSpace() < RESERVE_BYTES + bytes && store.getTotalSpace() > 0;
-}
+    // Some network file systems report no size at all.
+    return store.getUsableSpace() < RESERVE_BYTES + bytes && store.getTotalSpace() > 0;
+  }
 
-/** Null if the failure has another cause. */
+  /** Null if the failure has another cause. */
   public static @Nullable Outage asOutage(Throwable failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
       if (cause instanceof IOException

@@ -166,7 +166,8 @@ final class CaptureLoop {
   void sync() throws IOException, SQLException {
     for (SQLWarning warning : feed.takeWarnings()) {
       // PostgreSQL 18 only warns of a missing publication, and leaves its changes out.
-      if (SqlFaults.is(warning, SqlFaults.WRONG_STATE) && !SqlFaults.isAboutAbsentStandby(warning)) {
+      if (SqlFaults.is(warning, SqlFaults.WRONG_STATE)
+          && !SqlFaults.isAboutAbsentStandby(warning)) {
         throw new SQLException(warning.getMessage(), SqlFaults.UNDEFINED_OBJECT);
       }
     }

@@ -6,6 +6,7 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Outage;
 import io.pgtrail.pgoutput.SlotBatches;
+import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SqlFaults;
@@ -45,10 +46,10 @@ final class CatchUp {
 
   private boolean pays(Connection connection, Slot slot, Lsn position) throws SQLException {
     return Instant.now().isAfter(notBefore)
-        && SlotBatches.areSafeOn(connection)
+        && Connections.decodesSafely(connection)
         && SlotBatches.pay(slot, position)
-// A batch would wait for it, and hear no stop.
-&& SourceReadiness.absentStandbys(connection).isEmpty();
+        // A batch would wait for it, and hear no stop.
+        && SourceReadiness.absentStandbys(connection).isEmpty();
   }
 
   void ended() {

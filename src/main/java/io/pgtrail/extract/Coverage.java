@@ -1,13 +1,12 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.fault.Outage;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
+import io.pgtrail.fault.Outage;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
 import io.pgtrail.mapping.Selection;
@@ -131,18 +130,22 @@ final class Coverage {
     if (typedPublications.isEmpty()) {
       List<SourceTable> joining =
           captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList();
-      try { if (!joining.isEmpty()) {
-        Primary.run(
-            connection,
-            endpoint,
-            primary -> {
-              join(primary, joining, survey, occasion, found);
-              return true;
-            });
-      } } catch (Outage noPrimary) {
-  if (occasion.isSetUp() || !Primary.isStandby(connection)) { throw noPrimary; }
-  found.add("Not published yet: " + TableSurvey.list(joining) + ". " + noPrimary.problem());
-}
+      try {
+        if (!joining.isEmpty()) {
+          Primary.run(
+              connection,
+              endpoint,
+              primary -> {
+                join(primary, joining, survey, occasion, found);
+                return true;
+              });
+        }
+      } catch (Outage noPrimary) {
+        if (occasion.isSetUp() || !Primary.isStandby(connection)) {
+          throw noPrimary;
+        }
+        found.add("Not published yet: " + TableSurvey.list(joining) + ". " + noPrimary.problem());
+      }
     } else if (!occasion.isSetUp()) {
       tellJoinedNamed(newcomers, round.named());
     }

@@ -31,6 +31,15 @@ public final class SourceReadiness {
               "synchronous_standby_names has a *, so the server may take Extract for a synchronous standby, and make commits wait for it.",
               "List the real standbys by name."));
     }
+    if (!Connections.decodesSafely(connection)) {
+      risks.add(
+          new Fault(
+              Code.SERVER_RISK,
+              "PostgreSQL "
+                  + setting(connection, "server_version")
+                  + " can lose changes of a table that is published while it is being written.",
+              "Update the server to a current minor release, which also lets Extract read a backlog faster."));
+    }
     if (setting(connection, "server_encoding").equals("SQL_ASCII")) {
       risks.add(
           new Fault(

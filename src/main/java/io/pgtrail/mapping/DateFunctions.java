@@ -28,9 +28,12 @@ final class DateFunctions {
 
   private static final Pattern DESCRIPTOR =
       Pattern.compile("YYYY|YY|MMM|MM|DDD|DD|DOW|HH|MI|SS|F{1,6}|[^A-Za-z]|(.)");
+
   /** The JDK's formatter would take these for one longer part. */
-private static final Pattern RUN_TOGETHER = Pattern.compile("Y{5}|M{4}(?!I)|M{5}|D{4}(?!OW)|D{5}|(DOW|HH|MI|SS)\\1|F{7}");
-private static final Map<String, String> PATTERNS =
+  private static final Pattern RUN_TOGETHER =
+      Pattern.compile("Y{5}|M{4}(?!I)|M{5}|D{4}(?!OW)|D{5}|(DOW|HH|MI|SS)\\1|F{7}");
+
+  private static final Map<String, String> PATTERNS =
       Map.of(
           "YYYY", "uuuu", "YY", "uu", "MMM", "MMM", "MM", "MM", "DDD", "DDD", "DD", "dd", "DOW",
           "EEE", "HH", "HH", "MI", "mm", "SS", "ss");
@@ -172,9 +175,11 @@ private static final Map<String, String> PATTERNS =
       throw call.error("a format of @DATE is not a string.", "Write one such as 'YYYY-MM-DD'.");
     }
     if (RUN_TOGETHER.matcher(call.written(index).word()).find()) {
-  throw call.error("a format of @DATE has the same part twice in a row.", "Put punctuation between them; FFFFFF is the fraction of a second.");
-}
-return DESCRIPTOR
+      throw call.error(
+          "a format of @DATE has the same part twice in a row.",
+          "Put punctuation between them; FFFFFF is the fraction of a second.");
+    }
+    return DESCRIPTOR
         .matcher(call.written(index).word())
         .results()
         .map(

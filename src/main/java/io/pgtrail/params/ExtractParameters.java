@@ -125,11 +125,14 @@ public record ExtractParameters(
     if (builder.tables.isEmpty()) {
       throw file.start().error("there is no TABLE statement.", "Add one, such as TABLE public.*;");
     }
-    if (builder.streaming && !(builder.exclusions.tags().isEmpty() && builder.exclusions.users().isEmpty())) {
-  throw file.start().error("streaming=on cannot be used where changes are left out by their origin: the server does not always say that of a streamed transaction.",
-     "Take streaming=on out, or use FILTERTABLE.");
-}
-builder.captureFilterTables();
+    if (builder.streaming
+        && !(builder.exclusions.tags().isEmpty() && builder.exclusions.users().isEmpty())) {
+      throw file.start()
+          .error(
+              "streaming=on cannot be used where changes are left out by their origin: the server does not always say that of a streamed transaction.",
+              "Take streaming=on out, or use FILTERTABLE.");
+    }
+    builder.captureFilterTables();
     return new ExtractParameters(
         builder.common(transcript),
         builder.trails,

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Lsn;
-import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -13,7 +12,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.List;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
@@ -33,10 +31,6 @@ public final class SlotBatches implements ChangeFeed {
 
   /** Each call reads again from the slot's restart LSN. This also bounds what the source spools. */
   private static final long MOST_REREAD_BYTES = 2 * MOST_BYTES;
-
-  /** By major version, the first in which advancing a slot keeps the catalog rows that it needs. */
-  private static final Map<Integer, Integer> FIRST_SAFE_MINOR =
-      Map.of(14, 18, 15, 13, 16, 9, 17, 5);
 
   private static final int COPY_HEADER_BYTES = 19;
   private static final int ROW_HEADER_BYTES = Short.BYTES + Integer.BYTES;
@@ -60,11 +54,6 @@ public final class SlotBatches implements ChangeFeed {
     this.publications = publications;
     this.confirmed = start;
     this.batchEnd = start;
-  }
-
-  public static boolean areSafeOn(Connection connection) throws SQLException {
-    return connection.getMetaData().getDatabaseMinorVersion()
-        >= FIRST_SAFE_MINOR.getOrDefault(Connections.version(connection), 0);
   }
 
   /** Whether batches would read on from this position faster than the stream. */

@@ -39,14 +39,18 @@ public final class SlotCreation {
   private final Notices notices;
   private final Set<String> told = new HashSet<>();
   private final Instant began = Instant.now();
-  private final boolean isOnStandby; private Duration patience = PATIENCE; private String advice = "Check that it is connected, and try again."; private volatile @Nullable Fault givenUp;
+  private final boolean isOnStandby;
+  private Duration patience = PATIENCE;
+  private String advice = "Check that it is connected, and try again.";
+  private volatile @Nullable Fault givenUp;
 
   private SlotCreation(Connection connection, Endpoint endpoint, Notices notices)
       throws SQLException {
     this.endpoint = endpoint;
     this.server = Connections.reached(connection, endpoint);
     this.driver = connection.unwrap(PGConnection.class);
-    this.notices = notices; this.isOnStandby = Primary.isStandby(connection);
+    this.notices = notices;
+    this.isOnStandby = Primary.isStandby(connection);
   }
 
   /** {@code create} runs the statement on this connection. */
@@ -59,9 +63,7 @@ public final class SlotCreation {
     SlotCreation creation = new SlotCreation(connection, endpoint, notices);
     try (Chore watch =
             Chore.start(
-                "slot-blockers",
-                Duration.ofSeconds(creation.isOnStandby ? 1 : 2),
-                creation::look);
+                "slot-blockers", Duration.ofSeconds(creation.isOnStandby ? 1 : 2), creation::look);
         // A walsender does not look after its client while it waits.
         AtExit cancel = new AtExit(creation::cancel)) {
       return create.run();
@@ -123,12 +125,12 @@ public final class SlotCreation {
                 + advice);
       }
     }
-    
   }
 
   private void look() {
     try (Connection connection = Connections.open(server, "slot blockers")) {
-      if (isOnStandby) { prompt(connection);
+      if (isOnStandby) {
+        prompt(connection);
       }
       String blockers = Sessions.blocking(connection, driver.getBackendPID());
       if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
@@ -139,11 +141,17 @@ public final class SlotCreation {
                 + ".");
       }
     } catch (SQLException | Fault e) {
- // The next look may fare better, and the creation itself reports a server that is gone.
-}
-if (isOnStandby && began.plus(patience).isBefore(Instant.now())) {
-  givenUp = new Fault(Code.BLOCKED, "The slot was not created: the standby has waited for its primary for " + patience.toSeconds() + " s.", advice);
-  cancel();
-}
+      // The next look may fare better, and the creation itself reports a server that is gone.
+    }
+    if (isOnStandby && began.plus(patience).isBefore(Instant.now())) {
+      givenUp =
+          new Fault(
+              Code.BLOCKED,
+              "The slot was not created: the standby has waited for its primary for "
+                  + patience.toSeconds()
+                  + " s.",
+              advice);
+      cancel();
+    }
   }
 }

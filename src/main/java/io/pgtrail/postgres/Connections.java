@@ -114,6 +114,16 @@ public final class Connections {
         connection.unwrap(BaseConnection.class).getQueryExecutor().getHostSpec().toString(), "any");
   }
 
+  /**
+   * Whether it is a minor release of May 2025 or later. Before, decoding could miss the first
+   * changes of a newly published table, and advancing a slot could give up catalog rows that it
+   * needed.
+   */
+  public static boolean decodesSafely(Connection connection) throws SQLException {
+    return connection.getMetaData().getDatabaseMinorVersion()
+        >= Map.of(14, 18, 15, 13, 16, 9, 17, 5).getOrDefault(version(connection), 0);
+  }
+
   /** The major version. */
   public static int version(Connection connection) throws SQLException {
     return connection.getMetaData().getDatabaseMajorVersion();

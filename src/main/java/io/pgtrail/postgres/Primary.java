@@ -43,8 +43,8 @@ public final class Primary {
     }
     try (Connection primary = open(connection, endpoint)) {
       // So that the end of the flushed WAL is past what the work has committed.
-Sql.execute(primary, "SET synchronous_commit = local");
-T result = work.run(primary);
+      Sql.execute(primary, "SET synchronous_commit = local");
+      T result = work.run(primary);
       awaitReplay(connection, endpoint, Slot.walEnd(primary));
       return result;
     }

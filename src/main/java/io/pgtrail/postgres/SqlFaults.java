@@ -1,7 +1,5 @@
 package io.pgtrail.postgres;
 
-import org.postgresql.util.PSQLWarning;
-
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Identifiers;
@@ -12,6 +10,7 @@ import java.security.cert.CertificateException;
 import java.sql.SQLException;
 import java.util.Set;
 import org.postgresql.util.PSQLException;
+import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
 
 /** Decides once what a database error means: try again, or fetch a person, and with what advice. */
@@ -57,13 +56,21 @@ public final class SqlFaults {
 
   /** Whether the same work may succeed later with nothing changed. */
   public static boolean isPassing(SQLException failure) {
-    return state(failure).startsWith("08") || PASSING.contains(state(failure)) || isAboutAbsentStandby(failure); }
+    return state(failure).startsWith("08")
+        || PASSING.contains(state(failure))
+        || isAboutAbsentStandby(failure);
+  }
 
-/** A standby of synchronized_standby_slots is away. Its SQLSTATE is also that of graver things. */
-public static boolean isAboutAbsentStandby(SQLException report) {
-  ServerErrorMessage server = report instanceof PSQLWarning warning ? warning.getServerErrorMessage() : report instanceof PSQLException error ? error.getServerErrorMessage() : null;
-  return server != null && "StandbySlotsHaveCaughtup".equals(server.getRoutine());
-}
+  /**
+   * A standby of synchronized_standby_slots is away. Its SQLSTATE is also that of graver things.
+   */
+  public static boolean isAboutAbsentStandby(SQLException report) {
+    ServerErrorMessage server =
+        report instanceof PSQLWarning warning
+            ? warning.getServerErrorMessage()
+            : report instanceof PSQLException error ? error.getServerErrorMessage() : null;
+    return server != null && "StandbySlotsHaveCaughtup".equals(server.getRoutine());
+  }
 
   /** Whether bytes were no character, or a character has no place in another encoding. */
   public static boolean isAboutEncoding(SQLException failure) {

@@ -30,7 +30,8 @@ public final class Pairing {
   private static final String REMOTES = CredentialStore.RESERVED + "remote";
   private static final String MANAGER = "manager";
   private static final String OWN_PUMPS = "this home";
-  private static final Pattern TOKEN = Pattern.compile("pgt1\\.(\\p{XDigit}{64})\\.(\\p{XDigit}{64})");
+  private static final Pattern TOKEN =
+      Pattern.compile("pgt1\\.(\\p{XDigit}{64})\\.(\\p{XDigit}{64})");
 
   /** What a pump needs to reach one Manager. */
   record Token(String fingerprint, String secret) {

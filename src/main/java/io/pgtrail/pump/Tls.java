@@ -1,7 +1,5 @@
 package io.pgtrail.pump;
 
-import java.util.HexFormat;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pgtrail.params.RemoteHost;
@@ -16,7 +14,7 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
-import java.util.Base64;
+import java.util.HexFormat;
 import java.util.UUID;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
@@ -135,7 +133,9 @@ final class Tls {
     }
   }
 
-  /** SHA-256, in hexadecimal: it stands in commands, where the -- of Base64 would begin a comment. */
+  /**
+   * SHA-256, in hexadecimal: it stands in commands, where the -- of Base64 would begin a comment.
+   */
   static String digest(byte[] bytes) {
     try {
       return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes));

@@ -70,7 +70,8 @@ public final class TrailSet implements Closeable {
               ? TrailWriter.create(output, source)
               : TrailWriter.recover(output, end, notices);
       resources.push(writer);
-      writers.add(writer); writer.leaveIfDiskIsFull(found.lsn());
+      writers.add(writer);
+      writer.leaveIfDiskIsFull(found.lsn());
       ends.put(output.incarnation(), writer.sync());
     }
     durable =

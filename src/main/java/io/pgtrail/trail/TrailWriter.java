@@ -1,10 +1,8 @@
 package io.pgtrail.trail;
 
-import java.time.Instant;
-import io.pgtrail.change.Lsn;
-
 import io.pgtrail.change.ByteBuilder;
 import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.disk.DiskSpace;
 import io.pgtrail.disk.DurableFiles;
@@ -17,6 +15,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Instant;
 import java.util.Arrays;
 
 /**
@@ -28,7 +27,8 @@ import java.util.Arrays;
  * again: the kernel may have dropped the pages, and a second sync would not say so.
  */
 final class TrailWriter implements Closeable {
-  private static final int BUFFER_BYTES = 256 * 1024; private static final int LARGE_BYTES = 1 << 20;
+  private static final int BUFFER_BYTES = 256 * 1024;
+  private static final int LARGE_BYTES = 1 << 20;
 
   private final Trail trail;
   private final long maxFileBytes;
@@ -40,7 +40,8 @@ final class TrailWriter implements Closeable {
   private FileChannel channel;
   private long writtenBytes;
   private boolean fileHasRecords;
-  private boolean rollsOver; private long cutBytes;
+  private boolean rollsOver;
+  private long cutBytes;
   private boolean hasGrown = true;
   private TrailPosition boundary;
   private TrailPosition synced;
@@ -112,8 +113,8 @@ final class TrailWriter implements Closeable {
               + ". They were never confirmed, so they will be sent again.");
     }
     TrailWriter writer = new TrailWriter(trail, output.maxFileBytes(), header, end.rba());
-writer.cutBytes = cutBytes;
-return writer;
+    writer.cutBytes = cutBytes;
+    return writer;
   }
 
   /**
@@ -146,15 +147,18 @@ return writer;
     }
   }
 
-  /** Just after a recovery: a purge never takes the newest file, so one that fills its disk has to be left behind. */
-void leaveIfDiskIsFull(Lsn reached) throws IOException {
-  if (writtenBytes > LARGE_BYTES && space.isFullAfter(cutBytes + LARGE_BYTES)) {
-    rollOver();
-    append(new Event.Heartbeat(reached, Instant.EPOCH, Instant.EPOCH));
+  /**
+   * Just after a recovery: a purge never takes the newest file, so one that fills its disk has to
+   * be left behind.
+   */
+  void leaveIfDiskIsFull(Lsn reached) throws IOException {
+    if (writtenBytes > LARGE_BYTES && space.isFullAfter(cutBytes + LARGE_BYTES)) {
+      rollOver();
+      append(new Event.Heartbeat(reached, Instant.EPOCH, Instant.EPOCH));
+    }
   }
-}
 
-void rollOver() {
+  void rollOver() {
     rollsOver = true;
   }
 

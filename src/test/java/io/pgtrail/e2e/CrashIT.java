@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.fault.Code;
-import io.pgtrail.pgoutput.SlotBatches;
+import io.pgtrail.postgres.Connections;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
@@ -151,7 +151,7 @@ class CrashIT extends PipelineTestBase {
     home.awaitWhileRunning("the first batch", () -> Files.exists(home.path("dirdat/aa000000005")));
     home.kill("e1");
     try (Connection connection = source.connect()) {
-      assumeTrue(SlotBatches.areSafeOn(connection), "a recent minor release");
+      assumeTrue(Connections.decodesSafely(connection), "a recent minor release");
     }
     assertThat(home.stderr("e1")).contains("in batches");
     pipeline.assertSameAfterSync();

@@ -78,7 +78,8 @@ class LimitsIT extends PipelineTestBase {
             == 0,
         "the right to mount");
     try {
-      pipeline.setUp(); pipeline.shell("ALTER EXTTRAIL dirdat/aa, EXTRACT e1, MEGABYTES 500");
+      pipeline.setUp();
+      pipeline.shell("ALTER EXTTRAIL dirdat/aa, EXTRACT e1, MEGABYTES 500");
       pipeline.sync();
       home.stop("r1");
       source.run(

@@ -146,11 +146,18 @@ class StandbyIT {
                   .equals("t");
             });
         standby.stop("fast");
-Installation.await().until(() -> pipeline.source.query("SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'WaitForStandbyConfirmation'").equals("1"));
-standby.start();
-pipeline.awaitMarker();
+        Installation.await()
+            .until(
+                () ->
+                    pipeline
+                        .source
+                        .query(
+                            "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'WaitForStandbyConfirmation'")
+                        .equals("1"));
+        standby.start();
+        pipeline.awaitMarker();
 
-// From here on the primary has commits that its successor will lack, and that must not
+        // From here on the primary has commits that its successor will lack, and that must not
         // reach the target.
         standby.stop("fast");
         writer.awaitMore(50);

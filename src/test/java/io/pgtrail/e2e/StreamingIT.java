@@ -145,12 +145,13 @@ class StreamingIT extends PipelineTestBase {
         "this server has the fault: " + sent);
   }
 
-  @Test void itIsRefusedBesideAFilterOnOrigins() {
-  pipeline.extractParameters("TRANLOGOPTIONS STREAMINGOPTIONS (streaming=on; origin=none;)");
-  assertThat(pipeline.refused("CHECK PARAMS e1")).contains("Take streaming=on out");
-}
+  @Test
+  void itIsRefusedBesideAFilterOnOrigins() {
+    pipeline.extractParameters("TRANLOGOPTIONS STREAMINGOPTIONS (streaming=on; origin=none;)");
+    assertThat(pipeline.refused("CHECK PARAMS e1")).contains("Take streaming=on out");
+  }
 
-private static void readUntil(
+  private static void readUntil(
       ReplicationStream stream, Class<?> last, Map<Class<?>, Integer> counts) {
     Installation.await()
         .until(

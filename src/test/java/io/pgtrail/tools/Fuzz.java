@@ -17,7 +17,8 @@ public final class Fuzz {
 
   /** Takes the minutes for each, and then any parsers' names. */
   public static void main(String[] arguments) throws IOException, InterruptedException {
-    long seconds = (long) Math.max(1, 60 * (arguments.length > 0 ? Double.parseDouble(arguments[0]) : 10));
+    long seconds =
+        (long) Math.max(1, 60 * (arguments.length > 0 ? Double.parseDouble(arguments[0]) : 10));
     List<Parser> parsers =
         arguments.length > 1
             ? Stream.of(arguments)

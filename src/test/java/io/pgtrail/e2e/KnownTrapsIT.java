@@ -1,0 +1,133 @@
+package io.pgtrail.e2e;
+
+import static java.util.stream.Collectors.joining;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Scratch;
+import io.pgtrail.support.Server;
+import java.io.IOException;
+import java.io.StringReader;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.postgresql.PGConnection;
+
+/**
+ * Situations in which other replicators have lost or damaged rows, and that no test of a feature
+ * meets.
+ */
+class KnownTrapsIT extends PipelineTestBase {
+  private static final String T = "CREATE TABLE t (id int PRIMARY KEY, v text)";
+
+  @Test
+  void rowsThatShareAnLsnOrOvertakeEachOtherSurviveARestartBetweenTheirCommits()
+      throws SQLException, IOException {
+    pipeline.both(
+        T,
+        "CREATE TABLE only_identity (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY)",
+        "CREATE UNIQUE INDEX ON t (lower(v))");
+    pipeline.setUp();
+    pipeline.sync();
+    try (Connection early = source.connect();
+        Connection copying = source.connect()) {
+      Sql.execute(early, "BEGIN; INSERT INTO t VALUES (1, 'a'), (2, 'b')");
+      copying
+          .unwrap(PGConnection.class)
+          .getCopyAPI()
+          .copyIn(
+              "COPY t (id) FROM STDIN",
+              new StringReader(
+                  IntStream.range(10, 5000).mapToObj(id -> id + "\n").collect(joining())));
+      pipeline.awaitMarker();
+      home.kill("e1");
+      Sql.execute(early, "COMMIT");
+    }
+    pipeline.assertSameAfterSync();
+    source.run(
+        """
+        UPDATE t SET v = 'tmp' WHERE id = 1; UPDATE t SET v = 'a' WHERE id = 2; UPDATE t SET v = 'b' WHERE id = 1;
+        UPDATE t SET v = id WHERE id >= 10; DELETE FROM t WHERE id = 2; INSERT INTO t VALUES (3, 'A');
+        INSERT INTO only_identity SELECT FROM generate_series(1, 50); UPDATE only_identity SET id = DEFAULT WHERE id = 1
+        """);
+    pipeline.assertSameAfterSync();
+  }
+
+  @Test
+  void manyWideRowsCrossASmallHeap() {
+    pipeline.both(T);
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx64m");
+    pipeline.setUp();
+    source.run(
+        "INSERT INTO t SELECT g, repeat('x', 5 << 20) FROM generate_series(1, 20) g",
+        "UPDATE t SET v = v || 'y'");
+    pipeline.assertSameAfterSync();
+  }
+
+  @Test
+  void ddlMeansOnTheTargetWhatItMeantOnTheSource() {
+    pipeline.both(T);
+    pipeline.extractParameters("DDL INCLUDE MAPPED\nTABLE public.t, COLS (id, v);\nTABLE a.*;");
+    pipeline.replicatParameters(
+        "DDL INCLUDE MAPPED\nMAP public.t, TARGET public.t;\nMAP a.*, TARGET a.*;");
+    pipeline.setUp();
+    source.run(
+        "CREATE SCHEMA a",
+        "SET search_path = a, public",
+        "CREATE TABLE n (id int PRIMARY KEY); INSERT INTO n VALUES (1)",
+        "CREATE TEMP TABLE t (x int); DROP TABLE t",
+        "ALTER TABLE t ADD secret text DEFAULT 'CANARY'; INSERT INTO t VALUES (1, 'kept', 'CANARY')");
+    pipeline.sync();
+    assertThat(target.query("SELECT * FROM a.n, t")).isEqualTo("1|1|kept");
+    assertThat(Scratch.unchecked(() -> home.filesHolding("CANARY"))).isEmpty();
+
+    source.run("DROP SCHEMA a CASCADE");
+    pipeline.sync();
+    assertThat(target.query("SELECT to_regclass('a.n'), count(*) FROM t")).isEqualTo("|1");
+  }
+
+  @Test
+  void aTruncateNeverReachesATableThatOnlyTheTargetHas() {
+    pipeline.both(T, "INSERT INTO t VALUES (1)");
+    target.run("CREATE TABLE mine (t int REFERENCES t); INSERT INTO mine VALUES (1)");
+    pipeline.setUp();
+    source.run("TRUNCATE t");
+    assertThat(pipeline.replicatAbend()).contains("TRUNCATE of public.t", "foreign key");
+    assertThat(target.query("SELECT (SELECT count(*) FROM t), count(*) FROM mine"))
+        .isEqualTo("1|1");
+  }
+
+  @Test
+  void aPublicationThatIsReplacedUnderTheStreamStopsIt() {
+    pipeline.both(T);
+    source.run("CREATE PUBLICATION theirs FOR ALL TABLES");
+    pipeline.extractParameters(
+        "TRANLOGOPTIONS STREAMINGOPTIONS (publication_names=\"theirs\";)\nTABLE public.*;");
+    pipeline.setUp();
+    pipeline.sync();
+    source.run(
+        "DROP PUBLICATION theirs",
+        "INSERT INTO t VALUES (1)",
+        "CREATE PUBLICATION theirs FOR ALL TABLES",
+        "INSERT INTO t VALUES (2)");
+    assertThat(home.awaitExit("e1").failure()).contains(Code.PUBLICATION_MISSING.id());
+    assertThat(pipeline.extractAbend()).contains(Code.PUBLICATION_MISSING.id());
+    assertThat(target.query("SELECT count(*) FROM t")).isEqualTo("0");
+  }
+
+  @Test
+  void aSlotThatTheServerHasInvalidatedIsNamed() {
+    try (Server server = Server.forTests("max_slot_wal_keep_size = 1MB");
+        Pipeline own = new Pipeline(server, Server.target())) {
+      own.addExtract();
+      for (int segment = 0; segment < 3; segment++) {
+        own.source.run("SELECT pg_current_xact_id()", "SELECT pg_switch_wal()", "CHECKPOINT");
+      }
+      assertThat(own.extractAbend()).contains(Code.SLOT_LOST.id(), "wal_removed", "LOAD REPLICAT");
+    }
+  }
+}
