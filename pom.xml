@@ -372,6 +372,13 @@
       <id>peers</id>
       <dependencies>
         <dependency>
+          <!-- Maven would pick an older one than the engine's Jackson needs. -->
+          <groupId>com.fasterxml.jackson.core</groupId>
+          <artifactId>jackson-annotations</artifactId>
+          <version>2.21</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
           <groupId>io.debezium</groupId>
           <artifactId>debezium-embedded</artifactId>
           <version>${debezium.version}</version>

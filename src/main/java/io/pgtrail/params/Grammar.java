@@ -6,7 +6,6 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Spelling;
 import java.io.IOException;
-import java.nio.charset.Charset;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -72,7 +71,7 @@ public final class Grammar<B> {
         "On the first line: how the file is encoded. The default is UTF-8 or UTF-16.",
         (words, builder) -> {
           String name = words.word("a character set");
-          if (!name.matches("\\w[\\w-]*") || !Charset.isSupported(name)) {
+          if (!TextInput.isKnownCharset(name)) {
             throw words.error(
                 "the character set " + name + " is unknown.",
                 "Save the file as UTF-8, and remove this line.");

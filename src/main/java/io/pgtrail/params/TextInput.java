@@ -50,6 +50,10 @@ public final class TextInput {
     return new BufferedReader(new InputStreamReader(in, charset));
   }
 
+  static boolean isKnownCharset(String name) {
+    return name.matches("\\p{Alnum}[\\w.:+-]*") && Charset.isSupported(name);
+  }
+
   /** The lines of a file. A first line {@code CHARSET name} says how the others are encoded. */
   public static List<String> lines(Path file) throws IOException {
     byte[] bytes;
@@ -64,7 +68,7 @@ public final class TextInput {
     }
     Matcher declared =
         CHARSET.matcher(new String(bytes, 0, Math.min(80, bytes.length), ISO_8859_1));
-    if (declared.lookingAt() && Charset.isSupported(declared.group(1))) {
+    if (declared.lookingAt() && isKnownCharset(declared.group(1))) {
       return new String(bytes, Charset.forName(declared.group(1))).lines().toList();
     }
     return reader(new ByteArrayInputStream(bytes)).lines().toList();
