@@ -261,6 +261,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
+          <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>
             <pgtrail.test.image>${postgres.image}</pgtrail.test.image>
             <pgtrail.launcher>${project.basedir}/src/main/bin/pgtrail</pgtrail.launcher>

@@ -15,7 +15,6 @@ import io.pgtrail.params.NamePattern;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Slot;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.process.Lag;
 import io.pgtrail.process.Mailbox;
 import io.pgtrail.process.Observed;
@@ -159,12 +158,7 @@ public final class Monitor {
   public boolean isAtLogEnd(Group group) throws IOException {
     running(group);
     Lsn walEnd =
-        group.captures()
-            ? Admin.on(
-                source(group),
-                "read the end of the WAL",
-                connection -> Lsn.parse(Sql.string(connection, "SELECT " + Slot.WAL_END)))
-            : null;
+        group.captures() ? Admin.on(source(group), "read the end of the WAL", Slot::walEnd) : null;
     DurableEnd trailEnd = group.input() == null ? null : DurableEnd.read(group.inputTrail(home));
     for (Instant deadline = Instant.now().plus(LOG_END_PATIENCE);
         Instant.now().isBefore(deadline);

@@ -28,6 +28,7 @@ public record NewGroup(
         List.of(),
         checkpointTable,
         start,
+        null,
         task);
   }
 }

@@ -63,7 +63,7 @@ final class Applier {
     targets = new Targets(new Planner(map, session), states, served, run);
     setbacks = new Setbacks(session, ordered, targets, settings.discards(), run.notices());
     careful = new CarefulPath(session, ordered, setbacks, settings.collisions());
-    pending = new PendingChanges(session.connection(), ordered, careful::apply);
+    pending = new PendingChanges(session.connection(), ordered, careful::apply, session.isFar());
     truncation = new Truncation(session, map, states, run.notices());
     loads = new LoadEvents(session, states, targets, run.notices());
     sequences = new TargetSequences(session, map, states, run.notices());
@@ -106,11 +106,10 @@ final class Applier {
       for (TrailRecord record : piece) {
         apply(record);
       }
-      if (!isUntouched
-          || piece.isEmpty()
-          || !(piece.get(piece.size() - 1).event() instanceof Event.Commit)
-          || !lanes.apply(pending.runs())) {
+      if (piece.isEmpty() || !(piece.get(piece.size() - 1).event() instanceof Event.Commit)) {
         flush();
+      } else if (!isUntouched || !lanes.apply(pending.runs())) {
+        pending.flushBeforeCommit();
       }
     } finally {
       pending.clear();
@@ -198,8 +197,11 @@ final class Applier {
       }
       return;
     }
-    for (Targets.Target target :
-        targets.of(change.table(), circumstances.transaction().commitLsn())) {
+    List<Targets.Target> all = targets.of(change.table(), circumstances.transaction().commitLsn());
+    if (all.isEmpty()) {
+      targets.passOver(change.table());
+    }
+    for (Targets.Target target : all) {
       if (inImages && !ddl.takesImages(change.table(), target.route())) {
         continue;
       }

@@ -14,6 +14,7 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -22,15 +23,18 @@ import org.jspecify.annotations.Nullable;
  *
  * @param isReplica whether it runs with session_replication_role = replica, under which the
  *     triggers and foreign keys that have done their work on the source do not do it again
+ * @param isFar whether a round trip takes milliseconds
  * @param untagged why its work has no replication origin; null if it has one, or was to have none
  */
 public record ApplySession(
     Connection connection,
     Endpoint endpoint,
     boolean isReplica,
+    boolean isFar,
     boolean isTagged,
     @Nullable Fault untagged)
     implements AutoCloseable {
+  private static final Duration FAR = Duration.ofMillis(3);
   private static final Map<String, String> DRIVER =
       Map.of(
           "maxSendBufferSize",
@@ -82,20 +86,35 @@ public record ApplySession(
       if (untagged != null && tag != null) {
         throw untagged;
       }
+      boolean isFar = isFar(connection);
       connection.setAutoCommit(false);
-      return new ApplySession(connection, endpoint, isReplica, tags && untagged == null, untagged);
+      return new ApplySession(
+          connection, endpoint, isReplica, isFar, tags && untagged == null, untagged);
     } catch (SQLException | RuntimeException e) {
       Connections.discard(connection);
       throw e;
     }
   }
 
+  /** By the best of three, since a busy machine can delay any one. */
+  private static boolean isFar(Connection connection) throws SQLException {
+    for (int tries = 0; tries < 3; tries++) {
+      long asked = System.nanoTime();
+      Sql.execute(connection, "SELECT");
+      if (System.nanoTime() - asked < FAR.toNanos()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   /** {@code source} is how far in the source's WAL that takes it. */
   public void commit(Lsn source) throws SQLException {
     if (isTagged) {
-      Origins.stamp(connection, source);
+      Origins.commit(connection, source);
+    } else {
+      connection.commit();
     }
-    connection.commit();
   }
 
   void requireNoSideEffects(TableDescription table) throws SQLException {

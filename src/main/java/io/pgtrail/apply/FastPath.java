@@ -40,12 +40,15 @@ final class FastPath {
   private final OrderedPath ordered;
   private final CopyRows copier;
   private final Statements statements;
+  private final int fewestCopied;
 
-  FastPath(Connection connection, OrderedPath ordered) {
+  /** To a target that {@code isFar}, round trips cost more than anything else. */
+  FastPath(Connection connection, OrderedPath ordered, boolean isFar) {
+    this.fewestCopied = isFar ? Integer.MAX_VALUE : FEWEST_COPIED;
     this.connection = connection;
     this.ordered = ordered;
     this.copier = new CopyRows(connection);
-    this.statements = new Statements(connection);
+    this.statements = new Statements(connection, isFar);
   }
 
   /** False if any of them fails for a reason that trying again would not mend. */
@@ -127,8 +130,8 @@ final class FastPath {
   }
 
   private boolean insert(TablePlan plan, List<Row> rows) throws SQLException {
-    if (rows.size() >= FEWEST_COPIED
-        || rows.stream().mapToLong(Row::valueBytes).sum() > Statements.MOST_BYTES) {
+    if (rows.size() >= fewestCopied
+        || rows.stream().mapToLong(Row::valueBytes).sum() > statements.mostBytes()) {
       return statements.finish() && copier.copy(plan, rows) == rows.size();
     }
     if (!rows.isEmpty()) {

@@ -62,8 +62,7 @@ final class Lanes implements AutoCloseable {
                 Origins.FIRST_APPLY_LANE + lane);
         sessions.add(session);
         Sql.execute(session.connection(), SETTINGS);
-        backendPids.add(
-            Integer.parseInt(Sql.string(session.connection(), "SELECT pg_backend_pid()")));
+        backendPids.add(Connections.backendPid(session.connection()));
         session.connection().commit();
       }
     } catch (SQLException | RuntimeException e) {
@@ -97,17 +96,17 @@ final class Lanes implements AutoCloseable {
     List<List<Run>> shares = Spread.over(sessions.size(), runs);
     areOpen = true;
     if (!onAll(
-        (lane, session) ->
-            shares.get(lane).isEmpty() || apply(lane, session.connection(), shares.get(lane)))) {
+        (lane, session) -> shares.get(lane).isEmpty() || apply(lane, session, shares.get(lane)))) {
       rollBack();
     }
     return areOpen;
   }
 
-  private boolean apply(int lane, Connection connection, List<Run> share) throws SQLException {
+  private boolean apply(int lane, ApplySession session, List<Run> share) throws SQLException {
+    Connection connection = session.connection();
     try {
       ledger.enter(connection, lane + 1, share);
-      return new FastPath(connection, new OrderedPath(connection)).attempt(share);
+      return new FastPath(connection, new OrderedPath(connection), session.isFar()).attempt(share);
     } catch (SQLException e) {
       if (connection.isClosed()) {
         throw e;

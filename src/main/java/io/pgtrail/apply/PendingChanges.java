@@ -44,10 +44,10 @@ final class PendingChanges {
     void apply(TablePlan plan, TrailRecord change) throws SQLException;
   }
 
-  PendingChanges(Connection connection, OrderedPath ordered, OneByOne careful) {
+  PendingChanges(Connection connection, OrderedPath ordered, OneByOne careful, boolean isFar) {
     this.connection = connection;
     this.careful = careful;
-    this.fast = new FastPath(connection, ordered);
+    this.fast = new FastPath(connection, ordered, isFar);
   }
 
   void add(TablePlan plan, TrailRecord change) {
@@ -67,6 +67,15 @@ final class PendingChanges {
   }
 
   void flush() throws SQLException {
+    flush(true);
+  }
+
+  /** Saves a round trip, by leaving a savepoint for the commit to release. */
+  void flushBeforeCommit() throws SQLException {
+    flush(false);
+  }
+
+  private void flush(boolean releases) throws SQLException {
     if (runs.isEmpty()) {
       return;
     }
@@ -78,7 +87,7 @@ final class PendingChanges {
     List<Run> together = byAwkward.getOrDefault(false, List.of());
     List<Run> apart = new ArrayList<>(byAwkward.getOrDefault(true, List.of()));
     if (together.stream().allMatch(run -> run.changes().size() <= FastPath.FEW_CHANGES)
-        || !attempt(together)) {
+        || !attempt(together, releases)) {
       apart.addAll(together);
     }
     for (Run run : apart) {
@@ -106,7 +115,7 @@ final class PendingChanges {
       }
       return true;
     }
-    if (attempt(List.of(run))) {
+    if (attempt(List.of(run), true)) {
       return true;
     }
     int partSize = (changes.size() + PARTS - 1) / PARTS;
@@ -118,11 +127,14 @@ final class PendingChanges {
   }
 
   /** All of them on the fast path, or none. */
-  private boolean attempt(List<Run> some) throws SQLException {
+  private boolean attempt(List<Run> some, boolean releases) throws SQLException {
     Sql.execute(connection, "SAVEPOINT fast_path");
     boolean worked = fast.attempt(some);
-    Sql.execute(
-        connection, worked ? "RELEASE fast_path" : "ROLLBACK TO fast_path; RELEASE fast_path");
+    if (!worked) {
+      Sql.execute(connection, "ROLLBACK TO fast_path; RELEASE fast_path");
+    } else if (releases) {
+      Sql.execute(connection, "RELEASE fast_path");
+    }
     return worked;
   }
 }

@@ -9,6 +9,7 @@ import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Group;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -70,7 +71,7 @@ public final class PostgresSink implements Sink {
     this.run = settings.run();
     this.catchesUp = catchesUp;
     settings.checkpoints().require(connection, session.endpoint());
-    int backendPid = Integer.parseInt(Sql.string(connection, "SELECT pg_backend_pid()"));
+    int backendPid = Connections.backendPid(connection);
     connection.commit();
     if (!catchesUp && !session.isReplica()) {
       run.notices()

@@ -21,7 +21,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Statements implements AutoCloseable {
   /** Past these, holding more back saves little, and keeps the server idle. */
-  static final int MOST_BYTES = 256 * 1024;
+  private static final int MOST_BYTES = 256 * 1024;
+
+  private static final int MOST_BYTES_WHEN_FAR = 4 << 20;
 
   private static final int MOST_STATEMENTS = 200;
   private static final int MOST_ARRAYS = 30_000;
@@ -50,12 +52,18 @@ final class Statements implements AutoCloseable {
   }
 
   private final Connection connection;
+  private final int mostBytes;
   private Parcel waiting = new Parcel();
   private @Nullable Future<Boolean> running;
   private boolean countsHeld = true;
 
-  Statements(Connection connection) {
+  Statements(Connection connection, boolean isFar) {
     this.connection = connection;
+    this.mostBytes = isFar ? MOST_BYTES_WHEN_FAR : MOST_BYTES;
+  }
+
+  int mostBytes() {
+    return mostBytes;
   }
 
   /** One that is to change so many rows, or to select that count. */
@@ -67,7 +75,7 @@ final class Statements implements AutoCloseable {
       parcel.arrays.add(array);
       parcel.bytes += array.length;
     }
-    if (parcel.bytes >= MOST_BYTES
+    if (parcel.bytes >= mostBytes
         || parcel.expected.size() >= MOST_STATEMENTS
         || parcel.arrays.size() >= MOST_ARRAYS) {
       waiting = new Parcel();

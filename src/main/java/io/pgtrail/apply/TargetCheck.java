@@ -22,6 +22,7 @@ import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -32,9 +33,29 @@ public final class TargetCheck {
   private static final List<String> PRIVILEGES =
       List.of("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE");
 
+  private static final String WITH_PARTITIONS =
+      """
+      WITH fed(member) AS (
+        SELECT coalesce(related, given) FROM unnest(?::oid[]) given
+        LEFT JOIN LATERAL (SELECT relid::oid FROM pg_partition_tree(given) UNION SELECT relid FROM pg_partition_ancestors(given)) tree(related) ON true)
+      """;
+  private static final String FIRING_TRIGGERS =
+      WITH_PARTITIONS
+          + """
+      SELECT format('%I on %s', tgname, tgrelid::regclass) FROM pg_trigger
+      WHERE tgenabled IN ('A', 'R') AND tgrelid IN (TABLE fed) ORDER BY 1
+      """;
+  private static final String UNFED_CHILDREN =
+      WITH_PARTITIONS
+          + """
+      SELECT format('%s, which refers to %s', conrelid::regclass, confrelid::regclass) FROM pg_constraint
+      WHERE contype = 'f' AND conparentid = 0 AND confrelid IN (TABLE fed) AND conrelid NOT IN (TABLE fed) ORDER BY 1
+      """;
+
   private final ApplySession session;
   private final Planner planner;
   private final Findings findings;
+  private final Set<Integer> fed = new LinkedHashSet<>();
 
   private TargetCheck(ApplySession session, TableMap map, Findings findings) {
     this.session = session;
@@ -71,9 +92,27 @@ public final class TargetCheck {
         for (TableDefinition table : tables) {
           findings.attempt(() -> check.table(table));
         }
+        check.bystanders();
       }
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "check the target");
+    }
+  }
+
+  /** What the target has besides the source's rows, and how applying treats it. */
+  private void bystanders() throws SQLException {
+    long[] tables = fed.stream().mapToLong(Sql::oidParameter).toArray();
+    for (String trigger : Sql.strings(session.connection(), FIRING_TRIGGERS, tables)) {
+      findings.note(
+          Code.TABLE_MAPPED, "Trigger " + trigger + " fires for the changes that are applied.");
+    }
+    for (String child : Sql.strings(session.connection(), UNFED_CHILDREN, tables)) {
+      findings.warning(
+          Code.TABLE_MAPPED,
+          "No MAP feeds "
+              + child
+              + ". An applied delete neither cascades to its rows nor minds them, and a TRUNCATE stops the Replicat.",
+          "Map it too, or drop that foreign key.");
     }
   }
 
@@ -85,6 +124,7 @@ public final class TargetCheck {
     for (Planner.Planned planned : all) {
       TablePlan plan = planned.plan();
       TableName target = plan.target().name();
+      fed.add(plan.target().oid());
       planned.transform().gaps().forEach(findings::error);
       Toggles toggles = planned.route().rule().toggles();
       boolean findsRows =

@@ -45,6 +45,7 @@ final class Targets {
    */
   private final Map<TableDefinition, Lsn> waiting = new HashMap<>();
 
+  private final Map<TableDefinition, Tally.Counter> unmapped = new HashMap<>();
   private final Set<String> told = new HashSet<>();
   private final Set<Target> scopeUnknown = Collections.newSetFromMap(new IdentityHashMap<>());
   private boolean readsFiles;
@@ -63,6 +64,7 @@ final class Targets {
 
   void forget() {
     resolved.clear();
+    unmapped.clear();
     waiting.clear();
     scopeUnknown.clear();
     planner.forget();
@@ -89,6 +91,14 @@ final class Targets {
       resolved.put(source, targets);
     }
     return targets;
+  }
+
+  /** For a change that has no target. It counts unless its table only waits for a load. */
+  void passOver(TableDefinition source) {
+    Tally.Counter counter = unmapped.get(source);
+    if (counter != null) {
+      counter.count(Tally.Measure.IGNORES);
+    }
   }
 
   /** A constant may come from an earlier group, so only a row tells its value. */
@@ -126,6 +136,8 @@ final class Targets {
         .filter(target -> RowScope.exists(target.plan(), target.transform().output()))
         .forEach(scopeUnknown::add);
     if (seen.isEmpty()) {
+      unmapped.put(
+          source, run.progress().tally().counter(new Tally.Flow(null, source.name(), null)));
       tellOnce("No MAP takes " + source.name() + ", so its changes are not applied.");
     }
     return targets;

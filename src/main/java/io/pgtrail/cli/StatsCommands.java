@@ -1,6 +1,7 @@
 package io.pgtrail.cli;
 
 import io.pgtrail.admin.GroupSelector;
+import io.pgtrail.change.TableName;
 import io.pgtrail.params.NamePattern;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.params.Words;
@@ -112,6 +113,7 @@ final class StatsCommands {
                       + Log.time(Instant.now())
                       + ".\n"
                       + options.text(entries)
+                      + unmapped(entries)
                       + "\nEnd of Statistics.");
         });
   }
@@ -120,7 +122,20 @@ final class StatsCommands {
     return periods.contains(entry.period())
         && (tables == null
             || tables.matches(entry.flow().source())
-            || tables.matches(entry.flow().target()));
+            || (entry.flow().target() != null && tables.matches(entry.flow().target())));
+  }
+
+  /** For each table, its count in the longest period that was asked for. */
+  private static String unmapped(List<Statistics.Entry> entries) {
+    Map<TableName, Long> counts = new LinkedHashMap<>();
+    entries.stream()
+        .filter(entry -> entry.flow().target() == null)
+        .forEach(entry -> counts.merge(entry.flow().source(), entry.counts().ignores(), Math::max));
+    StringBuilder text =
+        new StringBuilder(counts.isEmpty() ? "" : "\nChanges that no MAP takes:\n");
+    counts.forEach(
+        (table, count) -> text.append(InfoText.format("        %-30s%25d\n", table, count)));
+    return text.toString();
   }
 
   private String text(List<Statistics.Entry> entries) {
@@ -128,6 +143,9 @@ final class StatsCommands {
         new LinkedHashMap<>();
     for (Statistics.Entry entry : entries) {
       Tally.Flow flow = entry.flow();
+      if (flow.target() == null) {
+        continue;
+      }
       String heading =
           totalsOnly
               ? "Cumulative totals for specified table(s):"
@@ -151,7 +169,7 @@ final class StatsCommands {
     }
     StringBuilder text =
         new StringBuilder(
-            entries.isEmpty() ? "\nNo database operations have been performed.\n" : "");
+            byTrail.isEmpty() ? "\nNo database operations have been performed.\n" : "");
     byTrail.forEach(
         (trail, flows) -> {
           text.append(trail);

@@ -49,7 +49,7 @@ public final class Delivery {
   private final @Nullable Bookmark bookmark;
   private final PieceReader pieces;
   private final Every idleCommit;
-  private final Idle idle = new Idle();
+  private final Idle idle;
   private Checkpoint committed;
   private int retries;
   private int mostTransactions = Integer.MAX_VALUE;
@@ -65,6 +65,7 @@ public final class Delivery {
     this.run = run;
     this.trail = run.group().inputTrail(run.home());
     this.sink = sink;
+    this.idle = Idle.atEndOf(trail);
 
     this.bookmark = bookmark;
     this.committed = resumed.checkpoint();
@@ -137,7 +138,8 @@ public final class Delivery {
   }
 
   private void deliver() throws IOException {
-    try (pieces) {
+    try (pieces;
+        idle) {
       boolean goesOn = true;
       while (goesOn && !run.stop().isRequested() && !sink.isFinished()) {
         goesOn = deliverBatch();

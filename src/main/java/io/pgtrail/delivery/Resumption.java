@@ -6,6 +6,7 @@ import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
 import io.pgtrail.home.Groups;
 import io.pgtrail.home.StartPoint;
 import io.pgtrail.process.Bookmark;
@@ -57,10 +58,16 @@ final class Resumption {
       return null;
     }
     Checkpoint stored = sink.resume(header.source());
-    StartPoint order = groups.require(null, run.group().name()).start();
+    Group group = groups.require(null, run.group().name());
+    StartPoint order = group.start();
     if (order != null && stored != null && order.id().equals(stored.startId())) {
-      groups.clearStart(run.group().name());
+      groups.save(group.havingObeyed(order));
       order = null;
+    } else if (order == null
+        && stored != null
+        && group.obeyed() != null
+        && !group.obeyed().equals(stored.startId())) {
+      throw wentBackPastOrder(stored);
     }
     Checkpoint from = origin(stored, order, header);
     TrailPosition reached = bookmark.position();
@@ -78,6 +85,24 @@ final class Resumption {
       reader.close();
       throw e;
     }
+  }
+
+  private Fault wentBackPastOrder(Checkpoint stored) {
+    String title = run.group().title();
+    return new Fault(
+        Code.TRAIL_MISMATCH,
+        "The target's checkpoint, at "
+            + trail.describe(stored.position())
+            + ", does not know that "
+            + title
+            + " was last told to skip or to begin elsewhere, as after a failover or a restore. Going on could apply what was passed over.",
+        "Say again where it is to begin. To apply all from that checkpoint on, run ALTER "
+            + title
+            + ", EXTSEQNO "
+            + stored.position().sequence()
+            + ", EXTRBA "
+            + stored.position().rba()
+            + ".");
   }
 
   private void requireTrailBackTo(TrailPosition checkpoint, TrailPosition reached)
@@ -166,8 +191,7 @@ final class Resumption {
     }
     bookmark.moveNow(checkpoint.position());
     if (order != null) {
-      // Were it kept, a checkpoint that is lost one day would make the group obey it a second time.
-      groups.clearStart(run.group().name());
+      groups.save(groups.require(null, run.group().name()).havingObeyed(order));
     }
     run.progress().checkpointed(checkpoint.lsn(), checkpoint.position());
     run.notices()

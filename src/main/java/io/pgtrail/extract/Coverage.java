@@ -132,13 +132,8 @@ final class Coverage {
           captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList();
       try {
         if (!joining.isEmpty()) {
-          Primary.run(
-              connection,
-              endpoint,
-              primary -> {
-                join(primary, joining, survey, occasion, found);
-                return true;
-              });
+          Primary.perform(
+              connection, endpoint, primary -> join(primary, joining, survey, occasion, found));
         }
       } catch (Outage noPrimary) {
         if (occasion.isSetUp() || !Primary.isStandby(connection)) {
@@ -178,7 +173,7 @@ final class Coverage {
       return isOn ? capture.obstacle(registration) : null;
     }
     if (isOn || capture.serves(registration)) {
-      Primary.run(
+      Primary.perform(
           connection,
           endpoint,
           primary -> {
@@ -193,7 +188,6 @@ final class Coverage {
             } else {
               writable.unsubscribe(registration);
             }
-            return true;
           });
     }
     return null;
@@ -307,13 +301,7 @@ final class Coverage {
           && !wanted.contains(table)
           && !table.name().equals(DdlCapture.log(ownSchema))) {
         try {
-          Primary.run(
-              connection,
-              endpoint,
-              primary -> {
-                own.remove(primary, table, publication);
-                return true;
-              });
+          Primary.perform(connection, endpoint, primary -> own.remove(primary, table, publication));
           notices.tell(
               Code.TABLE_JOINED,
               "No longer in the Extract's own publications: " + table.name() + ".");

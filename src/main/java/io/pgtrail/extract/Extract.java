@@ -112,6 +112,7 @@ public final class Extract {
     // First, so that readers get all that is durable even while the source is away.
     TrailSet open = trails != null ? trails : recoverTrails();
     trails = open;
+    feeds.reset();
     try (Connection catalog = Connections.open(endpoint, "extract " + name, Connections.BOUNDED)) {
       SourceReadiness.require(catalog, endpoint);
       Endpoint server = Connections.reached(catalog, endpoint);

@@ -43,6 +43,11 @@ final class Feeds {
     run.mailbox().on("SPOOLED", unused -> Mailbox.Reply.of(""));
   }
 
+  /** At the start of a session: the last may have ended in any way. */
+  void reset() {
+    inBatches = false;
+  }
+
   CatchUp catchUp() {
     return catchUp;
   }
@@ -130,7 +135,6 @@ final class Feeds {
   /** Words the failure of a session that had got to {@code durable}. */
   Fault failed(SQLException failure, Lsn durable) {
     if (inBatches) {
-      inBatches = false;
       return catchUp.failed(failure, endpoint);
     }
     String problem =

@@ -241,13 +241,12 @@ public final class Registrar {
         registration.slot());
     if (!registration.publications().isEmpty()) {
       String ownSchema = home.globals().schema();
-      Primary.run(
+      Primary.perform(
           connection,
           endpoint,
           primary -> {
             new DdlCapture(primary, endpoint, ownSchema).unsubscribe(registration);
             OwnPublications.drop(primary, registration.publications());
-            return true;
           });
     }
     KnownTables.delete(home, group);

@@ -94,14 +94,7 @@ public final class SourceCheck {
         });
     if (parameters.common().ddl().isOn()) {
       findings.attempt(
-          () ->
-              Primary.run(
-                  connection,
-                  endpoint,
-                  primary -> {
-                    ddl(primary, registration);
-                    return true;
-                  }));
+          () -> Primary.perform(connection, endpoint, primary -> ddl(primary, registration)));
     }
     findings.attempt(() -> new EchoGuard(parameters.exclusions(), endpoint));
     SourceSequences.read(

@@ -99,7 +99,21 @@ final class SourceHistory {
 
   /** Only conclusive once we have acquired the slot, since until then others can move it. */
   Slot requireUsableSlot(Connection connection) throws SQLException {
-    return requireUsable(Slot.find(connection, registration.slot()));
+    Optional<Slot> found = Slot.find(connection, registration.slot());
+    if (found.isEmpty() && Primary.isStandby(connection)) {
+      throw new Fault(
+          Code.SLOT_LOST,
+          "The standby "
+              + endpoint.hosts()
+              + " has no replication slot "
+              + registration.slot()
+              + ". Each server has slots of its own.",
+          "If EXTRACT "
+              + group
+              + " was registered on another, name that one in the login, and no other standby. If the slot was here: "
+              + beginAnew(group));
+    }
+    return requireUsable(found);
   }
 
   Slot requireUsable(Optional<Slot> found) {

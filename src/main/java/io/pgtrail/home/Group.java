@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param checkpointTable a Replicat's
  * @param task whether it is one half of a load through files, and ends by itself
  * @param start an order to go on from another place, until it is obeyed
+ * @param obeyed the id of the last such order that a Replicat's target has recorded
  */
 public record Group(
     int version,
@@ -34,6 +35,7 @@ public record Group(
     List<Output> outputs,
     @Nullable TableName checkpointTable,
     @Nullable StartPoint start,
+    @Nullable UUID obeyed,
     boolean task) {
   public static final int VERSION = 1;
 
@@ -48,6 +50,7 @@ public record Group(
           null,
           null,
           List.of(),
+          null,
           null,
           null,
           false);
@@ -85,6 +88,7 @@ public record Group(
         newOutputs,
         checkpointTable,
         start,
+        obeyed,
         task);
   }
 
@@ -100,6 +104,7 @@ public record Group(
         outputs,
         checkpointTable,
         start,
+        obeyed,
         task);
   }
 
@@ -112,6 +117,18 @@ public record Group(
   }
 
   public Group withStart(@Nullable StartPoint newStart) {
+    return withOrders(newStart, obeyed);
+  }
+
+  /**
+   * The order is not kept, or a checkpoint that is lost one day would make the group obey it a
+   * second time.
+   */
+  public Group havingObeyed(StartPoint order) {
+    return withOrders(null, order.id());
+  }
+
+  private Group withOrders(@Nullable StartPoint newStart, @Nullable UUID newObeyed) {
     return new Group(
         version,
         name,
@@ -123,6 +140,7 @@ public record Group(
         outputs,
         checkpointTable,
         newStart,
+        newObeyed,
         task);
   }
 

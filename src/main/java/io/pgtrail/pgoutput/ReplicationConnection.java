@@ -112,7 +112,7 @@ public final class ReplicationConnection implements AutoCloseable {
   }
 
   public int backendPid() throws SQLException {
-    return Integer.parseInt(Sql.string(connection, "SELECT pg_backend_pid()"));
+    return Connections.backendPid(connection);
   }
 
   /**

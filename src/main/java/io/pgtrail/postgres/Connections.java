@@ -124,6 +124,11 @@ public final class Connections {
         >= Map.of(14, 18, 15, 13, 16, 9, 17, 5).getOrDefault(version(connection), 0);
   }
 
+  public static int backendPid(Connection connection) throws SQLException {
+    // Not the driver's, which a pooler makes up.
+    return Integer.parseInt(Sql.string(connection, "SELECT pg_backend_pid()"));
+  }
+
   /** The major version. */
   public static int version(Connection connection) throws SQLException {
     return connection.getMetaData().getDatabaseMajorVersion();

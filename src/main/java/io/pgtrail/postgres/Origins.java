@@ -6,6 +6,7 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import java.sql.Connection;
+import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
@@ -83,13 +84,15 @@ public final class Origins {
   }
 
   /**
-   * Before each commit of a tagged session, whose commit time a reader of the WAL takes from here.
+   * Commits the work of a tagged session, whose commit time a reader of the WAL takes from here.
    */
-  public static void stamp(Connection connection, Lsn source) throws SQLException {
-    Sql.strings(
-        connection,
-        "SELECT pg_replication_origin_xact_setup(?::pg_lsn, clock_timestamp())",
-        source.toString());
+  public static void commit(Connection connection, Lsn source) throws SQLException {
+    try (PreparedStatement both =
+        connection.prepareStatement(
+            "SELECT pg_replication_origin_xact_setup(?::pg_lsn, clock_timestamp()); COMMIT")) {
+      both.setString(1, source.toString());
+      both.execute();
+    }
   }
 
   /** Drops those of a group's lanes that are chosen, as far as the role may. */

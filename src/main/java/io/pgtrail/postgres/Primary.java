@@ -29,6 +29,12 @@ public final class Primary {
     T run(Connection primary) throws SQLException, IOException;
   }
 
+  /** The same, without a result. */
+  @FunctionalInterface
+  public interface Job {
+    void run(Connection primary) throws SQLException, IOException;
+  }
+
   private Primary() {}
 
   public static boolean isStandby(Connection connection) throws SQLException {
@@ -48,6 +54,17 @@ public final class Primary {
       awaitReplay(connection, endpoint, Slot.walEnd(primary));
       return result;
     }
+  }
+
+  public static void perform(Connection connection, Endpoint endpoint, Job job)
+      throws SQLException, IOException {
+    run(
+        connection,
+        endpoint,
+        primary -> {
+          job.run(primary);
+          return true;
+        });
   }
 
   /** The same login for the primary. */

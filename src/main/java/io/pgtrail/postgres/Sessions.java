@@ -61,7 +61,8 @@ public final class Sessions {
         Sql.strings(
             connection,
             """
-        SELECT CASE WHEN wanted = 0 THEN 'a prepared transaction (see pg_prepared_xacts)' ELSE
+        SELECT CASE WHEN wanted = 0 THEN 'a prepared transaction (' || coalesce((SELECT 'the oldest is ' || quote_literal(gid) || ' in ' || database || '; '
+                FROM pg_prepared_xacts ORDER BY prepared LIMIT 1), '') || 'see pg_prepared_xacts)' ELSE
           'session ' || wanted || ' (' || concat_ws(', ', 'user ' || usename, nullif(application_name, ''), state,
             'in its transaction for ' || date_trunc('second', clock_timestamp() - xact_start)) || ')' END
         FROM unnest(?::int[]) wanted LEFT JOIN pg_stat_activity ON pid = wanted LIMIT 5

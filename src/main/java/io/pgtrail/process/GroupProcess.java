@@ -16,6 +16,7 @@ import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -104,7 +105,8 @@ public final class GroupProcess {
             + run.home()
             + ".");
     publish();
-    try (Chore ticker = Chore.start("ticker", TICK, this::tickOrEnd)) {
+    Daemons.start("ticker", this::tickUntilEnded);
+    try {
       stage.run(run);
       return end(null);
     } catch (IOException | RuntimeException | Error e) {
@@ -142,14 +144,10 @@ public final class GroupProcess {
     return exitStatus;
   }
 
-  /**
-   * The stage does not look after this thread, and a process without it would only seem to be well.
-   */
-  private void tickOrEnd() {
-    try {
+  private void tickUntilEnded() {
+    while (ended.getCount() > 0) {
+      LockSupport.parkNanos(TICK.toNanos());
       tick();
-    } catch (RuntimeException | Error e) {
-      Runtime.getRuntime().halt(end(Fault.of(e)));
     }
   }
 

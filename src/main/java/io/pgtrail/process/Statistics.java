@@ -3,6 +3,7 @@ package io.pgtrail.process;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Notices;
 import io.pgtrail.params.ReportCount;
@@ -108,25 +109,28 @@ public final class Statistics {
   /** Puts the totals in the report. */
   void report() {
     StringBuilder text = new StringBuilder("Changes since the start: " + tally.operations() + ".");
-    tally
-        .totals()
-        .forEach(
-            (flow, counts) ->
-                text.append("\n")
-                    .append(flow.source())
-                    .append(" to ")
-                    .append(requireNonNullElse(flow.trail(), flow.target()))
-                    .append(": ")
-                    .append(counts.inserts())
-                    .append(" inserts, ")
-                    .append(counts.updates())
-                    .append(" updates, ")
-                    .append(counts.deletes())
-                    .append(" deletes, ")
-                    .append(counts.truncates())
-                    .append(" truncates, ")
-                    .append(counts.discards())
-                    .append(" discards"));
+    tally.totals().forEach((flow, counts) -> text.append("\n").append(describe(flow, counts)));
     notices.tell(Code.COUNTS, text.toString());
+  }
+
+  private static String describe(Tally.Flow flow, Tally.Counts counts) {
+    TableName target = flow.target();
+    if (target == null) {
+      return flow.source() + ": " + counts.ignores() + " changes that no MAP takes";
+    }
+    return flow.source()
+        + " to "
+        + requireNonNullElse(flow.trail(), target)
+        + ": "
+        + counts.inserts()
+        + " inserts, "
+        + counts.updates()
+        + " updates, "
+        + counts.deletes()
+        + " deletes, "
+        + counts.truncates()
+        + " truncates, "
+        + counts.discards()
+        + " discards";
   }
 }

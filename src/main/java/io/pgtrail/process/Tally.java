@@ -16,8 +16,13 @@ import org.jspecify.annotations.Nullable;
  * back and done again counts once. The stage's thread counts; any thread may read the totals.
  */
 public final class Tally {
-  /** From which table to which; for a group that writes trails, {@code trail} says into which. */
-  public record Flow(@Nullable String trail, TableName source, TableName target) {}
+  /**
+   * From which table to which.
+   *
+   * @param trail into which, for a group that writes trails
+   * @param target null if no MAP takes the source; its changes then count as ignored
+   */
+  public record Flow(@Nullable String trail, TableName source, @Nullable TableName target) {}
 
   /** What is counted. The first three are in the order of {@link RowChange.Kind}. */
   public enum Measure {

@@ -84,7 +84,7 @@ public record Trail(Path prefix) {
     return "file " + file(position.sequence()) + ", RBA " + position.rba();
   }
 
-  Path directory() {
+  public Path directory() {
     return DurableFiles.directoryOf(prefix);
   }
 

@@ -66,11 +66,13 @@ class FastPathPropertyIT {
     String inOneGo =
         outcome(
             () ->
-                new FastPath(connection, ordered).attempt(List.of(new Run(plan, source.changes))));
+                new FastPath(connection, ordered, false)
+                    .attempt(List.of(new Run(plan, source.changes))));
     String withFallback =
         outcome(
             () -> {
-              PendingChanges pending = new PendingChanges(connection, ordered, ordered::apply);
+              PendingChanges pending =
+                  new PendingChanges(connection, ordered, ordered::apply, false);
               source.changes.forEach(change -> pending.add(plan, change));
               pending.flush();
               assertThat(Database.query(connection, CONTENTS.formatted("")))
@@ -105,7 +107,7 @@ class FastPathPropertyIT {
     assertThat(
             outcome(
                 () ->
-                    new FastPath(connection, new OrderedPath(connection))
+                    new FastPath(connection, new OrderedPath(connection), false)
                         .attempt(List.of(new Run(plan, source.changes)))))
         .isIn(expected, FAILS);
     Statistics.collect(expected.equals(FAILS));

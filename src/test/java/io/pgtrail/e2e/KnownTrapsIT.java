@@ -4,15 +4,20 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.fault.Code;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.Groups;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
+import io.pgtrail.support.Writer;
 import java.io.IOException;
 import java.io.StringReader;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.postgresql.PGConnection;
@@ -94,11 +99,76 @@ class KnownTrapsIT extends PipelineTestBase {
   void aTruncateNeverReachesATableThatOnlyTheTargetHas() {
     pipeline.both(T, "INSERT INTO t VALUES (1)");
     target.run("CREATE TABLE mine (t int REFERENCES t); INSERT INTO mine VALUES (1)");
+    target.run(
+        "CREATE TRIGGER quiet BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION suppress_redundant_updates_trigger(); ALTER TABLE t ENABLE ALWAYS TRIGGER quiet");
     pipeline.setUp();
+    assertThat(pipeline.shell("CHECK r1"))
+        .contains(
+            "No MAP feeds public.mine, which refers to public.t",
+            "Trigger quiet on public.t fires");
     source.run("TRUNCATE t");
     assertThat(pipeline.replicatAbend()).contains("TRUNCATE of public.t", "foreign key");
     assertThat(target.query("SELECT (SELECT count(*) FROM t), count(*) FROM mine"))
         .isEqualTo("1|1");
+  }
+
+  @Test
+  void twoReplicatsOfOneNameDoubleNothingAndWhatNoMapTakesIsCounted() throws IOException {
+    pipeline.both("CREATE TABLE log (n int)");
+    source.run(T);
+    pipeline.replicatParameters("MAP public.log, TARGET public.log;");
+    pipeline.setUp();
+    source.run("INSERT INTO t SELECT generate_series(1, 7)");
+    pipeline.sync();
+    assertThat(pipeline.shell("STATS r1"))
+        .containsPattern("Changes that no MAP takes:\n +public.t +7\n");
+    try (Installation twin = new Installation();
+        Writer writer =
+            new Writer(source, Duration.ofMillis(2), () -> "INSERT INTO log VALUES (1)")) {
+      twin.shell("ALTER CREDENTIALSTORE ADD USER " + target.address("postgres") + " ALIAS tgt");
+      Groups twins = new Groups(twin.home());
+      Group group =
+          new Groups(home.home()).all().get(1).withInput(home.path("dirdat/aa").toString());
+      twin.write("conf/r1.prm", home.read("conf/r1.prm") + "DBOPTIONS SETTAG 01\n");
+      twins.save(group);
+      twin.start("replicat", "r1");
+      Installation.await()
+          .until(
+              () -> (home.stderr("r1") + twin.stderr("r1")).contains(Code.CHECKPOINT_MOVED.id()));
+      twin.kill("r1");
+      twins.delete(group.name());
+      home.kill("r1");
+    }
+    pipeline.sync();
+    assertThat(target.query("SELECT count(*) FROM log"))
+        .isEqualTo(source.query("SELECT count(*) FROM log"));
+  }
+
+  @Test
+  void aTableThatJoinsUnderAnOpenTransactionIsNeverTakenForEmpty() throws SQLException {
+    try (Server server = Server.atLeast(18, "");
+        Pipeline own = new Pipeline(server, server);
+        Connection open = own.source.connect()) {
+      own.both(
+          "CREATE SCHEMA later; CREATE TABLE later.t (id int PRIMARY KEY, virtual int GENERATED ALWAYS AS (id * 2), stored int GENERATED ALWAYS AS (id * 3) STORED)");
+      own.replicatParameters("MAP later.*, TARGET later.*;");
+      own.setUp();
+      own.sync();
+      own.home.stop("e1");
+      Sql.execute(open, "BEGIN; INSERT INTO later.t VALUES (1)");
+      own.extractParameters("TABLE later.*;");
+      own.startExtract();
+      own.home.awaitWhileRunning(
+          "the Extract to wait for the writer",
+          () ->
+              own.source.query("SELECT count(*) > 0 FROM pg_locks WHERE NOT granted").equals("t")
+                  || own.shell("INFO e1").contains("later.t"));
+      Sql.execute(open, "INSERT INTO later.t VALUES (2); COMMIT");
+      own.home.awaitMessage("r1", "LOAD REPLICAT R1, TABLE later.t");
+      own.shell("LOAD r1, TABLE later.t");
+      own.source.run("UPDATE later.t SET id = 3 WHERE id = 2; INSERT INTO later.t VALUES (4)");
+      own.assertSameAfterSync();
+    }
   }
 
   @Test

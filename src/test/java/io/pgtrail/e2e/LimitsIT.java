@@ -106,4 +106,39 @@ class LimitsIT extends PipelineTestBase {
       Ran.of(new ProcessBuilder("umount", "-l", volume), "").orFail();
     }
   }
+
+  @Test
+  void theSourceIsAnsweredWhileTheTrailsDiskStandsStill() throws IOException {
+    pipeline.both("CREATE TABLE t (id int)");
+    Files.createDirectories(home.path("dirdat"));
+    assumeTrue(
+        inHome("truncate -s 16M disk && mkfs.ext4 -q disk && mount -o loop disk dirdat").status()
+            == 0,
+        "the right to mount");
+    try {
+      home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Dpgtrail.silenceSeconds=4");
+      pipeline.setUp();
+      pipeline.capture();
+      String ours =
+          " FROM pg_stat_replication r JOIN pg_replication_slots ON active_pid = r.pid WHERE database = current_database()";
+      String sender = source.query("SELECT pid" + ours);
+      inHome("fsfreeze --freeze dirdat").orFail();
+      source.run("INSERT INTO t SELECT generate_series(1, 1000)");
+      String end = source.query("SELECT pg_current_wal_lsn()");
+      String twoTimeoutsLater = source.query("SELECT now() + '4 s'");
+      home.awaitWhileRunning(
+          "a late answer",
+          () -> source.query("SELECT reply_time > '" + twoTimeoutsLater + "'" + ours).equals("t"));
+      assertThat(source.query("SELECT pid, confirmed_flush_lsn < '" + end + "'" + ours))
+          .isEqualTo(sender + "|t");
+      inHome("fsfreeze --unfreeze dirdat").orFail();
+      pipeline.assertSameAfterSync();
+    } finally {
+      inHome("fsfreeze --unfreeze dirdat; umount -l dirdat").orFail();
+    }
+  }
+
+  private Ran inHome(String script) {
+    return Ran.of(new ProcessBuilder("sh", "-c", script).directory(home.path(".").toFile()), "");
+  }
 }

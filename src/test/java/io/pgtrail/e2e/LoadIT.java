@@ -253,6 +253,19 @@ class LoadIT extends PipelineTestBase {
   }
 
   @Test
+  void aRowThatTheTargetRefusesFailsTheLoadAndStaysOutOfItsMessage() {
+    pipeline.both("CREATE TABLE t (id int PRIMARY KEY, v text)");
+    source.run("INSERT INTO t SELECT g, 'canary' FROM generate_series(1, 100) g");
+    target.run("ALTER TABLE t ADD CONSTRAINT picky CHECK (id <> 77)");
+    pipeline.setUp();
+    assertThat(pipeline.refused("LOAD r1")).contains("public.t", "picky").doesNotContain("canary");
+    assertThat(target.query(STATES)).isEqualTo("t LOADING");
+    target.run("ALTER TABLE t DROP CONSTRAINT picky");
+    pipeline.shell("LOAD r1");
+    pipeline.assertSame();
+  }
+
+  @Test
   void aGroupThatRunsWithOlderParametersIsRefused() {
     pipeline.setUp();
     pipeline.sync();

@@ -135,8 +135,12 @@ class SourceFaultsIT extends PipelineTestBase {
       Installation.await().until(() -> own.home.read("said").contains(blocker));
       shell.destroyForcibly();
       Installation.await().until(() -> own.sourceFootprint().startsWith("0|"));
-      Sql.execute(open, "COMMIT");
-
+      Sql.execute(open, "PREPARE TRANSACTION 'forgotten'");
+      own.home.startAs("shell", "register", "extract", "e1");
+      Installation.await().until(() -> own.home.stderr("shell").contains("forgotten"));
+      own.home.kill("shell");
+      Installation.await().until(() -> own.sourceFootprint().startsWith("0|"));
+      Sql.execute(open, "COMMIT PREPARED 'forgotten'");
       own.setUp();
       assertThat(own.sourceFootprint()).isEqualTo("1|8");
     }

@@ -185,7 +185,8 @@ class StandbyIT {
       Runnable restore = server.backUp();
       Runnable goBack =
           () -> {
-            pipeline.home.stop("r1");
+            pipeline.shell("STOP r1");
+            pipeline.home.kill("r1");
             server.stop("immediate");
             restore.run();
             server.start();
@@ -208,6 +209,10 @@ class StandbyIT {
       pipeline.shell("ALTER REPLICAT R1, BEGIN NOW\nSTART r1\nLOAD REPLICAT R1, REPLACE");
       pipeline.awaitMarker();
       pipeline.assertSame();
+
+      goBack.run();
+      assertThat(pipeline.replicatAbend())
+          .contains("could apply what was passed over", "EXTSEQNO 0");
     }
   }
 }

@@ -56,6 +56,10 @@ class ValuesIT extends PipelineTestBase {
         "UPDATE keyed SET d = 'z'",
         "UPDATE keyless SET d = 'z'",
         "DELETE FROM keyless WHERE id % 2 = 0");
+    if (path.equals("BATCHSQL")) {
+      pipeline.shell("LOAD r1, TABLE public.*, REPLACE\nVERIFY r1");
+      pipeline.assertSame();
+    }
   }
 
   @ParameterizedTest

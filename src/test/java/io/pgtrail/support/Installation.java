@@ -37,7 +37,9 @@ public final class Installation implements AutoCloseable {
     return Awaitility.await()
         .pollInSameThread()
         .pollDelay(Duration.ZERO)
-        .pollInterval(Duration.ofMillis(25))
+        // Most looks open a connection, which would take the processor from what is being waited
+        // for.
+        .pollInterval((looks, previous) -> Duration.ofMillis(Math.min(200, 20L * looks)))
         .atMost(Duration.ofMinutes(3));
   }
 

@@ -1,0 +1,50 @@
+package io.pgtrail.process;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
+import io.pgtrail.support.Installation;
+import io.pgtrail.support.Ran;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+class GroupProcessIT {
+  /** A process whose stage is well, and one of whose other threads is not. */
+  public static void main(String[] arguments) {
+    GroupProcess.run(
+        new Home(Path.of(arguments[0]), Map.of()),
+        GroupKind.MANAGER,
+        GroupName.MANAGER,
+        run -> {
+          run.progress().working();
+          Daemons.start(
+              "doomed",
+              () -> {
+                throw new OutOfMemoryError();
+              });
+          run.stop().pause(Duration.ofMinutes(1));
+        },
+        System.err);
+  }
+
+  @Test
+  void theDeathOfAnyThreadAbendsTheProcess() {
+    try (Installation home = new Installation()) {
+      ProcessBuilder process =
+          new ProcessBuilder(
+              ProcessHandle.current().info().command().orElseThrow(),
+              "-cp",
+              System.getProperty("java.class.path"),
+              GroupProcessIT.class.getName(),
+              home.home().toString());
+      assertThat(Ran.of(process, "").failure())
+          .contains(Code.OUT_OF_MEMORY.id(), "PROCESS ABENDING");
+      assertThat(home.shell("INFO ALL")).containsPattern("MANAGER +ABENDED");
+    }
+  }
+}
