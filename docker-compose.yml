@@ -3,6 +3,9 @@
 #   docker compose exec source psql -U postgres -c "INSERT INTO notes (body) VALUES ('hello')"
 #   docker compose exec target psql -U postgres -c "TABLE notes"
 #   docker compose exec pgtrail pgtrail info all
+# With "docker compose --profile kafka up --detach" the same changes also go to a broker:
+#   docker compose exec kafka /opt/kafka/bin/kafka-console-consumer.sh --bootstrap-server kafka:9092 \
+#     --topic postgres.public.notes --from-beginning --isolation-level read_committed
 x-server: &server
   image: postgres:18
   command: [postgres, -c, wal_level=logical]
@@ -33,11 +36,47 @@ services:
     entrypoint: [sh, /start.sh]
     volumes:
       - home:/var/lib/pgtrail
+  kafka:
+    profiles: [kafka]
+    image: apache/kafka:4.1.0
+    environment:
+      KAFKA_NODE_ID: 1
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: PLAINTEXT://:9092,CONTROLLER://:9093
+      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@localhost:9093
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
+      KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+  to-kafka:
+    profiles: [kafka]
+    build: .
+    init: true
+    restart: on-failure
+    depends_on: [pgtrail, kafka]
+    configs:
+      - source: start-kafka
+        target: /start.sh
+    entrypoint: [sh, /start.sh]
+    volumes:
+      - home:/var/lib/pgtrail
 
 volumes:
   home:
 
 configs:
+  start-kafka:
+    content: |
+      set -e
+      export PGTRAIL_HOME=/var/lib/pgtrail/to-kafka
+      if [ ! -e to-kafka/dirchk/K1.grp ]; then
+        mkdir -p to-kafka/conf
+        echo bootstrap.servers=kafka:9092 >to-kafka/conf/kafka.properties
+        printf 'TARGETKAFKA conf/kafka.properties\nMAP public.*, TARGET public.*;\n' >to-kafka/conf/k1.prm
+        pgtrail add replicat k1, exttrail ../dirdat/aa
+      fi
+      exec pgtrail replicat k1
   schema:
     content: |
       CREATE TABLE notes (id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, body text);

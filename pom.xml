@@ -28,6 +28,8 @@
     <postgres.image></postgres.image>
     <packages.phase>package</packages.phase>
     <jline.version>4.6.0</jline.version>
+    <!-- The Debezium engine of the tests does not run on 4.4. -->
+    <kafka.version>4.3.2</kafka.version>
     <debezium.version>3.7.1.Final</debezium.version>
     <errorprone.options>-Xplugin:ErrorProne -Xep:ArrayRecordComponent:OFF -Xep:EnumOrdinal:OFF -Xep:ByteBufferBackingArray:OFF</errorprone.options>
   </properties>
@@ -94,6 +96,21 @@
       <version>1.15.0</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-clients</artifactId>
+      <version>${kafka.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.eclipse.jetty</groupId>
+      <artifactId>jetty-server</artifactId>
+      <version>12.1.16</version>
+    </dependency>
+    <dependency>
+      <groupId>io.micrometer</groupId>
+      <artifactId>micrometer-registry-prometheus</artifactId>
+      <version>1.18.1</version>
+    </dependency>
+    <dependency>
       <groupId>org.jspecify</groupId>
       <artifactId>jspecify</artifactId>
       <version>1.0.1</version>
@@ -135,9 +152,42 @@
       <scope>test</scope>
     </dependency>
     <dependency>
+      <!-- The broker that tests start. -->
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- Maven would pick an older one than the engine's Jackson needs. -->
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-annotations</artifactId>
+      <version>2.21</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- The peer of tests and benchmarks. -->
       <groupId>io.debezium</groupId>
-      <artifactId>debezium-api</artifactId>
+      <artifactId>debezium-embedded</artifactId>
       <version>${debezium.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion><groupId>org.eclipse.jetty</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>org.eclipse.jetty.ee10</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>org.glassfish.jersey.containers</groupId><artifactId>*</artifactId></exclusion>
+        <exclusion><groupId>org.glassfish.jersey.inject</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>io.debezium</groupId>
+      <artifactId>debezium-connector-postgres</artifactId>
+      <version>${debezium.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.seleniumhq.selenium</groupId>
+      <artifactId>selenium-chrome-driver</artifactId>
+      <version>4.55.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -367,31 +417,6 @@
         <packages.phase>none</packages.phase>
         <skipTests>true</skipTests>
       </properties>
-    </profile>
-    <profile>
-      <!-- What scripts/bench measures pgtrail against. -->
-      <id>peers</id>
-      <dependencies>
-        <dependency>
-          <!-- Maven would pick an older one than the engine's Jackson needs. -->
-          <groupId>com.fasterxml.jackson.core</groupId>
-          <artifactId>jackson-annotations</artifactId>
-          <version>2.21</version>
-          <scope>test</scope>
-        </dependency>
-        <dependency>
-          <groupId>io.debezium</groupId>
-          <artifactId>debezium-embedded</artifactId>
-          <version>${debezium.version}</version>
-          <scope>test</scope>
-        </dependency>
-        <dependency>
-          <groupId>io.debezium</groupId>
-          <artifactId>debezium-connector-postgres</artifactId>
-          <version>${debezium.version}</version>
-          <scope>test</scope>
-        </dependency>
-      </dependencies>
     </profile>
     <profile>
       <!-- What scripts/fuzz runs. -->

@@ -16,6 +16,7 @@
         <include>LICENSE</include>
         <include>docs/*</include>
         <include>conf/*.sample</include>
+        <include>conf/monitoring/*</include>
       </includes>
       <fileMode>0644</fileMode>
     </fileSet>

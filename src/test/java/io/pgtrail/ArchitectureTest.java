@@ -22,14 +22,15 @@ class ArchitectureTest {
   private static final List<List<String>> LAYERS =
       Stream.of(
               "main",
+              "web",
               "cli",
               "admin",
               "manager",
               "extract pump replicat load verify cutover",
               "copy",
               "delivery",
-              "apply",
-              "sink",
+              "apply export",
+              "sink format",
               "mapping",
               "schema pgoutput",
               "process",
@@ -74,7 +75,8 @@ class ArchitectureTest {
   void theTrailAndTheShellKnowNothingOfJdbc() {
     noClasses()
         .that()
-        .resideInAnyPackage("..trail", "..change", "..params", "..cli", "..delivery", "..sink")
+        .resideInAnyPackage(
+            "..trail", "..change", "..params", "..cli", "..web", "..delivery", "..sink")
         .should()
         .dependOnClassesThat()
         .resideInAnyPackage("java.sql", "org.postgresql..")

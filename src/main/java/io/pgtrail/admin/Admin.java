@@ -9,6 +9,7 @@ import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Groups;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
+import io.pgtrail.home.Users;
 import io.pgtrail.params.Login;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
@@ -114,6 +115,14 @@ public final class Admin {
 
   public HomeFiles files() {
     return new HomeFiles(this);
+  }
+
+  public ParameterEditor editor(String name) throws IOException {
+    return new ParameterEditor(this, name);
+  }
+
+  public Users users() {
+    return new Users(home);
   }
 
   public Pairing pairing() {

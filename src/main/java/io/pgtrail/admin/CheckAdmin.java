@@ -58,13 +58,15 @@ public final class CheckAdmin {
     Findings findings = new Findings();
     findings.attempt(
         () ->
-            transcript(name).notes().forEach(note -> findings.note(Code.PARAMETER_UNNEEDED, note)));
+            transcript(name, home.parameterFile(admin.files().parameterPath(name)))
+                .notes()
+                .forEach(note -> findings.note(Code.PARAMETER_UNNEEDED, note)));
     return findings;
   }
 
-  private Grammar.Transcript transcript(String name) throws IOException {
-    ParameterFile file = home.parameterFile(admin.files().parameterPath(name));
-    if (file.path().equals(home.globalsPath())) {
+  /** Reads a file as the one of this name. */
+  Grammar.Transcript transcript(String name, ParameterFile file) throws IOException {
+    if (admin.files().parameterPath(name).equals(home.globalsPath())) {
       return Globals.read(file).transcript();
     }
     GroupName groupName = HomeFiles.groupOf(name);
@@ -202,6 +204,11 @@ public final class CheckAdmin {
             : header != null
                 ? header.source().database()
                 : requireNonNullElse(parameters.maps().get(0).source().database().exact(), "");
+    ExportAdmin export = ExportAdmin.of(admin, group);
+    if (export != null) {
+      export.check(database, tables, findings);
+      return;
+    }
     TargetCheck.run(
         group,
         parameters,

@@ -3,11 +3,15 @@ package io.pgtrail.admin;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
+import io.pgtrail.params.Confinement;
 import io.pgtrail.params.Secrets;
 import io.pgtrail.params.TextInput;
+import io.pgtrail.process.DiscardFile;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -48,6 +52,24 @@ public final class HomeFiles {
     return lines(
         home.reportFile(group.name(), "rpt"),
         group.title() + " has no report, since it has never run.");
+  }
+
+  /** The whole lines of its last megabyte, for a remote operator. */
+  public List<String> discards(Group group) throws IOException {
+    Path file =
+        group.kind() != GroupKind.REPLICAT
+            ? null
+            : new DiscardFile(home, group, group.replicatParameters(home).common().discards())
+                .path();
+    if (file == null || !Files.exists(file)) {
+      return List.of();
+    }
+    new Confinement(home.root()).requirePath(file.toString(), Confinement.Use.DISCARDS);
+    try (InputStream in = Files.newInputStream(file)) {
+      long skipped = Math.max(0, Files.size(file) - (1 << 20));
+      in.skipNBytes(skipped);
+      return new String(in.readNBytes(1 << 20), UTF_8).lines().skip(skipped > 0 ? 1 : 0).toList();
+    }
   }
 
   public List<String> errorLog() throws IOException {

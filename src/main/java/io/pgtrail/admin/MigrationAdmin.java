@@ -11,7 +11,6 @@ import io.pgtrail.copy.Crew;
 import io.pgtrail.copy.Gauge;
 import io.pgtrail.copy.Link;
 import io.pgtrail.cutover.Cutover;
-import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
@@ -21,6 +20,7 @@ import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
+import io.pgtrail.load.ExportLoad;
 import io.pgtrail.load.Load;
 import io.pgtrail.load.LoadOrder;
 import io.pgtrail.mapping.TableMap;
@@ -34,7 +34,6 @@ import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.verify.Verify;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -71,7 +70,18 @@ public final class MigrationAdmin {
   }
 
   public List<Load.Loaded> load(LoadOrder order) throws IOException {
-    return run(link -> Load.run(link, order, gauge));
+    ExportAdmin export = ExportAdmin.of(admin, replicat);
+    if (export == null) {
+      return run(link -> Load.run(link, order, gauge));
+    }
+    try (TaskProgress progress = new TaskProgress(home, replicat, gauge)) {
+      Feed feed = feed(parameters());
+      return export.load(
+          new ExportLoad.Source(
+              feed.source(), identify(feed), feed.selections(), feed::capturedTables),
+          order,
+          gauge);
+    }
   }
 
   /**
@@ -176,28 +186,23 @@ public final class MigrationAdmin {
           replicat.title() + " reads the files of a load.",
           "Name the Replicat of the changes.");
     }
-    Path lockFile = home.processFile(replicat.name(), "task");
-    try (ExclusiveLock lock = ExclusiveLock.tryAcquire(lockFile)) {
-      if (lock == null) {
-        throw new Fault(
-            Code.TASK_RUNNING,
-            "Process "
-                + ExclusiveLock.holder(lockFile).orElse(0)
-                + " loads, verifies or cuts over "
-                + replicat.title()
-                + ".",
-            "Wait for it to end.");
-      }
+    ExportAdmin export = ExportAdmin.of(admin, replicat);
+    if (export != null) {
+      throw export.unfit("This command", "It needs a target whose rows can be read back.");
+    }
+    try (TaskProgress progress = new TaskProgress(home, replicat, gauge)) {
       return task.run(link());
     }
   }
 
-  private Link link() throws IOException {
+  private ReplicatParameters parameters() throws IOException {
     ReplicatParameters parameters = replicat.replicatParameters(home);
     TableMap.checkExpressions(parameters);
-    Feed.requireCurrent(home, replicat, parameters.common());
+    return parameters;
+  }
+
+  private SourceId identify(Feed feed) throws IOException {
     Trail trail = replicat.inputTrail(home);
-    Feed feed = feed(trail);
     SourceId id =
         Admin.on(
             feed.source(),
@@ -218,6 +223,13 @@ public final class MigrationAdmin {
               + ".",
           "Log in to the Extract's source.");
     }
+    return id;
+  }
+
+  private Link link() throws IOException {
+    ReplicatParameters parameters = parameters();
+    Feed feed = feed(parameters);
+    SourceId id = identify(feed);
     String ownSchema = home.globals().schema();
     return new Link(
         home,
@@ -233,7 +245,9 @@ public final class MigrationAdmin {
         admin.notices());
   }
 
-  private Feed feed(Trail trail) throws IOException {
+  private Feed feed(ReplicatParameters parameters) throws IOException {
+    Feed.requireCurrent(home, replicat, parameters.common());
+    Trail trail = replicat.inputTrail(home);
     Feed local = Feed.inHome(home, trail);
     Endpoint given = source == null ? null : Logins.resolve(home, source, home.environment());
     if (local == null) {

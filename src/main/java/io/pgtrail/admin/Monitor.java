@@ -229,10 +229,21 @@ public final class Monitor {
     return trails;
   }
 
+  private String ofReplicat(Group group) throws IOException {
+    try {
+      ExportAdmin export = ExportAdmin.of(admin, group);
+      return export != null
+          ? "with " + export.target()
+          : "table " + group.checkpointTable() + " of the target";
+    } catch (Fault unreadable) {
+      return "with the target";
+    }
+  }
+
   public Places files(Group group) throws IOException {
     String checkpoint =
         group.checkpointTable() != null
-            ? "table " + group.checkpointTable() + " of the target"
+            ? ofReplicat(group)
             : group.captures()
                 ? Registration.checkpointFile(home, group.name()).toString()
                 : "beside each trail that it writes";

@@ -109,6 +109,7 @@ public final class ReplicatAdmin {
         bookmark.ofLoad().remove();
         bookmark.remove();
         Files.deleteIfExists(home.processFile(group.name(), "task"));
+        Files.deleteIfExists(home.processFile(group.name(), "target"));
       }
     }
   }
@@ -119,6 +120,11 @@ public final class ReplicatAdmin {
       return;
     }
     try {
+      ExportAdmin export = ExportAdmin.of(admin, group);
+      if (export != null) {
+        export.forget(source(group));
+        return;
+      }
       onTarget(
           group,
           "remove the checkpoint",
@@ -135,21 +141,22 @@ public final class ReplicatAdmin {
               fault.problem()
                   + " So any checkpoint of "
                   + group.name()
-                  + " is still in "
-                  + group.checkpointTable()
-                  + ", and a new Replicat of that name would go on from there.");
+                  + " is still on the target, and a new Replicat of that name would go on from there.");
     }
   }
 
   /** Takes the operator's word that these tables have been copied. Works while the group runs. */
   public List<TableName> declareLive(Group group, TablePattern tables) throws IOException {
     groups.require(GroupKind.REPLICAT, group.name());
+    ExportAdmin export = ExportAdmin.of(admin, group);
     List<TableName> declared =
-        onTarget(
-            group,
-            "change the tables' states",
-            (connection, table, source) ->
-                new Control(connection, table, source, group.name()).declareLive(tables));
+        export != null
+            ? export.declareLive(source(group), tables)
+            : onTarget(
+                group,
+                "change the tables' states",
+                (connection, table, source) ->
+                    new Control(connection, table, source, group.name()).declareLive(tables));
     if (declared.isEmpty()) {
       throw new Fault(
           Code.TABLE_UNKNOWN,
@@ -164,8 +171,7 @@ public final class ReplicatAdmin {
     T run(Connection connection, CheckpointTable table, SourceId source) throws SQLException;
   }
 
-  /** By the group's own login where it has one, as the session's may be to another database. */
-  private <T> T onTarget(Group group, String doing, TargetWork<T> work) throws IOException {
+  private SourceId source(Group group) throws IOException {
     TrailHeader header = TrailReader.currentHeader(home.trail(requireNonNull(group.input())));
     if (header == null) {
       throw new Fault(
@@ -173,6 +179,12 @@ public final class ReplicatAdmin {
           "Trail " + group.input() + " has no files.",
           "Start its writer first.");
     }
+    return header.source();
+  }
+
+  /** By the group's own login where it has one, as the session's may be to another database. */
+  private <T> T onTarget(Group group, String doing, TargetWork<T> work) throws IOException {
+    SourceId source = source(group);
     Endpoint endpoint =
         Files.exists(group.parameterPath(home))
             ? Logins.resolve(home, group.replicatParameters(home).common())
@@ -180,8 +192,7 @@ public final class ReplicatAdmin {
     return Admin.on(
         endpoint,
         doing,
-        connection ->
-            work.run(connection, checkpointTable(group.checkpointTable()), header.source()));
+        connection -> work.run(connection, checkpointTable(group.checkpointTable()), source));
   }
 
   private CheckpointTable checkpointTable(@Nullable TableName name) throws IOException {

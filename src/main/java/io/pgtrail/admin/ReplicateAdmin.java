@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Crew;
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.extract.DdlCapture;
 import io.pgtrail.extract.SourceCheck;
@@ -16,6 +17,8 @@ import io.pgtrail.fault.Listing;
 import io.pgtrail.fault.Spelling;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
+import io.pgtrail.load.Load;
+import io.pgtrail.load.LoadOrder;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.Login;
@@ -316,12 +319,30 @@ public final class ReplicateAdmin {
     return admin.migration(pipeline.replicat(), null);
   }
 
+  /** Loads what has not been, by what {@link #startCapture} has returned. */
+  public List<Load.Loaded> load(MigrationAdmin migration, boolean wholeSchema, boolean replaces)
+      throws IOException {
+    if (hasStreamed() && takesDdl()) {
+      // The trail has any new table, and the source's may be ahead of the target's until it is
+      // applied.
+      return List.of();
+    }
+    return migration.load(
+        new LoadOrder(
+            null,
+            wholeSchema ? LoadOrder.Creating.ALL : LoadOrder.Creating.TABLES,
+            replaces && !hasStreamed()
+                ? LoadOrder.Existing.REPLACE
+                : LoadOrder.Existing.KEEP_LOADED,
+            Crew.usualLanes()));
+  }
+
   /** Whether the first load is behind it, as the Replicat starts only after that. */
   public boolean hasStreamed() throws IOException {
     return new Bookmark(home, pipeline.replicat()).hasMoved();
   }
 
-  public boolean takesDdl() throws IOException {
+  private boolean takesDdl() throws IOException {
     return pipeline.extract().extractParameters(home).common().ddl().isOn();
   }
 

@@ -188,6 +188,19 @@ public final class TrailBrowser implements Closeable {
     return null;
   }
 
+  /** The next event, whatever the filters; null at the end. */
+  @Nullable Event nextEvent() throws IOException {
+    return read() == null ? null : last;
+  }
+
+  /**
+   * The one that the cursor is in or has last passed; null if that began in a file that was not
+   * read.
+   */
+  Event.@Nullable Begin transaction() {
+    return transaction;
+  }
+
   /** Passes the rest of this transaction, and returns its commit; null at the end. */
   public @Nullable Entry endOfTransaction() throws IOException {
     Entry entry = read();

@@ -146,12 +146,7 @@ final class Setbacks {
     if (told.computeIfAbsent(
             target.route().target() + failure.state(), unused -> new Every(Duration.ofMinutes(1)))
         .isDue()) {
-      notices.tell(
-          Code.PASSED_OVER,
-          failure.problem()
-              + " REPERROR says "
-              + action
-              + (action.name().endsWith("DISCARD") ? ": see " + discards.path() + "." : "."));
+      notices.tell(Code.PASSED_OVER, failure.passedOver(action, discards.path()));
     }
   }
 }

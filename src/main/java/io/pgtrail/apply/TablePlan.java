@@ -1,6 +1,5 @@
 package io.pgtrail.apply;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
@@ -28,7 +27,6 @@ import org.jspecify.annotations.Nullable;
  * found. Source tables of the same shape share a plan, so that partitions fold together.
  */
 public final class TablePlan {
-  private static final int MOST_KEY_CHARACTERS = 100;
 
   /** How an update or a delete finds its row. */
   public enum Lookup {
@@ -256,19 +254,15 @@ public final class TablePlan {
     if (lookup == Lookup.WHOLE_ROW || key.isEmpty()) {
       return "no key (matched by all columns)";
     }
-    return key.stream()
-            .map(field -> Identifiers.display(field.column().name()))
-            .collect(joining(", ", "key (", ")="))
-        + key.stream()
-            .map(field -> shorten(requireNonNullElse(row.text(field.index()), "NULL")))
-            .collect(joining(", ", "(", ")"));
-  }
-
-  private static String shorten(String value) {
-    return (value.length() > MOST_KEY_CHARACTERS
-            ? value.substring(0, MOST_KEY_CHARACTERS) + "..."
-            : value)
-        .replaceAll("\\p{Cntrl}", " ");
+    return row.describeKey(
+        keyColumns,
+        column ->
+            key.stream()
+                .filter(field -> field.index() == column)
+                .findFirst()
+                .orElseThrow()
+                .column()
+                .name());
   }
 
   /** For the report. */

@@ -2,9 +2,15 @@ package io.pgtrail.change;
 
 import java.util.Set;
 
-/** A column of a table in the stream; {@code key} if changes carry its old value. */
-public record Column(String name, boolean key, ColumnType type, Set<Trait> traits) {
-  /** What TABLE or MAP have made of a column. The trail stores them in this order. */
+/**
+ * A column of a table in the stream.
+ *
+ * @param key whether changes carry its old value
+ * @param declaredType as the table has it: with its modifier, or the name of its domain
+ */
+public record Column(
+    String name, boolean key, ColumnType type, Set<Trait> traits, String declaredType) {
+  /** What else is known of a column. The trail stores them in this order. */
   public enum Trait {
     /** Named by KEYCOLS. */
     DECLARED_KEY,
@@ -15,11 +21,19 @@ public record Column(String name, boolean key, ColumnType type, Set<Trait> trait
     /** The same in every row. */
     CONSTANT,
     /** Named in a COLMAP. */
-    EXPLICIT
+    EXPLICIT,
+    /** By the source's catalog when the table was described, which can be after the change. */
+    NOT_NULL,
+    /** Likewise. */
+    PRIMARY_KEY
   }
 
   public Column(String name, boolean key, ColumnType type) {
     this(name, key, type, Set.of());
+  }
+
+  public Column(String name, boolean key, ColumnType type, Set<Trait> traits) {
+    this(name, key, type, traits, type.name());
   }
 
   public boolean is(Trait trait) {

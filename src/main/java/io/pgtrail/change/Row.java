@@ -1,10 +1,13 @@
 package io.pgtrail.change;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.function.IntFunction;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
@@ -16,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 public final class Row {
   private static final int NULL = -1;
   private static final int UNCHANGED = -2;
+  private static final int MOST_KEY_CHARACTERS = 100;
 
   /**
    * Holds all values, unless they come from several places and {@link #arrays} says which is where.
@@ -125,6 +129,23 @@ public final class Row {
     return hasValue(column)
         ? new String(array(column), offset(column), length(column), UTF_8)
         : null;
+  }
+
+  /** "key (id)=(7)", for a message. */
+  public String describeKey(int[] columns, IntFunction<String> names) {
+    return Arrays.stream(columns)
+            .mapToObj(column -> Identifiers.display(names.apply(column)))
+            .collect(joining(", ", "key (", ")="))
+        + Arrays.stream(columns)
+            .mapToObj(column -> shorten(requireNonNullElse(text(column), "NULL")))
+            .collect(joining(", ", "(", ")"));
+  }
+
+  private static String shorten(String value) {
+    return (value.length() > MOST_KEY_CHARACTERS
+            ? value.substring(0, MOST_KEY_CHARACTERS) + "..."
+            : value)
+        .replaceAll("\\p{Cntrl}", " ");
   }
 
   @Override

@@ -6,6 +6,7 @@ import io.pgtrail.fault.Spelling;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.StartPoint;
+import io.pgtrail.params.Confinement;
 import io.pgtrail.params.Words;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
@@ -130,9 +131,9 @@ final class Arguments {
       } else if (words.accept("DESC", "DESCRIPTION")) {
         description = words.word("a description in quotes");
       } else if (words.accept("PARAMS")) {
-        parameterFile = words.pathText("a parameter file");
+        parameterFile = words.pathText("a parameter file", Confinement.Use.PARAMETERS);
       } else if (words.accept("REPORT")) {
-        words.pathText("a report file");
+        words.word("a report file");
         words.note("REPORT has no effect: reports are in dirrpt.");
       } else {
         return false;

@@ -33,6 +33,7 @@ public final class CommandTable {
               ReplicatCommands.COMMANDS,
               GroupCommands.COMMANDS,
               PeerCommands.COMMANDS,
+              RemoteCommands.COMMANDS,
               CheckCommands.COMMANDS,
               MigrationCommands.COMMANDS,
               DdlCommands.COMMANDS,

@@ -30,7 +30,14 @@ final class HomeCommands {
               "VIEW PARAMS",
               "{name | MGR | ./GLOBALS}",
               "Shows a parameter file, without its passwords.",
-              (words, session) -> view(session.admin().files().parameters(name(words)), session)),
+              (words, session) -> {
+                String name = name(words);
+                view(
+                    session.isVisited()
+                        ? session.admin().editor(name).read().lines().toList()
+                        : session.admin().files().parameters(name),
+                    session);
+              }),
           new Command(
               "VIEW REPORT",
               "{name | MGR}",
@@ -86,6 +93,11 @@ final class HomeCommands {
     if (editor.isBlank()) {
       throw words.error(
           "there is no terminal for an editor.", "Write " + file + " from the script instead.");
+    }
+    RemoteHome remote = session.remote();
+    if (remote != null) {
+      RemoteCommands.edit(remote, name, editor, session);
+      return;
     }
     DurableFiles.createDirectories(DurableFiles.directoryOf(file));
     ShellCommands.runProgram(session, editor + " \"$1\"", file.toString());

@@ -1,12 +1,11 @@
 package io.pgtrail.cli;
 
+import io.pgtrail.admin.ChangeViewer;
 import io.pgtrail.admin.TrailBrowser;
-import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Home;
 import io.pgtrail.params.TextInput;
-import io.pgtrail.params.Words;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -27,23 +26,7 @@ public final class Logdump implements Tool {
       description = "A trail file, or a whole trail such as dirdat/aa.")
   private List<String> files = new ArrayList<>();
 
-  @Option(
-      names = "--table",
-      paramLabel = "SCHEMA.TABLE",
-      description = "Only the changes of these tables; wildcards work. May be repeated.")
-  private List<String> tables = new ArrayList<>();
-
-  @Option(
-      names = "--start-lsn",
-      paramLabel = "LSN",
-      description = "Only transactions that committed at or after this.")
-  private @Nullable String startLsn;
-
-  @Option(
-      names = "--end-lsn",
-      paramLabel = "LSN",
-      description = "Only transactions that committed at or before this.")
-  private @Nullable String endLsn;
+  @CommandLine.Mixin private ViewOptions options = new ViewOptions();
 
   @Option(
       names = "--rba",
@@ -65,7 +48,13 @@ public final class Logdump implements Tool {
 
   @Override
   public boolean run(Home home, Output output, @Nullable Keyboard keyboard) throws IOException {
-    if (files.isEmpty() && (verify || count)) {
+    if (options.hasFormat() && (verify || count || detail || limit != Long.MAX_VALUE)) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "--format goes with none of --verify, --count, --detail and --limit.",
+          "Leave one out.");
+    }
+    if (files.isEmpty() && (verify || count || options.hasFormat())) {
       throw new Fault(Code.BAD_COMMAND, "No trail is named.", "Add one, such as dirdat/aa.");
     }
     if (files.isEmpty()) {
@@ -75,6 +64,17 @@ public final class Logdump implements Tool {
                 ? keyboard.lines(session::prompt)
                 : TextInput.reader(System.in).lines().iterator());
       }
+    }
+    if (options.hasFormat()) {
+      options.view(
+          home,
+          keyboard != null,
+          viewer -> {
+            for (String file : files) {
+              viewer.dump(home.resolve(file), rba);
+            }
+          });
+      return true;
     }
     for (String file : files) {
       if (verify) {
@@ -102,17 +102,12 @@ public final class Logdump implements Tool {
 
   private void dump(Path path, Output output) throws IOException {
     try (TrailBrowser browser = TrailBrowser.open(path)) {
-      if (!tables.isEmpty()) {
-        browser
-            .filters()
-            .add(
-                TrailBrowser.ofTables(
-                    tables.stream()
-                        .map(table -> Words.whole(table, Words::tablePattern))
-                        .toList()));
+      ChangeViewer.Choice choice = options.choice();
+      if (!choice.tables().isEmpty()) {
+        browser.filters().add(TrailBrowser.ofTables(choice.tables()));
       }
-      if (startLsn != null || endLsn != null) {
-        browser.filters().add(TrailBrowser.between(lsn(startLsn), lsn(endLsn)));
+      if (choice.first() != null || choice.last() != null) {
+        browser.filters().add(TrailBrowser.between(choice.first(), choice.last()));
       }
       browser.seek(rba);
       if (count) {
@@ -130,9 +125,5 @@ public final class Logdump implements Tool {
         output.finish("logdump", true);
       }
     }
-  }
-
-  private static @Nullable Lsn lsn(@Nullable String text) {
-    return text == null ? null : Words.whole(text, Words::lsn);
   }
 }

@@ -7,13 +7,11 @@ import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.GroupView;
 import io.pgtrail.admin.MigrationAdmin;
 import io.pgtrail.admin.ReplicateAdmin;
-import io.pgtrail.copy.Crew;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Listing;
 import io.pgtrail.home.Home;
 import io.pgtrail.load.Load;
-import io.pgtrail.load.LoadOrder;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.params.Words;
 import io.pgtrail.process.AtExit;
@@ -212,21 +210,9 @@ public final class Replicate implements Tool {
 
   private void load(ReplicateAdmin admin, Output output, boolean isTerminal) throws IOException {
     MigrationAdmin migration = admin.startCapture();
-    if (admin.hasStreamed() && admin.takesDdl()) {
-      // The trail has any new table, and the source's may be ahead of the target's until it is
-      // applied.
-      return;
-    }
+
     try (StatusLine status = StatusLine.of(migration.gauge(), output, isTerminal)) {
-      List<Load.Loaded> loaded =
-          migration.load(
-              new LoadOrder(
-                  null,
-                  wholeSchema ? LoadOrder.Creating.ALL : LoadOrder.Creating.TABLES,
-                  replace && !admin.hasStreamed()
-                      ? LoadOrder.Existing.REPLACE
-                      : LoadOrder.Existing.KEEP_LOADED,
-                  Crew.usualLanes()));
+      List<Load.Loaded> loaded = admin.load(migration, wholeSchema, replace);
       if (!loaded.isEmpty()) {
         MigrationCommands.showLoaded(loaded, output);
       }

@@ -1,15 +1,17 @@
 package io.pgtrail.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.Home;
+import io.pgtrail.params.Confinement;
 import io.pgtrail.params.Line;
 import io.pgtrail.params.Secrets;
 import io.pgtrail.params.Words;
-import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.process.Log;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -18,6 +20,7 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.Iterator;
 import java.util.List;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,6 +28,10 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Session {
   private static final int MOST_COMMAND_CHARACTERS = 64 * 1024;
+
+  /** Those that stay on this host after a CONNECT. */
+  private static final Pattern OF_THIS_HOST =
+      Pattern.compile("CONNECT|DISCONNECT|OBEY|SHELL|EDIT PARAMS|HELP|HISTORY|EXIT");
 
   /** Something done for one of several groups. */
   @FunctionalInterface
@@ -41,8 +48,17 @@ public final class Session {
   private @Nullable Log log;
   private int failures;
   private boolean exited;
+  private final @Nullable Visitor visitor;
+  private @Nullable RemoteHome remote;
+  private boolean connectFailed;
 
   public Session(Home home, Output output, Prompts prompts) {
+    this(home, output, prompts, null);
+  }
+
+  /** With a {@code visitor}, the commands come from another host. */
+  public Session(Home home, Output output, Prompts prompts, @Nullable Visitor visitor) {
+    this.visitor = visitor;
     this.output = output;
     this.prompts = prompts;
     this.admin = new Admin(home, this::tell);
@@ -68,6 +84,35 @@ public final class Session {
     return prompts;
   }
 
+  boolean isVisited() {
+    return visitor != null;
+  }
+
+  /** Null unless it is connected. */
+  @Nullable RemoteHome remote() {
+    if (connectFailed) {
+      throw new Fault(
+          Code.NOT_LOGGED_IN,
+          "The last CONNECT failed, so this command has no home to act on.",
+          "CONNECT again, or DISCONNECT to work in this one.");
+    }
+    return remote;
+  }
+
+  /** Null comes back to this home. */
+  void connect(@Nullable RemoteHome other) {
+    if (remote != null) {
+      remote.logOut();
+    }
+    remote = other;
+    connectFailed = false;
+  }
+
+  void failToConnect() {
+    connect(null);
+    connectFailed = true;
+  }
+
   /** The commands so far, but for those that might hold a secret. */
   List<String> history() {
     return history;
@@ -84,7 +129,7 @@ public final class Session {
   }
 
   String prompt() {
-    Endpoint login = admin.login();
+    Object login = remote != null ? remote.title() : admin.login();
     return "pgtrail"
         + (login == null ? "" : " (" + login + ")")
         + " "
@@ -101,7 +146,8 @@ public final class Session {
   }
 
   void exit() {
-    exited = true;
+    exited = visitor == null;
+    connect(null);
   }
 
   /** Runs the commands of a script, joining lines that end in {@code &} or a backslash. */
@@ -136,8 +182,10 @@ public final class Session {
       history.add(text);
     }
     int failuresBefore = failures;
-    Words words = Words.ofCommand(text);
+    Words words =
+        Words.ofCommand(text).within(visitor == null ? null : new Confinement(home().root()));
     String name = "";
+    RemoteHome there = null;
     try {
       if (text.length() > MOST_COMMAND_CHARACTERS) {
         throw words.error(
@@ -146,21 +194,51 @@ public final class Session {
       }
       Command command = CommandTable.find(words);
       name = command.name();
-      command.handler().run(words, this);
+      if (visitor != null) {
+        visitor.admit(name, text);
+      }
+      there = OF_THIS_HOST.matcher(name).matches() ? null : remote();
+      if (there == null) {
+        command.handler().run(words, this);
+      } else {
+        forward(there, name, text);
+      }
       words.notes().forEach(note -> tell(Code.PARAMETER_UNNEEDED, note));
     } catch (IOException | RuntimeException e) {
       fail(Fault.of(e));
     }
-    if (!name.isEmpty() && !isOnlyLooking(name)) {
+    if (!name.isEmpty() && there == null && !isOnlyLooking(name, text)) {
       log()
           .tell(
               Code.COMMAND_RUN,
-              System.getProperty("user.name")
-                  + " ran: "
-                  + (words.isConfidential() ? name + " ..." : Secrets.mask(text)));
+              requireNonNullElse(visitor, System.getProperty("user.name"))
+                  + (visitor != null && failures > failuresBefore ? " failed to run: " : " ran: ")
+                  // One that was refused unread has had no chance to say that it holds a secret.
+                  + (words.isConfidential()
+                          || (failures > failuresBefore && Secrets.mayHoldOne(text))
+                      ? name + " ..."
+                      : Secrets.mask(text)));
     }
     lastCommand = name;
     output.finish(name, failures == failuresBefore);
+  }
+
+  /** The other host cannot ask anything, so the questions come first. */
+  private void forward(RemoteHome there, String name, String text) throws IOException {
+    if (name.equals("DELETE")
+        && prompts.isTerminal()
+        && text.contains("*")
+        && !text.endsWith("!")
+        && !prompts.agrees("Delete every group that matches?")) {
+      return;
+    }
+    boolean lacksPassword =
+        text.matches(
+                "(?is)(ALTER\\s+CREDENTIALSTORE\\W+(ADD|REPLACE)\\s+USER|DBLOGIN\\b.*\\bUSERID)\\b.*")
+            && !Secrets.holdsOne(text);
+    if (!there.run(text, lacksPassword ? prompts.password() : null, output)) {
+      failures++;
+    }
   }
 
   /**
@@ -180,8 +258,9 @@ public final class Session {
   }
 
   /** Monitors run these every minute, and they would bury all else in the log. */
-  private static boolean isOnlyLooking(String command) {
-    return command.matches("(INFO|STATUS|STATS|LAG|VIEW|HELP|HISTORY|VERSIONS|CHECK|EXIT)\\b.*");
+  static boolean isOnlyLooking(String command, String text) {
+    return !text.matches("(?is)STATS\\b.*\\bRESET\\b.*")
+        && command.matches("(INFO|STATUS|STATS|LAG|VIEW|HELP|HISTORY|VERSIONS|CHECK|EXIT)\\b.*");
   }
 
   /** One group's failure does not keep the others from their turn. */

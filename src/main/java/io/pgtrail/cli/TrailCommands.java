@@ -85,7 +85,7 @@ final class TrailCommands {
   }
 
   private static void info(Words words, Session session) throws IOException {
-    String pattern = words.atEnd() ? "*" : words.pathText("a trail");
+    String pattern = words.atEnd() ? "*" : words.word("a trail").replace('\\', '/');
     words.end();
     List<Monitor.TrailView> trails = session.admin().monitor().trails(pattern);
     trails.forEach(trail -> session.output().show(trail, "\n" + InfoText.trail(trail)));

@@ -10,6 +10,7 @@ import io.pgtrail.fault.Fault;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.mapping.Transform;
 import io.pgtrail.params.TableRule;
+import io.pgtrail.postgres.ColumnFacts;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
@@ -139,6 +140,8 @@ public final class CapturedTables {
       Connection connection, List<SourceTable> tables, List<String> publications)
       throws SQLException {
     Types types = new Types(connection);
+    Map<Integer, ColumnFacts> facts =
+        ColumnFacts.of(connection, tables.stream().map(SourceTable::oid).toList());
     Map<Integer, List<Column>> columns = new HashMap<>();
     record Published(@Nullable String filter, boolean updates, boolean deletes) {}
     Map<Integer, Published> published = new HashMap<>();
@@ -154,10 +157,14 @@ public final class CapturedTables {
           return columns
               .computeIfAbsent(oid, unused -> new ArrayList<>())
               .add(
-                  new Column(
-                      row.getString("attname"),
-                      row.getBoolean("is_key"),
-                      types.resolve(Sql.oid(row, "atttypid"), row.getInt("atttypmod"))));
+                  facts
+                      .getOrDefault(oid, ColumnFacts.NONE)
+                      .complete(
+                          row.getString("attname"),
+                          row.getBoolean("is_key"),
+                          Sql.oid(row, "atttypid"),
+                          row.getInt("atttypmod"),
+                          types));
         },
         publications.toArray(String[]::new),
         tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray());

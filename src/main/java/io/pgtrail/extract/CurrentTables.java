@@ -1,10 +1,12 @@
 package io.pgtrail.extract;
 
 import io.pgtrail.change.Lsn;
+import io.pgtrail.postgres.ColumnFacts;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SourceTable;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.stream.Collectors;
@@ -21,6 +23,7 @@ final class CurrentTables {
 
   private final Connection connection;
   private Map<Integer, SourceTable> all = Map.of();
+  private Map<Integer, ColumnFacts> allFacts = Map.of();
   private Lsn readAfter = Lsn.ZERO;
   private int lookups;
 
@@ -36,8 +39,17 @@ final class CurrentTables {
       all =
           SourceTable.all(connection).stream()
               .collect(Collectors.toMap(SourceTable::oid, table -> table));
+      allFacts = ColumnFacts.of(connection, all.keySet());
     }
     SourceTable table = commit.isBefore(readAfter) ? all.get(oid) : null;
     return table != null ? Optional.of(table) : SourceTable.byOid(connection, oid);
+  }
+
+  /** After {@link #find}. */
+  ColumnFacts facts(int oid, Lsn commit) throws SQLException {
+    return (commit.isBefore(readAfter) && all.containsKey(oid)
+            ? allFacts
+            : ColumnFacts.of(connection, List.of(oid)))
+        .getOrDefault(oid, ColumnFacts.NONE);
   }
 }

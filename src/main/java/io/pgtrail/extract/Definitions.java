@@ -9,6 +9,7 @@ import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.pgoutput.SourceMessage;
+import io.pgtrail.postgres.ColumnFacts;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.Types;
@@ -58,15 +59,8 @@ final class Definitions {
 
   /** Names and columns are the stream's own, as they were when the change was made. */
   TableDefinition of(SourceMessage.Relation relation) throws SQLException {
-    List<Column> columns = new ArrayList<>();
-    for (SourceMessage.Attribute attribute : relation.attributes()) {
-      columns.add(
-          new Column(
-              attribute.name(),
-              attribute.key(),
-              types.resolve(attribute.typeOid(), attribute.typeModifier())));
-    }
     Optional<SourceTable> current = catalog.find(relation.oid(), commit);
+    List<Column> columns = columns(relation, catalog.facts(relation.oid(), commit), types);
     KnownTables.Entry remembered = known.find(relation.oid());
     List<TableName> ancestors =
         remembered != null && current.filter(table -> selection.takes(table.lineage())).isEmpty()
@@ -76,7 +70,7 @@ final class Definitions {
     ancestors = describedAncestors.getOrDefault(relation.oid(), ancestors);
     TableDefinition table =
         new TableDefinition(
-            relation.oid(), relation.name(), ancestors, relation.identity(), List.copyOf(columns));
+            relation.oid(), relation.name(), ancestors, relation.identity(), columns);
     if (!seesRenames
         && remembered != null
         && relation.name().equals(remembered.formerName())
@@ -86,6 +80,21 @@ final class Definitions {
           table.oid(), remembered.name(), ancestors, table.identity(), table.columns());
     }
     return table;
+  }
+
+  static List<Column> columns(SourceMessage.Relation relation, ColumnFacts facts, Types types)
+      throws SQLException {
+    List<Column> columns = new ArrayList<>();
+    for (SourceMessage.Attribute attribute : relation.attributes()) {
+      columns.add(
+          facts.complete(
+              attribute.name(),
+              attribute.key(),
+              attribute.typeOid(),
+              attribute.typeModifier(),
+              types));
+    }
+    return List.copyOf(columns);
   }
 
   void learn(DbObject table) {

@@ -1,5 +1,7 @@
 package io.pgtrail.fault;
 
+import java.util.Arrays;
+
 /**
  * Every message that pgtrail gives. Scripts match on these codes: a number never changes and is
  * never used again. Those that begin with OGG- are the ones GoldenGate's users search for.
@@ -185,7 +187,8 @@ public enum Code {
   LAG_CRITICAL("PGT-06003", Severity.WARNING, "A group's lag is over LAGCRITICAL"),
   MANAGER_SETBACK(
       "PGT-06004", Severity.WARNING, "One of Manager's jobs failed, and is tried again"),
-  MANAGER_UNREACHABLE("PGT-06010", Severity.ERROR, "A pump cannot reach the remote Manager"),
+  MANAGER_UNREACHABLE(
+      "PGT-06010", Severity.ERROR, "A pump or CONNECT cannot reach the remote Manager"),
   NOT_PAIRED(
       "PGT-06011",
       Severity.ERROR,
@@ -193,7 +196,18 @@ public enum Code {
   TRAIL_NOT_ALLOWED("PGT-06012", Severity.ERROR, "A pump may not write that trail"),
   BAD_FRAME(
       "PGT-06013", Severity.ERROR, "The other end of a pump sent something malformed or oversized"),
-  PEER_REFUSED("PGT-06014", Severity.WARNING, "Manager refused or ended a connection");
+  PEER_REFUSED("PGT-06014", Severity.WARNING, "Manager refused or ended a connection"),
+  EVENT_REFUSED(
+      "PGT-09000",
+      Severity.ERROR,
+      "A change has no form in the format, or its topic does not take it"),
+  KAFKA_UNREACHABLE(
+      "PGT-09001", Severity.ERROR, "Kafka cannot be reached; a running Replicat waits for it"),
+  KAFKA_FAILED("PGT-09002", Severity.ERROR, "Kafka refused a setting, or gave a transaction up"),
+  NOT_LOGGED_IN("PGT-10000", Severity.ERROR, "A request has no valid login"),
+  NOT_ALLOWED(
+      "PGT-10001", Severity.ERROR, "The user's role, or being on another host, does not allow it"),
+  LOGIN_FAILED("PGT-10002", Severity.WARNING, "Somebody gave a wrong user or password");
 
   /** As GoldenGate's log has them. */
   public enum Severity {
@@ -222,5 +236,13 @@ public enum Code {
 
   public String meaning() {
     return meaning;
+  }
+
+  /** One that only a newer pgtrail has counts as a failure of its group. */
+  public static Code of(String id) {
+    return Arrays.stream(values())
+        .filter(code -> code.id().equals(id))
+        .findFirst()
+        .orElse(GROUP_FAILED);
   }
 }

@@ -63,6 +63,20 @@ public final class Json {
     return MAPPER.without(JSON.Feature.PRETTY_PRINT_OUTPUT).asString(value);
   }
 
+  /** Of a request or an answer, which has its version in its route. */
+  public static <T> T parse(byte[] bytes, Class<T> type) throws IOException {
+    T value = type == Map.class ? type.cast(MAPPER.mapFrom(bytes)) : MAPPER.beanFrom(type, bytes);
+    if (value == null) {
+      throw new IOException("null is no " + type.getSimpleName());
+    }
+    return value;
+  }
+
+  /** Whether values of this type are strings. */
+  public static boolean isText(Class<?> type) {
+    return AS_TEXT.containsKey(type);
+  }
+
   /** {@code origin} names the bytes in an error. */
   public static <T> T decode(byte[] bytes, Class<T> type, int version, Object origin)
       throws IOException {

@@ -6,9 +6,11 @@ import static java.util.Objects.requireNonNullElse;
 import io.pgtrail.cli.Keyboard;
 import io.pgtrail.cli.Logdump;
 import io.pgtrail.cli.Output;
+import io.pgtrail.cli.PeekTool;
 import io.pgtrail.cli.Prompts;
 import io.pgtrail.cli.Replicate;
 import io.pgtrail.cli.Session;
+import io.pgtrail.cli.Tail;
 import io.pgtrail.cli.Tool;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -45,7 +47,9 @@ import picocli.CommandLine.Parameters;
       "       pgtrail [OPTIONS] replicat NAME",
       "       pgtrail [OPTIONS] manager",
       "       pgtrail [OPTIONS] replicate --help from two addresses to a running copy",
-      "       pgtrail [OPTIONS] logdump --help   what trails hold"
+      "       pgtrail [OPTIONS] logdump --help   what trails hold",
+      "       pgtrail [OPTIONS] tail --help      a trail's changes as they arrive",
+      "       pgtrail [OPTIONS] peek --help      what waits in a slot"
     },
     description =
         "Change data capture and replication for PostgreSQL. 'pgtrail help' lists the commands.")
@@ -65,7 +69,7 @@ public final class Main {
   @Option(
       names = "--json",
       scope = CommandLine.ScopeType.INHERIT,
-      description = "Print one line of JSON for each command.")
+      description = "Print one line of JSON for each command, or for each message of a group.")
   private boolean json;
 
   @Option(names = "--background", hidden = true)
@@ -100,6 +104,8 @@ public final class Main {
     Tool tool =
         switch (first) {
           case "logdump" -> new Logdump();
+          case "tail" -> new Tail();
+          case "peek" -> new PeekTool();
           case "replicate" -> new Replicate();
           default -> null;
         };
@@ -168,8 +174,9 @@ public final class Main {
         home,
         kind,
         kind == GroupKind.MANAGER ? GroupName.MANAGER : new GroupName(words.get(1)),
-        Stages::run,
-        background ? null : err);
+        run -> Stages.run(run, background),
+        background ? null : err,
+        json);
   }
 
   private int runShell(Home home) throws IOException {

@@ -4,14 +4,21 @@ import io.pgtrail.admin.Admin;
 import io.pgtrail.copy.Link;
 import io.pgtrail.extract.CapturedTables;
 import io.pgtrail.extract.Extract;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
 import io.pgtrail.load.FileLoad;
 import io.pgtrail.manager.Manager;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.Selection;
+import io.pgtrail.params.ExportTarget;
 import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.params.Listening;
+import io.pgtrail.params.ManagerParameters;
+import io.pgtrail.params.WebRule;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.process.Chore;
 import io.pgtrail.process.GroupRun;
@@ -19,6 +26,8 @@ import io.pgtrail.process.Status;
 import io.pgtrail.pump.LoadFiles;
 import io.pgtrail.pump.Pump;
 import io.pgtrail.replicat.Replicat;
+import io.pgtrail.web.MetricsPort;
+import io.pgtrail.web.WebPort;
 import java.io.IOException;
 import java.time.Duration;
 
@@ -26,12 +35,31 @@ import java.time.Duration;
 final class Stages {
   private Stages() {}
 
-  static void run(GroupRun run) throws IOException {
+  /** With the ports that its parameters ask for. */
+  static void run(GroupRun run, boolean inBackground) throws IOException {
+    Group group = run.group();
+    Home home = run.home();
+    ManagerParameters manager = group.kind() == GroupKind.MANAGER ? Manager.parameters(home) : null;
+    WebRule web = manager == null ? null : manager.web();
+    Listening metrics =
+        manager != null
+            ? manager.metrics()
+            : (group.kind() == GroupKind.REPLICAT
+                    ? group.replicatParameters(home).common()
+                    : group.extractParameters(home).common())
+                .metrics();
+    try (MetricsPort metricsPort = metrics == null ? null : new MetricsPort(run, metrics);
+        WebPort webPort = web == null ? null : new WebPort(run, web)) {
+      stage(run, inBackground);
+    }
+  }
+
+  private static void stage(GroupRun run, boolean inBackground) throws IOException {
     Group group = run.group();
     if (group.kind() == GroupKind.MANAGER) {
       Manager.run(run);
     } else if (group.kind() == GroupKind.REPLICAT) {
-      replicat(run);
+      replicat(run, inBackground);
     } else if (group.isPump()) {
       Pump.run(run);
     } else if (group.task()) {
@@ -42,7 +70,15 @@ final class Stages {
   }
 
   /** With a load beside it, for the tables that DDL has left in need of one. */
-  private static void replicat(GroupRun run) throws IOException {
+  private static void replicat(GroupRun run, boolean inBackground) throws IOException {
+    if (inBackground
+        && run.group().replicatParameters(run.home()).export()
+            instanceof ExportTarget.StandardOutput) {
+      throw new Fault(
+          Code.BAD_PARAMETER,
+          run.group().title() + " has TARGETSTDOUT, which nobody reads in the background.",
+          "Run pgtrail replicat " + run.group().name() + " in a pipe.");
+    }
     Admin admin = new Admin(run.home(), run.notices());
     admin.checks().beforeStart(run.group());
     try (Chore reloads = Chore.start("reloads", Duration.ofSeconds(1), () -> reload(run, admin))) {

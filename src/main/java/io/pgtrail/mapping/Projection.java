@@ -68,6 +68,9 @@ final class Projection {
             formula.inputs().stream()
                 .forEach(place -> leftOut.remove(source.columns().get(place).name())));
     declareKey(rows.keyColumns());
+    if (!covers(column -> column.is(Column.Trait.PRIMARY_KEY))) {
+      columns.replaceAll(column -> withTrait(column, Column.Trait.PRIMARY_KEY, false));
+    }
   }
 
   private Set<String> named(List<Expression> list, boolean mayLack) {
@@ -115,12 +118,23 @@ final class Projection {
         && inputs.get(0).is(Column.Trait.DECLARED_KEY)) {
       traits.add(Column.Trait.DECLARED_KEY);
     }
+    if (origin != Column.Trait.TOKEN
+        && formula.repeatable()
+        && !inputs.isEmpty()
+        && inputs.stream().allMatch(input -> input.is(Column.Trait.PRIMARY_KEY))) {
+      traits.add(Column.Trait.PRIMARY_KEY);
+    }
+    Column original =
+        formula.copied() >= 0
+            ? inputs.get(0)
+            : new Column(name, false, formula.term().type().columnType());
     columns.add(
         new Column(
             name,
             formula.repeatable() && inputs.stream().allMatch(Column::key),
-            formula.copied() >= 0 ? inputs.get(0).type() : formula.term().type().columnType(),
-            traits));
+            original.type(),
+            traits,
+            original.declaredType()));
     formulas.add(formula);
   }
 
@@ -133,15 +147,19 @@ final class Projection {
     Set<Integer> places =
         declared.stream().map(column -> Compiler.place(made, column)).collect(toSet());
     for (int place = 0; place < columns.size(); place++) {
-      Column column = columns.get(place);
-      Set<Column.Trait> traits = new HashSet<>(column.traits());
-      if (places.contains(place)) {
-        traits.add(Column.Trait.DECLARED_KEY);
-      } else {
-        traits.remove(Column.Trait.DECLARED_KEY);
-      }
-      columns.set(place, new Column(column.name(), column.key(), column.type(), traits));
+      columns.set(
+          place, withTrait(columns.get(place), Column.Trait.DECLARED_KEY, places.contains(place)));
     }
+  }
+
+  private static Column withTrait(Column column, Column.Trait trait, boolean has) {
+    Set<Column.Trait> traits = new HashSet<>(column.traits());
+    if (has) {
+      traits.add(trait);
+    } else {
+      traits.remove(trait);
+    }
+    return new Column(column.name(), column.key(), column.type(), traits, column.declaredType());
   }
 
   /** Whether all of the source's columns of some sort go into columns of that sort. */

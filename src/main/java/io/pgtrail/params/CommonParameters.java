@@ -2,6 +2,7 @@ package io.pgtrail.params;
 
 import java.util.HashMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What the parameter files of Extract and Replicat both have.
@@ -15,6 +16,7 @@ public record CommonParameters(
     ReportCount reportCount,
     DiscardRule discards,
     DdlRules ddl,
+    @Nullable Listening metrics,
     Grammar.Transcript transcript) {
 
   /** Collects them; each kind of group extends it. */
@@ -28,6 +30,7 @@ public record CommonParameters(
     ReportCount reportCount = ReportCount.NEVER;
     DiscardRule discards = DiscardRule.DEFAULT;
     DdlRules ddl = DdlRules.NONE;
+    @Nullable Listening metrics;
 
     Builder(ParameterFile file, String group) {
       this.file = file;
@@ -42,7 +45,14 @@ public record CommonParameters(
 
     CommonParameters common(Grammar.Transcript transcript) {
       return new CommonParameters(
-          file.start(), login, Map.copyOf(environment), reportCount, discards, ddl, transcript);
+          file.start(),
+          login,
+          Map.copyOf(environment),
+          reportCount,
+          discards,
+          ddl,
+          metrics,
+          transcript);
     }
   }
 
@@ -79,6 +89,10 @@ public record CommonParameters(
                 "REPORTCOUNT EVERY n [RECORDS | SECONDS | MINUTES | HOURS] [, RATE]",
                 "Puts the number of changes and their rate in the report.",
                 (words, builder) -> builder.reportCount = ReportCount.parse(words))
+            .add(
+                Listening.METRICS_SYNTAX,
+                "Serves this group's [metrics and health](web.md#metrics), on loopback unless told otherwise.",
+                (words, builder) -> builder.metrics = Listening.parse(words))
             .add(
                 "DISCARDFILE [file] [, APPEND | PURGE] [, MEGABYTES n]",
                 "Where a Replicat writes the changes that it was told to pass over; `dirrpt/GROUP.dsc` by default. A full one is set aside under a new name. PURGE empties it at each start.",
@@ -124,7 +138,14 @@ public record CommonParameters(
   }
 
   private static <B extends Builder> Grammar.Parser<B> login(String clause) {
-    return (words, builder) -> builder.login = builder.login.with(clause, words).amend(words);
+    return (words, builder) -> {
+      if (clause.equals("TARGETDB") && words.accept("LIBFILE")) {
+        throw words.error(
+            "pgtrail loads no handlers.",
+            "Write TARGETKAFKA or TARGETFILE in its place: see docs/events.md.");
+      }
+      builder.login = builder.login.with(clause, words).amend(words);
+    };
   }
 
   private static void groupName(Words words, Builder builder) {
@@ -140,6 +161,7 @@ public record CommonParameters(
     words.confidential();
     boolean bracketed = words.accept('(');
     String name = words.word("a variable's name", "=()");
+    words.confine(limits -> limits.requireVariable(name));
     words.expect('=');
     builder.environment.put(name, words.word("a value", ")"));
     if (bracketed) {

@@ -25,7 +25,7 @@ public record DiscardRule(@Nullable String path, boolean purge, int megabytes) {
       } else if (words.accept("MAXBYTES")) {
         megabytes = 1 + (words.integer("MAXBYTES", 1, Integer.MAX_VALUE) >> 20);
       } else if (path == null) {
-        path = words.pathText("a file");
+        path = words.pathText("a file", Confinement.Use.DISCARDS);
       } else {
         words.end();
       }

@@ -13,6 +13,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The parameters of one kind of file. Each is implemented, or harmless here and noted as such, or
@@ -141,7 +142,7 @@ public final class Grammar<B> {
     List<Fault> errors = new ArrayList<>();
     for (Statement statement : file.statements()) {
       try {
-        parse(statement, builder, transcript);
+        parse(statement, file.confinement(), builder, transcript);
       } catch (Fault error) {
         errors.add(error);
       }
@@ -163,8 +164,10 @@ public final class Grammar<B> {
     return transcript;
   }
 
-  private void parse(Statement statement, B builder, Transcript transcript) {
-    Words words = Words.ofParameter(statement.text(), statement.location());
+  private void parse(
+      Statement statement, @Nullable Confinement confinement, B builder, Transcript transcript) {
+    Words words = Words.ofParameter(statement.text(), statement.location()).within(confinement);
+    words.confine(limits -> limits.requireStatement(statement.text()));
     if (statement.text().indexOf('\uFFFD') >= 0) {
       throw words.error(
           "the line has bytes that are not UTF-8.",

@@ -29,6 +29,8 @@ public record ManagerParameters(
     Duration checkInterval,
     LagLimits lag,
     List<AccessRule> accessRules,
+    @Nullable WebRule web,
+    @Nullable Listening metrics,
     Grammar.Transcript transcript) {
   public static final int DEFAULT_PORT = 7809;
 
@@ -79,6 +81,14 @@ public record ManagerParameters(
                 "ACCESSRULE, PROG {* | SERVER}, IPADDR address [, PRI n], {ALLOW | DENY}",
                 "Where paired pumps may connect from: an address with wildcards, or a network such as 10.1.0.0/16. The first rule that matches decides, lowest PRI first. With any rule, what none matches is denied, loopback excepted.",
                 Builder::accessRule)
+            .add(
+                "WEBPORT n [, BINDADDRESS address] [, CERTIFICATE file, KEY file] [, DEPLOYMENT name]",
+                "Serves the [console, the API and CONNECT](web.md) by HTTPS, on loopback unless told otherwise.",
+                (words, builder) -> builder.web = WebRule.parse(words))
+            .add(
+                Listening.METRICS_SYNTAX,
+                "Serves all groups' [metrics and health](web.md#metrics) without a login, on loopback unless told otherwise.",
+                (words, builder) -> builder.metrics = Listening.parse(words))
             .add(
                 "AUTOSTART [EXTRACT | REPLICAT | ER] name",
                 "Starts these groups when Manager starts.",
@@ -171,6 +181,8 @@ public record ManagerParameters(
     private final List<AccessRule> accessRules = new ArrayList<>();
     private int port = DEFAULT_PORT;
     private @Nullable String bindAddress;
+    private @Nullable WebRule web;
+    private @Nullable Listening metrics;
     private Duration checkInterval = Duration.ofSeconds(10);
     private Duration lagInfo = Duration.ZERO;
     private Duration lagCritical = Duration.ZERO;
@@ -237,6 +249,8 @@ public record ManagerParameters(
           checkInterval,
           new LagLimits(lagInfo, lagCritical, lagReport),
           accessRules,
+          web,
+          metrics,
           transcript);
     }
   }

@@ -13,11 +13,16 @@ import org.jspecify.annotations.Nullable;
  *
  * @param home where relative paths start
  * @param text what stands in place of the file's content; null to read it
+ * @param confinement null unless a remote operator has written it
  */
 public record ParameterFile(
-    Path path, Path home, Map<String, String> environment, @Nullable String text) {
+    Path path,
+    Path home,
+    Map<String, String> environment,
+    @Nullable String text,
+    @Nullable Confinement confinement) {
   public ParameterFile(Path path, Path home, Map<String, String> environment) {
-    this(path, home, environment, null);
+    this(path, home, environment, null, null);
   }
 
   /**
@@ -25,13 +30,13 @@ public record ParameterFile(
    * variable.
    */
   public static ParameterFile received(String name, String text) {
-    return new ParameterFile(Path.of(name), Path.of("/"), Map.of(), text);
+    return new ParameterFile(Path.of(name), Path.of("/"), Map.of(), text, null);
   }
 
   List<Statement> statements() throws IOException {
     return Statement.split(
         text == null
-            ? Preprocessor.read(path, home, environment)
+            ? Preprocessor.read(this)
             : text.lines()
                 .map(line -> new Preprocessor.Located(start(), Line.scan(line, 1)))
                 .toList());

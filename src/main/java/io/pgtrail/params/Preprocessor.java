@@ -16,6 +16,7 @@ import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Turns a parameter file into plain lines: no comments, macros, INCLUDE or environment variables.
@@ -52,16 +53,18 @@ final class Preprocessor {
   private int expansions;
   private int depth;
 
-  private Preprocessor(Path base, Map<String, String> environment) {
-    this.base = base;
-    this.environment = environment;
+  private final @Nullable Confinement confinement;
+
+  private Preprocessor(ParameterFile file) {
+    this.base = file.home();
+    this.environment = file.environment();
+    this.confinement = file.confinement();
   }
 
-  /** Relative paths, in INCLUDE and in messages, are relative to {@code base}. */
-  static List<Located> read(Path file, Path base, Map<String, String> environment)
-      throws IOException {
-    Preprocessor preprocessor = new Preprocessor(base, environment);
-    preprocessor.pushFile(file, List.of(file.toRealPath().toString()));
+  /** Relative paths, in INCLUDE and in messages, start at the home. */
+  static List<Located> read(ParameterFile file) throws IOException {
+    Preprocessor preprocessor = new Preprocessor(file);
+    preprocessor.pushFile(file.path(), List.of(file.path().toRealPath().toString()));
     while (!preprocessor.pending.isEmpty()) {
       preprocessor.take(preprocessor.pending.pop());
     }
@@ -91,7 +94,7 @@ final class Preprocessor {
   }
 
   private void include(Pending at, Line line) throws IOException {
-    Words words = Words.ofParameter(line.text(), at.location());
+    Words words = Words.ofParameter(line.text(), at.location()).within(confinement);
     words.word("INCLUDE");
     Path file = words.path(base, "a file name");
     if (!Files.isRegularFile(file)) {
@@ -261,6 +264,14 @@ final class Preprocessor {
     Matcher variable = VARIABLE.matcher(line.skeleton());
     while (variable.find()) {
       String value = environment.get(requireNonNullElse(variable.group(1), variable.group(2)));
+      // Set or not: the group may be started with other variables than Manager has.
+      if (confinement != null
+          && (value != null
+              || variable.start() == 0
+              || !Character.isLetterOrDigit(line.text().charAt(variable.start() - 1))
+              || variable.group().matches("\\W+[A-Z_].*"))) {
+        throw Confinement.refuse("The variable " + variable.group());
+      }
       if (value != null) {
         text.append(line.text(), copied, variable.start()).append(value);
         copied = variable.end();

@@ -1,5 +1,7 @@
 package io.pgtrail.params;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.EnumMap;
@@ -11,6 +13,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The parameter file of a Replicat.
  *
+ * @param export null if the target is a database
  * @param batchChanges a batch ends at the first commit at which it has this many changes
  * @param fastPath false if every change is to be applied by itself
  * @param tag of SETTAG; null if it is not given
@@ -19,6 +22,8 @@ import org.jspecify.annotations.Nullable;
  */
 public record ReplicatParameters(
     CommonParameters common,
+    @Nullable ExportTarget export,
+    EventFormat format,
     List<MapRule> maps,
     List<TablePattern> excluded,
     int batchChanges,
@@ -43,6 +48,23 @@ public record ReplicatParameters(
                   "REPERROR ({sqlstate | DEFAULT | DEFAULT2}, action [, MAXRETRIES n] [, DELAYSECS n]) | RESET",
                   "Positional. What is done with a change that fails: see [errors](mapping.md#errors).",
                   (words, builder) -> builder.errors = builder.errors.amend(words))
+              .add(
+                  "TARGETKAFKA properties [, TOPIC template] [, DDLTOPIC template] [, CHECKPOINTTOPIC template] [, NOTOMBSTONES]",
+                  "Sends the changes to [Kafka](events.md#kafka), by a file of producer properties.",
+                  (words, builder) -> builder.exportTo(ExportTarget.Kafka.parse(words), words))
+              .add(
+                  "TARGETFILE prefix [, MEGABYTES n] [, SECONDS n]",
+                  "Writes them to [files of JSON Lines](events.md#files), each finished at 100 MB or after an hour.",
+                  (words, builder) ->
+                      builder.exportTo(ExportTarget.RollingFiles.parse(words), words))
+              .add(
+                  "TARGETSTDOUT",
+                  "Prints them, from `pgtrail replicat NAME`.",
+                  (words, builder) -> builder.exportTo(new ExportTarget.StandardOutput(), words))
+              .add(
+                  "FORMAT {DEBEZIUM [, SCHEMAS] [, SERVERNAME name] | WAL2JSON} [, DECIMALSASTEXT]",
+                  "For those three targets: see [formats](events.md#formats). The default is DEBEZIUM, and Kafka takes no other.",
+                  (words, builder) -> builder.format = EventFormat.parse(words))
               .add(
                   "SPECIALRUN",
                   "For the files of a load. The same as END RUNTIME.",
@@ -115,6 +137,7 @@ public record ReplicatParameters(
       throw file.start()
           .error("there is no MAP statement.", "Add one, such as MAP public.*, TARGET public.*;");
     }
+    builder.requireFitForTarget();
     for (MapRule rule : builder.maps) {
       if (rule.exceptions() == null
           && (rule.errors().has(ErrorRules.Action.EXCEPTION)
@@ -132,6 +155,8 @@ public record ReplicatParameters(
     }
     return new ReplicatParameters(
         builder.common(transcript),
+        builder.export,
+        requireNonNullElse(builder.format, EventFormat.DEFAULT),
         builder.maps,
         builder.excluded,
         builder.batchChanges,
@@ -155,8 +180,62 @@ public record ReplicatParameters(
     private @Nullable String files;
     private boolean endsAtRuntime;
 
+    private @Nullable ExportTarget export;
+    private @Nullable EventFormat format;
+
     Builder(ParameterFile file, String group) {
       super(file, group);
+    }
+
+    void exportTo(ExportTarget target, Words words) {
+      if (export != null) {
+        throw words.error(
+            "the Replicat has a target already.",
+            "Add another Replicat on the same trail for each.");
+      }
+      export = target;
+    }
+
+    void requireFitForTarget() {
+      if (export == null) {
+        if (format != null) {
+          throw file.start()
+              .error(
+                  "FORMAT is not for a database.",
+                  "Add TARGETKAFKA, TARGETFILE or TARGETSTDOUT, or remove it.");
+        }
+        return;
+      }
+      String unfit =
+          login.isGiven()
+              ? "a login to a database"
+              : lanes > 1
+                  ? "APPLY_PARALLELISM"
+                  : files != null
+                      ? "EXTFILE"
+                      : tag != null
+                          ? "SETTAG"
+                          : export instanceof ExportTarget.Kafka
+                                  && format != null
+                                  && format.syntax() != EventFormat.Syntax.DEBEZIUM
+                              ? "FORMAT WAL2JSON"
+                              : null;
+      if (unfit != null) {
+        throw file.start().error(unfit + " is not for " + export.describe() + ".", "Remove it.");
+      }
+      for (MapRule rule : maps) {
+        if (rule.exceptions() != null
+            || !rule.conflicts().isEmpty()
+            || rule.errors().has(ErrorRules.Action.EXCEPTION)
+            || rule.errors().has(ErrorRules.Action.TRANSEXCEPTION)) {
+          throw rule.location()
+              .error(
+                  "exceptions and conflicts are for a database, and the target is "
+                      + export.describe()
+                      + ".",
+                  "Remove them. REPERROR can DISCARD.");
+        }
+      }
     }
 
     static void map(Words words, Builder builder) {

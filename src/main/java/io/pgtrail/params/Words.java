@@ -12,6 +12,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -32,6 +33,7 @@ public final class Words {
   private final List<String> notes = new ArrayList<>();
   private int at;
   private boolean confidential;
+  private @Nullable Confinement confinement;
 
   private Words(String text, @Nullable Location location) {
     this.text = text;
@@ -52,6 +54,23 @@ public final class Words {
 
   static Words ofParameter(String text, Location start) {
     return new Words(text, start);
+  }
+
+  /** Holds its paths and addresses to a confinement, if there is one. */
+  public Words within(@Nullable Confinement given) {
+    confinement = given;
+    return this;
+  }
+
+  /** Has the confinement look at what was just read. */
+  void confine(Consumer<Confinement> check) {
+    try {
+      if (confinement != null) {
+        check.accept(confinement);
+      }
+    } catch (Fault refusal) {
+      throw location == null ? refusal : location().error(refusal.problem(), refusal.remedy());
+    }
   }
 
   /** From here on any word might be a misplaced password, so errors repeat none. */
@@ -184,6 +203,7 @@ public final class Words {
         && text.substring(at + 1).matches("(?s)[^\\s,]*[:/.].*|[^\\s,]+,\\S*[:/].*")) {
       address.append(',').append(word(what, ""));
     }
+    confine(limits -> limits.requireAddress(address.toString()));
     return address.toString();
   }
 
@@ -202,15 +222,21 @@ public final class Words {
 
   /** A path as typed, with the backslashes of Windows turned round. */
   public String pathText(String what) {
+    return pathText(what, Confinement.Use.DATA);
+  }
+
+  public String pathText(String what, Confinement.Use use) {
     String path = word(what).replace('\\', '/');
     if (path.isBlank() || path.indexOf('\0') >= 0) {
       throw error("this is no path.", "Give " + what + ".");
     }
+    confine(limits -> limits.requirePath(path, use));
     return path;
   }
 
+  /** Of a file that is read. */
   public Path path(Path base, String what) {
-    return base.resolve(pathText(what)).normalize();
+    return base.resolve(pathText(what, Confinement.Use.INCLUDE)).normalize();
   }
 
   public boolean atNumber() {

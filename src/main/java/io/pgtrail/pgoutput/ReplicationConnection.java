@@ -145,10 +145,10 @@ public final class ReplicationConnection implements AutoCloseable {
     // A batch is silent until all of it has been decoded.
     connection.setNetworkTimeout(Runnable::run, (int) Connections.SILENCE_LIMIT.toMillis());
     connection.clearWarnings();
-    return new SlotBatches(connection, catalog, slot, start, listOf(publications));
+    return new SlotBatches(connection, catalog, slot, start, publications);
   }
 
-  private static String listOf(List<String> publications) {
+  static String listOf(List<String> publications) {
     return literal(publications.stream().map(Identifiers::quote).collect(joining(",")));
   }
 

@@ -7,14 +7,11 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyOut;
 
 /**
  * Reads a backlog through the slot's SQL functions, a stretch of WAL at a time. That costs the
@@ -32,22 +29,22 @@ public final class SlotBatches implements ChangeFeed {
   /** Each call reads again from the slot's restart LSN. This also bounds what the source spools. */
   private static final long MOST_REREAD_BYTES = 2 * MOST_BYTES;
 
-  private static final int COPY_HEADER_BYTES = 19;
-  private static final int ROW_HEADER_BYTES = Short.BYTES + Integer.BYTES;
-
   private final Connection connection;
   private final Connection catalog;
   private final String slotName;
-  private final String publications;
+  private final List<String> publications;
   private Lsn confirmed;
   private Lsn batchEnd;
-  private @Nullable CopyOut batch;
-  private long rows;
+  private @Nullable Peeked batch;
   private boolean isExhausted;
 
   /** {@code catalog} is another session with the same database, of the polling thread's. */
   SlotBatches(
-      Connection connection, Connection catalog, String slot, Lsn start, String publications) {
+      Connection connection,
+      Connection catalog,
+      String slot,
+      Lsn start,
+      List<String> publications) {
     this.connection = connection;
     this.catalog = catalog;
     this.slotName = slot;
@@ -72,22 +69,18 @@ public final class SlotBatches implements ChangeFeed {
       isExhausted = true;
       return null;
     }
-    byte[] row = Frames.read(requireNonNull(batch), true);
-    int start = 0;
-    if (rows++ == 0) {
+    Peeked open = requireNonNull(batch);
+    boolean isFirst = open.messages() == 0;
+    SourceMessage message = open.next();
+    if (isFirst) {
       requireSlotAtConfirmed();
-      start = COPY_HEADER_BYTES;
     }
-    if (row != null && row.length > start + ROW_HEADER_BYTES) {
-      return PgOutputDecoder.decode(ByteBuffer.wrap(row).position(start + ROW_HEADER_BYTES));
-    }
-    // That was the trailer. The server may yet report an error.
-    if (row == null || Frames.read(batch, true) != null) {
-      throw PgOutputDecoder.unreadable('?', "a batch does not end as a COPY does");
+    if (message != null) {
+      return message;
     }
     batch = null;
     // A batch without a commit may lie inside a huge transaction, which each would decode anew.
-    isExhausted = rows == 1;
+    isExhausted = isFirst;
     return new SourceMessage.Keepalive(batchEnd, true);
   }
 
@@ -111,15 +104,7 @@ public final class SlotBatches implements ChangeFeed {
     long bytes = Math.min(MOST_BYTES, Math.max(FEWEST_BYTES, 2 * rereadBytes(slot, confirmed)));
     boolean isLast = slot.walEnd().value() - confirmed.value() < bytes + FEWEST_BYTES;
     batchEnd = isLast ? slot.walEnd() : new Lsn(confirmed.value() + bytes);
-    rows = 0;
-    batch =
-        connection
-            .unwrap(PGConnection.class)
-            .getCopyAPI()
-            .copyOut(
-                ("COPY (SELECT data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL, 'proto_version', '1',"
-                        + " 'messages', 'true', 'publication_names', %s)) TO STDOUT (FORMAT binary)")
-                    .formatted(ReplicationConnection.literal(slotName), batchEnd, publications));
+    batch = new Peeked(connection, slotName, batchEnd, publications);
     return true;
   }
 

@@ -26,7 +26,7 @@ public final class Types {
   private final Connection connection;
   private final Map<Declared, ColumnType> known = new HashMap<>();
 
-  private final Map<ColumnType, String> spelt = new HashMap<>();
+  private final Map<Declared, String> spelt = new HashMap<>();
 
   public Types(Connection connection) {
     this.connection = connection;
@@ -54,15 +54,16 @@ public final class Types {
 
   /** The type as SQL, with its length or scale. */
   public String withModifier(ColumnType type) throws SQLException {
-    String text = type.modifier() < 0 ? type.name() : spelt.get(type);
+    return type.modifier() < 0 ? type.name() : spell(type.oid(), type.modifier());
+  }
+
+  String spell(int oid, int modifier) throws SQLException {
+    Declared declared = new Declared(oid, modifier);
+    String text = spelt.get(declared);
     if (text == null) {
       text =
-          Sql.string(
-              connection,
-              "SELECT format_type(?::oid, ?)",
-              Sql.oidParameter(type.oid()),
-              type.modifier());
-      spelt.put(type, text);
+          Sql.string(connection, "SELECT format_type(?::oid, ?)", Sql.oidParameter(oid), modifier);
+      spelt.put(declared, text);
     }
     return text;
   }

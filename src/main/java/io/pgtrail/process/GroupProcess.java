@@ -69,11 +69,16 @@ public final class GroupProcess {
 
   /** Returns the exit status. {@code console} is null in the background. */
   public static int run(
-      Home home, GroupKind kind, GroupName name, Stage stage, @Nullable PrintStream console) {
+      Home home,
+      GroupKind kind,
+      GroupName name,
+      Stage stage,
+      @Nullable PrintStream console,
+      boolean inJson) {
     Log log = new Log(home, Group.title(kind, name));
     Groups groups = new Groups(home);
     if (console != null) {
-      log.alsoTo(console);
+      log.alsoTo(console, inJson);
     }
     try {
       groups.require(kind, name);
@@ -84,7 +89,7 @@ public final class GroupProcess {
     } catch (IOException | RuntimeException e) {
       if (console == null) {
         // There is no report yet, and whoever started us reads this.
-        log.alsoTo(System.err);
+        log.alsoTo(System.err, false);
       }
       log.fault(Fault.of(e));
       return 1;

@@ -11,10 +11,12 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
 import io.pgtrail.home.Home;
+import io.pgtrail.home.Json;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.ZoneId;
@@ -30,6 +32,8 @@ public final class Log implements Notices {
   private static final DateTimeFormatter TIME =
       DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss", Locale.ROOT)
           .withZone(ZoneId.systemDefault());
+
+  private static final String MESSAGE = "{}  {}: {}";
 
   private final Logger logger;
   private final String component;
@@ -52,8 +56,30 @@ public final class Log implements Notices {
     return TIME.format(instant);
   }
 
-  public void alsoTo(PrintStream stream) {
-    attach(event -> stream.print(paragraph(event)));
+  /** A message as {@code --json} prints it. */
+  public record Entry(
+      int version,
+      Instant time,
+      Code.Severity severity,
+      String code,
+      String component,
+      String text) {}
+
+  public void alsoTo(PrintStream stream, boolean inJson) {
+    attach(event -> stream.print(inJson ? json(event) : paragraph(event)));
+  }
+
+  private String json(ILoggingEvent event) {
+    Object[] parts = event.getArgumentArray();
+    Code code = Code.of((String) parts[0]);
+    try {
+      return Json.line(
+              new Entry(
+                  1, event.getInstant(), code.severity(), code.id(), component, (String) parts[2]))
+          + "\n";
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
   }
 
   /** Ages the last run's report, and begins a new one. The caller holds the group's lock. */
@@ -66,11 +92,11 @@ public final class Log implements Notices {
 
   @Override
   public void tell(Code code, String text) {
-    String message = code.id() + "  " + component + ": " + text;
+    Object[] parts = {code.id(), component, text};
     switch (code.severity()) {
-      case INFO -> logger.info(message);
-      case WARNING -> logger.warn(message);
-      case ERROR -> logger.error(message);
+      case INFO -> logger.info(MESSAGE, parts);
+      case WARNING -> logger.warn(MESSAGE, parts);
+      case ERROR -> logger.error(MESSAGE, parts);
     }
   }
 
@@ -116,6 +142,8 @@ public final class Log implements Notices {
   public static final class NoDefaults extends ContextAwareBase implements Configurator {
     @Override
     public ExecutionStatus configure(LoggerContext context) {
+      // Libraries would otherwise word their every step, for nobody.
+      context.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.OFF);
       return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
     }
   }

@@ -122,6 +122,7 @@ public final class Progress {
         position,
         trailEnds,
         atEnd,
+        tally.operations(),
         waitingFor,
         warnings,
         failure);

@@ -22,6 +22,7 @@ import org.jspecify.annotations.Nullable;
  * @param position in the trail that it reads; null if it reads none
  * @param trailEnds of a pump's trails, as they have acknowledged them
  * @param atEnd whether it has dealt with all that has reached it
+ * @param operations how many changes this process has dealt with
  * @param waitingFor what keeps it from working
  * @param failure why it abended
  */
@@ -36,6 +37,7 @@ public record Status(
     @Nullable TrailPosition position,
     List<TrailPosition> trailEnds,
     boolean atEnd,
+    long operations,
     @Nullable String waitingFor,
     List<String> warnings,
     @Nullable String failure) {

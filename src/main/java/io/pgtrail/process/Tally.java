@@ -92,6 +92,8 @@ public final class Tally {
   private final List<Counter> touched = new ArrayList<>();
   private final Map<Flow, Counts> totals = new LinkedHashMap<>();
 
+  private long operations;
+
   /** Counts one flow's changes. */
   public final class Counter {
     private final Flow flow;
@@ -143,7 +145,11 @@ public final class Tally {
   }
 
   public synchronized void commit(Map<Flow, Counts> taken) {
-    taken.forEach((flow, counts) -> totals.merge(flow, counts, Counts::plus));
+    taken.forEach(
+        (flow, counts) -> {
+          totals.merge(flow, counts, Counts::plus);
+          operations += counts.operations();
+        });
   }
 
   public void rollBack() {
@@ -159,6 +165,6 @@ public final class Tally {
   }
 
   synchronized long operations() {
-    return totals.values().stream().mapToLong(Counts::operations).sum();
+    return operations;
   }
 }

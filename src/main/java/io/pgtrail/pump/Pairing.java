@@ -15,8 +15,10 @@ import java.net.UnknownHostException;
 import java.security.MessageDigest;
 import java.util.Base64;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -96,6 +98,22 @@ public final class Pairing {
     store.update(all -> all.removeIf(credential -> credential.isNamed(domain, name)));
   }
 
+  /**
+   * What CONNECT is to trust at a Manager's web port. {@code accepts} decides on a fingerprint that
+   * is met for the first time.
+   */
+  public SSLContext trustIn(
+      String host, int port, @Nullable String fingerprint, Predicate<String> accepts)
+      throws IOException {
+    return WebTrust.of(
+        store,
+        host,
+        port,
+        fingerprint,
+        find(SELF, MANAGER) == null ? null : Tls.digest(identity().certificate()),
+        accepts);
+  }
+
   public List<String> peers() throws IOException {
     return in(PEERS).stream().map(CredentialStore.Credential::alias).toList();
   }
@@ -160,7 +178,7 @@ public final class Pairing {
   }
 
   /** Made when it is first needed. */
-  Tls.Identity identity() throws IOException {
+  public Tls.Identity identity() throws IOException {
     Base64.Encoder encoder = Base64.getEncoder();
     if (find(SELF, MANAGER) == null) {
       Tls.Identity made = Tls.Identity.generate();

@@ -1,7 +1,10 @@
 package io.pgtrail.pump;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
 import io.pgtrail.params.RemoteHost;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -14,27 +17,61 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.Base64;
 import java.util.HexFormat;
+import java.util.List;
 import java.util.UUID;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManager;
-import javax.net.ssl.X509TrustManager;
+import javax.net.ssl.X509ExtendedTrustManager;
+import org.jspecify.annotations.Nullable;
 
 /**
- * TLS 1.3 between a pump and a Manager. The Manager's certificate is its own making; the pump knows
- * it by its fingerprint, and trusts no authority.
+ * TLS between a Manager and its pumps or its web clients. Unless it is given one, the Manager's
+ * certificate is its own making, and is known by its fingerprint.
  */
-final class Tls {
+public final class Tls {
   private static final String PROTOCOL = "TLSv1.3";
   private static final char[] IN_MEMORY = "in-memory".toCharArray();
 
   private Tls() {}
 
-  /** A key and its certificate, both encoded. */
-  record Identity(byte[] key, byte[] certificate) {
+  /** A key, its certificate, and those of any authorities between that and a root; all encoded. */
+  public record Identity(byte[] key, byte[] certificate, List<byte[]> chain) {
+    Identity(byte[] key, byte[] certificate) {
+      this(key, certificate, List.of());
+    }
+
+    /** From files in PEM; the key in PKCS #8, and not encrypted. */
+    public static Identity read(Path certificateFile, Path keyFile) throws IOException {
+      List<byte[]> certificates =
+          blocks(certificateFile, "CERTIFICATE", "Give the certificate in PEM.");
+      return new Identity(
+          blocks(keyFile, "PRIVATE KEY", "Convert it by: openssl pkcs8 -topk8 -nocrypt").get(0),
+          certificates.get(0),
+          certificates.subList(1, certificates.size()));
+    }
+
+    private static List<byte[]> blocks(Path file, String label, String remedy) throws IOException {
+      List<byte[]> blocks =
+          Pattern.compile("-----BEGIN " + label + "-----([^-]+)-")
+              .matcher(Files.readString(file, ISO_8859_1))
+              .results()
+              .map(block -> Base64.getMimeDecoder().decode(block.group(1)))
+              .toList();
+      if (blocks.isEmpty()) {
+        throw new Fault(Code.TLS_FAILED, file + " has no BEGIN " + label + ".", remedy);
+      }
+      return blocks;
+    }
+
     /** By keytool, as the JDK has no public way to write a certificate. */
     static Identity generate() throws IOException {
       Path directory = Files.createTempDirectory("pgtrail-identity");
@@ -80,25 +117,51 @@ final class Tls {
     }
   }
 
-  static SSLContext serverContext(Identity identity) throws IOException {
+  public static SSLContext serverContext(Identity identity) throws IOException {
     try {
+      List<java.security.cert.Certificate> chain = new ArrayList<>();
+      for (byte[] encoded :
+          Stream.concat(Stream.of(identity.certificate()), identity.chain().stream()).toList()) {
+        chain.add(
+            java.security.cert.CertificateFactory.getInstance("X.509")
+                .generateCertificate(new ByteArrayInputStream(encoded)));
+      }
       KeyStore keys = KeyStore.getInstance("PKCS12");
       keys.load(null, null);
       keys.setKeyEntry(
           "manager",
-          java.security.KeyFactory.getInstance("EC")
+          java.security.KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm())
               .generatePrivate(new java.security.spec.PKCS8EncodedKeySpec(identity.key())),
           IN_MEMORY,
-          new java.security.cert.Certificate[] {
-            java.security.cert.CertificateFactory.getInstance("X.509")
-                .generateCertificate(new ByteArrayInputStream(identity.certificate()))
-          });
+          chain.toArray(java.security.cert.Certificate[]::new));
       KeyManagerFactory managers =
           KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
       managers.init(keys, IN_MEMORY);
       SSLContext context = SSLContext.getInstance(PROTOCOL);
       context.init(managers.getKeyManagers(), new TrustManager[0], null);
       return context;
+    } catch (GeneralSecurityException e) {
+      throw new Fault(
+          Code.TLS_FAILED,
+          "Manager's certificate and key cannot be used: " + e.getMessage() + ".",
+          "Check that they belong together.",
+          e);
+    }
+  }
+
+  static SSLContext clientContext(Pinned pinned) {
+    try {
+      SSLContext context = SSLContext.getInstance(PROTOCOL);
+      context.init(null, new TrustManager[] {pinned}, null);
+      return context;
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("TLS is not available", e);
+    }
+  }
+
+  static SSLContext systemContext() {
+    try {
+      return SSLContext.getDefault();
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException("TLS is not available", e);
     }
@@ -114,18 +177,16 @@ final class Tls {
   static SSLSocket connect(Socket socket, RemoteHost host, String fingerprint) throws IOException {
     Pinned pinned = new Pinned(fingerprint);
     try {
-      SSLContext context = SSLContext.getInstance(PROTOCOL);
-      context.init(null, new TrustManager[] {pinned}, null);
       SSLSocket tls =
           (SSLSocket)
-              context.getSocketFactory().createSocket(socket, host.host(), host.port(), true);
+              clientContext(pinned)
+                  .getSocketFactory()
+                  .createSocket(socket, host.host(), host.port(), true);
       tls.setEnabledProtocols(new String[] {PROTOCOL});
       tls.startHandshake();
       return tls;
-    } catch (GeneralSecurityException e) {
-      throw new IllegalStateException("TLS is not available", e);
     } catch (SSLException e) {
-      if (pinned.sawAnother) {
+      if (pinned.seen != null && !pinned.seen.equals(fingerprint)) {
         throw Pairing.notPaired(
             host, "The Manager on " + host + " is not one that this home is paired with.");
       }
@@ -136,7 +197,7 @@ final class Tls {
   /**
    * SHA-256, in hexadecimal: it stands in commands, where the -- of Base64 would begin a comment.
    */
-  static String digest(byte[] bytes) {
+  public static String digest(byte[] bytes) {
     try {
       return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes));
     } catch (NoSuchAlgorithmException e) {
@@ -153,9 +214,10 @@ final class Tls {
     }
   }
 
-  private static final class Pinned implements X509TrustManager {
+  /** Trusts one certificate, whatever host it names. */
+  static final class Pinned extends X509ExtendedTrustManager {
     private final String fingerprint;
-    private boolean sawAnother;
+    private volatile @Nullable String seen;
 
     Pinned(String fingerprint) {
       this.fingerprint = fingerprint;
@@ -164,10 +226,39 @@ final class Tls {
     @Override
     public void checkServerTrusted(X509Certificate[] chain, String authentication)
         throws CertificateException {
-      sawAnother = !digest(chain[0].getEncoded()).equals(fingerprint);
-      if (sawAnother) {
-        throw new CertificateException("not the paired certificate");
+      seen = digest(chain[0].getEncoded());
+      if (!fingerprint.equals(seen)) {
+        throw new CertificateException("not the pinned certificate");
       }
+    }
+
+    /** The fingerprint that the other end has shown; null before a handshake. */
+    @Nullable String seen() {
+      return seen;
+    }
+
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String authentication, Socket socket)
+        throws CertificateException {
+      checkServerTrusted(chain, authentication);
+    }
+
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String authentication, SSLEngine engine)
+        throws CertificateException {
+      checkServerTrusted(chain, authentication);
+    }
+
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String authentication, Socket socket)
+        throws CertificateException {
+      checkClientTrusted(chain, authentication);
+    }
+
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String authentication, SSLEngine engine)
+        throws CertificateException {
+      checkClientTrusted(chain, authentication);
     }
 
     @Override

@@ -6,6 +6,7 @@ import io.pgtrail.apply.CheckpointTable;
 import io.pgtrail.apply.CollisionSwitch;
 import io.pgtrail.apply.PostgresSink;
 import io.pgtrail.delivery.Delivery;
+import io.pgtrail.export.Export;
 import io.pgtrail.fault.Code;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.Groups;
@@ -20,11 +21,13 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Mailbox;
+import io.pgtrail.sink.Sink;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.Function;
 
 /** Joins a group's trail, its parameters and its target. {@link Delivery} has the guarantees. */
 public final class Replicat {
@@ -36,6 +39,10 @@ public final class Replicat {
     ReplicatParameters parameters = given.group().replicatParameters(home);
     given.report(parameters.common());
     TableMap.checkExpressions(parameters);
+    if (parameters.export() != null) {
+      export(given, parameters);
+      return;
+    }
     Endpoint endpoint = Logins.resolve(home, parameters.common());
     GroupRun run = given.group().task() ? prepareTask(given, parameters, endpoint) : given;
     CollisionSwitch collisions = new CollisionSwitch();
@@ -56,16 +63,39 @@ public final class Replicat {
                 return Mailbox.Reply.of(done);
               });
     }
+    deliver(
+        run,
+        parameters,
+        discards ->
+            () ->
+                PostgresSink.open(
+                    new PostgresSink.Settings(endpoint, parameters, run, discards, collisions)));
+  }
+
+  private static void export(GroupRun run, ReplicatParameters parameters) throws IOException {
+    if (run.group().task()) {
+      throw parameters
+          .common()
+          .start()
+          .error(
+              "the files of a load are for a database.",
+              "Run LOAD for the Replicat of the changes.");
+    }
+    Export export = new Export(run, parameters);
+    deliver(run, parameters, discards -> () -> export.open(discards));
+  }
+
+  private static void deliver(
+      GroupRun run, ReplicatParameters parameters, Function<DiscardFile, Sink.Opener> sinks)
+      throws IOException {
     try (DiscardFile discards =
-        new DiscardFile(home, run.group(), parameters.common().discards())) {
+        new DiscardFile(run.home(), run.group(), parameters.common().discards())) {
       if (parameters.common().discards().purge()) {
         discards.purge();
       }
-      PostgresSink.Settings settings =
-          new PostgresSink.Settings(endpoint, parameters, run, discards, collisions);
       Delivery.run(
           run,
-          () -> PostgresSink.open(settings),
+          sinks.apply(discards),
           discards,
           parameters.batchChanges(),
           run.group().task() || parameters.endsAtRuntime() ? Instant.now() : Instant.MAX);

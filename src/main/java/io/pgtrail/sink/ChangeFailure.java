@@ -3,6 +3,7 @@ package io.pgtrail.sink;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.params.ErrorRules;
 import io.pgtrail.trail.TrailRecord;
+import java.nio.file.Path;
 
 /** A change that the target cannot take. Whoever reads the trail adds where it stands there. */
 public final class ChangeFailure extends Fault {
@@ -39,6 +40,14 @@ public final class ChangeFailure extends Fault {
   /** What is to be done with its whole transaction. */
   public ErrorRules.Response response() {
     return response;
+  }
+
+  /** For the report, once REPERROR has dealt with it. */
+  public String passedOver(ErrorRules.Action action, Path discards) {
+    return problem()
+        + " REPERROR says "
+        + action
+        + (action.name().endsWith("DISCARD") ? ": see " + discards + "." : ".");
   }
 
   public ChangeFailure with(ErrorRules.Response newResponse) {

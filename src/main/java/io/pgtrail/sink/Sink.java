@@ -45,7 +45,7 @@ public interface Sink extends AutoCloseable {
   void divert(ChangeFailure failure);
 
   /** Whether it was opened for a task, and has done that. */
-  boolean isFinished();
+  boolean isFinished() throws IOException;
 
   /** Makes the batch, which may be empty, visible and durable together with the checkpoint. */
   void commit(Checkpoint next) throws IOException;

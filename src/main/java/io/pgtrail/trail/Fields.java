@@ -21,6 +21,8 @@ import java.util.stream.Stream;
 
 /** The field types of the trail formats, each writer beside its reader. */
 final class Fields {
+  private static final int HAS_DECLARED_TYPE = 256;
+
   private Fields() {}
 
   /** Seven bits a byte, lowest first; the top bit says that more follow. */
@@ -106,25 +108,34 @@ final class Fields {
 
   static void putColumn(ByteBuilder out, Column column) {
     putString(out, column.name());
-    out.putByte((column.key() ? 1 : 0) + column.traits().stream().mapToInt(Fields::flag).sum())
-        .putInt(column.type().oid())
-        .putInt(column.type().modifier());
+    boolean isDeclaredOtherwise = !column.declaredType().equals(column.type().name());
+    putVarint(
+        out,
+        (column.key() ? 1 : 0)
+            + column.traits().stream().mapToInt(Fields::flag).sum()
+            + (isDeclaredOtherwise ? HAS_DECLARED_TYPE : 0));
+    out.putInt(column.type().oid()).putInt(column.type().modifier());
     putString(out, column.type().name());
+    if (isDeclaredOtherwise) {
+      putString(out, column.declaredType());
+    }
   }
 
   static Column column(ByteBuffer in) {
     String name = string(in);
-    int flags = Byte.toUnsignedInt(in.get());
-    if (flags >= 2 << Column.Trait.values().length) {
+    int flags = varint(in);
+    if (flags >= 2 * HAS_DECLARED_TYPE) {
       throw new IllegalArgumentException("unknown column flags " + flags);
     }
+    ColumnType type = new ColumnType(in.getInt(), in.getInt(), string(in));
     return new Column(
         name,
         (flags & 1) != 0,
-        new ColumnType(in.getInt(), in.getInt(), string(in)),
+        type,
         Arrays.stream(Column.Trait.values())
             .filter(trait -> (flags & flag(trait)) != 0)
-            .collect(toSet()));
+            .collect(toSet()),
+        (flags & HAS_DECLARED_TYPE) != 0 ? string(in) : type.name());
   }
 
   private static int flag(Column.Trait trait) {

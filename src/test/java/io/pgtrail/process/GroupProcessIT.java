@@ -7,6 +7,7 @@ import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
 import io.pgtrail.support.Installation;
+import io.pgtrail.support.Jvm;
 import io.pgtrail.support.Ran;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -29,19 +30,15 @@ class GroupProcessIT {
               });
           run.stop().pause(Duration.ofMinutes(1));
         },
-        System.err);
+        System.err,
+        false);
   }
 
   @Test
   void theDeathOfAnyThreadAbendsTheProcess() {
     try (Installation home = new Installation()) {
       ProcessBuilder process =
-          new ProcessBuilder(
-              ProcessHandle.current().info().command().orElseThrow(),
-              "-cp",
-              System.getProperty("java.class.path"),
-              GroupProcessIT.class.getName(),
-              home.home().toString());
+          Jvm.command(Jvm.BRIEF, GroupProcessIT.class.getName(), home.home().toString());
       assertThat(Ran.of(process, "").failure())
           .contains(Code.OUT_OF_MEMORY.id(), "PROCESS ABENDING");
       assertThat(home.shell("INFO ALL")).containsPattern("MANAGER +ABENDED");

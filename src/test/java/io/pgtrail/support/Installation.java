@@ -40,7 +40,7 @@ public final class Installation implements AutoCloseable {
         // Most looks open a connection, which would take the processor from what is being waited
         // for.
         .pollInterval((looks, previous) -> Duration.ofMillis(Math.min(200, 20L * looks)))
-        .atMost(Duration.ofMinutes(3));
+        .atMost(Duration.ofSeconds(Integer.getInteger("pgtrail.test.patienceSeconds", 180)));
   }
 
   public Home home() {

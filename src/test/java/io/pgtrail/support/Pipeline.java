@@ -112,7 +112,7 @@ public final class Pipeline implements AutoCloseable {
                 .query(
                     "SELECT bool_and(active AND confirmed_flush_lsn >= '"
                         + lsn
-                        + "') FROM pg_replication_slots WHERE database = current_database()")
+                        + "') FROM pg_replication_slots WHERE database = current_database() AND slot_name ~ '^pgtrail'")
                 .equals("t"));
   }
 

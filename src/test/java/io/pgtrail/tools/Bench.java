@@ -33,10 +33,12 @@ public final class Bench {
               DrainBench.measure(source, targets, workload, Workload.MAIN.contains(workload)));
     }
     all.put("capture", CaptureBench::measure);
+    all.put("kafka", KafkaBench::measure);
     all.put("latency", LatencyBench::measure);
     all.put("distance", DrainBench::measureDistance);
     all.put("growth", DrainBench::measureGrowth);
     all.put("mapping", DrainBench::measureMapping);
+    all.put("scraping", DrainBench::measureScraping);
     all.put("lanes", DrainBench::measureLanes);
     all.put("load", LoadBench::measure);
     all.put("ddl", (source, targets) -> DdlBench.measure(source));

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
+import io.pgtrail.support.Jvm;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Server;
-import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -27,7 +27,7 @@ final class CaptureBench {
       double[] theirs = new double[Bench.ROUNDS];
       double[] ours = new double[Bench.ROUNDS];
       for (int round = 0; round < Bench.ROUNDS; round++) {
-        theirs[round] = drainWithDebezium(source, slots.get(round));
+        theirs[round] = drainWithDebezium(source, slots.get(round), "");
         try (Installation home = homes.get(round)) {
           ours[round] =
               Backlog.secondsUntil(
@@ -44,16 +44,16 @@ final class CaptureBench {
     }
   }
 
-  private static double drainWithDebezium(Database source, String slot) {
+  /** Into the broker at this address, or into nothing if that is empty. */
+  static double drainWithDebezium(Database source, String slot, String broker) {
     ProcessBuilder engine =
-        new ProcessBuilder(
-            Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-            "-cp",
-            System.getProperty("java.class.path"),
+        Jvm.command(
+            List.of(),
             DebeziumDrain.class.getName(),
             Integer.toString(source.server().port()),
             source.name(),
-            slot);
+            slot,
+            broker);
     return Bench.seconds(
         () ->
             assertThat(Ran.of(engine, "").orFail())

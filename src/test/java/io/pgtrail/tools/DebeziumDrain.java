@@ -1,53 +1,46 @@
 package io.pgtrail.tools;
 
-import io.debezium.engine.DebeziumEngine;
-import io.pgtrail.support.Scratch;
-import java.io.StringReader;
-import java.util.Properties;
+import io.pgtrail.support.DebeziumPeer;
+import java.util.Map;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.serialization.StringSerializer;
 
 /**
- * Reads a slot with the Debezium engine up to the marker row, and throws its JSON away. The profile
- * "peers" has the engine.
+ * Reads a slot with the Debezium engine up to the marker row, and sends its JSON to a broker or
+ * throws it away.
  */
 public final class DebeziumDrain {
   private DebeziumDrain() {}
 
-  /** Takes a port on loopback, a database and a slot. */
+  /** Takes a port on loopback, a database, a slot, and a broker's address or an empty one. */
   public static void main(String[] arguments) {
-    ((ch.qos.logback.classic.Logger) org.slf4j.LoggerFactory.getLogger("ROOT"))
-        .setLevel(ch.qos.logback.classic.Level.WARN);
-    Properties settings = new Properties();
-    Scratch.unchecked(
-        () -> {
-          settings.load(
-              new StringReader(
-                  """
-          name=bench
-          connector.class=io.debezium.connector.postgresql.PostgresConnector
-          offset.storage=org.apache.kafka.connect.storage.MemoryOffsetBackingStore
-          database.hostname=127.0.0.1
-          database.port=%s
-          database.dbname=%s
-          database.user=postgres
-          slot.name=%s
-          plugin.name=pgoutput
-          publication.name=%s
-          topic.prefix=bench
-          snapshot.mode=no_data
-          converter.schemas.enable=false
-          """
-                      .formatted(arguments[0], arguments[1], arguments[2], Backlog.PUBLICATION)));
-          return settings;
-        });
+    KafkaProducer<String, String> producer =
+        arguments[3].isEmpty()
+            ? null
+            : new KafkaProducer<>(
+                Map.of("bootstrap.servers", arguments[3], "batch.size", 262_144),
+                new StringSerializer(),
+                new StringSerializer());
     AtomicLong changes = new AtomicLong();
-    DebeziumEngine.create(io.debezium.engine.format.Json.class)
-        .using(settings)
+    DebeziumPeer.engine(
+            Integer.parseInt(arguments[0]), arguments[1], arguments[2], Backlog.PUBLICATION, false)
         .notifying(
             event -> {
-              if (event.destination().equals("bench.marker.beat")) {
+              if (event.destination().endsWith(".marker.beat")) {
+                if (producer != null) {
+                  producer.flush();
+                }
                 System.out.println("changes: " + changes);
                 Runtime.getRuntime().halt(0);
+              }
+              if (producer != null) {
+                Future<RecordMetadata> unused =
+                    producer.send(
+                        new ProducerRecord<>(event.destination(), event.key(), event.value()));
               }
               changes.incrementAndGet();
             })

@@ -17,6 +17,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.UUID;
 
 /**
  * A live pipeline between two throwaway servers, with a kill in the middle. Run by scripts/demo.
@@ -154,13 +155,23 @@ public final class Demo {
         "stop",
         "#!/bin/sh\n"
             + pgtrail
+            + " 'STOP MANAGER'\n"
+            + pgtrail
             + " 'STOP ER *'\n"
             + Server.removalScript(source.server(), target.server())
             + "rm -rf "
             + home.home()
             + "\n");
     Files.setPosixFilePermissions(home.path("stop"), PosixFilePermissions.fromString("rwx------"));
+    int port = Scratch.freePort();
+    String password = UUID.randomUUID().toString().substring(0, 13);
+    home.write(
+        "conf/mgr.prm",
+        "PORT " + Scratch.freePort() + "\nWEBPORT " + port + "\nPURGEOLDEXTRACTS dirdat/*\n");
+    home.shell("ADD USER demo, OPERATOR, PASSWORD " + password + "\nSTART MANAGER");
     step("It keeps running");
+    System.out.println(
+        "  The console: https://127.0.0.1:" + port + "/ as demo, with the password " + password);
     System.out.println("  The source:  psql postgresql://" + source.address("postgres"));
     System.out.println("  The target:  psql postgresql://" + target.address("postgres"));
     System.out.println("  The shell:   " + pgtrail);

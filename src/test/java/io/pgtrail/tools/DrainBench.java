@@ -1,15 +1,22 @@
 package io.pgtrail.tools;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.pgtrail.process.Chore;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Proxy;
+import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import java.io.IOException;
+import java.io.InputStream;
+import java.net.URI;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -65,6 +72,31 @@ final class DrainBench {
                 backlog.capture(
                     "MAP marker.*, TARGET marker.*;\nMAP public.orders, TARGET public.orders, WHERE (id > 0),"
                         + " COLMAP (USEDEFAULTS, status = @STRLOWER (status), note = @STREXT (note, 1, 32));")));
+  }
+
+  /** Replicat without a port, and with one that is scraped every second. */
+  static void measureScraping(Database source, Server targets) {
+    int port = Scratch.freePort();
+    AtomicLong scrapes = new AtomicLong();
+    try (Chore scraper =
+        Chore.start(
+            "scraper",
+            Duration.ofSeconds(1),
+            () -> {
+              try (InputStream metrics =
+                  URI.create("http://127.0.0.1:" + port + "/metrics").toURL().openStream()) {
+                scrapes.addAndGet(metrics.readAllBytes().length > 0 ? 1 : 0);
+              } catch (IOException betweenDrains) {
+                // Nobody listens then.
+              }
+            })) {
+      compare(
+          new Backlog(source, targets, Workload.OLTP.times(3)),
+          "no metrics",
+          Map.of(
+              "scraped", backlog -> backlog.capture("METRICSPORT " + port + "\n" + Backlog.PLAIN)));
+    }
+    assertThat(scrapes.get()).isGreaterThan(ROUNDS);
   }
 
   static void measureLanes(Database source, Server targets) {

@@ -1,0 +1,152 @@
+package io.pgtrail.export;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.SourceId;
+import io.pgtrail.change.TableDefinition;
+import io.pgtrail.disk.ExclusiveLock;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Findings;
+import io.pgtrail.fault.Outage;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.ExportTarget;
+import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.process.DiscardFile;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.sink.Sink;
+import java.io.IOException;
+import java.net.URLEncoder;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Collection;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Replicat's target that is no database, for as long as one process deals with it. One session at
+ * a time has it, by a lock in the home; the Replicat's own gives way to a command such as LOAD.
+ */
+public final class Export {
+  private static final Duration HANDOVER_PATIENCE = Duration.ofMinutes(2);
+
+  private final GroupRun run;
+  private final ReplicatParameters parameters;
+  private final ExportTarget target;
+  private final KafkaOutlet.Lessons lessons = new KafkaOutlet.Lessons();
+
+  public Export(GroupRun run, ReplicatParameters parameters) {
+    this.run = run;
+    this.parameters = parameters;
+    this.target = requireNonNull(parameters.export());
+  }
+
+  /** For the Replicat's process. */
+  public Sink open(DiscardFile discards) throws IOException {
+    ExclusiveLock lock = ExclusiveLock.tryAcquire(lockFile());
+    if (lock == null) {
+      throw givingWay();
+    }
+    return new ExportSink(this, lock, discards, true, null);
+  }
+
+  /**
+   * For a command that holds the group's task lock. With {@code until}, it finishes when all
+   * commits before that are delivered.
+   */
+  public ExportSink takeOver(DiscardFile discards, @Nullable Lsn until) throws IOException {
+    ExclusiveLock lock = ExclusiveLock.tryAcquire(lockFile(), HANDOVER_PATIENCE);
+    if (lock == null) {
+      throw new Fault(
+          Code.BLOCKED,
+          run.group().title()
+              + " has not let go of "
+              + target.describe()
+              + " in "
+              + HANDOVER_PATIENCE.toMinutes()
+              + " minutes.",
+          "STOP it, and try again.");
+    }
+    return new ExportSink(this, lock, discards, false, until);
+  }
+
+  private Path lockFile() {
+    return run.home().processFile(run.group().name(), "target");
+  }
+
+  void giveWayIfAsked() throws IOException {
+    if (ExclusiveLock.holder(run.home().processFile(run.group().name(), "task")).isPresent()) {
+      throw givingWay();
+    }
+  }
+
+  private Outage givingWay() {
+    run.progress().working();
+    return new Outage(
+        Code.WAITING,
+        "A command such as LOAD has " + target.describe() + " for now.",
+        "The Replicat goes on by itself.",
+        null);
+  }
+
+  GroupRun run() {
+    return run;
+  }
+
+  ReplicatParameters parameters() {
+    return parameters;
+  }
+
+  Outlet outlet(SourceId source) throws IOException {
+    if (target instanceof ExportTarget.RollingFiles files) {
+      return new FileOutlet(files, run.home().resolve(files.prefix()), writer(source));
+    }
+    return target instanceof ExportTarget.Kafka kafka
+        ? kafka(kafka, source)
+        : new StandardOutlet(run.home(), run.group().name());
+  }
+
+  private KafkaOutlet kafka(ExportTarget.Kafka kafka, SourceId source) throws IOException {
+    return new KafkaOutlet(
+        new KafkaSettings(run.home().resolve(kafka.properties()), writer(source)),
+        kafka,
+        Map.of(
+            "server",
+            parameters.format().serverOr(source.database()),
+            "database",
+            source.database(),
+            "group",
+            run.group().name().lowerCase()),
+        writer(source),
+        lessons);
+  }
+
+  /** As in a database, a checkpoint goes by its group and its source. */
+  private String writer(SourceId source) {
+    return "pgtrail-"
+        + run.group().name().lowerCase()
+        + "-"
+        + Long.toUnsignedString(source.system())
+        + "-"
+        + URLEncoder.encode(source.database(), UTF_8);
+  }
+
+  /** For CHECK: changes nothing. */
+  public void check(String database, Collection<TableDefinition> tables, Findings findings)
+      throws IOException {
+    Routes routes =
+        new Routes(new TableMap(parameters, database, run.home().globals().schema()), run);
+    for (TableDefinition table : tables) {
+      findings.attempt(
+          () ->
+              routes.of(table).forEach(route -> route.transform().gaps().forEach(findings::error)));
+    }
+    if (target instanceof ExportTarget.Kafka kafka) {
+      try (KafkaOutlet outlet = kafka(kafka, new SourceId(0, database))) {
+        findings.note(Code.PROCESS_EVENT, outlet.describeCluster());
+      }
+    }
+  }
+}

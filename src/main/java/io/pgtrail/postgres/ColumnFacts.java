@@ -1,0 +1,56 @@
+package io.pgtrail.postgres;
+
+import io.pgtrail.change.Column;
+import io.pgtrail.change.ColumnType;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** What the catalog has of a table's columns now, and the stream does not say. */
+public record ColumnFacts(Set<String> notNull, Set<String> primaryKey) {
+  public static final ColumnFacts NONE = new ColumnFacts(Set.of(), Set.of());
+
+  private static final String QUERY =
+      """
+      SELECT attrelid, array_agg(attname::text) AS not_null,
+        coalesce(array_agg(attname::text) FILTER (WHERE attnum = ANY (conkey)), '{}') AS primary_key
+      FROM pg_attribute LEFT JOIN pg_constraint ON conrelid = attrelid AND contype = 'p'
+      WHERE attrelid = ANY (?::oid[]) AND attnum > 0 AND attnotnull GROUP BY attrelid
+      """;
+
+  /** By OID; those that have none are left out. */
+  public static Map<Integer, ColumnFacts> of(Connection connection, Collection<Integer> tables)
+      throws SQLException {
+    return Sql.query(
+            connection,
+            QUERY,
+            row ->
+                Map.entry(
+                    Sql.oid(row, "attrelid"),
+                    new ColumnFacts(
+                        Set.copyOf(Sql.textArray(row, "not_null")),
+                        Set.copyOf(Sql.textArray(row, "primary_key")))),
+            tables.stream().mapToLong(Sql::oidParameter).toArray())
+        .stream()
+        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+  }
+
+  /** The column as a trail has it. */
+  public Column complete(String name, boolean key, int typeOid, int typeModifier, Types types)
+      throws SQLException {
+    ColumnType type = types.resolve(typeOid, typeModifier);
+    return new Column(
+        name,
+        key,
+        type,
+        primaryKey.contains(name)
+            ? Set.of(Column.Trait.NOT_NULL, Column.Trait.PRIMARY_KEY)
+            : notNull.contains(name) ? Set.of(Column.Trait.NOT_NULL) : Set.of(),
+        type.oid() == typeOid && typeModifier < 0
+            ? type.name()
+            : types.spell(typeOid, typeModifier));
+  }
+}

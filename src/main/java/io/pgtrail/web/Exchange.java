@@ -1,0 +1,165 @@
+package io.pgtrail.web;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import com.fasterxml.jackson.jr.ob.JSON;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Json;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.lang.reflect.RecordComponent;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import org.eclipse.jetty.http.HttpCookie;
+import org.eclipse.jetty.io.Content;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.jspecify.annotations.Nullable;
+
+/** One request, and the one answer to it. */
+final class Exchange {
+  static final int MOST_BODY_BYTES = 1 << 20;
+  static final String JSON = "application/json";
+
+  /** The body of every answer that is no success. */
+  public record Failure(String code, String problem, String remedy) {}
+
+  private final Request request;
+  private final Response response;
+  private byte[] bytes = {};
+
+  Exchange(Request request, Response response) {
+    this.request = request;
+    this.response = response;
+  }
+
+  String method() {
+    return request.getMethod();
+  }
+
+  String path() {
+    return Request.getPathInContext(request);
+  }
+
+  @Nullable String header(String name) {
+    return request.getHeaders().get(name);
+  }
+
+  String client() {
+    return Request.getRemoteAddr(request);
+  }
+
+  /** Browsers send a host's cookies to all its ports, and each Manager has one of its own. */
+  private String cookieName() {
+    return "__Host-pgtrail-" + Request.getLocalPort(request);
+  }
+
+  @Nullable String cookie() {
+    return Request.getCookies(request).stream()
+        .filter(cookie -> cookie.getName().equals(cookieName()))
+        .map(HttpCookie::getValue)
+        .findFirst()
+        .orElse(null);
+  }
+
+  void setCookie(String value) {
+    setHeader(
+        "Set-Cookie", cookieName() + "=" + value + "; Path=/; Secure; HttpOnly; SameSite=Strict");
+  }
+
+  void setHeader(String name, String value) {
+    response.getHeaders().put(name, value);
+  }
+
+  void setStatus(int status) {
+    response.setStatus(status);
+  }
+
+  /** Even for a request that will be refused, or its connection could not be used again. */
+  void readBody() throws IOException {
+    if (request.getLength() > MOST_BODY_BYTES) {
+      throw tooLarge();
+    }
+    bytes = Request.asInputStream(request).readNBytes(MOST_BODY_BYTES + 1);
+    if (bytes.length > MOST_BODY_BYTES) {
+      throw tooLarge();
+    }
+  }
+
+  /**
+   * A form cannot send JSON, a script of another site cannot without asking first, and browsers say
+   * where each comes from.
+   */
+  void requireSameSite() {
+    String origin = header("Origin");
+    if (!Set.of("same-origin", "none")
+            .contains(requireNonNullElse(header("Sec-Fetch-Site"), "none"))
+        || (origin != null && !origin.equals("https://" + header("Host")))) {
+      throw new Rejection(
+          403, Code.NOT_ALLOWED, "The request comes from another site.", "Use the console itself.");
+    }
+    if (!requireNonNullElse(header("Content-Type"), "").startsWith(JSON)) {
+      throw new Rejection(
+          415,
+          Code.BAD_COMMAND,
+          "The request does not say that it is JSON.",
+          "Add Content-Type: " + JSON + ".");
+    }
+  }
+
+  <T extends Record> T body(Class<T> type) {
+    try {
+      T body = Json.parse(bytes, type);
+      for (RecordComponent field : type.getRecordComponents()) {
+        Object value = field.getAccessor().invoke(body);
+        if ((value == null && !OpenApi.isNullable(field))
+            || (value instanceof List<?> list && list.stream().anyMatch(Objects::isNull))) {
+          throw malformed("It lacks " + field.getName() + ".");
+        }
+      }
+      return body;
+    } catch (IOException | IllegalArgumentException | ReflectiveOperationException e) {
+      // Without the parser's words, which quote the body.
+      throw malformed("It is not the JSON that this route takes.");
+    }
+  }
+
+  private static Rejection malformed(String why) {
+    return new Rejection(
+        400, Code.BAD_COMMAND, "The body cannot be used. " + why, "See /api/v1/openapi.json.");
+  }
+
+  private Rejection tooLarge() {
+    setHeader("Connection", "close");
+    return new Rejection(
+        413,
+        Code.BAD_COMMAND,
+        "The body is over the limit of " + (MOST_BODY_BYTES >> 20) + " MB.",
+        "Send less.");
+  }
+
+  void send(String type, byte[] content) throws IOException {
+    setHeader("Content-Type", type);
+    Content.Sink.write(response, true, ByteBuffer.wrap(content));
+  }
+
+  void sendJson(Object value) throws IOException {
+    send(JSON, Json.line(value).getBytes(UTF_8));
+  }
+
+  OutputStream stream(String type) {
+    setHeader("Content-Type", type);
+    return Content.Sink.asOutputStream(response);
+  }
+
+  void fail(Fault fault) throws IOException {
+    if (!response.isCommitted()) {
+      setStatus(Rejection.statusOf(fault));
+      sendJson(new Failure(fault.code().id(), fault.problem(), fault.remedy()));
+    }
+  }
+}

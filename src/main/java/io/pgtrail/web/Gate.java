@@ -1,0 +1,194 @@
+package io.pgtrail.web;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.cli.Relay;
+import io.pgtrail.cli.Session;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.CredentialStore;
+import io.pgtrail.home.Users;
+import io.pgtrail.pump.Tls;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Knows who is logged in. Sessions are in memory alone, and end with Manager, after eight idle
+ * hours, or when their user's account changes. Failed logins make their address wait, ever longer.
+ * Any thread may call it.
+ */
+final class Gate {
+  private static final Duration IDLE = Duration.ofHours(8);
+  private static final int MOST_SESSIONS = 1000;
+  private static final int FREE_FAILURES = 5;
+  private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
+
+  /** A login. Its shell keeps the DBLOGIN from one request to the next. */
+  static final class Pass {
+    final Users.Account account;
+    final Relay relay = new Relay();
+    private Instant used = Instant.now();
+    @Nullable Session shell;
+    @Nullable String promptedPassword;
+
+    private Pass(Users.Account account) {
+      this.account = account;
+    }
+  }
+
+  private record Failures(int count, Instant last) {
+    Instant end() {
+      return count < FREE_FAILURES
+          ? last
+          : last.plusSeconds(
+              Math.min(LONGEST_WAIT.toSeconds(), 5L << Math.min(10, count - FREE_FAILURES)));
+    }
+  }
+
+  private final Users users;
+  private final Notices audit;
+  private final Map<String, Pass> sessions = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<String, Failures> failures = new HashMap<>();
+
+  /**
+   * The passwords that have passed the slow hash, by a quick one with a salt of this process's, so
+   * that a scraper costs little.
+   */
+  private final Map<Users.Account, String> proven = new ConcurrentHashMap<>();
+
+  private final String salt = newToken();
+
+  /**
+   * One slow hash at a time, so that guessing cannot take every core, nor run ahead of its count.
+   */
+  private final Semaphore hashing = new Semaphore(1, true);
+
+  Gate(Users users, Notices audit) {
+    this.users = users;
+    this.audit = audit;
+  }
+
+  private static String newToken() {
+    return HexFormat.of().formatHex(CredentialStore.random(32));
+  }
+
+  Users.User logIn(Exchange exchange, String name, String password) throws IOException {
+    Pass pass = new Pass(verify(exchange, name, password));
+    String token = newToken();
+    synchronized (sessions) {
+      if (sessions.size() == MOST_SESSIONS) {
+        sessions.remove(sessions.keySet().iterator().next());
+      }
+      sessions.put(token, pass);
+    }
+    exchange.setCookie(token);
+    return pass.account.user();
+  }
+
+  void logOut(Pass pass) {
+    synchronized (sessions) {
+      sessions.values().remove(pass);
+    }
+  }
+
+  /** By its cookie, or by HTTP's basic scheme. */
+  Pass admit(Exchange exchange) throws IOException {
+    String header = requireNonNullElse(exchange.header("Authorization"), "");
+    if (header.matches("(?i)Basic ([a-z0-9+/]{4})*+([a-z0-9+/]{2}==|[a-z0-9+/]{3}=)?")) {
+      String[] nameAndPassword =
+          new String(Base64.getDecoder().decode(header.substring("Basic ".length())), UTF_8)
+              .split(":", 2);
+      return new Pass(
+          verify(
+              exchange, nameAndPassword[0], nameAndPassword.length == 2 ? nameAndPassword[1] : ""));
+    }
+    Pass pass;
+    synchronized (sessions) {
+      sessions.values().removeIf(each -> each.used.plus(IDLE).isBefore(Instant.now()));
+      pass = sessions.get(exchange.cookie());
+      if (pass != null) {
+        pass.used = Instant.now();
+      }
+    }
+    if (pass == null || !pass.account.equals(users.find(pass.account.user().name()))) {
+      throw unknown(exchange, "There is no login, or it has ended.", "Log in.");
+    }
+    return pass;
+  }
+
+  private Users.Account verify(Exchange exchange, String name, String password) throws IOException {
+    requireRested(exchange);
+    Users.Account account = requireNonNullElse(users.find(name), Users.Account.NOBODY);
+    String quick = Tls.digest((salt + password).getBytes(UTF_8));
+    if (quick.equals(proven.get(account))) {
+      return account;
+    }
+    if (hashing.getQueueLength() > FREE_FAILURES) {
+      throw mustWait(exchange, 1);
+    }
+    hashing.acquireUninterruptibly();
+    try {
+      requireRested(exchange);
+      if (account.hasPassword(password)) {
+        proven.put(account, quick);
+        return account;
+      }
+      countFailure(exchange.client());
+    } finally {
+      hashing.release();
+    }
+    // A name that nobody has may be a password in the wrong field.
+    audit.tell(
+        Code.LOGIN_FAILED,
+        "A login from "
+            + exchange.client()
+            + " failed"
+            + (account.equals(Users.Account.NOBODY) ? "." : ", as " + account.user().name() + "."));
+    throw unknown(
+        exchange,
+        "The user or the password is wrong.",
+        "ADD USER, in a shell on the Manager's host, sets them.");
+  }
+
+  private synchronized void countFailure(String client) {
+    failures.values().removeIf(old -> old.end().plus(LONGEST_WAIT).isBefore(Instant.now()));
+    failures.merge(
+        client,
+        new Failures(1, Instant.now()),
+        (earlier, one) -> new Failures(earlier.count() + 1, one.last()));
+  }
+
+  private synchronized void requireRested(Exchange exchange) {
+    Failures earlier = failures.get(exchange.client());
+    if (earlier != null && earlier.end().isAfter(Instant.now())) {
+      throw mustWait(exchange, 1 + Duration.between(Instant.now(), earlier.end()).toSeconds());
+    }
+  }
+
+  private static Rejection mustWait(Exchange exchange, long seconds) {
+    exchange.setHeader("Retry-After", Long.toString(seconds));
+    return new Rejection(
+        429,
+        Code.NOT_LOGGED_IN,
+        "There have been too many attempts to log in.",
+        "Try again in " + seconds + " seconds.");
+  }
+
+  private static Rejection unknown(Exchange exchange, String problem, String remedy) {
+    // A browser would put up a dialog of its own.
+    if (exchange.header("Sec-Fetch-Mode") == null) {
+      exchange.setHeader("WWW-Authenticate", "Basic realm=\"pgtrail\", charset=\"UTF-8\"");
+    }
+    return new Rejection(401, Code.NOT_LOGGED_IN, problem, remedy);
+  }
+}

@@ -1,0 +1,92 @@
+package io.pgtrail.web;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.admin.Readings;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.process.Chore;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+
+/**
+ * Each group's lag and throughput over the last hour. It is in memory alone, and begins anew with
+ * Manager.
+ */
+final class LastHour implements AutoCloseable {
+  private static final Duration INTERVAL = Duration.ofSeconds(2);
+  private static final int SAMPLES = (int) Duration.ofHours(1).dividedBy(INTERVAL);
+
+  /** {@code time} is in seconds since 1970. */
+  public record Point(long time, long lagSeconds, long perSecond) {}
+
+  /** Oldest first. */
+  public record Series(GroupName group, List<Point> points) {}
+
+  private record Count(long nanos, long operations) {}
+
+  private final Readings readings;
+  private final Map<GroupName, Deque<Point>> points = new TreeMap<>();
+  private final Map<GroupName, Count> counts = new HashMap<>();
+  private final Chore chore;
+
+  LastHour(Readings readings) {
+    this.readings = readings;
+    chore = Chore.start("last-hour", INTERVAL, this::sample);
+  }
+
+  private void sample() {
+    try {
+      add(readings.stations());
+    } catch (IOException | Fault e) {
+      // The overview meets the same, and shows it.
+    }
+  }
+
+  private synchronized void add(List<Readings.Station> stations) {
+    points.keySet().retainAll(stations.stream().map(station -> station.group().name()).toList());
+    for (Readings.Station station : stations) {
+      Count now = new Count(System.nanoTime(), station.operations());
+      Count before = requireNonNullElse(counts.put(station.group().name(), now), now);
+      // A new process counts from zero.
+      long gained =
+          now.operations() - (now.operations() < before.operations() ? 0 : before.operations());
+      Deque<Point> series =
+          points.computeIfAbsent(station.group().name(), name -> new ArrayDeque<>());
+      series.addLast(
+          new Point(
+              Instant.now().getEpochSecond(),
+              station.group().lagSeconds(),
+              (long) Math.ceil(gained * 1e9 / Math.max(1, now.nanos() - before.nanos()))));
+      if (series.size() > SAMPLES) {
+        series.removeFirst();
+      }
+    }
+  }
+
+  /** Only the latest points of each, if there are more than so many. */
+  synchronized List<Series> series(int most) {
+    chore.check();
+    return points.entrySet().stream()
+        .map(
+            entry ->
+                new Series(
+                    entry.getKey(),
+                    entry.getValue().stream()
+                        .skip(Math.max(0, entry.getValue().size() - most))
+                        .toList()))
+        .toList();
+  }
+
+  @Override
+  public void close() {
+    chore.close();
+  }
+}

@@ -1,0 +1,146 @@
+package io.pgtrail.web;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.micrometer.core.instrument.FunctionCounter;
+import io.micrometer.core.instrument.Tags;
+import io.micrometer.prometheusmetrics.PrometheusConfig;
+import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
+import io.pgtrail.admin.GroupView;
+import io.pgtrail.admin.Monitor;
+import io.pgtrail.admin.Readings;
+import io.pgtrail.change.TableName;
+import io.pgtrail.process.State;
+import io.pgtrail.process.Statistics;
+import io.pgtrail.process.Tally;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+
+/**
+ * The readings in Prometheus's format. Each scrape has a registry of its own, so nothing stays of a
+ * group that is gone.
+ */
+final class Metrics {
+  static final String TYPE = "text/plain; version=0.0.4; charset=utf-8";
+
+  private final PrometheusMeterRegistry registry =
+      new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
+
+  /** The registry refers to a counter's state only weakly. */
+  private final List<Object> states = new ArrayList<>();
+
+  private Metrics() {}
+
+  static byte[] of(Readings readings) throws IOException {
+    Metrics metrics = new Metrics();
+    try {
+      for (Readings.Station station : readings.stations()) {
+        metrics.group(station);
+        metrics.changes(station.group(), readings.counts(station.group().name()));
+      }
+      readings.disks().forEach(metrics::disk);
+      return metrics.registry.scrape().getBytes(UTF_8);
+    } finally {
+      metrics.states.clear();
+      metrics.registry.close();
+    }
+  }
+
+  private static Tags tags(GroupView group) {
+    return Tags.of(
+        "group", group.name().value(), "kind", group.kind().name().toLowerCase(Locale.ROOT));
+  }
+
+  private void group(Readings.Station station) {
+    GroupView group = station.group();
+    Tags tags = tags(group);
+    gauge("group.up", "1 if its process runs.", tags, group.pid() != null ? 1 : 0);
+    gauge(
+        "group.abended",
+        "1 if its process has ended in a failure.",
+        tags,
+        group.state() == State.ABENDED ? 1 : 0);
+    gauge(
+        "group.waiting",
+        "1 if something keeps it from working.",
+        tags,
+        group.waitingFor() != null ? 1 : 0);
+    gauge(
+        "group.warnings",
+        "How many warnings INFO shows, such as for a table that is not LIVE.",
+        tags,
+        group.warnings().size());
+    gauge(
+        "lag.seconds",
+        "How long ago the source committed the last that it has dealt with.",
+        tags,
+        group.lagSeconds());
+    gauge(
+        "checkpoint.age.seconds",
+        "How long ago it moved or confirmed its checkpoint.",
+        tags,
+        group.secondsSinceCheckpoint());
+    Monitor.SlotView slot = station.slot();
+    if (slot != null) {
+      gauge(
+          "slot.up",
+          "1 if the source answers, and has the slot.",
+          tags.and("slot", slot.name()),
+          slot.problem() == null ? 1 : 0);
+      if (slot.problem() == null) {
+        gauge(
+            "slot.retained.bytes",
+            "The WAL that the source keeps for the slot.",
+            tags.and("slot", slot.name()),
+            slot.retainedBytes());
+      }
+    }
+  }
+
+  private void changes(GroupView group, List<Statistics.Entry> entries) {
+    Map<TableName, Tally.Counts> byTable = new HashMap<>();
+    entries.forEach(
+        entry -> byTable.merge(entry.flow().source(), entry.counts(), Tally.Counts::plus));
+    states.add(byTable);
+    byTable.forEach(
+        (table, counts) -> {
+          for (Tally.Measure measure : Tally.Measure.values()) {
+            if (counts.get(measure) > 0) {
+              FunctionCounter.builder(
+                      "pgtrail.changes", counts, counted -> (double) counted.get(measure))
+                  .description("Changes by source table, since the process began.")
+                  .tags(
+                      tags(group)
+                          .and(
+                              "table",
+                              table.toString(),
+                              "operation",
+                              measure.name().toLowerCase(Locale.ROOT)))
+                  .register(registry);
+            }
+          }
+        });
+  }
+
+  private void disk(Readings.Disk disk) {
+    Tags tags = Tags.of("trail", disk.trail());
+    gauge("trail.bytes", "The size of the trail's files.", tags, disk.bytes());
+    gauge(
+        "trail.disk.free.bytes",
+        "The room that is left on its file system.",
+        tags,
+        disk.freeBytes());
+    gauge("trail.disk.size.bytes", "The size of that.", tags, disk.sizeBytes());
+  }
+
+  private void gauge(String name, String help, Tags tags, long value) {
+    io.micrometer.core.instrument.Gauge.builder("pgtrail." + name, () -> value)
+        .description(help)
+        .tags(tags)
+        .register(registry);
+  }
+}

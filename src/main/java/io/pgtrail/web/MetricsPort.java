@@ -1,0 +1,59 @@
+package io.pgtrail.web;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.Readings;
+import io.pgtrail.fault.Code;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.params.Listening;
+import io.pgtrail.process.GroupRun;
+import java.io.IOException;
+
+/**
+ * METRICSPORT: metrics and health, in plain HTTP and without a login, as scrapers and probes expect
+ * them.
+ */
+public final class MetricsPort implements AutoCloseable {
+  private final Readings readings;
+  private final Port port;
+
+  /** Of the process's own group, or of all for Manager. */
+  public MetricsPort(GroupRun run, Listening listening) {
+    readings =
+        new Readings(
+            new Admin(run.home(), run.notices()),
+            run.group().kind() == GroupKind.MANAGER ? null : run.group().name());
+    port =
+        new Port(
+            listening,
+            null,
+            run.notices(),
+            exchange -> {
+              switch (exchange.method().replace("HEAD", "GET") + " " + exchange.path()) {
+                case "GET /metrics" -> exchange.send(Metrics.TYPE, Metrics.of(readings));
+                case "GET /health" -> exchange.sendJson(health(exchange, readings));
+                default ->
+                    throw new Rejection(
+                        404,
+                        Code.BAD_COMMAND,
+                        "There is no such route.",
+                        "This port has /metrics and /health.");
+              }
+            });
+    run.notices()
+        .tell(
+            Code.PROCESS_EVENT,
+            "Metrics are at http://" + listening + "/metrics, and health at /health.");
+  }
+
+  static Readings.Health health(Exchange exchange, Readings readings) throws IOException {
+    Readings.Health health = readings.health();
+    exchange.setStatus(health.healthy() ? 200 : 503);
+    return health;
+  }
+
+  @Override
+  public void close() {
+    port.close();
+    readings.close();
+  }
+}

@@ -1,0 +1,26 @@
+package io.pgtrail.web;
+
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+
+/** A request that is refused for what it is, and not for what it asks. */
+final class Rejection extends Fault {
+  private final int status;
+
+  Rejection(int status, Code code, String problem, String remedy) {
+    super(code, problem, remedy);
+    this.status = status;
+  }
+
+  static int statusOf(Fault fault) {
+    return fault instanceof Rejection rejection
+        ? rejection.status
+        : switch (fault.code()) {
+          case GROUP_UNKNOWN -> 404;
+          case NOT_ALLOWED -> 403;
+          case BAD_COMMAND, BAD_PARAMETER, BAD_ADDRESS -> 400;
+          case DEFECT, FILE_FAILED, OUT_OF_MEMORY -> 500;
+          default -> 409;
+        };
+  }
+}

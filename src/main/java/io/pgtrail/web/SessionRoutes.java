@@ -1,0 +1,127 @@
+package io.pgtrail.web;
+
+import io.pgtrail.cli.Prompts;
+import io.pgtrail.cli.Relay;
+import io.pgtrail.cli.Session;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Users;
+import io.pgtrail.process.Release;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Logging in and out, and the shell. */
+final class SessionRoutes {
+  /** {@code deployment} has to be the one of WEBPORT, if both are given. */
+  public record Credentials(String user, String password, @Nullable String deployment) {
+    @Override
+    public String toString() {
+      return "Credentials";
+    }
+  }
+
+  /** Who is logged in, and where. */
+  public record Who(String user, Users.Role role, @Nullable String deployment, String version) {}
+
+  /** Lines for the shell, and the answer to a command that asks for a password. */
+  public record Script(String commands, @Nullable String password) {
+    @Override
+    public String toString() {
+      return "Script";
+    }
+  }
+
+  private static final String LINES = "application/x-ndjson";
+
+  private final Home home;
+  private final Gate gate;
+  private final @Nullable String deployment;
+
+  SessionRoutes(Home home, Gate gate, @Nullable String deployment) {
+    this.home = home;
+    this.gate = gate;
+    this.deployment = deployment;
+  }
+
+  List<Route> routes() {
+    return List.of(
+        Route.of(
+            "POST /session",
+            null,
+            "Logs in, and sets a cookie that the other routes take in place of the basic scheme.",
+            Credentials.class,
+            Who.class,
+            this::logIn),
+        Route.of(
+            "GET /session",
+            Users.Role.VIEWER,
+            "Who is logged in.",
+            Who.class,
+            call -> who(call.visitor().user())),
+        Route.of(
+            "DELETE /session",
+            Users.Role.VIEWER,
+            "Logs out.",
+            Who.class,
+            call -> {
+              gate.logOut(call.login());
+              return who(call.visitor().user());
+            }),
+        Route.of(
+                "POST /commands",
+                Users.Role.VIEWER,
+                "Runs commands of the shell; for a viewer, those that only look. Each line of the answer is an item, and each command has an END.",
+                Script.class,
+                Relay.Item.class,
+                this::run)
+            .answering(LINES));
+  }
+
+  private Who logIn(Route.Call call, Credentials given) throws IOException {
+    Users.User user = gate.logIn(call.exchange(), given.user(), given.password());
+    if (deployment != null
+        && given.deployment() != null
+        && !deployment.equalsIgnoreCase(given.deployment())) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "This Manager's deployment is " + deployment + ".",
+          "Check the address, or correct DEPLOYMENT.");
+    }
+    return who(user);
+  }
+
+  private Who who(Users.User user) {
+    return new Who(user.name(), user.role(), deployment, Release.version());
+  }
+
+  private @Nullable Object run(Route.Call call, Script script) throws IOException {
+    Gate.Pass pass = call.login();
+    synchronized (pass) {
+      if (pass.shell == null) {
+        pass.shell =
+            new Session(
+                home,
+                pass.relay,
+                new Prompts() {
+                  @Override
+                  public @Nullable String password() {
+                    return pass.promptedPassword;
+                  }
+                },
+                call.visitor());
+      }
+      try (OutputStream out = call.exchange().stream(LINES)) {
+        pass.promptedPassword = script.password();
+        pass.relay.to(out);
+        pass.shell.runAll(script.commands().lines().iterator());
+      } finally {
+        pass.promptedPassword = null;
+        pass.relay.to(OutputStream.nullOutputStream());
+      }
+    }
+    return null;
+  }
+}

@@ -1,0 +1,158 @@
+package io.pgtrail.web;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.GroupView;
+import io.pgtrail.admin.ParameterEditor;
+import io.pgtrail.admin.ProcessAdmin;
+import io.pgtrail.admin.Readings;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.Users;
+import io.pgtrail.process.DdlHistory;
+import io.pgtrail.process.Statistics;
+import java.io.IOException;
+import java.util.List;
+
+/** The routes about groups: how they stand, their files, starting and stopping. */
+final class WatchRoutes {
+  private static final int MOST_LINES = 500;
+
+  /** All that the console's first page has. */
+  public record Overview(
+      List<Readings.Station> stations,
+      List<Readings.Disk> trails,
+      List<LastHour.Series> latest,
+      List<PipelineRoutes.Setup> setups) {}
+
+  /** Of all groups. */
+  public record History(List<LastHour.Series> groups) {}
+
+  /** Since the process began, a few seconds old at most. */
+  public record Counts(List<Statistics.Entry> tables) {}
+
+  /** The end of a file. */
+  public record Lines(List<String> lines) {}
+
+  /** The latest, oldest first. */
+  public record Ddl(List<DdlHistory.Entry> commands) {}
+
+  /** Of a parameter file, with its secrets masked. */
+  public record Text(String text) {}
+
+  /** CHECK's findings. */
+  public record Marks(List<ParameterEditor.Mark> marks) {}
+
+  private WatchRoutes() {}
+
+  static List<Route> of(
+      Admin admin, Readings readings, LastHour lastHour, PipelineRoutes pipelines) {
+    Users.Role viewer = Users.Role.VIEWER;
+    Users.Role operator = Users.Role.OPERATOR;
+    return List.of(
+        Route.of(
+            "GET /overview",
+            viewer,
+            "All groups, slots and trails, and the pipelines that are being set up.",
+            Overview.class,
+            call ->
+                new Overview(
+                    readings.stations(), readings.disks(), lastHour.series(1), pipelines.setups())),
+        Route.of(
+            "GET /history",
+            viewer,
+            "Lag and throughput of the last hour.",
+            History.class,
+            call -> new History(lastHour.series(Integer.MAX_VALUE))),
+        Route.of(
+            "GET /health",
+            viewer,
+            "Whether the groups make progress. The status is 503 if not.",
+            Readings.Health.class,
+            call -> MetricsPort.health(call.exchange(), readings)),
+        Route.of(
+                "GET /metrics",
+                viewer,
+                "Metrics for Prometheus.",
+                null,
+                call -> {
+                  call.exchange().send(Metrics.TYPE, Metrics.of(readings));
+                  return null;
+                })
+            .answering("text/plain"),
+        Route.of(
+            "GET /groups/{name}",
+            viewer,
+            "What INFO shows of a group.",
+            GroupView.class,
+            call -> admin.monitor().view(group(admin, call))),
+        Route.of(
+            "GET /groups/{name}/counts",
+            viewer,
+            "Its changes by table.",
+            Counts.class,
+            call -> new Counts(readings.counts(group(admin, call).name()))),
+        Route.of(
+            "GET /groups/{name}/report",
+            viewer,
+            "The end of its report.",
+            Lines.class,
+            call -> new Lines(last(admin.files().report(group(admin, call))))),
+        Route.of(
+            "GET /groups/{name}/ddl",
+            viewer,
+            "The DDL that it has applied or passed over.",
+            Ddl.class,
+            call -> new Ddl(last(admin.ddl().history(group(admin, call))))),
+        Route.of(
+            "GET /groups/{name}/discards",
+            operator,
+            "The end of its discard file, which has rows' values.",
+            Lines.class,
+            call -> new Lines(last(admin.files().discards(group(admin, call))))),
+        Route.of(
+            "POST /groups/{name}/start",
+            operator,
+            "START.",
+            ProcessAdmin.Outcome.class,
+            call -> admin.processes().start(group(admin, call), null)),
+        Route.of(
+            "POST /groups/{name}/stop",
+            operator,
+            "STOP.",
+            ProcessAdmin.Outcome.class,
+            call -> {
+              Group group = group(admin, call);
+              call.visitor().admit("STOP", group.title());
+              return admin.processes().stop(group, false);
+            }),
+        Route.of(
+            "GET /parameters/{name}",
+            viewer,
+            "A parameter file: a group's, MGR or GLOBALS.",
+            Text.class,
+            call -> new Text(admin.editor(call.name()).read())),
+        Route.of(
+            "POST /parameters/{name}/check",
+            operator,
+            "Checks a text for it, and saves nothing.",
+            Text.class,
+            Marks.class,
+            (call, body) -> new Marks(admin.editor(call.name()).check(body.text()))),
+        Route.of(
+            "PUT /parameters/{name}",
+            operator,
+            "Saves a text that has no errors, and runs CHECK.",
+            Text.class,
+            ParameterEditor.Saved.class,
+            (call, body) -> admin.editor(call.name()).save(body.text())));
+  }
+
+  private static Group group(Admin admin, Route.Call call) throws IOException {
+    return new Groups(admin.home()).require(null, new GroupName(call.name()));
+  }
+
+  private static <T> List<T> last(List<T> all) {
+    return all.subList(Math.max(0, all.size() - MOST_LINES), all.size());
+  }
+}

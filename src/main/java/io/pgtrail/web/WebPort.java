@@ -1,0 +1,149 @@
+package io.pgtrail.web;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.Readings;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Users;
+import io.pgtrail.params.WebRule;
+import io.pgtrail.process.GroupRun;
+import io.pgtrail.process.Log;
+import io.pgtrail.pump.Tls;
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * WEBPORT: the API and the console, over HTTPS. Every request passes here, so no route can forget
+ * its login, its role or its line in the audit.
+ */
+public final class WebPort implements AutoCloseable {
+  private static final Pattern ASSET = Pattern.compile("/([a-z-]+\\.(html|css|js|svg))");
+  private static final Map<String, String> TYPES =
+      Map.of(
+          "html", "text/html", "css", "text/css", "js", "text/javascript", "svg", "image/svg+xml");
+
+  private final Log audit;
+  private final Gate gate;
+  private final Readings readings;
+  private final LastHour lastHour;
+  private final List<Route> routes = new ArrayList<>();
+  private final Port port;
+
+  public WebPort(GroupRun run, WebRule rule) throws IOException {
+    Home home = run.home();
+    audit = new Log(home, "WEB");
+    Admin admin =
+        new Admin(
+            home,
+            (code, text) -> {
+              // Monitors take an ERROR in ggserr.log for a group's.
+              if (code.severity() != Code.Severity.ERROR) {
+                audit.tell(code, text);
+              }
+            });
+    Tls.Identity identity =
+        rule.certificate() == null
+            ? admin.pairing().identity()
+            : Tls.Identity.read(
+                home.resolve(rule.certificate()), home.resolve(requireNonNull(rule.key())));
+    gate = new Gate(admin.users(), audit);
+    readings = new Readings(admin, null);
+    lastHour = new LastHour(readings);
+    PipelineRoutes pipelines = new PipelineRoutes(admin);
+    routes.addAll(new SessionRoutes(home, gate, rule.deployment()).routes());
+    routes.addAll(WatchRoutes.of(admin, readings, lastHour, pipelines));
+    routes.addAll(pipelines.routes());
+    routes.add(
+        Route.of(
+            "GET /openapi.json",
+            Users.Role.VIEWER,
+            "This description.",
+            Object.class,
+            call -> OpenApi.of(routes)));
+    port = new Port(rule.listening(), Tls.serverContext(identity), run.notices(), this::answer);
+    run.notices()
+        .tell(
+            Code.PROCESS_EVENT,
+            "The console is at https://"
+                + rule.listening()
+                + "/. Its certificate has the SHA-256 fingerprint "
+                + Tls.digest(identity.certificate())
+                + "."
+                + (admin.users().all().isEmpty() ? " Nobody can log in before an ADD USER." : ""));
+  }
+
+  private void answer(Exchange exchange) throws IOException {
+    if (!exchange.path().startsWith(Route.ROOT)) {
+      sendAsset(exchange);
+      return;
+    }
+    boolean isReading = exchange.method().equals("GET");
+    Route route =
+        routes.stream()
+            .filter(
+                each ->
+                    each.method().equals(exchange.method()) && each.match(exchange.path()) != null)
+            .findFirst()
+            .orElse(null);
+    Gate.Pass pass = route != null && route.role() == null ? null : gate.admit(exchange);
+    if (route == null) {
+      throw notFound();
+    }
+    if (!isReading) {
+      exchange.requireSameSite();
+    }
+    Route.Call call = new Route.Call(exchange, requireNonNull(route.match(exchange.path())), pass);
+    if (route.role() == Users.Role.OPERATOR) {
+      if (call.visitor().user().role() != Users.Role.OPERATOR) {
+        throw new Fault(
+            Code.NOT_ALLOWED,
+            call.visitor().user().name() + " is a viewer, and this takes an operator.",
+            "Log in as one.");
+      }
+      // Beforehand, so that one which never returns is there too. The shell writes its own lines.
+      if (!isReading && !route.path().endsWith("/check")) {
+        audit.tell(
+            Code.COMMAND_RUN,
+            call.visitor() + " ran: " + exchange.method() + " " + exchange.path());
+      }
+    }
+    Object result = route.action().run(call);
+    if (result != null) {
+      exchange.sendJson(result);
+    }
+  }
+
+  /** The console's own files, which hold no data and so need no login. */
+  private static void sendAsset(Exchange exchange) throws IOException {
+    Matcher name = ASSET.matcher(exchange.path().equals("/") ? "/index.html" : exchange.path());
+    try (InputStream in =
+        name.matches() && exchange.method().equals("GET")
+            ? WebPort.class.getResourceAsStream("console/" + name.group(1))
+            : null) {
+      if (in == null) {
+        throw notFound();
+      }
+      exchange.send(TYPES.get(name.group(2)) + "; charset=utf-8", in.readAllBytes());
+    }
+  }
+
+  private static Rejection notFound() {
+    return new Rejection(
+        404, Code.BAD_COMMAND, "There is no such route.", "See " + Route.ROOT + "/openapi.json.");
+  }
+
+  @Override
+  public void close() {
+    port.close();
+    lastHour.close();
+    readings.close();
+  }
+}

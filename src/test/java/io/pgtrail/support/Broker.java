@@ -1,0 +1,186 @@
+package io.pgtrail.support;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import java.util.stream.Collectors;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.clients.consumer.ConsumerRecord;
+import org.apache.kafka.clients.consumer.KafkaConsumer;
+import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.serialization.StringDeserializer;
+
+/**
+ * A throwaway Kafka broker on loopback, in KRaft mode. One port needs no login; on the other, the
+ * user cdc is subject to ACLs.
+ */
+public final class Broker implements AutoCloseable {
+  public static final String PASSWORD = "k4fka-s3cret";
+
+  private final Path directory = Scratch.directory("pgtrail-kafka-");
+  private final int port = Scratch.freePort();
+  private final int loginPort = Scratch.freePort();
+  private final List<String> options;
+  private Process process;
+
+  /** The broker's process: formats its storage the first time. */
+  public static void main(String[] arguments) {
+    if (!Files.exists(Path.of(arguments[0]).resolveSibling("data"))) {
+      kafka.tools.StorageTool.execute(
+          new String[] {"format", "-t", "cGd0cmFpbC10ZXN0cy0wMQ", "-c", arguments[0]}, System.out);
+    }
+    kafka.Kafka.main(arguments);
+  }
+
+  public Broker(List<String> options) {
+    this.options = options;
+    Scratch.unchecked(
+        () ->
+            Files.writeString(
+                directory.resolve("server.properties"),
+                """
+        process.roles=broker,controller
+        node.id=1
+        log.dirs=%1$s/data
+        listeners=PLAINTEXT://127.0.0.1:%2$d,SASL_PLAINTEXT://127.0.0.1:%3$d,CONTROLLER://127.0.0.1:%4$d
+        controller.listener.names=CONTROLLER
+        listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
+        controller.quorum.voters=1@127.0.0.1:%4$d
+        sasl.enabled.mechanisms=PLAIN
+        listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_cdc="%5$s";
+        authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+        super.users=User:ANONYMOUS
+        allow.everyone.if.no.acl.found=true
+        auto.create.topics.enable=false
+        num.partitions=3
+        offsets.topic.replication.factor=1
+        transaction.state.log.replication.factor=1
+        transaction.state.log.min.isr=1
+        transaction.state.log.num.partitions=1
+        transaction.abort.timed.out.transaction.cleanup.interval.ms=100
+        broker.session.timeout.ms=3000
+        broker.heartbeat.interval.ms=300
+        log.cleaner.dedupe.buffer.size=2097152
+        """
+                    .formatted(directory, port, loginPort, Scratch.freePort(), PASSWORD)));
+    Scratch.atExit(this::close);
+    start();
+  }
+
+  public String address() {
+    return "127.0.0.1:" + port;
+  }
+
+  /** Properties of a client that logs in. */
+  public String login(String password) {
+    return """
+        bootstrap.servers=127.0.0.1:%d
+        security.protocol=SASL_PLAINTEXT
+        sasl.mechanism=PLAIN
+        sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="cdc" password="%s";
+        """
+        .formatted(loginPort, password);
+  }
+
+  public void start() {
+    process =
+        Scratch.unchecked(
+            () ->
+                Jvm.command(options, Broker.class.getName(), directory + "/server.properties")
+                    .redirectErrorStream(true)
+                    .redirectOutput(directory.resolve("log").toFile())
+                    .start());
+    Installation.await()
+        .alias("the broker")
+        .until(
+            () -> {
+              assertThat(process.isAlive()).as(Files.readString(directory.resolve("log"))).isTrue();
+              try (Socket probe = new Socket(InetAddress.getLoopbackAddress(), port)) {
+                return true;
+              } catch (IOException notYet) {
+                return false;
+              }
+            });
+    administer(admin -> admin.listTopics().names());
+  }
+
+  /** SIGKILL. */
+  public void kill() {
+    process.destroyForcibly().onExit().join();
+  }
+
+  public <T> T administer(Function<org.apache.kafka.clients.admin.Admin, KafkaFuture<T>> request) {
+    try (org.apache.kafka.clients.admin.Admin admin =
+        org.apache.kafka.clients.admin.Admin.create(Map.of("bootstrap.servers", address()))) {
+      return Scratch.unchecked(() -> request.apply(admin).get());
+    }
+  }
+
+  /** A read_committed consumer at the start of a topic, once that exists. */
+  public KafkaConsumer<String, String> consumer(String topic) {
+    KafkaConsumer<String, String> consumer =
+        new KafkaConsumer<>(
+            Map.of(
+                "bootstrap.servers",
+                address(),
+                "isolation.level",
+                "read_committed",
+                "auto.offset.reset",
+                "earliest",
+                "fetch.max.wait.ms",
+                50,
+                "max.poll.records",
+                100_000),
+            new StringDeserializer(),
+            new StringDeserializer());
+    Installation.await()
+        .alias("the topic " + topic)
+        .until(() -> !consumer.partitionsFor(topic).isEmpty());
+    consumer.assign(
+        consumer.partitionsFor(topic).stream()
+            .map(partition -> new TopicPartition(topic, partition.partition()))
+            .toList());
+    return consumer;
+  }
+
+  /** The committed records of a topic that nobody is writing to, each partition's in order. */
+  public List<ConsumerRecord<String, String>> read(String topic) {
+    List<ConsumerRecord<String, String>> records = new ArrayList<>();
+    read(topic, records::add);
+    return records;
+  }
+
+  public void read(String topic, Consumer<ConsumerRecord<String, String>> taker) {
+    try (KafkaConsumer<String, String> consumer = consumer(topic)) {
+      // Past the open transactions too, as each partition hears of a commit in its own time.
+      Map<TopicPartition, OffsetSpec> partitions =
+          consumer.assignment().stream()
+              .collect(Collectors.toMap(partition -> partition, partition -> OffsetSpec.latest()));
+      var ends = administer(admin -> admin.listOffsets(partitions).all());
+      Instant deadline = Instant.now().plusSeconds(120);
+      while (ends.entrySet().stream()
+          .anyMatch(end -> consumer.position(end.getKey()) < end.getValue().offset())) {
+        assertThat(Instant.now()).as("the end of " + topic).isBefore(deadline);
+        consumer.poll(Duration.ofMillis(50)).forEach(taker);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    kill();
+    Scratch.delete(directory);
+  }
+}
