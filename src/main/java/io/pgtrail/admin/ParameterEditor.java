@@ -1,6 +1,7 @@
 package io.pgtrail.admin;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.fault.Code;
@@ -28,6 +29,12 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ParameterEditor {
   private static final Pattern PLACED = Pattern.compile("(.*?), line (\\d+): (.*)");
+
+  private static final String STAND_IN = "x".repeat(32);
+  private static final Pattern REARRANGES =
+      Pattern.compile("(?im)^\\W*(MACRO|MACROCHAR|INCLUDE|OBEY)\\b");
+  private static final Pattern OTHER_CHARSET =
+      Pattern.compile("(?is)\\W*CHARSET\\W+(?!UTF-?8)\\w.*");
 
   /** A finding of CHECK; {@code line} is null unless it is about one of this file's. */
   public record Mark(@Nullable Integer line, Code.Severity severity, String code, String text) {}
@@ -62,7 +69,9 @@ public final class ParameterEditor {
       Findings findings = new Findings();
       findings.attempt(
           () -> {
-            Files.writeString(draft, unmask(masked));
+            // Only to see that it can be done: an error in the draft might quote a secret.
+            unmask(masked);
+            Files.writeString(draft, masked.replace(Secrets.MASK, STAND_IN));
             admin
                 .checks()
                 .transcript(
@@ -103,6 +112,9 @@ public final class ParameterEditor {
 
   /** A line that still has its mask stands for the stored one that looks the same. */
   private String unmask(String masked) throws IOException {
+    if (OTHER_CHARSET.matcher(masked).matches()) {
+      throw at(1).error("the file is saved in UTF-8.", "Remove CHARSET.");
+    }
     List<String> stored = Files.exists(file) ? TextInput.lines(file) : List.of();
     List<String> shown = new ArrayList<>(read().lines().limit(stored.size()).toList());
     StringBuilder text = new StringBuilder();
@@ -110,11 +122,8 @@ public final class ParameterEditor {
     for (String line : masked.lines().toList()) {
       number++;
       int place = line.contains(Secrets.MASK) ? shown.indexOf(line) : -1;
-      if (line.contains(Secrets.MASK)
-          && (place < 0
-              || Secrets.mask(stored.get(place)).equals(stored.get(place))
-                  != line.equals(stored.get(place)))) {
-        throw new Location(home.shorten(file), number)
+      if (line.contains(Secrets.MASK) && place < 0) {
+        throw at(number)
             .error(
                 "the line was changed, and still has " + Secrets.MASK + " for its secret.",
                 "Type the secret again.");
@@ -124,7 +133,21 @@ public final class ParameterEditor {
         shown.set(place, "");
       }
     }
-    return text.toString();
+    String whole = text.toString();
+    String typed = masked.lines().map(line -> line + "\n").collect(joining());
+    // A secret must stay what it was, and not become a value that is shown or sent somewhere.
+    if (!whole.equals(typed)
+        && (REARRANGES.matcher(typed).find() || !Secrets.mask(whole).equals(Secrets.mask(typed)))) {
+      throw at(1)
+          .error(
+              "a secret cannot be kept beside macros, or in another place.",
+              "Type it again, or use the credential store.");
+    }
+    return whole;
+  }
+
+  private Location at(int line) {
+    return new Location(home.shorten(file), line);
   }
 
   private List<Mark> marks(Findings findings, String readAs) {

@@ -255,9 +255,11 @@ public final class ReplicateAdmin {
     return (request.tables().isEmpty()
             ? "TABLE *.*;\n"
             : request.tables().stream().map(table -> "TABLE " + table + ";\n").collect(joining()))
-        + Sql.strings(
+        + Sql.query(
                 source,
-                "SELECT objid::regclass::text FROM pg_depend JOIN pg_class c ON c.oid = objid WHERE classid = 'pg_class'::regclass AND deptype = 'e' AND relkind = 'r'")
+                "SELECT nspname, relname FROM pg_depend JOIN pg_class c ON c.oid = objid JOIN pg_namespace n ON n.oid = relnamespace"
+                    + " WHERE classid = 'pg_class'::regclass AND deptype = 'e' AND relkind = 'r'",
+                row -> new TableName(row.getString(1), row.getString(2)))
             .stream()
             .map(table -> "TABLEEXCLUDE " + table + "\n")
             .collect(joining());

@@ -196,6 +196,10 @@ public final class Session {
       name = command.name();
       if (visitor != null) {
         visitor.admit(name, text);
+        // The line with its text comes afterwards, and never if Manager ends meanwhile.
+        if (name.matches("(LOAD|VERIFY|CUTOVER|DELETE|UNREGISTER).*")) {
+          log().tell(Code.COMMAND_RUN, visitor + " began: " + name);
+        }
       }
       there = OF_THIS_HOST.matcher(name).matches() ? null : remote();
       if (there == null) {
@@ -227,7 +231,7 @@ public final class Session {
   private void forward(RemoteHome there, String name, String text) throws IOException {
     if (name.equals("DELETE")
         && prompts.isTerminal()
-        && text.contains("*")
+        && text.matches("(?is).*([*?]|\\bALL\\b).*")
         && !text.endsWith("!")
         && !prompts.agrees("Delete every group that matches?")) {
       return;
@@ -259,7 +263,7 @@ public final class Session {
 
   /** Monitors run these every minute, and they would bury all else in the log. */
   static boolean isOnlyLooking(String command, String text) {
-    return !text.matches("(?is)STATS\\b.*\\bRESET\\b.*")
+    return !(command.equals("STATS") && text.matches("(?is).*\\bRESET\\b.*"))
         && command.matches("(INFO|STATUS|STATS|LAG|VIEW|HELP|HISTORY|VERSIONS|CHECK|EXIT)\\b.*");
   }
 

@@ -19,7 +19,9 @@ public record Visitor(Users.User user, String address) {
     if (LOCAL_ONLY.matcher(command).matches()) {
       throw Confinement.refuse(command);
     }
-    if (command.matches("STOP|KILL|RESTART") && text.matches("(?is).*\\b(MANAGER|MGR)\\b.*")) {
+    if ((command.matches("STOP|KILL|RESTART")
+            || (command.startsWith("SEND") && text.matches("(?is).*STOP\\b.*")))
+        && text.matches("(?is).*\\b(MANAGER|MGR)\\b.*")) {
       throw Confinement.refuse("Ending Manager, which serves this connection,");
     }
     if (user.role() == Users.Role.VIEWER && !Session.isOnlyLooking(command, text)) {

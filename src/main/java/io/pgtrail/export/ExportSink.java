@@ -11,7 +11,6 @@ import io.pgtrail.change.TableName;
 import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Outage;
 import io.pgtrail.format.Keys;
 import io.pgtrail.format.Narrator;
 import io.pgtrail.format.Refusal;
@@ -106,7 +105,7 @@ public final class ExportSink implements Sink {
     pending = ledger;
     diverted = null;
     snapshots =
-        ledger.in(Ledger.State.LOADED).stream()
+        ledger.tables().stream()
             .collect(Collectors.toMap(Ledger.Table::oid, Ledger.Table::snapshot));
     run.progress()
         .warnings(
@@ -119,7 +118,7 @@ public final class ExportSink implements Sink {
 
   private String warning(Ledger.Table table) {
     String title = run.group().title();
-    return table.state() == Ledger.State.LOADING
+    return table.state() != Ledger.State.NEEDS_LOAD
         ? "The load of " + table.name() + " was cut short. LOAD " + title + " resumes it."
         : table.name()
             + " has rows that are not in the trail, so consumers get only its changes. Run LOAD "
@@ -165,12 +164,15 @@ public final class ExportSink implements Sink {
         } else if (event instanceof Event.NeedsLoad marker) {
           needsLoad(open, marker.table());
         }
-      } catch (ChangeFailure | Outage passedOn) {
+      } catch (ChangeFailure passedOn) {
         throw passedOn;
       } catch (Refusal refusal) {
         throw failure(record, event.typeName(), refusal);
       } catch (Fault fault) {
-        throw new ChangeFailure(record, fault);
+        // The outlet's own are not this change's, and leave nothing to roll back.
+        throw Set.of(Code.BAD_PARAMETER, Code.OLD_VALUE_NEEDED).contains(fault.code())
+            ? new ChangeFailure(record, fault)
+            : fault;
       }
     }
   }

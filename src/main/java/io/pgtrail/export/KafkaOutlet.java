@@ -11,6 +11,7 @@ import io.pgtrail.format.Message;
 import io.pgtrail.format.Refusal;
 import io.pgtrail.home.Json;
 import io.pgtrail.params.ExportTarget;
+import io.pgtrail.process.Every;
 import io.pgtrail.sink.Checkpoint;
 import io.pgtrail.trail.TrailPosition;
 import java.io.IOException;
@@ -38,12 +39,15 @@ final class KafkaOutlet implements Outlet {
   /** What the producer adds to a record, at most. */
   private static final int OVERHEAD_BYTES = 200;
 
+  private record Sent(TrailPosition position, String topic) {}
+
   /**
    * What a process has learnt in its earlier sessions. The broker refuses a record only once it is
    * too late to leave that out of its transaction.
    */
   static final class Lessons {
-    private final Map<TrailPosition, Refusal> records = new ConcurrentHashMap<>();
+    private final Every askAgain = new Every(Duration.ofMinutes(1));
+    private final Map<Sent, Refusal> records = new ConcurrentHashMap<>();
     private final Map<String, Refusal> topics = new ConcurrentHashMap<>();
     private boolean wasOverdue;
   }
@@ -117,7 +121,10 @@ final class KafkaOutlet implements Outlet {
 
   private void admit(Message message, TrailPosition position) {
     String topic = topics.of(message.table());
-    Refusal known = lessons.topics.getOrDefault(topic, lessons.records.get(position));
+    Refusal known =
+        lessons.topics.getOrDefault(
+            topic,
+            lessons.records.isEmpty() ? null : lessons.records.get(new Sent(position, topic)));
     if (known != null) {
       throw known;
     }
@@ -172,7 +179,7 @@ final class KafkaOutlet implements Outlet {
     if (refusal != null && refusal.state().startsWith("42")) {
       lessons.topics.put(topic, refusal);
     } else if (refusal != null) {
-      lessons.records.put(position, refusal);
+      lessons.records.put(new Sent(position, topic), refusal);
     }
     return refusal;
   }
@@ -207,7 +214,10 @@ final class KafkaOutlet implements Outlet {
     lessons
         .records
         .keySet()
-        .removeIf(position -> passed != null && position.isBefore(passed.position()));
+        .removeIf(sent -> passed != null && sent.position().isBefore(passed.position()));
+    if (lessons.askAgain.isDue()) {
+      lessons.topics.clear();
+    }
   }
 
   private Fault failed(RuntimeException failure) {

@@ -20,17 +20,16 @@ public record Ledger(int version, @Nullable Checkpoint checkpoint, List<Table> t
   static final int VERSION = 1;
   static final Ledger EMPTY = new Ledger(VERSION, null, List.of());
 
-  /**
-   * Where a table stands with its load. Only LOADED holds changes back: those that its snapshot
-   * has.
-   */
+  /** Where a table stands with its load. */
   public enum State {
     NEEDS_LOAD,
+    /** As LOADING, and its truncate has yet to be sent. */
+    REPLACING,
     LOADING,
     LOADED
   }
 
-  /** A source table; {@code snapshot} counts once it is LOADED. */
+  /** A source table; the commits before {@code snapshot} are in rows that have been sent. */
   public record Table(int oid, TableName name, State state, Lsn snapshot) {}
 
   /** Without the tables whose load it has passed. */
@@ -57,7 +56,7 @@ public record Ledger(int version, @Nullable Checkpoint checkpoint, List<Table> t
     return checkpoint != null && checkpoint.lsn().isAfter(Lsn.ZERO);
   }
 
-  public List<Table> in(State state) {
-    return tables.stream().filter(table -> table.state() == state).toList();
+  public @Nullable Table find(int oid) {
+    return tables.stream().filter(table -> table.oid() == oid).findFirst().orElse(null);
   }
 }

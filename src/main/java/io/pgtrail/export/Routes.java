@@ -100,7 +100,8 @@ final class Routes {
    */
   DdlCommand share(DdlCommand command, DdlRules rules) {
     List<DdlCommand.Change> taken = new ArrayList<>();
-    boolean isPlain = true;
+    // The client's text may have other statements in it, about any table.
+    boolean isPlain = map.hidesNothing();
     for (DdlCommand.Change change : command.changes()) {
       TableMap.Route route = routeOf(change.object());
       boolean isTaken =
@@ -111,7 +112,7 @@ final class Routes {
                       ? DdlRules.Scope.MAPPED
                       : change.relation() != 0 ? DdlRules.Scope.UNMAPPED : DdlRules.Scope.OTHER),
               true);
-      isPlain &= isTaken && (route == null || route.rule().rows().isEmpty());
+      isPlain &= isTaken;
       if (isTaken) {
         taken.add(new DdlCommand.Change(mapped(change.before()), mapped(change.after())));
       }
@@ -130,7 +131,7 @@ final class Routes {
 
   private @Nullable DbObject mapped(@Nullable DbObject object) {
     TableMap.Route route =
-        object == null || object.kind() != DbObject.Kind.TABLE ? null : map.routeOf(object.name());
+        object == null || object.kind() != DbObject.Kind.TABLE ? null : routeOf(object);
     if (object == null || route == null) {
       return object;
     }
@@ -145,7 +146,7 @@ final class Routes {
         object.version(),
         object.kind(),
         object.id(),
-        route.target(),
+        route.source().equals(object.name()) ? route.target() : object.name(),
         object.table(),
         object.tableOid(),
         object.owner(),

@@ -104,7 +104,7 @@ final class Debezium implements Format {
             : usual;
     Row before = change.before();
     Row after = change.after();
-    byte[] key = key(shape, change.oldRow());
+    byte[] key = key(usual, change.oldRow());
     if (after == null) {
       return deletion(table, key, envelope(table, shape, "d", before, null, place), Map.of());
     }
@@ -114,7 +114,7 @@ final class Debezium implements Format {
           new Message(
               table, key, envelope(table, shape, operation, before, after, place), Map.of()));
     }
-    byte[] newKey = requireNonNull(key(shape, after));
+    byte[] newKey = requireNonNull(key(usual, after));
     List<Message> messages =
         deletion(
             table,
@@ -201,7 +201,7 @@ final class Debezium implements Format {
     ConnectSchema row = rows.rowSchema(subject.allOptional());
     return new Shape(
         rows,
-        rows.keySchema(subject.allOptional()).serialized(),
+        rows.keySchema().serialized(),
         ConnectSchema.struct(
                 name + ".Envelope",
                 List.of(

@@ -66,8 +66,8 @@ final class DebeziumTable {
                             && change.before().isNull(column))));
   }
 
-  ConnectSchema keySchema(boolean allOptional) {
-    return struct(".Key", key, allOptional);
+  ConnectSchema keySchema() {
+    return struct(".Key", key, false);
   }
 
   ConnectSchema rowSchema(boolean allOptional) {
@@ -137,7 +137,7 @@ final class DebeziumTable {
               + Identifiers.display(columns.get(column).name())
               + " has no form in Debezium's "
               + types[column].schema().type(),
-          "Make that column a string by COLMAP and @STRCAT.");
+          "Make that column a string by COLMAP: see docs/events.md.");
     }
   }
 }

@@ -306,7 +306,7 @@ record DebeziumType(
                       throw new Refusal(
                           "2202E",
                           "it has an array of several dimensions, which its schema cannot say",
-                          "Leave SCHEMAS out, or make that column a string by COLMAP and @STRCAT.");
+                          "Leave SCHEMAS out, or make that column a string by COLMAP: see docs/events.md.");
                     }
                     json.writeStartArray();
                   }

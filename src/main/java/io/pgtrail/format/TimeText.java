@@ -74,9 +74,12 @@ final class TimeText {
     if (timestamp.endsWith("infinity") || timestamp.equals(EPOCH)) {
       return timestamp;
     }
+    // An expression's value may be a date alone.
     return dateOf(timestamp)
         + "T"
-        + clock(micros(timestamp.substring(timestamp.indexOf(' ') + 1)), digits);
+        + clock(
+            timestamp.contains(":") ? micros(timestamp.substring(timestamp.indexOf(' ') + 1)) : 0,
+            digits);
   }
 
   static String zonedTime(String time) {

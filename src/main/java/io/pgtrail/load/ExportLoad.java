@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
-import io.pgtrail.change.RowChange;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
@@ -18,6 +17,7 @@ import io.pgtrail.delivery.Delivery;
 import io.pgtrail.export.Export;
 import io.pgtrail.export.ExportSink;
 import io.pgtrail.export.Ledger;
+import io.pgtrail.export.SnapshotBatches;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.mapping.Circumstances;
@@ -32,9 +32,6 @@ import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
 import io.pgtrail.schema.CapturedTable;
-import io.pgtrail.trail.Trail;
-import io.pgtrail.trail.TrailPosition;
-import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -54,8 +51,6 @@ import java.util.stream.Collectors;
  * load sends all of that table again.
  */
 public final class ExportLoad {
-  private static final int BYTES_PER_COMMIT = 16 << 20;
-  private static final int OVERHEAD_BYTES_PER_ROW = 500;
 
   /** The way by which rows come to the Replicat. */
   public record Source(
@@ -66,8 +61,6 @@ public final class ExportLoad {
   private final Source source;
   private final Gauge gauge;
   private final DiscardFile discards;
-  private long records;
-  private long uncommittedBytes;
 
   private ExportLoad(
       GroupRun run,
@@ -110,8 +103,7 @@ public final class ExportLoad {
       if (catchesUp) {
         requireMovingTrail(connection);
       }
-      sink.commit(
-          tables.stream().map(rows -> entry(rows, Ledger.State.LOADING, Lsn.ZERO)).toList());
+      sink.commit(tables.stream().map(rows -> begun(rows, sink.ledger(), order)).toList());
     }
     gauge.begin("Taking a snapshot", 0);
     try (Snapshot snapshot =
@@ -126,7 +118,7 @@ public final class ExportLoad {
             Instant.MAX);
       }
       connection.setAutoCommit(false);
-      return send(connection, snapshot, tables, order.existing() == LoadOrder.Existing.REPLACE);
+      return send(connection, snapshot, tables);
     }
   }
 
@@ -134,7 +126,13 @@ public final class ExportLoad {
   private List<SourceRows> choose(Connection connection, ExportSink sink, LoadOrder order)
       throws SQLException, IOException {
     Set<Integer> unfinished =
-        sink.ledger().in(Ledger.State.LOADING).stream().map(Ledger.Table::oid).collect(toSet());
+        sink.ledger().tables().stream()
+            .filter(
+                table ->
+                    table.state() == Ledger.State.LOADING
+                        || table.state() == Ledger.State.REPLACING)
+            .map(Ledger.Table::oid)
+            .collect(toSet());
     Link.Captured captured = source.capture().read(connection);
     captured.missed().forEach(missed -> run.notices().tell(Code.LEFT_OUT, missed.text()));
     TablePattern pattern = order.tables();
@@ -187,35 +185,51 @@ public final class ExportLoad {
     return new Ledger.Table(rows.definition().oid(), rows.definition().name(), state, snapshot);
   }
 
-  private List<Load.Loaded> send(
-      Connection connection, Snapshot snapshot, List<SourceRows> tables, boolean replaces)
+  /** An earlier load's snapshot still holds back the changes that it had. */
+  private static Ledger.Table begun(SourceRows rows, Ledger ledger, LoadOrder order) {
+    Ledger.Table earlier = ledger.find(rows.definition().oid());
+    boolean replaces =
+        order.existing() == LoadOrder.Existing.REPLACE
+            || (earlier != null && earlier.state() == Ledger.State.REPLACING);
+    return entry(
+        rows,
+        replaces ? Ledger.State.REPLACING : Ledger.State.LOADING,
+        earlier == null ? Lsn.ZERO : earlier.snapshot());
+  }
+
+  private List<Load.Loaded> send(Connection connection, Snapshot snapshot, List<SourceRows> tables)
       throws SQLException, IOException {
     List<Load.Loaded> loaded = new ArrayList<>();
     gauge.begin(
         "Sending rows",
         tables.stream().flatMap(rows -> rows.parts().stream()).mapToLong(Part::pages).sum());
-    try (ExportSink sink = export.takeOver(discards, null)) {
-      sink.resume(source.id());
-      feed(sink, snapshot.transaction());
-      if (replaces) {
-        List<TableDefinition> all = tables.stream().map(SourceRows::definition).toList();
-        feed(sink, new Event.Truncate(all, wholeAncestors(connection, all), false));
+    try (SnapshotBatches batches =
+        new SnapshotBatches(
+            export, discards, source.id(), snapshot.transaction(), run.progress().tally())) {
+      Set<Integer> replacing =
+          batches.ledger().tables().stream()
+              .filter(table -> table.state() == Ledger.State.REPLACING)
+              .map(Ledger.Table::oid)
+              .collect(toSet());
+      List<SourceRows> replaced =
+          tables.stream().filter(rows -> replacing.contains(rows.definition().oid())).toList();
+      if (!replaced.isEmpty()) {
+        List<TableDefinition> emptied = replaced.stream().map(SourceRows::definition).toList();
+        batches.add(new Event.Truncate(emptied, wholeAncestors(connection, emptied), false));
+        batches.commit(
+            replaced.stream().map(rows -> entry(rows, Ledger.State.LOADING, Lsn.ZERO)).toList());
       }
       for (SourceRows rows : tables) {
         long before = insertsSent();
         for (Slice slice :
             rows.parts().stream().flatMap(part -> Slice.of(part, 4).stream()).toList()) {
-          long first = records;
+          long first = batches.added();
           snapshot.enter(connection);
-          rows.read(
-              connection,
-              slice,
-              new Circumstances(snapshot.transaction()),
-              row -> feedRow(sink, snapshot, row));
-          gauge.add(slice.pages(), records - first);
+          rows.read(connection, slice, new Circumstances(snapshot.transaction()), batches::add);
+          gauge.add(slice.pages(), batches.added() - first);
         }
         rows.requireSameParts(connection);
-        commit(sink, snapshot, List.of(entry(rows, Ledger.State.LOADED, snapshot.lsn())));
+        batches.commit(List.of(entry(rows, Ledger.State.LOADED, snapshot.lsn())));
         loaded.add(new Load.Loaded(rows.definition().name(), insertsSent() - before, null));
       }
     }
@@ -239,28 +253,5 @@ public final class ExportLoad {
 
   private long insertsSent() {
     return run.progress().tally().totals().values().stream().mapToLong(Tally.Counts::inserts).sum();
-  }
-
-  private void feedRow(ExportSink sink, Snapshot snapshot, RowChange row) throws IOException {
-    feed(sink, row);
-    uncommittedBytes += OVERHEAD_BYTES_PER_ROW + row.newRow().valueBytes();
-    if (uncommittedBytes >= BYTES_PER_COMMIT) {
-      commit(sink, snapshot, List.of());
-    }
-  }
-
-  private void commit(ExportSink sink, Snapshot snapshot, List<Ledger.Table> changed)
-      throws IOException {
-    feed(sink, new Event.Commit(snapshot.lsn()));
-    sink.commit(changed);
-    run.progress().tally().commit();
-    uncommittedBytes = 0;
-    feed(sink, snapshot.transaction());
-  }
-
-  /** Rows have no place in the trail, so they are numbered in a file past its last. */
-  private void feed(ExportSink sink, Event event) throws IOException {
-    sink.apply(
-        List.of(new TrailRecord(event, new TrailPosition(Trail.LAST_SEQUENCE, records++), 0)));
   }
 }

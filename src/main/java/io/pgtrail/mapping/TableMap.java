@@ -175,6 +175,11 @@ public final class TableMap {
             .orElse(null);
   }
 
+  /** Whether no MAP chooses or changes rows or columns. */
+  public boolean hidesNothing() {
+    return rules.stream().allMatch(rule -> rule.rows().isEmpty());
+  }
+
   /** Where the first MAP that takes anything from a schema sends it; null if none does. */
   public @Nullable String schemaOf(String schema) {
     return rules.stream()

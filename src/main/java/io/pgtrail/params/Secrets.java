@@ -10,7 +10,12 @@ public final class Secrets {
   private static final Pattern HASH = Pattern.compile("(?i)@HASH\\s*\\(");
   private static final String VALUE = "(?:\"(?:[^\"]|\"\")*+\"?|'(?:[^']|'')*+'?|[^\\s,]+)";
   private static final Pattern NAMED =
-      Pattern.compile("(?i)((?:PASSWORD|SECRET|\\bTOKEN)(?:\\s*=\\s*|\\s+))" + VALUE);
+      Pattern.compile(
+          "(?i)((?:PASSWORD|SECRET|\\bTOKEN)(?:\\s*=\\s*|[ \\t]+(?:&[ \\t]*\\n\\s*)?)"
+              + "|(?<!\")PASSWORD(?=[\"'])|\\bUSERID\\b[^\\n]{1,300}\\bPASSWORD[ \\t]*,[ \\t,]*"
+              // Any variable may be the key of a @HASH.
+              + "|\\bSETENV\\W+(?!PG(?:HOST|PORT|DATABASE|USER|SSLMODE)\\b)\\w+\\s*=\\s*)"
+              + VALUE);
   private static final Pattern IN_URL = Pattern.compile("(://[^/:@\\s]*:)\\S*@");
 
   private static final Pattern TAKES_ONE = Pattern.compile("(?i)\\b(USER|USERID|REMOTE)\\b");

@@ -33,6 +33,11 @@ public final class GroupProcess {
 
   private static final Duration TICK = Duration.ofMillis(100);
 
+  /** Once no change has come for a while: ticks are most of what an idle group does. */
+  private static final Duration IDLE_TICK = Duration.ofMillis(400);
+
+  private static final int TICKS_UNTIL_IDLE = 50;
+
   /** The work of a group. It returns when asked to stop. */
   @FunctionalInterface
   public interface Stage {
@@ -150,9 +155,13 @@ public final class GroupProcess {
   }
 
   private void tickUntilEnded() {
-    while (ended.getCount() > 0) {
-      LockSupport.parkNanos(TICK.toNanos());
+    long operations = 0;
+    for (long quiet = 0; ended.getCount() > 0; quiet++) {
+      LockSupport.parkNanos((quiet < TICKS_UNTIL_IDLE ? TICK : IDLE_TICK).toNanos());
       tick();
+      long now = run.progress().tally().operations();
+      quiet = now == operations ? quiet : 0;
+      operations = now;
     }
   }
 

@@ -3,11 +3,16 @@ package io.pgtrail.web;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.ParameterEditor;
 import io.pgtrail.admin.ReplicateAdmin;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
 import io.pgtrail.fault.Listing;
+import io.pgtrail.fault.Notices;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
 import io.pgtrail.home.Users;
 import io.pgtrail.manager.Manager;
 import io.pgtrail.params.Confinement;
@@ -51,11 +56,16 @@ final class PipelineRoutes {
   /** One that is under way, or has failed. */
   public record Setup(String name, Exchange.@Nullable Failure failure) {}
 
+  private static final ReplicateAdmin.Request NOTHING =
+      new ReplicateAdmin.Request(null, null, List.of(), Map.of(), false);
+
   private final Admin admin;
+  private final Notices log;
   private final Map<String, Setup> setups =
       new ConcurrentSkipListMap<>(String.CASE_INSENSITIVE_ORDER);
 
-  PipelineRoutes(Admin admin) {
+  PipelineRoutes(Admin admin, Notices log) {
+    this.log = log;
     this.admin = admin;
   }
 
@@ -77,7 +87,17 @@ final class PipelineRoutes {
             (call, wish) -> begin(wish)));
   }
 
-  List<Setup> setups() {
+  /** A failure is forgotten once its Replicat has been started by hand, or deleted. */
+  List<Setup> setups() throws IOException {
+    for (Setup setup : setups.values()) {
+      Group replicat =
+          new Groups(admin.home())
+              .find(admin.replicate(setup.name(), NOTHING).pipeline().groups().get(1));
+      if (setup.failure() != null
+          && (replicat == null || admin.monitor().view(replicat).pid() != null)) {
+        setups.remove(setup.name(), setup);
+      }
+    }
     return List.copyOf(setups.values());
   }
 
@@ -124,12 +144,11 @@ final class PipelineRoutes {
 
   private synchronized Setup begin(Wish wish) throws IOException {
     Setup setup = new Setup(wish.name(), null);
-    if (setup.equals(setups.get(wish.name()))) {
-      return setup;
-    }
     ReplicateAdmin replicate = replicate(wish);
     if (!replicate.isSetUp()) {
-      replicate.setUp(agreed(replicate.plan(), wish));
+      replicate.setUp(confined(replicate, agreed(replicate.plan(), wish)));
+    } else if (setup.equals(setups.get(wish.name()))) {
+      return setup;
     }
     setups.put(wish.name(), setup);
     Daemons.start(
@@ -141,6 +160,7 @@ final class PipelineRoutes {
             setups.remove(wish.name());
           } catch (IOException | RuntimeException e) {
             Fault fault = Fault.of(e);
+            log.tell(Code.MANAGER_SETBACK, "Could not set up " + wish.name() + ": " + fault.text());
             setups.put(
                 wish.name(),
                 new Setup(
@@ -149,6 +169,24 @@ final class PipelineRoutes {
           }
         });
     return setup;
+  }
+
+  /** The files have names in them that come from a server of the operator's choice. */
+  private ReplicateAdmin.Plan confined(ReplicateAdmin replicate, ReplicateAdmin.Plan plan)
+      throws IOException {
+    List<GroupName> groups = replicate.pipeline().groups();
+    for (int i = 0; i < groups.size(); i++) {
+      for (ParameterEditor.Mark mark :
+          admin
+              .editor(groups.get(i).value())
+              .check(i == 0 ? plan.extractFile() : plan.replicatFile())) {
+        if (mark.severity() == Code.Severity.ERROR) {
+          throw new Fault(
+              Code.of(mark.code()), mark.text(), "Run pgtrail replicate on the Manager's host.");
+        }
+      }
+    }
+    return plan;
   }
 
   private static ReplicateAdmin.Plan agreed(ReplicateAdmin.Plan plan, Wish wish) {

@@ -57,7 +57,7 @@ public final class WebPort implements AutoCloseable {
     gate = new Gate(admin.users(), audit);
     readings = new Readings(admin, null);
     lastHour = new LastHour(readings);
-    PipelineRoutes pipelines = new PipelineRoutes(admin);
+    PipelineRoutes pipelines = new PipelineRoutes(admin, audit);
     routes.addAll(new SessionRoutes(home, gate, rule.deployment()).routes());
     routes.addAll(WatchRoutes.of(admin, readings, lastHour, pipelines));
     routes.addAll(pipelines.routes());

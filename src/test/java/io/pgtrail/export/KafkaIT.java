@@ -216,12 +216,16 @@ class KafkaIT extends PipelineTestBase {
             prefix + "denied is refused",
             "Write and Describe");
     assertThat(operations(topic("t"))).containsExactly("{\"id\":1} c", "{\"id\":2} c");
+    home.write("conf/r1.prm", "REPERROR (42501, IGNORE)\n" + home.read("conf/r1.prm"));
     assertThat(
             home.read("dirrpt/R1.dsc")
                 .lines()
                 .map(line -> Events.parse(line).at("/after/id").asText())
                 .distinct())
         .containsExactly("3", "4");
+
+    pipeline.shell("LOAD r1, TABLE public.t, REPLACE");
+    assertThat(operations(topic("t"))).endsWith("null t", "{\"id\":1} r", "{\"id\":2} r");
   }
 
   @Test

@@ -37,7 +37,8 @@ class LinesIT extends PipelineTestBase {
     pipeline.startExtract();
     StringBuilder taken = new StringBuilder();
     try (Writer writer = Events.counting(source)) {
-      pipeline.shell("LOAD r1");
+      writer.awaitMore(20);
+      pipeline.shell("LOAD r1\nLOAD r1, TABLE public.t");
       for (int kills = 0; kills < 4; kills++) {
         pipeline.startReplicat();
         Events.awaitChanges(home);
@@ -80,17 +81,22 @@ class LinesIT extends PipelineTestBase {
         Recipes.of("events", "f1")
             .replace("f1", "r1")
             .replaceFirst("TARGETFILE.*", "TARGETSTDOUT\nEND RUNTIME"));
-    source.run("INSERT INTO t VALUES (1, 1.50)", "INSERT INTO t VALUES (2, 0), (3, 'NaN')");
+    source.run("INSERT INTO t VALUES (1, 1.50)", "INSERT INTO t VALUES (2, NULL), (3, 'NaN')");
     assertThat(pipeline.refused("START r1")).contains("nobody reads in the background");
     assertThat(pipeline.replicatAbend())
         .contains("\"value\":1.50}", "key (id)=(3)", "DECIMALSASTEXT")
         .doesNotContain("\"value\":2}");
 
     home.write(
-        "conf/r1.prm", home.read("conf/r1.prm").replace("WAL2JSON", "WAL2JSON, DECIMALSASTEXT"));
+        "conf/r1.prm",
+        home.read("conf/r1.prm")
+            .replace(
+                "TARGET public.*",
+                "TARGET public.*, COLMAP (USEDEFAULTS, v = @IF (v = @NULL, @NULL, @STRCAT (v, '')))"));
     pipeline.startReplicat();
     assertThat(home.awaitExit("r1").orFail().lines().filter(line -> line.startsWith("{")))
         .hasSize(4)
+        .anyMatch(line -> line.contains("\"value\":null"))
         .anyMatch(line -> line.contains("\"value\":\"NaN\""));
   }
 }

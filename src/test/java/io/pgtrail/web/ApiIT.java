@@ -205,6 +205,7 @@ class ApiIT extends PipelineTestBase {
             "ADD PEER p",
             "ADD USER x, OPERATOR, PASSWORD canary",
             "STOP MGR",
+            "SEND MANAGER FORCESTOP",
             "CONNECT " + site.address + " AS op PASSWORD canary",
             "ADD EXTTRAIL ../aa, EXTRACT e1",
             "ADD EXTTRAIL way_out/aa, EXTRACT e1",
@@ -251,6 +252,14 @@ class ApiIT extends PipelineTestBase {
             site.ask("PUT /parameters/r1", Map.of("text", shown.replace("postgres@", "other@")))
                 .toString())
         .contains("Type the secret again");
+    String wrapped =
+        "MACRO #m PARAMS (#a, #b) BEGIN SOURCECATALOG #b END;\n"
+            + shown.replaceFirst("USERID.*", "#m(\n$0\n)");
+    assertThat(site.ask("POST /parameters/r1/check", Map.of("text", wrapped)).toString())
+        .contains("beside macros")
+        .doesNotContain("canary");
+    assertThat(site.send("eye", "POST /commands", Map.of("commands", ",STATS r1, RESET")).body())
+        .contains("is a viewer");
     assertThat(
             site.ask("PUT /parameters/r1", Map.of("text", shown + "NOBATCHSQL"))
                 .get("saved")
