@@ -89,7 +89,7 @@ final class PipelineRoutes {
 
   /** A failure is forgotten once its Replicat has been started by hand, or deleted. */
   List<Setup> setups() throws IOException {
-    for (Setup setup : setups.values()) {
+    for (Setup setup : List.copyOf(setups.values())) {
       Group replicat =
           new Groups(admin.home())
               .find(admin.replicate(setup.name(), NOTHING).pipeline().groups().get(1));
