@@ -160,7 +160,7 @@ public enum Parser {
           new ArrayList<>(
               List.of(
                   "MACRO #m PARAMS (#a) BEGIN MAP #a.t, TARGET x.t END;\n#m (s);\nINCLUDE g.prm\n"));
-      for (Path file : Home.list(Path.of("conf"))) {
+      for (Path file : Home.list(Path.of("conf")).stream().filter(Files::isRegularFile).toList()) {
         texts.add(Files.readString(file).replaceAll("(?m)^--\\s+(?=[A-Z]{3})|--.*", ""));
       }
       texts.addAll(quoted("parameters.md"));

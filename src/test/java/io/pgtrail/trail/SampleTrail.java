@@ -44,7 +44,10 @@ public record SampleTrail(Path directory, long maxFileBytes) {
                           "c" + trait.ordinal(),
                           false,
                           PLAIN.columns().get(0).type(),
-                          Set.of(trait)))
+                          Set.of(trait),
+                          trait == Column.Trait.PRIMARY_KEY
+                              ? "public.id"
+                              : PLAIN.columns().get(0).type().name()))
               .toList());
 
   /** Each ends at a boundary. */
