@@ -35,7 +35,12 @@ class ManualTest {
   @Test
   void everyLinkLeadsToAFile() throws IOException {
     for (Path page :
-        Stream.concat(Stream.of(Path.of("./README.md")), Home.list(Path.of("docs")).stream())
+        Stream.concat(
+                Stream.of(Path.of("./README.md")),
+                Home.list(Path.of("docs")).stream()
+                    .filter(file -> file.toString().endsWith(".md"))
+                    .toList()
+                    .stream())
             .toList()) {
       Pattern.compile("]\\(([\\w./-]+)[#)]")
           .matcher(Files.readString(page))

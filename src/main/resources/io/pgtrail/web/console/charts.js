@@ -17,7 +17,7 @@ function chart(title, all, measure, word) {
   if (series.length === 0) return card(title, h('p.muted.placeholder', {}, 'The first readings come in a few seconds.'));
   const end = Math.max(...series.map((each) => each.points.at(-1).time));
   const seen = end - Math.min(...series.map((each) => each.points[0].time));
-  const span = [60, 300, 900, 1800].find((seconds) => seconds >= seen) ?? 3600;
+  const span = Math.max(60, Math.ceil(seen / 60) * 60);
   const peak = Math.max(...series.map((each) => Math.max(...each.points.map((point) => point[measure]))));
   const top = roundUp(Math.max(2, peak));
   const place = (point) => (WIDTH * (1 - (end - point.time) / span)).toFixed(1) + ',' + (HEIGHT * (1 - point[measure] / top)).toFixed(1);
