@@ -21,6 +21,9 @@ final class TimeText {
   /** Debezium's: a twelfth of 365.25 days. */
   private static final long MICROS_PER_MONTH = MICROS_PER_DAY * 1461 / 48;
 
+  private static final long INFINITY_IN_MILLIS = 9_223_372_036_825_200_000L;
+  private static final long MINUS_INFINITY_IN_MILLIS = -9_223_372_036_832_400_000L;
+
   private static final Pattern INTERVAL =
       Pattern.compile("(?:(\\S+) years? ?)?(?:(\\S+) mons? ?)?(?:(\\S+) days? ?)?([-+]?)(\\S*)");
 
@@ -61,8 +64,11 @@ final class TimeText {
 
   /** Since 1970, in units of so many microseconds. */
   static long sinceEpoch(String timestamp, int unit) {
-    if (timestamp.endsWith("infinity")) {
-      return timestamp.startsWith("-") ? Long.MIN_VALUE : Long.MAX_VALUE;
+    if (timestamp.equals("infinity")) {
+      return unit == 1 ? Long.MAX_VALUE : INFINITY_IN_MILLIS;
+    }
+    if (timestamp.equals("-infinity")) {
+      return unit == 1 ? Long.MIN_VALUE : MINUS_INFINITY_IN_MILLIS;
     }
     return Math.addExact(
         Math.multiplyExact(dateOf(timestamp).toEpochDay(), MICROS_PER_DAY / unit),

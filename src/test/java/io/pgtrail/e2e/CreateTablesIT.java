@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.fault.Code;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Structure;
+import java.util.Locale;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -87,13 +89,17 @@ class CreateTablesIT extends PipelineTestBase {
   }
 
   @Test
-  void twoThousandTables() {
+  void manyTables() {
+    int tables = Scale.of(2000, 300);
     source.run(
-        "DO $$ BEGIN FOR i IN 1..2000 LOOP EXECUTE format('CREATE TABLE t%1$s (id int PRIMARY KEY, n int); INSERT INTO t%1$s VALUES (%1$s)', i); COMMIT; END LOOP; END $$");
+        "DO $$ BEGIN FOR i IN 1.."
+            + tables
+            + " LOOP EXECUTE format('CREATE TABLE t%1$s (id int PRIMARY KEY, n int); INSERT INTO t%1$s VALUES (%1$s)', i); COMMIT; END LOOP; END $$");
     pipeline.setUp();
     assertThat(pipeline.shell("LOAD r1, CREATETABLES"))
-        .contains("Loaded 2,001 tables with 2,000 rows");
-    source.run("UPDATE t1999 SET n = 1");
+        .contains(
+            String.format(Locale.ROOT, "Loaded %,d tables with %,d rows", tables + 1, tables));
+    source.run("UPDATE t" + (tables - 1) + " SET n = 1");
     pipeline.assertSameAfterSync();
   }
 }

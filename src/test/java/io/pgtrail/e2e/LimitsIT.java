@@ -7,6 +7,7 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Server;
 import io.pgtrail.trail.Purge;
 import java.io.IOException;
@@ -36,12 +37,15 @@ class LimitsIT extends PipelineTestBase {
   }
 
   @Test
-  void aTransactionOfFiveMillionRowsCrossesSmallHeapsAndCommitsOnce() {
+  void aTransactionOfMillionsOfRowsCrossesSmallHeapsAndCommitsOnce() {
     pipeline.both("CREATE TABLE t (id int, v text)");
-    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx128m");
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx" + Scale.of(128, 48) + "m");
     pipeline.setUp();
     pipeline.sync();
-    source.run("INSERT INTO t SELECT g, 'row ' || g FROM generate_series(1, 5000000) g");
+    source.run(
+        "INSERT INTO t SELECT g, 'row ' || g FROM generate_series(1, "
+            + Scale.of(5_000_000, 1_000_000)
+            + ") g");
     home.awaitWhileRunning(
         "the rows to be visible", () -> target.query("SELECT EXISTS (TABLE t)").equals("t"));
     pipeline.assertSame();

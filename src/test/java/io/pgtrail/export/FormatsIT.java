@@ -56,7 +56,7 @@ class FormatsIT extends PipelineTestBase {
         'a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11', '{"b": 1,  "a": 2}', '{"b": [1]}', '10.0.0.1/8', '[1,5)', 'so "so"', 7, '{1,NULL,3}', '{"a b","NULL",NULL,"\\""}', '{1.5}', '(1.5,-2)');
       INSERT INTO kinds (id) VALUES (2);
       INSERT INTO kinds (id, f, d, ts, tz, i, ints) VALUES (3, 'NaN', '0044-03-15 BC', 'infinity', '-infinity', '-1 day +02:00', '{}');
-      INSERT INTO kinds (id, ts, ts3) VALUES (5, '-infinity', 'infinity')
+      INSERT INTO kinds (id, ts, ts3) VALUES (5, '-infinity', 'infinity'), (6, NULL, '-infinity')
       """,
     "UPDATE kinds SET i2 = 5 WHERE id = 1",
     "UPDATE kinds SET id = 4 WHERE id = 2",

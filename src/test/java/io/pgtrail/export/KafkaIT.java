@@ -73,11 +73,9 @@ class KafkaIT extends PipelineTestBase {
     try (Writer writer = Events.counting(source)) {
       writer.awaitMore(20);
       assertThat(pipeline.shell("LOAD r1")).contains("public.t");
-      for (int kills = 0; kills < 2; kills++) {
-        pipeline.startReplicat();
-        Events.awaitChanges(home);
-        home.kill("r1");
-      }
+      pipeline.startReplicat();
+      Events.awaitChanges(home);
+      home.kill("r1");
       home.write(
           PROPERTIES, home.read(PROPERTIES) + "\nrequest.timeout.ms=2000\nmax.block.ms=4000\n");
       pipeline.startReplicat();

@@ -34,7 +34,7 @@ class LinesIT extends PipelineTestBase {
     source.run(
         "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, 4000) g");
     setUp("TARGETFILE dirout/t, MEGABYTES 1, SECONDS 1\nMAP public.*, TARGET public.*;");
-    pipeline.startExtract();
+    pipeline.capture();
     StringBuilder taken = new StringBuilder();
     try (Writer writer = Events.counting(source)) {
       writer.awaitMore(20);

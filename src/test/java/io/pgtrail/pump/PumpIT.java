@@ -13,6 +13,7 @@ import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.RemoteSite;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Writer;
 import io.pgtrail.trail.RecordStream;
@@ -29,7 +30,7 @@ import javax.net.ssl.SSLSocket;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class PumpIT extends PipelineTestBase {
   private final RemoteSite site = new RemoteSite();
@@ -46,7 +47,7 @@ class PumpIT extends PipelineTestBase {
   }
 
   @ParameterizedTest
-  @ValueSource(strings = {"", ", COMPRESS"})
+  @MethodSource("compressions")
   void cutsStallsDelaysAndKillsAtBothEndsLoseAndDoubleNothing(String compress) {
     pipeline.both("CREATE TABLE log (n int, pad text)");
     capture();
@@ -219,5 +220,9 @@ class PumpIT extends PipelineTestBase {
         new SourceId(1, "db"),
         UUID.randomUUID(),
         false);
+  }
+
+  static List<String> compressions() {
+    return Scale.IS_LONG ? List.of("", ", COMPRESS") : List.of(", COMPRESS");
   }
 }
