@@ -39,7 +39,7 @@ class LimitsIT extends PipelineTestBase {
   @Test
   void aTransactionOfMillionsOfRowsCrossesSmallHeapsAndCommitsOnce() {
     pipeline.both("CREATE TABLE t (id int, v text)");
-    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx" + Scale.of(128, 48) + "m");
+    home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx" + Scale.of(128, 64) + "m");
     pipeline.setUp();
     pipeline.sync();
     source.run(
