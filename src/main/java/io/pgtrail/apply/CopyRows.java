@@ -58,9 +58,9 @@ public final class CopyRows {
   }
 
   /** Takes bytes that are in the format of this COPY already. */
-  public void addEncoded(byte[] bytes) throws SQLException {
-    for (int start = 0; start < bytes.length; start += CHUNK_BYTES) {
-      chunk.put(bytes, start, Math.min(CHUNK_BYTES, bytes.length - start));
+  public void addEncoded(byte[] bytes, int length) throws SQLException {
+    for (int start = 0; start < length; start += CHUNK_BYTES) {
+      chunk.put(bytes, start, Math.min(CHUNK_BYTES, length - start));
       sendIfFull();
     }
   }

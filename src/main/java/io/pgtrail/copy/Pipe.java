@@ -5,6 +5,7 @@ import io.pgtrail.apply.Field;
 import io.pgtrail.apply.RowScope;
 import io.pgtrail.apply.TablePlan;
 import io.pgtrail.change.Column;
+import io.pgtrail.change.ColumnType;
 import io.pgtrail.change.Row;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.mapping.Circumstances;
@@ -63,17 +64,17 @@ public record Pipe(Feeder feeder, Transform transform, TablePlan plan) {
       throws SQLException, IOException {
     CopyRows into = new CopyRows(lane.target().connection());
     List<Column> origins = origins();
+    // Before the target's COPY begins, which could not be left open for another try.
     slice.part().lock(lane.source());
     if (origins != null) {
-      String options =
+      boolean isBinary =
           IntStream.range(0, origins.size())
-                  .allMatch(
-                      i ->
-                          BINARY.contains(origins.get(i).type().name())
-                              && origins.get(i).type().oid()
-                                  == plan.written().get(i).column().type().oid())
-              ? " (FORMAT binary)"
-              : "";
+              .allMatch(
+                  i ->
+                      BINARY.contains(origins.get(i).type().name())
+                          && origins.get(i).type().oid() == writtenType(i).oid());
+      String options = isBinary ? " (FORMAT binary)" : "";
+      Unpadding unpadding = new Unpadding(isBinary ? paddedAlike(origins) : new boolean[0]);
       into.begin(table, plan.written(), options);
       feeder
           .rows()
@@ -82,7 +83,7 @@ public record Pipe(Feeder feeder, Transform transform, TablePlan plan) {
               slice,
               origins.stream().map(Column::name).toList(),
               options,
-              into::addEncoded);
+              row -> into.addEncoded(row, unpadding.shorten(row)));
     } else {
       Circumstances circumstances = new Circumstances(snapshot.transaction());
       into.begin(table, plan.written(), "");
@@ -100,6 +101,21 @@ public record Pipe(Feeder feeder, Transform transform, TablePlan plan) {
               });
     }
     return into.end();
+  }
+
+  private ColumnType writtenType(int column) {
+    return plan.written().get(column).column().type();
+  }
+
+  /** The columns that are char(n) with the same n at both ends. */
+  private boolean[] paddedAlike(List<Column> origins) {
+    boolean[] padded = new boolean[origins.size()];
+    for (int i = 0; i < padded.length; i++) {
+      ColumnType type = origins.get(i).type();
+      padded[i] =
+          type.name().equals("bpchar") && type.modifier() >= 0 && type.equals(writtenType(i));
+    }
+    return padded;
   }
 
   /** What tells its rows from those of other sources. */

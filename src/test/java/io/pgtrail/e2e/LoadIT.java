@@ -104,6 +104,26 @@ class LoadIT extends PipelineTestBase {
   }
 
   @Test
+  void paddedColumnsArriveWithTheirBlanksAndOthersKeepTheirs() {
+    pipeline.both(
+        "CREATE TABLE t (a char(20), b text, c char(3), d bpchar, id int PRIMARY KEY, e char(40)); CREATE TABLE empty (a char(5) PRIMARY KEY)");
+    source.run(
+        """
+      INSERT INTO t SELECT v, v, left(v, 3), v, n, v FROM unnest(ARRAY[
+        'a', '', NULL, ' ', '  b  ', E'tab\\t', 'é漢😀 ', U&'no\\00A0', repeat('é', 20), 'x' || repeat(' ', 18) || 'y'
+      ]) WITH ORDINALITY each(v, n);
+      INSERT INTO t (id) VALUES (538976288) -- four blanks, as bytes
+      """);
+    pipeline.setUp();
+    pipeline.capture();
+
+    pipeline.shell("LOAD r1");
+
+    String bytes = "SELECT string_agg(encode(record_send(t), 'hex'), ' ' ORDER BY id) FROM t";
+    assertThat(target.query(bytes)).isEqualTo(source.query(bytes));
+  }
+
+  @Test
   void rowLevelSecurityIsAnErrorAndNeverFewerRows() {
     String role = Server.uniqueName("reader");
     pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
