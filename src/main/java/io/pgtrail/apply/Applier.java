@@ -102,6 +102,7 @@ final class Applier {
   /** When it returns, all of the piece has reached the server. */
   void apply(List<TrailRecord> piece) throws SQLException {
     setbacks.concern(new Piece(piece, open == null ? null : open.transaction()));
+    targets.expect(piece);
     try {
       for (TrailRecord record : piece) {
         apply(record);
@@ -115,6 +116,7 @@ final class Applier {
       pending.clear();
       // Or its rows would stay in the heap beside the next two pieces.
       setbacks.concern(new Piece(List.of(), null));
+      targets.expect(List.of());
     }
   }
 

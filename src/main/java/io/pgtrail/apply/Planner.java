@@ -18,10 +18,12 @@ import io.pgtrail.schema.TableDescription;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -62,6 +64,8 @@ public final class Planner {
   private final ApplySession session;
   private final Map<Shape, TablePlan> plans = new HashMap<>();
 
+  private Map<TableName, TableDescription> describedAhead = Map.of();
+
   public Planner(TableMap map, ApplySession session) {
     this.map = map;
     this.catalog = new Catalog(session.connection());
@@ -71,7 +75,29 @@ public final class Planner {
   /** So that tables which have been altered are described anew. */
   void forget() {
     plans.clear();
+    describedAhead = Map.of();
     catalog = new Catalog(session.connection());
+  }
+
+  /**
+   * Describes the targets of many tables at once, for the plans until {@link #endAhead}. One by
+   * one, each takes three round trips.
+   */
+  void describeAhead(
+      Set<TableDefinition> sources, BiPredicate<TableDefinition, TableMap.Route> wanted)
+      throws SQLException {
+    Set<TableName> names = new HashSet<>();
+    for (TableDefinition source : sources) {
+      map.routes(source).stream()
+          .flatMap(List::stream)
+          .filter(route -> wanted.test(source, route))
+          .forEach(route -> names.add(route.target()));
+    }
+    describedAhead = catalog.tables(List.copyOf(names));
+  }
+
+  void endAhead() {
+    describedAhead = Map.of();
   }
 
   /** None if no MAP takes the table. */
@@ -94,10 +120,18 @@ public final class Planner {
   }
 
   public Planned plan(TableDefinition source, TableMap.Route route) throws SQLException {
-    TableDescription table = catalog.table(route.target()).orElse(null);
+    TableDescription table = describedAhead.get(route.target());
+    if (table == null) {
+      table = catalog.table(route.target()).orElse(null);
+    }
     if (table == null) {
       throw missing(route);
     }
+    return plan(source, route, table);
+  }
+
+  private Planned plan(TableDefinition source, TableMap.Route route, TableDescription table)
+      throws SQLException {
     session.requireNoSideEffects(table);
     Transform transform = Transform.of(source, route.rule(), table);
     TableDefinition mapped = transform.output();

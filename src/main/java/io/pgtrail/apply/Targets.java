@@ -1,5 +1,6 @@
 package io.pgtrail.apply;
 
+import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
@@ -8,6 +9,7 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.mapping.Transform;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
+import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -50,6 +52,9 @@ final class Targets {
   private final Set<Target> scopeUnknown = Collections.newSetFromMap(new IdentityHashMap<>());
   private boolean readsFiles;
 
+  /** The piece that is being applied, until its tables have been described. */
+  private List<TrailRecord> coming = List.of();
+
   /** {@code served} is the state of the tables that get changes. */
   Targets(Planner planner, TableStates states, TableStates.State served, GroupRun run) {
     this.planner = planner;
@@ -68,6 +73,12 @@ final class Targets {
     waiting.clear();
     scopeUnknown.clear();
     planner.forget();
+  }
+
+  /** Says which records come next; none, once they are done with. */
+  void expect(List<TrailRecord> piece) {
+    coming = piece;
+    planner.endAhead();
   }
 
   /** The rows are those of a load, which no state holds back. */
@@ -117,6 +128,7 @@ final class Targets {
   }
 
   private List<Target> resolve(TableDefinition source, Lsn commit) throws SQLException {
+    describeComing();
     waiting.remove(source);
     List<Target> targets = new ArrayList<>();
     Set<TableMap.Route> seen = new HashSet<>();
@@ -141,6 +153,24 @@ final class Targets {
       tellOnce("No MAP takes " + source.name() + ", so its changes are not applied.");
     }
     return targets;
+  }
+
+  private void describeComing() throws SQLException {
+    List<TrailRecord> piece = coming;
+    coming = List.of();
+    Set<TableDefinition> unknown = new HashSet<>();
+    for (TrailRecord record : piece) {
+      if (record.event() instanceof Event.Ddl) {
+        return;
+      }
+      if (record.event() instanceof RowChange change && !resolved.containsKey(change.table())) {
+        unknown.add(change.table());
+      }
+    }
+    if (unknown.size() > 1) {
+      // Not those that are being loaded, whose locks would hold up the others.
+      planner.describeAhead(unknown, (source, route) -> appliesFrom(source, route) != null);
+    }
   }
 
   private boolean isDue(TableDefinition source, TableMap.Route route, Lsn commit) {

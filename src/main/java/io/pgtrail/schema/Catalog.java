@@ -9,6 +9,7 @@ import io.pgtrail.postgres.Types;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -18,9 +19,16 @@ import java.util.Set;
 
 /** Reads descriptions from one database. It needs no right on the tables themselves. */
 public final class Catalog {
-  private static final String TABLE =
+  private static final String NAMED =
       """
-      SELECT c.oid, relkind = 'p' AS partitioned, pg_has_role(relowner, 'USAGE') AS owned,
+      FROM unnest(?::text[], ?::text[]) wanted(schema, name)
+      JOIN pg_namespace n ON nspname = schema
+      JOIN pg_class c ON relnamespace = n.oid AND relname = name AND relkind IN ('r', 'p')
+      """;
+
+  private static final String TABLES =
+      """
+      SELECT c.oid, nspname, relname, relkind = 'p' AS partitioned, pg_has_role(relowner, 'USAGE') AS owned,
         ARRAY(SELECT relid::oid::text FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
         (SELECT max((SELECT count(*) FROM pg_index WHERE indrelid = member AND (indisunique OR indisexclusion)))
           FROM (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid)) tree(member)) AS unique_indexes,
@@ -28,20 +36,19 @@ public final class Catalog {
           WITH tree(member) AS (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid))
           SELECT tgenabled::text FROM pg_trigger JOIN tree ON tgrelid = member WHERE tgfoid <> 'unique_key_recheck'::regproc
           UNION SELECT ev_enabled::text FROM pg_rewrite JOIN tree ON ev_class = member) AS firing
-      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-      WHERE nspname = ? AND relname = ? AND relkind IN ('r', 'p')
-      """;
+      """
+          + NAMED;
 
   private static final String COLUMNS =
       """
-      SELECT attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '' AS has_default,
+      SELECT attrelid AS of_table, attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '' AS has_default,
         attgenerated <> '' AS generated, attidentity = 'a' AS always_identity
-      FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum
+      FROM pg_attribute WHERE attrelid = ANY (?::text[]::oid[]) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
       """;
 
   private static final String INDEXES =
       """
-      SELECT array_agg(attname::text ORDER BY place) AS columns,
+      SELECT indrelid AS of_table, array_agg(attname::text ORDER BY place) AS columns,
         array_agg(format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) ORDER BY place) AS equalities,
         indisunique AND indimmediate AND count(*) = indnkeyatts AND bool_and(attnotnull) AS is_key
       FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) place
@@ -50,8 +57,8 @@ public final class Catalog {
       JOIN pg_am am ON am.oid = opcmethod AND amname = 'btree'
       JOIN pg_amop ON amopfamily = opcfamily AND amopstrategy = 3 AND amoplefttype = opcintype AND amoprighttype = opcintype
       JOIN pg_operator operator ON operator.oid = amopopr
-      WHERE indrelid = ?::oid AND indisvalid AND indpred IS NULL
-      GROUP BY indexrelid, indisprimary, indisunique, indimmediate, indnkeyatts
+      WHERE indrelid = ANY (?::text[]::oid[]) AND indisvalid AND indpred IS NULL
+      GROUP BY indrelid, indexrelid, indisprimary, indisunique, indimmediate, indnkeyatts
       ORDER BY indisprimary DESC, indisunique DESC, indnkeyatts, indexrelid
       """;
 
@@ -76,6 +83,44 @@ public final class Catalog {
       SELECT format('ALTER ROLE %I BYPASSRLS;', current_user) FROM subject WHERE row_security_active(oid)
       """;
 
+  /** A table without its columns and indexes. */
+  private record Head(
+      int oid,
+      TableName name,
+      boolean partitioned,
+      Set<Integer> ancestors,
+      boolean owned,
+      int uniqueIndexes,
+      List<String> firing) {
+    static Head of(ResultSet row) throws SQLException {
+      return new Head(
+          Sql.oid(row, "oid"),
+          new TableName(row.getString("nspname"), row.getString("relname")),
+          row.getBoolean("partitioned"),
+          Sql.textArray(row, "ancestors").stream().map(Integer::parseUnsignedInt).collect(toSet()),
+          row.getBoolean("owned"),
+          row.getInt("unique_indexes"),
+          Sql.textArray(row, "firing"));
+    }
+
+    TableDescription with(
+        List<TableDescription.ColumnDescription> columns, List<TableDescription.Index> indexes) {
+      Map<String, TableDescription.ColumnDescription> byName = new LinkedHashMap<>();
+      columns.forEach(column -> byName.put(column.name(), column));
+      return new TableDescription(
+          oid,
+          name,
+          partitioned,
+          ancestors,
+          owned,
+          byName,
+          indexes,
+          uniqueIndexes,
+          firing.contains("A") || firing.contains("R"),
+          firing.stream().anyMatch(state -> !state.equals("D")));
+    }
+  }
+
   private final Connection connection;
   private final Types types;
 
@@ -86,30 +131,29 @@ public final class Catalog {
 
   /** Empty unless it is an ordinary or a partitioned table. */
   public Optional<TableDescription> table(TableName name) throws SQLException {
-    return Sql.first(
-        connection,
-        TABLE,
-        row -> {
-          int oid = Sql.oid(row, "oid");
-          List<String> firing = Sql.textArray(row, "firing");
-          Set<Integer> ancestors =
-              Sql.textArray(row, "ancestors").stream()
-                  .map(Integer::parseUnsignedInt)
-                  .collect(toSet());
-          return new TableDescription(
-              oid,
-              name,
-              row.getBoolean("partitioned"),
-              ancestors,
-              row.getBoolean("owned"),
-              columns(oid),
-              indexes(oid),
-              row.getInt("unique_indexes"),
-              firing.contains("A") || firing.contains("R"),
-              firing.stream().anyMatch(state -> !state.equals("D")));
-        },
-        name.schema(),
-        name.name());
+    return Optional.ofNullable(tables(List.of(name)).get(name));
+  }
+
+  /** Those of these names that are tables, in three queries however many they are. */
+  public Map<TableName, TableDescription> tables(List<TableName> names) throws SQLException {
+    List<Head> heads = Sql.query(connection, TABLES, Head::of, schemas(names), bareNames(names));
+    if (heads.isEmpty()) {
+      return Map.of();
+    }
+    String[] oids =
+        heads.stream().map(head -> Integer.toUnsignedString(head.oid())).toArray(String[]::new);
+    Map<Integer, List<TableDescription.ColumnDescription>> columns =
+        byTable(COLUMNS, this::column, oids);
+    Map<Integer, List<TableDescription.Index>> indexes = byTable(INDEXES, Catalog::index, oids);
+    Map<TableName, TableDescription> tables = new HashMap<>();
+    for (Head head : heads) {
+      tables.put(
+          head.name(),
+          head.with(
+              columns.getOrDefault(head.oid(), List.of()),
+              indexes.getOrDefault(head.oid(), List.of())));
+    }
+    return tables;
   }
 
   /** Those of these names that are tables. */
@@ -117,13 +161,10 @@ public final class Catalog {
     return Set.copyOf(
         Sql.query(
             connection,
-            """
-        SELECT nspname, relname FROM unnest(?::text[], ?::text[]) wanted(schema, name)
-        JOIN pg_namespace n ON nspname = schema JOIN pg_class ON relnamespace = n.oid AND relname = name AND relkind IN ('r', 'p')
-        """,
+            "SELECT nspname, relname " + NAMED,
             row -> new TableName(row.getString(1), row.getString(2)),
-            names.stream().map(TableName::schema).toArray(String[]::new),
-            names.stream().map(TableName::name).toArray(String[]::new)));
+            schemas(names),
+            bareNames(names)));
   }
 
   /** For those of these tables that are partitions of others among them, the highest such. */
@@ -143,8 +184,8 @@ public final class Catalog {
                 Map.entry(
                     new TableName(row.getString(1), row.getString(2)),
                     new TableName(row.getString(3), row.getString(4))),
-            names.stream().map(TableName::schema).toArray(String[]::new),
-            names.stream().map(TableName::name).toArray(String[]::new))
+            schemas(names),
+            bareNames(names))
         .forEach(pair -> highest.put(pair.getKey(), pair.getValue()));
     return highest;
   }
@@ -174,11 +215,28 @@ public final class Catalog {
         supplied.toArray(String[]::new));
   }
 
-  private Map<String, TableDescription.ColumnDescription> columns(int table) throws SQLException {
-    Map<String, TableDescription.ColumnDescription> columns = new LinkedHashMap<>();
-    Sql.query(connection, COLUMNS, this::column, Sql.oidParameter(table))
-        .forEach(column -> columns.put(column.name(), column));
-    return columns;
+  private static String[] schemas(List<TableName> names) {
+    return names.stream().map(TableName::schema).toArray(String[]::new);
+  }
+
+  private static String[] bareNames(List<TableName> names) {
+    return names.stream().map(TableName::name).toArray(String[]::new);
+  }
+
+  private <T> Map<Integer, List<T>> byTable(String sql, Sql.RowReader<T> reader, String[] oids)
+      throws SQLException {
+    Map<Integer, List<T>> parts = new HashMap<>();
+    Sql.query(
+            connection,
+            sql,
+            row -> Map.entry(Sql.oid(row, "of_table"), reader.read(row)),
+            (Object) oids)
+        .forEach(
+            part ->
+                parts
+                    .computeIfAbsent(part.getKey(), unused -> new ArrayList<>())
+                    .add(part.getValue()));
+    return parts;
   }
 
   private TableDescription.ColumnDescription column(ResultSet row) throws SQLException {
@@ -195,19 +253,13 @@ public final class Catalog {
         row.getBoolean("always_identity"));
   }
 
-  private List<TableDescription.Index> indexes(int table) throws SQLException {
-    return Sql.query(
-        connection,
-        INDEXES,
-        row -> {
-          List<String> columns = Sql.textArray(row, "columns");
-          List<String> operators = Sql.textArray(row, "equalities");
-          Map<String, String> equalities = new LinkedHashMap<>();
-          for (int i = 0; i < columns.size(); i++) {
-            equalities.put(columns.get(i), operators.get(i));
-          }
-          return new TableDescription.Index(equalities, row.getBoolean("is_key"));
-        },
-        Sql.oidParameter(table));
+  private static TableDescription.Index index(ResultSet row) throws SQLException {
+    List<String> columns = Sql.textArray(row, "columns");
+    List<String> operators = Sql.textArray(row, "equalities");
+    Map<String, String> equalities = new LinkedHashMap<>();
+    for (int i = 0; i < columns.size(); i++) {
+      equalities.put(columns.get(i), operators.get(i));
+    }
+    return new TableDescription.Index(equalities, row.getBoolean("is_key"));
   }
 }
