@@ -49,7 +49,8 @@ final class LatencyBench {
         home.start("replicat", "r1");
         note(delays(source, target), millis[1], round);
         if (round == 0) {
-          reportIdle(home);
+          reportIdle(home, Duration.ofSeconds(3));
+          reportIdle(home, Duration.ofMinutes(1));
         }
         home.shell("STOP *\nDELETE *");
       }
@@ -115,13 +116,14 @@ final class LatencyBench {
     return true;
   }
 
-  private static void reportIdle(Installation home) {
-    LockSupport.parkNanos(Duration.ofSeconds(3).toNanos());
+  private static void reportIdle(Installation home, Duration rest) {
+    Installation.await().pollDelay(rest).until(() -> true);
     Duration extract = processorTime(home, "e1");
     Duration replicat = processorTime(home, "r1");
     double seconds = Bench.seconds(() -> Installation.await().pollDelay(IDLE).until(() -> true));
     System.out.printf(
-        "idle     share of a core: Extract %.2f%%, Replicat %.2f%%%n",
+        "idle share of a core after %d s more: Extract %.2f%%, Replicat %.2f%%%n",
+        rest.toSeconds(),
         processorTime(home, "e1").minus(extract).toMillis() / seconds / 10,
         processorTime(home, "r1").minus(replicat).toMillis() / seconds / 10);
   }

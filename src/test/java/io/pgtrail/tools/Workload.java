@@ -107,8 +107,13 @@ record Workload(String name, String initial, int transactions, String transactio
   private static final Workload HUGE =
       new Workload("huge", ORDERS, 1, ORDER_ROWS.formatted("1, 5000000"));
 
+  /** Long enough that starting and compiling no longer count for much. */
+  private static final Workload SUSTAINED =
+      new Workload("sustained", OLTP.initial, 5 * OLTP.transactions, OLTP.transaction);
+
   static final List<Workload> MAIN = List.of(OLTP, BULK, SCATTER);
-  static final List<Workload> ALL = List.of(OLTP, BULK, SCATTER, JSONB, REINSERT, TABLES, HUGE);
+  static final List<Workload> ALL =
+      List.of(OLTP, BULK, SCATTER, SUSTAINED, JSONB, REINSERT, TABLES, HUGE);
 
   Workload times(double factor) {
     return new Workload(name, initial, (int) (transactions * factor), transaction);
