@@ -301,6 +301,7 @@
                   <mapper><type>perm</type><prefix>/lib/systemd/system</prefix><filemode>644</filemode></mapper>
                 </data>
                 <data><type>link</type><linkName>/usr/bin/pgtrail</linkName><linkTarget>../share/pgtrail/bin/pgtrail</linkTarget></data>
+                <data><type>link</type><linkName>/usr/share/doc/pgtrail</linkName><linkTarget>../pgtrail/docs</linkTarget></data>
                 <data><type>link</type><linkName>/usr/bin/ggsci</linkName><linkTarget>pgtrail</linkTarget></data>
               </dataSet>
             </configuration>
