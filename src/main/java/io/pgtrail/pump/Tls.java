@@ -8,7 +8,9 @@ import io.pgtrail.fault.Fault;
 import io.pgtrail.params.RemoteHost;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.Socket;
+import java.net.UnknownHostException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
@@ -72,6 +74,27 @@ public final class Tls {
       return blocks;
     }
 
+    public String certificateInPem() {
+      return "-----BEGIN CERTIFICATE-----\n"
+          + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(certificate)
+          + "\n-----END CERTIFICATE-----\n";
+    }
+
+    /** For clients that check a name, where ours go by the fingerprint. */
+    private static List<String> ownNames() {
+      List<String> names = new ArrayList<>(List.of("dns:localhost", "ip:127.0.0.1", "ip:::1"));
+      try {
+        String host = InetAddress.getLocalHost().getHostName();
+        // Others keytool refuses.
+        if (host.matches("[A-Za-z][A-Za-z0-9-]*(\\.[A-Za-z][A-Za-z0-9-]*)*")) {
+          names.add("dns:" + host);
+        }
+      } catch (UnknownHostException e) {
+        // No client could reach it by that name either.
+      }
+      return names;
+    }
+
     /** By keytool, as the JDK has no public way to write a certificate. */
     static Identity generate() throws IOException {
       Path directory = Files.createTempDirectory("pgtrail-identity");
@@ -90,6 +113,8 @@ public final class Tls {
                 "secp256r1",
                 "-dname",
                 "CN=pgtrail",
+                "-ext",
+                "san=" + String.join(",", ownNames()),
                 "-validity",
                 "36500",
                 "-storetype",

@@ -1,9 +1,11 @@
 package io.pgtrail.web;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.Readings;
+import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Home;
@@ -54,6 +56,10 @@ public final class WebPort implements AutoCloseable {
             ? admin.pairing().identity()
             : Tls.Identity.read(
                 home.resolve(rule.certificate()), home.resolve(requireNonNull(rule.key())));
+    if (rule.certificate() == null) {
+      DurableFiles.publish(
+          home.resolve("dircrd/manager.pem"), identity.certificateInPem().getBytes(UTF_8));
+    }
     gate = new Gate(admin.users(), audit);
     readings = new Readings(admin, null);
     lastHour = new LastHour(readings);
