@@ -170,7 +170,9 @@ public final class MigrationAdmin {
         anywhere -> {
           Link link = anywhere.atPrimary();
           ReverseLink back = reverse ? new ReverseLink(admin, link) : null;
-          Findings findings = Cutover.run(link, fence, gauge);
+          Findings obstacles = back == null ? new Findings() : back.obstacles();
+          Findings findings =
+              obstacles.errors().isEmpty() ? Cutover.run(link, fence, gauge) : obstacles;
           if (back == null || findings.count(Code.Severity.ERROR) > 0) {
             return new CutOver(findings, List.of());
           }

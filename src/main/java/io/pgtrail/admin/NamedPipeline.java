@@ -4,22 +4,33 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.apply.CheckpointTable;
+import io.pgtrail.apply.TargetReadiness;
 import io.pgtrail.change.SourceId;
+import io.pgtrail.change.TableName;
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.extract.Registration;
+import io.pgtrail.extract.SourceCheck;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Findings;
+import io.pgtrail.fault.Listing;
 import io.pgtrail.home.CredentialStore;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
+import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.Login;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.process.Launcher;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailReaders;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.sql.Connection;
+import java.sql.SQLException;
 import java.util.List;
+import java.util.Set;
 
 /**
  * An Extract, its trail and a Replicat that pgtrail sets up by itself, under one name. Each step
@@ -98,6 +109,53 @@ public final class NamedPipeline {
         + statements;
   }
 
+  /** What a set-up would meet on the source, but for tables without an identity, which it mends. */
+  void checkSource(
+      Connection connection, Endpoint source, ExtractParameters parameters, Findings findings)
+      throws SQLException, IOException {
+    Findings all = new Findings();
+    new SourceCheck(home, extract, parameters, source, all).run(connection);
+    all.errors().stream()
+        .filter(error -> error.code() != Code.NO_REPLICA_IDENTITY)
+        .forEach(findings::error);
+    all.all().stream()
+        .filter(
+            finding ->
+                finding.severity() == Code.Severity.WARNING
+                    && !finding.code().equals(Code.NO_REPLICA_IDENTITY.id()))
+        .forEach(
+            finding ->
+                findings.warning(Code.of(finding.code()), finding.problem(), finding.remedy()));
+  }
+
+  /** See {@link TargetReadiness#check}. */
+  void checkTarget(
+      Endpoint target, List<TableName> tables, Set<TableName> referring, Findings findings)
+      throws IOException {
+    TargetReadiness.check(
+        target, new CheckpointTable(home.globals().checkpointTable()), tables, referring, findings);
+  }
+
+  /** Fails if other groups read its trail, which a removal would take from them. */
+  public void requireNoOtherReader() throws IOException {
+    Trail own = home.trail(trail());
+    Group applier = admin.groups().find(replicat);
+    List<String> others =
+        !Files.isDirectory(own.directory())
+            ? List.of()
+            : TrailReaders.all(own).keySet().stream()
+                .filter(reader -> applier == null || !reader.startsWith(applier.uniqueName()))
+                .map(reader -> reader.split("\\.", 2)[0])
+                .distinct()
+                .toList();
+    if (!others.isEmpty()) {
+      throw new Fault(
+          Code.TRAIL_IN_USE,
+          "Trail " + trail() + " is also read by " + Listing.of(others) + ". Nothing was removed.",
+          "Let that finish, DELETE it, and try again.");
+    }
+  }
+
   /** Capture begins here. */
   void setUp(Endpoint source, Endpoint target, String extractFile, String replicatFile)
       throws IOException {
@@ -126,7 +184,7 @@ public final class NamedPipeline {
       throw new Fault(
           Code.GROUP_EXISTS,
           "Another home has a pipeline " + name + " between these two databases.",
-          "Choose another --name.");
+          "To resume it, run this in that home, or name the home with --home. For a second pipeline, choose another --name.");
     }
     admin.replicats().add(new NewGroup(replicat, null, null, null, false), trail(), null);
   }

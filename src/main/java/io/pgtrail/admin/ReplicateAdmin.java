@@ -1,5 +1,6 @@
 package io.pgtrail.admin;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
@@ -9,7 +10,6 @@ import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Crew;
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.extract.DdlCapture;
-import io.pgtrail.extract.SourceCheck;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
@@ -41,6 +41,8 @@ import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -207,15 +209,23 @@ public final class ReplicateAdmin {
                               && selection.takes(table.lineage()))
                   .toList();
           Findings findings = new Findings();
-          new SourceCheck(home, pipeline.groups().get(0), parameters, source, findings)
-              .run(connection);
+          pipeline.checkSource(connection, source, parameters, findings);
+          pipeline.checkTarget(
+              target,
+              tables.stream().map(table -> onTarget(table.name())).toList(),
+              referring(connection, tables),
+              findings);
           if (!takesDdl) {
             findings.warning(
                 Code.DDL_NOT_REPLICATED,
                 "Schema changes will not be replicated, since "
                     + source.role()
                     + " may not create event triggers.",
-                "Make them on the target first, or see docs/ddl.md for what a superuser can set up.");
+                "Make them on the target first. Or, after the set-up, have a superuser run "
+                    + ddlScript()
+                    + " on the source, add DDL INCLUDE MAPPED to "
+                    + home.parameterPath(pipeline.groups().get(0))
+                    + ", and start again.");
           }
           if (tables.isEmpty()) {
             findings.error(
@@ -231,13 +241,34 @@ public final class ReplicateAdmin {
               tables.stream().filter(table -> !table.hasIdentity()).map(SourceTable::name).toList(),
               pipeline.extractFile(heading(), statements),
               pipeline.replicatFile(heading(), mapStatements(tables)),
-              findings.all().stream()
-                  .filter(
-                      finding ->
-                          !finding.code().equals(Code.NO_REPLICA_IDENTITY.id())
-                              && finding.severity() != Code.Severity.INFO)
-                  .toList());
+              findings.all());
         });
+  }
+
+  private TableName onTarget(TableName table) {
+    return new TableName(
+        request.schemas().getOrDefault(table.schema(), table.schema()), table.name());
+  }
+
+  /** The targets of those tables that have a foreign key to one of them. */
+  private Set<TableName> referring(Connection source, List<SourceTable> tables)
+      throws SQLException {
+    Set<Integer> oids =
+        Set.copyOf(
+            Sql.query(
+                source,
+                "SELECT conrelid FROM pg_constraint WHERE contype = 'f' AND confrelid = ANY (?::oid[])",
+                row -> Sql.oid(row, "conrelid"),
+                (Object)
+                    tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray()));
+    return tables.stream()
+        .filter(table -> oids.contains(table.oid()))
+        .map(table -> onTarget(table.name()))
+        .collect(Collectors.toSet());
+  }
+
+  private Path ddlScript() {
+    return DdlCapture.scriptFile(home, pipeline.groups().get(0));
   }
 
   /** By the server's start, which any role may read, unlike its system identifier. */
@@ -309,6 +340,11 @@ public final class ReplicateAdmin {
       pipeline.remove();
       throw fault;
     }
+    if (!takesDdl()) {
+      DurableFiles.publish(
+          ddlScript(),
+          admin.as(login("source", request.source())).ddl().installation().getBytes(UTF_8));
+    }
   }
 
   /** Starts the Extract, and returns what loads the tables. */
@@ -363,7 +399,7 @@ public final class ReplicateAdmin {
         throw new Fault(
             Code.GROUP_FAILED,
             view.title() + " has ended. " + requireNonNullElse(view.failure(), "It was stopped."),
-            "Then run this command again.");
+            view.failure() == null ? "This command resumes it." : "Then run this command again.");
       }
     }
     return views;

@@ -10,15 +10,16 @@ import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Feeder;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.Unit;
-import io.pgtrail.extract.SourceReadiness;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.fault.Findings;
 import io.pgtrail.fault.Listing;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.MapRule;
+import io.pgtrail.params.ParameterFile;
 import io.pgtrail.params.Words;
-import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import java.io.IOException;
@@ -36,10 +37,7 @@ final class ReverseLink {
   private final NamedPipeline pipeline;
   private final List<Feeder> feeders;
 
-  /**
-   * Fails if the mapping cannot be turned round, or the target cannot be a source; nothing has been
-   * changed then.
-   */
+  /** Fails if the mapping cannot be turned round. It changes nothing. */
   ReverseLink(Admin admin, Link link) throws IOException {
     this.admin = admin;
     this.link = link;
@@ -56,8 +54,6 @@ final class ReverseLink {
             "cutover",
             false,
             (source, session) -> {
-              SourceReadiness.require(session.connection(), link.target());
-              ReplicationConnection.sourceOf(link.target(), "cutover");
               List<Unit> units =
                   Unit.of(link, source, session, link.control(session.connection()).states())
                       .units();
@@ -84,10 +80,45 @@ final class ReverseLink {
     }
   }
 
+  /**
+   * The errors that opening it would meet on either server. They must be known before the
+   * application is stopped.
+   */
+  Findings obstacles() throws IOException {
+    Findings found = new Findings();
+    ExtractParameters parameters =
+        ExtractParameters.read(ParameterFile.received("the link back", tableStatements()), "");
+    Admin.on(
+        link.target(),
+        "check the link back",
+        connection -> {
+          pipeline.checkSource(connection, link.target(), parameters, found);
+          return true;
+        });
+    pipeline.checkTarget(
+        link.source(), routes().stream().map(TableMap.Route::source).toList(), Set.of(), found);
+    Findings errors = new Findings();
+    found
+        .errors()
+        .forEach(
+            error ->
+                errors.error(
+                    new Fault(
+                        error.code(), "For the link back: " + error.problem(), error.remedy())));
+    return errors;
+  }
+
+  private List<TableMap.Route> routes() {
+    return feeders.stream().map(Feeder::route).filter(distinctTargets()).toList();
+  }
+
+  private String tableStatements() {
+    return routes().stream().map(route -> "TABLE " + route.target() + ";\n").collect(joining());
+  }
+
   /** Returns its groups, which run. */
   List<GroupName> open() throws IOException {
-    List<TableMap.Route> routes =
-        feeders.stream().map(Feeder::route).filter(distinctTargets()).toList();
+    List<TableMap.Route> routes = routes();
     String heading = "The link back from a cutover of " + link.replicat().title() + ".";
     try {
       Admin.on(
@@ -111,9 +142,7 @@ final class ReverseLink {
       pipeline.setUp(
           link.target(),
           link.source(),
-          pipeline.extractFile(
-              heading,
-              routes.stream().map(route -> "TABLE " + route.target() + ";\n").collect(joining())),
+          pipeline.extractFile(heading, tableStatements()),
           pipeline.replicatFile(
               heading,
               routes.stream()

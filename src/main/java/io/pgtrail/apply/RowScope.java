@@ -6,7 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.pgtrail.change.Column;
 import io.pgtrail.change.Row;
 import io.pgtrail.change.TableDefinition;
-import io.pgtrail.schema.SqlText;
+import io.pgtrail.postgres.Sql;
 import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -37,7 +37,7 @@ public record RowScope(List<Field> fields, List<String> values) {
   /** For the rows of the table {@code t}. */
   public String condition() {
     return IntStream.range(0, fields.size())
-        .mapToObj(i -> " AND " + fields.get(i).equalTo(SqlText.literal(values.get(i))))
+        .mapToObj(i -> " AND " + fields.get(i).equalTo(Sql.literal(values.get(i))))
         .collect(joining("", "true", ""));
   }
 
@@ -50,6 +50,6 @@ public record RowScope(List<Field> fields, List<String> values) {
         ? ""
         : fields.stream().map(Field::name).collect(joining(", "))
             + "\n"
-            + values.stream().map(SqlText::literal).collect(joining(", "));
+            + values.stream().map(Sql::literal).collect(joining(", "));
   }
 }

@@ -30,7 +30,7 @@ import java.util.Set;
  * CHECK REPLICAT: plans each table as a Replicat would at its first change, and changes nothing.
  */
 public final class TargetCheck {
-  private static final List<String> PRIVILEGES =
+  static final List<String> PRIVILEGES =
       List.of("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE");
 
   private static final String WITH_PARTITIONS =

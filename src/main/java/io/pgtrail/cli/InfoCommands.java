@@ -5,8 +5,10 @@ import io.pgtrail.admin.GroupView;
 import io.pgtrail.admin.Monitor;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.Home;
 import io.pgtrail.params.Words;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -50,6 +52,14 @@ final class InfoCommands {
         .monitor()
         .all()
         .forEach(view -> session.output().show(view, InfoText.summaryLine(view)));
+    if (Home.SUBDIRECTORIES.stream().map(session.home()::resolve).noneMatch(Files::exists)) {
+      session
+          .output()
+          .say(
+              "\nNothing is set up in "
+                  + session.home()
+                  + ". --home or PGTRAIL_HOME names another home.");
+    }
   }
 
   private static void info(Words words, Session session) throws IOException {

@@ -87,6 +87,7 @@ public final class Replicate implements Tool {
   private boolean remove;
 
   private volatile boolean isStreaming;
+  private boolean hasStopped;
 
   @Override
   public boolean run(Home home, Output output, @Nullable Keyboard keyboard) throws IOException {
@@ -135,6 +136,7 @@ public final class Replicate implements Tool {
           "This home has no pipeline " + name + ".",
           "Name it with --name, or its home with --home.");
     }
+    admin.pipeline().requireNoOtherReader();
     if (!dryRun) {
       admin.pipeline().remove();
     }
@@ -152,16 +154,20 @@ public final class Replicate implements Tool {
         plan,
         "From " + plan.source() + " to " + plan.target() + ": " + Listing.of(plan.tables()) + ".");
     CheckCommands.show(plan.findings(), output);
-    if (plan.findings().stream().anyMatch(finding -> finding.severity() == Code.Severity.ERROR)) {
-      throw new Fault(
-          Code.CHECK_FAILED,
-          "The source did not pass the check, and nothing was changed.",
-          "Mend the errors above, and run this again.");
-    }
     String keyless =
         "These tables have no replica identity, which their updates and deletes need once they are published: "
             + Listing.of(plan.keyless())
             + ".";
+    if (plan.findings().stream().anyMatch(finding -> finding.severity() == Code.Severity.ERROR)) {
+      if (!plan.keyless().isEmpty() && !yes) {
+        output.say(
+            keyless + " Give them a primary key, or agree to REPLICA IDENTITY FULL with --yes.");
+      }
+      throw new Fault(
+          Code.CHECK_FAILED,
+          "The servers did not pass the check, and nothing was changed.",
+          "Mend the errors above, and run this again.");
+    }
     if (dryRun) {
       output.say(
           (plan.keyless().isEmpty()
@@ -258,6 +264,10 @@ public final class Replicate implements Tool {
 
   /** Whichever thread comes second waits here for the end of the process. */
   private synchronized void stop(ReplicateAdmin admin, Output output) {
+    if (hasStopped) {
+      return;
+    }
+    hasStopped = true;
     try {
       admin.pipeline().stop();
     } catch (IOException | Fault e) {

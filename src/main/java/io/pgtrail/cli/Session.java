@@ -45,6 +45,7 @@ public final class Session {
   private final List<String> history = new ArrayList<>();
   private String lastCommand = "";
   private final Deque<Path> obeying = new ArrayDeque<>();
+  private int firstLine;
   private @Nullable Log log;
   private int failures;
   private boolean exited;
@@ -153,8 +154,11 @@ public final class Session {
   /** Runs the commands of a script, joining lines that end in {@code &} or a backslash. */
   public void runAll(Iterator<String> lines) {
     StringBuilder command = new StringBuilder();
-    while (!exited && lines.hasNext()) {
+    for (int number = 1; !exited && lines.hasNext(); number++) {
       String raw = lines.next();
+      if (command.isEmpty()) {
+        firstLine = number;
+      }
       if (command.isEmpty() && raw.matches("(?i)\\s*SH(ELL)?\\s.*")) {
         // What follows is the system shell's language, where -- and & mean something else.
         run(raw.strip());
@@ -285,7 +289,11 @@ public final class Session {
   /** To the operator only: monitors take an ERROR in ggserr.log for a group's. */
   void fail(Fault fault) {
     failures++;
-    output.tell(fault.code(), fault.text());
+    Path file = obeying.peek();
+    output.tell(
+        fault.code(),
+        fault.text()
+            + (file == null ? "" : "\nThe command is in " + file + ", line " + firstLine + "."));
   }
 
   private void tell(Code code, String text) {

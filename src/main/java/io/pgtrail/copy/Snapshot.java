@@ -9,7 +9,6 @@ import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.schema.SqlText;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
@@ -28,7 +27,7 @@ public final class Snapshot implements AutoCloseable {
     Sql.execute(
         keeper,
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-            + (imported == null ? "" : "; SET TRANSACTION SNAPSHOT " + SqlText.literal(imported)));
+            + (imported == null ? "" : "; SET TRANSACTION SNAPSHOT " + Sql.literal(imported)));
     name = Sql.string(keeper, "SELECT pg_export_snapshot()");
   }
 
@@ -75,7 +74,7 @@ public final class Snapshot implements AutoCloseable {
     Sql.execute(
         connection,
         "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT "
-            + SqlText.literal(name));
+            + Sql.literal(name));
   }
 
   @Override

@@ -13,9 +13,9 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Properties;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.apache.kafka.clients.admin.AdminClientConfig;
 import org.apache.kafka.clients.producer.ProducerConfig;
 import org.apache.kafka.common.KafkaException;
@@ -77,12 +77,8 @@ final class KafkaSettings {
     producer.put("key.serializer", ByteArraySerializer.class);
     producer.put("value.serializer", ByteArraySerializer.class);
     try {
-      Map<String, Object> sofar =
-          new ProducerConfig(producer)
-              .values().entrySet().stream()
-                  .filter(entry -> entry.getValue() != null)
-                  .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
-      parsed = sofar;
+      parsed = new HashMap<>(new ProducerConfig(producer).values());
+      parsed.values().removeIf(Objects::isNull);
     } catch (KafkaException e) {
       throw unfit(file, String.valueOf(e.getMessage()));
     }

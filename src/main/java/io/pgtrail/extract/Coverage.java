@@ -82,7 +82,7 @@ final class Coverage {
     this.known = KnownTables.load(home, group);
     this.parameters = parameters;
     this.ownSchema = home.globals().schema();
-    this.ddlScript = home.reportFile(group, "ddl.sql");
+    this.ddlScript = DdlCapture.scriptFile(home, group);
   }
 
   Selection selection() {

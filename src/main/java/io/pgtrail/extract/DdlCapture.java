@@ -11,6 +11,8 @@ import io.pgtrail.disk.Formats;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
 import io.pgtrail.params.DdlRules;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.TablePattern;
@@ -22,7 +24,6 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.Descriptions;
-import io.pgtrail.schema.SqlText;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
@@ -57,6 +58,11 @@ public final class DdlCapture {
     this.connection = connection;
     this.endpoint = endpoint;
     this.schema = schema;
+  }
+
+  /** Where an Extract leaves the SQL for a superuser. */
+  public static Path scriptFile(Home home, GroupName extract) {
+    return home.reportFile(extract, "ddl.sql");
   }
 
   static TableName log(String schema) {
@@ -173,6 +179,8 @@ public final class DdlCapture {
               + file
               + " in database "
               + endpoint.database()
+              + " on "
+              + endpoint.hosts()
               + ", and try again. INFO DDL, SQL prints the same.");
     }
     // One at a time, as several Extracts may start together.
@@ -237,13 +245,13 @@ public final class DdlCapture {
                 "schema",
                 Identifiers.quote(schema),
                 "schemaText",
-                SqlText.literal(schema),
+                Sql.literal(schema),
                 "schemaSql",
-                SqlText.literal(Identifiers.quote(schema)),
+                Sql.literal(Identifiers.quote(schema)),
                 "logText",
-                SqlText.literal(log(schema).sql()),
+                Sql.literal(log(schema).sql()),
                 "objectsText",
-                SqlText.literal(own("ddl_objects")),
+                Sql.literal(own("ddl_objects")),
                 "role",
                 Identifiers.quote(endpoint.user()),
                 "belonging",

@@ -62,6 +62,12 @@ public final class SourceCheck {
     if (findings.attempt(() -> SourceReadiness.require(connection, endpoint))) {
       findings.attempt(() -> SourceReadiness.requireFitIfStandby(connection, endpoint));
       findings.attempt(() -> slot(connection, registration));
+    } else if (Sql.holds(connection, "SELECT current_setting('max_wal_senders') <> '0'")) {
+      // So that a missing right is known before the restart, too.
+      findings.attempt(
+          () ->
+              ReplicationConnection.sourceOf(
+                  Connections.reached(connection, endpoint), "check " + group));
     }
     if (parameters.publications().isEmpty()) {
       findings.attempt(() -> Primary.behind(connection, endpoint));

@@ -1,6 +1,7 @@
 package io.pgtrail.pgoutput;
 
 import io.pgtrail.change.Lsn;
+import io.pgtrail.postgres.Sql;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -25,10 +26,7 @@ public final class Peeked {
             .getCopyAPI()
             .copyOut(
                 "COPY (SELECT data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL, 'proto_version', '1', 'messages', 'true', 'publication_names', %s)) TO STDOUT (FORMAT binary)"
-                    .formatted(
-                        ReplicationConnection.literal(slot),
-                        end,
-                        ReplicationConnection.listOf(publications)));
+                    .formatted(Sql.literal(slot), end, ReplicationConnection.listOf(publications)));
   }
 
   /** Null at the end, after which the connection is free. */

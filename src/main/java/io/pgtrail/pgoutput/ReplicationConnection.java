@@ -149,11 +149,7 @@ public final class ReplicationConnection implements AutoCloseable {
   }
 
   static String listOf(List<String> publications) {
-    return literal(publications.stream().map(Identifiers::quote).collect(joining(",")));
-  }
-
-  static String literal(String text) {
-    return "'" + text.replace("'", "''") + "'";
+    return Sql.literal(publications.stream().map(Identifiers::quote).collect(joining(",")));
   }
 
   /**

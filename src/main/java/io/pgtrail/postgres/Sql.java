@@ -147,4 +147,9 @@ public final class Sql {
       statement.setObject(i + 1, parameters[i]);
     }
   }
+
+  /** A string constant, for the statements that take no parameters. */
+  public static String literal(String text) {
+    return "'" + text.replace("'", "''") + "'";
+  }
 }

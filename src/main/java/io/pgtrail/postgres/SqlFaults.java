@@ -9,6 +9,7 @@ import io.pgtrail.fault.Outage;
 import java.security.cert.CertificateException;
 import java.sql.SQLException;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
@@ -65,11 +66,14 @@ public final class SqlFaults {
    * A standby of synchronized_standby_slots is away. Its SQLSTATE is also that of graver things.
    */
   public static boolean isAboutAbsentStandby(SQLException report) {
-    ServerErrorMessage server =
-        report instanceof PSQLWarning warning
-            ? warning.getServerErrorMessage()
-            : report instanceof PSQLException error ? error.getServerErrorMessage() : null;
+    ServerErrorMessage server = serversOwn(report);
     return server != null && "StandbySlotsHaveCaughtup".equals(server.getRoutine());
+  }
+
+  private static @Nullable ServerErrorMessage serversOwn(SQLException report) {
+    return report instanceof PSQLWarning warning
+        ? warning.getServerErrorMessage()
+        : report instanceof PSQLException error ? error.getServerErrorMessage() : null;
   }
 
   /** Whether bytes were no character, or a character has no place in another encoding. */
@@ -81,8 +85,7 @@ public final class SqlFaults {
    * The server's one-line message. Its detail quotes rows, and so do some messages about values.
    */
   public static String message(SQLException failure) {
-    ServerErrorMessage server =
-        failure instanceof PSQLException driver ? driver.getServerErrorMessage() : null;
+    ServerErrorMessage server = serversOwn(failure);
     String message = String.valueOf(server != null ? server.getMessage() : failure.getMessage());
     if (state(failure).startsWith("22") && !isAboutEncoding(failure)) {
       message = message.replaceFirst("(?s)\".*\"", "\"...\"");
@@ -134,7 +137,12 @@ public final class SqlFaults {
     return new Fault(
         Code.RIGHT_MISSING,
         problem,
-        "Have an administrator run, in database " + endpoint.database() + ": " + grants);
+        "Have an administrator run, in database "
+            + endpoint.database()
+            + " on "
+            + endpoint.hosts()
+            + ": "
+            + grants);
   }
 
   static Fault ofLogin(SQLException failure, Endpoint endpoint, boolean replication) {
@@ -177,7 +185,7 @@ public final class SqlFaults {
       return new Fault(
           Code.LOGIN_REFUSED,
           problem,
-          "Check the user, the password and the server's pg_hba.conf. ALTER CREDENTIALSTORE REPLACE USER changes a stored password.",
+          "Check the user, the password and the server's pg_hba.conf. A password may come from the address, PGPASSWORD or .pgpass; ALTER CREDENTIALSTORE REPLACE USER changes a stored one.",
           failure);
     }
     return isPassing(failure)

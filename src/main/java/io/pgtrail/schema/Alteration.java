@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.TableName;
+import io.pgtrail.postgres.Sql;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -60,7 +61,7 @@ final class Alteration {
       DbObject.Member old = before.member(member.number());
       if (old != null && !old.name().equals(member.name()) && !member.is("inherited")) {
         UnaryOperator<String> quote =
-            after.kind() == DbObject.Kind.ENUM ? SqlText::literal : Identifiers::quote;
+            after.kind() == DbObject.Kind.ENUM ? Sql::literal : Identifiers::quote;
         statements.add(
             "ALTER "
                 + after.sql()
@@ -148,28 +149,22 @@ final class Alteration {
         labels.stream()
             .filter(label -> before.member(label.number()) != null)
             .findFirst()
-            .map(label -> " BEFORE " + SqlText.literal(label.name()))
+            .map(label -> " BEFORE " + Sql.literal(label.name()))
             .orElse("");
     for (int i = 0; i < labels.size(); i++) {
       addIf(
           before.member(labels.get(i).number()) == null,
           alter
               + " ADD VALUE IF NOT EXISTS "
-              + SqlText.literal(labels.get(i).name())
-              + (i == 0 ? firstOld : " AFTER " + SqlText.literal(labels.get(i - 1).name())));
+              + Sql.literal(labels.get(i).name())
+              + (i == 0 ? firstOld : " AFTER " + Sql.literal(labels.get(i - 1).name())));
     }
   }
 
   private void domain() {
     addIf(changed("defaultId"), alter + Creation.defaultOf(after.facts()));
     addIf(changed("notNull"), alter + (after.is("notNull") ? " SET" : " DROP") + " NOT NULL");
-    before
-        .members()
-        .forEach(
-            old ->
-                addIf(
-                    after.member(old.number()) == null,
-                    alter + " DROP CONSTRAINT IF EXISTS " + Identifiers.quote(old.name())));
+    dropGoneMembers("CONSTRAINT IF EXISTS");
     for (DbObject.Member check : after.members()) {
       DbObject.Member old = before.member(check.number());
       addIf(old == null, Creation.domainCheck(after, check));
@@ -179,14 +174,16 @@ final class Alteration {
     }
   }
 
+  private void dropGoneMembers(String kind) {
+    for (DbObject.Member old : before.members()) {
+      addIf(
+          after.member(old.number()) == null,
+          alter + " DROP " + kind + " " + Identifiers.quote(old.name()));
+    }
+  }
+
   private void attributes() {
-    before
-        .members()
-        .forEach(
-            old ->
-                addIf(
-                    after.member(old.number()) == null,
-                    alter + " DROP ATTRIBUTE " + Identifiers.quote(old.name())));
+    dropGoneMembers("ATTRIBUTE");
     for (DbObject.Member attribute : after.members()) {
       DbObject.Member old = before.member(attribute.number());
       addIf(old == null, alter + " ADD ATTRIBUTE " + Creation.typed(attribute));

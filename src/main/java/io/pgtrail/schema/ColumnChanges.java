@@ -3,6 +3,7 @@ package io.pgtrail.schema;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Identifiers;
+import io.pgtrail.postgres.Sql;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -91,7 +92,7 @@ final class ColumnChanges {
       statements.add(
           add
               + Creation.typed(column)
-              + (missing == null ? "" : " DEFAULT " + SqlText.literal(missing)));
+              + (missing == null ? "" : " DEFAULT " + Sql.literal(missing)));
       if (missing != null || column.is("default")) {
         statements.add(alterColumn + Creation.defaultOf(column.facts()));
       }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.Identifiers;
+import io.pgtrail.postgres.Sql;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -38,9 +39,7 @@ public final class Creation {
       case COLLATION, RANGE -> statements.add(create + " " + object.definition());
       case ENUM ->
           statements.add(
-              create
-                  + " AS ENUM "
-                  + list(object.members(), label -> SqlText.literal(label.name())));
+              create + " AS ENUM " + list(object.members(), label -> Sql.literal(label.name())));
       case COMPOSITE -> statements.add(create + " AS " + list(object.members(), Creation::typed));
       case DOMAIN -> {
         statements.add(
@@ -230,7 +229,7 @@ public final class Creation {
   }
 
   static String comment(String subject, @Nullable String text) {
-    return "COMMENT ON " + subject + " IS " + (text == null ? "NULL" : SqlText.literal(text));
+    return "COMMENT ON " + subject + " IS " + (text == null ? "NULL" : Sql.literal(text));
   }
 
   private static String options(DbObject object) {

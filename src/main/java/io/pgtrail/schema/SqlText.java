@@ -3,6 +3,7 @@ package io.pgtrail.schema;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.TableName;
+import io.pgtrail.postgres.Sql;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
@@ -29,11 +30,6 @@ public final class SqlText {
 
   private SqlText() {}
 
-  /** A string constant. */
-  public static String literal(String text) {
-    return "'" + text.replace("'", "''") + "'";
-  }
-
   /**
    * Replaces qualified names, also in constants of regclass and its like. Other strings and the
    * bodies of functions stay.
@@ -50,7 +46,7 @@ public final class SqlText {
               String text = token.group();
               if (token.group("cast") != null) {
                 text =
-                    literal(rename(token.group("string").replace("''", "'"), names, Set.of()))
+                    Sql.literal(rename(token.group("string").replace("''", "'"), names, Set.of()))
                         + token.group("cast");
               } else if (token.group("second") != null) {
                 TableName old =

@@ -89,7 +89,12 @@ class LifecycleIT extends PipelineTestBase {
                 "ADD TRANDATA public.*\nINFP ALL\nOBEY setup.oby\ninfo all\nEXIT\nADD EXTRACT e3, TRANLOG")
             .failure();
     assertThat(said)
-        .contains(Code.NO_LOGIN.id(), "Did you mean INFO?", "obeys itself", "STOPPED     E2");
+        .contains(
+            Code.NO_LOGIN.id(),
+            "Did you mean INFO?",
+            "obeys itself",
+            "setup.oby, line 4.",
+            "STOPPED     E2");
     assertThat(Ran.of(home.command("info", "all", "--home", home.home().toString()), "").orFail())
         .contains("E2")
         .doesNotContain("E3");

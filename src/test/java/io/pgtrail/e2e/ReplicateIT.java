@@ -71,6 +71,9 @@ class ReplicateIT extends PipelineTestBase {
     awaitRows("7");
     home.interrupt("copy").orFail();
 
+    pipeline.shell("ADD REPLICAT other, EXTTRAIL dirdat/copy_");
+    assertThat(run("--remove").failure()).contains("also read by OTHER", "Nothing was removed");
+    pipeline.shell("DELETE REPLICAT other !");
     run("--remove").orFail();
     assertThat(pipeline.sourceFootprint()).isEqualTo(others);
     assertThat(

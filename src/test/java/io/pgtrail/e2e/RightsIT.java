@@ -6,6 +6,7 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Ran;
 import io.pgtrail.support.Server;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -15,7 +16,7 @@ import org.junit.jupiter.api.Test;
 /** Roles that are no superusers. Each test runs the very statements that the messages give. */
 class RightsIT extends PipelineTestBase {
   private static final Pattern ADVICE =
-      Pattern.compile("Have an administrator run, in database \\w+: (.*?;)( \\(|\n)");
+      Pattern.compile("Have an administrator run, in database \\w+ on \\S+: (.*?;)( \\(|\n)");
 
   private final String role = Server.uniqueName("worker");
 
@@ -84,6 +85,61 @@ class RightsIT extends PipelineTestBase {
     assertThat(pipeline.shell("STOP ER *\nDELETE EXTRACT e1\nDELETE REPLICAT r1"))
         .contains("Deleted REPLICAT R1");
     assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
+  }
+
+  @Test
+  void replicateListsWhatTheTargetLacksBeforeItTouchesTheSource() {
+    source.run(
+        "CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE child (t int PRIMARY KEY REFERENCES t)");
+    target.run("REVOKE CREATE ON SCHEMA public FROM PUBLIC");
+    home.setEnvironment("PGPASSWORD", Pipeline.PASSWORD);
+
+    String said =
+        Ran.of(
+                home.command(
+                    "replicate",
+                    "--source",
+                    "postgresql://" + source.address("postgres"),
+                    "--target",
+                    "postgresql://" + target.address(role)),
+                "")
+            .failure();
+
+    assertThat(said)
+        .contains(
+            "CREATE ON SCHEMA pgtrail",
+            "CREATE ON SCHEMA public",
+            "session_replication_role",
+            "ON marker.beat TO " + role,
+            "nothing was changed");
+    assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
+  }
+
+  @Test
+  void aCutoverLacksNoRightForTheLinkBackOnceItHasFenced() {
+    pipeline.both(
+        "CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE child (t int PRIMARY KEY REFERENCES t)",
+        "ALTER ROLE %1$s REPLICATION; GRANT pg_signal_backend TO %1$s; ALTER TABLE t OWNER TO %1$s; ALTER TABLE child OWNER TO %1$s; ALTER TABLE marker.beat OWNER TO %1$s; ALTER SCHEMA marker OWNER TO %1$s"
+            .formatted(role));
+    source.run("ALTER DATABASE " + source.name() + " OWNER TO " + role + "; CREATE SCHEMA pgtrail");
+    target.run(
+        "CREATE SCHEMA pgtrail AUTHORIZATION "
+            + role
+            + "; ALTER ROLE "
+            + role
+            + " SET session_replication_role = replica");
+    pipeline.setUp();
+    pipeline.sync();
+
+    String said = pipeline.refused("CUTOVER r1, FENCE, REVERSE");
+
+    assertThat(said)
+        .contains(
+            "CREATE ON SCHEMA pgtrail",
+            "session_replication_role",
+            "GRANT CREATE ON DATABASE " + target.name())
+        .doesNotContain(Code.FENCED.id());
+    assertThat(source.query("SHOW default_transaction_read_only")).isEqualTo("off");
   }
 
   @Test
