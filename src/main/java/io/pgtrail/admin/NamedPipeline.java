@@ -130,7 +130,7 @@ public final class NamedPipeline {
 
   /** See {@link TargetReadiness#check}. */
   void checkTarget(
-      Endpoint target, List<TableName> tables, Set<TableName> referring, Findings findings)
+      Endpoint target, List<List<TableName>> tables, Set<TableName> referring, Findings findings)
       throws IOException {
     TargetReadiness.check(
         target, new CheckpointTable(home.globals().checkpointTable()), tables, referring, findings);
@@ -138,22 +138,28 @@ public final class NamedPipeline {
 
   /** Fails if other groups read its trail, which a removal would take from them. */
   public void requireNoOtherReader() throws IOException {
-    Trail own = home.trail(trail());
-    Group applier = admin.groups().find(replicat);
     List<String> others =
-        !Files.isDirectory(own.directory())
-            ? List.of()
-            : TrailReaders.all(own).keySet().stream()
-                .filter(reader -> applier == null || !reader.startsWith(applier.uniqueName()))
-                .map(reader -> reader.split("\\.", 2)[0])
-                .distinct()
-                .toList();
+        readers().stream()
+            .filter(reader -> !isOwn(reader))
+            .map(reader -> reader.split("\\.", 2)[0])
+            .distinct()
+            .toList();
     if (!others.isEmpty()) {
       throw new Fault(
           Code.TRAIL_IN_USE,
           "Trail " + trail() + " is also read by " + Listing.of(others) + ". Nothing was removed.",
-          "Let that finish, DELETE it, and try again.");
+          "Let that finish, DELETE it, and try again. If it is gone, remove its hidden .reader file beside the trail.");
     }
+  }
+
+  private Set<String> readers() throws IOException {
+    Trail own = home.trail(trail());
+    return Files.isDirectory(own.directory()) ? TrailReaders.all(own).keySet() : Set.of();
+  }
+
+  /** By name alone: a removal that was interrupted leaves the entry of a Replicat that is gone. */
+  private boolean isOwn(String reader) {
+    return reader.startsWith(replicat + ".");
   }
 
   /** Capture begins here. */
@@ -207,6 +213,11 @@ public final class NamedPipeline {
     }
     if (admin.groups().find(extract) != null) {
       admin.extracts().delete(extract(), false);
+    }
+    for (String reader : readers()) {
+      if (isOwn(reader)) {
+        TrailReaders.remove(home.trail(trail()), reader);
+      }
     }
     home.trail(trail()).delete();
     for (String side : List.of("source", "target")) {

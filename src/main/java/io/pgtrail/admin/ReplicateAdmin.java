@@ -212,7 +212,9 @@ public final class ReplicateAdmin {
           pipeline.checkSource(connection, source, parameters, findings);
           pipeline.checkTarget(
               target,
-              tables.stream().map(table -> onTarget(table.name())).toList(),
+              tables.stream()
+                  .map(table -> table.lineage().stream().map(this::onTarget).toList())
+                  .toList(),
               referring(connection, tables),
               findings);
           if (!takesDdl) {

@@ -96,7 +96,10 @@ final class ReverseLink {
           return true;
         });
     pipeline.checkTarget(
-        link.source(), routes().stream().map(TableMap.Route::source).toList(), Set.of(), found);
+        link.source(),
+        routes().stream().map(route -> List.of(route.source())).toList(),
+        Set.of(),
+        found);
     Findings errors = new Findings();
     found
         .errors()

@@ -35,13 +35,14 @@ public final class TargetReadiness {
   /**
    * Adds all that is missing to the findings.
    *
-   * @param tables all that are to get rows; those that are missing would be created
+   * @param lineages for each table that is to get rows, its name and those of the partitioned
+   *     tables above it. The first that exists gets them; if none does, it would be created
    * @param referring those of them that would be created with a foreign key
    */
   public static void check(
       Endpoint endpoint,
       CheckpointTable checkpoints,
-      List<TableName> tables,
+      List<List<TableName>> lineages,
       Set<TableName> referring,
       Findings findings)
       throws IOException {
@@ -51,6 +52,13 @@ public final class TargetReadiness {
       connection.rollback();
 
       Catalog catalog = new Catalog(connection);
+      Set<TableName> found =
+          catalog.existing(lineages.stream().flatMap(List::stream).distinct().toList());
+      List<TableName> tables =
+          lineages.stream()
+              .map(names -> names.stream().filter(found::contains).findFirst().orElse(names.get(0)))
+              .distinct()
+              .toList();
       Map<TableName, TableDescription> existing = catalog.tables(tables);
       List<TableName> missing =
           tables.stream().filter(table -> !existing.containsKey(table)).toList();

@@ -6,6 +6,8 @@ import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Server;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReaders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;
@@ -40,7 +42,7 @@ class ReplicateIT extends PipelineTestBase {
   }
 
   @Test
-  void copiesStreamsStopsResumesAndRemovesOnlyItself() {
+  void copiesStreamsStopsResumesAndRemovesOnlyItself() throws IOException {
     source.run("CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1)");
     pipeline.extractParameters("");
     pipeline.addExtract();
@@ -74,6 +76,8 @@ class ReplicateIT extends PipelineTestBase {
     pipeline.shell("ADD REPLICAT other, EXTTRAIL dirdat/copy_");
     assertThat(run("--remove").failure()).contains("also read by OTHER", "Nothing was removed");
     pipeline.shell("DELETE REPLICAT other !");
+    TrailReaders.record(
+        home.home().trail("dirdat/copy_"), "COPY_R.interrupted", TrailPosition.START);
     run("--remove").orFail();
     assertThat(pipeline.sourceFootprint()).isEqualTo(others);
     assertThat(

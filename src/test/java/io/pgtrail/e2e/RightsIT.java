@@ -8,6 +8,7 @@ import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Server;
+import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeEach;
@@ -92,18 +93,8 @@ class RightsIT extends PipelineTestBase {
     source.run(
         "CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE child (t int PRIMARY KEY REFERENCES t)");
     target.run("REVOKE CREATE ON SCHEMA public FROM PUBLIC");
-    home.setEnvironment("PGPASSWORD", Pipeline.PASSWORD);
 
-    String said =
-        Ran.of(
-                home.command(
-                    "replicate",
-                    "--source",
-                    "postgresql://" + source.address("postgres"),
-                    "--target",
-                    "postgresql://" + target.address(role)),
-                "")
-            .failure();
+    String said = replicate().failure();
 
     assertThat(said)
         .contains(
@@ -113,6 +104,30 @@ class RightsIT extends PipelineTestBase {
             "ON marker.beat TO " + role,
             "nothing was changed");
     assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
+  }
+
+  @Test
+  void replicateAsksNoRightToCreatePartitionsThatGoToAnExistingTable() {
+    source.run(
+        "CREATE TABLE t (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE part PARTITION OF t DEFAULT");
+    target.run(
+        "REVOKE CREATE ON SCHEMA public FROM PUBLIC; CREATE TABLE t (id int PRIMARY KEY); GRANT ALL ON t TO %1$s; CREATE SCHEMA pgtrail AUTHORIZATION %1$s"
+            .formatted(role));
+
+    assertThat(replicate("--tables=public.*", "--dry-run").orFail()).contains("public.part");
+  }
+
+  private Ran replicate(String... options) {
+    home.setEnvironment("PGPASSWORD", Pipeline.PASSWORD);
+    ProcessBuilder command =
+        home.command(
+            "replicate",
+            "--source",
+            "postgresql://" + source.address("postgres"),
+            "--target",
+            "postgresql://" + target.address(role));
+    command.command().addAll(List.of(options));
+    return Ran.of(command, "");
   }
 
   @Test
