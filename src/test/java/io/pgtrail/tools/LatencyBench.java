@@ -11,6 +11,7 @@ import io.pgtrail.support.Server;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
@@ -22,8 +23,12 @@ import java.util.stream.IntStream;
  */
 final class LatencyBench {
   private static final int PER_SECOND = 1000;
-  private static final int WARM_UP = 4 * PER_SECOND;
-  private static final int ROWS = WARM_UP + 5 * PER_SECOND;
+  private static final int WINDOW_SECONDS = 5;
+
+  /** The seconds at which a window opens: while the JVMs still compile, and when they are warm. */
+  private static final int[] WINDOWS = {4, 40};
+
+  private static final int ROWS = (WINDOWS[WINDOWS.length - 1] + WINDOW_SECONDS) * PER_SECOND;
   private static final int WRITERS = 4;
   private static final long POLL_NANOS = 200_000;
   private static final Duration IDLE = Duration.ofSeconds(20);
@@ -35,19 +40,20 @@ final class LatencyBench {
     Database target = targets.createDatabase(Backlog.COPY);
     source.run(TABLE, "CREATE PUBLICATION " + Backlog.PUBLICATION + " FOR ALL TABLES");
     target.run(TABLE);
-    double[][][] millis = new double[2][2][Bench.ROUNDS];
+    double[][] peer = new double[Bench.ROUNDS][];
+    double[][] ours = new double[Bench.ROUNDS][];
     for (int round = 0; round < Bench.ROUNDS; round++) {
       source.run("SELECT pg_create_logical_replication_slot('peer', 'pgoutput')");
       Backlog.subscribe(source, target, "peer");
       target.run("ALTER SUBSCRIPTION native ENABLE");
-      note(delays(source, target), millis[0], round);
+      peer[round] = delays(source, target);
       target.run("DROP SUBSCRIPTION native");
       empty(source, target);
       try (Installation home = Backlog.capture(source, target, Backlog.PLAIN)) {
         home.shell("DBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE");
         home.start("extract", "e1");
         home.start("replicat", "r1");
-        note(delays(source, target), millis[1], round);
+        ours[round] = delays(source, target);
         if (round == 0) {
           reportIdle(home, Duration.ofSeconds(3));
           reportIdle(home, Duration.ofMinutes(1));
@@ -56,8 +62,16 @@ final class LatencyBench {
       }
       empty(source, target);
     }
-    Bench.report("p50, ms", "native", millis[0][0], "pgtrail", millis[1][0]);
-    Bench.report("p99, ms", "native", millis[0][1], "pgtrail", millis[1][1]);
+    for (int from : WINDOWS) {
+      for (int percent : new int[] {50, 99}) {
+        Bench.report(
+            "p%d from %d s, ms".formatted(percent, from),
+            "native",
+            percentiles(peer, from, percent),
+            "pgtrail",
+            percentiles(ours, from, percent));
+      }
+    }
     target.drop();
   }
 
@@ -66,9 +80,13 @@ final class LatencyBench {
     target.run("TRUNCATE events");
   }
 
-  private static void note(double[] sorted, double[][] percentiles, int round) {
-    percentiles[0][round] = sorted[sorted.length / 2];
-    percentiles[1][round] = sorted[sorted.length * 99 / 100];
+  private static double[] percentiles(double[][] rounds, int fromSecond, int percent) {
+    int first = fromSecond * PER_SECOND;
+    int rows = WINDOW_SECONDS * PER_SECOND;
+    return Arrays.stream(rounds)
+        .map(delays -> Arrays.stream(delays, first, first + rows).sorted().toArray())
+        .mapToDouble(sorted -> sorted[rows * percent / 100])
+        .toArray();
   }
 
   private static double[] delays(Database source, Database target) throws SQLException {
@@ -98,10 +116,7 @@ final class LatencyBench {
       }
     }
     writers.forEach(CompletableFuture::join);
-    return IntStream.range(WARM_UP, ROWS)
-        .mapToDouble(id -> (seen[id] - committed[id]) / 1e6)
-        .sorted()
-        .toArray();
+    return IntStream.range(0, ROWS).mapToDouble(id -> (seen[id] - committed[id]) / 1e6).toArray();
   }
 
   private static boolean write(Database source, int first, long began, long[] committed)
