@@ -90,6 +90,9 @@ final class LatencyBench {
   }
 
   private static double[] delays(Database source, Database target) throws SQLException {
+    // Otherwise the first window would time the start of the processes.
+    source.run("INSERT INTO events VALUES (-1, 'the link is up')");
+    Installation.await().until(() -> "1".equals(target.query("SELECT count(*) FROM events")));
     long[] committed = new long[ROWS];
     long[] seen = new long[ROWS];
     long began = System.nanoTime();
