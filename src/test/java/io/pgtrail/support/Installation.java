@@ -86,10 +86,8 @@ public final class Installation implements AutoCloseable {
 
   /** The launch script, with these arguments. */
   public ProcessBuilder command(String... arguments) {
-    ProcessBuilder command =
-        new ProcessBuilder(
-            Stream.concat(Stream.of(System.getProperty("pgtrail.launcher")), Stream.of(arguments))
-                .toList());
+    ProcessBuilder command = new ProcessBuilder(System.getProperty("pgtrail.launcher"));
+    command.command().addAll(List.of(arguments));
     command.environment().put("PGTRAIL_HOME", home.toString());
     command.environment().putAll(environment);
     return command;
