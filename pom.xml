@@ -319,8 +319,8 @@
           </systemPropertyVariables>
           <environmentVariables>
             <PGTRAIL_JAR>${project.build.directory}/pgtrail.jar</PGTRAIL_JAR>
-            <!-- Hundreds of short-lived processes: the optimizing compiler would only cost time. -->
-            <JAVA_OPTS>-XX:TieredStopAtLevel=1</JAVA_OPTS>
+            <!-- Hundreds of short-lived processes: compiling early or well would only cost time. -->
+            <JAVA_OPTS>-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=3 -XX:C1MaxInlineSize=12 -XX:C1MaxInlineLevel=3</JAVA_OPTS>
           </environmentVariables>
         </configuration>
         <executions>
