@@ -7,6 +7,7 @@ import io.pgtrail.home.GroupName;
 import io.pgtrail.home.StartPoint;
 import java.time.Instant;
 import java.util.List;
+import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** What ADD takes for a group of any kind; null where it is not given. */
@@ -21,6 +22,7 @@ public record NewGroup(
         Group.VERSION,
         name,
         kind,
+        UUID.randomUUID(),
         Instant.now(),
         description,
         parameterFile,

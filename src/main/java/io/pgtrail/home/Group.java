@@ -17,6 +17,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * What ADD has said about a group.
  *
+ * @param id drawn at random by ADD
  * @param parameterFile null for the usual place
  * @param input the trail that it reads; null for an Extract that reads the database
  * @param checkpointTable a Replicat's
@@ -28,6 +29,7 @@ public record Group(
     int version,
     GroupName name,
     GroupKind kind,
+    UUID id,
     Instant added,
     @Nullable String description,
     @Nullable String parameterFile,
@@ -45,6 +47,7 @@ public record Group(
           VERSION,
           GroupName.MANAGER,
           GroupKind.MANAGER,
+          new UUID(0, 0),
           Instant.EPOCH,
           null,
           null,
@@ -81,6 +84,7 @@ public record Group(
         version,
         name,
         kind,
+        id,
         added,
         description,
         parameterFile,
@@ -97,6 +101,7 @@ public record Group(
         version,
         name,
         kind,
+        id,
         added,
         description,
         parameterFile,
@@ -108,12 +113,9 @@ public record Group(
         task);
   }
 
-  /**
-   * With the time of its adding, since groups of several homes may share a name, a trail and a
-   * target.
-   */
+  /** With half of its id, since groups of several homes may share a name, a trail and a target. */
   public String uniqueName() {
-    return name + "." + Long.toString(added.toEpochMilli(), Character.MAX_RADIX);
+    return name + "." + Long.toUnsignedString(id.getLeastSignificantBits(), Character.MAX_RADIX);
   }
 
   public Group withStart(@Nullable StartPoint newStart) {
@@ -133,6 +135,7 @@ public record Group(
         version,
         name,
         kind,
+        id,
         added,
         description,
         parameterFile,
