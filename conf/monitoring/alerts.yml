@@ -8,6 +8,30 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "{{ $labels.group }} has abended. INFO {{ $labels.group }} has the cause and the remedy."
+      - alert: PgtrailStopped
+        expr: pgtrail_group_up == 0 and pgtrail_group_abended == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.group }} is stopped, so WAL or trail files pile up. START or DELETE it."
+      - alert: PgtrailTableNeedsLoad
+        expr: pgtrail_tables{state="needs_load"} > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} tables of {{ $labels.group }} need a load. INFO {{ $labels.group }} names them."
+      - alert: PgtrailTaskFailed
+        expr: pgtrail_task_failed == 1 and on (instance, job, group) pgtrail_group_warnings > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The last {{ $labels.task }} of {{ $labels.group }} has failed. INFO {{ $labels.group }} has the way on."
+      - alert: PgtrailSlotDown
+        expr: pgtrail_slot_up == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The source does not answer for {{ $labels.slot }}, or has lost it. INFO {{ $labels.group }} says which."
       - alert: PgtrailGone
         # A group that serves its own metrics takes them along when it ends.
         expr: up == 0 and on (instance, job) last_over_time(pgtrail_group_up[1d])

@@ -31,6 +31,7 @@ class ArchitectureTest {
               "delivery",
               "apply export",
               "sink format",
+              "state",
               "mapping",
               "schema pgoutput",
               "process",

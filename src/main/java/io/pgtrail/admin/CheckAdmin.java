@@ -215,6 +215,7 @@ public final class CheckAdmin {
         Logins.resolve(home, parameters.common()),
         new TableMap(parameters, database, home.globals().schema()),
         tables,
+        header == null ? null : header.source(),
         findings);
   }
 

@@ -2,14 +2,12 @@ package io.pgtrail.admin;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Gauge;
 import io.pgtrail.export.Export;
 import io.pgtrail.export.ExportSink;
-import io.pgtrail.export.Ledger;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
@@ -22,6 +20,8 @@ import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.GroupRun;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TaskLog;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.Collection;
@@ -64,15 +64,15 @@ final class ExportAdmin {
   }
 
   /** The caller holds the task lock. */
-  List<Load.Loaded> load(ExportLoad.Source source, LoadOrder order, Gauge gauge)
+  List<Load.Loaded> load(ExportLoad.Source source, LoadOrder order, TaskLog task, Gauge gauge)
       throws IOException {
     if (parameters.export() instanceof ExportTarget.StandardOutput) {
       throw unfit("LOAD", "Load with TARGETFILE.");
     }
-    if (order.creating() != LoadOrder.Creating.NOTHING) {
+    if (order.creating() != TableRecord.Creating.NOTHING) {
       throw unfit("CREATETABLES", "Leave it out: topics and files are made as they are needed.");
     }
-    return ExportLoad.run(run, parameters, source, order, gauge);
+    return ExportLoad.run(run, parameters, source, order, task, gauge);
   }
 
   Fault unfit(String command, String remedy) {
@@ -95,23 +95,18 @@ final class ExportAdmin {
     return onTarget(
         source,
         sink -> {
-          List<Ledger.Table> declared =
-              sink.ledger().tables().stream()
-                  .filter(
-                      table ->
-                          table.state() != Ledger.State.LOADED && pattern.matches(table.name()))
-                  .map(
-                      table ->
-                          new Ledger.Table(
-                              table.oid(), table.name(), Ledger.State.LOADED, Lsn.ZERO))
+          List<TableRecord> declared =
+              sink.states().all().stream()
+                  .filter(table -> !table.state().streams() && table.matches(pattern))
+                  .map(ExportLoad::declared)
                   .toList();
           sink.commit(declared);
-          return declared.stream().map(Ledger.Table::name).toList();
+          return declared.stream().map(TableRecord::target).toList();
         });
   }
 
   private <T> T onTarget(SourceId source, Work<T> work) throws IOException {
-    try (TaskProgress task = new TaskProgress(run.home(), run.group(), new Gauge());
+    try (Task task = Task.begin(run.home(), run.group().name(), new Gauge());
         DiscardFile discards =
             new DiscardFile(run.home(), run.group(), parameters.common().discards());
         ExportSink sink = new Export(run, parameters).takeOver(discards, null)) {

@@ -6,22 +6,29 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Home;
 import io.pgtrail.process.Lag;
 import io.pgtrail.process.Observed;
 import io.pgtrail.process.State;
 import io.pgtrail.process.Status;
+import io.pgtrail.state.TableSummary;
+import io.pgtrail.state.TaskLog;
 import io.pgtrail.trail.TrailPosition;
+import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * How a group stands. Null is what it has not got, or not yet.
  *
- * @param lagSeconds see {@link Lag}
+ * @param lagSeconds see {@link Lag}; unless {@code lagKnown}, only the least that it can be
  * @param completeThrough it has dealt with all that the source committed before this
  * @param willBegin where it has been sent, until it has obeyed
+ * @param tables how many of a Replicat's tables are in each state
+ * @param tasks the last outcome of each kind
  */
 public record GroupView(
     GroupKind kind,
@@ -40,13 +47,31 @@ public record GroupView(
     @Nullable String waitingFor,
     @Nullable String willBegin,
     List<String> warnings,
-    @Nullable String failure) {
+    @Nullable String failure,
+    boolean lagKnown,
+    @Nullable TableSummary tables,
+    List<TaskLog.Outcome> tasks) {
 
   /** {@code starvedBy} says why a group that has read all of its trail lags all the same. */
-  static GroupView of(Group group, Observed seen, @Nullable String starvedBy, Instant now) {
+  static GroupView of(
+      Home home, Group group, Observed seen, @Nullable String starvedBy, Instant now)
+      throws IOException {
     Status status = seen.status();
     Long pid = seen.isAlive() ? seen.pid() : null;
     String willBegin = group.start() == null ? null : group.start().describe();
+    Duration lag = Lag.of(home, group, seen, now);
+    long lagSeconds = (lag != null ? lag : Lag.atLeast(home, group, seen, now)).toSeconds();
+    TableSummary tables =
+        group.kind() == GroupKind.REPLICAT ? TableSummary.read(home, group.name()) : null;
+    TaskLog.Stored tasks = TaskLog.read(home, group.name());
+    List<String> warnings =
+        Stream.concat(
+                (tables != null
+                        ? tables.warnings()
+                        : status != null ? status.warnings() : List.<String>of())
+                    .stream(),
+                tasks.warnings().stream())
+            .toList();
     if (status == null) {
       return new GroupView(
           group.kind(),
@@ -55,7 +80,7 @@ public record GroupView(
           pid,
           group.added(),
           null,
-          0,
+          lagSeconds,
           seconds(group.added(), now),
           null,
           null,
@@ -64,8 +89,11 @@ public record GroupView(
           false,
           null,
           willBegin,
-          List.of(),
-          null);
+          warnings,
+          null,
+          lag != null,
+          tables,
+          tasks.outcomes());
     }
     return new GroupView(
         group.kind(),
@@ -74,7 +102,7 @@ public record GroupView(
         pid,
         group.added(),
         status.startedAt(),
-        group.kind() == GroupKind.MANAGER ? 0 : Lag.of(seen, now).toSeconds(),
+        lagSeconds,
         seconds(requireNonNullElse(status.checkpointAt(), status.startedAt()), now),
         status.completeThrough(),
         status.lsn(),
@@ -83,8 +111,11 @@ public record GroupView(
         seen.isAlive() && status.atEnd(),
         !seen.isAlive() ? null : status.waitingFor() != null ? status.waitingFor() : starvedBy,
         willBegin,
-        status.warnings(),
-        seen.failure());
+        warnings,
+        seen.failure(),
+        lag != null,
+        tables,
+        tasks.outcomes());
   }
 
   private static long seconds(Instant from, Instant to) {

@@ -3,8 +3,6 @@ package io.pgtrail.admin;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.apply.CheckpointTable;
-import io.pgtrail.apply.Control;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Crew;
@@ -20,48 +18,49 @@ import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
-import io.pgtrail.load.ExportLoad;
+import io.pgtrail.load.Handover;
 import io.pgtrail.load.Load;
 import io.pgtrail.load.LoadOrder;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.Login;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.params.TablePattern;
-import io.pgtrail.pgoutput.ReplicationConnection;
-import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.trail.Trail;
-import io.pgtrail.trail.TrailHeader;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TableStates;
+import io.pgtrail.state.TaskLog;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.verify.Verify;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** LOAD, VERIFY and CUTOVER. A Replicat has one of them at a time. */
 public final class MigrationAdmin {
-  /** What VERIFY found, and what REPAIR then did. */
-  public record Verified(Verify.Report report, List<Load.Loaded> repaired) {}
+  /** What VERIFY found, what REPAIR then did, and why the command has failed, if it has. */
+  public record Verified(
+      Verify.Report report, List<Load.Loaded> repaired, @Nullable Fault failure) {}
 
   /** What CUTOVER found; {@code reverse} are the groups of the link back. */
-  public record CutOver(Findings findings, List<GroupName> reverse) {}
+  public record CutOver(Findings findings, List<GroupName> reverse, @Nullable Fault failure) {}
 
   @FunctionalInterface
-  private interface Task<T> {
+  private interface Work<T> {
     T run(Link link) throws IOException;
   }
 
   private final Admin admin;
   private final Home home;
   private final Group replicat;
-  private final @Nullable Login source;
+  private final Links links;
   private final Gauge gauge = new Gauge();
 
   MigrationAdmin(Admin admin, Group replicat, @Nullable Login source) {
     this.admin = admin;
     this.home = admin.home();
     this.replicat = replicat;
-    this.source = source;
+    this.links = new Links(admin, replicat, source);
   }
 
   /** How far the command has got, for another thread to show. */
@@ -71,55 +70,52 @@ public final class MigrationAdmin {
 
   public List<Load.Loaded> load(LoadOrder order) throws IOException {
     ExportAdmin export = ExportAdmin.of(admin, replicat);
-    if (export == null) {
-      return run(link -> Load.run(link, order, gauge));
-    }
-    try (TaskProgress progress = new TaskProgress(home, replicat, gauge)) {
-      Feed feed = feed(parameters());
-      return export.load(
-          new ExportLoad.Source(
-              feed.source(), identify(feed), feed.selections(), feed::capturedTables),
-          order,
-          gauge);
-    }
+    return export == null
+        ? run(TaskLog.Kind.LOAD, link -> Load.run(link, order, gauge))
+        : Task.run(
+            home,
+            replicat.name(),
+            TaskLog.Kind.LOAD,
+            gauge,
+            log -> export.load(links.toExport(), order, log, gauge));
   }
 
   /**
-   * From the Replicat's own process: loads the tables whose rows DDL has made and the trail does
-   * not have. It waits while another task is at work.
+   * From the Replicat's own process: finishes what a load that has died has left, and with {@code
+   * reloads} loads the tables whose rows DDL has made. It does nothing while a task runs.
    */
-  public void reloadAfterDdl() throws IOException {
-    TrailHeader header = requireNonNull(TrailReader.currentHeader(replicat.inputTrail(home)));
-    Set<TableName> tables = Set.of();
-    try {
+  public void tendTables(boolean reloads) throws IOException {
+    List<TableName> tables = List.of();
+    try (Task task = Task.tryBegin(home, replicat.name(), gauge)) {
+      if (task == null) {
+        return;
+      }
+      ReplicatParameters parameters = replicat.replicatParameters(home);
+      SourceId source =
+          requireNonNull(TrailReader.currentHeader(replicat.inputTrail(home))).source();
+      TableStates states =
+          new Handover(
+                  home,
+                  replicat,
+                  parameters,
+                  Logins.resolve(home, parameters.common()),
+                  source,
+                  admin.notices())
+              .settle();
       tables =
-          Admin.on(
-              Logins.resolve(home, replicat.replicatParameters(home).common()),
-              "read the tables' states",
-              connection ->
-                  new Control(
-                          connection,
-                          new CheckpointTable(requireNonNull(replicat.checkpointTable())),
-                          header.source(),
-                          replicat.name())
-                      .states()
-                      .toReload());
+          reloads
+              ? states.awaitingReload(
+                  new TableMap(parameters, source.database(), home.globals().schema()))
+              : tables;
       if (!tables.isEmpty()) {
-        load(
-            new LoadOrder(
-                null,
-                LoadOrder.Creating.NOTHING,
-                LoadOrder.Existing.REPAIR,
-                Crew.usualLanes(),
-                tables::contains));
-        admin
-            .notices()
-            .tell(Code.LOAD_EVENT, "Loaded again after DDL: " + Listing.of(tables) + ".");
+        reload(tables);
       }
     } catch (Fault fault) {
+      // The next round may find the source again, or find that later DDL has settled the matter.
       if (!(fault instanceof Outage)
-          && fault.code() != Code.TASK_RUNNING
-          && fault.code() != Code.UNREACHABLE) {
+          && !Set.of(Code.UNREACHABLE, Code.TABLE_UNKNOWN, Code.TABLE_CHANGED)
+              .contains(fault.code())
+          && !tables.isEmpty()) {
         throw new Fault(
             Code.DDL_FAILED,
             "DDL has made rows of "
@@ -130,9 +126,34 @@ public final class MigrationAdmin {
                 + " Run LOAD "
                 + replicat.title()
                 + ", TABLE "
-                + tables.stream().findFirst().map(String::valueOf).orElse("...")
-                + ", REPLACE; then START it.",
+                + tables.get(0)
+                + "; then START it.",
             fault);
+      }
+    }
+  }
+
+  private void reload(List<TableName> tables) throws IOException {
+    Link link = links.toDatabase(TaskLog.unrecorded());
+    if (link.upstream().stopped() == null) {
+      List<Load.Loaded> loaded =
+          Load.run(
+              link,
+              new LoadOrder(
+                  null,
+                  TableRecord.Creating.NOTHING,
+                  LoadOrder.Existing.RELOAD,
+                  Crew.usualLanes(),
+                  tables::contains),
+              gauge);
+      if (!loaded.isEmpty()) {
+        admin
+            .notices()
+            .tell(
+                Code.LOAD_EVENT,
+                "Loaded again after DDL: "
+                    + Listing.of(loaded.stream().map(Load.Loaded::table).toList())
+                    + ".");
       }
     }
   }
@@ -140,48 +161,117 @@ public final class MigrationAdmin {
   public Verified verify(@Nullable TablePattern tables, boolean repair, int lanes)
       throws IOException {
     return run(
+        repair ? TaskLog.Kind.REPAIR : TaskLog.Kind.VERIFY,
         link -> {
-          Verify.Report report = Verify.run(link, tables, lanes, gauge);
-          // Where the Replicat has stopped, a table that looks equal may still have changes ahead
-          // of it that do not fit.
-          Set<TableName> suspect =
+          Verify.Report report = Verify.run(link, tables, target -> true, lanes, gauge);
+          link.task().settle(report.where(Verify.Verdict::equal));
+          List<Load.Loaded> repaired = repair ? repair(link, report, tables, lanes) : List.of();
+          Set<TableName> mended = repaired.stream().map(Load.Loaded::table).collect(toSet());
+          List<Verify.Verdict> left =
               report.tables().stream()
-                  .filter(table -> !table.equal() || (!report.isExact() && table.wasCompared()))
-                  .map(Verify.Verdict::table)
-                  .collect(toSet());
-          return new Verified(
-              report,
-              !repair || suspect.isEmpty()
-                  ? List.of()
-                  : Load.run(
-                      link,
-                      new LoadOrder(
-                          tables,
-                          LoadOrder.Creating.NOTHING,
-                          LoadOrder.Existing.REPAIR,
-                          lanes,
-                          suspect::contains),
-                      gauge));
+                  .filter(verdict -> !verdict.equal() && !mended.contains(verdict.table()))
+                  .toList();
+          Fault failure = left.isEmpty() ? null : differing(left);
+          if (failure == null && tables == null) {
+            link.task().settleAll();
+          }
+          // The changes that a stopped Replicat has yet to apply are no cause for a standing
+          // warning.
+          link.task()
+              .expect(
+                  left.stream()
+                      .filter(verdict -> report.isExact() && verdict.wasCompared())
+                      .map(Verify.Verdict::table)
+                      .toList());
+          link.task().end(failure);
+          return new Verified(report, repaired, failure);
         });
+  }
+
+  private List<Load.Loaded> repair(
+      Link link, Verify.Report report, @Nullable TablePattern tables, int lanes)
+      throws IOException {
+    // Where the Replicat has stopped, a table that looks equal may still have changes ahead of it
+    // that do not fit.
+    Set<TableName> suspect =
+        Set.copyOf(
+            report.where(table -> !table.equal() || (!report.isExact() && table.wasCompared())));
+    try {
+      return suspect.isEmpty()
+          ? List.of()
+          : Load.run(
+              link,
+              new LoadOrder(
+                  tables,
+                  TableRecord.Creating.NOTHING,
+                  LoadOrder.Existing.REPAIR,
+                  lanes,
+                  suspect::contains),
+              gauge);
+    } catch (Fault fault) {
+      if (fault.code() != Code.TABLE_UNKNOWN) {
+        throw fault;
+      }
+      // None of them is captured, as their verdicts say.
+      return List.of();
+    }
+  }
+
+  private Fault differing(List<Verify.Verdict> verdicts) {
+    List<String> remedies = new ArrayList<>();
+    verdicts.stream()
+        .filter(verdict -> !verdict.wasCompared())
+        .findFirst()
+        .ifPresent(verdict -> remedies.add("For " + verdict.table() + ": " + verdict.remark()));
+    if (verdicts.stream().anyMatch(Verify.Verdict::wasCompared)) {
+      remedies.add(
+          "VERIFY "
+              + replicat.title()
+              + ", REPAIR mends "
+              + (remedies.isEmpty() ? "that." : "the rows that differ."));
+    }
+    return new Fault(
+        Code.TABLES_DIFFER,
+        "The target differs from the source in "
+            + Listing.of(verdicts.stream().map(Verify.Verdict::table).toList())
+            + ".",
+        String.join(" ", remedies));
   }
 
   public CutOver cutOver(boolean fence, boolean reverse) throws IOException {
     return run(
+        TaskLog.Kind.CUTOVER,
         anywhere -> {
           Link link = anywhere.atPrimary();
-          ReverseLink back = reverse ? new ReverseLink(admin, link) : null;
-          Findings obstacles = back == null ? new Findings() : back.obstacles();
-          Findings findings =
-              obstacles.errors().isEmpty() ? Cutover.run(link, fence, gauge) : obstacles;
-          if (back == null || findings.count(Code.Severity.ERROR) > 0) {
-            return new CutOver(findings, List.of());
+          ReverseLink back = new ReverseLink(admin, link, gauge);
+          boolean resumes = back.hasBegun();
+          Findings findings = resumes ? back.finish() : check(link, fence, reverse ? back : null);
+          boolean isSafe = findings.errors().isEmpty();
+          if (isSafe && reverse && !resumes) {
+            back.open();
           }
-          gauge.begin("Setting up the link back", 0);
-          return new CutOver(findings, back.open());
+          Fault failure =
+              isSafe
+                  ? null
+                  : new Fault(
+                      Code.UNSAFE,
+                      "It is NOT safe to switch to the target of " + replicat.title() + ".",
+                      "Mend the errors above, and run CUTOVER again.");
+          if (isSafe) {
+            link.task().settleAll();
+          }
+          link.task().end(failure);
+          return new CutOver(
+              findings, isSafe && (reverse || resumes) ? back.groups() : List.of(), failure);
         });
   }
 
-  private <T> T run(Task<T> task) throws IOException {
+  private Findings check(Link link, boolean fence, @Nullable ReverseLink back) throws IOException {
+    Findings obstacles = back == null ? new Findings() : back.obstacles();
+    return obstacles.errors().isEmpty() ? Cutover.run(link, fence, gauge) : obstacles;
+  }
+
+  private <T> T run(TaskLog.Kind kind, Work<T> work) throws IOException {
     if (replicat.task()) {
       throw new Fault(
           Code.BAD_COMMAND,
@@ -192,82 +282,15 @@ public final class MigrationAdmin {
     if (export != null) {
       throw export.unfit("This command", "It needs a target whose rows can be read back.");
     }
-    try (TaskProgress progress = new TaskProgress(home, replicat, gauge)) {
-      return task.run(link());
-    }
-  }
-
-  private ReplicatParameters parameters() throws IOException {
-    ReplicatParameters parameters = replicat.replicatParameters(home);
-    TableMap.checkExpressions(parameters);
-    return parameters;
-  }
-
-  private SourceId identify(Feed feed) throws IOException {
-    Trail trail = replicat.inputTrail(home);
-    SourceId id =
-        Admin.on(
-            feed.source(),
-            "identify the source",
-            connection -> ReplicationConnection.sourceOf(feed.source(), "shell"));
-    TrailHeader header = TrailReader.currentHeader(trail);
-    if (header != null && !header.source().equals(id)) {
-      throw new Fault(
-          Code.SOURCE_CHANGED,
-          "Trail "
-              + trail
-              + " comes from "
-              + header.source()
-              + " (system/database), and "
-              + feed.source()
-              + " is "
-              + id
-              + ".",
-          "Log in to the Extract's source.");
-    }
-    return id;
-  }
-
-  private Link link() throws IOException {
-    ReplicatParameters parameters = parameters();
-    Feed feed = feed(parameters);
-    SourceId id = identify(feed);
-    String ownSchema = home.globals().schema();
-    return new Link(
+    return Task.run(
         home,
-        ownSchema,
-        replicat,
-        parameters,
-        new TableMap(parameters, id.database(), ownSchema),
-        feed.source(),
-        id,
-        Logins.resolve(home, parameters.common()),
-        feed.selections(),
-        feed::capturedTables,
-        admin.notices());
-  }
-
-  private Feed feed(ReplicatParameters parameters) throws IOException {
-    Feed.requireCurrent(home, replicat, parameters.common());
-    Trail trail = replicat.inputTrail(home);
-    Feed local = Feed.inHome(home, trail);
-    Endpoint given = source == null ? null : Logins.resolve(home, source, home.environment());
-    if (local == null) {
-      if (given == null) {
-        throw new Fault(
-            Code.NO_FEED,
-            "No Extract of this home leads to trail " + trail + ".",
-            "Add SOURCE and an alias of the credential store that logs in to the source.");
-      }
-      return Feed.askGroups(home, trail, given);
-    }
-    for (Feed.Hop hop : local.hops()) {
-      Feed.requireCurrent(home, requireNonNull(hop.group()), hop.parameters().common());
-    }
-    // Only now does a starting Extract have its registration.
-    Feed settled = requireNonNull(Feed.inHome(home, trail));
-    return given == null
-        ? settled
-        : new Feed(given, settled.hops(), settled.selections(), settled.ownPublications());
+        replicat.name(),
+        kind,
+        gauge,
+        log -> {
+          Link link = links.toDatabase(log);
+          Handover.of(link).settle();
+          return work.run(link);
+        });
   }
 }

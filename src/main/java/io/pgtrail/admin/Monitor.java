@@ -76,8 +76,8 @@ public final class Monitor {
             && seen.isAlive()
             && status != null
             && status.atEnd()
-            && Lag.of(seen, now).compareTo(STARVED) > 0;
-    return GroupView.of(group, seen, starved ? whyStarved(group) : null, now);
+            && Lag.atLeast(home, group, seen, now).compareTo(STARVED) > 0;
+    return GroupView.of(home, group, seen, starved ? whyStarved(group) : null, now);
   }
 
   private String whyStarved(Group group) throws IOException {
@@ -94,7 +94,9 @@ public final class Monitor {
             ? " is " + seen.state() + "."
             : obstacle != null
                 ? " waits for: " + obstacle
-                : " lags by " + Lag.of(seen, Instant.now()).toSeconds() + " seconds.");
+                : " lags by "
+                    + Lag.atLeast(home, writer, seen, Instant.now()).toSeconds()
+                    + " seconds.");
   }
 
   /** Manager first. */

@@ -7,6 +7,7 @@ import io.pgtrail.apply.CheckpointTable;
 import io.pgtrail.apply.TargetReadiness;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Gauge;
 import io.pgtrail.disk.DurableFiles;
 import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.SourceCheck;
@@ -18,15 +19,19 @@ import io.pgtrail.home.CredentialStore;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
 import io.pgtrail.home.Home;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.Login;
+import io.pgtrail.params.TextInput;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.process.Launcher;
+import io.pgtrail.state.TaskLog;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailReaders;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -78,6 +83,21 @@ public final class NamedPipeline {
     return Files.exists(home.parameterPath(extract))
         || admin.groups().find(extract) != null
         || admin.groups().find(replicat) != null;
+  }
+
+  /**
+   * Whether its files begin with this comment. The Replicat's is written first, and the Extract's
+   * removed last.
+   */
+  boolean hasHeading(String heading) throws IOException {
+    for (GroupName group : groups()) {
+      Path file = home.parameterPath(group);
+      if (Files.exists(file)
+          && TextInput.lines(file).stream().limit(1).anyMatch(("-- " + heading)::equals)) {
+        return true;
+      }
+    }
+    return false;
   }
 
   /** The Replicat comes last. */
@@ -166,11 +186,28 @@ public final class NamedPipeline {
   void setUp(Endpoint source, Endpoint target, String extractFile, String replicatFile)
       throws IOException {
     admin.createSubdirectories();
+    Task.run(
+        home,
+        extract,
+        TaskLog.Kind.SETUP,
+        new Gauge(),
+        log -> {
+          takeSteps(source, target, extractFile, replicatFile, log);
+          return true;
+        });
+  }
+
+  private void takeSteps(
+      Endpoint source, Endpoint target, String extractFile, String replicatFile, TaskLog log)
+      throws IOException {
+    log.step("Writing the logins and the parameter files");
     store("source", source);
     store("target", target);
     DurableFiles.publish(home.parameterPath(replicat), replicatFile.getBytes(UTF_8));
     DurableFiles.publish(home.parameterPath(extract), extractFile.getBytes(UTF_8));
+    log.step("Creating the checkpoint table");
     admin.as(target).replicats().addCheckpointTable(null);
+    log.step("Registering the Extract");
     if (admin.groups().find(extract) == null) {
       admin.extracts().add(new NewGroup(extract, null, null, null, false), null);
     }
@@ -181,6 +218,7 @@ public final class NamedPipeline {
     if (registration == null || registration.consistentPoint() == null) {
       admin.as(source).extracts().register(extract, null);
     }
+    log.step("Adding the Replicat");
     SourceId sourceId = requireNonNull(Registration.read(home, extract)).source();
     CheckpointTable checkpoints = new CheckpointTable(home.globals().checkpointTable());
     if (Admin.on(
@@ -227,6 +265,7 @@ public final class NamedPipeline {
         admin.credentials().delete("", alias(side), Login.DEFAULT_DOMAIN);
       }
     }
+    DurableFiles.delete(home.checkpointFile(extract, Groups.TASKS));
     for (GroupName group : List.of(replicat, extract)) {
       DurableFiles.delete(home.parameterPath(group));
     }

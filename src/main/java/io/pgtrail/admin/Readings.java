@@ -146,7 +146,7 @@ public final class Readings implements AutoCloseable {
               databases.get(group.name()),
               group.outputs().stream().map(Group.Output::path).toList(),
               slots.get(group.name()),
-              TaskProgress.read(home, group.name())));
+              Task.progress(home, group.name())));
     }
     return stations;
   }

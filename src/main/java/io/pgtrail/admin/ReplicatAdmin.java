@@ -6,6 +6,7 @@ import io.pgtrail.apply.CheckpointTable;
 import io.pgtrail.apply.Control;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Gauge;
 import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -14,11 +15,18 @@ import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.Groups;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
+import io.pgtrail.load.Declaration;
+import io.pgtrail.load.Handover;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Origins;
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.Status;
+import io.pgtrail.state.TableSummary;
+import io.pgtrail.state.TaskLog;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
@@ -101,15 +109,18 @@ public final class ReplicatAdmin {
       // The group first: with its checkpoint gone and itself left, it would start over.
       groups.delete(group.name());
       Status.delete(home, group.name());
+      TableSummary.delete(home, group.name());
       if (group.input() != null) {
         Bookmark bookmark = new Bookmark(home, group);
-        if (force || bookmark.hasMoved() || Files.exists(home.processFile(group.name(), "task"))) {
+        if (force
+            || bookmark.hasMoved()
+            || Files.exists(home.processFile(group.name(), Groups.TASK_LOCK))) {
           forgetCheckpoint(group);
         }
         bookmark.ofLoad().remove();
         bookmark.remove();
-        Files.deleteIfExists(home.processFile(group.name(), "task"));
-        Files.deleteIfExists(home.processFile(group.name(), "target"));
+        Files.deleteIfExists(home.processFile(group.name(), Groups.TASK_LOCK));
+        Files.deleteIfExists(home.processFile(group.name(), Groups.TARGET_LOCK));
       }
     }
   }
@@ -152,18 +163,40 @@ public final class ReplicatAdmin {
     List<TableName> declared =
         export != null
             ? export.declareLive(source(group), tables)
-            : onTarget(
-                group,
-                "change the tables' states",
-                (connection, table, source) ->
-                    new Control(connection, table, source, group.name()).declareLive(tables));
+            : declareInDatabase(group, tables);
     if (declared.isEmpty()) {
       throw new Fault(
           Code.TABLE_UNKNOWN,
           "No table of " + group.title() + " that matches " + tables + " needs a load.",
           "INFO " + group.title() + " lists those that do.");
     }
+    try (Task task = Task.begin(home, group.name(), new Gauge())) {
+      new TaskLog(home, group.name()).settle(declared);
+    }
     return declared;
+  }
+
+  private List<TableName> declareInDatabase(Group group, TablePattern tables) throws IOException {
+    ReplicatParameters parameters = group.replicatParameters(home);
+    Endpoint target = Logins.resolve(home, parameters.common());
+    SourceId source = source(group);
+    TableMap map = new TableMap(parameters, source.database(), home.globals().schema());
+    try (Task task = Task.begin(home, group.name(), new Gauge())) {
+      new Handover(home, group, parameters, target, source, admin.notices()).settle();
+      return onTarget(
+          group,
+          "change the tables' states",
+          (connection, table, unused) -> {
+            Control control = new Control(connection, table, source, group.name());
+            List<TableName> declared =
+                Sql.inTransaction(
+                    connection,
+                    () -> Declaration.make(control, connection, map, tables, group.name()));
+            TableSummary.of(control.records().states(), map, group.name())
+                .write(home, group.name());
+            return declared;
+          });
+    }
   }
 
   @FunctionalInterface

@@ -31,6 +31,9 @@ import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.Statistics;
+import io.pgtrail.process.Status;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TaskLog;
 import io.pgtrail.trail.Purge;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -370,7 +373,7 @@ public final class ReplicateAdmin {
     return migration.load(
         new LoadOrder(
             null,
-            wholeSchema ? LoadOrder.Creating.ALL : LoadOrder.Creating.TABLES,
+            wholeSchema ? TableRecord.Creating.ALL : TableRecord.Creating.TABLES,
             replaces && !hasStreamed()
                 ? LoadOrder.Existing.REPLACE
                 : LoadOrder.Existing.KEEP_LOADED,
@@ -379,7 +382,13 @@ public final class ReplicateAdmin {
 
   /** Whether the first load is behind it, as the Replicat starts only after that. */
   public boolean hasStreamed() throws IOException {
-    return new Bookmark(home, pipeline.replicat()).hasMoved();
+    // A load moves the Replicat too, where DDL has come in its way.
+    return new Bookmark(home, pipeline.replicat()).hasMoved()
+        && (Status.read(home, pipeline.replicat().name()) != null
+            || TaskLog.read(home, pipeline.replicat().name()).outcomes().stream()
+                .noneMatch(
+                    task ->
+                        task.kind() == TaskLog.Kind.LOAD && task.status() != TaskLog.Status.DONE));
   }
 
   private boolean takesDdl() throws IOException {

@@ -1,65 +1,119 @@
 package io.pgtrail.admin;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.apply.Control;
-import io.pgtrail.apply.TableStates;
-import io.pgtrail.change.Lsn;
+import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.TableName;
+import io.pgtrail.copy.Crew;
 import io.pgtrail.copy.Feeder;
+import io.pgtrail.copy.Gauge;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.Unit;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
 import io.pgtrail.fault.Listing;
+import io.pgtrail.home.Group;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.params.MapRule;
 import io.pgtrail.params.ParameterFile;
 import io.pgtrail.params.Words;
+import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.process.Observed;
+import io.pgtrail.state.TableEvent;
+import io.pgtrail.state.TableStates;
+import io.pgtrail.state.TaskLog;
+import io.pgtrail.verify.Verify;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * The way home after a cutover: a pipeline from the target to the old source, for the same tables.
+ *
+ * <p>It is set up, then the forward link is retired, and only then is it started; and it leaves out
+ * what pgtrail has applied. So no change goes round. A kill before the retirement leaves a pipeline
+ * that has never run, which the next CUTOVER removes. After it, the next CUTOVER starts the
+ * pipeline.
  */
 final class ReverseLink {
   private final Admin admin;
   private final Link link;
+  private final Gauge gauge;
   private final NamedPipeline pipeline;
-  private final List<Feeder> feeders;
+  private final String heading;
 
-  /** Fails if the mapping cannot be turned round. It changes nothing. */
-  ReverseLink(Admin admin, Link link) throws IOException {
+  ReverseLink(Admin admin, Link link, Gauge gauge) {
     this.admin = admin;
     this.link = link;
+    this.gauge = gauge;
     String name = link.replicat().name().value();
     pipeline = new NamedPipeline(admin, name.substring(0, Math.min(25, name.length())) + "_BACK");
-    if (pipeline.exists()) {
-      throw new Fault(
-          Code.GROUP_EXISTS,
-          "The link back, " + Listing.of(pipeline.groups()) + ", exists already.",
-          "Leave REVERSE out, or DELETE those groups and remove their parameter files.");
+    heading = "The link back from a cutover of " + link.replicat().title() + ".";
+  }
+
+  List<GroupName> groups() {
+    return pipeline.groups();
+  }
+
+  /**
+   * Whether an earlier CUTOVER has got past the point of no return. What one has left before that
+   * point is removed.
+   */
+  boolean hasBegun() throws IOException {
+    boolean isOwn = pipeline.hasHeading(heading);
+    boolean hasRun =
+        isOwn
+            && pipeline.isSetUp()
+            && Observed.of(admin.home(), pipeline.replicat().name()).status() != null;
+    if (hasRun
+        || Admin.on(
+            link.target(),
+            "read the tables' states",
+            connection -> link.control(connection).records().reload().isCutOver())) {
+      return true;
     }
-    feeders =
+    if (isOwn) {
+      pipeline.remove();
+      link.notices()
+          .tell(
+              Code.LOAD_EVENT,
+              "Removed "
+                  + Listing.of(groups())
+                  + ", which an interrupted CUTOVER had begun to set up.");
+    }
+    return false;
+  }
+
+  /** Fails if the mapping cannot be turned round. */
+  private List<TableMap.Route> routes() throws IOException {
+    List<Unit> units =
         link.withSessions(
             "cutover",
             false,
-            (source, session) -> {
-              List<Unit> units =
-                  Unit.of(link, source, session, link.control(session.connection()).states())
-                      .units();
-              units.forEach(ReverseLink::requireReversible);
-              return units.stream().flatMap(unit -> unit.feeders().stream()).toList();
-            });
+            (source, session) ->
+                Unit.of(
+                        link,
+                        source,
+                        session,
+                        link.control(session.connection()).records().reload())
+                    .units());
+    units.forEach(ReverseLink::requireReversible);
+    Set<TableName> seen = new HashSet<>();
+    return units.stream()
+        .flatMap(unit -> unit.feeders().stream())
+        .map(Feeder::route)
+        .filter(route -> seen.add(route.target()))
+        .toList();
   }
 
   private static void requireReversible(Unit unit) {
@@ -67,7 +121,11 @@ final class ReverseLink {
       MapRule rule = feeder.route().rule();
       if (!rule.isPlain()
           || !rule.rows().keepsColumns()
-          || !feeder.rows().definition().equals(feeder.rows().table().definition())
+          || !feeder
+              .rows()
+              .definition()
+              .columns()
+              .equals(feeder.rows().table().definition().columns())
           || !feeder.route().source().equals(unit.feeders().get(0).route().source())) {
         throw rule.location()
             .error(
@@ -85,9 +143,17 @@ final class ReverseLink {
    * application is stopped.
    */
   Findings obstacles() throws IOException {
+    if (pipeline.exists()) {
+      throw new Fault(
+          Code.GROUP_EXISTS,
+          "The link back would be " + Listing.of(groups()) + ", which exist already.",
+          "DELETE those groups and remove their parameter files, or leave REVERSE out.");
+    }
+    List<TableMap.Route> routes = routes();
     Findings found = new Findings();
     ExtractParameters parameters =
-        ExtractParameters.read(ParameterFile.received("the link back", tableStatements()), "");
+        ExtractParameters.read(
+            ParameterFile.received("the link back", extractStatements(routes)), "");
     Admin.on(
         link.target(),
         "check the link back",
@@ -97,7 +163,7 @@ final class ReverseLink {
         });
     pipeline.checkTarget(
         link.source(),
-        routes().stream().map(route -> List.of(route.source())).toList(),
+        routes.stream().map(route -> List.of(route.source())).toList(),
         Set.of(),
         found);
     Findings errors = new Findings();
@@ -111,88 +177,138 @@ final class ReverseLink {
     return errors;
   }
 
-  private List<TableMap.Route> routes() {
-    return feeders.stream().map(Feeder::route).filter(distinctTargets()).toList();
+  /** An Extract that leaves anything out takes only the sequences that it is told to. */
+  private String extractStatements(List<TableMap.Route> routes) throws IOException {
+    String tag = requireNonNullElse(link.parameters().tag(), Origins.DEFAULT_TAG);
+    boolean isTagged =
+        Admin.on(
+            link.target(),
+            "check the link back",
+            connection -> Origins.exists(connection, tag, link.replicat().uniqueName()));
+    return "TRANLOGOPTIONS "
+        + (isTagged ? "EXCLUDETAG " + tag : "FILTERTABLE " + link.checkpoints().name())
+        + "\n"
+        + routes.stream().map(route -> "TABLE " + route.target() + ";\n").collect(joining())
+        + routes.stream()
+            .map(route -> "SEQUENCE " + Identifiers.display(route.target().schema()) + ".*;\n")
+            .distinct()
+            .collect(joining());
   }
 
-  private String tableStatements() {
-    return routes().stream().map(route -> "TABLE " + route.target() + ";\n").collect(joining());
-  }
-
-  /** Returns its groups, which run. */
-  List<GroupName> open() throws IOException {
+  /** When it returns, its groups run. */
+  void open() throws IOException {
+    gauge.begin("Setting up the link back", 0);
     List<TableMap.Route> routes = routes();
-    String heading = "The link back from a cutover of " + link.replicat().title() + ".";
     try {
-      Admin.on(
-          link.target(),
-          "give the tables a replica identity",
-          connection -> {
-            Set<TableName> targets = routes.stream().map(TableMap.Route::target).collect(toSet());
-            for (SourceTable table : SourceTable.all(connection)) {
-              if (!table.hasIdentity() && table.lineage().stream().anyMatch(targets::contains)) {
-                admin
-                    .as(link.target())
-                    .trandata()
-                    .add(
-                        Words.whole(table.name().sql(), Words::tablePattern),
-                        false,
-                        identity -> {});
-              }
-            }
-            return true;
-          });
+      addIdentities(routes.stream().map(TableMap.Route::target).collect(toSet()));
       pipeline.setUp(
           link.target(),
           link.source(),
-          pipeline.extractFile(heading, tableStatements()),
+          pipeline.extractFile(heading, extractStatements(routes)),
           pipeline.replicatFile(
               heading,
               routes.stream()
                   .map(route -> "MAP " + route.target() + ", TARGET " + route.source() + ";\n")
                   .collect(joining())));
       admin.checks().group(pipeline.replicat()).requireNoError();
-      admin.processes().start(pipeline.extract(), null);
-      admin.processes().start(pipeline.replicat(), null);
     } catch (IOException | RuntimeException e) {
       pipeline.remove();
       throw e;
     }
-    retireForward();
-    return pipeline.groups();
+    retireForward(routes);
+    start();
   }
 
-  private static Predicate<TableMap.Route> distinctTargets() {
-    Set<TableName> seen = new HashSet<>();
-    return route -> seen.add(route.target());
+  private void addIdentities(Set<TableName> targets) throws IOException {
+    Admin.on(
+        link.target(),
+        "give the tables a replica identity",
+        connection -> {
+          for (SourceTable table : SourceTable.all(connection)) {
+            if (!table.hasIdentity() && table.lineage().stream().anyMatch(targets::contains)) {
+              admin
+                  .as(link.target())
+                  .trandata()
+                  .add(Words.whole(table.name().sql(), Words::tablePattern), false, identity -> {});
+            }
+          }
+          return true;
+        });
+  }
+
+  /**
+   * For a link that {@link #hasBegun}. The forward link brings nothing any more, so only a
+   * comparison can show that the source has not been written since.
+   */
+  Findings finish() throws IOException {
+    if (!pipeline.isSetUp()) {
+      throw new Fault(
+          Code.TABLE_STATE,
+          link.replicat().title() + " has been cut over, and its link back has been removed since.",
+          "DELETE it. To copy the source again, add a new Replicat.");
+    }
+    retireForward(routes());
+    start();
+    Findings findings = new Findings();
+    Verify.Report report =
+        Verify.run(
+            new Links(admin, pipeline.replicat(), null).toDatabase(TaskLog.unrecorded()),
+            null,
+            table -> true,
+            Crew.usualLanes(),
+            gauge);
+    List<TableName> differing = report.where(verdict -> !verdict.equal());
+    if (!differing.isEmpty()) {
+      findings.error(
+          new Fault(
+              Code.UNSAFE,
+              "An earlier CUTOVER has retired "
+                  + link.replicat().title()
+                  + ", and the source has been written since: "
+                  + Listing.of(differing)
+                  + ".",
+              "VERIFY "
+                  + pipeline.replicat().title()
+                  + " shows the rows. Make those changes on the target too, and have REPAIR of that Replicat bring the source into line."));
+    }
+    return findings;
   }
 
   /**
    * On the target, so that what comes back to the source is never applied there again, whoever
    * starts the Replicat.
    */
-  private void retireForward() throws IOException {
-    Admin.on(
-        link.target(),
-        "retire the forward link",
-        connection ->
-            Sql.inTransaction(
-                connection,
-                () -> {
-                  Control control = link.control(connection);
-                  control.lock();
-                  for (Feeder feeder : feeders) {
-                    control
-                        .states()
-                        .set(
-                            feeder.oid(),
-                            feeder.route(),
-                            TableStates.State.RETIRED,
-                            Lsn.ZERO,
-                            true,
-                            "");
-                  }
-                  return true;
-                }));
+  private void retireForward(List<TableMap.Route> routes) throws IOException {
+    gauge.begin("Retiring the forward link", 0);
+    link.show(
+        Admin.on(
+            link.target(),
+            "retire the forward link",
+            connection ->
+                Sql.inTransaction(
+                    connection,
+                    () -> {
+                      Control control = link.control(connection);
+                      control.lock();
+                      TableStates states = control.records().reload();
+                      control
+                          .records()
+                          .apply(
+                              Stream.concat(
+                                      states.where(state -> true).stream(),
+                                      routes.stream().map(TableMap.Route::target))
+                                  .toList(),
+                              new TableEvent.Retire(null));
+                      return states;
+                    })));
+  }
+
+  private void start() throws IOException {
+    gauge.begin("Starting the link back", 0);
+    for (Group group : List.of(pipeline.extract(), pipeline.replicat())) {
+      if (!Observed.of(admin.home(), group.name()).isAlive()) {
+        admin.processes().start(group, null);
+      }
+    }
   }
 }

@@ -117,6 +117,16 @@ public record ApplySession(
     }
   }
 
+  /**
+   * At the start of a batch: a deferrable key may be briefly not unique. A replica session does not
+   * check those at all.
+   */
+  void deferConstraints() throws SQLException {
+    if (!isReplica) {
+      Sql.execute(connection, "SET CONSTRAINTS ALL DEFERRED");
+    }
+  }
+
   void requireNoSideEffects(TableDescription table) throws SQLException {
     if (table.hasTriggers()) {
       requireReplica("Target table " + table.name() + " has triggers, rules or foreign keys");

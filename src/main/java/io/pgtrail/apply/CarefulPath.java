@@ -1,5 +1,7 @@
 package io.pgtrail.apply;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.change.Row;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.fault.Code;
@@ -61,10 +63,26 @@ final class CarefulPath {
     }
     if (failure == null) {
       target.counter().count(Tally.Measure.COLLISIONS);
+      if (requireNonNull(instead).isEmpty()) {
+        passOver(target, record, change);
+      }
     } else {
       target.counter().retract(change.kind());
       setbacks.handle(target, failure);
     }
+  }
+
+  private void passOver(Targets.Target target, TrailRecord record, RowChange change) {
+    target.counter().retract(change.kind());
+    // A delete that finds no row leaves the table as the source has it.
+    if (change.kind() == RowChange.Kind.UPDATE) {
+      setbacks.doubt(target, record);
+    }
+  }
+
+  /** Gives the row of an insert's key its values, or inserts it if there is none. */
+  void overwrite(TablePlan plan, TrailRecord insert) throws SQLException {
+    applyOrOverwrite(plan, insert, true);
   }
 
   private void applyOnce(TablePlan plan, TrailRecord record) throws SQLException {

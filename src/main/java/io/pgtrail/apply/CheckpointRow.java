@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * left it, then moves it in the transaction that holds the data. So two processes can never both
  * apply a change, and after any crash the row says exactly what the target has.
  */
-final class CheckpointRow implements Cursor {
+final class CheckpointRow {
   private static final String WHERE = Control.ROW;
 
   /** Unlike any version, as states may have changed while there was no row to say so. */
@@ -45,16 +45,15 @@ final class CheckpointRow implements Cursor {
   }
 
   /** Under the lock too: the commit of a connection that we lost may still be under way. */
-  @Override
-  public @Nullable Checkpoint read() throws SQLException {
+  @Nullable Checkpoint read() throws SQLException {
     Optional<Stored> stored = lockAndRead();
     expected = stored.map(Stored::checkpoint).orElse(null);
     controlVersion = stored.map(Stored::controlVersion).orElse(NO_ROW);
     return expected;
   }
 
-  @Override
-  public boolean lock() throws SQLException {
+  /** Opens a batch. Returns whether the tables' states may have changed since the last one. */
+  boolean lock() throws SQLException {
     Optional<Stored> stored = lockAndRead();
     if (!stored.map(Stored::checkpoint).equals(Optional.ofNullable(expected))) {
       throw moved();
@@ -65,13 +64,18 @@ final class CheckpointRow implements Cursor {
     return controlVersion != before;
   }
 
-  @Override
-  public @Nullable Lsn hold() {
+  /** All that committed before this has been applied. */
+  Lsn lsn() {
+    return expected == null ? Lsn.ZERO : expected.lsn();
+  }
+
+  /** In an open batch: the commit LSN from which a VERIFY holds the Replicat; null if none does. */
+  @Nullable Lsn hold() {
     return hold;
   }
 
-  @Override
-  public void move(Checkpoint next) throws SQLException {
+  /** The caller commits next, and closes the session if that fails. */
+  void move(Checkpoint next) throws SQLException {
     String sql =
         expected == null
             ? "INSERT INTO "

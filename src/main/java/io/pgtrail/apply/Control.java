@@ -4,12 +4,15 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableName;
 import io.pgtrail.home.GroupName;
-import io.pgtrail.params.TablePattern;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.state.RecordedSource;
+import io.pgtrail.state.TableEvent;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Steers a Replicat through its row of the checkpoint table, whether it runs or not. Each batch of
@@ -19,22 +22,29 @@ import java.util.List;
 public final class Control {
   static final String ROW = " WHERE source = ? AND group_name = ? AND lane = 0";
 
+  /** A Replicat's session holds this for as long as it lasts. */
+  private static final String SESSION_LOCK = "(hashtext('pgtrail replicat'), hashtext(?))";
+
   private final Connection connection;
   private final CheckpointTable table;
-  private final SourceId source;
-  private final GroupName group;
-  private final TableStates states;
+  private final String source;
+  private final String group;
+  private final StateTable records;
 
   public Control(Connection connection, CheckpointTable table, SourceId source, GroupName group) {
+    this(connection, table, source.toString(), group.value());
+  }
+
+  private Control(Connection connection, CheckpointTable table, String source, String group) {
     this.connection = connection;
     this.table = table;
     this.source = source;
     this.group = group;
-    this.states = new TableStates(connection, table, source, group);
+    this.records = new StateTable(connection, table, source, group);
   }
 
-  public TableStates states() {
-    return states;
+  public StateTable records() {
+    return records;
   }
 
   /**
@@ -56,17 +66,51 @@ public final class Control {
             connection,
             "SELECT end_lsn::text FROM " + table.name().sql() + ROW,
             row -> Lsn.parse(row.getString(1)),
-            source.toString(),
-            group.value())
+            source,
+            group)
         .orElse(Lsn.ZERO);
   }
 
+  /** Has the other Replicats of this source read the states anew. */
+  void notifyOthers() throws SQLException {
+    Sql.update(
+        connection,
+        "UPDATE "
+            + table.name().sql()
+            + " SET control_version = control_version + 1 WHERE source = ? AND group_name <> ?",
+        source,
+        group);
+  }
+
+  /** Shows to other homes that the Replicat runs, until the session ends. */
+  void announce() throws SQLException {
+    Sql.strings(connection, "SELECT pg_advisory_lock_shared" + SESSION_LOCK, identity());
+  }
+
+  private String identity() {
+    return table.name() + " " + source + " " + group;
+  }
+
+  /** See {@link TargetFeeders#lock}. */
+  public TargetFeeders lockFeeders(Map<TableName, List<RecordedSource>> added) throws SQLException {
+    TargetFeeders.lock(connection, source, added);
+    return records.feedersOf(added.keySet());
+  }
+
   /**
-   * In a transaction: makes LIVE the tables that the Replicat has not passed. Returns whether none
-   * is left behind.
+   * In a transaction: retires a table of another Replicat in favour of this one. Returns how far
+   * the other had applied to it; null, with nothing changed, if it runs.
    */
-  public boolean merge() throws SQLException {
-    return states.merge(lock());
+  public @Nullable Lsn takeOver(TargetFeeders.Group feeder) throws SQLException {
+    Control other = new Control(connection, feeder.checkpoints(), feeder.source(), feeder.name());
+    if (!Sql.holds(
+        connection, "SELECT pg_try_advisory_xact_lock" + SESSION_LOCK, other.identity())) {
+      return null;
+    }
+    Lsn reached = other.lock().max(feeder.record().state().from());
+    other.records.apply(
+        List.of(feeder.record().target()), new TableEvent.Retire("REPLICAT " + group));
+    return reached;
   }
 
   /**
@@ -101,27 +145,7 @@ public final class Control {
     return Sql.update(
         connection,
         "UPDATE " + table.name().sql() + " SET " + assignments + ROW + condition,
-        source.toString(),
-        group.value());
-  }
-
-  /**
-   * Takes the operator's word that the matching tables are as the source has them. Returns those
-   * that were not LIVE.
-   */
-  public List<TableName> declareLive(TablePattern pattern) throws SQLException {
-    return Sql.inTransaction(
-        connection,
-        () -> {
-          lock();
-          states.reload();
-          List<TableStates.Entry> declared =
-              states.notLive().stream()
-                  .filter(
-                      entry -> pattern.matches(entry.source()) || pattern.matches(entry.target()))
-                  .toList();
-          states.declareLive(declared);
-          return declared.stream().map(TableStates.Entry::source).distinct().toList();
-        });
+        source,
+        group);
   }
 }

@@ -1,6 +1,7 @@
 package io.pgtrail.apply;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Identifiers;
@@ -18,7 +19,6 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.DdlHistory;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
-import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.Creation;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
@@ -26,6 +26,11 @@ import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.Descriptions;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.sink.ChangeFailure;
+import io.pgtrail.sink.Hold;
+import io.pgtrail.sink.Postponed;
+import io.pgtrail.state.TableEvent;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TableState;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -37,7 +42,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Applies DDL commands in the batch's transaction, with the rows around them and the checkpoint, so
@@ -58,9 +66,11 @@ final class DdlApplier {
       ApplySession session,
       TableMap map,
       Planner planner,
-      TableStates states,
-      TableStates.State served,
-      DdlRules rules) {}
+      StateTable records,
+      StreamingTables tables,
+      ForeignKeys keys,
+      DdlRules rules,
+      PostgresSink.Operator operator) {}
 
   private final Context context;
   private final Connection connection;
@@ -74,8 +84,8 @@ final class DdlApplier {
   /** The tables whose rows follow a command that was left out, or has failed. */
   private final Set<Long> passedOver = new HashSet<>();
 
-  /** What puts back the foreign keys that had to go while those tables are empty. */
-  private final List<String> afterRows = new ArrayList<>();
+  /** The foreign keys that had to go while those tables are empty. */
+  private final List<DbObject> droppedKeys = new ArrayList<>();
 
   DdlApplier(Context context, GroupRun run) {
     this.context = context;
@@ -87,6 +97,29 @@ final class DdlApplier {
 
   void apply(TrailRecord record, Event.Begin transaction) throws SQLException {
     DdlCommand command = DdlCommand.of((Event.Ddl) record.event());
+    TableName loading =
+        DdlGate.obstacle(
+            command, transaction.commitLsn(), context.records().states(), context.map());
+    if (loading != null) {
+      throw new Postponed(
+          new Hold(
+              transaction.commitLsn(),
+              "The load of "
+                  + loading
+                  + ", before which "
+                  + command.summary()
+                  + " cannot be applied."));
+    }
+    if (command.changes().stream()
+        .anyMatch(
+            change ->
+                context
+                        .records()
+                        .states()
+                        .whyCovered(change, transaction.commitLsn(), context.map())
+                    == null)) {
+      context.tables().guard(command, transaction.commitLsn());
+    }
     passedOver.clear();
     command.refills().forEach(refill -> passedOver.add(refill.oid()));
     for (int attempt = 0; ; attempt++) {
@@ -102,7 +135,8 @@ final class DdlApplier {
           throw failure;
         }
         awaited.clear();
-        afterRows.clear();
+        droppedKeys.clear();
+        context.records().reload();
         Fault fault =
             e instanceof SQLException failure ? failed(command, statements, failure) : (Fault) e;
         ErrorRules.Response response =
@@ -117,6 +151,14 @@ final class DdlApplier {
         } else if (response.action() == ErrorRules.Action.ABEND || attempt < response.retries()) {
           throw new ChangeFailure(record, fault);
         } else {
+          for (DdlCommand.Change change : command.changes()) {
+            if (change.relation() != 0) {
+              context
+                  .tables()
+                  .doubt(
+                      TableDefinition.named(0, change.object().lineage()), transaction.commitLsn());
+            }
+          }
           history.add(
               transaction,
               command.role(),
@@ -141,21 +183,19 @@ final class DdlApplier {
     if (isApplied) {
       count(command, Tally.Measure.DDL);
     }
-    if (isApplied || context.served() == TableStates.State.LIVE) {
-      history.add(
-          transaction,
-          command.role(),
-          command.summary(),
-          isApplied
-              ? DdlHistory.Outcome.APPLIED
-              : plan.remarks.isEmpty()
-                  ? DdlHistory.Outcome.NOT_REPLICATED
-                  : DdlHistory.Outcome.SKIPPED,
-          isApplied || !plan.remarks.isEmpty()
-              ? String.join(" ", plan.remarks)
-              : DdlHistory.OUT_OF_SCOPE,
-          statements);
-    }
+    history.add(
+        transaction,
+        command.role(),
+        command.summary(),
+        isApplied
+            ? DdlHistory.Outcome.APPLIED
+            : plan.remarks.isEmpty()
+                ? DdlHistory.Outcome.NOT_REPLICATED
+                : DdlHistory.Outcome.SKIPPED,
+        isApplied || !plan.remarks.isEmpty()
+            ? String.join(" ", plan.remarks)
+            : DdlHistory.OUT_OF_SCOPE,
+        statements);
   }
 
   private void count(DdlCommand command, Tally.Measure measure) {
@@ -179,33 +219,76 @@ final class DdlApplier {
         empty(refill.toEmpty(), statements);
       }
     }
-    // One source table may go to several targets, each with its own copy of every change.
-    for (List<DdlCommand.Change> changes : apart(plan.changes)) {
-      for (DdlScript.Step step : DdlScript.of(changes, plan::rowsOf)) {
-        run(step, plan, statements);
-      }
-    }
-    TableStates states = context.states();
-    for (Map.Entry<Long, TableMap.Route> gone : plan.dropped.entrySet()) {
-      states.forget(gone.getKey().intValue());
-    }
-    for (Map.Entry<TableMap.Route, TableMap.Route> moved : plan.renamed.entrySet()) {
-      states.rename(moved.getKey(), moved.getValue());
+    runBesideStaleRows(plan, commit, statements);
+    plan.records.store(context.records(), context.map(), commit);
+    for (DdlPlan.Missing table : plan.missing) {
+      context.tables().miss(table.oid(), table.route(), commit, TableState.Cause.MISSING);
     }
     for (DdlPlan.Refill refill : plan.refills) {
+      if (refill.isWhole()) {
+        context
+            .records()
+            .update(
+                refill.route().target(),
+                record ->
+                    record.state().isOwnedByLoad()
+                        ? record
+                        : record
+                            .after(new TableEvent.Refilled())
+                            .with(TableRecord.Contents.OURS)
+                            .withSources(List.of()));
+      }
       if (refill.how() == DdlPlan.Refilling.RELOADED) {
-        reload(refill);
+        reload(refill, commit);
       } else {
-        states.takeOver(refill.oid(), refill.route(), refill.toEmpty() != null);
         awaited.add(refill);
       }
     }
-    states.reload();
     Sql.execute(
         connection,
         "SET LOCAL lock_timeout = 0"
             + (context.session().isReplica() ? "" : "; SET CONSTRAINTS ALL DEFERRED"));
     return plan;
+  }
+
+  /**
+   * The rows of a table that waits for a load may break a new constraint or a cast, and are of no
+   * use.
+   */
+  private void runBesideStaleRows(DdlPlan plan, Lsn commit, List<String> statements)
+      throws SQLException {
+    if (!plan.stale.isEmpty()) {
+      int before = statements.size();
+      try {
+        context
+            .session()
+            .guarded(
+                () -> {
+                  run(plan, commit, statements);
+                  return true;
+                });
+        return;
+      } catch (SQLException e) {
+        if (!isAboutRows(e)) {
+          throw e;
+        }
+        statements.subList(before, statements.size()).clear();
+        context.records().reload();
+        for (TableDescription table : plan.stale) {
+          execute("DELETE FROM " + table.only(), statements);
+        }
+      }
+    }
+    run(plan, commit, statements);
+  }
+
+  private void run(DdlPlan plan, Lsn commit, List<String> statements) throws SQLException {
+    // One source table may go to several targets, each with its own copy of every change.
+    for (List<DdlCommand.Change> changes : apart(plan.changes)) {
+      for (DdlScript.Step step : DdlScript.of(changes, plan::rowsOf)) {
+        run(step, plan, commit, statements);
+      }
+    }
   }
 
   private static Collection<List<DdlCommand.Change>> apart(List<DdlCommand.Change> changes) {
@@ -237,12 +320,13 @@ final class DdlApplier {
               + " DROP CONSTRAINT "
               + Identifiers.quote(key.name().name()),
           statements);
-      afterRows.addAll(Creation.of(key));
+      droppedKeys.add(key);
     }
     execute("DELETE FROM " + table.only(), statements);
   }
 
-  private void run(DdlScript.Step step, DdlPlan plan, List<String> statements) throws SQLException {
+  private void run(DdlScript.Step step, DdlPlan plan, Lsn commit, List<String> statements)
+      throws SQLException {
     DbObject object = step.object();
     boolean exists = target.find(object) != null;
     if (step.action() == DdlScript.Action.CREATE
@@ -257,7 +341,7 @@ final class DdlApplier {
       }
       return;
     }
-    List<String> all = new ArrayList<>(step.statements());
+
     if (step.action() != DdlScript.Action.DROP) {
       for (String schema :
           plan.changes.stream()
@@ -272,27 +356,36 @@ final class DdlApplier {
         }
       }
     }
-    if (object.isConstraint("f")
-        && step.action() == DdlScript.Action.CREATE
-        && (!context.states().notLive().isEmpty() || !plan.refills.isEmpty())
-        && object.is("validated")
-        && isPlain(object)) {
-      // Its tables do not have all their rows now.
-      all.set(0, all.get(0) + " NOT VALID");
-      afterRows.add(
-          "ALTER TABLE "
-              + object.requireTable().sql()
-              + " VALIDATE CONSTRAINT "
-              + Identifiers.quote(object.name().name()));
+    if (object.isConstraint("f") && step.action() == DdlScript.Action.CREATE) {
+      Renames renames = new Renames(context.map());
+      Set<TableName> refilling =
+          Stream.concat(plan.refills.stream(), awaited.stream())
+              .map(refill -> refill.route().target())
+              .collect(toSet());
+      runAll(
+          step,
+          context
+              .keys()
+              .adding(
+                  object,
+                  step.statements(),
+                  referencedBy(
+                      object, name -> requireNonNullElse(renames.mapped(name, null), name)),
+                  commit,
+                  refilling),
+          plan,
+          statements);
+      context.keys().added(object);
+    } else {
+      runAll(step, step.statements(), plan, statements);
     }
-    runAll(step, all, plan, statements);
   }
 
-  private boolean isPlain(DbObject part) throws SQLException {
-    return new Catalog(connection)
-        .table(part.requireTable())
-        .filter(table -> !table.partitioned())
-        .isPresent();
+  private static List<TableName> referencedBy(DbObject key, UnaryOperator<TableName> onTarget) {
+    return key.needs().stream()
+        .filter(other -> other.relation() && other.id().oid() != key.tableOid())
+        .map(other -> onTarget.apply(other.name()))
+        .toList();
   }
 
   private void runAll(DdlScript.Step step, List<String> all, DdlPlan plan, List<String> statements)
@@ -325,6 +418,11 @@ final class DdlApplier {
     Sql.execute(connection, statement);
   }
 
+  /** A value that cannot be converted, or a constraint that does not hold. */
+  private static boolean isAboutRows(SQLException failure) {
+    return SqlFaults.state(failure).matches("2[23].*");
+  }
+
   private Fault failed(DdlCommand command, List<String> statements, SQLException cause) {
     String statement = statements.isEmpty() ? "" : statements.get(statements.size() - 1);
     return new Fault(
@@ -343,7 +441,9 @@ final class DdlApplier {
                     + " a member of the objects' owner, with CREATE on the schema"
                 : SqlFaults.is(cause, "2BP01")
                     ? "Only the target has what depends on it. Drop that yourself"
-                    : "Mend what the server names")
+                    : isAboutRows(cause)
+                        ? "The target's rows do not allow it. Run VERIFY with REPAIR, or mend them yourself"
+                        : "Mend what the server names")
             + ", and start the Replicat again. DDLERROR "
             + SqlFaults.state(cause)
             + " IGNORE passes such commands over.",
@@ -359,50 +459,60 @@ final class DdlApplier {
     return awaited.stream().anyMatch(refill -> refill.oid() == table.oid());
   }
 
-  /** Whether rows that a command has sent go to this target. */
-  boolean takesImages(TableDefinition table, TableMap.Route route) {
+  /** How the rows that a command has sent go to this target; null if they do not. */
+  DdlPlan.@Nullable Refilling refillingOf(TableDefinition table, TableMap.Route route) {
     return awaited.stream()
-        .anyMatch(
-            refill ->
-                refill.oid() == table.oid() && refill.route().target().equals(route.target()));
+        .filter(
+            refill -> refill.oid() == table.oid() && refill.route().target().equals(route.target()))
+        .map(DdlPlan.Refill::how)
+        .findFirst()
+        .orElse(null);
   }
 
   /**
    * A table's rows have all come; or, unless {@code arrived}, take a load. Returns whether a
    * command had announced them.
    */
-  boolean endRefill(TableDefinition table, boolean arrived) throws SQLException {
+  boolean endRefill(TableDefinition table, boolean arrived, Lsn commit) throws SQLException {
     List<DdlPlan.Refill> ended =
         awaited.stream().filter(refill -> refill.oid() == table.oid()).toList();
     awaited.removeAll(ended);
     for (DdlPlan.Refill refill : arrived ? List.<DdlPlan.Refill>of() : ended) {
-      reload(refill);
-      context.states().reload();
+      reload(refill, commit);
     }
     if (awaited.isEmpty()) {
-      restoreKeys();
+      restoreKeys(commit);
     }
     return !ended.isEmpty();
   }
 
-  /** Unchecked while a table waits for its rows. */
-  void restoreKeys() throws SQLException {
-    boolean isWhole = context.states().notLive().isEmpty();
-    for (String statement : afterRows) {
-      if (isWhole || !statement.contains(" VALIDATE CONSTRAINT ")) {
-        Sql.execute(
-            connection,
-            statement
-                + (isWhole || statement.startsWith("COMMENT") || statement.endsWith("NOT VALID")
-                    ? ""
-                    : " NOT VALID"));
-      }
-    }
-    afterRows.clear();
+  /** For a transaction that has had DDL, once all its rows are applied. */
+  void endTransaction(Lsn commit) throws SQLException {
+    restoreKeys(commit);
+    context.keys().validate(commit);
   }
 
-  private void reload(DdlPlan.Refill refill) throws SQLException {
-    context.states().orderReload(refill.oid(), refill.route());
+  /** They come back unchecked, since the rest of the transaction may be what makes them hold. */
+  private void restoreKeys(Lsn commit) throws SQLException {
+    for (DbObject key : droppedKeys) {
+      for (String statement :
+          context
+              .keys()
+              .adding(
+                  key,
+                  Creation.of(key),
+                  referencedBy(key, name -> name),
+                  commit,
+                  Set.of(key.requireTable()))) {
+        Sql.execute(connection, statement);
+      }
+      context.keys().added(key);
+    }
+    droppedKeys.clear();
+  }
+
+  private void reload(DdlPlan.Refill refill, Lsn commit) throws SQLException {
+    context.tables().miss(refill.oid(), refill.route(), commit, TableState.Cause.REWRITTEN);
   }
 
   void commit() {
@@ -412,6 +522,6 @@ final class DdlApplier {
   void rollBack() {
     history.rollBack();
     awaited.clear();
-    afterRows.clear();
+    droppedKeys.clear();
   }
 }

@@ -5,24 +5,26 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.Lsn;
-import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.mapping.DdlColumns;
+import io.pgtrail.mapping.Fidelity;
 import io.pgtrail.mapping.Renames;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.DdlRules;
 import io.pgtrail.params.MapRule;
-import io.pgtrail.params.Toggles;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.TableDescription;
+import io.pgtrail.state.RecordedSource;
+import io.pgtrail.state.TableState;
+import io.pgtrail.state.TableStates;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -47,13 +49,25 @@ final class DdlPlan {
     /** They go in, after the table has been emptied or made. */
     TAKEN,
     /**
+     * The table keeps rows that the source no longer has, and these overwrite those of their keys.
+     */
+    MERGED,
+    /**
      * The table has rows or columns that are not the source's, so a load by difference brings them.
      */
     RELOADED
   }
 
-  /** A table that gets the source's rows anew. */
-  record Refill(int oid, TableMap.Route route, Refilling how, @Nullable TableDescription toEmpty) {}
+  /** A table that gets the source's rows anew; {@code isWhole} if it then has no others. */
+  record Refill(
+      int oid,
+      TableMap.Route route,
+      Refilling how,
+      @Nullable TableDescription toEmpty,
+      boolean isWhole) {}
+
+  /** A source table whose target does not exist. */
+  record Missing(int oid, TableMap.Route route) {}
 
   final List<DdlCommand.Change> changes = new ArrayList<>();
   final List<Refill> refills = new ArrayList<>();
@@ -62,13 +76,20 @@ final class DdlPlan {
   final Set<Long> wanted = new HashSet<>();
 
   final Set<String> remarks = new LinkedHashSet<>();
-  final Map<Long, TableMap.Route> dropped = new HashMap<>();
-  final Map<TableMap.Route, TableMap.Route> renamed = new LinkedHashMap<>();
+  final DdlRecords records = new DdlRecords();
+  final List<Missing> missing = new ArrayList<>();
+
+  /**
+   * The tables that wait for a load, and whose stale rows may go if they keep the command from
+   * working.
+   */
+  final Set<TableDescription> stale = new LinkedHashSet<>();
 
   private final DdlCommand command;
   private final Lsn commit;
   private final DdlApplier.Context context;
   private final Catalog catalog;
+  private final TableStates states;
   private final Renames renames;
   private final Map<TableName, DdlScript.Rows> rows = new HashMap<>();
 
@@ -78,6 +99,7 @@ final class DdlPlan {
     this.context = context;
     this.catalog = new Catalog(context.session().connection());
     this.renames = new Renames(context.map());
+    this.states = context.records().states();
     Map<Long, List<DdlCommand.Change>> families = new LinkedHashMap<>();
     command.changes().stream()
         .filter(this::isWanted)
@@ -92,7 +114,7 @@ final class DdlPlan {
       if (family.getKey() != 0) {
         wanted.add(family.getKey());
         planTable(family.getKey(), family.getValue());
-      } else if (context.served() == TableStates.State.LIVE) {
+      } else {
         family.getValue().forEach(this::planOther);
       }
     }
@@ -114,6 +136,11 @@ final class DdlPlan {
   }
 
   private boolean isWanted(DdlCommand.Change change) {
+    String covered = states.whyCovered(change, commit, context.map());
+    if (covered != null) {
+      remarks.add(covered);
+      return false;
+    }
     DdlRules.Scope scope =
         !Boolean.TRUE.equals(change.unmapped()) && change.both().anyMatch(this::isMapped)
             ? DdlRules.Scope.MAPPED
@@ -144,13 +171,7 @@ final class DdlPlan {
   }
 
   private static TableDefinition definitionOf(DbObject object, long oid) {
-    List<TableName> lineage = object.lineage();
-    return new TableDefinition(
-        (int) oid,
-        lineage.get(0),
-        lineage.subList(1, lineage.size()),
-        ReplicaIdentity.NOTHING,
-        List.of());
+    return TableDefinition.named((int) oid, object.lineage());
   }
 
   private void planOther(DdlCommand.Change change) {
@@ -160,7 +181,11 @@ final class DdlPlan {
         && !isMapped(change.after())) {
       remarks.add(change.before() + " has left what the MAPs take, and stays as it is.");
     } else {
-      changes.add(mapped(change, null, null));
+      DdlCommand.Change mapped = mapped(change, null, null);
+      changes.add(mapped);
+      if (change.renames() && change.object().kind() == DbObject.Kind.SCHEMA) {
+        records.renameSchema(change, mapped);
+      }
     }
   }
 
@@ -213,6 +238,7 @@ final class DdlPlan {
       if (table != null && table.after() == null) {
         planDrop(oid, family, table.object(), old);
       } else {
+        records.leave(oid, old);
         remarks.add(
             old.source()
                 + " has left what the MAPs take, and "
@@ -245,15 +271,27 @@ final class DdlPlan {
   }
 
   private boolean isServed(TableMap.Route route) {
-    boolean served = context.states().appliesDdl(route.target(), commit, context.served());
-    if (!served) {
-      remarks.add(route.target() + " is left to its load.");
+    TableState state = states.stateOf(route.target());
+    if (state instanceof TableState.Retired) {
+      remarks.add(route.target() + " has been taken over by another Replicat.");
+      return false;
     }
-    return served;
+    if (commit.isBefore(state.from())) {
+      remarks.add(route.target() + " has been loaded as it was after this command.");
+      return false;
+    }
+    return true;
   }
 
-  private boolean isOnlyFeeder(long oid, TableMap.Route route) throws SQLException {
-    return context.states().otherFeeder(route, Set.of((int) oid)) == null;
+  private Fidelity fidelityOf(long oid, TableMap.Route route) throws SQLException {
+    String other =
+        context
+            .records()
+            .feedersOf(List.of(route.target()))
+            .other(route.target(), List.of(RecordedSource.of((int) oid, route)));
+    return Fidelity.of(route.rule().toggles())
+        .and(Fidelity.named(command.departuresOf(oid)))
+        .shared(other != null);
   }
 
   private void planDrop(
@@ -262,20 +300,24 @@ final class DdlPlan {
     if (!isServed(route)) {
       return;
     }
-    dropped.put(oid, route);
+    Fidelity fidelity = fidelityOf(oid, route);
     if (!route.source().equals(table.name())) {
+      records.doubt(route.target());
       remarks.add(
           "The rows of "
               + table.name()
               + " stay in "
               + route.target()
               + "; VERIFY with REPAIR removes them.");
-    } else if (route.rule().toggles().keepsDeletedRows() || !isOnlyFeeder(oid, route)) {
+    } else if (fidelity.isArchive() || fidelity.isShared()) {
+      records.leave(oid, route);
       remarks.add(
           route.target() + " is not dropped, since it keeps deleted rows or others feed it too.");
     } else if (catalog.table(route.target()).isEmpty()) {
+      records.drop(oid, route);
       remarks.add("The target has no " + route.target() + ".");
     } else {
+      records.drop(oid, route);
       family.forEach(change -> changes.add(mapped(change, route.target(), null)));
     }
   }
@@ -303,27 +345,19 @@ final class DdlPlan {
     if (enters && old != null) {
       existing = catalog.table(route.target()).orElse(null);
     }
+    if (!enters && old != null && !old.equals(route) && !isFlattened) {
+      records.rename(oid, old, route);
+    }
     if (existing == null && !enters) {
-      if (table == null) {
-        // The triggers of a view, or the indexes of a materialized one.
-        if (Sql.holds(
-            context.session().connection(),
-            "SELECT to_regclass(?) IS NOT NULL",
-            route.target().sql())) {
-          family.forEach(change -> changes.add(mapped(change, null, null)));
-        } else {
-          remarks.add("The target has no " + route.target() + ".");
-        }
-        return;
-      }
-      throw new Fault(
-          Code.DDL_MISMATCH,
-          "The target has no table "
-              + requireNonNullElse(old, route).target()
-              + ", which "
-              + command.summary()
-              + " changes.",
-          "Run LOAD with CREATETABLES for it, or add a MAPEXCLUDE.");
+      planWithoutTable(oid, family, table != null, requireNonNullElse(old, route), route);
+      return;
+    }
+    if (existing != null
+        && !states.stateOf(existing.name()).streams()
+        && !isFlattened
+        && fidelityOf(oid, requireNonNullElse(old, route)).isMirror()
+        && (table == null || ownColumns(table, route, existing).isEmpty())) {
+      stale.add(existing);
     }
     for (DdlCommand.Change change : family) {
       DdlCommand.Change next =
@@ -339,9 +373,7 @@ final class DdlPlan {
         addIfItFits(next, existing, enters);
       }
     }
-    if (!enters && old != null && !old.equals(route) && !isFlattened) {
-      renamed.put(old, route);
-    }
+
     if (refill != null && rule.toggles().takes(RowChange.Kind.INSERT)) {
       planRefill(
           oid,
@@ -359,8 +391,40 @@ final class DdlPlan {
         && rule.toggles().takes(RowChange.Kind.INSERT)
         && !rule.toggles().writesHistory()) {
       // The Extract had it already, and so has sent no rows.
-      refills.add(new Refill((int) oid, route, Refilling.RELOADED, null));
+      refills.add(new Refill((int) oid, route, Refilling.RELOADED, null, false));
     }
+  }
+
+  private void planWithoutTable(
+      long oid,
+      List<DdlCommand.Change> family,
+      boolean altersTable,
+      TableMap.Route old,
+      TableMap.Route route)
+      throws SQLException {
+    if (!altersTable
+        && Sql.holds(
+            context.session().connection(),
+            "SELECT to_regclass(?) IS NOT NULL",
+            route.target().sql())) {
+      // The triggers of a view, or the indexes of a materialized one.
+      family.forEach(change -> changes.add(mapped(change, null, null)));
+      return;
+    }
+    if (altersTable && states.stateOf(old.target()).streams()) {
+      if (context.operator() == PostgresSink.Operator.REPLICAT) {
+        throw new Fault(
+            Code.DDL_MISMATCH,
+            "The target has no table "
+                + old.target()
+                + ", which "
+                + command.summary()
+                + " changes.",
+            "Run LOAD with CREATETABLES for it, or add a MAPEXCLUDE.");
+      }
+      missing.add(new Missing((int) oid, route));
+    }
+    remarks.add("The target has no " + old.target() + ".");
   }
 
   private void addIfItFits(
@@ -456,14 +520,51 @@ final class DdlPlan {
       boolean isFlattened,
       DdlCommand.Refill refill)
       throws SQLException {
-    Toggles toggles = route.rule().toggles();
-    if (existing == null
-        || (refill.entered()
-            && (table.before() == null || toggles.writesHistory())
-            && (isFlattened || !isOnlyFeeder(oid, old) || toggles.keepsDeletedRows()))) {
-      refills.add(new Refill((int) oid, route, Refilling.TAKEN, null));
+    Fidelity fidelity =
+        existing == null ? Fidelity.MIRROR : fidelityOf(oid, old).shared(isFlattened);
+    boolean onlyAdds =
+        refill.entered()
+            && (fidelity.isHistory()
+                || (table.before() == null && (fidelity.isShared() || fidelity.isArchive())));
+    if (existing == null || onlyAdds) {
+      refills.add(new Refill((int) oid, route, Refilling.TAKEN, null, existing == null));
       return;
     }
+    boolean canEmpty =
+        !context.session().hasRows(existing)
+            ? !fidelity.isShared() && !fidelity.isHistory()
+            : fidelity.isMirror() && ownColumns(table, route, existing).isEmpty();
+    if (!refill.entered()) {
+      rows.put(
+          route.target(),
+          canEmpty
+              ? DdlScript.Rows.EMPTIED
+              : fidelity.isMirror() ? DdlScript.Rows.RELOADED : DdlScript.Rows.STALE);
+    }
+    boolean hasKey = existing.indexes().stream().anyMatch(TableDescription.Index::isKey);
+    if (canEmpty) {
+      refills.add(new Refill((int) oid, route, Refilling.TAKEN, existing, true));
+    } else if (fidelity.isHistory()
+        || (!refill.entered()
+            && (!fidelity.followsUpdates() || (fidelity.isArchive() && !hasKey)))) {
+      records.doubt(route.target());
+      remarks.add(
+          route.target()
+              + " keeps rows as they once were, so they do not get the values that the command has made.");
+    } else {
+      refills.add(
+          new Refill(
+              (int) oid,
+              route,
+              fidelity.isArchive() && hasKey ? Refilling.MERGED : Refilling.RELOADED,
+              null,
+              false));
+    }
+  }
+
+  /** Those that the source does not fill, whose values emptying the table would lose. */
+  private static Set<String> ownColumns(
+      DdlCommand.Change table, TableMap.Route route, TableDescription existing) {
     Set<String> own = new HashSet<>(existing.columns().keySet());
     table
         .both()
@@ -472,26 +573,6 @@ final class DdlPlan {
     Stream.ofNullable(route.rule().rows().map())
         .flatMap(map -> map.assignments().stream())
         .forEach(assignment -> own.remove(assignment.name()));
-    boolean hasOnlyOurRows = !isFlattened && !toggles.keepsDeletedRows() && isOnlyFeeder(oid, old);
-    boolean canEmpty = hasOnlyOurRows && (own.isEmpty() || !context.session().hasRows(existing));
-    if (!refill.entered()) {
-      rows.put(
-          route.target(),
-          canEmpty
-              ? DdlScript.Rows.EMPTIED
-              : hasOnlyOurRows ? DdlScript.Rows.RELOADED : DdlScript.Rows.STALE);
-    }
-    if (toggles.writesHistory()) {
-      remarks.add(
-          route.target()
-              + " is a history, whose rows do not get the values that the command has made.");
-    } else {
-      refills.add(
-          new Refill(
-              (int) oid,
-              route,
-              canEmpty ? Refilling.TAKEN : Refilling.RELOADED,
-              canEmpty ? existing : null));
-    }
+    return own;
   }
 }

@@ -106,7 +106,13 @@ final class Lanes implements AutoCloseable {
     Connection connection = session.connection();
     try {
       ledger.enter(connection, lane + 1, share);
-      return new FastPath(connection, new OrderedPath(connection), session.isFar()).attempt(share);
+      boolean worked =
+          new FastPath(connection, new OrderedPath(connection), session.isFar()).attempt(share);
+      if (worked && !session.isReplica()) {
+        // A lane's commit must not fail after another's has gone through.
+        Sql.execute(connection, "SET CONSTRAINTS ALL IMMEDIATE");
+      }
+      return worked;
     } catch (SQLException e) {
       if (connection.isClosed()) {
         throw e;

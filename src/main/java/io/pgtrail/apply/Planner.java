@@ -21,7 +21,6 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
@@ -164,11 +163,12 @@ public final class Planner {
   /**
    * What is wrong with the MAP statements that name their tables, which shows before any row does.
    */
-  List<Fault> checkNamedTargets(List<MapRule> rules) throws SQLException {
+  List<Fault> checkNamedTargets(List<MapRule> rules, Predicate<TableName> wanted)
+      throws SQLException {
     List<TableMap.Route> routes =
         rules.stream()
             .map(map::exactRoute)
-            .filter(Objects::nonNull)
+            .filter(route -> route != null && wanted.test(route.target()))
             .flatMap(
                 route ->
                     Stream.concat(

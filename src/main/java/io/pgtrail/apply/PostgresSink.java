@@ -4,21 +4,21 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
+import io.pgtrail.change.TableDefinition;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.home.Group;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
-import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.Every;
 import io.pgtrail.process.GroupRun;
-import io.pgtrail.schema.Catalog;
 import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.sink.Checkpoint;
+import io.pgtrail.sink.Hold;
+import io.pgtrail.sink.Postponed;
 import io.pgtrail.sink.Sink;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Applies batches to a PostgreSQL database. A batch is one transaction there, which begins by
- * locking its cursor and ends by moving it: a crash on either side leaves all of it or none.
+ * locking the checkpoint and ends by moving it: a crash on either side leaves all of it or none.
  */
 public final class PostgresSink implements Sink {
   private static final Duration DESCRIPTIONS_KEPT = Duration.ofMinutes(1);
@@ -46,72 +46,110 @@ public final class PostgresSink implements Sink {
     CheckpointTable checkpoints() {
       return new CheckpointTable(requireNonNull(run.group().checkpointTable()));
     }
+
+    TableMap map(SourceId source) throws IOException {
+      return new TableMap(parameters, source.database(), run.home().globals().schema());
+    }
+  }
+
+  /** Who moves the checkpoint. */
+  enum Operator {
+    REPLICAT,
+    /**
+     * It stands in for a Replicat that does not run. A table that is missing then needs a load, and
+     * stops nothing.
+     */
+    LOAD
   }
 
   /** What exists only once the source is known. */
   private record Feed(
-      Cursor cursor, TableStates states, LaneLedger ledger, Lanes lanes, Applier applier) {}
+      CheckpointRow checkpoint,
+      StreamingTables tables,
+      ForeignKeys keys,
+      LaneLedger ledger,
+      Lanes lanes,
+      Applier applier) {}
 
   private final ApplySession session;
   private final Connection connection;
   private final Settings settings;
   private final GroupRun run;
-  private final boolean catchesUp;
+  private final Operator operator;
+  private final @Nullable Hold end;
   private final StallWatch stalls;
   private final Every describeAnew = new Every(DESCRIPTIONS_KEPT);
   private @Nullable Feed feed;
+  private @Nullable Hold postponed;
   private boolean batchIsOpen;
   private boolean statesAreStale = true;
 
-  private PostgresSink(ApplySession session, Settings settings, boolean catchesUp)
+  private PostgresSink(
+      ApplySession session, Settings settings, Operator operator, @Nullable Hold end)
       throws SQLException {
     this.session = session;
     this.connection = session.connection();
     this.settings = settings;
     this.run = settings.run();
-    this.catchesUp = catchesUp;
+    this.operator = operator;
+    this.end = end;
     settings.checkpoints().require(connection, session.endpoint());
-    int backendPid = Connections.backendPid(connection);
-    connection.commit();
-    if (!catchesUp && !session.isReplica()) {
+    if (operator == Operator.REPLICAT && !session.isReplica()) {
       run.notices()
           .tell(
               Code.NOT_REPLICA_ROLE,
               session.endpoint().role()
                   + " may not set session_replication_role, so only tables without triggers, rules and foreign keys can be applied to.");
     }
-    if (!catchesUp && session.untagged() != null) {
+    if (operator == Operator.REPLICAT && session.untagged() != null) {
       run.notices()
           .tell(
               Code.UNTAGGED,
               "An Extract on the target can tell this Replicat's work only by FILTERTABLE. "
                   + session.untagged().text());
     }
-    stalls = new StallWatch(session, backendPid, run);
+    stalls = new StallWatch(session, run);
   }
 
-  /** The Replicat's own, which serves the LIVE tables. */
+  /** The Replicat's own. */
   public static PostgresSink open(Settings settings) {
-    return open(settings, false);
+    return open(
+        settings,
+        "replicat",
+        0,
+        session -> new PostgresSink(session, settings, Operator.REPLICAT, null));
   }
 
-  /** One that serves the tables that are CATCHING_UP, until they are LIVE. */
-  public static PostgresSink openForCatchUp(Settings settings) {
-    return open(settings, true);
+  /**
+   * For a load, while the Replicat does not run. It has finished when all commits before {@code
+   * lsn} are applied.
+   */
+  public static PostgresSink openUntil(Settings settings, Lsn lsn) {
+    return open(
+        settings,
+        "load",
+        0,
+        session -> new PostgresSink(session, settings, Operator.LOAD, new Hold(lsn, "The load.")));
   }
 
-  private static PostgresSink open(Settings settings, boolean catchesUp) {
+  /** Makes a sink of a session. */
+  @FunctionalInterface
+  interface Maker<T> {
+    T of(ApplySession session) throws SQLException;
+  }
+
+  static <T> T open(Settings settings, String purpose, int lane, Maker<T> maker) {
     Group group = settings.run().group();
     try {
       ApplySession session =
           ApplySession.open(
               settings.endpoint(),
-              (catchesUp ? "load " : "replicat ") + group.name(),
+              purpose + " " + group.name(),
               group,
               settings.parameters().tag(),
-              catchesUp ? 1 : 0);
+              lane);
       try {
-        return new PostgresSink(session, settings, catchesUp);
+        return maker.of(session);
       } catch (SQLException | RuntimeException e) {
         session.close();
         throw e;
@@ -123,88 +161,110 @@ public final class PostgresSink implements Sink {
 
   @Override
   public @Nullable Checkpoint resume(SourceId source) throws IOException {
-    TableMap map =
-        new TableMap(settings.parameters(), source.database(), run.home().globals().schema());
+    TableMap map = settings.map(source);
     CheckpointTable table = settings.checkpoints();
     Control control = new Control(connection, table, source, run.group().name());
-    TableStates states = control.states();
+    Planner planner = new Planner(map, session);
+    StreamingTables tables = new StreamingTables(session, control, map, planner, run, operator);
+    ForeignKeys keys = new ForeignKeys(session, control.records(), run.notices());
+    CheckpointRow checkpoint = new CheckpointRow(connection, table, source, run.group().name());
     LaneLedger ledger = new LaneLedger(table, source, run.group().name());
     Lanes lanes =
-        onTarget(
+        stalls.watching(
             "open the lanes",
-            () ->
-                new Lanes(
-                    settings, catchesUp ? 1 : settings.parameters().lanes(), session, ledger));
+            () -> new Lanes(settings, settings.parameters().lanes(), session, ledger));
     stalls.include(lanes);
-    Feed started =
+    DdlApplier.Context context =
+        new DdlApplier.Context(
+            session,
+            map,
+            planner,
+            control.records(),
+            tables,
+            keys,
+            settings.parameters().common().ddl(),
+            operator);
+    feed =
         new Feed(
-            catchesUp
-                ? new CatchUpCursor(connection, table, control)
-                : new CheckpointRow(connection, table, source, run.group().name()),
-            states,
+            checkpoint,
+            tables,
+            keys,
             ledger,
             lanes,
-            new Applier(
-                session,
-                map,
-                states,
-                catchesUp ? TableStates.State.CATCHING_UP : TableStates.State.LIVE,
-                lanes,
-                settings));
-    feed = started;
-    return onTarget(
+            new Applier(context, control, lanes, settings));
+    return stalls
+        .watching(
             "read the checkpoint",
             () -> {
+              control.announce();
+              Optional<Checkpoint> stored = Optional.ofNullable(checkpoint.read());
+              ledger.read(connection);
+              tables.resume(checkpoint.lsn());
               List<Fault> faults =
-                  catchesUp
-                      ? List.of()
-                      : started
-                          .applier()
-                          .targets()
-                          .planner()
-                          .checkNamedTargets(settings.parameters().maps());
+                  planner.checkNamedTargets(
+                      settings.parameters().maps(),
+                      target ->
+                          operator == Operator.REPLICAT
+                              && control.records().states().stateOf(target).streams());
               if (!faults.isEmpty()) {
                 throw faults.get(0);
               }
-              Optional<Checkpoint> stored = Optional.ofNullable(started.cursor().read());
-              if (!catchesUp) {
-                ledger.read(connection);
-              }
-              states.reload();
               session.commit(Lsn.ZERO);
-              show(states);
+              tables.show();
               return stored;
             })
         .orElse(null);
   }
 
   @Override
-  public @Nullable Lsn hold() {
-    return (batchIsOpen ? requireNonNull(feed) : onTarget("lock the checkpoint", this::openBatch))
-        .cursor()
-        .hold();
+  public @Nullable Hold hold() {
+    Lsn verified =
+        (batchIsOpen
+                ? requireNonNull(feed)
+                : stalls.watching("lock the checkpoint", this::openBatch))
+            .checkpoint()
+            .hold();
+    Hold first =
+        verified == null ? null : new Hold(verified, "A VERIFY, which holds it for a moment.");
+    return earlier(earlier(first, postponed), end);
+  }
+
+  private static @Nullable Hold earlier(@Nullable Hold one, @Nullable Hold other) {
+    return one == null || (other != null && other.from().isBefore(one.from())) ? other : one;
   }
 
   @Override
   public void divert(ChangeFailure failure) {
-    requireNonNull(feed).applier().divert(failure);
+    requireNonNull(feed).applier().rows().divert(failure);
+  }
+
+  @Override
+  public void doubt(@Nullable TableDefinition table, Lsn commit) {
+    stalls.watching(
+        "note what is passed over",
+        () -> {
+          openBatch().tables().doubt(table, commit);
+          return true;
+        });
   }
 
   @Override
   public boolean isFinished() {
-    return requireNonNull(feed).cursor().isFinished();
+    return end != null && !requireNonNull(feed).checkpoint().lsn().isBefore(end.from());
   }
 
   @Override
   public void apply(List<TrailRecord> piece) {
-    onTarget(
+    stalls.watching(
         "apply changes",
         () -> {
           try {
             openBatch().applier().apply(piece);
           } catch (RightNeeded needed) {
-            connection.rollback();
-            throw needed.explain(new Catalog(connection), session.endpoint());
+            throw needed.explain(session);
+          } catch (Postponed ddl) {
+            postponed = ddl.hold();
+            throw ddl;
           }
           return true;
         });
@@ -213,16 +273,16 @@ public final class PostgresSink implements Sink {
   @Override
   public void commit(Checkpoint next) throws IOException {
     settings.discards().close();
-    onTarget(
+    stalls.watching(
         "commit",
         () -> {
           Feed open = openBatch();
-          open.cursor().move(next);
+          open.checkpoint().move(next);
           open.lanes().commit(connection, next);
           open.applier().endBatch(true);
           session.commit(next.lsn());
           batchIsOpen = false;
-          show(open.states());
+          open.tables().show();
           return true;
         });
   }
@@ -233,7 +293,7 @@ public final class PostgresSink implements Sink {
     statesAreStale = true;
     settings.discards().rollBack();
     requireNonNull(feed).applier().endBatch(false);
-    onTarget(
+    stalls.watching(
         "roll back",
         () -> {
           requireNonNull(feed).lanes().rollBack();
@@ -242,18 +302,17 @@ public final class PostgresSink implements Sink {
         });
   }
 
-  private void show(TableStates states) {
-    run.progress().warnings(states.warnings());
-    run.progress().awaitsReload(states.awaitsReload());
-  }
-
   private Feed openBatch() throws SQLException {
     Feed open = requireNonNull(feed);
     if (!batchIsOpen) {
       batchIsOpen = true;
-      if (open.cursor().lock() || statesAreStale || describeAnew.isDue()) {
-        open.states().reload();
-        open.applier().targets().forget();
+      boolean wasSteered = open.checkpoint().lock();
+      if (wasSteered) {
+        postponed = null;
+      }
+      if (wasSteered || statesAreStale || describeAnew.isDue()) {
+        open.tables().reload(open.checkpoint().lsn());
+        open.applier().rows().forgetTargets();
         statesAreStale = false;
       }
       if (open.lanes().exist()) {
@@ -261,24 +320,12 @@ public final class PostgresSink implements Sink {
         // checkpoint's.
         open.ledger().read(connection);
       }
-      if (!session.isReplica()) {
-        // A deferrable key may be briefly not unique. A replica session does not check those at
-        // all.
-        Sql.execute(connection, "SET CONSTRAINTS ALL DEFERRED");
+      if (!open.ledger().isAhead()) {
+        open.keys().validate(open.checkpoint().lsn());
       }
+      session.deferConstraints();
     }
     return open;
-  }
-
-  private <T> T onTarget(String doing, Sql.Work<T> work) {
-    stalls.busy();
-    try {
-      return work.run();
-    } catch (SQLException e) {
-      throw SqlFaults.of(e, session.endpoint(), doing);
-    } finally {
-      stalls.idle();
-    }
   }
 
   /** What was discarded since the last attempt to commit will come again. */

@@ -1,7 +1,6 @@
 package io.pgtrail.apply;
 
 import io.pgtrail.change.TableName;
-import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.sink.ChangeFailure;
@@ -29,8 +28,10 @@ final class RightNeeded extends RuntimeException {
     this.suppliedColumns = suppliedColumns;
   }
 
-  /** The failure, with the statements that mend it. */
-  ChangeFailure explain(Catalog catalog, Endpoint endpoint) throws SQLException {
+  /** Rolls the batch back, and returns the failure with the statements that mend it. */
+  ChangeFailure explain(ApplySession session) throws SQLException {
+    session.connection().rollback();
+    Catalog catalog = new Catalog(session.connection());
     Set<String> grants = new LinkedHashSet<>();
     for (TableName table : tables) {
       grants.addAll(catalog.missingGrants(table, privileges, suppliedColumns));
@@ -39,6 +40,7 @@ final class RightNeeded extends RuntimeException {
         ? failure
         : new ChangeFailure(
             failure.record(),
-            SqlFaults.rightMissing(failure.problem(), endpoint, String.join(" ", grants)));
+            SqlFaults.rightMissing(
+                failure.problem(), session.endpoint(), String.join(" ", grants)));
   }
 }

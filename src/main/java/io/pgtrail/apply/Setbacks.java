@@ -28,26 +28,40 @@ final class Setbacks {
   private final ApplySession session;
   private final OrderedPath ordered;
   private final Targets targets;
+  private final WrittenTables written;
   private final DiscardFile discards;
   private final Notices notices;
   private final Map<String, Every> told = new HashMap<>();
   private Piece piece = new Piece(List.of(), null);
+  private boolean obeysRules = true;
 
   Setbacks(
       ApplySession session,
       OrderedPath ordered,
       Targets targets,
+      WrittenTables written,
       DiscardFile discards,
       Notices notices) {
     this.session = session;
     this.ordered = ordered;
     this.targets = targets;
+    this.written = written;
     this.discards = discards;
     this.notices = notices;
   }
 
   void concern(Piece current) {
     piece = current;
+  }
+
+  /** While it does not, every failure stops the Replicat. */
+  void obeyRules(boolean obeys) {
+    obeysRules = obeys;
+  }
+
+  /** The target's table has not got this change as the source made it. */
+  void doubt(Targets.Target target, TrailRecord record) {
+    written.doubt(target, piece.transactionOf(record).commitLsn());
   }
 
   /** The target that a mapped change is on its way to. */
@@ -64,19 +78,24 @@ final class Setbacks {
 
   /** Throws the failure unless REPERROR deals with the change alone. */
   void handle(Targets.Target target, ChangeFailure failure) throws SQLException {
-    ErrorRules.Response response = target.route().rule().errors().responseTo(failure.state());
+    ErrorRules.Response response =
+        obeysRules
+            ? target.route().rule().errors().responseTo(failure.state())
+            : ErrorRules.Response.ABEND;
     switch (response.action()) {
       case IGNORE -> target.counter().count(Tally.Measure.IGNORES);
       case DISCARD -> discard(target, failure.record(), failure.problem());
       case EXCEPTION -> except(target, failure.record(), failure, false);
       default -> throw failure.with(response);
     }
+    doubt(target, failure.record());
     tell(target, failure, response.action());
   }
 
   /** For each change of a transaction that is set aside whole. */
   void divert(List<Targets.Target> all, TrailRecord record, ChangeFailure cause)
       throws SQLException {
+    all.forEach(target -> doubt(target, record));
     boolean asExceptions =
         cause.response().action() == ErrorRules.Action.TRANSEXCEPTION
             && record.event() instanceof RowChange;
@@ -98,6 +117,7 @@ final class Setbacks {
       throw new UncheckedIOException(e);
     }
     target.counter().count(Tally.Measure.DISCARDS);
+    doubt(target, record);
   }
 
   private void except(

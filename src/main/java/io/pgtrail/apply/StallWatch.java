@@ -52,10 +52,11 @@ final class StallWatch implements AutoCloseable {
 
   private Instant lastSignOfLife = Instant.now();
 
-  StallWatch(ApplySession session, int backendPid, GroupRun run) {
+  StallWatch(ApplySession session, GroupRun run) throws SQLException {
     this.session = session;
     this.endpoint = session.endpoint().impatient();
-    this.backendPid = backendPid;
+    this.backendPid = Connections.backendPid(session.connection());
+    session.connection().commit();
     this.run = run;
     this.chore = Chore.start("stalls", INTERVAL, this::look);
   }
@@ -77,12 +78,20 @@ final class StallWatch implements AutoCloseable {
     return lastSignOfLife.plus(Connections.SILENCE_LIMIT).isBefore(Instant.now());
   }
 
-  void busy() {
+  /** Does work in the session. {@code doing} completes "Could not ...". */
+  <T> T watching(String doing, Sql.Work<T> work) {
     chore.check();
     turn.incrementAndGet();
+    try {
+      return work.run();
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, session.endpoint(), doing);
+    } finally {
+      idle();
+    }
   }
 
-  synchronized void idle() {
+  private synchronized void idle() {
     turn.incrementAndGet();
     run.progress().waitingFor(null);
   }

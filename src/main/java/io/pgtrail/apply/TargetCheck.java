@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.change.Identifiers;
 import io.pgtrail.change.RowChange;
+import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
@@ -18,13 +19,20 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
+import io.pgtrail.state.RecordedSource;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TableStates;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * CHECK REPLICAT: plans each table as a Replicat would at its first change, and changes nothing.
@@ -54,12 +62,15 @@ public final class TargetCheck {
 
   private final ApplySession session;
   private final Planner planner;
+  private final TableMap map;
   private final Findings findings;
+  private final Map<TableName, List<RecordedSource>> feeding = new HashMap<>();
   private final Set<Integer> fed = new LinkedHashSet<>();
 
   private TargetCheck(ApplySession session, TableMap map, Findings findings) {
     this.session = session;
     this.planner = new Planner(map, session);
+    this.map = map;
     this.findings = findings;
   }
 
@@ -69,15 +80,14 @@ public final class TargetCheck {
       Endpoint endpoint,
       TableMap map,
       Collection<TableDefinition> tables,
+      @Nullable SourceId source,
       Findings findings)
       throws IOException {
     try {
       ApplySession session = ApplySession.open(endpoint, "check " + group.name());
       try (Connection connection = session.connection()) {
-        findings.attempt(
-            () ->
-                new CheckpointTable(requireNonNull(group.checkpointTable()))
-                    .require(connection, endpoint));
+        CheckpointTable checkpoints = new CheckpointTable(requireNonNull(group.checkpointTable()));
+        boolean hasCheckpoints = findings.attempt(() -> checkpoints.require(connection, endpoint));
         String encoding = Sql.string(connection, "SHOW server_encoding");
         if (!Set.of("UTF8", "SQL_ASCII").contains(encoding)) {
           findings.warning(
@@ -88,11 +98,21 @@ public final class TargetCheck {
               "Unless the source has the same, use a UTF8 database.");
         }
         TargetCheck check = new TargetCheck(session, map, findings);
-        check.planner.checkNamedTargets(parameters.maps()).forEach(findings::error);
+        check.planner.checkNamedTargets(parameters.maps(), target -> true).forEach(findings::error);
         for (TableDefinition table : tables) {
           findings.attempt(() -> check.table(table));
         }
         check.bystanders();
+        if (hasCheckpoints && source != null) {
+          StateTable records = new Control(connection, checkpoints, source, group.name()).records();
+          TableStates states = records.reload();
+          check
+              .feeding
+              .keySet()
+              .removeIf(target -> states.get(target).contents() == TableRecord.Contents.OURS);
+          findings.attempt(
+              () -> records.feedersOf(check.feeding.keySet()).requireNoDuplicate(check.feeding));
+        }
       }
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "check the target");
@@ -125,6 +145,12 @@ public final class TargetCheck {
       TablePlan plan = planned.plan();
       TableName target = plan.target().name();
       fed.add(plan.target().oid());
+      feeding
+          .computeIfAbsent(target, unused -> new ArrayList<>())
+          .add(RecordedSource.of(source, planned.route(), map));
+      if (plan.target().unlogged()) {
+        findings.warning(unlogged(target));
+      }
       planned.transform().gaps().forEach(findings::error);
       Toggles toggles = planned.route().rule().toggles();
       boolean findsRows =
@@ -178,5 +204,14 @@ public final class TargetCheck {
             "If it has a key, run ALTER TABLE " + target + " ADD PRIMARY KEY (...);");
       }
     }
+  }
+
+  static Fault unlogged(TableName target) {
+    return new Fault(
+        Code.TARGET_UNLOGGED,
+        "Target table "
+            + target
+            + " is unlogged. A crash of its server empties it, and it then needs a load.",
+        "Run ALTER TABLE " + target + " SET LOGGED;");
   }
 }

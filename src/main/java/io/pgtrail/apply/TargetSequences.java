@@ -8,10 +8,12 @@ import io.pgtrail.fault.Notices;
 import io.pgtrail.mapping.Renames;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.state.RecordedSource;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -40,14 +42,14 @@ public final class TargetSequences {
 
   private final ApplySession session;
   private final TableMap map;
-  private final TableStates states;
+  private final StateTable records;
   private final Notices notices;
   private final Set<String> told = new HashSet<>();
 
-  public TargetSequences(ApplySession session, TableMap map, TableStates states, Notices notices) {
+  public TargetSequences(ApplySession session, TableMap map, StateTable records, Notices notices) {
     this.session = session;
     this.map = map;
-    this.states = states;
+    this.records = records;
     this.notices = notices;
   }
 
@@ -56,6 +58,9 @@ public final class TargetSequences {
    * in its own way.
    */
   void advance(List<SequenceValue> values) throws SQLException {
+    if (records.states().isCutOver()) {
+      return;
+    }
     for (SequenceValue value : values) {
       Found found = find(value);
       String problem =
@@ -71,6 +76,15 @@ public final class TargetSequences {
   /** Back too, unless others feed its table. Returns what kept any from being set. */
   public List<String> setExactly(List<SequenceValue> values) throws SQLException {
     List<String> problems = new ArrayList<>();
+    TargetFeeders feeders =
+        records.feedersOf(
+            values.stream()
+                .map(SequenceValue::table)
+                .filter(Objects::nonNull)
+                .map(map::routeOf)
+                .filter(Objects::nonNull)
+                .map(TableMap.Route::target)
+                .toList());
     for (SequenceValue value : values) {
       Found found = find(value);
       if (found != null) {
@@ -78,7 +92,7 @@ public final class TargetSequences {
         boolean shared =
             route != null
                 && (map.otherFeeder(route, List.of(route.source())) != null
-                    || states.otherFeeder(route, Set.of()) != null);
+                    || feeders.other(route.target(), List.of(RecordedSource.of(0, route))) != null);
         Stream.ofNullable(set(found, value, !shared)).forEach(problems::add);
         session.commit(Lsn.ZERO);
       }

@@ -4,10 +4,8 @@ import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
-import io.pgtrail.fault.Code;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.mapping.Transform;
-import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
@@ -22,7 +20,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Remembers where each source table's changes go, and records on the target that they do.
+ * Remembers where each source table's changes go.
  *
  * <p>What it knows of the target is forgotten at every rollback and after a while, so that a table
  * which the DBA has altered is described anew.
@@ -37,9 +35,8 @@ final class Targets {
       @Nullable Target exceptions) {}
 
   private final Planner planner;
-  private final TableStates states;
-  private final TableStates.State served;
-  private final GroupRun run;
+  private final ServedTables served;
+  private final Tally tally;
   private final Map<TableDefinition, List<Target>> resolved = new HashMap<>();
 
   /**
@@ -47,30 +44,24 @@ final class Targets {
    */
   private final Map<TableDefinition, Lsn> waiting = new HashMap<>();
 
+  private final Set<TableDefinition> heldBack = new HashSet<>();
   private final Map<TableDefinition, Tally.Counter> unmapped = new HashMap<>();
-  private final Set<String> told = new HashSet<>();
   private final Set<Target> scopeUnknown = Collections.newSetFromMap(new IdentityHashMap<>());
-  private boolean readsFiles;
 
   /** The piece that is being applied, until its tables have been described. */
   private List<TrailRecord> coming = List.of();
 
-  /** {@code served} is the state of the tables that get changes. */
-  Targets(Planner planner, TableStates states, TableStates.State served, GroupRun run) {
+  Targets(Planner planner, ServedTables served, Tally tally) {
     this.planner = planner;
-    this.states = states;
     this.served = served;
-    this.run = run;
-  }
-
-  Planner planner() {
-    return planner;
+    this.tally = tally;
   }
 
   void forget() {
     resolved.clear();
     unmapped.clear();
     waiting.clear();
+    heldBack.clear();
     scopeUnknown.clear();
     planner.forget();
   }
@@ -79,16 +70,6 @@ final class Targets {
   void expect(List<TrailRecord> piece) {
     coming = piece;
     planner.endAhead();
-  }
-
-  /** The rows are those of a load, which no state holds back. */
-  void readFiles() {
-    readsFiles = true;
-  }
-
-  /** Null if the route gets no changes. */
-  @Nullable Lsn appliesFrom(TableDefinition source, TableMap.Route route) {
-    return readsFiles ? Lsn.ZERO : states.appliesFrom(source.oid(), route.target(), served);
   }
 
   /**
@@ -104,6 +85,11 @@ final class Targets {
     return targets;
   }
 
+  /** After {@link #of}: whether it has left out a route because of its table's state. */
+  boolean holdsBack(TableDefinition source) {
+    return !heldBack.isEmpty() && heldBack.contains(source);
+  }
+
   /** For a change that has no target. It counts unless its table only waits for a load. */
   void passOver(TableDefinition source) {
     Tally.Counter counter = unmapped.get(source);
@@ -113,12 +99,10 @@ final class Targets {
   }
 
   /** A constant may come from an earlier group, so only a row tells its value. */
-  void learnScope(Target target, RowChange mapped) throws SQLException {
+  void learnScope(TableDefinition source, Target target, RowChange mapped) {
     if (!scopeUnknown.isEmpty() && scopeUnknown.remove(target)) {
-      states.setScope(
-          mapped.table().oid(),
-          target.route(),
-          RowScope.of(target.plan(), mapped.table(), mapped.oldRow()));
+      served.learnScope(
+          source, target.route(), RowScope.of(target.plan(), mapped.table(), mapped.oldRow()));
     }
   }
 
@@ -130,14 +114,14 @@ final class Targets {
   private List<Target> resolve(TableDefinition source, Lsn commit) throws SQLException {
     describeComing();
     waiting.remove(source);
+    heldBack.remove(source);
+    served.meet(source, commit);
     List<Target> targets = new ArrayList<>();
     Set<TableMap.Route> seen = new HashSet<>();
     for (Planner.Planned planned :
         planner.plan(source, route -> seen.add(route) && isDue(source, route, commit))) {
       TableMap.Route exceptions = TableMap.exceptionRoute(planned.route());
-      if (!readsFiles) {
-        states.recordFeed(source.oid(), planned.route());
-      }
+      served.feed(source, planned, commit);
       targets.add(
           target(
               source,
@@ -148,9 +132,8 @@ final class Targets {
         .filter(target -> RowScope.exists(target.plan(), target.transform().output()))
         .forEach(scopeUnknown::add);
     if (seen.isEmpty()) {
-      unmapped.put(
-          source, run.progress().tally().counter(new Tally.Flow(null, source.name(), null)));
-      tellOnce("No MAP takes " + source.name() + ", so its changes are not applied.");
+      unmapped.put(source, tally.counter(new Tally.Flow(null, source.name(), null)));
+      served.tell("No MAP takes " + source.name() + ", so its changes are not applied.");
     }
     return targets;
   }
@@ -169,34 +152,31 @@ final class Targets {
     }
     if (unknown.size() > 1) {
       // Not those that are being loaded, whose locks would hold up the others.
-      planner.describeAhead(unknown, (source, route) -> appliesFrom(source, route) != null);
+      planner.describeAhead(
+          unknown, (source, route) -> served.appliesFrom(source, route.target()) != null);
     }
   }
 
   private boolean isDue(TableDefinition source, TableMap.Route route, Lsn commit) {
-    Lsn from = appliesFrom(source, route);
-    if (from != null && commit.isBefore(from)) {
+    Lsn from = served.appliesFrom(source, route.target());
+    if (from != null && !commit.isBefore(from)) {
+      return true;
+    }
+    heldBack.add(source);
+    if (from != null) {
       waiting.merge(source, from, (one, other) -> one.isBefore(other) ? one : other);
     }
-    return from != null && !commit.isBefore(from);
+    return false;
   }
 
   private Target target(
       TableDefinition source, Planner.Planned planned, @Nullable Target exceptions) {
-    tellOnce(planned.describe(source));
+    served.tell(planned.describe(source));
     return new Target(
         planned.route(),
         planned.transform(),
         planned.plan(),
-        run.progress()
-            .tally()
-            .counter(new Tally.Flow(null, source.name(), planned.route().target())),
+        tally.counter(new Tally.Flow(null, source.name(), planned.route().target())),
         exceptions);
-  }
-
-  private void tellOnce(String text) {
-    if (served == TableStates.State.LIVE && told.add(text)) {
-      run.notices().tell(Code.TABLE_MAPPED, text);
-    }
   }
 }

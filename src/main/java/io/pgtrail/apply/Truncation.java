@@ -17,12 +17,13 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.Tally;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.sink.ChangeFailure;
+import io.pgtrail.state.RecordedSource;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
+import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,13 +33,20 @@ import org.jspecify.annotations.Nullable;
 final class Truncation {
   private final ApplySession session;
   private final TableMap map;
-  private final TableStates states;
+  private final StateTable records;
+  private final WrittenTables written;
   private final Notices notices;
 
-  Truncation(ApplySession session, TableMap map, TableStates states, Notices notices) {
+  Truncation(
+      ApplySession session,
+      TableMap map,
+      StateTable records,
+      WrittenTables written,
+      Notices notices) {
     this.session = session;
     this.map = map;
-    this.states = states;
+    this.records = records;
+    this.written = written;
     this.notices = notices;
   }
 
@@ -50,6 +58,7 @@ final class Truncation {
         if (applies(truncate, source, target.route())) {
           tables.put(target.route().target(), target.plan().target());
           target.counter().count(Tally.Measure.TRUNCATES);
+          written.add(target);
         }
       }
     }
@@ -57,7 +66,7 @@ final class Truncation {
       // Only an owner may restart sequences, and the rows that follow bring their own values.
       boolean restart =
           truncate.restartIdentity() && tables.values().stream().allMatch(TableDescription::owned);
-      execute(record, tables, restart);
+      execute(record, tables, restart, truncate.tables().stream().anyMatch(targets::holdsBack));
     }
   }
 
@@ -96,16 +105,29 @@ final class Truncation {
   private @Nullable String otherFeeder(TableDefinition source, TableMap.Route route)
       throws SQLException {
     String declared = map.otherFeeder(route, source.lineage());
-    return declared != null ? declared : states.otherFeeder(route, Set.of(source.oid()));
+    return declared != null
+        ? declared
+        : records
+            .feedersOf(List.of(route.target()))
+            .other(route.target(), List.of(RecordedSource.of(source.oid(), route)));
   }
 
-  private void execute(TrailRecord record, Map<TableName, TableDescription> tables, boolean restart)
+  /** {@code isPartial} if the source has emptied other tables with these, which a load covers. */
+  private void execute(
+      TrailRecord record,
+      Map<TableName, TableDescription> tables,
+      boolean restart,
+      boolean isPartial)
       throws SQLException {
     try {
       String statement =
           "TRUNCATE "
               + tables.values().stream().map(TableDescription::only).collect(joining(", "))
               + (restart ? " RESTART IDENTITY" : "");
+      if (isPartial && session.isReplica()) {
+        truncateOrDelete(statement, tables.values());
+        return;
+      }
       // The checks that an ordinary session has put off must be done before their table can be
       // emptied.
       Sql.execute(
@@ -136,6 +158,21 @@ final class Truncation {
       throw noRight
           ? new RightNeeded(failure, List.copyOf(tables.keySet()), List.of("TRUNCATE"), allColumns)
           : failure;
+    }
+  }
+
+  /** A table that a foreign key refers to cannot be truncated without the one that refers to it. */
+  private void truncateOrDelete(String truncate, Collection<TableDescription> tables)
+      throws SQLException {
+    try {
+      session.guarded(() -> Sql.update(session.connection(), truncate));
+    } catch (SQLException e) {
+      if (!SqlFaults.is(e, SqlFaults.NOT_SUPPORTED)) {
+        throw e;
+      }
+      for (TableDescription table : tables) {
+        Sql.execute(session.connection(), "DELETE FROM " + table.only());
+      }
     }
   }
 }

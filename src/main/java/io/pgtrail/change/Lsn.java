@@ -23,6 +23,10 @@ public record Lsn(long value) implements Comparable<Lsn> {
     return compareTo(other) > 0;
   }
 
+  public Lsn max(Lsn other) {
+    return isBefore(other) ? other : this;
+  }
+
   public boolean isBefore(Lsn other) {
     return compareTo(other) < 0;
   }

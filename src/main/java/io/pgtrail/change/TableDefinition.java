@@ -10,13 +10,39 @@ import org.jspecify.annotations.Nullable;
  * A source table as it was when the changes that refer to it were made.
  *
  * @param ancestors for a partition, the partitioned tables above it, nearest first
+ * @param rules those of the publication and the TABLE statements that its rows have passed
  */
 public record TableDefinition(
     int oid,
     TableName name,
     List<TableName> ancestors,
     ReplicaIdentity identity,
-    List<Column> columns) {
+    List<Column> columns,
+    RuleDigest rules) {
+  /** For a table whose rows have passed no rule. */
+  public TableDefinition(
+      int oid,
+      TableName name,
+      List<TableName> ancestors,
+      ReplicaIdentity identity,
+      List<Column> columns) {
+    this(oid, name, ancestors, identity, columns, RuleDigest.NONE);
+  }
+
+  /** For a table of which only the names are known. */
+  public static TableDefinition named(int oid, List<TableName> lineage) {
+    return new TableDefinition(
+        oid,
+        lineage.get(0),
+        lineage.subList(1, lineage.size()),
+        ReplicaIdentity.NOTHING,
+        List.of());
+  }
+
+  /** The table as it is once its rows have passed these rules too. */
+  public TableDefinition after(RuleDigest more) {
+    return new TableDefinition(oid, name, ancestors, identity, columns, rules.plus(more));
+  }
 
   /** The table's own name, then those of its ancestors. */
   public List<TableName> lineage() {
@@ -50,6 +76,7 @@ public record TableDefinition(
             && name.equals(that.name)
             && ancestors.equals(that.ancestors)
             && identity == that.identity
-            && columns.equals(that.columns));
+            && columns.equals(that.columns)
+            && rules.equals(that.rules));
   }
 }

@@ -10,11 +10,14 @@ import io.pgtrail.home.GroupKind;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.process.Log;
 import io.pgtrail.process.State;
+import io.pgtrail.state.TableSummary;
+import io.pgtrail.state.TaskLog;
 import io.pgtrail.trail.TrailPosition;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -39,7 +42,7 @@ final class InfoText {
         view.kind(),
         view.state(),
         view.name(),
-        clock(view.lagSeconds()),
+        lagClock(view),
         clock(view.secondsSinceCheckpoint()));
   }
 
@@ -58,10 +61,7 @@ final class InfoText {
     lines.add(
         labelled(
             "Checkpoint Lag",
-            clock(view.lagSeconds())
-                + " (updated "
-                + clock(view.secondsSinceCheckpoint())
-                + " ago)"));
+            lagClock(view) + " (updated " + clock(view.secondsSinceCheckpoint()) + " ago)"));
     if (view.pid() != null) {
       lines.add(labelled("Process ID", view.pid()));
     }
@@ -72,11 +72,44 @@ final class InfoText {
     if (view.willBegin() != null) {
       lines.add(labelled("Will Begin", view.willBegin()));
     }
+    if (view.tables() != null && !counts(view.tables()).isEmpty()) {
+      lines.add(labelled("Tables", counts(view.tables())));
+    }
+    view.tasks().forEach(task -> lines.add(labelled("Last " + task.kind(), outcome(task))));
     view.warnings().forEach(warning -> lines.add(labelled("Warning", warning)));
     if (view.failure() != null) {
       lines.add(labelled("Cause", view.failure()));
     }
     return String.join("\n", lines);
+  }
+
+  private static String counts(TableSummary tables) {
+    return Stream.of(
+            Map.entry("live", tables.live()),
+            Map.entry("unproven", tables.unproven()),
+            Map.entry("waiting for a load", tables.needingLoad()),
+            Map.entry("being loaded", tables.loading()),
+            Map.entry("retired", tables.retired()))
+        .filter(count -> count.getValue() > 0)
+        .map(count -> count.getValue() + " " + count.getKey())
+        .collect(joining(", "));
+  }
+
+  private static String outcome(TaskLog.Outcome task) {
+    String when = Log.time(requireNonNullElse(task.ended(), task.began()));
+    return switch (task.status()) {
+      case DONE -> "done " + when;
+      case RUNNING -> "running since " + when + (task.step().isEmpty() ? "" : ": " + task.step());
+      case FAILED ->
+          "failed "
+              + when
+              + ": "
+              + requireNonNullElse(task.failure(), "").lines().findFirst().orElse("");
+    };
+  }
+
+  static String lagClock(GroupView view) {
+    return view.lagKnown() ? clock(view.lagSeconds()) : "unknown";
   }
 
   private static String readCheckpoint(GroupView view) {
@@ -239,9 +272,8 @@ final class InfoText {
     String text =
         "Sending GETLAG request to "
             + view.title()
-            + " ...\nLast record lag "
-            + view.lagSeconds()
-            + " seconds.";
+            + "...\nLast record lag "
+            + (view.lagKnown() ? view.lagSeconds() + " seconds." : "unknown.");
     if (view.waitingFor() != null) {
       return text + "\nWaiting for: " + view.waitingFor();
     }

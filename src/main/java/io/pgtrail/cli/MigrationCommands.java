@@ -8,7 +8,6 @@ import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Crew;
 import io.pgtrail.copy.Difference;
 import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Listing;
 import io.pgtrail.home.GroupKind;
 import io.pgtrail.home.GroupName;
@@ -18,6 +17,7 @@ import io.pgtrail.load.LoadOrder;
 import io.pgtrail.params.Login;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.params.Words;
+import io.pgtrail.state.TableRecord;
 import io.pgtrail.verify.Verify;
 import java.io.IOException;
 import java.util.Comparator;
@@ -96,12 +96,12 @@ final class MigrationCommands {
   private static void load(Words words, Session session) throws IOException {
     MigrationCommands options = new MigrationCommands(words, true, "CREATETABLES", "REPLACE");
     MigrationAdmin admin = options.admin(session);
-    LoadOrder.Creating creating =
+    TableRecord.Creating creating =
         options.switches.contains("ALL")
-            ? LoadOrder.Creating.ALL
+            ? TableRecord.Creating.ALL
             : options.switches.contains("CREATETABLES")
-                ? LoadOrder.Creating.TABLES
-                : LoadOrder.Creating.NOTHING;
+                ? TableRecord.Creating.TABLES
+                : TableRecord.Creating.NOTHING;
     try (StatusLine status = status(admin, session)) {
       showLoaded(
           admin.load(
@@ -154,11 +154,7 @@ final class MigrationCommands {
     }
     Verify.Report report = verified.report();
     report.tables().forEach(verdict -> session.output().show(verdict, describe(verdict)));
-    List<TableName> differing =
-        report.tables().stream()
-            .filter(verdict -> !verdict.equal())
-            .map(Verify.Verdict::table)
-            .toList();
+    List<TableName> differing = report.where(verdict -> !verdict.equal());
     if (!report.isExact() && !differing.isEmpty()) {
       session
           .output()
@@ -172,12 +168,18 @@ final class MigrationCommands {
       session.output().say("\nRepair:");
       showLoaded(verified.repaired(), session.output());
     } else if (differing.isEmpty()) {
-      session.output().say("The target equals the source as of LSN " + report.lsn() + ".");
-    } else if (!repairs) {
-      throw new Fault(
-          Code.TABLES_DIFFER,
-          "The target differs from the source in " + Listing.of(differing) + ".",
-          "VERIFY REPLICAT " + options.name + ", REPAIR mends that.");
+      List<TableName> uncompared = report.where(verdict -> !verdict.wasCompared());
+      session
+          .output()
+          .say(
+              "The target equals the source as of LSN "
+                  + report.lsn()
+                  + (uncompared.isEmpty()
+                      ? "."
+                      : ", but for what cannot be compared: " + Listing.of(uncompared) + "."));
+    }
+    if (verified.failure() != null) {
+      throw verified.failure();
     }
   }
 
@@ -215,11 +217,8 @@ final class MigrationCommands {
           admin.cutOver(options.switches.contains("FENCE"), options.switches.contains("REVERSE"));
     }
     CheckCommands.show(done.findings().all(), session.output());
-    if (done.findings().count(Code.Severity.ERROR) > 0) {
-      throw new Fault(
-          Code.UNSAFE,
-          "It is NOT safe to switch to the target of REPLICAT " + options.name + ".",
-          "Mend the errors above, and run CUTOVER again.");
+    if (done.failure() != null) {
+      throw done.failure();
     }
     if (!done.reverse().isEmpty()) {
       session

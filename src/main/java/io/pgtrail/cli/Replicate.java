@@ -201,7 +201,8 @@ public final class Replicate implements Tool {
         admin.startApplying();
         stream(admin, output, isTerminal);
       } catch (Fault fault) {
-        if (isNew && fault.code() == Code.TARGET_NOT_EMPTY) {
+        if (isNew
+            && (fault.code() == Code.TARGET_NOT_EMPTY || fault.code() == Code.SECOND_FEEDER)) {
           admin.pipeline().remove();
           throw new Fault(
               fault.code(),
@@ -244,7 +245,7 @@ public final class Replicate implements Tool {
         long applied = admin.applied();
         line.set(
             "Lag "
-                + InfoText.clock(groups.get(1).lagSeconds())
+                + InfoText.lagClock(groups.get(1))
                 + (applied < 0 ? "" : InfoText.format(", %,d changes applied", applied))
                 + groups.stream()
                     .map(GroupView::waitingFor)

@@ -1,10 +1,10 @@
 package io.pgtrail.copy;
 
 import io.pgtrail.change.Column;
+import io.pgtrail.mapping.Fidelity;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.mapping.Transform;
-import io.pgtrail.params.Toggles;
-import java.util.function.Predicate;
+import io.pgtrail.state.RecordedSource;
 import org.jspecify.annotations.Nullable;
 
 /** A source table and a MAP that takes it. */
@@ -13,9 +13,17 @@ public record Feeder(SourceRows rows, TableMap.Route route) {
     return rows.table().table().oid();
   }
 
-  /** Whether any group on the way has such toggles. */
-  public boolean anyToggles(Predicate<Toggles> test) {
-    return test.test(route.rule().toggles()) || rows.toggles().stream().anyMatch(test);
+  /** By the publication, each TABLE and the MAP. */
+  public Fidelity fidelity() {
+    return rows.toggles().stream()
+        .map(Fidelity::of)
+        .reduce(
+            Fidelity.of(route.rule().toggles()).and(Fidelity.of(rows.table().published())),
+            Fidelity::and);
+  }
+
+  public RecordedSource recorded(TableMap map) {
+    return RecordedSource.of(rows.definition(), route, map);
   }
 
   /**

@@ -1,6 +1,7 @@
 package io.pgtrail.copy;
 
 import java.time.Duration;
+import java.util.function.Consumer;
 
 /** How far a long task has got. Any thread adds to it, and any reads it. */
 public final class Gauge {
@@ -12,8 +13,15 @@ public final class Gauge {
 
   private Reading reading = new Reading("", 0, 0, 0, Duration.ZERO);
   private long began = System.nanoTime();
+  private Consumer<String> stepListener = step -> {};
+
+  /** It hears of each step before that is taken. */
+  public synchronized void onStep(Consumer<String> listener) {
+    stepListener = listener;
+  }
 
   public synchronized void begin(String doing, long total) {
+    stepListener.accept(doing);
     reading = new Reading(doing, 0, total, 0, Duration.ZERO);
     began = System.nanoTime();
   }

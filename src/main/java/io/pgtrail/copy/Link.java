@@ -14,6 +14,7 @@ import io.pgtrail.home.Home;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.pgoutput.Messages;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;
@@ -22,12 +23,17 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.Observed;
 import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.schema.MissedTables;
+import io.pgtrail.state.TableStates;
+import io.pgtrail.state.TableSummary;
+import io.pgtrail.state.TaskLog;
 import io.pgtrail.trail.Trail;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A Replicat, and the way by which the source's rows come to it.
@@ -45,10 +51,19 @@ public record Link(
     Endpoint target,
     List<Selection> hops,
     Capture capture,
+    Upstream upstream,
+    TaskLog task,
     Notices notices) {
 
   /** The tables that the Extract captures, and what TABLE asks for in vain. */
-  public record Captured(List<CapturedTable> tables, List<Fault> missed) {}
+  public record Captured(List<CapturedTable> tables, List<MissedTables> missed) {}
+
+  /**
+   * How the groups before the Replicat stand.
+   *
+   * @param stopped the title of one that does not run; null if all do
+   */
+  public record Upstream(boolean capturesDdl, @Nullable String stopped) {}
 
   /** Asks the source's catalog. */
   @FunctionalInterface
@@ -76,6 +91,8 @@ public record Link(
           target,
           hops,
           capture,
+          upstream,
+          task,
           notices);
     } catch (SQLException e) {
       throw SqlFaults.of(e, source, "find the primary");
@@ -92,6 +109,21 @@ public record Link(
 
   public Control control(Connection connection) {
     return new Control(connection, checkpoints(), sourceId, replicat.name());
+  }
+
+  /** Lets INFO show how the tables stand, also while the Replicat does not run. */
+  public void show(TableStates states) {
+    TableSummary.of(states, map, replicat.name()).write(home, replicat.name());
+  }
+
+  /**
+   * Has the stream bring a commit soon, so that its readers need not wait for a heartbeat to know
+   * how far it is.
+   */
+  public void nudge(Connection connection) throws SQLException {
+    if (!Primary.isStandby(connection)) {
+      Messages.emitMarker(connection, false);
+    }
   }
 
   public boolean replicatRuns() throws IOException {
@@ -112,7 +144,7 @@ public record Link(
     SourceSequences sequences = sequences(connection);
     List<String> problems = new ArrayList<>(sequences.problems(source));
     problems.addAll(
-        new TargetSequences(session, map, control(session.connection()).states(), notices)
+        new TargetSequences(session, map, control(session.connection()).records(), notices)
             .setExactly(sequences.values()));
     session.connection().rollback();
     return problems;

@@ -99,7 +99,7 @@ public final class MappedSchema {
             feeder.rows().table().definition().columns().stream()
                 .map(Column::name)
                 .collect(toSet()),
-            unit.isHistory());
+            unit.fidelity().isHistory());
     boolean keepsParents =
         !shape.changesShape() && unit.feeders().size() == 1 && keepsParents(table, exists);
     tables.add(

@@ -27,7 +27,7 @@ public record Part(int oid, TableName name, long pages, String shape) {
 
   /** It is not as it was any more, and has to be read under another snapshot. */
   public static final class Changed extends Fault {
-    Changed(TableName name) {
+    public Changed(TableName name) {
       super(
           Code.TABLE_CHANGED,
           "Source table " + name + " was rewritten, emptied or altered while it was being read.",

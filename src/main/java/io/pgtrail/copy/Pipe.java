@@ -63,6 +63,7 @@ public record Pipe(Feeder feeder, Transform transform, TablePlan plan) {
   public long copy(Lane lane, Snapshot snapshot, Slice slice, String table)
       throws SQLException, IOException {
     CopyRows into = new CopyRows(lane.target().connection());
+    SnapshotReader reader = new SnapshotReader(snapshot, lane.source());
     List<Column> origins = origins();
     // Before the target's COPY begins, which could not be left open for another try.
     slice.part().lock(lane.source());
@@ -76,29 +77,24 @@ public record Pipe(Feeder feeder, Transform transform, TablePlan plan) {
       String options = isBinary ? " (FORMAT binary)" : "";
       Unpadding unpadding = new Unpadding(isBinary ? paddedAlike(origins) : new boolean[0]);
       into.begin(table, plan.written(), options);
-      feeder
-          .rows()
-          .copyOut(
-              lane.source(),
-              slice,
-              origins.stream().map(Column::name).toList(),
-              options,
-              row -> into.addEncoded(row, unpadding.shorten(row)));
+      reader.copyOut(
+          feeder.rows(),
+          slice,
+          origins.stream().map(Column::name).toList(),
+          options,
+          row -> into.addEncoded(row, unpadding.shorten(row)));
     } else {
       Circumstances circumstances = new Circumstances(snapshot.transaction());
       into.begin(table, plan.written(), "");
-      feeder
-          .rows()
-          .read(
-              lane.source(),
-              slice,
-              circumstances,
-              change -> {
-                RowChange mapped = transform.apply(change, circumstances);
-                if (mapped != null) {
-                  into.add(mapped.newRow());
-                }
-              });
+      reader.read(
+          feeder.rows(),
+          slice,
+          change -> {
+            RowChange mapped = transform.apply(change, circumstances);
+            if (mapped != null) {
+              into.add(mapped.newRow());
+            }
+          });
     }
     return into.end();
   }

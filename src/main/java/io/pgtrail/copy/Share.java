@@ -5,9 +5,7 @@ import static java.util.stream.Collectors.toSet;
 import io.pgtrail.apply.Field;
 import io.pgtrail.apply.RowScope;
 import io.pgtrail.apply.TablePlan;
-import io.pgtrail.apply.TableStates;
-import io.pgtrail.mapping.TableMap;
-import java.sql.SQLException;
+import io.pgtrail.apply.TargetFeeders;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,11 +18,21 @@ import org.jspecify.annotations.Nullable;
  *
  * @param rival another source whose rows cannot be told from these; null if there is none
  * @param isAlone whether the table has no other rows at all
+ * @param keepsExtraRows whether it is meant to have rows that the source no longer has
  */
 public record Share(
-    Unit unit, List<Pipe> pipes, RowScope scope, @Nullable String rival, boolean isAlone) {
-  public static List<Share> of(Unit unit, List<Pipe> pipes, Snapshot snapshot, TableStates states)
-      throws SQLException {
+    Unit unit,
+    List<Pipe> pipes,
+    RowScope scope,
+    @Nullable String rival,
+    boolean isAlone,
+    boolean keepsExtraRows) {
+  public static List<Share> of(
+      Unit unit,
+      List<Pipe> pipes,
+      Snapshot snapshot,
+      TargetFeeders feeders,
+      boolean keepsExtraRows) {
     List<List<Pipe>> groups =
         List.copyOf(
             pipes.stream()
@@ -37,8 +45,8 @@ public record Share(
                         LinkedHashMap::new,
                         Collectors.toList()))
                 .values());
-    TableMap.Route route = unit.feeders().get(0).route();
-    boolean isAlone = groups.size() == 1 && states.otherFeeder(route, unit.oids()) == null;
+
+    boolean isAlone = groups.size() == 1 && unit.rivalIn(feeders, "") == null;
     List<Share> shares = new ArrayList<>();
     for (List<Pipe> group : groups) {
       RowScope scope = group.get(0).scope(snapshot);
@@ -54,8 +62,9 @@ public record Share(
               unit,
               group,
               scope,
-              rival != null || isAlone ? rival : states.rivalFeeder(route, unit.oids(), scope),
-              isAlone));
+              rival != null || isAlone ? rival : unit.rivalIn(feeders, scope.text()),
+              isAlone,
+              keepsExtraRows));
     }
     return shares;
   }
@@ -74,7 +83,7 @@ public record Share(
 
   /** Whether a row that the source does not have is wrong. */
   public boolean ownsExtraRows() {
-    return rival == null && !unit.keepsDeletedRows();
+    return rival == null && !keepsExtraRows;
   }
 
   /** Empty if rows are only known by all their values. */
@@ -85,7 +94,7 @@ public record Share(
   }
 
   public List<Field> compared() {
-    return unit.followsUpdates() || key().isEmpty()
+    return unit.fidelity().followsUpdates() || key().isEmpty()
         ? first().plan().written().stream().filter(first()::isRepeatable).toList()
         : key();
   }

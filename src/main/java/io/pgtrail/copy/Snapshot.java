@@ -1,5 +1,7 @@
 package io.pgtrail.copy;
 
+import static java.util.stream.Collectors.toMap;
+
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Fault;
@@ -12,6 +14,7 @@ import io.pgtrail.postgres.SqlFaults;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A state of a database that any number of sessions can see, for as long as this is open. */
@@ -19,6 +22,7 @@ public final class Snapshot implements AutoCloseable {
   private final Connection keeper;
   private final String name;
   private final Lsn lsn;
+  private final Map<Long, String> labelVersions;
   private final Instant time = Instant.now();
 
   private Snapshot(Connection keeper, @Nullable String imported, Lsn lsn) throws SQLException {
@@ -29,6 +33,7 @@ public final class Snapshot implements AutoCloseable {
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
             + (imported == null ? "" : "; SET TRANSACTION SNAPSHOT " + Sql.literal(imported)));
     name = Sql.string(keeper, "SELECT pg_export_snapshot()");
+    labelVersions = labelVersions(keeper);
   }
 
   /**
@@ -57,6 +62,22 @@ public final class Snapshot implements AutoCloseable {
       Connections.discard(keeper);
       throw SqlFaults.of(e, endpoint, "take a snapshot");
     }
+  }
+
+  private static Map<Long, String> labelVersions(Connection connection) throws SQLException {
+    return Sql.query(
+            connection,
+            "SELECT oid, xmin::text FROM pg_enum",
+            row -> Map.entry(row.getLong(1), row.getString(2)))
+        .stream()
+        .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
+  }
+
+  /** Whether no label of an enum has been renamed since, as a session outside it finds. */
+  boolean hasLabelsOf(Connection connection) throws SQLException {
+    return labelVersions(connection).entrySet().stream()
+        .allMatch(
+            now -> labelVersions.getOrDefault(now.getKey(), now.getValue()).equals(now.getValue()));
   }
 
   public Lsn lsn() {

@@ -5,9 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.change.Column;
 import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.RowChange;
 import io.pgtrail.change.TableDefinition;
-import io.pgtrail.mapping.Circumstances;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.mapping.Transform;
 import io.pgtrail.params.TableRule;
@@ -17,14 +15,11 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.CapturedTable;
 import io.pgtrail.schema.Catalog;
-import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyOut;
 
 /**
  * A source table's rows as the trail would bring them: what the publication sends, through each
@@ -32,11 +27,6 @@ import org.postgresql.copy.CopyOut;
  */
 public record SourceRows(
     CapturedTable table, List<Part> parts, List<Transform> hops, List<Toggles> toggles) {
-  /** Takes a line of COPY, or a row. */
-  @FunctionalInterface
-  public interface Taker<T> {
-    void take(T item) throws SQLException, IOException;
-  }
 
   /** Null if a hop does not pass the table on. */
   public static @Nullable SourceRows of(CapturedTable table, List<Selection> selections) {
@@ -92,7 +82,12 @@ public record SourceRows(
     }
   }
 
-  private List<String> columnNames() {
+  /** Enough to keep that many readers busy. */
+  public List<Slice> slices(int readers) {
+    return parts.stream().flatMap(part -> Slice.of(part, readers).stream()).toList();
+  }
+
+  List<String> columnNames() {
     return table.definition().columns().stream().map(Column::name).toList();
   }
 
@@ -110,52 +105,10 @@ public record SourceRows(
         + (table.rowFilter() == null ? "" : " AND (" + table.rowFilter() + ")");
   }
 
-  private String select(Slice slice, List<String> columns) {
+  String select(Slice slice, List<String> columns) {
     return "SELECT "
         + columns.stream().map(Identifiers::quote).collect(joining(", "))
         + " FROM "
         + from(slice);
-  }
-
-  /** In a snapshot's transaction: these columns, before any TABLE has seen them. */
-  void copyOut(
-      Connection source, Slice slice, List<String> columns, String options, Taker<byte[]> taker)
-      throws SQLException, IOException {
-    slice.part().lock(source);
-    if (slice.condition().startsWith("ctid")) {
-      Sql.execute(
-          source, "SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0");
-    }
-    CopyOut out =
-        source
-            .unwrap(PGConnection.class)
-            .getCopyAPI()
-            .copyOut("COPY (" + select(slice, columns) + ") TO STDOUT" + options);
-    for (byte[] line = out.readFromCopy(); line != null; line = out.readFromCopy()) {
-      taker.take(line);
-    }
-  }
-
-  /** In a snapshot's transaction: each row as an insert of the trail. */
-  public void read(
-      Connection source, Slice slice, Circumstances circumstances, Taker<RowChange> taker)
-      throws SQLException, IOException {
-    int columns = table.definition().columns().size();
-    copyOut(
-        source,
-        slice,
-        columnNames(),
-        "",
-        line -> {
-          RowChange change =
-              new RowChange(
-                  RowChange.Kind.INSERT, table.definition(), null, CopyText.parse(line, columns));
-          for (int hop = 0; change != null && hop < hops.size(); hop++) {
-            change = hops.get(hop).apply(change, circumstances);
-          }
-          if (change != null) {
-            taker.take(change);
-          }
-        });
   }
 }

@@ -1,29 +1,39 @@
 package io.pgtrail.copy;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.apply.ApplySession;
 import io.pgtrail.apply.Planner;
-import io.pgtrail.apply.TableStates;
-import io.pgtrail.change.RowChange;
+import io.pgtrail.apply.TargetFeeders;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
+import io.pgtrail.mapping.Fidelity;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.TablePattern;
-import io.pgtrail.params.Toggles;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.schema.CapturedTable;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.MissedTables;
+import io.pgtrail.state.RecordedSource;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TableState;
+import io.pgtrail.state.TableStates;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +41,11 @@ import org.jspecify.annotations.Nullable;
  */
 public record Unit(TableName target, List<Feeder> feeders) {
   /** All that a Replicat feeds, and what it is asked to and does not. */
-  public record All(List<Unit> units, List<Fault> missed) {}
+  public record All(List<Unit> units, List<MissedTables> missed) {
+    public Map<TableName, Unit> byTarget() {
+      return units.stream().collect(toMap(Unit::target, unit -> unit));
+    }
+  }
 
   /** {@code states} have been read. */
   public static All of(Link link, Connection source, ApplySession target, TableStates states)
@@ -43,9 +57,7 @@ public record Unit(TableName target, List<Feeder> feeders) {
       SourceRows rows = SourceRows.of(table, link.hops());
       if (rows != null) {
         for (TableMap.Route route :
-            planner.routes(
-                rows.definition(),
-                name -> isBeingCreated(states.find(table.table().oid(), name)))) {
+            planner.routes(rows.definition(), name -> states.get(name).isUnfinished())) {
           byTarget
               .computeIfAbsent(route.target(), unused -> new ArrayList<>())
               .add(new Feeder(rows, route));
@@ -57,10 +69,6 @@ public record Unit(TableName target, List<Feeder> feeders) {
     return new All(
         byTarget.entrySet().stream().map(unit -> new Unit(unit.getKey(), unit.getValue())).toList(),
         captured.missed());
-  }
-
-  private static boolean isBeingCreated(TableStates.@Nullable Entry entry) {
-    return entry != null && !entry.unfinished().isEmpty();
   }
 
   /** A partition that is fed by its own name is part of a table that is fed too. */
@@ -90,30 +98,74 @@ public record Unit(TableName target, List<Feeder> feeders) {
             .anyMatch(pattern::matches);
   }
 
-  /** False on a link that carries structure only. */
-  public boolean takesRows() {
-    return feeders.stream()
-        .noneMatch(feeder -> feeder.anyToggles(toggles -> !toggles.takes(RowChange.Kind.INSERT)));
+  /** But for what other groups bring into it. */
+  public Fidelity fidelity() {
+    return feeders.stream().map(Feeder::fidelity).reduce(Fidelity.MIRROR, Fidelity::and);
   }
 
-  public boolean isHistory() {
-    return feeders.stream().anyMatch(feeder -> feeder.anyToggles(Toggles::writesHistory));
+  /** Whether its rows can be held against the source's. */
+  public boolean isComparable() {
+    return fidelity().takesRows() && !fidelity().isHistory();
   }
 
-  public boolean keepsDeletedRows() {
+  /**
+   * Its sources, by the record that the Replicat keeps each in. A partition that is fed by its own
+   * name has its own.
+   */
+  public Map<TableName, List<RecordedSource>> sources(TableMap map) {
     return feeders.stream()
-        .anyMatch(
+        .collect(
+            groupingBy(
+                feeder -> feeder.route().target(),
+                LinkedHashMap::new,
+                Collectors.mapping(feeder -> feeder.recorded(map), Collectors.toList())));
+  }
+
+  /** The names of those records. */
+  public List<TableName> recordNames() {
+    return feeders.stream().map(feeder -> feeder.route().target()).distinct().toList();
+  }
+
+  public static List<TableName> recordNames(Collection<Unit> units) {
+    return units.stream().flatMap(unit -> unit.recordNames().stream()).toList();
+  }
+
+  /** Of those records, the one that is furthest from LIVE. */
+  public TableRecord recordIn(TableStates states) {
+    return recordNames().stream()
+        .map(states::get)
+        .min(
+            Comparator.comparing((TableRecord record) -> record.state().streams())
+                .thenComparing(record -> record.state() instanceof TableState.Live))
+        .orElseThrow();
+  }
+
+  /** Another feeder that {@link TargetFeeders#rival} finds; null if there is none. */
+  public @Nullable String rivalIn(TargetFeeders others, String scope) {
+    List<RecordedSource> own =
+        feeders.stream().map(feeder -> RecordedSource.of(feeder.oid(), feeder.route())).toList();
+    return recordNames().stream()
+        .map(name -> others.rival(name, own, scope))
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Whether a later survey has found the same source tables for it, with the same columns. */
+  public boolean isUnchangedIn(Map<TableName, Unit> later) {
+    Unit other = later.get(target);
+    return other != null && essence().equals(other.essence());
+  }
+
+  private List<List<Object>> essence() {
+    return feeders.stream()
+        .map(
             feeder ->
-                feeder.anyToggles(Toggles::keepsDeletedRows)
-                    || !feeder.rows().table().sendsDeletes());
-  }
-
-  public boolean followsUpdates() {
-    return feeders.stream()
-        .noneMatch(
-            feeder ->
-                feeder.anyToggles(toggles -> !toggles.takes(RowChange.Kind.UPDATE))
-                    || !feeder.rows().table().sendsUpdates());
+                List.<Object>of(
+                    feeder.rows().table().definition(),
+                    feeder.route().source(),
+                    feeder.route().target()))
+        .toList();
   }
 
   public Set<Integer> oids() {

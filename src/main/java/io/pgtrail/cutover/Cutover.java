@@ -1,40 +1,46 @@
 package io.pgtrail.cutover;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.apply.ApplySession;
 import io.pgtrail.apply.Control;
-import io.pgtrail.apply.TableStates;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SequenceValue;
 import io.pgtrail.change.TableName;
-import io.pgtrail.copy.Feeder;
+import io.pgtrail.copy.Crew;
 import io.pgtrail.copy.Gauge;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.MarkerWatch;
-import io.pgtrail.copy.Part;
 import io.pgtrail.copy.Unit;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
 import io.pgtrail.fault.Listing;
+import io.pgtrail.home.Group;
 import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.SourceTable;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.process.StopSignal;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.MissedTables;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.schema.Unreplicated;
+import io.pgtrail.state.Advice;
+import io.pgtrail.state.TableStates;
+import io.pgtrail.verify.Verify;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
+import java.util.stream.Stream;
 
 /**
  * Finds out whether an application can switch to a Replicat's target, and gives the target the
@@ -50,6 +56,7 @@ public final class Cutover {
   private final Connection source;
   private final ApplySession session;
   private final Findings findings = new Findings();
+  private final Set<TableName> verified = new HashSet<>();
 
   private Cutover(Link link, Connection source, ApplySession session) {
     this.link = link;
@@ -81,12 +88,12 @@ public final class Cutover {
 
   private void run(boolean fence, Gauge gauge) throws SQLException, IOException {
     Control control = link.control(session.connection());
-    control.states().reload();
-    Unit.All all = Unit.of(link, source, session, control.states());
+    Unit.All all = Unit.of(link, source, session, control.records().reload());
     // All that takes long or can fail comes before the application is stopped.
     gauge.begin("Comparing the schemas", 0);
     compareSchemas(all);
-    if (fence && findings.count(Code.Severity.ERROR) == 0 && control.states().notLive().isEmpty()) {
+    prove(all.units(), control, gauge);
+    if (fence && findings.errors().isEmpty() && unfit(all.units(), control).isEmpty()) {
       Fence.raise(source, link.source(), link.notices(), findings);
     }
     gauge.begin("Waiting for a marker to cross", 0);
@@ -98,68 +105,82 @@ public final class Cutover {
     }
     findings.note(
         Code.LOAD_EVENT, "The target has all that the source committed up to LSN " + end + ".");
-    TableStates states = control.states();
-    states.reload();
-    states
-        .notLive()
-        .forEach(
-            entry ->
-                findings.error(
-                    new Fault(
-                        Code.UNSAFE,
-                        entry.target() + " is not up to date.",
-                        states.warning(entry))));
-    requireLoaded(all.units(), states);
-    List<TableName> unfinished =
-        states.all().stream()
-            .filter(entry -> !entry.unfinished().isEmpty())
-            .map(TableStates.Entry::target)
-            .toList();
-    if (!unfinished.isEmpty()) {
-      findings.error(
-          new Fault(
-              Code.UNSAFE,
-              "CREATETABLES has not made all indexes and constraints of "
-                  + Listing.of(unfinished)
-                  + ".",
-              "Run LOAD " + link.replicat().title() + " again."));
+    // The last changes may have brought tables, or have been dropped by an error rule.
+    Unit.All last = Unit.of(link, source, session, control.records().reload());
+    reportMissed(last);
+    if (findings.errors().isEmpty()) {
+      prove(last.units(), control, gauge);
     }
+    unfit(last.units(), control).forEach(findings::error);
     link.copySequences(source, session)
         .forEach(
             problem -> findings.error(new Fault(Code.UNSAFE, problem, "Then run CUTOVER again.")));
   }
 
-  /** A table that came into a MAP late has no state, and nothing else would name it. */
-  private void requireLoaded(List<Unit> units, TableStates states) throws SQLException {
-    Catalog catalog = new Catalog(session.connection());
+  /** Verifies the tables of which nothing shows that they are equal. */
+  private void prove(List<Unit> units, Control control, Gauge gauge)
+      throws SQLException, IOException {
+    TableStates states = control.records().reload();
+    Map<TableName, TableDescription> tables =
+        new Catalog(session.connection()).tables(units.stream().map(Unit::target).toList());
+    session.connection().rollback();
+    Set<TableName> unproven = new HashSet<>();
     for (Unit unit : units) {
-      boolean isUnknown =
-          unit.takesRows()
-              && !unit.isHistory()
-              && unit.feeders().stream()
-                  .allMatch(feeder -> states.find(feeder.oid(), feeder.route().target()) == null);
-      TableDescription table = isUnknown ? catalog.table(unit.target()).orElse(null) : null;
-      if (table != null
-          && !session.hasRows(table)
-          && hasRows(unit.readable(source, link.source()))) {
-        findings.error(
-            new Fault(
-                Code.UNSAFE,
-                unit.target() + " is empty and was never loaded, though its source has rows.",
-                "Run LOAD " + link.replicat().title() + ", TABLE " + unit.target() + "."));
+      TableDescription table = tables.get(unit.target());
+      boolean isProven =
+          table != null
+              && (!table.unlogged() || verified.contains(unit.target()))
+              && unit.sources(link.map()).entrySet().stream()
+                  .allMatch(own -> states.get(own.getKey()).isProvenFor(own.getValue()));
+      if (!isProven && unit.isComparable() && unit.recordIn(states).state().streams()) {
+        unproven.add(unit.target());
       }
+    }
+    if (!unproven.isEmpty()) {
+      Verify.Report report = Verify.run(link, null, unproven::contains, Crew.usualLanes(), gauge);
+      requireRunning(link);
+      verified.addAll(unproven);
+      judge(report, link.replicat(), findings);
     }
   }
 
-  private boolean hasRows(Unit unit) throws SQLException {
-    for (Feeder feeder : unit.feeders()) {
-      for (Part part : feeder.rows().parts()) {
-        if (Sql.holds(source, "SELECT true FROM ONLY " + part.name().sql() + " LIMIT 1")) {
-          return true;
-        }
-      }
+  /** Makes an error of each table that is not equal. */
+  public static void judge(Verify.Report report, Group replicat, Findings findings) {
+    for (Verify.Verdict verdict :
+        report.tables().stream().filter(table -> !table.equal()).toList()) {
+      findings.error(
+          !verdict.wasCompared()
+              ? new Fault(
+                  Code.UNSAFE,
+                  verdict.table() + " cannot be compared with its source.",
+                  requireNonNull(verdict.remark()))
+              : new Fault(
+                  Code.UNSAFE,
+                  verdict.table()
+                      + " differs from its source, as if it was never loaded or has missed changes: "
+                      + verdict.differences().stream()
+                          .map(rows -> rows.count() + " " + rows.kind())
+                          .collect(joining(", "))
+                      + ".",
+                  "Run VERIFY " + replicat.title() + ", TABLE " + verdict.table() + ", REPAIR."));
     }
-    return false;
+    List<TableName> equal = report.where(verdict -> verdict.equal() && verdict.wasCompared());
+    if (!equal.isEmpty()) {
+      findings.note(Code.LOAD_EVENT, "Verified, and equal: " + Listing.of(equal) + ".");
+    }
+  }
+
+  /** What the tables' records have against a switch. */
+  private List<Fault> unfit(List<Unit> units, Control control) throws SQLException {
+    TableStates states = control.records().reload();
+    session.connection().rollback();
+    List<Fault> faults = new ArrayList<>();
+    for (TableName table : Unit.recordNames(units)) {
+      Stream.ofNullable(Advice.about(states.get(table), link.replicat().name()))
+          .forEach(
+              advice -> faults.add(new Fault(Code.UNSAFE, table + " is not up to date.", advice)));
+    }
+    return faults;
   }
 
   /** Returns where the second of two markers ends. */
@@ -195,14 +216,18 @@ public final class Cutover {
     }
   }
 
-  private void compareSchemas(Unit.All all) throws SQLException {
-    for (Fault missed : all.missed()) {
-      if (missed.code() == Code.TABLE_UNKNOWN) {
-        findings.warning(Code.NOT_REPLICATED, missed.problem(), missed.remedy());
+  private void reportMissed(Unit.All all) {
+    for (MissedTables missed : all.missed()) {
+      if (missed.fault().code() == Code.TABLE_UNKNOWN) {
+        findings.warning(Code.NOT_REPLICATED, missed.fault().problem(), missed.fault().remedy());
       } else {
-        findings.error(missed);
+        findings.error(missed.fault());
       }
     }
+  }
+
+  private void compareSchemas(Unit.All all) throws SQLException {
+    reportMissed(all);
     List<String> differences = SchemaComparison.of(link, source, session.connection(), all.units());
     if (!differences.isEmpty()) {
       findings.warning(
@@ -216,7 +241,7 @@ public final class Cutover {
     }
     Set<TableName> replicated =
         all.units().stream()
-            .filter(Unit::takesRows)
+            .filter(unit -> unit.fidelity().takesRows())
             .flatMap(unit -> unit.feeders().stream())
             .map(feeder -> feeder.rows().definition().name())
             .collect(toSet());

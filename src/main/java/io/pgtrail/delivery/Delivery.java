@@ -16,6 +16,8 @@ import io.pgtrail.process.Idle;
 import io.pgtrail.process.Retries;
 import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.sink.Checkpoint;
+import io.pgtrail.sink.Hold;
+import io.pgtrail.sink.Postponed;
 import io.pgtrail.sink.Sink;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailFile;
@@ -40,7 +42,8 @@ public final class Delivery {
   /** Heartbeats alone move the sink's checkpoint this often. */
   private static final Duration IDLE_COMMITS = Duration.ofSeconds(5);
 
-  private static final Duration HELD_PAUSE = Duration.ofMillis(40);
+  private static final Duration FIRST_HELD_PAUSE = Duration.ofMillis(20);
+  private static final Duration LONGEST_HELD_PAUSE = Duration.ofMillis(500);
 
   private final GroupRun run;
   private final Trail trail;
@@ -52,6 +55,8 @@ public final class Delivery {
   private final Idle idle;
   private Checkpoint committed;
   private int retries;
+  private @Nullable Hold hold;
+  private int timesHeld;
   private int mostTransactions = Integer.MAX_VALUE;
 
   /** Without a bookmark it is a catch-up, which records every step at once. */
@@ -96,6 +101,7 @@ public final class Delivery {
             }
           } finally {
             run.progress().tally().rollBack();
+            run.progress().heldBy(null);
           }
         });
   }
@@ -114,11 +120,7 @@ public final class Delivery {
           try (Sink sink = sinks.open()) {
             sink.resume(source);
             if (!sink.isFinished()) {
-              TrailPosition start =
-                  TrailFile.boundaryFrom(
-                      trail,
-                      Collections.max(
-                          List.of(from, new TrailPosition(trail.sequences().get(0), 0))));
+              TrailPosition start = TrailFile.earliestFrom(trail, from);
               try (TrailReader reader = requireNonNull(run.awaitReader(start))) {
                 Checkpoint origin =
                     new Checkpoint(
@@ -152,7 +154,7 @@ public final class Delivery {
    * end.
    */
   private boolean deliverBatch() throws IOException {
-    Piece piece = pieces.next(mostTransactions, sink::hold);
+    Piece piece = pieces.next(mostTransactions, this::limit);
     Piece.Place start = piece.start();
     Event.Begin openAtStart = null;
     try {
@@ -162,7 +164,7 @@ public final class Delivery {
         }
         sink.apply(piece.records());
         openAtStart = piece.open();
-        piece = pieces.next(mostTransactions, sink::hold);
+        piece = pieces.next(mostTransactions, this::limit);
       }
       if (piece.transactions() > 0) {
         sink.apply(piece.records());
@@ -170,17 +172,31 @@ public final class Delivery {
       conclude(piece);
       mostTransactions = Integer.MAX_VALUE;
       return piece.ending() != Piece.Ending.ENDED;
+    } catch (Postponed postponed) {
+      rollBack();
     } catch (ChangeFailure failure) {
-      sink.rollBack();
-      run.progress().tally().rollBack();
+      rollBack();
       Piece.Standing standing = piece.standingOf(failure.record(), openAtStart);
-      if (standing.transactionsBefore() == 0) {
+      int before = standing.transactionsBefore();
+      if (before == 0) {
         respond(failure, standing.begin());
       }
-      mostTransactions = Math.max(1, standing.transactionsBefore());
-      pieces.goBackTo(start);
-      return true;
+      // What fails at the commit may be any transaction's fault, and halving finds which.
+      mostTransactions =
+          Math.max(1, failure.record().event() instanceof Event.Commit ? (before + 1) / 2 : before);
     }
+    pieces.goBackTo(start);
+    return true;
+  }
+
+  private void rollBack() throws IOException {
+    sink.rollBack();
+    run.progress().tally().rollBack();
+  }
+
+  private @Nullable Lsn limit() throws IOException {
+    hold = sink.hold();
+    return hold == null ? null : hold.from();
   }
 
   /** Returns if the transaction is to be read again. */
@@ -215,9 +231,12 @@ public final class Delivery {
       bookmark.move(committed.position());
     }
     run.progress().atEnd(last.isAtDurableEnd());
+    if (!held && timesHeld > 0) {
+      timesHeld = 0;
+      run.progress().heldBy(null);
+    }
     if (held) {
-      run.progress().waitingFor("A VERIFY, which holds it for a moment.");
-      run.stop().pause(HELD_PAUSE);
+      pauseWhileHeld();
     } else if (last.hasAdvanced()) {
       run.progress().completeThrough(last.end().clock().completeThrough());
     } else {
@@ -225,6 +244,17 @@ public final class Delivery {
     }
     if (last.transactions() > 0) {
       idle.worked();
+    }
+  }
+
+  /** Each look at the hold writes to the target, so the looks get rarer while it lasts. */
+  private void pauseWhileHeld() throws IOException {
+    run.progress().heldBy(requireNonNull(hold).reason());
+    if (!sink.isFinished()) {
+      run.stop()
+          .pause(
+              Collections.min(
+                  List.of(FIRST_HELD_PAUSE.plusMillis(2L * timesHeld++), LONGEST_HELD_PAUSE)));
     }
   }
 

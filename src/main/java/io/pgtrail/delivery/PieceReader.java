@@ -41,7 +41,7 @@ final class PieceReader implements AutoCloseable {
 
   /** Says from which commit LSN on nothing may be applied for now; null if all may. */
   @FunctionalInterface
-  interface Hold {
+  interface Limit {
     @Nullable Lsn get() throws IOException;
   }
 
@@ -64,7 +64,7 @@ final class PieceReader implements AutoCloseable {
     this.next = here();
   }
 
-  Piece next(int mostTransactions, Hold hold) throws IOException {
+  Piece next(int mostTransactions, Limit hold) throws IOException {
     Piece piece = null;
     if (ahead != null) {
       piece = takeAhead();
@@ -122,7 +122,7 @@ final class PieceReader implements AutoCloseable {
     return new Piece.Place(reader.mark(), clock.copy());
   }
 
-  private Piece read(int mostTransactions, Hold hold) throws IOException {
+  private Piece read(int mostTransactions, Limit hold) throws IOException {
     Reading reading = new Reading(open);
     Piece.Ending ending = null;
     while (ending == null) {
@@ -158,7 +158,7 @@ final class PieceReader implements AutoCloseable {
     }
 
     /** Reads one record. Null if the piece goes on. */
-    Piece.@Nullable Ending step(int mostTransactions, Hold hold) throws IOException {
+    Piece.@Nullable Ending step(int mostTransactions, Limit hold) throws IOException {
       if (inside == null) {
         boundary = here();
         recordsBefore = records.size();
@@ -191,7 +191,7 @@ final class PieceReader implements AutoCloseable {
       return bytes >= PIECE_BYTES ? Piece.Ending.FULL : null;
     }
 
-    private Piece.@Nullable Ending obstacleTo(Event first, Hold hold) throws IOException {
+    private Piece.@Nullable Ending obstacleTo(Event first, Limit hold) throws IOException {
       if (!(first instanceof Event.Begin begin)) {
         return ((Event.Heartbeat) first).captureTime().isBefore(end) ? null : Piece.Ending.ENDED;
       }

@@ -3,6 +3,7 @@ package io.pgtrail.delivery;
 import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.RowChange;
+import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
@@ -13,6 +14,7 @@ import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
+import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.sink.Checkpoint;
 import io.pgtrail.sink.Sink;
 import io.pgtrail.trail.Trail;
@@ -22,7 +24,9 @@ import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -182,6 +186,9 @@ final class Resumption {
       } else if (!passOver(reader, order)) {
         reader.close();
         return null;
+      } else if (!from.position()
+          .equals(stored == null ? TrailPosition.START : stored.position())) {
+        sink.doubt(null, lsnAt(reader, stored));
       }
       checkpoint = new Checkpoint(from.incarnation(), reader.position(), from.lsn(), order.id());
     }
@@ -202,6 +209,7 @@ final class Resumption {
   /** Leaves the reader before the first transaction that the order wants. False at a stop. */
   private boolean passOver(TrailReader reader, StartPoint order) throws IOException {
     Predicate<Event> gate = order.gate();
+    Lsn lastPassed = null;
     while (order.time() != null || order.lsn() != null) {
       TrailReader.Mark before = reader.mark();
       TrailRecord record =
@@ -213,13 +221,34 @@ final class Resumption {
         reader.reset(before);
         break;
       }
+      if (record.event() instanceof Event.Begin begin) {
+        lastPassed = begin.commitLsn();
+      }
+    }
+    if (lastPassed != null) {
+      sink.doubt(null, lastPassed);
     }
     return true;
+  }
+
+  /** About where in the source's WAL the reader stands. */
+  private static Lsn lsnAt(TrailReader reader, @Nullable Checkpoint stored) throws IOException {
+    TrailReader.Mark place = reader.mark();
+    TrailRecord next = reader.next();
+    reader.reset(place);
+    Lsn lsn =
+        next == null
+            ? Lsn.ZERO
+            : next.event() instanceof Event.Begin begin
+                ? begin.commitLsn()
+                : ((Event.Heartbeat) next.event()).lsn();
+    return stored == null ? lsn : lsn.max(stored.lsn());
   }
 
   /** Only one that is there already: the operator cannot have meant one that is yet to come. */
   private void discardTransaction(TrailReader reader) throws IOException {
     Lsn lsn = Lsn.ZERO;
+    Set<TableDefinition> changed = new HashSet<>();
     for (TrailRecord record = reader.next(); record != null; record = reader.next()) {
       Event event = record.event();
       if (event instanceof Event.Begin begin) {
@@ -227,16 +256,33 @@ final class Resumption {
         sink.apply(List.of(record));
       } else if (event instanceof RowChange || event instanceof Event.Truncate) {
         discards.write(record, lsn, "SKIPTRANSACTION");
+        changed.addAll(event.tables());
         TableName table = event.tables().get(0).name();
         run.progress()
             .tally()
             .counter(new Tally.Flow(null, table, table))
             .count(Tally.Measure.DISCARDS);
-      } else if (event instanceof Event.Ddl) {
+      } else if (event instanceof Event.Ddl ddl) {
         discards.write(record, lsn, "SKIPTRANSACTION");
+        DdlCommand.of(ddl).changes().stream()
+            .filter(change -> change.relation() != 0)
+            .forEach(
+                change ->
+                    change
+                        .both()
+                        .forEach(
+                            object ->
+                                changed.add(
+                                    TableDefinition.named(
+                                        (int) change.relation(), object.lineage()))));
+      } else if (event instanceof Event.Snapshot images && images.complete()) {
+        sink.apply(List.of(record.with(new Event.NeedsLoad(images.table()))));
       } else if (event instanceof Event.NeedsLoad) {
         sink.apply(List.of(record));
       } else if (event instanceof Event.Commit) {
+        for (TableDefinition table : changed) {
+          sink.doubt(table, lsn);
+        }
         discards.close();
         run.notices()
             .tell(

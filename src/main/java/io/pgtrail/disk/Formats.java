@@ -9,8 +9,9 @@ import io.pgtrail.fault.Fault;
 public final class Formats {
   private Formats() {}
 
+  /** Every version from 1 up to {@code supported} can be read. */
   public static void requireVersion(Object what, long found, int supported) {
-    if (found != supported) {
+    if (found < 1 || found > supported) {
       throw tooNew(
           what
               + " has format version "

@@ -11,6 +11,7 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
 import io.pgtrail.fault.Outage;
+import io.pgtrail.home.Groups;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ExportTarget;
 import io.pgtrail.params.ReplicatParameters;
@@ -73,11 +74,12 @@ public final class Export {
   }
 
   private Path lockFile() {
-    return run.home().processFile(run.group().name(), "target");
+    return run.home().processFile(run.group().name(), Groups.TARGET_LOCK);
   }
 
   void giveWayIfAsked() throws IOException {
-    if (ExclusiveLock.holder(run.home().processFile(run.group().name(), "task")).isPresent()) {
+    if (ExclusiveLock.holder(run.home().processFile(run.group().name(), Groups.TASK_LOCK))
+        .isPresent()) {
       throw givingWay();
     }
   }

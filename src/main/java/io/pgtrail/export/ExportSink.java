@@ -15,6 +15,7 @@ import io.pgtrail.format.Keys;
 import io.pgtrail.format.Narrator;
 import io.pgtrail.format.Refusal;
 import io.pgtrail.mapping.Circumstances;
+import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.RowRejected;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ErrorRules;
@@ -25,7 +26,14 @@ import io.pgtrail.process.Tally;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.sink.ChangeFailure;
 import io.pgtrail.sink.Checkpoint;
+import io.pgtrail.sink.Hold;
 import io.pgtrail.sink.Sink;
+import io.pgtrail.state.RecordedSource;
+import io.pgtrail.state.TableEvent;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TableState;
+import io.pgtrail.state.TableStates;
+import io.pgtrail.state.TableSummary;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
@@ -35,7 +43,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,10 +50,10 @@ import org.jspecify.annotations.Nullable;
  * leaves a batch with its checkpoint or neither. What REPERROR discards is on disk before that.
  */
 public final class ExportSink implements Sink {
-  private static final int MOST_WARNINGS = 20;
 
   /** What exists only once the source is known. */
-  private record Session(Outlet outlet, Routes routes, Narrator narrator) {}
+  private record Session(
+      Outlet outlet, TableMap map, Routes routes, RenameGuard renames, Narrator narrator) {}
 
   private final Export export;
   private final GroupRun run;
@@ -58,7 +65,10 @@ public final class ExportSink implements Sink {
   private final Map<String, Every> told = new HashMap<>();
   private @Nullable Session session;
   private Ledger committed = Ledger.EMPTY;
-  private Ledger pending = Ledger.EMPTY;
+  private final TableStates states = new TableStates();
+  private final Set<TableDefinition> admitted = new HashSet<>();
+  private @Nullable TableSummary shown;
+  private boolean hasPositions;
   private Map<Integer, Lsn> snapshots = Map.of();
   private TrailPosition position = TrailPosition.START;
   private @Nullable ChangeFailure diverted;
@@ -82,15 +92,16 @@ public final class ExportSink implements Sink {
     if (givesWay) {
       export.giveWayIfAsked();
     }
-    Routes routes =
-        new Routes(
-            new TableMap(export.parameters(), source.database(), run.home().globals().schema()),
-            run);
+    TableMap map =
+        new TableMap(export.parameters(), source.database(), run.home().globals().schema());
+    RenameGuard renames = new RenameGuard(run.home(), run.group().name());
     Outlet outlet = export.outlet(source);
     session =
         new Session(
             outlet,
-            routes,
+            map,
+            new Routes(map, run),
+            renames,
             new Narrator(
                 export.parameters().format(),
                 source.database(),
@@ -102,33 +113,43 @@ public final class ExportSink implements Sink {
 
   private void settle(Ledger ledger) {
     committed = ledger;
-    pending = ledger;
     diverted = null;
-    snapshots =
-        ledger.tables().stream()
-            .collect(Collectors.toMap(Ledger.Table::oid, Ledger.Table::snapshot));
-    run.progress()
-        .warnings(
-            ledger.tables().stream()
-                .filter(table -> table.state() != Ledger.State.LOADED)
-                .limit(MOST_WARNINGS)
-                .map(this::warning)
-                .toList());
+    snapshots = ledger.snapshotsBySource();
+    states.replace(
+        ledger.records(requireNonNull(session).map()),
+        ledger.baseline() == null ? null : ledger.baseline().read());
+    if (givesWay) {
+      // The Replicat has the target only while no load runs.
+      states
+          .where(TableState::isOwnedByLoad)
+          .forEach(table -> states.put(states.get(table).after(new TableEvent.Abandoned())));
+    }
+    hasPositions = !ledger.tables().isEmpty() || ledger.baseline() != null;
+    TableSummary summary = TableSummary.of(states.all(), this::warning);
+    if (!summary.equals(shown)) {
+      shown = summary;
+      summary.write(run.home(), run.group().name());
+      run.progress().warnings(List.of());
+    }
   }
 
-  private String warning(Ledger.Table table) {
+  private @Nullable String warning(TableRecord table) {
     String title = run.group().title();
-    return table.state() != Ledger.State.NEEDS_LOAD
-        ? "The load of " + table.name() + " was cut short. LOAD " + title + " resumes it."
-        : table.name()
+    TableName name = table.sources().isEmpty() ? table.target() : table.sources().get(0).name();
+    if (table.state().streams()) {
+      return null;
+    }
+    return !table.state().needsLoadFor(TableState.Cause.NOT_IN_TRAIL)
+        ? "The load of " + name + " was cut short. LOAD " + title + " resumes it."
+        : name
             + " has rows that are not in the trail, so consumers get only its changes. Run LOAD "
             + title
             + ", TABLE "
-            + table.name()
+            + name
             + "; or, if they need no more, ALTER "
             + title
             + ", TABLE "
-            + table.name()
+            + name
             + ", LIVE.";
   }
 
@@ -136,10 +157,17 @@ public final class ExportSink implements Sink {
     return committed;
   }
 
-  /** Whether a MAP takes the table's inserts. */
-  public boolean takesRowsOf(TableDefinition table) {
+  /** With the changes of the open batch. What is put there commits with it. */
+  public TableStates states() {
+    return states;
+  }
+
+  /** The MAPs that take the table's inserts. */
+  public List<TableMap.Route> routesOfRows(TableDefinition table) {
     return requireNonNull(session).routes().of(table).stream()
-        .anyMatch(route -> route.mapped().rule().toggles().takes(RowChange.Kind.INSERT));
+        .map(Routes.Route::mapped)
+        .filter(route -> route.rule().toggles().takes(RowChange.Kind.INSERT))
+        .toList();
   }
 
   @Override
@@ -170,26 +198,41 @@ public final class ExportSink implements Sink {
         throw failure(record, event.typeName(), refusal);
       } catch (Fault fault) {
         // The outlet's own are not this change's, and leave nothing to roll back.
-        throw Set.of(Code.BAD_PARAMETER, Code.OLD_VALUE_NEEDED).contains(fault.code())
+        throw Set.of(Code.BAD_PARAMETER, Code.OLD_VALUE_NEEDED, Code.CLAUSES_LOST)
+                .contains(fault.code())
             ? new ChangeFailure(record, fault)
             : fault;
       }
     }
   }
 
-  private boolean isInSnapshot(Session open, TableDefinition table) {
-    Lsn snapshot = snapshots.isEmpty() ? null : snapshots.get(table.oid());
-    return snapshot != null && open.narrator().transaction().commitLsn().isBefore(snapshot);
+  /** Those whose consumers have not got the change with the rows of a snapshot. */
+  private List<Routes.Route> dueRoutes(Session open, TableDefinition table) {
+    Lsn commit = open.narrator().transaction().commitLsn();
+    List<Routes.Route> routes = open.routes().of(table);
+    if (hasPositions) {
+      Lsn bySource = snapshots.getOrDefault(table.oid(), Lsn.ZERO);
+      routes =
+          routes.stream()
+              .filter(
+                  route ->
+                      !commit.isBefore(
+                          states.positionOf(table, route.mapped().target()).max(bySource)))
+              .toList();
+    }
+    if (!routes.isEmpty() && !admitted.contains(table)) {
+      open.renames().admit(table.oid(), table.lineage(), commit, open.map()::guarded);
+      admitted.add(table);
+    }
+    return routes;
   }
 
   private void change(Session open, TrailRecord record, RowChange change) throws IOException {
-    List<Routes.Route> routes = open.routes().of(change.table());
-    if (routes.isEmpty()) {
+    List<Routes.Route> routes = dueRoutes(open, change.table());
+    if (routes.isEmpty() && open.routes().of(change.table()).isEmpty()) {
       open.routes().counter(change.table().name(), null).count(Tally.Measure.IGNORES);
     }
-    if (isInSnapshot(open, change.table())) {
-      return;
-    }
+
     Circumstances circumstances = new Circumstances(open.narrator().transaction());
     for (Routes.Route route : routes) {
       RowChange mapped = null;
@@ -230,8 +273,7 @@ public final class ExportSink implements Sink {
       throws IOException {
     Set<TableName> sent = new HashSet<>();
     for (TableDefinition table : truncate.tables()) {
-      for (Routes.Route route :
-          isInSnapshot(open, table) ? List.<Routes.Route>of() : open.routes().of(table)) {
+      for (Routes.Route route : dueRoutes(open, table)) {
         try {
           if (open.routes().isEmptied(route, table, truncate)
               && sent.add(route.mapped().target())) {
@@ -246,6 +288,12 @@ public final class ExportSink implements Sink {
   }
 
   private void ddl(Session open, DdlCommand command) throws IOException {
+    Lsn commit = open.narrator().transaction().commitLsn();
+    if (command.changes().stream()
+        .allMatch(change -> states.whyCovered(change, commit, open.map()) != null)) {
+      return;
+    }
+    open.renames().admit(command, commit, open.map()::guarded);
     DdlCommand share = open.routes().share(command, export.parameters().common().ddl());
     if (!share.changes().isEmpty()) {
       open.narrator().ddl(share);
@@ -253,12 +301,22 @@ public final class ExportSink implements Sink {
     }
   }
 
+  /** Its changes are still sent, since consumers may want no more than those. */
   private void needsLoad(Session open, TableDefinition table) {
-    if (takesRowsOf(table) && !isInSnapshot(open, table)) {
-      Ledger.Table entry =
-          new Ledger.Table(table.oid(), table.name(), Ledger.State.NEEDS_LOAD, Lsn.ZERO);
-      pending = pending.with(List.of(entry));
-      run.notices().tell(Code.TABLE_NEEDS_LOAD, warning(entry));
+    for (Routes.Route route : dueRoutes(open, table)) {
+      TableMap.Route mapped = route.mapped();
+      TableRecord record =
+          states
+              .get(mapped.target())
+              .knowing(RecordedSource.of(table.oid(), mapped))
+              .after(
+                  new TableEvent.RowsMissing(
+                      open.narrator().transaction().commitLsn(), TableState.Cause.NOT_IN_TRAIL));
+      if (mapped.rule().toggles().takes(RowChange.Kind.INSERT)
+          && record.state() instanceof TableState.NeedsLoad) {
+        states.put(record);
+        run.notices().tell(Code.TABLE_NEEDS_LOAD, requireNonNull(warning(record)));
+      }
     }
   }
 
@@ -312,9 +370,13 @@ public final class ExportSink implements Sink {
   }
 
   @Override
-  public @Nullable Lsn hold() {
-    return until;
+  public @Nullable Hold hold() {
+    return until == null ? null : new Hold(until, "The load.");
   }
+
+  /** Nothing can be read back from here, so no table is ever proven, and none can be doubted. */
+  @Override
+  public void doubt(@Nullable TableDefinition table, Lsn commit) {}
 
   @Override
   public void divert(ChangeFailure failure) {
@@ -332,12 +394,13 @@ public final class ExportSink implements Sink {
 
   @Override
   public void commit(Checkpoint next) throws IOException {
-    store(pending.at(next));
+    store(committed.next(next, states));
   }
 
   /** Commits the batch with these tables' new states, and leaves the checkpoint where it is. */
-  public void commit(List<Ledger.Table> changed) throws IOException {
-    store(pending.with(changed));
+  public void commit(List<TableRecord> changed) throws IOException {
+    changed.forEach(states::put);
+    store(committed.next(committed.checkpoint(), states));
   }
 
   /** Leaves the target as one that the group has never written to. */

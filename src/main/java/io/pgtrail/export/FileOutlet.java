@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * again.
  */
 final class FileOutlet implements Outlet {
-  private static final int VERSION = 1;
+  private static final int VERSION = Ledger.VERSION;
 
   /** The file beside the data. */
   public record Stored(
@@ -63,7 +63,7 @@ final class FileOutlet implements Outlet {
   @Override
   public Ledger resume() throws IOException {
     Stored found = Json.read(ledgerFile, Stored.class, VERSION);
-    if (found != null && !found.writer().equals(writer) && !found.ledger().equals(Ledger.EMPTY)) {
+    if (found != null && !found.writer().equals(writer) && !found.ledger().isEmpty()) {
       throw taken(found.writer());
     }
     if (found != null) {
@@ -115,7 +115,7 @@ final class FileOutlet implements Outlet {
     if (open != null
         && bytes > 0
         && (bytes >= target.bytes()
-            || ledger.equals(Ledger.EMPTY)
+            || ledger.isEmpty()
             || stored.begun().plus(target.age()).isBefore(Instant.now()))) {
       open.close();
       open = null;

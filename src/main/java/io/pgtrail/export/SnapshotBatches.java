@@ -7,6 +7,7 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Outage;
 import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.Tally;
+import io.pgtrail.state.TableRecord;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailRecord;
@@ -53,10 +54,6 @@ public final class SnapshotBatches implements Closeable {
     return sink;
   }
 
-  public Ledger ledger() throws IOException {
-    return sink().ledger();
-  }
-
   public long added() {
     return added;
   }
@@ -77,7 +74,7 @@ public final class SnapshotBatches implements Closeable {
   }
 
   /** Together with these tables' new states. */
-  public void commit(List<Ledger.Table> changed) throws IOException {
+  public void commit(List<TableRecord> changed) throws IOException {
     batch.add(0, record(snapshot));
     batch.add(record(new Event.Commit(snapshot.commitLsn())));
     while (!attempt(changed)) {
@@ -90,7 +87,7 @@ public final class SnapshotBatches implements Closeable {
   }
 
   /** False if the next session knows more of what the broker refuses. */
-  private boolean attempt(List<Ledger.Table> changed) throws IOException {
+  private boolean attempt(List<TableRecord> changed) throws IOException {
     try {
       sink().apply(batch);
       sink().commit(changed);

@@ -85,7 +85,7 @@ final class CaptureLoop {
     Event.Heartbeat heartbeat = transcriber.inTransaction() ? null : heartbeats.takePassed(decoded);
     if (heartbeat != null) {
       transcriber.heartbeat(heartbeat);
-      List<SequenceValue> moved = sequences.take();
+      List<SequenceValue> moved = sequences.take(decoded);
       if (!moved.isEmpty()) {
         transcriber.sequences(moved, heartbeat);
       }

@@ -16,6 +16,8 @@ import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.Types;
 import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.schema.MissedTables;
+import io.pgtrail.schema.Published;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -24,7 +26,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /**
  * Works out from the catalog which tables an Extract's stream brings, and with which columns and
@@ -35,11 +37,11 @@ public final class CapturedTables {
   private static final String COLUMNS =
       """
       WITH published AS (
-        SELECT c.oid, bool_or(to_jsonb(t) ->> 'attnames' IS NULL) AS unlisted, bool_or(pubupdate) AS updates, bool_or(pubdelete) AS deletes, jsonb_agg(to_jsonb(t) -> 'attnames') -> 0 AS names,
+        SELECT c.oid, bool_or(to_jsonb(t) ->> 'attnames' IS NULL) AS unlisted, bool_or(pubupdate) AS updates, bool_or(pubdelete) AS deletes, bool_or(pubtruncate) AS truncates, jsonb_agg(to_jsonb(t) -> 'attnames') -> 0 AS names,
           CASE WHEN bool_and(to_jsonb(t) ->> 'rowfilter' IS NOT NULL) THEN string_agg('(' || (to_jsonb(t) ->> 'rowfilter') || ')', ' OR ') END AS filter
         FROM pg_publication_tables t JOIN pg_publication USING (pubname) JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
         WHERE pubname::text = ANY (?) GROUP BY c.oid)
-      SELECT attrelid, attname, atttypid, atttypmod, filter, coalesce(updates, true) AS updates, coalesce(deletes, true) AS deletes,
+      SELECT attrelid, attname, atttypid, atttypmod, filter, coalesce(updates, true) AS updates, coalesce(deletes, true) AS deletes, coalesce(truncates, true) AS truncates,
         relreplident = 'f' OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])
           AND CASE relreplident WHEN 'd' THEN indisprimary AND indimmediate WHEN 'i' THEN indisreplident END) AS is_key
       FROM pg_attribute JOIN pg_class c ON c.oid = attrelid LEFT JOIN published p ON p.oid = attrelid
@@ -52,7 +54,7 @@ public final class CapturedTables {
   private CapturedTables() {}
 
   /** The tables, and why TABLE does not get others that it matches. */
-  public record Found(List<CapturedTable> tables, List<Fault> missed) {}
+  public record Found(List<CapturedTable> tables, List<MissedTables> missed) {}
 
   /** {@code needsIdentity} is false for a load, which reads no changes. */
   public static Found of(
@@ -63,7 +65,7 @@ public final class CapturedTables {
       boolean needsIdentity)
       throws SQLException {
     TableSurvey survey =
-        new TableSurvey(SourceTable.all(connection), selection, endpoint.database());
+        new TableSurvey(SourceTable.all(connection), selection, endpoint.database(), name -> false);
     List<String> publications = NamedPublications.resolve(connection, endpoint, typedPublications);
     List<SourceTable> tables;
     if (publications.isEmpty()) {
@@ -80,8 +82,8 @@ public final class CapturedTables {
     return new Found(
         describe(connection, tables, publications),
         survey.findings().stream()
-            .map(TableSurvey.Finding::fault)
-            .filter(fault -> fault.code() != Code.TABLE_NOT_CAPTURED)
+            .filter(finding -> finding.fault().code() != Code.TABLE_NOT_CAPTURED)
+            .map(finding -> new MissedTables(finding.fault(), finding.tables()))
             .toList());
   }
 
@@ -125,7 +127,9 @@ public final class CapturedTables {
             if (rule.equals(selection.forTrailOf(rule).ruleFor(table.definition().lineage()))) {
               Collection<Fault> gaps = Transform.of(table.definition(), rule).gaps();
               faults.addAll(
-                  withGaps && (table.sendsUpdates() || table.sendsDeletes()) ? gaps : List.of());
+                  withGaps && (table.published().updates() || table.published().deletes())
+                      ? gaps
+                      : List.of());
             }
           } catch (Fault fault) {
             faults.add(fault);
@@ -143,17 +147,23 @@ public final class CapturedTables {
     Map<Integer, ColumnFacts> facts =
         ColumnFacts.of(connection, tables.stream().map(SourceTable::oid).toList());
     Map<Integer, List<Column>> columns = new HashMap<>();
-    record Published(@Nullable String filter, boolean updates, boolean deletes) {}
+    Map<Integer, String> filters = new HashMap<>();
     Map<Integer, Published> published = new HashMap<>();
+    Map<Integer, Published> asStreamed =
+        Published.of(connection, publications, tables.stream().map(SourceTable::oid).toList());
     Sql.query(
         connection,
         COLUMNS,
         row -> {
           int oid = Sql.oid(row, "attrelid");
+          Stream.ofNullable(row.getString("filter")).forEach(filter -> filters.put(oid, filter));
           published.put(
               oid,
               new Published(
-                  row.getString("filter"), row.getBoolean("updates"), row.getBoolean("deletes")));
+                  requireNonNull(asStreamed.get(oid)).filter(),
+                  row.getBoolean("updates"),
+                  row.getBoolean("deletes"),
+                  row.getBoolean("truncates")));
           return columns
               .computeIfAbsent(oid, unused -> new ArrayList<>())
               .add(
@@ -170,20 +180,18 @@ public final class CapturedTables {
         tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray());
     return tables.stream()
         .map(
-            table -> {
-              Published how = published.getOrDefault(table.oid(), new Published(null, true, true));
-              return new CapturedTable(
-                  table,
-                  new TableDefinition(
-                      table.oid(),
-                      table.name(),
-                      table.ancestors(),
-                      table.identity(),
-                      List.copyOf(columns.getOrDefault(table.oid(), List.of()))),
-                  how.filter(),
-                  how.updates(),
-                  how.deletes());
-            })
+            table ->
+                new CapturedTable(
+                    table,
+                    new TableDefinition(
+                        table.oid(),
+                        table.name(),
+                        table.ancestors(),
+                        table.identity(),
+                        List.copyOf(columns.getOrDefault(table.oid(), List.of())),
+                        requireNonNull(asStreamed.get(table.oid())).digest()),
+                    filters.get(table.oid()),
+                    published.getOrDefault(table.oid(), Published.WHOLE)))
         .toList();
   }
 }

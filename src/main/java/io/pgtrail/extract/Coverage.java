@@ -1,6 +1,7 @@
 package io.pgtrail.extract;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.change.Lsn;
 import io.pgtrail.fault.Code;
@@ -9,6 +10,7 @@ import io.pgtrail.fault.Notices;
 import io.pgtrail.fault.Outage;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
+import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.postgres.Endpoint;
@@ -57,6 +59,7 @@ final class Coverage {
   private final Selection selection;
   private final OwnPublications own;
   private final KnownTables known;
+  private final RenameGuard renames;
   private final ExtractParameters parameters;
   private final String ownSchema;
   private final Path ddlScript;
@@ -80,6 +83,7 @@ final class Coverage {
         new Selection(parameters, registration.source().database(), home.globals().schema());
     this.own = new OwnPublications(registration, endpoint);
     this.known = KnownTables.load(home, group);
+    this.renames = new RenameGuard(home, group);
     this.parameters = parameters;
     this.ownSchema = home.globals().schema();
     this.ddlScript = DdlCapture.scriptFile(home, group);
@@ -87,6 +91,10 @@ final class Coverage {
 
   Selection selection() {
     return selection;
+  }
+
+  RenameGuard renames() {
+    return renames;
   }
 
   KnownTables known() {
@@ -111,7 +119,10 @@ final class Coverage {
               Sql.execute(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
               return new Round(
                   new TableSurvey(
-                      SourceTable.all(connection), selection, registration.source().database()),
+                      SourceTable.all(connection),
+                      selection,
+                      registration.source().database(),
+                      renames::hasKnown),
                   own.members(connection),
                   typedPublications.isEmpty()
                       ? Map.of()
@@ -126,6 +137,7 @@ final class Coverage {
     survey.findings().forEach(finding -> found.add(warningUnlessFatal(finding, occasion)));
     Lsn walEnd = Slot.walEnd(connection);
     List<SourceTable> newcomers = known.update(captured, walEnd);
+    renames.survey(survey.selected(), walEnd, selection::guardedInAnyTrail);
     walEndAtStart = requireNonNullElse(walEndAtStart, walEnd);
     if (typedPublications.isEmpty()) {
       List<SourceTable> joining =

@@ -53,6 +53,7 @@ public final class DdlLog {
     void emit(Event event) throws IOException;
   }
 
+  private static final int ENTRY_VERSION = 1;
   private static final int KIND = 1;
   private static final int RELATION = 2;
   private static final int ENTRY = 3;
@@ -60,6 +61,7 @@ public final class DdlLog {
   private final TableName log;
   private final String slot;
   private final Definitions definitions;
+  private final SequenceWatch sequences;
   private final Map<Integer, TableDefinition> awaited = new HashMap<>();
   private final Map<Integer, TableDefinition> passedOver = new HashMap<>();
   private final Set<Integer> begun = new HashSet<>();
@@ -67,7 +69,8 @@ public final class DdlLog {
   /** While a CREATE TABLE AS runs, the highest OID that there was before it. */
   private long newestBefore = Long.MAX_VALUE;
 
-  DdlLog(TableName log, String slot, Definitions definitions) {
+  DdlLog(TableName log, String slot, Definitions definitions, SequenceWatch sequences) {
+    this.sequences = sequences;
     this.log = log;
     this.slot = slot;
     this.definitions = definitions;
@@ -93,10 +96,7 @@ public final class DdlLog {
     if (kind.equals("ddl")) {
       command(
           Json.decode(
-              requireNonNull(row.text(ENTRY)),
-              Entry.class,
-              DdlCommand.VERSION,
-              "An entry of " + log),
+              requireNonNull(row.text(ENTRY)), Entry.class, ENTRY_VERSION, "An entry of " + log),
           outlet);
     } else if (kind.equals("fill")) {
       newestBefore = relation;
@@ -118,6 +118,7 @@ public final class DdlLog {
   private void command(Entry entry, Outlet outlet) throws IOException, SQLException {
     DdlCommand command = entry.command();
     begun.clear();
+    sequences.forget(command, definitions.commit());
     if (command.tag().matches("CREATE TABLE AS|SELECT INTO")) {
       newestBefore = Long.MAX_VALUE;
     }
@@ -137,6 +138,7 @@ public final class DdlLog {
                 images.stream()
                     .map(image -> new DdlCommand.Refill(image.table().id().oid(), image.entered()))
                     .toList())
+            .withDepartures(definitions.departures(command))
             .asEvent());
     for (Image image : images) {
       DbObject described = image.table();

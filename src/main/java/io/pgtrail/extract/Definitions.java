@@ -1,5 +1,6 @@
 package io.pgtrail.extract;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.change.Column;
@@ -7,6 +8,7 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
+import io.pgtrail.mapping.Fidelity;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.pgoutput.SourceMessage;
 import io.pgtrail.postgres.ColumnFacts;
@@ -14,6 +16,8 @@ import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.Types;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.Published;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -40,10 +44,17 @@ final class Definitions {
   private final Map<Integer, List<TableName>> describedAncestors = new HashMap<>();
 
   private final boolean seesRenames;
+  private final List<String> publications;
   private Lsn commit = Lsn.ZERO;
 
-  /** {@code seesRenames} if DDL is captured. */
-  Definitions(Connection connection, Selection selection, KnownTables known, boolean seesRenames) {
+  /** {@code seesRenames} if DDL is captured. {@code publications} are the DBA's. */
+  Definitions(
+      Connection connection,
+      Selection selection,
+      KnownTables known,
+      boolean seesRenames,
+      List<String> publications) {
+    this.publications = publications;
     this.seesRenames = seesRenames;
     this.connection = connection;
     this.selection = selection;
@@ -55,6 +66,10 @@ final class Definitions {
   /** What is asked from now on concerns the transaction with this commit. */
   void begin(Lsn commitLsn) {
     commit = commitLsn;
+  }
+
+  Lsn commit() {
+    return commit;
   }
 
   /** Names and columns are the stream's own, as they were when the change was made. */
@@ -70,14 +85,27 @@ final class Definitions {
     ancestors = describedAncestors.getOrDefault(relation.oid(), ancestors);
     TableDefinition table =
         new TableDefinition(
-            relation.oid(), relation.name(), ancestors, relation.identity(), columns);
+            relation.oid(),
+            relation.name(),
+            ancestors,
+            relation.identity(),
+            columns,
+            requireNonNull(
+                    Published.of(connection, publications, List.of(relation.oid()))
+                        .get(relation.oid()))
+                .digest());
     if (!seesRenames
         && remembered != null
         && relation.name().equals(remembered.formerName())
         && !selection.takes(table.lineage())) {
       // It was renamed, and TABLE with it, while these changes were waiting.
       return new TableDefinition(
-          table.oid(), remembered.name(), ancestors, table.identity(), table.columns());
+          table.oid(),
+          remembered.name(),
+          ancestors,
+          table.identity(),
+          table.columns(),
+          table.rules());
     }
     return table;
   }
@@ -95,6 +123,21 @@ final class Definitions {
               types));
     }
     return List.copyOf(columns);
+  }
+
+  /** What the publications withhold of the tables that a command has changed. */
+  List<DdlCommand.Departures> departures(DdlCommand command) throws SQLException {
+    Set<Integer> oids =
+        command.changes().stream()
+            .map(change -> (int) change.relation())
+            .filter(oid -> oid != 0)
+            .collect(toSet());
+    return Published.of(connection, publications, oids).entrySet().stream()
+        .map(
+            table ->
+                new DdlCommand.Departures(
+                    Sql.oidParameter(table.getKey()), Fidelity.of(table.getValue()).names()))
+        .toList();
   }
 
   void learn(DbObject table) {

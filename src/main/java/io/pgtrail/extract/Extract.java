@@ -11,7 +11,9 @@ import io.pgtrail.home.Logins;
 import io.pgtrail.home.StartPoint;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
+import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.params.TableRule;
 import io.pgtrail.pgoutput.ChangeFeed;
 import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.pgoutput.ReplicationStream;
@@ -100,6 +102,8 @@ public final class Extract {
   public static void run(GroupRun run) throws IOException {
     ExtractParameters parameters = run.group().extractParameters(run.home());
     run.report(parameters.common());
+    StreamVariables.record(
+        run.home(), run.group().name(), parameters.tables().stream().map(TableRule::rows));
     Extract extract = new Extract(run, parameters);
     try {
       Retries.run(run, extract.registration.started(), extract::connectAndCapture);
@@ -159,15 +163,28 @@ public final class Extract {
     }
 
     Definitions definitions =
-        new Definitions(catalog, coverage.selection(), coverage.known(), capturesDdl);
+        new Definitions(
+            catalog,
+            coverage.selection(),
+            coverage.known(),
+            capturesDdl,
+            namedPublications.isEmpty()
+                ? List.of()
+                : NamedPublications.resolve(catalog, endpoint, namedPublications));
+    SequenceWatch sequences = new SequenceWatch(coverage.selection(), endpoint);
     Transcriber transcriber =
         new Transcriber(
-            new Distributor(outputs, registration.source().database(), open::append, run),
+            new Distributor(
+                outputs, registration.source().database(), open::append, run, coverage.renames()),
             definitions,
             registration,
             order == null ? event -> true : order.gate(),
             echoes,
-            new DdlLog(DdlCapture.log(home.globals().schema()), registration.slot(), definitions));
+            new DdlLog(
+                DdlCapture.log(home.globals().schema()),
+                registration.slot(),
+                definitions,
+                sequences));
     boolean isIntact = false;
     try (Timeline timeline = new Timeline(firstTimeline, catalog, server, name);
         ChangeFeed feed =
@@ -175,7 +192,7 @@ public final class Extract {
         // On a thread of its own, so that a slow disk does not silence us.
         Chore status =
             Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(feed));
-        SourceWatch watch = new SourceWatch(run, server, coverage, this::checkSlot)) {
+        SourceWatch watch = new SourceWatch(run, server, coverage, sequences, this::checkSlot)) {
       if (order != null) {
         run.notices()
             .tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + ".");
@@ -183,7 +200,7 @@ public final class Extract {
       run.progress().working();
       CaptureLoop loop =
           new CaptureLoop(
-              run, feed, open, transcriber, new Heartbeats(catalog), watch.sequences(), timeline);
+              run, feed, open, transcriber, new Heartbeats(catalog), sequences, timeline);
       Rollover rollover = new Rollover(home, name);
       boolean gaveWay = false;
       while (!run.stop().isRequested() && !feed.isExhausted() && !gaveWay) {

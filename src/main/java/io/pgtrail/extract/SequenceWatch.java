@@ -1,28 +1,46 @@
 package io.pgtrail.extract;
 
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SequenceValue;
 import io.pgtrail.change.TableName;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SourceSequences;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DdlCommand;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /**
  * Samples the source's sequences on one thread, and hands those that have moved to the thread that
- * writes the trail. It lasts for one connection, so after a crash all are sent again.
+ * writes the trail. A sample waits until decoding has reached the place where it was taken, so that
+ * it follows the DDL that made its sequence. It lasts for one connection, so after a crash all
+ * values are sent again.
  */
 final class SequenceWatch {
+  /** Values as they were before the WAL had reached {@code lsn}. */
+  private record Sample(Map<TableName, SequenceValue> values, Lsn lsn) {}
+
   private final Selection selection;
   private final Endpoint endpoint;
-  private final Map<TableName, SequenceValue> moved = new LinkedHashMap<>();
-  private Set<SequenceValue> last = Set.of();
+
+  /** At most two: under steady lag the latest is never reached, so the oldest is kept as well. */
+  private final Deque<Sample> waiting = new ArrayDeque<>();
+
+  private final Set<SequenceValue> sent = new HashSet<>();
 
   SequenceWatch(Selection selection, Endpoint endpoint) {
     this.selection = selection;
@@ -35,12 +53,7 @@ final class SequenceWatch {
       // A sequence that is being altered is locked, and the next round will do for it.
       Sql.execute(connection, "SET lock_timeout = 200");
       SourceSequences now = SourceSequences.read(connection, selection::takesSequence);
-      synchronized (this) {
-        now.values().stream()
-            .filter(value -> !last.contains(value))
-            .forEach(value -> moved.put(value.name(), value));
-      }
-      last = Set.copyOf(now.values());
+      add(now.values(), Slot.walEnd(connection));
       return now.problems(endpoint);
     } catch (SQLException e) {
       if (SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {
@@ -52,9 +65,46 @@ final class SequenceWatch {
     }
   }
 
-  synchronized List<SequenceValue> take() {
-    List<SequenceValue> values = List.copyOf(moved.values());
-    moved.clear();
-    return values;
+  synchronized void add(List<SequenceValue> values, Lsn walEnd) {
+    if (waiting.size() == 2) {
+      waiting.removeLast();
+    }
+    Map<TableName, SequenceValue> byName = new LinkedHashMap<>();
+    values.forEach(value -> byName.put(value.name(), value));
+    waiting.add(new Sample(byName, walEnd));
+  }
+
+  /**
+   * A sequence that DDL has made anew may stand just where its namesake stood, and has to be sent
+   * all the same. A sample from before the command may be of that namesake.
+   */
+  synchronized void forget(DdlCommand command, Lsn commit) {
+    Set<TableName> names =
+        command.changes().stream()
+            .flatMap(DdlCommand.Change::both)
+            .map(DbObject::name)
+            .collect(toSet());
+    Predicate<SequenceValue> isTouched =
+        value -> names.contains(value.name()) || names.contains(value.table());
+    sent.removeIf(isTouched);
+    waiting.stream()
+        .filter(sample -> !sample.lsn().isAfter(commit))
+        .forEach(sample -> sample.values().values().removeIf(isTouched));
+  }
+
+  /** The values that have moved, of the newest sample that decoding has passed. */
+  synchronized List<SequenceValue> take(Lsn decoded) {
+    Sample passed = null;
+    while (!waiting.isEmpty() && !waiting.element().lsn().isAfter(decoded)) {
+      passed = waiting.remove();
+    }
+    if (passed == null) {
+      return List.of();
+    }
+    List<SequenceValue> moved =
+        passed.values().values().stream().filter(value -> !sent.contains(value)).toList();
+    sent.clear();
+    sent.addAll(passed.values().values());
+    return moved;
   }
 }

@@ -9,6 +9,7 @@ import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
 import io.pgtrail.home.GroupName;
 import io.pgtrail.home.Home;
+import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.params.ExtractParameters;
 import io.pgtrail.pgoutput.ReplicationConnection;
@@ -77,7 +78,8 @@ public final class SourceCheck {
         new TableSurvey(
             SourceTable.all(connection),
             new Selection(parameters, endpoint.database(), home.globals().schema()),
-            endpoint.database());
+            endpoint.database(),
+            new RenameGuard(home, group)::hasKnown);
     if (parameters.publications().isEmpty()) {
       ownPublications(connection, survey, registration);
     } else {

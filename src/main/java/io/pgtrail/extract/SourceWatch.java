@@ -32,20 +32,17 @@ final class SourceWatch implements AutoCloseable {
     List<String> run(Connection connection) throws SQLException;
   }
 
-  SourceWatch(GroupRun run, Endpoint endpoint, Coverage coverage, SlotCheck slot) {
+  SourceWatch(
+      GroupRun run, Endpoint endpoint, Coverage coverage, SequenceWatch sequences, SlotCheck slot) {
     this.run = run;
     this.endpoint = endpoint;
     this.coverage = coverage;
-    sequences = new SequenceWatch(coverage.selection(), endpoint);
+    this.sequences = sequences;
     connection =
         Connections.open(
             endpoint, "extract " + run.group().name() + " tables", Connections.BOUNDED);
     run.progress().warnings(coverage.warnings());
     chore = Chore.start("tables", INTERVAL, () -> look(slot));
-  }
-
-  SequenceWatch sequences() {
-    return sequences;
   }
 
   private void look(SlotCheck slot) throws IOException {

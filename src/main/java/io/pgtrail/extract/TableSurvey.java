@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -26,7 +27,11 @@ import org.jspecify.annotations.Nullable;
 final class TableSurvey {
 
   /** Something that TABLE asks for and will not get; {@code named} if it asks by the exact name. */
-  record Finding(Fault fault, boolean named) {}
+  record Finding(Fault fault, boolean named, List<SourceTable> tables) {
+    Finding(Fault fault, boolean named) {
+      this(fault, named, List.of());
+    }
+  }
 
   private final Selection selection;
   private final List<SourceTable> all;
@@ -35,7 +40,12 @@ final class TableSurvey {
   private final Set<SourceTable> named = new HashSet<>();
   private final List<Finding> findings = new ArrayList<>();
 
-  TableSurvey(List<SourceTable> all, Selection selection, String database) {
+  /** {@code isFormerName} says which statements may name a table that has been renamed since. */
+  TableSurvey(
+      List<SourceTable> all,
+      Selection selection,
+      String database,
+      Predicate<TableName> isFormerName) {
     this.all = all;
     this.selection = selection;
     Set<TableRule> matched = new HashSet<>();
@@ -53,7 +63,7 @@ final class TableSurvey {
     }
     selection.rules().stream()
         .filter(rule -> !matched.contains(rule))
-        .forEach(rule -> reportUnmatched(rule, database));
+        .forEach(rule -> reportUnmatched(rule, database, isFormerName));
     report(
         unlogged,
         Code.TABLE_UNKNOWN,
@@ -147,7 +157,7 @@ final class TableSurvey {
         .orElse(null);
   }
 
-  private void reportUnmatched(TableRule rule, String database) {
+  private void reportUnmatched(TableRule rule, String database, Predicate<TableName> isFormerName) {
     TableName name = rule.pattern().exactName();
     if (!rule.pattern().database().matches(database)) {
       findings.add(
@@ -169,6 +179,14 @@ final class TableSurvey {
                   Code.TABLE_NOT_CAPTURED,
                   rule.location() + ": TABLE " + rule.pattern() + " matches no table now.",
                   "Tables that match later are noticed."),
+              false));
+    } else if (!byName.containsKey(name) && isFormerName.test(name)) {
+      findings.add(
+          new Finding(
+              new Fault(
+                  Code.TABLE_NOT_CAPTURED,
+                  rule.location() + ": no table is called " + name + " any more.",
+                  "Remove the statement once the Extract has caught up."),
               false));
     } else if (!selection.excludes(
         byName.containsKey(name) ? byName.get(name).lineage() : List.of(name))) {
@@ -197,7 +215,8 @@ final class TableSurvey {
                     new Finding(
                         new Fault(
                             code, problem + list(some) + ".", remedy.apply(some.get(0).name())),
-                        byExactName));
+                        byExactName,
+                        some));
               }
             });
   }

@@ -81,6 +81,10 @@ public enum Code {
       "A table joined the capture with rows that are not in the trail"),
   NOT_REPLICATED(
       "PGT-03016", Severity.WARNING, "The source has data that logical replication does not carry"),
+  CLAUSES_LOST(
+      "PGT-03018",
+      Severity.ERROR,
+      "A rename, ATTACH or DETACH would take a table out from under its mask or filter"),
   WAL_RETAINED("PGT-03017", Severity.WARNING, "The slot keeps much WAL on the source"),
   ENCODING("PGT-03019", Severity.ERROR, "A value of the source has no form in Unicode"),
   PROTOCOL("PGT-03020", Severity.ERROR, "The source sent a message that pgtrail cannot read"),
@@ -121,6 +125,17 @@ public enum Code {
       "A TRUNCATE was passed over for a table that keeps deleted rows, or that others feed too"),
   TABLE_NEEDS_LOAD(
       "PGT-05031", Severity.WARNING, "Changes to a table are not applied until it has been copied"),
+  TABLE_UNPROVEN(
+      "PGT-05033",
+      Severity.WARNING,
+      "A table's filters or mapping have changed, so its rows may not fit them"),
+  SECOND_FEEDER(
+      "PGT-05034", Severity.ERROR, "Another Replicat brings the same rows into the same table"),
+  TARGET_UNLOGGED(
+      "PGT-05035",
+      Severity.WARNING,
+      "A target table is unlogged, so a crash of its server empties it"),
+  TABLE_STATE("PGT-05036", Severity.ERROR, "A table's state does not allow what was asked"),
   NOT_REPLICA_ROLE("PGT-05032", Severity.INFO, "Replicat runs without session_replication_role"),
   OLD_VALUE_NEEDED(
       "PGT-05040",

@@ -19,6 +19,18 @@ import org.jspecify.annotations.Nullable;
 
 /** The groups of a home: a file for each in dirchk, replaced whole at every change. */
 public final class Groups {
+  /** The extensions of the files in dirchk that last as long as their group. */
+  public static final String RULED_TABLES = "ruled";
+
+  public static final String VARIABLES = "vars";
+  public static final String TASKS = "tasks";
+
+  /** The lock in dirpcs of whoever moves a Replicat's checkpoint. */
+  public static final String TARGET_LOCK = "target";
+
+  /** The lock in dirpcs that allows a Replicat one task at a time. */
+  public static final String TASK_LOCK = "task";
+
   private static final String EXTENSION = "grp";
 
   private final Home home;
@@ -100,7 +112,9 @@ public final class Groups {
   }
 
   public void delete(GroupName name) throws IOException {
-    DurableFiles.delete(home.checkpointFile(name, EXTENSION));
+    for (String extension : List.of(EXTENSION, RULED_TABLES, VARIABLES, TASKS)) {
+      DurableFiles.delete(home.checkpointFile(name, extension));
+    }
   }
 
   /** Keeps other processes from running or changing the group. */

@@ -1,12 +1,13 @@
 package io.pgtrail.load;
 
-import static java.util.stream.Collectors.toSet;
+import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.apply.ApplySession;
-import io.pgtrail.apply.TableStates;
+import io.pgtrail.apply.Control;
+import io.pgtrail.apply.StateTable;
+import io.pgtrail.apply.TargetFeeders;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.TableName;
-import io.pgtrail.copy.Feeder;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.Unit;
 import io.pgtrail.fault.Code;
@@ -14,51 +15,167 @@ import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Listing;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
+import io.pgtrail.state.Advice;
+import io.pgtrail.state.RecordedSource;
+import io.pgtrail.state.TableEvent;
+import io.pgtrail.state.TableRecord;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
-import java.util.Objects;
+import java.util.Map;
 import java.util.Set;
-import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Decides which tables a load takes, and takes them from the Replicat. Both happen in one
+ * Takes the tables that a load is to fill from the Replicat. They are looked at and taken in one
  * transaction under the checkpoint's lock, so a table that was found empty is empty, and a refusal
  * changes nothing.
  */
 final class Claim {
-  /** How a table gets its rows. */
-  enum Way {
-    /** Emptied, and filled in slices that commit by themselves. */
-    COPY,
-    /** In one transaction, beside rows that must stay. */
-    DIFFERENCE,
-    /** It is only created. */
-    NO_ROWS
-  }
-
-  /** {@code hadRows} says whether this Replicat's sources have put rows there before. */
-  record Taken(Unit unit, Way way, boolean isMissing, boolean hadRows) {}
+  /** A table, and how it gets its rows. */
+  record Taken(Unit unit, LoadPlanner.Step step) {}
 
   private final Link link;
   private final LoadOrder order;
   private final ApplySession session;
-  private final TableStates states;
-  private final boolean isPinned;
+  private final Control control;
+  private final StateTable records;
+  private final LoadPlanner planner;
 
-  /** {@code isPinned} says whether the trail has been kept for the tables that are catching up. */
-  Claim(Link link, LoadOrder order, ApplySession session, TableStates states, boolean isPinned) {
+  /** The caller holds the lock, has read the states under it, and commits. */
+  Claim(Link link, LoadOrder order, ApplySession session, Control control, LoadPlanner planner) {
     this.link = link;
     this.order = order;
     this.session = session;
-    this.states = states;
-    this.isPinned = isPinned;
+    this.control = control;
+    this.records = control.records();
+    this.planner = planner;
   }
 
-  /** The caller holds the lock, has read the states under it, and commits. */
-  List<Taken> take(List<Unit> all, List<Unit> selected, boolean isFirstRound) throws SQLException {
-    if (states.all().stream().anyMatch(entry -> entry.state() == TableStates.State.RETIRED)) {
+  List<Taken> take(List<Unit> selected) throws SQLException {
+    Map<TableName, List<RecordedSource>> sources = new HashMap<>();
+    selected.forEach(unit -> sources.putAll(unit.sources(link.map())));
+    List<Taken> planned = plan(selected, control.lockFeeders(sources));
+    if (takeOver(planned)) {
+      planned = plan(selected, records.feedersOf(sources.keySet()));
+    }
+    refuse(planned, sources);
+    List<Taken> taken = new ArrayList<>();
+    for (Taken each : planned) {
+      if (each.step() == LoadPlanner.Step.LEAVE_HISTORY) {
+        link.notices()
+            .tell(
+                Code.LEFT_OUT,
+                each.unit().target()
+                    + " is a history that has rows, and is left as it is. Empty it to have it begin with the source's present rows.");
+      } else if (each.step() != LoadPlanner.Step.SKIP) {
+        taken.add(each);
+      }
+    }
+    Set<TableName> existing =
+        new Catalog(session.connection())
+            .existing(taken.stream().map(each -> each.unit().target()).toList());
+    Set<TableName> created =
+        Set.copyOf(
+            Unit.recordNames(
+                taken.stream()
+                    .map(Taken::unit)
+                    .filter(
+                        unit ->
+                            order.creating() == TableRecord.Creating.ALL
+                                || !existing.contains(unit.target()))
+                    .toList()));
+    records.update(
+        Unit.recordNames(taken.stream().map(Taken::unit).toList()),
+        stored -> {
+          TableRecord record = stored.after(new TableEvent.Claimed());
+          for (RecordedSource source : requireNonNull(sources.get(record.target()))) {
+            record = record.knowing(source);
+          }
+          return created.contains(record.target()) ? record.awaiting(order.creating()) : record;
+        });
+    markReplaced(taken);
+    return taken;
+  }
+
+  /** For tables that are taken already, and that DDL may have made, dropped or emptied since. */
+  List<Taken> planAgain(List<Unit> units) throws SQLException {
+    List<Taken> planned = plan(units, records.feedersOf(Unit.recordNames(units)));
+    refuse(planned, Map.of());
+    markReplaced(planned);
+    return planned;
+  }
+
+  private void markReplaced(List<Taken> taken) throws SQLException {
+    records.update(
+        Unit.recordNames(
+            taken.stream()
+                .filter(each -> each.step() == LoadPlanner.Step.COPY)
+                .map(Taken::unit)
+                .toList()),
+        record -> record.with(TableRecord.Contents.TO_BE_REPLACED));
+  }
+
+  private List<Taken> plan(List<Unit> units, TargetFeeders feeders) throws SQLException {
+    Map<TableName, TableDescription> tables =
+        new Catalog(session.connection()).tables(units.stream().map(Unit::target).toList());
+    List<Taken> planned = new ArrayList<>();
+    for (Unit unit : units) {
+      TableDescription table = tables.get(unit.target());
+      TableRecord record = unit.recordIn(records.states());
+      planned.add(
+          new Taken(
+              unit,
+              planner.plan(
+                  new LoadPlanner.Facts(
+                      record,
+                      table != null,
+                      table != null && session.hasRows(table),
+                      unit.fidelity().shared(unit.rivalIn(feeders, "") != null),
+                      !record.state().isOwnedByLoad() && !duplicates(unit, feeders).isEmpty()))));
+    }
+    return planned;
+  }
+
+  private List<TargetFeeders.Group> duplicates(Unit unit, TargetFeeders feeders) {
+    return unit.sources(link.map()).entrySet().stream()
+        .flatMap(own -> feeders.duplicates(own.getKey(), own.getValue()).stream())
+        .toList();
+  }
+
+  private static List<Unit> with(LoadPlanner.Step step, List<Taken> planned) {
+    return planned.stream().filter(each -> each.step() == step).map(Taken::unit).toList();
+  }
+
+  /** Returns whether there was anything to take over. */
+  private boolean takeOver(List<Taken> planned) throws SQLException {
+    List<Unit> units = with(LoadPlanner.Step.TAKE_OVER, planned);
+    if (units.isEmpty()) {
+      return false;
+    }
+    TargetFeeders feeders = records.feedersOf(Unit.recordNames(units));
+    for (TargetFeeders.Group other :
+        units.stream().flatMap(unit -> duplicates(unit, feeders).stream()).toList()) {
+      Lsn reached = control.takeOver(other);
+      if (reached == null) {
+        throw feeders.refusal(other);
+      }
+      records.apply(List.of(other.record().target()), new TableEvent.Adopted(reached));
+      link.notices()
+          .tell(
+              Code.LOAD_EVENT,
+              "Taking "
+                  + other.record().target()
+                  + " over from REPLICAT "
+                  + other.name()
+                  + ", which stops if it is started again.");
+    }
+    return true;
+  }
+
+  private void refuse(List<Taken> planned, Map<TableName, List<RecordedSource>> sources)
+      throws SQLException {
+    if (records.states().isCutOver()) {
       throw new Fault(
           Code.UNSAFE,
           "Since a cutover the application writes to the target of "
@@ -66,56 +183,19 @@ final class Claim {
               + ", and a load would undo that. Nothing was changed.",
           "Load or repair in the other direction, with the Replicat of the link back.");
     }
-    boolean resumes =
-        order.existing() == LoadOrder.Existing.KEEP_LOADED
-            || selected.stream()
-                .anyMatch(
-                    unit -> !isIn(unit, entry -> isLoaded(entry) && entry.unfinished().isEmpty()));
-    Catalog catalog = new Catalog(session.connection());
-    List<Taken> taken = new ArrayList<>();
-    List<TableName> filled = new ArrayList<>();
-    for (Unit unit : selected) {
-      TableDescription table = catalog.table(unit.target()).orElse(null);
-      boolean wasLoading =
-          unit.feeders().stream()
-              .map(this::entry)
-              .anyMatch(
-                  entry ->
-                      entry != null
-                          && (entry.state() == TableStates.State.LOADING
-                              || entry.state() == TableStates.State.CATCHING_UP));
-      boolean replaces =
-          order.existing() == LoadOrder.Existing.REPLACE
-              || order.existing() == LoadOrder.Existing.REPAIR;
-      boolean isDone =
-          table != null
-              && ((isPinned && isIn(unit, entry -> entry.state() == TableStates.State.CATCHING_UP))
-                  || (resumes && !replaces && isIn(unit, this::isKept)));
-      if (isDone
-          || (!isFirstRound && !wasLoading)
-          || (table != null && !unit.takesRows() && !wasLoading)) {
-        continue;
-      }
-      boolean hasRows = table != null && session.hasRows(table);
-      boolean hadRows =
-          hasRows
-              && (order.existing() == LoadOrder.Existing.REPAIR
-                  || unit.feeders().stream()
-                      .map(this::entry)
-                      .anyMatch(entry -> entry != null && entry.hasRows())
-                  || (wasLoading && isShared(unit) && states.wasCopying(unit.target())));
-      if (hasRows && !replaces && !wasLoading) {
-        filled.add(unit.target());
-      } else if (unit.isHistory() && hadRows) {
-        link.notices()
-            .tell(
-                Code.LEFT_OUT,
-                unit.target()
-                    + " is a history that has rows, and is left as it is. Empty it to have it begin with the source's present rows.");
-      } else {
-        taken.add(new Taken(unit, way(unit, hasRows, hadRows, wasLoading), table == null, hadRows));
-      }
+    List<Unit> retired = with(LoadPlanner.Step.REFUSE_RETIRED, planned);
+    if (!retired.isEmpty()) {
+      Unit unit = retired.get(0);
+      throw new Fault(
+          Code.TABLE_STATE,
+          requireNonNull(Advice.about(unit.recordIn(records.states()), link.replicat().name())),
+          "Load it with that Replicat, or with a new one.");
     }
+    if (!with(LoadPlanner.Step.REFUSE_SECOND_FEEDER, planned).isEmpty()) {
+      records.feedersOf(sources.keySet()).requireNoDuplicate(sources);
+    }
+    List<TableName> filled =
+        with(LoadPlanner.Step.REFUSE_ROWS, planned).stream().map(Unit::target).toList();
     if (!filled.isEmpty()) {
       throw new Fault(
           Code.TARGET_NOT_EMPTY,
@@ -124,77 +204,5 @@ final class Claim {
               + link.replicat().title()
               + ", REPLACE replaces them, but keeps the rows that other sources feed. With TABLE, only some tables are loaded.");
     }
-    mark(all, taken);
-    return taken;
-  }
-
-  private Way way(Unit unit, boolean hasRows, boolean hadRows, boolean wasLoading)
-      throws SQLException {
-    if (!unit.takesRows()) {
-      return Way.NO_ROWS;
-    }
-
-    boolean keepsRows =
-        hasRows
-            && (unit.keepsDeletedRows()
-                ? hadRows || !wasLoading
-                : hadRows && order.existing() != LoadOrder.Existing.REPLACE);
-    return isShared(unit) || keepsRows ? Way.DIFFERENCE : Way.COPY;
-  }
-
-  private boolean isShared(Unit unit) throws SQLException {
-    return states.otherFeeder(unit.feeders().get(0).route(), unit.oids()) != null;
-  }
-
-  /** For one who only resumes, so is a table that has got all its rows from the stream. */
-  private boolean isKept(TableStates.Entry entry) {
-    return isLoaded(entry)
-        || (order.existing() == LoadOrder.Existing.KEEP_LOADED
-            && entry.state() == TableStates.State.LIVE
-            && entry.hasRows());
-  }
-
-  private void mark(List<Unit> all, List<Taken> taken) throws SQLException {
-    Set<TableStates.Entry> current =
-        all.stream()
-            .flatMap(unit -> unit.feeders().stream())
-            .map(this::entry)
-            .filter(Objects::nonNull)
-            .collect(toSet());
-    for (TableStates.Entry entry : states.notLive()) {
-      if (!entry.ofFiles() && !current.contains(entry)) {
-        states.remove(entry);
-      }
-    }
-    for (Taken each : taken) {
-      String unfinished =
-          each.isMissing() || order.creating() == LoadOrder.Creating.ALL
-              ? order.creating().name()
-              : "";
-      for (Feeder feeder : each.unit().feeders()) {
-        states.set(
-            feeder.oid(),
-            feeder.route(),
-            TableStates.State.LOADING,
-            Lsn.ZERO,
-            each.way() == Way.DIFFERENCE && each.hadRows(),
-            unfinished);
-      }
-      states.setCopying(each.unit().target(), each.way() == Way.COPY);
-    }
-  }
-
-  private static boolean isLoaded(TableStates.Entry entry) {
-    return entry.state() == TableStates.State.LIVE && !entry.lsn().equals(Lsn.ZERO);
-  }
-
-  private boolean isIn(Unit unit, Predicate<TableStates.Entry> state) {
-    return unit.feeders().stream()
-        .map(this::entry)
-        .allMatch(entry -> entry != null && state.test(entry));
-  }
-
-  private TableStates.@Nullable Entry entry(Feeder feeder) {
-    return states.find(feeder.oid(), feeder.route().target());
   }
 }

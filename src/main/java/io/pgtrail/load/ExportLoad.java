@@ -1,27 +1,26 @@
 package io.pgtrail.load;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Gauge;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.Part;
-import io.pgtrail.copy.Slice;
 import io.pgtrail.copy.Snapshot;
+import io.pgtrail.copy.SnapshotReader;
 import io.pgtrail.copy.SourceRows;
 import io.pgtrail.delivery.Delivery;
 import io.pgtrail.export.Export;
 import io.pgtrail.export.ExportSink;
-import io.pgtrail.export.Ledger;
 import io.pgtrail.export.SnapshotBatches;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
-import io.pgtrail.mapping.Circumstances;
 import io.pgtrail.mapping.Selection;
+import io.pgtrail.mapping.TableMap;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.params.TablePattern;
 import io.pgtrail.postgres.Connections;
@@ -32,15 +31,26 @@ import io.pgtrail.process.DiscardFile;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
 import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.state.Baseline;
+import io.pgtrail.state.RecordedSource;
+import io.pgtrail.state.TableEvent;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TableStates;
+import io.pgtrail.state.TaskLog;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Sends a source's rows to a target that is no database, while its Replicat waits. Consumers get
@@ -51,64 +61,86 @@ import java.util.stream.Collectors;
  * load sends all of that table again.
  */
 public final class ExportLoad {
-
   /** The way by which rows come to the Replicat. */
   public record Source(
       Endpoint endpoint, SourceId id, List<Selection> hops, Link.Capture capture) {}
 
+  /** A source table, and the names under which its rows are sent. */
+  private record Table(SourceRows rows, List<TableMap.Route> routes) {
+    Stream<TableName> targets() {
+      return routes.stream().map(TableMap.Route::target);
+    }
+  }
+
   private final GroupRun run;
   private final Export export;
   private final Source source;
+  private final LoadOrder order;
+  private final TaskLog task;
   private final Gauge gauge;
   private final DiscardFile discards;
+  private final Map<TableName, TableRecord> claimed = new LinkedHashMap<>();
 
   private ExportLoad(
       GroupRun run,
       ReplicatParameters parameters,
       Source source,
+      LoadOrder order,
+      TaskLog task,
       Gauge gauge,
       DiscardFile discards) {
     this.run = run;
     this.export = new Export(run, parameters);
     this.source = source;
+    this.order = order;
+    this.task = task;
     this.gauge = gauge;
     this.discards = discards;
   }
 
   public static List<Load.Loaded> run(
-      GroupRun run, ReplicatParameters parameters, Source source, LoadOrder order, Gauge gauge)
+      GroupRun run,
+      ReplicatParameters parameters,
+      Source source,
+      LoadOrder order,
+      TaskLog task,
+      Gauge gauge)
       throws IOException {
     try (DiscardFile discards =
             new DiscardFile(run.home(), run.group(), parameters.common().discards());
         Connection connection = Connections.open(source.endpoint(), "load " + run.group().name())) {
-      return new ExportLoad(run, parameters, source, gauge, discards)
-          .load(connection, order, parameters.batchChanges());
+      return new ExportLoad(run, parameters, source, order, task, gauge, discards)
+          .load(connection, parameters.batchChanges());
     } catch (SQLException e) {
       throw SqlFaults.of(e, source.endpoint(), "read the source's tables");
     }
   }
 
-  private List<Load.Loaded> load(Connection connection, LoadOrder order, int batchChanges)
+  private List<Load.Loaded> load(Connection connection, int batchChanges)
       throws SQLException, IOException {
     gauge.begin("Looking at the tables", 0);
-    List<SourceRows> tables;
-    boolean catchesUp;
-    try (ExportSink sink = export.takeOver(discards, null)) {
-      sink.resume(source.id());
-      tables = choose(connection, sink, order);
-      Set<Integer> oids = tables.stream().map(rows -> rows.definition().oid()).collect(toSet());
-      catchesUp =
-          sink.ledger().hasDelivered()
-              || sink.ledger().tables().stream().anyMatch(table -> oids.contains(table.oid()));
-      if (catchesUp) {
+    Link.Captured captured = source.capture().read(connection);
+    captured.missed().forEach(missed -> run.notices().tell(Code.LEFT_OUT, missed.fault().text()));
+    List<Table> tables = new ArrayList<>();
+    boolean isFirst;
+    try (ExportSink sink = open()) {
+      List<Table> chosen = choose(captured, sink);
+      List<TableName> targets = chosen.stream().flatMap(Table::targets).distinct().toList();
+      task.expect(targets);
+      for (Table table : chosen) {
+        tables.add(new Table(table.rows().readable(connection, source.endpoint()), table.routes()));
+      }
+      isFirst = !sink.ledger().hasSent();
+      if (!isFirst) {
         requireMovingTrail(connection);
       }
-      sink.commit(tables.stream().map(rows -> begun(rows, sink.ledger(), order)).toList());
+      claim(tables, sink);
+      task.settle(targets);
     }
     gauge.begin("Taking a snapshot", 0);
     try (Snapshot snapshot =
         Snapshot.atKnownLsn(source.endpoint(), "load " + run.group().name(), run.notices())) {
-      if (catchesUp) {
+      if (!isFirst) {
         gauge.begin("Sending the changes before the snapshot", 0);
         Delivery.run(
             run,
@@ -117,39 +149,66 @@ public final class ExportLoad {
             batchChanges,
             Instant.MAX);
       }
+      Link.Captured now = source.capture().read(connection);
+      try (ExportSink sink = open()) {
+        // A table that has come since the survey gets its rows from the stream alone.
+        if (isFirst && now.tables().equals(captured.tables())) {
+          sink.states().baseline(new Baseline(snapshot.lsn(), order.tables()));
+        }
+        claimed.replaceAll(
+            (target, record) -> record.after(new TableEvent.SnapshotTaken(snapshot.lsn())));
+        sink.commit(List.copyOf(claimed.values()));
+      }
       connection.setAutoCommit(false);
-      return send(connection, snapshot, tables);
+      return send(new SnapshotReader(snapshot, connection), tables, now);
     }
   }
 
-  /** Without a pattern, an unfinished load is only finished. */
-  private List<SourceRows> choose(Connection connection, ExportSink sink, LoadOrder order)
-      throws SQLException, IOException {
-    Set<Integer> unfinished =
-        sink.ledger().tables().stream()
+  private ExportSink open() throws IOException {
+    ExportSink sink = export.takeOver(discards, null);
+    try {
+      sink.resume(source.id());
+      return sink;
+    } catch (IOException | RuntimeException e) {
+      sink.close();
+      throw e;
+    }
+  }
+
+  /**
+   * Without a pattern, an unfinished load is only finished. A name gets the rows of all its
+   * sources.
+   */
+  private List<Table> choose(Link.Captured captured, ExportSink sink) {
+    List<Table> all =
+        captured.tables().stream()
+            .map(table -> SourceRows.of(table, source.hops()))
+            .filter(Objects::nonNull)
+            .map(rows -> new Table(rows, sink.routesOfRows(rows.definition())))
+            .filter(table -> !table.routes().isEmpty())
+            .toList();
+    TablePattern pattern = order.tables();
+    List<Table> unfinished =
+        all.stream()
             .filter(
                 table ->
-                    table.state() == Ledger.State.LOADING
-                        || table.state() == Ledger.State.REPLACING)
-            .map(Ledger.Table::oid)
-            .collect(toSet());
-    Link.Captured captured = source.capture().read(connection);
-    captured.missed().forEach(missed -> run.notices().tell(Code.LEFT_OUT, missed.text()));
-    TablePattern pattern = order.tables();
-    boolean resumes =
-        captured.tables().stream().anyMatch(table -> unfinished.contains(table.definition().oid()));
-    List<SourceRows> tables = new ArrayList<>();
-    for (CapturedTable table : captured.tables()) {
-      SourceRows rows = SourceRows.of(table, source.hops());
-      if (rows != null
-          && sink.takesRowsOf(rows.definition())
-          && (pattern != null
-              ? rows.definition().lineage().stream().anyMatch(pattern::matches)
-              : !resumes || unfinished.contains(rows.definition().oid()))) {
-        tables.add(rows.readable(connection, source.endpoint()));
-      }
+                    recordsOf(table, sink.states())
+                        .anyMatch(record -> LoadPlanner.wasOrdered(record.state())))
+            .toList();
+    List<Table> chosen =
+        pattern != null
+            ? all.stream()
+                .filter(
+                    table ->
+                        table.rows().definition().lineage().stream().anyMatch(pattern::matches))
+                .toList()
+            : unfinished.isEmpty() ? all : unfinished;
+    for (int known = 0; known < chosen.size(); ) {
+      known = chosen.size();
+      Set<TableName> targets = chosen.stream().flatMap(Table::targets).collect(toSet());
+      chosen = all.stream().filter(table -> table.targets().anyMatch(targets::contains)).toList();
     }
-    if (tables.isEmpty()) {
+    if (chosen.isEmpty()) {
       throw new Fault(
           Code.TABLE_UNKNOWN,
           "No table "
@@ -159,7 +218,44 @@ public final class ExportLoad {
               + ".",
           "Check TABLE and MAP.");
     }
-    return tables;
+    return chosen;
+  }
+
+  /** With those that it has under names which it no longer goes by. */
+  private static Stream<TableRecord> recordsOf(Table table, TableStates states) {
+    return Stream.concat(
+        table.targets().map(states::get), states.fedBy(table.rows().definition().oid()));
+  }
+
+  private void claim(List<Table> tables, ExportSink sink) throws IOException {
+    TableStates states = sink.states();
+    for (Table table : tables) {
+      for (TableMap.Route route : table.routes()) {
+        TableRecord record = claimed.getOrDefault(route.target(), states.get(route.target()));
+        boolean replaces =
+            LoadPlanner.emptiesTopic(order.existing(), recordsOf(table, states).toList());
+        claimed.put(
+            route.target(),
+            record
+                .after(new TableEvent.Claimed())
+                .knowing(RecordedSource.of(table.rows().definition().oid(), route))
+                .with(replaces ? TableRecord.Contents.TO_BE_REPLACED : record.contents()));
+      }
+    }
+    sink.commit(
+        Stream.concat(
+                claimed.values().stream(),
+                tables.stream()
+                    .flatMap(table -> recordsOf(table, states))
+                    .filter(record -> !claimed.containsKey(record.target()))
+                    .map(ExportLoad::declared))
+            .toList());
+  }
+
+  /** The record of a table that needs no load any more. */
+  public static TableRecord declared(TableRecord record) {
+    return (record.state().isOwnedByLoad() ? record.after(new TableEvent.Abandoned()) : record)
+        .after(new TableEvent.Declared());
   }
 
   private void requireMovingTrail(Connection connection) throws SQLException {
@@ -181,70 +277,80 @@ public final class ExportLoad {
     }
   }
 
-  private static Ledger.Table entry(SourceRows rows, Ledger.State state, Lsn snapshot) {
-    return new Ledger.Table(rows.definition().oid(), rows.definition().name(), state, snapshot);
-  }
-
-  /** An earlier load's snapshot still holds back the changes that it had. */
-  private static Ledger.Table begun(SourceRows rows, Ledger ledger, LoadOrder order) {
-    Ledger.Table earlier = ledger.find(rows.definition().oid());
-    boolean replaces =
-        order.existing() == LoadOrder.Existing.REPLACE
-            || (earlier != null && earlier.state() == Ledger.State.REPLACING);
-    return entry(
-        rows,
-        replaces ? Ledger.State.REPLACING : Ledger.State.LOADING,
-        earlier == null ? Lsn.ZERO : earlier.snapshot());
-  }
-
-  private List<Load.Loaded> send(Connection connection, Snapshot snapshot, List<SourceRows> tables)
+  private List<Load.Loaded> send(SnapshotReader reader, List<Table> tables, Link.Captured captured)
       throws SQLException, IOException {
+    Snapshot snapshot = reader.snapshot();
     List<Load.Loaded> loaded = new ArrayList<>();
+    Map<TableName, Integer> sourcesLeft = new HashMap<>();
+    tables.stream()
+        .flatMap(Table::targets)
+        .forEach(target -> sourcesLeft.merge(target, 1, Integer::sum));
     gauge.begin(
         "Sending rows",
-        tables.stream().flatMap(rows -> rows.parts().stream()).mapToLong(Part::pages).sum());
+        tables.stream()
+            .flatMap(table -> table.rows().parts().stream())
+            .mapToLong(Part::pages)
+            .sum());
     try (SnapshotBatches batches =
         new SnapshotBatches(
             export, discards, source.id(), snapshot.transaction(), run.progress().tally())) {
-      Set<Integer> replacing =
-          batches.ledger().tables().stream()
-              .filter(table -> table.state() == Ledger.State.REPLACING)
-              .map(Ledger.Table::oid)
-              .collect(toSet());
-      List<SourceRows> replaced =
-          tables.stream().filter(rows -> replacing.contains(rows.definition().oid())).toList();
-      if (!replaced.isEmpty()) {
-        List<TableDefinition> emptied = replaced.stream().map(SourceRows::definition).toList();
-        batches.add(new Event.Truncate(emptied, wholeAncestors(connection, emptied), false));
-        batches.commit(
-            replaced.stream().map(rows -> entry(rows, Ledger.State.LOADING, Lsn.ZERO)).toList());
-      }
-      for (SourceRows rows : tables) {
+      empty(tables, captured, batches);
+      for (Table table : tables) {
         long before = insertsSent();
-        for (Slice slice :
-            rows.parts().stream().flatMap(part -> Slice.of(part, 4).stream()).toList()) {
-          long first = batches.added();
-          snapshot.enter(connection);
-          rows.read(connection, slice, new Circumstances(snapshot.transaction()), batches::add);
-          gauge.add(slice.pages(), batches.added() - first);
+        reader.forEachSlice(
+            table.rows(),
+            slice -> {
+              long first = batches.added();
+              reader.read(table.rows(), slice, batches::add);
+              gauge.add(slice.pages(), batches.added() - first);
+            });
+        List<TableRecord> complete = new ArrayList<>();
+        for (TableName target : table.targets().toList()) {
+          if (sourcesLeft.merge(target, -1, Integer::sum) == 0) {
+            complete.add(
+                requireNonNull(claimed.get(target))
+                    .after(new TableEvent.Copied(snapshot.lsn()))
+                    .after(new TableEvent.Merged(snapshot.lsn())));
+          }
         }
-        rows.requireSameParts(connection);
-        batches.commit(List.of(entry(rows, Ledger.State.LOADED, snapshot.lsn())));
-        loaded.add(new Load.Loaded(rows.definition().name(), insertsSent() - before, null));
+        batches.commit(complete);
+        loaded.add(new Load.Loaded(table.rows().definition().name(), insertsSent() - before, null));
       }
     }
     return loaded;
   }
 
+  /** The truncates are sent once, however often the rows are. */
+  private void empty(List<Table> tables, Link.Captured captured, SnapshotBatches batches)
+      throws IOException {
+    List<TableDefinition> emptied =
+        tables.stream()
+            .filter(
+                table ->
+                    table
+                        .targets()
+                        .anyMatch(
+                            target ->
+                                requireNonNull(claimed.get(target)).contents()
+                                    == TableRecord.Contents.TO_BE_REPLACED))
+            .map(table -> table.rows().definition())
+            .toList();
+    if (!emptied.isEmpty()) {
+      batches.add(new Event.Truncate(emptied, wholeAncestors(emptied, captured), false));
+      claimed.replaceAll((target, record) -> record.with(TableRecord.Contents.OURS));
+      batches.commit(List.copyOf(claimed.values()));
+    }
+  }
+
   /** The partitioned tables that have no captured partitions but these. */
-  private List<TableName> wholeAncestors(Connection connection, List<TableDefinition> tables)
-      throws SQLException, IOException {
+  private static List<TableName> wholeAncestors(
+      List<TableDefinition> tables, Link.Captured captured) {
     Set<Integer> oids = tables.stream().map(TableDefinition::oid).collect(toSet());
     Set<TableName> whole =
         tables.stream()
             .flatMap(table -> table.ancestors().stream())
             .collect(Collectors.toCollection(HashSet::new));
-    source.capture().read(connection).tables().stream()
+    captured.tables().stream()
         .map(CapturedTable::definition)
         .filter(table -> !oids.contains(table.oid()))
         .forEach(table -> table.ancestors().forEach(whole::remove));

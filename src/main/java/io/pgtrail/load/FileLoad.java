@@ -7,14 +7,14 @@ import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SequenceValue;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.copy.Link;
-import io.pgtrail.copy.Slice;
 import io.pgtrail.copy.Snapshot;
+import io.pgtrail.copy.SnapshotReader;
 import io.pgtrail.copy.SourceRows;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
-import io.pgtrail.mapping.Circumstances;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
+import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.pgoutput.ReplicationConnection;
 import io.pgtrail.postgres.Connections;
@@ -88,7 +88,7 @@ public final class FileLoad {
         Files files = opener.open(ReplicationConnection.sourceOf(endpoint, purpose))) {
       List<SourceRows> tables = new ArrayList<>();
       Link.Captured captured = capture.read(source);
-      captured.missed().forEach(missed -> run.notices().tell(Code.LEFT_OUT, missed.text()));
+      captured.missed().forEach(missed -> run.notices().tell(Code.LEFT_OUT, missed.fault().text()));
       for (CapturedTable table : captured.tables()) {
         tables.add(requireNonNull(SourceRows.of(table, List.of())).readable(source, endpoint));
       }
@@ -103,7 +103,12 @@ public final class FileLoad {
                 run,
                 snapshot,
                 files,
-                new Distributor(outputs, endpoint.database(), files.outlet(), run))
+                new Distributor(
+                    outputs,
+                    endpoint.database(),
+                    files.outlet(),
+                    run,
+                    new RenameGuard(run.home(), run.group().name())))
             .write(source, tables, sequences.values());
       }
     } catch (SQLException e) {
@@ -115,20 +120,21 @@ public final class FileLoad {
       throws SQLException, IOException {
     transaction(
         tables.stream().<Event>map(rows -> new Event.Snapshot(rows.definition(), false)).toList());
+    SnapshotReader reader = new SnapshotReader(snapshot, source);
     for (SourceRows rows : tables) {
-      for (Slice slice :
-          rows.parts().stream().flatMap(part -> Slice.of(part, 4).stream()).toList()) {
-        if (run.stop().isRequested()) {
-          throw new Fault(
-              Code.GROUP_FAILED,
-              "The load was stopped, and its files are not complete.",
-              "Run it again from the start.");
-        }
-        snapshot.enter(source);
-        distributor.accept(snapshot.transaction());
-        rows.read(source, slice, new Circumstances(snapshot.transaction()), distributor::accept);
-        commit();
-      }
+      reader.forEachSlice(
+          rows,
+          slice -> {
+            if (run.stop().isRequested()) {
+              throw new Fault(
+                  Code.GROUP_FAILED,
+                  "The load was stopped, and its files are not complete.",
+                  "Run it again from the start.");
+            }
+            distributor.accept(snapshot.transaction());
+            reader.read(rows, slice, distributor::accept);
+            commit();
+          });
     }
     transaction(
         Stream.<Event>concat(

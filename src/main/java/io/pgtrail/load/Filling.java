@@ -1,11 +1,13 @@
 package io.pgtrail.load;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.apply.ApplySession;
 import io.pgtrail.apply.Planner;
-import io.pgtrail.apply.TableStates;
+import io.pgtrail.apply.StateTable;
+import io.pgtrail.apply.TargetFeeders;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Crew;
@@ -19,12 +21,16 @@ import io.pgtrail.copy.Pipe;
 import io.pgtrail.copy.Share;
 import io.pgtrail.copy.Slice;
 import io.pgtrail.copy.Snapshot;
+import io.pgtrail.copy.SnapshotReader;
 import io.pgtrail.copy.Unit;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
+import io.pgtrail.state.RecordedSource;
+import io.pgtrail.state.TableEvent;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -37,6 +43,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.stream.Collectors;
 
 /**
  * Gives the claimed tables their rows under one snapshot, and marks each as CATCHING_UP when it has
@@ -46,6 +53,7 @@ final class Filling {
   private static final int MOST_TRUNCATED_AT_ONCE = 200;
 
   private final Link link;
+  private final LoadOrder order;
   private final Snapshot snapshot;
   private final SchemaWork schema;
   private final Gauge gauge;
@@ -53,8 +61,14 @@ final class Filling {
   private final Map<TableName, Part.Changed> changed = new ConcurrentHashMap<>();
 
   Filling(
-      Link link, Snapshot snapshot, SchemaWork schema, Gauge gauge, Consumer<Load.Loaded> done) {
+      Link link,
+      LoadOrder order,
+      Snapshot snapshot,
+      SchemaWork schema,
+      Gauge gauge,
+      Consumer<Load.Loaded> done) {
     this.link = link;
+    this.order = order;
     this.snapshot = snapshot;
     this.schema = schema;
     this.gauge = gauge;
@@ -62,48 +76,49 @@ final class Filling {
   }
 
   /** Returns the tables that were changed under it, which stay LOADING. */
-  List<Part.Changed> fill(
-      List<Claim.Taken> taken,
-      Connection source,
-      ApplySession session,
-      TableStates states,
-      int lanes)
+  List<Part.Changed> fill(List<Claim.Taken> taken, ApplySession session, StateTable records)
       throws SQLException {
     Planner planner = new Planner(link.map(), session);
+    TargetFeeders feeders =
+        records.feedersOf(Unit.recordNames(taken.stream().map(Claim.Taken::unit).toList()));
     List<Crew.Job> jobs = new ArrayList<>();
     Map<TableDescription, Unit> toEmpty = new LinkedHashMap<>();
     // The largest first, so that its indexes are built while the others are copied.
     for (Claim.Taken each :
         taken.stream().sorted(Comparator.comparingLong(one -> -one.unit().pages())).toList()) {
-      try {
-        for (Feeder feeder :
-            each.way() == Claim.Way.NO_ROWS ? List.<Feeder>of() : each.unit().feeders()) {
-          feeder.rows().requireSameParts(source);
+      Unit unit = each.unit();
+      List<Pipe> pipes = unit.pipes(planner);
+      if (each.step() == LoadPlanner.Step.ADD || each.step() == LoadPlanner.Step.MERGE) {
+        List<Share> shares =
+            Share.of(
+                unit,
+                pipes,
+                snapshot,
+                feeders,
+                LoadPlanner.keepsExtraRows(order.existing(), unit.fidelity()));
+        jobs.add(lane -> attempt(unit, () -> byDifference(each, pipes, shares, lane)));
+      } else if (each.step() == LoadPlanner.Step.COPY) {
+        if (session.hasRows(pipes.get(0).plan().target())) {
+          toEmpty.put(pipes.get(0).plan().target(), unit);
         }
-      } catch (Part.Changed table) {
-        changed.put(each.unit().target(), table);
-        continue;
-      }
-      List<Pipe> pipes = each.unit().pipes(planner);
-      if (each.way() == Claim.Way.DIFFERENCE) {
-        List<Share> shares = Share.of(each.unit(), pipes, snapshot, states);
-        jobs.add(lane -> attempt(each.unit(), () -> byDifference(each, pipes, shares, lane)));
+        addSlices(unit, pipes, jobs);
       } else {
-        if (each.way() == Claim.Way.COPY && session.hasRows(pipes.get(0).plan().target())) {
-          toEmpty.put(pipes.get(0).plan().target(), each.unit());
-        }
-        addSlices(each.unit(), pipes, lanes, jobs);
+        jobs.add(
+            lane ->
+                attempt(
+                    unit,
+                    () -> finish(unit, pipes, lane, new Load.Loaded(unit.target(), 0, null))));
       }
     }
-    empty(toEmpty, session, states);
+    empty(toEmpty, session, records);
     gauge.begin(
         "Loading", taken.stream().mapToLong(each -> each.unit().pages()).sum() + jobs.size());
-    Crew.run(link, "load", true, lanes, jobs);
+    Crew.run(link, "load", true, order.lanes(), jobs);
     return List.copyOf(changed.values());
   }
 
   /** A table that another's foreign key refers to cannot be truncated by itself. */
-  private void empty(Map<TableDescription, Unit> units, ApplySession session, TableStates states)
+  private void empty(Map<TableDescription, Unit> units, ApplySession session, StateTable records)
       throws SQLException {
     List<TableDescription> tables = List.copyOf(units.keySet());
     for (int start = 0; start < tables.size(); start += MOST_TRUNCATED_AT_ONCE) {
@@ -118,9 +133,11 @@ final class Filling {
         }
       }
       // Only now, since whoever has put rows there has said so by then.
+      TargetFeeders feeders =
+          records.feedersOf(Unit.recordNames(some.stream().map(units::get).toList()));
       for (TableDescription table : some) {
         Unit unit = requireNonNull(units.get(table));
-        String other = states.otherFeeder(unit.feeders().get(0).route(), unit.oids());
+        String other = unit.rivalIn(feeders, "");
         if (other != null) {
           throw new Fault(
               Code.TARGET_NOT_EMPTY,
@@ -144,20 +161,19 @@ final class Filling {
                       + tables.stream().map(TableDescription::only).collect(joining(", "))));
       return true;
     } catch (SQLException e) {
-      if (SqlFaults.is(e, "0A000") || SqlFaults.is(e, SqlFaults.NO_RIGHT)) {
+      if (SqlFaults.is(e, SqlFaults.NOT_SUPPORTED) || SqlFaults.is(e, SqlFaults.NO_RIGHT)) {
         return false;
       }
       throw e;
     }
   }
 
-  private void addSlices(Unit unit, List<Pipe> pipes, int lanes, List<Crew.Job> jobs) {
+  private void addSlices(Unit unit, List<Pipe> pipes, List<Crew.Job> jobs) {
     List<Map.Entry<Pipe, Slice>> slices =
         pipes.stream()
             .flatMap(
                 pipe ->
-                    pipe.feeder().rows().parts().stream()
-                        .flatMap(part -> Slice.of(part, lanes).stream())
+                    pipe.feeder().rows().slices(order.lanes()).stream()
                         .map(slice -> Map.entry(pipe, slice)))
             .toList();
     AtomicInteger left = new AtomicInteger(slices.size());
@@ -202,7 +218,8 @@ final class Filling {
       Difference difference = new Difference(lane, share);
       rows += difference.fetch(snapshot, pipe -> "true");
       // Nothing that is there can be ours, and an equal row of another source is a row of its own.
-      if (unit.isHistory() || (share.rival() != null && !taken.hadRows())) {
+      if (unit.fidelity().isHistory()
+          || (share.rival() != null && taken.step() == LoadPlanner.Step.ADD)) {
         difference.appendAll();
         continue;
       }
@@ -219,20 +236,49 @@ final class Filling {
       }
     }
     gauge.add(unit.pages(), rows);
-    finish(unit, pipes, lane, new Load.Loaded(unit.target(), rows, taken.hadRows() ? found : null));
+    finish(
+        unit,
+        pipes,
+        lane,
+        new Load.Loaded(
+            unit.target(), rows, taken.step() == LoadPlanner.Step.MERGE ? found : null));
   }
 
   /** Commits the lane's open transaction with the new state. */
   private void finish(Unit unit, List<Pipe> pipes, Lane lane, Load.Loaded result)
       throws SQLException {
     Connection target = lane.target().connection();
-    TableStates states = link.control(target).states();
-    for (Pipe pipe : pipes) {
-      Feeder feeder = pipe.feeder();
-      states.set(
-          feeder.oid(), feeder.route(), TableStates.State.CATCHING_UP, snapshot.lsn(), true, "");
-      states.setScope(feeder.oid(), feeder.route(), pipe.scope(snapshot));
+    for (Feeder feeder : unit.fidelity().takesRows() ? unit.feeders() : List.<Feeder>of()) {
+      new SnapshotReader(snapshot, lane.source()).requireUnchanged(feeder.rows());
     }
+    TableDescription table = pipes.get(0).plan().target();
+    if (!Catalog.areUnaltered(target, List.of(table))) {
+      throw new Fault(
+          Code.TABLE_CHANGED,
+          "Target table " + unit.target() + " was altered while it was being loaded.",
+          "Run the LOAD again.");
+    }
+    boolean hasUnloggedRows = table.unlogged() && lane.target().hasRows(table);
+    Map<TableName, List<RecordedSource>> sources =
+        pipes.stream()
+            .collect(
+                groupingBy(
+                    pipe -> pipe.feeder().route().target(),
+                    Collectors.mapping(
+                        pipe ->
+                            pipe.feeder()
+                                .recorded(link.map())
+                                .withScope(pipe.scope(snapshot).text()),
+                        Collectors.toList())));
+    link.control(target)
+        .records()
+        .update(
+            sources.keySet(),
+            record ->
+                record
+                    .after(new TableEvent.Copied(snapshot.lsn()))
+                    .provenFor(requireNonNull(sources.get(record.target())))
+                    .withUnloggedRows(hasUnloggedRows && record.target().equals(unit.target())));
     lane.target().commit(Lsn.ZERO);
     if (result.changed() == null && result.rows() > 0) {
       Sql.execute(target, "ANALYZE " + unit.target().sql());

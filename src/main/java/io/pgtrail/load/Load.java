@@ -1,11 +1,12 @@
 package io.pgtrail.load;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
 import io.pgtrail.apply.ApplySession;
-import io.pgtrail.apply.CollisionSwitch;
 import io.pgtrail.apply.Control;
 import io.pgtrail.apply.Planner;
-import io.pgtrail.apply.PostgresSink;
-import io.pgtrail.apply.TableStates;
+import io.pgtrail.apply.StateTable;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Difference;
@@ -14,37 +15,43 @@ import io.pgtrail.copy.Link;
 import io.pgtrail.copy.Part;
 import io.pgtrail.copy.Snapshot;
 import io.pgtrail.copy.Unit;
-import io.pgtrail.delivery.Delivery;
 import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
-import io.pgtrail.postgres.Connections;
-import io.pgtrail.postgres.Origins;
-import io.pgtrail.process.Bookmark;
-import io.pgtrail.process.DiscardFile;
-import io.pgtrail.process.GroupRun;
+import io.pgtrail.params.TablePattern;
+import io.pgtrail.postgres.Slot;
 import io.pgtrail.schema.Catalog;
-import io.pgtrail.trail.DurableEnd;
+import io.pgtrail.state.Baseline;
+import io.pgtrail.state.TableEvent;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TableState;
+import io.pgtrail.state.TableStates;
 import io.pgtrail.trail.TrailPosition;
+import java.io.Closeable;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Copies a source's tables to a Replicat's target, and hands them over to the stream without a gap
  * or an overlap, whether the Replicat runs or not.
  *
- * <p>A table is committed as LOADING, and the trail pinned, before the snapshot is taken. It
- * becomes CATCHING_UP, with the snapshot's LSN, once it has all its rows, and LIVE once a second
- * cursor has applied what the Replicat passed over from that LSN on. Those states are all that a
- * crash leaves: the next load keeps what is catching up, and does again what is loading.
+ * <p>A table is committed as LOADING before the snapshot is taken. The Replicat then applies all
+ * DDL before the snapshot, and none after it, so the table has the snapshot's structure when it
+ * gets its rows. It is CATCHING_UP once it has them all, and LIVE once a second cursor has applied
+ * what the Replicat passed over. Those states and a pin on the trail are all that a crash leaves,
+ * and {@link Handover#settle} goes on from them.
  */
 public final class Load {
-  private static final int MOST_ROUNDS = 4;
+  /** A round is repeated for the tables that the source changes under it. */
+  private static final int MOST_ROUNDS = 8;
 
   /**
    * A table that got its rows; {@code changed} are those that a load by difference had to touch.
@@ -57,11 +64,13 @@ public final class Load {
   private final Connection source;
   private final ApplySession session;
   private final Control control;
-  private final TableStates states;
-  private final Bookmark pin;
-  private final List<Loaded> loaded = new CopyOnWriteArrayList<>();
+  private final StateTable records;
+  private final Handover handover;
+  private final Map<TableName, Loaded> loaded = new ConcurrentHashMap<>();
+  private final Set<TableName> passedOver = new HashSet<>();
   private SchemaWork schema = SchemaWork.NONE;
   private List<Unit> units = List.of();
+  private @Nullable LoadPlanner planner;
 
   private Load(Link link, LoadOrder order, Gauge gauge, Connection source, ApplySession session) {
     this.link = link;
@@ -70,12 +79,13 @@ public final class Load {
     this.source = source;
     this.session = session;
     this.control = link.control(session.connection());
-    this.states = control.states();
-    this.pin = new Bookmark(link.home(), link.replicat()).ofLoad();
+    this.records = control.records();
+    this.handover = Handover.of(link);
   }
 
+  /** An earlier load has been settled. */
   public static List<Loaded> run(Link link, LoadOrder order, Gauge gauge) throws IOException {
-    try {
+    try (Closeable settled = () -> Handover.of(link).settle()) {
       return link.withSessions(
           "load",
           true,
@@ -86,30 +96,26 @@ public final class Load {
             } finally {
               load.schema.close();
             }
-            return List.copyOf(load.loaded);
+            return List.copyOf(load.loaded.values());
           });
-    } finally {
-      dropOrigins(link);
-    }
-  }
-
-  private static void dropOrigins(Link link) {
-    try (Connection connection =
-        Connections.open(link.target(), "load " + link.replicat().name())) {
-      Origins.drop(
-          connection,
-          link.replicat().uniqueName(),
-          lane -> lane > 0 && lane < Origins.FIRST_APPLY_LANE);
-    } catch (SQLException | Fault e) {
-      // The next load uses them again, and DELETE REPLICAT drops them.
     }
   }
 
   private void run() throws SQLException, IOException {
     for (int round = 1; ; round++) {
-      List<Part.Changed> changed = copy(claim(round == 1));
+      List<Part.Changed> changed;
+      try (PendingDdl ddl = new PendingDdl(link, handover.pinAtReplicat())) {
+        changed = new ArrayList<>(round(ddl));
+      }
+      boolean isFinished = changed.isEmpty() && complete();
+      gauge.begin("Catching up with the Replicat", 0);
+      handover.catchUp();
+      changed.addAll(spoiled());
       if (changed.isEmpty()) {
-        break;
+        if (isFinished || schema.finish(true)) {
+          markFinished();
+        }
+        return;
       }
       if (round == MOST_ROUNDS) {
         throw changed.get(0);
@@ -117,81 +123,307 @@ public final class Load {
       changed.forEach(
           table -> link.notices().tell(Code.LOAD_EVENT, table.problem() + " It is loaded again."));
     }
+  }
+
+  /**
+   * While the Replicat keeps off the tables. Those of different snapshots may not fit together
+   * before they have caught up.
+   */
+  private boolean complete() throws SQLException, IOException {
     gauge.begin("Adding constraints", 0);
-    // While the Replicat keeps off the tables. Those of different snapshots may not fit together
-    // before they have caught up.
-    boolean finished = schema.finish(false);
+    boolean isFinished = schema.finish(false);
     link.copySequences(source, session)
         .forEach(problem -> link.notices().tell(Code.SEQUENCE_SKIPPED, problem));
-    catchUp();
-    if (finished || schema.finish(true)) {
-      states.reload();
-      for (TableStates.Entry entry : states.all()) {
-        if (!entry.unfinished().isEmpty() && entry.state() == TableStates.State.LIVE) {
-          states.finish(entry);
-        }
-      }
-      session.commit(Lsn.ZERO);
-    }
+    return isFinished;
   }
 
-  private List<Claim.Taken> claim(boolean isFirstRound) throws SQLException, IOException {
-    gauge.begin("Looking at the tables", 0);
-    states.reload();
-    Unit.All all = Unit.of(link, source, session, states);
-    if (isFirstRound && order.tables() == null && order.existing() != LoadOrder.Existing.REPAIR) {
-      all.missed().forEach(missed -> link.notices().tell(Code.LEFT_OUT, missed.text()));
-    }
-    units = all.units();
-    List<Unit> selected = new ArrayList<>();
-    for (Unit unit : units) {
-      if (unit.matches(order.tables()) && order.targets().test(unit.target())) {
-        selected.add(unit.takesRows() ? unit.readable(source, link.source()) : unit);
-      }
-    }
-    if (selected.isEmpty() && isFirstRound && order.creating() != LoadOrder.Creating.ALL) {
-      throw Unit.noneMatches(link, order.tables());
-    }
-    schema.close();
-    schema = SchemaWork.prepare(link, order, source, session, states, units, selected);
-    requireFit(selected);
-    boolean isPinned = pin.exists();
+  /** The tables that have come to lack rows while they were catching up. */
+  private List<Part.Changed> spoiled() throws SQLException {
+    TableStates states = records.reload();
+    session.connection().rollback();
+    return units.stream()
+        .filter(
+            unit ->
+                loaded.containsKey(unit.target())
+                    && unit.recordIn(states).state().needsLoadFor(TableState.Cause.LOAD_FAILED))
+        .map(unit -> new Part.Changed(requireNonNull(loaded.remove(unit.target())).table()))
+        .toList();
+  }
+
+  private void markFinished() throws SQLException {
     control.lock();
-    states.reload();
-    List<Claim.Taken> taken =
-        new Claim(link, order, session, states, isPinned).take(units, selected, isFirstRound);
+    TableStates states = records.reload();
+    records.update(
+        Unit.recordNames(units.stream().filter(schema::creates).toList()).stream()
+            .filter(name -> states.get(name).isUnfinished() && states.stateOf(name).streams())
+            .toList(),
+        record -> record.with(TableRecord.Creating.NOTHING));
     session.commit(Lsn.ZERO);
-    if (!isPinned) {
-      // Only now, or a crash would leave it vouching for tables whose part of the trail is gone.
-      DurableEnd end = DurableEnd.read(link.trail());
-      pin.moveNow(end == null ? TrailPosition.START : end.position());
-    }
-    return taken;
   }
 
-  /** Before anything is changed. */
-  private void requireFit(List<Unit> selected) throws SQLException {
+  /** Returns the tables that have to be read again. */
+  private List<Part.Changed> round(PendingDdl ddl) throws SQLException, IOException {
+    gauge.begin("Looking at the tables", 0);
+    Lsn surveyed = Slot.walEnd(source);
+    Unit.All all = survey();
+    units = all.units();
+    List<TableName> strays = strays(all);
+    List<Unit> selected = select(all, strays);
+    schema.close();
+    schema = SchemaWork.prepare(link, order, source, session, records.states(), units, selected);
+    requireFit(selected, ddl);
+    List<Unit> taken = claim(selected, strays);
+    if (taken.isEmpty() && strays.isEmpty()) {
+      gauge.begin("Creating tables", 0);
+      schema.create();
+      return List.of();
+    }
+    gauge.begin("Taking a snapshot", 0);
+    TrailPosition trailEnd = handover.trailEnd();
+    try (Snapshot snapshot =
+        Snapshot.atKnownLsn(link.source(), "load " + link.replicat().name(), link.notices())) {
+      ddl.readUpTo(snapshot.lsn(), source);
+      boolean isFirst = isFirstLoad(taken, selected);
+      List<Part.Changed> changed = changedSince(taken, isFirst);
+      if (changed.isEmpty()
+          && !taken.isEmpty()
+          && schema.describesSource()
+          && ddl.last(surveyed, snapshot.lsn()) != null) {
+        changed = List.of(new Part.Changed(taken.get(0).target()));
+      }
+      if (changed.isEmpty() && placeReplicat(taken, isFirst, snapshot.lsn(), ddl)) {
+        changed = changedSince(taken, false);
+      }
+      if (!changed.isEmpty()) {
+        return changed;
+      }
+      handover.pinAt(trailEnd);
+      return fill(taken, strays, snapshot);
+    }
+  }
+
+  private Unit.All survey() throws SQLException, IOException {
+    TableStates states = records.reload();
+    session.connection().rollback();
+    return Unit.of(link, source, session, states);
+  }
+
+  private boolean isWanted(Unit unit) {
+    return unit.matches(order.tables())
+        && order.targets().test(unit.target())
+        && !loaded.containsKey(unit.target())
+        && !passedOver.contains(unit.target());
+  }
+
+  /**
+   * The tables that wait for a load which cannot come, since the source no longer has a table for
+   * them.
+   */
+  private List<TableName> strays(Unit.All all) {
+    Set<TableName> fed = Set.copyOf(Unit.recordNames(all.units()));
+    Set<TableName> missed =
+        all.missed().stream()
+            .flatMap(each -> each.tables().stream())
+            .flatMap(table -> table.lineage().stream())
+            .collect(toSet());
+    TablePattern pattern = order.tables();
+    return records.states().all().stream()
+        .filter(
+            record ->
+                record.state().isOwnedByLoad() || record.state() instanceof TableState.NeedsLoad)
+        .filter(
+            record ->
+                !fed.contains(record.target())
+                    && record.isMappedBy(link.map())
+                    && record.sources().stream().noneMatch(each -> missed.contains(each.name())))
+        .filter(
+            record ->
+                record.state().isOwnedByLoad()
+                    || (order.targets().test(record.target())
+                        && (pattern == null || record.matches(pattern))))
+        .map(TableRecord::target)
+        .toList();
+  }
+
+  private List<Unit> select(Unit.All all, List<TableName> strays) throws SQLException {
+    List<Unit> wanted = units.stream().filter(this::isWanted).toList();
+    TableStates states = records.states();
+    if (planner == null) {
+      if (order.tables() == null && !order.existing().mends()) {
+        all.missed().forEach(missed -> link.notices().tell(Code.LEFT_OUT, missed.fault().text()));
+      }
+      if (wanted.isEmpty() && strays.isEmpty() && order.creating() != TableRecord.Creating.ALL) {
+        throw Unit.noneMatches(link, order.tables());
+      }
+      link.task()
+          .expect(
+              wanted.stream()
+                  .filter(
+                      unit ->
+                          !(unit.recordIn(states).state() instanceof TableState.Live)
+                              || order.existing().mends())
+                  .map(Unit::target)
+                  .toList());
+    }
+    List<Unit> selected = new ArrayList<>();
+    for (Unit unit : wanted) {
+      selected.add(unit.fidelity().takesRows() ? unit.readable(source, link.source()) : unit);
+    }
+    return selected;
+  }
+
+  /** Before anything is changed. DDL that is on its way may yet make the tables fit. */
+  private void requireFit(List<Unit> selected, PendingDdl ddl) throws SQLException, IOException {
+    Lsn applied = control.applied();
     Set<TableName> existing =
         new Catalog(session.connection()).existing(selected.stream().map(Unit::target).toList());
-    Planner planner = new Planner(link.map(), session);
-    for (Unit unit : selected) {
-      if (existing.contains(unit.target()) || !schema.creates(unit)) {
-        unit.pipes(planner);
+    Planner plans = new Planner(link.map(), session);
+    try {
+      for (Unit unit : selected) {
+        if (existing.contains(unit.target()) || !schema.creates(unit)) {
+          unit.pipes(plans);
+        }
+      }
+    } catch (Fault misfit) {
+      session.connection().rollback();
+      Lsn now = Slot.walEnd(source);
+      ddl.readUpTo(now, source);
+      if (misfit.code() == Code.RIGHT_MISSING || ddl.last(applied, now) == null) {
+        throw misfit;
       }
     }
     session.connection().rollback();
   }
 
-  /** Returns the tables that have to be read again. */
-  private List<Part.Changed> copy(List<Claim.Taken> taken) throws SQLException, IOException {
+  private List<Unit> claim(List<Unit> selected, List<TableName> strays) throws SQLException {
+    control.lock();
+    TableStates states = records.reload();
+    planner =
+        planner != null
+            ? planner.resuming()
+            : LoadPlanner.of(
+                order.existing(), selected.stream().map(unit -> unit.recordIn(states)).toList());
+    List<Unit> taken =
+        new Claim(link, order, session, control, planner)
+            .take(selected).stream().map(Claim.Taken::unit).toList();
+    if (!taken.isEmpty() && !isFirstLoad(taken, selected)) {
+      requireFlowingDdl();
+    }
+    records.apply(
+        strays.stream().filter(name -> states.stateOf(name).isOwnedByLoad()).toList(),
+        new TableEvent.Abandoned());
+    session.commit(Lsn.ZERO);
+    link.show(states);
+    selected.forEach(unit -> passedOver.add(unit.target()));
+    taken.forEach(unit -> passedOver.remove(unit.target()));
+    link.task().settle(selected.stream().map(Unit::target).toList());
+    return taken;
+  }
+
+  private boolean isFirstLoad(List<Unit> taken, List<Unit> selected) {
+    Baseline earlier = records.states().baseline();
+    return records.states().isUntouched()
+        && !order.existing().mends()
+        && taken.size() == selected.size()
+        && passedOver.isEmpty()
+        && (earlier == null
+            || order.tables() == null
+            || String.valueOf(order.tables()).equals(String.valueOf(earlier.tables())));
+  }
+
+  private void requireFlowingDdl() {
+    String stopped = link.upstream().stopped();
+    if (link.upstream().capturesDdl() && stopped != null) {
+      throw new Fault(
+          Code.NO_FEED,
+          "The DDL before a load's snapshot has to be applied first, and "
+              + stopped
+              + " does not run.",
+          "START " + stopped + ", and try again.");
+    }
+  }
+
+  /**
+   * Those that are no longer fed as they were surveyed. A first load must also miss no new table.
+   */
+  private List<Part.Changed> changedSince(List<Unit> taken, boolean isFirst)
+      throws SQLException, IOException {
+    Map<TableName, Unit> now = survey().byTarget();
+    Set<TableName> known = units.stream().map(Unit::target).collect(toSet());
+    Stream<Unit> added =
+        now.values().stream()
+            .filter(unit -> isFirst && isWanted(unit) && !known.contains(unit.target()));
+    Stream<Unit> newlyUnfinished =
+        units.stream()
+            .filter(
+                unit -> unit.recordIn(records.states()).isUnfinished() && !schema.creates(unit));
+    return Stream.of(
+            taken.stream().filter(unit -> !unit.isUnchangedIn(now)), added, newlyUnfinished)
+        .flatMap(some -> some)
+        .map(Unit::target)
+        .distinct()
+        .map(Part.Changed::new)
+        .toList();
+  }
+
+  /** Gives the target the snapshot's structure. Returns whether that took DDL from the trail. */
+  private boolean placeReplicat(List<Unit> taken, boolean isFirst, Lsn snapshot, PendingDdl ddl)
+      throws SQLException, IOException {
+    Lsn applied = control.lock();
+    TableStates states = records.reload();
+    Baseline earlier = states.baseline();
+    Lsn pendingFrom = earlier == null ? applied : applied.max(earlier.snapshot());
+    Baseline baseline = new Baseline(snapshot, order.tables());
+    boolean jumps =
+        isFirst
+            && states.isUntouched()
+            && new FirstLoad(
+                    link.map(),
+                    session.connection(),
+                    baseline,
+                    order.creating() != TableRecord.Creating.NOTHING)
+                .makesNeedless(ddl.netChanges(pendingFrom, snapshot));
+    if (jumps) {
+      records.setBaseline(baseline);
+    } else if (!taken.isEmpty()) {
+      requireFlowingDdl();
+    }
+    records.apply(Unit.recordNames(taken), new TableEvent.SnapshotTaken(snapshot));
+    session.commit(Lsn.ZERO);
+    if (jumps
+        && link.upstream().capturesDdl()
+        && link.upstream().stopped() != null
+        && taken.stream().anyMatch(unit -> !schema.creates(unit))) {
+      link.notices()
+          .tell(
+              Code.LEFT_OUT,
+              link.upstream().stopped()
+                  + " does not run. DDL that it has yet to pass on, and that came before this load, is not applied: the target's tables are taken as they are.");
+    }
+    Lsn last =
+        jumps
+            ? null
+            : ddl.last(
+                earlier != null && earlier.tables() == null ? pendingFrom : applied, snapshot);
+    if (last != null) {
+      gauge.begin("Waiting for the Replicat to apply the DDL before the snapshot", 0);
+      handover.advancePast(last, control, session.connection());
+    }
+    return last != null;
+  }
+
+  private List<Part.Changed> fill(List<Unit> taken, List<TableName> strays, Snapshot snapshot)
+      throws SQLException, IOException {
+    control.lock();
+    TableStates states = records.reload();
+    records.apply(
+        strays.stream().filter(states::has).toList(), new TableEvent.Unmapped(snapshot.lsn()));
+    List<Claim.Taken> planned =
+        new Claim(link, order, session, control, requireNonNull(planner)).planAgain(taken);
+    session.commit(Lsn.ZERO);
     gauge.begin("Creating tables", 0);
     schema.create();
-    if (taken.isEmpty()) {
-      return List.of();
-    }
-    gauge.begin("Taking a snapshot", 0);
-    try (Snapshot snapshot =
-        Snapshot.atKnownLsn(link.source(), "load " + link.replicat().name(), link.notices())) {
+    if (!taken.isEmpty()) {
       link.notices()
           .tell(
               Code.LOAD_EVENT,
@@ -203,23 +435,9 @@ public final class Load {
                   + " as of LSN "
                   + snapshot.lsn()
                   + ".");
-      return new Filling(link, snapshot, schema, gauge, loaded::add)
-          .fill(taken, source, session, states, order.lanes());
     }
-  }
-
-  private void catchUp() throws IOException {
-    gauge.begin("Catching up with the Replicat", 0);
-    GroupRun run = GroupRun.of(link.home(), link.replicat(), link.notices(), null);
-    try (DiscardFile discards =
-        new DiscardFile(link.home(), link.replicat(), link.parameters().common().discards())
-            .sibling("load")) {
-      PostgresSink.Settings settings =
-          new PostgresSink.Settings(
-              link.target(), link.parameters(), run, discards, new CollisionSwitch());
-      Delivery.catchUp(
-          run, () -> PostgresSink.openForCatchUp(settings), link.sourceId(), pin.position());
-    }
-    pin.remove();
+    return new Filling(
+            link, order, snapshot, schema, gauge, table -> loaded.put(table.table(), table))
+        .fill(planned, session, records);
   }
 }

@@ -2,6 +2,7 @@ package io.pgtrail.load;
 
 import io.pgtrail.change.TableName;
 import io.pgtrail.params.TablePattern;
+import io.pgtrail.state.TableRecord;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -12,16 +13,10 @@ import org.jspecify.annotations.Nullable;
  */
 public record LoadOrder(
     @Nullable TablePattern tables,
-    Creating creating,
+    TableRecord.Creating creating,
     Existing existing,
     int lanes,
     Predicate<TableName> targets) {
-  /** What CREATETABLES makes. The states of tables store these names. */
-  public enum Creating {
-    NOTHING,
-    TABLES,
-    ALL
-  }
 
   /** What is done with a table that has rows. */
   public enum Existing {
@@ -30,10 +25,24 @@ public record LoadOrder(
     KEEP_LOADED,
     REPLACE,
     /** Only what differs is changed. */
-    REPAIR
+    REPAIR,
+    /**
+     * As REPAIR, for a load that nobody has asked for. It removes no row that the source may have
+     * truncated.
+     */
+    RELOAD;
+
+    boolean mends() {
+      return this == REPAIR || this == RELOAD;
+    }
+
+    boolean allowsRows() {
+      return this == REPLACE || mends();
+    }
   }
 
-  public LoadOrder(@Nullable TablePattern tables, Creating creating, Existing existing, int lanes) {
+  public LoadOrder(
+      @Nullable TablePattern tables, TableRecord.Creating creating, Existing existing, int lanes) {
     this(tables, creating, existing, lanes, target -> true);
   }
 }

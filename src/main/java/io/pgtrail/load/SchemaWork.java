@@ -3,11 +3,12 @@ package io.pgtrail.load;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.apply.ApplySession;
-import io.pgtrail.apply.TableStates;
 import io.pgtrail.change.TableName;
 import io.pgtrail.copy.Link;
 import io.pgtrail.copy.Unit;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.state.TableRecord;
+import io.pgtrail.state.TableStates;
 import java.io.Closeable;
 import java.io.IOException;
 import java.sql.Connection;
@@ -20,7 +21,13 @@ import java.util.Set;
  * so any can be repeated.
  */
 interface SchemaWork extends Closeable {
-  SchemaWork NONE = new SchemaWork() {};
+  SchemaWork NONE =
+      new SchemaWork() {
+        @Override
+        public boolean describesSource() {
+          return false;
+        }
+      };
 
   /** What this order asks for, and what an earlier one has left unfinished. */
   static SchemaWork prepare(
@@ -32,33 +39,35 @@ interface SchemaWork extends Closeable {
       List<Unit> all,
       List<Unit> selected)
       throws SQLException, IOException {
-    if (order.creating() == LoadOrder.Creating.ALL
+    if (order.creating() == TableRecord.Creating.ALL
         || states.all().stream()
-            .anyMatch(entry -> entry.unfinished().equals(LoadOrder.Creating.ALL.name()))) {
+            .anyMatch(record -> record.unfinished() == TableRecord.Creating.ALL)) {
       return new WholeSchema(link, order.lanes(), source, session, all);
     }
     Set<TableName> existing =
         new Catalog(session.connection()).existing(all.stream().map(Unit::target).toList());
     Set<TableName> asked =
-        order.creating() == LoadOrder.Creating.TABLES
+        order.creating() == TableRecord.Creating.TABLES
             ? selected.stream().map(Unit::target).collect(toSet())
             : Set.of();
-    Set<TableName> unfinished =
-        states.all().stream()
-            .filter(entry -> !entry.unfinished().isEmpty())
-            .map(TableStates.Entry::target)
-            .collect(toSet());
+
     List<Unit> created =
         all.stream()
             .filter(
                 unit ->
-                    unfinished.contains(unit.target())
+                    unit.recordNames().stream().anyMatch(name -> states.get(name).isUnfinished())
                         || (asked.contains(unit.target()) && !existing.contains(unit.target())))
             .toList();
-    boolean wholeSchemas = order.creating() == LoadOrder.Creating.TABLES && order.tables() == null;
+    boolean wholeSchemas =
+        order.creating() == TableRecord.Creating.TABLES && order.tables() == null;
     return created.isEmpty() && !wholeSchemas
         ? NONE
         : new NeededObjects(link, source, session, created, wholeSchemas);
+  }
+
+  /** Whether it has read definitions, which later DDL may have outdated. */
+  default boolean describesSource() {
+    return true;
   }
 
   default boolean creates(Unit unit) {

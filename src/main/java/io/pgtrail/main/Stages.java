@@ -69,7 +69,10 @@ final class Stages {
     }
   }
 
-  /** With a load beside it, for the tables that DDL has left in need of one. */
+  /**
+   * With a load beside it, for the tables that DDL has left in need of one, or a dead load has
+   * left.
+   */
   private static void replicat(GroupRun run, boolean inBackground) throws IOException {
     if (inBackground
         && run.group().replicatParameters(run.home()).export()
@@ -87,12 +90,16 @@ final class Stages {
     }
   }
 
-  /** Only once the Replicat has caught up, since the source's table must fit the target's. */
+  /**
+   * A reload waits until the Replicat has caught up, since a migration's next step may rewrite the
+   * table again.
+   */
   private static void reload(GroupRun run, Admin admin) throws IOException {
     Status status = run.progress().status();
     try {
-      if (status.atEnd() && run.progress().awaitsReload()) {
-        admin.migration(run.group(), null).reloadAfterDdl();
+      boolean reloads = status.atEnd() && run.progress().awaitsReload();
+      if (reloads || run.progress().hasLoadingTables()) {
+        admin.migration(run.group(), null).tendTables(reloads);
       }
     } catch (IOException | RuntimeException e) {
       run.stop().request();

@@ -51,8 +51,8 @@ final class LagWatch {
     }
   }
 
-  private void check(Group group, Observed seen, Instant now) {
-    Duration lag = Lag.of(seen, now);
+  private void check(Group group, Observed seen, Instant now) throws IOException {
+    Duration lag = Lag.atLeast(home, group, seen, now);
     Level level =
         isOver(lag, limits.critical())
             ? Level.CRITICAL

@@ -49,6 +49,7 @@ final class DdlShares {
     }
     List<DdlCommand.Change> changes = new ArrayList<>();
     List<DdlCommand.Refill> refills = new ArrayList<>();
+    List<DdlCommand.Departures> departures = new ArrayList<>();
     families.forEach(
         (relation, family) -> {
           TableRule rule =
@@ -58,6 +59,8 @@ final class DdlShares {
                   ? family
                   : DdlColumns.apply(family, rule.rows(), rule.toggles(), rule.location(), false));
           if (rule != null && rule.toggles().takes(RowChange.Kind.INSERT)) {
+            departures.add(
+                new DdlCommand.Departures(relation, Fidelity.of(rule.toggles()).names()));
             Stream.ofNullable(command.refillOf(relation)).forEach(refills::add);
           }
         });
@@ -95,7 +98,7 @@ final class DdlShares {
           .counter(new Tally.Flow(trail, command.countedAs(), command.countedAs()))
           .count(Tally.Measure.DDL);
     }
-    return command.with(statement, changes, refills);
+    return command.with(statement, changes, refills).withDepartures(departures);
   }
 
   private static DdlRules.Scope scopeOf(DdlCommand.Change change, Selection selection) {

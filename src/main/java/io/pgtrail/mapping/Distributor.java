@@ -50,6 +50,7 @@ public final class Distributor {
   private final BitSet withheld = new BitSet();
   private @Nullable Circumstances open;
   private final DdlShares ddl;
+  private final RenameGuard renames;
 
   /**
    * For each table that a command of the open transaction has refilled, the trails that are to get
@@ -62,8 +63,10 @@ public final class Distributor {
   /** Those of the muted trails that have yet to be told that they miss rows. */
   private final BitSet unwarned = new BitSet();
 
-  public Distributor(Outputs outputs, String database, Outlet outlet, GroupRun run)
+  public Distributor(
+      Outputs outputs, String database, Outlet outlet, GroupRun run, RenameGuard renames)
       throws IOException {
+    this.renames = renames;
     String ownSchema = run.home().globals().schema();
     this.outputs = outputs;
     this.selections =
@@ -138,6 +141,8 @@ public final class Distributor {
     for (int output = withheld.nextClearBit(0);
         output < selections.size();
         output = withheld.nextClearBit(output + 1)) {
+      renames.admit(
+          command, requireNonNull(open).transaction().commitLsn(), selections.get(output)::guarded);
       DdlCommand share =
           ddl.shareOf(
               command,
@@ -240,6 +245,11 @@ public final class Distributor {
     if (known == null) {
       known = new ArrayList<>();
       for (int output = 0; output < selections.size(); output++) {
+        renames.admit(
+            table.oid(),
+            table.lineage(),
+            requireNonNull(open).transaction().commitLsn(),
+            selections.get(output)::guarded);
         TableRule rule = selections.get(output).ruleFor(table.lineage());
         if (rule != null) {
           Tally.Flow flow =

@@ -193,7 +193,8 @@ final class Projection {
         source.name(),
         source.ancestors(),
         identifies ? source.identity() : ReplicaIdentity.NOTHING,
-        List.copyOf(columns));
+        List.copyOf(columns),
+        source.rules());
   }
 
   List<Formula> formulas() {

@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Function;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Which tables an Extract takes. A partition is taken, or excluded, with any table above it. */
@@ -129,5 +130,19 @@ public final class Selection {
   /** As text, from which another home can make the same selection. */
   public String portable() {
     return parameters.portable(leadsOn);
+  }
+
+  /** The same as {@link #ruleFor}, for a {@link RenameGuard}. */
+  public List<RenameGuard.Rule> guarded(List<TableName> lineage) {
+    return Stream.ofNullable(ruleFor(lineage)).map(Selection::guarded).toList();
+  }
+
+  /** The statements for all trails together. */
+  public List<RenameGuard.Rule> guardedInAnyTrail(List<TableName> lineage) {
+    return rulesFor(lineage).stream().map(Selection::guarded).toList();
+  }
+
+  private static RenameGuard.Rule guarded(TableRule rule) {
+    return new RenameGuard.Rule(rule.location(), rule.pattern(), rule.rows());
   }
 }

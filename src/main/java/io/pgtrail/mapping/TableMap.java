@@ -1,5 +1,6 @@
 package io.pgtrail.mapping;
 
+import io.pgtrail.change.RuleDigest;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
 import io.pgtrail.params.MapRule;
@@ -106,15 +107,7 @@ public final class TableMap {
     TableName target = route.target();
     for (MapRule rule : byTarget.matching(List.of(target))) {
       TablePattern source = rule.source();
-      String schema =
-          rule.target().schema().exact() == null
-              ? rule.target().schema().sourceOf(target.schema())
-              : source.schema().exact();
-      String table =
-          rule.target().table().exact() == null
-              ? rule.target().table().sourceOf(target.name())
-              : source.table().exact();
-      TableName feeder = schema == null || table == null ? null : new TableName(schema, table);
+      TableName feeder = feederOf(rule, target);
       boolean counts = source.exactName() != null || route.rule().source().exactName() == null;
       if (counts
           && feeder != null
@@ -123,7 +116,7 @@ public final class TableMap {
           && excluded.matching(List.of(feeder)).isEmpty()) {
         return feeder + " (" + rule.location() + ")";
       }
-      if (counts && rule.target().table().exact() != null && table == null) {
+      if (counts && rule.target().table().exact() != null && source.table().exact() == null) {
         return source + " (" + rule.location() + ")";
       }
     }
@@ -194,5 +187,54 @@ public final class TableMap {
     parameters.maps().stream()
         .flatMap(rule -> Stream.concat(Stream.of(rule), Stream.ofNullable(rule.exceptions())))
         .forEach(rule -> Transform.check(rule.rows(), null));
+  }
+
+  /** The MAPs that take a table with this lineage, for a {@link RenameGuard}. */
+  public List<RenameGuard.Rule> guarded(List<TableName> lineage) {
+    return nearest(TableDefinition.named(0, lineage)).stream()
+        .map(
+            route ->
+                new RenameGuard.Rule(
+                    route.rule().location(), route.rule().source(), route.rule().rows()))
+        .toList();
+  }
+
+  /**
+   * The table's routes where a partition goes by its own name, unless a MAP names only a table
+   * above it.
+   */
+  public List<Route> nearest(TableDefinition table) {
+    return chosen(routes(table).stream().map(levels -> levels.get(0)).toList());
+  }
+
+  /** The digest of the MAPs that send this source to this target; null if none does. */
+  public @Nullable RuleDigest digestOf(TableName source, TableName target) {
+    return nearest(TableDefinition.named(0, List.of(source))).stream()
+        .filter(route -> route.target().equals(target))
+        .map(route -> RuleDigests.of(route.rule().rows(), route.rule().toggles()))
+        .reduce(RuleDigest::plus)
+        .orElse(null);
+  }
+
+  /** A source table that some MAP would send to this target; null if there can be none. */
+  public @Nullable TableName sourceOf(TableName target) {
+    return byTarget.matching(List.of(target)).stream()
+        .map(rule -> feederOf(rule, target))
+        .filter(source -> source != null && digestOf(source, target) != null)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Null if a wildcard leaves open which table the rule sends there. */
+  private static @Nullable TableName feederOf(MapRule rule, TableName target) {
+    String schema =
+        rule.target().schema().exact() == null
+            ? rule.target().schema().sourceOf(target.schema())
+            : rule.source().schema().exact();
+    String table =
+        rule.target().table().exact() == null
+            ? rule.target().table().sourceOf(target.name())
+            : rule.source().table().exact();
+    return schema == null || table == null ? null : new TableName(schema, table);
   }
 }

@@ -45,7 +45,9 @@ public final class Transform {
     this.source = source;
     toggles = rule.toggles();
     Projection projection = new Projection(source, rule, target);
-    TableDefinition made = projection.definition();
+    TableDefinition projected = projection.definition();
+    TableDefinition made =
+        rule.ofMap() ? projected : projected.after(RuleDigests.of(rule.rows(), toggles));
     output = made.equals(source) ? source : made;
     formulas = projection.formulas().toArray(Formula[]::new);
     leftOut = projection.leftOut();
@@ -57,7 +59,7 @@ public final class Transform {
           .ifPresent(gap -> gaps.put(kind, gap));
     }
     changesNothing =
-        output.equals(source)
+        projected.equals(source)
             && rule.rows().isEmpty()
             && !toggles.writesHistory()
             && !toggles.has(Toggles.Toggle.UPDATEDELETES);
@@ -192,8 +194,13 @@ public final class Transform {
 
   /** Null if the change is dropped. */
   public @Nullable RowChange apply(RowChange given, Circumstances circumstances) {
-    if (changesNothing || !toggles.takes(given.kind())) {
-      return toggles.takes(given.kind()) ? given : null;
+    if (!toggles.takes(given.kind())) {
+      return null;
+    }
+    if (changesNothing) {
+      return output.equals(source)
+          ? given
+          : new RowChange(given.kind(), output, given.before(), given.after());
     }
     Fault gap = gaps.get(given.kind());
     if (gap != null) {

@@ -101,12 +101,23 @@ public final class NamePattern {
 
   @Override
   public String toString() {
-    return exact != null
-        ? Identifiers.display(exact)
-        : Arrays.stream(symbols)
-            .mapToObj(
-                symbol -> symbol == RUN ? "*" : symbol == ONE ? "?" : Character.toString(symbol))
-            .collect(joining());
+    if (exact != null) {
+      return Identifiers.display(exact);
+    }
+    StringBuilder text = new StringBuilder();
+    for (int at = 0, end; at < symbols.length; at = end) {
+      end = at + 1;
+      if (symbols[at] < 0) {
+        text.append(symbols[at] == RUN ? '*' : '?');
+        continue;
+      }
+      while (end < symbols.length && symbols[end] >= 0) {
+        end++;
+      }
+      String literal = new String(symbols, at, end - at);
+      text.append(literal.matches("[a-z0-9_]+") ? literal : Identifiers.quote(literal));
+    }
+    return text.toString();
   }
 
   static final class Builder {

@@ -43,7 +43,7 @@ public final class Origins {
   public static @Nullable Fault tag(
       Connection connection, Endpoint endpoint, String tag, String group, int lane)
       throws SQLException {
-    String name = PREFIX + tag + "_" + group + "_" + lane;
+    String name = name(tag, group, lane);
     try {
       Sql.inTransaction(
           connection,
@@ -81,6 +81,17 @@ public final class Origins {
       }
       throw e;
     }
+  }
+
+  /** Whether the group's own session has been tagged so. */
+  public static boolean exists(Connection connection, String tag, String group)
+      throws SQLException {
+    return Sql.holds(
+        connection, "SELECT true FROM pg_replication_origin WHERE roname = ?", name(tag, group, 0));
+  }
+
+  private static String name(String tag, String group, int lane) {
+    return PREFIX + tag + "_" + group + "_" + lane;
   }
 
   /**

@@ -17,6 +17,7 @@ import org.postgresql.util.ServerErrorMessage;
 /** Decides once what a database error means: try again, or fetch a person, and with what advice. */
 public final class SqlFaults {
   public static final String NO_RIGHT = "42501";
+  public static final String NOT_SUPPORTED = "0A000";
   public static final String UNDEFINED_OBJECT = "42704";
   public static final String UNDEFINED_TABLE = "42P01";
   public static final String WRONG_STATE = "55000";

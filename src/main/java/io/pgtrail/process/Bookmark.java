@@ -38,8 +38,8 @@ public final class Bookmark {
     return new Bookmark(trail, reader + ".load");
   }
 
-  public boolean exists() throws IOException {
-    return TrailReaders.all(trail).containsKey(reader);
+  public boolean exists() {
+    return TrailReaders.has(trail, reader);
   }
 
   public TrailPosition position() throws IOException {

@@ -1,27 +1,103 @@
 package io.pgtrail.process;
 
-import static java.util.Objects.requireNonNullElse;
-
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.StreamClock;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupKind;
+import io.pgtrail.home.Home;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailFile;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReader;
+import io.pgtrail.trail.TrailRecord;
+import java.io.IOException;
+import java.nio.file.NoSuchFileException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** How far a group is behind its source. */
 public final class Lag {
+  /** About two days of heartbeats. */
+  private static final int MOST_RECORDS = 200_000;
+
   private Lag() {}
 
   /**
-   * The age of the oldest commit that the group may not have dealt with. It grows while a running
-   * group is stuck, and stands still once the group has stopped.
+   * The age of the oldest commit that the group may not have dealt with, whether it runs or not.
+   * Null if that cannot be known.
    */
-  public static Duration of(Observed seen, Instant now) {
+  public static @Nullable Duration of(Home home, Group group, Observed seen, Instant now)
+      throws IOException {
     Status status = seen.status();
-    if (status == null) {
+    Instant complete = status == null ? null : status.completeThrough();
+    if (group.kind() == GroupKind.MANAGER || (group.task() && !seen.isAlive())) {
       return Duration.ZERO;
     }
-    Instant until =
-        seen.isAlive() ? now : requireNonNullElse(status.checkpointAt(), status.startedAt());
-    Duration lag =
-        Duration.between(requireNonNullElse(status.completeThrough(), status.startedAt()), until);
-    return lag.isNegative() ? Duration.ZERO : lag;
+    if (group.input() != null && (complete == null || !seen.isAlive())) {
+      complete = completeByTrail(home, group, status, complete);
+    }
+    return complete == null
+        ? null
+        : Collections.max(List.of(Duration.ZERO, Duration.between(complete, now)));
+  }
+
+  /**
+   * Heartbeats ahead of the group ask nothing of it, so it is complete up to the first commit
+   * there.
+   */
+  private static @Nullable Instant completeByTrail(
+      Home home, Group group, @Nullable Status status, @Nullable Instant complete)
+      throws IOException {
+    TrailPosition position =
+        Collections.max(
+            List.of(
+                new Bookmark(home, group).position(),
+                status == null || status.position() == null
+                    ? TrailPosition.START
+                    : status.position()));
+    Trail trail = group.inputTrail(home);
+    try (TrailReader reader =
+        TrailReader.currentHeader(trail) == null
+            ? null
+            : TrailReader.open(trail, TrailFile.earliestFrom(trail, position))) {
+      StreamClock clock = new StreamClock(Lsn.ZERO);
+      Instant reached = complete;
+      for (int count = 0; reader != null && count < MOST_RECORDS; count++) {
+        TrailRecord record = reader.next();
+        if (record == null) {
+          break;
+        }
+        clock.advance(record.event());
+        reached =
+            reached == null || clock.completeThrough().isAfter(reached)
+                ? clock.completeThrough()
+                : reached;
+        if (record.event() instanceof Event.Begin) {
+          break;
+        }
+      }
+      return reached;
+    } catch (Fault | NoSuchFileException unreadable) {
+      return complete;
+    }
+  }
+
+  /**
+   * The same for a group that runs, which is at least as far behind as it has been running without
+   * catching up.
+   */
+  public static Duration atLeast(Home home, Group group, Observed seen, Instant now)
+      throws IOException {
+    Duration lag = of(home, group, seen, now);
+    return lag != null
+        ? lag
+        : seen.isAlive() && seen.status() != null
+            ? Duration.between(seen.status().startedAt(), now)
+            : Duration.ZERO;
   }
 }

@@ -22,7 +22,9 @@ public final class Progress {
   private List<TrailPosition> trailEnds = List.of();
   private boolean atEnd;
   private boolean awaitsReload;
+  private boolean hasLoadingTables;
   private @Nullable String waitingFor;
+  private @Nullable String heldBy;
   private List<String> warnings = List.of();
   private @Nullable String failure;
 
@@ -56,6 +58,11 @@ public final class Progress {
   public synchronized void waitingFor(@Nullable String obstacle) {
     waitingFor = obstacle;
     atEnd &= obstacle == null;
+  }
+
+  /** What holds the group back on purpose; null once nothing does. */
+  public synchronized void heldBy(@Nullable String reason) {
+    heldBy = reason;
   }
 
   public synchronized void checkpointed(Lsn newLsn, @Nullable TrailPosition newPosition) {
@@ -99,6 +106,15 @@ public final class Progress {
     return awaitsReload;
   }
 
+  /** Says whether a load owns any of the group's tables. */
+  public synchronized void hasLoadingTables(boolean has) {
+    hasLoadingTables = has;
+  }
+
+  public synchronized boolean hasLoadingTables() {
+    return hasLoadingTables;
+  }
+
   synchronized long checkpoints() {
     return checkpoints;
   }
@@ -121,9 +137,9 @@ public final class Progress {
         lsn,
         position,
         trailEnds,
-        atEnd,
+        atEnd && heldBy == null,
         tally.operations(),
-        waitingFor,
+        waitingFor != null ? waitingFor : heldBy,
         warnings,
         failure);
   }

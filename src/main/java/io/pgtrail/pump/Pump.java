@@ -8,7 +8,10 @@ import io.pgtrail.home.Groups;
 import io.pgtrail.home.StartPoint;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
+import io.pgtrail.mapping.RenameGuard;
+import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.params.ExtractParameters;
+import io.pgtrail.params.TableRule;
 import io.pgtrail.process.Bookmark;
 import io.pgtrail.process.Every;
 import io.pgtrail.process.GroupRun;
@@ -96,6 +99,8 @@ public final class Pump {
   public static void run(GroupRun run) throws IOException {
     ExtractParameters parameters = run.group().extractParameters(run.home());
     run.report(parameters.common());
+    StreamVariables.record(
+        run.home(), run.group().name(), parameters.tables().stream().map(TableRule::rows));
     Outputs outputs = new Outputs(run.home(), run.group(), parameters);
     RemoteLink.Traffic traffic = new RemoteLink.Traffic();
     run.mailbox()
@@ -134,7 +139,12 @@ public final class Pump {
                   run,
                   links,
                   reader,
-                  new Distributor(outputs, header.source().database(), links::append, run),
+                  new Distributor(
+                      outputs,
+                      header.source().database(),
+                      links::append,
+                      run,
+                      new RenameGuard(run.home(), run.group().name())),
                   order)
               .loop();
         }

@@ -6,13 +6,16 @@ import io.pgtrail.apply.CheckpointTable;
 import io.pgtrail.apply.CollisionSwitch;
 import io.pgtrail.apply.PostgresSink;
 import io.pgtrail.delivery.Delivery;
+import io.pgtrail.disk.ExclusiveLock;
 import io.pgtrail.export.Export;
 import io.pgtrail.fault.Code;
 import io.pgtrail.home.Group;
 import io.pgtrail.home.Groups;
 import io.pgtrail.home.Home;
 import io.pgtrail.home.Logins;
+import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.params.MapRule;
 import io.pgtrail.params.ReplicatParameters;
 import io.pgtrail.params.Words;
 import io.pgtrail.postgres.Connections;
@@ -39,6 +42,8 @@ public final class Replicat {
     ReplicatParameters parameters = given.group().replicatParameters(home);
     given.report(parameters.common());
     TableMap.checkExpressions(parameters);
+    StreamVariables.record(
+        home, given.group().name(), parameters.maps().stream().map(MapRule::rows));
     if (parameters.export() != null) {
       export(given, parameters);
       return;
@@ -63,13 +68,23 @@ public final class Replicat {
                 return Mailbox.Reply.of(done);
               });
     }
-    deliver(
-        run,
-        parameters,
-        discards ->
+    try (ExclusiveLock lock =
+        run.await(
+            "A LOAD, which is applying the DDL before its snapshot.",
             () ->
-                PostgresSink.open(
-                    new PostgresSink.Settings(endpoint, parameters, run, discards, collisions)));
+                ExclusiveLock.tryAcquire(
+                    home.processFile(run.group().name(), Groups.TARGET_LOCK)))) {
+      if (lock != null) {
+        deliver(
+            run,
+            parameters,
+            discards ->
+                () ->
+                    PostgresSink.open(
+                        new PostgresSink.Settings(
+                            endpoint, parameters, run, discards, collisions)));
+      }
+    }
   }
 
   private static void export(GroupRun run, ReplicatParameters parameters) throws IOException {

@@ -15,5 +15,4 @@ public record CapturedTable(
     SourceTable table,
     TableDefinition definition,
     @Nullable String rowFilter,
-    boolean sendsUpdates,
-    boolean sendsDeletes) {}
+    Published published) {}

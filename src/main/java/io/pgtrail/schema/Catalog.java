@@ -10,7 +10,9 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -32,6 +34,7 @@ public final class Catalog {
         ARRAY(SELECT relid::oid::text FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
         (SELECT max((SELECT count(*) FROM pg_index WHERE indrelid = member AND (indisunique OR indisexclusion)))
           FROM (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid)) tree(member)) AS unique_indexes,
+        relpersistence = 'u' OR EXISTS (SELECT FROM pg_partition_tree(c.oid) JOIN pg_class part ON part.oid = relid WHERE part.relpersistence = 'u') AS unlogged,
         ARRAY(
           WITH tree(member) AS (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid))
           SELECT tgenabled::text FROM pg_trigger JOIN tree ON tgrelid = member WHERE tgfoid <> 'unique_key_recheck'::regproc
@@ -39,12 +42,15 @@ public final class Catalog {
       """
           + NAMED;
 
+  private static final String SIGNATURE =
+      "hashtext(concat_ws(' ', attrelid, attname, atttypid, atttypmod))";
   private static final String COLUMNS =
       """
       SELECT attrelid AS of_table, attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '' AS has_default,
-        attgenerated <> '' AS generated, attidentity = 'a' AS always_identity
+        attgenerated <> '' AS generated, attidentity = 'a' AS always_identity, %s AS signature
       FROM pg_attribute WHERE attrelid = ANY (?::text[]::oid[]) AND attnum > 0 AND NOT attisdropped ORDER BY attnum
-      """;
+      """
+          .formatted(SIGNATURE);
 
   private static final String INDEXES =
       """
@@ -91,7 +97,8 @@ public final class Catalog {
       Set<Integer> ancestors,
       boolean owned,
       int uniqueIndexes,
-      List<String> firing) {
+      List<String> firing,
+      boolean unlogged) {
     static Head of(ResultSet row) throws SQLException {
       return new Head(
           Sql.oid(row, "oid"),
@@ -100,7 +107,8 @@ public final class Catalog {
           Sql.textArray(row, "ancestors").stream().map(Integer::parseUnsignedInt).collect(toSet()),
           row.getBoolean("owned"),
           row.getInt("unique_indexes"),
-          Sql.textArray(row, "firing"));
+          Sql.textArray(row, "firing"),
+          row.getBoolean("unlogged"));
     }
 
     TableDescription with(
@@ -117,7 +125,8 @@ public final class Catalog {
           indexes,
           uniqueIndexes,
           firing.contains("A") || firing.contains("R"),
-          firing.stream().anyMatch(state -> !state.equals("D")));
+          firing.stream().anyMatch(state -> !state.equals("D")),
+          unlogged);
     }
   }
 
@@ -154,6 +163,34 @@ public final class Catalog {
               indexes.getOrDefault(head.oid(), List.of())));
     }
     return tables;
+  }
+
+  /** Whether the columns of these tables have the names and types that they were described with. */
+  public static boolean areUnaltered(Connection connection, Collection<TableDescription> tables)
+      throws SQLException {
+    return Sql.holds(
+        connection,
+        "SELECT coalesce(sum("
+            + SIGNATURE
+            + "), 0) = ? FROM pg_attribute WHERE attrelid = ANY (?::oid[]) AND attnum > 0 AND NOT attisdropped",
+        tables.stream().mapToLong(TableDescription::signature).sum(),
+        tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray());
+  }
+
+  /** These names, and those of all partitions below them. */
+  public Set<TableName> withPartitions(List<TableName> names) throws SQLException {
+    Set<TableName> all = new HashSet<>(names);
+    all.addAll(
+        Sql.query(
+            connection,
+            "SELECT pn.nspname, part.relname FROM (SELECT c.oid "
+                + NAMED
+                + ") named, pg_partition_tree(named.oid)"
+                + " JOIN pg_class part ON part.oid = relid JOIN pg_namespace pn ON pn.oid = part.relnamespace",
+            row -> new TableName(row.getString(1), row.getString(2)),
+            schemas(names),
+            bareNames(names)));
+    return all;
   }
 
   /** Those of these names that are tables. */
@@ -250,7 +287,8 @@ public final class Catalog {
         row.getBoolean("attnotnull"),
         row.getBoolean("has_default"),
         row.getBoolean("generated"),
-        row.getBoolean("always_identity"));
+        row.getBoolean("always_identity"),
+        row.getLong("signature"));
   }
 
   private static TableDescription.Index index(ResultSet row) throws SQLException {

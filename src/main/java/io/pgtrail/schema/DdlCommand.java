@@ -25,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  *     leaves out
  * @param subjects what the server says that it was run on
  * @param refills the tables whose rows follow it, in place of all that they had
+ * @param departures for the tables of which the publication or a TABLE withholds changes, how their
+ *     targets differ from a mirror. It is null in version 1
  */
 public record DdlCommand(
     int version,
@@ -33,8 +35,12 @@ public record DdlCommand(
     String statement,
     List<String> subjects,
     List<Change> changes,
-    List<Refill> refills) {
-  public static final int VERSION = 1;
+    List<Refill> refills,
+    @Nullable List<Departures> departures) {
+  public static final int VERSION = 2;
+
+  /** A table, and the names of the ways in which its targets differ from it. */
+  public record Departures(long oid, List<String> names) {}
 
   /**
    * An object before and after; null where it did not exist.
@@ -89,7 +95,29 @@ public record DdlCommand(
   }
 
   public DdlCommand with(String newStatement, List<Change> newChanges, List<Refill> newRefills) {
-    return new DdlCommand(version, tag, role, newStatement, subjects, newChanges, newRefills);
+    return new DdlCommand(
+        version, tag, role, newStatement, subjects, newChanges, newRefills, departures);
+  }
+
+  public List<String> departuresOf(long oid) {
+    return requireNonNullElse(departures, List.<Departures>of()).stream()
+        .filter(each -> each.oid() == oid)
+        .flatMap(each -> each.names().stream())
+        .toList();
+  }
+
+  /** A command that has nothing of the kind to say stays one of version 1. */
+  public DdlCommand withDepartures(List<Departures> more) {
+    List<Departures> all =
+        Stream.concat(requireNonNullElse(departures, List.<Departures>of()).stream(), more.stream())
+            .filter(
+                each ->
+                    !each.names().isEmpty()
+                        && changes.stream().anyMatch(change -> change.relation() == each.oid()))
+            .toList();
+    return all.isEmpty()
+        ? new DdlCommand(1, tag, role, statement, subjects, changes, refills, null)
+        : new DdlCommand(VERSION, tag, role, statement, subjects, changes, refills, all);
   }
 
   /**

@@ -15,6 +15,7 @@ import java.util.Set;
  *     partition at most
  * @param reactsToReplica whether a trigger or rule on it or a partition fires in a replica session
  * @param hasTriggers whether it or a partition has any trigger, rule or foreign key that is enabled
+ * @param unlogged whether it or a partition is
  */
 public record TableDescription(
     int oid,
@@ -26,13 +27,15 @@ public record TableDescription(
     List<Index> indexes,
     int uniqueIndexes,
     boolean reactsToReplica,
-    boolean hasTriggers) {
+    boolean hasTriggers,
+    boolean unlogged) {
 
   /**
    * A column.
    *
    * @param typeWithModifier the base type as SQL, with its length or scale
    * @param alwaysIdentity GENERATED ALWAYS AS IDENTITY, which no UPDATE may set
+   * @param signature a hash of its table, name and declared type
    */
   public record ColumnDescription(
       String name,
@@ -42,7 +45,8 @@ public record TableDescription(
       boolean notNull,
       boolean hasDefault,
       boolean generated,
-      boolean alwaysIdentity) {}
+      boolean alwaysIdentity,
+      long signature) {}
 
   /**
    * An index.
@@ -61,5 +65,10 @@ public record TableDescription(
   /** Whether a row of one can be a row of the other. */
   public boolean overlaps(TableDescription other) {
     return oid == other.oid || ancestors.contains(other.oid) || other.ancestors.contains(oid);
+  }
+
+  /** See {@link Catalog#areUnaltered}. */
+  public long signature() {
+    return columns.values().stream().mapToLong(ColumnDescription::signature).sum();
   }
 }

@@ -2,6 +2,7 @@ package io.pgtrail.sink;
 
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
+import io.pgtrail.change.TableDefinition;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
 import java.util.List;
@@ -28,15 +29,20 @@ public interface Sink extends AutoCloseable {
    * Applies the next piece of the open batch, which nobody sees before {@link #commit}. A piece may
    * begin and end inside a transaction.
    *
-   * @throws ChangeFailure for a change that cannot be applied; the batch must then be rolled back
+   * @throws ChangeFailure for a change that cannot be applied; the batch must then be rolled back.
+   *     If its record is a commit, any transaction of the batch may be at fault
+   * @throws Postponed for a transaction that has to wait
    */
   void apply(List<TrailRecord> piece) throws IOException;
 
+  /** Opens the batch, and says what may not be applied for now; null if all may. */
+  @Nullable Hold hold() throws IOException;
+
   /**
-   * Opens the batch, and says from which commit LSN on nothing may be applied for now; null if all
-   * may.
+   * Says that an operator has had something of this commit passed over or repeated: for this table,
+   * or for any if that is null.
    */
-  @Nullable Lsn hold() throws IOException;
+  void doubt(@Nullable TableDefinition table, Lsn commit) throws IOException;
 
   /**
    * The next batch is one transaction, which is not to be applied but dealt with as its failure's

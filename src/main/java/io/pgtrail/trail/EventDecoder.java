@@ -46,7 +46,7 @@ final class EventDecoder {
   @Nullable Event decode(byte[] record) {
     try {
       if (RecordCodec.type(record) == RecordCodec.TABLE) {
-        define(RecordCodec.body(record));
+        define(record);
         return null;
       }
       return RecordCodec.event(record, tableByNumber);
@@ -55,7 +55,8 @@ final class EventDecoder {
     }
   }
 
-  private void define(ByteBuffer body) {
+  private void define(byte[] record) {
+    ByteBuffer body = RecordCodec.body(record);
     int number = Fields.varint(body);
     if (number == 0) {
       forgetTables();
@@ -63,7 +64,7 @@ final class EventDecoder {
       throw new IllegalArgumentException("table number " + number + " is out of turn");
     }
     // Equal definitions become one object, which makes every later comparison trivial.
-    TableDefinition table = RecordCodec.table(body);
+    TableDefinition table = RecordCodec.table(record, body);
     tables.add(
         latestByOid.merge(table.oid(), table, (known, read) -> known.equals(read) ? known : read));
   }

@@ -7,6 +7,7 @@ import io.pgtrail.change.Micros;
 import io.pgtrail.change.ReplicaIdentity;
 import io.pgtrail.change.Row;
 import io.pgtrail.change.RowChange;
+import io.pgtrail.change.RuleDigest;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.disk.Checksums;
 import java.nio.ByteBuffer;
@@ -44,7 +45,8 @@ final class RecordCodec {
   private static final int SNAPSHOT = 13;
   private static final int DDL = 14;
   private static final int LAST_TYPE = DDL;
-  private static final Set<Integer> FLAGGED_TYPES = Set.of(UPDATE, TRUNCATE, MARKER, SNAPSHOT);
+  private static final Set<Integer> FLAGGED_TYPES =
+      Set.of(TABLE, UPDATE, TRUNCATE, MARKER, SNAPSHOT);
 
   /** The one flag that a record may have; docs/formats.md says what it means for each type. */
   private static final int FLAG = 1;
@@ -174,13 +176,17 @@ final class RecordCodec {
       }
       int number = numbers.size();
       numbers.put(table, number);
-      int start = open(TABLE, false);
+      boolean hasRules = !table.rules().equals(RuleDigest.NONE);
+      int start = open(TABLE, hasRules);
       Fields.putVarint(out, number);
       out.putInt(table.oid());
       Fields.putName(out, table.name());
       Fields.putList(out, table.ancestors(), Fields::putName);
       out.putByte(table.identity().letter());
       Fields.putList(out, table.columns(), Fields::putColumn);
+      if (hasRules) {
+        out.putInt(table.rules().rows()).putInt(table.rules().values());
+      }
       seal(start);
       return number;
     }
@@ -199,13 +205,14 @@ final class RecordCodec {
   }
 
   /** Reads what follows the number in a TABLE record. */
-  static TableDefinition table(ByteBuffer in) {
+  static TableDefinition table(byte[] record, ByteBuffer in) {
     return new TableDefinition(
         in.getInt(),
         Fields.name(in),
         Fields.list(in, Fields::name),
         ReplicaIdentity.of(in.get()),
-        Fields.list(in, Fields::column));
+        Fields.list(in, Fields::column),
+        record[5] == FLAG ? new RuleDigest(in.getInt(), in.getInt()) : RuleDigest.NONE);
   }
 
   /** Reads any record but TABLE and FILE_END. Rows keep referring to {@code record}. */

@@ -5,6 +5,8 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -145,5 +147,11 @@ public final class TrailFile implements Closeable {
   @Override
   public void close() throws IOException {
     input.close();
+  }
+
+  /** The first place between transactions, at or after this position, that the trail still has. */
+  public static TrailPosition earliestFrom(Trail trail, TrailPosition position) throws IOException {
+    return boundaryFrom(
+        trail, Collections.max(List.of(position, new TrailPosition(trail.sequences().get(0), 0))));
   }
 }

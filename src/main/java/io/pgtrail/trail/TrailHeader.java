@@ -6,8 +6,10 @@ import io.pgtrail.change.ByteBuilder;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.disk.Checksums;
 import io.pgtrail.disk.Formats;
+import java.io.IOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.UUID;
@@ -22,7 +24,8 @@ public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
   static final int MOST_BYTES = 4096;
 
   private static final byte[] MAGIC = "PGTRAIL\n".getBytes(US_ASCII);
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
+  private static final int VERSION_OFFSET = 12;
   private static final int FIXED_BYTES = 16;
 
   public TrailHeader next() {
@@ -68,6 +71,15 @@ public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
       return header;
     } catch (BufferUnderflowException | IllegalArgumentException e) {
       throw TrailFaults.corrupt(file, 0, "the header is malformed");
+    }
+  }
+
+  /** Whether the file, whose header has been found whole, has the version that is written now. */
+  static boolean isOfCurrentVersion(Path file) throws IOException {
+    try (FileChannel channel = FileChannel.open(file)) {
+      ByteBuffer version = ByteBuffer.allocate(Short.BYTES);
+      channel.read(version, VERSION_OFFSET);
+      return version.getShort(0) == VERSION;
     }
   }
 }

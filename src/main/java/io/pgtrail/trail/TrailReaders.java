@@ -37,6 +37,10 @@ public final class TrailReaders {
     return in == null ? TrailPosition.START : Fields.position(in);
   }
 
+  public static boolean has(Trail trail, String reader) {
+    return Files.exists(trail.companion(PURPOSE + reader));
+  }
+
   /** Every reader of the trail, by name. */
   public static Map<String, TrailPosition> all(Trail trail) throws IOException {
     String start = String.valueOf(trail.companion(PURPOSE).getFileName());

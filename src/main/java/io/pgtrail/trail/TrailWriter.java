@@ -11,12 +11,12 @@ import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Notices;
 import java.io.Closeable;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Instant;
-import java.util.Arrays;
 
 /**
  * Appends events to one trail, and rolls to a new file when one is full.
@@ -67,7 +67,7 @@ final class TrailWriter implements Closeable {
     for (int sequence : trail.sequences()) {
       // A crash just after an earlier attempt leaves this very header, and nothing else.
       Path file = trail.file(sequence);
-      if (Files.size(file) != encoded.length || !Arrays.equals(Files.readAllBytes(file), encoded)) {
+      if (Files.size(file) != encoded.length || !isHeader(file, header)) {
         throw new Fault(
             Code.TRAIL_IN_USE,
             "Trail file " + file + " exists, but the group's checkpoint does not know it.",
@@ -76,6 +76,14 @@ final class TrailWriter implements Closeable {
     }
     DurableFiles.publish(trail.file(header.sequence()), encoded);
     return new TrailWriter(trail, output.maxFileBytes(), header, encoded.length);
+  }
+
+  private static boolean isHeader(Path file, TrailHeader expected) throws IOException {
+    try {
+      return TrailHeader.decode(file, ByteBuffer.wrap(Files.readAllBytes(file))).equals(expected);
+    } catch (Fault somethingElse) {
+      return false;
+    }
   }
 
   /** Continues at the durable end, after checking the newest file up to there. */
@@ -89,6 +97,7 @@ final class TrailWriter implements Closeable {
         input.skipUnlessTable(end.rba());
       }
     }
+    boolean isCurrent = TrailHeader.isOfCurrentVersion(trail.file(end.sequence()));
     long cutBytes = 0;
     for (int sequence : trail.sequences()) {
       if (sequence > end.sequence()) {
@@ -114,6 +123,8 @@ final class TrailWriter implements Closeable {
     }
     TrailWriter writer = new TrailWriter(trail, output.maxFileBytes(), header, end.rba());
     writer.cutBytes = cutBytes;
+    // A file holds only what its version allows, so one of an earlier release is not appended to.
+    writer.rollsOver = !isCurrent;
     return writer;
   }
 

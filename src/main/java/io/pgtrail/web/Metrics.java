@@ -13,12 +13,15 @@ import io.pgtrail.change.TableName;
 import io.pgtrail.process.State;
 import io.pgtrail.process.Statistics;
 import io.pgtrail.process.Tally;
+import io.pgtrail.state.TableSummary;
+import io.pgtrail.state.TaskLog;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The readings in Prometheus's format. Each scrape has a registry of its own, so nothing stays of a
@@ -76,9 +79,20 @@ final class Metrics {
         group.warnings().size());
     gauge(
         "lag.seconds",
-        "How long ago the source committed the last that it has dealt with.",
+        "The age of the oldest commit that it has not dealt with; NaN if that is not known.",
         tags,
-        group.lagSeconds());
+        group.lagKnown() ? (double) group.lagSeconds() : Double.NaN);
+    gauge("lag.known", "1 if its lag is known.", tags, group.lagKnown() ? 1 : 0);
+    tables(group.tables(), tags);
+    group
+        .tasks()
+        .forEach(
+            task ->
+                gauge(
+                    "task.failed",
+                    "1 if its last task of this kind has failed.",
+                    tags.and("task", task.kind().name().toLowerCase(Locale.ROOT)),
+                    task.status() == TaskLog.Status.FAILED ? 1 : 0));
     gauge(
         "checkpoint.age.seconds",
         "How long ago it moved or confirmed its checkpoint.",
@@ -98,6 +112,29 @@ final class Metrics {
             tags.and("slot", slot.name()),
             slot.retainedBytes());
       }
+    }
+  }
+
+  private void tables(@Nullable TableSummary tables, Tags tags) {
+    if (tables != null) {
+      Map.of(
+              "live",
+              tables.live(),
+              "unproven",
+              tables.unproven(),
+              "needs_load",
+              tables.needingLoad(),
+              "loading",
+              tables.loading(),
+              "retired",
+              tables.retired())
+          .forEach(
+              (state, count) ->
+                  gauge(
+                      "tables",
+                      "How many of its tables are in this state.",
+                      tags.and("state", state),
+                      count));
     }
   }
 
@@ -137,7 +174,7 @@ final class Metrics {
     gauge("trail.disk.size.bytes", "The size of that.", tags, disk.sizeBytes());
   }
 
-  private void gauge(String name, String help, Tags tags, long value) {
+  private void gauge(String name, String help, Tags tags, Number value) {
     io.micrometer.core.instrument.Gauge.builder("pgtrail." + name, () -> value)
         .description(help)
         .tags(tags)

@@ -100,7 +100,8 @@ class DdlRowsIT extends DdlTestBase {
         "the reload",
         () ->
             target
-                .query("SELECT bool_and(state = 'LIVE') FROM pgtrail.checkpoint_tables")
+                .query(
+                    "SELECT bool_and(state IN ('LIVE', 'UNPROVEN')) FROM pgtrail.checkpoint_tables")
                 .equals("t"));
   }
 

@@ -52,7 +52,8 @@ class CutoverIT extends PipelineTestBase {
     source.run("INSERT INTO t VALUES (1)");
     pipeline.setUp();
     pipeline.sync();
-    assertThat(pipeline.refused("CUTOVER r1")).contains("public.t is empty and was never loaded");
+    assertThat(pipeline.refused("CUTOVER r1"))
+        .contains("public.t differs from its source", "1 missing");
   }
 
   @Test

@@ -72,8 +72,11 @@ class LoadIT extends PipelineTestBase {
         blocker.close();
         target.run(
             "INSERT INTO keyless VALUES (-1, 'as a slice that was committed would leave it')");
-        assertThat(pipeline.shell("INFO r1"))
-            .contains("public.keyless is LOADING", "LOAD REPLICAT R1 resumes");
+        home.awaitWhileRunning(
+            "the Replicat to take over what is finished",
+            () -> pipeline.shell("INFO r1").contains("public.keyless needs a load"));
+        assertThat(target.query(STATES)).isEqualTo("big LIVE, keyless NEEDS_LOAD");
+        assertThat(home.path("dirdat")).isDirectoryNotContaining("glob:**.load");
         assertThat(pipeline.shell("LOAD REPLICAT r1, TABLE public.*"))
             .contains("Loaded 1 table", "public.keyless");
         writer.awaitMore(50);
@@ -279,7 +282,7 @@ class LoadIT extends PipelineTestBase {
     target.run("ALTER TABLE t ADD CONSTRAINT picky CHECK (id <> 77)");
     pipeline.setUp();
     assertThat(pipeline.refused("LOAD r1")).contains("public.t", "picky").doesNotContain("canary");
-    assertThat(target.query(STATES)).isEqualTo("t LOADING");
+    assertThat(target.query(STATES)).isEqualTo("t NEEDS_LOAD");
     target.run("ALTER TABLE t DROP CONSTRAINT picky");
     pipeline.shell("LOAD r1");
     pipeline.assertSame();

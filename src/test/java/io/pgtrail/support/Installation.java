@@ -116,6 +116,15 @@ public final class Installation implements AutoCloseable {
                         .start()));
   }
 
+  public boolean isAlive(String group) {
+    return foreground.containsKey(group) && foreground.get(group).isAlive();
+  }
+
+  /** Whether it has ended by itself, and nobody has waited for that yet. */
+  public boolean hasEnded(String group) {
+    return foreground.containsKey(group) && !foreground.get(group).isAlive();
+  }
+
   public String stderr(String group) {
     return read(group + ".stderr");
   }

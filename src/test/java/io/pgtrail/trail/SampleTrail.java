@@ -112,8 +112,16 @@ public record SampleTrail(Path directory, long maxFileBytes) {
 
   /** Appends the steps in this range, and makes each one durable. */
   void write(int from, int to) throws IOException {
+    appendAll(STEPS.subList(from, to));
+  }
+
+  void append(List<Event> step) throws IOException {
+    appendAll(List.of(step));
+  }
+
+  private void appendAll(List<List<Event>> steps) throws IOException {
     try (TrailSet set = open()) {
-      for (List<Event> step : STEPS.subList(from, to)) {
+      for (List<Event> step : steps) {
         for (Event event : step) {
           set.append(0, event);
         }

@@ -3,36 +3,69 @@ package io.pgtrail.trail;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.pgtrail.change.Event;
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.RuleDigest;
 import io.pgtrail.disk.Checksums;
 import io.pgtrail.fault.Code;
+import io.pgtrail.home.Home;
+import io.pgtrail.support.Samples;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-/** The golden files are version 1 as released. They never change: a new format gets new ones. */
+/** The golden files are each version as released. They never change: a new format gets new ones. */
 class TrailFormatTest {
-  private static final Path GOLDEN = Path.of("src/test/resources/trail-v1");
+
   private static final int FILE_BYTES = 600;
 
   @TempDir Path directory;
 
   @Test
-  void writesVersionOneToTheByte() throws IOException {
+  void writesTheCurrentVersionToTheByte() throws IOException {
     new SampleTrail(directory, FILE_BYTES).write(0, SampleTrail.STEPS.size());
     for (String name : List.of("aa000000000", "aa000000001", ".aa.end", "E1.cpe")) {
-      assertThat(directory.resolve(name)).hasSameBinaryContentAs(GOLDEN.resolve(name));
+      assertThat(directory.resolve(name)).hasSameBinaryContentAs(golden(2).resolve(name));
     }
   }
 
+  private static Path golden(int version) {
+    return Path.of("src/test/resources/trail-v" + version);
+  }
+
   @Test
-  void readsVersionOne() throws IOException {
-    SampleTrail golden = new SampleTrail(GOLDEN, FILE_BYTES);
+  void aTrailOfVersionOneGoesOnInANewFileThatKeepsATablesRules() throws IOException {
+    for (Path file : Home.list(golden(1))) {
+      Files.copy(file, directory.resolve(file.getFileName()));
+    }
+    SampleTrail sample = new SampleTrail(directory, Long.MAX_VALUE);
+    Lsn lsn = Lsn.parse("FFFFFFFF/F000");
+    List<Event> more =
+        List.of(
+            new Event.Begin(9, lsn, Instant.EPOCH, ""),
+            new Event.NeedsLoad(Samples.table(1, "s.t").after(new RuleDigest(-1, 2))),
+            new Event.Commit(new Lsn(lsn.value() + 1)));
+    sample.append(more);
+    assertThat(sample.read())
+        .isEqualTo(
+            Stream.concat(SampleTrail.events(SampleTrail.STEPS.size()).stream(), more.stream())
+                .toList());
+    assertThat(TrailReader.currentHeader(sample.trail()).sequence()).isEqualTo(2);
+  }
+
+  @ParameterizedTest
+  @ValueSource(ints = {1, 2})
+  void readsEachVersion(int version) throws IOException {
+    SampleTrail golden = new SampleTrail(golden(version), FILE_BYTES);
     assertThat(golden.read()).isEqualTo(SampleTrail.events(SampleTrail.STEPS.size()));
     assertThat(TrailReader.currentHeader(golden.trail()))
         .isEqualTo(new TrailHeader(SampleTrail.INCARNATION, 1, SampleTrail.SOURCE));
@@ -44,7 +77,7 @@ class TrailFormatTest {
    * flags.
    */
   @ParameterizedTest
-  @CsvSource({"true, 13, 2", "true, 15, 1", "false, 4, 127", "false, 5, 2"})
+  @CsvSource({"true, 13, 3", "true, 15, 1", "false, 4, 127", "false, 5, 2"})
   void refusesWhatALaterVersionMayWrite(boolean inHeader, int offset, byte value)
       throws IOException {
     SampleTrail sample = new SampleTrail(directory, FILE_BYTES);

@@ -15,7 +15,7 @@ export const rateOf = (overview, name) => overview.latest.find((series) => serie
 export const figure = (label, value) => h('div.figure', {}, h('span.muted', {}, label), h('b', {}, value));
 
 export const figures = ({ group }, overview) =>
-  [figure('Lag', group.lastStarted ? duration(group.lagSeconds) : '–'), figure('Changes/s', count(rateOf(overview, group.name)))];
+  [figure('Lag', group.lagKnown ? duration(group.lagSeconds) : 'unknown'), figure('Changes/s', count(rateOf(overview, group.name)))];
 
 /** The last line of a failure is its remedy. */
 export function troubles({ group, slot }, ...actions) {

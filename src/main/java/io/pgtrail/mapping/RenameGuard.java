@@ -1,0 +1,200 @@
+package io.pgtrail.mapping;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.change.Lsn;
+import io.pgtrail.change.RuleDigest;
+import io.pgtrail.change.TableName;
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Json;
+import io.pgtrail.params.Location;
+import io.pgtrail.params.RowRules;
+import io.pgtrail.params.TablePattern;
+import io.pgtrail.params.Toggles;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DdlCommand;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Stops a group before a rename, an ATTACH or a DETACH takes a table out from under the clauses
+ * that mask or filter it. Statements take tables by name, so a wildcard would otherwise pass the
+ * table on whole.
+ *
+ * <p>It keeps, by OID, the names under which a table has had clauses. A name is on disk before the
+ * check that has met it returns, so no crash forgets one. Any thread may call it.
+ */
+public final class RenameGuard {
+  private static final int VERSION = 1;
+
+  /** The statement that decides what becomes of a table's rows. */
+  public record Rule(Location location, TablePattern pattern, RowRules rows) {}
+
+  /** Finds the statements that decide for a table with this lineage. */
+  @FunctionalInterface
+  public interface Rules {
+    List<Rule> of(List<TableName> lineage);
+  }
+
+  /** A table had this lineage at {@code since}, and perhaps earlier. */
+  public record Entry(int oid, List<TableName> lineage, Lsn since) {}
+
+  /** The file. */
+  public record Stored(int version, List<Entry> tables) {}
+
+  private final Path file;
+  private final Map<Integer, List<Entry>> entries = new HashMap<>();
+  private boolean isSaved = true;
+
+  public RenameGuard(Home home, GroupName group) throws IOException {
+    file = home.checkpointFile(group, Groups.RULED_TABLES);
+    Stored stored = Json.read(file, Stored.class, VERSION);
+    if (stored != null) {
+      stored.tables().forEach(this::add);
+    }
+  }
+
+  private void add(Entry entry) {
+    entries.computeIfAbsent(entry.oid(), unused -> new ArrayList<>()).add(entry);
+  }
+
+  /** For a table of the stream, as it was at this commit. */
+  public synchronized void admit(int oid, List<TableName> lineage, Lsn commit, Rules rules) {
+    note(oid, lineage, commit, rules);
+    try {
+      require(oid, lineage, commit, rules);
+    } catch (Fault fault) {
+      // The remedy names the table as it is called here, which may be a name of the past.
+      remember(oid, lineage, commit);
+      throw fault;
+    } finally {
+      save();
+    }
+  }
+
+  /** For the tables of a DDL command, before and after it. */
+  public synchronized void admit(DdlCommand command, Lsn commit, Rules rules) {
+    for (DdlCommand.Change change : command.changes()) {
+      DbObject before = change.before();
+      DbObject after = change.after();
+      if (before != null
+          && after != null
+          && after.kind() == DbObject.Kind.TABLE
+          && !before.lineage().equals(after.lineage())) {
+        note((int) change.relation(), before.lineage(), commit, rules);
+        admit((int) change.relation(), after.lineage(), commit, rules);
+      }
+    }
+  }
+
+  /** For the tables that the source's catalog has now, which the stream may not have reached. */
+  public synchronized void survey(List<SourceTable> tables, Lsn walEnd, Rules rules) {
+    tables.forEach(table -> note(table.oid(), table.lineage(), walEnd, rules));
+    save();
+  }
+
+  /** Whether a table has had clauses under this name, so that a statement may outlive it. */
+  public synchronized boolean hasKnown(TableName name) {
+    return entries.values().stream()
+        .flatMap(List::stream)
+        .anyMatch(entry -> entry.lineage().contains(name));
+  }
+
+  /** Fails if the table has come out from under its clauses by {@code at}. It records nothing. */
+  public synchronized void require(int oid, List<TableName> lineage, Lsn at, Rules rules) {
+    List<Entry> known = entries.getOrDefault(oid, List.of());
+    List<Rule> now = known.isEmpty() ? List.of() : rules.of(lineage);
+    // A statement that was edited to name the table as it is called today must not uncover the
+    // changes that still wait under its old name.
+    boolean hadClausesHere = known.stream().anyMatch(entry -> entry.lineage().equals(lineage));
+    for (Entry other : known) {
+      if (!other.lineage().equals(lineage) && (hadClausesHere || !other.since().isAfter(at))) {
+        List<Rule> then = rules.of(other.lineage());
+        Rule lost = then.stream().filter(RenameGuard::hides).findFirst().orElse(null);
+        if (lost != null && !now.stream().allMatch(rule -> isMeant(rule, lineage.get(0), then))) {
+          throw uncovered(lost, other.lineage(), lineage);
+        }
+      }
+    }
+  }
+
+  private static boolean isMeant(Rule rule, TableName table, List<Rule> former) {
+    return table.equals(rule.pattern().exactName())
+        || former.stream().anyMatch(other -> digest(other).equals(digest(rule)));
+  }
+
+  private static RuleDigest digest(Rule rule) {
+    return RuleDigests.of(rule.rows(), Toggles.DEFAULT);
+  }
+
+  private static boolean hides(Rule rule) {
+    return !rule.rows().keepsColumns() || !rule.rows().filters().isEmpty();
+  }
+
+  private static Fault uncovered(Rule lost, List<TableName> then, List<TableName> now) {
+    return new Fault(
+        Code.CLAUSES_LOST,
+        lost.location()
+            + ": the clauses of this statement hold for "
+            + describe(then)
+            + ", and would not hold for the same table as "
+            + describe(now)
+            + ". Nothing of it was passed on without them.",
+        "Add a statement that names "
+            + (then.get(0).equals(now.get(0)) && then.size() > 1 && now.size() > 1
+                ? now.get(1)
+                : now.get(0))
+            + " and has the same clauses, keep this one until the group has caught up, and start it again."
+            + " A statement that names "
+            + now.get(0)
+            + " and has no clauses passes the table on whole.");
+  }
+
+  private static String describe(List<TableName> lineage) {
+    return lineage.get(0) + (lineage.size() == 1 ? "" : " (a partition of " + lineage.get(1) + ")");
+  }
+
+  private void note(int oid, List<TableName> lineage, Lsn at, Rules rules) {
+    if (rules.of(lineage).stream().anyMatch(RenameGuard::hides)) {
+      remember(oid, lineage, at);
+    }
+  }
+
+  private void remember(int oid, List<TableName> lineage, Lsn at) {
+    Entry known =
+        entries.getOrDefault(oid, List.of()).stream()
+            .filter(entry -> entry.lineage().equals(lineage))
+            .findFirst()
+            .orElse(null);
+    if (known == null || at.isBefore(known.since())) {
+      add(new Entry(oid, lineage, at));
+      requireNonNull(entries.get(oid)).remove(known);
+      isSaved = false;
+    }
+  }
+
+  private void save() {
+    try {
+      if (!isSaved) {
+        DurableFiles.publish(
+            file,
+            Json.encode(
+                new Stored(VERSION, entries.values().stream().flatMap(List::stream).toList())));
+        isSaved = true;
+      }
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+}

@@ -1,0 +1,68 @@
+package io.pgtrail.mapping;
+
+import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.fault.Code;
+import io.pgtrail.fault.Fault;
+import io.pgtrail.home.Group;
+import io.pgtrail.home.GroupName;
+import io.pgtrail.home.Groups;
+import io.pgtrail.home.Home;
+import io.pgtrail.home.Json;
+import io.pgtrail.params.RowRules;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * Remembers with which values of the environment's variables a group last started, as digests. LOAD
+ * and VERIFY map rows in a process of their own, whose environment may have another key for @HASH.
+ */
+public final class StreamVariables {
+  private static final int VERSION = 1;
+
+  /** The file. */
+  public record Stored(int version, Map<String, Integer> digests) {}
+
+  private StreamVariables() {}
+
+  public static void record(Home home, GroupName group, Stream<RowRules> statements)
+      throws IOException {
+    Map<String, Integer> digests = RuleDigests.ofVariables(statements);
+    if (!digests.equals(read(home, group))) {
+      DurableFiles.publish(
+          file(home, group), Json.encode(new Stored(VERSION, digests)), DurableFiles.OWNER_ONLY);
+    }
+  }
+
+  /** Fails if this process would compute other values than the group does. */
+  public static void requireSame(Home home, Group group, Stream<RowRules> statements)
+      throws IOException {
+    Map<String, Integer> recorded = read(home, group.name());
+    RuleDigests.ofVariables(statements)
+        .forEach(
+            (name, digest) -> {
+              if (!recorded.getOrDefault(name, digest).equals(digest)) {
+                throw new Fault(
+                    Code.NO_FEED,
+                    "The variable "
+                        + name
+                        + " is not what it was when "
+                        + group.title()
+                        + " last started, so this command would compute other values than the stream, as with another key for @HASH. Nothing was changed.",
+                    "Give "
+                        + name
+                        + " the group's value, and try again. If the new value is meant, restart the group with it first.");
+              }
+            });
+  }
+
+  private static Map<String, Integer> read(Home home, GroupName group) throws IOException {
+    Stored stored = Json.read(file(home, group), Stored.class, VERSION);
+    return stored == null ? Map.of() : stored.digests();
+  }
+
+  private static Path file(Home home, GroupName group) {
+    return home.checkpointFile(group, Groups.VARIABLES);
+  }
+}

@@ -1,0 +1,77 @@
+package io.pgtrail.verify;
+
+import io.pgtrail.copy.Difference;
+import io.pgtrail.copy.Feeder;
+import io.pgtrail.copy.Lane;
+import io.pgtrail.copy.Share;
+import io.pgtrail.copy.SnapshotReader;
+import io.pgtrail.copy.Unit;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Compares the rows of one table, under the snapshots of an {@link Alignment}. */
+final class Comparison {
+  private Comparison() {}
+
+  /**
+   * The source's tables stay locked until their rows are read, so the Replicat cannot get a
+   * TRUNCATE, which the target's snapshot would see.
+   *
+   * @throws Part.Changed if the source's table is not as the snapshot had it
+   */
+  static Verify.Verdict of(Unit unit, List<Share> shares, Alignment alignment, Lane lane)
+      throws SQLException, IOException {
+    alignment.source().enter(lane.source());
+    alignment.target().enter(lane.target().connection());
+    long rows = 0;
+    List<Difference.Rows> differences = new ArrayList<>();
+    for (Share share : shares) {
+      Difference difference = new Difference(lane, share);
+      if (Hashes.canCompare(share)) {
+        Hashes hashes = new Hashes(lane, share);
+        rows += hashes.compare();
+        if (!hashes.isEqual()) {
+          difference.fetch(alignment.source(), hashes::inDifferingRanges);
+          differences.addAll(difference.find(hashes.inDifferingRanges(null)));
+        }
+      } else {
+        rows += difference.fetch(alignment.source(), pipe -> "true");
+        differences.addAll(difference.find("true"));
+      }
+    }
+    for (Feeder feeder : unit.feeders()) {
+      new SnapshotReader(alignment.source(), lane.source()).requireUnchanged(feeder.rows());
+    }
+    Share first = shares.get(0);
+    return new Verify.Verdict(
+        unit.target(),
+        differences.isEmpty(),
+        rows,
+        first.key().stream().map(field -> field.column().name()).toList(),
+        differences,
+        true,
+        limitsOf(first));
+  }
+
+  /** Null if all of it was compared. */
+  private static @Nullable String limitsOf(Share share) {
+    List<String> limits = new ArrayList<>();
+    if (!share.ownsExtraRows()) {
+      limits.add(
+          "Extra rows were not looked for: it "
+              + (share.rival() == null
+                  ? "keeps deleted rows."
+                  : "is also fed by " + share.rival() + "."));
+    }
+    if (!share.unit().fidelity().followsUpdates() && !share.key().isEmpty()) {
+      limits.add("Only keys were compared: it gets no updates.");
+    } else if (share.compared().size() < share.first().plan().written().size()) {
+      limits.add(
+          "Columns that no second reading gives again, such as a commit's time, were not compared.");
+    }
+    return limits.isEmpty() ? null : String.join(" ", limits);
+  }
+}
