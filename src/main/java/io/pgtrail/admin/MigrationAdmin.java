@@ -70,12 +70,14 @@ public final class MigrationAdmin {
 
   public List<Load.Loaded> load(LoadOrder order) throws IOException {
     ExportAdmin export = ExportAdmin.of(admin, replicat);
+    String command = "LOAD " + replicat.title() + order.options();
     return export == null
-        ? run(TaskLog.Kind.LOAD, link -> Load.run(link, order, gauge))
+        ? run(TaskLog.Kind.LOAD, command, link -> Load.run(link, order, gauge))
         : Task.run(
             home,
             replicat.name(),
             TaskLog.Kind.LOAD,
+            command,
             gauge,
             log -> export.load(links.toExport(), order, log, gauge));
   }
@@ -162,6 +164,10 @@ public final class MigrationAdmin {
       throws IOException {
     return run(
         repair ? TaskLog.Kind.REPAIR : TaskLog.Kind.VERIFY,
+        "VERIFY "
+            + replicat.title()
+            + (tables == null ? "" : ", TABLE " + tables)
+            + (repair ? ", REPAIR" : ""),
         link -> {
           Verify.Report report = Verify.run(link, tables, target -> true, lanes, gauge);
           link.task().settle(report.where(Verify.Verdict::equal));
@@ -241,6 +247,7 @@ public final class MigrationAdmin {
   public CutOver cutOver(boolean fence, boolean reverse) throws IOException {
     return run(
         TaskLog.Kind.CUTOVER,
+        "CUTOVER " + replicat.title() + (fence ? ", FENCE" : "") + (reverse ? ", REVERSE" : ""),
         anywhere -> {
           Link link = anywhere.atPrimary();
           ReverseLink back = new ReverseLink(admin, link, gauge);
@@ -271,7 +278,7 @@ public final class MigrationAdmin {
     return obstacles.errors().isEmpty() ? Cutover.run(link, fence, gauge) : obstacles;
   }
 
-  private <T> T run(TaskLog.Kind kind, Work<T> work) throws IOException {
+  private <T> T run(TaskLog.Kind kind, String command, Work<T> work) throws IOException {
     if (replicat.task()) {
       throw new Fault(
           Code.BAD_COMMAND,
@@ -286,6 +293,7 @@ public final class MigrationAdmin {
         home,
         replicat.name(),
         kind,
+        command,
         gauge,
         log -> {
           Link link = links.toDatabase(log);

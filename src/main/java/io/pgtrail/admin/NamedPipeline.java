@@ -190,6 +190,7 @@ public final class NamedPipeline {
         home,
         extract,
         TaskLog.Kind.SETUP,
+        "the command that set it up",
         new Gauge(),
         log -> {
           takeSteps(source, target, extractFile, replicatFile, log);

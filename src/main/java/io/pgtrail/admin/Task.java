@@ -80,11 +80,12 @@ final class Task implements Closeable {
   }
 
   /** Runs the work as a task with a record. */
-  static <T> T run(Home home, GroupName group, TaskLog.Kind kind, Gauge gauge, Work<T> work)
+  static <T> T run(
+      Home home, GroupName group, TaskLog.Kind kind, String command, Gauge gauge, Work<T> work)
       throws IOException {
     try (Task task = begin(home, group, gauge)) {
       TaskLog log = new TaskLog(home, group);
-      log.begin(kind);
+      log.begin(kind, command);
       gauge.onStep(log::step);
       try {
         T result = work.run(log);

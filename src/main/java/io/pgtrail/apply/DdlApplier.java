@@ -19,6 +19,7 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.process.DdlHistory;
 import io.pgtrail.process.GroupRun;
 import io.pgtrail.process.Tally;
+import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.Creation;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
@@ -69,8 +70,7 @@ final class DdlApplier {
       StateTable records,
       StreamingTables tables,
       ForeignKeys keys,
-      DdlRules rules,
-      PostgresSink.Operator operator) {}
+      DdlRules rules) {}
 
   private final Context context;
   private final Connection connection;
@@ -137,6 +137,18 @@ final class DdlApplier {
         awaited.clear();
         droppedKeys.clear();
         context.records().reload();
+        if (e instanceof SQLException failure
+            && UNDEFINED.contains(SqlFaults.state(failure))
+            && isLeftToCreateTables(command)) {
+          history.add(
+              transaction,
+              command.role(),
+              command.summary(),
+              DdlHistory.Outcome.SKIPPED,
+              "The target lacks what it needs, and a load makes its table.",
+              List.of());
+          return;
+        }
         Fault fault =
             e instanceof SQLException failure ? failed(command, statements, failure) : (Fault) e;
         ErrorRules.Response response =
@@ -175,6 +187,27 @@ final class DdlApplier {
         }
       }
     }
+  }
+
+  /**
+   * Whether all that the command is about belongs to tables that the target does not have, and that
+   * wait for a load.
+   */
+  private boolean isLeftToCreateTables(DdlCommand command) throws SQLException {
+    List<TableName> targets =
+        command.changes().stream()
+            .filter(change -> change.relation() != 0)
+            .flatMap(
+                change ->
+                    context
+                        .map()
+                        .nearest(TableDefinition.named(0, change.object().lineage()))
+                        .stream())
+            .map(TableMap.Route::target)
+            .toList();
+    return !targets.isEmpty()
+        && targets.stream().noneMatch(table -> context.records().states().stateOf(table).streams())
+        && new Catalog(connection).existing(targets).isEmpty();
   }
 
   private void note(

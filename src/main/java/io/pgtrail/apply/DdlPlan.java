@@ -412,7 +412,7 @@ final class DdlPlan {
       return;
     }
     if (altersTable && states.stateOf(old.target()).streams()) {
-      if (context.operator() == PostgresSink.Operator.REPLICAT) {
+      if (!context.tables().passesOverMissing()) {
         throw new Fault(
             Code.DDL_MISMATCH,
             "The target has no table "

@@ -27,6 +27,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,15 +53,15 @@ public final class PostgresSink implements Sink {
     }
   }
 
-  /** Who moves the checkpoint. */
-  enum Operator {
-    REPLICAT,
-    /**
-     * It stands in for a Replicat that does not run. A table that is missing then needs a load, and
-     * stops nothing.
-     */
-    LOAD
-  }
+  /**
+   * What a load has to apply in the place of a Replicat that does not run: all that committed
+   * before {@code until}.
+   *
+   * @param expendable the OIDs of the source tables that the load replaces, or that are dropped by
+   *     then. Their earlier changes are passed over if they fail, as are those of a table that is
+   *     missing
+   */
+  public record Errand(Lsn until, Set<Integer> expendable) {}
 
   /** What exists only once the source is known. */
   private record Feed(
@@ -75,8 +76,7 @@ public final class PostgresSink implements Sink {
   private final Connection connection;
   private final Settings settings;
   private final GroupRun run;
-  private final Operator operator;
-  private final @Nullable Hold end;
+  private final @Nullable Errand errand;
   private final StallWatch stalls;
   private final Every describeAnew = new Every(DESCRIPTIONS_KEPT);
   private @Nullable Feed feed;
@@ -84,24 +84,22 @@ public final class PostgresSink implements Sink {
   private boolean batchIsOpen;
   private boolean statesAreStale = true;
 
-  private PostgresSink(
-      ApplySession session, Settings settings, Operator operator, @Nullable Hold end)
+  private PostgresSink(ApplySession session, Settings settings, @Nullable Errand errand)
       throws SQLException {
     this.session = session;
     this.connection = session.connection();
     this.settings = settings;
     this.run = settings.run();
-    this.operator = operator;
-    this.end = end;
+    this.errand = errand;
     settings.checkpoints().require(connection, session.endpoint());
-    if (operator == Operator.REPLICAT && !session.isReplica()) {
+    if (errand == null && !session.isReplica()) {
       run.notices()
           .tell(
               Code.NOT_REPLICA_ROLE,
               session.endpoint().role()
                   + " may not set session_replication_role, so only tables without triggers, rules and foreign keys can be applied to.");
     }
-    if (operator == Operator.REPLICAT && session.untagged() != null) {
+    if (errand == null && session.untagged() != null) {
       run.notices()
           .tell(
               Code.UNTAGGED,
@@ -113,23 +111,12 @@ public final class PostgresSink implements Sink {
 
   /** The Replicat's own. */
   public static PostgresSink open(Settings settings) {
-    return open(
-        settings,
-        "replicat",
-        0,
-        session -> new PostgresSink(session, settings, Operator.REPLICAT, null));
+    return open(settings, "replicat", 0, session -> new PostgresSink(session, settings, null));
   }
 
-  /**
-   * For a load, while the Replicat does not run. It has finished when all commits before {@code
-   * lsn} are applied.
-   */
-  public static PostgresSink openUntil(Settings settings, Lsn lsn) {
-    return open(
-        settings,
-        "load",
-        0,
-        session -> new PostgresSink(session, settings, Operator.LOAD, new Hold(lsn, "The load.")));
+  /** For a load. It has finished when the errand is done. */
+  public static PostgresSink standingIn(Settings settings, Errand errand) {
+    return open(settings, "load", 0, session -> new PostgresSink(session, settings, errand));
   }
 
   /** Makes a sink of a session. */
@@ -165,7 +152,7 @@ public final class PostgresSink implements Sink {
     CheckpointTable table = settings.checkpoints();
     Control control = new Control(connection, table, source, run.group().name());
     Planner planner = new Planner(map, session);
-    StreamingTables tables = new StreamingTables(session, control, map, planner, run, operator);
+    StreamingTables tables = new StreamingTables(session, control, map, planner, run, errand);
     ForeignKeys keys = new ForeignKeys(session, control.records(), run.notices());
     CheckpointRow checkpoint = new CheckpointRow(connection, table, source, run.group().name());
     LaneLedger ledger = new LaneLedger(table, source, run.group().name());
@@ -182,8 +169,7 @@ public final class PostgresSink implements Sink {
             control.records(),
             tables,
             keys,
-            settings.parameters().common().ddl(),
-            operator);
+            settings.parameters().common().ddl());
     feed =
         new Feed(
             checkpoint,
@@ -204,13 +190,12 @@ public final class PostgresSink implements Sink {
                   planner.checkNamedTargets(
                       settings.parameters().maps(),
                       target ->
-                          operator == Operator.REPLICAT
-                              && control.records().states().stateOf(target).streams());
+                          errand == null && control.records().states().stateOf(target).streams());
               if (!faults.isEmpty()) {
                 throw faults.get(0);
               }
               session.commit(Lsn.ZERO);
-              tables.show();
+              tables.committed();
               return stored;
             })
         .orElse(null);
@@ -226,7 +211,8 @@ public final class PostgresSink implements Sink {
             .hold();
     Hold first =
         verified == null ? null : new Hold(verified, "A VERIFY, which holds it for a moment.");
-    return earlier(earlier(first, postponed), end);
+    return earlier(
+        earlier(first, postponed), errand == null ? null : new Hold(errand.until(), "The load."));
   }
 
   private static @Nullable Hold earlier(@Nullable Hold one, @Nullable Hold other) {
@@ -250,7 +236,7 @@ public final class PostgresSink implements Sink {
 
   @Override
   public boolean isFinished() {
-    return end != null && !requireNonNull(feed).checkpoint().lsn().isBefore(end.from());
+    return errand != null && !requireNonNull(feed).checkpoint().lsn().isBefore(errand.until());
   }
 
   @Override
@@ -265,6 +251,10 @@ public final class PostgresSink implements Sink {
           } catch (Postponed ddl) {
             postponed = ddl.hold();
             throw ddl;
+          } catch (ChangeFailure failure) {
+            throw requireNonNull(feed).tables().givesUpOn(failure.record().event())
+                ? new Postponed(new Hold(requireNonNull(errand).until(), "The load."))
+                : failure;
           }
           return true;
         });
@@ -282,7 +272,7 @@ public final class PostgresSink implements Sink {
           open.applier().endBatch(true);
           session.commit(next.lsn());
           batchIsOpen = false;
-          open.tables().show();
+          open.tables().committed();
           return true;
         });
   }

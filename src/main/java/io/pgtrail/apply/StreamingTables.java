@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
+import io.pgtrail.change.Event;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.TableDefinition;
 import io.pgtrail.change.TableName;
@@ -51,7 +52,9 @@ final class StreamingTables implements ServedTables {
   private final Planner planner;
   private final RenameGuard renames;
   private final GroupRun run;
-  private final PostgresSink.Operator operator;
+  private final PostgresSink.@Nullable Errand errand;
+  private final Set<Integer> givenUp = new HashSet<>();
+  private final List<TableDefinition> toGiveUp = new ArrayList<>();
   private final Map<TableName, List<Feeding>> unstored = new LinkedHashMap<>();
   private final Set<String> told = new HashSet<>();
   private long versionShown = -1;
@@ -63,7 +66,7 @@ final class StreamingTables implements ServedTables {
       TableMap map,
       Planner planner,
       GroupRun run,
-      PostgresSink.Operator operator)
+      PostgresSink.@Nullable Errand errand)
       throws IOException {
     this.session = session;
     this.control = control;
@@ -74,7 +77,7 @@ final class StreamingTables implements ServedTables {
     this.planner = planner;
     this.renames = new RenameGuard(run.home(), run.group().name());
     this.run = run;
-    this.operator = operator;
+    this.errand = errand;
   }
 
   /** At the start of a session: notes what has happened to the tables while there was none. */
@@ -140,6 +143,47 @@ final class StreamingTables implements ServedTables {
         records.apply(List.of(loaded.target()), event);
       }
     }
+    for (TableDefinition table : toGiveUp) {
+      for (TableMap.Route route : planner.routes(table, unused -> false)) {
+        miss(
+            route.target(),
+            checkpoint.max(states.stateOf(route.target()).from()),
+            TableState.Cause.NOT_IN_TRAIL);
+      }
+    }
+  }
+
+  /**
+   * Whether a table that the target lacks comes to need a load, instead of stopping the session.
+   */
+  boolean passesOverMissing() {
+    return errand != null;
+  }
+
+  /**
+   * For an event that has failed: whether the next batch passes its table over, and may therefore
+   * work.
+   */
+  boolean givesUpOn(Event event) {
+    List<TableDefinition> tables =
+        !(event instanceof Event.Ddl ddl)
+            ? event.tables()
+            : DdlCommand.of(ddl).changes().stream()
+                .filter(change -> change.relation() != 0)
+                .map(
+                    change ->
+                        TableDefinition.named(
+                            (int) change.relation(),
+                            requireNonNullElse(change.before(), change.object()).lineage()))
+                .toList();
+    return toGiveUp.addAll(
+        tables.stream()
+            .filter(
+                table ->
+                    errand != null
+                        && errand.expendable().contains(table.oid())
+                        && givenUp.add(table.oid()))
+            .toList());
   }
 
   /** The rows are those of a load, which no state holds back. */
@@ -189,7 +233,7 @@ final class StreamingTables implements ServedTables {
         states
             .underAnotherName(source)
             .anyMatch(record -> record.state() instanceof TableState.NeedsLoad);
-    if (lacksRows || operator == PostgresSink.Operator.LOAD) {
+    if (lacksRows || passesOverMissing()) {
       for (TableMap.Route route : dueRoutes(source, commit)) {
         if (new Catalog(session.connection()).existing(List.of(route.target())).isEmpty()) {
           miss(source.oid(), route, commit, TableState.Cause.MISSING);
@@ -311,7 +355,7 @@ final class StreamingTables implements ServedTables {
                 stored.after(new TableEvent.RowsMissing(commit, cause)).withUnloggedRows(false));
     if (record.state().needsLoadFor(cause)
         && cause != TableState.Cause.REWRITTEN
-        && operator == PostgresSink.Operator.REPLICAT) {
+        && errand == null) {
       run.notices()
           .tell(Code.TABLE_NEEDS_LOAD, requireNonNull(Advice.about(record, run.group().name())));
     }
@@ -332,13 +376,14 @@ final class StreamingTables implements ServedTables {
 
   @Override
   public void tell(String text) {
-    if (operator == PostgresSink.Operator.REPLICAT && told.add(text)) {
+    if (errand == null && told.add(text)) {
       run.notices().tell(Code.TABLE_MAPPED, text);
     }
   }
 
   /** After a commit: lets INFO and the process's own loads know how the tables stand. */
-  void show() {
+  void committed() {
+    toGiveUp.clear();
     if (versionShown != states.version()) {
       versionShown = states.version();
       TableSummary.of(states, map, run.group().name()).write(run.home(), run.group().name());

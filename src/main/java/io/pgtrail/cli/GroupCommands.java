@@ -20,7 +20,7 @@ final class GroupCommands {
                   + ", {"
                   + Arguments.POSITION
                   + " | ETROLLOVER | TABLE schema.table, LIVE}",
-              "Sends stopped groups to another place: a Replicat to any transaction in its trail, an Extract or a pump only forward. ETROLLOVER begins new trail files. LIVE declares that tables which needed a load have been copied, so that a Replicat applies their changes from here on.",
+              "Sends stopped groups to another place: a Replicat to any transaction in its trail, an Extract or a pump only forward. ETROLLOVER begins new trail files. LIVE declares that tables are as the source has them, so that a Replicat applies their changes and CUTOVER does not verify them.",
               GroupCommands::alter),
           new Command(
               "DELETE",

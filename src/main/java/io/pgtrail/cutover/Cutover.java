@@ -18,7 +18,6 @@ import io.pgtrail.fault.Code;
 import io.pgtrail.fault.Fault;
 import io.pgtrail.fault.Findings;
 import io.pgtrail.fault.Listing;
-import io.pgtrail.home.Group;
 import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.process.StopSignal;
@@ -140,12 +139,12 @@ public final class Cutover {
       Verify.Report report = Verify.run(link, null, unproven::contains, Crew.usualLanes(), gauge);
       requireRunning(link);
       verified.addAll(unproven);
-      judge(report, link.replicat(), findings);
+      judge(report);
     }
   }
 
   /** Makes an error of each table that is not equal. */
-  public static void judge(Verify.Report report, Group replicat, Findings findings) {
+  private void judge(Verify.Report report) {
     for (Verify.Verdict verdict :
         report.tables().stream().filter(table -> !table.equal()).toList()) {
       findings.error(
@@ -162,7 +161,11 @@ public final class Cutover {
                           .map(rows -> rows.count() + " " + rows.kind())
                           .collect(joining(", "))
                       + ".",
-                  "Run VERIFY " + replicat.title() + ", TABLE " + verdict.table() + ", REPAIR."));
+                  "Run VERIFY "
+                      + link.replicat().title()
+                      + ", TABLE "
+                      + verdict.table()
+                      + ", REPAIR."));
     }
     List<TableName> equal = report.where(verdict -> verdict.equal() && verdict.wasCompared());
     if (!equal.isEmpty()) {

@@ -179,6 +179,7 @@ public final class ExportSink implements Sink {
       try {
         open.narrator().follow(event);
         if (diverted != null
+            && !open.narrator().inImages()
             && (event instanceof RowChange
                 || event instanceof Event.Truncate
                 || event instanceof Event.Ddl)) {

@@ -98,6 +98,11 @@ public final class Narrator {
     }
   }
 
+  /** Whether the rows that come are those that a DDL command has sent. */
+  public boolean inImages() {
+    return inImages;
+  }
+
   public Event.Begin transaction() {
     return requireNonNull(open);
   }

@@ -7,7 +7,6 @@ import io.pgtrail.apply.CheckpointTable;
 import io.pgtrail.apply.CollisionSwitch;
 import io.pgtrail.apply.Control;
 import io.pgtrail.apply.PostgresSink;
-import io.pgtrail.change.Lsn;
 import io.pgtrail.change.SourceId;
 import io.pgtrail.copy.Link;
 import io.pgtrail.delivery.Delivery;
@@ -102,29 +101,28 @@ public final class Handover {
   }
 
   /**
-   * Returns once the Replicat has applied this commit. While it does not run, this applies in its
-   * place.
+   * Returns once the Replicat has got that far. While it does not run, this applies in its place.
    */
-  void advancePast(Lsn commit, Control control, Connection connection)
+  void advance(PostgresSink.Errand errand, Control control, Connection connection)
       throws SQLException, IOException {
-    while (!control.applied().isAfter(commit)) {
+    while (control.applied().isBefore(errand.until())) {
       connection.rollback();
       try (ExclusiveLock lock =
           ExclusiveLock.tryAcquire(home.processFile(replicat.name(), Groups.TARGET_LOCK), POLL)) {
         if (lock != null) {
-          standIn(new Lsn(commit.value() + 1));
+          standIn(errand);
         }
       }
     }
     connection.rollback();
   }
 
-  private void standIn(Lsn until) throws IOException {
+  private void standIn(PostgresSink.Errand errand) throws IOException {
     try (DiscardFile discards = discards()) {
       PostgresSink.Settings settings = settings(discards);
       Delivery.run(
           settings.run(),
-          () -> PostgresSink.openUntil(settings, until),
+          () -> PostgresSink.standingIn(settings, errand),
           discards,
           parameters.batchChanges(),
           Instant.MAX);

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import io.pgtrail.apply.ApplySession;
 import io.pgtrail.apply.Control;
 import io.pgtrail.apply.Planner;
+import io.pgtrail.apply.PostgresSink;
 import io.pgtrail.apply.StateTable;
 import io.pgtrail.change.Lsn;
 import io.pgtrail.change.TableName;
@@ -68,6 +69,11 @@ public final class Load {
   private final Handover handover;
   private final Map<TableName, Loaded> loaded = new ConcurrentHashMap<>();
   private final Set<TableName> passedOver = new HashSet<>();
+  private final Set<TableName> failedBefore = new HashSet<>();
+
+  /** The tables that nobody has asked for, and that DDL has swapped with those of the load. */
+  private final Set<TableName> drawnIn = new HashSet<>();
+
   private SchemaWork schema = SchemaWork.NONE;
   private List<Unit> units = List.of();
   private @Nullable LoadPlanner planner;
@@ -137,17 +143,27 @@ public final class Load {
     return isFinished;
   }
 
-  /** The tables that have come to lack rows while they were catching up. */
+  /**
+   * The tables that have come to lack rows through this load: by a rename, or while they were
+   * catching up.
+   */
   private List<Part.Changed> spoiled() throws SQLException {
-    TableStates states = records.reload();
+    List<TableName> spoiled =
+        records.reload().where(state -> state.needsLoadFor(TableState.Cause.LOAD_FAILED));
     session.connection().rollback();
-    return units.stream()
-        .filter(
-            unit ->
-                loaded.containsKey(unit.target())
-                    && unit.recordIn(states).state().needsLoadFor(TableState.Cause.LOAD_FAILED))
-        .map(unit -> new Part.Changed(requireNonNull(loaded.remove(unit.target())).table()))
-        .toList();
+    List<Part.Changed> changed = new ArrayList<>();
+    for (Unit unit : units) {
+      boolean wasLoaded = loaded.containsKey(unit.target());
+      if (unit.recordNames().stream()
+          .anyMatch(
+              name -> spoiled.contains(name) && (wasLoaded || !failedBefore.contains(name)))) {
+        loaded.remove(unit.target());
+        passedOver.remove(unit.target());
+        drawnIn.add(unit.target());
+        changed.add(new Part.Changed(unit.target()));
+      }
+    }
+    return changed;
   }
 
   private void markFinished() throws SQLException {
@@ -209,8 +225,8 @@ public final class Load {
   }
 
   private boolean isWanted(Unit unit) {
-    return unit.matches(order.tables())
-        && order.targets().test(unit.target())
+    return (drawnIn.contains(unit.target())
+            || (unit.matches(order.tables()) && order.targets().test(unit.target())))
         && !loaded.containsKey(unit.target())
         && !passedOver.contains(unit.target());
   }
@@ -230,7 +246,9 @@ public final class Load {
     return records.states().all().stream()
         .filter(
             record ->
-                record.state().isOwnedByLoad() || record.state() instanceof TableState.NeedsLoad)
+                record.state().isOwnedByLoad()
+                    || record.state() instanceof TableState.NeedsLoad
+                    || record.isUnfinished())
         .filter(
             record ->
                 !fed.contains(record.target())
@@ -249,6 +267,10 @@ public final class Load {
     List<Unit> wanted = units.stream().filter(this::isWanted).toList();
     TableStates states = records.states();
     if (planner == null) {
+      link.task().retain(all.byTarget()::containsKey);
+      states
+          .where(state -> state.needsLoadFor(TableState.Cause.LOAD_FAILED))
+          .forEach(failedBefore::add);
       if (order.tables() == null && !order.existing().mends()) {
         all.missed().forEach(missed -> link.notices().tell(Code.LEFT_OUT, missed.fault().text()));
       }
@@ -407,7 +429,12 @@ public final class Load {
                 earlier != null && earlier.tables() == null ? pendingFrom : applied, snapshot);
     if (last != null) {
       gauge.begin("Waiting for the Replicat to apply the DDL before the snapshot", 0);
-      handover.advancePast(last, control, session.connection());
+      Set<Integer> expendable = new HashSet<>(ddl.droppedBefore(snapshot));
+      taken.forEach(unit -> expendable.addAll(unit.oids()));
+      handover.advance(
+          new PostgresSink.Errand(new Lsn(last.value() + 1), expendable),
+          control,
+          session.connection());
     }
     return last != null;
   }
@@ -416,8 +443,12 @@ public final class Load {
       throws SQLException, IOException {
     control.lock();
     TableStates states = records.reload();
-    records.apply(
-        strays.stream().filter(states::has).toList(), new TableEvent.Unmapped(snapshot.lsn()));
+    records.update(
+        strays.stream().filter(states::has).toList(),
+        record ->
+            record
+                .after(new TableEvent.Unmapped(snapshot.lsn()))
+                .with(TableRecord.Creating.NOTHING));
     List<Claim.Taken> planned =
         new Claim(link, order, session, control, requireNonNull(planner)).planAgain(taken);
     session.commit(Lsn.ZERO);

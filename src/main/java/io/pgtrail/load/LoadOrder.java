@@ -45,4 +45,15 @@ public record LoadOrder(
       @Nullable TablePattern tables, TableRecord.Creating creating, Existing existing, int lanes) {
     this(tables, creating, existing, lanes, target -> true);
   }
+
+  /** As they follow the Replicat's name in a LOAD. */
+  public String options() {
+    return (tables == null ? "" : ", TABLE " + tables)
+        + switch (creating) {
+          case NOTHING -> "";
+          case TABLES -> ", CREATETABLES";
+          case ALL -> ", CREATETABLES ALL";
+        }
+        + (existing == Existing.REPLACE ? ", REPLACE" : "");
+  }
 }

@@ -23,6 +23,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -43,6 +44,7 @@ final class PendingDdl implements Closeable {
   /** The commits that have DDL, and where each begins. */
   private final NavigableMap<Lsn, TrailPosition> commits = new TreeMap<>();
 
+  private final Map<Integer, Lsn> dropped = new HashMap<>();
   private final TrailPosition start;
   private @Nullable TrailReader reader;
   private @Nullable TrailRecord open;
@@ -100,10 +102,24 @@ final class PendingDdl implements Closeable {
     clock.advance(record.event());
     if (record.event() instanceof Event.Begin) {
       open = record;
-    } else if (record.event() instanceof Event.Ddl ddl && !DdlCommand.of(ddl).changes().isEmpty()) {
-      commits.put(((Event.Begin) requireNonNull(open).event()).commitLsn(), open.position());
+    } else if (record.event() instanceof Event.Ddl ddl) {
+      Lsn commit = ((Event.Begin) requireNonNull(open).event()).commitLsn();
+      for (DdlCommand.Change change : DdlCommand.of(ddl).changes()) {
+        commits.put(commit, open.position());
+        if (change.after() == null && change.object().kind() == DbObject.Kind.TABLE) {
+          dropped.put((int) change.relation(), commit);
+        }
+      }
     }
     return true;
+  }
+
+  /** The OIDs of the tables that the source has dropped by then. */
+  List<Integer> droppedBefore(Lsn lsn) {
+    return dropped.entrySet().stream()
+        .filter(table -> table.getValue().isBefore(lsn))
+        .map(Map.Entry::getKey)
+        .toList();
   }
 
   /** The last commit with DDL in this range; null if there is none. */

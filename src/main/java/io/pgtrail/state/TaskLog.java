@@ -23,6 +23,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -49,9 +50,10 @@ public final class TaskLog {
     FAILED
   }
 
-  /** The last task of a kind. */
+  /** The last task of a kind, and the command that runs it again. */
   public record Outcome(
       Kind kind,
+      String command,
       Status status,
       Instant began,
       @Nullable Instant ended,
@@ -62,13 +64,16 @@ public final class TaskLog {
           ? this
           : new Outcome(
               kind,
+              command,
               Status.FAILED,
               began,
               null,
               step,
               "It was interrupted"
                   + (step.isEmpty() ? "" : " at this step: " + step)
-                  + ". Run it again.");
+                  + ". Run "
+                  + command
+                  + " again.");
     }
   }
 
@@ -78,7 +83,18 @@ public final class TaskLog {
    * @param tables null if it ended before it knew which they are
    * @param failure null while it runs
    */
-  public record Undone(Kind kind, @Nullable List<TableName> tables, @Nullable String failure) {
+  public record Undone(
+      Kind kind, String command, @Nullable List<TableName> tables, @Nullable String failure) {
+    Undone failing(@Nullable String why) {
+      return failure != null ? this : new Undone(kind, command, tables, why);
+    }
+
+    Undone keeping(Predicate<TableName> test) {
+      return tables == null
+          ? this
+          : new Undone(kind, command, tables.stream().filter(test).toList(), failure);
+    }
+
     String warning() {
       String subject =
           tables == null
@@ -102,11 +118,7 @@ public final class TaskLog {
       return new Stored(
           VERSION,
           outcomes.stream().map(Outcome::interrupted).toList(),
-          undone.stream()
-              .map(
-                  each ->
-                      each.failure() != null ? each : new Undone(each.kind(), each.tables(), why))
-              .toList());
+          undone.stream().map(each -> each.failing(why)).toList());
     }
 
     public List<String> warnings() {
@@ -118,6 +130,7 @@ public final class TaskLog {
   private final Map<Kind, Outcome> outcomes = new EnumMap<>(Kind.class);
   private final List<Undone> undone = new ArrayList<>();
   private @Nullable Kind running;
+  private String command = "";
 
   /** The caller holds the group's task lock. */
   public TaskLog(Home home, GroupName group) throws IOException {
@@ -149,11 +162,13 @@ public final class TaskLog {
         Json.read(file, Stored.class, VERSION), new Stored(VERSION, List.of(), List.of()));
   }
 
-  public synchronized void begin(Kind kind) {
+  public synchronized void begin(Kind kind, String newCommand) {
     running = kind;
-    outcomes.put(kind, new Outcome(kind, Status.RUNNING, Instant.now(), null, "", null));
+    command = newCommand;
+    outcomes.put(kind, new Outcome(kind, command, Status.RUNNING, Instant.now(), null, "", null));
     if (kind == Kind.LOAD || kind == Kind.SETUP) {
-      undone.add(new Undone(kind, null, null));
+      undone.removeIf(each -> each.tables() == null && each.command().equals(command));
+      undone.add(new Undone(kind, command, null, null));
     }
     save();
   }
@@ -163,7 +178,14 @@ public final class TaskLog {
       outcomes.compute(
           running,
           (kind, outcome) ->
-              new Outcome(kind, Status.RUNNING, requireNonNull(outcome).began(), null, step, null));
+              new Outcome(
+                  kind,
+                  command,
+                  Status.RUNNING,
+                  requireNonNull(outcome).began(),
+                  null,
+                  step,
+                  null));
       save();
     }
   }
@@ -174,7 +196,7 @@ public final class TaskLog {
       undone.removeIf(each -> each.tables() == null && each.kind() == running);
       settle(tables);
       if (!tables.isEmpty()) {
-        undone.add(new Undone(running, List.copyOf(tables), null));
+        undone.add(new Undone(running, command, List.copyOf(tables), null));
       }
       save();
     }
@@ -183,19 +205,14 @@ public final class TaskLog {
   /** These tables are right, or their states say what they need. */
   public synchronized void settle(Collection<TableName> tables) {
     Set<TableName> settled = Set.copyOf(tables);
-    undone.replaceAll(
-        each ->
-            each.tables() == null
-                ? each
-                : new Undone(
-                    each.kind(),
-                    each.tables().stream().filter(table -> !settled.contains(table)).toList(),
-                    each.failure()));
-    undone.removeIf(
-        each ->
-            each.tables() == null
-                ? each.failure() != null && !settled.isEmpty()
-                : each.tables().isEmpty());
+    undone.removeIf(each -> each.tables() == null && each.failure() != null && !settled.isEmpty());
+    retain(table -> !settled.contains(table));
+  }
+
+  /** Warns no more of other tables than these, such as those that the source has dropped. */
+  public synchronized void retain(Predicate<TableName> tables) {
+    undone.replaceAll(each -> each.keeping(tables));
+    undone.removeIf(each -> List.of().equals(each.tables()));
     save();
   }
 
@@ -216,6 +233,7 @@ public final class TaskLog {
         (kind, outcome) ->
             new Outcome(
                 kind,
+                command,
                 fault == null ? Status.DONE : Status.FAILED,
                 requireNonNull(outcome).began(),
                 Instant.now(),
@@ -229,8 +247,7 @@ public final class TaskLog {
           each -> each.tables() == null && each.kind() == running && each.failure() != null);
     }
     undone.removeIf(each -> each.failure() == null && !leavesWork);
-    undone.replaceAll(
-        each -> each.failure() != null ? each : new Undone(each.kind(), each.tables(), failure));
+    undone.replaceAll(each -> each.failing(failure));
     running = null;
     save();
   }

@@ -15,7 +15,7 @@ import java.util.regex.Pattern;
 final class Operator {
   private static final Pattern COMMAND =
       Pattern.compile(
-          "(LOAD|VERIFY) REPLICAT R1(, (TABLE \\w+\\.\\w+|REPLACE|CREATETABLES|REPAIR))*|VERIFY with REPAIR|LOAD with CREATETABLES|Run it again|START EXTRACT E1");
+          "(LOAD|VERIFY) REPLICAT R1(, (TABLE \\w+\\.\\w+|REPLACE|CREATETABLES|REPAIR))*|VERIFY with REPAIR|LOAD with CREATETABLES|START EXTRACT E1");
   private static final Pattern MENDS_ITSELF =
       Pattern.compile("loads it by itself|is LOADING|is CATCHING_UP");
   private static final int MOST_REMEDIES = 25;
@@ -28,7 +28,6 @@ final class Operator {
   private final Installation home;
   private final Consumer<String> log;
   private final Consumer<String> onAbend;
-  private String lastLoad = "";
 
   /** {@code onAbend} gets the Replicat's last words, and fails unless their cause is true. */
   Operator(Pipeline pipeline, Consumer<String> log, Consumer<String> onAbend) {
@@ -39,7 +38,7 @@ final class Operator {
   }
 
   Ran run(String command) {
-    lastLoad = command.startsWith("LOAD") ? command : lastLoad;
+
     log.accept(command);
     Ran ran = attempt(command);
     if (ran.status() != 0) {
@@ -58,7 +57,7 @@ final class Operator {
 
   /** Kills the command once the condition holds, unless it has ended before. */
   void runAndKill(String command, Callable<Boolean> when) {
-    lastLoad = command.startsWith("LOAD") ? command : lastLoad;
+
     log.accept(command + " (to be killed)");
     home.startAs("task", command.split(" "));
     Installation.await()
@@ -202,11 +201,12 @@ final class Operator {
         switch (named.group()) {
           case "VERIFY with REPAIR" -> "VERIFY r1, REPAIR";
           case "LOAD with CREATETABLES" -> "LOAD r1, CREATETABLES";
-          case "Run it again" -> lastLoad;
+
           default -> named.group();
         };
     Ran ran = run(command);
-    if (ran.status() != 0) {
+    // A table that the source no longer has needs nothing, and INFO must then stop asking for it.
+    if (ran.status() != 0 && !ran.output().contains(Code.TABLE_UNKNOWN.id())) {
       String error = errorOf(ran.output());
       // The refusal of rows names REPLACE as an option to add.
       follow(

@@ -34,7 +34,7 @@ class TaskLogTest {
 
   private TaskLog begin(TaskLog.Kind kind) throws IOException {
     TaskLog log = new TaskLog(home, GROUP);
-    log.begin(kind);
+    log.begin(kind, "LOAD REPLICAT R1");
     return log;
   }
 
@@ -81,7 +81,7 @@ class TaskLogTest {
     assertThat(warnings())
         .singleElement()
         .asString()
-        .contains("interrupted at this step: Taking a snapshot");
+        .contains("interrupted at this step: Taking a snapshot. Run LOAD REPLICAT R1 again.");
     begin(TaskLog.Kind.LOAD).end(null);
     assertThat(warnings()).isEmpty();
   }
