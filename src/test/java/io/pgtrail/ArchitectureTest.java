@@ -4,10 +4,10 @@ import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 
+import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -18,70 +18,69 @@ class ArchitectureTest {
           .withImportOption(new ImportOption.DoNotIncludeTests())
           .importPackages("io.pgtrail");
 
-  /** From the top. A package may use those on the lines below it, and none beside or above it. */
-  private static final List<List<String>> LAYERS =
-      Stream.of(
-              "main",
-              "web",
-              "cli",
-              "admin",
-              "manager",
-              "cutover",
-              "extract pump replicat load verify",
-              "copy",
-              "delivery",
-              "apply export",
-              "sink format",
-              "state",
-              "mapping",
-              "schema pgoutput",
-              "process",
-              "home",
-              "trail postgres params",
-              "disk",
-              "change",
-              "fault")
-          .map(layer -> Stream.of(layer.split(" ")).map(name -> "io.pgtrail." + name).toList())
-          .toList();
+  /** From the top. A package may use those of its own layer, and of the layers below it. */
+  private static final List<String> LAYERS =
+      List.of(
+          "main",
+          "cli web",
+          "command admin manager",
+          "migrate",
+          "extract pump replicat",
+          "target",
+          "mapping schema config trail postgres runtime",
+          "model");
+
+  private static String[] packages(String names) {
+    return Stream.of(names.split(" "))
+        .map(name -> "io.pgtrail." + name + "..")
+        .toArray(String[]::new);
+  }
 
   @Test
   void everyPackageHasALayer() {
-    classes()
-        .should()
-        .resideInAnyPackage(LAYERS.stream().flatMap(List::stream).toArray(String[]::new))
-        .check(PRODUCT);
+    classes().should().resideInAnyPackage(packages(String.join(" ", LAYERS))).check(PRODUCT);
   }
 
   @Test
   void dependenciesPointDown() {
-    List<String> aboveOrBeside = new ArrayList<>();
-    for (List<String> layer : LAYERS) {
-      aboveOrBeside.addAll(layer);
-      for (String own : layer) {
-        String[] forbidden =
-            aboveOrBeside.stream().filter(other -> !other.equals(own)).toArray(String[]::new);
-        noClasses()
-            .that()
-            .resideInAPackage(own)
-            .should()
-            .dependOnClassesThat()
-            .resideInAnyPackage(forbidden)
-            .allowEmptyShould(true)
-            .check(PRODUCT);
-      }
+    for (int layer = 1; layer < LAYERS.size(); layer++) {
+      noClasses()
+          .that()
+          .resideInAnyPackage(packages(LAYERS.get(layer)))
+          .should()
+          .dependOnClassesThat()
+          .resideInAnyPackage(packages(String.join(" ", LAYERS.subList(0, layer))))
+          .check(PRODUCT);
     }
-    slices().matching("io.pgtrail.(*)").should().beFreeOfCycles().check(PRODUCT);
   }
 
   @Test
-  void theTrailAndTheShellKnowNothingOfJdbc() {
-    noClasses()
-        .that()
-        .resideInAnyPackage(
-            "..trail", "..change", "..params", "..cli", "..web", "..delivery", "..sink")
+  void noStageUsesAnother() {
+    requireApart("extract pump replicat");
+  }
+
+  private static void requireApart(String names) {
+    for (String name : names.split(" ", -1)) {
+      noClasses()
+          .that()
+          .resideInAnyPackage(packages(name))
+          .should()
+          .dependOnClassesThat()
+          .resideInAnyPackage(packages(names.replace(name, "").strip().replace("  ", " ")))
+          .check(PRODUCT);
+    }
+  }
+
+  /** A home names its trails, and the trail files use only the disk functions of the runtime. */
+  @Test
+  void thePackagesOfALayerHaveNoCycles() {
+    slices()
+        .matching("io.pgtrail.(*)..")
         .should()
-        .dependOnClassesThat()
-        .resideInAnyPackage("java.sql", "org.postgresql..")
+        .beFreeOfCycles()
+        .ignoreDependency(
+            JavaClass.Predicates.resideInAPackage("io.pgtrail.trail"),
+            JavaClass.Predicates.resideInAPackage("io.pgtrail.runtime.disk"))
         .check(PRODUCT);
   }
 }

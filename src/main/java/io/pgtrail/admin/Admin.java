@@ -1,22 +1,35 @@
 package io.pgtrail.admin;
 
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Home;
-import io.pgtrail.home.Logins;
-import io.pgtrail.home.Users;
-import io.pgtrail.params.Login;
+import io.pgtrail.admin.monitor.Monitor;
+import io.pgtrail.admin.pipeline.MigrationAdmin;
+import io.pgtrail.admin.pipeline.PipelineSetup;
+import io.pgtrail.admin.setup.CheckAdmin;
+import io.pgtrail.admin.setup.CredentialAdmin;
+import io.pgtrail.admin.setup.DdlAdmin;
+import io.pgtrail.admin.setup.ExtractAdmin;
+import io.pgtrail.admin.setup.HomeFiles;
+import io.pgtrail.admin.setup.ParameterEditor;
+import io.pgtrail.admin.setup.PositionAdmin;
+import io.pgtrail.admin.setup.ReplicatAdmin;
+import io.pgtrail.admin.setup.TrailAdmin;
+import io.pgtrail.admin.setup.TrandataAdmin;
+import io.pgtrail.config.Login;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Notices;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.process.Release;
 import io.pgtrail.pump.Pairing;
+import io.pgtrail.runtime.Release;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.runtime.security.Users;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.sql.Connection;
@@ -33,7 +46,7 @@ import org.jspecify.annotations.Nullable;
 public final class Admin {
   /** Work on a database. */
   @FunctionalInterface
-  interface DatabaseWork<T> {
+  public interface DatabaseWork<T> {
     T run(Connection connection) throws SQLException, IOException;
   }
 
@@ -50,11 +63,11 @@ public final class Admin {
     return home;
   }
 
-  Notices notices() {
+  public Notices notices() {
     return notices;
   }
 
-  Groups groups() {
+  public Groups groups() {
     return new Groups(home);
   }
 
@@ -95,12 +108,12 @@ public final class Admin {
     return new MigrationAdmin(this, replicat, source);
   }
 
-  public ReplicateAdmin replicate(String name, ReplicateAdmin.Request request) {
-    return new ReplicateAdmin(this, name, request);
+  public PipelineSetup replicate(String name, PipelineSetup.Request request) {
+    return new PipelineSetup(this, name, request);
   }
 
   /** Another session, which is logged in there. */
-  Admin as(Endpoint endpoint) {
+  public Admin as(Endpoint endpoint) {
     Admin other = new Admin(home, notices);
     other.login =
         endpoint.properties().containsKey("password")
@@ -182,7 +195,7 @@ public final class Admin {
     return login;
   }
 
-  Endpoint requireLogin() {
+  public Endpoint requireLogin() {
     if (login == null) {
       throw new Fault(
           Code.NO_LOGIN,
@@ -193,7 +206,7 @@ public final class Admin {
   }
 
   /** {@code doing} completes "Could not ...". */
-  static <T> T on(Endpoint endpoint, String doing, DatabaseWork<T> work) throws IOException {
+  public static <T> T on(Endpoint endpoint, String doing, DatabaseWork<T> work) throws IOException {
     try (Connection connection = Connections.open(endpoint, "shell")) {
       return work.run(connection);
     } catch (SQLException e) {
@@ -202,7 +215,7 @@ public final class Admin {
   }
 
   /** The caller holds the group's lock. */
-  void requireNew(GroupName name) throws IOException {
+  public void requireNew(GroupName name) throws IOException {
     Group existing = groups().find(name);
     if (existing != null) {
       throw new Fault(

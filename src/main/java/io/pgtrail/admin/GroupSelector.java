@@ -1,11 +1,11 @@
 package io.pgtrail.admin;
 
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.NamePattern;
+import io.pgtrail.config.syntax.NamePattern;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.util.LinkedHashSet;
 import java.util.List;

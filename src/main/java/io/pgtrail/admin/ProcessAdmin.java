@@ -1,13 +1,14 @@
 package io.pgtrail.admin;
 
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.Home;
-import io.pgtrail.home.StartPoint;
-import io.pgtrail.process.Launcher;
-import io.pgtrail.process.Mailbox;
-import io.pgtrail.process.Observed;
-import io.pgtrail.process.Statistics;
+import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.Launcher;
+import io.pgtrail.runtime.Mailbox;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.StartPoint;
+import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.runtime.status.Statistics;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,13 +1,13 @@
 package io.pgtrail.cli;
 
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.admin.NewGroup;
-import io.pgtrail.fault.Spelling;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.StartPoint;
-import io.pgtrail.params.Confinement;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.setup.NewGroup;
+import io.pgtrail.config.syntax.Confinement;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Spelling;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.StartPoint;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
 import java.time.Instant;

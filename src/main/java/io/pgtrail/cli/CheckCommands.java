@@ -1,11 +1,11 @@
 package io.pgtrail.cli;
 
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Findings;
-import io.pgtrail.params.NamePattern;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.syntax.NamePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Findings;
 import java.io.IOException;
 import java.util.List;
 

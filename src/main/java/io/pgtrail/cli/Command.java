@@ -1,6 +1,6 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.params.Words;
+import io.pgtrail.config.syntax.Words;
 import java.io.IOException;
 
 /**

@@ -1,8 +1,8 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Spelling;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Spelling;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Groups;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.home.Groups;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;

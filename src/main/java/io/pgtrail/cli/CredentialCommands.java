@@ -1,9 +1,9 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.admin.CredentialAdmin;
-import io.pgtrail.params.Login;
-import io.pgtrail.params.Secrets;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.setup.CredentialAdmin;
+import io.pgtrail.config.Login;
+import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.config.syntax.Words;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

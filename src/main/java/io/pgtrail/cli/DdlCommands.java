@@ -2,12 +2,12 @@ package io.pgtrail.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.admin.DdlAdmin;
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.extract.DdlCapture;
-import io.pgtrail.params.Words;
-import io.pgtrail.process.DdlHistory;
-import io.pgtrail.process.Log;
+import io.pgtrail.admin.setup.DdlAdmin;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.extract.ddl.DdlCapture;
+import io.pgtrail.runtime.log.DdlHistory;
+import io.pgtrail.runtime.log.Log;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.admin.ExtractAdmin;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.setup.ExtractAdmin;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.GroupName;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

@@ -3,10 +3,10 @@ package io.pgtrail.cli;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.StartPoint;
-import io.pgtrail.params.TablePattern;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.StartPoint;
 import java.io.IOException;
 import java.util.List;
 

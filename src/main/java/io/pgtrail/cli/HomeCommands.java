@@ -3,9 +3,9 @@ package io.pgtrail.cli;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.fault.Code;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.runtime.disk.DurableFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

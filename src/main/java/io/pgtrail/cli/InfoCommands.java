@@ -1,12 +1,12 @@
 package io.pgtrail.cli;
 
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.admin.GroupView;
-import io.pgtrail.admin.Monitor;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.monitor.Monitor;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.HashSet;

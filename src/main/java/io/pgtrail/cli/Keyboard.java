@@ -1,6 +1,6 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.process.Release;
+import io.pgtrail.runtime.Release;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;

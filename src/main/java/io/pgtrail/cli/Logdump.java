@@ -1,11 +1,11 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.admin.ChangeViewer;
-import io.pgtrail.admin.TrailBrowser;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.TextInput;
+import io.pgtrail.admin.inspect.ChangeViewer;
+import io.pgtrail.admin.inspect.TrailBrowser;
+import io.pgtrail.config.syntax.TextInput;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,12 +1,12 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.admin.TrailBrowser;
-import io.pgtrail.change.Event;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.Line;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.inspect.TrailBrowser;
+import io.pgtrail.config.syntax.Line;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.home.Home;
 import java.io.Closeable;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -38,7 +38,7 @@ final class LogdumpSession implements Closeable {
   private final List<Predicate<TrailBrowser.Entry>> filters = new ArrayList<>();
   private @Nullable TrailBrowser browser;
   private boolean detail;
-  private int mostCharacters = 140;
+  private int maxCharacters = 140;
   private int commands;
   private boolean exited;
 
@@ -129,7 +129,7 @@ final class LogdumpSession implements Closeable {
       detail = !words.accept("OFF");
       words.accept("DATA", "ON");
     } else if (words.accept("RECLEN")) {
-      mostCharacters = words.integer("a length", 1, Integer.MAX_VALUE);
+      maxCharacters = words.integer("a length", 1, Integer.MAX_VALUE);
     } else if (words.accept("FILTER")) {
       filter(words);
     } else if (words.accept("GHDR", "USERTOKEN", "GGSTOKEN", "HEADERTOKEN")) {
@@ -172,7 +172,7 @@ final class LogdumpSession implements Closeable {
     if (entry == null) {
       output.say("End of the file.");
     } else {
-      output.show(entry, LogdumpText.entry(entry, detail, mostCharacters));
+      output.show(entry, LogdumpText.entry(entry, detail, maxCharacters));
     }
     return entry != null;
   }

@@ -3,9 +3,9 @@ package io.pgtrail.cli;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.admin.TrailBrowser;
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.TableName;
+import io.pgtrail.admin.inspect.TrailBrowser;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.TableName;
 import io.pgtrail.trail.TrailHeader;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -14,8 +14,8 @@ import org.jspecify.annotations.Nullable;
 final class LogdumpText {
   private LogdumpText() {}
 
-  /** {@code mostCharacters} bounds each value. */
-  static String entry(TrailBrowser.Entry entry, boolean withValues, int mostCharacters) {
+  /** {@code maxCharacters} bounds each value. */
+  static String entry(TrailBrowser.Entry entry, boolean withValues, int maxCharacters) {
     String line =
         InfoText.format(
                 "%-26s %-10s Len %6d Seq %d RBA %d  LSN %s  %s",
@@ -29,13 +29,13 @@ final class LogdumpText {
             .stripTrailing();
     return withValues
         ? line
-            + values("before", entry.before(), mostCharacters)
-            + values("after", entry.after(), mostCharacters)
+            + values("before", entry.before(), maxCharacters)
+            + values("after", entry.after(), maxCharacters)
         : line;
   }
 
   private static String values(
-      String image, @Nullable Map<String, @Nullable String> values, int mostCharacters) {
+      String image, @Nullable Map<String, @Nullable String> values, int maxCharacters) {
     StringBuilder text = new StringBuilder();
     if (values != null) {
       values.forEach(
@@ -49,9 +49,9 @@ final class LogdumpText {
                           ? "NULL"
                           : "'"
                               + value
-                                  .substring(0, Math.min(mostCharacters, value.length()))
+                                  .substring(0, Math.min(maxCharacters, value.length()))
                                   .replace("\n", "\\n")
-                              + (value.length() > mostCharacters ? "'..." : "'"))));
+                              + (value.length() > maxCharacters ? "'..." : "'"))));
     }
     return text.toString();
   }

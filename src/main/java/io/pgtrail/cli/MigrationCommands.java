@@ -2,23 +2,23 @@ package io.pgtrail.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.admin.MigrationAdmin;
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.TableName;
-import io.pgtrail.copy.Crew;
-import io.pgtrail.copy.Difference;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Listing;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.load.Load;
-import io.pgtrail.load.LoadOrder;
-import io.pgtrail.params.Login;
-import io.pgtrail.params.TablePattern;
-import io.pgtrail.params.Words;
-import io.pgtrail.state.TableRecord;
-import io.pgtrail.verify.Verify;
+import io.pgtrail.admin.pipeline.MigrationAdmin;
+import io.pgtrail.config.Login;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.migrate.load.Load;
+import io.pgtrail.migrate.load.LoadOrder;
+import io.pgtrail.migrate.snapshot.CopyWorkers;
+import io.pgtrail.migrate.snapshot.Difference;
+import io.pgtrail.migrate.verify.Verify;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Listing;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.target.state.TableRecord;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.HashSet;
@@ -56,7 +56,7 @@ final class MigrationCommands {
   private final Set<String> switches = new HashSet<>();
   private @Nullable TablePattern tables;
   private @Nullable Login source;
-  private int lanes = Crew.usualLanes();
+  private int workers = CopyWorkers.usualWorkers();
 
   private MigrationCommands(Words words, boolean takesTables, String... known) {
     words.accept("REPLICAT");
@@ -68,7 +68,7 @@ final class MigrationCommands {
       } else if (takesTables && words.accept("TABLE")) {
         tables = words.tablePattern();
       } else if (takesTables && words.accept("PARALLEL")) {
-        lanes = words.integer("PARALLEL", 1, Crew.MOST_LANES);
+        workers = words.integer("PARALLEL", 1, CopyWorkers.MAX_WORKERS);
       } else if (words.accept("SOURCE")) {
         source =
             new Login(
@@ -111,7 +111,7 @@ final class MigrationCommands {
                   options.switches.contains("REPLACE")
                       ? LoadOrder.Existing.REPLACE
                       : LoadOrder.Existing.REFUSE,
-                  options.lanes)),
+                  options.workers)),
           session.output());
     }
   }
@@ -150,7 +150,7 @@ final class MigrationCommands {
     MigrationAdmin admin = options.admin(session);
     MigrationAdmin.Verified verified;
     try (StatusLine status = status(admin, session)) {
-      verified = admin.verify(options.tables, repairs, options.lanes);
+      verified = admin.verify(options.tables, repairs, options.workers);
     }
     Verify.Report report = verified.report();
     report.tables().forEach(verdict -> session.output().show(verdict, describe(verdict)));

@@ -1,8 +1,8 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.home.Json;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
+import io.pgtrail.runtime.disk.Json;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.io.UncheckedIOException;

@@ -1,9 +1,9 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Home;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,8 +1,8 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.params.RemoteHost;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.config.RemoteHost;
+import io.pgtrail.config.syntax.Words;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

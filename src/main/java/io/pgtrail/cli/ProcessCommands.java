@@ -2,11 +2,11 @@ package io.pgtrail.cli;
 
 import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.admin.ProcessAdmin;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.home.StartPoint;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.StartPoint;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

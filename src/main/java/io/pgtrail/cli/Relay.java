@@ -3,8 +3,8 @@ package io.pgtrail.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.home.Json;
+import io.pgtrail.model.Code;
+import io.pgtrail.runtime.disk.Json;
 import java.io.IOException;
 import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;

@@ -3,10 +3,10 @@ package io.pgtrail.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Json;
-import io.pgtrail.params.TextInput;
+import io.pgtrail.config.syntax.TextInput;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.disk.Json;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The shell's connection to a Manager's API. */
 final class RemoteHome {
-  private static final Duration PATIENCE = Duration.ofSeconds(10);
+  private static final Duration TIMEOUT = Duration.ofSeconds(10);
 
   private final URI address;
   private final HttpClient client;
@@ -35,7 +35,7 @@ final class RemoteHome {
         HttpClient.newBuilder()
             .version(HttpClient.Version.HTTP_1_1)
             .sslContext(trust)
-            .connectTimeout(PATIENCE)
+            .connectTimeout(TIMEOUT)
             .cookieHandler(new CookieManager())
             .build();
   }

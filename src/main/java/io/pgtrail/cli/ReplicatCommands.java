@@ -2,10 +2,10 @@ package io.pgtrail.cli;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.admin.ReplicatAdmin;
-import io.pgtrail.change.TableName;
-import io.pgtrail.params.Words;
-import io.pgtrail.process.Log;
+import io.pgtrail.admin.setup.ReplicatAdmin;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.log.Log;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

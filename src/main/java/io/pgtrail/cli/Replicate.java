@@ -4,18 +4,18 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.admin.GroupView;
-import io.pgtrail.admin.MigrationAdmin;
-import io.pgtrail.admin.ReplicateAdmin;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Listing;
-import io.pgtrail.home.Home;
-import io.pgtrail.load.Load;
-import io.pgtrail.params.TablePattern;
-import io.pgtrail.params.Words;
-import io.pgtrail.process.AtExit;
-import io.pgtrail.process.StopSignal;
+import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.pipeline.MigrationAdmin;
+import io.pgtrail.admin.pipeline.PipelineSetup;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.migrate.load.Load;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Listing;
+import io.pgtrail.runtime.concurrent.AtExit;
+import io.pgtrail.runtime.concurrent.StopSignal;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -91,7 +91,7 @@ public final class Replicate implements Tool {
 
   @Override
   public boolean run(Home home, Output output, @Nullable Keyboard keyboard) throws IOException {
-    ReplicateAdmin admin = new Admin(home, output).replicate(name, request());
+    PipelineSetup admin = new Admin(home, output).replicate(name, request());
     if (remove) {
       remove(admin, output);
     } else if (admin.isSetUp()) {
@@ -111,7 +111,7 @@ public final class Replicate implements Tool {
     return true;
   }
 
-  private ReplicateAdmin.Request request() {
+  private PipelineSetup.Request request() {
     List<TablePattern> patterns = new ArrayList<>();
     for (Words words = Words.ofCommand(String.join(",", tables)); !words.atEnd(); ) {
       patterns.add(words.tablePattern());
@@ -126,10 +126,10 @@ public final class Replicate implements Tool {
       }
       renamed.put(from, to);
     }
-    return new ReplicateAdmin.Request(source, target, patterns, renamed, yes);
+    return new PipelineSetup.Request(source, target, patterns, renamed, yes);
   }
 
-  private void remove(ReplicateAdmin admin, Output output) throws IOException {
+  private void remove(PipelineSetup admin, Output output) throws IOException {
     if (!admin.exists()) {
       throw new Fault(
           Code.GROUP_UNKNOWN,
@@ -148,8 +148,8 @@ public final class Replicate implements Tool {
   }
 
   /** Returns whether it has set the pipeline up. */
-  private boolean prepare(ReplicateAdmin admin, Output output, Prompts prompts) throws IOException {
-    ReplicateAdmin.Plan plan = admin.plan();
+  private boolean prepare(PipelineSetup admin, Output output, Prompts prompts) throws IOException {
+    PipelineSetup.Plan plan = admin.plan();
     output.show(
         plan,
         "From " + plan.source() + " to " + plan.target() + ": " + Listing.of(plan.tables()) + ".");
@@ -193,7 +193,7 @@ public final class Replicate implements Tool {
     return true;
   }
 
-  private void replicate(ReplicateAdmin admin, Output output, boolean isTerminal, boolean isNew)
+  private void replicate(PipelineSetup admin, Output output, boolean isTerminal, boolean isNew)
       throws IOException {
     try (AtExit interrupted = new AtExit(() -> leave(admin, output))) {
       try {
@@ -215,7 +215,7 @@ public final class Replicate implements Tool {
     }
   }
 
-  private void load(ReplicateAdmin admin, Output output, boolean isTerminal) throws IOException {
+  private void load(PipelineSetup admin, Output output, boolean isTerminal) throws IOException {
     MigrationAdmin migration = admin.startCapture();
 
     try (StatusLine status = StatusLine.of(migration.gauge(), output, isTerminal)) {
@@ -226,7 +226,7 @@ public final class Replicate implements Tool {
     }
   }
 
-  private void stream(ReplicateAdmin admin, Output output, boolean isTerminal) throws IOException {
+  private void stream(PipelineSetup admin, Output output, boolean isTerminal) throws IOException {
     output.say(
         "Streaming. Ctrl-C stops; pgtrail verify "
             + admin.pipeline().groups().get(1)
@@ -258,13 +258,13 @@ public final class Replicate implements Tool {
   }
 
   /** Once streaming, Ctrl-C is the ordinary way to end. */
-  private void leave(ReplicateAdmin admin, Output output) {
+  private void leave(PipelineSetup admin, Output output) {
     stop(admin, output);
     Runtime.getRuntime().halt(isStreaming ? 0 : 1);
   }
 
   /** Whichever thread comes second waits here for the end of the process. */
-  private synchronized void stop(ReplicateAdmin admin, Output output) {
+  private synchronized void stop(PipelineSetup admin, Output output) {
     if (hasStopped) {
       return;
     }

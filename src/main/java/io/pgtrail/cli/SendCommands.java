@@ -3,12 +3,12 @@ package io.pgtrail.cli;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.admin.GroupView;
-import io.pgtrail.admin.Monitor;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.monitor.Monitor;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;

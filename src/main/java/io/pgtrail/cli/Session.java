@@ -4,15 +4,15 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.Confinement;
-import io.pgtrail.params.Line;
-import io.pgtrail.params.Secrets;
-import io.pgtrail.params.Words;
-import io.pgtrail.process.Log;
+import io.pgtrail.config.syntax.Confinement;
+import io.pgtrail.config.syntax.Line;
+import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.log.Log;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * Runs commands one after another. A failed one is reported, and the next still runs, as in GGSCI.
  */
 public final class Session {
-  private static final int MOST_COMMAND_CHARACTERS = 64 * 1024;
+  private static final int MAX_COMMAND_CHARACTERS = 64 * 1024;
 
   /** Those that stay on this host after a CONNECT. */
   private static final Pattern OF_THIS_HOST =
@@ -168,7 +168,7 @@ public final class Session {
       boolean continues = line.isContinued() || line.skeleton().endsWith(" \\");
       int dropped = continues || line.skeleton().endsWith(";") ? 1 : 0;
       command.append(line.text(), 0, line.text().length() - dropped).append(' ');
-      if (!continues || !lines.hasNext() || command.length() > MOST_COMMAND_CHARACTERS) {
+      if (!continues || !lines.hasNext() || command.length() > MAX_COMMAND_CHARACTERS) {
         run(command.toString().strip());
         command.setLength(0);
       }
@@ -182,7 +182,7 @@ public final class Session {
       return;
     }
     String text = typed.startsWith("!") ? recall(typed.substring(1).strip()) : typed;
-    if (text.length() <= MOST_COMMAND_CHARACTERS && obeying.isEmpty() && isFitForHistory(text)) {
+    if (text.length() <= MAX_COMMAND_CHARACTERS && obeying.isEmpty() && isFitForHistory(text)) {
       history.add(text);
     }
     int failuresBefore = failures;
@@ -191,9 +191,9 @@ public final class Session {
     String name = "";
     RemoteHome there = null;
     try {
-      if (text.length() > MOST_COMMAND_CHARACTERS) {
+      if (text.length() > MAX_COMMAND_CHARACTERS) {
         throw words.error(
-            "the command is longer than " + MOST_COMMAND_CHARACTERS + " characters.",
+            "the command is longer than " + MAX_COMMAND_CHARACTERS + " characters.",
             "Check that this is a file of commands.");
       }
       Command command = CommandTable.find(words);

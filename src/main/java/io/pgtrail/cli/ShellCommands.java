@@ -3,11 +3,11 @@ package io.pgtrail.cli;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Spelling;
-import io.pgtrail.params.TextInput;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.syntax.TextInput;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Spelling;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
@@ -19,7 +19,7 @@ import java.util.Map;
 
 /** Commands about the shell itself. */
 final class ShellCommands {
-  private static final int MOST_NESTING = 16;
+  private static final int MAX_NESTING = 16;
 
   static final List<Command> COMMANDS =
       List.of(
@@ -78,9 +78,9 @@ final class ShellCommands {
     Path file = words.path(session.home().root(), "a file of commands").toRealPath();
     words.end();
     Deque<Path> open = session.obeying();
-    if (open.contains(file) || open.size() == MOST_NESTING) {
+    if (open.contains(file) || open.size() == MAX_NESTING) {
       throw words.error(
-          file + " obeys itself, or files nest more than " + MOST_NESTING + " deep.",
+          file + " obeys itself, or files nest more than " + MAX_NESTING + " deep.",
           "Remove the cycle.");
     }
     List<String> lines = TextInput.lines(file);

@@ -1,13 +1,13 @@
 package io.pgtrail.cli;
 
 import io.pgtrail.admin.GroupSelector;
-import io.pgtrail.change.TableName;
-import io.pgtrail.params.NamePattern;
-import io.pgtrail.params.TablePattern;
-import io.pgtrail.params.Words;
-import io.pgtrail.process.Log;
-import io.pgtrail.process.Statistics;
-import io.pgtrail.process.Tally;
+import io.pgtrail.config.syntax.NamePattern;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.log.Log;
+import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.runtime.status.Statistics;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -142,7 +142,7 @@ final class StatsCommands {
     Map<String, Map<String, Map<Statistics.Period, Statistics.Entry>>> byTrail =
         new LinkedHashMap<>();
     for (Statistics.Entry entry : entries) {
-      Tally.Flow flow = entry.flow();
+      ChangeCounters.Flow flow = entry.flow();
       if (flow.target() == null) {
         continue;
       }
@@ -191,8 +191,8 @@ final class StatsCommands {
             + " statistics since "
             + Log.time(entry.since())
             + " ***\n";
-    Tally.Counts counts = entry.counts();
-    if (counts.equals(Tally.Counts.NONE)) {
+    ChangeCounters.Counts counts = entry.counts();
+    if (counts.equals(ChangeCounters.Counts.NONE)) {
       return heading + "\n        No database operations have been performed.\n";
     }
     return heading

@@ -1,7 +1,7 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.copy.Gauge;
-import io.pgtrail.process.Chore;
+import io.pgtrail.migrate.TaskProgress;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
 import java.time.Duration;
 import java.util.function.Supplier;
 
@@ -13,19 +13,19 @@ final class StatusLine implements AutoCloseable {
   private static final int BAR_WIDTH = 20;
 
   private final Output output;
-  private final Chore chore;
+  private final PeriodicTask periodicTask;
   private boolean closed;
 
   StatusLine(Output output, boolean isTerminal, Supplier<String> line) {
     this.output = output;
-    chore =
-        Chore.start(
+    periodicTask =
+        PeriodicTask.start(
             "status",
             isTerminal ? Duration.ofMillis(200) : Duration.ofSeconds(5),
             () -> show(line.get(), isTerminal));
   }
 
-  static StatusLine of(Gauge gauge, Output output, boolean isTerminal) {
+  static StatusLine of(TaskProgress gauge, Output output, boolean isTerminal) {
     return new StatusLine(output, isTerminal, () -> describe(gauge.read(), isTerminal));
   }
 
@@ -39,7 +39,7 @@ final class StatusLine implements AutoCloseable {
     }
   }
 
-  static String describe(Gauge.Reading reading, boolean withBar) {
+  static String describe(TaskProgress.Reading reading, boolean withBar) {
     if (reading.total() == 0) {
       return reading.doing().isEmpty() ? "" : reading.doing() + " ...";
     }
@@ -57,7 +57,7 @@ final class StatusLine implements AutoCloseable {
   @Override
   public synchronized void close() {
     closed = true;
-    chore.close();
+    periodicTask.close();
     output.status("");
   }
 }

@@ -1,6 +1,6 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.home.Home;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;

@@ -2,11 +2,11 @@ package io.pgtrail.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.admin.Monitor;
-import io.pgtrail.admin.TrailAdmin;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.monitor.Monitor;
+import io.pgtrail.admin.setup.TrailAdmin;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.home.Group;
 import io.pgtrail.trail.Trail;
 import java.io.IOException;
 import java.util.List;
@@ -106,7 +106,7 @@ final class TrailCommands {
         if (words.accept("EXTRACT")) {
           group = Arguments.group(words);
         } else if (words.accept("MEGABYTES")) {
-          megabytes = words.integer("MEGABYTES", 1, TrailAdmin.MOST_MEGABYTES);
+          megabytes = words.integer("MEGABYTES", 1, TrailAdmin.MAX_MEGABYTES);
         } else if (words.accept("SEQNO")) {
           sequence = words.integer("SEQNO", 0, Trail.LAST_SEQUENCE / 2);
         } else {

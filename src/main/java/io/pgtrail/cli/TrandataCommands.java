@@ -1,9 +1,9 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.admin.TrandataAdmin;
-import io.pgtrail.params.NamePattern;
-import io.pgtrail.params.TablePattern;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.setup.TrandataAdmin;
+import io.pgtrail.config.syntax.NamePattern;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
 import java.io.IOException;
 import java.util.List;
 

@@ -2,11 +2,11 @@ package io.pgtrail.cli;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.admin.ChangeViewer;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.EventFormat;
-import io.pgtrail.params.Words;
+import io.pgtrail.admin.inspect.ChangeViewer;
+import io.pgtrail.config.EventFormat;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.runtime.home.Home;
 import java.io.BufferedOutputStream;
 import java.io.FileDescriptor;
 import java.io.FileOutputStream;

@@ -1,9 +1,9 @@
 package io.pgtrail.cli;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Users;
-import io.pgtrail.params.Confinement;
+import io.pgtrail.config.syntax.Confinement;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.security.Users;
 import java.util.regex.Pattern;
 
 /**

@@ -1,14 +1,14 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.SequenceValue;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.pgoutput.ChangeFeed;
-import io.pgtrail.pgoutput.SourceMessage;
+import io.pgtrail.extract.pgoutput.ChangeFeed;
+import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.SequenceValue;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.process.Every;
-import io.pgtrail.process.GroupRun;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.concurrent.Interval;
 import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
 import java.sql.SQLException;
@@ -40,7 +40,7 @@ final class CaptureLoop {
   private final Heartbeats heartbeats;
   private final SequenceWatch sequences;
   private final Timeline timeline;
-  private final Every beat = new Every(HEARTBEAT_INTERVAL);
+  private final Interval beat = new Interval(HEARTBEAT_INTERVAL);
 
   /** Every commit before this has been appended. */
   private Lsn decoded;
@@ -175,7 +175,7 @@ final class CaptureLoop {
       trails.makeDurable(decoded, timeline.current());
       unsynced = false;
       if (!transcriber.inTransaction()) {
-        run.progress().tally().commit();
+        run.progress().changeCounters().commit();
       }
       run.progress().checkpointed(decoded, null);
       run.progress().completeThrough(completeThrough);

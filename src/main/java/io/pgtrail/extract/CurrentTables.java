@@ -1,6 +1,6 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.change.Lsn;
+import io.pgtrail.model.Lsn;
 import io.pgtrail.postgres.ColumnFacts;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SourceTable;
@@ -16,7 +16,7 @@ import java.util.stream.Collectors;
  * tables gets its answers from one reading of them all, and not by a round trip each.
  */
 final class CurrentTables {
-  private static final int FEWEST_LOOKUPS = 16;
+  private static final int MIN_LOOKUPS = 16;
 
   /** How many tables one reading gets for the price of one lookup. */
   private static final int TABLES_PER_LOOKUP = 20;
@@ -33,7 +33,7 @@ final class CurrentTables {
 
   Optional<SourceTable> find(int oid, Lsn commit) throws SQLException {
     if (!commit.isBefore(readAfter)
-        && ++lookups > Math.max(FEWEST_LOOKUPS, all.size() / TABLES_PER_LOOKUP)) {
+        && ++lookups > Math.max(MIN_LOOKUPS, all.size() / TABLES_PER_LOOKUP)) {
       lookups = 0;
       readAfter = Slot.walEnd(connection);
       all =

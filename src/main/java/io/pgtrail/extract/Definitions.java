@@ -3,14 +3,14 @@ package io.pgtrail.extract;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.ReplicaIdentity;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.change.TableName;
+import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.mapping.Fidelity;
 import io.pgtrail.mapping.Selection;
-import io.pgtrail.pgoutput.SourceMessage;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.ColumnFacts;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
@@ -32,7 +32,7 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Completes what the stream says of a table with the little that only the catalog knows. */
-final class Definitions {
+public final class Definitions {
   private final Connection connection;
   private final Selection selection;
   private final KnownTables known;
@@ -68,12 +68,12 @@ final class Definitions {
     commit = commitLsn;
   }
 
-  Lsn commit() {
+  public Lsn commit() {
     return commit;
   }
 
   /** Names and columns are the stream's own, as they were when the change was made. */
-  TableDefinition of(SourceMessage.Relation relation) throws SQLException {
+  public TableDefinition of(SourceMessage.Relation relation) throws SQLException {
     Optional<SourceTable> current = catalog.find(relation.oid(), commit);
     List<Column> columns = columns(relation, catalog.facts(relation.oid(), commit), types);
     KnownTables.Entry remembered = known.find(relation.oid());
@@ -126,7 +126,7 @@ final class Definitions {
   }
 
   /** What the publications withhold of the tables that a command has changed. */
-  List<DdlCommand.Departures> departures(DdlCommand command) throws SQLException {
+  public List<DdlCommand.Departures> departures(DdlCommand command) throws SQLException {
     Set<Integer> oids =
         command.changes().stream()
             .map(change -> (int) change.relation())
@@ -140,7 +140,7 @@ final class Definitions {
         .toList();
   }
 
-  void learn(DbObject table) {
+  public void learn(DbObject table) {
     describedAncestors.put((int) table.id().oid(), table.lineage().stream().skip(1).toList());
   }
 

@@ -1,10 +1,10 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.TableName;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.params.Exclusions;
+import io.pgtrail.config.Exclusions;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Origins;
 

@@ -2,29 +2,34 @@ package io.pgtrail.extract;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Home;
-import io.pgtrail.home.Logins;
-import io.pgtrail.home.StartPoint;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.TableRule;
+import io.pgtrail.extract.ddl.DdlCapture;
+import io.pgtrail.extract.ddl.DdlLog;
+import io.pgtrail.extract.pgoutput.ChangeFeed;
+import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.extract.pgoutput.ReplicationStream;
+import io.pgtrail.extract.publication.CapturedTables;
+import io.pgtrail.extract.publication.Coverage;
+import io.pgtrail.extract.publication.NamedPublications;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.StreamVariables;
-import io.pgtrail.params.ExtractParameters;
-import io.pgtrail.params.TableRule;
-import io.pgtrail.pgoutput.ChangeFeed;
-import io.pgtrail.pgoutput.ReplicationConnection;
-import io.pgtrail.pgoutput.ReplicationStream;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.process.Chore;
-import io.pgtrail.process.GroupRun;
-import io.pgtrail.process.Retries;
-import io.pgtrail.process.Rollover;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.Retries;
+import io.pgtrail.runtime.Rollover;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.StartPoint;
+import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -51,7 +56,7 @@ public final class Extract {
   private final Coverage coverage;
   private final WalRetention retention;
   private final EchoGuard echoes;
-  private final Feeds feeds;
+  private final ChangeStreamSelector feeds;
   private final boolean capturesDdl;
   private final List<String> namedPublications;
   private @Nullable StartPoint order;
@@ -95,7 +100,9 @@ public final class Extract {
             ? found
             : new Registrar(home, name, endpoint, run.notices()).register(parameters);
     coverage = new Coverage(home, name, endpoint, parameters, registration, run.notices());
-    feeds = new Feeds(run, endpoint, registration.slot(), parameters.streamsOpenTransactions());
+    feeds =
+        new ChangeStreamSelector(
+            run, endpoint, registration.slot(), parameters.streamsOpenTransactions());
   }
 
   /** Returns at a stop. */
@@ -190,8 +197,9 @@ public final class Extract {
         ChangeFeed feed =
             feeds.open(replication, catalog, history, open.durable().lsn(), publications);
         // On a thread of its own, so that a slow disk does not silence us.
-        Chore status =
-            Chore.start("status", ReplicationStream.STATUS_INTERVAL, () -> reassure(feed));
+        PeriodicTask status =
+            PeriodicTask.start(
+                "status", ReplicationStream.STATUS_INTERVAL, () -> sendKeepalive(feed));
         SourceWatch watch = new SourceWatch(run, server, coverage, sequences, this::checkSlot)) {
       if (order != null) {
         run.notices()
@@ -224,7 +232,7 @@ public final class Extract {
       isIntact = !transcriber.inTransaction();
     } finally {
       if (!isIntact) {
-        run.progress().tally().rollBack();
+        run.progress().changeCounters().rollBack();
         closeTrails();
       }
     }
@@ -256,9 +264,9 @@ public final class Extract {
     return registration.started() ? Coverage.Occasion.START : Coverage.Occasion.FIRST_START;
   }
 
-  private void reassure(ChangeFeed feed) {
+  private void sendKeepalive(ChangeFeed feed) {
     try {
-      feed.reassure();
+      feed.sendKeepalive();
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "answer the source");
     }

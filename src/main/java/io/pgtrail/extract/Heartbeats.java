@@ -2,9 +2,9 @@ package io.pgtrail.extract;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.Micros;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Micros;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;

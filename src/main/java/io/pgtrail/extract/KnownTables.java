@@ -2,13 +2,13 @@ package io.pgtrail.extract;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.TableName;
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Home;
-import io.pgtrail.home.Json;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Collection;
@@ -57,7 +57,7 @@ public final class KnownTables {
     this.entries = tables.stream().collect(Collectors.toMap(Entry::oid, Function.identity()));
   }
 
-  static KnownTables load(Home home, GroupName group) throws IOException {
+  public static KnownTables load(Home home, GroupName group) throws IOException {
     Path file = home.checkpointFile(group, EXTENSION);
     Stored stored = Json.read(file, Stored.class, VERSION);
     return new KnownTables(file, stored == null ? List.of() : stored.tables());
@@ -79,14 +79,14 @@ public final class KnownTables {
     durable = lsn;
   }
 
-  boolean hasTrailReached(Lsn lsn) {
+  public boolean hasTrailReached(Lsn lsn) {
     return !durable.isBefore(lsn);
   }
 
   /**
    * Records which tables are captured as of {@code walEnd}, and returns those that were not before.
    */
-  List<SourceTable> update(List<SourceTable> captured, Lsn walEnd) throws IOException {
+  public List<SourceTable> update(List<SourceTable> captured, Lsn walEnd) throws IOException {
     Map<Integer, Entry> before = entries;
     Map<Integer, Entry> after = new HashMap<>();
     for (Entry entry : before.values()) {

@@ -2,15 +2,16 @@ package io.pgtrail.extract;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Listing;
-import io.pgtrail.pgoutput.Peeked;
-import io.pgtrail.pgoutput.SlotCreation;
-import io.pgtrail.pgoutput.SourceMessage;
+import io.pgtrail.extract.pgoutput.Peeked;
+import io.pgtrail.extract.pgoutput.SlotCreation;
+import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.extract.publication.NamedPublications;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Listing;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.ColumnFacts;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;

@@ -1,11 +1,11 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.SourceId;
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Home;
-import io.pgtrail.home.Json;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;

@@ -2,10 +2,10 @@ package io.pgtrail.extract;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.SequenceValue;
-import io.pgtrail.change.TableName;
 import io.pgtrail.mapping.Selection;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.SequenceValue;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SourceSequences;
@@ -30,7 +30,7 @@ import java.util.function.Predicate;
  * it follows the DDL that made its sequence. It lasts for one connection, so after a crash all
  * values are sent again.
  */
-final class SequenceWatch {
+public final class SequenceWatch {
   /** Values as they were before the WAL had reached {@code lsn}. */
   private record Sample(Map<TableName, SequenceValue> values, Lsn lsn) {}
 
@@ -78,7 +78,7 @@ final class SequenceWatch {
    * A sequence that DDL has made anew may stand just where its namesake stood, and has to be sent
    * all the same. A sample from before the command may be of that namesake.
    */
-  synchronized void forget(DdlCommand command, Lsn commit) {
+  public synchronized void forget(DdlCommand command, Lsn commit) {
     Set<TableName> names =
         command.changes().stream()
             .flatMap(DdlCommand.Change::both)

@@ -2,12 +2,12 @@ package io.pgtrail.extract;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Outage;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Outage;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Slot;
@@ -20,7 +20,7 @@ import java.util.Optional;
  * Makes sure that a source can go on exactly where the trail ends. The server would not say: asked
  * for a position that it has passed, or never had, it streams from wherever it can.
  */
-final class SourceHistory {
+public final class SourceHistory {
   private final GroupName group;
   private final Endpoint endpoint;
   private final Registration registration;
@@ -34,7 +34,7 @@ final class SourceHistory {
     this.checkpoint = checkpoint;
   }
 
-  static String beginAnew(GroupName group) {
+  public static String beginAnew(GroupName group) {
     return "Let the Replicats finish the trail, then DELETE EXTRACT "
         + group
         + ", set it and them up again with a new trail, and copy the tables afresh by LOAD REPLICAT name, REPLACE.";

@@ -1,7 +1,7 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;

@@ -1,10 +1,11 @@
 package io.pgtrail.extract;
 
+import io.pgtrail.extract.publication.Coverage;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.process.Chore;
-import io.pgtrail.process.GroupRun;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -24,7 +25,7 @@ final class SourceWatch implements AutoCloseable {
   private final Coverage coverage;
   private final SequenceWatch sequences;
   private final Connection connection;
-  private final Chore chore;
+  private final PeriodicTask periodicTask;
 
   /** Looks at the slot, and returns the standing warnings. */
   @FunctionalInterface
@@ -42,7 +43,7 @@ final class SourceWatch implements AutoCloseable {
         Connections.open(
             endpoint, "extract " + run.group().name() + " tables", Connections.BOUNDED);
     run.progress().warnings(coverage.warnings());
-    chore = Chore.start("tables", INTERVAL, () -> look(slot));
+    periodicTask = PeriodicTask.start("tables", INTERVAL, () -> look(slot));
   }
 
   private void look(SlotCheck slot) throws IOException {
@@ -62,12 +63,12 @@ final class SourceWatch implements AutoCloseable {
   }
 
   void check() {
-    chore.check();
+    periodicTask.check();
   }
 
   @Override
   public void close() {
-    chore.close();
+    periodicTask.close();
     Connections.close(connection);
   }
 }

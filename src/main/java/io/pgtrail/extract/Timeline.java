@@ -1,7 +1,7 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.home.GroupName;
-import io.pgtrail.pgoutput.ReplicationConnection;
+import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;
 import java.sql.Connection;

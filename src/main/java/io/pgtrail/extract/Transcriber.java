@@ -2,14 +2,16 @@ package io.pgtrail.extract;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.SequenceValue;
-import io.pgtrail.change.TableDefinition;
+import io.pgtrail.extract.ddl.DdlLog;
+import io.pgtrail.extract.pgoutput.Messages;
+import io.pgtrail.extract.pgoutput.PgOutputDecoder;
+import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.extract.publication.LoadMarker;
 import io.pgtrail.mapping.Distributor;
-import io.pgtrail.pgoutput.Messages;
-import io.pgtrail.pgoutput.PgOutputDecoder;
-import io.pgtrail.pgoutput.SourceMessage;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.SequenceValue;
+import io.pgtrail.model.TableDefinition;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.HashMap;

@@ -1,7 +1,7 @@
 package io.pgtrail.extract;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Notices;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
 import io.pgtrail.postgres.Slot;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

@@ -1,31 +1,31 @@
 package io.pgtrail.main;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.copy.Link;
-import io.pgtrail.extract.CapturedTables;
+import io.pgtrail.config.ExportTarget;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.Listening;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.config.WebRule;
 import io.pgtrail.extract.Extract;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.home.Home;
-import io.pgtrail.home.Logins;
-import io.pgtrail.load.FileLoad;
+import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.manager.Manager;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.Selection;
-import io.pgtrail.params.ExportTarget;
-import io.pgtrail.params.ExtractParameters;
-import io.pgtrail.params.Listening;
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.params.WebRule;
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.load.FileLoad;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.process.Chore;
-import io.pgtrail.process.GroupRun;
-import io.pgtrail.process.Status;
 import io.pgtrail.pump.LoadFiles;
 import io.pgtrail.pump.Pump;
 import io.pgtrail.replicat.Replicat;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.runtime.status.Status;
 import io.pgtrail.web.MetricsPort;
 import io.pgtrail.web.WebPort;
 import java.io.IOException;
@@ -84,7 +84,8 @@ final class Stages {
     }
     Admin admin = new Admin(run.home(), run.notices());
     admin.checks().beforeStart(run.group());
-    try (Chore reloads = Chore.start("reloads", Duration.ofSeconds(1), () -> reload(run, admin))) {
+    try (PeriodicTask reloads =
+        PeriodicTask.start("reloads", Duration.ofSeconds(1), () -> reload(run, admin))) {
       Replicat.run(run);
       reloads.check();
     }
@@ -115,11 +116,11 @@ final class Stages {
     Outputs outputs = new Outputs(run.home(), run.group(), parameters);
     Selection selection =
         new Selection(parameters, endpoint.database(), run.home().globals().schema());
-    Link.Capture tables =
+    PipelineSpec.Capture tables =
         connection -> {
           CapturedTables.Found found =
               CapturedTables.of(connection, endpoint, selection, parameters.publications(), false);
-          return new Link.Captured(found.tables(), found.missed());
+          return new PipelineSpec.Captured(found.tables(), found.missed());
         };
     FileLoad.run(
         run,

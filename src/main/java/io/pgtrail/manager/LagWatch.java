@@ -2,16 +2,16 @@ package io.pgtrail.manager;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.process.Lag;
-import io.pgtrail.process.Observed;
-import io.pgtrail.process.State;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Notices;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Lag;
+import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.runtime.status.State;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;

@@ -2,16 +2,16 @@ package io.pgtrail.manager;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.process.Chore;
-import io.pgtrail.process.Every;
-import io.pgtrail.process.GroupRun;
-import io.pgtrail.process.Mailbox;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.pump.Listener;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.Mailbox;
+import io.pgtrail.runtime.concurrent.Interval;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -30,7 +30,7 @@ public final class Manager {
   private static final Duration ROUND = Duration.ofMillis(500);
 
   private final GroupRun run;
-  private final Map<String, String> setbacks = new ConcurrentHashMap<>();
+  private final Map<String, String> errorHandler = new ConcurrentHashMap<>();
 
   private Manager(GroupRun run) {
     this.run = run;
@@ -56,7 +56,7 @@ public final class Manager {
     Supervisor supervisor = new Supervisor(run, parameters);
     Purger purger = new Purger(run.home(), parameters.purges(), run.notices());
     LagWatch lags = new LagWatch(run.home(), parameters.lag(), run.notices());
-    Every check = new Every(parameters.checkInterval());
+    Interval check = new Interval(parameters.checkInterval());
     try (Listener listener = new Listener(run.home(), parameters, run.notices())) {
       listener.tend();
       run.mailbox()
@@ -72,7 +72,8 @@ public final class Manager {
                               .collect(joining())));
       run.mailbox().on("GETPURGEOLDEXTRACTS", unused -> Mailbox.Reply.of(purger.describe()));
       // Beside the loop, since starting a group may take a while.
-      try (Chore port = Chore.start("port", ROUND, () -> attempt("listen", listener::tend))) {
+      try (PeriodicTask port =
+          PeriodicTask.start("port", ROUND, () -> attempt("listen", listener::tend))) {
         supervisor.autostart();
         run.progress().working();
         run.progress().atEnd(true);
@@ -89,16 +90,16 @@ public final class Manager {
     }
   }
 
-  private void attempt(String doing, Chore.Job job) {
+  private void attempt(String doing, PeriodicTask.Job job) {
     try {
       job.run();
-      setbacks.remove(doing);
+      errorHandler.remove(doing);
     } catch (IOException | UncheckedIOException | Fault e) {
       String text = "Could not " + doing + ": " + Fault.of(e).text();
-      if (!text.equals(setbacks.put(doing, text))) {
+      if (!text.equals(errorHandler.put(doing, text))) {
         run.notices().tell(Code.MANAGER_SETBACK, text);
       }
     }
-    run.progress().warnings(List.copyOf(setbacks.values()));
+    run.progress().warnings(List.copyOf(errorHandler.values()));
   }
 }

@@ -1,11 +1,11 @@
 package io.pgtrail.manager;
 
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.params.NamePattern;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.config.syntax.NamePattern;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.trail.Purge;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;

@@ -2,17 +2,17 @@ package io.pgtrail.manager;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.process.GroupRun;
-import io.pgtrail.process.Launcher;
-import io.pgtrail.process.Observed;
-import io.pgtrail.process.State;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.Launcher;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.runtime.status.State;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayDeque;

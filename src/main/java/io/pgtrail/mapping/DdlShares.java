@@ -1,13 +1,13 @@
 package io.pgtrail.mapping;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.params.DdlRules;
-import io.pgtrail.params.Secrets;
-import io.pgtrail.params.TableRule;
-import io.pgtrail.process.DdlHistory;
-import io.pgtrail.process.GroupRun;
-import io.pgtrail.process.Tally;
+import io.pgtrail.config.DdlRules;
+import io.pgtrail.config.TableRule;
+import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.log.DdlHistory;
+import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.DdlCommand;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -94,9 +94,9 @@ final class DdlShares {
           "",
           statement.isEmpty() ? List.of() : List.of(statement));
       run.progress()
-          .tally()
-          .counter(new Tally.Flow(trail, command.countedAs(), command.countedAs()))
-          .count(Tally.Measure.DDL);
+          .changeCounters()
+          .counter(new ChangeCounters.Flow(trail, command.countedAs(), command.countedAs()))
+          .count(ChangeCounters.Measure.DDL);
     }
     return command.with(statement, changes, refills).withDepartures(departures);
   }

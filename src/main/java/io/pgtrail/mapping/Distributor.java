@@ -2,15 +2,16 @@ package io.pgtrail.mapping;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.SequenceValue;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.change.TableName;
-import io.pgtrail.params.TableRule;
-import io.pgtrail.params.Toggles;
-import io.pgtrail.process.GroupRun;
-import io.pgtrail.process.Tally;
+import io.pgtrail.config.TableRule;
+import io.pgtrail.config.Toggles;
+import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.SequenceValue;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.DdlCommand;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -39,7 +40,7 @@ public final class Distributor {
 
   /** A trail that takes a table. */
   private record Destination(
-      int output, Toggles toggles, Transform transform, Tally.Counter counter) {}
+      int output, Toggles toggles, Transform transform, ChangeCounters.Counter counter) {}
 
   private final Outputs outputs;
   private final List<Selection> selections;
@@ -48,7 +49,7 @@ public final class Distributor {
   private final Map<TableDefinition, List<Destination>> destinations = new HashMap<>();
   private final BitSet begun = new BitSet();
   private final BitSet withheld = new BitSet();
-  private @Nullable Circumstances open;
+  private @Nullable EvalContext open;
   private final DdlShares ddl;
   private final RenameGuard renames;
 
@@ -104,7 +105,7 @@ public final class Distributor {
         }
       }
     } else if (event instanceof Event.Begin begin) {
-      open = new Circumstances(begin);
+      open = new EvalContext(begin);
     } else if (event instanceof Event.Commit) {
       return finish(event);
     } else if (event instanceof Event.Heartbeat) {
@@ -223,7 +224,7 @@ public final class Distributor {
           emptied
               .computeIfAbsent(destination.output(), unused -> new ArrayList<>())
               .add(destination.transform().output());
-          destination.counter().count(Tally.Measure.TRUNCATES);
+          destination.counter().count(ChangeCounters.Measure.TRUNCATES);
         } else {
           notWhole
               .computeIfAbsent(destination.output(), unused -> new HashSet<>())
@@ -252,14 +253,15 @@ public final class Distributor {
             selections.get(output)::guarded);
         TableRule rule = selections.get(output).ruleFor(table.lineage());
         if (rule != null) {
-          Tally.Flow flow =
-              new Tally.Flow(outputs.trails().get(output).path(), table.name(), table.name());
+          ChangeCounters.Flow flow =
+              new ChangeCounters.Flow(
+                  outputs.trails().get(output).path(), table.name(), table.name());
           known.add(
               new Destination(
                   output,
                   rule.toggles(),
                   Transform.of(table, rule),
-                  run.progress().tally().counter(flow)));
+                  run.progress().changeCounters().counter(flow)));
         }
       }
       destinations.put(table, known);

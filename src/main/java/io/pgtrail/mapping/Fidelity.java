@@ -2,8 +2,8 @@ package io.pgtrail.mapping;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.change.RowChange;
-import io.pgtrail.params.Toggles;
+import io.pgtrail.config.Toggles;
+import io.pgtrail.model.RowChange;
 import io.pgtrail.schema.Published;
 import java.util.List;
 import java.util.Set;

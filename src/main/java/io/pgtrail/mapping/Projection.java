@@ -2,15 +2,18 @@ package io.pgtrail.mapping;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.ColumnType;
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.ReplicaIdentity;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.params.Expression;
-import io.pgtrail.params.RowRules;
+import io.pgtrail.config.RowRules;
+import io.pgtrail.config.syntax.Expression;
+import io.pgtrail.mapping.expression.Compiler;
+import io.pgtrail.mapping.expression.Formula;
+import io.pgtrail.mapping.expression.ValueType;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.schema.TableDescription;
 import java.util.ArrayList;
 import java.util.BitSet;

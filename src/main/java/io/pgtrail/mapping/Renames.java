@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.SqlText;
 import java.util.HashMap;
@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * What the MAP statements call the source's objects on the target, also inside their definitions.
  */
 public final class Renames {
-  private static final int MOST_NAME_BYTES = 63;
+  private static final int MAX_NAME_BYTES = 63;
   private static final Set<String> FACTS_IN_SQL =
       Set.of("type", "collation", "default", "definition", "partitionKey", "bound", "arguments");
 
@@ -57,8 +57,8 @@ public final class Renames {
   private static String shorten(String name) {
     String suffix = "_" + Integer.toHexString(name.hashCode());
     String rest = name;
-    while (name.getBytes(UTF_8).length > MOST_NAME_BYTES
-        && (rest + suffix).getBytes(UTF_8).length > MOST_NAME_BYTES) {
+    while (name.getBytes(UTF_8).length > MAX_NAME_BYTES
+        && (rest + suffix).getBytes(UTF_8).length > MAX_NAME_BYTES) {
       rest = rest.substring(0, rest.offsetByCodePoints(rest.length(), -1));
     }
     return rest.equals(name) ? name : rest + suffix;

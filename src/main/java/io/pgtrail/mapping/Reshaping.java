@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.Identifiers;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.Identifiers;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.SqlText;
 import java.util.ArrayList;

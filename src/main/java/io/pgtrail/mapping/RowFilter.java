@@ -1,9 +1,15 @@
 package io.pgtrail.mapping;
 
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.params.RowRules;
+import io.pgtrail.config.RowRules;
+import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.mapping.expression.Formula;
+import io.pgtrail.mapping.expression.RowRejected;
+import io.pgtrail.mapping.expression.Scope;
+import io.pgtrail.mapping.expression.ValueType;
+import io.pgtrail.mapping.expression.Values;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableDefinition;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -67,16 +73,16 @@ final class RowFilter {
   }
 
   /** What the change counts as; null if it is dropped. */
-  RowChange.@Nullable Kind judge(RowChange change, Circumstances circumstances) {
+  RowChange.@Nullable Kind judge(RowChange change, EvalContext evalContext) {
     RowChange.Kind kind = change.kind();
-    Scope scope = new Scope(change, kind, kind == RowChange.Kind.DELETE, circumstances);
+    Scope scope = new Scope(change, kind, kind == RowChange.Kind.DELETE, evalContext);
     if (!passes(scope, false)) {
       return null;
     }
     boolean isIn = passes(scope, true);
     boolean wasIn =
         (kind == RowChange.Kind.UPDATE && followsRows && change.before() != null)
-            ? passes(new Scope(change, kind, true, circumstances), true)
+            ? passes(new Scope(change, kind, true, evalContext), true)
             : isIn;
     if (isIn == wasIn) {
       return isIn ? kind : null;

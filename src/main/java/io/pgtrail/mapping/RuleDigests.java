@@ -2,10 +2,10 @@ package io.pgtrail.mapping;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.change.RuleDigest;
-import io.pgtrail.params.Expression;
-import io.pgtrail.params.RowRules;
-import io.pgtrail.params.Toggles;
+import io.pgtrail.config.RowRules;
+import io.pgtrail.config.Toggles;
+import io.pgtrail.config.syntax.Expression;
+import io.pgtrail.model.RuleDigest;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;

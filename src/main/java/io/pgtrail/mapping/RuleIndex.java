@@ -1,7 +1,7 @@
 package io.pgtrail.mapping;
 
-import io.pgtrail.change.TableName;
-import io.pgtrail.params.TablePattern;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.model.TableName;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -1,9 +1,9 @@
 package io.pgtrail.mapping;
 
-import io.pgtrail.change.TableName;
-import io.pgtrail.params.ExtractParameters;
-import io.pgtrail.params.TablePattern;
-import io.pgtrail.params.TableRule;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.TableRule;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.model.TableName;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

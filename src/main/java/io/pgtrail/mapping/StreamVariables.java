@@ -1,14 +1,14 @@
 package io.pgtrail.mapping;
 
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Home;
-import io.pgtrail.home.Json;
-import io.pgtrail.params.RowRules;
+import io.pgtrail.config.RowRules;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;

@@ -1,12 +1,12 @@
 package io.pgtrail.mapping;
 
-import io.pgtrail.change.RuleDigest;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.change.TableName;
-import io.pgtrail.params.MapRule;
-import io.pgtrail.params.NamePattern;
-import io.pgtrail.params.ReplicatParameters;
-import io.pgtrail.params.TablePattern;
+import io.pgtrail.config.MapRule;
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.syntax.NamePattern;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.model.RuleDigest;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.LinkedHashMap;

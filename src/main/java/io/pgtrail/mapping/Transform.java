@@ -1,19 +1,26 @@
 package io.pgtrail.mapping;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.ColumnType;
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.Row;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Spelling;
-import io.pgtrail.params.Location;
-import io.pgtrail.params.MapRule;
-import io.pgtrail.params.RowRules;
-import io.pgtrail.params.TableRule;
-import io.pgtrail.params.Toggles;
+import io.pgtrail.config.MapRule;
+import io.pgtrail.config.RowRules;
+import io.pgtrail.config.TableRule;
+import io.pgtrail.config.Toggles;
+import io.pgtrail.config.syntax.Location;
+import io.pgtrail.mapping.expression.Compiler;
+import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.mapping.expression.Formula;
+import io.pgtrail.mapping.expression.Scope;
+import io.pgtrail.mapping.expression.Term;
+import io.pgtrail.mapping.expression.ValueType;
+import io.pgtrail.mapping.expression.Values;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.Spelling;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.schema.TableDescription;
 import java.util.Collection;
 import java.util.EnumMap;
@@ -193,7 +200,7 @@ public final class Transform {
   }
 
   /** Null if the change is dropped. */
-  public @Nullable RowChange apply(RowChange given, Circumstances circumstances) {
+  public @Nullable RowChange apply(RowChange given, EvalContext evalContext) {
     if (!toggles.takes(given.kind())) {
       return null;
     }
@@ -207,11 +214,11 @@ public final class Transform {
       throw gap;
     }
     RowChange change = given.completed();
-    RowChange.Kind kind = filter.isEmpty() ? change.kind() : filter.judge(change, circumstances);
+    RowChange.Kind kind = filter.isEmpty() ? change.kind() : filter.judge(change, evalContext);
     if (kind == null || !toggles.takes(kind)) {
       return null;
     }
-    Scope scope = new Scope(change, kind, kind == RowChange.Kind.DELETE, circumstances);
+    Scope scope = new Scope(change, kind, kind == RowChange.Kind.DELETE, evalContext);
     if (kind == RowChange.Kind.INSERT
         || (kind == RowChange.Kind.UPDATE ? toggles.insertsUpdates() : toggles.insertsDeletes())) {
       return new RowChange(RowChange.Kind.INSERT, output, null, row(scope, true));
@@ -229,7 +236,7 @@ public final class Transform {
    * The row that an update's old values make in a history; null unless GETUPDATEBEFORES asks for
    * it.
    */
-  public @Nullable RowChange beforeImage(RowChange change, Circumstances circumstances) {
+  public @Nullable RowChange beforeImage(RowChange change, EvalContext evalContext) {
     return change.kind() == RowChange.Kind.UPDATE
             && toggles.insertsUpdates()
             && toggles.has(Toggles.Toggle.GETUPDATEBEFORES)
@@ -237,7 +244,7 @@ public final class Transform {
             RowChange.Kind.INSERT,
             output,
             null,
-            row(new Scope(change, change.kind(), true, circumstances), true))
+            row(new Scope(change, change.kind(), true, evalContext), true))
         : null;
   }
 
@@ -245,13 +252,10 @@ public final class Transform {
    * The mapped values of a row that failed, for an exception table, where what was not sent is
    * NULL.
    */
-  public RowChange asException(RowChange change, Circumstances circumstances) {
+  public RowChange asException(RowChange change, EvalContext evalContext) {
     Scope scope =
         new Scope(
-            change.completed(),
-            change.kind(),
-            change.kind() == RowChange.Kind.DELETE,
-            circumstances);
+            change.completed(), change.kind(), change.kind() == RowChange.Kind.DELETE, evalContext);
     return new RowChange(RowChange.Kind.INSERT, output, null, known(scope, column -> true));
   }
 
@@ -259,19 +263,19 @@ public final class Transform {
    * A row that has only the columns that are the same in every row. {@code input} is such a row of
    * the group before, if there is one.
    */
-  public Row constants(@Nullable Row input, Circumstances circumstances) {
+  public Row constants(@Nullable Row input, EvalContext evalContext) {
     Row.Builder nulls = new Row.Builder(source.columns().size());
     source.columns().forEach(column -> nulls.nullValue());
     RowChange insert =
         new RowChange(RowChange.Kind.INSERT, source, null, input != null ? input : nulls.build());
     return known(
-        new Scope(insert, insert.kind(), false, circumstances),
+        new Scope(insert, insert.kind(), false, evalContext),
         column -> column.is(Column.Trait.CONSTANT));
   }
 
   private Row oldRow(Scope scope) {
     return known(
-        new Scope(scope.change(), scope.kind(), true, scope.circumstances()),
+        new Scope(scope.change(), scope.kind(), true, scope.evalContext()),
         column -> column.key() || column.is(Column.Trait.TOKEN));
   }
 

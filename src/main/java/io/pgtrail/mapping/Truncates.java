@@ -1,9 +1,9 @@
 package io.pgtrail.mapping;
 
-import io.pgtrail.change.TableName;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.params.Toggles;
+import io.pgtrail.config.Toggles;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.TableName;
 
 /** Whether the parameters let a TRUNCATE through. */
 public final class Truncates {

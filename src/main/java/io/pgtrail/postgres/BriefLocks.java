@@ -1,8 +1,8 @@
 package io.pgtrail.postgres;
 
-import io.pgtrail.change.TableName;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
  * up behind it, so it waits only briefly, lets the queue pass, and tries again.
  */
 public final class BriefLocks {
-  private static final Duration PATIENCE = Duration.ofSeconds(30);
+  private static final Duration TIMEOUT = Duration.ofSeconds(30);
   private static final int BRIEF_MILLIS = 200;
 
   /** Autovacuum gives way only to a session that has waited for a whole deadlock_timeout. */
@@ -25,7 +25,7 @@ public final class BriefLocks {
   /** The work gets a transaction of its own for each try. */
   public static <T> T run(Connection connection, TableName table, Sql.Work<T> work)
       throws SQLException {
-    long deadline = System.nanoTime() + PATIENCE.toNanos();
+    long deadline = System.nanoTime() + TIMEOUT.toNanos();
     boolean vacuumHoldsIt = false;
     boolean hasOutwaitedVacuum = false;
     Duration pause = Duration.ofMillis(2 * BRIEF_MILLIS);
@@ -50,7 +50,7 @@ public final class BriefLocks {
             "Table "
                 + table
                 + " stayed locked for "
-                + PATIENCE.toSeconds()
+                + TIMEOUT.toSeconds()
                 + " s, by "
                 + Sessions.describe(connection, holders)
                 + ".",

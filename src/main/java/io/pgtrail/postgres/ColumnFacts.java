@@ -1,7 +1,7 @@
 package io.pgtrail.postgres;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.ColumnType;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.ColumnType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Collection;

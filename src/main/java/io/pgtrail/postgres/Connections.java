@@ -3,8 +3,8 @@ package io.pgtrail.postgres;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import java.net.URLEncoder;
 import java.sql.Connection;
 import java.sql.SQLException;

@@ -2,9 +2,9 @@ package io.pgtrail.postgres;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
@@ -18,14 +18,14 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The replication origins that tag what pgtrail applies, so that an Extract on the target can leave
- * it out. They are never a checkpoint. A name is {@code pgtrail_TAG_GROUP_LANE}, and serves one
+ * it out. They are never a checkpoint. A name is {@code pgtrail_TAG_GROUP_WORKER}, and serves one
  * session.
  */
 public final class Origins {
   public static final String DEFAULT_TAG = "00";
 
   /** Below it are the Replicat's own session, and those of its loads. */
-  public static final int FIRST_APPLY_LANE = 100;
+  public static final int FIRST_APPLY_WORKER = 100;
 
   private static final String PREFIX = "pgtrail_";
 
@@ -41,9 +41,9 @@ public final class Origins {
    * null.
    */
   public static @Nullable Fault tag(
-      Connection connection, Endpoint endpoint, String tag, String group, int lane)
+      Connection connection, Endpoint endpoint, String tag, String group, int worker)
       throws SQLException {
-    String name = name(tag, group, lane);
+    String name = name(tag, group, worker);
     try {
       Sql.inTransaction(
           connection,
@@ -90,8 +90,8 @@ public final class Origins {
         connection, "SELECT true FROM pg_replication_origin WHERE roname = ?", name(tag, group, 0));
   }
 
-  private static String name(String tag, String group, int lane) {
-    return PREFIX + tag + "_" + group + "_" + lane;
+  private static String name(String tag, String group, int worker) {
+    return PREFIX + tag + "_" + group + "_" + worker;
   }
 
   /**
@@ -106,15 +106,15 @@ public final class Origins {
     }
   }
 
-  /** Drops those of a group's lanes that are chosen, as far as the role may. */
-  public static void drop(Connection connection, String group, IntPredicate lanes)
+  /** Drops those of a group's workers that are chosen, as far as the role may. */
+  public static void drop(Connection connection, String group, IntPredicate workers)
       throws SQLException {
     for (String name : Sql.strings(connection, "SELECT roname FROM pg_replication_origin")) {
       Matcher parts =
           Pattern.compile(PREFIX + "[^_]+_" + Pattern.quote(group) + "_(\\d{1,9})").matcher(name);
       // A session that has just closed lets go of its origin a moment later.
       for (int tries = 0;
-          parts.matches() && lanes.test(Integer.parseInt(parts.group(1))) && tries < 100;
+          parts.matches() && workers.test(Integer.parseInt(parts.group(1))) && tries < 100;
           tries++) {
         try {
           Sql.strings(connection, "SELECT pg_replication_origin_drop(?)", name);

@@ -1,9 +1,9 @@
 package io.pgtrail.postgres;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Outage;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Outage;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -19,7 +19,7 @@ import java.util.regex.Pattern;
  * caller's session.
  */
 public final class Primary {
-  private static final Duration REPLAY_PATIENCE = Duration.ofMinutes(2);
+  private static final Duration REPLAY_TIMEOUT = Duration.ofMinutes(2);
   private static final String SYSTEM = "SELECT system_identifier FROM pg_control_system()";
   private static final Pattern SAME_MACHINE = Pattern.compile("[/@].*|localhost|127\\..*|::1");
 
@@ -130,7 +130,7 @@ public final class Primary {
 
   private static void awaitReplay(Connection standby, Endpoint endpoint, Lsn written)
       throws SQLException {
-    Instant until = Instant.now().plus(REPLAY_PATIENCE);
+    Instant until = Instant.now().plus(REPLAY_TIMEOUT);
     while (Slot.walEnd(standby).isBefore(written)) {
       if (Instant.now().isAfter(until)) {
         throw new Outage(
@@ -140,7 +140,7 @@ public final class Primary {
                 + " has not replayed its primary's WAL up to "
                 + written
                 + " within "
-                + REPLAY_PATIENCE.toMinutes()
+                + REPLAY_TIMEOUT.toMinutes()
                 + " minutes.",
             "Check that it is connected, and not paused or delayed; then try again.",
             null);

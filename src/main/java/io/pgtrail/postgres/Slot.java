@@ -1,6 +1,6 @@
 package io.pgtrail.postgres;
 
-import io.pgtrail.change.Lsn;
+import io.pgtrail.model.Lsn;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.Optional;

@@ -2,9 +2,9 @@ package io.pgtrail.postgres;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.SequenceValue;
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.SequenceValue;
+import io.pgtrail.model.TableName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

@@ -2,10 +2,10 @@ package io.pgtrail.postgres;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.ReplicaIdentity;
-import io.pgtrail.change.TableName;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.TableName;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;

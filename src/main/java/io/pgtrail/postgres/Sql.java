@@ -2,7 +2,7 @@ package io.pgtrail.postgres;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Fault;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;

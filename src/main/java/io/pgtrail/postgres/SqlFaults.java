@@ -2,10 +2,10 @@ package io.pgtrail.postgres;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Outage;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Outage;
 import java.security.cert.CertificateException;
 import java.sql.SQLException;
 import java.util.Set;
@@ -57,7 +57,7 @@ public final class SqlFaults {
   }
 
   /** Whether the same work may succeed later with nothing changed. */
-  public static boolean isPassing(SQLException failure) {
+  public static boolean isTransient(SQLException failure) {
     return state(failure).startsWith("08")
         || PASSING.contains(state(failure))
         || isAboutAbsentStandby(failure);
@@ -106,7 +106,7 @@ public final class SqlFaults {
             + " (SQLSTATE "
             + state(failure)
             + ").";
-    if (isPassing(failure)) {
+    if (isTransient(failure)) {
       return new Outage(
           Code.UNREACHABLE, problem, "Check the server and the network, and try again.", failure);
     }
@@ -189,7 +189,7 @@ public final class SqlFaults {
           "Check the user, the password and the server's pg_hba.conf. A password may come from the address, PGPASSWORD or .pgpass; ALTER CREDENTIALSTORE REPLACE USER changes a stored one.",
           failure);
     }
-    return isPassing(failure)
+    return isTransient(failure)
         ? new Outage(
             Code.UNREACHABLE,
             problem,

@@ -1,6 +1,6 @@
 package io.pgtrail.postgres;
 
-import io.pgtrail.change.ColumnType;
+import io.pgtrail.model.ColumnType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.HashMap;

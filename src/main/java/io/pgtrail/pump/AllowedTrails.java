@@ -1,11 +1,11 @@
 package io.pgtrail.pump;
 
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Home;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.trail.Trail;
 import java.io.IOException;
 import java.nio.file.Files;

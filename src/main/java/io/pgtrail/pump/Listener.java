@@ -1,15 +1,16 @@
 package io.pgtrail.pump;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.fault.Outage;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.AccessRule;
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.process.Daemons;
-import io.pgtrail.process.Every;
+import io.pgtrail.config.AccessRule;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.Outage;
+import io.pgtrail.runtime.concurrent.Daemons;
+import io.pgtrail.runtime.concurrent.Interval;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.Tls;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -28,8 +29,8 @@ import org.jspecify.annotations.Nullable;
  * {@link Receiver}, and bounds how many there are. Nothing that a connection does can end Manager.
  */
 public final class Listener implements AutoCloseable {
-  private static final int MOST_STRANGERS = 64;
-  private static final int MOST_CONNECTIONS = 512;
+  private static final int MAX_STRANGERS = 64;
+  private static final int MAX_CONNECTIONS = 512;
 
   private final Home home;
   private final ManagerParameters parameters;
@@ -37,7 +38,7 @@ public final class Listener implements AutoCloseable {
   private final Pairing pairing;
   private final SSLContext context;
   private final Deque<Receiver> receivers = new java.util.concurrent.ConcurrentLinkedDeque<>();
-  private final Every refusalsTold = new Every(Duration.ofMillis(200));
+  private final Interval refusalsTold = new Interval(Duration.ofMillis(200));
   private volatile @Nullable ServerSocket server;
   private @Nullable InetSocketAddress bound;
 
@@ -110,12 +111,12 @@ public final class Listener implements AutoCloseable {
     // The oldest stranger gives way, so that idle connections cannot keep a paired pump out.
     List<Receiver> strangers =
         receivers.stream().filter(receiver -> !receiver.isAdmitted()).toList();
-    if (strangers.size() >= MOST_STRANGERS) {
+    if (strangers.size() >= MAX_STRANGERS) {
       receivers.remove(strangers.get(0));
       strangers.get(0).cut();
     }
-    if (receivers.size() >= MOST_CONNECTIONS) {
-      tellRefusal("There are " + MOST_CONNECTIONS + " connections already.");
+    if (receivers.size() >= MAX_CONNECTIONS) {
+      tellRefusal("There are " + MAX_CONNECTIONS + " connections already.");
       Tls.cut(socket);
       return;
     }

@@ -2,18 +2,18 @@ package io.pgtrail.pump;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.SourceId;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.Groups;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.TrailRule;
 import io.pgtrail.mapping.Outputs;
-import io.pgtrail.params.ExtractParameters;
-import io.pgtrail.params.TrailRule;
-import io.pgtrail.process.GroupRun;
-import io.pgtrail.process.Idle;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.Idle;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
@@ -26,10 +26,10 @@ import java.util.UUID;
  * and once only.
  */
 public final class LoadFiles implements Closeable {
-  private final Links links;
+  private final TrailDestinations links;
   private long syncs;
 
-  private LoadFiles(Links links) {
+  private LoadFiles(TrailDestinations links) {
     this.links = links;
   }
 
@@ -73,8 +73,11 @@ public final class LoadFiles implements Closeable {
       }
     }
     return new LoadFiles(
-        Links.open(
-            run, outputs, new TrailHeader(UUID.randomUUID(), 0, source), new RemoteLink.Traffic()));
+        TrailDestinations.open(
+            run,
+            outputs,
+            new TrailHeader(UUID.randomUUID(), 0, source),
+            new RemoteTrail.Traffic()));
   }
 
   public void append(int output, Event event) throws IOException {

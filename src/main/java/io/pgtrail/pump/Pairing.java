@@ -3,11 +3,13 @@ package io.pgtrail.pump;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.CredentialStore;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.RemoteHost;
+import io.pgtrail.config.RemoteHost;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.CredentialStore;
+import io.pgtrail.runtime.security.Tls;
+import io.pgtrail.runtime.security.WebTrust;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.SocketException;
@@ -130,7 +132,7 @@ public final class Pairing {
       return new Token(parts.group(1), parts.group(2));
     }
     if (!isThisHost(host.host())) {
-      throw notPaired(host, "This home is not paired with the Manager on " + host + ".");
+      throw Tls.notPaired(host, "This home is not paired with the Manager on " + host + ".");
     }
     Tls.Identity own = identity();
     return new Token(Tls.digest(own.certificate()), ownSecret(own));
@@ -138,7 +140,7 @@ public final class Pairing {
 
   /** Fails unless that Manager answers, and is the one that this home is paired with. */
   public void requireReachable(RemoteHost host) throws IOException {
-    RemoteLink.probe(host, tokenFor(host));
+    RemoteTrail.probe(host, tokenFor(host));
   }
 
   private static boolean isThisHost(String host) throws SocketException {
@@ -149,17 +151,6 @@ public final class Pairing {
     } catch (UnknownHostException e) {
       return false;
     }
-  }
-
-  static Fault notPaired(RemoteHost host, String problem) {
-    return new Fault(
-        Code.NOT_PAIRED,
-        problem,
-        "Run ADD PEER and a name in that Manager's home. It prints a token; here, run ADD REMOTE "
-            + host.host()
-            + ", MGRPORT "
-            + host.port()
-            + ", TOKEN and that token.");
   }
 
   /** The name of the peer whose secret this is; null if it is nobody's. */

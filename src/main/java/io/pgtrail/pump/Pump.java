@@ -1,25 +1,25 @@
 package io.pgtrail.pump;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.StreamClock;
-import io.pgtrail.fault.Code;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.StartPoint;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.TableRule;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.StreamVariables;
-import io.pgtrail.params.ExtractParameters;
-import io.pgtrail.params.TableRule;
-import io.pgtrail.process.Bookmark;
-import io.pgtrail.process.Every;
-import io.pgtrail.process.GroupRun;
-import io.pgtrail.process.Idle;
-import io.pgtrail.process.Mailbox;
-import io.pgtrail.process.Retries;
-import io.pgtrail.process.Rollover;
-import io.pgtrail.process.Tally;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.StreamClock;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.Idle;
+import io.pgtrail.runtime.Mailbox;
+import io.pgtrail.runtime.Retries;
+import io.pgtrail.runtime.Rollover;
+import io.pgtrail.runtime.concurrent.Interval;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.StartPoint;
+import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
@@ -38,8 +38,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>It keeps no checkpoint of its own. Each of its trails records how far into the input it is
  * durable; a session begins by asking them all, reads from the earliest answer, and gives no trail
- * what it has. So a crash at either end and a cut connection all resume the same way. Its bookmark
- * follows the slowest acknowledgement, so nothing is purged that a trail still lacks.
+ * what it has. So a crash at either end and a cut connection all resume the same way. Its retention
+ * mark follows the slowest acknowledgement, so nothing is purged that a trail still lacks.
  */
 public final class Pump {
   /** How often a backlog is made durable. What arrives on a quiet link is made so at once. */
@@ -52,18 +52,18 @@ public final class Pump {
       TrailPosition position,
       Lsn lsn,
       Instant completeThrough,
-      Map<Tally.Flow, Tally.Counts> counts) {}
+      Map<ChangeCounters.Flow, ChangeCounters.Counts> counts) {}
 
   private final GroupRun run;
-  private final Links links;
+  private final TrailDestinations links;
   private final TrailReader reader;
   private final Distributor distributor;
-  private final Bookmark bookmark;
+  private final RetentionMark retentionMark;
   private final Rollover rollover;
   private final Predicate<Event> gate;
   private final Deque<Sent> unacknowledged = new ArrayDeque<>();
-  private final Every syncDue = new Every(SYNC_INTERVAL);
-  private final Every signOfLife;
+  private final Interval syncDue = new Interval(SYNC_INTERVAL);
+  private final Interval signOfLife;
   private final Idle idle = new Idle();
   private final StreamClock clock = new StreamClock(Lsn.ZERO);
   private TrailPosition boundary;
@@ -78,7 +78,7 @@ public final class Pump {
 
   private Pump(
       GroupRun run,
-      Links links,
+      TrailDestinations links,
       TrailReader reader,
       Distributor distributor,
       @Nullable StartPoint order) {
@@ -86,11 +86,11 @@ public final class Pump {
     this.links = links;
     this.reader = reader;
     this.distributor = distributor;
-    bookmark = new Bookmark(run.home(), run.group());
+    retentionMark = new RetentionMark(run.home(), run.group());
     rollover = new Rollover(run.home(), run.group().name());
     gate = order == null ? event -> true : order.gate();
     isObeying = order != null;
-    signOfLife = new Every(links.longestSilence());
+    signOfLife = new Interval(links.longestSilence());
     boundary = reader.position();
     synced = boundary;
   }
@@ -102,7 +102,7 @@ public final class Pump {
     StreamVariables.record(
         run.home(), run.group().name(), parameters.tables().stream().map(TableRule::rows));
     Outputs outputs = new Outputs(run.home(), run.group(), parameters);
-    RemoteLink.Traffic traffic = new RemoteLink.Traffic();
+    RemoteTrail.Traffic traffic = new RemoteTrail.Traffic();
     run.mailbox()
         .on(
             "GETTCPSTATS",
@@ -118,15 +118,16 @@ public final class Pump {
     Retries.run(run, true, () -> session(run, outputs, traffic));
   }
 
-  private static void session(GroupRun run, Outputs outputs, RemoteLink.Traffic traffic)
+  private static void session(GroupRun run, Outputs outputs, RemoteTrail.Traffic traffic)
       throws IOException {
     TrailHeader header = run.awaitInput();
     if (header == null) {
       return;
     }
-    try (Links links = Links.open(run, outputs, header, traffic)) {
+    try (TrailDestinations links = TrailDestinations.open(run, outputs, header, traffic)) {
       StartPoint order = new Groups(run.home()).require(null, run.group().name()).start();
-      TrailPosition start = links.start(new Bookmark(run.home(), run.group()).position(), order);
+      TrailPosition start =
+          links.start(new RetentionMark(run.home(), run.group()).position(), order);
       try (TrailReader reader = run.awaitReader(start)) {
         if (reader != null) {
 
@@ -150,7 +151,7 @@ public final class Pump {
         }
       }
     } finally {
-      run.progress().tally().rollBack();
+      run.progress().changeCounters().rollBack();
     }
   }
 
@@ -212,7 +213,10 @@ public final class Pump {
     signOfLife.reset();
     unacknowledged.add(
         new Sent(
-            boundary, clock.lsn(), clock.completeThrough(), run.progress().tally().takePending()));
+            boundary,
+            clock.lsn(),
+            clock.completeThrough(),
+            run.progress().changeCounters().takePending()));
     if (isObeying && gateIsOpen && obeyedAt == null) {
       obeyedAt = boundary;
     }
@@ -222,14 +226,14 @@ public final class Pump {
     TrailPosition durable = links.slowest();
     while (!unacknowledged.isEmpty() && !durable.isBefore(unacknowledged.element().position())) {
       Sent sent = unacknowledged.remove();
-      run.progress().tally().commit(sent.counts());
+      run.progress().changeCounters().commit(sent.counts());
       run.progress().checkpointed(sent.lsn(), sent.position());
       run.progress().completeThrough(sent.completeThrough());
       run.progress().trailEnds(links.ends());
       acknowledged = sent.position();
     }
     if (acknowledged != null) {
-      bookmark.move(acknowledged);
+      retentionMark.move(acknowledged);
     }
     if (isObeying && obeyedAt != null && !durable.isBefore(obeyedAt)) {
       new Groups(run.home()).clearStart(run.group().name());

@@ -2,14 +2,15 @@ package io.pgtrail.pump;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.RowLimit;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Outage;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Home;
-import io.pgtrail.process.GroupRun;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Outage;
+import io.pgtrail.model.RowLimit;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.Tls;
 import io.pgtrail.trail.RecordStream;
 import java.io.BufferedInputStream;
 import java.io.IOException;
@@ -32,8 +33,8 @@ import org.jspecify.annotations.Nullable;
  * Manager's end of one pump's connection, on a thread of its own.
  *
  * <p>Until the pump has shown a paired secret it gets one small frame and a few seconds. After that
- * it can write one allowed trail. A place is acknowledged only once {@link Landing} has made it
- * durable, and whatever ends the connection leaves only a tail that the next one cuts off.
+ * it can write one allowed trail. A place is acknowledged only once {@link ReceivedTrail} has made
+ * it durable, and whatever ends the connection leaves only a tail that the next one cuts off.
  */
 final class Receiver implements Runnable {
   private static final Duration HANDSHAKE_LIMIT = Duration.ofSeconds(10);
@@ -97,14 +98,14 @@ final class Receiver implements Runnable {
     Wire.Hello hello =
         admit(
             Wire.body(
-                new RecordStream.Reader(in, Wire.MOST_SIGNAL_BYTES).next(),
+                new RecordStream.Reader(in, Wire.MAX_SIGNAL_BYTES).next(),
                 Wire.HELLO,
                 Wire.Hello.class));
     Inflater inflater = new Inflater();
-    try (Landing landing =
+    try (ReceivedTrail landing =
         onDisk(
             () ->
-                Landing.open(
+                ReceivedTrail.open(
                     home, hello.trail(), hello.source(), hello.upstream(), listener.notices()))) {
       listener
           .notices()
@@ -158,7 +159,7 @@ final class Receiver implements Runnable {
     return hello;
   }
 
-  private static boolean take(RecordStream.Frame frame, Landing landing) throws IOException {
+  private static boolean take(RecordStream.Frame frame, ReceivedTrail landing) throws IOException {
     Event event = frame.event();
     if (event != null) {
       landing.append(event);
@@ -204,9 +205,9 @@ final class Receiver implements Runnable {
     Tls.cut(socket);
   }
 
-  boolean awaitEnd(Duration patience) {
+  boolean awaitEnd(Duration timeout) {
     try {
-      return ended.await(patience.toNanos(), TimeUnit.NANOSECONDS);
+      return ended.await(timeout.toNanos(), TimeUnit.NANOSECONDS);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       return false;

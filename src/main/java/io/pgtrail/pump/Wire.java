@@ -2,14 +2,14 @@ package io.pgtrail.pump;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.SourceId;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Outage;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.Json;
-import io.pgtrail.params.RemoteHost;
+import io.pgtrail.config.RemoteHost;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Outage;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.runtime.home.Group;
 import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.TrailPosition;
 import java.io.IOException;
@@ -27,7 +27,7 @@ public final class Wire {
   static final int VERSION = 1;
 
   /** The limit for a frame before the sender is known, and for all that Manager sends. */
-  static final int MOST_SIGNAL_BYTES = 8192;
+  static final int MAX_SIGNAL_BYTES = 8192;
 
   static final int HELLO = 0;
   static final int WELCOME = 1;

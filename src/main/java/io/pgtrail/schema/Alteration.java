@@ -2,8 +2,8 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.pgtrail.schema;
 
-import io.pgtrail.change.TableDefinition;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.SourceTable;
 import org.jspecify.annotations.Nullable;
 

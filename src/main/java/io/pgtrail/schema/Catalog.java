@@ -2,8 +2,8 @@ package io.pgtrail.schema;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.change.ColumnType;
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.Types;
 import java.sql.Connection;

@@ -2,7 +2,7 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.Identifiers;
+import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Sql;
 import java.util.ArrayList;
 import java.util.Comparator;

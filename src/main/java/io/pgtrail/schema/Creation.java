@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.change.Identifiers;
+import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Sql;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -2,8 +2,8 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.TableName;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;

@@ -3,11 +3,11 @@ package io.pgtrail.schema;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.TableName;
-import io.pgtrail.fault.Listing;
-import io.pgtrail.home.Json;
-import io.pgtrail.params.DdlRules;
+import io.pgtrail.config.DdlRules;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Listing;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.disk.Json;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Comparator;

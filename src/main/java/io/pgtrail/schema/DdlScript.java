@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.change.Identifiers;
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.TableName;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;

@@ -2,9 +2,9 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.home.Json;
 import io.pgtrail.postgres.Scripts;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.disk.Json;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package io.pgtrail.schema;
 
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.SourceTable;
 import java.util.List;
 

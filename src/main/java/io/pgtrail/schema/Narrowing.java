@@ -1,6 +1,6 @@
 package io.pgtrail.schema;
 
-import io.pgtrail.change.ColumnType;
+import io.pgtrail.model.ColumnType;
 import io.pgtrail.postgres.Types;
 import java.util.Set;
 

@@ -1,6 +1,6 @@
 package io.pgtrail.schema;
 
-import io.pgtrail.change.RuleDigest;
+import io.pgtrail.model.RuleDigest;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;

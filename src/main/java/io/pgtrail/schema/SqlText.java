@@ -2,7 +2,7 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import java.util.Collection;
 import java.util.Map;

@@ -1,7 +1,7 @@
 package io.pgtrail.schema;
 
-import io.pgtrail.change.ColumnType;
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.TableName;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;

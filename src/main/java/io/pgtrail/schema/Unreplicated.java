@@ -1,7 +1,7 @@
 package io.pgtrail.schema;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;

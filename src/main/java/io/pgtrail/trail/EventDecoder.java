@@ -1,7 +1,7 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.TableDefinition;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.TableDefinition;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

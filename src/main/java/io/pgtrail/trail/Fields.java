@@ -3,12 +3,12 @@ package io.pgtrail.trail;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.change.ByteBuilder;
-import io.pgtrail.change.Column;
-import io.pgtrail.change.ColumnType;
-import io.pgtrail.change.Row;
-import io.pgtrail.change.SequenceValue;
-import io.pgtrail.change.TableName;
+import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.SequenceValue;
+import io.pgtrail.model.TableName;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

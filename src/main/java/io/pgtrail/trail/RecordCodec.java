@@ -1,15 +1,15 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.ByteBuilder;
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.Micros;
-import io.pgtrail.change.ReplicaIdentity;
-import io.pgtrail.change.Row;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.RuleDigest;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.disk.Checksums;
+import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Micros;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.RuleDigest;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.runtime.disk.Checksums;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.IdentityHashMap;

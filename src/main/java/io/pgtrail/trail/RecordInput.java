@@ -1,9 +1,9 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.RowLimit;
-import io.pgtrail.disk.Checksums;
-import io.pgtrail.disk.Formats;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.RowLimit;
+import io.pgtrail.runtime.disk.Checksums;
+import io.pgtrail.runtime.disk.Formats;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -35,7 +35,7 @@ final class RecordInput implements Closeable {
   private RecordInput(Path file, FileChannel channel) throws IOException {
     this.file = file;
     this.channel = channel;
-    ByteBuffer start = ByteBuffer.allocate((int) Math.min(TrailHeader.MOST_BYTES, channel.size()));
+    ByteBuffer start = ByteBuffer.allocate((int) Math.min(TrailHeader.MAX_BYTES, channel.size()));
     readFully(start, 0);
     header = TrailHeader.decode(file, start.flip());
     rba = start.position();

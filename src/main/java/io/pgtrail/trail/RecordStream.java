@@ -1,8 +1,8 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.ByteBuilder;
-import io.pgtrail.change.Event;
-import io.pgtrail.disk.Checksums;
+import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.model.Event;
+import io.pgtrail.runtime.disk.Checksums;
 import java.io.DataInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -70,12 +70,12 @@ public final class RecordStream {
     private static final byte[] NO_BODY = {};
 
     private final DataInputStream in;
-    private final int mostBytes;
+    private final int maxBytes;
     private final EventDecoder decoder = new EventDecoder();
 
-    public Reader(InputStream in, int mostBytes) {
+    public Reader(InputStream in, int maxBytes) {
       this.in = new DataInputStream(in);
-      this.mostBytes = mostBytes;
+      this.maxBytes = maxBytes;
     }
 
     public Frame next() throws IOException {
@@ -103,12 +103,12 @@ public final class RecordStream {
 
     private byte[] record() throws IOException {
       int length = in.readInt();
-      if (length < RecordCodec.OVERHEAD_BYTES || length > mostBytes) {
+      if (length < RecordCodec.OVERHEAD_BYTES || length > maxBytes) {
         throw new Malformed(
             "a frame of "
                 + Integer.toUnsignedString(length)
                 + " bytes is outside the limit of "
-                + mostBytes);
+                + maxBytes);
       }
       byte[] record = ByteBuffer.allocate(length).putInt(length).array();
       in.readFully(record, Integer.BYTES, length - Integer.BYTES);

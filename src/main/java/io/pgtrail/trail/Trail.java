@@ -1,6 +1,6 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.disk.DurableFiles;
+import io.pgtrail.runtime.disk.DurableFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

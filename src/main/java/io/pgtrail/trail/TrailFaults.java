@@ -1,7 +1,7 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import java.nio.file.Path;
 
 /** What to tell the operator when a trail cannot be read. */

@@ -1,6 +1,6 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.Event;
+import io.pgtrail.model.Event;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;

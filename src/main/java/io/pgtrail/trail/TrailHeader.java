@@ -2,10 +2,10 @@ package io.pgtrail.trail;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.pgtrail.change.ByteBuilder;
-import io.pgtrail.change.SourceId;
-import io.pgtrail.disk.Checksums;
-import io.pgtrail.disk.Formats;
+import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.disk.Checksums;
+import io.pgtrail.runtime.disk.Formats;
 import java.io.IOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -21,7 +21,7 @@ import java.util.UUID;
  */
 public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
   /** No header of any version is longer. */
-  static final int MOST_BYTES = 4096;
+  static final int MAX_BYTES = 4096;
 
   private static final byte[] MAGIC = "PGTRAIL\n".getBytes(US_ASCII);
   private static final int VERSION = 2;

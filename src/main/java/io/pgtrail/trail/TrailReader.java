@@ -1,8 +1,8 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;

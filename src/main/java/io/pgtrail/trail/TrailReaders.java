@@ -1,8 +1,8 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.ByteBuilder;
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.disk.TwinRecordFile;
+import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.TwinRecordFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.DirectoryStream;

@@ -3,14 +3,14 @@ package io.pgtrail.trail;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.SourceId;
-import io.pgtrail.disk.ExclusiveLock;
-import io.pgtrail.disk.TwinRecordFile;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Notices;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.disk.TwinRecordFile;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -33,7 +33,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class TrailSet implements Closeable {
   /** As many as fit the checkpoint record. */
-  public static final int MOST_TRAILS = 128;
+  public static final int MAX_TRAILS = 128;
 
   /** A trail to write. */
   public record Output(Trail trail, UUID incarnation, long maxFileBytes, int firstSequence) {}
@@ -165,11 +165,11 @@ public final class TrailSet implements Closeable {
   /**
    * The same for trails that are filled from another, which has been read up to {@code upstream}.
    */
-  public void makeDurable(Lsn lsn, WriteCheckpoint.Upstream upstream) throws IOException {
+  public void makeDurable(Lsn lsn, WriteCheckpoint.UpstreamState upstream) throws IOException {
     makeDurable(lsn, durable.timeline(), upstream);
   }
 
-  private void makeDurable(Lsn lsn, int timeline, WriteCheckpoint.@Nullable Upstream upstream)
+  private void makeDurable(Lsn lsn, int timeline, WriteCheckpoint.@Nullable UpstreamState upstream)
       throws IOException {
     if (lsn.isBefore(durable.lsn())) {
       throw new IllegalArgumentException(

@@ -1,14 +1,14 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.ByteBuilder;
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.SourceId;
-import io.pgtrail.disk.DiskSpace;
-import io.pgtrail.disk.DurableFiles;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Notices;
+import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.disk.DiskSpace;
+import io.pgtrail.runtime.disk.DurableFiles;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;

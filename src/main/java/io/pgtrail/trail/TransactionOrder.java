@@ -1,7 +1,7 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
 
 /** Holds a stream to its grammar, on writing and again on reading. */
 final class TransactionOrder {

@@ -1,10 +1,10 @@
 package io.pgtrail.trail;
 
-import io.pgtrail.change.ByteBuilder;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.disk.TwinRecordFile;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.runtime.disk.TwinRecordFile;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -27,9 +27,9 @@ public record WriteCheckpoint(
     Lsn lsn,
     int timeline,
     Map<UUID, TrailPosition> ends,
-    @Nullable Upstream upstream) {
+    @Nullable UpstreamState upstream) {
   /** A place in another trail. */
-  public record Upstream(UUID incarnation, TrailPosition position) {}
+  public record UpstreamState(UUID incarnation, TrailPosition position) {}
 
   static final int MAGIC = 0x50475443; // PGTC
 
@@ -52,7 +52,8 @@ public record WriteCheckpoint(
     for (int left = Fields.count(in); left > 0; left--) {
       ends.put(Fields.uuid(in), Fields.position(in));
     }
-    Upstream upstream = in.get() == 0 ? null : new Upstream(Fields.uuid(in), Fields.position(in));
+    UpstreamState upstream =
+        in.get() == 0 ? null : new UpstreamState(Fields.uuid(in), Fields.position(in));
     return new WriteCheckpoint(generation, lsn, timeline, ends, upstream);
   }
 

@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
 import com.fasterxml.jackson.jr.ob.JSON;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Json;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.disk.Json;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.reflect.RecordComponent;
@@ -22,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One request, and the one answer to it. */
 final class Exchange {
-  static final int MOST_BODY_BYTES = 1 << 20;
+  static final int MAX_BODY_BYTES = 1 << 20;
   static final String JSON = "application/json";
 
   /** The body of every answer that is no success. */
@@ -81,11 +81,11 @@ final class Exchange {
 
   /** Even for a request that will be refused, or its connection could not be used again. */
   void readBody() throws IOException {
-    if (request.getLength() > MOST_BODY_BYTES) {
+    if (request.getLength() > MAX_BODY_BYTES) {
       throw tooLarge();
     }
-    bytes = Request.asInputStream(request).readNBytes(MOST_BODY_BYTES + 1);
-    if (bytes.length > MOST_BODY_BYTES) {
+    bytes = Request.asInputStream(request).readNBytes(MAX_BODY_BYTES + 1);
+    if (bytes.length > MAX_BODY_BYTES) {
       throw tooLarge();
     }
   }
@@ -138,7 +138,7 @@ final class Exchange {
     return new Rejection(
         413,
         Code.BAD_COMMAND,
-        "The body is over the limit of " + (MOST_BODY_BYTES >> 20) + " MB.",
+        "The body is over the limit of " + (MAX_BODY_BYTES >> 20) + " MB.",
         "Send less.");
   }
 

@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.cli.Relay;
 import io.pgtrail.cli.Session;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.home.CredentialStore;
-import io.pgtrail.home.Users;
-import io.pgtrail.pump.Tls;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
+import io.pgtrail.runtime.security.CredentialStore;
+import io.pgtrail.runtime.security.Tls;
+import io.pgtrail.runtime.security.Users;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Gate {
   private static final Duration IDLE = Duration.ofHours(8);
-  private static final int MOST_SESSIONS = 1000;
+  private static final int MAX_SESSIONS = 1000;
   private static final int FREE_FAILURES = 5;
   private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
 
@@ -86,7 +86,7 @@ final class Gate {
     Pass pass = new Pass(verify(exchange, name, password));
     String token = newToken();
     synchronized (sessions) {
-      if (sessions.size() == MOST_SESSIONS) {
+      if (sessions.size() == MAX_SESSIONS) {
         sessions.remove(sessions.keySet().iterator().next());
       }
       sessions.put(token, pass);

@@ -2,10 +2,10 @@ package io.pgtrail.web;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.admin.Readings;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.process.Chore;
+import io.pgtrail.admin.monitor.Readings;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -35,11 +35,11 @@ final class LastHour implements AutoCloseable {
   private final Readings readings;
   private final Map<GroupName, Deque<Point>> points = new TreeMap<>();
   private final Map<GroupName, Count> counts = new HashMap<>();
-  private final Chore chore;
+  private final PeriodicTask periodicTask;
 
   LastHour(Readings readings) {
     this.readings = readings;
-    chore = Chore.start("last-hour", INTERVAL, this::sample);
+    periodicTask = PeriodicTask.start("last-hour", INTERVAL, this::sample);
   }
 
   private void sample() {
@@ -73,7 +73,7 @@ final class LastHour implements AutoCloseable {
 
   /** Only the latest points of each, if there are more than so many. */
   synchronized List<Series> series(int most) {
-    chore.check();
+    periodicTask.check();
     return points.entrySet().stream()
         .map(
             entry ->
@@ -87,6 +87,6 @@ final class LastHour implements AutoCloseable {
 
   @Override
   public void close() {
-    chore.close();
+    periodicTask.close();
   }
 }

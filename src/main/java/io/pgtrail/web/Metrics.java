@@ -6,15 +6,16 @@ import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Tags;
 import io.micrometer.prometheusmetrics.PrometheusConfig;
 import io.micrometer.prometheusmetrics.PrometheusMeterRegistry;
-import io.pgtrail.admin.GroupView;
-import io.pgtrail.admin.Monitor;
-import io.pgtrail.admin.Readings;
-import io.pgtrail.change.TableName;
-import io.pgtrail.process.State;
-import io.pgtrail.process.Statistics;
-import io.pgtrail.process.Tally;
-import io.pgtrail.state.TableSummary;
-import io.pgtrail.state.TaskLog;
+import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.monitor.Monitor;
+import io.pgtrail.admin.monitor.Readings;
+import io.pgtrail.migrate.TaskLog;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.runtime.status.State;
+import io.pgtrail.runtime.status.Statistics;
+import io.pgtrail.target.state.TableSummary;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -84,15 +85,18 @@ final class Metrics {
         group.lagKnown() ? (double) group.lagSeconds() : Double.NaN);
     gauge("lag.known", "1 if its lag is known.", tags, group.lagKnown() ? 1 : 0);
     tables(group.tables(), tags);
-    group
-        .tasks()
-        .forEach(
-            task ->
-                gauge(
-                    "task.failed",
-                    "1 if its last task of this kind has failed.",
-                    tags.and("task", task.kind().name().toLowerCase(Locale.ROOT)),
-                    task.status() == TaskLog.Status.FAILED ? 1 : 0));
+    for (TaskLog.Kind kind : TaskLog.Kind.values()) {
+      if ((kind == TaskLog.Kind.SETUP) == (group.kind() == GroupKind.EXTRACT)) {
+        gauge(
+            "task.failed",
+            "1 if its last task of this kind has failed.",
+            tags.and("task", kind.name().toLowerCase(Locale.ROOT)),
+            group.tasks().stream()
+                    .anyMatch(task -> task.kind() == kind && task.status() == TaskLog.Status.FAILED)
+                ? 1
+                : 0);
+      }
+    }
     gauge(
         "checkpoint.age.seconds",
         "How long ago it moved or confirmed its checkpoint.",
@@ -139,13 +143,13 @@ final class Metrics {
   }
 
   private void changes(GroupView group, List<Statistics.Entry> entries) {
-    Map<TableName, Tally.Counts> byTable = new HashMap<>();
+    Map<TableName, ChangeCounters.Counts> byTable = new HashMap<>();
     entries.forEach(
-        entry -> byTable.merge(entry.flow().source(), entry.counts(), Tally.Counts::plus));
+        entry -> byTable.merge(entry.flow().source(), entry.counts(), ChangeCounters.Counts::plus));
     states.add(byTable);
     byTable.forEach(
         (table, counts) -> {
-          for (Tally.Measure measure : Tally.Measure.values()) {
+          for (ChangeCounters.Measure measure : ChangeCounters.Measure.values()) {
             if (counts.get(measure) > 0) {
               FunctionCounter.builder(
                       "pgtrail.changes", counts, counted -> (double) counted.get(measure))

@@ -1,11 +1,11 @@
 package io.pgtrail.web;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.admin.Readings;
-import io.pgtrail.fault.Code;
-import io.pgtrail.home.GroupKind;
-import io.pgtrail.params.Listening;
-import io.pgtrail.process.GroupRun;
+import io.pgtrail.admin.monitor.Readings;
+import io.pgtrail.config.Listening;
+import io.pgtrail.model.Code;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.home.GroupKind;
 import java.io.IOException;
 
 /**

@@ -2,7 +2,7 @@ package io.pgtrail.web;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.home.Json;
+import io.pgtrail.runtime.disk.Json;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.RecordComponent;
 import java.lang.reflect.Type;

@@ -3,22 +3,22 @@ package io.pgtrail.web;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.admin.ParameterEditor;
-import io.pgtrail.admin.ReplicateAdmin;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Findings;
-import io.pgtrail.fault.Listing;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Users;
+import io.pgtrail.admin.pipeline.PipelineSetup;
+import io.pgtrail.admin.setup.ParameterEditor;
+import io.pgtrail.config.syntax.Confinement;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
 import io.pgtrail.manager.Manager;
-import io.pgtrail.params.Confinement;
-import io.pgtrail.params.TablePattern;
-import io.pgtrail.params.Words;
-import io.pgtrail.process.Daemons;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Findings;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Listing;
+import io.pgtrail.model.Notices;
+import io.pgtrail.runtime.concurrent.Daemons;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.security.Users;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,8 +56,8 @@ final class PipelineRoutes {
   /** One that is under way, or has failed. */
   public record Setup(String name, Exchange.@Nullable Failure failure) {}
 
-  private static final ReplicateAdmin.Request NOTHING =
-      new ReplicateAdmin.Request(null, null, List.of(), Map.of(), false);
+  private static final PipelineSetup.Request NOTHING =
+      new PipelineSetup.Request(null, null, List.of(), Map.of(), false);
 
   private final Admin admin;
   private final Notices log;
@@ -76,7 +76,7 @@ final class PipelineRoutes {
             Users.Role.OPERATOR,
             "Looks at both servers, and says what a pipeline would be. It changes nothing.",
             Wish.class,
-            ReplicateAdmin.Plan.class,
+            PipelineSetup.Plan.class,
             (call, wish) -> check(wish)),
         Route.of(
             "POST /pipelines",
@@ -101,7 +101,7 @@ final class PipelineRoutes {
     return List.copyOf(setups.values());
   }
 
-  private ReplicateAdmin replicate(Wish wish) {
+  private PipelineSetup replicate(Wish wish) {
     Stream.of(wish.source(), wish.target())
         .forEach(new Confinement(admin.home().root())::requireAddress);
     List<TablePattern> tables =
@@ -110,7 +110,7 @@ final class PipelineRoutes {
             .toList();
     return admin.replicate(
         wish.name(),
-        new ReplicateAdmin.Request(
+        new PipelineSetup.Request(
             wish.source(),
             wish.target(),
             tables,
@@ -118,11 +118,11 @@ final class PipelineRoutes {
             Objects.equals(wish.addsIdentity(), true)));
   }
 
-  private ReplicateAdmin.Plan check(Wish wish) throws IOException {
-    ReplicateAdmin replicate = replicate(wish);
+  private PipelineSetup.Plan check(Wish wish) throws IOException {
+    PipelineSetup replicate = replicate(wish);
     // It fails if the name is that of another pipeline.
     replicate.exists();
-    ReplicateAdmin.Plan plan = replicate.plan();
+    PipelineSetup.Plan plan = replicate.plan();
     List<Findings.Finding> findings = new ArrayList<>(plan.findings());
     if (Manager.parameters(admin.home()).purges().isEmpty()) {
       findings.add(
@@ -132,7 +132,7 @@ final class PipelineRoutes {
               "Manager purges no trails, so this one would grow without end.",
               "Add PURGEOLDEXTRACTS dirdat/* under Settings, and restart Manager."));
     }
-    return new ReplicateAdmin.Plan(
+    return new PipelineSetup.Plan(
         plan.source(),
         plan.target(),
         plan.tables(),
@@ -144,7 +144,7 @@ final class PipelineRoutes {
 
   private synchronized Setup begin(Wish wish) throws IOException {
     Setup setup = new Setup(wish.name(), null);
-    ReplicateAdmin replicate = replicate(wish);
+    PipelineSetup replicate = replicate(wish);
     if (!replicate.isSetUp()) {
       replicate.setUp(confined(replicate, agreed(replicate.plan(), wish)));
     } else if (setup.equals(setups.get(wish.name()))) {
@@ -172,7 +172,7 @@ final class PipelineRoutes {
   }
 
   /** The files have names in them that come from a server of the operator's choice. */
-  private ReplicateAdmin.Plan confined(ReplicateAdmin replicate, ReplicateAdmin.Plan plan)
+  private PipelineSetup.Plan confined(PipelineSetup replicate, PipelineSetup.Plan plan)
       throws IOException {
     List<GroupName> groups = replicate.pipeline().groups();
     for (int i = 0; i < groups.size(); i++) {
@@ -189,7 +189,7 @@ final class PipelineRoutes {
     return plan;
   }
 
-  private static ReplicateAdmin.Plan agreed(ReplicateAdmin.Plan plan, Wish wish) {
+  private static PipelineSetup.Plan agreed(PipelineSetup.Plan plan, Wish wish) {
     for (Findings.Finding finding : plan.findings()) {
       if (finding.severity() == Code.Severity.ERROR) {
         throw new Fault(Code.of(finding.code()), finding.problem(), finding.remedy());

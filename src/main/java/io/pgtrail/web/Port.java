@@ -2,10 +2,10 @@ package io.pgtrail.web;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.params.Listening;
+import io.pgtrail.config.Listening;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Notices;
 import java.io.IOException;
 import java.util.Map;
 import javax.net.ssl.SSLContext;

@@ -1,7 +1,7 @@
 package io.pgtrail.web;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 
 /** A request that is refused for what it is, and not for what it asks. */
 final class Rejection extends Fault {

@@ -3,7 +3,7 @@ package io.pgtrail.web;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.cli.Visitor;
-import io.pgtrail.home.Users;
+import io.pgtrail.runtime.security.Users;
 import java.io.IOException;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -1,22 +1,22 @@
 package io.pgtrail.web;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.admin.GroupView;
-import io.pgtrail.admin.ParameterEditor;
 import io.pgtrail.admin.ProcessAdmin;
-import io.pgtrail.admin.Readings;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Groups;
-import io.pgtrail.home.Users;
-import io.pgtrail.process.DdlHistory;
-import io.pgtrail.process.Statistics;
+import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.monitor.Readings;
+import io.pgtrail.admin.setup.ParameterEditor;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.log.DdlHistory;
+import io.pgtrail.runtime.security.Users;
+import io.pgtrail.runtime.status.Statistics;
 import java.io.IOException;
 import java.util.List;
 
 /** The routes about groups: how they stand, their files, starting and stopping. */
 final class WatchRoutes {
-  private static final int MOST_LINES = 500;
+  private static final int MAX_LINES = 500;
 
   /** All that the console's first page has. */
   public record Overview(
@@ -153,6 +153,6 @@ final class WatchRoutes {
   }
 
   private static <T> List<T> last(List<T> all) {
-    return all.subList(Math.max(0, all.size() - MOST_LINES), all.size());
+    return all.subList(Math.max(0, all.size() - MAX_LINES), all.size());
   }
 }

@@ -2,10 +2,10 @@ package io.pgtrail.cli;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.Line;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.syntax.Line;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintStream;

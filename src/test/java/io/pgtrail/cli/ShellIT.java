@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pgtrail.home.CredentialStore;
-import io.pgtrail.params.Login;
+import io.pgtrail.config.Login;
+import io.pgtrail.runtime.security.CredentialStore;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;

@@ -3,7 +3,7 @@ package io.pgtrail.ddl;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.pgtrail.fault.Code;
+import io.pgtrail.model.Code;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.DdlTestBase;
 import io.pgtrail.support.Pipeline;

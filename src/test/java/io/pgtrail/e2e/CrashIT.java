@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pgtrail.fault.Code;
+import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Pipeline;

@@ -2,7 +2,7 @@ package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.fault.Code;
+import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.DdlTestBase;
 import io.pgtrail.support.Pipeline;

@@ -3,10 +3,10 @@ package io.pgtrail.e2e;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.Groups;
+import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;

@@ -3,7 +3,7 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pgtrail.fault.Code;
+import io.pgtrail.model.Code;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;

@@ -3,9 +3,9 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Home;
-import io.pgtrail.process.Observed;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Observed;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import java.io.File;

@@ -2,9 +2,9 @@ package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.process.Observed;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.status.Observed;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;

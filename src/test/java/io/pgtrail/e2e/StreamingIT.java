@@ -3,9 +3,9 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pgtrail.pgoutput.ReplicationConnection;
-import io.pgtrail.pgoutput.ReplicationStream;
-import io.pgtrail.pgoutput.SourceMessage;
+import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.extract.pgoutput.ReplicationStream;
+import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;

@@ -3,7 +3,7 @@ package io.pgtrail.history;
 import static java.util.stream.Collectors.toSet;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.fault.Code;
+import io.pgtrail.model.Code;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Ran;

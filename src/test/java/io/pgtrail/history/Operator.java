@@ -1,6 +1,6 @@
 package io.pgtrail.history;
 
-import io.pgtrail.fault.Code;
+import io.pgtrail.model.Code;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Ran;
@@ -18,7 +18,7 @@ final class Operator {
           "(LOAD|VERIFY) REPLICAT R1(, (TABLE \\w+\\.\\w+|REPLACE|CREATETABLES|REPAIR))*|VERIFY with REPAIR|LOAD with CREATETABLES|START EXTRACT E1");
   private static final Pattern MENDS_ITSELF =
       Pattern.compile("loads it by itself|is LOADING|is CATCHING_UP");
-  private static final int MOST_REMEDIES = 25;
+  private static final int MAX_REMEDIES = 25;
 
   /** Another build's commands cannot run in this JVM. */
   private static final boolean RUNS_ANOTHER_BUILD =
@@ -122,7 +122,7 @@ final class Operator {
    * for nothing.
    */
   void settle() {
-    for (int remedies = 0; remedies < MOST_REMEDIES; remedies++) {
+    for (int remedies = 0; remedies < MAX_REMEDIES; remedies++) {
       String trouble = awaitTroubleOrPeace();
       if (trouble.isEmpty()) {
         return;

@@ -3,17 +3,19 @@ package io.pgtrail.mapping;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.ColumnType;
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.ReplicaIdentity;
-import io.pgtrail.change.Row;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.fault.Code;
-import io.pgtrail.params.MapRule;
-import io.pgtrail.params.Secrets;
+import io.pgtrail.config.MapRule;
+import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.mapping.expression.RowRejected;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.support.Samples;
 import java.time.Instant;
 import java.util.List;
@@ -55,7 +57,7 @@ class ExpressionTest {
     Event.Begin begin =
         new Event.Begin(-1, Lsn.parse("1/A0"), Instant.parse("2026-01-02T03:04:05Z"), "");
     return Transform.of(TABLE, rule, null)
-        .apply(new RowChange(RowChange.Kind.INSERT, TABLE, null, ROW), new Circumstances(begin))
+        .apply(new RowChange(RowChange.Kind.INSERT, TABLE, null, ROW), new EvalContext(begin))
         .newRow()
         .text(0);
   }

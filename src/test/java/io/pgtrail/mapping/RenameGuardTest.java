@@ -3,11 +3,11 @@ package io.pgtrail.mapping;
 import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.fault.Code;
-import io.pgtrail.home.GroupName;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.support.Samples;
 import java.io.IOException;
 import java.nio.file.Files;

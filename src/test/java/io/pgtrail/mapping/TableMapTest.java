@@ -3,8 +3,8 @@ package io.pgtrail.mapping;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.support.Samples;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -5,15 +5,16 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.ReplicaIdentity;
-import io.pgtrail.change.Row;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.change.TableName;
-import io.pgtrail.fault.Code;
+import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
 import io.pgtrail.support.Samples;
 import java.time.Instant;
 import java.util.List;
@@ -25,8 +26,8 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class TransformTest {
-  private static final Circumstances NOW =
-      new Circumstances(new Event.Begin(1, new Lsn(8), Instant.EPOCH, ""));
+  private static final EvalContext NOW =
+      new EvalContext(new Event.Begin(1, new Lsn(8), Instant.EPOCH, ""));
 
   /** {@code (id integer, v text, big text)}, whose key is the first. */
   private static TableDefinition table(boolean full) {

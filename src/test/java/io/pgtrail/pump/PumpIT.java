@@ -3,12 +3,13 @@ package io.pgtrail.pump;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.pgtrail.change.SourceId;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Outage;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.RemoteHost;
+import io.pgtrail.config.RemoteHost;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Outage;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.Tls;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
@@ -171,7 +172,7 @@ class PumpIT extends PipelineTestBase {
       try (Socket socket = new Socket(InetAddress.getLoopbackAddress(), site.port)) {
         SSLSocket tls = Tls.connect(socket, host, paired.fingerprint());
         RecordStream.Reader in =
-            new RecordStream.Reader(tls.getInputStream(), Wire.MOST_SIGNAL_BYTES);
+            new RecordStream.Reader(tls.getInputStream(), Wire.MAX_SIGNAL_BYTES);
         if (greetFirst) {
           Wire.send(
               new RecordStream.Writer(tls.getOutputStream()),
@@ -180,7 +181,7 @@ class PumpIT extends PipelineTestBase {
           assertThat(in.next().signal()).isEqualTo(Wire.WELCOME);
         }
         new DataOutputStream(tls.getOutputStream())
-            .writeInt(greetFirst ? Integer.MAX_VALUE : Wire.MOST_SIGNAL_BYTES + 1);
+            .writeInt(greetFirst ? Integer.MAX_VALUE : Wire.MAX_SIGNAL_BYTES + 1);
         assertThat(Wire.body(in.next(), Wire.REFUSED, Wire.Refusal.class).problem())
             .contains("outside the limit");
       }
@@ -205,7 +206,8 @@ class PumpIT extends PipelineTestBase {
         .ignoreException(Outage.class)
         .until(
             () -> {
-              RemoteLink.open(host, token, secret -> hello(secret, trail), new RemoteLink.Traffic())
+              RemoteTrail.open(
+                      host, token, secret -> hello(secret, trail), new RemoteTrail.Traffic())
                   .close();
               return true;
             });

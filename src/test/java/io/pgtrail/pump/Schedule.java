@@ -2,14 +2,14 @@ package io.pgtrail.pump;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.SourceId;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.fault.Notices;
-import io.pgtrail.home.Group;
-import io.pgtrail.home.Home;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.simulation.FakeDisk;
 import io.pgtrail.support.Samples;
 import io.pgtrail.trail.Purge;
@@ -38,8 +38,8 @@ import java.util.function.Predicate;
 /**
  * One seeded life of a pipeline's files, on two hosts with a {@link FakeDisk} each: an Extract's
  * trail, a pump, the trail that it fills, a reader, and a purge of both. The trails, checkpoints,
- * bookmarks and purges are the product's; the source, the target and the order of the steps are
- * modelled.
+ * retention marks and purges are the product's; the source, the target and the order of the steps
+ * are modelled.
  */
 final class Schedule implements FakeDisk.Hazards {
   private static final int STEPS = 70;
@@ -158,12 +158,14 @@ final class Schedule implements FakeDisk.Hazards {
     actors.get(host + 1).die();
     disks.get(host).cutPower();
     Trail trail = host == 0 ? first : second;
-    TrailPosition bookmark = bookmarks.getOrDefault(trail, TrailPosition.START);
+    TrailPosition retentionMark = bookmarks.getOrDefault(trail, TrailPosition.START);
     assertThat(TrailReaders.position(trail, "reader"))
         .as("a bookmark")
-        .isGreaterThanOrEqualTo(bookmark);
+        .isGreaterThanOrEqualTo(retentionMark);
     List<Integer> files =
-        trail.sequences().stream().filter(sequence -> sequence <= bookmark.sequence()).toList();
+        trail.sequences().stream()
+            .filter(sequence -> sequence <= retentionMark.sequence())
+            .toList();
     assertThat(files.isEmpty() || files.get(0) + files.size() - 1 == files.get(files.size() - 1))
         .as("no gap in %s", files)
         .isTrue();
@@ -224,7 +226,7 @@ final class Schedule implements FakeDisk.Hazards {
     return events;
   }
 
-  private void bookmark(Trail trail, TrailPosition position) throws IOException {
+  private void retentionMark(Trail trail, TrailPosition position) throws IOException {
     if (random.nextBoolean()) {
       TrailReaders.record(trail, "reader", position);
       bookmarks.put(trail, position);
@@ -275,7 +277,7 @@ final class Schedule implements FakeDisk.Hazards {
   }
 
   private final class Pumping extends Actor {
-    private Landing landing;
+    private ReceivedTrail landing;
     private TrailReader reader;
 
     @Override
@@ -283,7 +285,7 @@ final class Schedule implements FakeDisk.Hazards {
       if (TrailReader.currentHeader(first) == null) {
         return false;
       }
-      landing = hold(Landing.open(far, LANDED, SOURCE, CAPTURED, UNHEARD));
+      landing = hold(ReceivedTrail.open(far, LANDED, SOURCE, CAPTURED, UNHEARD));
       TrailPosition start = landing.durable().position();
       assertThat(start)
           .as("the far trail, beside what it has acknowledged")
@@ -303,7 +305,7 @@ final class Schedule implements FakeDisk.Hazards {
         if (record.event() instanceof Event.Commit commit
             && (reader.atDurableEnd() || random.nextBoolean())) {
           landing.sync(commit.endLsn(), reader.position());
-          bookmark(first, reader.position());
+          retentionMark(first, reader.position());
           if (random.nextBoolean()) {
             landing.rollOver();
           }
@@ -339,7 +341,7 @@ final class Schedule implements FakeDisk.Hazards {
       }
       assertThat(events).as("part of a transaction").isEmpty();
       if (applied > 0) {
-        bookmark(second, checkpoint);
+        retentionMark(second, checkpoint);
       }
     }
   }

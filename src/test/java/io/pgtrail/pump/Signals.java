@@ -1,8 +1,8 @@
 package io.pgtrail.pump;
 
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.SourceId;
-import io.pgtrail.home.Group;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.home.Group;
 import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.TrailPosition;
 import java.io.ByteArrayOutputStream;

@@ -3,7 +3,7 @@ package io.pgtrail.pump;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
-import io.pgtrail.fault.Fault;
+import io.pgtrail.model.Fault;
 import java.io.IOException;
 import java.util.Set;
 import java.util.TreeSet;
@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 class SimulationTest {
   private static final int SCHEDULES = Integer.getInteger("pgtrail.schedules", 500);
   private static final long FIRST_SEED = Long.getLong("pgtrail.seed", 1);
-  private static final int MOST_TRIES = 5000;
+  private static final int MAX_TRIES = 5000;
 
   @Test
   void nothingIsLostDoubledOrPartlyShown() {
@@ -36,7 +36,7 @@ class SimulationTest {
   @ParameterizedTest
   @MethodSource("syncs")
   void eachSyncThatIsLeftOutIsNoticed(String sync) {
-    assertThat(LongStream.rangeClosed(1, MOST_TRIES).filter(seed -> fails(seed, sync)).findFirst())
+    assertThat(LongStream.rangeClosed(1, MAX_TRIES).filter(seed -> fails(seed, sync)).findFirst())
         .as("a schedule that fails without %s", sync)
         .isPresent();
   }

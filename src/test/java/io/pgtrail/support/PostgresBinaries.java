@@ -1,6 +1,6 @@
 package io.pgtrail.support;
 
-import io.pgtrail.home.Home;
+import io.pgtrail.runtime.home.Home;
 import java.io.BufferedInputStream;
 import java.io.File;
 import java.io.InputStream;

@@ -3,7 +3,7 @@ package io.pgtrail.support;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.fault.Code;
+import io.pgtrail.model.Code;
 import java.io.OutputStream;
 
 /** How a program or a script ended, and all that it printed. */

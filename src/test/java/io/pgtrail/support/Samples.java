@@ -2,16 +2,16 @@ package io.pgtrail.support;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.ColumnType;
-import io.pgtrail.change.ReplicaIdentity;
-import io.pgtrail.change.Row;
-import io.pgtrail.change.TableDefinition;
-import io.pgtrail.change.TableName;
-import io.pgtrail.params.ExtractParameters;
-import io.pgtrail.params.ParameterFile;
-import io.pgtrail.params.ReplicatParameters;
-import io.pgtrail.params.Words;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.syntax.ParameterFile;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

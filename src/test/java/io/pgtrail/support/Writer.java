@@ -36,7 +36,7 @@ public final class Writer implements AutoCloseable {
           LockSupport.parkNanos(pause.toNanos());
         }
       } catch (SQLException e) {
-        failure = SqlFaults.isPassing(e) ? null : e;
+        failure = SqlFaults.isTransient(e) ? null : e;
       } catch (IllegalStateException serverIsDown) {
         LockSupport.parkNanos(Duration.ofMillis(50).toNanos());
       }

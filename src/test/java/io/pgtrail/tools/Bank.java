@@ -86,7 +86,7 @@ final class Bank {
                   "SELECT transfers, (SELECT sum(balance) FROM accounts), sum, entries - count FROM totals, (SELECT coalesce(sum(amount), 0) AS sum, count(*) FROM ledger) l")
               .split("\\|", 2);
     } catch (SQLException e) {
-      assertThat(SqlFaults.isPassing(e)).as(e.toString()).isTrue();
+      assertThat(SqlFaults.isTransient(e)).as(e.toString()).isTrue();
       return -1;
     } catch (IllegalStateException serverIsDown) {
       return -1;

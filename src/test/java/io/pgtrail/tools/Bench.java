@@ -39,7 +39,7 @@ public final class Bench {
     all.put("growth", DrainBench::measureGrowth);
     all.put("mapping", DrainBench::measureMapping);
     all.put("scraping", DrainBench::measureScraping);
-    all.put("lanes", DrainBench::measureLanes);
+    all.put("lanes", DrainBench::measureWorkers);
     all.put("load", LoadBench::measure);
     all.put("ddl", (source, targets) -> DdlBench.measure(source));
     all.put("pump", (source, targets) -> PumpBench.measure(source));

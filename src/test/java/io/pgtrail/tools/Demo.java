@@ -2,8 +2,8 @@ package io.pgtrail.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.home.GroupName;
-import io.pgtrail.process.Observed;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.status.Observed;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Ran;

@@ -2,7 +2,7 @@ package io.pgtrail.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.process.Chore;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Proxy;
@@ -78,8 +78,8 @@ final class DrainBench {
   static void measureScraping(Database source, Server targets) {
     int port = Scratch.freePort();
     AtomicLong scrapes = new AtomicLong();
-    try (Chore scraper =
-        Chore.start(
+    try (PeriodicTask scraper =
+        PeriodicTask.start(
             "scraper",
             Duration.ofSeconds(1),
             () -> {
@@ -99,7 +99,7 @@ final class DrainBench {
     assertThat(scrapes.get()).isGreaterThan(ROUNDS);
   }
 
-  static void measureLanes(Database source, Server targets) {
+  static void measureWorkers(Database source, Server targets) {
     compare(
         new Backlog(source, targets, Workload.WAITING),
         "one session",

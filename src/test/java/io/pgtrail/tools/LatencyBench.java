@@ -3,7 +3,7 @@ package io.pgtrail.tools;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.postgres.Sql;
-import io.pgtrail.process.Daemons;
+import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Scratch;

@@ -3,12 +3,12 @@ package io.pgtrail.tools;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.fault.Code;
-import io.pgtrail.home.Home;
-import io.pgtrail.params.ExtractParameters;
-import io.pgtrail.params.Globals;
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.params.ReplicatParameters;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.Globals;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.model.Code;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -3,29 +3,29 @@ package io.pgtrail.tools;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.change.Column;
-import io.pgtrail.change.ColumnType;
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.ReplicaIdentity;
-import io.pgtrail.change.RowChange;
-import io.pgtrail.change.TableDefinition;
 import io.pgtrail.cli.Shell;
-import io.pgtrail.disk.Checksums;
-import io.pgtrail.fault.Code;
-import io.pgtrail.fault.Fault;
-import io.pgtrail.home.Home;
-import io.pgtrail.mapping.Circumstances;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.Globals;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.config.MapRule;
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.syntax.ParameterFile;
+import io.pgtrail.extract.pgoutput.PgOutputDecoder;
+import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.mapping.Transform;
-import io.pgtrail.params.ExtractParameters;
-import io.pgtrail.params.Globals;
-import io.pgtrail.params.ManagerParameters;
-import io.pgtrail.params.MapRule;
-import io.pgtrail.params.ParameterFile;
-import io.pgtrail.params.ReplicatParameters;
-import io.pgtrail.pgoutput.PgOutputDecoder;
-import io.pgtrail.pgoutput.SourceMessage;
+import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.pump.Signals;
+import io.pgtrail.runtime.disk.Checksums;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.simulation.FakeDisk;
 import io.pgtrail.support.Samples;
 import io.pgtrail.support.Scratch;
@@ -227,7 +227,7 @@ public enum Parser {
               .maps()) {
         show(
             Transform.of(table, rule, null)
-                .apply(change, new Circumstances(new Event.Begin(1, Lsn.ZERO, Instant.EPOCH, ""))));
+                .apply(change, new EvalContext(new Event.Begin(1, Lsn.ZERO, Instant.EPOCH, ""))));
       }
     }
 

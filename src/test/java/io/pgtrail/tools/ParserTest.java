@@ -2,7 +2,7 @@ package io.pgtrail.tools;
 
 import static org.assertj.core.api.Assertions.assertThatCode;
 
-import io.pgtrail.home.Home;
+import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,7 @@
 package io.pgtrail.tools;
 
-import io.pgtrail.home.GroupName;
-import io.pgtrail.process.Status;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.status.Status;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.RemoteSite;

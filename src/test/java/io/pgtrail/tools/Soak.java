@@ -2,8 +2,8 @@ package io.pgtrail.tools;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.home.Home;
-import io.pgtrail.process.StopSignal;
+import io.pgtrail.runtime.concurrent.StopSignal;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;

@@ -3,12 +3,12 @@ package io.pgtrail.trail;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.pgtrail.change.Event;
-import io.pgtrail.change.Lsn;
-import io.pgtrail.change.RuleDigest;
-import io.pgtrail.disk.Checksums;
-import io.pgtrail.fault.Code;
-import io.pgtrail.home.Home;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.RuleDigest;
+import io.pgtrail.runtime.disk.Checksums;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.support.Samples;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -3,7 +3,7 @@ package io.pgtrail.web;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.fasterxml.jackson.databind.JsonNode;
-import io.pgtrail.fault.Code;
+import io.pgtrail.model.Code;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;

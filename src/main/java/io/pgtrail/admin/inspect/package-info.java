@@ -1,0 +1,5 @@
+/** Shows what trails and slots hold. */
+@NullMarked
+package io.pgtrail.admin.inspect;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,308 @@
+package io.pgtrail.admin.pipeline;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.setup.ExportAdmin;
+import io.pgtrail.config.Login;
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.Task;
+import io.pgtrail.migrate.TaskLog;
+import io.pgtrail.migrate.TaskProgress;
+import io.pgtrail.migrate.cutover.Cutover;
+import io.pgtrail.migrate.load.Handover;
+import io.pgtrail.migrate.load.Load;
+import io.pgtrail.migrate.load.LoadOrder;
+import io.pgtrail.migrate.snapshot.CopyWorkers;
+import io.pgtrail.migrate.verify.Verify;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Findings;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Listing;
+import io.pgtrail.model.Outage;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableStates;
+import io.pgtrail.trail.TrailReader;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** LOAD, VERIFY and CUTOVER. A Replicat has one of them at a time. */
+public final class MigrationAdmin {
+  /** What VERIFY found, what REPAIR then did, and why the command has failed, if it has. */
+  public record Verified(
+      Verify.Report report, List<Load.Loaded> repaired, @Nullable Fault failure) {}
+
+  /** What CUTOVER found; {@code reverse} are the groups of the link back. */
+  public record CutOver(Findings findings, List<GroupName> reverse, @Nullable Fault failure) {}
+
+  @FunctionalInterface
+  private interface Work<T> {
+    T run(PipelineSpec spec) throws IOException;
+  }
+
+  private final Admin admin;
+  private final Home home;
+  private final Group replicat;
+  private final PipelineSpecs links;
+  private final TaskProgress gauge = new TaskProgress();
+
+  public MigrationAdmin(Admin admin, Group replicat, @Nullable Login source) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.replicat = replicat;
+    this.links = new PipelineSpecs(admin, replicat, source);
+  }
+
+  /** How far the command has got, for another thread to show. */
+  public TaskProgress gauge() {
+    return gauge;
+  }
+
+  public List<Load.Loaded> load(LoadOrder order) throws IOException {
+    ExportAdmin export = ExportAdmin.of(admin, replicat);
+    String command = "LOAD " + replicat.title() + order.options();
+    return export == null
+        ? run(TaskLog.Kind.LOAD, command, spec -> Load.run(spec, order, gauge))
+        : Task.run(
+            home,
+            replicat.name(),
+            TaskLog.Kind.LOAD,
+            command,
+            gauge,
+            log -> export.load(links.toExport(), order, log, gauge));
+  }
+
+  /**
+   * From the Replicat's own process: finishes what a load that has died has left, and with {@code
+   * reloads} loads the tables whose rows DDL has made. It does nothing while a task runs.
+   */
+  public void tendTables(boolean reloads) throws IOException {
+    List<TableName> tables = List.of();
+    try (Task task = Task.tryBegin(home, replicat.name(), gauge)) {
+      if (task == null) {
+        return;
+      }
+      ReplicatParameters parameters = replicat.replicatParameters(home);
+      SourceId source =
+          requireNonNull(TrailReader.currentHeader(replicat.inputTrail(home))).source();
+      TableStates states =
+          new Handover(
+                  home,
+                  replicat,
+                  parameters,
+                  Logins.resolve(home, parameters.common()),
+                  source,
+                  admin.notices())
+              .settle();
+      tables =
+          reloads
+              ? states.awaitingReload(
+                  new TableMap(parameters, source.database(), home.globals().schema()))
+              : tables;
+      if (!tables.isEmpty()) {
+        reload(tables);
+      }
+    } catch (Fault fault) {
+      // The next round may find the source again, or find that later DDL has settled the matter.
+      if (!(fault instanceof Outage)
+          && !Set.of(Code.UNREACHABLE, Code.TABLE_UNKNOWN, Code.TABLE_CHANGED)
+              .contains(fault.code())
+          && !tables.isEmpty()) {
+        throw new Fault(
+            Code.DDL_FAILED,
+            "DDL has made rows of "
+                + Listing.of(tables)
+                + " that are not in the trail, and the Replicat cannot load them by itself: "
+                + fault.problem(),
+            fault.remedy()
+                + " Run LOAD "
+                + replicat.title()
+                + ", TABLE "
+                + tables.get(0)
+                + "; then START it.",
+            fault);
+      }
+    }
+  }
+
+  private void reload(List<TableName> tables) throws IOException {
+    PipelineSpec spec = links.toDatabase(TaskLog.unrecorded());
+    if (spec.upstream().stopped() == null) {
+      List<Load.Loaded> loaded =
+          Load.run(
+              spec,
+              new LoadOrder(
+                  null,
+                  TableRecord.Creating.NOTHING,
+                  LoadOrder.Existing.RELOAD,
+                  CopyWorkers.usualWorkers(),
+                  tables::contains),
+              gauge);
+      if (!loaded.isEmpty()) {
+        admin
+            .notices()
+            .tell(
+                Code.LOAD_EVENT,
+                "Loaded again after DDL: "
+                    + Listing.of(loaded.stream().map(Load.Loaded::table).toList())
+                    + ".");
+      }
+    }
+  }
+
+  public Verified verify(@Nullable TablePattern tables, boolean repair, int workers)
+      throws IOException {
+    return run(
+        repair ? TaskLog.Kind.REPAIR : TaskLog.Kind.VERIFY,
+        "VERIFY "
+            + replicat.title()
+            + (tables == null ? "" : ", TABLE " + tables)
+            + (repair ? ", REPAIR" : ""),
+        spec -> {
+          Verify.Report report = Verify.run(spec, tables, target -> true, workers, gauge);
+          spec.task().settle(report.where(Verify.Verdict::equal));
+          List<Load.Loaded> repaired = repair ? repair(spec, report, tables, workers) : List.of();
+          Set<TableName> mended = repaired.stream().map(Load.Loaded::table).collect(toSet());
+          List<Verify.Verdict> left =
+              report.tables().stream()
+                  .filter(verdict -> !verdict.equal() && !mended.contains(verdict.table()))
+                  .toList();
+          Fault failure = left.isEmpty() ? null : differing(left);
+          if (failure == null && tables == null) {
+            spec.task().settleAll();
+          }
+          // The changes that a stopped Replicat has yet to apply are no cause for a standing
+          // warning.
+          spec.task()
+              .expect(
+                  left.stream()
+                      .filter(verdict -> report.isExact() && verdict.wasCompared())
+                      .map(Verify.Verdict::table)
+                      .toList());
+          spec.task().end(failure);
+          return new Verified(report, repaired, failure);
+        });
+  }
+
+  private List<Load.Loaded> repair(
+      PipelineSpec spec, Verify.Report report, @Nullable TablePattern tables, int workers)
+      throws IOException {
+    // Where the Replicat has stopped, a table that looks equal may still have changes ahead of it
+    // that do not fit.
+    Set<TableName> suspect =
+        Set.copyOf(
+            report.where(table -> !table.equal() || (!report.isExact() && table.wasCompared())));
+    try {
+      return suspect.isEmpty()
+          ? List.of()
+          : Load.run(
+              spec,
+              new LoadOrder(
+                  tables,
+                  TableRecord.Creating.NOTHING,
+                  LoadOrder.Existing.REPAIR,
+                  workers,
+                  suspect::contains),
+              gauge);
+    } catch (Fault fault) {
+      if (fault.code() != Code.TABLE_UNKNOWN) {
+        throw fault;
+      }
+      // None of them is captured, as their verdicts say.
+      return List.of();
+    }
+  }
+
+  private Fault differing(List<Verify.Verdict> verdicts) {
+    List<String> remedies = new ArrayList<>();
+    verdicts.stream()
+        .filter(verdict -> !verdict.wasCompared())
+        .findFirst()
+        .ifPresent(verdict -> remedies.add("For " + verdict.table() + ": " + verdict.remark()));
+    if (verdicts.stream().anyMatch(Verify.Verdict::wasCompared)) {
+      remedies.add(
+          "VERIFY "
+              + replicat.title()
+              + ", REPAIR mends "
+              + (remedies.isEmpty() ? "that." : "the rows that differ."));
+    }
+    return new Fault(
+        Code.TABLES_DIFFER,
+        "The target differs from the source in "
+            + Listing.of(verdicts.stream().map(Verify.Verdict::table).toList())
+            + ".",
+        String.join(" ", remedies));
+  }
+
+  public CutOver cutOver(boolean fence, boolean reverse) throws IOException {
+    return run(
+        TaskLog.Kind.CUTOVER,
+        "CUTOVER " + replicat.title() + (fence ? ", FENCE" : "") + (reverse ? ", REVERSE" : ""),
+        anywhere -> {
+          PipelineSpec spec = anywhere.atPrimary();
+          ReverseLink back = new ReverseLink(admin, spec, gauge);
+          boolean resumes = back.hasBegun();
+          Findings findings = resumes ? back.finish() : check(spec, fence, reverse ? back : null);
+          boolean isSafe = findings.errors().isEmpty();
+          if (isSafe && reverse && !resumes) {
+            back.open();
+          }
+          Fault failure =
+              isSafe
+                  ? null
+                  : new Fault(
+                      Code.UNSAFE,
+                      "It is NOT safe to switch to the target of " + replicat.title() + ".",
+                      "Mend the errors above, and run CUTOVER again.");
+          if (isSafe) {
+            spec.task().settleAll();
+          }
+          spec.task().end(failure);
+          return new CutOver(
+              findings, isSafe && (reverse || resumes) ? back.groups() : List.of(), failure);
+        });
+  }
+
+  private Findings check(PipelineSpec spec, boolean fence, @Nullable ReverseLink back)
+      throws IOException {
+    Findings obstacles = back == null ? new Findings() : back.obstacles();
+    return obstacles.errors().isEmpty() ? Cutover.run(spec, fence, gauge) : obstacles;
+  }
+
+  private <T> T run(TaskLog.Kind kind, String command, Work<T> work) throws IOException {
+    if (replicat.task()) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          replicat.title() + " reads the files of a load.",
+          "Name the Replicat of the changes.");
+    }
+    ExportAdmin export = ExportAdmin.of(admin, replicat);
+    if (export != null) {
+      throw export.unfit("This command", "It needs a target whose rows can be read back.");
+    }
+    return Task.run(
+        home,
+        replicat.name(),
+        kind,
+        command,
+        gauge,
+        log -> {
+          PipelineSpec spec = links.toDatabase(log);
+          Handover.of(spec).settle();
+          return work.run(spec);
+        });
+  }
+}

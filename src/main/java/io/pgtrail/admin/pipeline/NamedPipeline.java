@@ -1,0 +1,277 @@
+package io.pgtrail.admin.pipeline;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.setup.NewGroup;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.Login;
+import io.pgtrail.config.syntax.TextInput;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.extract.SourceCheck;
+import io.pgtrail.migrate.Task;
+import io.pgtrail.migrate.TaskLog;
+import io.pgtrail.migrate.TaskProgress;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Findings;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Listing;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.runtime.Launcher;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.CredentialStore;
+import io.pgtrail.target.postgres.TargetReadiness;
+import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailReaders;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * An Extract, its trail and a Replicat that pgtrail sets up by itself, under one name. Each step
+ * can be repeated.
+ */
+public final class NamedPipeline {
+  private static final int MAX_NAME_CHARACTERS = GroupName.MAX_CHARACTERS - 2;
+
+  private final Admin admin;
+  private final Home home;
+  private final GroupName name;
+  private final GroupName extract;
+  private final GroupName replicat;
+
+  NamedPipeline(Admin admin, String name) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.name = new GroupName(name.substring(0, Math.min(MAX_NAME_CHARACTERS, name.length())));
+    this.extract = new GroupName(this.name + "_E");
+    this.replicat = new GroupName(this.name + "_R");
+  }
+
+  public List<GroupName> groups() {
+    return List.of(extract, replicat);
+  }
+
+  public Group extract() throws IOException {
+    return admin.groups().require(GroupKind.EXTRACT, extract);
+  }
+
+  public Group replicat() throws IOException {
+    return admin.groups().require(GroupKind.REPLICAT, replicat);
+  }
+
+  String trail() {
+    return "dirdat/" + name.lowerCase() + "_";
+  }
+
+  String alias(String side) {
+    return name.lowerCase() + "_" + side;
+  }
+
+  /** Whether a set-up has at least begun. */
+  boolean exists() throws IOException {
+    return Files.exists(home.parameterPath(extract))
+        || admin.groups().find(extract) != null
+        || admin.groups().find(replicat) != null;
+  }
+
+  /**
+   * Whether its files begin with this comment. The Replicat's is written first, and the Extract's
+   * removed last.
+   */
+  boolean hasHeading(String heading) throws IOException {
+    for (GroupName group : groups()) {
+      Path file = home.parameterPath(group);
+      if (Files.exists(file)
+          && TextInput.lines(file).stream().limit(1).anyMatch(("-- " + heading)::equals)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** The Replicat comes last. */
+  boolean isSetUp() throws IOException {
+    return admin.groups().find(replicat) != null;
+  }
+
+  String extractFile(String heading, String statements) {
+    return "-- "
+        + heading
+        + "\nEXTRACT "
+        + extract
+        + "\nUSERIDALIAS "
+        + alias("source")
+        + "\nEXTTRAIL "
+        + trail()
+        + "\n"
+        + statements;
+  }
+
+  String replicatFile(String heading, String statements) {
+    return "-- "
+        + heading
+        + "\nREPLICAT "
+        + replicat
+        + "\nUSERIDALIAS "
+        + alias("target")
+        + "\n"
+        + statements;
+  }
+
+  /** What a set-up would meet on the source, but for tables without an identity, which it mends. */
+  void checkSource(
+      Connection connection, Endpoint source, ExtractParameters parameters, Findings findings)
+      throws SQLException, IOException {
+    Findings all = new Findings();
+    new SourceCheck(home, extract, parameters, source, all).run(connection);
+    all.errors().stream()
+        .filter(error -> error.code() != Code.NO_REPLICA_IDENTITY)
+        .forEach(findings::error);
+    all.all().stream()
+        .filter(
+            finding ->
+                finding.severity() == Code.Severity.WARNING
+                    && !finding.code().equals(Code.NO_REPLICA_IDENTITY.id()))
+        .forEach(
+            finding ->
+                findings.warning(Code.of(finding.code()), finding.problem(), finding.remedy()));
+  }
+
+  /** See {@link TargetReadiness#check}. */
+  void checkTarget(
+      Endpoint target, List<List<TableName>> tables, Set<TableName> referring, Findings findings)
+      throws IOException {
+    TargetReadiness.check(
+        target, new CheckpointTable(home.globals().checkpointTable()), tables, referring, findings);
+  }
+
+  /** Fails if other groups read its trail, which a removal would take from them. */
+  public void requireNoOtherReader() throws IOException {
+    List<String> others =
+        readers().stream()
+            .filter(reader -> !isOwn(reader))
+            .map(reader -> reader.split("\\.", 2)[0])
+            .distinct()
+            .toList();
+    if (!others.isEmpty()) {
+      throw new Fault(
+          Code.TRAIL_IN_USE,
+          "Trail " + trail() + " is also read by " + Listing.of(others) + ". Nothing was removed.",
+          "Let that finish, DELETE it, and try again. If it is gone, remove its hidden .reader file beside the trail.");
+    }
+  }
+
+  private Set<String> readers() throws IOException {
+    Trail own = home.trail(trail());
+    return Files.isDirectory(own.directory()) ? TrailReaders.all(own).keySet() : Set.of();
+  }
+
+  /** By name alone: a removal that was interrupted leaves the entry of a Replicat that is gone. */
+  private boolean isOwn(String reader) {
+    return reader.startsWith(replicat + ".");
+  }
+
+  /** Capture begins here. */
+  void setUp(Endpoint source, Endpoint target, String extractFile, String replicatFile)
+      throws IOException {
+    admin.createSubdirectories();
+    Task.run(
+        home,
+        extract,
+        TaskLog.Kind.SETUP,
+        "the command that set it up",
+        new TaskProgress(),
+        log -> {
+          takeSteps(source, target, extractFile, replicatFile, log);
+          return true;
+        });
+  }
+
+  private void takeSteps(
+      Endpoint source, Endpoint target, String extractFile, String replicatFile, TaskLog log)
+      throws IOException {
+    log.step("Writing the logins and the parameter files");
+    store("source", source);
+    store("target", target);
+    DurableFiles.publish(home.parameterPath(replicat), replicatFile.getBytes(UTF_8));
+    DurableFiles.publish(home.parameterPath(extract), extractFile.getBytes(UTF_8));
+    log.step("Creating the checkpoint table");
+    admin.as(target).replicats().addCheckpointTable(null);
+    log.step("Registering the Extract");
+    if (admin.groups().find(extract) == null) {
+      admin.extracts().add(new NewGroup(extract, null, null, null, false), null);
+    }
+    if (extract().outputs().isEmpty()) {
+      admin.trails().add(extract, trail(), false, 100, 0);
+    }
+    Registration registration = Registration.read(home, extract);
+    if (registration == null || registration.consistentPoint() == null) {
+      admin.as(source).extracts().register(extract, null);
+    }
+    log.step("Adding the Replicat");
+    SourceId sourceId = requireNonNull(Registration.read(home, extract)).source();
+    CheckpointTable checkpoints = new CheckpointTable(home.globals().checkpointTable());
+    if (Admin.on(
+        Endpoint.parse(target.url(), null, home.environment()),
+        "read the checkpoints",
+        connection -> checkpoints.knows(connection, sourceId, replicat))) {
+      throw new Fault(
+          Code.GROUP_EXISTS,
+          "Another home has a pipeline " + name + " between these two databases.",
+          "To resume it, run this in that home, or name the home with --home. For a second pipeline, choose another --name.");
+    }
+    admin.replicats().add(new NewGroup(replicat, null, null, null, false), trail(), null);
+  }
+
+  void store(String side, Endpoint endpoint) throws IOException {
+    admin.credentials().put(endpoint.url(), null, alias(side), Login.DEFAULT_DOMAIN, true);
+  }
+
+  public void stop() throws IOException {
+    for (GroupName group : List.of(replicat, extract)) {
+      new Launcher(home).end(group, false);
+    }
+  }
+
+  /** Takes it off both servers and out of the home. The target's tables stay. */
+  public void remove() throws IOException {
+    stop();
+    if (admin.groups().find(replicat) != null) {
+      admin.replicats().delete(replicat(), true);
+    }
+    if (admin.groups().find(extract) != null) {
+      admin.extracts().delete(extract(), false);
+    }
+    for (String reader : readers()) {
+      if (isOwn(reader)) {
+        TrailReaders.remove(home.trail(trail()), reader);
+      }
+    }
+    home.trail(trail()).delete();
+    for (String side : List.of("source", "target")) {
+      if (new CredentialStore(home).exists()
+          && admin.credentials().list(null).stream()
+              .anyMatch(alias -> alias.alias().equals(alias(side)))) {
+        admin.credentials().delete("", alias(side), Login.DEFAULT_DOMAIN);
+      }
+    }
+    DurableFiles.delete(home.checkpointFile(extract, Groups.TASKS));
+    for (GroupName group : List.of(replicat, extract)) {
+      DurableFiles.delete(home.parameterPath(group));
+    }
+  }
+}

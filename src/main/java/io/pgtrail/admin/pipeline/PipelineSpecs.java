@@ -1,0 +1,184 @@
+package io.pgtrail.admin.pipeline;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.config.Login;
+import io.pgtrail.config.MapRule;
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.TableRule;
+import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.mapping.RenameGuard;
+import io.pgtrail.mapping.StreamVariables;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
+import io.pgtrail.migrate.load.ExportLoad;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailHeader;
+import io.pgtrail.trail.TrailReader;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds out by which way a source's rows come to a Replicat, and refuses where a task would get
+ * other rows than the stream.
+ */
+final class PipelineSpecs {
+  private final Admin admin;
+  private final Home home;
+  private final Group replicat;
+  private final @Nullable Login source;
+
+  /** {@code source} is null to use the login of the Extract that feeds the Replicat. */
+  PipelineSpecs(Admin admin, Group replicat, @Nullable Login source) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.replicat = replicat;
+    this.source = source;
+  }
+
+  PipelineSpec toDatabase(TaskLog task) throws IOException {
+    ReplicatParameters parameters = parameters();
+    Upstream feed = feed(parameters);
+    SourceId id = identify(feed);
+    TableMap map = map(parameters, id);
+    return new PipelineSpec(
+        home,
+        home.globals().schema(),
+        replicat,
+        parameters,
+        map,
+        feed.source(),
+        id,
+        Logins.resolve(home, parameters.common()),
+        feed.selections(),
+        guarded(feed, map),
+        upstream(feed),
+        task,
+        admin.notices());
+  }
+
+  ExportLoad.Source toExport() throws IOException {
+    ReplicatParameters parameters = parameters();
+    Upstream feed = feed(parameters);
+    SourceId id = identify(feed);
+    return new ExportLoad.Source(
+        feed.source(), id, feed.selections(), guarded(feed, map(parameters, id)));
+  }
+
+  private ReplicatParameters parameters() throws IOException {
+    ReplicatParameters parameters = replicat.replicatParameters(home);
+    TableMap.checkExpressions(parameters);
+    return parameters;
+  }
+
+  private TableMap map(ReplicatParameters parameters, SourceId id) throws IOException {
+    return new TableMap(parameters, id.database(), home.globals().schema());
+  }
+
+  private SourceId identify(Upstream feed) throws IOException {
+    Trail trail = replicat.inputTrail(home);
+    SourceId id =
+        Admin.on(
+            feed.source(),
+            "identify the source",
+            connection -> ReplicationConnection.sourceOf(feed.source(), "shell"));
+    TrailHeader header = TrailReader.currentHeader(trail);
+    if (header != null && !header.source().equals(id)) {
+      throw new Fault(
+          Code.SOURCE_CHANGED,
+          "Trail "
+              + trail
+              + " comes from "
+              + header.source()
+              + " (system/database), and "
+              + feed.source()
+              + " is "
+              + id
+              + ".",
+          "Log in to the Extract's source.");
+    }
+    return id;
+  }
+
+  private Upstream feed(ReplicatParameters parameters) throws IOException {
+    Upstream.requireCurrent(home, replicat, parameters.common());
+    StreamVariables.requireSame(home, replicat, parameters.maps().stream().map(MapRule::rows));
+    Trail trail = replicat.inputTrail(home);
+    Upstream local = Upstream.inHome(home, trail);
+    Endpoint given = source == null ? null : Logins.resolve(home, source, home.environment());
+    if (local == null) {
+      if (given == null) {
+        throw new Fault(
+            Code.NO_FEED,
+            "No Extract of this home leads to trail " + trail + ".",
+            "Add SOURCE and an alias of the credential store that logs in to the source.");
+      }
+      return Upstream.askGroups(home, trail, given);
+    }
+    for (Upstream.Hop hop : local.hops()) {
+      Group group = requireNonNull(hop.group());
+      Upstream.requireCurrent(home, group, hop.parameters().common());
+      StreamVariables.requireSame(
+          home, group, hop.parameters().tables().stream().map(TableRule::rows));
+    }
+    // Only now does a starting Extract have its registration.
+    Upstream settled = requireNonNull(Upstream.inHome(home, trail));
+    return given == null
+        ? settled
+        : new Upstream(given, settled.hops(), settled.selections(), settled.ownPublications());
+  }
+
+  /** Groups of another home have just answered a marker, so they run. */
+  private PipelineSpec.UpstreamState upstream(Upstream feed) throws IOException {
+    String stopped = null;
+    for (Upstream.Hop hop : feed.hops()) {
+      if (stopped == null && hop.group() != null && !Observed.of(home, hop.name()).isAlive()) {
+        stopped = hop.group().title();
+      }
+    }
+    return new PipelineSpec.UpstreamState(
+        feed.hops().get(0).parameters().common().ddl().isOn(), stopped);
+  }
+
+  /**
+   * A task must not read a table that a rename has taken out from under its mask, any more than the
+   * stream may.
+   */
+  private PipelineSpec.Capture guarded(Upstream feed, TableMap map) {
+    return connection -> {
+      PipelineSpec.Captured captured = feed.capturedTables(connection);
+      Lsn now = Slot.walEnd(connection);
+      for (int hop = 0; hop < feed.hops().size(); hop++) {
+        if (feed.hops().get(hop).group() != null) {
+          require(feed.hops().get(hop).name(), captured, now, feed.selections().get(hop)::guarded);
+        }
+      }
+      require(replicat.name(), captured, now, map::guarded);
+      return captured;
+    };
+  }
+
+  private void require(
+      GroupName group, PipelineSpec.Captured captured, Lsn now, RenameGuard.Rules rules)
+      throws IOException {
+    RenameGuard guard = new RenameGuard(home, group);
+    captured
+        .tables()
+        .forEach(
+            table ->
+                guard.require(table.definition().oid(), table.definition().lineage(), now, rules));
+  }
+}

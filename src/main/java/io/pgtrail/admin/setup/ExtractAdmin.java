@@ -1,0 +1,192 @@
+package io.pgtrail.admin.setup;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.extract.Registrar;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.runtime.status.RetentionMark;
+import io.pgtrail.runtime.status.Status;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import org.jspecify.annotations.Nullable;
+
+/** Sets Extracts and pumps up, and takes them down. */
+public final class ExtractAdmin {
+
+  /** The slot that REGISTER made. */
+  public record Registered(GroupName group, String slot, String database, Lsn lsn) {}
+
+  private final Admin admin;
+  private final Home home;
+  private final Groups groups;
+
+  public ExtractAdmin(Admin admin) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.groups = admin.groups();
+  }
+
+  /**
+   * The group need not exist yet, nor its parameter file. {@code database} is checked if given.
+   * Null for a group that reads no slot, which then gets none.
+   */
+  public @Nullable Registered register(GroupName name, @Nullable String database)
+      throws IOException {
+    try (ExclusiveLock lock = groups.lock(name)) {
+      Group group = groups.find(name);
+      Path file = parameterPath(name);
+      ExtractParameters parameters =
+          Files.exists(file)
+              ? ExtractParameters.read(home.parameterFile(file), name.value())
+              : null;
+      if (group != null
+          ? !groups.require(GroupKind.EXTRACT, name).captures()
+          : parameters != null && (parameters.host() != null || parameters.loads())) {
+        return null;
+      }
+      Endpoint endpoint =
+          inDatabase(
+              admin.login() == null && parameters != null
+                  ? loginOfFile(name)
+                  : admin.requireLogin(),
+              database);
+      Registration made = new Registrar(home, name, endpoint, admin.notices()).register(parameters);
+      return new Registered(
+          name, made.slot(), endpoint.database(), requireNonNull(made.consistentPoint()));
+    }
+  }
+
+  /** False if it was not registered. */
+  public boolean unregister(GroupName name, @Nullable String database) throws IOException {
+    try (ExclusiveLock lock = groups.lock(name)) {
+      Registration registration = Registration.read(home, name);
+      if (registration != null) {
+        new Registrar(
+                home, name, inDatabase(ownSource(name, registration), database), admin.notices())
+            .unregister(registration);
+      }
+      return registration != null;
+    }
+  }
+
+  /** With an {@code input}, a pump. */
+  public Group add(NewGroup request, @Nullable String input) throws IOException {
+    GroupName name = request.name();
+    try (ExclusiveLock lock = groups.lock(name)) {
+      admin.requireNew(name);
+      Group group = request.as(GroupKind.EXTRACT, input, null);
+      Registration registration = Registration.read(home, name);
+      if (!group.captures() && registration != null) {
+        if (admin.login() == null) {
+          throw new Fault(
+              Code.NO_LOGIN,
+              "REGISTER made a slot for "
+                  + group.title()
+                  + ", which reads none. Dropping it takes a login.",
+              "Run DBLOGIN to the source, and then this command again.");
+        }
+        new Registrar(home, name, admin.requireLogin(), admin.notices()).unregister(registration);
+        admin
+            .notices()
+            .tell(
+                Code.PARAMETER_UNNEEDED,
+                group.title()
+                    + " reads no slot, so the one that REGISTER made for it was dropped.");
+      }
+      return admin.positions().saveNew(group);
+    }
+  }
+
+  /**
+   * Unregisters it too, as its slot would keep WAL for ever. The trail's files stay for their
+   * readers.
+   *
+   * @param force go on even if the source cannot be cleaned
+   */
+  public void delete(Group group, boolean force) throws IOException {
+    GroupName name = group.name();
+    try (ExclusiveLock lock = groups.lock(name)) {
+      Registration registration = Registration.read(home, name);
+      if (registration != null) {
+        try {
+          new Registrar(home, name, ownSource(name, registration), admin.notices())
+              .unregister(registration);
+        } catch (Fault fault) {
+          if (!force) {
+            throw new Fault(
+                fault.code(),
+                fault.problem()
+                    + " So the slot is still there, and "
+                    + group.title()
+                    + " was not deleted.",
+                fault.remedy() + " DELETE " + group.title() + " ! deletes it all the same.");
+          }
+          admin
+              .notices()
+              .tell(
+                  Code.LEFT_BEHIND,
+                  fault.problem()
+                      + " If that database still exists, run there: "
+                      + registration.removalSql());
+        }
+      }
+      Registrar.forget(home, name);
+      Status.delete(home, name);
+      groups.delete(name);
+      if (group.isPump()) {
+        new RetentionMark(home, group).remove();
+      }
+    }
+  }
+
+  private static Endpoint inDatabase(Endpoint endpoint, @Nullable String database) {
+    if (database != null && !database.equalsIgnoreCase(endpoint.database())) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "The command names the database " + database + ", and the login is to " + endpoint + ".",
+          "DBLOGIN to " + database + " first.");
+    }
+    return endpoint;
+  }
+
+  /** A script that deletes both ends may well be logged in to the target. */
+  private Endpoint ownSource(GroupName name, Registration registration) throws IOException {
+    Endpoint login = admin.login();
+    boolean isSource =
+        login != null
+            && Admin.on(
+                login,
+                "look for the slot",
+                connection -> Slot.find(connection, registration.slot()).isPresent())
+            && login.database().equals(registration.source().database());
+    return !isSource && Files.exists(parameterPath(name))
+        ? loginOfFile(name)
+        : admin.requireLogin();
+  }
+
+  private Endpoint loginOfFile(GroupName name) throws IOException {
+    return Logins.resolve(
+        home,
+        ExtractParameters.read(home.parameterFile(parameterPath(name)), name.value()).common());
+  }
+
+  private Path parameterPath(GroupName name) throws IOException {
+    Group group = groups.find(name);
+    return group == null ? home.parameterPath(name) : group.parameterPath(home);
+  }
+}

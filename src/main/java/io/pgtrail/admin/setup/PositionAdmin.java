@@ -1,0 +1,245 @@
+package io.pgtrail.admin.setup;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.runtime.Rollover;
+import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.StartPoint;
+import io.pgtrail.runtime.status.RetentionMark;
+import io.pgtrail.runtime.status.Status;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailFile;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReader;
+import io.pgtrail.trail.TrailRecord;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends stopped groups to another place. It only leaves an order, checked as far as can be now; the
+ * group obeys it at its next start.
+ */
+public final class PositionAdmin {
+  private final Admin admin;
+  private final Home home;
+  private final Groups groups;
+
+  public PositionAdmin(Admin admin) {
+    this.admin = admin;
+    this.home = admin.home();
+    this.groups = admin.groups();
+  }
+
+  /** ALTER: a time is looked for in the whole trail, so a Replicat may go back. */
+  public Group alter(Group given, StartPoint point) throws IOException {
+    try (ExclusiveLock lock = groups.lock(given.name())) {
+      Group group = groups.require(given.kind(), given.name());
+      return order(
+          group,
+          group.kind() == GroupKind.REPLICAT ? located(group, point) : forward(group, point));
+    }
+  }
+
+  /** START's options: from where the group is, or has been sent. */
+  public Group skip(Group given, StartPoint point) throws IOException {
+    try (ExclusiveLock lock = groups.lock(given.name())) {
+      Group group = groups.require(given.kind(), given.name());
+      StartPoint earlier = group.start();
+      if (earlier != null && earlier.time() != null && point.skipTransaction()) {
+        throw new Fault(
+            Code.BAD_POSITION,
+            group.title() + " is yet to begin " + earlier.describe() + ".",
+            "START it without SKIPTRANSACTION first.");
+      }
+      StartPoint checked = group.kind() == GroupKind.REPLICAT ? point : forward(group, point);
+      return order(group, earlier == null ? checked : checked.after(earlier));
+    }
+  }
+
+  /**
+   * Takes back an order of START that was not obeyed, so that a later plain START skips nothing.
+   */
+  public void withdraw(Group ordered, @Nullable StartPoint before) throws IOException {
+    try (ExclusiveLock lock = groups.lock(ordered.name())) {
+      Group group = groups.require(ordered.kind(), ordered.name());
+      if (Objects.equals(group.start(), ordered.start())) {
+        groups.save(group.withStart(before));
+      }
+    }
+  }
+
+  private Group order(Group group, StartPoint point) throws IOException {
+    TrailPosition position = point.position();
+    if (position != null) {
+      new RetentionMark(home, group).keep(position);
+    }
+    groups.save(group.withStart(point));
+    return group.withStart(point);
+  }
+
+  /** Saves a group that ADD has made. The caller holds its lock. */
+  Group saveNew(Group group) throws IOException {
+    StartPoint asked = group.start();
+    if (group.input() == null) {
+      // BEGIN NOW means the registration, which may lie before, so that no change falls in between.
+      Group added =
+          group.withStart(asked == null || asked.byOurClock() ? null : forward(group, asked));
+      groups.save(added);
+      return added;
+    }
+    RetentionMark retentionMark = new RetentionMark(home, group);
+    // Before the group exists, so that no purge can ever overlook it.
+    retentionMark.moveNow(TrailPosition.START);
+    try {
+      Group added = group.withStart(asked != null ? located(group, asked) : firstStart(group));
+      groups.save(added);
+      return added;
+    } catch (IOException | RuntimeException e) {
+      retentionMark.remove();
+      throw e;
+    }
+  }
+
+  private @Nullable StartPoint firstStart(Group group) throws IOException {
+    TrailPosition oldest = oldest(group.inputTrail(home));
+    if (oldest.sequence() == 0) {
+      return null;
+    }
+    admin
+        .notices()
+        .tell(
+            Code.REPOSITIONED,
+            "The oldest file of "
+                + group.input()
+                + " is number "
+                + oldest.sequence()
+                + ", so "
+                + group.title()
+                + " begins there.");
+    return StartPoint.at(oldest);
+  }
+
+  private TrailPosition oldest(Trail trail) throws IOException {
+    List<Integer> sequences = trail.sequences();
+    if (!sequences.isEmpty()) {
+      return sequences.get(0) == 0
+          ? TrailPosition.START
+          : TrailFile.boundaryFrom(trail, new TrailPosition(sequences.get(0), 0));
+    }
+    Group writer = groups.writerOf(trail);
+    return new TrailPosition(
+        writer == null
+            ? 0
+            : writer.outputs().stream()
+                .filter(output -> home.trail(output.path()).equals(trail))
+                .findFirst()
+                .orElseThrow()
+                .firstSequence(),
+        0);
+  }
+
+  /** With a position between two transactions of the trail that the group reads. */
+  private StartPoint located(Group group, StartPoint point) throws IOException {
+    Trail trail = group.inputTrail(home);
+    TrailPosition asked = point.position();
+    if (asked == null) {
+      TrailPosition oldest = oldest(trail);
+      requireNotPurged(trail, oldest, point);
+      return point.from(oldest);
+    }
+    if (asked.rba() == 0 && trail.sequences().isEmpty()) {
+      return point;
+    }
+    if (!trail.sequences().contains(asked.sequence())) {
+      throw new Fault(
+          Code.BAD_POSITION,
+          "Trail file " + trail.file(asked.sequence()) + " does not exist.",
+          "INFO EXTTRAIL shows how far the trail goes.");
+    }
+    TrailPosition boundary = TrailFile.boundaryFrom(trail, asked);
+    if (asked.rba() != 0 && !boundary.equals(asked)) {
+      throw new Fault(
+          Code.BAD_POSITION,
+          "No transaction begins in "
+              + trail.describe(asked)
+              + ", and one is only ever applied whole.",
+          "The next place between two is EXTSEQNO "
+              + boundary.sequence()
+              + ", EXTRBA "
+              + boundary.rba()
+              + "; pgtrail logdump shows them all.");
+    }
+    return point.from(boundary);
+  }
+
+  private static void requireNotPurged(Trail trail, TrailPosition oldest, StartPoint point)
+      throws IOException {
+    try (TrailReader reader = oldest.sequence() == 0 ? null : TrailReader.open(trail, oldest)) {
+      TrailRecord first = reader == null ? null : reader.next();
+      if (first != null && point.gate().test(first.event())) {
+        throw new Fault(
+            Code.BAD_POSITION,
+            "Trail " + trail + " does not reach back that far: its older files are gone.",
+            "Choose a later point, or EXTSEQNO " + oldest.sequence() + " for all that is left.");
+      }
+    }
+  }
+
+  /** An Extract or a pump cannot write again what it has written, nor a slot go back. */
+  private StartPoint forward(Group group, StartPoint point) throws IOException {
+    if (point.skipTransaction() || (group.captures() && point.position() != null)) {
+      throw new Fault(
+          Code.BAD_POSITION,
+          "That option is not for " + group.title() + ".",
+          "HELP ALTER and HELP START say which groups take it.");
+    }
+    Status status = Status.read(home, group.name());
+    Registration registration = Registration.read(home, group.name());
+    Instant reachedTime =
+        status != null && status.completeThrough() != null
+            ? status.completeThrough()
+            : !group.captures()
+                ? Instant.MIN
+                : registration != null ? registration.registered() : Instant.now();
+    Lsn reachedLsn =
+        requireNonNullElse(
+            status != null && status.lsn() != null
+                ? status.lsn()
+                : registration != null ? registration.consistentPoint() : null,
+            Lsn.ZERO);
+    TrailPosition position = point.position();
+    if ((point.time() != null && !point.byOurClock() && point.time().isBefore(reachedTime))
+        || (point.lsn() != null && point.lsn().isBefore(reachedLsn))
+        || (position != null && position.isBefore(new RetentionMark(home, group).position()))) {
+      throw new Fault(
+          Code.BAD_POSITION,
+          group.title()
+              + " is past that point already (LSN "
+              + reachedLsn
+              + "), and can only go forward.",
+          "To apply changes again, send the Replicat back in its trail. What came before a registration takes a load.");
+    }
+    return position == null ? point : located(group, point);
+  }
+
+  /** Whether it runs or not. */
+  public void rollOver(Group group) throws IOException {
+    if (group.outputs().isEmpty()) {
+      throw new Fault(
+          Code.BAD_COMMAND, group.title() + " writes no trail.", "Name an Extract or a pump.");
+    }
+    new Rollover(home, group.name()).request();
+  }
+}

@@ -1,0 +1,176 @@
+package io.pgtrail.admin.setup;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.mapping.RuleIndex;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.Spelling;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.BriefLocks;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** TRANDATA, which on PostgreSQL is a table's replica identity. */
+public final class TrandataAdmin {
+  /**
+   * A table's identity before and after a command; {@code usable} if updates and deletes can be
+   * captured.
+   */
+  public record Identity(
+      TableName table, ReplicaIdentity before, ReplicaIdentity after, boolean usable) {}
+
+  private final Admin admin;
+
+  public TrandataAdmin(Admin admin) {
+    this.admin = admin;
+  }
+
+  public List<Identity> info(TablePattern pattern) throws IOException {
+    return Admin.on(
+        admin.requireLogin(),
+        "read the replica identities",
+        connection ->
+            matching(connection, pattern).stream()
+                .map(
+                    table ->
+                        new Identity(
+                            table.name(), table.identity(), table.identity(), table.hasIdentity()))
+                .toList());
+  }
+
+  /** All tables of the DBLOGIN's database, as they are typed. */
+  public List<String> tableNames() throws IOException {
+    return Admin.on(
+        admin.requireLogin().impatient(),
+        "list the tables",
+        connection ->
+            SourceTable.all(connection).stream().map(table -> table.name().toString()).toList());
+  }
+
+  /** Gives each table an identity, and never a weaker one than it has. */
+  public void add(TablePattern pattern, boolean allColumns, Consumer<Identity> done)
+      throws IOException {
+    change(
+        pattern,
+        done,
+        table -> {
+          if (allColumns || table.hasIdentity()) {
+            return allColumns ? ReplicaIdentity.FULL : table.identity();
+          }
+          return table.hasPrimaryKey() ? ReplicaIdentity.DEFAULT : ReplicaIdentity.FULL;
+        });
+  }
+
+  /** Goes back to PostgreSQL's default. */
+  public void delete(TablePattern pattern, Consumer<Identity> done) throws IOException {
+    change(pattern, done, table -> ReplicaIdentity.DEFAULT);
+  }
+
+  /** Table by table; one that fails does not keep the others from their turn. */
+  private void change(
+      TablePattern pattern, Consumer<Identity> done, Function<SourceTable, ReplicaIdentity> wanted)
+      throws IOException {
+    Endpoint endpoint = admin.requireLogin();
+    List<Fault> failures =
+        Admin.on(
+            endpoint,
+            "set the replica identity",
+            connection -> {
+              List<Fault> faults = new ArrayList<>();
+              for (SourceTable table : matching(connection, pattern)) {
+                try {
+                  ReplicaIdentity identity = wanted.apply(table);
+                  if (identity != table.identity()) {
+                    set(connection, endpoint, table, identity);
+                  }
+                  done.accept(
+                      new Identity(
+                          table.name(), table.identity(), identity, table.hasIdentity(identity)));
+                } catch (Fault fault) {
+                  faults.add(fault);
+                }
+              }
+              return faults;
+            });
+    if (!failures.isEmpty()) {
+      failures
+          .subList(1, failures.size())
+          .forEach(fault -> admin.notices().tell(fault.code(), fault.text()));
+      throw failures.get(0);
+    }
+  }
+
+  private static void set(
+      Connection connection, Endpoint endpoint, SourceTable table, ReplicaIdentity identity)
+      throws SQLException {
+    try {
+      BriefLocks.run(
+          connection,
+          table.name(),
+          () -> {
+            Sql.execute(
+                connection,
+                "ALTER TABLE ONLY " + table.name().sql() + " REPLICA IDENTITY " + identity);
+            String refusal = table.whyWritesWouldFail(connection);
+            if (refusal != null) {
+              throw new Fault(
+                  Code.NO_REPLICA_IDENTITY,
+                  table.name()
+                      + " is published, and under REPLICA IDENTITY "
+                      + identity
+                      + " the application's writes would fail: "
+                      + refusal
+                      + ". It is unchanged.",
+                  "Take the table out of the publication first, or give it a primary key.");
+            }
+            return true;
+          });
+    } catch (SQLException e) {
+      if (SqlFaults.is(e, SqlFaults.NO_RIGHT)) {
+        throw table.notOwned(endpoint, "change its replica identity");
+      }
+      throw e;
+    }
+  }
+
+  /**
+   * A partitioned table stands for its partitions too, each of which has an identity of its own.
+   */
+  private List<SourceTable> matching(Connection connection, TablePattern pattern)
+      throws SQLException, IOException {
+    String database = admin.requireLogin().database();
+    RuleIndex<TablePattern> index =
+        new RuleIndex<>(
+            List.of(pattern), Function.identity(), database, admin.home().globals().schema());
+    List<SourceTable> all = SourceTable.all(connection);
+    List<SourceTable> tables =
+        all.stream().filter(table -> !index.matching(table.lineage()).isEmpty()).toList();
+    if (tables.isEmpty() && pattern.exactName() != null) {
+      throw new Fault(
+          Code.TABLE_UNKNOWN,
+          "Database " + database + " has no table " + pattern + ".",
+          Spelling.suggestion(
+                  pattern.toString(), all.stream().map(table -> table.name().toString()).toList())
+              + "A name with capitals needs double quotes.");
+    }
+    if (tables.isEmpty()) {
+      admin
+          .notices()
+          .tell(
+              Code.TABLE_NOT_CAPTURED,
+              "No table of database " + database + " matches " + pattern + ".");
+    }
+    return tables;
+  }
+}

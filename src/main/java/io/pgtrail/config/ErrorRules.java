@@ -1,0 +1,129 @@
+package io.pgtrail.config;
+
+import io.pgtrail.config.syntax.Words;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
+
+/** What REPERROR has said, by SQLSTATE. */
+public record ErrorRules(Map<String, Response> byState) {
+  public static final ErrorRules NONE = new ErrorRules(Map.of());
+
+  /** The SQLSTATE of a row that is not there. */
+  public static final String NO_ROW = "02000";
+
+  public static final String DUPLICATE = "23505";
+
+  static final String DEFAULT = "DEFAULT";
+  private static final String SECOND_DEFAULT = "DEFAULT2";
+
+  /**
+   * The classes of error that say nothing about a row: rights, names, resources, and the server's
+   * own.
+   */
+  private static final Pattern NOT_THE_ROWS_FAULT = Pattern.compile("(42|53|55|58|XX)...");
+
+  private static final Map<String, String> FROM_ORACLE =
+      Map.ofEntries(
+          Map.entry("1", DUPLICATE),
+          Map.entry("100", NO_ROW),
+          Map.entry("1403", NO_ROW),
+          Map.entry("1400", "23502"),
+          Map.entry("1407", "23502"),
+          Map.entry("2290", "23514"),
+          Map.entry("2291", "23503"),
+          Map.entry("2292", "23503"),
+          Map.entry("1401", "22001"),
+          Map.entry("12899", "22001"),
+          Map.entry("1438", "22003"),
+          Map.entry("1722", "22P02"),
+          Map.entry("54", "55P03"),
+          Map.entry("60", "40P01"),
+          Map.entry("904", "42703"),
+          Map.entry("942", "42P01"),
+          Map.entry("955", "42P07"),
+          Map.entry("1418", "42704"),
+          Map.entry("1430", "42701"));
+
+  /** What is done with a change that fails. */
+  public enum Action {
+    ABEND,
+    IGNORE,
+    DISCARD,
+    EXCEPTION,
+    RETRYOP,
+    TRANSABORT,
+    TRANSDISCARD,
+    TRANSEXCEPTION
+  }
+
+  /** An action; those that try again do so {@code retries} times, {@code delay} apart. */
+  public record Response(Action action, int retries, Duration delay) {
+    public static final Response ABEND = new Response(Action.ABEND, 0, Duration.ZERO);
+  }
+
+  public Response responseTo(String state) {
+    return byState.getOrDefault(
+        state,
+        NOT_THE_ROWS_FAULT.matcher(state).matches()
+            ? Response.ABEND
+            : byState.getOrDefault(DEFAULT, Response.ABEND));
+  }
+
+  /** For a change that cannot be put in its exception table either. */
+  public Response lastResort() {
+    return byState.getOrDefault(SECOND_DEFAULT, Response.ABEND);
+  }
+
+  public boolean has(Action action) {
+    return byState.values().stream().anyMatch(response -> response.action() == action);
+  }
+
+  /** Whether any failure is to be survived. */
+  public boolean isLenient() {
+    return byState.values().stream().anyMatch(response -> response.action() != Action.ABEND);
+  }
+
+  /** These rules, and the one that follows REPERROR. */
+  ErrorRules amend(Words words) {
+    if (words.accept("RESET")) {
+      return NONE;
+    }
+    boolean bracketed = words.accept('(');
+    String state = state(words);
+    Action action = words.choice(Action.class);
+    int retries = 10;
+    Duration delay = Duration.ofSeconds(1);
+    boolean retrying = action == Action.RETRYOP || action == Action.TRANSABORT;
+    while (retrying) {
+      if (words.accept("MAXRETRIES")) {
+        retries = words.integer("MAXRETRIES", 0, Integer.MAX_VALUE);
+      } else if (words.accept("DELAYSECS", "RETRYDELAY")) {
+        delay = Duration.ofSeconds(words.integer("seconds", 0, 86_400));
+      } else if (words.accept("DELAYCSECS")) {
+        delay = Duration.ofMillis(10L * words.integer("centiseconds", 0, 8_640_000));
+      } else {
+        retrying = false;
+      }
+    }
+    if (bracketed) {
+      words.expect(')');
+    }
+    Map<String, Response> rules = new HashMap<>(byState);
+    rules.put(state, new Response(action, retries, delay));
+    return new ErrorRules(rules);
+  }
+
+  static String state(Words words) {
+    String typed = words.word("an SQLSTATE or DEFAULT").toUpperCase(Locale.ROOT);
+    String state = FROM_ORACLE.getOrDefault(typed.replaceFirst("^(ORA)?-?0*", ""), typed);
+    if (!state.matches("[0-9FHPX][0-9A-Z]{4}|DEFAULT2?")) {
+      throw words.error(
+          typed + " is neither an SQLSTATE nor one of Oracle's numbers that has one.",
+          "Give the five characters that the error message shows, such as 23505, or DEFAULT.");
+    }
+    return state;
+  }
+}

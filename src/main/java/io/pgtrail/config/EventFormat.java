@@ -1,0 +1,52 @@
+package io.pgtrail.config;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.config.syntax.Words;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How changes are written for other programs.
+ *
+ * @param schemas whether each of Debezium's keys and values has its schema with it
+ * @param decimalsAsText whether numeric values are strings, the only form that has room for all of
+ *     them
+ * @param server Debezium's name for the source; null for that of its database
+ */
+public record EventFormat(
+    Syntax syntax, boolean schemas, boolean decimalsAsText, @Nullable String server) {
+  static final EventFormat DEFAULT = new EventFormat(Syntax.DEBEZIUM, false, false, null);
+
+  /** Each is named after the program whose output it is. */
+  public enum Syntax {
+    DEBEZIUM,
+    WAL2JSON,
+    TEST_DECODING
+  }
+
+  static EventFormat parse(Words words) {
+    boolean isDebezium = words.accept("DEBEZIUM");
+    if (!isDebezium) {
+      words.expect("WAL2JSON");
+    }
+    boolean schemas = false;
+    boolean decimalsAsText = false;
+    String server = null;
+    while (!words.atEnd()) {
+      if (isDebezium && words.accept("SCHEMAS")) {
+        schemas = true;
+      } else if (isDebezium && words.accept("SERVERNAME")) {
+        server = words.word("a name for the source");
+      } else {
+        words.expect("DECIMALSASTEXT");
+        decimalsAsText = true;
+      }
+    }
+    return new EventFormat(
+        isDebezium ? Syntax.DEBEZIUM : Syntax.WAL2JSON, schemas, decimalsAsText, server);
+  }
+
+  public String serverOr(String database) {
+    return requireNonNullElse(server, database);
+  }
+}

@@ -1,0 +1,281 @@
+package io.pgtrail.config;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.config.syntax.CarriedOver;
+import io.pgtrail.config.syntax.Grammar;
+import io.pgtrail.config.syntax.ParameterFile;
+import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.TableName;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.Iterator;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The parameter file of an Extract or a pump.
+ *
+ * @param host the last RMTHOST
+ * @param publications the DBA's; empty if Extract keeps its own
+ * @param sequences those that SEQUENCE names
+ * @param loads whether it says SOURCEISTABLE
+ * @param walWarningBytes how much WAL the slot may retain before Extract warns
+ */
+public record ExtractParameters(
+    CommonParameters common,
+    List<TrailRule> trails,
+    @Nullable RemoteHost host,
+    List<TableRule> tables,
+    List<TablePattern> excluded,
+    List<String> publications,
+    List<TablePattern> sequences,
+    Exclusions exclusions,
+    boolean loads,
+    long walWarningBytes,
+    boolean streamsOpenTransactions) {
+
+  private static final Grammar<Builder> GRAMMAR =
+      CarriedOver.extract(
+          CommonParameters.<Builder>grammar("Extract", "EXTRACT")
+              .add(
+                  "EXTTRAIL path",
+                  "The trail for the TABLE statements after it. Without one, the group's only trail.",
+                  (words, builder) -> builder.trail(words, null, false))
+              .add(
+                  "RMTHOST host, MGRPORT port [, COMPRESS] [, TIMEOUT seconds]",
+                  "In a pump: the Manager for the RMTTRAIL lines after it. After TIMEOUT seconds of silence (60), the pump connects anew.",
+                  (words, builder) -> builder.host = RemoteHost.parse(words))
+              .add(
+                  "RMTTRAIL path",
+                  "In a pump: the trail on that host for the TABLE statements after it.",
+                  (words, builder) -> builder.trail(words, builder.requireHost(words), false))
+              .add(
+                  "TABLE schema.table [, COLS (...) | COLSEXCEPT (...)] [, KEYCOLS (...)] [, WHERE (...)] [, FILTER (...)] [, COLMAP (...)] [, TOKENS (...)];",
+                  "Captures tables. `*` and `?` are wildcards; a partitioned table stands for its partitions. See [mapping](mapping.md).",
+                  (words, builder) ->
+                      builder.tables.add(TableRule.parse(words, builder, builder.trail)))
+              .add(
+                  "SEQUENCE schema.sequence;",
+                  "Sends the values of these sequences, besides those in the schemas that TABLE names.",
+                  (words, builder) -> builder.sequences.add(builder.sourcePattern(words)))
+              .add(
+                  "SOURCEISTABLE",
+                  "Reads the tables themselves, under one snapshot, into files; then ends. See [migrating](migrating.md).",
+                  (words, builder) -> builder.loads = true)
+              .add(
+                  "INITIALLOADOPTIONS USESNAPSHOT",
+                  "Always holds for SOURCEISTABLE. The snapshot's LSN travels in the files.",
+                  (words, builder) -> words.expect("USESNAPSHOT"))
+              .add(
+                  "EXTFILE path [, MEGABYTES n] [, PURGE]",
+                  "Where SOURCEISTABLE writes. PURGE removes the files of an earlier run.",
+                  (words, builder) -> builder.trail(words, null, true))
+              .add(
+                  "RMTFILE path [, MEGABYTES n]",
+                  "The same in the home of RMTHOST.",
+                  (words, builder) -> builder.trail(words, builder.requireHost(words), true))
+              .add(
+                  "TABLEEXCLUDE schema.table",
+                  "Takes tables out of every TABLE, wherever it stands.",
+                  (words, builder) -> builder.excluded.add(builder.sourcePattern(words)))
+              .add(
+                  "TRANLOGOPTIONS [STREAMINGOPTIONS (publication_names=\"a,b\"; origin={any | none}; streaming={off | on};)] [EXCLUDETAG {tag | + | NULL}] [FILTERTABLE schema.table] [EXCLUDEUSER user]",
+                  "`publication_names` reads the DBA's publications; without it, Extract keeps its own in step with TABLE. `streaming=on` has [large transactions](guarantees.md#large-transactions) sent before they commit. The others leave out what Replicats have applied: see [two-way links](mapping.md#two-way-links).",
+                  Builder::logOptions)
+              .add(
+                  "WARNRETAINEDWAL megabytes",
+                  "Warns when the slot retains this much WAL (1024), and again each time that doubles.",
+                  (words, builder) ->
+                      builder.walWarningBytes =
+                          words.number("megabytes", 1, Integer.MAX_VALUE) << 20)
+              .family(
+                  "GETREPLICATES | IGNOREREPLICATES | GETAPPLOPS",
+                  "IGNOREREPLICATES leaves out what any Replicat has applied, as `EXCLUDETAG +` does. The others are the default.",
+                  List.of("GETREPLICATES", "IGNOREREPLICATES", "GETAPPLOPS"),
+                  name ->
+                      (words, builder) ->
+                          builder
+                              .exclusions
+                              .tags()
+                              .addAll(
+                                  name.startsWith("IGNORE") ? List.of(Exclusions.ANY) : List.of()))
+              .harmless(
+                  "PASSTHRU NOPASSTHRU",
+                  "a pump never needs a database, as the trail carries the definitions"));
+
+  /** The file's statements, without secrets, and of its TABLE statements only these. */
+  public String portable(Predicate<TableRule> wanted) {
+    Iterator<TableRule> rules = tables.iterator();
+    return common.transcript().statements().stream()
+        .filter(statement -> !statement.matches("(?is)TABLE\\b.*") || wanted.test(rules.next()))
+        .filter(statement -> !statement.matches("(?is)(EXTRACT|CHARSET)\\b.*"))
+        .map(statement -> Secrets.maskKeys(statement).replace('\n', ' ') + ";")
+        .collect(joining("\n"));
+  }
+
+  public static Grammar<?> grammar() {
+    return GRAMMAR;
+  }
+
+  public static ExtractParameters read(ParameterFile file, String group) throws IOException {
+    Builder builder = new Builder(file, group);
+    Grammar.Transcript transcript = GRAMMAR.read(file, builder);
+    if (builder.tables.isEmpty()) {
+      throw file.start().error("there is no TABLE statement.", "Add one, such as TABLE public.*;");
+    }
+    if (builder.streaming
+        && !(builder.exclusions.tags().isEmpty() && builder.exclusions.users().isEmpty())) {
+      throw file.start()
+          .error(
+              "streaming=on cannot be used where changes are left out by their origin: the server does not always say that of a streamed transaction.",
+              "Take streaming=on out, or use FILTERTABLE.");
+    }
+    builder.captureFilterTables();
+    return new ExtractParameters(
+        builder.common(transcript),
+        builder.trails,
+        builder.host,
+        builder.tables,
+        builder.excluded,
+        builder.publications,
+        builder.sequences,
+        builder.exclusions,
+        builder.loads,
+        builder.walWarningBytes,
+        builder.streaming);
+  }
+
+  private static final class Builder extends CommonParameters.Builder {
+    private final List<TrailRule> trails = new ArrayList<>();
+    private final List<TableRule> tables = new ArrayList<>();
+    private final List<TablePattern> excluded = new ArrayList<>();
+    private final List<String> publications = new ArrayList<>();
+    private final List<TablePattern> sequences = new ArrayList<>();
+    private final Exclusions exclusions =
+        new Exclusions(new HashSet<>(), new LinkedHashSet<>(), new HashMap<>());
+    private boolean loads;
+    private boolean streaming;
+    private @Nullable String trail;
+    private @Nullable RemoteHost host;
+    private long walWarningBytes = 1L << 30;
+
+    Builder(ParameterFile file, String group) {
+      super(file, group);
+    }
+
+    void trail(Words words, @Nullable RemoteHost on, boolean ofLoad) {
+      String path = words.pathText("a trail, such as dirdat/aa");
+      trail = path;
+      trails.add(
+          new TrailRule(words.location(), path, on, ofLoad ? TrailRule.Files.parse(words) : null));
+      if (words.accept("FORMAT")) {
+        words.expect("RELEASE");
+        words.word("a release");
+        words.note("FORMAT RELEASE has no effect: the trail's format is pgtrail's own.");
+      }
+    }
+
+    RemoteHost requireHost(Words words) {
+      if (host == null) {
+        throw words.error(
+            "there is no RMTHOST before this line.", "Put RMTHOST host, MGRPORT port above it.");
+      }
+      return host;
+    }
+
+    /**
+     * The stream has to bring a table's changes for them to be noticed, though no trail gets them.
+     */
+    void captureFilterTables() {
+      Toggles nothing =
+          new Toggles(
+              Set.of(
+                  Toggles.Toggle.IGNOREINSERTS,
+                  Toggles.Toggle.IGNOREUPDATES,
+                  Toggles.Toggle.IGNOREDELETES,
+                  Toggles.Toggle.IGNORETRUNCATES));
+      for (TableName table : exclusions.tables()) {
+        tables.add(
+            new TableRule(
+                file.start(),
+                Words.whole(table.sql(), Words::tablePattern),
+                tables.get(0).trail(),
+                nothing,
+                new RowRules.Builder(this, false).build()));
+      }
+    }
+
+    static void logOptions(Words words, Builder builder) {
+      do {
+        if (words.accept("STREAMINGOPTIONS")) {
+          builder.streamingOptions(words);
+        } else if (words.accept("EXCLUDETAG")) {
+          builder.exclusions.tags().add(Exclusions.tag(words));
+        } else if (words.accept("FILTERTABLE")) {
+          builder.exclusions.tables().add(words.tableName());
+        } else if (words.accept("EXCLUDEUSER")) {
+          builder.exclusions.users().put(words.word("a user"), words.location());
+        } else if (words.accept(
+            "INTEGRATEDPARAMS",
+            "DBLOGREADER",
+            "DBLOGREADERBUFSIZE",
+            "BUFSIZE",
+            "CONVERTUCS2CLOBS")) {
+          words.skipValue();
+          words.note(
+              "An option of TRANLOGOPTIONS that tunes the reading of Oracle's log has no effect.");
+        } else {
+          throw words.unexpected("an option of TRANLOGOPTIONS");
+        }
+      } while (!words.atEnd());
+    }
+
+    private void streamingOptions(Words words) {
+      words.expect('(');
+      while (!words.accept(')')) {
+        if (words.accept("origin")) {
+          words.expect('=');
+          String origin = words.word("any or none");
+          if (origin.equalsIgnoreCase("none")) {
+            exclusions.tags().add(Exclusions.ANY);
+          } else if (!origin.equalsIgnoreCase("any")) {
+            throw words.error(
+                "origin cannot be " + origin + ".", "Write origin=any or origin=none.");
+          }
+        } else if (words.accept("streaming")) {
+          words.expect('=');
+          streaming = words.accept("on", "true");
+          if (!streaming && !words.accept("off", "false")) {
+            throw words.unexpected("on or off");
+          }
+        } else {
+          words.expect("publication_names");
+          words.expect('=');
+          publications.addAll(publicationNames(words));
+        }
+        words.accept(';');
+      }
+    }
+
+    private static List<String> publicationNames(Words words) {
+      List<String> names = new ArrayList<>();
+      do {
+        for (String name : words.word("publication names").split(",", -1)) {
+          if (name.isBlank()) {
+            throw words.error("a publication's name is empty.", "Write publication_names=\"a,b\";");
+          }
+          names.add(name.strip());
+        }
+      } while (!words.atEnd() && ";)".indexOf(words.peek().charAt(0)) < 0);
+      return names;
+    }
+  }
+}

@@ -1,0 +1,19 @@
+package io.pgtrail.config;
+
+import io.pgtrail.config.syntax.Words;
+
+/** Where a process takes requests. */
+public record Listening(String address, int port) {
+  static final String METRICS_SYNTAX = "METRICSPORT n [, BINDADDRESS address]";
+
+  static Listening parse(Words words) {
+    int port = words.port();
+    return new Listening(
+        words.accept("BINDADDRESS") ? words.word("an address") : "127.0.0.1", port);
+  }
+
+  @Override
+  public String toString() {
+    return (address.contains(":") ? "[" + address + "]" : address) + ":" + port;
+  }
+}

@@ -1,0 +1,64 @@
+package io.pgtrail.config;
+
+import io.pgtrail.config.syntax.Words;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which database to log in to, as DBLOGIN and parameter files say it.
+ *
+ * @param dsn a section of odbc.ini, or an address
+ * @param user a name, or a name with an address
+ */
+public record Login(
+    @Nullable String dsn,
+    @Nullable String alias,
+    String domain,
+    @Nullable String user,
+    @Nullable String password) {
+  public static final String DEFAULT_DOMAIN = "OracleGoldenGate";
+  public static final Login NONE = new Login(null, null, DEFAULT_DOMAIN, null, null);
+
+  public boolean isGiven() {
+    return dsn != null || alias != null || user != null;
+  }
+
+  /** This login, amended by all clauses that follow. */
+  public Login amend(Words words) {
+    Login login = this;
+    for (String clause = nextClause(words); clause != null; clause = nextClause(words)) {
+      login = login.with(clause, words);
+    }
+    return login;
+  }
+
+  private static @Nullable String nextClause(Words words) {
+    words.confidential();
+    if (words.accept("ENCRYPTKEY", "AES128", "AES192", "AES256", "BLOWFISH")) {
+      throw words.error(
+          "a password that GoldenGate encrypted cannot be decrypted here.",
+          "Put the clear password in the credential store with ALTER CREDENTIALSTORE ADD USER, and use USERIDALIAS.");
+    }
+    return Stream.of("USERIDALIAS", "DOMAIN", "USERID", "PASSWORD", "SOURCEDB", "TARGETDB")
+        .filter(words::accept)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** This login, with one clause whose keyword has been read. */
+  Login with(String clause, Words words) {
+    words.confidential();
+    return switch (clause) {
+      case "USERIDALIAS" -> new Login(dsn, words.word("an alias"), domain, null, null);
+      case "DOMAIN" -> new Login(dsn, alias, words.word("a domain"), user, password);
+      case "USERID" -> new Login(dsn, null, domain, words.address("a user"), password);
+      case "PASSWORD" -> new Login(dsn, alias, domain, user, words.secret());
+      default -> new Login(words.address("a data source"), alias, domain, user, password);
+    };
+  }
+
+  @Override
+  public String toString() {
+    return "Login[alias " + alias + "]";
+  }
+}

@@ -1,0 +1,302 @@
+package io.pgtrail.config;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.config.syntax.CarriedOver;
+import io.pgtrail.config.syntax.Grammar;
+import io.pgtrail.config.syntax.Location;
+import io.pgtrail.config.syntax.ParameterFile;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The parameter file of a Replicat.
+ *
+ * @param export null if the target is a database
+ * @param batchChanges a batch ends at the first commit at which it has this many changes
+ * @param fastPath false if every change is to be applied by itself
+ * @param tag of SETTAG; null if it is not given
+ * @param files of EXTFILE; null if it is not given
+ * @param endsAtRuntime whether it stops once it has applied what was committed before its start
+ */
+public record ReplicatParameters(
+    CommonParameters common,
+    @Nullable ExportTarget export,
+    EventFormat format,
+    List<MapRule> maps,
+    List<TablePattern> excluded,
+    int batchChanges,
+    boolean fastPath,
+    int workers,
+    @Nullable String tag,
+    @Nullable String files,
+    boolean endsAtRuntime) {
+
+  private static final Grammar<Builder> GRAMMAR =
+      CarriedOver.replicat(
+          shapes(CommonParameters.<Builder>grammar("Replicat", "REPLICAT"))
+              .add(
+                  "MAP schema.table, TARGET schema.table [, COLS (...) | COLSEXCEPT (...)] [, KEYCOLS (...)] [, WHERE (...)] [, FILTER (...)] [, COLMAP (...)] [, REPERROR (...)] [, MAPEXCEPTION (...) | EXCEPTIONSONLY] [, COMPARECOLS (...)] [, RESOLVECONFLICT (...)];",
+                  "Applies a source table's changes to a target table; columns match by name. In the target, `*` stands for the source's name. See [mapping](mapping.md).",
+                  Builder::map)
+              .add(
+                  "MAPEXCLUDE schema.table",
+                  "Takes source tables out of every MAP, wherever it stands.",
+                  (words, builder) -> builder.excluded.add(builder.sourcePattern(words)))
+              .add(
+                  "REPERROR ({sqlstate | DEFAULT | DEFAULT2}, action [, MAXRETRIES n] [, DELAYSECS n]) | RESET",
+                  "Positional. What is done with a change that fails: see [errors](mapping.md#errors).",
+                  (words, builder) -> builder.errors = builder.errors.amend(words))
+              .add(
+                  "TARGETKAFKA properties [, TOPIC template] [, DDLTOPIC template] [, CHECKPOINTTOPIC template] [, NOTOMBSTONES]",
+                  "Sends the changes to [Kafka](events.md#kafka), by a file of producer properties.",
+                  (words, builder) -> builder.exportTo(ExportTarget.Kafka.parse(words), words))
+              .add(
+                  "TARGETFILE prefix [, MEGABYTES n] [, SECONDS n]",
+                  "Writes them to [files of JSON Lines](events.md#files), each finished at 100 MB or after an hour.",
+                  (words, builder) ->
+                      builder.exportTo(ExportTarget.RollingFiles.parse(words), words))
+              .add(
+                  "TARGETSTDOUT",
+                  "Prints them, from `pgtrail replicat NAME`.",
+                  (words, builder) -> builder.exportTo(new ExportTarget.StandardOutput(), words))
+              .add(
+                  "FORMAT {DEBEZIUM [, SCHEMAS] [, SERVERNAME name] | WAL2JSON} [, DECIMALSASTEXT]",
+                  "For those three targets: see [formats](events.md#formats). The default is DEBEZIUM, and Kafka takes no other.",
+                  (words, builder) -> builder.format = EventFormat.parse(words))
+              .add(
+                  "SPECIALRUN",
+                  "For the files of a load. The same as END RUNTIME.",
+                  (words, builder) -> builder.endsAtRuntime = true)
+              .add(
+                  "END RUNTIME",
+                  "Stops at the end of a load's files, or once all is applied that was committed before the start.",
+                  (words, builder) -> {
+                    words.expect("RUNTIME");
+                    builder.endsAtRuntime = true;
+                  })
+              .add(
+                  "EXTFILE path",
+                  "The files that a group added with SPECIALRUN reads.",
+                  (words, builder) -> builder.files = words.pathText("the files of a load"))
+              .add(
+                  "GROUPTRANSOPS n",
+                  "Ends a target transaction at the first source commit after n changes; 1 keeps the source's boundaries. By default only memory bounds a batch.",
+                  (words, builder) ->
+                      builder.batchChanges =
+                          Math.max(1, words.integer("the number of changes", 0, Integer.MAX_VALUE)))
+              .add(
+                  "APPLY_PARALLELISM n",
+                  "Applies by up to 32 sessions at once, and readers may then see part of a transaction: see [performance](performance.md#parallel-apply). The default is 1.",
+                  (words, builder) ->
+                      builder.workers = words.integer("the number of sessions", 1, 32))
+              .add("BATCHSQL", "Uses the fast path. The default.", Builder::batchSql)
+              .add(
+                  "NOBATCHSQL",
+                  "Applies every change by itself, on the ordered path.",
+                  (words, builder) -> builder.fastPath = false)
+              .add(
+                  "DBOPTIONS {SETTAG tag | SUPPRESSTRIGGERS | DEFERREFCONST}",
+                  "SETTAG names the Replicat's work for an Extract's EXCLUDETAG; the default is 00. The other two always hold: the target's triggers and foreign keys rest, but for those enabled as REPLICA or ALWAYS.",
+                  Builder::databaseOptions));
+
+  private static Grammar<Builder> shapes(Grammar<Builder> grammar) {
+    Map<Toggles.Toggle, String> descriptions =
+        new EnumMap<>(
+            Map.of(
+                Toggles.Toggle.HANDLECOLLISIONS,
+                    "An insert overwrites a row that is there; an update or delete of a missing row is passed over.",
+                Toggles.Toggle.INSERTALLRECORDS, "Every change becomes a new row: a history.",
+                Toggles.Toggle.INSERTUPDATES, "An update becomes a new row.",
+                Toggles.Toggle.INSERTDELETES,
+                    "A delete becomes a new row, with NULL for the old values that the replica identity does not carry.",
+                Toggles.Toggle.UPDATEDELETES,
+                    "A delete becomes an update, in which a COLMAP can mark the row.",
+                Toggles.Toggle.INSERTMISSINGUPDATES, "An update of a missing row inserts it."));
+    descriptions.forEach(
+        (toggle, description) ->
+            CommonParameters.toggle(
+                grammar, toggle, "NO" + toggle, description + " Also a clause of MAP."));
+    CommonParameters.toggle(
+        grammar,
+        Toggles.Toggle.GETUPDATEBEFORES,
+        "IGNOREUPDATEBEFORES",
+        "In a history, an update's old values become a row too.");
+    return grammar;
+  }
+
+  public static Grammar<?> grammar() {
+    return GRAMMAR;
+  }
+
+  public static ReplicatParameters read(ParameterFile file, String group) throws IOException {
+    Builder builder = new Builder(file, group);
+    Grammar.Transcript transcript = GRAMMAR.read(file, builder);
+    if (builder.maps.isEmpty()) {
+      throw file.start()
+          .error("there is no MAP statement.", "Add one, such as MAP public.*, TARGET public.*;");
+    }
+    builder.requireFitForTarget();
+    for (MapRule rule : builder.maps) {
+      if (rule.exceptions() == null
+          && (rule.errors().has(ErrorRules.Action.EXCEPTION)
+              || rule.errors().has(ErrorRules.Action.TRANSEXCEPTION))) {
+        builder.withoutExceptions.add(rule.location());
+      }
+    }
+    if (builder.withoutExceptions.size() == builder.maps.size()) {
+      throw builder
+          .withoutExceptions
+          .get(0)
+          .error(
+              "REPERROR makes exceptions, and no MAP has a table for them.",
+              "Add MAPEXCEPTION (TARGET schema.table, COLMAP (...)), or a MAP with EXCEPTIONSONLY.");
+    }
+    return new ReplicatParameters(
+        builder.common(transcript),
+        builder.export,
+        requireNonNullElse(builder.format, EventFormat.DEFAULT),
+        builder.maps,
+        builder.excluded,
+        builder.batchChanges,
+        builder.fastPath,
+        builder.workers,
+        builder.tag,
+        builder.files,
+        builder.endsAtRuntime);
+  }
+
+  private static final class Builder extends CommonParameters.Builder {
+    private final List<MapRule> maps = new ArrayList<>();
+    private final List<TablePattern> excluded = new ArrayList<>();
+
+    private int batchChanges = Integer.MAX_VALUE;
+    private boolean fastPath = true;
+    private int workers = 1;
+    private final List<Location> withoutExceptions = new ArrayList<>();
+    private ErrorRules errors = ErrorRules.NONE;
+    private @Nullable String tag;
+    private @Nullable String files;
+    private boolean endsAtRuntime;
+
+    private @Nullable ExportTarget export;
+    private @Nullable EventFormat format;
+
+    Builder(ParameterFile file, String group) {
+      super(file, group);
+    }
+
+    void exportTo(ExportTarget target, Words words) {
+      if (export != null) {
+        throw words.error(
+            "the Replicat has a target already.",
+            "Add another Replicat on the same trail for each.");
+      }
+      export = target;
+    }
+
+    void requireFitForTarget() {
+      if (export == null) {
+        if (format != null) {
+          throw file.start()
+              .error(
+                  "FORMAT is not for a database.",
+                  "Add TARGETKAFKA, TARGETFILE or TARGETSTDOUT, or remove it.");
+        }
+        return;
+      }
+      String unfit =
+          login.isGiven()
+              ? "a login to a database"
+              : workers > 1
+                  ? "APPLY_PARALLELISM"
+                  : files != null
+                      ? "EXTFILE"
+                      : tag != null
+                          ? "SETTAG"
+                          : export instanceof ExportTarget.Kafka
+                                  && format != null
+                                  && format.syntax() != EventFormat.Syntax.DEBEZIUM
+                              ? "FORMAT WAL2JSON"
+                              : null;
+      if (unfit != null) {
+        throw file.start().error(unfit + " is not for " + export.describe() + ".", "Remove it.");
+      }
+      for (MapRule rule : maps) {
+        if (rule.exceptions() != null
+            || !rule.conflicts().isEmpty()
+            || rule.errors().has(ErrorRules.Action.EXCEPTION)
+            || rule.errors().has(ErrorRules.Action.TRANSEXCEPTION)) {
+          throw rule.location()
+              .error(
+                  "exceptions and conflicts are for a database, and the target is "
+                      + export.describe()
+                      + ".",
+                  "Remove them. REPERROR can DISCARD.");
+        }
+      }
+    }
+
+    static void map(Words words, Builder builder) {
+      MapRule.Parsed parsed = MapRule.parse(words, builder, builder.errors);
+      MapRule rule = parsed.rule();
+      int last = builder.maps.size() - 1;
+      if (!parsed.exceptionsOnly()) {
+        builder.maps.add(rule);
+      } else if (last >= 0
+          && builder.maps.get(last).source().toString().equals(rule.source().toString())) {
+        builder.maps.set(last, builder.maps.get(last).withExceptions(rule.forExceptions()));
+      } else {
+        throw rule.location()
+            .error(
+                "a MAP with EXCEPTIONSONLY does not follow a MAP of the same source.",
+                "Put it right after the one whose failures it takes.");
+      }
+    }
+
+    static void batchSql(Words words, Builder builder) {
+      builder.fastPath = true;
+      while (Stream.of(
+              "BATCHESPERQUEUE",
+              "BATCHTRANSOPS",
+              "BYTESPERQUEUE",
+              "OPSPERBATCH",
+              "OPSPERQUEUE",
+              "BATCHERRORMODE",
+              "NOBATCHERRORMODE",
+              "TRACE")
+          .anyMatch(words::accept)) {
+        words.skipValue();
+        words.note(
+            "The options of BATCHSQL have no effect: memory and GROUPTRANSOPS bound a batch.");
+      }
+    }
+
+    static void databaseOptions(Words words, Builder builder) {
+      do {
+        if (words.peek().equalsIgnoreCase("NOSUPPRESSTRIGGERS")) {
+          throw words.error(
+              "the target's triggers do not fire for a Replicat.",
+              "Choose those that should with ALTER TABLE ... ENABLE ALWAYS TRIGGER.");
+        }
+        if (Stream.of(
+                "INTEGRATEDPARAMS", "REPARSELOBSQL", "LOBWRITESIZE", "NOLIMITROWS", "LIMITROWS")
+            .anyMatch(words::accept)) {
+          words.skipValue();
+          words.note("An option of DBOPTIONS that tunes Oracle's apply has no effect.");
+        } else if (words.accept("SETTAG")) {
+          builder.tag = Exclusions.tag(words);
+        } else if (!words.accept("SUPPRESSTRIGGERS")) {
+          words.expect("DEFERREFCONST");
+        }
+      } while (!words.atEnd());
+    }
+  }
+}

@@ -1,0 +1,5 @@
+/** The typed contents of the parameter files. */
+@NullMarked
+package io.pgtrail.config;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,122 @@
+package io.pgtrail.config.syntax;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Locale;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/**
+ * Keeps what a remote operator writes, commands and parameters alike, from running a program, from
+ * the Manager's environment, and from all files but a home's data. What the host's own
+ * administrator has written is not subject to it.
+ */
+public record Confinement(Path home) {
+  /**
+   * What a path is for, and how its name must end. A trail's files end in digits, and those of
+   * TARGETFILE in .jsonl.
+   */
+  public enum Use {
+    DATA(""),
+    DISCARDS(".dsc"),
+    PARAMETERS(".prm"),
+    /**
+     * Never a file that can itself be written remotely, which could change the meaning of one that
+     * has been checked.
+     */
+    INCLUDE(".inc|.mac"),
+    PROPERTIES(".properties"),
+    CERTIFICATE(".pem|.crt");
+
+    private final String endings;
+
+    Use(String endings) {
+      this.endings = endings;
+    }
+  }
+
+  private static final Set<String> OWN_DIRECTORIES =
+      Set.of(
+          "dirchk", "dircrd", "dirpcs", "dirtmp", "bin", "lib", "cache", "scripts", "src",
+          "target");
+
+  /** The administrator may have put these on another volume. */
+  private static final Set<String> MAY_BE_LINKS = Set.of("conf", "dirprm", "dirdat", "dirrpt");
+
+  /** The driver's others can name a class or a file. */
+  private static final Pattern ADDRESS_OPTION =
+      Pattern.compile(
+          "(?s)(user|password|host|port|dbname|sslmode|connect_timeout|application_name|target_session_attrs|channel_binding)=.*|sslrootcert=system|");
+
+  private static final Set<String> VARIABLES =
+      Set.of("PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGPASSWORD", "PGSSLMODE");
+
+  public static Fault refuse(String what) {
+    return new Fault(
+        Code.NOT_ALLOWED,
+        what + " is not allowed from another host.",
+        "Do that in a shell on the Manager's host.");
+  }
+
+  public void requirePath(String typed, Use use) {
+    Path path = home.resolve(typed).normalize();
+    Path inside = home.relativize(path);
+    String top = inside.getName(0).toString().toLowerCase(Locale.ROOT);
+    boolean isWritten = use == Use.DATA || use == Use.DISCARDS;
+    boolean isAllowed =
+        path.startsWith(home)
+            && !inside.toString().startsWith(".")
+            && !inside.toString().contains("/.")
+            && !OWN_DIRECTORIES.contains(top)
+            && Arrays.stream(use.endings.split("\\|", -1)).anyMatch(path.toString()::endsWith)
+            && !(isWritten
+                && (inside.getNameCount() < 2 || top.equals("conf") || top.equals("dirprm")));
+    if (!isAllowed || leavesByLink(inside)) {
+      throw new Fault(
+          Code.NOT_ALLOWED,
+          "The path " + typed + " is not allowed from another host.",
+          "Stay inside the home, "
+              + (isWritten
+                  ? "in a folder such as " + (use == Use.DATA ? "dirdat" : "dirrpt")
+                  : "in conf")
+              + (use.endings.isEmpty()
+                  ? "."
+                  : ", with a name that ends in " + use.endings.replace("|", " or ") + "."));
+    }
+  }
+
+  private boolean leavesByLink(Path inside) {
+    return IntStream.rangeClosed(
+            MAY_BE_LINKS.contains(inside.getName(0).toString()) ? 2 : 1, inside.getNameCount())
+        .anyMatch(depth -> Files.isSymbolicLink(home.resolve(inside.subpath(0, depth))));
+  }
+
+  public void requireAddress(String address) {
+    Arrays.stream(address.split("[?&]", -1))
+        .skip(address.contains("?") ? 1 : Long.MAX_VALUE)
+        .filter(option -> !ADDRESS_OPTION.matcher(option).matches())
+        .forEach(
+            option -> {
+              if (!option.matches("sslrootcert=[\\w/.-]+")) {
+                throw refuse("An option of that address");
+              }
+              requirePath(option.substring(option.indexOf('=') + 1), Use.CERTIFICATE);
+            });
+  }
+
+  public void requireVariable(String name) {
+    if (!VARIABLES.contains(name)) {
+      throw refuse("SETENV of " + name);
+    }
+  }
+
+  void requireStatement(String text) {
+    if (text.toUpperCase(Locale.ROOT).contains("OSVARIABLE")) {
+      throw refuse("Reading the environment");
+    }
+  }
+}

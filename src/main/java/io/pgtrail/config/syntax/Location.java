@@ -1,0 +1,17 @@
+package io.pgtrail.config.syntax;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+
+/** A line of a file, as the operator would name it. */
+public record Location(String file, int line) {
+  @Override
+  public String toString() {
+    return file + ", line " + line;
+  }
+
+  /** An error in the parameter that stands here. */
+  public Fault error(String problem, String remedy) {
+    return new Fault(Code.BAD_PARAMETER, this + ": " + problem, remedy);
+  }
+}

@@ -1,0 +1,25 @@
+package io.pgtrail.config.syntax;
+
+import io.pgtrail.model.TableName;
+import org.jspecify.annotations.Nullable;
+
+/** {@code [database.]schema.table}, each part with wildcards. */
+public record TablePattern(NamePattern database, NamePattern schema, NamePattern table) {
+  /** The one table that matches; null if there is a wildcard. */
+  public @Nullable TableName exactName() {
+    String exactSchema = schema.exact();
+    String exactTable = table.exact();
+    return exactSchema == null || exactTable == null
+        ? null
+        : new TableName(exactSchema, exactTable);
+  }
+
+  public boolean matches(TableName name) {
+    return schema.matches(name.schema()) && table.matches(name.name());
+  }
+
+  @Override
+  public String toString() {
+    return schema + "." + table;
+  }
+}

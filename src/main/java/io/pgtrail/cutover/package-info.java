@@ -1,5 +1,0 @@
-/** CUTOVER. */
-@NullMarked
-package io.pgtrail.cutover;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** The ways in which a file is made durable, replaced and locked. */
-@NullMarked
-package io.pgtrail.disk;
-
-import org.jspecify.annotations.NullMarked;

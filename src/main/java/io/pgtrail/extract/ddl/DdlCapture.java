@@ -1,0 +1,284 @@
+package io.pgtrail.extract.ddl;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.config.DdlRules;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.TableRule;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.extract.publication.OwnPublications;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Scripts;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.Formats;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.Descriptions;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Puts {@code ddl-capture.sql} on a source, says how it stands there, and takes it off again. All
+ * Extracts of a database share it.
+ */
+public final class DdlCapture {
+  private static final int VERSION = 1;
+  private static final int TRIGGERS = 4;
+
+  /** An Extract that has asked for DDL, and whether the log is in its publications. */
+  public record Subscriber(String slot, boolean published) {}
+
+  /** How it stands. */
+  public record Standing(boolean installed, boolean enabled, List<Subscriber> subscribers) {}
+
+  private final Connection connection;
+  private final Endpoint endpoint;
+  private final String schema;
+
+  public DdlCapture(Connection connection, Endpoint endpoint, String schema) {
+    this.connection = connection;
+    this.endpoint = endpoint;
+    this.schema = schema;
+  }
+
+  /** Where an Extract leaves the SQL for a superuser. */
+  public static Path scriptFile(Home home, GroupName extract) {
+    return home.reportFile(extract, "ddl.sql");
+  }
+
+  public static TableName log(String schema) {
+    return new TableName(schema, "ddl_log");
+  }
+
+  private String own(String name) {
+    return new TableName(schema, name).sql();
+  }
+
+  public Standing standing() throws SQLException {
+    if (new Catalog(connection)
+        .existing(List.of(new TableName(schema, "ddl_captures")))
+        .isEmpty()) {
+      return new Standing(false, false, List.of());
+    }
+    return new Standing(
+        true,
+        Sql.holds(
+                connection,
+                "SELECT count(*) = "
+                    + TRIGGERS
+                    + " FROM pg_event_trigger WHERE evtname LIKE 'pgtrail\\_ddl\\_%' AND evtenabled = 'A'")
+            && Sql.holds(
+                connection,
+                "SELECT coalesce(current_setting('event_triggers', true), 'on') = 'on'"),
+        Sql.query(
+            connection,
+            "SELECT slot, format_version, EXISTS (SELECT FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE prrelid = to_regclass(?) AND pubname = own[1]) FROM "
+                + own("ddl_captures")
+                + " ORDER BY 1",
+            row -> {
+              Formats.requireVersion("The DDL capture in " + endpoint, row.getInt(2), VERSION);
+              return new Subscriber(row.getString(1), row.getBoolean(3));
+            },
+            log(schema).sql()));
+  }
+
+  /** Why no DDL reaches this Extract; null if it does. */
+  public @Nullable String obstacle(Registration registration) throws SQLException {
+    Standing standing = standing();
+    return !standing.installed()
+        ? "DDL is not captured: its capture has been removed from the source. RESTART the Extract to put it back."
+        : !standing.enabled()
+            ? "DDL is not captured: the event triggers pgtrail_ddl_* are disabled or gone. RESTART the Extract to enable them, and make the missed changes on the target."
+            : !standing.subscribers().contains(new Subscriber(registration.slot(), true))
+                ? "DDL is not captured: "
+                    + log(schema)
+                    + " is not in the Extract's publications. RESTART the Extract to put it back."
+                : null;
+  }
+
+  /**
+   * Whether {@link #subscribe} would get anywhere. Found by trying: managed services allow event
+   * triggers in ways of their own.
+   */
+  public boolean isAllowed() throws SQLException {
+    Standing standing = standing();
+    if (standing.enabled()) {
+      return Sql.holds(
+          connection,
+          "SELECT has_function_privilege(?, 'EXECUTE')",
+          own("ddl_unsubscribe") + "(text)");
+    }
+    return Sql.inTransaction(
+        connection,
+        () -> {
+          // The right is checked before the function is looked for.
+          try {
+            Sql.execute(
+                connection,
+                "CREATE EVENT TRIGGER pgtrail_probe ON sql_drop EXECUTE FUNCTION pgtrail_none()");
+            return true;
+          } catch (SQLException e) {
+            connection.rollback();
+            return !SqlFaults.is(e, SqlFaults.NO_RIGHT);
+          }
+        });
+  }
+
+  /** What a superuser has to run before this role can subscribe. */
+  public String missingSql() throws SQLException {
+    Standing standing = standing();
+    return "BEGIN;\nSET LOCAL pgtrail.inside = on;\n"
+        + (standing.installed() ? "" : script("install") + "\n")
+        + (standing.enabled() ? "" : script("enable") + "\n")
+        + script("grant")
+        + "\nCOMMIT;\n";
+  }
+
+  /** {@code file} gets the SQL if the role may not run it. */
+  public void subscribe(
+      Registration registration,
+      ExtractParameters parameters,
+      List<String> named,
+      Path file,
+      Notices notices)
+      throws SQLException, IOException {
+    if (registration.publications().isEmpty()) {
+      throw SqlFaults.rightMissing(
+          "DDL travels in the Extract's own publications, and it was registered without any.",
+          endpoint,
+          OwnPublications.grant(endpoint) + " Then set it up anew.");
+    }
+    if (!isAllowed()) {
+      DurableFiles.publish(file, missingSql().getBytes(UTF_8));
+      throw new Fault(
+          Code.RIGHT_MISSING,
+          "DDL is captured by event triggers, which "
+              + endpoint.role()
+              + " may not "
+              + (standing().enabled() ? "use." : "create or enable."),
+          "Have a superuser run "
+              + file
+              + " in database "
+              + endpoint.database()
+              + " on "
+              + endpoint.hosts()
+              + ", and try again. INFO DDL, SQL prints the same.");
+    }
+    // One at a time, as several Extracts may start together.
+    Sql.strings(connection, "SELECT pg_advisory_lock(hashtext('pgtrail'), 0)");
+    try {
+      Standing standing = standing();
+      if (!standing.enabled()) {
+        Sql.execute(connection, missingSql());
+        notices.tell(
+            standing.installed() ? Code.DDL_NOT_REPLICATED : Code.DDL_EVENT,
+            standing.installed()
+                ? "The capture of DDL was disabled, and is enabled again. Make the changes that it has missed on the target."
+                : "Installed the capture of DDL in schema "
+                    + schema
+                    + " of database "
+                    + endpoint.database()
+                    + ".");
+      }
+      Sql.strings(
+          connection,
+          "SELECT "
+              + own("ddl_subscribe")
+              + "(ROW(?, ?, ?::text[], ?::text[], ?::text[], ?::text[], ?, ?)::"
+              + own("ddl_captures")
+              + ")",
+          registration.slot(),
+          VERSION,
+          registration.publications().toArray(String[]::new),
+          named.toArray(String[]::new),
+          patterns(parameters.tables().stream().map(TableRule::pattern)),
+          patterns(parameters.excluded().stream()),
+          parameters.common().ddl().has(DdlRules.Option.ADDTRANDATA),
+          parameters.common().ddl().imageBytes());
+    } finally {
+      Sql.execute(connection, "ROLLBACK; SELECT pg_advisory_unlock_all()");
+    }
+  }
+
+  private String[] patterns(Stream<TablePattern> tables) {
+    return tables
+        .filter(table -> table.database().matches(endpoint.database()))
+        .map(table -> table.schema().like() + "\u0001" + table.table().like())
+        .toArray(String[]::new);
+  }
+
+  public boolean serves(Registration registration) throws SQLException {
+    return standing().subscribers().stream()
+        .anyMatch(subscriber -> subscriber.slot().equals(registration.slot()));
+  }
+
+  public void unsubscribe(Registration registration) throws SQLException {
+    if (serves(registration)) {
+      Sql.strings(connection, "SELECT " + own("ddl_unsubscribe") + "(?)", registration.slot());
+    }
+  }
+
+  private String script(String section) {
+    Map<String, String> sections = Scripts.sections(DdlCapture.class, "ddl-capture.sql");
+    Map<String, String> values =
+        new HashMap<>(
+            Map.of(
+                "schema",
+                Identifiers.quote(schema),
+                "schemaText",
+                Sql.literal(schema),
+                "schemaSql",
+                Sql.literal(Identifiers.quote(schema)),
+                "logText",
+                Sql.literal(log(schema).sql()),
+                "objectsText",
+                Sql.literal(own("ddl_objects")),
+                "role",
+                Identifiers.quote(endpoint.user()),
+                "belonging",
+                Descriptions.belongingQuery(),
+                "inSchema",
+                Descriptions.inSchemaQuery(),
+                "hasPrimaryKey",
+                SourceTable.HAS_PRIMARY_KEY,
+                "hasIdentityIndex",
+                SourceTable.HAS_IDENTITY_INDEX));
+    values.put("pinned", requireNonNull(sections.get("pinned")));
+    values.put(
+        "describe",
+        Descriptions.catalogs().stream()
+            .filter(catalog -> !catalog.equals("pg_extension"))
+            .map(
+                catalog ->
+                    "IF wanted_catalog = '"
+                        + catalog
+                        + "' THEN\n    described := ("
+                        + Descriptions.query(catalog)
+                        + ");\n  ")
+            .collect(joining("ELS", "", "END IF;")));
+    return Pattern.compile("@([a-z]\\w+)")
+        .matcher(requireNonNull(sections.get(section)))
+        .replaceAll(name -> Matcher.quoteReplacement(requireNonNull(values.get(name.group(1)))));
+  }
+}

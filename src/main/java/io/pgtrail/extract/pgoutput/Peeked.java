@@ -1,0 +1,51 @@
+package io.pgtrail.extract.pgoutput;
+
+import io.pgtrail.model.Lsn;
+import io.pgtrail.postgres.Sql;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
+
+/** What a slot has up to an LSN, as its SQL function shows it. The slot does not move. */
+public final class Peeked {
+  private static final int COPY_HEADER_BYTES = 19;
+  private static final int ROW_HEADER_BYTES = Short.BYTES + Integer.BYTES;
+
+  private final CopyOut copy;
+  private long messages;
+
+  public Peeked(Connection connection, String slot, Lsn end, List<String> publications)
+      throws SQLException {
+    copy =
+        connection
+            .unwrap(PGConnection.class)
+            .getCopyAPI()
+            .copyOut(
+                "COPY (SELECT data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL, 'proto_version', '1', 'messages', 'true', 'publication_names', %s)) TO STDOUT (FORMAT binary)"
+                    .formatted(Sql.literal(slot), end, ReplicationConnection.listOf(publications)));
+  }
+
+  /** Null at the end, after which the connection is free. */
+  public @Nullable SourceMessage next() throws SQLException {
+    byte[] row = Frames.read(copy, true);
+    int start = (messages == 0 ? COPY_HEADER_BYTES : 0) + ROW_HEADER_BYTES;
+    if (row != null && row.length > start) {
+      messages++;
+      return PgOutputDecoder.decode(ByteBuffer.wrap(row).position(start));
+    }
+    // That was the trailer. The server may yet report an error.
+    if (row == null || Frames.read(copy, true) != null) {
+      throw PgOutputDecoder.unreadable('?', "a batch does not end as a COPY does");
+    }
+    return null;
+  }
+
+  /** How many it has given. */
+  long messages() {
+    return messages;
+  }
+}

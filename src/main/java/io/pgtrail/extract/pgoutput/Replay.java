@@ -1,0 +1,98 @@
+package io.pgtrail.extract.pgoutput;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.Sql;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives the messages of a streamed transaction that has committed, without what its savepoints
+ * rolled back.
+ *
+ * <p>The stream's own word on those is not taken: after a reconnect, servers of all versions can
+ * send a subtransaction's rows and never its abort. The source's commit log is asked about each.
+ */
+final class Replay {
+  private static final int BYTES_PER_QUESTION = 4 << 20;
+
+  /**
+   * An id's epoch is that of the nearest with these 32 bits. "in progress" is a commit that does
+   * not show yet.
+   */
+  private static final String NOT_KEPT =
+      """
+      SELECT id, status FROM unnest(?::int[]) id,
+        LATERAL (SELECT pg_snapshot_xmax(pg_current_snapshot())::text::int8 AS next) latest,
+        pg_xact_status((next + (id - next)::bit(32)::int)::text::xid8) status
+      WHERE status IS NULL OR status = 'aborted'
+      """;
+
+  private final Spool spool;
+  private final int xid;
+  private final Connection catalog;
+  private final Deque<SourceMessage.Streamed> ready = new ArrayDeque<>();
+  private Set<Integer> rolledBack = Set.of();
+
+  Replay(Spool spool, int xid, Connection catalog) {
+    this.spool = spool;
+    this.xid = xid;
+    this.catalog = catalog;
+  }
+
+  /** Null after the last. */
+  @Nullable SourceMessage next() throws IOException, SQLException {
+    while (!ready.isEmpty() || readMore()) {
+      SourceMessage.Streamed spooled = ready.remove();
+      SourceMessage message = PgOutputDecoder.decode(spooled.content());
+      // The server counts a table's description as sent, whatever became of the change that it came
+      // with.
+      if (message instanceof SourceMessage.Relation || !rolledBack.contains(spooled.xid())) {
+        return message;
+      }
+    }
+    return null;
+  }
+
+  private boolean readMore() throws IOException, SQLException {
+    long bytes = 0;
+    while (bytes < BYTES_PER_QUESTION) {
+      SourceMessage.Streamed message = spool.next();
+      if (message == null) {
+        break;
+      }
+      bytes += message.content().remaining() + 100;
+      ready.add(message);
+    }
+    int[] subtransactions =
+        ready.stream()
+            .mapToInt(SourceMessage.Streamed::xid)
+            .filter(id -> id != xid && id != 0)
+            .distinct()
+            .toArray();
+    rolledBack =
+        subtransactions.length == 0
+            ? Set.of()
+            : Set.copyOf(
+                Sql.query(catalog, NOT_KEPT, this::requireKnown, (Object) subtransactions));
+    return !ready.isEmpty();
+  }
+
+  private int requireKnown(ResultSet row) throws SQLException {
+    if (row.getString("status") == null) {
+      throw new Fault(
+          Code.PROTOCOL,
+          "The source no longer knows which savepoints of transaction "
+              + Integer.toUnsignedString(xid)
+              + " were rolled back.",
+          "Nothing is lost. Take streaming=on out of the parameter file, and start the Extract again.");
+    }
+    return row.getInt("id");
+  }
+}

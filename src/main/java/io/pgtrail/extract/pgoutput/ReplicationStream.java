@@ -1,0 +1,122 @@
+package io.pgtrail.extract.pgoutput;
+
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Micros;
+import io.pgtrail.postgres.Connections;
+import java.nio.ByteBuffer;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.copy.CopyDual;
+
+/**
+ * The stream of a slot. It tells the server only what {@link #confirm} was given.
+ *
+ * <p>That is why it stands on the driver's CopyDual, and not on the PGReplicationStream above it,
+ * which hides keepalives and answers them by itself. One thread polls; any may {@link
+ * #sendKeepalive}.
+ */
+public final class ReplicationStream implements ChangeFeed {
+  /** How often {@link #sendKeepalive} is due. */
+  public static final Duration STATUS_INTERVAL = ReplicationConnection.SENDER_TIMEOUT.dividedBy(6);
+
+  private static final int DATA_HEADER_BYTES = 25;
+  private static final int KEEPALIVE_BYTES = 18;
+  private static final int STATUS_BYTES = 34;
+
+  private final Connection connection;
+  private final CopyDual copy;
+  private final PacedSocket socket;
+  private Lsn confirmed = Lsn.ZERO;
+  private long waitedMillis;
+  private boolean inBlock;
+
+  ReplicationStream(Connection connection, CopyDual copy, PacedSocket socket) {
+    this.connection = connection;
+    this.copy = copy;
+    this.socket = socket;
+  }
+
+  @Override
+  public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
+    socket.expect(waitMillis, backlog);
+    byte[] frame = Frames.read(copy, false);
+    if (frame == null) {
+      waitedMillis += waitMillis;
+      if (waitedMillis > Connections.SILENCE_LIMIT.toMillis() || !copy.isActive()) {
+        throw new SQLException(
+            "the stream has ended, or was silent for "
+                + Connections.SILENCE_LIMIT.toSeconds()
+                + " s",
+            "08006");
+      }
+      return null;
+    }
+    waitedMillis = 0;
+    if (frame.length > DATA_HEADER_BYTES && frame[0] == 'w') {
+      ByteBuffer data = ByteBuffer.wrap(frame).position(DATA_HEADER_BYTES);
+      SourceMessage message =
+          inBlock ? PgOutputDecoder.decodeInBlock(data) : PgOutputDecoder.decode(data);
+      inBlock =
+          message instanceof SourceMessage.StreamStart || message instanceof SourceMessage.Streamed;
+      return message;
+    }
+    if (frame.length == KEEPALIVE_BYTES && frame[0] == 'k') {
+      return new SourceMessage.Keepalive(
+          new Lsn(ByteBuffer.wrap(frame).getLong(1)), frame[KEEPALIVE_BYTES - 1] != 0);
+    }
+    throw PgOutputDecoder.unreadable(
+        frame.length == 0 ? '?' : (char) frame[0], "it is no frame of the replication protocol");
+  }
+
+  /**
+   * Reads on for a moment, dropping what comes, in case the server has ended the stream with an
+   * error.
+   */
+  public void throwPendingFailure() throws SQLException {
+    for (Instant until = Instant.now().plusSeconds(2); Instant.now().isBefore(until); ) {
+      poll(100, false);
+    }
+  }
+
+  @Override
+  public List<SQLWarning> takeWarnings() throws SQLException {
+    return Frames.takeWarnings(connection);
+  }
+
+  @Override
+  public boolean isExhausted() {
+    return false;
+  }
+
+  @Override
+  public synchronized void confirm(Lsn durable) throws SQLException {
+    confirmed = durable;
+    sendStatus(false);
+  }
+
+  /**
+   * Repeats the last confirmation, so that the server keeps us, and asks for a sign of its life.
+   */
+  @Override
+  public synchronized void sendKeepalive() throws SQLException {
+    sendStatus(true);
+  }
+
+  private void sendStatus(boolean wantsReply) throws SQLException {
+    ByteBuffer status = ByteBuffer.allocate(STATUS_BYTES).put((byte) 'r');
+    status.putLong(confirmed.value()).putLong(confirmed.value()).putLong(confirmed.value());
+    status
+        .putLong(Micros.of(Instant.now()) - PgOutputDecoder.EPOCH_MICROS)
+        .put((byte) (wantsReply ? 1 : 0));
+    if (!copy.isActive()) {
+      throw new SQLException("the server has ended the stream", "08006");
+    }
+    copy.writeToCopy(status.array(), 0, STATUS_BYTES);
+    copy.flushCopy();
+  }
+}

@@ -1,0 +1,141 @@
+package io.pgtrail.extract.pgoutput;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.model.Lsn;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads a backlog through the slot's SQL functions, a stretch of WAL at a time. That costs the
+ * source less than half of what the stream does, whose walsender makes a system call for each
+ * record and another for each row.
+ *
+ * <p>A batch is peeked at, and the slot is advanced only to what has been confirmed, so a crash
+ * consumes nothing. Nobody holds the slot between two calls. That is why each batch is used only if
+ * the slot, once it has been read, still stands where the last one ended.
+ */
+public final class SlotBatches implements ChangeFeed {
+  private static final long MIN_BYTES = 16L << 20;
+  private static final long MAX_BYTES = 256L << 20;
+
+  /** Each call reads again from the slot's restart LSN. This also bounds what the source spools. */
+  private static final long MAX_REREAD_BYTES = 2 * MAX_BYTES;
+
+  private final Connection connection;
+  private final Connection catalog;
+  private final String slotName;
+  private final List<String> publications;
+  private Lsn confirmed;
+  private Lsn batchEnd;
+  private @Nullable Peeked batch;
+  private boolean isExhausted;
+
+  /** {@code catalog} is another session with the same database, of the polling thread's. */
+  SlotBatches(
+      Connection connection,
+      Connection catalog,
+      String slot,
+      Lsn start,
+      List<String> publications) {
+    this.connection = connection;
+    this.catalog = catalog;
+    this.slotName = slot;
+    this.publications = publications;
+    this.confirmed = start;
+    this.batchEnd = start;
+  }
+
+  /** Whether batches would read on from this position faster than the stream. */
+  public static boolean pay(Slot slot, Lsn position) {
+    return slot.walEnd().value() - position.value() >= MIN_BYTES
+        && rereadBytes(slot, position) <= MAX_REREAD_BYTES;
+  }
+
+  private static long rereadBytes(Slot slot, Lsn position) {
+    return position.value() - requireNonNullElse(slot.restartLsn(), Lsn.ZERO).value();
+  }
+
+  @Override
+  public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
+    if (batch == null && (isExhausted || !begin())) {
+      isExhausted = true;
+      return null;
+    }
+    Peeked open = requireNonNull(batch);
+    boolean isFirst = open.messages() == 0;
+    SourceMessage message = open.next();
+    if (isFirst) {
+      requireSlotAtConfirmed();
+    }
+    if (message != null) {
+      return message;
+    }
+    batch = null;
+    // A batch without a commit may lie inside a huge transaction, which each would decode anew.
+    isExhausted = isFirst;
+    return new SourceMessage.Keepalive(batchEnd, true);
+  }
+
+  private boolean begin() throws SQLException {
+    if (confirmed.isBefore(batchEnd)) {
+      throw new IllegalStateException("the last batch was not confirmed");
+    }
+    Slot slot = slot();
+    if (!pay(slot, confirmed)) {
+      return false;
+    }
+    if (!confirmed.equals(slot.confirmedLsn())) {
+      Sql.strings(
+          connection,
+          "SELECT pg_replication_slot_advance(?, ?::pg_lsn)",
+          slotName,
+          confirmed.toString());
+      slot = slot();
+    }
+    // Longer than what has to be read again, so that this stays a small share of the work.
+    long bytes = Math.min(MAX_BYTES, Math.max(MIN_BYTES, 2 * rereadBytes(slot, confirmed)));
+    boolean isLast = slot.walEnd().value() - confirmed.value() < bytes + MIN_BYTES;
+    batchEnd = isLast ? slot.walEnd() : new Lsn(confirmed.value() + bytes);
+    batch = new Peeked(connection, slotName, batchEnd, publications);
+    return true;
+  }
+
+  private Slot slot() throws SQLException {
+    return Slot.find(catalog, slotName)
+        .orElseThrow(() -> new SQLException("the slot is gone", SqlFaults.IN_USE));
+  }
+
+  private void requireSlotAtConfirmed() throws SQLException {
+    if (!confirmed.equals(slot().confirmedLsn())) {
+      throw new SQLException("another session has moved the slot", SqlFaults.IN_USE);
+    }
+  }
+
+  /** The slot hears of it before the next batch, or from the stream that follows. */
+  @Override
+  public void confirm(Lsn durable) {
+    confirmed = durable;
+  }
+
+  /** A session that runs SQL has no timeout to keep off. */
+  @Override
+  public void sendKeepalive() {}
+
+  @Override
+  public List<SQLWarning> takeWarnings() throws SQLException {
+    return Frames.takeWarnings(connection);
+  }
+
+  @Override
+  public boolean isExhausted() {
+    return isExhausted;
+  }
+}

@@ -1,0 +1,157 @@
+package io.pgtrail.extract.pgoutput;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.Outage;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
+import io.pgtrail.postgres.Sessions;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.concurrent.AtExit;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.HashSet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+
+/**
+ * Creating a slot waits for the open transactions. This names them, bounds the wait, and leaves no
+ * slot if it is interrupted.
+ */
+public final class SlotCreation {
+  private static final Duration TIMEOUT = Duration.ofMinutes(10);
+
+  /** A busy primary writes what a standby's new slot waits for every 15 seconds. */
+  private static final Duration TIMEOUT_WITHOUT_PRIMARY = Duration.ofSeconds(45);
+
+  private static final String SNAPSHOT = "SELECT pg_log_standby_snapshot()";
+
+  private final Endpoint endpoint;
+  private final Endpoint server;
+  private final PGConnection driver;
+  private final Notices notices;
+  private final Set<String> told = new HashSet<>();
+  private final Instant began = Instant.now();
+  private final boolean isOnStandby;
+  private Duration timeout = TIMEOUT;
+  private String advice = "Check that it is connected, and try again.";
+  private volatile @Nullable Fault givenUp;
+
+  private SlotCreation(Connection connection, Endpoint endpoint, Notices notices)
+      throws SQLException {
+    this.endpoint = endpoint;
+    this.server = Connections.reached(connection, endpoint);
+    this.driver = connection.unwrap(PGConnection.class);
+    this.notices = notices;
+    this.isOnStandby = Primary.isStandby(connection);
+  }
+
+  /** {@code create} runs the statement on this connection. */
+  public static <T> T run(
+      Connection connection, Endpoint endpoint, Notices notices, Sql.Work<T> create)
+      throws SQLException {
+    Sql.execute(connection, "SET lock_timeout = " + TIMEOUT.toMillis());
+    // If we are killed, the server must not go on and finish a slot that nobody reads.
+    Connections.endWithClient(connection);
+    SlotCreation creation = new SlotCreation(connection, endpoint, notices);
+    try (PeriodicTask watch =
+            PeriodicTask.start(
+                "slot-blockers", Duration.ofSeconds(creation.isOnStandby ? 1 : 2), creation::look);
+        // A walsender does not look after its client while it waits.
+        AtExit cancel = new AtExit(creation::cancel)) {
+      return create.run();
+    } catch (SQLException e) {
+      Fault reason = creation.givenUp;
+      if (reason != null) {
+        throw reason;
+      }
+      if (SqlFaults.is(e, "53400")) {
+        throw noFreeSlot(endpoint);
+      }
+      if (SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {
+        throw new Fault(
+            Code.BLOCKED,
+            "The slot was not created: a transaction stayed open for "
+                + TIMEOUT.toMinutes()
+                + " minutes.",
+            "End it, and try again.",
+            e);
+      }
+      throw e;
+    }
+  }
+
+  private void cancel() {
+    try {
+      driver.cancelQuery();
+    } catch (SQLException e) {
+      // The server gives up by itself in the end.
+    }
+  }
+
+  public static Fault noFreeSlot(Endpoint endpoint) {
+    return new Fault(
+        Code.SERVER_UNFIT,
+        "All replication slots of " + endpoint.hosts() + " are in use.",
+        "Drop one that nobody reads (see pg_replication_slots), or raise max_replication_slots and restart the server.");
+  }
+
+  /**
+   * A slot on a standby begins at the primary's next list of running transactions, which an idle
+   * one never writes.
+   */
+  private void prompt(Connection standby) throws SQLException {
+    timeout = TIMEOUT;
+    advice = "End the transactions that are open there, and try again.";
+    try (Connection primary = Primary.open(standby, endpoint)) {
+      if (!Sql.succeeds(primary, SNAPSHOT, SqlFaults.NO_RIGHT)) {
+        // After any commit it writes one by itself.
+        Sql.execute(primary, "SELECT pg_current_xact_id()");
+      }
+    } catch (Outage noPrimary) {
+      timeout = TIMEOUT_WITHOUT_PRIMARY;
+      advice = "Run " + SNAPSHOT + "; on the primary while the slot is being created.";
+      if (told.add(advice)) {
+        notices.tell(
+            Code.WAITING,
+            "A slot on a standby can begin only at a record that an idle primary does not write. "
+                + advice);
+      }
+    }
+  }
+
+  private void look() {
+    try (Connection connection = Connections.open(server, "slot blockers")) {
+      if (isOnStandby) {
+        prompt(connection);
+      }
+      String blockers = Sessions.blocking(connection, driver.getBackendPID());
+      if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
+        notices.tell(
+            Code.WAITING,
+            "A slot can begin only when the open transactions have ended. Waiting for "
+                + blockers
+                + ".");
+      }
+    } catch (SQLException | Fault e) {
+      // The next look may fare better, and the creation itself reports a server that is gone.
+    }
+    if (isOnStandby && began.plus(timeout).isBefore(Instant.now())) {
+      givenUp =
+          new Fault(
+              Code.BLOCKED,
+              "The slot was not created: the standby has waited for its primary for "
+                  + timeout.toSeconds()
+                  + " s.",
+              advice);
+      cancel();
+    }
+  }
+}

@@ -1,0 +1,193 @@
+package io.pgtrail.extract.pgoutput;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.model.Lsn;
+import io.pgtrail.runtime.disk.DiskSpace;
+import io.pgtrail.runtime.log.Log;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.SQLWarning;
+import java.time.Instant;
+import java.util.ArrayDeque;
+import java.util.Comparator;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Makes protocol 2 look like protocol 1: a transaction that is streamed while it is open waits in a
+ * {@link Spool}, and comes whole at its commit. It lasts for one connection, after which the source
+ * sends the open transactions again. One thread polls; any may ask what is {@link #waiting}.
+ */
+public final class SpoolingFeed implements ChangeFeed {
+  /** Says that something has arrived, and nothing more. */
+  private static final SourceMessage BUSY = new SourceMessage.Keepalive(Lsn.ZERO, false);
+
+  private static final int MESSAGES_PER_POLL = 256;
+
+  /** A table's description, and its place in the order in which they have arrived. */
+  private record Described(long arrival, SourceMessage.Relation relation) {}
+
+  private record Open(Spool spool, Instant since, Map<Integer, Described> tables) {}
+
+  private final ChangeFeed stream;
+  private final Connection catalog;
+  private final Path directory;
+  private final DiskSpace space;
+  private final Map<Integer, Open> open = new ConcurrentHashMap<>();
+  private final Map<Integer, Described> newest = new HashMap<>();
+  private final Deque<SourceMessage> ending = new ArrayDeque<>();
+  private long arrivals;
+  private @Nullable Open receiving;
+  private @Nullable Replay replay;
+  private int replayed;
+
+  /** {@code catalog} is another session with the same database, of the polling thread's. */
+  public SpoolingFeed(ChangeFeed stream, Connection catalog, Path directory) throws IOException {
+    this.stream = stream;
+    this.catalog = catalog;
+    this.directory = Files.createDirectories(directory);
+    this.space = new DiskSpace(directory);
+  }
+
+  @Override
+  public @Nullable SourceMessage poll(int waitMillis, boolean backlog)
+      throws SQLException, IOException {
+    if (replay != null) {
+      SourceMessage message = replay.next();
+      if (message != null) {
+        return message;
+      }
+      replay = null;
+      discard(replayed);
+    }
+    if (!ending.isEmpty()) {
+      return ending.remove();
+    }
+    for (int i = 0; i < MESSAGES_PER_POLL; i++) {
+      SourceMessage message = stream.poll(waitMillis, backlog || receiving != null);
+      SourceMessage passed = message == null ? null : take(message);
+      if (message == null || passed != null) {
+        return passed;
+      }
+    }
+    return BUSY;
+  }
+
+  /** Null if nothing is to be passed on. */
+  private @Nullable SourceMessage take(SourceMessage message) throws IOException {
+    if (message instanceof SourceMessage.Streamed streamed) {
+      Open transaction = requireNonNull(receiving);
+      transaction.spool().append(streamed);
+      if (streamed.content().get(streamed.content().position()) == 'R'
+          && PgOutputDecoder.decode(streamed.content())
+              instanceof SourceMessage.Relation relation) {
+        transaction.tables().put(relation.oid(), new Described(++arrivals, relation));
+      }
+    } else if (message instanceof SourceMessage.StreamStart start) {
+      if (start.isFirst() == open.containsKey(start.xid())) {
+        throw PgOutputDecoder.unreadable('S', "its transaction has not begun, or begins twice");
+      }
+      if (start.isFirst()) {
+        open.put(start.xid(), new Open(new Spool(directory), Instant.now(), new HashMap<>()));
+      }
+      receiving = open.get(start.xid());
+    } else if (message instanceof SourceMessage.StreamStop) {
+      receiving = null;
+      space.require();
+    } else if (message instanceof SourceMessage.StreamAbort abort) {
+      if (abort.xid() == abort.subtransaction()) {
+        discard(abort.xid());
+      }
+    } else if (message instanceof SourceMessage.StreamCommit commit) {
+      return beginReplay(commit.xid(), commit.commit());
+    } else {
+      if (message instanceof SourceMessage.Relation relation) {
+        newest.put(relation.oid(), new Described(++arrivals, relation));
+      }
+      return message;
+    }
+    return null;
+  }
+
+  private SourceMessage beginReplay(int xid, SourceMessage.Commit commit) {
+    Open transaction = open.get(xid);
+    if (transaction == null) {
+      throw PgOutputDecoder.unreadable('c', "its transaction has not begun");
+    }
+    transaction
+        .tables()
+        .forEach(
+            (oid, own) -> {
+              // A savepoint's rollback frees a table, which another transaction may have altered
+              // since.
+              Described latest =
+                  newest.merge(
+                      oid, own, (one, other) -> one.arrival() > other.arrival() ? one : other);
+              if (latest.arrival() != own.arrival()) {
+                ending.add(latest.relation());
+              }
+            });
+    ending.add(commit);
+    replay = new Replay(transaction.spool(), xid, catalog);
+    replayed = xid;
+    return new SourceMessage.Begin(commit.commitLsn(), commit.commitTime(), xid);
+  }
+
+  private void discard(int xid) throws IOException {
+    Open transaction = open.remove(xid);
+    if (transaction != null) {
+      transaction.spool().close();
+    }
+  }
+
+  /** A line for each transaction that is spooled. */
+  public List<String> waiting() {
+    return open.entrySet().stream()
+        .sorted(Comparator.comparing(entry -> entry.getValue().since()))
+        .map(
+            entry ->
+                "transaction "
+                    + Integer.toUnsignedString(entry.getKey())
+                    + " (streamed since "
+                    + Log.time(entry.getValue().since())
+                    + ", "
+                    + (entry.getValue().spool().bytes() >> 10)
+                    + " KB spooled)")
+        .toList();
+  }
+
+  @Override
+  public void confirm(Lsn durable) throws SQLException {
+    stream.confirm(durable);
+  }
+
+  @Override
+  public void sendKeepalive() throws SQLException {
+    stream.sendKeepalive();
+  }
+
+  @Override
+  public List<SQLWarning> takeWarnings() throws SQLException {
+    return stream.takeWarnings();
+  }
+
+  @Override
+  public boolean isExhausted() {
+    return false;
+  }
+
+  @Override
+  public void close() throws IOException {
+    for (int xid : open.keySet()) {
+      discard(xid);
+    }
+  }
+}

@@ -1,0 +1,197 @@
+package io.pgtrail.extract.publication;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.config.TableRule;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.mapping.Transform;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.ColumnFacts;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.Types;
+import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.schema.MissedTables;
+import io.pgtrail.schema.Published;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Works out from the catalog which tables an Extract's stream brings, and with which columns and
+ * rows.
+ */
+public final class CapturedTables {
+  /** Through JSON, as the view has column lists and filters only from version 15. */
+  private static final String COLUMNS =
+      """
+      WITH published AS (
+        SELECT c.oid, bool_or(to_jsonb(t) ->> 'attnames' IS NULL) AS unlisted, bool_or(pubupdate) AS updates, bool_or(pubdelete) AS deletes, bool_or(pubtruncate) AS truncates, jsonb_agg(to_jsonb(t) -> 'attnames') -> 0 AS names,
+          CASE WHEN bool_and(to_jsonb(t) ->> 'rowfilter' IS NOT NULL) THEN string_agg('(' || (to_jsonb(t) ->> 'rowfilter') || ')', ' OR ') END AS filter
+        FROM pg_publication_tables t JOIN pg_publication USING (pubname) JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
+        WHERE pubname::text = ANY (?) GROUP BY c.oid)
+      SELECT attrelid, attname, atttypid, atttypmod, filter, coalesce(updates, true) AS updates, coalesce(deletes, true) AS deletes, coalesce(truncates, true) AS truncates,
+        relreplident = 'f' OR EXISTS (SELECT FROM pg_index WHERE indrelid = c.oid AND attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1])
+          AND CASE relreplident WHEN 'd' THEN indisprimary AND indimmediate WHEN 'i' THEN indisreplident END) AS is_key
+      FROM pg_attribute JOIN pg_class c ON c.oid = attrelid LEFT JOIN published p ON p.oid = attrelid
+      WHERE attrelid = ANY (?::oid[]) AND attnum > 0 AND NOT attisdropped
+        AND (attgenerated = '' OR (attgenerated = 's' AND current_setting('server_version_num')::int >= 180000))
+        AND (coalesce(unlisted, true) OR jsonb_exists(names, attname))
+      ORDER BY attrelid, attnum
+      """;
+
+  private CapturedTables() {}
+
+  /** The tables, and why TABLE does not get others that it matches. */
+  public record Found(List<CapturedTable> tables, List<MissedTables> missed) {}
+
+  /** {@code needsIdentity} is false for a load, which reads no changes. */
+  public static Found of(
+      Connection connection,
+      Endpoint endpoint,
+      Selection selection,
+      List<String> typedPublications,
+      boolean needsIdentity)
+      throws SQLException {
+    TableSurvey survey =
+        new TableSurvey(SourceTable.all(connection), selection, endpoint.database(), name -> false);
+    List<String> publications = NamedPublications.resolve(connection, endpoint, typedPublications);
+    List<SourceTable> tables;
+    if (publications.isEmpty()) {
+      tables = needsIdentity ? survey.withIdentity(survey.selected()) : survey.selected();
+    } else {
+      Map<Integer, NamedPublications.Member> members =
+          NamedPublications.members(connection, publications);
+      tables =
+          survey.publishedBy(publications, members).stream()
+              .map(table -> requireNonNull(survey.sentAs(table, members)))
+              .distinct()
+              .toList();
+    }
+    return new Found(
+        describe(connection, tables, publications),
+        survey.findings().stream()
+            .filter(finding -> finding.fault().code() != Code.TABLE_NOT_CAPTURED)
+            .map(finding -> new MissedTables(finding.fault(), finding.tables()))
+            .toList());
+  }
+
+  /**
+   * Those of the tables that are not in any publication whose name matches, so that their changes
+   * are not captured yet.
+   */
+  public static List<TableName> unpublished(
+      Connection connection, List<CapturedTable> tables, String publications) throws SQLException {
+    Set<Integer> members =
+        Set.copyOf(
+            Sql.query(
+                connection,
+                "SELECT prrelid FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname ~ ?",
+                row -> Sql.oid(row, "prrelid"),
+                publications));
+    return tables.stream()
+        .map(CapturedTable::table)
+        .filter(table -> !members.contains(table.oid()))
+        .map(SourceTable::name)
+        .toList();
+  }
+
+  /**
+   * What is wrong with the clauses of TABLE for the tables as they are now; {@code withGaps} adds
+   * what would fail only at an update or a delete.
+   */
+  public static List<Fault> ruleFaults(
+      Connection connection,
+      Endpoint endpoint,
+      Selection selection,
+      List<String> typedPublications,
+      boolean withGaps)
+      throws SQLException {
+    List<Fault> faults = new ArrayList<>();
+    if (selection.rules().stream().anyMatch(rule -> !rule.rows().isEmpty())) {
+      for (CapturedTable table :
+          of(connection, endpoint, selection, typedPublications, true).tables()) {
+        for (TableRule rule : selection.rulesFor(table.definition().lineage())) {
+          try {
+            if (rule.equals(selection.forTrailOf(rule).ruleFor(table.definition().lineage()))) {
+              Collection<Fault> gaps = Transform.of(table.definition(), rule).gaps();
+              faults.addAll(
+                  withGaps && (table.published().updates() || table.published().deletes())
+                      ? gaps
+                      : List.of());
+            }
+          } catch (Fault fault) {
+            faults.add(fault);
+          }
+        }
+      }
+    }
+    return faults;
+  }
+
+  private static List<CapturedTable> describe(
+      Connection connection, List<SourceTable> tables, List<String> publications)
+      throws SQLException {
+    Types types = new Types(connection);
+    Map<Integer, ColumnFacts> facts =
+        ColumnFacts.of(connection, tables.stream().map(SourceTable::oid).toList());
+    Map<Integer, List<Column>> columns = new HashMap<>();
+    Map<Integer, String> filters = new HashMap<>();
+    Map<Integer, Published> published = new HashMap<>();
+    Map<Integer, Published> asStreamed =
+        Published.of(connection, publications, tables.stream().map(SourceTable::oid).toList());
+    Sql.query(
+        connection,
+        COLUMNS,
+        row -> {
+          int oid = Sql.oid(row, "attrelid");
+          Stream.ofNullable(row.getString("filter")).forEach(filter -> filters.put(oid, filter));
+          published.put(
+              oid,
+              new Published(
+                  requireNonNull(asStreamed.get(oid)).filter(),
+                  row.getBoolean("updates"),
+                  row.getBoolean("deletes"),
+                  row.getBoolean("truncates")));
+          return columns
+              .computeIfAbsent(oid, unused -> new ArrayList<>())
+              .add(
+                  facts
+                      .getOrDefault(oid, ColumnFacts.NONE)
+                      .complete(
+                          row.getString("attname"),
+                          row.getBoolean("is_key"),
+                          Sql.oid(row, "atttypid"),
+                          row.getInt("atttypmod"),
+                          types));
+        },
+        publications.toArray(String[]::new),
+        tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray());
+    return tables.stream()
+        .map(
+            table ->
+                new CapturedTable(
+                    table,
+                    new TableDefinition(
+                        table.oid(),
+                        table.name(),
+                        table.ancestors(),
+                        table.identity(),
+                        List.copyOf(columns.getOrDefault(table.oid(), List.of())),
+                        requireNonNull(asStreamed.get(table.oid())).digest()),
+                    filters.get(table.oid()),
+                    published.getOrDefault(table.oid(), Published.WHOLE)))
+        .toList();
+  }
+}

@@ -1,0 +1,340 @@
+package io.pgtrail.extract.publication;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.extract.KnownTables;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.extract.SourceHistory;
+import io.pgtrail.extract.ddl.DdlCapture;
+import io.pgtrail.mapping.RenameGuard;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.Outage;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.home.Home;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps what the source publishes in step with TABLE, and says where it is not.
+ *
+ * <p>Each table joins or leaves in a transaction of its own, and the source's catalog is the record
+ * of it, so a crash leaves nothing but work for the next round. One thread at a time reconciles.
+ */
+public final class Coverage {
+  /** When it is done, which decides what is an error and what only a warning. */
+  public enum Occasion {
+    REGISTER,
+    FIRST_START,
+    START,
+    RUNNING;
+
+    /** The operator is setting up, and what TABLE cannot have is best refused now. */
+    boolean isSetUp() {
+      return this == REGISTER || this == FIRST_START;
+    }
+  }
+
+  private final GroupName group;
+  private final Endpoint endpoint;
+  private final List<String> typedPublications;
+  private final Registration registration;
+  private final Notices notices;
+  private final Selection selection;
+  private final OwnPublications own;
+  private final KnownTables known;
+  private final RenameGuard renames;
+  private final ExtractParameters parameters;
+  private final String ownSchema;
+  private final Path ddlScript;
+  private @Nullable Lsn walEndAtStart;
+  private volatile List<String> warnings = List.of();
+
+  public Coverage(
+      Home home,
+      GroupName group,
+      Endpoint endpoint,
+      ExtractParameters parameters,
+      Registration registration,
+      Notices notices)
+      throws IOException {
+    this.group = group;
+    this.endpoint = endpoint;
+    this.typedPublications = parameters.publications();
+    this.registration = registration;
+    this.notices = notices;
+    this.selection =
+        new Selection(parameters, registration.source().database(), home.globals().schema());
+    this.own = new OwnPublications(registration, endpoint);
+    this.known = KnownTables.load(home, group);
+    this.renames = new RenameGuard(home, group);
+    this.parameters = parameters;
+    this.ownSchema = home.globals().schema();
+    this.ddlScript = DdlCapture.scriptFile(home, group);
+  }
+
+  public Selection selection() {
+    return selection;
+  }
+
+  public RenameGuard renames() {
+    return renames;
+  }
+
+  public KnownTables known() {
+    return known;
+  }
+
+  /** What the last round found to be uncaptured. */
+  public List<String> warnings() {
+    return warnings;
+  }
+
+  /** Returns the publications to stream. */
+  public synchronized List<String> reconcile(Connection connection, Occasion occasion)
+      throws SQLException, IOException {
+    List<String> publications = publications(connection);
+    String ddlObstacle = tendDdl(connection, occasion, publications);
+    // One snapshot, or a table made in between would seem to be in one list and not the other.
+    Round round =
+        Sql.inTransaction(
+            connection,
+            () -> {
+              Sql.execute(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
+              return new Round(
+                  new TableSurvey(
+                      SourceTable.all(connection),
+                      selection,
+                      registration.source().database(),
+                      renames::hasKnown),
+                  own.members(connection),
+                  typedPublications.isEmpty()
+                      ? Map.of()
+                      : NamedPublications.members(connection, publications));
+            });
+    TableSurvey survey = round.survey();
+    List<SourceTable> captured =
+        typedPublications.isEmpty()
+            ? survey.withIdentity(survey.selected())
+            : survey.publishedBy(publications, round.named());
+    List<String> found = new ArrayList<>(Stream.ofNullable(ddlObstacle).toList());
+    survey.findings().forEach(finding -> found.add(warningUnlessFatal(finding, occasion)));
+    Lsn walEnd = Slot.walEnd(connection);
+    List<SourceTable> newcomers = known.update(captured, walEnd);
+    renames.survey(survey.selected(), walEnd, selection::guardedInAnyTrail);
+    walEndAtStart = requireNonNullElse(walEndAtStart, walEnd);
+    if (typedPublications.isEmpty()) {
+      List<SourceTable> joining =
+          captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList();
+      try {
+        if (!joining.isEmpty()) {
+          Primary.perform(
+              connection, endpoint, primary -> join(primary, joining, survey, occasion, found));
+        }
+      } catch (Outage noPrimary) {
+        if (occasion.isSetUp() || !Primary.isStandby(connection)) {
+          throw noPrimary;
+        }
+        found.add("Not published yet: " + TableSurvey.list(joining) + ". " + noPrimary.problem());
+      }
+    } else if (!occasion.isSetUp()) {
+      tellJoinedNamed(newcomers, round.named());
+    }
+    // Leaving cannot be taken back without a load, so the parameters first have to prove that they
+    // work.
+    if (known.hasTrailReached(walEndAtStart)) {
+      leave(connection, round, found);
+    }
+    found.stream()
+        .filter(warning -> !warnings.contains(warning))
+        .forEach(warning -> notices.tell(Code.TABLE_NOT_CAPTURED, warning));
+    warnings = found;
+    // The DDL log, and any tables that TABLE took before it named publications.
+    return typedPublications.isEmpty() || !parameters.common().ddl().isOn()
+        ? publications
+        : Stream.concat(publications.stream(), Stream.of(registration.publications().get(0)))
+            .toList();
+  }
+
+  /**
+   * A start makes the capture of DDL as the parameters say. A running group only reports what is in
+   * its way.
+   */
+  private @Nullable String tendDdl(
+      Connection connection, Occasion occasion, List<String> publications)
+      throws SQLException, IOException {
+    DdlCapture capture = new DdlCapture(connection, endpoint, ownSchema);
+    boolean isOn = parameters.common().ddl().isOn();
+    if (occasion == Occasion.RUNNING) {
+      return isOn ? capture.obstacle(registration) : null;
+    }
+    if (isOn || capture.serves(registration)) {
+      Primary.perform(
+          connection,
+          endpoint,
+          primary -> {
+            DdlCapture writable = new DdlCapture(primary, endpoint, ownSchema);
+            if (isOn) {
+              writable.subscribe(
+                  registration,
+                  parameters,
+                  typedPublications.isEmpty() ? List.of() : publications,
+                  ddlScript,
+                  notices);
+            } else {
+              writable.unsubscribe(registration);
+            }
+          });
+    }
+    return null;
+  }
+
+  private record Round(
+      TableSurvey survey, Map<Integer, String> own, Map<Integer, NamedPublications.Member> named) {}
+
+  private List<String> publications(Connection connection) throws SQLException {
+    if (!typedPublications.isEmpty()) {
+      return NamedPublications.resolve(connection, endpoint, typedPublications);
+    }
+    if (registration.publications().isEmpty()) {
+      throw new Fault(
+          Code.REGISTRATION,
+          "EXTRACT "
+              + group
+              + " was registered without publications of its own, and its parameter file names none.",
+          "Put publication_names back. Or run "
+              + OwnPublications.grant(endpoint)
+              + " and set the Extract up anew.");
+    }
+    try {
+      return NamedPublications.resolve(connection, endpoint, registration.publications());
+    } catch (Fault missing) {
+      throw new Fault(
+          missing.code(),
+          missing.problem() + " It is the Extract's own, and somebody has dropped it.",
+          SourceHistory.beginAnew(group));
+    }
+  }
+
+  /** A running group stops only where the changes of a table that it names are going unseen. */
+  private String warningUnlessFatal(TableSurvey.Finding finding, Occasion occasion) {
+    Code code = finding.fault().code();
+    boolean fatal =
+        finding.named()
+            ? occasion != Occasion.RUNNING || code == Code.TABLE_NOT_PUBLISHED
+            : (occasion == Occasion.REGISTER
+                    || (occasion.isSetUp() && !parameters.common().ddl().isOn()))
+                && (code == Code.NO_REPLICA_IDENTITY
+                    || code == Code.RIGHT_MISSING
+                    || code == Code.BLOCKED);
+    if (fatal) {
+      throw finding.fault();
+    }
+    return finding.fault().problem() + " " + finding.fault().remedy();
+  }
+
+  private void join(
+      Connection connection,
+      List<SourceTable> tables,
+      TableSurvey survey,
+      Occasion occasion,
+      List<String> found)
+      throws SQLException {
+    List<SourceTable> joined = new ArrayList<>();
+    List<SourceTable> filled = new ArrayList<>();
+    for (SourceTable table : tables) {
+      try {
+        if (occasion == Occasion.REGISTER) {
+          own.addBeforeSlot(connection, table);
+        } else if (own.addWhileCapturing(connection, table, occasion != Occasion.FIRST_START)) {
+          filled.add(table);
+        }
+        joined.add(table);
+      } catch (Fault fault) {
+        found.add(
+            warningUnlessFatal(new TableSurvey.Finding(fault, survey.isNamed(table)), occasion));
+      } catch (SQLException e) {
+        requireGoneMeanwhile(e);
+      }
+    }
+    if (!joined.isEmpty()) {
+      notices.tell(Code.TABLE_JOINED, "Now published: " + TableSurvey.list(joined) + ".");
+    }
+    if (!filled.isEmpty()) {
+      notices.tell(
+          Code.TABLE_JOINED_LATE,
+          "Capture begins only now for "
+              + TableSurvey.list(filled)
+              + ", so the rows there are not in the trail. "
+              + (occasion == Occasion.FIRST_START
+                  ? "Changes since REGISTER are not either: the target needs them as they are now."
+                  : "The trail marks them as needing a load."));
+    }
+  }
+
+  private void tellJoinedNamed(
+      List<SourceTable> newcomers, Map<Integer, NamedPublications.Member> members) {
+    List<SourceTable> listed =
+        newcomers.stream()
+            .filter(table -> members.containsKey(table.oid()) && members.get(table.oid()).listed())
+            .toList();
+    if (!listed.isEmpty()) {
+      notices.tell(
+          Code.TABLE_JOINED_LATE,
+          "New to the capture: "
+              + TableSurvey.list(listed)
+              + ". Rows from before a table was both in the publication and in TABLE are not in the trail.");
+    }
+  }
+
+  private void leave(Connection connection, Round round, List<String> found)
+      throws SQLException, IOException {
+    Set<SourceTable> wanted =
+        typedPublications.isEmpty() ? new HashSet<>(round.survey().selected()) : Set.of();
+    for (SourceTable table : round.survey().all()) {
+      String publication = round.own().get(table.oid());
+      if (publication != null
+          && !wanted.contains(table)
+          && !table.name().equals(DdlCapture.log(ownSchema))) {
+        try {
+          Primary.perform(connection, endpoint, primary -> own.remove(primary, table, publication));
+          notices.tell(
+              Code.TABLE_JOINED,
+              "No longer in the Extract's own publications: " + table.name() + ".");
+        } catch (Fault fault) {
+          found.add(fault.problem() + " " + fault.remedy());
+        } catch (SQLException e) {
+          requireGoneMeanwhile(e);
+        }
+      }
+    }
+  }
+
+  /** A table that was dropped or renamed since the survey is the next round's business. */
+  private static void requireGoneMeanwhile(SQLException failure) throws SQLException {
+    if (!Set.of(SqlFaults.UNDEFINED_TABLE, SqlFaults.UNDEFINED_OBJECT, "3F000", "42710")
+        .contains(SqlFaults.state(failure))) {
+      throw failure;
+    }
+  }
+}

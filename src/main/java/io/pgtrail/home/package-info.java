@@ -1,5 +1,0 @@
-/** The home directory: its layout, its groups, and its credentials. */
-@NullMarked
-package io.pgtrail.home;
-
-import org.jspecify.annotations.NullMarked;

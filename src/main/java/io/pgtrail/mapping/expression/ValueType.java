@@ -1,0 +1,58 @@
+package io.pgtrail.mapping.expression;
+
+import io.pgtrail.model.ColumnType;
+import java.util.Set;
+
+/** What an expression gives. */
+public enum ValueType {
+  NUMBER,
+  BOOLEAN,
+  TIME,
+  TEXT,
+  /** A NULL, or a column whose table is not known yet. */
+  ANY;
+
+  private static final Set<String> INTEGERS = Set.of("smallint", "integer", "bigint");
+
+  public static ValueType of(ColumnType type) {
+    return switch (type.name()) {
+      case "smallint", "integer", "bigint", "numeric", "real", "double precision" -> NUMBER;
+      case "boolean" -> BOOLEAN;
+      case "date", "timestamp without time zone", "timestamp with time zone" -> TIME;
+      default -> TEXT;
+    };
+  }
+
+  public static boolean isInteger(ColumnType type) {
+    return INTEGERS.contains(type.name());
+  }
+
+  /** The type of a column that holds such values. */
+  public ColumnType columnType() {
+    return switch (this) {
+      case NUMBER -> new ColumnType(1700, -1, "numeric");
+      case BOOLEAN -> new ColumnType(16, -1, "boolean");
+      case TIME -> new ColumnType(1184, -1, "timestamp with time zone");
+      case TEXT, ANY -> new ColumnType(25, -1, "text");
+    };
+  }
+
+  /** False if no such value can go into a column of the other. Text may be anything. */
+  public boolean fits(ValueType column) {
+    return this == column
+        || this == TEXT
+        || this == ANY
+        || column == TEXT
+        || (this != TIME && column != TIME);
+  }
+
+  @Override
+  public String toString() {
+    return switch (this) {
+      case NUMBER -> "a number";
+      case BOOLEAN -> "a boolean";
+      case TIME -> "a date or time";
+      case TEXT, ANY -> "text";
+    };
+  }
+}

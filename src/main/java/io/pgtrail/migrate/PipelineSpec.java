@@ -1,0 +1,191 @@
+package io.pgtrail.migrate;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.extract.pgoutput.Messages;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Primary;
+import io.pgtrail.postgres.SourceSequences;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.schema.MissedTables;
+import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.TargetSequences;
+import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
+import io.pgtrail.target.postgres.checkpoint.Control;
+import io.pgtrail.target.state.TableStates;
+import io.pgtrail.target.state.TableSummary;
+import io.pgtrail.trail.Trail;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A Replicat, and the way by which the source's rows come to it.
+ *
+ * @param hops what the Extract and each pump pass on, in that order
+ */
+public record PipelineSpec(
+    Home home,
+    String ownSchema,
+    Group replicat,
+    ReplicatParameters parameters,
+    TableMap map,
+    Endpoint source,
+    SourceId sourceId,
+    Endpoint target,
+    List<Selection> hops,
+    Capture capture,
+    UpstreamState upstream,
+    TaskLog task,
+    Notices notices) {
+
+  /** The tables that the Extract captures, and what TABLE asks for in vain. */
+  public record Captured(List<CapturedTable> tables, List<MissedTables> missed) {}
+
+  /**
+   * How the groups before the Replicat stand.
+   *
+   * @param stopped the title of one that does not run; null if all do
+   */
+  public record UpstreamState(boolean capturesDdl, @Nullable String stopped) {}
+
+  /** Asks the source's catalog. */
+  @FunctionalInterface
+  public interface Capture {
+    Captured read(Connection source) throws SQLException, IOException;
+  }
+
+  /** Work with a session on each side. */
+  @FunctionalInterface
+  public interface Work<T> {
+    T run(Connection source, ApplySession target) throws SQLException, IOException;
+  }
+
+  /** For work that has to see the application's own sessions, or to write. */
+  public PipelineSpec atPrimary() {
+    try (Connection connection = Connections.open(source, "primary")) {
+      return new PipelineSpec(
+          home,
+          ownSchema,
+          replicat,
+          parameters,
+          map,
+          Primary.behind(connection, source),
+          sourceId,
+          target,
+          hops,
+          capture,
+          upstream,
+          task,
+          notices);
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, source, "find the primary");
+    }
+  }
+
+  public Trail trail() {
+    return replicat.inputTrail(home);
+  }
+
+  public CheckpointTable checkpoints() {
+    return new CheckpointTable(requireNonNull(replicat.checkpointTable()));
+  }
+
+  public Control control(Connection connection) {
+    return new Control(connection, checkpoints(), sourceId, replicat.name());
+  }
+
+  /** Lets INFO show how the tables stand, also while the Replicat does not run. */
+  public void show(TableStates states) {
+    TableSummary.of(states, map, replicat.name()).write(home, replicat.name());
+  }
+
+  /**
+   * Has the stream bring a commit soon, so that its readers need not wait for a heartbeat to know
+   * how far it is.
+   */
+  public void nudge(Connection connection) throws SQLException {
+    if (!Primary.isStandby(connection)) {
+      Messages.emitMarker(connection, false);
+    }
+  }
+
+  public boolean replicatRuns() throws IOException {
+    return Observed.of(home, replicat.name()).isAlive();
+  }
+
+  public SourceSequences sequences(Connection connection) throws SQLException {
+    return SourceSequences.read(
+        connection, (name, table) -> hops.stream().allMatch(hop -> hop.takesSequence(name, table)));
+  }
+
+  /**
+   * Gives the target's sequences the values that the source's have now. Returns what kept any from
+   * that.
+   */
+  public List<String> copySequences(Connection connection, ApplySession session)
+      throws SQLException {
+    SourceSequences sequences = sequences(connection);
+    List<String> problems = new ArrayList<>(sequences.problems(source));
+    problems.addAll(
+        new TargetSequences(session, map, control(session.connection()).records(), notices)
+            .setExactly(sequences.values()));
+    session.connection().rollback();
+    return problems;
+  }
+
+  /** Those of the source that anything is taken from. */
+  public List<String> schemas(Connection connection) throws SQLException {
+    return Sql.strings(
+            connection,
+            "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'")
+        .stream()
+        .filter(
+            schema ->
+                map.schemaOf(schema) != null
+                    && hops.stream().allMatch(hop -> hop.takesFrom(schema)))
+        .toList();
+  }
+
+  /** {@code task} is the command. The target's session is tagged if it {@code writes}. */
+  public <T> T withSessions(String task, boolean writes, Work<T> work) throws IOException {
+    try (Connection connection = Connections.open(source, task + " " + replicat.name());
+        ApplySession session = openTarget(task, writes ? 2 : 0)) {
+      checkpoints().require(session.connection(), target);
+      session.connection().rollback();
+      return work.run(connection, session);
+    } catch (SQLException e) {
+      throw fault(e, task + " " + replicat.title());
+    }
+  }
+
+  /** Worker 0 is for a session that changes no rows. */
+  public ApplySession openTarget(String task, int worker) throws SQLException {
+    return ApplySession.open(
+        target,
+        task + " " + replicat.name(),
+        worker == 0 ? null : replicat,
+        parameters.tag(),
+        worker);
+  }
+
+  /** For work on both sides, where only the server's message tells which has failed. */
+  public Fault fault(SQLException failure, String doing) {
+    return SqlFaults.of(failure, target, doing + " from " + source);
+  }
+}

@@ -1,0 +1,126 @@
+package io.pgtrail.migrate;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import java.io.Closeable;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.OptionalLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One task of a group, for as long as it runs. It holds the lock that allows one at a time, keeps
+ * the group's {@link TaskLog}, and lets other processes see how far it has got.
+ */
+public final class Task implements Closeable {
+  private static final int VERSION = 1;
+  private static final String EXTENSION = "progress";
+
+  /** The file, which is for display only. */
+  public record Stored(int version, TaskProgress.Reading reading) {}
+
+  /** What a task does. */
+  @FunctionalInterface
+  public interface Work<T> {
+    T run(TaskLog log) throws IOException;
+  }
+
+  private final ExclusiveLock lock;
+  private final Path file;
+  private final PeriodicTask periodicTask;
+
+  private Task(ExclusiveLock lock, Path file, TaskProgress gauge) {
+    this.lock = lock;
+    this.file = file;
+    periodicTask =
+        PeriodicTask.start(
+            "progress",
+            Duration.ofMillis(500),
+            () ->
+                DurableFiles.replaceUnsynced(file, Json.encode(new Stored(VERSION, gauge.read()))));
+  }
+
+  /** Null if another runs. */
+  public static @Nullable Task tryBegin(Home home, GroupName group, TaskProgress gauge)
+      throws IOException {
+    ExclusiveLock lock = ExclusiveLock.tryAcquire(home.processFile(group, Groups.TASK_LOCK));
+    return lock == null ? null : new Task(lock, home.processFile(group, EXTENSION), gauge);
+  }
+
+  /** It waits for what the group's own process is loading, and fails if a command runs. */
+  public static Task begin(Home home, GroupName group, TaskProgress gauge) throws IOException {
+    while (true) {
+      Task task = tryBegin(home, group, gauge);
+      if (task != null) {
+        return task;
+      }
+      OptionalLong holder = ExclusiveLock.holder(home.processFile(group, Groups.TASK_LOCK));
+      if (holder.isPresent() && !holder.equals(new Groups(home).runningPid(group))) {
+        throw new Fault(
+            Code.TASK_RUNNING,
+            "Process "
+                + holder.getAsLong()
+                + " loads, verifies or cuts over REPLICAT "
+                + group
+                + ".",
+            "Wait for it to end.");
+      }
+      gauge.begin("Waiting for the Replicat's own load", 0);
+    }
+  }
+
+  /** Runs the work as a task with a record. */
+  public static <T> T run(
+      Home home,
+      GroupName group,
+      TaskLog.Kind kind,
+      String command,
+      TaskProgress gauge,
+      Work<T> work)
+      throws IOException {
+    try (Task task = begin(home, group, gauge)) {
+      TaskLog log = new TaskLog(home, group);
+      log.begin(kind, command);
+      gauge.onStep(log::step);
+      try {
+        T result = work.run(log);
+        log.end(null);
+        return result;
+      } catch (IOException | RuntimeException e) {
+        log.end(Fault.of(e));
+        throw e;
+      }
+    }
+  }
+
+  /** Null if no task runs, or it has not said yet. */
+  public static TaskProgress.@Nullable Reading progress(Home home, GroupName group)
+      throws IOException {
+    try {
+      Stored stored = Json.read(home.processFile(group, EXTENSION), Stored.class, VERSION);
+      return stored != null
+              && ExclusiveLock.holder(home.processFile(group, Groups.TASK_LOCK)).isPresent()
+          ? stored.reading()
+          : null;
+    } catch (Fault unreadable) {
+      return null;
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    periodicTask.close();
+    try (lock) {
+      Files.deleteIfExists(file);
+    }
+  }
+}

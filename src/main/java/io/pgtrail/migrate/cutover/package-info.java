@@ -1,0 +1,5 @@
+/** CUTOVER. */
+@NullMarked
+package io.pgtrail.migrate.cutover;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,129 @@
+package io.pgtrail.migrate.load;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.runtime.concurrent.AtExit;
+import io.pgtrail.runtime.home.Home;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * Finds and runs pg_dump and pg_restore. Passwords go in their environment, never on their command
+ * line.
+ */
+final class ClientPrograms {
+  private static final Map<String, String> VARIABLES =
+      Map.of(
+          "user",
+          "PGUSER",
+          "password",
+          "PGPASSWORD",
+          "sslmode",
+          "PGSSLMODE",
+          "sslrootcert",
+          "PGSSLROOTCERT",
+          "sslcert",
+          "PGSSLCERT",
+          "sslkey",
+          "PGSSLKEY");
+
+  /** How a program ended, and all that it printed. */
+  record Outcome(int status, String output) {}
+
+  private final Path directory;
+
+  /**
+   * The oldest that can read a server of this version, since its output suits the most targets.
+   * PG_BIN comes first.
+   */
+  ClientPrograms(Map<String, String> environment, int version) throws IOException {
+    List<Path> places = new ArrayList<>();
+    Stream.of(environment.getOrDefault("PATH", "").split(File.pathSeparator, -1))
+        .map(Path::of)
+        .forEach(places::add);
+    for (String parent :
+        List.of("/usr/lib/postgresql", "/usr", "/opt/homebrew/opt", "/usr/local/opt")) {
+      Home.list(Path.of(parent)).forEach(installation -> places.add(installation.resolve("bin")));
+    }
+    Path given = Path.of(environment.getOrDefault("PG_BIN", "/nonexistent"));
+    NavigableMap<Integer, Path> found = new TreeMap<>();
+    for (Path place : versionIn(given) >= version ? List.of(given) : places) {
+      found.putIfAbsent(versionIn(place), place);
+    }
+    Map.Entry<Integer, Path> oldest = found.ceilingEntry(version);
+    if (oldest == null) {
+      throw new Fault(
+          Code.CREATE_FAILED,
+          "CREATETABLES ALL needs pg_dump and pg_restore of version "
+              + version
+              + " or later, and found none.",
+          "Install PostgreSQL's client programs, or point PG_BIN at their directory.");
+    }
+    directory = oldest.getValue();
+  }
+
+  private static int versionIn(Path place) throws IOException {
+    if (!Files.isExecutable(place.resolve("pg_dump"))
+        || !Files.isExecutable(place.resolve("pg_restore"))) {
+      return 0;
+    }
+    Matcher number =
+        Pattern.compile("\\d+")
+            .matcher(
+                run(new ProcessBuilder(place.resolve("pg_dump").toString(), "--version")).output());
+    return number.find() ? Integer.parseInt(number.group()) : 0;
+  }
+
+  Outcome run(String program, Endpoint endpoint, List<String> arguments) throws IOException {
+    ProcessBuilder command =
+        new ProcessBuilder(
+            Stream.concat(Stream.of(directory.resolve(program).toString()), arguments.stream())
+                .toList());
+    Map<String, String> environment = command.environment();
+    List<String> hosts = List.of(endpoint.hosts().split(","));
+    environment.put(
+        "PGHOST",
+        hosts.stream().map(host -> host.replaceAll("^\\[|]?:\\d+$", "")).collect(joining(",")));
+    environment.put(
+        "PGPORT",
+        hosts.stream()
+            .map(host -> host.substring(host.lastIndexOf(':') + 1))
+            .collect(joining(",")));
+    environment.put("PGDATABASE", endpoint.database());
+    environment.put("PGTARGETSESSIONATTRS", hosts.size() > 1 ? "primary" : "any");
+    environment.put("PGAPPNAME", "pgtrail " + program);
+    environment.put("LC_ALL", "C");
+    List.of("PGHOSTADDR", "PGSERVICE").forEach(environment::remove);
+    if (endpoint.properties().containsKey("sslfactory")) {
+      environment.put("PGSSLROOTCERT", "system");
+    }
+    VARIABLES.forEach(
+        (property, variable) ->
+            Stream.ofNullable(endpoint.properties().get(property))
+                .forEach(value -> environment.put(variable, value)));
+    return run(command);
+  }
+
+  private static Outcome run(ProcessBuilder command) throws IOException {
+    Process process =
+        command.redirectInput(new File("/dev/null")).redirectErrorStream(true).start();
+    try (AtExit end = new AtExit(process::destroy)) {
+      String output = new String(process.getInputStream().readAllBytes(), UTF_8);
+      return new Outcome(process.onExit().join().exitValue(), output);
+    }
+  }
+}

@@ -1,0 +1,369 @@
+package io.pgtrail.migrate.load;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
+import io.pgtrail.migrate.TaskProgress;
+import io.pgtrail.migrate.snapshot.LeafTable;
+import io.pgtrail.migrate.snapshot.Snapshot;
+import io.pgtrail.migrate.snapshot.SnapshotReader;
+import io.pgtrail.migrate.snapshot.SourceRows;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.replicat.Delivery;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.log.DiscardFile;
+import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.target.event.Export;
+import io.pgtrail.target.event.ExportSink;
+import io.pgtrail.target.state.Baseline;
+import io.pgtrail.target.state.RecordedSource;
+import io.pgtrail.target.state.TableEvent;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableStates;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * Sends a source's rows to a target that is no database, while its Replicat waits. Consumers get
+ * what they have not yet had of the commits before a snapshot, then its rows, then the commits
+ * after it. The first load of a new Replicat leaves the first out.
+ *
+ * <p>The rows go in many transactions, under the state LOADING. A crash leaves that, and the next
+ * load sends all of that table again.
+ */
+public final class ExportLoad {
+  /** The way by which rows come to the Replicat. */
+  public record Source(
+      Endpoint endpoint, SourceId id, List<Selection> hops, PipelineSpec.Capture capture) {}
+
+  /** A source table, and the names under which its rows are sent. */
+  private record Table(SourceRows rows, List<TableMap.Route> routes) {
+    Stream<TableName> targets() {
+      return routes.stream().map(TableMap.Route::target);
+    }
+  }
+
+  private final GroupRun run;
+  private final Export export;
+  private final Source source;
+  private final LoadOrder order;
+  private final TaskLog task;
+  private final TaskProgress gauge;
+  private final DiscardFile discards;
+  private final Map<TableName, TableRecord> claimed = new LinkedHashMap<>();
+
+  private ExportLoad(
+      GroupRun run,
+      ReplicatParameters parameters,
+      Source source,
+      LoadOrder order,
+      TaskLog task,
+      TaskProgress gauge,
+      DiscardFile discards) {
+    this.run = run;
+    this.export = new Export(run, parameters);
+    this.source = source;
+    this.order = order;
+    this.task = task;
+    this.gauge = gauge;
+    this.discards = discards;
+  }
+
+  public static List<Load.Loaded> run(
+      GroupRun run,
+      ReplicatParameters parameters,
+      Source source,
+      LoadOrder order,
+      TaskLog task,
+      TaskProgress gauge)
+      throws IOException {
+    try (DiscardFile discards =
+            new DiscardFile(run.home(), run.group(), parameters.common().discards());
+        Connection connection = Connections.open(source.endpoint(), "load " + run.group().name())) {
+      return new ExportLoad(run, parameters, source, order, task, gauge, discards)
+          .load(connection, parameters.batchChanges());
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, source.endpoint(), "read the source's tables");
+    }
+  }
+
+  private List<Load.Loaded> load(Connection connection, int batchChanges)
+      throws SQLException, IOException {
+    gauge.begin("Looking at the tables", 0);
+    PipelineSpec.Captured captured = source.capture().read(connection);
+    captured.missed().forEach(missed -> run.notices().tell(Code.LEFT_OUT, missed.fault().text()));
+    List<Table> tables = new ArrayList<>();
+    boolean isFirst;
+    try (ExportSink sink = open()) {
+      List<Table> chosen = choose(captured, sink);
+      List<TableName> targets = chosen.stream().flatMap(Table::targets).distinct().toList();
+      task.expect(targets);
+      for (Table table : chosen) {
+        tables.add(new Table(table.rows().readable(connection, source.endpoint()), table.routes()));
+      }
+      isFirst = !sink.ledger().hasSent();
+      if (!isFirst) {
+        requireMovingTrail(connection);
+      }
+      claim(tables, sink);
+      task.settle(targets);
+    }
+    gauge.begin("Taking a snapshot", 0);
+    try (Snapshot snapshot =
+        Snapshot.atKnownLsn(source.endpoint(), "load " + run.group().name(), run.notices())) {
+      if (!isFirst) {
+        gauge.begin("Sending the changes before the snapshot", 0);
+        Delivery.run(
+            run,
+            () -> export.takeOver(discards, snapshot.lsn()),
+            discards,
+            batchChanges,
+            Instant.MAX);
+      }
+      PipelineSpec.Captured now = source.capture().read(connection);
+      try (ExportSink sink = open()) {
+        // A table that has come since the survey gets its rows from the stream alone.
+        if (isFirst && now.tables().equals(captured.tables())) {
+          sink.states().baseline(new Baseline(snapshot.lsn(), order.tables()));
+        }
+        claimed.replaceAll(
+            (target, record) -> record.after(new TableEvent.SnapshotTaken(snapshot.lsn())));
+        sink.commit(List.copyOf(claimed.values()));
+      }
+      connection.setAutoCommit(false);
+      return send(new SnapshotReader(snapshot, connection), tables, now);
+    }
+  }
+
+  private ExportSink open() throws IOException {
+    ExportSink sink = export.takeOver(discards, null);
+    try {
+      sink.resume(source.id());
+      return sink;
+    } catch (IOException | RuntimeException e) {
+      sink.close();
+      throw e;
+    }
+  }
+
+  /**
+   * Without a pattern, an unfinished load is only finished. A name gets the rows of all its
+   * sources.
+   */
+  private List<Table> choose(PipelineSpec.Captured captured, ExportSink sink) {
+    List<Table> all =
+        captured.tables().stream()
+            .map(table -> SourceRows.of(table, source.hops()))
+            .filter(Objects::nonNull)
+            .map(rows -> new Table(rows, sink.routesOfRows(rows.definition())))
+            .filter(table -> !table.routes().isEmpty())
+            .toList();
+    TablePattern pattern = order.tables();
+    List<Table> unfinished =
+        all.stream()
+            .filter(
+                table ->
+                    recordsOf(table, sink.states())
+                        .anyMatch(record -> LoadPlanner.wasOrdered(record.state())))
+            .toList();
+    List<Table> chosen =
+        pattern != null
+            ? all.stream()
+                .filter(
+                    table ->
+                        table.rows().definition().lineage().stream().anyMatch(pattern::matches))
+                .toList()
+            : unfinished.isEmpty() ? all : unfinished;
+    for (int known = 0; known < chosen.size(); ) {
+      known = chosen.size();
+      Set<TableName> targets = chosen.stream().flatMap(Table::targets).collect(toSet());
+      chosen = all.stream().filter(table -> table.targets().anyMatch(targets::contains)).toList();
+    }
+    if (chosen.isEmpty()) {
+      throw new Fault(
+          Code.TABLE_UNKNOWN,
+          "No table "
+              + (pattern == null ? "" : "that matches " + pattern + " ")
+              + "is both captured and mapped for "
+              + run.group().title()
+              + ".",
+          "Check TABLE and MAP.");
+    }
+    return chosen;
+  }
+
+  /** With those that it has under names which it no longer goes by. */
+  private static Stream<TableRecord> recordsOf(Table table, TableStates states) {
+    return Stream.concat(
+        table.targets().map(states::get), states.fedBy(table.rows().definition().oid()));
+  }
+
+  private void claim(List<Table> tables, ExportSink sink) throws IOException {
+    TableStates states = sink.states();
+    for (Table table : tables) {
+      for (TableMap.Route route : table.routes()) {
+        TableRecord record = claimed.getOrDefault(route.target(), states.get(route.target()));
+        boolean replaces =
+            LoadPlanner.emptiesTopic(order.existing(), recordsOf(table, states).toList());
+        claimed.put(
+            route.target(),
+            record
+                .after(new TableEvent.Claimed())
+                .knowing(RecordedSource.of(table.rows().definition().oid(), route))
+                .with(replaces ? TableRecord.Contents.TO_BE_REPLACED : record.contents()));
+      }
+    }
+    sink.commit(
+        Stream.concat(
+                claimed.values().stream(),
+                tables.stream()
+                    .flatMap(table -> recordsOf(table, states))
+                    .filter(record -> !claimed.containsKey(record.target()))
+                    .map(ExportLoad::declared))
+            .toList());
+  }
+
+  /** The record of a table that needs no load any more. */
+  public static TableRecord declared(TableRecord record) {
+    return (record.state().isOwnedByLoad() ? record.after(new TableEvent.Abandoned()) : record)
+        .after(new TableEvent.Declared());
+  }
+
+  private void requireMovingTrail(Connection connection) throws SQLException {
+    if (run.group().start() != null) {
+      throw new Fault(
+          Code.NO_FEED,
+          run.group().title() + " has yet to begin " + run.group().start().describe() + ".",
+          "START it, and try again.");
+    }
+    if (!Sql.holds(
+        connection,
+        "SELECT true FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'pgtrail extract %'")) {
+      throw new Fault(
+          Code.NO_FEED,
+          "The changes before the snapshot have to be sent first, and no Extract reads "
+              + source.endpoint()
+              + ".",
+          "START it, and try again.");
+    }
+  }
+
+  private List<Load.Loaded> send(
+      SnapshotReader reader, List<Table> tables, PipelineSpec.Captured captured)
+      throws SQLException, IOException {
+    Snapshot snapshot = reader.snapshot();
+    List<Load.Loaded> loaded = new ArrayList<>();
+    Map<TableName, Integer> sourcesLeft = new HashMap<>();
+    tables.stream()
+        .flatMap(Table::targets)
+        .forEach(target -> sourcesLeft.merge(target, 1, Integer::sum));
+    gauge.begin(
+        "Sending rows",
+        tables.stream()
+            .flatMap(table -> table.rows().parts().stream())
+            .mapToLong(LeafTable::pages)
+            .sum());
+    try (SnapshotBatches batches =
+        new SnapshotBatches(
+            export,
+            discards,
+            source.id(),
+            snapshot.transaction(),
+            run.progress().changeCounters())) {
+      empty(tables, captured, batches);
+      for (Table table : tables) {
+        long before = insertsSent();
+        reader.forEachSlice(
+            table.rows(),
+            slice -> {
+              long first = batches.added();
+              reader.read(table.rows(), slice, batches::add);
+              gauge.add(slice.pages(), batches.added() - first);
+            });
+        List<TableRecord> complete = new ArrayList<>();
+        for (TableName target : table.targets().toList()) {
+          if (sourcesLeft.merge(target, -1, Integer::sum) == 0) {
+            complete.add(
+                requireNonNull(claimed.get(target))
+                    .after(new TableEvent.Copied(snapshot.lsn()))
+                    .after(new TableEvent.Merged(snapshot.lsn())));
+          }
+        }
+        batches.commit(complete);
+        loaded.add(new Load.Loaded(table.rows().definition().name(), insertsSent() - before, null));
+      }
+    }
+    return loaded;
+  }
+
+  /** The truncates are sent once, however often the rows are. */
+  private void empty(List<Table> tables, PipelineSpec.Captured captured, SnapshotBatches batches)
+      throws IOException {
+    List<TableDefinition> emptied =
+        tables.stream()
+            .filter(
+                table ->
+                    table
+                        .targets()
+                        .anyMatch(
+                            target ->
+                                requireNonNull(claimed.get(target)).contents()
+                                    == TableRecord.Contents.TO_BE_REPLACED))
+            .map(table -> table.rows().definition())
+            .toList();
+    if (!emptied.isEmpty()) {
+      batches.add(new Event.Truncate(emptied, wholeAncestors(emptied, captured), false));
+      claimed.replaceAll((target, record) -> record.with(TableRecord.Contents.OURS));
+      batches.commit(List.copyOf(claimed.values()));
+    }
+  }
+
+  /** The partitioned tables that have no captured partitions but these. */
+  private static List<TableName> wholeAncestors(
+      List<TableDefinition> tables, PipelineSpec.Captured captured) {
+    Set<Integer> oids = tables.stream().map(TableDefinition::oid).collect(toSet());
+    Set<TableName> whole =
+        tables.stream()
+            .flatMap(table -> table.ancestors().stream())
+            .collect(Collectors.toCollection(HashSet::new));
+    captured.tables().stream()
+        .map(CapturedTable::definition)
+        .filter(table -> !oids.contains(table.oid()))
+        .forEach(table -> table.ancestors().forEach(whole::remove));
+    return List.copyOf(whole);
+  }
+
+  private long insertsSent() {
+    return run.progress().changeCounters().totals().values().stream()
+        .mapToLong(ChangeCounters.Counts::inserts)
+        .sum();
+  }
+}

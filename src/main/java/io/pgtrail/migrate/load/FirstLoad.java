@@ -1,0 +1,97 @@
+package io.pgtrail.migrate.load;
+
+import io.pgtrail.mapping.Renames;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.Descriptions;
+import io.pgtrail.target.state.Baseline;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
+
+/**
+ * Decides whether a first load may put the Replicat at its snapshot. It may unless DDL would be
+ * lost by that: DDL whose result the target lacks, and which this load does not bring.
+ */
+final class FirstLoad {
+  private static final List<String> COLUMN_FACTS = List.of("type", "notNull", "default");
+
+  private final TableMap map;
+  private final Renames renames;
+  private final Descriptions target;
+  private final Catalog catalog;
+  private final Baseline baseline;
+  private final boolean creates;
+
+  /** {@code creates} says whether the load makes what the target lacks. */
+  FirstLoad(TableMap map, Connection target, Baseline baseline, boolean creates) {
+    this.map = map;
+    this.renames = new Renames(map);
+    this.target = new Descriptions(target);
+    this.catalog = new Catalog(target);
+    this.baseline = baseline;
+    this.creates = creates;
+  }
+
+  boolean makesNeedless(Collection<DdlCommand.Change> netChanges) throws SQLException {
+    for (DdlCommand.Change change : netChanges) {
+      if (isMapped(change)
+          && !(change.both().allMatch(object -> baseline.covers(object, map))
+              && hasResultOf(change))) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  private boolean isMapped(DdlCommand.Change change) {
+    return !Boolean.TRUE.equals(change.unmapped())
+        && change
+            .both()
+            .anyMatch(
+                object ->
+                    object.lineage().isEmpty()
+                        ? map.schemaOf(object.name().schema()) != null
+                        : !map.routes(TableDefinition.named(0, object.lineage())).isEmpty());
+  }
+
+  private boolean hasResultOf(DdlCommand.Change change) throws SQLException {
+    DbObject before = change.before() == null ? null : renames.apply(change.before(), null);
+    DbObject after = change.after() == null ? null : renames.apply(change.after(), null);
+    boolean hasOld = before != null && target.find(before) != null;
+    DbObject found = after == null ? null : target.counterpart(after);
+    if (after == null || (hasOld && change.renames())) {
+      return !hasOld;
+    }
+    if (found == null) {
+      return creates
+          && (after.table() == null || catalog.existing(List.of(after.table())).isEmpty());
+    }
+    return members(found).equals(members(after))
+        && (before == null || hasNewFacts(before, after, found));
+  }
+
+  /** In their order, since labels that have been swapped differ in nothing else. */
+  private static List<List<String>> members(DbObject object) {
+    return object.members().stream()
+        .map(
+            member ->
+                Stream.concat(
+                        Stream.of(member.name()),
+                        COLUMN_FACTS.stream().map(fact -> String.valueOf(member.fact(fact))))
+                    .toList())
+        .toList();
+  }
+
+  private static boolean hasNewFacts(DbObject before, DbObject after, DbObject found) {
+    return Stream.concat(before.facts().keySet().stream(), after.facts().keySet().stream())
+        .filter(fact -> !Objects.equals(before.fact(fact), after.fact(fact)))
+        .noneMatch(fact -> Objects.equals(found.fact(fact), before.fact(fact)));
+  }
+}

@@ -1,0 +1,497 @@
+package io.pgtrail.migrate.load;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskProgress;
+import io.pgtrail.migrate.snapshot.Difference;
+import io.pgtrail.migrate.snapshot.LeafTable;
+import io.pgtrail.migrate.snapshot.Snapshot;
+import io.pgtrail.migrate.snapshot.TargetTable;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.Planner;
+import io.pgtrail.target.postgres.PostgresSink;
+import io.pgtrail.target.postgres.checkpoint.Control;
+import io.pgtrail.target.postgres.checkpoint.StateTable;
+import io.pgtrail.target.state.Baseline;
+import io.pgtrail.target.state.TableEvent;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableState;
+import io.pgtrail.target.state.TableStates;
+import io.pgtrail.trail.TrailPosition;
+import java.io.Closeable;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Copies a source's tables to a Replicat's target, and hands them over to the stream without a gap
+ * or an overlap, whether the Replicat runs or not.
+ *
+ * <p>A table is committed as LOADING before the snapshot is taken. The Replicat then applies all
+ * DDL before the snapshot, and none after it, so the table has the snapshot's structure when it
+ * gets its rows. It is CATCHING_UP once it has them all, and LIVE once a second cursor has applied
+ * what the Replicat passed over. Those states and a pin on the trail are all that a crash leaves,
+ * and {@link Handover#settle} goes on from them.
+ */
+public final class Load {
+  /** A round is repeated for the tables that the source changes under it. */
+  private static final int MAX_ROUNDS = 8;
+
+  /**
+   * A table that got its rows; {@code changed} are those that a load by difference had to touch.
+   */
+  public record Loaded(TableName table, long rows, @Nullable List<Difference.Rows> changed) {}
+
+  private final PipelineSpec spec;
+  private final LoadOrder order;
+  private final TaskProgress gauge;
+  private final Connection source;
+  private final ApplySession session;
+  private final Control control;
+  private final StateTable records;
+  private final Handover handover;
+  private final Map<TableName, Loaded> loaded = new ConcurrentHashMap<>();
+  private final Set<TableName> passedOver = new HashSet<>();
+  private final Set<TableName> failedBefore = new HashSet<>();
+
+  /** The tables that nobody has asked for, and that DDL has swapped with those of the load. */
+  private final Set<TableName> drawnIn = new HashSet<>();
+
+  private SchemaWork schema = SchemaWork.NONE;
+  private List<TargetTable> targetTables = List.of();
+  private @Nullable LoadPlanner planner;
+
+  private Load(
+      PipelineSpec spec,
+      LoadOrder order,
+      TaskProgress gauge,
+      Connection source,
+      ApplySession session) {
+    this.spec = spec;
+    this.order = order;
+    this.gauge = gauge;
+    this.source = source;
+    this.session = session;
+    this.control = spec.control(session.connection());
+    this.records = control.records();
+    this.handover = Handover.of(spec);
+  }
+
+  /** An earlier load has been settled. */
+  public static List<Loaded> run(PipelineSpec spec, LoadOrder order, TaskProgress gauge)
+      throws IOException {
+    try (Closeable settled = () -> Handover.of(spec).settle()) {
+      return spec.withSessions(
+          "load",
+          true,
+          (source, session) -> {
+            Load load = new Load(spec, order, gauge, source, session);
+            try {
+              load.run();
+            } finally {
+              load.schema.close();
+            }
+            return List.copyOf(load.loaded.values());
+          });
+    }
+  }
+
+  private void run() throws SQLException, IOException {
+    for (int round = 1; ; round++) {
+      List<LeafTable.Changed> changed;
+      try (PendingDdl ddl = new PendingDdl(spec, handover.pinAtReplicat())) {
+        changed = new ArrayList<>(round(ddl));
+      }
+      boolean isFinished = changed.isEmpty() && complete();
+      gauge.begin("Catching up with the Replicat", 0);
+      handover.catchUp();
+      changed.addAll(spoiled());
+      if (changed.isEmpty()) {
+        if (isFinished || schema.finish(true)) {
+          markFinished();
+        }
+        return;
+      }
+      if (round == MAX_ROUNDS) {
+        throw changed.get(0);
+      }
+      changed.forEach(
+          table -> spec.notices().tell(Code.LOAD_EVENT, table.problem() + " It is loaded again."));
+    }
+  }
+
+  /**
+   * While the Replicat keeps off the tables. Those of different snapshots may not fit together
+   * before they have caught up.
+   */
+  private boolean complete() throws SQLException, IOException {
+    gauge.begin("Adding constraints", 0);
+    boolean isFinished = schema.finish(false);
+    spec.copySequences(source, session)
+        .forEach(problem -> spec.notices().tell(Code.SEQUENCE_SKIPPED, problem));
+    return isFinished;
+  }
+
+  /**
+   * The tables that have come to lack rows through this load: by a rename, or while they were
+   * catching up.
+   */
+  private List<LeafTable.Changed> spoiled() throws SQLException {
+    List<TableName> spoiled =
+        records.reload().where(state -> state.needsLoadFor(TableState.Cause.LOAD_FAILED));
+    session.connection().rollback();
+    List<LeafTable.Changed> changed = new ArrayList<>();
+    for (TargetTable targetTable : targetTables) {
+      boolean wasLoaded = loaded.containsKey(targetTable.target());
+      if (targetTable.recordNames().stream()
+          .anyMatch(
+              name -> spoiled.contains(name) && (wasLoaded || !failedBefore.contains(name)))) {
+        loaded.remove(targetTable.target());
+        passedOver.remove(targetTable.target());
+        drawnIn.add(targetTable.target());
+        changed.add(new LeafTable.Changed(targetTable.target()));
+      }
+    }
+    return changed;
+  }
+
+  private void markFinished() throws SQLException {
+    control.lock();
+    TableStates states = records.reload();
+    records.update(
+        TargetTable.recordNames(targetTables.stream().filter(schema::creates).toList()).stream()
+            .filter(name -> states.get(name).isUnfinished() && states.stateOf(name).streams())
+            .toList(),
+        record -> record.with(TableRecord.Creating.NOTHING));
+    session.commit(Lsn.ZERO);
+  }
+
+  /** Returns the tables that have to be read again. */
+  private List<LeafTable.Changed> round(PendingDdl ddl) throws SQLException, IOException {
+    gauge.begin("Looking at the tables", 0);
+    Lsn surveyed = Slot.walEnd(source);
+    TargetTable.All all = survey();
+    targetTables = all.targetTables();
+    List<TableName> strays = strays(all);
+    List<TargetTable> selected = select(all, strays);
+    schema.close();
+    schema =
+        SchemaWork.prepare(spec, order, source, session, records.states(), targetTables, selected);
+    requireFit(selected, ddl);
+    List<TargetTable> taken = claim(selected, strays);
+    if (taken.isEmpty() && strays.isEmpty()) {
+      gauge.begin("Creating tables", 0);
+      schema.create();
+      return List.of();
+    }
+    gauge.begin("Taking a snapshot", 0);
+    TrailPosition trailEnd = handover.trailEnd();
+    try (Snapshot snapshot =
+        Snapshot.atKnownLsn(spec.source(), "load " + spec.replicat().name(), spec.notices())) {
+      ddl.readUpTo(snapshot.lsn(), source);
+      boolean isFirst = isFirstLoad(taken, selected);
+      List<LeafTable.Changed> changed = changedSince(taken, isFirst);
+      if (changed.isEmpty()
+          && !taken.isEmpty()
+          && schema.describesSource()
+          && ddl.last(surveyed, snapshot.lsn()) != null) {
+        changed = List.of(new LeafTable.Changed(taken.get(0).target()));
+      }
+      if (changed.isEmpty() && placeReplicat(taken, isFirst, snapshot.lsn(), ddl)) {
+        changed = changedSince(taken, false);
+      }
+      if (!changed.isEmpty()) {
+        return changed;
+      }
+      handover.pinAt(trailEnd);
+      return fill(taken, strays, snapshot);
+    }
+  }
+
+  private TargetTable.All survey() throws SQLException, IOException {
+    TableStates states = records.reload();
+    session.connection().rollback();
+    return TargetTable.of(spec, source, session, states);
+  }
+
+  private boolean isWanted(TargetTable targetTable) {
+    return (drawnIn.contains(targetTable.target())
+            || (targetTable.matches(order.tables()) && order.targets().test(targetTable.target())))
+        && !loaded.containsKey(targetTable.target())
+        && !passedOver.contains(targetTable.target());
+  }
+
+  /**
+   * The tables that wait for a load which cannot come, since the source no longer has a table for
+   * them.
+   */
+  private List<TableName> strays(TargetTable.All all) {
+    Set<TableName> fed = Set.copyOf(TargetTable.recordNames(all.targetTables()));
+    Set<TableName> missed =
+        all.missed().stream()
+            .flatMap(each -> each.tables().stream())
+            .flatMap(table -> table.lineage().stream())
+            .collect(toSet());
+    TablePattern pattern = order.tables();
+    return records.states().all().stream()
+        .filter(
+            record ->
+                record.state().isOwnedByLoad()
+                    || record.state() instanceof TableState.NeedsLoad
+                    || record.isUnfinished())
+        .filter(
+            record ->
+                !fed.contains(record.target())
+                    && record.isMappedBy(spec.map())
+                    && record.sources().stream().noneMatch(each -> missed.contains(each.name())))
+        .filter(
+            record ->
+                record.state().isOwnedByLoad()
+                    || (order.targets().test(record.target())
+                        && (pattern == null || record.matches(pattern))))
+        .map(TableRecord::target)
+        .toList();
+  }
+
+  private List<TargetTable> select(TargetTable.All all, List<TableName> strays)
+      throws SQLException {
+    List<TargetTable> wanted = targetTables.stream().filter(this::isWanted).toList();
+    TableStates states = records.states();
+    if (planner == null) {
+      spec.task().retain(all.byTarget()::containsKey);
+      states
+          .where(state -> state.needsLoadFor(TableState.Cause.LOAD_FAILED))
+          .forEach(failedBefore::add);
+      if (order.tables() == null && !order.existing().mends()) {
+        all.missed().forEach(missed -> spec.notices().tell(Code.LEFT_OUT, missed.fault().text()));
+      }
+      if (wanted.isEmpty() && strays.isEmpty() && order.creating() != TableRecord.Creating.ALL) {
+        throw TargetTable.noneMatches(spec, order.tables());
+      }
+      spec.task()
+          .expect(
+              wanted.stream()
+                  .filter(
+                      targetTable ->
+                          !(targetTable.recordIn(states).state() instanceof TableState.Live)
+                              || order.existing().mends())
+                  .map(TargetTable::target)
+                  .toList());
+    }
+    List<TargetTable> selected = new ArrayList<>();
+    for (TargetTable targetTable : wanted) {
+      selected.add(
+          targetTable.fidelity().takesRows()
+              ? targetTable.readable(source, spec.source())
+              : targetTable);
+    }
+    return selected;
+  }
+
+  /** Before anything is changed. DDL that is on its way may yet make the tables fit. */
+  private void requireFit(List<TargetTable> selected, PendingDdl ddl)
+      throws SQLException, IOException {
+    Lsn applied = control.applied();
+    Set<TableName> existing =
+        new Catalog(session.connection())
+            .existing(selected.stream().map(TargetTable::target).toList());
+    Planner plans = new Planner(spec.map(), session);
+    try {
+      for (TargetTable targetTable : selected) {
+        if (existing.contains(targetTable.target()) || !schema.creates(targetTable)) {
+          targetTable.copiers(plans);
+        }
+      }
+    } catch (Fault misfit) {
+      session.connection().rollback();
+      Lsn now = Slot.walEnd(source);
+      ddl.readUpTo(now, source);
+      if (misfit.code() == Code.RIGHT_MISSING || ddl.last(applied, now) == null) {
+        throw misfit;
+      }
+    }
+    session.connection().rollback();
+  }
+
+  private List<TargetTable> claim(List<TargetTable> selected, List<TableName> strays)
+      throws SQLException {
+    control.lock();
+    TableStates states = records.reload();
+    planner =
+        planner != null
+            ? planner.resuming()
+            : LoadPlanner.of(
+                order.existing(),
+                selected.stream().map(targetTable -> targetTable.recordIn(states)).toList());
+    List<TargetTable> taken =
+        new Claim(spec, order, session, control, planner)
+            .take(selected).stream().map(Claim.Taken::targetTable).toList();
+    if (!taken.isEmpty() && !isFirstLoad(taken, selected)) {
+      requireFlowingDdl();
+    }
+    records.apply(
+        strays.stream().filter(name -> states.stateOf(name).isOwnedByLoad()).toList(),
+        new TableEvent.Abandoned());
+    session.commit(Lsn.ZERO);
+    spec.show(states);
+    selected.forEach(targetTable -> passedOver.add(targetTable.target()));
+    taken.forEach(targetTable -> passedOver.remove(targetTable.target()));
+    spec.task().settle(selected.stream().map(TargetTable::target).toList());
+    return taken;
+  }
+
+  private boolean isFirstLoad(List<TargetTable> taken, List<TargetTable> selected) {
+    Baseline earlier = records.states().baseline();
+    return records.states().isUntouched()
+        && !order.existing().mends()
+        && taken.size() == selected.size()
+        && passedOver.isEmpty()
+        && (earlier == null
+            || order.tables() == null
+            || String.valueOf(order.tables()).equals(String.valueOf(earlier.tables())));
+  }
+
+  private void requireFlowingDdl() {
+    String stopped = spec.upstream().stopped();
+    if (spec.upstream().capturesDdl() && stopped != null) {
+      throw new Fault(
+          Code.NO_FEED,
+          "The DDL before a load's snapshot has to be applied first, and "
+              + stopped
+              + " does not run.",
+          "START " + stopped + ", and try again.");
+    }
+  }
+
+  /**
+   * Those that are no longer fed as they were surveyed. A first load must also miss no new table.
+   */
+  private List<LeafTable.Changed> changedSince(List<TargetTable> taken, boolean isFirst)
+      throws SQLException, IOException {
+    Map<TableName, TargetTable> now = survey().byTarget();
+    Set<TableName> known = targetTables.stream().map(TargetTable::target).collect(toSet());
+    Stream<TargetTable> added =
+        now.values().stream()
+            .filter(
+                targetTable ->
+                    isFirst && isWanted(targetTable) && !known.contains(targetTable.target()));
+    Stream<TargetTable> newlyUnfinished =
+        targetTables.stream()
+            .filter(
+                targetTable ->
+                    targetTable.recordIn(records.states()).isUnfinished()
+                        && !schema.creates(targetTable));
+    return Stream.of(
+            taken.stream().filter(targetTable -> !targetTable.isUnchangedIn(now)),
+            added,
+            newlyUnfinished)
+        .flatMap(some -> some)
+        .map(TargetTable::target)
+        .distinct()
+        .map(LeafTable.Changed::new)
+        .toList();
+  }
+
+  /** Gives the target the snapshot's structure. Returns whether that took DDL from the trail. */
+  private boolean placeReplicat(
+      List<TargetTable> taken, boolean isFirst, Lsn snapshot, PendingDdl ddl)
+      throws SQLException, IOException {
+    Lsn applied = control.lock();
+    TableStates states = records.reload();
+    Baseline earlier = states.baseline();
+    Lsn pendingFrom = earlier == null ? applied : applied.max(earlier.snapshot());
+    Baseline baseline = new Baseline(snapshot, order.tables());
+    boolean jumps =
+        isFirst
+            && states.isUntouched()
+            && new FirstLoad(
+                    spec.map(),
+                    session.connection(),
+                    baseline,
+                    order.creating() != TableRecord.Creating.NOTHING)
+                .makesNeedless(ddl.netChanges(pendingFrom, snapshot));
+    if (jumps) {
+      records.setBaseline(baseline);
+    } else if (!taken.isEmpty()) {
+      requireFlowingDdl();
+    }
+    records.apply(TargetTable.recordNames(taken), new TableEvent.SnapshotTaken(snapshot));
+    session.commit(Lsn.ZERO);
+    if (jumps
+        && spec.upstream().capturesDdl()
+        && spec.upstream().stopped() != null
+        && taken.stream().anyMatch(targetTable -> !schema.creates(targetTable))) {
+      spec.notices()
+          .tell(
+              Code.LEFT_OUT,
+              spec.upstream().stopped()
+                  + " does not run. DDL that it has yet to pass on, and that came before this load, is not applied: the target's tables are taken as they are.");
+    }
+    Lsn last =
+        jumps
+            ? null
+            : ddl.last(
+                earlier != null && earlier.tables() == null ? pendingFrom : applied, snapshot);
+    if (last != null) {
+      gauge.begin("Waiting for the Replicat to apply the DDL before the snapshot", 0);
+      Set<Integer> expendable = new HashSet<>(ddl.droppedBefore(snapshot));
+      taken.forEach(targetTable -> expendable.addAll(targetTable.oids()));
+      handover.advance(
+          new PostgresSink.Errand(new Lsn(last.value() + 1), expendable),
+          control,
+          session.connection());
+    }
+    return last != null;
+  }
+
+  private List<LeafTable.Changed> fill(
+      List<TargetTable> taken, List<TableName> strays, Snapshot snapshot)
+      throws SQLException, IOException {
+    control.lock();
+    TableStates states = records.reload();
+    records.update(
+        strays.stream().filter(states::has).toList(),
+        record ->
+            record
+                .after(new TableEvent.Unmapped(snapshot.lsn()))
+                .with(TableRecord.Creating.NOTHING));
+    List<Claim.Taken> planned =
+        new Claim(spec, order, session, control, requireNonNull(planner)).planAgain(taken);
+    session.commit(Lsn.ZERO);
+    gauge.begin("Creating tables", 0);
+    schema.create();
+    if (!taken.isEmpty()) {
+      spec.notices()
+          .tell(
+              Code.LOAD_EVENT,
+              "Loading "
+                  + taken.size()
+                  + (taken.size() == 1 ? " table" : " tables")
+                  + " of "
+                  + spec.replicat().title()
+                  + " as of LSN "
+                  + snapshot.lsn()
+                  + ".");
+    }
+    return new SnapshotCopy(
+            spec, order, snapshot, schema, gauge, table -> loaded.put(table.table(), table))
+        .fill(planned, session, records);
+  }
+}

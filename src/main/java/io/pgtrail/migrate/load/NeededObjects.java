@@ -1,0 +1,250 @@
+package io.pgtrail.migrate.load;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.mapping.Renames;
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.snapshot.MappedSchema;
+import io.pgtrail.migrate.snapshot.TargetTable;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.Creation;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.Descriptions;
+import io.pgtrail.target.postgres.ApplySession;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+
+/**
+ * CREATETABLES: the tables, and what they need, under their mapped names. Each object has a
+ * transaction of its own.
+ */
+final class NeededObjects implements SchemaWork {
+  private final PipelineSpec spec;
+  private final ApplySession session;
+  private final Set<TableName> targets;
+  private final List<DbObject> beforeRows;
+  private final Map<TableName, List<DbObject>> indexes = new HashMap<>();
+  private final List<DbObject> afterRows = new ArrayList<>();
+  private final List<String> leftOut;
+  private final Set<TableName> madeTables;
+
+  /** {@code wholeSchemas} adds the sequences that stand alone, and lists what else there is. */
+  NeededObjects(
+      PipelineSpec spec,
+      Connection source,
+      ApplySession session,
+      List<TargetTable> targetTables,
+      boolean wholeSchemas)
+      throws SQLException {
+    this.spec = spec;
+    this.session = session;
+    targets = targetTables.stream().map(TargetTable::target).collect(toSet());
+    Set<TableName> existing = new HashSet<>(targets);
+    SourceTable.all(session.connection()).forEach(table -> existing.add(table.name()));
+    MappedSchema schema = new MappedSchema(spec, source, targetTables, existing::contains);
+    madeTables = schema.tables().stream().map(DbObject::name).collect(toSet());
+    existing.addAll(madeTables);
+    leftOut = new ArrayList<>(schema.leftOut());
+    List<DbObject> first = new ArrayList<>(schema.tables());
+    for (DbObject part : schema.parts()) {
+      sort(part, first, existing);
+    }
+    List<DbObject> others = wholeSchemas ? schema.others(spec.schemas(source)) : List.of();
+    others.stream().filter(object -> object.kind() == DbObject.Kind.SEQUENCE).forEach(first::add);
+    first.addAll(
+        schema.neededBy(
+            Stream.of(first, afterRows, indexes.values().stream().flatMap(List::stream).toList())
+                .flatMap(List::stream)
+                .toList()));
+    beforeRows = Creation.inOrder(first);
+    Set<DbObject.Id> made = first.stream().map(DbObject::id).collect(toSet());
+    for (DbObject object : others) {
+      if (!made.contains(object.id())
+          && object.kind() != DbObject.Kind.EXTENSION
+          && new Descriptions(session.connection()).find(object) == null) {
+        leftOut.add(object.toString());
+      }
+    }
+    // A parent takes over the indexes that its partitions have, and a foreign key needs the index
+    // that it refers to.
+    Map<TableName, DbObject> tables =
+        schema.tables().stream()
+            .collect(Collectors.toMap(DbObject::name, table -> table, (one, other) -> one));
+    afterRows.sort(
+        Comparator.comparing((DbObject part) -> part.isConstraint("f"))
+            .thenComparing(part -> -depth(part.requireTable(), tables)));
+    if (afterRows.stream().anyMatch(part -> part.isConstraint("f"))) {
+      session.requireReplica("The tables that are to be created have foreign keys");
+    }
+    session.connection().rollback();
+  }
+
+  private static int depth(TableName name, Map<TableName, DbObject> tables) {
+    DbObject table = tables.get(name);
+    return table == null || table.parents().isEmpty()
+        ? 0
+        : 1 + depth(table.parents().get(0).name(), tables);
+  }
+
+  private void sort(DbObject part, List<DbObject> first, Set<TableName> existing) {
+    Renames renames = new Renames(spec.map());
+    if (part.kind() == DbObject.Kind.SEQUENCE) {
+      first.add(part);
+    } else if (part.kind() == DbObject.Kind.TRIGGER) {
+      leftOut.add(part.toString());
+    } else if (part.isConstraint("f")
+        && part.needs().stream()
+            .anyMatch(
+                other ->
+                    other.id().oid() != part.tableOid()
+                        && other.relation()
+                        && (spec.map().routeOf(other.name()) == null
+                            || !existing.contains(renames.mapped(other.name(), null))))) {
+      leftOut.add(part + ", which refers to a table that the target does not get");
+    } else if (targets.contains(part.requireTable()) && !part.isConstraint("fc")) {
+      indexes.computeIfAbsent(part.requireTable(), unused -> new ArrayList<>()).add(part);
+    } else {
+      afterRows.add(part);
+    }
+  }
+
+  @Override
+  public boolean creates(TargetTable targetTable) {
+    return targets.contains(targetTable.target());
+  }
+
+  @Override
+  public void create() throws SQLException {
+    Descriptions target = new Descriptions(session.connection());
+    Sql.execute(session.connection(), "SET check_function_bodies = off");
+    session.connection().commit();
+    for (String schema :
+        beforeRows.stream().map(object -> object.name().schema()).distinct().toList()) {
+      if (!target.hasSchema(schema)) {
+        run(
+            "schema " + Identifiers.display(schema),
+            List.of("CREATE SCHEMA " + Identifiers.quote(schema)),
+            session);
+      }
+    }
+    Map<TableName, List<DbObject>> sequences =
+        beforeRows.stream()
+            .filter(object -> object.kind() == DbObject.Kind.SEQUENCE && object.table() != null)
+            .collect(Collectors.groupingBy(DbObject::requireTable));
+    for (DbObject object : beforeRows) {
+      if (target.find(object) == null) {
+        List<String> statements = new ArrayList<>(Creation.of(object));
+        if (object.kind() == DbObject.Kind.TABLE) {
+          sequences
+              .getOrDefault(object.name(), List.of())
+              .forEach(sequence -> statements.addAll(Creation.tie(sequence)));
+          statements.addAll(object.is("bound") ? List.of(Creation.attach(object)) : List.of());
+        }
+        run(object.toString(), statements, session);
+      }
+    }
+    if (!leftOut.isEmpty()) {
+      spec.notices()
+          .tell(
+              Code.LEFT_OUT,
+              "CREATETABLES makes the tables and what they need. Owners, grants and policies stay behind, and so do:\n"
+                  + String.join("\n", leftOut)
+                  + "\nCREATETABLES ALL brings a whole schema.");
+      leftOut.clear();
+    }
+  }
+
+  @Override
+  public void addIndexes(TargetTable targetTable, ApplySession worker) throws SQLException {
+    for (DbObject index : indexes.getOrDefault(targetTable.target(), List.of())) {
+      add(index, worker);
+    }
+  }
+
+  @Override
+  public boolean finish(boolean isLastTry) throws SQLException {
+    for (DbObject index : indexes.values().stream().flatMap(List::stream).toList()) {
+      add(index, session);
+    }
+    boolean finished = true;
+    for (DbObject part : afterRows) {
+      try {
+        add(part, session);
+      } catch (Fault fault) {
+        finished = false;
+        if (isLastTry) {
+          spec.notices()
+              .tell(
+                  Code.LEFT_OUT,
+                  fault.problem()
+                      + " Once the Replicat has caught up, LOAD "
+                      + spec.replicat().title()
+                      + " tries again.");
+        }
+      }
+    }
+    for (TableName table : madeTables) {
+      if (!targets.contains(table)) {
+        run("the statistics of " + table, List.of("ANALYZE " + table.sql()), session);
+      }
+    }
+    return finished;
+  }
+
+  private static void add(DbObject part, ApplySession worker) throws SQLException {
+    if (new Descriptions(worker.connection()).find(part) == null) {
+      run(
+          part.toString(),
+          Stream.concat(
+                  Stream.of("SET LOCAL maintenance_work_mem = '256MB'"), Creation.of(part).stream())
+              .toList(),
+          worker);
+    }
+    worker.connection().rollback();
+  }
+
+  private static void run(String what, List<String> statements, ApplySession worker)
+      throws SQLException {
+    try {
+      for (String statement : statements) {
+        Sql.execute(worker.connection(), statement);
+      }
+      worker.commit(Lsn.ZERO);
+    } catch (SQLException e) {
+      if (SqlFaults.isTransient(e) && !SqlFaults.is(e, SqlFaults.DEADLOCK)) {
+        throw e;
+      }
+      worker.connection().rollback();
+      Endpoint target = worker.endpoint();
+      throw new Fault(
+          Code.CREATE_FAILED,
+          "Could not create " + what + " in " + target + ": " + SqlFaults.message(e) + ".",
+          (SqlFaults.is(e, SqlFaults.NO_RIGHT)
+                  ? "Have an administrator create it, or run GRANT CREATE ON DATABASE "
+                      + Identifiers.display(target.database())
+                      + " TO "
+                      + target.role()
+                      + "; and GRANT CREATE on the schema."
+                  : "Create it by hand, or mend what the server names.")
+              + " Then run the LOAD again.",
+          e);
+    }
+  }
+}

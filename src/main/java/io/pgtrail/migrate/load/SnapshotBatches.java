@@ -1,0 +1,117 @@
+package io.pgtrail.migrate.load;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Outage;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.log.DiscardFile;
+import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.target.event.Export;
+import io.pgtrail.target.event.ExportSink;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailRecord;
+import java.io.Closeable;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends the rows of a snapshot in transactions of a bounded size. They have no trail to be read
+ * from again, so each batch is kept until it has committed: a broker refuses a row only by failing
+ * all of it.
+ */
+public final class SnapshotBatches implements Closeable {
+  private static final int BYTES_PER_COMMIT = 16 << 20;
+  private static final int OVERHEAD_BYTES_PER_ROW = 500;
+
+  private final Export export;
+  private final DiscardFile discards;
+  private final SourceId source;
+  private final Event.Begin snapshot;
+  private final ChangeCounters changeCounters;
+  private final List<TrailRecord> batch = new ArrayList<>();
+  private @Nullable ExportSink sink;
+  private long added;
+  private long bytes;
+
+  /** The caller holds the group's task lock. */
+  public SnapshotBatches(
+      Export export,
+      DiscardFile discards,
+      SourceId source,
+      Event.Begin snapshot,
+      ChangeCounters changeCounters) {
+    this.export = export;
+    this.discards = discards;
+    this.source = source;
+    this.snapshot = snapshot;
+    this.changeCounters = changeCounters;
+  }
+
+  private ExportSink sink() throws IOException {
+    if (sink == null) {
+      sink = export.takeOver(discards, null);
+      sink.resume(source);
+    }
+    return sink;
+  }
+
+  public long added() {
+    return added;
+  }
+
+  public void add(Event event) throws IOException {
+    added++;
+    batch.add(record(event));
+    bytes +=
+        OVERHEAD_BYTES_PER_ROW + (event instanceof RowChange row ? row.newRow().valueBytes() : 0);
+    if (bytes >= BYTES_PER_COMMIT) {
+      commit(List.of());
+    }
+  }
+
+  /** Rows have no place in the trail, so they are numbered in its last possible file. */
+  private TrailRecord record(Event event) {
+    return new TrailRecord(event, new TrailPosition(Trail.LAST_SEQUENCE, added), 0);
+  }
+
+  /** Together with these tables' new states. */
+  public void commit(List<TableRecord> changed) throws IOException {
+    batch.add(0, record(snapshot));
+    batch.add(record(new Event.Commit(snapshot.commitLsn())));
+    while (!attempt(changed)) {
+      changeCounters.rollBack();
+      close();
+    }
+    changeCounters.commit();
+    batch.clear();
+    bytes = 0;
+  }
+
+  /** False if the next session knows more of what the broker refuses. */
+  private boolean attempt(List<TableRecord> changed) throws IOException {
+    try {
+      sink().apply(batch);
+      sink().commit(changed);
+      return true;
+    } catch (Outage outage) {
+      if (outage.code() != Code.EVENT_REFUSED) {
+        throw outage;
+      }
+      return false;
+    }
+  }
+
+  @Override
+  public void close() throws IOException {
+    ExportSink open = sink;
+    sink = null;
+    if (open != null) {
+      open.close();
+    }
+  }
+}

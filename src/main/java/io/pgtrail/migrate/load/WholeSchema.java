@@ -1,0 +1,207 @@
+package io.pgtrail.migrate.load;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.snapshot.SourceMapping;
+import io.pgtrail.migrate.snapshot.TargetTable;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.target.postgres.ApplySession;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/**
+ * CREATETABLES ALL: the whole database's schema by pg_dump, the tables before the rows and all else
+ * after them.
+ */
+final class WholeSchema implements SchemaWork {
+  private static final Pattern ERROR =
+      Pattern.compile("(?s)pg_restore: error: (.*?)(?=\\npg_restore: |\\z)");
+
+  /**
+   * What is there already, what only an owner that the source had may say, and settings that an
+   * older server lacks.
+   */
+  private static final Pattern HARMLESS =
+      Pattern.compile(
+          "(?s).*(already exists|multiple primary keys|already a partition|already an identity column"
+              + "|Command was: (COMMENT ON EXTENSION|COMMENT ON SCHEMA public|SET \\w+ = )).*");
+
+  private final PipelineSpec spec;
+  private final int workers;
+  private final ClientPrograms programs;
+  private final Path directory;
+
+  WholeSchema(
+      PipelineSpec spec,
+      int workers,
+      Connection source,
+      ApplySession session,
+      List<TargetTable> targetTables)
+      throws SQLException, IOException {
+    this.spec = spec;
+    this.workers = workers;
+    for (SourceMapping feeder :
+        targetTables.stream().flatMap(targetTable -> targetTable.feeders().stream()).toList()) {
+      if (!feeder.route().source().equals(feeder.route().target())
+          || !feeder.route().rule().rows().keepsColumns()) {
+        throw feeder
+            .route()
+            .rule()
+            .location()
+            .error(
+                "this MAP renames or reshapes "
+                    + feeder.route().source()
+                    + ", and CREATETABLES ALL brings the schema just as it is.",
+                "Use CREATETABLES without ALL.");
+      }
+    }
+    if (Sql.holds(source, "SELECT true FROM pg_trigger LIMIT 1")) {
+      session.requireReplica("The schema has triggers or foreign keys");
+    }
+    programs = new ClientPrograms(spec.home().environment(), Connections.version(source));
+    directory = Files.createTempDirectory("pgtrail-schema");
+    try {
+      dump();
+    } catch (IOException | RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  private void dump() throws IOException {
+    require(
+        programs.run(
+            "pg_dump",
+            spec.source(),
+            List.of(
+                "--no-password",
+                "--format=custom",
+                "--section=pre-data",
+                "--section=post-data",
+                "--no-publications",
+                "--no-subscriptions",
+                "--no-tablespaces",
+                "--exclude-schema=" + Identifiers.quote(spec.home().globals().schema()),
+                "--file=" + file("dump"))),
+        "pg_dump");
+    String contents =
+        require(
+            programs.run("pg_restore", spec.target(), List.of("--list", file("dump"))),
+            "pg_restore");
+    // Our own capture stays behind, and a materialized view is worth filling only at the cutover.
+    Files.write(
+        directory.resolve("list"),
+        contents
+            .lines()
+            .filter(
+                line ->
+                    !line.matches(
+                        ".* (EVENT TRIGGER - pgtrail|MATERIALIZED VIEW DATA |BLOB|LARGE OBJECT).*"))
+            .toList());
+  }
+
+  private String require(ClientPrograms.Outcome outcome, String program) {
+    if (outcome.status() != 0) {
+      throw new Fault(
+          Code.CREATE_FAILED,
+          program + " failed: " + outcome.output().strip().lines().limit(3).collect(joining(" ")),
+          "It needs SELECT on every table of the source, which membership in pg_read_all_data gives.");
+    }
+    return outcome.output();
+  }
+
+  private String file(String name) {
+    return directory.resolve(name).toString();
+  }
+
+  @Override
+  public boolean creates(TargetTable targetTable) {
+    return true;
+  }
+
+  @Override
+  public void create() throws IOException {
+    List<String> errors = restore("pre-data", 1);
+    if (!errors.isEmpty()) {
+      throw failed(errors);
+    }
+  }
+
+  @Override
+  public boolean finish(boolean isLastTry) throws IOException {
+    List<String> errors = restore("post-data", workers);
+    if (isLastTry && !errors.isEmpty()) {
+      throw failed(errors);
+    }
+    return errors.isEmpty();
+  }
+
+  private List<String> restore(String section, int jobs) throws IOException {
+    // An empty name leaves the database to the environment, where it cannot be taken for a
+    // connection string.
+    ClientPrograms.Outcome outcome =
+        programs.run(
+            "pg_restore",
+            spec.target(),
+            List.of(
+                "--no-password",
+                "--dbname=",
+                "--section=" + section,
+                "--jobs=" + jobs,
+                "--use-list=" + file("list"),
+                file("dump")));
+    List<String> errors =
+        ERROR.matcher(outcome.output()).results().map(error -> error.group(1)).toList();
+    if (errors.isEmpty()) {
+      require(outcome, "pg_restore");
+    }
+    return errors.stream()
+        .filter(error -> !HARMLESS.matcher(error).matches())
+        .map(
+            error ->
+                error
+                        .replace("could not execute query: ERROR:  ", "")
+                        .lines()
+                        .findFirst()
+                        .orElse("")
+                    + error
+                        .lines()
+                        .filter(line -> line.startsWith("Command was: "))
+                        .findFirst()
+                        .map(line -> " (" + line.substring(13, Math.min(113, line.length())) + ")")
+                        .orElse(""))
+        .toList();
+  }
+
+  private Fault failed(List<String> errors) {
+    return new Fault(
+        Code.CREATE_FAILED,
+        "pg_restore could not create all of the schema in "
+            + spec.target()
+            + ":\n"
+            + errors.stream().limit(10).collect(joining("\n"))
+            + (errors.size() > 10 ? "\nand " + (errors.size() - 10) + " more." : ""),
+        "Roles and untrusted extensions have to be created on the target first, and "
+            + spec.target().role()
+            + " must be a member of the owners. Then run the LOAD again: it keeps what is there.");
+  }
+
+  @Override
+  public void close() throws IOException {
+    for (Path file : Home.list(directory)) {
+      Files.delete(file);
+    }
+    Files.deleteIfExists(directory);
+  }
+}

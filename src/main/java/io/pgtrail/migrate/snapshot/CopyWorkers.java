@@ -1,0 +1,99 @@
+package io.pgtrail.migrate.snapshot;
+
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.runtime.concurrent.Daemons;
+import io.pgtrail.target.postgres.ApplySession;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs jobs on several workers at once. The first failure cuts all sessions, so that the servers
+ * roll back what is open.
+ */
+public final class CopyWorkers {
+  public static final int MAX_WORKERS = 64;
+
+  /** A job leaves no transaction open that it wants kept. */
+  @FunctionalInterface
+  public interface Job {
+    void run(WorkerSessions worker) throws SQLException, IOException;
+  }
+
+  private final PipelineSpec spec;
+  private final String task;
+  private final boolean writes;
+  private final Queue<Job> jobs;
+  private final Queue<Connection> connections = new ConcurrentLinkedQueue<>();
+  private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
+
+  private CopyWorkers(PipelineSpec spec, String task, boolean writes, List<Job> jobs) {
+    this.spec = spec;
+    this.task = task;
+    this.writes = writes;
+    this.jobs = new ConcurrentLinkedQueue<>(jobs);
+  }
+
+  public static int usualWorkers() {
+    return Math.max(2, Math.min(4, Runtime.getRuntime().availableProcessors()));
+  }
+
+  /** Takes the jobs in their order, and returns when all are done. */
+  public static void run(
+      PipelineSpec spec, String task, boolean writes, int workers, List<Job> jobs) {
+    CopyWorkers crew = new CopyWorkers(spec, task, writes, jobs);
+    CompletableFuture.allOf(
+            IntStream.range(0, Math.min(workers, jobs.size()))
+                .mapToObj(
+                    number ->
+                        CompletableFuture.runAsync(() -> crew.work(number), CopyWorkers::spawn))
+                .toArray(CompletableFuture<?>[]::new))
+        .join();
+    Throwable first = crew.failure.get();
+    if (first != null) {
+      throw first instanceof SQLException e
+          ? spec.fault(e, task + " " + spec.replicat().title())
+          : Fault.of(first);
+    }
+  }
+
+  /** An executor whose threads do not keep the process alive. */
+  public static void spawn(Runnable work) {
+    Daemons.start("copy-worker", work);
+  }
+
+  private void work(int number) {
+    try (Connection source = Connections.open(spec.source(), task + " " + spec.replicat().name());
+        ApplySession target = spec.openTarget(task, writes ? 3 + number : 0)) {
+      connections.addAll(List.of(source, target.connection()));
+      Connections.endWithClient(source);
+      source.setAutoCommit(false);
+      try {
+        for (Job job = jobs.poll(); job != null && failure.get() == null; job = jobs.poll()) {
+          job.run(new WorkerSessions(source, target));
+          source.rollback();
+          target.connection().rollback();
+        }
+      } catch (SQLException | IOException | RuntimeException | Error e) {
+        // Before the sessions are closed, which would wait for a COPY that is under way.
+        fail(e);
+      }
+    } catch (SQLException | RuntimeException e) {
+      fail(e);
+    }
+  }
+
+  private void fail(Throwable cause) {
+    failure.compareAndSet(null, cause);
+    connections.forEach(Connections::discard);
+  }
+}

@@ -1,0 +1,77 @@
+package io.pgtrail.migrate.snapshot;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+
+/**
+ * A source table that has rows of its own, as it was before a snapshot was taken.
+ *
+ * @param shape its file and its columns. A snapshot sees no rows of a table that was rewritten
+ *     after it
+ */
+public record LeafTable(int oid, TableName name, long pages, String shape) {
+  /** Whatever the snapshot, these functions answer for the present. */
+  private static final String SHAPE =
+      """
+      concat_ws(' ', pg_relation_filenode(c.oid), pg_describe_object('pg_class'::regclass, c.oid, 0), (
+        SELECT string_agg(pg_describe_object('pg_class'::regclass, c.oid, attnum) || atttypid, ' ' ORDER BY attnum)
+        FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped))
+      """;
+
+  /** It is not as it was any more, and has to be read under another snapshot. */
+  public static final class Changed extends Fault {
+    public Changed(TableName name) {
+      super(
+          Code.TABLE_CHANGED,
+          "Source table " + name + " was rewritten, emptied or altered while it was being read.",
+          "Try again when it is left alone.");
+    }
+  }
+
+  /** The table itself, or its partitions. */
+  static List<LeafTable> of(Connection source, SourceTable table) throws SQLException {
+    return Sql.query(
+        source,
+        "SELECT c.oid, nspname, relname, coalesce(pg_relation_size(c.oid), 0) / current_setting('block_size')::int AS pages, "
+            + SHAPE
+            + " AS shape"
+            + " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'r' AND "
+            + (table.partitioned()
+                ? "c.oid IN (SELECT relid FROM pg_partition_tree(?::oid))"
+                : "c.oid = ?::oid"),
+        row ->
+            new LeafTable(
+                Sql.oid(row, "oid"),
+                new TableName(row.getString("nspname"), row.getString("relname")),
+                row.getLong("pages"),
+                row.getString("shape")),
+        Sql.oidParameter(table.oid()));
+  }
+
+  /** Keeps it as it is until the transaction ends. */
+  public void lock(Connection source) throws SQLException {
+    try {
+      // Unlike LOCK TABLE, this takes no more than the right to read a column.
+      Sql.execute(source, "SELECT FROM ONLY " + name.sql() + " LIMIT 0");
+    } catch (SQLException e) {
+      if (SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE)) {
+        throw new Changed(name);
+      }
+      throw e;
+    }
+    if (!Sql.holds(
+        source,
+        "SELECT " + SHAPE + " = ? FROM pg_class c WHERE c.oid = ?::oid",
+        shape,
+        Sql.oidParameter(oid))) {
+      throw new Changed(name);
+    }
+  }
+}

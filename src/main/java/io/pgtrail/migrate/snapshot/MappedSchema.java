@@ -1,0 +1,205 @@
+package io.pgtrail.migrate.snapshot;
+
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.mapping.Renames;
+import io.pgtrail.mapping.Reshaping;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.Transform;
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.Descriptions;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** The source's tables and what belongs to them, as the mapping would have them on the target. */
+public final class MappedSchema {
+  private final PipelineSpec spec;
+  private final Descriptions source;
+  private final Renames renames;
+  private final List<DbObject> tables = new ArrayList<>();
+  private final List<DbObject> parts = new ArrayList<>();
+  private final List<String> leftOut = new ArrayList<>();
+  private final Map<DbObject.Id, DbObject> described = new HashMap<>();
+  private final Map<Long, List<DbObject>> belonging = new HashMap<>();
+  private final Map<DbObject.Id, Boolean> ancestors = new HashMap<>();
+
+  /** {@code exists} says whether the target has a table of that name, or will have. */
+  public MappedSchema(
+      PipelineSpec spec,
+      Connection connection,
+      List<TargetTable> targetTables,
+      Predicate<TableName> exists)
+      throws SQLException {
+    this.spec = spec;
+    this.source = new Descriptions(connection);
+    this.renames = new Renames(spec.map());
+    Set<DbObject.Id> wanted =
+        targetTables.stream()
+            .map(targetTable -> idOf(targetTable.feeders().get(0)))
+            .collect(toSet());
+    while (!wanted.isEmpty()) {
+      List<DbObject> found = source.of(wanted);
+      found.forEach(table -> described.put(table.id(), table));
+      wanted =
+          found.stream()
+              .flatMap(table -> table.parents().stream())
+              .map(DbObject.Reference::id)
+              .filter(id -> !described.containsKey(id))
+              .collect(toSet());
+    }
+    source
+        .belongingTo(described.values())
+        .forEach(
+            part ->
+                belonging.computeIfAbsent(part.tableOid(), unused -> new ArrayList<>()).add(part));
+    for (TargetTable targetTable : targetTables) {
+      add(targetTable, exists);
+    }
+  }
+
+  private static DbObject.Id idOf(SourceMapping feeder) {
+    return DbObject.Id.ofRelation(Sql.oidParameter(feeder.oid()));
+  }
+
+  private void add(TargetTable targetTable, Predicate<TableName> exists) {
+    SourceMapping feeder = targetTable.feeders().get(0);
+    DbObject table = described.get(idOf(feeder));
+    // A MAP that names a partitioned table makes one table of all its partitions.
+    while (table != null && !table.name().equals(feeder.route().source()) && table.is("bound")) {
+      table = described.get(table.parents().get(0).id());
+    }
+    if (table == null) {
+      return;
+    }
+    Transform transform = Transform.of(feeder.rows().definition(), feeder.route().rule(), null);
+    List<Column> columns = transform.output().columns();
+    List<@Nullable String> origins = new ArrayList<>();
+    IntStream.range(0, columns.size())
+        .forEach(
+            i ->
+                origins.add(
+                    Optional.ofNullable(feeder.origin(transform, i))
+                        .map(Column::name)
+                        .orElse(null)));
+    Reshaping shape =
+        new Reshaping(
+            table.without("partitionKey"),
+            columns,
+            origins,
+            feeder.rows().table().definition().columns().stream()
+                .map(Column::name)
+                .collect(toSet()),
+            targetTable.fidelity().isHistory());
+    boolean keepsParents =
+        !shape.changesShape() && targetTable.feeders().size() == 1 && keepsParents(table, exists);
+    tables.add(
+        renames.apply(
+            keepsParents ? shape.table() : shape.table().standingAlone(), targetTable.target()));
+    for (DbObject part : belonging.getOrDefault(table.id().oid(), List.of())) {
+      DbObject kept =
+          shape.keeps(part) ? part : part.isConstraint("p") ? shape.keyInstead(part) : null;
+      if (kept == null) {
+        leftOut.add(part + ", which does not fit the mapped columns");
+      } else {
+        addPart(kept, keepsParents, targetTable.target());
+      }
+    }
+  }
+
+  private void addPart(DbObject part, boolean keepsParents, @Nullable TableName table) {
+    // A parent gives its checks, foreign keys and triggers to its children. It takes over their
+    // indexes.
+    boolean comesFromParent =
+        part.is("inherited")
+            && !part.isConstraint("pux")
+            && (keepsParents || part.isConstraint("f"));
+    if (!comesFromParent && !(part.is("invalid") && table != null)) {
+      parts.add(renames.apply(part, table));
+    }
+  }
+
+  /** Adds the partitioned tables above it, if they are mapped. */
+  private boolean keepsParents(DbObject table, Predicate<TableName> exists) {
+    for (DbObject.Reference reference : table.parents()) {
+      DbObject parent = described.get(reference.id());
+      TableMap.Route route = spec.map().routeOf(reference.name());
+      if (parent == null
+          || route == null
+          || !route.rule().rows().keepsColumns()
+          || !(parent.is("partitionKey") || exists.test(route.target()))) {
+        return false;
+      }
+      if (parent.is("partitionKey") && ancestors.putIfAbsent(parent.id(), true) == null) {
+        boolean keeps = keepsParents(parent, exists);
+        tables.add(renames.apply(keeps ? parent : parent.standingAlone(), null));
+        belonging
+            .getOrDefault(parent.id().oid(), List.of())
+            .forEach(part -> addPart(part, keeps, null));
+      }
+    }
+    return true;
+  }
+
+  public List<DbObject> tables() {
+    return tables;
+  }
+
+  /** Indexes, constraints, triggers and sequences. */
+  public List<DbObject> parts() {
+    return parts;
+  }
+
+  public List<String> leftOut() {
+    return leftOut;
+  }
+
+  /**
+   * What else the selected schemas have: types, functions, views and sequences that stand alone.
+   */
+  public List<DbObject> others(Collection<String> schemas) throws SQLException {
+    return source.inSchemas(schemas).stream()
+        .filter(object -> object.kind() != DbObject.Kind.TABLE && object.table() == null)
+        .filter(
+            object ->
+                object.kind() != DbObject.Kind.SEQUENCE
+                    || spec.hops().stream().allMatch(hop -> hop.takesSequence(object.name(), null)))
+        .map(object -> renames.apply(object, null))
+        .toList();
+  }
+
+  /** All that these need, directly or not, but for tables and views. */
+  public List<DbObject> neededBy(Collection<DbObject> objects) throws SQLException {
+    Set<DbObject.Id> seen =
+        objects.stream().map(DbObject::id).collect(Collectors.toCollection(HashSet::new));
+    List<DbObject> needed = new ArrayList<>();
+    for (Collection<DbObject> next = objects; !next.isEmpty(); ) {
+      List<DbObject.Id> ids = new ArrayList<>();
+      for (DbObject object : next) {
+        object.needs().stream()
+            .filter(other -> !other.relation())
+            .forEach(other -> ids.add(other.id()));
+        ids.addAll(
+            object.kind() == DbObject.Kind.FUNCTION ? source.mentionedBy(object) : List.of());
+      }
+      next = source.of(ids.stream().filter(seen::add).toList());
+      next.forEach(object -> needed.add(renames.apply(object, null)));
+    }
+    return needed;
+  }
+}

@@ -1,0 +1,105 @@
+package io.pgtrail.migrate.snapshot;
+
+import static java.util.stream.Collectors.toMap;
+
+import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Instant;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A state of a database that any number of sessions can see, for as long as this is open. */
+public final class Snapshot implements AutoCloseable {
+  private final Connection keeper;
+  private final String name;
+  private final Lsn lsn;
+  private final Map<Long, String> labelVersions;
+  private final Instant time = Instant.now();
+
+  private Snapshot(Connection keeper, @Nullable String imported, Lsn lsn) throws SQLException {
+    this.keeper = keeper;
+    this.lsn = lsn;
+    Sql.execute(
+        keeper,
+        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+            + (imported == null ? "" : "; SET TRANSACTION SNAPSHOT " + Sql.literal(imported)));
+    name = Sql.string(keeper, "SELECT pg_export_snapshot()");
+    labelVersions = labelVersions(keeper);
+  }
+
+  /**
+   * It has exactly the commits before its {@link #lsn}. The slot that tells that is gone again when
+   * this returns.
+   */
+  public static Snapshot atKnownLsn(Endpoint endpoint, String purpose, Notices notices) {
+    Connection keeper = Connections.open(endpoint, purpose + " snapshot");
+    try (ReplicationConnection replication =
+        ReplicationConnection.open(endpoint, purpose + " slot")) {
+      ReplicationConnection.Exported exported = replication.exportSnapshot(endpoint, notices);
+      return new Snapshot(keeper, exported.snapshot(), exported.lsn());
+    } catch (SQLException | RuntimeException e) {
+      Connections.discard(keeper);
+      throw e instanceof SQLException failure
+          ? SqlFaults.of(failure, endpoint, "take a snapshot")
+          : Fault.of(e);
+    }
+  }
+
+  public static Snapshot now(Endpoint endpoint, String purpose) {
+    Connection keeper = Connections.open(endpoint, purpose + " snapshot");
+    try {
+      return new Snapshot(keeper, null, Lsn.ZERO);
+    } catch (SQLException e) {
+      Connections.discard(keeper);
+      throw SqlFaults.of(e, endpoint, "take a snapshot");
+    }
+  }
+
+  private static Map<Long, String> labelVersions(Connection connection) throws SQLException {
+    return Sql.query(
+            connection,
+            "SELECT oid, xmin::text FROM pg_enum",
+            row -> Map.entry(row.getLong(1), row.getString(2)))
+        .stream()
+        .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
+  }
+
+  /** Whether no label of an enum has been renamed since, as a session outside it finds. */
+  boolean hasLabelsOf(Connection connection) throws SQLException {
+    return labelVersions(connection).entrySet().stream()
+        .allMatch(
+            now -> labelVersions.getOrDefault(now.getKey(), now.getValue()).equals(now.getValue()));
+  }
+
+  public Lsn lsn() {
+    return lsn;
+  }
+
+  /** What its rows count as for expressions, and in files. */
+  public Event.Begin transaction() {
+    return Event.Begin.ofSnapshot(lsn, time);
+  }
+
+  /** Begins a transaction that sees it, on a connection that is not in autocommit. */
+  public void enter(Connection connection) throws SQLException {
+    connection.rollback();
+    Sql.execute(
+        connection,
+        "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET TRANSACTION SNAPSHOT "
+            + Sql.literal(name));
+  }
+
+  @Override
+  public void close() {
+    Connections.close(keeper);
+  }
+}

@@ -1,0 +1,101 @@
+package io.pgtrail.migrate.snapshot;
+
+import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.postgres.Sql;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyOut;
+
+/**
+ * Reads source tables as a snapshot has them, for every kind of target. Its connection is not in
+ * autocommit.
+ */
+public record SnapshotReader(Snapshot snapshot, Connection source) {
+  /** Slices of this size make transactions of a modest size. */
+  private static final int SLICES_AS_FOR_READERS = 4;
+
+  /** PostgreSQL's own types have OIDs below this. */
+  private static final int FIRST_USER_OID = 16384;
+
+  /** Takes a line of COPY, a row or a slice. */
+  @FunctionalInterface
+  public interface Taker<T> {
+    void take(T item) throws SQLException, IOException;
+  }
+
+  /**
+   * All of a table, slice by slice, each in a transaction of its own. {@code each} is to {@link
+   * #read} it.
+   *
+   * @throws LeafTable.Changed if what was read is not what the snapshot had
+   */
+  public void forEachSlice(SourceRows rows, Taker<Slice> each) throws SQLException, IOException {
+    for (Slice slice : rows.slices(SLICES_AS_FOR_READERS)) {
+      snapshot.enter(source);
+      each.take(slice);
+    }
+    requireUnchanged(rows);
+  }
+
+  /** In the snapshot's transaction: these columns, before any TABLE has seen them. */
+  void copyOut(
+      SourceRows rows, Slice slice, List<String> columns, String options, Taker<byte[]> taker)
+      throws SQLException, IOException {
+    slice.part().lock(source);
+    if (slice.condition().startsWith("ctid")) {
+      Sql.execute(
+          source, "SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0");
+    }
+    CopyOut out =
+        source
+            .unwrap(PGConnection.class)
+            .getCopyAPI()
+            .copyOut("COPY (" + rows.select(slice, columns) + ") TO STDOUT" + options);
+    for (byte[] line = out.readFromCopy(); line != null; line = out.readFromCopy()) {
+      taker.take(line);
+    }
+  }
+
+  /** In the snapshot's transaction: each row as an insert of the trail. */
+  public void read(SourceRows rows, Slice slice, Taker<RowChange> taker)
+      throws SQLException, IOException {
+    EvalContext evalContext = new EvalContext(snapshot.transaction());
+    TableDefinition table = rows.table().definition();
+    copyOut(
+        rows,
+        slice,
+        rows.columnNames(),
+        "",
+        line -> {
+          RowChange change =
+              new RowChange(
+                  RowChange.Kind.INSERT, table, null, CopyText.parse(line, table.columns().size()));
+          for (int hop = 0; change != null && hop < rows.hops().size(); hop++) {
+            change = rows.hops().get(hop).apply(change, evalContext);
+          }
+          if (change != null) {
+            taker.take(change);
+          }
+        });
+  }
+
+  /**
+   * After a table has been read, and ends the transaction. The server writes an enum's values with
+   * today's labels, whatever the snapshot.
+   */
+  public void requireUnchanged(SourceRows rows) throws SQLException {
+    source.rollback();
+    rows.requireSameParts(source);
+    boolean mayHaveEnums =
+        rows.table().definition().columns().stream()
+            .anyMatch(column -> Integer.compareUnsigned(column.type().oid(), FIRST_USER_OID) >= 0);
+    if (mayHaveEnums && !snapshot.hasLabelsOf(source)) {
+      throw new LeafTable.Changed(rows.table().table().name());
+    }
+  }
+}

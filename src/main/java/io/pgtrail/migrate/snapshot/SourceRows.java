@@ -1,0 +1,114 @@
+package io.pgtrail.migrate.snapshot;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.config.TableRule;
+import io.pgtrail.config.Toggles;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.mapping.Transform;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.schema.Catalog;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A source table's rows as the trail would bring them: what the publication sends, through each
+ * TABLE on the way.
+ */
+public record SourceRows(
+    CapturedTable table, List<LeafTable> parts, List<Transform> hops, List<Toggles> toggles) {
+
+  /** Null if a hop does not pass the table on. */
+  public static @Nullable SourceRows of(CapturedTable table, List<Selection> selections) {
+    List<Transform> hops = new ArrayList<>();
+    List<Toggles> toggles = new ArrayList<>();
+    TableDefinition definition = table.definition();
+    for (Selection selection : selections) {
+      TableRule rule = selection.ruleFor(definition.lineage());
+      if (rule == null) {
+        return null;
+      }
+      hops.add(Transform.of(definition, rule));
+      toggles.add(rule.toggles());
+      definition = hops.get(hops.size() - 1).output();
+    }
+    return new SourceRows(table, List.of(), hops, toggles);
+  }
+
+  /**
+   * With its parts, once it is known that this role can read all their rows. The connection is in
+   * autocommit.
+   */
+  public SourceRows readable(Connection source, Endpoint endpoint) throws SQLException {
+    List<LeafTable> found = LeafTable.of(source, table.table());
+    List<String> columns = columnNames();
+    for (LeafTable part : found) {
+      if (!Sql.succeeds(
+          source, select(Slice.whole(part), columns) + " LIMIT 0", SqlFaults.NO_RIGHT)) {
+        throw SqlFaults.rightMissing(
+            "Role "
+                + endpoint.role()
+                + " may not read all rows of "
+                + part.name()
+                + ", for want of a right or because of row-level security.",
+            endpoint,
+            String.join(
+                " ", new Catalog(source).missingGrants(part.name(), List.of("SELECT"), columns)));
+      }
+    }
+    return new SourceRows(table, found, hops, toggles);
+  }
+
+  /**
+   * After a snapshot has been taken: fails if it may have a partition that was not there before.
+   */
+  public void requireSameParts(Connection source) throws SQLException {
+    if (table.table().partitioned()
+        && !LeafTable.of(source, table.table()).stream()
+            .map(LeafTable::oid)
+            .collect(toSet())
+            .equals(parts.stream().map(LeafTable::oid).collect(toSet()))) {
+      throw new LeafTable.Changed(table.table().name());
+    }
+  }
+
+  /** Enough to keep that many readers busy. */
+  public List<Slice> slices(int readers) {
+    return parts.stream().flatMap(part -> Slice.of(part, readers).stream()).toList();
+  }
+
+  List<String> columnNames() {
+    return table.definition().columns().stream().map(Column::name).toList();
+  }
+
+  /** As the trail describes it. */
+  public TableDefinition definition() {
+    return hops.isEmpty() ? table.definition() : hops.get(hops.size() - 1).output();
+  }
+
+  /** What follows FROM. */
+  public String from(Slice slice) {
+    return "ONLY "
+        + slice.part().name().sql()
+        + " WHERE "
+        + slice.condition()
+        + (table.rowFilter() == null ? "" : " AND (" + table.rowFilter() + ")");
+  }
+
+  String select(Slice slice, List<String> columns) {
+    return "SELECT "
+        + columns.stream().map(Identifiers::quote).collect(joining(", "))
+        + " FROM "
+        + from(slice);
+  }
+}

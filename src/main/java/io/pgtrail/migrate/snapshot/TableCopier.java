@@ -1,0 +1,130 @@
+package io.pgtrail.migrate.snapshot;
+
+import io.pgtrail.mapping.Transform;
+import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.ColumnType;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.target.postgres.CopyRows;
+import io.pgtrail.target.postgres.Field;
+import io.pgtrail.target.postgres.RowScope;
+import io.pgtrail.target.postgres.TablePlan;
+import java.io.IOException;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Moves a feeder's rows into a table with its target's columns. Where no mapping intervenes, the
+ * bytes pass straight through.
+ */
+public record TableCopier(SourceMapping feeder, Transform transform, TablePlan plan) {
+  /** Their binary form is the same in every version, and cheaper than their text. */
+  private static final Set<String> BINARY =
+      Set.of(
+          "boolean",
+          "smallint",
+          "integer",
+          "bigint",
+          "real",
+          "double precision",
+          "numeric",
+          "text",
+          "character varying",
+          "bpchar",
+          "bytea",
+          "uuid",
+          "date",
+          "timestamp without time zone",
+          "timestamp with time zone",
+          "jsonb");
+
+  /**
+   * The source's column for each that is written; null unless all rows pass and every value is just
+   * copied.
+   */
+  public @Nullable List<Column> origins() {
+    if (transform.filters() || feeder.rows().hops().stream().anyMatch(Transform::filters)) {
+      return null;
+    }
+    List<Column> origins =
+        plan.written().stream()
+            .map(field -> feeder.origin(transform, field.index()))
+            .filter(Objects::nonNull)
+            .toList();
+    return origins.size() == plan.written().size() ? origins : null;
+  }
+
+  /** The source is in the snapshot's transaction. Returns how many rows the table took. */
+  public long copy(WorkerSessions worker, Snapshot snapshot, Slice slice, String table)
+      throws SQLException, IOException {
+    CopyRows into = new CopyRows(worker.target().connection());
+    SnapshotReader reader = new SnapshotReader(snapshot, worker.source());
+    List<Column> origins = origins();
+    // Before the target's COPY begins, which could not be left open for another try.
+    slice.part().lock(worker.source());
+    if (origins != null) {
+      boolean isBinary =
+          IntStream.range(0, origins.size())
+              .allMatch(
+                  i ->
+                      BINARY.contains(origins.get(i).type().name())
+                          && origins.get(i).type().oid() == writtenType(i).oid());
+      String options = isBinary ? " (FORMAT binary)" : "";
+      Unpadding unpadding = new Unpadding(isBinary ? paddedAlike(origins) : new boolean[0]);
+      into.begin(table, plan.written(), options);
+      reader.copyOut(
+          feeder.rows(),
+          slice,
+          origins.stream().map(Column::name).toList(),
+          options,
+          row -> into.addEncoded(row, unpadding.shorten(row)));
+    } else {
+      EvalContext evalContext = new EvalContext(snapshot.transaction());
+      into.begin(table, plan.written(), "");
+      reader.read(
+          feeder.rows(),
+          slice,
+          change -> {
+            RowChange mapped = transform.apply(change, evalContext);
+            if (mapped != null) {
+              into.add(mapped.newRow());
+            }
+          });
+    }
+    return into.end();
+  }
+
+  private ColumnType writtenType(int column) {
+    return plan.written().get(column).column().type();
+  }
+
+  /** The columns that are char(n) with the same n at both ends. */
+  private boolean[] paddedAlike(List<Column> origins) {
+    boolean[] padded = new boolean[origins.size()];
+    for (int i = 0; i < padded.length; i++) {
+      ColumnType type = origins.get(i).type();
+      padded[i] =
+          type.name().equals("bpchar") && type.modifier() >= 0 && type.equals(writtenType(i));
+    }
+    return padded;
+  }
+
+  /** What tells its rows from those of other sources. */
+  public RowScope scope(Snapshot snapshot) {
+    EvalContext evalContext = new EvalContext(snapshot.transaction());
+    Row row = null;
+    for (Transform hop : feeder.rows().hops()) {
+      row = hop.constants(row, evalContext);
+    }
+    return RowScope.of(plan, transform.output(), transform.constants(row, evalContext));
+  }
+
+  public boolean isRepeatable(Field field) {
+    return !transform.output().columns().get(field.index()).is(Column.Trait.UNREPEATABLE);
+  }
+}

@@ -1,0 +1,218 @@
+package io.pgtrail.migrate.snapshot;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toMap;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.mapping.Fidelity;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.schema.CapturedTable;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.MissedTables;
+import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.Planner;
+import io.pgtrail.target.postgres.checkpoint.TargetFeeders;
+import io.pgtrail.target.state.RecordedSource;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableState;
+import io.pgtrail.target.state.TableStates;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A target table and all of this Replicat's sources for it. It is loaded and compared as a whole.
+ */
+public record TargetTable(TableName target, List<SourceMapping> feeders) {
+  /** All that a Replicat feeds, and what it is asked to and does not. */
+  public record All(List<TargetTable> targetTables, List<MissedTables> missed) {
+    public Map<TableName, TargetTable> byTarget() {
+      return targetTables.stream().collect(toMap(TargetTable::target, targetTable -> targetTable));
+    }
+  }
+
+  /** {@code states} have been read. */
+  public static All of(
+      PipelineSpec spec, Connection source, ApplySession target, TableStates states)
+      throws SQLException, IOException {
+    PipelineSpec.Captured captured = spec.capture().read(source);
+    Planner planner = new Planner(spec.map(), target);
+    Map<TableName, List<SourceMapping>> byTarget = new LinkedHashMap<>();
+    for (CapturedTable table : captured.tables()) {
+      SourceRows rows = SourceRows.of(table, spec.hops());
+      if (rows != null) {
+        for (TableMap.Route route :
+            planner.routes(rows.definition(), name -> states.get(name).isUnfinished())) {
+          byTarget
+              .computeIfAbsent(route.target(), unused -> new ArrayList<>())
+              .add(new SourceMapping(rows, route));
+        }
+      }
+    }
+    joinPartitions(byTarget, new Catalog(target.connection()));
+    target.connection().rollback();
+    return new All(
+        byTarget.entrySet().stream()
+            .map(targetTable -> new TargetTable(targetTable.getKey(), targetTable.getValue()))
+            .toList(),
+        captured.missed());
+  }
+
+  /** A partition that is fed by its own name is part of a table that is fed too. */
+  private static void joinPartitions(Map<TableName, List<SourceMapping>> byTarget, Catalog catalog)
+      throws SQLException {
+    for (Map.Entry<TableName, TableName> pair :
+        catalog.highestAncestors(List.copyOf(byTarget.keySet())).entrySet()) {
+      List<SourceMapping> above = requireNonNull(byTarget.get(pair.getValue()));
+      for (SourceMapping feeder : requireNonNull(byTarget.remove(pair.getKey()))) {
+        if (above.stream()
+            .noneMatch(
+                other ->
+                    other.oid() == feeder.oid()
+                        && !TableMap.splits(other.route(), feeder.route()))) {
+          above.add(feeder);
+        }
+      }
+    }
+  }
+
+  /** By the name of its target or of a source. All do if there is no pattern. */
+  public boolean matches(@Nullable TablePattern pattern) {
+    return pattern == null
+        || pattern.matches(target)
+        || feeders.stream()
+            .flatMap(feeder -> feeder.rows().definition().lineage().stream())
+            .anyMatch(pattern::matches);
+  }
+
+  /** But for what other groups bring into it. */
+  public Fidelity fidelity() {
+    return feeders.stream().map(SourceMapping::fidelity).reduce(Fidelity.MIRROR, Fidelity::and);
+  }
+
+  /** Whether its rows can be held against the source's. */
+  public boolean isComparable() {
+    return fidelity().takesRows() && !fidelity().isHistory();
+  }
+
+  /**
+   * Its sources, by the record that the Replicat keeps each in. A partition that is fed by its own
+   * name has its own.
+   */
+  public Map<TableName, List<RecordedSource>> sources(TableMap map) {
+    return feeders.stream()
+        .collect(
+            groupingBy(
+                feeder -> feeder.route().target(),
+                LinkedHashMap::new,
+                Collectors.mapping(feeder -> feeder.recorded(map), Collectors.toList())));
+  }
+
+  /** The names of those records. */
+  public List<TableName> recordNames() {
+    return feeders.stream().map(feeder -> feeder.route().target()).distinct().toList();
+  }
+
+  public static List<TableName> recordNames(Collection<TargetTable> targetTables) {
+    return targetTables.stream()
+        .flatMap(targetTable -> targetTable.recordNames().stream())
+        .toList();
+  }
+
+  /** Of those records, the one that is furthest from LIVE. */
+  public TableRecord recordIn(TableStates states) {
+    return recordNames().stream()
+        .map(states::get)
+        .min(
+            Comparator.comparing((TableRecord record) -> record.state().streams())
+                .thenComparing(record -> record.state() instanceof TableState.Live))
+        .orElseThrow();
+  }
+
+  /** Another feeder that {@link TargetFeeders#rival} finds; null if there is none. */
+  public @Nullable String rivalIn(TargetFeeders others, String scope) {
+    List<RecordedSource> own =
+        feeders.stream().map(feeder -> RecordedSource.of(feeder.oid(), feeder.route())).toList();
+    return recordNames().stream()
+        .map(name -> others.rival(name, own, scope))
+        .filter(Objects::nonNull)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /** Whether a later survey has found the same source tables for it, with the same columns. */
+  public boolean isUnchangedIn(Map<TableName, TargetTable> later) {
+    TargetTable other = later.get(target);
+    return other != null && essence().equals(other.essence());
+  }
+
+  private List<List<Object>> essence() {
+    return feeders.stream()
+        .map(
+            feeder ->
+                List.<Object>of(
+                    feeder.rows().table().definition(),
+                    feeder.route().source(),
+                    feeder.route().target()))
+        .toList();
+  }
+
+  public Set<Integer> oids() {
+    return feeders.stream().map(SourceMapping::oid).collect(toSet());
+  }
+
+  public long pages() {
+    return feeders.stream()
+        .flatMap(feeder -> feeder.rows().parts().stream())
+        .mapToLong(LeafTable::pages)
+        .sum();
+  }
+
+  /** See {@link SourceRows#readable}. */
+  public TargetTable readable(Connection source, Endpoint endpoint) throws SQLException {
+    List<SourceMapping> checked = new ArrayList<>();
+    for (SourceMapping feeder : feeders) {
+      checked.add(new SourceMapping(feeder.rows().readable(source, endpoint), feeder.route()));
+    }
+    return new TargetTable(target, checked);
+  }
+
+  /** Fails if the target table is missing, or does not fit. */
+  public List<TableCopier> copiers(Planner planner) throws SQLException {
+    List<TableCopier> copiers = new ArrayList<>();
+    for (SourceMapping feeder : feeders) {
+      Planner.Planned planned =
+          planner.plan(
+              feeder.rows().definition(),
+              new TableMap.Route(feeder.route().rule(), feeder.route().source(), target));
+      copiers.add(new TableCopier(feeder, planned.transform(), planned.plan()));
+    }
+    return copiers;
+  }
+
+  public static Fault noneMatches(PipelineSpec spec, @Nullable TablePattern pattern) {
+    return new Fault(
+        Code.TABLE_UNKNOWN,
+        spec.replicat().title()
+            + " gets no table"
+            + (pattern == null ? "." : " that matches " + pattern + "."),
+        "A table must be in the Extract's TABLE and in a MAP. CHECK EXTRACT says why one is not captured.");
+  }
+}

@@ -1,0 +1,5 @@
+/** VERIFY. */
+@NullMarked
+package io.pgtrail.migrate.verify;
+
+import org.jspecify.annotations.NullMarked;

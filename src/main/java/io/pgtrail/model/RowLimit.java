@@ -1,0 +1,24 @@
+package io.pgtrail.model;
+
+/** The largest change that this process takes, old and new values together, as text. */
+public final class RowLimit {
+  /** PostgreSQL sends and takes no larger message. */
+  public static final int FORMAT_BYTES = 1 << 30;
+
+  /** A change is in memory as it came and once more encoded; the last third is for all else. */
+  public static final int BYTES =
+      (int) Math.min(FORMAT_BYTES, Runtime.getRuntime().maxMemory() / 3);
+
+  private RowLimit() {}
+
+  /** {@code what} names the change and gives its size, if that is known. */
+  public static Fault exceeded(String what) {
+    return new Fault(
+        Code.ROW_TOO_LARGE,
+        what
+            + " is over the limit of "
+            + (BYTES >> 20)
+            + " MB for one row, which is a third of the Java heap.",
+        "Nothing is lost. Start the group with a larger heap, for example PGTRAIL_JAVA_OPTS=-Xmx4g.");
+  }
+}

@@ -1,5 +1,0 @@
-/** The replication connection to a source, and the decoder of pgoutput's protocol 1. */
-@NullMarked
-package io.pgtrail.pgoutput;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,9 +1,0 @@
-package io.pgtrail.process;
-
-/** A group's state, in GoldenGate's words. */
-public enum State {
-  STARTING,
-  RUNNING,
-  STOPPED,
-  ABENDED
-}

@@ -1,0 +1,304 @@
+package io.pgtrail.replicat;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.StartPoint;
+import io.pgtrail.runtime.log.DiscardFile;
+import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.runtime.status.RetentionMark;
+import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.Sink;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailHeader;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReader;
+import io.pgtrail.trail.TrailRecord;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds where a session goes on: at the sink's checkpoint, or where the operator has sent the
+ * group.
+ */
+final class Resumption {
+
+  /** A reader that stands at the checkpoint. */
+  record Resumed(TrailReader reader, Checkpoint checkpoint) {}
+
+  private final GroupRun run;
+  private final Trail trail;
+  private final Sink sink;
+  private final RetentionMark retentionMark;
+  private final Groups groups;
+  private final DiscardFile discards;
+
+  Resumption(GroupRun run, Sink sink, RetentionMark retentionMark, DiscardFile discards) {
+    this.run = run;
+    this.trail = run.group().inputTrail(run.home());
+    this.discards = discards;
+    this.sink = sink;
+    this.retentionMark = retentionMark;
+    this.groups = new Groups(run.home());
+  }
+
+  /** Null if a stop came first. */
+  @Nullable Resumed resume() throws IOException {
+    TrailHeader header = run.awaitInput();
+    if (header == null) {
+      return null;
+    }
+    Checkpoint stored = sink.resume(header.source());
+    Group group = groups.require(null, run.group().name());
+    StartPoint order = group.start();
+    if (order != null && stored != null && order.id().equals(stored.startId())) {
+      groups.save(group.havingObeyed(order));
+      order = null;
+    } else if (order == null
+        && stored != null
+        && group.obeyed() != null
+        && !group.obeyed().equals(stored.startId())) {
+      throw wentBackPastOrder(stored);
+    }
+    Checkpoint from = origin(stored, order, header);
+    TrailPosition reached = retentionMark.position();
+    retentionMark.keep(from.position());
+    if (order == null && stored != null && from.position().isBefore(reached)) {
+      requireTrailBackTo(from.position(), reached);
+    }
+    TrailReader reader = run.awaitReader(from.position());
+    if (reader == null) {
+      return null;
+    }
+    try {
+      return settle(reader, stored, from, order);
+    } catch (IOException | RuntimeException e) {
+      reader.close();
+      throw e;
+    }
+  }
+
+  private Fault wentBackPastOrder(Checkpoint stored) {
+    String title = run.group().title();
+    return new Fault(
+        Code.TRAIL_MISMATCH,
+        "The target's checkpoint, at "
+            + trail.describe(stored.position())
+            + ", does not know that "
+            + title
+            + " was last told to skip or to begin elsewhere, as after a failover or a restore. Going on could apply what was passed over.",
+        "Say again where it is to begin. To apply all from that checkpoint on, run ALTER "
+            + title
+            + ", EXTSEQNO "
+            + stored.position().sequence()
+            + ", EXTRBA "
+            + stored.position().rba()
+            + ".");
+  }
+
+  private void requireTrailBackTo(TrailPosition checkpoint, TrailPosition reached)
+      throws IOException {
+    String title = run.group().title();
+    String problem =
+        "The target has gone back, as after a failover or a restore: its checkpoint is at "
+            + trail.describe(checkpoint)
+            + ", and "
+            + title
+            + " had got to "
+            + trail.describe(reached)
+            + ".";
+    if (!Files.exists(trail.file(checkpoint.sequence()))) {
+      // So that the next start says the same, and the purge goes on.
+      retentionMark.moveNow(reached);
+      throw new Fault(
+          Code.TRAIL_FILE_MISSING,
+          problem + " The trail no longer reaches back that far.",
+          "Put the purged files back. Or run ALTER "
+              + title
+              + ", BEGIN NOW, then START it, and LOAD "
+              + title
+              + ", REPLACE.");
+    }
+    run.notices().tell(Code.REPOSITIONED, problem + " What it has lost is applied again.");
+  }
+
+  private Checkpoint origin(
+      @Nullable Checkpoint stored, @Nullable StartPoint order, TrailHeader header)
+      throws IOException {
+    String title = run.group().title();
+    if (stored != null && !stored.incarnation().equals(header.incarnation())) {
+      throw new Fault(
+          Code.TRAIL_MISMATCH,
+          "The target's checkpoint for "
+              + title
+              + " is in another trail than the present "
+              + trail
+              + ".",
+          "If another home has a group of this name, rename one. If the trail was begun anew, DELETE "
+              + title
+              + " !, copy the tables afresh, and add it again.");
+    }
+    if (order != null && order.position() != null) {
+      return new Checkpoint(header.incarnation(), order.position(), Lsn.ZERO, null);
+    }
+    if (stored == null) {
+      if (retentionMark.hasMoved()) {
+        throw new Fault(
+            Code.CHECKPOINT_TABLE,
+            "The target has no checkpoint for "
+                + title
+                + ", which had got to "
+                + trail.describe(retentionMark.position())
+                + ". Starting over could apply changes twice.",
+            "Check that the login names the right target. If that was emptied on purpose, DELETE "
+                + title
+                + " and add it again.");
+      }
+      return new Checkpoint(header.incarnation(), TrailPosition.START, Lsn.ZERO, null);
+    }
+
+    return stored;
+  }
+
+  private @Nullable Resumed settle(
+      TrailReader reader, @Nullable Checkpoint stored, Checkpoint from, @Nullable StartPoint order)
+      throws IOException {
+    run.progress().working();
+    Checkpoint checkpoint = from;
+    if (order != null) {
+      run.notices().tell(Code.REPOSITIONED, "Beginning " + order.describe() + ".");
+      run.progress().forgetCompleteness();
+      if (order.skipTransaction()) {
+        discardTransaction(reader);
+      } else if (!passOver(reader, order)) {
+        reader.close();
+        return null;
+      } else if (!from.position()
+          .equals(stored == null ? TrailPosition.START : stored.position())) {
+        sink.doubt(null, lsnAt(reader, stored));
+      }
+      checkpoint = new Checkpoint(from.incarnation(), reader.position(), from.lsn(), order.id());
+    }
+    if (!checkpoint.equals(stored)) {
+      sink.commit(checkpoint);
+      run.progress().changeCounters().commit();
+    }
+    retentionMark.moveNow(checkpoint.position());
+    if (order != null) {
+      groups.save(groups.require(null, run.group().name()).havingObeyed(order));
+    }
+    run.progress().checkpointed(checkpoint.lsn(), checkpoint.position());
+    run.notices()
+        .tell(Code.PROCESS_EVENT, "Reading from " + trail.describe(checkpoint.position()) + ".");
+    return new Resumed(reader, checkpoint);
+  }
+
+  /** Leaves the reader before the first transaction that the order wants. False at a stop. */
+  private boolean passOver(TrailReader reader, StartPoint order) throws IOException {
+    Predicate<Event> gate = order.gate();
+    Lsn lastPassed = null;
+    while (order.time() != null || order.lsn() != null) {
+      TrailReader.Mark before = reader.mark();
+      TrailRecord record =
+          run.await("The trail to reach the place where the group is to begin.", reader::next);
+      if (record == null) {
+        return false;
+      }
+      if (gate.test(record.event())) {
+        reader.reset(before);
+        break;
+      }
+      if (record.event() instanceof Event.Begin begin) {
+        lastPassed = begin.commitLsn();
+      }
+    }
+    if (lastPassed != null) {
+      sink.doubt(null, lastPassed);
+    }
+    return true;
+  }
+
+  /** About where in the source's WAL the reader stands. */
+  private static Lsn lsnAt(TrailReader reader, @Nullable Checkpoint stored) throws IOException {
+    TrailReader.Mark place = reader.mark();
+    TrailRecord next = reader.next();
+    reader.reset(place);
+    Lsn lsn =
+        next == null
+            ? Lsn.ZERO
+            : next.event() instanceof Event.Begin begin
+                ? begin.commitLsn()
+                : ((Event.Heartbeat) next.event()).lsn();
+    return stored == null ? lsn : lsn.max(stored.lsn());
+  }
+
+  /** Only one that is there already: the operator cannot have meant one that is yet to come. */
+  private void discardTransaction(TrailReader reader) throws IOException {
+    Lsn lsn = Lsn.ZERO;
+    Set<TableDefinition> changed = new HashSet<>();
+    for (TrailRecord record = reader.next(); record != null; record = reader.next()) {
+      Event event = record.event();
+      if (event instanceof Event.Begin begin) {
+        lsn = begin.commitLsn();
+        sink.apply(List.of(record));
+      } else if (event instanceof RowChange || event instanceof Event.Truncate) {
+        discards.write(record, lsn, "SKIPTRANSACTION");
+        changed.addAll(event.tables());
+        TableName table = event.tables().get(0).name();
+        run.progress()
+            .changeCounters()
+            .counter(new ChangeCounters.Flow(null, table, table))
+            .count(ChangeCounters.Measure.DISCARDS);
+      } else if (event instanceof Event.Ddl ddl) {
+        discards.write(record, lsn, "SKIPTRANSACTION");
+        DdlCommand.of(ddl).changes().stream()
+            .filter(change -> change.relation() != 0)
+            .forEach(
+                change ->
+                    change
+                        .both()
+                        .forEach(
+                            object ->
+                                changed.add(
+                                    TableDefinition.named(
+                                        (int) change.relation(), object.lineage()))));
+      } else if (event instanceof Event.Snapshot images && images.complete()) {
+        sink.apply(List.of(record.with(new Event.NeedsLoad(images.table()))));
+      } else if (event instanceof Event.NeedsLoad) {
+        sink.apply(List.of(record));
+      } else if (event instanceof Event.Commit) {
+        for (TableDefinition table : changed) {
+          sink.doubt(table, lsn);
+        }
+        discards.close();
+        run.notices()
+            .tell(
+                Code.REPOSITIONED,
+                "Skipped the transaction that committed at LSN "
+                    + lsn
+                    + ". Its changes are in "
+                    + discards.path()
+                    + ".");
+        return;
+      }
+    }
+    groups.clearStart(run.group().name());
+    throw new Fault(
+        Code.BAD_POSITION,
+        "There is no transaction to skip: " + run.group().title() + " is at the end of its trail.",
+        "START it without SKIPTRANSACTION.");
+  }
+}

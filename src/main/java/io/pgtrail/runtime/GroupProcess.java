@@ -1,0 +1,192 @@
+package io.pgtrail.runtime;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.concurrent.Daemons;
+import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.log.Log;
+import io.pgtrail.runtime.status.Status;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.time.Duration;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs one group's stage as this process.
+ *
+ * <p>It holds the group's lock from start to end, which is how others know that the group runs. The
+ * status file says STOPPED only after a clean stop, so any other end, a kill included, shows as
+ * ABENDED. Stages are built to survive a crash at any point, so one that does not answer a stop in
+ * time is simply left behind.
+ */
+public final class GroupProcess {
+  /** How long a stage gets to finish its batch. */
+  public static final Duration STOP_GRACE = Duration.ofSeconds(10);
+
+  private static final Duration TICK = Duration.ofMillis(100);
+
+  /** Once no change has come for a while: ticks are most of what an idle group does. */
+  private static final Duration IDLE_TICK = Duration.ofMillis(400);
+
+  private static final int TICKS_UNTIL_IDLE = 50;
+
+  /** The work of a group. It returns when asked to stop. */
+  @FunctionalInterface
+  public interface Stage {
+    void run(GroupRun run) throws IOException;
+  }
+
+  private final GroupRun run;
+  private final Log log;
+  private final CountDownLatch ended = new CountDownLatch(1);
+  private @Nullable Status published;
+  private int exitStatus;
+
+  private GroupProcess(Home home, Group group, Log log) throws IOException {
+    this.run = GroupRun.of(home, group, log, Status.read(home, group.name()));
+    run.mailbox()
+        .on(
+            "STATS",
+            argument -> {
+              Mailbox.Reply reply = Mailbox.Reply.of(run.statistics().entries());
+              if (argument.equals("RESET")) {
+                run.statistics().reset();
+              }
+              return reply;
+            });
+    run.mailbox()
+        .on(
+            "REPORT",
+            unused -> {
+              run.statistics().report();
+              return Mailbox.Reply.of("Request processed.");
+            });
+    this.log = log;
+  }
+
+  /** Returns the exit status. {@code console} is null in the background. */
+  public static int run(
+      Home home,
+      GroupKind kind,
+      GroupName name,
+      Stage stage,
+      @Nullable PrintStream console,
+      boolean inJson) {
+    Log log = new Log(home, Group.title(kind, name));
+    Groups groups = new Groups(home);
+    if (console != null) {
+      log.alsoTo(console, inJson);
+    }
+    try {
+      groups.require(kind, name);
+      try (ExclusiveLock lock = groups.lock(name)) {
+        log.beginReport(home.reportFile(name, "rpt"));
+        return new GroupProcess(home, groups.require(kind, name), log).supervise(stage);
+      }
+    } catch (IOException | RuntimeException e) {
+      if (console == null) {
+        // There is no report yet, and whoever started us reads this.
+        log.alsoTo(System.err, false);
+      }
+      log.fault(Fault.of(e));
+      return 1;
+    }
+  }
+
+  private int supervise(Stage stage) {
+    Runtime.getRuntime().addShutdownHook(new Thread(this::stopOnSignal, "stop"));
+    Thread.setDefaultUncaughtExceptionHandler(
+        (thread, failure) -> Runtime.getRuntime().halt(end(Fault.of(failure))));
+    log.tell(
+        Code.PROCESS_EVENT,
+        "Starting as process "
+            + ProcessHandle.current().pid()
+            + ", pgtrail "
+            + Release.version()
+            + ", in "
+            + run.home()
+            + ".");
+    publish();
+    Daemons.start("ticker", this::tickUntilEnded);
+    try {
+      stage.run(run);
+      return end(null);
+    } catch (IOException | RuntimeException | Error e) {
+      return end(Fault.of(e));
+    }
+  }
+
+  /** Halts, since the JVM would otherwise exit with the signal's number even after a clean stop. */
+  private void stopOnSignal() {
+    run.stop().request();
+    try {
+      if (!ended.await(STOP_GRACE.toNanos(), TimeUnit.NANOSECONDS)) {
+        log.tell(Code.PROCESS_EVENT, "Leaving the work in hand, which the next start does again.");
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    Runtime.getRuntime().halt(end(null));
+  }
+
+  /** The first call decides. */
+  private synchronized int end(@Nullable Fault fault) {
+    if (ended.getCount() > 0) {
+      if (fault == null) {
+        log.tell(Code.PROCESS_EVENT, "Stopped normally.");
+      } else {
+        log.fault(fault);
+        log.tell(Code.ABENDING, "PROCESS ABENDING.");
+        exitStatus = 1;
+      }
+      run.progress().ended(fault);
+      publish();
+      ended.countDown();
+    }
+    return exitStatus;
+  }
+
+  private void tickUntilEnded() {
+    long operations = 0;
+    for (long quiet = 0; ended.getCount() > 0; quiet++) {
+      LockSupport.parkNanos((quiet < TICKS_UNTIL_IDLE ? TICK : IDLE_TICK).toNanos());
+      tick();
+      long now = run.progress().changeCounters().operations();
+      quiet = now == operations ? quiet : 0;
+      operations = now;
+    }
+  }
+
+  private void tick() {
+    publish();
+    run.statistics().tick(ZonedDateTime.now(ZoneId.systemDefault()));
+    try {
+      run.mailbox().serve();
+    } catch (IOException | UncheckedIOException e) {
+      // Whoever asked is told that no answer came.
+    }
+  }
+
+  private synchronized void publish() {
+    Status status = run.progress().status();
+    if (ended.getCount() > 0 && !status.equals(published)) {
+      try {
+        status.write(run.home(), run.group().name());
+        published = status;
+      } catch (IOException e) {
+        // It is only for display, and is tried again at the next tick.
+      }
+    }
+  }
+}

@@ -1,0 +1,183 @@
+package io.pgtrail.runtime;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.runtime.status.State;
+import io.pgtrail.runtime.status.Status;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.OptionalLong;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** Starts and ends the processes of groups in the background. They outlive whoever starts them. */
+public final class Launcher {
+  /** The launch script names itself here, so that every process gets the same JVM settings. */
+  private static final String SCRIPT_PROPERTY = "pgtrail.launcher";
+
+  private static final String KILLED = "killed";
+  private static final Duration POLL = Duration.ofMillis(20);
+  private static final Duration START_TIMEOUT = Duration.ofMinutes(2);
+
+  /** How long a group that has a backlog must have been working to count as started. */
+  private static final Duration PROBATION = Duration.ofSeconds(2);
+
+  private final Home home;
+
+  public Launcher(Home home) {
+    this.home = home;
+  }
+
+  /** Does not wait. */
+  public Process spawn(Group group) throws IOException {
+    GroupKind kind = group.kind();
+    GroupName name = group.name();
+    String script = System.getProperty(SCRIPT_PROPERTY);
+    if (script == null) {
+      throw new Fault(
+          Code.GROUP_FAILED,
+          "START does not know how to launch pgtrail.",
+          "Run the shell through bin/pgtrail, not by java -jar.");
+    }
+    // In a session of its own, it does not get the terminal's Ctrl-C or hang-up.
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                isOnPath("setsid") ? "setsid" : "nohup",
+                script,
+                "--home",
+                home.toString(),
+                "--background"));
+    command.add(kind.name().toLowerCase(Locale.ROOT));
+    if (kind != GroupKind.MANAGER) {
+      command.add(name.value());
+    }
+    Files.createDirectories(DurableFiles.directoryOf(output(name)));
+    return new ProcessBuilder(command)
+        .directory(home.root().toFile())
+        .redirectInput(new File("/dev/null"))
+        .redirectErrorStream(true)
+        .redirectOutput(output(name).toFile())
+        .start();
+  }
+
+  /** Returns once the group works, or waits for something that it names. Fails with its reason. */
+  public Observed awaitStart(Group group, Process process) throws IOException {
+    GroupName name = group.name();
+    Instant deadline = Instant.now().plus(START_TIMEOUT);
+    while (true) {
+      boolean alive = process.isAlive();
+      Observed seen = Observed.of(home, name);
+      Status status =
+          seen.status() != null && seen.status().pid() == process.pid() ? seen.status() : null;
+      if (!alive) {
+        return ended(group.title(), name, seen, status);
+      }
+      if (status != null && seen.isAlive() && (status.atEnd() || status.waitingFor() != null)) {
+        return seen;
+      }
+      if (seen.state() == State.RUNNING
+          && status != null
+          && deadline.isAfter(Instant.now().plus(PROBATION))) {
+        deadline = Instant.now().plus(PROBATION);
+      }
+      if (Instant.now().isAfter(deadline) && seen.isAlive()) {
+        return seen;
+      }
+      LockSupport.parkNanos(POLL.toNanos());
+    }
+  }
+
+  private Observed ended(String title, GroupName name, Observed seen, @Nullable Status own)
+      throws IOException {
+    if (own == null && seen.isAlive()) {
+      // Someone else started it at the same moment.
+      return seen;
+    }
+    if (own != null && own.state() == State.STOPPED) {
+      // A task, which has done its work already.
+      return seen;
+    }
+    String reason =
+        own != null && own.failure() != null
+            ? own.failure()
+            : new String(Files.readAllBytes(output(name)), UTF_8).strip();
+    throw new Fault(
+        Code.GROUP_FAILED,
+        title + " did not start:\n" + reason,
+        "Then start it again. VIEW REPORT " + name + " has the whole report.");
+  }
+
+  /** Asks for a clean stop, or kills; and waits until the process has ended. */
+  public void end(GroupName name, boolean kill) throws IOException {
+    Groups groups = new Groups(home);
+    Instant deadline = Instant.now().plus(GroupProcess.STOP_GRACE.multipliedBy(2));
+    long first = 0;
+    for (OptionalLong pid = groups.runningPid(name);
+        pid.isPresent() && (first == 0 || pid.getAsLong() == first);
+        pid = groups.runningPid(name)) {
+      // The lock's holder is ours only if its own status agrees: the id may be a last holder's.
+      Status status = Status.read(home, name);
+      if (first == 0
+          && status != null
+          && status.pid() == pid.getAsLong()
+          && isSignalled(name, status, kill)) {
+        first = pid.getAsLong();
+      }
+      if (Instant.now().isAfter(deadline)) {
+        throw new Fault(
+            Code.GROUP_FAILED,
+            name + " (process " + pid.getAsLong() + ") has not ended.",
+            "If it belongs to another user or to a service manager, stop it there. KILL "
+                + name
+                + " ends it at once, and loses nothing.");
+      }
+      LockSupport.parkNanos(POLL.toNanos());
+    }
+  }
+
+  /** Whether the group's last process was ended by KILL, which is no reason to start it again. */
+  public boolean wasKilled(GroupName name, Observed seen) throws IOException {
+    Path mark = home.processFile(name, KILLED);
+    return seen.status() != null
+        && Files.exists(mark)
+        && Files.readString(mark).equals(seen.status().startedAt().toString());
+  }
+
+  private boolean isSignalled(GroupName name, Status status, boolean kill) throws IOException {
+    if (kill) {
+      DurableFiles.replaceUnsynced(
+          home.processFile(name, KILLED), status.startedAt().toString().getBytes(UTF_8));
+    }
+    return ProcessHandle.of(status.pid())
+        .map(process -> kill ? process.destroyForcibly() : process.destroy())
+        .orElse(false);
+  }
+
+  /** What the JVM itself prints. */
+  private Path output(GroupName name) {
+    return home.reportFile(name, "out");
+  }
+
+  private boolean isOnPath(String program) {
+    return Arrays.stream(home.environment().getOrDefault("PATH", "").split(File.pathSeparator, -1))
+        .anyMatch(directory -> Files.isExecutable(Path.of(directory, program)));
+  }
+}

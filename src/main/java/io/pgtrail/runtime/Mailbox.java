@@ -1,0 +1,148 @@
+package io.pgtrail.runtime;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Statistics;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How other processes ask a running group for something: a request file in dirpcs, which the group
+ * answers with a reply file. Whoever may write in the home may ask. A request is taken at most
+ * once, and one that nobody waits for any more is dropped.
+ */
+public final class Mailbox {
+  private static final int VERSION = 1;
+  private static final Duration TIMEOUT = Duration.ofSeconds(15);
+  private static final String REQUEST = ".request";
+  private static final String REPLY = ".reply";
+
+  /** The file that asks. */
+  public record Request(int version, String action, String argument, Instant expires) {}
+
+  /** The file that answers: words, figures, or why there are none. */
+  public record Reply(
+      int version,
+      String text,
+      List<Statistics.Entry> statistics,
+      @Nullable Code code,
+      String remedy) {
+    public static Reply of(String text) {
+      return new Reply(VERSION, text, List.of(), null, "");
+    }
+
+    static Reply of(List<Statistics.Entry> statistics) {
+      return new Reply(VERSION, "", statistics, null, "");
+    }
+  }
+
+  /** Answers on the thread that reads the mailbox, which is not the stage's. */
+  @FunctionalInterface
+  public interface Handler {
+    Reply answer(String argument) throws IOException;
+  }
+
+  private final Path directory;
+  private final Group group;
+  private final Map<String, Handler> handlers = new ConcurrentHashMap<>();
+
+  public Mailbox(Home home, Group group) {
+    this.directory = home.resolve("dirpcs");
+    this.group = group;
+  }
+
+  public void on(String action, Handler handler) {
+    handlers.put(action, handler);
+  }
+
+  /** Answers what is waiting. */
+  void serve() throws IOException {
+    for (Path file : Home.list(directory)) {
+      String name = String.valueOf(file.getFileName());
+      if (name.startsWith(group.name() + ".") && name.endsWith(REQUEST)) {
+        Request request = take(file);
+        if (request != null && request.expires().isAfter(Instant.now())) {
+          DurableFiles.replaceUnsynced(
+              file.resolveSibling(name.replace(REQUEST, REPLY)), Json.encode(answer(request)));
+        }
+      }
+    }
+  }
+
+  private static @Nullable Request take(Path file) throws IOException {
+    try {
+      return Json.read(file, Request.class, VERSION);
+    } catch (Fault unreadable) {
+      return null;
+    } finally {
+      Files.deleteIfExists(file);
+    }
+  }
+
+  private Reply answer(Request request) {
+    try {
+      Handler handler = handlers.get(request.action());
+      if (handler == null) {
+        throw new Fault(
+            Code.BAD_COMMAND,
+            group.title()
+                + " does not take "
+                + request.action()
+                + ", or has not finished starting.",
+            "HELP SEND lists what each kind of group takes.");
+      }
+      return handler.answer(request.argument());
+    } catch (IOException | RuntimeException e) {
+      Fault fault = Fault.of(e);
+      return new Reply(VERSION, fault.problem(), List.of(), fault.code(), fault.remedy());
+    }
+  }
+
+  /** From another process. Fails with the group's own reason, or if no answer comes. */
+  public Reply ask(String action, String argument) throws IOException {
+    String stem =
+        group.name()
+            + "."
+            + Long.toHexString(ProcessHandle.current().pid())
+            + "-"
+            + Long.toHexString(System.nanoTime());
+    Instant deadline = Instant.now().plus(TIMEOUT);
+    DurableFiles.replaceUnsynced(
+        directory.resolve(stem + REQUEST),
+        Json.encode(new Request(VERSION, action, argument, deadline)));
+    try {
+      while (Instant.now().isBefore(deadline)) {
+        Reply reply = Json.read(directory.resolve(stem + REPLY), Reply.class, VERSION);
+        if (reply != null) {
+          Code code = reply.code();
+          if (code != null) {
+            throw new Fault(code, reply.text(), reply.remedy());
+          }
+          return reply;
+        }
+        LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
+      }
+    } finally {
+      Files.deleteIfExists(directory.resolve(stem + REQUEST));
+      Files.deleteIfExists(directory.resolve(stem + REPLY));
+    }
+    throw new Fault(
+        Code.GROUP_FAILED,
+        group.title() + " did not answer within " + TIMEOUT.toSeconds() + " s.",
+        "INFO "
+            + group.name()
+            + " shows whether it still runs; KILL ends one that hangs, and loses nothing.");
+  }
+}

@@ -1,0 +1,53 @@
+package io.pgtrail.runtime.concurrent;
+
+import io.pgtrail.model.Fault;
+import java.io.IOException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A job that a thread of its own repeats beside a stage. Its first failure ends it, and the stage
+ * takes that over as its own by {@link #check}: no thread dies unnoticed.
+ */
+public final class PeriodicTask implements AutoCloseable {
+  /** One round of the job. */
+  @FunctionalInterface
+  public interface Job {
+    void run() throws IOException;
+  }
+
+  private final StopSignal closed = new StopSignal();
+  private volatile @Nullable Throwable failure;
+
+  private PeriodicTask() {}
+
+  /** The first round comes after one interval. */
+  public static PeriodicTask start(String name, Duration interval, Job job) {
+    PeriodicTask periodicTask = new PeriodicTask();
+    Daemons.start(name, () -> periodicTask.repeat(interval, job));
+    return periodicTask;
+  }
+
+  private void repeat(Duration interval, Job job) {
+    try {
+      for (closed.pause(interval); !closed.isRequested(); closed.pause(interval)) {
+        job.run();
+      }
+    } catch (IOException | RuntimeException | Error e) {
+      failure = e;
+    }
+  }
+
+  public void check() {
+    Throwable found = failure;
+    if (found != null) {
+      throw Fault.of(found);
+    }
+  }
+
+  /** Does not wait for a round that is under way. */
+  @Override
+  public void close() {
+    closed.request();
+  }
+}

@@ -1,0 +1,160 @@
+package io.pgtrail.runtime.disk;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.fasterxml.jackson.core.JsonGenerator;
+import com.fasterxml.jackson.core.JsonParser;
+import com.fasterxml.jackson.core.JsonProcessingException;
+import com.fasterxml.jackson.jr.ob.JSON;
+import com.fasterxml.jackson.jr.ob.JacksonJrExtension;
+import com.fasterxml.jackson.jr.ob.api.ExtensionContext;
+import com.fasterxml.jackson.jr.ob.api.ReaderWriterProvider;
+import com.fasterxml.jackson.jr.ob.api.ValueReader;
+import com.fasterxml.jackson.jr.ob.api.ValueWriter;
+import com.fasterxml.jackson.jr.ob.impl.JSONReader;
+import com.fasterxml.jackson.jr.ob.impl.JSONWriter;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.format.DateTimeParseException;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Records as JSON. A stored one has a {@code version} component, which is checked first. */
+public final class Json {
+  /** Values that are written as their {@code toString}, and how each is read back. */
+  private static final Map<Class<?>, Function<String, Object>> AS_TEXT =
+      Map.of(
+          Instant.class,
+          Instant::parse,
+          Duration.class,
+          Duration::parse,
+          Lsn.class,
+          Lsn::parse,
+          GroupName.class,
+          GroupName::new);
+
+  private static final JSON MAPPER =
+      JSON.builder()
+          .enable(
+              JSON.Feature.PRETTY_PRINT_OUTPUT,
+              JSON.Feature.USE_FIELD_MATCHING_GETTERS,
+              JSON.Feature.WRITE_NULL_PROPERTIES)
+          .disable(JSON.Feature.USE_IS_GETTERS)
+          .register(new TextValues())
+          .build();
+
+  private Json() {}
+
+  public static byte[] encode(Object value) throws IOException {
+    return (MAPPER.asString(value) + "\n").getBytes(UTF_8);
+  }
+
+  public static String line(Object value) throws IOException {
+    return MAPPER.without(JSON.Feature.PRETTY_PRINT_OUTPUT).asString(value);
+  }
+
+  /** Of a request or an answer, which has its version in its route. */
+  public static <T> T parse(byte[] bytes, Class<T> type) throws IOException {
+    T value = type == Map.class ? type.cast(MAPPER.mapFrom(bytes)) : MAPPER.beanFrom(type, bytes);
+    if (value == null) {
+      throw new IOException("null is no " + type.getSimpleName());
+    }
+    return value;
+  }
+
+  /** Whether values of this type are strings. */
+  public static boolean isText(Class<?> type) {
+    return AS_TEXT.containsKey(type);
+  }
+
+  /** {@code origin} names the bytes in an error. */
+  public static <T> T decode(byte[] bytes, Class<T> type, int version, Object origin)
+      throws IOException {
+    try {
+      if (!(MAPPER.anyFrom(bytes) instanceof Map<?, ?> fields)
+          || !(fields.get("version") instanceof Number found)) {
+        throw damaged(origin);
+      }
+      Formats.requireVersion(origin, found.longValue(), version);
+      return MAPPER.beanFrom(type, bytes);
+    } catch (JsonProcessingException
+        | java.io.CharConversionException
+        | IllegalArgumentException
+        | DateTimeParseException e) {
+      throw damaged(origin);
+    }
+  }
+
+  public static <T> T decode(String text, Class<T> type, int version, Object origin) {
+    try {
+      return decode(text.getBytes(UTF_8), type, version, origin);
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Null if the file does not exist. */
+  public static <T> @Nullable T read(Path file, Class<T> type, int version) throws IOException {
+    try {
+      return decode(Files.readAllBytes(file), type, version, file);
+    } catch (NoSuchFileException e) {
+      return null;
+    }
+  }
+
+  private static Fault damaged(Object origin) {
+    return new Fault(
+        Code.FILE_DAMAGED, origin + " is damaged.", "Restore it from a backup of the home.");
+  }
+
+  private static final class TextValues extends JacksonJrExtension {
+    @Override
+    protected void register(ExtensionContext context) {
+      context.insertProvider(
+          new ReaderWriterProvider() {
+            @Override
+            public @Nullable ValueReader findValueReader(JSONReader reader, Class<?> type) {
+              Function<String, Object> parse = AS_TEXT.get(type);
+              return parse == null ? null : new TextValue(type, parse);
+            }
+
+            @Override
+            public @Nullable ValueWriter findValueWriter(JSONWriter writer, Class<?> type) {
+              Function<String, Object> parse = AS_TEXT.get(type);
+              return parse == null ? null : new TextValue(type, parse);
+            }
+          });
+    }
+  }
+
+  private static final class TextValue extends ValueReader implements ValueWriter {
+    private final Function<String, Object> parse;
+
+    TextValue(Class<?> type, Function<String, Object> parse) {
+      super(type);
+      this.parse = parse;
+    }
+
+    @Override
+    public @Nullable Object read(JSONReader reader, JsonParser parser) throws IOException {
+      String text = parser.getValueAsString();
+      return text == null ? null : parse.apply(text);
+    }
+
+    @Override
+    public void writeValue(JSONWriter writer, JsonGenerator generator, Object value)
+        throws IOException {
+      generator.writeString(value.toString());
+    }
+  }
+}

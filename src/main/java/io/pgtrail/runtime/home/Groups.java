@@ -1,0 +1,142 @@
+package io.pgtrail.runtime.home;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Spelling;
+import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.trail.DurableEnd;
+import io.pgtrail.trail.Trail;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** The groups of a home: a file for each in dirchk, replaced whole at every change. */
+public final class Groups {
+  /** The extensions of the files in dirchk that last as long as their group. */
+  public static final String RULED_TABLES = "ruled";
+
+  public static final String VARIABLES = "vars";
+  public static final String TASKS = "tasks";
+
+  /** The lock in dirpcs of whoever moves a Replicat's checkpoint. */
+  public static final String TARGET_LOCK = "target";
+
+  /** The lock in dirpcs that allows a Replicat one task at a time. */
+  public static final String TASK_LOCK = "task";
+
+  private static final String EXTENSION = "grp";
+
+  private final Home home;
+
+  public Groups(Home home) {
+    this.home = home;
+  }
+
+  public @Nullable Group find(GroupName name) throws IOException {
+    return name.equals(GroupName.MANAGER)
+        ? Group.MANAGER
+        : Json.read(home.checkpointFile(name, EXTENSION), Group.class, Group.VERSION);
+  }
+
+  /** The group of this home that writes a trail; null if none does. */
+  public @Nullable Group writerOf(Trail trail) throws IOException {
+    UUID incarnation =
+        Optional.ofNullable(DurableEnd.read(trail)).map(DurableEnd::incarnation).orElse(null);
+    for (Group group : all()) {
+      for (Group.Output output : group.outputs()) {
+        // A remote trail is here only if the pump's Manager is ours, which its incarnation shows.
+        if (home.trail(output.path()).equals(trail)
+            && (!output.remote()
+                || incarnation == null
+                || output.incarnation().equals(incarnation))) {
+          return group;
+        }
+      }
+    }
+    return null;
+  }
+
+  /** The group, which must be of this kind if one is given. */
+  public Group require(@Nullable GroupKind kind, GroupName name) throws IOException {
+    Group group = find(name);
+    if (group == null) {
+      List<String> known = all().stream().map(other -> other.name().value()).toList();
+      throw new Fault(
+          Code.GROUP_UNKNOWN,
+          (kind == null ? "Group" : kind) + " " + name + " does not exist in " + home + ".",
+          Spelling.suggestion(name.value(), known)
+              + "Create it with ADD "
+              + (kind == null ? "EXTRACT or ADD REPLICAT" : kind)
+              + ", or name the right home by --home or PGTRAIL_HOME.");
+    }
+    if (kind != null && group.kind() != kind) {
+      throw new Fault(
+          Code.GROUP_UNKNOWN,
+          name + " is not of the kind " + kind + ".",
+          "Name it as " + group.title() + ".");
+    }
+    return group;
+  }
+
+  /** Extracts first, then by name. Manager is not among them. */
+  public List<Group> all() throws IOException {
+    List<Group> groups = new ArrayList<>();
+    for (Path file : Home.list(home.resolve("dirchk"))) {
+      Group group =
+          file.toString().endsWith("." + EXTENSION)
+              ? Json.read(file, Group.class, Group.VERSION)
+              : null;
+      if (group != null) {
+        groups.add(group);
+      }
+    }
+    groups.sort(Comparator.comparing(Group::kind).thenComparing(Group::name));
+    return groups;
+  }
+
+  /** The caller holds the group's lock. */
+  public void save(Group group) throws IOException {
+    DurableFiles.publish(home.checkpointFile(group.name(), EXTENSION), Json.encode(group));
+  }
+
+  /** The caller holds the group's lock. */
+  public void clearStart(GroupName name) throws IOException {
+    save(require(null, name).withStart(null));
+  }
+
+  public void delete(GroupName name) throws IOException {
+    for (String extension : List.of(EXTENSION, RULED_TABLES, VARIABLES, TASKS)) {
+      DurableFiles.delete(home.checkpointFile(name, extension));
+    }
+  }
+
+  /** Keeps other processes from running or changing the group. */
+  public ExclusiveLock lock(GroupName name) throws IOException {
+    ExclusiveLock lock = ExclusiveLock.tryAcquire(lockFile(name));
+    if (lock == null) {
+      throw new Fault(
+          Code.GROUP_RUNNING,
+          name + " is already running, as process " + runningPid(name).orElse(0) + ".",
+          "A group has one process. Stop that one first: STOP " + name + ".");
+    }
+    return lock;
+  }
+
+  /** The process that holds the group's lock. */
+  public OptionalLong runningPid(GroupName name) throws IOException {
+    return ExclusiveLock.holder(lockFile(name));
+  }
+
+  private Path lockFile(GroupName name) {
+    return home.processFile(name, "lock");
+  }
+}

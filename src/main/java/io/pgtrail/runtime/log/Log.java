@@ -1,0 +1,150 @@
+package io.pgtrail.runtime.log;
+
+import ch.qos.logback.classic.Level;
+import ch.qos.logback.classic.Logger;
+import ch.qos.logback.classic.LoggerContext;
+import ch.qos.logback.classic.spi.Configurator;
+import ch.qos.logback.classic.spi.ILoggingEvent;
+import ch.qos.logback.core.AppenderBase;
+import ch.qos.logback.core.spi.ContextAwareBase;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Notices;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.runtime.home.Home;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.time.Instant;
+import java.time.ZoneId;
+import java.time.format.DateTimeFormatter;
+import java.util.Locale;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends messages to ggserr.log, and those of a group's process to its report and to stderr as well.
+ */
+public final class Log implements Notices {
+  private static final DateTimeFormatter TIME =
+      DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss", Locale.ROOT)
+          .withZone(ZoneId.systemDefault());
+
+  private static final String MESSAGE = "{}  {}: {}";
+
+  private final Logger logger;
+  private final String component;
+  private volatile @Nullable RollingFile report;
+
+  /** {@code component} names the writer in each line, as "EXTRACT E1". */
+  public Log(Home home, String component) {
+    this.component = component;
+    // A context of its own: a process may have several logs, and no library's chatter gets in.
+    LoggerContext context = new LoggerContext();
+    context.setMDCAdapter(new ch.qos.logback.classic.util.LogbackMDCAdapter());
+    logger = context.getLogger(component);
+    logger.setLevel(Level.INFO);
+    RollingFile shared = new RollingFile(home.errorLog());
+    // One line an event, since monitors read this file by the line.
+    attach(event -> shared.append(line(event).replaceAll("\\p{Cntrl}+", " ") + "\n"));
+  }
+
+  public static String time(Instant instant) {
+    return TIME.format(instant);
+  }
+
+  /** A message as {@code --json} prints it. */
+  public record Entry(
+      int version,
+      Instant time,
+      Code.Severity severity,
+      String code,
+      String component,
+      String text) {}
+
+  public void alsoTo(PrintStream stream, boolean inJson) {
+    attach(event -> stream.print(inJson ? json(event) : paragraph(event)));
+  }
+
+  private String json(ILoggingEvent event) {
+    Object[] parts = event.getArgumentArray();
+    Code code = Code.of((String) parts[0]);
+    try {
+      return Json.line(
+              new Entry(
+                  1, event.getInstant(), code.severity(), code.id(), component, (String) parts[2]))
+          + "\n";
+    } catch (IOException e) {
+      throw new UncheckedIOException(e);
+    }
+  }
+
+  /** Ages the last run's report, and begins a new one. The caller holds the group's lock. */
+  public void beginReport(Path file) throws IOException {
+    RollingFile rolling = new RollingFile(file);
+    rolling.roll();
+    attach(event -> rolling.append(paragraph(event)));
+    report = rolling;
+  }
+
+  @Override
+  public void tell(Code code, String text) {
+    Object[] parts = {code.id(), component, text};
+    switch (code.severity()) {
+      case INFO -> logger.info(MESSAGE, parts);
+      case WARNING -> logger.warn(MESSAGE, parts);
+      case ERROR -> logger.error(MESSAGE, parts);
+    }
+  }
+
+  /** The stack of a defect goes to the report alone. */
+  public void fault(Fault fault) {
+    tell(fault.code(), fault.text());
+    RollingFile file = report;
+    if (fault.code() == Code.DEFECT && file != null) {
+      StringWriter stack = new StringWriter();
+      fault.printStackTrace(new PrintWriter(stack));
+      file.append(stack.toString());
+    }
+  }
+
+  private void attach(Consumer<ILoggingEvent> destination) {
+    AppenderBase<ILoggingEvent> appender =
+        new AppenderBase<>() {
+          @Override
+          protected void append(ILoggingEvent event) {
+            destination.accept(event);
+          }
+        };
+    appender.setContext(logger.getLoggerContext());
+    appender.start();
+    logger.addAppender(appender);
+  }
+
+  private static String line(ILoggingEvent event) {
+    String severity = event.getLevel().equals(Level.WARN) ? "WARNING" : event.getLevel().toString();
+    return time(event.getInstant())
+        + "  "
+        + severity
+        + " ".repeat(8 - severity.length())
+        + event.getFormattedMessage();
+  }
+
+  /** Further lines are indented, so that no name in a message can pass for an entry of its own. */
+  private static String paragraph(ILoggingEvent event) {
+    return line(event).replaceAll("[\\p{Cntrl}&&[^\\n]]", " ").replace("\n", "\n    ") + "\n";
+  }
+
+  /** Keeps Logback from looking for a configuration file, and from printing to stdout. */
+  public static final class NoDefaults extends ContextAwareBase implements Configurator {
+    @Override
+    public ExecutionStatus configure(LoggerContext context) {
+      // Libraries would otherwise word their every step, for nobody.
+      context.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.OFF);
+      return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
+    }
+  }
+}

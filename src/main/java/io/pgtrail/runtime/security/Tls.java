@@ -1,0 +1,312 @@
+package io.pgtrail.runtime.security;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.pgtrail.config.RemoteHost;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.Socket;
+import java.net.UnknownHostException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.GeneralSecurityException;
+import java.security.KeyStore;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
+import java.security.cert.CertificateException;
+import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HexFormat;
+import java.util.List;
+import java.util.UUID;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLEngine;
+import javax.net.ssl.SSLException;
+import javax.net.ssl.SSLSocket;
+import javax.net.ssl.TrustManager;
+import javax.net.ssl.X509ExtendedTrustManager;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * TLS between a Manager and its pumps or its web clients. Unless it is given one, the Manager's
+ * certificate is its own making, and is known by its fingerprint.
+ */
+public final class Tls {
+  private static final String PROTOCOL = "TLSv1.3";
+  private static final char[] IN_MEMORY = "in-memory".toCharArray();
+
+  private Tls() {}
+
+  /** A key, its certificate, and those of any authorities between that and a root; all encoded. */
+  public record Identity(byte[] key, byte[] certificate, List<byte[]> chain) {
+    public Identity(byte[] key, byte[] certificate) {
+      this(key, certificate, List.of());
+    }
+
+    /** From files in PEM; the key in PKCS #8, and not encrypted. */
+    public static Identity read(Path certificateFile, Path keyFile) throws IOException {
+      List<byte[]> certificates =
+          blocks(certificateFile, "CERTIFICATE", "Give the certificate in PEM.");
+      return new Identity(
+          blocks(keyFile, "PRIVATE KEY", "Convert it by: openssl pkcs8 -topk8 -nocrypt").get(0),
+          certificates.get(0),
+          certificates.subList(1, certificates.size()));
+    }
+
+    private static List<byte[]> blocks(Path file, String label, String remedy) throws IOException {
+      List<byte[]> blocks =
+          Pattern.compile("-----BEGIN " + label + "-----([^-]+)-")
+              .matcher(Files.readString(file, ISO_8859_1))
+              .results()
+              .map(block -> Base64.getMimeDecoder().decode(block.group(1)))
+              .toList();
+      if (blocks.isEmpty()) {
+        throw new Fault(Code.TLS_FAILED, file + " has no BEGIN " + label + ".", remedy);
+      }
+      return blocks;
+    }
+
+    public String certificateInPem() {
+      return "-----BEGIN CERTIFICATE-----\n"
+          + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(certificate)
+          + "\n-----END CERTIFICATE-----\n";
+    }
+
+    /** For clients that check a name, where ours go by the fingerprint. */
+    private static List<String> ownNames() {
+      List<String> names = new ArrayList<>(List.of("dns:localhost", "ip:127.0.0.1", "ip:::1"));
+      try {
+        String host = InetAddress.getLocalHost().getHostName();
+        // Others keytool refuses.
+        if (host.matches("[A-Za-z][A-Za-z0-9-]*(\\.[A-Za-z][A-Za-z0-9-]*)*")) {
+          names.add("dns:" + host);
+        }
+      } catch (UnknownHostException e) {
+        // No client could reach it by that name either.
+      }
+      return names;
+    }
+
+    /** By keytool, as the JDK has no public way to write a certificate. */
+    public static Identity generate() throws IOException {
+      Path directory = Files.createTempDirectory("pgtrail-identity");
+      Path store = directory.resolve("store");
+      String password = UUID.randomUUID().toString();
+      try {
+        ProcessBuilder keytool =
+            new ProcessBuilder(
+                Path.of(System.getProperty("java.home"), "bin", "keytool").toString(),
+                "-genkeypair",
+                "-alias",
+                "manager",
+                "-keyalg",
+                "EC",
+                "-groupname",
+                "secp256r1",
+                "-dname",
+                "CN=pgtrail",
+                "-ext",
+                "san=" + String.join(",", ownNames()),
+                "-validity",
+                "36500",
+                "-storetype",
+                "PKCS12",
+                "-keystore",
+                store.toString(),
+                "-storepass:env",
+                "STORE_PASSWORD");
+        keytool.environment().put("STORE_PASSWORD", password);
+        Process process = keytool.redirectErrorStream(true).start();
+        String said = new String(process.getInputStream().readAllBytes(), UTF_8);
+        if (process.onExit().join().exitValue() != 0) {
+          throw new IOException("keytool could not make Manager's certificate: " + said.strip());
+        }
+        KeyStore keys = KeyStore.getInstance(store.toFile(), password.toCharArray());
+        return new Identity(
+            keys.getKey("manager", password.toCharArray()).getEncoded(),
+            keys.getCertificate("manager").getEncoded());
+      } catch (GeneralSecurityException e) {
+        throw new IllegalStateException("the JDK cannot read its own key store", e);
+      } finally {
+        Files.deleteIfExists(store);
+        Files.delete(directory);
+      }
+    }
+  }
+
+  public static SSLContext serverContext(Identity identity) throws IOException {
+    try {
+      List<java.security.cert.Certificate> chain = new ArrayList<>();
+      for (byte[] encoded :
+          Stream.concat(Stream.of(identity.certificate()), identity.chain().stream()).toList()) {
+        chain.add(
+            java.security.cert.CertificateFactory.getInstance("X.509")
+                .generateCertificate(new ByteArrayInputStream(encoded)));
+      }
+      KeyStore keys = KeyStore.getInstance("PKCS12");
+      keys.load(null, null);
+      keys.setKeyEntry(
+          "manager",
+          java.security.KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm())
+              .generatePrivate(new java.security.spec.PKCS8EncodedKeySpec(identity.key())),
+          IN_MEMORY,
+          chain.toArray(java.security.cert.Certificate[]::new));
+      KeyManagerFactory managers =
+          KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
+      managers.init(keys, IN_MEMORY);
+      SSLContext context = SSLContext.getInstance(PROTOCOL);
+      context.init(managers.getKeyManagers(), new TrustManager[0], null);
+      return context;
+    } catch (GeneralSecurityException e) {
+      throw new Fault(
+          Code.TLS_FAILED,
+          "Manager's certificate and key cannot be used: " + e.getMessage() + ".",
+          "Check that they belong together.",
+          e);
+    }
+  }
+
+  static SSLContext clientContext(Pinned pinned) {
+    try {
+      SSLContext context = SSLContext.getInstance(PROTOCOL);
+      context.init(null, new TrustManager[] {pinned}, null);
+      return context;
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("TLS is not available", e);
+    }
+  }
+
+  static SSLContext systemContext() {
+    try {
+      return SSLContext.getDefault();
+    } catch (GeneralSecurityException e) {
+      throw new IllegalStateException("TLS is not available", e);
+    }
+  }
+
+  public static SSLSocket accept(SSLContext context, Socket socket) throws IOException {
+    SSLSocket tls = (SSLSocket) context.getSocketFactory().createSocket(socket, null, true);
+    tls.setEnabledProtocols(new String[] {PROTOCOL});
+    tls.startHandshake();
+    return tls;
+  }
+
+  public static SSLSocket connect(Socket socket, RemoteHost host, String fingerprint)
+      throws IOException {
+    Pinned pinned = new Pinned(fingerprint);
+    try {
+      SSLSocket tls =
+          (SSLSocket)
+              clientContext(pinned)
+                  .getSocketFactory()
+                  .createSocket(socket, host.host(), host.port(), true);
+      tls.setEnabledProtocols(new String[] {PROTOCOL});
+      tls.startHandshake();
+      return tls;
+    } catch (SSLException e) {
+      if (pinned.seen != null && !pinned.seen.equals(fingerprint)) {
+        throw notPaired(
+            host, "The Manager on " + host + " is not one that this home is paired with.");
+      }
+      throw e;
+    }
+  }
+
+  /**
+   * SHA-256, in hexadecimal: it stands in commands, where the -- of Base64 would begin a comment.
+   */
+  public static String digest(byte[] bytes) {
+    try {
+      return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(bytes));
+    } catch (NoSuchAlgorithmException e) {
+      throw new IllegalStateException("SHA-256 is not available", e);
+    }
+  }
+
+  /** Closes the socket under the TLS, which never waits for the other end, from any thread. */
+  public static void cut(Socket socket) {
+    try {
+      socket.close();
+    } catch (IOException e) {
+      // It is being given up.
+    }
+  }
+
+  /** Trusts one certificate, whatever host it names. */
+  static final class Pinned extends X509ExtendedTrustManager {
+    private final String fingerprint;
+    private volatile @Nullable String seen;
+
+    Pinned(String fingerprint) {
+      this.fingerprint = fingerprint;
+    }
+
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String authentication)
+        throws CertificateException {
+      seen = digest(chain[0].getEncoded());
+      if (!fingerprint.equals(seen)) {
+        throw new CertificateException("not the pinned certificate");
+      }
+    }
+
+    /** The fingerprint that the other end has shown; null before a handshake. */
+    @Nullable String seen() {
+      return seen;
+    }
+
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String authentication, Socket socket)
+        throws CertificateException {
+      checkServerTrusted(chain, authentication);
+    }
+
+    @Override
+    public void checkServerTrusted(X509Certificate[] chain, String authentication, SSLEngine engine)
+        throws CertificateException {
+      checkServerTrusted(chain, authentication);
+    }
+
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String authentication, Socket socket)
+        throws CertificateException {
+      checkClientTrusted(chain, authentication);
+    }
+
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String authentication, SSLEngine engine)
+        throws CertificateException {
+      checkClientTrusted(chain, authentication);
+    }
+
+    @Override
+    public void checkClientTrusted(X509Certificate[] chain, String authentication)
+        throws CertificateException {
+      throw new CertificateException("a pump has no clients");
+    }
+
+    @Override
+    public X509Certificate[] getAcceptedIssuers() {
+      return new X509Certificate[0];
+    }
+  }
+
+  public static Fault notPaired(RemoteHost host, String problem) {
+    return new Fault(
+        Code.NOT_PAIRED,
+        problem,
+        "Run ADD PEER and a name in that Manager's home. It prints a token; here, run ADD REMOTE "
+            + host.host()
+            + ", MGRPORT "
+            + host.port()
+            + ", TOKEN and that token.");
+  }
+}

@@ -1,0 +1,83 @@
+package io.pgtrail.runtime.status;
+
+import io.pgtrail.runtime.concurrent.Interval;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReaders;
+import java.io.IOException;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A group's entry among its trail's readers. It follows the group's checkpoint at a distance, and
+ * so tells a purge what is no longer needed without asking a target.
+ */
+public final class RetentionMark {
+  private static final Duration INTERVAL = Duration.ofSeconds(5);
+
+  /** Within the first file's header, so as early as the start, and yet not the start. */
+  private static final TrailPosition BACK_AT_START = new TrailPosition(0, 1);
+
+  private final Trail trail;
+  private final String reader;
+  private final Interval due = new Interval(INTERVAL);
+  private @Nullable TrailPosition recorded;
+
+  public RetentionMark(Home home, Group group) {
+    this(group.inputTrail(home), group.uniqueName());
+  }
+
+  private RetentionMark(Trail trail, String reader) {
+    this.trail = trail;
+    this.reader = reader;
+  }
+
+  /** A second one, which keeps the trail for the tables that are being loaded. */
+  public RetentionMark ofLoad() {
+    return new RetentionMark(trail, reader + ".load");
+  }
+
+  public boolean exists() {
+    return TrailReaders.has(trail, reader);
+  }
+
+  public TrailPosition position() throws IOException {
+    return TrailReaders.position(trail, reader);
+  }
+
+  /** Whether the group has ever got anywhere. */
+  public boolean hasMoved() throws IOException {
+    return !position().equals(TrailPosition.START);
+  }
+
+  /**
+   * At a limited rate, so it has to be repeated while nothing moves: a full disk may be waiting for
+   * just this.
+   */
+  public void move(TrailPosition committed) throws IOException {
+    if (!committed.equals(recorded) && due.isDue()) {
+      moveNow(committed);
+    }
+  }
+
+  public void moveNow(TrailPosition committed) throws IOException {
+    TrailReaders.record(
+        trail,
+        reader,
+        committed.equals(TrailPosition.START) && hasMoved() ? BACK_AT_START : committed);
+    recorded = committed;
+  }
+
+  /** Goes back if need be, so that no purge takes this position. */
+  public void keep(TrailPosition position) throws IOException {
+    if (position.isBefore(position())) {
+      moveNow(position);
+    }
+  }
+
+  public void remove() throws IOException {
+    TrailReaders.remove(trail, reader);
+  }
+}

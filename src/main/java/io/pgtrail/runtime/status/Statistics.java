@@ -1,0 +1,142 @@
+package io.pgtrail.runtime.status;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.config.ReportCount;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.TableName;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZonedDateTime;
+import java.time.temporal.ChronoUnit;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * A running group's counts by period, for STATS and the report. They begin with the process, and
+ * are not stored. The thread that reads the mailbox owns it.
+ */
+public final class Statistics {
+  /** Since the start, since midnight, since the full hour, and since the last RESET. */
+  public enum Period {
+    TOTAL,
+    DAILY,
+    HOURLY,
+    LATEST
+  }
+
+  /** One flow's counts in one period. */
+  public record Entry(
+      ChangeCounters.Flow flow, Period period, Instant since, ChangeCounters.Counts counts) {}
+
+  private record Baseline(Instant since, Map<ChangeCounters.Flow, ChangeCounters.Counts> counts) {}
+
+  private final ChangeCounters changeCounters;
+  private final Notices notices;
+  private final Map<Period, Baseline> baselines = new EnumMap<>(Period.class);
+  private volatile ReportCount reportCount = ReportCount.NEVER;
+  private Instant reportedAt;
+  private long reportedOperations;
+
+  public Statistics(ChangeCounters changeCounters, Notices notices, Instant start) {
+    this.changeCounters = changeCounters;
+    this.notices = notices;
+    this.reportedAt = start;
+    for (Period period : Period.values()) {
+      baselines.put(period, new Baseline(start, Map.of()));
+    }
+  }
+
+  public void reportEvery(ReportCount count) {
+    reportCount = count;
+  }
+
+  /** Begins the periods that are due, and reports the count if that is. */
+  public void tick(ZonedDateTime now) {
+    beginAt(Period.DAILY, now.truncatedTo(ChronoUnit.DAYS).toInstant());
+    beginAt(Period.HOURLY, now.truncatedTo(ChronoUnit.HOURS).toInstant());
+    ReportCount every = reportCount;
+    if (every.equals(ReportCount.NEVER)) {
+      return;
+    }
+    long operations = changeCounters.operations();
+    Duration elapsed = Duration.between(reportedAt, now.toInstant());
+    if (every.records() > 0
+        ? operations / every.records() > reportedOperations / every.records()
+        : elapsed.compareTo(every.interval()) >= 0) {
+      notices.tell(
+          Code.COUNTS,
+          operations
+              + " records processed; "
+              + (operations - reportedOperations) * 1000 / Math.max(1, elapsed.toMillis())
+              + " a second since the last count.");
+      reportedAt = now.toInstant();
+      reportedOperations = operations;
+    }
+  }
+
+  public void reset() {
+    beginAt(Period.LATEST, Instant.now());
+  }
+
+  private void beginAt(Period period, Instant start) {
+    if (start.isAfter(requireNonNull(baselines.get(period)).since())) {
+      baselines.put(period, new Baseline(start, changeCounters.totals()));
+    }
+  }
+
+  public List<Entry> entries() {
+    List<Entry> entries = new ArrayList<>();
+    changeCounters
+        .totals()
+        .forEach(
+            (flow, counts) ->
+                baselines.forEach(
+                    (period, baseline) ->
+                        entries.add(
+                            new Entry(
+                                flow,
+                                period,
+                                baseline.since(),
+                                counts.minus(
+                                    baseline
+                                        .counts()
+                                        .getOrDefault(flow, ChangeCounters.Counts.NONE))))));
+    return entries;
+  }
+
+  /** Puts the totals in the report. */
+  public void report() {
+    StringBuilder text =
+        new StringBuilder("Changes since the start: " + changeCounters.operations() + ".");
+    changeCounters
+        .totals()
+        .forEach((flow, counts) -> text.append("\n").append(describe(flow, counts)));
+    notices.tell(Code.COUNTS, text.toString());
+  }
+
+  private static String describe(ChangeCounters.Flow flow, ChangeCounters.Counts counts) {
+    TableName target = flow.target();
+    if (target == null) {
+      return flow.source() + ": " + counts.ignores() + " changes that no MAP takes";
+    }
+    return flow.source()
+        + " to "
+        + requireNonNullElse(flow.trail(), target)
+        + ": "
+        + counts.inserts()
+        + " inserts, "
+        + counts.updates()
+        + " updates, "
+        + counts.deletes()
+        + " deletes, "
+        + counts.truncates()
+        + " truncates, "
+        + counts.discards()
+        + " discards";
+  }
+}

@@ -1,0 +1,56 @@
+package io.pgtrail.target;
+
+import io.pgtrail.config.ErrorRules;
+import io.pgtrail.model.Fault;
+import io.pgtrail.trail.TrailRecord;
+import java.nio.file.Path;
+
+/** A change that the target cannot take. Whoever reads the trail adds where it stands there. */
+public final class ChangeFailure extends Fault {
+  private final TrailRecord record;
+  private final String state;
+  private final ErrorRules.Response response;
+
+  /** One that no REPERROR can pass over. */
+  public ChangeFailure(TrailRecord record, Fault fault) {
+    this(record, fault, "55000");
+  }
+
+  public ChangeFailure(TrailRecord record, Fault fault, String state) {
+    this(record, fault, state, ErrorRules.Response.ABEND);
+  }
+
+  private ChangeFailure(
+      TrailRecord record, Fault fault, String state, ErrorRules.Response response) {
+    super(fault.code(), fault.problem(), fault.remedy(), fault.getCause());
+    this.record = record;
+    this.state = state;
+    this.response = response;
+  }
+
+  public TrailRecord record() {
+    return record;
+  }
+
+  /** Its SQLSTATE. */
+  public String state() {
+    return state;
+  }
+
+  /** What is to be done with its whole transaction. */
+  public ErrorRules.Response response() {
+    return response;
+  }
+
+  /** For the report, once REPERROR has dealt with it. */
+  public String passedOver(ErrorRules.Action action, Path discards) {
+    return problem()
+        + " REPERROR says "
+        + action
+        + (action.name().endsWith("DISCARD") ? ": see " + discards + "." : ".");
+  }
+
+  public ChangeFailure with(ErrorRules.Response newResponse) {
+    return new ChangeFailure(record, this, state, newResponse);
+  }
+}

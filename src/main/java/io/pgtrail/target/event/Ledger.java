@@ -1,0 +1,117 @@
+package io.pgtrail.target.event;
+
+import static java.util.stream.Collectors.toMap;
+
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.state.Baseline;
+import io.pgtrail.target.state.RecordedSource;
+import io.pgtrail.target.state.StoredTable;
+import io.pgtrail.target.state.TableEvent;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableState;
+import io.pgtrail.target.state.TableStates;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a target keeps for a Replicat. It is stored in the same atomic step as the events, so it
+ * has records only of the tables about which there is anything to say.
+ *
+ * @param checkpoint null until the Replicat has first run
+ */
+public record Ledger(
+    int version,
+    @Nullable Checkpoint checkpoint,
+    List<Table> tables,
+    Baseline.@Nullable Stored baseline) {
+  public static final int VERSION = 2;
+  public static final Ledger EMPTY = new Ledger(VERSION, null, List.of(), null);
+  private static final String LOADED = "LOADED";
+
+  /**
+   * The record of the name under which changes are sent. One without details is of version 1, and
+   * about a source table: its commits before {@code snapshot} are in rows that have been sent.
+   */
+  public record Table(
+      int oid, TableName name, String state, Lsn snapshot, StoredTable.@Nullable Details details) {
+    static Table of(TableRecord record) {
+      StoredTable stored = StoredTable.of(record);
+      return new Table(0, record.target(), stored.state(), stored.lsn(), stored.details());
+    }
+  }
+
+  List<TableRecord> records(TableMap map) {
+    return tables.stream()
+        .flatMap(
+            table ->
+                table.details() != null
+                    ? Stream.of(
+                        new StoredTable(table.state(), table.snapshot(), table.details())
+                            .asRecordOf(table.name()))
+                    : table.state().equals(LOADED) ? Stream.empty() : needingLoad(table, map))
+        .toList();
+  }
+
+  private static Stream<TableRecord> needingLoad(Table table, TableMap map) {
+    List<TableName> targets =
+        map.nearest(TableDefinition.named(table.oid(), List.of(table.name()))).stream()
+            .map(TableMap.Route::target)
+            .toList();
+    TableState.Cause cause =
+        table.state().equals("NEEDS_LOAD")
+            ? TableState.Cause.NOT_IN_TRAIL
+            : TableState.Cause.LOAD_FAILED;
+    return (targets.isEmpty() ? Stream.of(table.name()) : targets.stream())
+        .map(
+            target ->
+                TableRecord.initial(target)
+                    .after(new TableEvent.RowsMissing(Lsn.ZERO, cause))
+                    .fedBy(new RecordedSource(table.oid(), table.name(), "", List.of(), null))
+                    .with(
+                        table.state().equals("REPLACING")
+                            ? TableRecord.Contents.TO_BE_REPLACED
+                            : TableRecord.Contents.FOREIGN));
+  }
+
+  /** The positions that version 1 kept, by the OID of the source table. */
+  Map<Integer, Lsn> snapshotsBySource() {
+    return tables.stream()
+        .filter(table -> table.details() == null)
+        .collect(toMap(Table::oid, Table::snapshot));
+  }
+
+  /**
+   * The ledger that follows this one. It leaves out the positions that the checkpoint has passed.
+   */
+  Ledger next(@Nullable Checkpoint reached, TableStates states) {
+    Lsn lsn = reached == null ? Lsn.ZERO : reached.lsn();
+    Stream<Table> ofVersion1 =
+        tables.stream()
+            .filter(table -> table.details() == null && lsn.isBefore(table.snapshot()))
+            .map(table -> new Table(table.oid(), table.name(), LOADED, table.snapshot(), null));
+    Baseline first = states.baseline();
+    return new Ledger(
+        VERSION,
+        reached,
+        Stream.concat(
+                ofVersion1,
+                states.all().stream().filter(record -> !record.isCompleteAt(lsn)).map(Table::of))
+            .toList(),
+        first != null && lsn.isBefore(first.snapshot()) ? first.stored() : null);
+  }
+
+  public boolean isEmpty() {
+    return checkpoint == null && tables.isEmpty();
+  }
+
+  /** Whether consumers may have got anything. */
+  public boolean hasSent() {
+    return !tables.isEmpty() || (checkpoint != null && checkpoint.lsn().isAfter(Lsn.ZERO));
+  }
+}

@@ -1,0 +1,283 @@
+package io.pgtrail.target.kafka;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.config.ExportTarget;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Outage;
+import io.pgtrail.runtime.concurrent.Interval;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.event.Ledger;
+import io.pgtrail.target.event.MessageWriter;
+import io.pgtrail.target.format.Message;
+import io.pgtrail.target.format.Refusal;
+import io.pgtrail.trail.TrailPosition;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.clients.producer.KafkaProducer;
+import org.apache.kafka.clients.producer.ProducerRecord;
+import org.apache.kafka.clients.producer.RecordMetadata;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.InvalidTxnStateException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sends each batch as one Kafka transaction, whose last record is the ledger. Resuming fences every
+ * earlier producer of the same id and has the broker end its transaction, so the last committed
+ * ledger says exactly what a read_committed consumer gets.
+ */
+public final class KafkaWriter implements MessageWriter {
+  /** What the producer adds to a record, at most. */
+  private static final int OVERHEAD_BYTES = 200;
+
+  private record Sent(TrailPosition position, String topic) {}
+
+  /**
+   * What a process has learnt in its earlier sessions. The broker refuses a record only once it is
+   * too late to leave that out of its transaction.
+   */
+  public static final class KnownRejections {
+    private final Interval askAgain = new Interval(Duration.ofMinutes(1));
+    private final Map<Sent, Refusal> records = new ConcurrentHashMap<>();
+    private final Map<String, Refusal> topics = new ConcurrentHashMap<>();
+    private boolean wasOverdue;
+  }
+
+  private final KafkaSettings settings;
+  private final boolean tombstones;
+  private final byte[] ledgerKey;
+  private final KnownRejections knownRejections;
+  private final long maxBytes;
+  private final Topics topics;
+  private final AtomicReference<@Nullable Refusal> refused = new AtomicReference<>();
+  private @Nullable KafkaProducer<byte[], byte[]> producer;
+  private @Nullable TopicPartition ledgers;
+  private @Nullable Instant begun;
+
+  public KafkaWriter(
+      KafkaSettings settings,
+      ExportTarget.Kafka target,
+      Map<String, String> placeholders,
+      String writer,
+      KnownRejections knownRejections) {
+    this.settings = settings;
+    this.tombstones = target.tombstones();
+    this.ledgerKey = writer.getBytes(UTF_8);
+    this.knownRejections = knownRejections;
+    this.maxBytes = Math.min(settings.number("max.request.size"), settings.number("buffer.memory"));
+    try {
+      topics = new Topics(settings, target, placeholders);
+    } catch (KafkaException e) {
+      throw KafkaFaults.of(e, settings);
+    }
+  }
+
+  /** Changes nothing. */
+  public String describeCluster() {
+    try {
+      return settings.brokers() + " answers, with " + topics.brokers() + " of its brokers.";
+    } catch (KafkaException e) {
+      throw KafkaFaults.of(e, settings);
+    }
+  }
+
+  @Override
+  public Ledger resume() throws IOException {
+    try {
+      producer = new KafkaProducer<>(settings.producer());
+      ledgers = topics.ofCheckpoints();
+      producer.initTransactions();
+      return LedgerTopic.read(settings, ledgers, topics.end(ledgers), ledgerKey);
+    } catch (KafkaException e) {
+      throw KafkaFaults.of(e, settings);
+    }
+  }
+
+  @Override
+  public void write(List<Message> messages, TrailPosition position) {
+    try {
+      for (Message message : messages) {
+        admit(message, position);
+      }
+      for (Message message : messages) {
+        if (message.value() != null || tombstones) {
+          send(message, position);
+        }
+      }
+    } catch (KafkaException | IllegalStateException e) {
+      throw failed(e);
+    }
+  }
+
+  private void admit(Message message, TrailPosition position) {
+    String topic = topics.of(message.table());
+    Refusal known =
+        knownRejections.topics.getOrDefault(
+            topic,
+            knownRejections.records.isEmpty()
+                ? null
+                : knownRejections.records.get(new Sent(position, topic)));
+    if (known != null) {
+      throw known;
+    }
+    long bytes = OVERHEAD_BYTES + length(message.key()) + length(message.value());
+    for (byte[] header : message.headers().values()) {
+      bytes += header.length;
+    }
+    if (bytes > maxBytes) {
+      throw KafkaFaults.tooLarge(
+          "its message for the topic "
+              + topic
+              + " has "
+              + bytes
+              + " bytes, and the producer takes "
+              + maxBytes);
+    }
+    try {
+      topics.require(topic);
+    } catch (KafkaException e) {
+      throw requireNonNullElse(learn(e, topic, position), e);
+    }
+  }
+
+  private static long length(byte @Nullable [] bytes) {
+    return bytes == null ? 0 : bytes.length;
+  }
+
+  private void send(Message message, TrailPosition position) {
+    String topic = topics.of(message.table());
+    // Without a key, only one partition keeps the order.
+    ProducerRecord<byte[], byte[]> record =
+        new ProducerRecord<>(
+            topic,
+            message.key() == null ? Integer.valueOf(0) : null,
+            message.key(),
+            message.value());
+    message.headers().forEach(record.headers()::add);
+    Future<RecordMetadata> unused =
+        inTransaction()
+            .send(
+                record,
+                (sent, failure) -> {
+                  // Those that follow the first are told its failure, and have no part in it.
+                  if (failure != null && refused.get() == null) {
+                    refused.set(learn(failure, topic, position));
+                  }
+                });
+  }
+
+  private @Nullable Refusal learn(Exception failure, String topic, TrailPosition position) {
+    Refusal refusal = KafkaFaults.refusal(failure, topic);
+    if (refusal != null && refusal.state().startsWith("42")) {
+      knownRejections.topics.put(topic, refusal);
+    } else if (refusal != null) {
+      knownRejections.records.put(new Sent(position, topic), refusal);
+    }
+    return refusal;
+  }
+
+  private KafkaProducer<byte[], byte[]> inTransaction() {
+    KafkaProducer<byte[], byte[]> open = requireNonNull(producer);
+    if (begun == null) {
+      begun = Instant.now();
+      open.beginTransaction();
+    }
+    return open;
+  }
+
+  @Override
+  public void commit(Ledger ledger) throws IOException {
+    try {
+      Future<RecordMetadata> unused =
+          inTransaction()
+              .send(
+                  new ProducerRecord<>(
+                      requireNonNull(ledgers).topic(),
+                      0,
+                      ledgerKey,
+                      Json.line(ledger).getBytes(UTF_8)));
+      inTransaction().commitTransaction();
+    } catch (KafkaException | IllegalStateException e) {
+      throw failed(e);
+    }
+    begun = null;
+    knownRejections.wasOverdue = false;
+    Checkpoint passed = ledger.checkpoint();
+    knownRejections
+        .records
+        .keySet()
+        .removeIf(sent -> passed != null && sent.position().isBefore(passed.position()));
+    if (knownRejections.askAgain.isDue()) {
+      knownRejections.topics.clear();
+    }
+  }
+
+  private Fault failed(RuntimeException failure) {
+    // The sender's thread fails the transaction a moment before it tells the record.
+    requireNonNull(producer).close(Duration.ofMillis(200));
+    Refusal refusal = refused.get();
+    if (refusal != null) {
+      return new Outage(
+          Code.EVENT_REFUSED,
+          "A batch was taken back for one of its changes: " + refusal.problem() + ".",
+          refusal.remedy(),
+          null);
+    }
+    Duration limit = Duration.ofMillis(settings.number("transaction.timeout.ms"));
+    boolean isAborted =
+        KafkaFaults.isFenced(failure)
+            || KafkaFaults.find(failure, InvalidTxnStateException.class) != null;
+    if (!isAborted || begun == null || begun.plus(limit).isAfter(Instant.now())) {
+      return KafkaFaults.of(failure, settings);
+    }
+    String problem =
+        "Sending a transaction took longer than transaction.timeout.ms ("
+            + limit.toMillis()
+            + "), so the broker has dropped it. Consumers of committed records see none of it.";
+    String remedy =
+        "Raise that property, and transaction.max.timeout.ms of the brokers if need be; then start the Replicat again.";
+    // The first time, a pause of the host or the broker is as likely a cause as the transaction's
+    // size.
+    boolean isRepeated = knownRejections.wasOverdue;
+    knownRejections.wasOverdue = true;
+    return isRepeated
+        ? new Fault(Code.KAFKA_FAILED, problem, remedy)
+        : new Outage(Code.KAFKA_FAILED, problem, remedy, null);
+  }
+
+  @Override
+  public void rollBack() {
+    if (begun != null) {
+      try {
+        requireNonNull(producer).abortTransaction();
+      } catch (KafkaException | IllegalStateException e) {
+        throw failed(e);
+      }
+      begun = null;
+      refused.set(null);
+    }
+  }
+
+  /**
+   * An open transaction is ended if the broker can be told, since it keeps the consumers of its
+   * partitions waiting.
+   */
+  @Override
+  public void close() {
+    topics.close();
+    if (producer != null) {
+      producer.close(begun == null ? Duration.ZERO : Duration.ofSeconds(3));
+    }
+  }
+}

@@ -1,0 +1,124 @@
+package io.pgtrail.target.kafka;
+
+import io.pgtrail.config.ExportTarget;
+import io.pgtrail.model.TableName;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ExecutionException;
+import org.apache.commons.text.StringSubstitutor;
+import org.apache.kafka.clients.admin.NewTopic;
+import org.apache.kafka.clients.admin.OffsetSpec;
+import org.apache.kafka.common.KafkaException;
+import org.apache.kafka.common.KafkaFuture;
+import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.InterruptException;
+import org.apache.kafka.common.errors.TopicExistsException;
+import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Names a Kafka target's topics, and creates those that are missing, with the broker's defaults.
+ */
+final class Topics implements AutoCloseable {
+  /** Small segments, since the newest is never compacted. */
+  private static final Map<String, String> OF_CHECKPOINTS =
+      Map.of("cleanup.policy", "compact", "segment.bytes", Integer.toString(4 << 20));
+
+  private final org.apache.kafka.clients.admin.Admin admin;
+  private final ExportTarget.Kafka target;
+  private final Map<String, String> placeholders;
+  private final Map<TableName, String> names = new HashMap<>();
+  private final Set<String> present = new HashSet<>();
+
+  Topics(KafkaSettings settings, ExportTarget.Kafka target, Map<String, String> placeholders) {
+    this.admin = org.apache.kafka.clients.admin.Admin.create(settings.admin());
+    this.target = target;
+    this.placeholders = placeholders;
+  }
+
+  /** Null stands for DDL. */
+  String of(@Nullable TableName table) {
+    return table == null
+        ? fill(target.ddlTopic(), placeholders)
+        : names.computeIfAbsent(
+            table,
+            unused -> {
+              Map<String, String> all = new HashMap<>(placeholders);
+              all.putAll(Map.of("schema", table.schema(), "table", table.name()));
+              return fill(target.topic(), all);
+            });
+  }
+
+  /** As Debezium does, it puts an underscore for each character that Kafka does not take. */
+  private static String fill(String template, Map<String, String> values) {
+    return new StringSubstitutor(values, "{", "}")
+        .setDisableSubstitutionInValues(true)
+        .replace(template)
+        .replaceAll("[^\\w.-]", "_");
+  }
+
+  void require(String topic) {
+    if (!present.contains(topic)) {
+      require(new NewTopic(topic, Optional.empty(), Optional.empty()));
+    }
+  }
+
+  TopicPartition ofCheckpoints() {
+    String topic = fill(target.checkpointTopic(), placeholders);
+    require(new NewTopic(topic, Optional.of(1), Optional.empty()).configs(OF_CHECKPOINTS));
+    return new TopicPartition(topic, 0);
+  }
+
+  private void require(NewTopic topic) {
+    if (failsWith(
+        UnknownTopicOrPartitionException.class,
+        admin.describeTopics(List.of(topic.name())).allTopicNames())) {
+      failsWith(TopicExistsException.class, admin.createTopics(List.of(topic)).all());
+    }
+    present.add(topic.name());
+  }
+
+  /** Past the transactions that are still open, too. */
+  long end(TopicPartition partition) {
+    return await(
+            admin.listOffsets(Map.of(partition, OffsetSpec.latest())).partitionResult(partition))
+        .offset();
+  }
+
+  int brokers() {
+    return await(admin.describeCluster().nodes()).size();
+  }
+
+  private static boolean failsWith(
+      Class<? extends KafkaException> expected, KafkaFuture<?> result) {
+    try {
+      await(result);
+      return false;
+    } catch (KafkaException e) {
+      if (KafkaFaults.find(e, expected) == null) {
+        throw e;
+      }
+      return true;
+    }
+  }
+
+  private static <T> T await(KafkaFuture<T> result) {
+    try {
+      return result.get();
+    } catch (ExecutionException e) {
+      throw new KafkaException(e.getCause());
+    } catch (InterruptedException e) {
+      throw new InterruptException(e);
+    }
+  }
+
+  @Override
+  public void close() {
+    admin.close(Duration.ZERO);
+  }
+}

@@ -1,0 +1,5 @@
+/** Sends messages to Kafka in transactions. */
+@NullMarked
+package io.pgtrail.target.kafka;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,177 @@
+package io.pgtrail.target.postgres;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.config.Exclusions;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Origins;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.schema.TableDescription;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A connection that writes to the target. It is never in autocommit.
+ *
+ * @param isReplica whether it runs with session_replication_role = replica, under which the
+ *     triggers and foreign keys that have done their work on the source do not do it again
+ * @param isFar whether a round trip takes milliseconds
+ * @param untagged why its work has no replication origin; null if it has one, or was to have none
+ */
+public record ApplySession(
+    Connection connection,
+    Endpoint endpoint,
+    boolean isReplica,
+    boolean isFar,
+    boolean isTagged,
+    @Nullable Fault untagged)
+    implements AutoCloseable {
+  private static final Duration FAR = Duration.ofMillis(3);
+  private static final Map<String, String> DRIVER =
+      Map.of(
+          "maxSendBufferSize",
+          Integer.toString(64 * 1024),
+          "preparedStatementCacheQueries",
+          "2048",
+          "preparedStatementCacheSizeMiB",
+          "8");
+
+  /**
+   * A commit that the checkpoint's reader may act on has to be on disk. And keys are looked up in
+   * batches, whose index pages are mostly in memory.
+   */
+  private static final String SETTINGS =
+      """
+      SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off';
+      SET random_page_cost = 1.1;
+      SET work_mem = '32MB';
+      SET max_parallel_workers_per_gather = 0
+      """;
+
+  /** For work that changes no row of the application's. */
+  public static ApplySession open(Endpoint endpoint, String purpose) throws SQLException {
+    return open(endpoint, purpose, null, null, 0);
+  }
+
+  /** Worker 0 is the Replicat's own. A {@code tag} that was asked for is a must. */
+  public static ApplySession open(
+      Endpoint endpoint, String purpose, @Nullable Group group, @Nullable String tag, int worker)
+      throws SQLException {
+    Connection connection = Connections.open(endpoint, purpose, DRIVER);
+    try {
+      Sql.execute(connection, SETTINGS);
+      Connections.endWithClient(connection);
+      // Found by trying: managed services grant it in ways of their own.
+      boolean isReplica =
+          Sql.succeeds(connection, "SET session_replication_role = replica", SqlFaults.NO_RIGHT)
+              || Sql.string(connection, "SHOW session_replication_role").equals("replica");
+      boolean tags = group != null && !Exclusions.UNTAGGED.equals(tag);
+      Fault untagged =
+          group != null && tags
+              ? Origins.tag(
+                  connection,
+                  endpoint,
+                  requireNonNullElse(tag, Origins.DEFAULT_TAG),
+                  group.uniqueName(),
+                  worker)
+              : null;
+      if (untagged != null && tag != null) {
+        throw untagged;
+      }
+      boolean isFar = isFar(connection);
+      connection.setAutoCommit(false);
+      return new ApplySession(
+          connection, endpoint, isReplica, isFar, tags && untagged == null, untagged);
+    } catch (SQLException | RuntimeException e) {
+      Connections.discard(connection);
+      throw e;
+    }
+  }
+
+  /** By the best of three, since a busy machine can delay any one. */
+  private static boolean isFar(Connection connection) throws SQLException {
+    for (int tries = 0; tries < 3; tries++) {
+      long asked = System.nanoTime();
+      Sql.execute(connection, "SELECT");
+      if (System.nanoTime() - asked < FAR.toNanos()) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** {@code source} is how far in the source's WAL that takes it. */
+  public void commit(Lsn source) throws SQLException {
+    if (isTagged) {
+      Origins.commit(connection, source);
+    } else {
+      connection.commit();
+    }
+  }
+
+  /**
+   * At the start of a batch: a deferrable key may be briefly not unique. A replica session does not
+   * check those at all.
+   */
+  void deferConstraints() throws SQLException {
+    if (!isReplica) {
+      Sql.execute(connection, "SET CONSTRAINTS ALL DEFERRED");
+    }
+  }
+
+  void requireNoSideEffects(TableDescription table) throws SQLException {
+    if (table.hasTriggers()) {
+      requireReplica("Target table " + table.name() + " has triggers, rules or foreign keys");
+    }
+  }
+
+  public void requireReplica(String reason) throws SQLException {
+    if (!isReplica) {
+      throw SqlFaults.rightMissing(
+          reason
+              + ", which would act a second time, and "
+              + endpoint.role()
+              + " may not set session_replication_role.",
+          endpoint,
+          Connections.version(connection) >= 15
+              ? "GRANT SET ON PARAMETER session_replication_role TO " + endpoint.role() + ";"
+              : "ALTER ROLE " + endpoint.role() + " SET session_replication_role = replica;");
+    }
+  }
+
+  /** Runs work that may fail without taking the transaction along. */
+  public <T> T guarded(Sql.Work<T> work) throws SQLException {
+    Sql.execute(connection, "SAVEPOINT guarded");
+    try {
+      T result = work.run();
+      Sql.execute(connection, "RELEASE guarded");
+      return result;
+    } catch (SQLException | Fault e) {
+      if (!connection.isClosed()) {
+        Sql.execute(connection, "ROLLBACK TO guarded; RELEASE guarded");
+      }
+      throw e;
+    }
+  }
+
+  /** Keeps no lock on the table, so that any number can be asked in one transaction. */
+  public boolean hasRows(TableDescription table) throws SQLException {
+    Sql.execute(connection, "SAVEPOINT look");
+    boolean found = Sql.holds(connection, "SELECT true FROM " + table.only() + " LIMIT 1");
+    Sql.execute(connection, "ROLLBACK TO look; RELEASE look");
+    return found;
+  }
+
+  @Override
+  public void close() {
+    Connections.close(connection);
+  }
+}

@@ -1,0 +1,108 @@
+package io.pgtrail.target.postgres;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.model.Row;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyIn;
+
+/** Inserts rows by COPY, in its text format. */
+public final class CopyRows {
+  private static final int CHUNK_BYTES = 64 * 1024;
+
+  private final Connection connection;
+  private final ByteBuilder chunk = new ByteBuilder(2 * CHUNK_BYTES);
+  private @Nullable CopyIn copy;
+  private int[] indexes = {};
+
+  public CopyRows(Connection connection) {
+    this.connection = connection;
+  }
+
+  /** Returns how many rows the server took. */
+  public long copy(TablePlan plan, List<Row> rows) throws SQLException {
+    begin(plan.target().name().sql(), plan.written(), "");
+    for (Row row : rows) {
+      add(row);
+    }
+    return end();
+  }
+
+  public void begin(String table, List<Field> fields, String options) throws SQLException {
+    indexes = fields.stream().mapToInt(Field::index).toArray();
+    String columns =
+        fields.isEmpty() ? "" : fields.stream().map(Field::name).collect(joining(", ", " (", ")"));
+    copy =
+        connection
+            .unwrap(PGConnection.class)
+            .getCopyAPI()
+            .copyIn("COPY " + table + columns + " FROM STDIN" + options);
+    chunk.clear();
+  }
+
+  public void add(Row row) throws SQLException {
+    for (int i = 0; i < indexes.length; i++) {
+      if (i > 0) {
+        chunk.putByte('\t');
+      }
+      putColumn(row, indexes[i]);
+    }
+    chunk.putByte('\n');
+    sendIfFull();
+  }
+
+  /** Takes bytes that are in the format of this COPY already. */
+  public void addEncoded(byte[] bytes, int length) throws SQLException {
+    for (int start = 0; start < length; start += CHUNK_BYTES) {
+      chunk.put(bytes, start, Math.min(CHUNK_BYTES, length - start));
+      sendIfFull();
+    }
+  }
+
+  /** Returns how many rows the server took. */
+  public long end() throws SQLException {
+    requireNonNull(copy).writeToCopy(chunk.array(), 0, chunk.size());
+    return copy.endCopy();
+  }
+
+  private void putColumn(Row row, int column) throws SQLException {
+    if (!row.hasValue(column)) {
+      chunk.putByte('\\').putByte('N');
+      return;
+    }
+    int end = row.offset(column) + row.length(column);
+    // In slices, so that a huge value is never in memory twice.
+    for (int start = row.offset(column); start < end; start += CHUNK_BYTES) {
+      putEscaped(row.array(column), start, Math.min(end, start + CHUNK_BYTES));
+      sendIfFull();
+    }
+  }
+
+  private void putEscaped(byte[] bytes, int start, int end) {
+    int copied = start;
+    for (int at = start; at < end; at++) {
+      byte b = bytes[at];
+      if (b == '\\' || b == '\t' || b == '\n' || b == '\r') {
+        chunk
+            .put(bytes, copied, at - copied)
+            .putByte('\\')
+            .putByte(b == '\t' ? 't' : b == '\n' ? 'n' : b == '\r' ? 'r' : b);
+        copied = at + 1;
+      }
+    }
+    chunk.put(bytes, copied, end - copied);
+  }
+
+  private void sendIfFull() throws SQLException {
+    if (chunk.size() >= CHUNK_BYTES) {
+      requireNonNull(copy).writeToCopy(chunk.array(), 0, chunk.size());
+      chunk.clear();
+    }
+  }
+}

@@ -1,0 +1,53 @@
+package io.pgtrail.target.postgres;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.schema.TableDescription;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A source column and the target column of the same name.
+ *
+ * @param index its place in the source's rows
+ * @param equality the operator by which a target index finds it; null if none is to be used
+ */
+public record Field(
+    int index, TableDescription.ColumnDescription column, @Nullable String equality) {
+  /** The types whose explicit cast would cut a value to its modifier. */
+  private static final Set<String> CUT_BY_CAST =
+      Set.of("character varying", "bpchar", "bit varying");
+
+  public String name() {
+    return Identifiers.quote(column.name());
+  }
+
+  /** To the bare base type, so that it is the assignment that checks lengths, and refuses. */
+  public String cast(String text) {
+    return text + "::" + column.type().name();
+  }
+
+  /** Whether the column of the table {@code t} is equal to a text that is not NULL. */
+  public String equalTo(String text) {
+    String own = column.isDomain() ? cast("t." + name()) : "t." + name();
+    return own + " " + requireNonNullElse(equality, "=") + " " + cast(text);
+  }
+
+  /**
+   * Whether it reads the same. That needs no equality, which json and point lack, and it tells
+   * apart what equality would not, such as 1.0 and 1.00.
+   */
+  public String readsAs(String text) {
+    return "t." + name() + "::text COLLATE \"C\" IS NOT DISTINCT FROM " + asStored(text) + "::text";
+  }
+
+  /** The value that the column would hold after taking this one, provided that it fits. */
+  public String asStored(String value) {
+    return value
+        + "::"
+        + (CUT_BY_CAST.contains(column.type().name())
+            ? column.type().name()
+            : column.typeWithModifier());
+  }
+}

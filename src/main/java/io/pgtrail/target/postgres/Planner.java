@@ -1,0 +1,213 @@
+package io.pgtrail.target.postgres;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.config.MapRule;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.Transform;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.Spelling;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.TableDescription;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiPredicate;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+
+/**
+ * Finds the target tables that the MAP statements give a source table, and plans for them. It
+ * writes nothing.
+ */
+public final class Planner {
+  /** A route, and how rows go along it. */
+  public record Planned(TableMap.Route route, Transform transform, TablePlan plan) {
+    /** For the report. */
+    String describe(TableDefinition source) {
+      return source.name()
+          + " goes to "
+          + route.target()
+          + " ("
+          + route.rule().location()
+          + "). "
+          + (route.rule().toggles().writesHistory()
+              ? "Changes become new rows."
+              : plan.describeLookup())
+          + (transform.leftOut().isEmpty()
+              ? ""
+              : " The COLMAP leaves out "
+                  + transform.leftOut().stream().map(Identifiers::display).collect(joining(", "))
+                  + ".");
+    }
+  }
+
+  /** Source tables that are alike in this share a plan. */
+  private record Shape(
+      List<Column> columns, ReplicaIdentity identity, TableName target, MapRule rule) {}
+
+  private static final int MAX_FAULTS = 50;
+
+  private final TableMap map;
+  private Catalog catalog;
+  private final ApplySession session;
+  private final Map<Shape, TablePlan> plans = new HashMap<>();
+
+  private Map<TableName, TableDescription> describedAhead = Map.of();
+
+  public Planner(TableMap map, ApplySession session) {
+    this.map = map;
+    this.catalog = new Catalog(session.connection());
+    this.session = session;
+  }
+
+  /** So that tables which have been altered are described anew. */
+  void forget() {
+    plans.clear();
+    describedAhead = Map.of();
+    catalog = new Catalog(session.connection());
+  }
+
+  /**
+   * Describes the targets of many tables at once, for the plans until {@link #endAhead}. One by
+   * one, each takes three round trips.
+   */
+  void describeAhead(
+      Set<TableDefinition> sources, BiPredicate<TableDefinition, TableMap.Route> wanted)
+      throws SQLException {
+    Set<TableName> names = new HashSet<>();
+    for (TableDefinition source : sources) {
+      map.routes(source).stream()
+          .flatMap(List::stream)
+          .filter(route -> wanted.test(source, route))
+          .forEach(route -> names.add(route.target()));
+    }
+    describedAhead = catalog.tables(List.copyOf(names));
+  }
+
+  void endAhead() {
+    describedAhead = Map.of();
+  }
+
+  /** None if no MAP takes the table. */
+  List<Planned> plan(TableDefinition source, Predicate<TableMap.Route> wanted) throws SQLException {
+    List<Planned> planned = new ArrayList<>();
+    for (TableMap.Route route : routes(source, unused -> false)) {
+      Planned next = wanted.test(route) ? plan(source, route) : null;
+      // Two MAPs that reach the same rows, through a partition and its root say, still apply a
+      // change once.
+      if (next != null
+          && planned.stream()
+              .noneMatch(
+                  other ->
+                      other.plan().target().overlaps(next.plan().target())
+                          && !TableMap.splits(route, other.route()))) {
+        planned.add(next);
+      }
+    }
+    return planned;
+  }
+
+  public Planned plan(TableDefinition source, TableMap.Route route) throws SQLException {
+    TableDescription table = describedAhead.get(route.target());
+    if (table == null) {
+      table = catalog.table(route.target()).orElse(null);
+    }
+    if (table == null) {
+      throw missing(route);
+    }
+    return plan(source, route, table);
+  }
+
+  private Planned plan(TableDefinition source, TableMap.Route route, TableDescription table)
+      throws SQLException {
+    session.requireNoSideEffects(table);
+    Transform transform = Transform.of(source, route.rule(), table);
+    TableDefinition mapped = transform.output();
+    return new Planned(
+        route,
+        transform,
+        plans.computeIfAbsent(
+            new Shape(mapped.columns(), mapped.identity(), table.name(), route.rule()),
+            shape -> new TablePlan(mapped, table, route.rule())));
+  }
+
+  /** For each MAP, the first route whose table exists or is {@code promised}, or else its first. */
+  public List<TableMap.Route> routes(TableDefinition source, Predicate<TableName> promised)
+      throws SQLException {
+    List<TableMap.Route> likeliest = new ArrayList<>();
+    for (List<TableMap.Route> routes : map.routes(source)) {
+      Set<TableName> existing =
+          routes.size() == 1
+              ? Set.of()
+              : catalog.existing(routes.stream().map(TableMap.Route::target).toList());
+      likeliest.add(
+          routes.stream()
+              .filter(route -> existing.contains(route.target()) || promised.test(route.target()))
+              .findFirst()
+              .orElse(routes.get(0)));
+    }
+    return TableMap.chosen(likeliest);
+  }
+
+  /**
+   * What is wrong with the MAP statements that name their tables, which shows before any row does.
+   */
+  List<Fault> checkNamedTargets(List<MapRule> rules, Predicate<TableName> wanted)
+      throws SQLException {
+    List<TableMap.Route> routes =
+        rules.stream()
+            .map(map::exactRoute)
+            .filter(route -> route != null && wanted.test(route.target()))
+            .flatMap(
+                route ->
+                    Stream.concat(
+                        Stream.of(route), Stream.ofNullable(TableMap.exceptionRoute(route))))
+            .toList();
+    Set<TableName> existing =
+        catalog.existing(routes.stream().map(TableMap.Route::target).toList());
+    List<Fault> faults = new ArrayList<>();
+    for (int i = 0; i < routes.size() && faults.size() < MAX_FAULTS; i++) {
+      TableMap.Route route = routes.get(i);
+      try {
+        if (!existing.contains(route.target())) {
+          throw missing(route);
+        }
+        if (route.rule().rows().map() != null) {
+          Transform.check(route.rule().rows(), catalog.table(route.target()).orElse(null));
+        }
+      } catch (Fault fault) {
+        faults.add(fault);
+      }
+    }
+    return faults;
+  }
+
+  private Fault missing(TableMap.Route route) throws SQLException {
+    return new Fault(
+        Code.TARGET_TABLE_MISSING,
+        "There is no table "
+            + route.target()
+            + " in "
+            + session.endpoint()
+            + " for the changes of "
+            + route.source()
+            + " ("
+            + route.rule().location()
+            + ").",
+        Spelling.suggestion(route.target().toString(), catalog.tablesLike(route.target()))
+            + "Create it (LOAD with CREATETABLES does), correct the MAP, or add MAPEXCLUDE "
+            + route.source()
+            + "; then try again.");
+  }
+}

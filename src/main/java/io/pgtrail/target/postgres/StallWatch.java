@@ -1,0 +1,163 @@
+package io.pgtrail.target.postgres;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sessions;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
+import io.pgtrail.target.postgres.parallel.ParallelApply;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Finds out, from a connection of its own, whose lock the apply session has been waiting for. It
+ * cuts a session whose server has lost it, has vanished, or waits for us while we wait for it,
+ * which TCP alone may never notice.
+ */
+final class StallWatch implements AutoCloseable {
+  private static final Duration INTERVAL = Duration.ofSeconds(1);
+
+  /**
+   * Where the sessions stand, if all are waiting for their client; else something new each time.
+   */
+  private static final String STANDING =
+      """
+      SELECT CASE WHEN bool_and(wait_event_type IS NOT DISTINCT FROM 'Client')
+        THEN string_agg(concat(state_change, bytes_processed), ' ' ORDER BY pid) ELSE clock_timestamp()::text END
+      FROM pg_stat_activity LEFT JOIN pg_stat_progress_copy USING (pid) WHERE pid = ? OR pid = ANY (?::int[])
+      """;
+
+  private final ApplySession session;
+  private final Endpoint endpoint;
+  private final int backendPid;
+  private final GroupRun run;
+  private final PeriodicTask periodicTask;
+
+  /** Rises at each start and end of work, so it is odd while the session is busy. */
+  private final AtomicLong turn = new AtomicLong();
+
+  private volatile @Nullable ParallelApply workers;
+  private @Nullable String standing;
+
+  private long turnSeen;
+  private long turnTold;
+
+  private Instant lastSignOfLife = Instant.now();
+
+  StallWatch(ApplySession session, GroupRun run) throws SQLException {
+    this.session = session;
+    this.endpoint = session.endpoint().impatient();
+    this.backendPid = Connections.backendPid(session.connection());
+    session.connection().commit();
+    this.run = run;
+    this.periodicTask = PeriodicTask.start("stalls", INTERVAL, this::look);
+  }
+
+  /** They share this session's fate. */
+  void include(ParallelApply others) {
+    workers = others;
+  }
+
+  private void cut() {
+    Connections.discard(session.connection());
+    ParallelApply others = workers;
+    if (others != null) {
+      others.discard();
+    }
+  }
+
+  private boolean isSilent() {
+    return lastSignOfLife.plus(Connections.SILENCE_LIMIT).isBefore(Instant.now());
+  }
+
+  /** Does work in the session. {@code doing} completes "Could not ...". */
+  <T> T watching(String doing, Sql.Work<T> work) {
+    periodicTask.check();
+    turn.incrementAndGet();
+    try {
+      return work.run();
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, session.endpoint(), doing);
+    } finally {
+      idle();
+    }
+  }
+
+  private synchronized void idle() {
+    turn.incrementAndGet();
+    run.progress().waitingFor(null);
+  }
+
+  private void look() {
+    long current = turn.get();
+    boolean stalled = current % 2 == 1 && current == turnSeen;
+    turnSeen = current;
+    if (stalled) {
+      show(current, obstacle());
+    } else {
+      lastSignOfLife = Instant.now();
+    }
+  }
+
+  private @Nullable String obstacle() {
+    try (Connection connection =
+        Connections.open(endpoint, "replicat " + run.group().name() + " locks")) {
+      ParallelApply others = workers;
+      int[] workerPids =
+          others == null
+              ? new int[0]
+              : others.backendPids().stream().mapToInt(pid -> pid).toArray();
+      String now = Sql.string(connection, STANDING, backendPid, workerPids);
+      if (!Objects.equals(now, standing)) {
+        standing = now;
+        lastSignOfLife = Instant.now();
+      }
+      if (isSilent()) {
+        cut();
+        // The server would keep their locks for as long as it believes in their connections.
+        Sql.strings(
+            connection,
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (?::int[] || ?) AND usename = current_user AND application_name LIKE 'pgtrail %'",
+            workerPids,
+            backendPid);
+      } else if (!Sql.holds(
+          connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
+        cut();
+      }
+      String blockers = Sessions.blocking(connection, backendPid);
+      return blockers == null ? null : "A lock on the target, held by " + blockers + ".";
+    } catch (SQLException | Fault unanswered) {
+      boolean isNetwork =
+          unanswered.getCause() instanceof SQLException cause
+              && SqlFaults.state(cause).startsWith("08");
+      if (isNetwork && isSilent()) {
+        cut();
+      }
+      return "An answer from the target " + endpoint + ".";
+    }
+  }
+
+  private synchronized void show(long stalledTurn, @Nullable String obstacle) {
+    if (turn.get() == stalledTurn) {
+      run.progress().waitingFor(obstacle);
+      if (obstacle != null && turnTold != stalledTurn) {
+        turnTold = stalledTurn;
+        run.notices().tell(Code.WAITING, "Waiting for: " + obstacle);
+      }
+    }
+  }
+
+  @Override
+  public void close() {
+    periodicTask.close();
+  }
+}

@@ -1,0 +1,293 @@
+package io.pgtrail.target.postgres;
+
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
+import io.pgtrail.config.MapRule;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.ReplicaIdentity;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.Spelling;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.schema.Narrowing;
+import io.pgtrail.schema.TableDescription;
+import io.pgtrail.target.postgres.batch.RowKey;
+import io.pgtrail.target.postgres.row.ConflictPlan;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * How rows of one shape go into one target table: which columns are written, and how a row is
+ * found. Source tables of the same shape share a plan, so that partitions fold together.
+ */
+public final class TablePlan {
+
+  /** How an update or a delete finds its row. */
+  public enum Lookup {
+    /** By columns that a target index keeps unique and not NULL. The only kind that folds. */
+    UNIQUE_KEY,
+    /** By the source's key, which nothing keeps unique on the target. */
+    SOURCE_KEY,
+    /** By all old values; any one of several equal rows will do. */
+    WHOLE_ROW
+  }
+
+  private final TableDescription target;
+  private final List<Field> written;
+  private final List<Field> key;
+  private final int[] keyColumns;
+  private final Lookup lookup;
+
+  private final MapRule rule;
+  private final @Nullable ConflictPlan conflicts;
+
+  /** {@code source} is the table as the rule has mapped it. */
+  public TablePlan(TableDefinition source, TableDescription target, MapRule rule) {
+    this.target = target;
+    this.rule = rule;
+    boolean declared =
+        source.columns().stream().anyMatch(column -> column.is(Column.Trait.DECLARED_KEY));
+    Set<String> identity =
+        source.columns().stream()
+            .filter(
+                column ->
+                    declared
+                        ? column.is(Column.Trait.DECLARED_KEY) || column.is(Column.Trait.CONSTANT)
+                        : column.key())
+            .map(Column::name)
+            .collect(toSet());
+    List<TableDescription.Index> usable =
+        target.indexes().stream()
+            .filter(index -> identity.containsAll(index.equalities().keySet()))
+            .toList();
+    Optional<TableDescription.Index> unique =
+        usable.stream().filter(TableDescription.Index::isKey).findFirst();
+    Map<String, String> equalities =
+        unique
+            .or(() -> usable.stream().findFirst())
+            .map(TableDescription.Index::equalities)
+            .orElse(Map.of());
+    List<Field> fields = new ArrayList<>();
+    for (Column column : source.columns()) {
+      fields.add(
+          new Field(fields.size(), counterpart(source, column), equalities.get(column.name())));
+    }
+    written = fields.stream().filter(field -> !field.column().generated()).toList();
+    boolean full = source.identity() == ReplicaIdentity.FULL && !declared;
+    lookup = unique.isPresent() ? Lookup.UNIQUE_KEY : full ? Lookup.WHOLE_ROW : Lookup.SOURCE_KEY;
+    if (lookup == Lookup.SOURCE_KEY && !declared && source.identity() == ReplicaIdentity.NOTHING) {
+      key = List.of();
+    } else {
+      // Under FULL the source calls every column a key, and a COLMAP adds whatever it derives from
+      // one.
+      // The target's own key is then the real one.
+      Set<String> names =
+          unique.isPresent()
+                  && (full
+                      || source.columns().stream()
+                          .anyMatch(column -> column.is(Column.Trait.EXPLICIT)))
+              ? equalities.keySet()
+              : identity;
+      key =
+          (lookup == Lookup.WHOLE_ROW ? written : fields)
+              .stream().filter(field -> names.contains(field.column().name())).toList();
+    }
+    keyColumns = key.stream().mapToInt(Field::index).toArray();
+    conflicts =
+        rule.conflicts().isEmpty() ? null : new ConflictPlan(rule, source, written, key, lookup);
+  }
+
+  private TableDescription.ColumnDescription counterpart(TableDefinition source, Column column) {
+    String name = Identifiers.display(column.name());
+    TableDescription.ColumnDescription found = target.columns().get(column.name());
+    if (found == null) {
+      throw new Fault(
+          Code.TARGET_COLUMN_MISSING,
+          "Target table "
+              + target.name()
+              + " has no column "
+              + name
+              + ", which "
+              + source.name()
+              + " has.",
+          Spelling.suggestion(column.name(), target.columns().keySet())
+              + "Run ALTER TABLE "
+              + target.name()
+              + " ADD COLUMN "
+              + name
+              + " "
+              + column.type().name()
+              + "; and start the Replicat again.");
+    }
+    if (!found.generated()
+        && !column.is(Column.Trait.EXPLICIT)
+        && Narrowing.wouldAlter(column.type(), found.type())) {
+      throw new Fault(
+          Code.TARGET_COLUMN_NARROWER,
+          "Column "
+              + name
+              + " of target table "
+              + target.name()
+              + " is "
+              + found.typeWithModifier()
+              + ", which would round or cut the "
+              + column.type().name()
+              + " values of "
+              + source.name()
+              + " without an error.",
+          "Give the target column the source's type and precision, or name it in a COLMAP to accept that; and start the Replicat again.");
+    }
+    return found;
+  }
+
+  public MapRule rule() {
+    return rule;
+  }
+
+  public @Nullable ConflictPlan conflicts() {
+    return conflicts;
+  }
+
+  /**
+   * False where an error may be survived, so that each version of a row has to reach the target.
+   */
+  public boolean folds() {
+    return !rule.errors().isLenient();
+  }
+
+  /** Why updates and deletes cannot find their rows; null if they can. */
+  @Nullable Fault gap(TableDefinition source) {
+    if (lookup == Lookup.WHOLE_ROW || !key.isEmpty()) {
+      return null;
+    }
+    return new Fault(
+        Code.OLD_VALUE_NEEDED,
+        rule.location()
+            + ": rows of "
+            + target.name()
+            + " cannot be found by what the replica identity of "
+            + source.name()
+            + " carries ("
+            + source.columns().stream().filter(Column::key).map(Column::name).collect(joining(", "))
+            + ")"
+            + target.indexes().stream()
+                .findFirst()
+                .map(
+                    index ->
+                        "; they have the key ("
+                            + String.join(", ", index.equalities().keySet())
+                            + ").")
+                .orElse("."),
+        "Map the source's whole key, or run ADD TRANDATA "
+            + source.name()
+            + " ALLCOLS. Changes that were made before that cannot be applied.");
+  }
+
+  public TableDescription target() {
+    return target;
+  }
+
+  /** All columns but those that the target generates. */
+  public List<Field> written() {
+    return written;
+  }
+
+  public List<Field> key() {
+    return key;
+  }
+
+  public Lookup lookup() {
+    return lookup;
+  }
+
+  public RowKey keyOf(Row row) {
+    return new RowKey(keyColumns, row);
+  }
+
+  public boolean sameKey(Row one, Row other) {
+    return RowKey.same(keyColumns, one, other);
+  }
+
+  /** Whether finding a row takes a scan of the table. */
+  public boolean isUnindexed() {
+    return !key.isEmpty() && key.stream().allMatch(field -> field.equality() == null);
+  }
+
+  /** The condition that a key column of {@code t} has the value of a text expression. */
+  public String matches(Field field, String text) {
+    return field.equality() != null ? field.equalTo(text) : field.readsAs(text);
+  }
+
+  /** Whether the change has all the values that applying it needs. */
+  public boolean isComplete(RowChange change) {
+    if (change.kind() == RowChange.Kind.INSERT) {
+      return !change.newRow().hasUnchanged();
+    }
+    if (change.oldRow().hasUnchanged()
+        && key.stream().anyMatch(field -> change.oldRow().isUnchanged(field.index()))) {
+      return false;
+    }
+    return lookup == Lookup.WHOLE_ROW || !key.isEmpty();
+  }
+
+  /**
+   * An update's new row with its whole key: the source leaves out a large one that did not change.
+   */
+  public Row newRowWithKey(RowChange update) {
+    Row row = update.newRow();
+    for (int column : keyColumns) {
+      if (row.isUnchanged(column)) {
+        row = row.with(column, update.oldRow());
+      }
+    }
+    return row;
+  }
+
+  /** "key (id)=(7)". A row without a key is not shown: other values stay out of logs. */
+  public String describeKey(Row row) {
+    if (lookup == Lookup.WHOLE_ROW || key.isEmpty()) {
+      return "no key (matched by all columns)";
+    }
+    return row.describeKey(
+        keyColumns,
+        column ->
+            key.stream()
+                .filter(field -> field.index() == column)
+                .findFirst()
+                .orElseThrow()
+                .column()
+                .name());
+  }
+
+  /** For the report. */
+  String describeLookup() {
+    String columns =
+        key.stream()
+            .map(field -> Identifiers.display(field.column().name()))
+            .collect(joining(", "));
+    String how =
+        switch (lookup) {
+          case UNIQUE_KEY -> "by the key (" + columns + ")";
+          case SOURCE_KEY ->
+              (isUnindexed() ? "in one scan for a batch" : "one by one")
+                  + ", by ("
+                  + columns
+                  + "), which has no unique index on NOT NULL columns there";
+          case WHOLE_ROW ->
+              (isUnindexed() ? "in one scan for a batch" : "one by one") + ", by all columns";
+        };
+    return "Rows are found "
+        + how
+        + (target.reactsToReplica()
+            ? "; its triggers or rules fire, so every change is applied by itself."
+            : ".");
+  }
+}

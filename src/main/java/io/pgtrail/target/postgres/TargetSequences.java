@@ -1,0 +1,167 @@
+package io.pgtrail.target.postgres;
+
+import io.pgtrail.mapping.Renames;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.SequenceValue;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.target.postgres.checkpoint.StateTable;
+import io.pgtrail.target.postgres.checkpoint.TargetFeeders;
+import io.pgtrail.target.state.RecordedSource;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gives the target's sequences the values of the source's. A sequence knows no rollback, and
+ * repeating this is harmless.
+ */
+public final class TargetSequences {
+  /** The sequence that the mapped column owns, or else the one of the mapped name. */
+  private static final String FIND =
+      """
+      WITH candidate(oid, rank) AS (
+        SELECT objid, 1 FROM pg_depend JOIN pg_class t ON t.oid = refobjid JOIN pg_namespace n ON n.oid = relnamespace
+        JOIN pg_attribute ON attrelid = t.oid AND attnum = refobjsubid
+        WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i') AND nspname = ? AND relname = ? AND attname = ?
+        UNION ALL
+        SELECT c.oid, 2 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ? AND relname = ?)
+      SELECT c.oid::regclass::text AS name, seqstart, seqincrement, seqmin, seqmax, has_schema_privilege(relnamespace, 'USAGE')
+        AND has_sequence_privilege(seqrelid, 'UPDATE') AND has_sequence_privilege(seqrelid, 'SELECT') AS allowed
+      FROM candidate JOIN pg_sequence ON seqrelid = candidate.oid JOIN pg_class c ON c.oid = seqrelid ORDER BY rank LIMIT 1
+      """;
+
+  private record Found(
+      String name, long start, long increment, long least, long most, boolean allowed) {}
+
+  private final ApplySession session;
+  private final TableMap map;
+  private final StateTable records;
+  private final Notices notices;
+  private final Set<String> told = new HashSet<>();
+
+  public TargetSequences(ApplySession session, TableMap map, StateTable records, Notices notices) {
+    this.session = session;
+    this.map = map;
+    this.records = records;
+    this.notices = notices;
+  }
+
+  /**
+   * Only forward, as a sample may be older than what the target has; and not a sequence that counts
+   * in its own way.
+   */
+  void advance(List<SequenceValue> values) throws SQLException {
+    if (records.states().isCutOver()) {
+      return;
+    }
+    for (SequenceValue value : values) {
+      Found found = find(value);
+      String problem =
+          found == null || found.start() != value.start() || found.increment() != value.increment()
+              ? null
+              : set(found, value, false);
+      if (problem != null && told.add(problem)) {
+        notices.tell(Code.SEQUENCE_SKIPPED, problem);
+      }
+    }
+  }
+
+  /** Back too, unless others feed its table. Returns what kept any from being set. */
+  public List<String> setExactly(List<SequenceValue> values) throws SQLException {
+    List<String> problems = new ArrayList<>();
+    TargetFeeders feeders =
+        records.feedersOf(
+            values.stream()
+                .map(SequenceValue::table)
+                .filter(Objects::nonNull)
+                .map(map::routeOf)
+                .filter(Objects::nonNull)
+                .map(TableMap.Route::target)
+                .toList());
+    for (SequenceValue value : values) {
+      Found found = find(value);
+      if (found != null) {
+        TableMap.Route route = value.table() == null ? null : map.routeOf(value.table());
+        boolean shared =
+            route != null
+                && (map.otherFeeder(route, List.of(route.source())) != null
+                    || feeders.other(route.target(), List.of(RecordedSource.of(0, route))) != null);
+        Stream.ofNullable(set(found, value, !shared)).forEach(problems::add);
+        session.commit(Lsn.ZERO);
+      }
+    }
+    return problems;
+  }
+
+  private @Nullable Found find(SequenceValue value) throws SQLException {
+    TableMap.Route owner = value.table() == null ? null : map.routeOf(value.table());
+    if (owner != null
+        && (owner.rule().toggles().writesHistory() || !owner.rule().conflicts().isEmpty())) {
+      return null;
+    }
+    TableName table = owner == null ? new TableName("", "") : owner.target();
+    TableName name = new Renames(map).mapped(value.name(), value.table());
+    return name == null
+        ? null
+        : Sql.first(
+                session.connection(),
+                FIND,
+                row ->
+                    new Found(
+                        row.getString("name"),
+                        row.getLong("seqstart"),
+                        row.getLong("seqincrement"),
+                        row.getLong("seqmin"),
+                        row.getLong("seqmax"),
+                        row.getBoolean("allowed")),
+                table.schema(),
+                table.name(),
+                value.column(),
+                name.schema(),
+                name.name())
+            .orElse(null);
+  }
+
+  /** Returns why it cannot; else null. */
+  private @Nullable String set(Found found, SequenceValue value, boolean alsoBack)
+      throws SQLException {
+    if (!found.allowed()) {
+      return "Sequence "
+          + found.name()
+          + " cannot be set. Have an administrator run: GRANT SELECT, UPDATE ON SEQUENCE "
+          + found.name()
+          + " TO "
+          + session.endpoint().role()
+          + ";";
+    }
+    if (value.lastValue() < found.least() || value.lastValue() > found.most()) {
+      return "Sequence "
+          + found.name()
+          + " cannot be set, since "
+          + value.name()
+          + " stands outside its range. Widen it with ALTER SEQUENCE.";
+    }
+    Sql.strings(
+        session.connection(),
+        "SELECT setval(tableoid, ?, ?) FROM "
+            + found.name()
+            + " WHERE ? OR (last_value::numeric * sign(?::int8)::int, is_called) < (?::numeric * sign(?::int8)::int, ?)",
+        value.lastValue(),
+        value.isCalled(),
+        alsoBack,
+        value.increment(),
+        value.lastValue(),
+        value.increment(),
+        value.isCalled());
+    return null;
+  }
+}

@@ -1,0 +1,132 @@
+package io.pgtrail.target.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Outage;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.TableDescription;
+import io.pgtrail.target.ChangeFailure;
+import io.pgtrail.target.postgres.checkpoint.StateTable;
+import io.pgtrail.target.state.TableEvent;
+import io.pgtrail.trail.TrailRecord;
+import java.sql.SQLException;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The target tables that the open batch has written to, and what has to hold for them when it
+ * commits.
+ */
+final class WrittenTables {
+  private final ApplySession session;
+  private final StateTable records;
+  private final Set<Targets.Target> written = Collections.newSetFromMap(new IdentityHashMap<>());
+  private final Map<TableName, Lsn> doubted = new HashMap<>();
+  private Targets.@Nullable Target latest;
+
+  WrittenTables(ApplySession session, StateTable records) {
+    this.session = session;
+    this.records = records;
+  }
+
+  void add(Targets.Target target) {
+    if (!isLatest(target)) {
+      written.add(target);
+      latest = target;
+    }
+  }
+
+  @SuppressWarnings(
+      "ReferenceEquality") // This runs for every row, and equals would compare whole plans.
+  private boolean isLatest(Targets.Target target) {
+    return target == latest;
+  }
+
+  /** A change of this commit was not applied as the source made it. */
+  void doubt(Targets.Target target, Lsn commit) {
+    doubted.merge(target.route().target(), commit, Lsn::max);
+  }
+
+  /**
+   * Runs the checks that the target has put off, so that the commit itself cannot fail for them.
+   */
+  void checkDeferred(TrailRecord commit) throws SQLException {
+    Targets.Target suspect =
+        written.stream()
+            .filter(target -> !session.isReplica() || target.plan().target().reactsToReplica())
+            .findFirst()
+            .orElse(null);
+    if (suspect == null) {
+      return;
+    }
+    try {
+      Sql.execute(session.connection(), "SET CONSTRAINTS ALL IMMEDIATE");
+    } catch (SQLException e) {
+      if (SqlFaults.isTransient(e)) {
+        throw e;
+      }
+      String state = SqlFaults.state(e);
+      ChangeFailure failure =
+          new ChangeFailure(
+              commit,
+              new Fault(
+                  Code.ROW_REFUSED,
+                  "The target refused a transaction at its commit: "
+                      + SqlFaults.message(e)
+                      + " (SQLSTATE "
+                      + state
+                      + ").",
+                  "Mend what the server names, and start the Replicat again. START with SKIPTRANSACTION passes this transaction over.",
+                  e),
+              state);
+      // No single change is at fault, so only the rules for whole transactions apply.
+      throw failure.with(suspect.route().rule().errors().responseTo(state));
+    }
+  }
+
+  /** Once their rows have reached the server, whose locks then keep the tables as they are. */
+  void conclude() throws SQLException {
+    Map<Integer, TableDescription> tables = new HashMap<>();
+    boolean agree = true;
+    for (Targets.Target target : written) {
+      TableDescription table = target.plan().target();
+      TableDescription other = tables.put(table.oid(), table);
+      agree &= other == null || other.signature() == table.signature();
+    }
+    if (!tables.isEmpty()
+        && !(agree && Catalog.areUnaltered(session.connection(), tables.values()))) {
+      throw new Outage(
+          Code.WAITING,
+          "A target table has been altered, so the last changes are taken back and planned anew.",
+          "The Replicat goes on by itself.",
+          null);
+    }
+    for (TableDescription table : tables.values()) {
+      boolean hasUnloggedRows = table.unlogged() && session.hasRows(table);
+      if (hasUnloggedRows != records.states().get(table.name()).hadUnloggedRows()) {
+        records.update(table.name(), record -> record.withUnloggedRows(hasUnloggedRows));
+      }
+    }
+    records.update(
+        doubted.keySet(),
+        record ->
+            record.after(new TableEvent.Doubted(requireNonNull(doubted.get(record.target())))));
+    clear();
+  }
+
+  void clear() {
+    written.clear();
+    doubted.clear();
+    latest = null;
+  }
+}

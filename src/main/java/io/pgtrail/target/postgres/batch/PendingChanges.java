@@ -1,0 +1,144 @@
+package io.pgtrail.target.postgres.batch;
+
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.row.OrderedPath;
+import io.pgtrail.trail.TrailRecord;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Gathers changes table by table, and applies them on the fast path under a savepoint.
+ *
+ * <p>Without triggers or foreign keys at work, tables do not depend on each other, so only the
+ * order within each one matters. What fails is rolled back and tried again in ever smaller parts,
+ * down to the ordered path: a few awkward rows cost neither the other tables nor most of their own.
+ */
+public final class PendingChanges {
+  private static final int SMALLEST_PART = 16;
+  private static final int PARTS = 8;
+
+  private final Connection connection;
+  private final OneByOne collisionHandler;
+  private final FastPath fast;
+  private final List<TableChanges> runs = new ArrayList<>();
+  private final Map<TableName, TableChanges> latestByTarget = new HashMap<>();
+
+  /**
+   * Those whose last run failed. They get a savepoint of their own, and take no other table along.
+   */
+  private final Set<TableName> awkward = new HashSet<>();
+
+  private @Nullable TableChanges latest;
+
+  /** Applies a change by itself, and has the last word on one that fails. */
+  @FunctionalInterface
+  public interface OneByOne {
+    void apply(TablePlan plan, TrailRecord change) throws SQLException;
+  }
+
+  public PendingChanges(
+      Connection connection, OrderedPath ordered, OneByOne collisionHandler, boolean isFar) {
+    this.connection = connection;
+    this.collisionHandler = collisionHandler;
+    this.fast = new FastPath(connection, ordered, isFar);
+  }
+
+  public void add(TablePlan plan, TrailRecord change) {
+    TableChanges run =
+        latest != null && latest.plan() == plan ? latest : latestByTarget.get(plan.target().name());
+    if (run == null || run.plan() != plan) {
+      run = new TableChanges(plan, new ArrayList<>());
+      runs.add(run);
+      latestByTarget.put(plan.target().name(), run);
+    }
+    run.changes().add(change);
+    latest = run;
+  }
+
+  public List<TableChanges> runs() {
+    return runs;
+  }
+
+  public void flush() throws SQLException {
+    flush(true);
+  }
+
+  /** Saves a round trip, by leaving a savepoint for the commit to release. */
+  public void flushBeforeCommit() throws SQLException {
+    flush(false);
+  }
+
+  private void flush(boolean releases) throws SQLException {
+    if (runs.isEmpty()) {
+      return;
+    }
+    Map<Boolean, List<TableChanges>> byAwkward =
+        runs.stream()
+            .collect(
+                Collectors.partitioningBy(run -> awkward.contains(run.plan().target().name())));
+    clear();
+    List<TableChanges> together = byAwkward.getOrDefault(false, List.of());
+    List<TableChanges> apart = new ArrayList<>(byAwkward.getOrDefault(true, List.of()));
+    if (together.stream().allMatch(run -> run.changes().size() <= FastPath.FEW_CHANGES)
+        || !attempt(together, releases)) {
+      apart.addAll(together);
+    }
+    for (TableChanges run : apart) {
+      TableName table = run.plan().target().name();
+      if (applyInParts(run)) {
+        awkward.remove(table);
+      } else {
+        awkward.add(table);
+      }
+    }
+  }
+
+  public void clear() {
+    runs.clear();
+    latestByTarget.clear();
+    latest = null;
+  }
+
+  /** Returns whether it needed no second try. */
+  private boolean applyInParts(TableChanges run) throws SQLException {
+    List<TrailRecord> changes = run.changes();
+    if (changes.size() <= SMALLEST_PART) {
+      for (TrailRecord change : changes) {
+        collisionHandler.apply(run.plan(), change);
+      }
+      return true;
+    }
+    if (attempt(List.of(run), true)) {
+      return true;
+    }
+    int partSize = (changes.size() + PARTS - 1) / PARTS;
+    for (int start = 0; start < changes.size(); start += partSize) {
+      applyInParts(
+          new TableChanges(
+              run.plan(), changes.subList(start, Math.min(changes.size(), start + partSize))));
+    }
+    return false;
+  }
+
+  /** All of them on the fast path, or none. */
+  private boolean attempt(List<TableChanges> some, boolean releases) throws SQLException {
+    Sql.execute(connection, "SAVEPOINT fast_path");
+    boolean worked = fast.attempt(some);
+    if (!worked) {
+      Sql.execute(connection, "ROLLBACK TO fast_path; RELEASE fast_path");
+    } else if (releases) {
+      Sql.execute(connection, "RELEASE fast_path");
+    }
+    return worked;
+  }
+}

@@ -1,0 +1,26 @@
+package io.pgtrail.target.postgres.batch;
+
+import java.sql.PreparedStatement;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+
+/** How many rows a statement found. */
+public final class RowCounts {
+  private RowCounts() {}
+
+  /** The number of rows changed, or the one value of a {@code SELECT count(*)}. */
+  public static long execute(PreparedStatement statement) throws SQLException {
+    return of(statement, statement.execute());
+  }
+
+  /** The same for the current result of a statement that has run. */
+  static long of(PreparedStatement statement, boolean selects) throws SQLException {
+    if (!selects) {
+      return statement.getLargeUpdateCount();
+    }
+    try (ResultSet count = statement.getResultSet()) {
+      count.next();
+      return count.getLong(1);
+    }
+  }
+}

@@ -1,0 +1,152 @@
+package io.pgtrail.target.postgres.checkpoint;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.disk.Formats;
+import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.target.state.Baseline;
+import io.pgtrail.target.state.RecordedSource;
+import io.pgtrail.target.state.StoredTable;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableState;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** A row of the table in which a database keeps the states of its tables. */
+record StateRow(
+    String source,
+    String group,
+    TableName target,
+    int version,
+    int sourceOid,
+    TableName sourceName,
+    String state,
+    Lsn lsn,
+    boolean hasRows,
+    String unfinished,
+    String scope,
+    boolean reloads,
+    boolean copying) {
+  /** The row of this name holds the group's {@link Baseline}. */
+  static final TableName BASELINE = new TableName("", "");
+
+  /** Version 1 had a row for each source table. Of their states, the first in this order counts. */
+  private static final List<String> PRECEDENCE =
+      List.of("RETIRED", "LOADING", "NEEDS_LOAD", "CATCHING_UP", "LIVE");
+
+  static StateRow read(ResultSet row) throws SQLException {
+    TableName target = new TableName(row.getString("target_schema"), row.getString("target_table"));
+    Formats.requireVersion(
+        "The stored state of " + target, row.getInt("format_version"), StoredTable.VERSION);
+    return new StateRow(
+        row.getString("source"),
+        row.getString("group_name"),
+        target,
+        row.getInt("format_version"),
+        Sql.oid(row, "source_oid"),
+        new TableName(row.getString("source_schema"), row.getString("source_table")),
+        row.getString("state"),
+        Lsn.parse(row.getString("lsn")),
+        row.getBoolean("has_rows"),
+        row.getString("unfinished"),
+        row.getString("scope"),
+        row.getBoolean("reloads"),
+        row.getBoolean("copying"));
+  }
+
+  /** The records that these rows of one group hold. */
+  static List<TableRecord> records(List<StateRow> rows) {
+    return rows.stream()
+        .filter(row -> !row.target.equals(BASELINE))
+        .collect(groupingBy(StateRow::target, LinkedHashMap::new, Collectors.toList()))
+        .values()
+        .stream()
+        .map(same -> same.get(0).version == 1 ? ofVersion1(same) : same.get(0).record())
+        .toList();
+  }
+
+  static @Nullable Baseline baseline(List<StateRow> rows) {
+    return rows.stream()
+        .filter(row -> row.target.equals(BASELINE))
+        .findFirst()
+        .map(
+            row ->
+                Json.decode(
+                        row.scope,
+                        Baseline.Stored.class,
+                        StoredTable.VERSION,
+                        "The position of the first load")
+                    .read())
+        .orElse(null);
+  }
+
+  private TableRecord record() {
+    return new StoredTable(
+            state,
+            lsn,
+            Json.decode(
+                scope,
+                StoredTable.Details.class,
+                StoredTable.VERSION,
+                "The stored state of " + target))
+        .asRecordOf(target);
+  }
+
+  private static TableRecord ofVersion1(List<StateRow> rows) {
+    TableRecord.Contents contents =
+        rows.stream().anyMatch(row -> row.copying && row.state.equals("LOADING"))
+            ? TableRecord.Contents.TO_BE_REPLACED
+            : rows.stream().anyMatch(StateRow::hasRows)
+                ? TableRecord.Contents.OURS
+                : TableRecord.Contents.FOREIGN;
+    return new TableRecord(
+        rows.get(0).target,
+        stateOfVersion1(rows),
+        rows.stream()
+            .map(
+                row ->
+                    new RecordedSource(row.sourceOid, row.sourceName, row.scope, List.of(), null))
+            .toList(),
+        contents,
+        rows.stream()
+            .filter(row -> !row.unfinished.isEmpty())
+            .map(row -> TableRecord.Creating.valueOf(row.unfinished))
+            .max(Comparator.naturalOrder())
+            .orElse(TableRecord.Creating.NOTHING),
+        List.of(),
+        false);
+  }
+
+  private static TableState stateOfVersion1(List<StateRow> rows) {
+    StateRow first =
+        Collections.min(rows, Comparator.comparingInt(row -> PRECEDENCE.indexOf(row.state)));
+    Lsn from =
+        rows.stream()
+            .filter(row -> !row.state.equals("LOADING"))
+            .map(StateRow::lsn)
+            .reduce(Lsn.ZERO, Lsn::max);
+    boolean reloads = rows.stream().anyMatch(StateRow::reloads);
+    return switch (first.state) {
+      case "RETIRED" -> new TableState.Retired(from, null);
+      case "LOADING" ->
+          new TableState.Loading(
+              from,
+              first.lsn.equals(Lsn.ZERO) ? null : first.lsn,
+              reloads ? TableState.Cause.REWRITTEN : TableState.Cause.LOAD_FAILED);
+      case "NEEDS_LOAD" ->
+          new TableState.NeedsLoad(
+              from, reloads ? TableState.Cause.REWRITTEN : TableState.Cause.NOT_IN_TRAIL, Lsn.ZERO);
+      case "CATCHING_UP" -> new TableState.CatchingUp(from, Lsn.ZERO);
+      default -> from.equals(Lsn.ZERO) ? TableState.initial() : new TableState.Live(from);
+    };
+  }
+}

@@ -1,0 +1,139 @@
+package io.pgtrail.target.postgres.ddl;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.TableName;
+import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.target.postgres.checkpoint.StateTable;
+import io.pgtrail.target.state.RecordedSource;
+import io.pgtrail.target.state.TableEvent;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableStates;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.UnaryOperator;
+
+/** What a DDL command does to the records of the target's tables. {@link DdlPlan} collects it. */
+final class DdlRecords {
+  private record Moved(int oid, TableMap.Route from, TableMap.Route to) {}
+
+  private record Left(TableName target, RecordedSource source) {}
+
+  private record SchemaMoved(String source, String newSource, String target, String newTarget) {}
+
+  private final List<Left> dropped = new ArrayList<>();
+  private final List<Left> left = new ArrayList<>();
+  private final List<Moved> renamed = new ArrayList<>();
+  private final List<SchemaMoved> schemas = new ArrayList<>();
+  private final List<TableName> doubted = new ArrayList<>();
+
+  /** The target table is gone with its source. */
+  void drop(long oid, TableMap.Route route) {
+    dropped.add(new Left(route.target(), RecordedSource.of((int) oid, route)));
+  }
+
+  /** The source table feeds its target no more, and its rows stay there. */
+  void leave(long oid, TableMap.Route route) {
+    left.add(new Left(route.target(), RecordedSource.of((int) oid, route)));
+    doubt(route.target());
+  }
+
+  void doubt(TableName target) {
+    doubted.add(target);
+  }
+
+  void rename(long oid, TableMap.Route from, TableMap.Route to) {
+    renamed.add(new Moved((int) oid, from, to));
+  }
+
+  void renameSchema(DdlCommand.Change source, DdlCommand.Change target) {
+    schemas.add(
+        new SchemaMoved(
+            requireNonNull(source.before()).name().name(),
+            source.object().name().name(),
+            requireNonNull(target.before()).name().name(),
+            target.object().name().name()));
+  }
+
+  void store(StateTable records, TableMap map, Lsn commit) throws SQLException {
+    TableStates states = records.states();
+    records.apply(doubted.stream().filter(states::has).toList(), new TableEvent.Doubted(commit));
+    for (Left each : left) {
+      if (states.has(each.target())) {
+        records.update(each.target(), record -> record.without(each.source()));
+      }
+    }
+    vacate(records, dropped.stream().map(Left::target).toList());
+    for (Moved each : renamed) {
+      RecordedSource old = RecordedSource.of(each.oid(), each.from());
+      move(
+          records,
+          map,
+          commit,
+          each.from().target(),
+          each.to().target(),
+          source -> source.isSameTable(old) ? source.named(each.to().source()) : source);
+    }
+    for (SchemaMoved each : schemas) {
+      for (TableRecord record : states.all()) {
+        move(
+            records,
+            map,
+            commit,
+            record.target(),
+            inSchema(record.target(), each.target(), each.newTarget()),
+            source -> source.named(inSchema(source.name(), each.source(), each.newSource())));
+      }
+    }
+  }
+
+  private static TableName inSchema(TableName table, String old, String now) {
+    return table.schema().equals(old) ? new TableName(now, table.name()) : table;
+  }
+
+  /** A load has claimed a name, and fills whichever table has that name at its snapshot. */
+  private static void vacate(StateTable records, List<TableName> names) throws SQLException {
+    records.remove(
+        names.stream().filter(name -> !records.states().stateOf(name).isOwnedByLoad()).toList());
+  }
+
+  private static void move(
+      StateTable records,
+      TableMap map,
+      Lsn commit,
+      TableName from,
+      TableName to,
+      UnaryOperator<RecordedSource> rename)
+      throws SQLException {
+    TableRecord old = records.states().get(from);
+    List<RecordedSource> sources = old.sources().stream().map(rename).toList();
+    if (from.equals(to)) {
+      if (!sources.equals(old.sources())) {
+        records.update(to, record -> record.withSources(sources));
+      }
+      return;
+    }
+    TableRecord moved = old.after(new TableEvent.Renamed(commit)).named(to).withSources(sources);
+    List<RecordedSource> mappedNow =
+        sources.stream().map(source -> source.withMap(map.digestOf(source.name(), to))).toList();
+    TableRecord arriving =
+        moved.hasOtherRulesThan(mappedNow)
+            ? moved.after(new TableEvent.Doubted(commit)).withSources(mappedNow)
+            : moved;
+    vacate(records, List.of(from));
+    records.update(
+        to,
+        record ->
+            !record.state().isOwnedByLoad()
+                ? arriving
+                : record
+                    .withUnvalidatedKeys(old.unvalidatedKeys())
+                    .with(
+                        record.contents() == TableRecord.Contents.FOREIGN
+                            ? old.contents()
+                            : record.contents()));
+  }
+}

@@ -1,0 +1,187 @@
+package io.pgtrail.target.postgres.ddl;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.TableDescription;
+import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.checkpoint.StateTable;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableStates;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+
+/**
+ * Adds foreign keys while their tables may lack rows, and validates each once they have them all.
+ * Those that wait are in their table's record, which commits with the key.
+ */
+public final class ForeignKeys {
+  private static final String UNVALIDATED =
+      """
+      SELECT k.oid, conname, own_schema.nspname, own.relname, other_schema.nspname, other.relname FROM pg_constraint k
+      JOIN pg_class own ON own.oid = conrelid JOIN pg_namespace own_schema ON own_schema.oid = own.relnamespace
+      JOIN pg_class other ON other.oid = confrelid JOIN pg_namespace other_schema ON other_schema.oid = other.relnamespace
+      WHERE k.oid = ANY (?::oid[]) AND NOT convalidated
+      """;
+
+  private record Key(long oid, String name, TableName table, TableName referenced) {}
+
+  private final ApplySession session;
+  private final Connection connection;
+  private final StateTable records;
+  private final Notices notices;
+  private long versionWithoutKeys = -1;
+
+  public ForeignKeys(ApplySession session, StateTable records, Notices notices) {
+    this.session = session;
+    this.connection = session.connection();
+    this.records = records;
+    this.notices = notices;
+  }
+
+  /**
+   * The statements that add a key at this commit, given the plain ones. There are none if it has to
+   * wait for a load, which then adds it. {@code refilling} are the tables whose rows are yet to
+   * come.
+   */
+  List<String> adding(
+      DbObject key,
+      List<String> plain,
+      List<TableName> referenced,
+      Lsn commit,
+      Set<TableName> refilling)
+      throws SQLException {
+    Catalog catalog = new Catalog(connection);
+    List<TableName> named =
+        Stream.concat(Stream.of(key.requireTable()), referenced.stream()).distinct().toList();
+    Set<TableName> all = catalog.withPartitions(named);
+    boolean areComplete = areComplete(all, commit);
+    if (areComplete && Collections.disjoint(all, refilling)) {
+      return plain;
+    }
+    Map<TableName, TableDescription> found = catalog.tables(named);
+    if (found.size() == named.size()
+        && !requireNonNull(found.get(key.requireTable())).partitioned()) {
+      return !key.is("validated")
+          ? plain
+          : Stream.concat(Stream.of(plain.get(0) + " NOT VALID"), plain.stream().skip(1)).toList();
+    }
+    if (areComplete) {
+      return plain;
+    }
+    records.update(
+        catalog
+            .tables(List.copyOf(catalog.withPartitions(List.of(key.requireTable()))))
+            .values()
+            .stream()
+            .filter(table -> !table.partitioned() || records.states().has(table.name()))
+            .map(TableDescription::name)
+            .toList(),
+        record -> record.awaiting(TableRecord.Creating.TABLES));
+    notices.tell(
+        Code.LEFT_OUT,
+        "The foreign key "
+            + key
+            + " cannot be made while a table of it needs a load. That load makes it.");
+    return List.of();
+  }
+
+  /** After those statements have run: notes the key if they have left it to be validated. */
+  void added(DbObject key) throws SQLException {
+    DbObject made = key.is("validated") ? new Descriptions(connection).counterpart(key) : null;
+    if (made != null && !made.is("validated")) {
+      records.update(
+          key.requireTable(),
+          record ->
+              record.withUnvalidatedKeys(
+                  Stream.concat(record.unvalidatedKeys().stream(), Stream.of(made.id().oid()))
+                      .toList()));
+    }
+  }
+
+  /** Where the target has all that committed before {@code lsn}, and no part of a transaction. */
+  public void validate(Lsn lsn) throws SQLException {
+    TableStates states = records.states();
+    if (versionWithoutKeys == states.version()) {
+      return;
+    }
+    List<TableRecord> waiting =
+        states.all().stream().filter(record -> !record.unvalidatedKeys().isEmpty()).toList();
+    versionWithoutKeys = waiting.isEmpty() ? states.version() : -1;
+    for (TableRecord record : waiting) {
+      if (record.isCompleteAt(lsn)) {
+        List<Long> left = new ArrayList<>();
+        for (Key key : unvalidated(record)) {
+          if (areComplete(new Catalog(connection).withPartitions(List.of(key.referenced())), lsn)) {
+            validate(key);
+          } else {
+            left.add(key.oid());
+          }
+        }
+        if (left.size() < record.unvalidatedKeys().size()) {
+          records.update(record.target(), stored -> stored.withUnvalidatedKeys(left));
+        }
+      }
+    }
+  }
+
+  private List<Key> unvalidated(TableRecord record) throws SQLException {
+    return Sql.query(
+        connection,
+        UNVALIDATED,
+        row ->
+            new Key(
+                row.getLong(1),
+                row.getString(2),
+                new TableName(row.getString(3), row.getString(4)),
+                new TableName(row.getString(5), row.getString(6))),
+        (Object) record.unvalidatedKeys().stream().mapToLong(Long::longValue).toArray());
+  }
+
+  private boolean areComplete(Set<TableName> tables, Lsn lsn) {
+    return tables.stream().allMatch(table -> records.states().get(table).isCompleteAt(lsn));
+  }
+
+  private void validate(Key key) throws SQLException {
+    String statement =
+        "ALTER TABLE "
+            + key.table().sql()
+            + " VALIDATE CONSTRAINT "
+            + Identifiers.quote(key.name());
+    try {
+      session.guarded(
+          () -> {
+            Sql.execute(connection, statement);
+            return true;
+          });
+    } catch (SQLException e) {
+      if (SqlFaults.isTransient(e)) {
+        throw e;
+      }
+      notices.tell(
+          Code.DDL_NOT_REPLICATED,
+          "A foreign key of "
+              + key.table()
+              + " stays NOT VALID: "
+              + SqlFaults.message(e)
+              + ". Run VERIFY with REPAIR, and then on the target: "
+              + statement
+              + ";");
+    }
+  }
+}

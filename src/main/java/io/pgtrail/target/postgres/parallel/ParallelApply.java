@@ -1,0 +1,182 @@
+package io.pgtrail.target.postgres.parallel;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.config.Exclusions;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Origins;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.concurrent.Daemons;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.PostgresSink;
+import io.pgtrail.target.postgres.batch.FastPath;
+import io.pgtrail.target.postgres.batch.TableChanges;
+import io.pgtrail.target.postgres.row.OrderedPath;
+import io.pgtrail.trail.TrailRecord;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.IntStream;
+
+/**
+ * Applies a batch by several sessions at once, on the fast path. All changes of a row go to one
+ * worker, so they keep their order. The workers commit only when all have worked and the checkpoint
+ * is still ours, and before it does; what a crash leaves in between, the {@link WorkerLedger} has.
+ * The group's thread calls it, and waits for the workers' own.
+ */
+public final class ParallelApply implements AutoCloseable {
+  /** Fewer are not worth more commits. */
+  private static final int MIN_CHANGES = 64;
+
+  /** Two workers that wait for each other through us are no deadlock to the server. */
+  private static final String SETTINGS = "SET lock_timeout = '1s'";
+
+  @FunctionalInterface
+  private interface Step {
+    boolean run(int worker, ApplySession session) throws SQLException;
+  }
+
+  private final WorkerLedger ledger;
+  private final List<ApplySession> sessions = new ArrayList<>();
+  private final ExecutorService threads =
+      Executors.newCachedThreadPool(Daemons.named("apply-worker"));
+  private final List<Integer> backendPids = new ArrayList<>();
+  private boolean areOpen;
+
+  /** Without APPLY_PARALLELISM there are none, and the ledger still counts. */
+  public ParallelApply(
+      PostgresSink.Settings settings, int count, ApplySession main, WorkerLedger ledger)
+      throws SQLException {
+    this.ledger = ledger;
+    Group group = settings.run().group();
+    try {
+      for (int worker = 0; count > 1 && worker < count; worker++) {
+        ApplySession session =
+            ApplySession.open(
+                settings.endpoint(),
+                "replicat " + group.name() + " lane " + (worker + 1),
+                group,
+                main.isTagged()
+                    ? requireNonNullElse(settings.parameters().tag(), Origins.DEFAULT_TAG)
+                    : Exclusions.UNTAGGED,
+                Origins.FIRST_APPLY_WORKER + worker);
+        sessions.add(session);
+        Sql.execute(session.connection(), SETTINGS);
+        backendPids.add(Connections.backendPid(session.connection()));
+        session.connection().commit();
+      }
+    } catch (SQLException | RuntimeException e) {
+      close();
+      throw e;
+    }
+  }
+
+  public List<Integer> backendPids() {
+    return backendPids;
+  }
+
+  public boolean exist() {
+    return !sessions.isEmpty();
+  }
+
+  public boolean hasApplied(TrailRecord record) {
+    return ledger.has(record);
+  }
+
+  /**
+   * All of a batch's changes, or none. If it returns false, they are for the group's own session.
+   */
+  public boolean apply(List<TableChanges> runs) throws SQLException {
+    if (!exist()
+        || ledger.isAhead()
+        || runs.stream().mapToInt(run -> run.changes().size()).sum() < MIN_CHANGES
+        || !runs.stream().allMatch(run -> run.plan().folds())) {
+      return false;
+    }
+    List<List<TableChanges>> shares = ChangePartitioner.over(sessions.size(), runs);
+    areOpen = true;
+    if (!onAll(
+        (worker, session) ->
+            shares.get(worker).isEmpty() || apply(worker, session, shares.get(worker)))) {
+      rollBack();
+    }
+    return areOpen;
+  }
+
+  private boolean apply(int worker, ApplySession session, List<TableChanges> share)
+      throws SQLException {
+    Connection connection = session.connection();
+    try {
+      ledger.enter(connection, worker + 1, share);
+      boolean worked =
+          new FastPath(connection, new OrderedPath(connection), session.isFar()).attempt(share);
+      if (worked && !session.isReplica()) {
+        // A worker's commit must not fail after another's has gone through.
+        Sql.execute(connection, "SET CONSTRAINTS ALL IMMEDIATE");
+      }
+      return worked;
+    } catch (SQLException e) {
+      if (connection.isClosed()) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  /**
+   * After the checkpoint has been moved, which shows that it is still ours, and before that
+   * commits.
+   */
+  public void commit(Connection main, Checkpoint next) throws SQLException {
+    if (areOpen) {
+      onAll(
+          (worker, session) -> {
+            session.commit(next.lsn());
+            return true;
+          });
+    }
+    if (areOpen || ledger.isAhead()) {
+      ledger.pass(main, next.position());
+    }
+    areOpen = false;
+  }
+
+  public void rollBack() throws SQLException {
+    for (ApplySession session : sessions) {
+      session.connection().rollback();
+    }
+    areOpen = false;
+  }
+
+  private boolean onAll(Step step) throws SQLException {
+    List<Future<Boolean>> results =
+        IntStream.range(0, sessions.size())
+            .mapToObj(worker -> threads.submit(() -> step.run(worker, sessions.get(worker))))
+            .toList();
+    boolean worked = true;
+    for (Future<Boolean> result : results) {
+      worked &= Sql.resultOf(result);
+    }
+    return worked;
+  }
+
+  /** From any thread. */
+  public void discard() {
+    sessions.forEach(session -> Connections.discard(session.connection()));
+  }
+
+  @Override
+  public void close() {
+    if (areOpen) {
+      discard();
+    }
+    sessions.forEach(ApplySession::close);
+    threads.shutdown();
+  }
+}

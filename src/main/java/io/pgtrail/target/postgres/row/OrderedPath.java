@@ -1,0 +1,276 @@
+package io.pgtrail.target.postgres.row;
+
+import io.pgtrail.config.ErrorRules;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Row;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.TableDescription;
+import io.pgtrail.target.ChangeFailure;
+import io.pgtrail.target.postgres.Field;
+import io.pgtrail.target.postgres.RightNeeded;
+import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.trail.TrailRecord;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Applies one change by one statement. This is what defines the right result, and what names the
+ * row when there is none.
+ */
+public final class OrderedPath {
+
+  private static final String AGAIN =
+      " and start the Replicat again: it resumes at this transaction.";
+
+  private final Connection connection;
+
+  public OrderedPath(Connection connection) {
+    this.connection = connection;
+  }
+
+  /**
+   * Applies the change as it is.
+   *
+   * @throws ChangeFailure if this change is at fault
+   * @throws SQLException if the connection or another session is
+   */
+  public void apply(TablePlan plan, TrailRecord record) throws SQLException {
+    apply(plan, record, Set.of());
+  }
+
+  /** {@code deltas} are the columns to which an update adds its difference. */
+  void apply(TablePlan plan, TrailRecord record, Set<Field> deltas) throws SQLException {
+    RowChange change = (RowChange) record.event();
+    if (!plan.isComplete(change)) {
+      throw failure(
+          plan,
+          record,
+          Code.ROW_INCOMPLETE,
+          "the source did not send all values that it needs",
+          "Run ADD TRANDATA "
+              + change.table().name()
+              + " ALLCOLS for later changes. To get past those in the trail, run VERIFY with REPAIR.",
+          null);
+    }
+    long found;
+    try {
+      found =
+          switch (change.kind()) {
+            case INSERT -> insert(plan, change.newRow());
+            case UPDATE -> update(plan, change.oldRow(), change.newRow(), deltas);
+            case DELETE ->
+                where(
+                        new RowStatement().sql("DELETE FROM " + plan.target().only() + " t"),
+                        plan,
+                        change.oldRow())
+                    .run(connection);
+          };
+    } catch (SQLException e) {
+      if (SqlFaults.isTransient(e)) {
+        throw e;
+      }
+      throw refused(plan, record, e);
+    }
+    // A trigger or a rule that the DBA enabled for replicas may well send an insert elsewhere.
+    if (found == 0 && change.kind() != RowChange.Kind.INSERT) {
+      throw failure(
+          plan,
+          record,
+          Code.ROW_MISSING,
+          "the row is not on the target",
+          "Run VERIFY with REPAIR, or put the row there as it was before this change," + AGAIN,
+          null);
+    }
+    if (found > 1 && change.kind() != RowChange.Kind.INSERT) {
+      throw failure(
+          plan,
+          record,
+          Code.ROW_DUPLICATE,
+          "the target has " + found + " such rows",
+          "Remove all but one," + AGAIN,
+          null);
+    }
+  }
+
+  private long insert(TablePlan plan, Row row) throws SQLException {
+    RowStatement insert = new RowStatement().sql("INSERT INTO " + plan.target().name().sql());
+    if (plan.written().isEmpty()) {
+      return insert.sql(" DEFAULT VALUES").run(connection);
+    }
+    return insert
+        .sql(" (")
+        .each(plan.written(), ", ", field -> insert.sql(field.name()))
+        .sql(") OVERRIDING SYSTEM VALUE VALUES (")
+        .each(plan.written(), ", ", field -> insert.value(row, field, field::cast))
+        .sql(")")
+        .run(connection);
+  }
+
+  private long update(TablePlan plan, Row old, Row row, Set<Field> deltas) throws SQLException {
+    List<Field> assigned = new ArrayList<>();
+    List<Field> identities = new ArrayList<>();
+    for (Field field : plan.written()) {
+      if (!row.isUnchanged(field.index())) {
+        (field.column().alwaysIdentity() ? identities : assigned).add(field);
+      }
+    }
+    RowStatement update = new RowStatement();
+    if (assigned.isEmpty()) {
+      update.sql("SELECT count(*) FROM " + plan.target().only() + " t");
+    } else {
+      update
+          .sql("UPDATE " + plan.target().only() + " t SET ")
+          .each(
+              assigned,
+              ", ",
+              field -> {
+                update.sql(field.name() + " = ");
+                if (deltas.contains(field)
+                    && row.hasValue(field.index())
+                    && old.hasValue(field.index())) {
+                  update
+                      .sql("t." + field.name() + " + (")
+                      .value(row, field, field::cast)
+                      .sql(" - ")
+                      .value(old, field, field::cast)
+                      .sql(")");
+                } else {
+                  update.value(row, field, field::cast);
+                }
+              });
+    }
+    where(update, plan, old);
+    identities.forEach(field -> update.sql(" AND ").value(row, field, field::equalTo));
+    long found = update.run(connection);
+    return found == 0 && !identities.isEmpty() ? replace(plan, old, row) : found;
+  }
+
+  /**
+   * Only an INSERT can give an identity column a value. The old row supplies all that is unchanged.
+   */
+  private long replace(TablePlan plan, Row old, Row row) throws SQLException {
+    Map<String, Field> sent = new HashMap<>();
+    plan.written().stream()
+        .filter(field -> !row.isUnchanged(field.index()))
+        .forEach(field -> sent.put(field.column().name(), field));
+    List<String> columns =
+        plan.target().columns().values().stream()
+            .filter(column -> !column.generated())
+            .map(TableDescription.ColumnDescription::name)
+            .toList();
+    RowStatement replace =
+        new RowStatement().sql("WITH gone AS (DELETE FROM " + plan.target().only() + " t");
+    return where(replace, plan, old)
+        .sql(" RETURNING t.*) INSERT INTO " + plan.target().name().sql() + " (")
+        .each(columns, ", ", column -> replace.sql(Identifiers.quote(column)))
+        .sql(") OVERRIDING SYSTEM VALUE SELECT ")
+        .each(
+            columns,
+            ", ",
+            column -> {
+              Field field = sent.get(column);
+              if (field == null) {
+                replace.sql("gone." + Identifiers.quote(column));
+              } else {
+                replace.value(row, field, field::cast);
+              }
+            })
+        .sql(" FROM gone")
+        .run(connection);
+  }
+
+  static RowStatement where(RowStatement statement, TablePlan plan, Row old) {
+    if (plan.lookup() != TablePlan.Lookup.WHOLE_ROW) {
+      return statement
+          .sql(" WHERE ")
+          .each(
+              plan.key(),
+              " AND ",
+              field -> statement.value(old, field, text -> plan.matches(field, text)));
+    }
+    statement.sql(
+        " WHERE (t.tableoid, t.ctid) = (SELECT t.tableoid, t.ctid FROM "
+            + plan.target().only()
+            + " t WHERE true");
+    for (Field field : plan.key()) {
+      if (field.equality() != null && old.hasValue(field.index())) {
+        statement.sql(" AND ").value(old, field, field::equalTo);
+      }
+      statement.sql(" AND ").value(old, field, field::readsAs);
+    }
+    return statement.sql(" LIMIT 1)");
+  }
+
+  static ChangeFailure refused(TablePlan plan, TrailRecord record, SQLException cause) {
+    String reason = SqlFaults.message(cause) + " (SQLSTATE " + SqlFaults.state(cause) + ")";
+    if (SqlFaults.is(cause, ErrorRules.DUPLICATE)) {
+      return failure(
+          plan,
+          record,
+          Code.ROW_DUPLICATE,
+          reason,
+          "Run VERIFY with REPAIR, or remove the target's row that is in the way," + AGAIN,
+          cause);
+    }
+    if (SqlFaults.is(cause, SqlFaults.NO_RIGHT)) {
+      List<String> supplied = plan.written().stream().map(field -> field.column().name()).toList();
+      throw new RightNeeded(
+          failure(plan, record, Code.RIGHT_MISSING, reason, "Grant that right," + AGAIN, cause),
+          List.of(plan.target().name()),
+          List.of("SELECT", "INSERT", "UPDATE", "DELETE"),
+          supplied);
+    }
+    return failure(
+        plan,
+        record,
+        Code.ROW_REFUSED,
+        reason,
+        "Change the target table so that it takes the row," + AGAIN,
+        cause);
+  }
+
+  static ChangeFailure failure(
+      TablePlan plan,
+      TrailRecord record,
+      Code code,
+      String reason,
+      String remedy,
+      @Nullable SQLException cause) {
+    RowChange change = (RowChange) record.event();
+    TableName target = plan.target().name();
+    String from =
+        change.table().name().equals(target) ? "" : " (from " + change.table().name() + ")";
+    return new ChangeFailure(
+        record,
+        new Fault(
+            code,
+            change.kind()
+                + " on "
+                + target
+                + from
+                + " with "
+                + plan.describeKey(change.oldRow())
+                + " failed: "
+                + reason
+                + ".",
+            remedy,
+            cause),
+        cause != null
+            ? SqlFaults.state(cause)
+            : switch (code) {
+              case ROW_MISSING, CONFLICT -> ErrorRules.NO_ROW;
+              case ROW_DUPLICATE -> "21000";
+              default -> SqlFaults.WRONG_STATE;
+            });
+  }
+}

@@ -1,0 +1,97 @@
+package io.pgtrail.target.state;
+
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Listing;
+import io.pgtrail.model.TableName;
+import java.util.Collection;
+import org.jspecify.annotations.Nullable;
+
+/** Words a table's state for the operator: what is wrong, and the commands that mend it. */
+public final class Advice {
+  private Advice() {}
+
+  /** Null for a table that needs nothing. {@code group} is its Replicat's name. */
+  public static @Nullable String about(TableRecord record, GroupName group) {
+    TableName table = record.target();
+    TableState state = record.state();
+    String replicat = "REPLICAT " + group;
+    if (state instanceof TableState.Retired retired) {
+      return retired(retired, table);
+    }
+    if (state instanceof TableState.NeedsLoad needs) {
+      return table
+          + " needs a load, and its changes are not applied: "
+          + reason(needs.cause())
+          + " Run "
+          + loadCommand(record, needs.cause(), replicat)
+          + "; or, if it has been copied, ALTER "
+          + replicat
+          + ", TABLE "
+          + table
+          + ", LIVE.";
+    }
+    if (state.streams() && record.isUnfinished()) {
+      return "Not all indexes and constraints of "
+          + table
+          + " have been made. LOAD "
+          + replicat
+          + ", TABLE "
+          + table
+          + " makes them.";
+    }
+    return state.streams()
+        ? null
+        : table
+            + " is "
+            + state.name()
+            + ", and its changes wait. If its load has been killed, LOAD "
+            + replicat
+            + ", TABLE "
+            + table
+            + " resumes it.";
+  }
+
+  private static String retired(TableState.Retired state, TableName table) {
+    return state.successor() != null
+        ? state.successor()
+            + " has taken "
+            + table
+            + " over, and this Replicat never applies to it again."
+        : "Since a cutover, the target's changes go back to the source, and this Replicat applies none. DELETE it.";
+  }
+
+  public static String reason(TableState.Cause cause) {
+    return switch (cause) {
+      case NOT_IN_TRAIL -> "its source has rows that are not in the trail.";
+      case REWRITTEN ->
+          "DDL has made values that are not in the trail. A Replicat that runs loads it by itself.";
+      case MISSING -> "the target did not have it when they came.";
+      case EMPTIED -> "it is unlogged, and has been emptied, as by a crash of its server.";
+      case LOAD_FAILED -> "a load of it did not finish.";
+    };
+  }
+
+  /** A table that may have rows which no load has been told to replace takes REPLACE. */
+  private static String loadCommand(TableRecord record, TableState.Cause cause, String replicat) {
+    return "LOAD "
+        + replicat
+        + ", TABLE "
+        + record.target()
+        + switch (cause) {
+          case NOT_IN_TRAIL ->
+              record.contents() == TableRecord.Contents.FOREIGN ? ", CREATETABLES" : ", REPLACE";
+          case EMPTIED -> ", REPLACE";
+          case MISSING -> ", CREATETABLES";
+          case REWRITTEN, LOAD_FAILED -> "";
+        };
+  }
+
+  /** For tables that have become UNPROVEN because their rules have changed. */
+  public static String aboutNewRules(Collection<TableName> tables, GroupName group) {
+    return "The filters or the mapping of "
+        + Listing.of(tables)
+        + " have changed, and the rows that are there have come through the old ones. These tables are UNPROVEN until VERIFY REPLICAT "
+        + group
+        + " finds them equal; with REPAIR it brings their rows into line.";
+  }
+}

@@ -1,5 +1,0 @@
-/** VERIFY. */
-@NullMarked
-package io.pgtrail.verify;
-
-import org.jspecify.annotations.NullMarked;
