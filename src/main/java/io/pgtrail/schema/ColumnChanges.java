@@ -86,7 +86,10 @@ final class ColumnChanges {
             && String.valueOf(column.fact("type")).matches("smallint|integer|bigint");
     String missing = awaitsValues ? "0" : column.fact("missing");
     String alterColumn = alter(false) + " ALTER " + Identifiers.quote(column.name());
-    if (column.is("generated") || (missing == null && rows != DdlScript.Rows.KEPT)) {
+    // A row that the source no longer has gets NULL where it can, and no value that the target
+    // makes up.
+    boolean staysNull = rows == DdlScript.Rows.STALE && !column.is("notNull");
+    if (column.is("generated") || (missing == null && rows != DdlScript.Rows.KEPT && !staysNull)) {
       statements.add(add + Creation.column(column));
     } else {
       statements.add(
