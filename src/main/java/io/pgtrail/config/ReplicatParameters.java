@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The parameter file of a Replicat.
  *
- * @param export null if the target is a database
+ * @param target null if the target is a database
  * @param batchChanges a batch ends at the first commit at which it has this many changes
  * @param fastPath false if every change is to be applied by itself
  * @param tag of SETTAG; null if it is not given
@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record ReplicatParameters(
     CommonParameters common,
-    @Nullable ExportTarget export,
+    TargetType.@Nullable Parameters target,
     EventFormat format,
     List<MapRule> maps,
     List<TablePattern> excluded,
@@ -41,7 +41,7 @@ public record ReplicatParameters(
 
   private static final Grammar<Builder> GRAMMAR =
       CarriedOver.replicat(
-          shapes(CommonParameters.<Builder>grammar("Replicat", "REPLICAT"))
+          targets(shapes(CommonParameters.<Builder>grammar("Replicat", "REPLICAT")))
               .add(
                   "MAP schema.table, TARGET schema.table [, COLS (...) | COLSEXCEPT (...)] [, KEYCOLS (...)] [, WHERE (...)] [, FILTER (...)] [, COLMAP (...)] [, REPERROR (...)] [, MAPEXCEPTION (...) | EXCEPTIONSONLY] [, COMPARECOLS (...)] [, RESOLVECONFLICT (...)];",
                   "Applies a source table's changes to a target table; columns match by name. In the target, `*` stands for the source's name. See [mapping](mapping.md).",
@@ -55,21 +55,8 @@ public record ReplicatParameters(
                   "Positional. What is done with a change that fails: see [errors](mapping.md#errors).",
                   (words, builder) -> builder.errors = builder.errors.amend(words))
               .add(
-                  "TARGETKAFKA properties [, TOPIC template] [, DDLTOPIC template] [, CHECKPOINTTOPIC template] [, NOTOMBSTONES]",
-                  "Sends the changes to [Kafka](events.md#kafka), by a file of producer properties.",
-                  (words, builder) -> builder.exportTo(ExportTarget.Kafka.parse(words), words))
-              .add(
-                  "TARGETFILE prefix [, MEGABYTES n] [, SECONDS n]",
-                  "Writes them to [files of JSON Lines](events.md#files), each finished at 100 MB or after an hour.",
-                  (words, builder) ->
-                      builder.exportTo(ExportTarget.RollingFiles.parse(words), words))
-              .add(
-                  "TARGETSTDOUT",
-                  "Prints them, from `pgtrail replicat NAME`.",
-                  (words, builder) -> builder.exportTo(new ExportTarget.StandardOutput(), words))
-              .add(
                   "FORMAT {DEBEZIUM [, SCHEMAS] [, SERVERNAME name] | WAL2JSON} [, DECIMALSASTEXT]",
-                  "For those three targets: see [formats](events.md#formats). The default is DEBEZIUM, and Kafka takes no other.",
+                  "For a target that is no database: see [formats](events.md#formats). The default is DEBEZIUM, and Kafka takes no other.",
                   (words, builder) -> builder.format = EventFormat.parse(words))
               .add(
                   "SPECIALRUN",
@@ -106,6 +93,17 @@ public record ReplicatParameters(
                   "DBOPTIONS {SETTAG tag | SUPPRESSTRIGGERS | DEFERREFCONST}",
                   "SETTAG names the Replicat's work for an Extract's EXCLUDETAG; the default is 00. The other two always hold: the target's triggers and foreign keys rest, but for those enabled as REPLICA or ALWAYS.",
                   Builder::databaseOptions));
+
+  private static Grammar<Builder> targets(Grammar<Builder> grammar) {
+    TargetType.all()
+        .forEach(
+            type ->
+                grammar.add(
+                    type.syntax(),
+                    type.description(),
+                    (words, builder) -> builder.sendTo(type.parse(words), words)));
+    return grammar;
+  }
 
   private static Grammar<Builder> shapes(Grammar<Builder> grammar) {
     Map<Toggles.Toggle, String> descriptions =
@@ -161,7 +159,7 @@ public record ReplicatParameters(
     }
     return new ReplicatParameters(
         builder.common(transcript),
-        builder.export,
+        builder.target,
         requireNonNullElse(builder.format, EventFormat.DEFAULT),
         builder.maps,
         builder.excluded,
@@ -186,24 +184,24 @@ public record ReplicatParameters(
     private @Nullable String files;
     private boolean endsAtRuntime;
 
-    private @Nullable ExportTarget export;
+    private TargetType.@Nullable Parameters target;
     private @Nullable EventFormat format;
 
     Builder(ParameterFile file, String group) {
       super(file, group);
     }
 
-    void exportTo(ExportTarget target, Words words) {
-      if (export != null) {
+    void sendTo(TargetType.Parameters chosen, Words words) {
+      if (target != null) {
         throw words.error(
             "the Replicat has a target already.",
             "Add another Replicat on the same trail for each.");
       }
-      export = target;
+      target = chosen;
     }
 
     void requireFitForTarget() {
-      if (export == null) {
+      if (target == null) {
         if (format != null) {
           throw file.start()
               .error(
@@ -221,13 +219,11 @@ public record ReplicatParameters(
                       ? "EXTFILE"
                       : tag != null
                           ? "SETTAG"
-                          : export instanceof ExportTarget.Kafka
-                                  && format != null
-                                  && format.syntax() != EventFormat.Syntax.DEBEZIUM
-                              ? "FORMAT WAL2JSON"
+                          : format != null && !target.takes(format)
+                              ? "FORMAT " + format.syntax()
                               : null;
       if (unfit != null) {
-        throw file.start().error(unfit + " is not for " + export.describe() + ".", "Remove it.");
+        throw file.start().error(unfit + " is not for " + target.describe() + ".", "Remove it.");
       }
       for (MapRule rule : maps) {
         if (rule.exceptions() != null
@@ -237,7 +233,7 @@ public record ReplicatParameters(
           throw rule.location()
               .error(
                   "exceptions and conflicts are for a database, and the target is "
-                      + export.describe()
+                      + target.describe()
                       + ".",
                   "Remove them. REPERROR can DISCARD.");
         }

@@ -1,10 +1,10 @@
 package io.pgtrail.main;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.config.ExportTarget;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.Listening;
 import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.WebRule;
 import io.pgtrail.extract.Extract;
 import io.pgtrail.extract.publication.CapturedTables;
@@ -74,9 +74,8 @@ final class Stages {
    * left.
    */
   private static void replicat(GroupRun run, boolean inBackground) throws IOException {
-    if (inBackground
-        && run.group().replicatParameters(run.home()).export()
-            instanceof ExportTarget.StandardOutput) {
+    ReplicatParameters parameters = run.group().replicatParameters(run.home());
+    if (inBackground && parameters.target() != null && parameters.target().needsForeground()) {
       throw new Fault(
           Code.BAD_PARAMETER,
           run.group().title() + " has TARGETSTDOUT, which nobody reads in the background.",
@@ -86,7 +85,7 @@ final class Stages {
     admin.checks().beforeStart(run.group());
     try (PeriodicTask reloads =
         PeriodicTask.start("reloads", Duration.ofSeconds(1), () -> reload(run, admin))) {
-      Replicat.run(run);
+      Replicat.run(run, parameters);
       reloads.check();
     }
   }

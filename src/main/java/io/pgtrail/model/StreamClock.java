@@ -46,4 +46,9 @@ public final class StreamClock {
   public Instant completeThrough() {
     return sourceTime.plus(clockDifference);
   }
+
+  /** Whether any event has said what time it is. */
+  public boolean hasTime() {
+    return sourceTime.isAfter(Instant.EPOCH);
+  }
 }

@@ -4,90 +4,81 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.ReplicatParameters;
-import io.pgtrail.config.syntax.Words;
 import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
-import io.pgtrail.postgres.Connections;
-import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.Outage;
+import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.GroupRun;
-import io.pgtrail.runtime.Mailbox;
+import io.pgtrail.runtime.Retries;
 import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.log.DiscardFile;
-import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.runtime.status.RetentionMark;
+import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.Sink;
-import io.pgtrail.target.event.Export;
-import io.pgtrail.target.postgres.CollisionSwitch;
-import io.pgtrail.target.postgres.PostgresSink;
-import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
+import io.pgtrail.target.Target;
+import io.pgtrail.target.postgres.PostgresTarget;
+import io.pgtrail.target.state.TableState;
+import io.pgtrail.trail.TrailFile;
+import io.pgtrail.trail.TrailHeader;
+import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
-import java.sql.Connection;
-import java.sql.SQLException;
+import java.time.Duration;
 import java.time.Instant;
-import java.util.List;
-import java.util.function.Function;
 
-/** Joins a group's trail, its parameters and its target. {@link Delivery} has the guarantees. */
+/**
+ * Joins a group's trail, its parameters and its target, for its own process and for the tasks that
+ * work in its place.
+ */
 public final class Replicat {
-  private Replicat() {}
+  private static final Duration LOCK_TIMEOUT = Duration.ofMillis(500);
 
-  /** Returns at a stop, or at the end of a task. */
-  public static void run(GroupRun given) throws IOException {
-    Home home = given.home();
-    ReplicatParameters parameters = given.group().replicatParameters(home);
+  private final GroupRun run;
+  private final ReplicatParameters parameters;
+  private final Target target;
+  private final TargetLock lock;
+  private final String ownSchema;
+
+  public Replicat(GroupRun run, ReplicatParameters parameters) throws IOException {
+    this.run = run;
+    this.parameters = parameters;
+    this.target =
+        parameters.target() instanceof Target.Factory factory
+            ? factory.create(
+                new Target.Owner(
+                    run.home(), run.group(), parameters, run.progress().changeCounters()))
+            : new PostgresTarget(run, parameters);
+    this.lock = new TargetLock(run.home(), run.group());
+    this.ownSchema = run.home().globals().schema();
+  }
+
+  /** For a command, in a process that is not the group's. */
+  public static Replicat of(Home home, Group group, ReplicatParameters parameters, Notices notices)
+      throws IOException {
+    return new Replicat(GroupRun.of(home, group, notices, null), parameters);
+  }
+
+  /** Runs the group as this process. Returns at a stop, or at the end of the files of a load. */
+  public static void run(GroupRun given, ReplicatParameters parameters) throws IOException {
     given.report(parameters.common());
     TableMap.checkExpressions(parameters);
     StreamVariables.record(
-        home, given.group().name(), parameters.maps().stream().map(MapRule::rows));
-    if (parameters.export() != null) {
-      export(given, parameters);
-      return;
-    }
-    Endpoint endpoint = Logins.resolve(home, parameters.common());
-    GroupRun run = given.group().task() ? prepareTask(given, parameters, endpoint) : given;
-    CollisionSwitch collisions = new CollisionSwitch();
-    for (boolean on : List.of(true, false)) {
-      run.mailbox()
-          .on(
-              (on ? "" : "NO") + "HANDLECOLLISIONS",
-              tables -> {
-                collisions.set(
-                    tables.isEmpty() ? null : Words.whole(tables, Words::tablePattern), on);
-                String done =
-                    "HANDLECOLLISIONS is "
-                        + (on ? "on" : "off")
-                        + " for "
-                        + (tables.isEmpty() ? "all tables" : tables)
-                        + ", until the process ends.";
-                run.notices().tell(Code.PROCESS_EVENT, done);
-                return Mailbox.Reply.of(done);
-              });
-    }
-    try (ExclusiveLock lock =
-        run.await(
-            "A LOAD, which is applying the DDL before its snapshot.",
-            () ->
-                ExclusiveLock.tryAcquire(
-                    home.processFile(run.group().name(), Groups.TARGET_LOCK)))) {
-      if (lock != null) {
-        deliver(
-            run,
-            parameters,
-            discards ->
-                () ->
-                    PostgresSink.open(
-                        new PostgresSink.Settings(
-                            endpoint, parameters, run, discards, collisions)));
-      }
-    }
+        given.home(), given.group().name(), parameters.maps().stream().map(MapRule::rows));
+    new Replicat(given.group().task() ? withFiles(given, parameters) : given, parameters).stream();
   }
 
-  private static void export(GroupRun run, ReplicatParameters parameters) throws IOException {
-    if (run.group().task()) {
+  /** In GoldenGate, the files of a load are named by the parameters and not by ADD. */
+  private static GroupRun withFiles(GroupRun run, ReplicatParameters parameters)
+      throws IOException {
+    if (parameters.target() != null) {
       throw parameters
           .common()
           .start()
@@ -95,48 +86,202 @@ public final class Replicat {
               "the files of a load are for a database.",
               "Run LOAD for the Replicat of the changes.");
     }
-    Export export = new Export(run, parameters);
-    deliver(run, parameters, discards -> () -> export.open(discards));
+    if (run.group().input() != null) {
+      return run;
+    }
+    if (parameters.files() == null) {
+      throw parameters
+          .common()
+          .start()
+          .error(
+              "the file does not say what this SPECIALRUN reads.",
+              "Add EXTFILE and the path that the load's Extract writes.");
+    }
+    Group group = run.group().withInput(parameters.files());
+    new Groups(run.home()).save(group);
+    return run.as(group);
   }
 
-  private static void deliver(
-      GroupRun run, ReplicatParameters parameters, Function<DiscardFile, Sink.Opener> sinks)
-      throws IOException {
-    try (DiscardFile discards =
-        new DiscardFile(run.home(), run.group(), parameters.common().discards())) {
+  public Target target() {
+    return target;
+  }
+
+  public TargetLock lock() {
+    return lock;
+  }
+
+  public TableMap map(SourceId source) {
+    return new TableMap(parameters, source.database(), ownSchema);
+  }
+
+  public DiscardFile discards() {
+    return new DiscardFile(run.home(), run.group(), parameters.common().discards());
+  }
+
+  private void stream() throws IOException {
+    Instant end = run.group().task() || parameters.endsAtRuntime() ? Instant.now() : Instant.MAX;
+    try (DiscardFile discards = discards()) {
       if (parameters.common().discards().purge()) {
         discards.purge();
       }
-      Delivery.run(
+      Retries.run(
           run,
-          sinks.apply(discards),
-          discards,
-          parameters.batchChanges(),
-          run.group().task() || parameters.endsAtRuntime() ? Instant.now() : Instant.MAX);
+          new RetentionMark(run.home(), run.group()).hasMoved(),
+          () -> {
+            try (ExclusiveLock held = lock.tryAcquire(LOCK_TIMEOUT)) {
+              if (held == null || (!target.keepsRows() && lock.taskRuns())) {
+                throw givingWay();
+              }
+              deliver(
+                  SessionRole.REPLICAT,
+                  (sink, map) -> new StreamingTables(target, sink, map, run),
+                  discards,
+                  end,
+                  applier -> {
+                    if (!target.keepsRows() && lock.isWantedByTask()) {
+                      throw givingWay();
+                    }
+                    return false;
+                  });
+            }
+          });
     }
   }
 
-  /** In GoldenGate such a group has no checkpoint, so nobody has added a table for one. */
-  private static GroupRun prepareTask(
-      GroupRun run, ReplicatParameters parameters, Endpoint endpoint) throws IOException {
-    Group group = run.group();
-    if (group.input() == null) {
-      if (parameters.files() == null) {
-        throw parameters
-            .common()
-            .start()
-            .error(
-                "the file does not say what this SPECIALRUN reads.",
-                "Add EXTFILE and the path that the load's Extract writes.");
+  private Outage givingWay() {
+    run.progress().working();
+    return new Outage(
+        Code.WAITING,
+        "A command such as LOAD has the target for now.",
+        "The Replicat goes on by itself.",
+        null);
+  }
+
+  /** Applies in the Replicat's place. The caller holds the {@link #lock}. */
+  public void run(Errand errand) throws IOException {
+    try (DiscardFile discards = discards()) {
+      Retries.run(
+          run,
+          new RetentionMark(run.home(), run.group()).hasMoved(),
+          () ->
+              deliver(
+                  SessionRole.TASK,
+                  (sink, map) -> new ErrandTables(target, sink, map, run, errand),
+                  discards,
+                  Instant.MAX,
+                  applier -> !applier.lsn().isBefore(errand.until())));
+    }
+  }
+
+  private void deliver(
+      SessionRole role,
+      Applier.Tables tables,
+      DiscardFile discards,
+      Instant end,
+      Delivery.Goal goal)
+      throws IOException {
+    RetentionMark mark = new RetentionMark(run.home(), run.group());
+    // The target is opened first, so that a wrong login shows even while the trail has no file.
+    try (Sink sink = target.open(role)) {
+      TrailHeader header = run.awaitInput();
+      if (header == null) {
+        return;
       }
-      group = group.withInput(parameters.files());
-      new Groups(run.home()).save(group);
+      try (Applier applier = new Applier(sink, header.source(), setup(tables, discards))) {
+        applier.resume();
+        try (TrailReader reader = new Resumption(run, applier, mark, discards).resume(header)) {
+          if (reader != null) {
+            delivery(
+                    applier,
+                    reader,
+                    requireNonNull(applier.checkpoint()),
+                    new Delivery.Limits(parameters.batchChanges(), end, Delivery.IDLE_COMMITS))
+                .deliver(goal, mark::move);
+            mark.moveNow(applier.durable());
+          }
+        }
+      }
     }
-    try (Connection connection = Connections.open(endpoint, "replicat " + group.name())) {
-      new CheckpointTable(requireNonNull(group.checkpointTable())).create(connection, endpoint);
-    } catch (SQLException e) {
-      throw SqlFaults.of(e, endpoint, "create the checkpoint table");
+  }
+
+  /**
+   * Runs a load's cursor from {@code from}, or from the oldest that is left of the trail, until no
+   * table is catching up.
+   */
+  public void catchUp(SourceId source, TrailPosition from) throws IOException {
+    Delivery.Goal merged = applier -> !applier.hasTables(TableState.CatchingUp.class::isInstance);
+    try (DiscardFile discards = discards().sibling("load")) {
+      Retries.run(
+          run,
+          true,
+          () -> {
+            try (Sink sink = target.open(SessionRole.CATCH_UP);
+                Applier applier =
+                    new Applier(
+                        sink,
+                        source,
+                        setup(
+                            (resumed, map) -> new CatchingUpTables(resumed.records()), discards))) {
+              if (!merged.isReached(applier)) {
+                TrailPosition start =
+                    TrailFile.earliestFrom(run.group().inputTrail(run.home()), from);
+                try (TrailReader reader = requireNonNull(run.awaitReader(start))) {
+                  Checkpoint origin =
+                      new Checkpoint(
+                          requireNonNull(run.awaitInput()).incarnation(), start, Lsn.ZERO, null);
+                  delivery(
+                          applier,
+                          reader,
+                          origin,
+                          new Delivery.Limits(Integer.MAX_VALUE, Instant.MAX, Duration.ZERO))
+                      .deliver(merged, position -> {});
+                }
+              }
+            }
+          });
     }
-    return run.as(group);
+  }
+
+  /** For a task that writes to the target itself. The caller holds the {@link #lock}. */
+  public Applier open(SourceId source, DiscardFile discards) throws IOException {
+    Sink sink = target.open(SessionRole.TASK);
+    try {
+      return new Applier(
+          sink,
+          source,
+          setup((resumed, map) -> new StreamingTables(target, resumed, map, run), discards));
+    } catch (IOException | RuntimeException e) {
+      sink.close();
+      throw e;
+    }
+  }
+
+  public ChangeCounters counters() {
+    return run.progress().changeCounters();
+  }
+
+  private Applier.Setup setup(Applier.Tables tables, DiscardFile discards) {
+    return new Applier.Setup(this::map, tables, discards, counters(), run.notices());
+  }
+
+  private Delivery delivery(
+      Applier applier, TrailReader reader, Checkpoint from, Delivery.Limits limits) {
+    return new Delivery(
+        run.group().inputTrail(run.home()),
+        reader,
+        from,
+        applier,
+        limits,
+        run.progress(),
+        run.stop(),
+        run.notices());
+  }
+
+  public Group group() {
+    return run.group();
+  }
+
+  public Notices notices() {
+    return run.notices();
   }
 }

@@ -16,7 +16,6 @@ import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.target.Checkpoint;
-import io.pgtrail.target.Sink;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
@@ -36,32 +35,25 @@ import org.jspecify.annotations.Nullable;
  */
 final class Resumption {
 
-  /** A reader that stands at the checkpoint. */
-  record Resumed(TrailReader reader, Checkpoint checkpoint) {}
-
   private final GroupRun run;
   private final Trail trail;
-  private final Sink sink;
+  private final Applier applier;
   private final RetentionMark retentionMark;
   private final Groups groups;
   private final DiscardFile discards;
 
-  Resumption(GroupRun run, Sink sink, RetentionMark retentionMark, DiscardFile discards) {
+  Resumption(GroupRun run, Applier applier, RetentionMark retentionMark, DiscardFile discards) {
     this.run = run;
     this.trail = run.group().inputTrail(run.home());
     this.discards = discards;
-    this.sink = sink;
+    this.applier = applier;
     this.retentionMark = retentionMark;
     this.groups = new Groups(run.home());
   }
 
-  /** Null if a stop came first. */
-  @Nullable Resumed resume() throws IOException {
-    TrailHeader header = run.awaitInput();
-    if (header == null) {
-      return null;
-    }
-    Checkpoint stored = sink.resume(header.source());
+  /** Returns a reader that stands at the committed checkpoint; null if a stop came first. */
+  @Nullable TrailReader resume(TrailHeader header) throws IOException {
+    Checkpoint stored = applier.checkpoint();
     Group group = groups.require(null, run.group().name());
     StartPoint order = group.start();
     if (order != null && stored != null && order.id().equals(stored.startId())) {
@@ -173,7 +165,7 @@ final class Resumption {
     return stored;
   }
 
-  private @Nullable Resumed settle(
+  private @Nullable TrailReader settle(
       TrailReader reader, @Nullable Checkpoint stored, Checkpoint from, @Nullable StartPoint order)
       throws IOException {
     run.progress().working();
@@ -188,22 +180,22 @@ final class Resumption {
         return null;
       } else if (!from.position()
           .equals(stored == null ? TrailPosition.START : stored.position())) {
-        sink.doubt(null, lsnAt(reader, stored));
+        applier.doubt(null, lsnAt(reader, stored));
       }
       checkpoint = new Checkpoint(from.incarnation(), reader.position(), from.lsn(), order.id());
     }
     if (!checkpoint.equals(stored)) {
-      sink.commit(checkpoint);
+      applier.commit(checkpoint);
       run.progress().changeCounters().commit();
     }
-    retentionMark.moveNow(checkpoint.position());
+    retentionMark.moveNow(applier.durable());
     if (order != null) {
       groups.save(groups.require(null, run.group().name()).havingObeyed(order));
     }
     run.progress().checkpointed(checkpoint.lsn(), checkpoint.position());
     run.notices()
         .tell(Code.PROCESS_EVENT, "Reading from " + trail.describe(checkpoint.position()) + ".");
-    return new Resumed(reader, checkpoint);
+    return reader;
   }
 
   /** Leaves the reader before the first transaction that the order wants. False at a stop. */
@@ -226,7 +218,7 @@ final class Resumption {
       }
     }
     if (lastPassed != null) {
-      sink.doubt(null, lastPassed);
+      applier.doubt(null, lastPassed);
     }
     return true;
   }
@@ -253,7 +245,7 @@ final class Resumption {
       Event event = record.event();
       if (event instanceof Event.Begin begin) {
         lsn = begin.commitLsn();
-        sink.apply(List.of(record));
+        applier.apply(List.of(record));
       } else if (event instanceof RowChange || event instanceof Event.Truncate) {
         discards.write(record, lsn, "SKIPTRANSACTION");
         changed.addAll(event.tables());
@@ -264,26 +256,16 @@ final class Resumption {
             .count(ChangeCounters.Measure.DISCARDS);
       } else if (event instanceof Event.Ddl ddl) {
         discards.write(record, lsn, "SKIPTRANSACTION");
-        DdlCommand.of(ddl).changes().stream()
-            .filter(change -> change.relation() != 0)
-            .forEach(
-                change ->
-                    change
-                        .both()
-                        .forEach(
-                            object ->
-                                changed.add(
-                                    TableDefinition.named(
-                                        (int) change.relation(), object.lineage()))));
+        changed.addAll(DdlCommand.of(ddl).tables());
       } else if (event instanceof Event.Snapshot images && images.complete()) {
-        sink.apply(List.of(record.with(new Event.NeedsLoad(images.table()))));
+        applier.apply(List.of(record.with(new Event.NeedsLoad(images.table()))));
       } else if (event instanceof Event.NeedsLoad) {
-        sink.apply(List.of(record));
+        applier.apply(List.of(record));
       } else if (event instanceof Event.Commit) {
         for (TableDefinition table : changed) {
-          sink.doubt(table, lsn);
+          applier.doubt(table, lsn);
         }
-        discards.close();
+        discards.sync();
         run.notices()
             .tell(
                 Code.REPOSITIONED,

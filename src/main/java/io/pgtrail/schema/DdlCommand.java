@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.pgtrail.config.DdlRules;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Listing;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.disk.Json;
 import java.io.IOException;
@@ -184,5 +185,19 @@ public record DdlCommand(
                 .map(DbObject::toString)
                 .toList();
     return tag + (objects.isEmpty() ? "" : " (" + Listing.of(objects) + ")");
+  }
+
+  /** The tables that it changes, by their names alone: as they were, and then as they are. */
+  public List<TableDefinition> tables() {
+    return changes.stream()
+        .filter(change -> change.relation() != 0)
+        .flatMap(
+            change ->
+                change
+                    .both()
+                    .map(
+                        object -> TableDefinition.named((int) change.relation(), object.lineage())))
+        .distinct()
+        .toList();
   }
 }

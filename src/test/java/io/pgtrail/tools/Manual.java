@@ -116,7 +116,7 @@ public final class Manual {
           };
       String rows =
           entries.stream()
-              .filter(entry -> entry.treatment() == treatment)
+              .filter(entry -> entry.treatment() == treatment && !entry.description().isEmpty())
               .map(
                   entry ->
                       row(

@@ -1,8 +1,8 @@
 package io.pgtrail.admin.monitor;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.admin.setup.ExportAdmin;
 import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.TargetType;
 import io.pgtrail.config.syntax.NamePattern;
 import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.WalRetention;
@@ -235,9 +235,10 @@ public final class Monitor {
 
   private String ofReplicat(Group group) throws IOException {
     try {
-      ExportAdmin export = ExportAdmin.of(admin, group);
-      return export != null
-          ? "with " + export.target()
+      TargetType.Parameters target =
+          Files.exists(group.parameterPath(home)) ? group.replicatParameters(home).target() : null;
+      return target != null
+          ? "with " + target.describe()
           : "table " + group.checkpointTable() + " of the target";
     } catch (Fault unreadable) {
       return "with the target";

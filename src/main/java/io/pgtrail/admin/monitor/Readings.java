@@ -131,8 +131,8 @@ public final class Readings implements AutoCloseable {
           : Logins.resolve(home, group.extractParameters(home).common()).toString();
     }
     ReplicatParameters parameters = group.replicatParameters(home);
-    return parameters.export() != null
-        ? parameters.export().describe()
+    return parameters.target() != null
+        ? parameters.target().describe()
         : Logins.resolve(home, parameters.common()).toString();
   }
 

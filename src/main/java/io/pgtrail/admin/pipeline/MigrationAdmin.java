@@ -4,16 +4,16 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.admin.setup.ExportAdmin;
 import io.pgtrail.config.Login;
 import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.TargetType;
 import io.pgtrail.config.syntax.TablePattern;
-import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.Task;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.cutover.Cutover;
+import io.pgtrail.migrate.load.EventLoad;
 import io.pgtrail.migrate.load.Handover;
 import io.pgtrail.migrate.load.Load;
 import io.pgtrail.migrate.load.LoadOrder;
@@ -27,9 +27,9 @@ import io.pgtrail.model.Listing;
 import io.pgtrail.model.Outage;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
+import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
-import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailReader;
@@ -56,14 +56,14 @@ public final class MigrationAdmin {
   private final Admin admin;
   private final Home home;
   private final Group replicat;
-  private final PipelineSpecs links;
+  private final PipelineSpecs specs;
   private final TaskProgress gauge = new TaskProgress();
 
   public MigrationAdmin(Admin admin, Group replicat, @Nullable Login source) {
     this.admin = admin;
     this.home = admin.home();
     this.replicat = replicat;
-    this.links = new PipelineSpecs(admin, replicat, source);
+    this.specs = new PipelineSpecs(admin, replicat, source);
   }
 
   /** How far the command has got, for another thread to show. */
@@ -72,17 +72,45 @@ public final class MigrationAdmin {
   }
 
   public List<Load.Loaded> load(LoadOrder order) throws IOException {
-    ExportAdmin export = ExportAdmin.of(admin, replicat);
     String command = "LOAD " + replicat.title() + order.options();
-    return export == null
-        ? run(TaskLog.Kind.LOAD, command, spec -> Load.run(spec, order, gauge))
-        : Task.run(
-            home,
-            replicat.name(),
-            TaskLog.Kind.LOAD,
-            command,
-            gauge,
-            log -> export.load(links.toExport(), order, log, gauge));
+    ReplicatParameters parameters = replicat.replicatParameters(home);
+    TargetType.Parameters target = parameters.target();
+    if (target == null) {
+      return run(TaskLog.Kind.LOAD, command, spec -> Load.run(spec, order, gauge));
+    }
+    if (target.needsForeground()) {
+      throw unfit("LOAD", target, "Load with TARGETFILE.");
+    }
+    if (order.creating() != TableRecord.Creating.NOTHING) {
+      throw unfit(
+          "CREATETABLES", target, "Leave it out: topics and files are made as they are needed.");
+    }
+    return Task.run(
+        home,
+        replicat.name(),
+        TaskLog.Kind.LOAD,
+        command,
+        gauge,
+        log ->
+            new EventLoad(
+                    Replicat.of(home, replicat, parameters, admin.notices()),
+                    specs.toEvents(),
+                    order,
+                    log,
+                    gauge)
+                .run());
+  }
+
+  private Fault unfit(String command, TargetType.Parameters target, String remedy) {
+    return new Fault(
+        Code.BAD_COMMAND,
+        command
+            + " is not for "
+            + replicat.title()
+            + ", which writes to "
+            + target.describe()
+            + ".",
+        remedy);
   }
 
   /**
@@ -95,23 +123,12 @@ public final class MigrationAdmin {
       if (task == null) {
         return;
       }
-      ReplicatParameters parameters = replicat.replicatParameters(home);
+      Replicat own =
+          Replicat.of(home, replicat, replicat.replicatParameters(home), admin.notices());
       SourceId source =
           requireNonNull(TrailReader.currentHeader(replicat.inputTrail(home))).source();
-      TableStates states =
-          new Handover(
-                  home,
-                  replicat,
-                  parameters,
-                  Logins.resolve(home, parameters.common()),
-                  source,
-                  admin.notices())
-              .settle();
-      tables =
-          reloads
-              ? states.awaitingReload(
-                  new TableMap(parameters, source.database(), home.globals().schema()))
-              : tables;
+      TableStates states = new Handover(home, own, source).settle();
+      tables = reloads ? states.awaitingReload(own.map(source)) : tables;
       if (!tables.isEmpty()) {
         reload(tables);
       }
@@ -139,7 +156,7 @@ public final class MigrationAdmin {
   }
 
   private void reload(List<TableName> tables) throws IOException {
-    PipelineSpec spec = links.toDatabase(TaskLog.unrecorded());
+    PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded());
     if (spec.upstream().stopped() == null) {
       List<Load.Loaded> loaded =
           Load.run(
@@ -289,9 +306,9 @@ public final class MigrationAdmin {
           replicat.title() + " reads the files of a load.",
           "Name the Replicat of the changes.");
     }
-    ExportAdmin export = ExportAdmin.of(admin, replicat);
-    if (export != null) {
-      throw export.unfit("This command", "It needs a target whose rows can be read back.");
+    TargetType.Parameters target = replicat.replicatParameters(home).target();
+    if (target != null) {
+      throw unfit("This command", target, "It needs a target whose rows can be read back.");
     }
     return Task.run(
         home,
@@ -300,7 +317,7 @@ public final class MigrationAdmin {
         command,
         gauge,
         log -> {
-          PipelineSpec spec = links.toDatabase(log);
+          PipelineSpec spec = specs.toDatabase(log);
           Handover.of(spec).settle();
           return work.run(spec);
         });

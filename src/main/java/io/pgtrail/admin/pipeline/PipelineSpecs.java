@@ -13,7 +13,7 @@ import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.TaskLog;
-import io.pgtrail.migrate.load.ExportLoad;
+import io.pgtrail.migrate.load.EventLoad;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -70,11 +70,11 @@ final class PipelineSpecs {
         admin.notices());
   }
 
-  ExportLoad.Source toExport() throws IOException {
+  EventLoad.Source toEvents() throws IOException {
     ReplicatParameters parameters = parameters();
     Upstream feed = feed(parameters);
     SourceId id = identify(feed);
-    return new ExportLoad.Source(
+    return new EventLoad.Source(
         feed.source(), id, feed.selections(), guarded(feed, map(parameters, id)));
   }
 

@@ -24,13 +24,13 @@ import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.pump.Pairing;
+import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.schema.CapturedTable;
-import io.pgtrail.target.postgres.TargetCheck;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailFile;
 import io.pgtrail.trail.TrailHeader;
@@ -206,19 +206,14 @@ public final class CheckAdmin {
             : header != null
                 ? header.source().database()
                 : requireNonNullElse(parameters.maps().get(0).source().database().exact(), "");
-    ExportAdmin export = ExportAdmin.of(admin, group);
-    if (export != null) {
-      export.check(database, tables, findings);
-      return;
-    }
-    TargetCheck.run(
-        group,
-        parameters,
-        Logins.resolve(home, parameters.common()),
-        new TableMap(parameters, database, home.globals().schema()),
-        tables,
-        header == null ? null : header.source(),
-        findings);
+    Replicat.of(home, group, parameters, admin.notices())
+        .target()
+        .check(
+            new TableMap(parameters, database, home.globals().schema()),
+            database,
+            header == null ? null : header.source(),
+            tables,
+            findings);
   }
 
   private static Collection<TableDefinition> definitionsIn(Path path) throws IOException {

@@ -3,9 +3,7 @@ package io.pgtrail.admin.setup;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.syntax.TablePattern;
-import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.Task;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
@@ -13,19 +11,20 @@ import io.pgtrail.migrate.load.Declaration;
 import io.pgtrail.migrate.load.Handover;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
-import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
+import io.pgtrail.target.postgres.PostgresTarget;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
 import io.pgtrail.target.postgres.checkpoint.Control;
 import io.pgtrail.target.state.TableSummary;
@@ -33,8 +32,6 @@ import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -133,19 +130,13 @@ public final class ReplicatAdmin {
       return;
     }
     try {
-      ExportAdmin export = ExportAdmin.of(admin, group);
-      if (export != null) {
-        export.forget(source(group));
+      if (!Files.exists(group.parameterPath(home))) {
+        PostgresTarget.forget(admin.requireLogin(), group, source(group));
         return;
       }
-      onTarget(
-          group,
-          "remove the checkpoint",
-          (connection, table, source) -> {
-            table.forget(connection, source, group.name());
-            Origins.drop(connection, group.uniqueName(), worker -> true);
-            return true;
-          });
+      try (Task task = Task.begin(home, group.name(), new TaskProgress())) {
+        replicat(group).target().forget(source(group));
+      }
     } catch (Fault fault) {
       admin
           .notices()
@@ -160,50 +151,45 @@ public final class ReplicatAdmin {
 
   /** Takes the operator's word that these tables have been copied. Works while the group runs. */
   public List<TableName> declareLive(Group group, TablePattern tables) throws IOException {
-    groups.require(GroupKind.REPLICAT, group.name());
-    ExportAdmin export = ExportAdmin.of(admin, group);
-    List<TableName> declared =
-        export != null
-            ? export.declareLive(source(group), tables)
-            : declareInDatabase(group, tables);
-    if (declared.isEmpty()) {
-      throw new Fault(
-          Code.TABLE_UNKNOWN,
-          "No table of " + group.title() + " that matches " + tables + " needs a load.",
-          "INFO " + group.title() + " lists those that do.");
-    }
-    try (Task task = Task.begin(home, group.name(), new TaskProgress())) {
-      new TaskLog(home, group.name()).settle(declared);
-    }
-    return declared;
-  }
-
-  private List<TableName> declareInDatabase(Group group, TablePattern tables) throws IOException {
-    ReplicatParameters parameters = group.replicatParameters(home);
-    Endpoint target = Logins.resolve(home, parameters.common());
+    Replicat replicat = replicat(groups.require(GroupKind.REPLICAT, group.name()));
     SourceId source = source(group);
-    TableMap map = new TableMap(parameters, source.database(), home.globals().schema());
     try (Task task = Task.begin(home, group.name(), new TaskProgress())) {
-      new Handover(home, group, parameters, target, source, admin.notices()).settle();
-      return onTarget(
-          group,
-          "change the tables' states",
-          (connection, table, unused) -> {
-            Control control = new Control(connection, table, source, group.name());
-            List<TableName> declared =
-                Sql.inTransaction(
-                    connection,
-                    () -> Declaration.make(control, connection, map, tables, group.name()));
-            TableSummary.of(control.records().states(), map, group.name())
-                .write(home, group.name());
-            return declared;
-          });
+      List<TableName> declared =
+          replicat.target() instanceof PostgresTarget database
+              ? declareInDatabase(replicat, database, source, tables)
+              : Declaration.make(replicat, source, tables);
+      if (declared.isEmpty()) {
+        throw new Fault(
+            Code.TABLE_UNKNOWN,
+            "No table of " + group.title() + " that matches " + tables + " needs a load.",
+            "INFO " + group.title() + " lists those that do.");
+      }
+      new TaskLog(home, group.name()).settle(declared);
+      return declared;
     }
   }
 
-  @FunctionalInterface
-  private interface TargetWork<T> {
-    T run(Connection connection, CheckpointTable table, SourceId source) throws SQLException;
+  private Replicat replicat(Group group) throws IOException {
+    return Replicat.of(home, group, group.replicatParameters(home), admin.notices());
+  }
+
+  private List<TableName> declareInDatabase(
+      Replicat replicat, PostgresTarget target, SourceId source, TablePattern tables)
+      throws IOException {
+    new Handover(home, replicat, source).settle();
+    GroupName name = replicat.group().name();
+    return Admin.on(
+        target.endpoint(),
+        "change the tables' states",
+        connection -> {
+          Control control = new Control(connection, target.checkpoints(), source, name);
+          List<TableName> declared =
+              Sql.inTransaction(
+                  connection,
+                  () -> Declaration.make(control, connection, replicat.map(source), tables, name));
+          TableSummary.of(control.records().states(), replicat.map(source), name).write(home, name);
+          return declared;
+        });
   }
 
   private SourceId source(Group group) throws IOException {
@@ -215,19 +201,6 @@ public final class ReplicatAdmin {
           "Start its writer first.");
     }
     return header.source();
-  }
-
-  /** By the group's own login where it has one, as the session's may be to another database. */
-  private <T> T onTarget(Group group, String doing, TargetWork<T> work) throws IOException {
-    SourceId source = source(group);
-    Endpoint endpoint =
-        Files.exists(group.parameterPath(home))
-            ? Logins.resolve(home, group.replicatParameters(home).common())
-            : admin.requireLogin();
-    return Admin.on(
-        endpoint,
-        doing,
-        connection -> work.run(connection, checkpointTable(group.checkpointTable()), source));
   }
 
   private CheckpointTable checkpointTable(@Nullable TableName name) throws IOException {

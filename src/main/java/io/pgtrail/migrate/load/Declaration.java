@@ -8,8 +8,13 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
+import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.replicat.Applier;
+import io.pgtrail.replicat.Replicat;
+import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.log.DiscardFile;
 import io.pgtrail.target.postgres.checkpoint.Control;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.Advice;
@@ -19,6 +24,7 @@ import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableState;
 import io.pgtrail.target.state.TableStates;
+import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.LinkedHashMap;
@@ -86,5 +92,22 @@ public final class Declaration {
               .after(new TableEvent.Declared());
         });
     return List.copyOf(matching.keySet());
+  }
+
+  /** The same for a target that keeps no rows. The caller holds the group's task lock. */
+  public static List<TableName> make(Replicat replicat, SourceId source, TablePattern pattern)
+      throws IOException {
+    try (ExclusiveLock lock = replicat.lock().takeOver();
+        DiscardFile discards = replicat.discards();
+        Applier applier = replicat.open(source, discards)) {
+      List<TableRecord> declared =
+          applier.records().states().all().stream()
+              .filter(table -> !table.state().streams() && table.matches(pattern))
+              .map(EventLoad::declared)
+              .toList();
+      applier.records().put(declared);
+      applier.commit(null);
+      return declared.stream().map(TableRecord::target).toList();
+    }
   }
 }

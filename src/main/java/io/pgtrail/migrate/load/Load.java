@@ -15,10 +15,10 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Slot;
+import io.pgtrail.replicat.Errand;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.Planner;
-import io.pgtrail.target.postgres.PostgresSink;
 import io.pgtrail.target.postgres.checkpoint.Control;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.Baseline;
@@ -83,7 +83,8 @@ public final class Load {
       LoadOrder order,
       TaskProgress gauge,
       Connection source,
-      ApplySession session) {
+      ApplySession session)
+      throws IOException {
     this.spec = spec;
     this.order = order;
     this.gauge = gauge;
@@ -454,9 +455,7 @@ public final class Load {
       Set<Integer> expendable = new HashSet<>(ddl.droppedBefore(snapshot));
       taken.forEach(targetTable -> expendable.addAll(targetTable.oids()));
       handover.advance(
-          new PostgresSink.Errand(new Lsn(last.value() + 1), expendable),
-          control,
-          session.connection());
+          new Errand(new Lsn(last.value() + 1), expendable), control, session.connection());
     }
     return last != null;
   }

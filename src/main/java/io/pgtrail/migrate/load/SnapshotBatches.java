@@ -5,10 +5,9 @@ import io.pgtrail.model.Event;
 import io.pgtrail.model.Outage;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SourceId;
+import io.pgtrail.replicat.Applier;
+import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.log.DiscardFile;
-import io.pgtrail.runtime.status.ChangeCounters;
-import io.pgtrail.target.event.Export;
-import io.pgtrail.target.event.ExportSink;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
@@ -24,47 +23,33 @@ import org.jspecify.annotations.Nullable;
  * from again, so each batch is kept until it has committed: a broker refuses a row only by failing
  * all of it.
  */
-public final class SnapshotBatches implements Closeable {
+final class SnapshotBatches implements Closeable {
   private static final int BYTES_PER_COMMIT = 16 << 20;
   private static final int OVERHEAD_BYTES_PER_ROW = 500;
 
-  private final Export export;
+  private final Replicat replicat;
   private final DiscardFile discards;
   private final SourceId source;
   private final Event.Begin snapshot;
-  private final ChangeCounters changeCounters;
+
   private final List<TrailRecord> batch = new ArrayList<>();
-  private @Nullable ExportSink sink;
+  private @Nullable Applier applier;
   private long added;
   private long bytes;
 
-  /** The caller holds the group's task lock. */
-  public SnapshotBatches(
-      Export export,
-      DiscardFile discards,
-      SourceId source,
-      Event.Begin snapshot,
-      ChangeCounters changeCounters) {
-    this.export = export;
+  /** The caller holds the Replicat's lock. */
+  SnapshotBatches(Replicat replicat, DiscardFile discards, SourceId source, Event.Begin snapshot) {
+    this.replicat = replicat;
     this.discards = discards;
     this.source = source;
     this.snapshot = snapshot;
-    this.changeCounters = changeCounters;
   }
 
-  private ExportSink sink() throws IOException {
-    if (sink == null) {
-      sink = export.takeOver(discards, null);
-      sink.resume(source);
-    }
-    return sink;
-  }
-
-  public long added() {
+  long added() {
     return added;
   }
 
-  public void add(Event event) throws IOException {
+  void add(Event event) throws IOException {
     added++;
     batch.add(record(event));
     bytes +=
@@ -80,14 +65,14 @@ public final class SnapshotBatches implements Closeable {
   }
 
   /** Together with these tables' new states. */
-  public void commit(List<TableRecord> changed) throws IOException {
+  void commit(List<TableRecord> changed) throws IOException {
     batch.add(0, record(snapshot));
     batch.add(record(new Event.Commit(snapshot.commitLsn())));
     while (!attempt(changed)) {
-      changeCounters.rollBack();
+      replicat.counters().rollBack();
       close();
     }
-    changeCounters.commit();
+    replicat.counters().commit();
     batch.clear();
     bytes = 0;
   }
@@ -95,8 +80,12 @@ public final class SnapshotBatches implements Closeable {
   /** False if the next session knows more of what the broker refuses. */
   private boolean attempt(List<TableRecord> changed) throws IOException {
     try {
-      sink().apply(batch);
-      sink().commit(changed);
+      if (applier == null) {
+        applier = replicat.open(source, discards);
+      }
+      applier.apply(batch);
+      applier.records().put(changed);
+      applier.commit(null);
       return true;
     } catch (Outage outage) {
       if (outage.code() != Code.EVENT_REFUSED) {
@@ -108,8 +97,8 @@ public final class SnapshotBatches implements Closeable {
 
   @Override
   public void close() throws IOException {
-    ExportSink open = sink;
-    sink = null;
+    Applier open = applier;
+    applier = null;
     if (open != null) {
       open.close();
     }

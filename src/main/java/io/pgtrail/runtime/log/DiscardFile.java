@@ -122,9 +122,13 @@ public final class DiscardFile implements Closeable {
     return channel;
   }
 
-  /** Puts all that was written on disk. Writing may go on afterwards. */
   @Override
   public void close() throws IOException {
+    sync();
+  }
+
+  /** Puts all that was written on disk. */
+  public void sync() throws IOException {
     if (channel != null) {
       try (FileChannel open = channel) {
         channel = null;

@@ -109,9 +109,4 @@ public record Ledger(
   public boolean isEmpty() {
     return checkpoint == null && tables.isEmpty();
   }
-
-  /** Whether consumers may have got anything. */
-  public boolean hasSent() {
-    return !tables.isEmpty() || (checkpoint != null && checkpoint.lsn().isAfter(Lsn.ZERO));
-  }
 }

@@ -1,6 +1,5 @@
 package io.pgtrail.target.file;
 
-import io.pgtrail.config.ExportTarget;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.disk.DurableFiles;
@@ -32,7 +31,7 @@ public final class RollingFileWriter implements MessageWriter {
   public record Stored(
       int version, String writer, int sequence, long bytes, Instant begun, Ledger ledger) {}
 
-  private final ExportTarget.RollingFiles target;
+  private final RollingFilesType.Options target;
   private final Path prefix;
   private final String writer;
   private final Path ledgerFile;
@@ -41,7 +40,7 @@ public final class RollingFileWriter implements MessageWriter {
   private @Nullable LineFile open;
 
   /** {@code writer} tells this Replicat from all others. */
-  public RollingFileWriter(ExportTarget.RollingFiles target, Path prefix, String writer)
+  RollingFileWriter(RollingFilesType.Options target, Path prefix, String writer)
       throws IOException {
     this.target = target;
     this.prefix = prefix;

@@ -25,12 +25,12 @@ import java.util.List;
  * printed. Printing cannot be taken back: a crash between that and the ledger has the batch printed
  * again.
  */
-public final class StandardOutputWriter implements MessageWriter {
+final class StandardOutputWriter implements MessageWriter {
   private final Path ledgerFile;
   private final LineFile batch;
   private final OutputStream out = new FileOutputStream(FileDescriptor.out);
 
-  public StandardOutputWriter(Home home, GroupName group) throws IOException {
+  StandardOutputWriter(Home home, GroupName group) throws IOException {
     ledgerFile = home.checkpointFile(group, "ledger");
     Path spool = home.resolve("dirtmp/" + group + ".batch");
     Files.createDirectories(DurableFiles.directoryOf(spool));

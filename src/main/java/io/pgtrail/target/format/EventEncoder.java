@@ -98,11 +98,6 @@ public final class EventEncoder {
     }
   }
 
-  /** Whether the rows that come are those that a DDL command has sent. */
-  public boolean inImages() {
-    return inImages;
-  }
-
   public Event.Begin transaction() {
     return requireNonNull(open);
   }

@@ -26,7 +26,7 @@ import org.apache.kafka.common.serialization.ByteArraySerializer;
  * The properties of the three clients that a Kafka target takes, made of the user's for a producer.
  * They may hold secrets, and are never shown.
  */
-public final class KafkaSettings {
+final class KafkaSettings {
   private static final Map<String, String> DEFAULTS =
       Map.of(
           "batch.size", "262144",
@@ -44,7 +44,7 @@ public final class KafkaSettings {
   private final Map<String, Object> producer = new HashMap<>(DEFAULTS);
   private final Map<String, Object> parsed;
 
-  public KafkaSettings(Path file, String identity) throws IOException {
+  KafkaSettings(Path file, String identity) throws IOException {
     if (!Files.isRegularFile(file)) {
       throw new Fault(
           Code.BAD_PARAMETER,

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.config.ExportTarget;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Outage;
@@ -37,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * earlier producer of the same id and has the broker end its transaction, so the last committed
  * ledger says exactly what a read_committed consumer gets.
  */
-public final class KafkaWriter implements MessageWriter {
+final class KafkaWriter implements MessageWriter {
   /** What the producer adds to a record, at most. */
   private static final int OVERHEAD_BYTES = 200;
 
@@ -47,7 +46,7 @@ public final class KafkaWriter implements MessageWriter {
    * What a process has learnt in its earlier sessions. The broker refuses a record only once it is
    * too late to leave that out of its transaction.
    */
-  public static final class KnownRejections {
+  static final class KnownRejections {
     private final Interval askAgain = new Interval(Duration.ofMinutes(1));
     private final Map<Sent, Refusal> records = new ConcurrentHashMap<>();
     private final Map<String, Refusal> topics = new ConcurrentHashMap<>();
@@ -65,9 +64,9 @@ public final class KafkaWriter implements MessageWriter {
   private @Nullable TopicPartition ledgers;
   private @Nullable Instant begun;
 
-  public KafkaWriter(
+  KafkaWriter(
       KafkaSettings settings,
-      ExportTarget.Kafka target,
+      KafkaType.Options target,
       Map<String, String> placeholders,
       String writer,
       KnownRejections knownRejections) {
@@ -84,7 +83,7 @@ public final class KafkaWriter implements MessageWriter {
   }
 
   /** Changes nothing. */
-  public String describeCluster() {
+  String describeCluster() {
     try {
       return settings.brokers() + " answers, with " + topics.brokers() + " of its brokers.";
     } catch (KafkaException e) {

@@ -1,6 +1,5 @@
 package io.pgtrail.target.kafka;
 
-import io.pgtrail.config.ExportTarget;
 import io.pgtrail.model.TableName;
 import java.time.Duration;
 import java.util.HashMap;
@@ -30,12 +29,12 @@ final class Topics implements AutoCloseable {
       Map.of("cleanup.policy", "compact", "segment.bytes", Integer.toString(4 << 20));
 
   private final org.apache.kafka.clients.admin.Admin admin;
-  private final ExportTarget.Kafka target;
+  private final KafkaType.Options target;
   private final Map<String, String> placeholders;
   private final Map<TableName, String> names = new HashMap<>();
   private final Set<String> present = new HashSet<>();
 
-  Topics(KafkaSettings settings, ExportTarget.Kafka target, Map<String, String> placeholders) {
+  Topics(KafkaSettings settings, KafkaType.Options target, Map<String, String> placeholders) {
     this.admin = org.apache.kafka.clients.admin.Admin.create(settings.admin());
     this.target = target;
     this.placeholders = placeholders;

@@ -2,8 +2,13 @@ package io.pgtrail.target.postgres;
 
 import io.pgtrail.config.Toggles;
 import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.Mailbox;
 import java.util.Deque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,9 +19,23 @@ public final class CollisionSwitch {
 
   private final Deque<Order> newestFirst = new java.util.concurrent.ConcurrentLinkedDeque<>();
 
-  /** For all tables if none are given. */
-  public void set(@Nullable TablePattern tables, boolean on) {
-    newestFirst.push(new Order(tables, on));
+  void listenTo(Mailbox mailbox, Notices notices) {
+    for (boolean on : List.of(true, false)) {
+      mailbox.on(
+          (on ? "" : "NO") + "HANDLECOLLISIONS",
+          tables -> {
+            newestFirst.push(
+                new Order(tables.isEmpty() ? null : Words.whole(tables, Words::tablePattern), on));
+            String done =
+                "HANDLECOLLISIONS is "
+                    + (on ? "on" : "off")
+                    + " for "
+                    + (tables.isEmpty() ? "all tables" : tables)
+                    + ", until the process ends.";
+            notices.tell(Code.PROCESS_EVENT, done);
+            return Mailbox.Reply.of(done);
+          });
+    }
   }
 
   public boolean isOn(TablePlan plan, TableName source) {

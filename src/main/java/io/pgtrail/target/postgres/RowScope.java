@@ -16,10 +16,6 @@ import java.util.stream.IntStream;
  * They tell one source's rows from another's.
  */
 public record RowScope(List<Field> fields, List<String> values) {
-  static boolean exists(TablePlan plan, TableDefinition mapped) {
-    return plan.key().stream()
-        .anyMatch(field -> mapped.columns().get(field.index()).is(Column.Trait.CONSTANT));
-  }
 
   public static RowScope of(TablePlan plan, TableDefinition mapped, Row row) {
     List<Field> fields =

@@ -2,124 +2,32 @@ package io.pgtrail.target.postgres;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.config.Toggles;
-import io.pgtrail.mapping.TableMap;
-import io.pgtrail.mapping.Truncates;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.Lsn;
-import io.pgtrail.model.Notices;
-import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
-import io.pgtrail.target.postgres.checkpoint.StateTable;
-import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import org.jspecify.annotations.Nullable;
 
-/**
- * Applies a TRUNCATE: one statement for its tables, never CASCADE, and never to others' rows
- * unasked.
- */
-final class Truncation {
-  private final ApplySession session;
-  private final TableMap map;
-  private final StateTable records;
-  private final WrittenTables written;
-  private final Notices notices;
-
-  Truncation(
-      ApplySession session,
-      TableMap map,
-      StateTable records,
-      WrittenTables written,
-      Notices notices) {
-    this.session = session;
-    this.map = map;
-    this.records = records;
-    this.written = written;
-    this.notices = notices;
-  }
-
-  void apply(TrailRecord record, Event.Truncate truncate, Targets targets, Lsn commit)
+/** Applies a TRUNCATE by one statement for its tables, and never with CASCADE. */
+record Truncation(ApplySession session) {
+  /** {@code isPartial} if the source has emptied other tables with these, which a load covers. */
+  void apply(TrailRecord record, List<TableDescription> emptied, boolean isPartial)
       throws SQLException {
     Map<TableName, TableDescription> tables = new LinkedHashMap<>();
-    for (TableDefinition source : truncate.tables()) {
-      for (Targets.Target target : targets.of(source, commit)) {
-        if (applies(truncate, source, target.route())) {
-          tables.put(target.route().target(), target.plan().target());
-          target.counter().count(ChangeCounters.Measure.TRUNCATES);
-          written.add(target);
-        }
-      }
-    }
-    if (!tables.isEmpty()) {
-      // Only an owner may restart sequences, and the rows that follow bring their own values.
-      boolean restart =
-          truncate.restartIdentity() && tables.values().stream().allMatch(TableDescription::owned);
-      execute(record, tables, restart, truncate.tables().stream().anyMatch(targets::holdsBack));
-    }
-  }
-
-  private boolean applies(Event.Truncate truncate, TableDefinition source, TableMap.Route route)
-      throws SQLException {
-    Toggles toggles = route.rule().toggles();
-    if (!Truncates.isWanted(toggles, source.name(), notices)) {
-      return false;
-    }
-    if (!route.source().equals(source.name())
-        && !truncate.wholeAncestors().contains(route.source())) {
-      throw new Fault(
-          Code.ROW_REFUSED,
-          "Partition "
-              + source.name()
-              + " was truncated, and its rows cannot be told from the others in "
-              + route.target()
-              + ".",
-          "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP.");
-    }
-    String feeder = toggles.has(Toggles.Toggle.GETTRUNCATES) ? null : otherFeeder(source, route);
-    if (feeder != null) {
-      notices.tell(
-          Code.TRUNCATE_PASSED_OVER,
-          "TRUNCATE of "
-              + source.name()
-              + " was not applied, since "
-              + route.target()
-              + " is also fed by "
-              + feeder
-              + ". Its rows are still there. GETTRUNCATES before the MAP would empty the whole table.");
-    }
-    return feeder == null;
-  }
-
-  private @Nullable String otherFeeder(TableDefinition source, TableMap.Route route)
-      throws SQLException {
-    String declared = map.otherFeeder(route, source.lineage());
-    return declared != null
-        ? declared
-        : records
-            .feedersOf(List.of(route.target()))
-            .other(route.target(), List.of(RecordedSource.of(source.oid(), route)));
-  }
-
-  /** {@code isPartial} if the source has emptied other tables with these, which a load covers. */
-  private void execute(
-      TrailRecord record,
-      Map<TableName, TableDescription> tables,
-      boolean restart,
-      boolean isPartial)
-      throws SQLException {
+    emptied.forEach(table -> tables.put(table.name(), table));
+    // Only an owner may restart sequences, and the rows that follow bring their own values.
+    boolean restart =
+        ((Event.Truncate) record.event()).restartIdentity()
+            && emptied.stream().allMatch(TableDescription::owned);
     try {
       String statement =
           "TRUNCATE "

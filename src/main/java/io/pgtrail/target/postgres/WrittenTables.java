@@ -1,24 +1,18 @@
 package io.pgtrail.target.postgres;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Outage;
-import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
-import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
-import java.util.Collections;
 import java.util.HashMap;
-import java.util.IdentityHashMap;
+import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -30,40 +24,29 @@ import org.jspecify.annotations.Nullable;
 final class WrittenTables {
   private final ApplySession session;
   private final StateTable records;
-  private final Set<Targets.Target> written = Collections.newSetFromMap(new IdentityHashMap<>());
-  private final Map<TableName, Lsn> doubted = new HashMap<>();
-  private Targets.@Nullable Target latest;
+  private final Set<TablePlan> written = new HashSet<>();
+
+  private @Nullable TablePlan latest;
 
   WrittenTables(ApplySession session, StateTable records) {
     this.session = session;
     this.records = records;
   }
 
-  void add(Targets.Target target) {
-    if (!isLatest(target)) {
-      written.add(target);
-      latest = target;
+  void add(TablePlan plan) {
+    if (!plan.equals(latest)) {
+      written.add(plan);
+      latest = plan;
     }
-  }
-
-  @SuppressWarnings(
-      "ReferenceEquality") // This runs for every row, and equals would compare whole plans.
-  private boolean isLatest(Targets.Target target) {
-    return target == latest;
-  }
-
-  /** A change of this commit was not applied as the source made it. */
-  void doubt(Targets.Target target, Lsn commit) {
-    doubted.merge(target.route().target(), commit, Lsn::max);
   }
 
   /**
    * Runs the checks that the target has put off, so that the commit itself cannot fail for them.
    */
   void checkDeferred(TrailRecord commit) throws SQLException {
-    Targets.Target suspect =
+    TablePlan suspect =
         written.stream()
-            .filter(target -> !session.isReplica() || target.plan().target().reactsToReplica())
+            .filter(plan -> !session.isReplica() || plan.target().reactsToReplica())
             .findFirst()
             .orElse(null);
     if (suspect == null) {
@@ -90,7 +73,7 @@ final class WrittenTables {
                   e),
               state);
       // No single change is at fault, so only the rules for whole transactions apply.
-      throw failure.with(suspect.route().rule().errors().responseTo(state));
+      throw failure.with(suspect.rule().errors().responseTo(state));
     }
   }
 
@@ -98,8 +81,8 @@ final class WrittenTables {
   void conclude() throws SQLException {
     Map<Integer, TableDescription> tables = new HashMap<>();
     boolean agree = true;
-    for (Targets.Target target : written) {
-      TableDescription table = target.plan().target();
+    for (TablePlan plan : written) {
+      TableDescription table = plan.target();
       TableDescription other = tables.put(table.oid(), table);
       agree &= other == null || other.signature() == table.signature();
     }
@@ -117,16 +100,13 @@ final class WrittenTables {
         records.update(table.name(), record -> record.withUnloggedRows(hasUnloggedRows));
       }
     }
-    records.update(
-        doubted.keySet(),
-        record ->
-            record.after(new TableEvent.Doubted(requireNonNull(doubted.get(record.target())))));
+
     clear();
   }
 
   void clear() {
     written.clear();
-    doubted.clear();
+
     latest = null;
   }
 }

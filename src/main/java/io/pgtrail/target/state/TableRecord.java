@@ -189,7 +189,8 @@ public record TableRecord(
         && contents == Contents.OURS
         && known.name().equals(seen.name())
         && known.upstream().containsAll(seen.upstream())
-        && Objects.equals(known.map(), seen.map());
+        && Objects.equals(known.map(), seen.map())
+        && (seen.scope().isEmpty() || seen.scope().equals(known.scope()));
   }
 
   /** By its own name, or that of a source. */
@@ -201,5 +202,13 @@ public record TableRecord(
   /** Whether it is LIVE, and its rows have come through the rules that these sources have now. */
   public boolean isProvenFor(List<RecordedSource> current) {
     return state instanceof TableState.Live && !hasOtherRulesThan(current);
+  }
+
+  /**
+   * For a table that may differ from its source from about this LSN on, whatever a load has
+   * covered.
+   */
+  public TableRecord doubtedFrom(Lsn lsn) {
+    return after(new TableEvent.Doubted(lsn.max(state.from())));
   }
 }

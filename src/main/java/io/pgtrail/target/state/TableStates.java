@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class TableStates {
   private final Map<TableName, TableRecord> records = new LinkedHashMap<>();
   private @Nullable Baseline baseline;
+  private Map<Integer, Lsn> positionsBySource = Map.of();
   private @Nullable Map<Integer, List<TableRecord>> bySourceOid;
   private @Nullable Boolean isCutOver;
   private long version;
@@ -33,6 +34,17 @@ public final class TableStates {
     baseline = newBaseline;
     changed();
     all.forEach(this::put);
+  }
+
+  /** For a target that version 1 has left with positions by the OID of the source table. */
+  public void positionsBySource(Map<Integer, Lsn> positions) {
+    positionsBySource = positions;
+    changed();
+  }
+
+  /** Whether nothing is on record. */
+  public boolean isEmpty() {
+    return records.isEmpty() && positionsBySource.isEmpty();
   }
 
   public void put(TableRecord record) {
@@ -115,6 +127,11 @@ public final class TableStates {
    * has no record may be one that the source had dropped or renamed before a load's snapshot.
    */
   public Lsn positionOf(TableDefinition source, TableName target) {
+    return recordedPosition(source, target)
+        .max(positionsBySource.getOrDefault(source.oid(), Lsn.ZERO));
+  }
+
+  private Lsn recordedPosition(TableDefinition source, TableName target) {
     TableRecord record = records.get(target);
     if (record != null) {
       return record.state().from();

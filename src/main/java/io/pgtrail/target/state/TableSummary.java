@@ -31,15 +31,20 @@ public record TableSummary(
   /** The file. */
   public record Stored(int version, TableSummary tables) {}
 
-  /** Of the tables that the MAPs still take. */
-  public static TableSummary of(TableStates states, TableMap map, GroupName group) {
-    return of(
-        states.all().stream().filter(record -> record.isMappedBy(map)).toList(),
-        record -> Advice.about(record, group));
+  /**
+   * Of the tables that the MAPs still take. {@code advice} gives null for a table that needs
+   * nothing.
+   */
+  public static TableSummary of(
+      TableStates states, TableMap map, Function<TableRecord, @Nullable String> advice) {
+    return of(states.all().stream().filter(record -> record.isMappedBy(map)).toList(), advice);
   }
 
-  /** {@code advice} gives null for a table about which there is nothing to say. */
-  public static TableSummary of(
+  public static TableSummary of(TableStates states, TableMap map, GroupName group) {
+    return of(states, map, record -> Advice.about(record, group));
+  }
+
+  private static TableSummary of(
       List<TableRecord> records, Function<TableRecord, @Nullable String> advice) {
     List<String> warnings =
         new ArrayList<>(records.stream().map(advice).filter(Objects::nonNull).distinct().toList());

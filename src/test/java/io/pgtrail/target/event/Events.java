@@ -22,12 +22,12 @@ import java.util.TreeMap;
 import java.util.stream.Stream;
 
 /** Reads what a target has written. */
-final class Events {
+public final class Events {
   private static final ObjectMapper JSON = new ObjectMapper();
 
   private Events() {}
 
-  static JsonNode parse(String json) {
+  public static JsonNode parse(String json) {
     return Scratch.unchecked(() -> JSON.readTree(json == null ? "null" : json));
   }
 

@@ -12,7 +12,9 @@ import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Recipes;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Writer;
+import io.pgtrail.target.TargetContract;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -26,6 +28,7 @@ import org.apache.kafka.common.resource.ResourcePattern;
 import org.apache.kafka.common.resource.ResourceType;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 
 class KafkaIT extends PipelineTestBase {
@@ -240,5 +243,21 @@ class KafkaIT extends PipelineTestBase {
     home.write(PROPERTIES, "bootstrap.servers=" + broker.address());
     Events.awaitSent(pipeline);
     assertThat(topic("t").size()).isEqualTo(20_000);
+  }
+
+  @Nested
+  class Contract extends TargetContract {
+    @Override
+    protected String createTarget() throws IOException {
+      Files.writeString(replicat.home.resolve(PROPERTIES), "bootstrap.servers=" + broker.address());
+      return "TARGETKAFKA " + PROPERTIES + ", TOPIC " + replicat.group.name();
+    }
+
+    @Override
+    protected List<String> keys() {
+      return broker.read(replicat.group.name().toString()).stream()
+          .map(record -> Events.parse(record.value()).path("after").path("id").asText())
+          .toList();
+    }
   }
 }

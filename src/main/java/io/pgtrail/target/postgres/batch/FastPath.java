@@ -7,12 +7,13 @@ import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.target.ChangeFailure;
+import io.pgtrail.target.MappedChange;
+import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.CopyRows;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.RightNeeded;
 import io.pgtrail.target.postgres.TablePlan;
 import io.pgtrail.target.postgres.row.OrderedPath;
-import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -35,6 +36,21 @@ public final class FastPath {
    */
   private static final int MIN_COPIED = 500;
 
+  /** Fewer rows gain nothing from being sorted by their keys. */
+  private static final int MIN_SORTED = 256;
+
+  /**
+   * The sizes at which it changes its ways.
+   *
+   * @param isFar whether round trips cost more than anything else
+   */
+  public record Limits(int minCopied, int minSorted, boolean isFar) {
+    public static Limits of(ApplySession session) {
+      return new Limits(
+          session.isFar() ? Integer.MAX_VALUE : MIN_COPIED, MIN_SORTED, session.isFar());
+    }
+  }
+
   /** Adds what finds these rows to the arrays, and returns the condition for it. */
   @FunctionalInterface
   interface Match {
@@ -45,15 +61,15 @@ public final class FastPath {
   private final OrderedPath ordered;
   private final CopyRows copier;
   private final Statements statements;
-  private final int minCopied;
+  private final Limits limits;
 
-  /** To a target that {@code isFar}, round trips cost more than anything else. */
-  public FastPath(Connection connection, OrderedPath ordered, boolean isFar) {
-    this.minCopied = isFar ? Integer.MAX_VALUE : MIN_COPIED;
+  /** {@code ordered} takes the changes that are too few to fold. */
+  public FastPath(Connection connection, OrderedPath ordered, Limits limits) {
+    this.limits = limits;
     this.connection = connection;
     this.ordered = ordered;
     this.copier = new CopyRows(connection);
-    this.statements = new Statements(connection, isFar);
+    this.statements = new Statements(connection, limits.isFar());
   }
 
   /** False if any of them fails for a reason that trying again would not mend. */
@@ -76,7 +92,7 @@ public final class FastPath {
   }
 
   /** False if the target was not as the changes expect. Some statements may still be waiting. */
-  private boolean apply(TablePlan plan, List<TrailRecord> changes) throws SQLException {
+  private boolean apply(TablePlan plan, List<MappedChange> changes) throws SQLException {
     boolean hasKey = plan.lookup() == TablePlan.Lookup.UNIQUE_KEY;
     if (changes.size() <= FEW_CHANGES
         || !(hasKey || plan.isUnindexed())
@@ -88,7 +104,7 @@ public final class FastPath {
       return insert(plan, inserts);
     }
     for (int next = 0; next < changes.size(); ) {
-      List<TrailRecord> rest = changes.subList(next, changes.size());
+      List<MappedChange> rest = changes.subList(next, changes.size());
       int applied = hasKey ? applyByKey(plan, rest) : applyByAddress(plan, rest);
       if (applied == 0) {
         return false;
@@ -99,7 +115,7 @@ public final class FastPath {
   }
 
   /** Returns how many of the changes it has applied; 0 if it failed. */
-  private int applyByKey(TablePlan plan, List<TrailRecord> changes) throws SQLException {
+  private int applyByKey(TablePlan plan, List<MappedChange> changes) throws SQLException {
     NetEffect effect = NetEffect.of(plan, changes);
     if (effect == null) {
       return 0;
@@ -114,16 +130,17 @@ public final class FastPath {
     }
     int column = plan.key().get(0).index();
     expect("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent(), 0);
-    delete(plan, match, KeyOrder.sorted(effect.deleted(), row -> row, column));
+    delete(plan, match, KeyOrder.sorted(effect.deleted(), row -> row, column, limits.minSorted()));
     update(
         plan,
         match,
-        KeyOrder.sorted(effect.updated(), row -> requireNonNull(row.original()), column),
+        KeyOrder.sorted(
+            effect.updated(), row -> requireNonNull(row.original()), column, limits.minSorted()),
         effect.changesKeys());
     return insert(plan, effect.inserted()) ? effect.folded() : 0;
   }
 
-  private int applyByAddress(TablePlan plan, List<TrailRecord> changes) throws SQLException {
+  private int applyByAddress(TablePlan plan, List<MappedChange> changes) throws SQLException {
     UnindexedEffect effect =
         statements.finish() ? UnindexedEffect.of(plan, changes, connection) : null;
     if (effect == null) {
@@ -135,7 +152,7 @@ public final class FastPath {
   }
 
   private boolean insert(TablePlan plan, List<Row> rows) throws SQLException {
-    if (rows.size() >= minCopied
+    if (rows.size() >= limits.minCopied()
         || rows.stream().mapToLong(Row::valueBytes).sum() > statements.maxBytes()) {
       return statements.finish() && copier.copy(plan, rows) == rows.size();
     }
@@ -164,7 +181,7 @@ public final class FastPath {
   }
 
   /** In the source's order, with each stretch of inserts as one statement. */
-  private boolean applyUnfolded(TablePlan plan, List<TrailRecord> changes) throws SQLException {
+  private boolean applyUnfolded(TablePlan plan, List<MappedChange> changes) throws SQLException {
     for (int next = 0; next < changes.size(); ) {
       List<Row> inserts = leadingInserts(plan, changes, next);
       if (inserts.size() > FEW_CHANGES && !plan.written().isEmpty()) {
@@ -183,15 +200,14 @@ public final class FastPath {
     return true;
   }
 
-  private static List<Row> leadingInserts(TablePlan plan, List<TrailRecord> changes, int start) {
+  private static List<Row> leadingInserts(TablePlan plan, List<MappedChange> changes, int start) {
     List<Row> rows = new ArrayList<>();
     for (int next = start;
         next < changes.size()
-            && changes.get(next).event() instanceof RowChange change
-            && change.kind() == RowChange.Kind.INSERT
-            && plan.isComplete(change);
+            && changes.get(next).change().kind() == RowChange.Kind.INSERT
+            && plan.isComplete(changes.get(next).change());
         next++) {
-      rows.add(change.newRow());
+      rows.add(changes.get(next).change().newRow());
     }
     return rows;
   }

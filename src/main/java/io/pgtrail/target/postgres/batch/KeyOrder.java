@@ -12,13 +12,13 @@ import java.util.function.Function;
  * depends on it.
  */
 final class KeyOrder {
-  private static final int MIN_ROWS = 256;
+
   private static final int MAX_DIGITS = 18;
 
   private KeyOrder() {}
 
-  static <T> List<T> sorted(List<T> items, Function<T, Row> rowOf, int column) {
-    if (items.size() < MIN_ROWS) {
+  static <T> List<T> sorted(List<T> items, Function<T, Row> rowOf, int column, int minRows) {
+    if (items.size() < minRows) {
       return items;
     }
     // Rank and place share a long, which sorts many times faster than objects do.

@@ -2,8 +2,8 @@ package io.pgtrail.target.postgres.batch;
 
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
+import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.TablePlan;
-import io.pgtrail.trail.TrailRecord;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -60,10 +60,10 @@ final class NetEffect {
    * Of all the changes; or, where the plan does not fold, of those before the first that has a key
    * again. Null if they contradict each other, which only the ordered path can pin down.
    */
-  static @Nullable NetEffect of(TablePlan plan, List<TrailRecord> changes) {
+  static @Nullable NetEffect of(TablePlan plan, List<MappedChange> changes) {
     NetEffect effect = new NetEffect(plan, changes.size());
-    for (TrailRecord record : changes) {
-      RowChange change = (RowChange) record.event();
+    for (MappedChange mapped : changes) {
+      RowChange change = mapped.change();
       if (!plan.folds() && effect.hasSeen(change)) {
         break;
       }

@@ -2,9 +2,8 @@ package io.pgtrail.target.postgres.batch;
 
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.TablePlan;
-import io.pgtrail.target.postgres.row.OrderedPath;
-import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -28,7 +27,7 @@ public final class PendingChanges {
   private static final int PARTS = 8;
 
   private final Connection connection;
-  private final OneByOne collisionHandler;
+  private final OneByOne oneByOne;
   private final FastPath fast;
   private final List<TableChanges> runs = new ArrayList<>();
   private final Map<TableName, TableChanges> latestByTarget = new HashMap<>();
@@ -43,17 +42,16 @@ public final class PendingChanges {
   /** Applies a change by itself, and has the last word on one that fails. */
   @FunctionalInterface
   public interface OneByOne {
-    void apply(TablePlan plan, TrailRecord change) throws SQLException;
+    void apply(TablePlan plan, MappedChange change) throws SQLException;
   }
 
-  public PendingChanges(
-      Connection connection, OrderedPath ordered, OneByOne collisionHandler, boolean isFar) {
+  public PendingChanges(FastPath fast, Connection connection, OneByOne oneByOne) {
     this.connection = connection;
-    this.collisionHandler = collisionHandler;
-    this.fast = new FastPath(connection, ordered, isFar);
+    this.oneByOne = oneByOne;
+    this.fast = fast;
   }
 
-  public void add(TablePlan plan, TrailRecord change) {
+  public void add(TablePlan plan, MappedChange change) {
     TableChanges run =
         latest != null && latest.plan() == plan ? latest : latestByTarget.get(plan.target().name());
     if (run == null || run.plan() != plan) {
@@ -111,10 +109,10 @@ public final class PendingChanges {
 
   /** Returns whether it needed no second try. */
   private boolean applyInParts(TableChanges run) throws SQLException {
-    List<TrailRecord> changes = run.changes();
+    List<MappedChange> changes = run.changes();
     if (changes.size() <= SMALLEST_PART) {
-      for (TrailRecord change : changes) {
-        collisionHandler.apply(run.plan(), change);
+      for (MappedChange change : changes) {
+        oneByOne.apply(run.plan(), change);
       }
       return true;
     }

@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
+import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.TablePlan;
-import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
@@ -69,10 +69,10 @@ final class UnindexedEffect {
    * source.
    */
   static @Nullable UnindexedEffect of(
-      TablePlan plan, List<TrailRecord> changes, Connection connection) throws SQLException {
+      TablePlan plan, List<MappedChange> changes, Connection connection) throws SQLException {
     UnindexedEffect effect = new UnindexedEffect(plan);
-    for (TrailRecord record : changes) {
-      RowChange change = (RowChange) record.event();
+    for (MappedChange mapped : changes) {
+      RowChange change = mapped.change();
       if (!plan.folds()
           && effect.groups.containsKey(plan.keyOf(change.oldRow()))
           && !effect.group(change.oldRow()).arrived.isEmpty()) {

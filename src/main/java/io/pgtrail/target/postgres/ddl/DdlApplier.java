@@ -12,7 +12,6 @@ import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Lsn;
-import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -27,30 +26,24 @@ import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.Descriptions;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
-import io.pgtrail.target.Hold;
-import io.pgtrail.target.Postponed;
+import io.pgtrail.target.DdlOutcome;
+import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.Planner;
-import io.pgtrail.target.postgres.StreamingTables;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.TableEvent;
-import io.pgtrail.target.state.TableRecord;
-import io.pgtrail.target.state.TableState;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Applies DDL commands in the batch's transaction, with the rows around them and the checkpoint, so
@@ -72,21 +65,15 @@ public final class DdlApplier {
       TableMap map,
       Planner planner,
       StateTable records,
-      StreamingTables tables,
       ForeignKeys keys,
-      DdlRules rules) {}
+      DdlRules rules,
+      SessionRole role) {}
 
   private final Context context;
   private final Connection connection;
   private final GroupRun run;
   private final DdlHistory history;
   private final Descriptions target;
-
-  /** The tables that take the rows which follow the last command, until those have come. */
-  private final List<DdlPlan.Refill> awaited = new ArrayList<>();
-
-  /** The tables whose rows follow a command that was left out, or has failed. */
-  private final Set<Long> passedOver = new HashSet<>();
 
   /** The foreign keys that had to go while those tables are empty. */
   private final List<DbObject> droppedKeys = new ArrayList<>();
@@ -99,51 +86,30 @@ public final class DdlApplier {
     this.target = new Descriptions(connection);
   }
 
-  public void apply(TrailRecord record, Event.Begin transaction) throws SQLException {
-    DdlCommand command = DdlCommand.of((Event.Ddl) record.event());
-    TableName loading =
-        DdlGate.obstacle(
-            command, transaction.commitLsn(), context.records().states(), context.map());
-    if (loading != null) {
-      throw new Postponed(
-          new Hold(
-              transaction.commitLsn(),
-              "The load of "
-                  + loading
-                  + ", before which "
-                  + command.summary()
-                  + " cannot be applied."));
-    }
-    if (command.changes().stream()
-        .anyMatch(
-            change ->
-                context
-                        .records()
-                        .states()
-                        .whyCovered(change, transaction.commitLsn(), context.map())
-                    == null)) {
-      context.tables().guard(command, transaction.commitLsn());
-    }
-    passedOver.clear();
-    command.refills().forEach(refill -> passedOver.add(refill.oid()));
+  public DdlOutcome apply(TrailRecord record, DdlCommand command, Event.Begin transaction)
+      throws SQLException {
+    Lsn commit = transaction.commitLsn();
+    restoreKeys(commit);
     for (int attempt = 0; ; attempt++) {
       List<String> statements = new ArrayList<>();
       try {
-        DdlPlan plan =
-            context.session().guarded(() -> execute(command, transaction.commitLsn(), statements));
-        passedOver.removeAll(plan.wanted);
+        DdlPlan plan = context.session().guarded(() -> execute(command, commit, statements));
         note(command, transaction, plan, statements);
-        return;
+        return new DdlOutcome(
+            plan.refills,
+            DdlOutcome.refilledBy(command).stream()
+                .filter(oid -> !plan.wanted.contains(Sql.oidParameter(oid)))
+                .collect(toSet()),
+            Set.of());
       } catch (SQLException | Fault e) {
         if (e instanceof SQLException failure && SqlFaults.isTransient(failure)) {
           throw failure;
         }
-        awaited.clear();
         droppedKeys.clear();
         context.records().reload();
-        if (e instanceof SQLException failure
-            && UNDEFINED.contains(SqlFaults.state(failure))
-            && isLeftToCreateTables(command)) {
+        String state =
+            e instanceof SQLException failure ? SqlFaults.state(failure) : SqlFaults.WRONG_STATE;
+        if (UNDEFINED.contains(state) && isLeftToCreateTables(command)) {
           history.add(
               transaction,
               command.role(),
@@ -151,46 +117,50 @@ public final class DdlApplier {
               DdlHistory.Outcome.SKIPPED,
               "The target lacks what it needs, and a load makes its table.",
               List.of());
-          return;
+          return DdlOutcome.notApplied(command);
         }
         Fault fault =
             e instanceof SQLException failure ? failed(command, statements, failure) : (Fault) e;
-        ErrorRules.Response response =
-            context
-                .rules()
-                .responseTo(
-                    e instanceof SQLException failure
-                        ? SqlFaults.state(failure)
-                        : SqlFaults.WRONG_STATE);
+        ErrorRules.Response response = context.rules().responseTo(state);
         if (attempt < response.retries() && !run.stop().isRequested()) {
           run.stop().pause(response.delay());
         } else if (response.action() == ErrorRules.Action.ABEND || attempt < response.retries()) {
           throw new ChangeFailure(record, fault);
         } else {
-          for (DdlCommand.Change change : command.changes()) {
-            if (change.relation() != 0) {
-              context
-                  .tables()
-                  .doubt(
-                      TableDefinition.named(0, change.object().lineage()), transaction.commitLsn());
-            }
-          }
-          history.add(
-              transaction,
-              command.role(),
-              command.summary(),
-              DdlHistory.Outcome.NOT_REPLICATED,
-              fault.problem() + " DDLERROR says " + response.action() + ".",
-              List.of());
-          count(
-              command,
-              response.action() == ErrorRules.Action.DISCARD
-                  ? ChangeCounters.Measure.DISCARDS
-                  : ChangeCounters.Measure.IGNORES);
-          return;
+          passOver(command, transaction, fault, response.action());
+          return DdlOutcome.notApplied(command);
         }
       }
     }
+  }
+
+  private void passOver(
+      DdlCommand command, Event.Begin transaction, Fault fault, ErrorRules.Action action)
+      throws SQLException {
+    context
+        .records()
+        .apply(
+            targetsOf(command).stream().filter(context.records().states()::has).toList(),
+            new TableEvent.Doubted(transaction.commitLsn()));
+    history.add(
+        transaction,
+        command.role(),
+        command.summary(),
+        DdlHistory.Outcome.NOT_REPLICATED,
+        fault.problem() + " DDLERROR says " + action + ".",
+        List.of());
+    count(
+        command,
+        action == ErrorRules.Action.DISCARD
+            ? ChangeCounters.Measure.DISCARDS
+            : ChangeCounters.Measure.IGNORES);
+  }
+
+  private List<TableName> targetsOf(DdlCommand command) {
+    return command.tables().stream()
+        .flatMap(table -> context.map().nearest(table).stream())
+        .map(TableMap.Route::target)
+        .toList();
   }
 
   /**
@@ -198,17 +168,7 @@ public final class DdlApplier {
    * wait for a load.
    */
   private boolean isLeftToCreateTables(DdlCommand command) throws SQLException {
-    List<TableName> targets =
-        command.changes().stream()
-            .filter(change -> change.relation() != 0)
-            .flatMap(
-                change ->
-                    context
-                        .map()
-                        .nearest(TableDefinition.named(0, change.object().lineage()))
-                        .stream())
-            .map(TableMap.Route::target)
-            .toList();
+    List<TableName> targets = targetsOf(command);
     return !targets.isEmpty()
         && targets.stream().noneMatch(table -> context.records().states().stateOf(table).streams())
         && new Catalog(connection).existing(targets).isEmpty();
@@ -251,36 +211,11 @@ public final class DdlApplier {
       throws SQLException {
     Sql.execute(connection, SETTINGS + "; SET CONSTRAINTS ALL IMMEDIATE");
     DdlPlan plan = new DdlPlan(command, commit, context);
-    for (DdlPlan.Refill refill : plan.refills) {
-      if (refill.toEmpty() != null) {
-        empty(refill.toEmpty(), statements);
-      }
+    for (TableDescription table : plan.toEmpty) {
+      empty(table, statements);
     }
     runBesideStaleRows(plan, commit, statements);
     plan.records.store(context.records(), context.map(), commit);
-    for (DdlPlan.Missing table : plan.missing) {
-      context.tables().miss(table.oid(), table.route(), commit, TableState.Cause.MISSING);
-    }
-    for (DdlPlan.Refill refill : plan.refills) {
-      if (refill.isWhole()) {
-        context
-            .records()
-            .update(
-                refill.route().target(),
-                record ->
-                    record.state().isOwnedByLoad()
-                        ? record
-                        : record
-                            .after(new TableEvent.Refilled())
-                            .with(TableRecord.Contents.OURS)
-                            .withSources(List.of()));
-      }
-      if (refill.how() == DdlPlan.Refilling.RELOADED) {
-        reload(refill, commit);
-      } else {
-        awaited.add(refill);
-      }
-    }
     Sql.execute(
         connection,
         "SET LOCAL lock_timeout = 0"
@@ -396,9 +331,7 @@ public final class DdlApplier {
     if (object.isConstraint("f") && step.action() == DdlScript.Action.CREATE) {
       Renames renames = new Renames(context.map());
       Set<TableName> refilling =
-          Stream.concat(plan.refills.stream(), awaited.stream())
-              .map(refill -> refill.route().target())
-              .collect(toSet());
+          plan.refills.stream().map(refill -> refill.route().target()).collect(toSet());
       runAll(
           step,
           context
@@ -487,42 +420,6 @@ public final class DdlApplier {
         cause);
   }
 
-  /** True once for a table whose rows have come with a command that was not applied. */
-  public boolean missesRowsOf(TableDefinition table) {
-    return passedOver.remove(Sql.oidParameter(table.oid()));
-  }
-
-  public boolean awaits(TableDefinition table) {
-    return awaited.stream().anyMatch(refill -> refill.oid() == table.oid());
-  }
-
-  /** How the rows that a command has sent go to this target; null if they do not. */
-  public DdlPlan.@Nullable Refilling refillingOf(TableDefinition table, TableMap.Route route) {
-    return awaited.stream()
-        .filter(
-            refill -> refill.oid() == table.oid() && refill.route().target().equals(route.target()))
-        .map(DdlPlan.Refill::how)
-        .findFirst()
-        .orElse(null);
-  }
-
-  /**
-   * A table's rows have all come; or, unless {@code arrived}, take a load. Returns whether a
-   * command had announced them.
-   */
-  public boolean endRefill(TableDefinition table, boolean arrived, Lsn commit) throws SQLException {
-    List<DdlPlan.Refill> ended =
-        awaited.stream().filter(refill -> refill.oid() == table.oid()).toList();
-    awaited.removeAll(ended);
-    for (DdlPlan.Refill refill : arrived ? List.<DdlPlan.Refill>of() : ended) {
-      reload(refill, commit);
-    }
-    if (awaited.isEmpty()) {
-      restoreKeys(commit);
-    }
-    return !ended.isEmpty();
-  }
-
   /** For a transaction that has had DDL, once all its rows are applied. */
   public void endTransaction(Lsn commit) throws SQLException {
     restoreKeys(commit);
@@ -548,17 +445,13 @@ public final class DdlApplier {
     droppedKeys.clear();
   }
 
-  private void reload(DdlPlan.Refill refill, Lsn commit) throws SQLException {
-    context.tables().miss(refill.oid(), refill.route(), commit, TableState.Cause.REWRITTEN);
-  }
-
   public void commit() {
     history.write(run.notices(), context.rules().has(DdlRules.Option.REPORT));
   }
 
   public void rollBack() {
     history.rollBack();
-    awaited.clear();
+
     droppedKeys.clear();
   }
 }

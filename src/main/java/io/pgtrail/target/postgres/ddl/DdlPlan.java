@@ -22,6 +22,8 @@ import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.TableDescription;
+import io.pgtrail.target.DdlOutcome;
+import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableState;
 import io.pgtrail.target.state.TableStates;
@@ -44,40 +46,16 @@ import org.jspecify.annotations.Nullable;
  * names, and what becomes of the rows. It writes nothing.
  */
 public final class DdlPlan {
-  /** What happens to the rows that follow the command, for one target table. */
-  public enum Refilling {
-    /** They go in, after the table has been emptied or made. */
-    TAKEN,
-    /**
-     * The table keeps rows that the source no longer has, and these overwrite those of their keys.
-     */
-    MERGED,
-    /**
-     * The table has rows or columns that are not the source's, so a load by difference brings them.
-     */
-    RELOADED
-  }
-
-  /** A table that gets the source's rows anew; {@code isWhole} if it then has no others. */
-  record Refill(
-      int oid,
-      TableMap.Route route,
-      Refilling how,
-      @Nullable TableDescription toEmpty,
-      boolean isWhole) {}
-
-  /** A source table whose target does not exist. */
-  record Missing(int oid, TableMap.Route route) {}
 
   final List<DdlCommand.Change> changes = new ArrayList<>();
-  final List<Refill> refills = new ArrayList<>();
+  final List<DdlOutcome.Refill> refills = new ArrayList<>();
+  final List<TableDescription> toEmpty = new ArrayList<>();
 
   /** The tables whose changes the DDL parameter takes. */
   final Set<Long> wanted = new HashSet<>();
 
   final Set<String> remarks = new LinkedHashSet<>();
   final DdlRecords records = new DdlRecords();
-  final List<Missing> missing = new ArrayList<>();
 
   /**
    * The tables that wait for a load, and whose stale rows may go if they keep the command from
@@ -391,7 +369,7 @@ public final class DdlPlan {
         && rule.toggles().takes(RowChange.Kind.INSERT)
         && !rule.toggles().writesHistory()) {
       // The Extract had it already, and so has sent no rows.
-      refills.add(new Refill((int) oid, route, Refilling.RELOADED, null, false));
+      refills.add(new DdlOutcome.Refill((int) oid, route, DdlOutcome.Mode.RELOAD, false));
     }
   }
 
@@ -412,7 +390,7 @@ public final class DdlPlan {
       return;
     }
     if (altersTable && states.stateOf(old.target()).streams()) {
-      if (!context.tables().passesOverMissing()) {
+      if (context.role() == SessionRole.REPLICAT) {
         throw new Fault(
             Code.DDL_MISMATCH,
             "The target has no table "
@@ -422,7 +400,7 @@ public final class DdlPlan {
                 + " changes.",
             "Run LOAD with CREATETABLES for it, or add a MAPEXCLUDE.");
       }
-      missing.add(new Missing((int) oid, route));
+      records.miss(oid, route);
     }
     remarks.add("The target has no " + old.target() + ".");
   }
@@ -527,7 +505,8 @@ public final class DdlPlan {
             && (fidelity.isHistory()
                 || (table.before() == null && (fidelity.isShared() || fidelity.isArchive())));
     if (existing == null || onlyAdds) {
-      refills.add(new Refill((int) oid, route, Refilling.TAKEN, null, existing == null));
+      refills.add(
+          new DdlOutcome.Refill((int) oid, route, DdlOutcome.Mode.INSERT, existing == null));
       return;
     }
     boolean canEmpty =
@@ -543,7 +522,8 @@ public final class DdlPlan {
     }
     boolean hasKey = existing.indexes().stream().anyMatch(TableDescription.Index::isKey);
     if (canEmpty) {
-      refills.add(new Refill((int) oid, route, Refilling.TAKEN, existing, true));
+      toEmpty.add(existing);
+      refills.add(new DdlOutcome.Refill((int) oid, route, DdlOutcome.Mode.INSERT, true));
     } else if (fidelity.isHistory()
         || (!refill.entered()
             && (!fidelity.followsUpdates() || (fidelity.isArchive() && !hasKey)))) {
@@ -553,11 +533,10 @@ public final class DdlPlan {
               + " keeps rows as they once were, so they do not get the values that the command has made.");
     } else {
       refills.add(
-          new Refill(
+          new DdlOutcome.Refill(
               (int) oid,
               route,
-              fidelity.isArchive() && hasKey ? Refilling.MERGED : Refilling.RELOADED,
-              null,
+              fidelity.isArchive() && hasKey ? DdlOutcome.Mode.OVERWRITE : DdlOutcome.Mode.RELOAD,
               false));
     }
   }

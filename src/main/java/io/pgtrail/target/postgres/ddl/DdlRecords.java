@@ -10,6 +10,7 @@ import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableState;
 import io.pgtrail.target.state.TableStates;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -20,25 +21,31 @@ import java.util.function.UnaryOperator;
 final class DdlRecords {
   private record Moved(int oid, TableMap.Route from, TableMap.Route to) {}
 
-  private record Left(TableName target, RecordedSource source) {}
+  private record Feeding(TableName target, RecordedSource source) {}
 
   private record SchemaMoved(String source, String newSource, String target, String newTarget) {}
 
-  private final List<Left> dropped = new ArrayList<>();
-  private final List<Left> left = new ArrayList<>();
+  private final List<Feeding> dropped = new ArrayList<>();
+  private final List<Feeding> left = new ArrayList<>();
+  private final List<Feeding> missing = new ArrayList<>();
   private final List<Moved> renamed = new ArrayList<>();
   private final List<SchemaMoved> schemas = new ArrayList<>();
   private final List<TableName> doubted = new ArrayList<>();
 
   /** The target table is gone with its source. */
   void drop(long oid, TableMap.Route route) {
-    dropped.add(new Left(route.target(), RecordedSource.of((int) oid, route)));
+    dropped.add(new Feeding(route.target(), RecordedSource.of((int) oid, route)));
   }
 
   /** The source table feeds its target no more, and its rows stay there. */
   void leave(long oid, TableMap.Route route) {
-    left.add(new Left(route.target(), RecordedSource.of((int) oid, route)));
+    left.add(new Feeding(route.target(), RecordedSource.of((int) oid, route)));
     doubt(route.target());
+  }
+
+  /** The target has no table for the source's. */
+  void miss(long oid, TableMap.Route route) {
+    missing.add(new Feeding(route.target(), RecordedSource.of((int) oid, route)));
   }
 
   void doubt(TableName target) {
@@ -61,12 +68,12 @@ final class DdlRecords {
   void store(StateTable records, TableMap map, Lsn commit) throws SQLException {
     TableStates states = records.states();
     records.apply(doubted.stream().filter(states::has).toList(), new TableEvent.Doubted(commit));
-    for (Left each : left) {
+    for (Feeding each : left) {
       if (states.has(each.target())) {
         records.update(each.target(), record -> record.without(each.source()));
       }
     }
-    vacate(records, dropped.stream().map(Left::target).toList());
+    vacate(records, dropped.stream().map(Feeding::target).toList());
     for (Moved each : renamed) {
       RecordedSource old = RecordedSource.of(each.oid(), each.from());
       move(
@@ -76,6 +83,14 @@ final class DdlRecords {
           each.from().target(),
           each.to().target(),
           source -> source.isSameTable(old) ? source.named(each.to().source()) : source);
+    }
+    for (Feeding each : missing) {
+      records.update(
+          each.target(),
+          record ->
+              record
+                  .knowing(each.source())
+                  .after(new TableEvent.RowsMissing(commit, TableState.Cause.MISSING)));
     }
     for (SchemaMoved each : schemas) {
       for (TableRecord record : states.all()) {

@@ -17,10 +17,10 @@ import java.util.stream.Stream;
  * Deals a batch's changes out to workers: by key where rows cannot depend on each other, and else
  * table by table.
  */
-final class ChangePartitioner {
+public final class ChangePartitioner {
   private ChangePartitioner() {}
 
-  static List<List<TableChanges>> over(int workers, List<TableChanges> runs) {
+  public static List<List<TableChanges>> over(int workers, List<TableChanges> runs) {
     List<List<TableChanges>> shares =
         Stream.<List<TableChanges>>generate(ArrayList::new).limit(workers).toList();
     int[] loads = new int[workers];
@@ -45,11 +45,9 @@ final class ChangePartitioner {
       run.changes().stream()
           .collect(
               Collectors.groupingBy(
-                  record ->
+                  mapped ->
                       workerOf(
-                          hasKey
-                              ? run.plan().keyOf(((RowChange) record.event()).oldRow())
-                              : record.position(),
+                          hasKey ? run.plan().keyOf(mapped.change().oldRow()) : mapped.position(),
                           workers)))
           .forEach(
               (worker, changes) -> shares.get(worker).add(new TableChanges(run.plan(), changes)));
@@ -66,7 +64,7 @@ final class ChangePartitioner {
    */
   private static boolean isIndependent(TableChanges run) {
     TablePlan plan = run.plan();
-    Stream<RowChange> changes = run.changes().stream().map(record -> (RowChange) record.event());
+    Stream<RowChange> changes = run.changes().stream().map(mapped -> mapped.change());
     if (plan.lookup() != TablePlan.Lookup.UNIQUE_KEY) {
       return plan.target().uniqueIndexes() == 0
           && changes.allMatch(change -> change.kind() == RowChange.Kind.INSERT);

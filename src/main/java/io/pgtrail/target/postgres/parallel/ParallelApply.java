@@ -3,6 +3,7 @@ package io.pgtrail.target.postgres.parallel;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.config.Exclusions;
+import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
@@ -10,7 +11,6 @@ import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.postgres.ApplySession;
-import io.pgtrail.target.postgres.PostgresSink;
 import io.pgtrail.target.postgres.batch.FastPath;
 import io.pgtrail.target.postgres.batch.TableChanges;
 import io.pgtrail.target.postgres.row.OrderedPath;
@@ -51,19 +51,19 @@ public final class ParallelApply implements AutoCloseable {
 
   /** Without APPLY_PARALLELISM there are none, and the ledger still counts. */
   public ParallelApply(
-      PostgresSink.Settings settings, int count, ApplySession main, WorkerLedger ledger)
+      Group group, ReplicatParameters parameters, ApplySession main, WorkerLedger ledger)
       throws SQLException {
     this.ledger = ledger;
-    Group group = settings.run().group();
+    int count = parameters.workers();
     try {
       for (int worker = 0; count > 1 && worker < count; worker++) {
         ApplySession session =
             ApplySession.open(
-                settings.endpoint(),
+                main.endpoint(),
                 "replicat " + group.name() + " lane " + (worker + 1),
                 group,
                 main.isTagged()
-                    ? requireNonNullElse(settings.parameters().tag(), Origins.DEFAULT_TAG)
+                    ? requireNonNullElse(parameters.tag(), Origins.DEFAULT_TAG)
                     : Exclusions.UNTAGGED,
                 Origins.FIRST_APPLY_WORKER + worker);
         sessions.add(session);
@@ -115,7 +115,8 @@ public final class ParallelApply implements AutoCloseable {
     try {
       ledger.enter(connection, worker + 1, share);
       boolean worked =
-          new FastPath(connection, new OrderedPath(connection), session.isFar()).attempt(share);
+          new FastPath(connection, new OrderedPath(connection), FastPath.Limits.of(session))
+              .attempt(share);
       if (worked && !session.isReplica()) {
         // A worker's commit must not fail after another's has gone through.
         Sql.execute(connection, "SET CONSTRAINTS ALL IMMEDIATE");

@@ -3,6 +3,7 @@ package io.pgtrail.target.postgres.parallel;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.batch.TableChanges;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
 import io.pgtrail.trail.TrailPosition;
@@ -72,7 +73,7 @@ public final class WorkerLedger {
    */
   void enter(Connection connection, int worker, List<TableChanges> runs) throws SQLException {
     List<TrailPosition> positions =
-        runs.stream().flatMap(run -> run.changes().stream()).map(TrailRecord::position).toList();
+        runs.stream().flatMap(run -> run.changes().stream()).map(MappedChange::position).toList();
     TrailPosition last = Collections.max(positions);
     Sql.update(
         connection,

@@ -9,12 +9,11 @@ import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.target.ChangeFailure;
-import io.pgtrail.target.postgres.ApplyErrorHandler;
+import io.pgtrail.target.MappedChange;
+import io.pgtrail.target.Rejections;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.CollisionSwitch;
 import io.pgtrail.target.postgres.TablePlan;
-import io.pgtrail.target.postgres.Targets;
-import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -26,36 +25,36 @@ import org.jspecify.annotations.Nullable;
 public final class CollisionHandler {
   private final ApplySession session;
   private final OrderedPath ordered;
-  private final ApplyErrorHandler errorHandler;
+  private final Rejections rejections;
   private final CollisionSwitch collisions;
   private final ConflictPath conflicts;
 
   public CollisionHandler(
       ApplySession session,
       OrderedPath ordered,
-      ApplyErrorHandler errorHandler,
+      Rejections rejections,
       CollisionSwitch collisions) {
     this.session = session;
     this.ordered = ordered;
-    this.errorHandler = errorHandler;
+    this.rejections = rejections;
     this.collisions = collisions;
-    this.conflicts = new ConflictPath(session.connection(), ordered, errorHandler);
+    this.conflicts = new ConflictPath(session.connection(), ordered, rejections);
   }
 
-  public void apply(TablePlan plan, TrailRecord record) throws SQLException {
-    RowChange change = (RowChange) record.event();
+  public void apply(TablePlan plan, MappedChange mapped) throws SQLException {
+    RowChange change = mapped.change();
     boolean handles = collisions.isOn(plan, change.table().name());
     if (!handles
         && plan.folds()
         && !plan.rule().toggles().has(Toggles.Toggle.INSERTMISSINGUPDATES)) {
-      applyOnce(plan, record);
+      applyOnce(plan, mapped);
       return;
     }
-    ChangeFailure failure = attempt(() -> applyOnce(plan, record));
+    ChangeFailure failure = attempt(() -> applyOnce(plan, mapped));
     if (failure == null) {
       return;
     }
-    Targets.Target target = errorHandler.targetOf(plan, record);
+    ChangeCounters.Counter counter = mapped.destination().counter();
     List<RowChange> instead = instead(plan, change, failure, handles);
     if (instead != null) {
       ChangeFailure first = failure;
@@ -63,42 +62,42 @@ public final class CollisionHandler {
           attempt(
               () -> {
                 for (RowChange other : instead) {
-                  applyOrOverwrite(plan, record.with(other), handles);
+                  applyOrOverwrite(plan, mapped.with(other), handles);
                 }
               });
       // A row that is in the way under another key than the one we look by.
       failure = failure != null && failure.code() == Code.ROW_MISSING ? first : failure;
     }
     if (failure == null) {
-      target.counter().count(ChangeCounters.Measure.COLLISIONS);
+      counter.count(ChangeCounters.Measure.COLLISIONS);
       if (requireNonNull(instead).isEmpty()) {
-        passOver(target, record, change);
+        passOver(mapped);
       }
     } else {
-      target.counter().retract(change.kind());
-      errorHandler.handle(target, failure);
+      counter.retract(change.kind());
+      rejections.reject(mapped.destination(), mapped.transaction(), failure);
     }
   }
 
-  private void passOver(Targets.Target target, TrailRecord record, RowChange change) {
-    target.counter().retract(change.kind());
+  private void passOver(MappedChange mapped) {
+    mapped.destination().counter().retract(mapped.change().kind());
     // A delete that finds no row leaves the table as the source has it.
-    if (change.kind() == RowChange.Kind.UPDATE) {
-      errorHandler.doubt(target, record);
+    if (mapped.change().kind() == RowChange.Kind.UPDATE) {
+      rejections.doubt(mapped);
     }
   }
 
   /** Gives the row of an insert's key its values, or inserts it if there is none. */
-  public void overwrite(TablePlan plan, TrailRecord insert) throws SQLException {
+  public void overwrite(TablePlan plan, MappedChange insert) throws SQLException {
     applyOrOverwrite(plan, insert, true);
   }
 
-  private void applyOnce(TablePlan plan, TrailRecord record) throws SQLException {
+  private void applyOnce(TablePlan plan, MappedChange mapped) throws SQLException {
     ConflictPlan rules = plan.conflicts();
     if (rules == null) {
-      ordered.apply(plan, record);
+      ordered.apply(plan, mapped);
     } else {
-      conflicts.apply(plan, rules, record);
+      conflicts.apply(plan, rules, mapped);
     }
   }
 
@@ -129,14 +128,14 @@ public final class CollisionHandler {
     return handles && missing ? List.of() : null;
   }
 
-  private void applyOrOverwrite(TablePlan plan, TrailRecord record, boolean handles)
+  private void applyOrOverwrite(TablePlan plan, MappedChange mapped, boolean handles)
       throws SQLException {
-    RowChange change = (RowChange) record.event();
+    RowChange change = mapped.change();
     if (!handles
         || change.kind() != RowChange.Kind.INSERT
         || plan.lookup() == TablePlan.Lookup.WHOLE_ROW
-        || attempt(() -> ordered.apply(plan, record.with(overwriting(change)))) != null) {
-      ordered.apply(plan, record);
+        || attempt(() -> ordered.apply(plan, mapped.with(overwriting(change)))) != null) {
+      ordered.apply(plan, mapped);
     }
   }
 

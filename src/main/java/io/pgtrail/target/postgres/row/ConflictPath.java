@@ -8,11 +8,10 @@ import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.status.ChangeCounters;
-import io.pgtrail.target.postgres.ApplyErrorHandler;
+import io.pgtrail.target.MappedChange;
+import io.pgtrail.target.Rejections;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.TablePlan;
-import io.pgtrail.target.postgres.Targets;
-import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.BitSet;
@@ -27,16 +26,16 @@ import org.jspecify.annotations.Nullable;
 final class ConflictPath {
   private final Connection connection;
   private final OrderedPath ordered;
-  private final ApplyErrorHandler errorHandler;
+  private final Rejections rejections;
 
-  ConflictPath(Connection connection, OrderedPath ordered, ApplyErrorHandler errorHandler) {
+  ConflictPath(Connection connection, OrderedPath ordered, Rejections rejections) {
     this.connection = connection;
     this.ordered = ordered;
-    this.errorHandler = errorHandler;
+    this.rejections = rejections;
   }
 
-  void apply(TablePlan plan, ConflictPlan rules, TrailRecord record) throws SQLException {
-    RowChange change = ((RowChange) record.event()).completed();
+  void apply(TablePlan plan, ConflictPlan rules, MappedChange mapped) throws SQLException {
+    RowChange change = mapped.change().completed();
     boolean inserts = change.kind() == RowChange.Kind.INSERT;
     List<ConflictPlan.Settlement> ifChanged =
         rules.settlementsOf(ConflictRules.Conflict.valueOf(change.kind() + "ROWEXISTS"));
@@ -46,21 +45,21 @@ final class ConflictPath {
             : rules.settlementsOf(ConflictRules.Conflict.valueOf(change.kind() + "ROWMISSING"));
     BitSet found =
         plan.isComplete(change)
-            ? look(plan, record, change, rules.comparedFor(change), ifChanged)
+            ? look(plan, mapped, change, rules.comparedFor(change), ifChanged)
             : null;
     if (found == null
         ? ifMissing.isEmpty() || !plan.isComplete(change)
         : inserts ? ifChanged.isEmpty() : found.get(0)) {
       // A row that is as expected gives the same result with a delta, and one whose delta was not
       // compared needs it.
-      ordered.apply(plan, record, deltas(ifChanged));
+      ordered.apply(plan, mapped, deltas(ifChanged));
       return;
     }
     List<ConflictPlan.Settlement> settlements = found == null ? ifMissing : ifChanged;
     if (settlements.isEmpty()) {
       throw OrderedPath.failure(
           plan,
-          record,
+          mapped,
           Code.CONFLICT,
           "the target's row is not as the source had it",
           "Add RESOLVECONFLICT ("
@@ -70,15 +69,13 @@ final class ConflictPath {
     }
     RowChange winner = winner(change, settlements, found);
     if (winner != null) {
-      ordered.apply(plan, record.with(winner), deltas(settlements));
+      ordered.apply(plan, mapped.with(winner), deltas(settlements));
     }
-    Targets.Target target = errorHandler.targetOf(plan, record);
-    target.counter().count(ChangeCounters.Measure.COLLISIONS);
+    mapped.destination().counter().count(ChangeCounters.Measure.COLLISIONS);
     if (settlements.stream()
         .anyMatch(settlement -> settlement.method() == ConflictRules.Method.DISCARD)) {
-      errorHandler.discard(
-          target,
-          record,
+      rejections.discard(
+          mapped,
           "RESOLVECONFLICT (" + change.kind() + (found == null ? "ROWMISSING" : "ROWEXISTS") + ")");
     }
   }
@@ -89,7 +86,7 @@ final class ConflictPath {
    */
   private @Nullable BitSet look(
       TablePlan plan,
-      TrailRecord record,
+      MappedChange mapped,
       RowChange change,
       List<Field> compared,
       List<ConflictPlan.Settlement> settlements)
@@ -126,7 +123,7 @@ final class ConflictPath {
       if (SqlFaults.isTransient(e)) {
         throw e;
       }
-      throw OrderedPath.refused(plan, record, e);
+      throw OrderedPath.refused(plan, mapped, e);
     }
   }
 

@@ -10,10 +10,10 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
+import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.RightNeeded;
 import io.pgtrail.target.postgres.TablePlan;
-import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -44,17 +44,17 @@ public final class OrderedPath {
    * @throws ChangeFailure if this change is at fault
    * @throws SQLException if the connection or another session is
    */
-  public void apply(TablePlan plan, TrailRecord record) throws SQLException {
-    apply(plan, record, Set.of());
+  public void apply(TablePlan plan, MappedChange mapped) throws SQLException {
+    apply(plan, mapped, Set.of());
   }
 
   /** {@code deltas} are the columns to which an update adds its difference. */
-  void apply(TablePlan plan, TrailRecord record, Set<Field> deltas) throws SQLException {
-    RowChange change = (RowChange) record.event();
+  void apply(TablePlan plan, MappedChange mapped, Set<Field> deltas) throws SQLException {
+    RowChange change = mapped.change();
     if (!plan.isComplete(change)) {
       throw failure(
           plan,
-          record,
+          mapped,
           Code.ROW_INCOMPLETE,
           "the source did not send all values that it needs",
           "Run ADD TRANDATA "
@@ -79,13 +79,13 @@ public final class OrderedPath {
       if (SqlFaults.isTransient(e)) {
         throw e;
       }
-      throw refused(plan, record, e);
+      throw refused(plan, mapped, e);
     }
     // A trigger or a rule that the DBA enabled for replicas may well send an insert elsewhere.
     if (found == 0 && change.kind() != RowChange.Kind.INSERT) {
       throw failure(
           plan,
-          record,
+          mapped,
           Code.ROW_MISSING,
           "the row is not on the target",
           "Run VERIFY with REPAIR, or put the row there as it was before this change," + AGAIN,
@@ -94,7 +94,7 @@ public final class OrderedPath {
     if (found > 1 && change.kind() != RowChange.Kind.INSERT) {
       throw failure(
           plan,
-          record,
+          mapped,
           Code.ROW_DUPLICATE,
           "the target has " + found + " such rows",
           "Remove all but one," + AGAIN,
@@ -211,12 +211,12 @@ public final class OrderedPath {
     return statement.sql(" LIMIT 1)");
   }
 
-  static ChangeFailure refused(TablePlan plan, TrailRecord record, SQLException cause) {
+  static ChangeFailure refused(TablePlan plan, MappedChange mapped, SQLException cause) {
     String reason = SqlFaults.message(cause) + " (SQLSTATE " + SqlFaults.state(cause) + ")";
     if (SqlFaults.is(cause, ErrorRules.DUPLICATE)) {
       return failure(
           plan,
-          record,
+          mapped,
           Code.ROW_DUPLICATE,
           reason,
           "Run VERIFY with REPAIR, or remove the target's row that is in the way," + AGAIN,
@@ -225,14 +225,14 @@ public final class OrderedPath {
     if (SqlFaults.is(cause, SqlFaults.NO_RIGHT)) {
       List<String> supplied = plan.written().stream().map(field -> field.column().name()).toList();
       throw new RightNeeded(
-          failure(plan, record, Code.RIGHT_MISSING, reason, "Grant that right," + AGAIN, cause),
+          failure(plan, mapped, Code.RIGHT_MISSING, reason, "Grant that right," + AGAIN, cause),
           List.of(plan.target().name()),
           List.of("SELECT", "INSERT", "UPDATE", "DELETE"),
           supplied);
     }
     return failure(
         plan,
-        record,
+        mapped,
         Code.ROW_REFUSED,
         reason,
         "Change the target table so that it takes the row," + AGAIN,
@@ -241,17 +241,17 @@ public final class OrderedPath {
 
   static ChangeFailure failure(
       TablePlan plan,
-      TrailRecord record,
+      MappedChange mapped,
       Code code,
       String reason,
       String remedy,
       @Nullable SQLException cause) {
-    RowChange change = (RowChange) record.event();
+    RowChange change = mapped.change();
     TableName target = plan.target().name();
     String from =
         change.table().name().equals(target) ? "" : " (from " + change.table().name() + ")";
     return new ChangeFailure(
-        record,
+        mapped.original(),
         new Fault(
             code,
             change.kind()

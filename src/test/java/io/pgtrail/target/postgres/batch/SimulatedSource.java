@@ -9,6 +9,7 @@ import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.support.Samples;
+import io.pgtrail.target.MappedChange;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailRecord;
 import java.util.ArrayList;
@@ -30,7 +31,7 @@ final class SimulatedSource {
 
   private static final int TAGS = 12;
 
-  final List<TrailRecord> changes = new ArrayList<>();
+  final List<MappedChange> changes = new ArrayList<>();
 
   private final Random random;
   private final boolean fullIdentity;
@@ -38,22 +39,28 @@ final class SimulatedSource {
   private final Map<String, String[]> rows = new TreeMap<>();
 
   private String released;
+  private boolean changesKeys = true;
 
-  SimulatedSource(Random random, boolean fullIdentity) {
+  SimulatedSource(String name, Random random, boolean fullIdentity) {
     this.random = random;
     this.fullIdentity = fullIdentity;
     List<Column> columns = new ArrayList<>(List.of(new Column("id", true, Samples.INTEGER)));
     Stream.of("tag", "big", "other")
-        .forEach(name -> columns.add(new Column(name, fullIdentity, Samples.TEXT)));
+        .forEach(column -> columns.add(new Column(column, fullIdentity, Samples.TEXT)));
     table =
         new TableDefinition(
             1,
-            Samples.name("public.t"),
+            Samples.name(name),
             List.of(),
             fullIdentity ? ReplicaIdentity.FULL : ReplicaIdentity.DEFAULT,
             columns);
     IntStream.range(0, KEYS / 2).forEach(i -> insert());
     changes.clear();
+  }
+
+  /** Only then can the rows of one table go to several workers. */
+  void keepKeys() {
+    changesKeys = false;
   }
 
   TableDefinition table() {
@@ -88,7 +95,10 @@ final class SimulatedSource {
       return;
     }
     String[] next = {
-      dice < 6 ? freeKey() : old[0], random.nextBoolean() ? freeTag() : old[1], old[2], old[3]
+      dice < 6 && changesKeys ? freeKey() : old[0],
+      random.nextBoolean() ? freeTag() : old[1],
+      old[2],
+      old[3]
     };
     String[] sent = next.clone();
     for (int large = 2; large <= 3; large++) {
@@ -114,9 +124,14 @@ final class SimulatedSource {
   }
 
   private void emit(RowChange.Kind kind, Row before, Row after) {
+    RowChange change = new RowChange(kind, table, before, after);
     changes.add(
-        new TrailRecord(
-            new RowChange(kind, table, before, after), new TrailPosition(0, changes.size()), 1));
+        new MappedChange(
+            change,
+            new TrailRecord(change, new TrailPosition(0, changes.size()), 1),
+            null,
+            null,
+            true));
   }
 
   private String freeKey() {

@@ -1,4 +1,4 @@
-package io.pgtrail.target.postgres.ddl;
+package io.pgtrail.replicat;
 
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Lsn;

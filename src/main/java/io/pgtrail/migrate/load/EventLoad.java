@@ -3,7 +3,6 @@ package io.pgtrail.migrate.load;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.mapping.TableMap;
@@ -17,6 +16,9 @@ import io.pgtrail.migrate.snapshot.SourceRows;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
@@ -24,13 +26,14 @@ import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.replicat.Delivery;
-import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.replicat.Applier;
+import io.pgtrail.replicat.Errand;
+import io.pgtrail.replicat.Replicat;
+import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.log.DiscardFile;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.CapturedTable;
-import io.pgtrail.target.event.Export;
-import io.pgtrail.target.event.ExportSink;
 import io.pgtrail.target.state.Baseline;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableEvent;
@@ -39,7 +42,6 @@ import io.pgtrail.target.state.TableStates;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -59,7 +61,7 @@ import java.util.stream.Stream;
  * <p>The rows go in many transactions, under the state LOADING. A crash leaves that, and the next
  * load sends all of that table again.
  */
-public final class ExportLoad {
+public final class EventLoad {
   /** The way by which rows come to the Replicat. */
   public record Source(
       Endpoint endpoint, SourceId id, List<Selection> hops, PipelineSpec.Capture capture) {}
@@ -71,8 +73,9 @@ public final class ExportLoad {
     }
   }
 
-  private final GroupRun run;
-  private final Export export;
+  private final Replicat replicat;
+  private final Group group;
+  private final Notices notices;
   private final Source source;
   private final LoadOrder order;
   private final TaskLog task;
@@ -80,97 +83,69 @@ public final class ExportLoad {
   private final DiscardFile discards;
   private final Map<TableName, TableRecord> claimed = new LinkedHashMap<>();
 
-  private ExportLoad(
-      GroupRun run,
-      ReplicatParameters parameters,
-      Source source,
-      LoadOrder order,
-      TaskLog task,
-      TaskProgress gauge,
-      DiscardFile discards) {
-    this.run = run;
-    this.export = new Export(run, parameters);
+  public EventLoad(
+      Replicat replicat, Source source, LoadOrder order, TaskLog task, TaskProgress gauge) {
+    this.replicat = replicat;
+    this.group = replicat.group();
+    this.notices = replicat.notices();
     this.source = source;
     this.order = order;
     this.task = task;
     this.gauge = gauge;
-    this.discards = discards;
+    this.discards = replicat.discards();
   }
 
-  public static List<Load.Loaded> run(
-      GroupRun run,
-      ReplicatParameters parameters,
-      Source source,
-      LoadOrder order,
-      TaskLog task,
-      TaskProgress gauge)
-      throws IOException {
-    try (DiscardFile discards =
-            new DiscardFile(run.home(), run.group(), parameters.common().discards());
-        Connection connection = Connections.open(source.endpoint(), "load " + run.group().name())) {
-      return new ExportLoad(run, parameters, source, order, task, gauge, discards)
-          .load(connection, parameters.batchChanges());
+  /** The caller holds the group's task lock. */
+  public List<Load.Loaded> run() throws IOException {
+    try (discards;
+        Connection connection = Connections.open(source.endpoint(), "load " + group.name());
+        ExclusiveLock lock = replicat.lock().takeOver()) {
+      return load(connection);
     } catch (SQLException e) {
       throw SqlFaults.of(e, source.endpoint(), "read the source's tables");
     }
   }
 
-  private List<Load.Loaded> load(Connection connection, int batchChanges)
-      throws SQLException, IOException {
+  private List<Load.Loaded> load(Connection connection) throws SQLException, IOException {
     gauge.begin("Looking at the tables", 0);
     PipelineSpec.Captured captured = source.capture().read(connection);
-    captured.missed().forEach(missed -> run.notices().tell(Code.LEFT_OUT, missed.fault().text()));
+    captured.missed().forEach(missed -> notices.tell(Code.LEFT_OUT, missed.fault().text()));
     List<Table> tables = new ArrayList<>();
     boolean isFirst;
-    try (ExportSink sink = open()) {
-      List<Table> chosen = choose(captured, sink);
+    try (Applier applier = replicat.open(source.id(), discards)) {
+      List<Table> chosen = choose(captured, applier);
       List<TableName> targets = chosen.stream().flatMap(Table::targets).distinct().toList();
       task.expect(targets);
       for (Table table : chosen) {
         tables.add(new Table(table.rows().readable(connection, source.endpoint()), table.routes()));
       }
-      isFirst = !sink.ledger().hasSent();
+      isFirst = applier.lsn().equals(Lsn.ZERO) && applier.records().states().isEmpty();
       if (!isFirst) {
         requireMovingTrail(connection);
       }
-      claim(tables, sink);
+      claim(tables, applier);
       task.settle(targets);
     }
     gauge.begin("Taking a snapshot", 0);
     try (Snapshot snapshot =
-        Snapshot.atKnownLsn(source.endpoint(), "load " + run.group().name(), run.notices())) {
+        Snapshot.atKnownLsn(source.endpoint(), "load " + group.name(), notices)) {
       if (!isFirst) {
         gauge.begin("Sending the changes before the snapshot", 0);
-        Delivery.run(
-            run,
-            () -> export.takeOver(discards, snapshot.lsn()),
-            discards,
-            batchChanges,
-            Instant.MAX);
+        replicat.run(new Errand(snapshot.lsn(), Set.of()));
       }
       PipelineSpec.Captured now = source.capture().read(connection);
-      try (ExportSink sink = open()) {
+      try (Applier applier = replicat.open(source.id(), discards)) {
         // A table that has come since the survey gets its rows from the stream alone.
         if (isFirst && now.tables().equals(captured.tables())) {
-          sink.states().baseline(new Baseline(snapshot.lsn(), order.tables()));
+          applier.records().setBaseline(new Baseline(snapshot.lsn(), order.tables()));
         }
         claimed.replaceAll(
             (target, record) -> record.after(new TableEvent.SnapshotTaken(snapshot.lsn())));
-        sink.commit(List.copyOf(claimed.values()));
+        applier.records().put(claimed.values());
+        applier.commit(null);
       }
       connection.setAutoCommit(false);
       return send(new SnapshotReader(snapshot, connection), tables, now);
-    }
-  }
-
-  private ExportSink open() throws IOException {
-    ExportSink sink = export.takeOver(discards, null);
-    try {
-      sink.resume(source.id());
-      return sink;
-    } catch (IOException | RuntimeException e) {
-      sink.close();
-      throw e;
     }
   }
 
@@ -178,12 +153,19 @@ public final class ExportLoad {
    * Without a pattern, an unfinished load is only finished. A name gets the rows of all its
    * sources.
    */
-  private List<Table> choose(PipelineSpec.Captured captured, ExportSink sink) {
+  private List<Table> choose(PipelineSpec.Captured captured, Applier applier) throws IOException {
+    TableStates states = applier.records().states();
     List<Table> all =
         captured.tables().stream()
             .map(table -> SourceRows.of(table, source.hops()))
             .filter(Objects::nonNull)
-            .map(rows -> new Table(rows, sink.routesOfRows(rows.definition())))
+            .map(
+                rows ->
+                    new Table(
+                        rows,
+                        applier.routes(rows.definition()).stream()
+                            .filter(route -> route.rule().toggles().takes(RowChange.Kind.INSERT))
+                            .toList()))
             .filter(table -> !table.routes().isEmpty())
             .toList();
     TablePattern pattern = order.tables();
@@ -191,7 +173,7 @@ public final class ExportLoad {
         all.stream()
             .filter(
                 table ->
-                    recordsOf(table, sink.states())
+                    recordsOf(table, states)
                         .anyMatch(record -> LoadPlanner.wasOrdered(record.state())))
             .toList();
     List<Table> chosen =
@@ -213,7 +195,7 @@ public final class ExportLoad {
           "No table "
               + (pattern == null ? "" : "that matches " + pattern + " ")
               + "is both captured and mapped for "
-              + run.group().title()
+              + group.title()
               + ".",
           "Check TABLE and MAP.");
     }
@@ -226,8 +208,8 @@ public final class ExportLoad {
         table.targets().map(states::get), states.fedBy(table.rows().definition().oid()));
   }
 
-  private void claim(List<Table> tables, ExportSink sink) throws IOException {
-    TableStates states = sink.states();
+  private void claim(List<Table> tables, Applier applier) throws IOException {
+    TableStates states = applier.records().states();
     for (Table table : tables) {
       for (TableMap.Route route : table.routes()) {
         TableRecord record = claimed.getOrDefault(route.target(), states.get(route.target()));
@@ -241,27 +223,30 @@ public final class ExportLoad {
                 .with(replaces ? TableRecord.Contents.TO_BE_REPLACED : record.contents()));
       }
     }
-    sink.commit(
-        Stream.concat(
-                claimed.values().stream(),
-                tables.stream()
-                    .flatMap(table -> recordsOf(table, states))
-                    .filter(record -> !claimed.containsKey(record.target()))
-                    .map(ExportLoad::declared))
-            .toList());
+    applier
+        .records()
+        .put(
+            Stream.concat(
+                    claimed.values().stream(),
+                    tables.stream()
+                        .flatMap(table -> recordsOf(table, states))
+                        .filter(record -> !claimed.containsKey(record.target()))
+                        .map(EventLoad::declared))
+                .toList());
+    applier.commit(null);
   }
 
   /** The record of a table that needs no load any more. */
-  public static TableRecord declared(TableRecord record) {
+  static TableRecord declared(TableRecord record) {
     return (record.state().isOwnedByLoad() ? record.after(new TableEvent.Abandoned()) : record)
         .after(new TableEvent.Declared());
   }
 
   private void requireMovingTrail(Connection connection) throws SQLException {
-    if (run.group().start() != null) {
+    if (group.start() != null) {
       throw new Fault(
           Code.NO_FEED,
-          run.group().title() + " has yet to begin " + run.group().start().describe() + ".",
+          group.title() + " has yet to begin " + group.start().describe() + ".",
           "START it, and try again.");
     }
     if (!Sql.holds(
@@ -292,12 +277,7 @@ public final class ExportLoad {
             .mapToLong(LeafTable::pages)
             .sum());
     try (SnapshotBatches batches =
-        new SnapshotBatches(
-            export,
-            discards,
-            source.id(),
-            snapshot.transaction(),
-            run.progress().changeCounters())) {
+        new SnapshotBatches(replicat, discards, source.id(), snapshot.transaction())) {
       empty(tables, captured, batches);
       for (Table table : tables) {
         long before = insertsSent();
@@ -362,7 +342,7 @@ public final class ExportLoad {
   }
 
   private long insertsSent() {
-    return run.progress().changeCounters().totals().values().stream()
+    return replicat.counters().totals().values().stream()
         .mapToLong(ChangeCounters.Counts::inserts)
         .sum();
   }

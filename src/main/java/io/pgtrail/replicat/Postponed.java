@@ -1,0 +1,10 @@
+package io.pgtrail.replicat;
+
+/**
+ * Says that a batch has to be rolled back and read again, because what it may apply has changed.
+ */
+final class Postponed extends RuntimeException {
+  Postponed() {
+    super(null, null, false, false);
+  }
+}

@@ -1,0 +1,282 @@
+package io.pgtrail.replicat;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
+
+import io.pgtrail.mapping.RenameGuard;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.target.Hold;
+import io.pgtrail.target.Sink;
+import io.pgtrail.target.TableRecords;
+import io.pgtrail.target.Target;
+import io.pgtrail.target.state.Advice;
+import io.pgtrail.target.state.RecordedSource;
+import io.pgtrail.target.state.TableEvent;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableState;
+import io.pgtrail.target.state.TableStates;
+import io.pgtrail.target.state.TableSummary;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The tables that a Replicat applies to, by their records. It adds each source table to the record
+ * of its target in the batch that brings the first row, so no row is ever there without that.
+ */
+class StreamingTables implements ServedTables {
+  private record Feeding(RecordedSource source, Lsn commit) {}
+
+  private record Waiting(DdlCommand command, Hold hold) {}
+
+  final Sink sink;
+  final TableRecords records;
+  final TableStates states;
+  private final Target target;
+  private final TableMap map;
+  private final RenameGuard renames;
+  private final GroupRun run;
+  private final Map<TableName, List<Feeding>> unstored = new LinkedHashMap<>();
+  private final Set<String> told = new HashSet<>();
+  private @Nullable Waiting waiting;
+  private long versionShown = -1;
+  private @Nullable TableSummary shown;
+
+  StreamingTables(Target target, Sink sink, TableMap map, GroupRun run) throws IOException {
+    this.target = target;
+    this.sink = sink;
+    this.records = sink.records();
+    this.states = records.states();
+    this.map = map;
+    this.renames = new RenameGuard(run.home(), run.group().name());
+    this.run = run;
+  }
+
+  /** Notes the MAPs that were changed while there was no session. */
+  @Override
+  public void resume(Lsn checkpoint) {
+    Map<TableName, TableRecord> remapped =
+        states.remappedBy(map).stream().collect(toMap(TableRecord::target, record -> record));
+    records.update(
+        remapped.keySet(),
+        record ->
+            record
+                .doubtedFrom(checkpoint)
+                .withSources(requireNonNull(remapped.get(record.target())).sources()));
+    tellOfNewRules(
+        remapped.keySet().stream().filter(table -> states.get(table).isMappedBy(map)).toList());
+  }
+
+  @Override
+  public @Nullable Hold begin(Lsn checkpoint, boolean hasReloaded) {
+    if (hasReloaded) {
+      unstored.clear();
+      shown = null;
+      states.all().forEach(this::requireNotTakenOver);
+    }
+    if (waiting != null
+        && DdlGate.obstacle(waiting.command(), waiting.hold().from(), states, map) == null) {
+      waiting = null;
+    }
+    return waiting == null ? null : waiting.hold();
+  }
+
+  private void requireNotTakenOver(TableRecord record) {
+    if (record.state() instanceof TableState.Retired retired
+        && retired.successor() != null
+        && record.isMappedBy(map)) {
+      throw new Fault(
+          Code.SECOND_FEEDER,
+          retired.successor()
+              + " has taken "
+              + record.target()
+              + " over from "
+              + run.group().title()
+              + ", which would bring its rows a second time.",
+          "DELETE "
+              + run.group().title()
+              + "; or leave the table out with MAPEXCLUDE, and start it again.");
+    }
+  }
+
+  @Override
+  public @Nullable Lsn appliesFrom(TableDefinition source, TableName table) {
+    boolean isPassedOver =
+        target.keepsRows() && (states.isCutOver() || !states.stateOf(table).streams());
+    return isPassedOver ? null : states.positionOf(source, table);
+  }
+
+  /** A table that was renamed without its DDL takes its need of a load along. */
+  @Override
+  public void meet(TableDefinition source, Lsn commit) {
+    if (target.keepsRows()
+        && states
+            .underAnotherName(source)
+            .anyMatch(record -> record.state() instanceof TableState.NeedsLoad)) {
+      for (TableMap.Route route : Router.dueRoutes(sink, this, source, commit)) {
+        if (!states.has(route.target())) {
+          miss(
+              source.oid(),
+              route,
+              commit,
+              sink.exists(route.target())
+                  ? TableState.Cause.NOT_IN_TRAIL
+                  : TableState.Cause.MISSING);
+        }
+      }
+    }
+  }
+
+  @Override
+  public void admit(DdlCommand command, Lsn commit) {
+    TableName loading = target.keepsRows() ? DdlGate.obstacle(command, commit, states, map) : null;
+    if (loading != null) {
+      waiting =
+          new Waiting(
+              command,
+              new Hold(
+                  commit,
+                  "The load of "
+                      + loading
+                      + ", before which "
+                      + command.summary()
+                      + " cannot be applied."));
+      throw new Postponed();
+    }
+    if (command.changes().stream()
+        .anyMatch(change -> states.whyCovered(change, commit, map) == null)) {
+      renames.admit(command, commit, map::guarded);
+    }
+  }
+
+  @Override
+  public void feed(TableDefinition source, TableMap.Route route, String scope, Lsn commit) {
+    renames.admit(source.oid(), source.lineage(), commit, map::guarded);
+    RecordedSource seen = RecordedSource.of(source, route, map).withScope(scope);
+    TableRecord record = states.get(route.target());
+    if (record.state().streams() && !record.isFedBy(seen)) {
+      unstored
+          .computeIfAbsent(route.target(), unused -> new ArrayList<>())
+          .add(new Feeding(seen, commit));
+    }
+  }
+
+  @Override
+  public void store() {
+    if (unstored.isEmpty()) {
+      return;
+    }
+    requireOnlyFeeder();
+    List<TableName> refiltered = new ArrayList<>();
+    records.update(
+        unstored.keySet(),
+        stored -> {
+          TableRecord record = stored.with(TableRecord.Contents.OURS);
+          for (Feeding feeding : requireNonNull(unstored.get(record.target()))) {
+            if (record.hasOtherRulesThan(List.of(feeding.source()))) {
+              record = record.doubtedFrom(feeding.commit());
+              refiltered.add(record.target());
+            }
+            record = record.fedBy(feeding.source());
+          }
+          return record;
+        });
+    unstored.clear();
+    tellOfNewRules(refiltered);
+  }
+
+  private void requireOnlyFeeder() {
+    Map<TableName, List<RecordedSource>> added = new HashMap<>();
+    unstored.forEach(
+        (table, feedings) ->
+            feedings.stream()
+                .map(Feeding::source)
+                .filter(
+                    source ->
+                        states.get(table).sourceLike(source) == null
+                            || states.get(table).contents() != TableRecord.Contents.OURS)
+                .forEach(
+                    source ->
+                        added.computeIfAbsent(table, unused -> new ArrayList<>()).add(source)));
+    if (!added.isEmpty()) {
+      records.requireOnlyFeeder(added);
+    }
+  }
+
+  private void tellOfNewRules(List<TableName> tables) {
+    if (!tables.isEmpty() && target.keepsRows()) {
+      run.notices()
+          .tell(
+              Code.TABLE_UNPROVEN,
+              Advice.aboutNewRules(tables.stream().distinct().toList(), run.group().name()));
+    }
+  }
+
+  @Override
+  public void miss(int sourceOid, TableMap.Route route, Lsn commit, TableState.Cause cause) {
+    boolean isHistory =
+        target.keepsRows()
+            && route.rule().toggles().writesHistory()
+            && cause != TableState.Cause.MISSING
+            && states.get(route.target()).contents() == TableRecord.Contents.OURS;
+    // No load can complete a history, and holding its changes back would only lose more.
+    TableEvent event =
+        isHistory ? new TableEvent.Doubted(commit) : new TableEvent.RowsMissing(commit, cause);
+    records.update(
+        List.of(route.target()),
+        record -> record.knowing(RecordedSource.of(sourceOid, route)).after(event));
+    TableRecord record = states.get(route.target());
+    if (isHistory) {
+      run.notices()
+          .tell(
+              Code.LEFT_OUT,
+              route.source()
+                  + " has rows that are not in the trail, so the history in "
+                  + route.target()
+                  + " lacks them.");
+    } else if (record.state().needsLoadFor(cause) && cause != TableState.Cause.REWRITTEN) {
+      tellOfNeed(requireNonNull(target.adviceOn(record)));
+    }
+  }
+
+  void tellOfNeed(String advice) {
+    run.notices().tell(Code.TABLE_NEEDS_LOAD, advice);
+  }
+
+  @Override
+  public void tell(String text) {
+    if (told.add(text)) {
+      run.notices().tell(Code.TABLE_MAPPED, text);
+    }
+  }
+
+  /** Lets INFO and the process's own loads know how the tables stand. */
+  @Override
+  public void committed() {
+    if (versionShown == states.version()) {
+      return;
+    }
+    versionShown = states.version();
+    TableSummary summary = TableSummary.of(states, map, target::adviceOn);
+    if (!summary.equals(shown)) {
+      shown = summary;
+      summary.write(run.home(), run.group().name());
+    }
+    run.progress().warnings(List.of());
+    run.progress().awaitsReload(!states.awaitingReload(map).isEmpty());
+    run.progress().hasLoadingTables(target.keepsRows() && summary.loading() > 0);
+  }
+}

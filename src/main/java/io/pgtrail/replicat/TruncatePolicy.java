@@ -1,0 +1,64 @@
+package io.pgtrail.replicat;
+
+import io.pgtrail.config.Toggles;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.Truncates;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.Notices;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.target.Destination;
+import io.pgtrail.target.TableRecords;
+import io.pgtrail.target.state.RecordedSource;
+import io.pgtrail.trail.TrailRecord;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Decides which target tables a TRUNCATE empties. It never removes the rows of other sources
+ * unasked.
+ */
+record TruncatePolicy(
+    TableMap map, TableRecords records, Router router, ErrorPolicy errors, Notices notices) {
+  List<Destination> emptiedBy(TrailRecord record, Event.Begin transaction) {
+    Event.Truncate truncate = (Event.Truncate) record.event();
+    List<Destination> emptied = new ArrayList<>();
+    for (TableDefinition source : truncate.tables()) {
+      for (Destination destination : router.destinations(source, transaction)) {
+        TableMap.Route route = destination.route();
+        if (!Truncates.isWanted(route.rule().toggles(), source.name(), notices)) {
+          continue;
+        }
+        if (!route.source().equals(source.name())
+            && !truncate.wholeAncestors().contains(route.source())) {
+          errors.reject(
+              destination, transaction, destination.table().refusePartialTruncate(record, source));
+        } else if (route.rule().toggles().has(Toggles.Toggle.GETTRUNCATES)
+            || isOnlyFeeder(source, route)) {
+          emptied.add(destination);
+        }
+      }
+    }
+    return emptied;
+  }
+
+  private boolean isOnlyFeeder(TableDefinition source, TableMap.Route route) {
+    String declared = map.otherFeeder(route, source.lineage());
+    String other =
+        declared != null
+            ? declared
+            : records.otherFeeder(route.target(), RecordedSource.of(source.oid(), route));
+    if (other != null) {
+      notices.tell(
+          Code.TRUNCATE_PASSED_OVER,
+          "TRUNCATE of "
+              + source.name()
+              + " was not applied, since "
+              + route.target()
+              + " is also fed by "
+              + other
+              + ". Its rows are still there. GETTRUNCATES before the MAP would empty the whole table.");
+    }
+    return other == null;
+  }
+}

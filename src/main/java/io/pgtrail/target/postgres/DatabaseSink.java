@@ -1,0 +1,221 @@
+package io.pgtrail.target.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Event;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.schema.Catalog;
+import io.pgtrail.target.Destination;
+import io.pgtrail.target.Rejections;
+import io.pgtrail.target.Sink;
+import io.pgtrail.target.SinkFailure;
+import io.pgtrail.target.TableRecords;
+import io.pgtrail.target.TableSink;
+import io.pgtrail.target.postgres.checkpoint.Control;
+import io.pgtrail.target.state.Baseline;
+import io.pgtrail.target.state.RecordedSource;
+import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableStates;
+import io.pgtrail.trail.TrailRecord;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiPredicate;
+import java.util.function.Predicate;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the sessions with a database have in common: how rows, truncates and records get there. A
+ * batch is one transaction, so a crash on either side leaves all of it or none.
+ */
+abstract class DatabaseSink implements Sink {
+  /** What exists only once the source is known. */
+  record Resumed(Control control, Planner planner, RowWriter rows) {}
+
+  final PostgresTarget target;
+  final ApplySession session;
+  final StallWatch stalls;
+  private @Nullable Resumed resumed;
+  private boolean isWorking;
+
+  DatabaseSink(PostgresTarget target, ApplySession session) throws SQLException {
+    this.target = target;
+    this.session = session;
+    this.stalls = new StallWatch(session, target.run());
+  }
+
+  Resumed prepare(SourceId source, TableMap map, Rejections rejections) {
+    Control control =
+        new Control(
+            session.connection(), target.checkpoints(), source, target.run().group().name());
+    resumed =
+        new Resumed(
+            control,
+            new Planner(map, session),
+            new RowWriter(
+                session,
+                control.records(),
+                target.collisions(),
+                rejections,
+                target.parameters().fastPath()));
+    return resumed;
+  }
+
+  Resumed resumed() {
+    return requireNonNull(resumed);
+  }
+
+  /** Work that returns nothing. */
+  @FunctionalInterface
+  interface Step {
+    void run() throws SQLException;
+  }
+
+  void run(String doing, Step step) {
+    call(
+        doing,
+        () -> {
+          step.run();
+          return true;
+        });
+  }
+
+  /** Does work in the session, under the watch for stalls. An error rule may call back into it. */
+  <T> T call(String doing, Sql.Work<T> work) {
+    if (isWorking) {
+      return worded(doing, work);
+    }
+    isWorking = true;
+    try {
+      return stalls.watching(
+          doing,
+          () -> {
+            try {
+              return worded(doing, work);
+            } catch (RightNeeded needed) {
+              throw needed.explain(session);
+            }
+          });
+    } finally {
+      isWorking = false;
+    }
+  }
+
+  private <T> T worded(String doing, Sql.Work<T> work) {
+    try {
+      return work.run();
+    } catch (SQLException e) {
+      throw SinkFailure.from(SqlFaults.of(e, session.endpoint(), doing));
+    }
+  }
+
+  @Override
+  public TableRecords records() {
+    Control control = resumed().control();
+    return new TableRecords() {
+      private static final String DOING = "keep the states of the tables";
+
+      @Override
+      public TableStates states() {
+        return control.records().states();
+      }
+
+      @Override
+      public void update(Collection<TableName> tables, UnaryOperator<TableRecord> change) {
+        run(DOING, () -> control.records().update(tables, change));
+      }
+
+      @Override
+      public void setBaseline(Baseline baseline) {
+        run(DOING, () -> control.records().setBaseline(baseline));
+      }
+
+      @Override
+      public @Nullable String otherFeeder(TableName table, RecordedSource own) {
+        return call(DOING, () -> control.records().feedersOf(List.of(table)))
+            .other(table, List.of(own));
+      }
+
+      @Override
+      public void requireOnlyFeeder(Map<TableName, List<RecordedSource>> added) {
+        call(DOING, () -> control.lockFeeders(added)).requireNoDuplicate(added);
+      }
+    };
+  }
+
+  @Override
+  public List<TableMap.Route> routes(TableDefinition source) {
+    return call("apply changes", () -> resumed().planner().routes(source, unused -> false));
+  }
+
+  @Override
+  public boolean exists(TableName table) {
+    return !call("apply changes", () -> new Catalog(session.connection()).existing(List.of(table)))
+        .isEmpty();
+  }
+
+  @Override
+  public void expect(
+      Set<TableDefinition> sources, BiPredicate<TableDefinition, TableMap.Route> wanted) {
+    run("apply changes", () -> resumed().planner().describeAhead(sources, wanted));
+  }
+
+  @Override
+  public List<TableSink> bind(TableDefinition source, Predicate<TableMap.Route> wanted) {
+    Planner planner = resumed().planner();
+    return call(
+        "apply changes",
+        () -> {
+          List<TableSink> tables = new ArrayList<>();
+          for (Planner.Planned planned : planner.plan(source, wanted)) {
+            TableMap.Route exceptions = TableMap.exceptionRoute(planned.route());
+            tables.add(
+                new DatabaseTable(
+                    this,
+                    source,
+                    planned,
+                    exceptions == null ? null : planner.plan(source, exceptions)));
+          }
+          return tables;
+        });
+  }
+
+  @Override
+  public void truncate(
+      TrailRecord record, Event.Begin transaction, List<Destination> tables, boolean isPartial) {
+    run(
+        "apply changes",
+        () ->
+            resumed()
+                .rows()
+                .truncate(
+                    record,
+                    tables.stream()
+                        .map(table -> ((DatabaseTable) table.table()).planned())
+                        .toList(),
+                    isPartial));
+    tables.forEach(table -> table.counter().count(ChangeCounters.Measure.TRUNCATES));
+  }
+
+  @Override
+  public void flush() {
+    resumed().planner().endAhead();
+    run("apply changes", resumed().rows()::flush);
+  }
+
+  @Override
+  public void close() {
+    stalls.close();
+    session.close();
+  }
+}

@@ -1,0 +1,116 @@
+package io.pgtrail.target.postgres;
+
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.Transform;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
+import io.pgtrail.target.ChangeFailure;
+import io.pgtrail.target.MappedChange;
+import io.pgtrail.target.TableSink;
+import io.pgtrail.trail.TrailRecord;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A table of a database, as one source table's changes go into it. */
+final class DatabaseTable implements TableSink {
+  private final DatabaseSink sink;
+  private final RowWriter rows;
+  private final TableDefinition source;
+  private final Planner.Planned planned;
+  private final Planner.@Nullable Planned exceptions;
+
+  DatabaseTable(
+      DatabaseSink sink,
+      TableDefinition source,
+      Planner.Planned planned,
+      Planner.@Nullable Planned exceptions) {
+    this.sink = sink;
+    this.rows = sink.resumed().rows();
+    this.source = source;
+    this.planned = planned;
+    this.exceptions = exceptions;
+  }
+
+  Planner.Planned planned() {
+    return planned;
+  }
+
+  @Override
+  public TableMap.Route route() {
+    return planned.route();
+  }
+
+  @Override
+  public Transform transform() {
+    return planned.transform();
+  }
+
+  @Override
+  public void write(MappedChange change) {
+    Fault gap = change.change().kind() == RowChange.Kind.INSERT ? null : planned.plan().gap(source);
+    if (gap != null) {
+      throw gap;
+    }
+    if (!rows.buffer(planned.plan(), change)) {
+      sink.run("apply changes", () -> rows.applyNow(planned.plan(), change));
+    }
+  }
+
+  @Override
+  public void overwrite(MappedChange insert) {
+    sink.run("apply changes", () -> rows.overwrite(planned.plan(), insert));
+  }
+
+  @Override
+  public ChangeFailure refusePartialTruncate(TrailRecord record, TableDefinition partition) {
+    return new ChangeFailure(
+        record,
+        new Fault(
+            Code.ROW_REFUSED,
+            "Partition "
+                + partition.name()
+                + " was truncated, and its rows cannot be told from the others in "
+                + route().target()
+                + ".",
+            "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP."));
+  }
+
+  @Override
+  public List<String> describe() {
+    return Stream.concat(Stream.ofNullable(exceptions), Stream.of(planned))
+        .map(each -> each.describe(source))
+        .toList();
+  }
+
+  @Override
+  public String scopeOf(RowChange mapped) {
+    return RowScope.of(planned.plan(), mapped.table(), mapped.oldRow()).text();
+  }
+
+  @Override
+  public @Nullable Exceptions exceptions() {
+    Planner.Planned table = exceptions;
+    return table == null
+        ? null
+        : new Exceptions() {
+          @Override
+          public TableName name() {
+            return table.route().target();
+          }
+
+          @Override
+          public Transform transform() {
+            return table.transform();
+          }
+
+          @Override
+          public void insert(MappedChange row) {
+            sink.run("apply changes", () -> rows.insertAlone(table.plan(), row));
+          }
+        };
+  }
+}

@@ -1,0 +1,135 @@
+package io.pgtrail.target.postgres;
+
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Findings;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.model.TableDefinition;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Origins;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.target.SessionRole;
+import io.pgtrail.target.Sink;
+import io.pgtrail.target.Target;
+import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
+import io.pgtrail.target.state.Advice;
+import io.pgtrail.target.state.TableRecord;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.Collection;
+import org.jspecify.annotations.Nullable;
+
+/** A PostgreSQL database, which is the target of a Replicat whose parameters name no other. */
+public final class PostgresTarget implements Target {
+  /** Each session needs a replication origin of its own, which these numbers tell apart. */
+  private static final int REPLICAT_ORIGIN = 0;
+
+  private static final int CATCH_UP_ORIGIN = 1;
+
+  private final GroupRun run;
+  private final ReplicatParameters parameters;
+  private final Endpoint endpoint;
+  private final CollisionSwitch collisions = new CollisionSwitch();
+
+  public PostgresTarget(GroupRun run, ReplicatParameters parameters) throws IOException {
+    this.run = run;
+    this.parameters = parameters;
+    this.endpoint = Logins.resolve(run.home(), parameters.common());
+    collisions.listenTo(run.mailbox(), run.notices());
+  }
+
+  public Endpoint endpoint() {
+    return endpoint;
+  }
+
+  public CheckpointTable checkpoints() {
+    return new CheckpointTable(requireNonNull(run.group().checkpointTable()));
+  }
+
+  GroupRun run() {
+    return run;
+  }
+
+  ReplicatParameters parameters() {
+    return parameters;
+  }
+
+  CollisionSwitch collisions() {
+    return collisions;
+  }
+
+  @Override
+  public Sink open(SessionRole role) {
+    Group group = run.group();
+    try {
+      if (group.task()) {
+        // In GoldenGate such a group has no checkpoint, so nobody has added a table for one.
+        try (Connection connection = Connections.open(endpoint, "replicat " + group.name())) {
+          checkpoints().create(connection, endpoint);
+        }
+      }
+      ApplySession session =
+          ApplySession.open(
+              endpoint,
+              (role == SessionRole.REPLICAT ? "replicat " : "load ") + group.name(),
+              group,
+              parameters.tag(),
+              role == SessionRole.CATCH_UP ? CATCH_UP_ORIGIN : REPLICAT_ORIGIN);
+      try {
+        checkpoints().require(session.connection(), endpoint);
+        return role == SessionRole.CATCH_UP
+            ? new CatchUpSink(this, session)
+            : new PostgresSink(this, session, role);
+      } catch (SQLException | RuntimeException e) {
+        session.close();
+        throw e;
+      }
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "prepare the target session");
+    }
+  }
+
+  @Override
+  public boolean keepsRows() {
+    return true;
+  }
+
+  @Override
+  public @Nullable String adviceOn(TableRecord table) {
+    return Advice.about(table, run.group().name());
+  }
+
+  @Override
+  public void check(
+      TableMap map,
+      String database,
+      @Nullable SourceId source,
+      Collection<TableDefinition> tables,
+      Findings findings)
+      throws IOException {
+    TargetCheck.run(run.group(), parameters, endpoint, map, tables, source, findings);
+  }
+
+  @Override
+  public void forget(SourceId source) {
+    forget(endpoint, run.group(), source);
+  }
+
+  /** The same by any login, for a group whose parameter file is gone. */
+  public static void forget(Endpoint endpoint, Group group, SourceId source) {
+    try (Connection connection = Connections.open(endpoint, "shell")) {
+      new CheckpointTable(requireNonNull(group.checkpointTable()))
+          .forget(connection, source, group.name());
+      Origins.drop(connection, group.uniqueName(), session -> true);
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "remove the checkpoint");
+    }
+  }
+}
