@@ -59,6 +59,11 @@ class ArchitectureTest {
     requireApart("extract pump replicat");
   }
 
+  @Test
+  void neitherFaceUsesTheOther() {
+    requireApart("cli web");
+  }
+
   private static void requireApart(String names) {
     for (String name : names.split(" ", -1)) {
       noClasses()

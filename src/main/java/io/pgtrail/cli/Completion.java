@@ -1,5 +1,8 @@
 package io.pgtrail.cli;
 
+import io.pgtrail.command.Command;
+import io.pgtrail.command.CommandTable;
+import io.pgtrail.command.Session;
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.home.Groups;
 import java.io.IOException;

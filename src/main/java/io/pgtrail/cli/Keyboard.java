@@ -1,5 +1,8 @@
 package io.pgtrail.cli;
 
+import io.pgtrail.command.Prompts;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.ProgressReport;
 import io.pgtrail.runtime.Release;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -46,7 +49,7 @@ public final class Keyboard implements Prompts {
             new DefaultHistory() {
               @Override
               public void add(Instant time, String line) {
-                if (Session.isFitForHistory(line)) {
+                if (io.pgtrail.command.History.mayKeep(line)) {
                   super.add(time, line);
                 }
               }
@@ -99,6 +102,11 @@ public final class Keyboard implements Prompts {
 
   @Override
   public boolean agrees(String question) {
-    return read(question + " (y/n) ", null).orElse("").strip().matches("(?i)y(es)?");
+    return Prompts.isYes(read(question + " (y/n) ", null).orElse("").strip());
+  }
+
+  @Override
+  public ProgressReport.Display progressDisplay() {
+    return new StatusLine();
   }
 }

@@ -2,6 +2,7 @@ package io.pgtrail.cli;
 
 import io.pgtrail.admin.inspect.ChangeViewer;
 import io.pgtrail.admin.inspect.TrailBrowser;
+import io.pgtrail.command.output.Output;
 import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;

@@ -1,6 +1,7 @@
 package io.pgtrail.cli;
 
 import io.pgtrail.admin.inspect.TrailBrowser;
+import io.pgtrail.command.output.Output;
 import io.pgtrail.config.syntax.Line;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.Code;

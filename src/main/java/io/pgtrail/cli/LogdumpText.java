@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.inspect.TrailBrowser;
+import io.pgtrail.command.output.InfoText;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.TableName;
 import io.pgtrail.trail.TrailHeader;

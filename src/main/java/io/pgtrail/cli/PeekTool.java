@@ -1,5 +1,6 @@
 package io.pgtrail.cli;
 
+import io.pgtrail.command.output.Output;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;

@@ -1,5 +1,6 @@
 package io.pgtrail.cli;
 
+import io.pgtrail.command.output.Output;
 import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;

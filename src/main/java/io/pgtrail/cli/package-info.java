@@ -1,4 +1,4 @@
-/** The GGSCI-style shell: it parses commands and presents their results. The logic is in admin. */
+/** The terminal: line editing, completion, the status line, and the tools with their own options. */
 @NullMarked
 package io.pgtrail.cli;
 

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.cli.Keyboard;
 import io.pgtrail.cli.Logdump;
-import io.pgtrail.cli.Output;
 import io.pgtrail.cli.PeekTool;
-import io.pgtrail.cli.Prompts;
-import io.pgtrail.cli.Replicate;
-import io.pgtrail.cli.Session;
+import io.pgtrail.cli.ReplicateTool;
 import io.pgtrail.cli.Tail;
 import io.pgtrail.cli.Tool;
+import io.pgtrail.command.Prompts;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.Output;
 import io.pgtrail.config.syntax.Secrets;
 import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.model.Code;
@@ -106,7 +106,7 @@ public final class Main {
           case "logdump" -> new Logdump();
           case "tail" -> new Tail();
           case "peek" -> new PeekTool();
-          case "replicate" -> new Replicate();
+          case "replicate" -> new ReplicateTool();
           default -> null;
         };
     if (tool != null) {

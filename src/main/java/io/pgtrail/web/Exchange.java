@@ -99,11 +99,11 @@ final class Exchange {
     if (!Set.of("same-origin", "none")
             .contains(requireNonNullElse(header("Sec-Fetch-Site"), "none"))
         || (origin != null && !origin.equals("https://" + header("Host")))) {
-      throw new Rejection(
+      throw new HttpFault(
           403, Code.NOT_ALLOWED, "The request comes from another site.", "Use the console itself.");
     }
     if (!requireNonNullElse(header("Content-Type"), "").startsWith(JSON)) {
-      throw new Rejection(
+      throw new HttpFault(
           415,
           Code.BAD_COMMAND,
           "The request does not say that it is JSON.",
@@ -128,14 +128,14 @@ final class Exchange {
     }
   }
 
-  private static Rejection malformed(String why) {
-    return new Rejection(
+  private static HttpFault malformed(String why) {
+    return new HttpFault(
         400, Code.BAD_COMMAND, "The body cannot be used. " + why, "See /api/v1/openapi.json.");
   }
 
-  private Rejection tooLarge() {
+  private HttpFault tooLarge() {
     setHeader("Connection", "close");
-    return new Rejection(
+    return new HttpFault(
         413,
         Code.BAD_COMMAND,
         "The body is over the limit of " + (MAX_BODY_BYTES >> 20) + " MB.",
@@ -158,7 +158,7 @@ final class Exchange {
 
   void fail(Fault fault) throws IOException {
     if (!response.isCommitted()) {
-      setStatus(Rejection.statusOf(fault));
+      setStatus(HttpFault.statusOf(fault));
       sendJson(new Failure(fault.code().id(), fault.problem(), fault.remedy()));
     }
   }

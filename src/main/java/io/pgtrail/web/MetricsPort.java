@@ -14,7 +14,7 @@ import java.io.IOException;
  */
 public final class MetricsPort implements AutoCloseable {
   private final Readings readings;
-  private final Port port;
+  private final HttpListener port;
 
   /** Of the process's own group, or of all for Manager. */
   public MetricsPort(GroupRun run, Listening listening) {
@@ -23,7 +23,7 @@ public final class MetricsPort implements AutoCloseable {
             new Admin(run.home(), run.notices()),
             run.group().kind() == GroupKind.MANAGER ? null : run.group().name());
     port =
-        new Port(
+        new HttpListener(
             listening,
             null,
             run.notices(),
@@ -32,7 +32,7 @@ public final class MetricsPort implements AutoCloseable {
                 case "GET /metrics" -> exchange.send(Metrics.TYPE, Metrics.of(readings));
                 case "GET /health" -> exchange.sendJson(health(exchange, readings));
                 default ->
-                    throw new Rejection(
+                    throw new HttpFault(
                         404,
                         Code.BAD_COMMAND,
                         "There is no such route.",

@@ -4,23 +4,22 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.pipeline.PipelineSetup;
-import io.pgtrail.admin.setup.ParameterEditor;
+import io.pgtrail.admin.pipeline.SetupPresenter;
 import io.pgtrail.config.syntax.Confinement;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
-import io.pgtrail.manager.Manager;
+import io.pgtrail.migrate.load.LoadOrder;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
-import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Listing;
 import io.pgtrail.model.Notices;
 import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.security.Users;
+import io.pgtrail.target.state.TableRecord;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -59,6 +58,25 @@ final class PipelineRoutes {
   private static final PipelineSetup.Request NOTHING =
       new PipelineSetup.Request(null, null, List.of(), Map.of(), false);
 
+  /**
+   * The console shows the plan and the progress through other routes, and asks for consent first.
+   */
+  private static final SetupPresenter PRESENTER =
+      new SetupPresenter() {
+        @Override
+        public Fault checkFailed(PipelineSetup.Plan plan, Findings.Finding firstError) {
+          return new Fault(Code.of(firstError.code()), firstError.problem(), firstError.remedy());
+        }
+
+        @Override
+        public void requireConsentToFullIdentity(PipelineSetup.Plan plan) {
+          throw new Fault(
+              Code.NO_REPLICA_IDENTITY,
+              "These tables have no key: " + Listing.of(plan.keyless()) + ".",
+              "Agree to REPLICA IDENTITY FULL for them, or leave them out.");
+        }
+      };
+
   private final Admin admin;
   private final Notices log;
   private final Map<String, Setup> setups =
@@ -77,7 +95,7 @@ final class PipelineRoutes {
             "Looks at both servers, and says what a pipeline would be. It changes nothing.",
             Wish.class,
             PipelineSetup.Plan.class,
-            (call, wish) -> check(wish)),
+            (call, wish) -> replicate(wish).planUnderManager()),
         Route.of(
             "POST /pipelines",
             Users.Role.OPERATOR,
@@ -118,36 +136,11 @@ final class PipelineRoutes {
             Objects.equals(wish.addsIdentity(), true)));
   }
 
-  private PipelineSetup.Plan check(Wish wish) throws IOException {
-    PipelineSetup replicate = replicate(wish);
-    // It fails if the name is that of another pipeline.
-    replicate.exists();
-    PipelineSetup.Plan plan = replicate.plan();
-    List<Findings.Finding> findings = new ArrayList<>(plan.findings());
-    if (Manager.parameters(admin.home()).purges().isEmpty()) {
-      findings.add(
-          new Findings.Finding(
-              Code.Severity.WARNING,
-              Code.SERVER_RISK.id(),
-              "Manager purges no trails, so this one would grow without end.",
-              "Add PURGEOLDEXTRACTS dirdat/* under Settings, and restart Manager."));
-    }
-    return new PipelineSetup.Plan(
-        plan.source(),
-        plan.target(),
-        plan.tables(),
-        plan.keyless(),
-        plan.extractFile(),
-        plan.replicatFile(),
-        findings);
-  }
-
   private synchronized Setup begin(Wish wish) throws IOException {
     Setup setup = new Setup(wish.name(), null);
     PipelineSetup replicate = replicate(wish);
-    if (!replicate.isSetUp()) {
-      replicate.setUp(confined(replicate, agreed(replicate.plan(), wish)));
-    } else if (setup.equals(setups.get(wish.name()))) {
+    if (replicate.prepareConfined(PRESENTER) == PipelineSetup.Preparation.RESUMED
+        && setup.equals(setups.get(wish.name()))) {
       return setup;
     }
     setups.put(wish.name(), setup);
@@ -155,8 +148,12 @@ final class PipelineRoutes {
         "setup",
         () -> {
           try {
-            replicate.load(replicate.startCapture(), false, Objects.equals(wish.replaces(), true));
-            replicate.startApplying();
+            replicate.start(
+                TableRecord.Creating.TABLES,
+                Objects.equals(wish.replaces(), true)
+                    ? LoadOrder.Existing.REPLACE
+                    : LoadOrder.Existing.KEEP_LOADED,
+                PRESENTER);
             setups.remove(wish.name());
           } catch (IOException | RuntimeException e) {
             Fault fault = Fault.of(e);
@@ -169,38 +166,5 @@ final class PipelineRoutes {
           }
         });
     return setup;
-  }
-
-  /** The files have names in them that come from a server of the operator's choice. */
-  private PipelineSetup.Plan confined(PipelineSetup replicate, PipelineSetup.Plan plan)
-      throws IOException {
-    List<GroupName> groups = replicate.pipeline().groups();
-    for (int i = 0; i < groups.size(); i++) {
-      for (ParameterEditor.Mark mark :
-          admin
-              .editor(groups.get(i).value())
-              .check(i == 0 ? plan.extractFile() : plan.replicatFile())) {
-        if (mark.severity() == Code.Severity.ERROR) {
-          throw new Fault(
-              Code.of(mark.code()), mark.text(), "Run pgtrail replicate on the Manager's host.");
-        }
-      }
-    }
-    return plan;
-  }
-
-  private static PipelineSetup.Plan agreed(PipelineSetup.Plan plan, Wish wish) {
-    for (Findings.Finding finding : plan.findings()) {
-      if (finding.severity() == Code.Severity.ERROR) {
-        throw new Fault(Code.of(finding.code()), finding.problem(), finding.remedy());
-      }
-    }
-    if (!plan.keyless().isEmpty() && !Objects.equals(wish.addsIdentity(), true)) {
-      throw new Fault(
-          Code.NO_REPLICA_IDENTITY,
-          "These tables have no key: " + Listing.of(plan.keyless()) + ".",
-          "Agree to REPLICA IDENTITY FULL for them, or leave them out.");
-    }
-    return plan;
   }
 }

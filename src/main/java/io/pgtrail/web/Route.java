@@ -2,7 +2,7 @@ package io.pgtrail.web;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.cli.Visitor;
+import io.pgtrail.command.RemoteUser;
 import io.pgtrail.runtime.security.Users;
 import java.io.IOException;
 import java.util.regex.Matcher;
@@ -29,13 +29,13 @@ record Route(
   static final String ROOT = "/api/v1";
 
   /** A request that has been admitted. */
-  record Call(Exchange exchange, String name, Gate.@Nullable Pass pass) {
-    Gate.Pass login() {
-      return requireNonNull(pass);
+  record Call(Exchange exchange, String name, Authenticator.@Nullable WebSession session) {
+    Authenticator.WebSession login() {
+      return requireNonNull(session);
     }
 
-    Visitor visitor() {
-      return new Visitor(login().account.user(), exchange.client());
+    RemoteUser remoteUser() {
+      return new RemoteUser(login().account.user(), exchange.client());
     }
   }
 
@@ -47,7 +47,7 @@ record Route(
 
   /** The same, given the request's body. */
   @FunctionalInterface
-  interface Taking<B> {
+  interface BodyAction<B> {
     @Nullable Object run(Call call, B body) throws IOException;
   }
 
@@ -67,7 +67,7 @@ record Route(
       String summary,
       Class<B> body,
       Class<?> result,
-      Taking<B> action) {
+      BodyAction<B> action) {
     Route plain =
         of(
             methodAndPath,

@@ -1,8 +1,8 @@
 package io.pgtrail.web;
 
-import io.pgtrail.cli.Prompts;
-import io.pgtrail.cli.Relay;
-import io.pgtrail.cli.Session;
+import io.pgtrail.command.Prompts;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.Relay;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.Release;
@@ -37,12 +37,12 @@ final class SessionRoutes {
   private static final String LINES = "application/x-ndjson";
 
   private final Home home;
-  private final Gate gate;
+  private final Authenticator authenticator;
   private final @Nullable String deployment;
 
-  SessionRoutes(Home home, Gate gate, @Nullable String deployment) {
+  SessionRoutes(Home home, Authenticator authenticator, @Nullable String deployment) {
     this.home = home;
-    this.gate = gate;
+    this.authenticator = authenticator;
     this.deployment = deployment;
   }
 
@@ -60,15 +60,15 @@ final class SessionRoutes {
             Users.Role.VIEWER,
             "Who is logged in.",
             Who.class,
-            call -> who(call.visitor().user())),
+            call -> who(call.remoteUser().user())),
         Route.of(
             "DELETE /session",
             Users.Role.VIEWER,
             "Logs out.",
             Who.class,
             call -> {
-              gate.logOut(call.login());
-              return who(call.visitor().user());
+              authenticator.logOut(call.login());
+              return who(call.remoteUser().user());
             }),
         Route.of(
                 "POST /commands",
@@ -81,7 +81,7 @@ final class SessionRoutes {
   }
 
   private Who logIn(Route.Call call, Credentials given) throws IOException {
-    Users.User user = gate.logIn(call.exchange(), given.user(), given.password());
+    Users.User user = authenticator.logIn(call.exchange(), given.user(), given.password());
     if (deployment != null
         && given.deployment() != null
         && !deployment.equalsIgnoreCase(given.deployment())) {
@@ -98,28 +98,28 @@ final class SessionRoutes {
   }
 
   private @Nullable Object run(Route.Call call, Script script) throws IOException {
-    Gate.Pass pass = call.login();
-    synchronized (pass) {
-      if (pass.shell == null) {
-        pass.shell =
+    Authenticator.WebSession session = call.login();
+    synchronized (session) {
+      if (session.shell == null) {
+        session.shell =
             new Session(
                 home,
-                pass.relay,
+                session.relay,
                 new Prompts() {
                   @Override
                   public @Nullable String password() {
-                    return pass.promptedPassword;
+                    return session.promptedPassword;
                   }
                 },
-                call.visitor());
+                call.remoteUser());
       }
       try (OutputStream out = call.exchange().stream(LINES)) {
-        pass.promptedPassword = script.password();
-        pass.relay.to(out);
-        pass.shell.runAll(script.commands().lines().iterator());
+        session.promptedPassword = script.password();
+        session.relay.to(out);
+        session.shell.runAll(script.commands().lines().iterator());
       } finally {
-        pass.promptedPassword = null;
-        pass.relay.to(OutputStream.nullOutputStream());
+        session.promptedPassword = null;
+        session.relay.to(OutputStream.nullOutputStream());
       }
     }
     return null;

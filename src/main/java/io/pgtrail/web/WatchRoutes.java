@@ -5,6 +5,7 @@ import io.pgtrail.admin.ProcessAdmin;
 import io.pgtrail.admin.monitor.GroupView;
 import io.pgtrail.admin.monitor.Readings;
 import io.pgtrail.admin.setup.ParameterEditor;
+import io.pgtrail.command.Invocation;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
@@ -123,7 +124,7 @@ final class WatchRoutes {
             ProcessAdmin.Outcome.class,
             call -> {
               Group group = group(admin, call);
-              call.visitor().admit("STOP", group.title());
+              call.remoteUser().authorize(Invocation.of("STOP " + group.title()));
               return admin.processes().stop(group, false);
             }),
         Route.of(

@@ -33,11 +33,11 @@ public final class WebPort implements AutoCloseable {
           "html", "text/html", "css", "text/css", "js", "text/javascript", "svg", "image/svg+xml");
 
   private final Log audit;
-  private final Gate gate;
+  private final Authenticator authenticator;
   private final Readings readings;
   private final LastHour lastHour;
   private final List<Route> routes = new ArrayList<>();
-  private final Port port;
+  private final HttpListener port;
 
   public WebPort(GroupRun run, WebRule rule) throws IOException {
     Home home = run.home();
@@ -60,11 +60,11 @@ public final class WebPort implements AutoCloseable {
       DurableFiles.publish(
           home.resolve("dircrd/manager.pem"), identity.certificateInPem().getBytes(UTF_8));
     }
-    gate = new Gate(admin.users(), audit);
+    authenticator = new Authenticator(admin.users(), audit);
     readings = new Readings(admin, null);
     lastHour = new LastHour(readings);
     PipelineRoutes pipelines = new PipelineRoutes(admin, audit);
-    routes.addAll(new SessionRoutes(home, gate, rule.deployment()).routes());
+    routes.addAll(new SessionRoutes(home, authenticator, rule.deployment()).routes());
     routes.addAll(WatchRoutes.of(admin, readings, lastHour, pipelines));
     routes.addAll(pipelines.routes());
     routes.add(
@@ -74,7 +74,9 @@ public final class WebPort implements AutoCloseable {
             "This description.",
             Object.class,
             call -> OpenApi.of(routes)));
-    port = new Port(rule.listening(), Tls.serverContext(identity), run.notices(), this::answer);
+    port =
+        new HttpListener(
+            rule.listening(), Tls.serverContext(identity), run.notices(), this::answer);
     run.notices()
         .tell(
             Code.PROCESS_EVENT,
@@ -99,26 +101,28 @@ public final class WebPort implements AutoCloseable {
                     each.method().equals(exchange.method()) && each.match(exchange.path()) != null)
             .findFirst()
             .orElse(null);
-    Gate.Pass pass = route != null && route.role() == null ? null : gate.admit(exchange);
+    Authenticator.WebSession session =
+        route != null && route.role() == null ? null : authenticator.authenticate(exchange);
     if (route == null) {
       throw notFound();
     }
     if (!isReading) {
       exchange.requireSameSite();
     }
-    Route.Call call = new Route.Call(exchange, requireNonNull(route.match(exchange.path())), pass);
+    Route.Call call =
+        new Route.Call(exchange, requireNonNull(route.match(exchange.path())), session);
     if (route.role() == Users.Role.OPERATOR) {
-      if (call.visitor().user().role() != Users.Role.OPERATOR) {
+      if (call.remoteUser().user().role() != Users.Role.OPERATOR) {
         throw new Fault(
             Code.NOT_ALLOWED,
-            call.visitor().user().name() + " is a viewer, and this takes an operator.",
+            call.remoteUser().user().name() + " is a viewer, and this takes an operator.",
             "Log in as one.");
       }
       // Beforehand, so that one which never returns is there too. The shell writes its own lines.
       if (!isReading && !route.path().endsWith("/check")) {
         audit.tell(
             Code.COMMAND_RUN,
-            call.visitor() + " ran: " + exchange.method() + " " + exchange.path());
+            call.remoteUser() + " ran: " + exchange.method() + " " + exchange.path());
       }
     }
     Object result = route.action().run(call);
@@ -141,8 +145,8 @@ public final class WebPort implements AutoCloseable {
     }
   }
 
-  private static Rejection notFound() {
-    return new Rejection(
+  private static HttpFault notFound() {
+    return new HttpFault(
         404, Code.BAD_COMMAND, "There is no such route.", "See " + Route.ROOT + "/openapi.json.");
   }
 

@@ -4,6 +4,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
+import io.pgtrail.command.CommandTable;
+import io.pgtrail.command.Prompts;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.Output;
 import io.pgtrail.config.Login;
 import io.pgtrail.runtime.security.CredentialStore;
 import io.pgtrail.support.Installation;

@@ -2,9 +2,9 @@ package io.pgtrail.support;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pgtrail.cli.Output;
-import io.pgtrail.cli.Prompts;
-import io.pgtrail.cli.Session;
+import io.pgtrail.command.Prompts;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.Output;
 import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Home;
 import java.io.ByteArrayOutputStream;

@@ -2,7 +2,7 @@ package io.pgtrail.tools;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.cli.CommandTable;
+import io.pgtrail.command.CommandTable;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.Globals;
 import io.pgtrail.config.ManagerParameters;

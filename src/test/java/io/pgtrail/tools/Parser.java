@@ -3,7 +3,7 @@ package io.pgtrail.tools;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.cli.Shell;
+import io.pgtrail.command.Shell;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.Globals;
 import io.pgtrail.config.ManagerParameters;

@@ -10,6 +10,7 @@ import io.pgtrail.config.Login;
 import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.SourceCheck;
+import io.pgtrail.extract.ddl.DdlCapture;
 import io.pgtrail.migrate.Task;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
@@ -75,6 +76,10 @@ public final class NamedPipeline {
 
   String trail() {
     return "dirdat/" + name.lowerCase() + "_";
+  }
+
+  Path ddlScript() {
+    return DdlCapture.scriptFile(home, extract);
   }
 
   String alias(String side) {

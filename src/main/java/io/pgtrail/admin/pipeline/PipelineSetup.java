@@ -6,14 +6,12 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.monitor.GroupView;
-import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.admin.setup.ParameterEditor;
 import io.pgtrail.config.Login;
-import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.config.syntax.Words;
-import io.pgtrail.extract.ddl.DdlCapture;
-import io.pgtrail.mapping.Selection;
+import io.pgtrail.manager.Manager;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.load.Load;
 import io.pgtrail.migrate.load.LoadOrder;
@@ -21,14 +19,11 @@ import io.pgtrail.migrate.snapshot.CopyWorkers;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Listing;
-import io.pgtrail.model.SourceId;
-import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.postgres.SourceTable;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
@@ -40,14 +35,11 @@ import io.pgtrail.trail.Purge;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -69,6 +61,13 @@ public final class PipelineSetup {
       List<TablePattern> tables,
       Map<String, String> schemas,
       boolean addsIdentity) {
+    /**
+     * Returns the comment that begins both parameter files, and identifies them as this request's.
+     */
+    String heading() {
+      return (HEADING + options()).replaceAll("\\p{Cntrl}", " ");
+    }
+
     private String options() {
       return (tables.isEmpty()
               ? ""
@@ -98,6 +97,17 @@ public final class PipelineSetup {
       String replicatFile,
       List<Findings.Finding> findings) {}
 
+  /** What {@link #prepare} found. */
+  public enum Preparation {
+    CREATED,
+    RESUMED
+  }
+
+  @FunctionalInterface
+  private interface PlanCheck {
+    void require(Plan plan) throws IOException;
+  }
+
   private final Admin admin;
   private final Home home;
   private final Request request;
@@ -124,7 +134,7 @@ public final class PipelineSetup {
         Files.exists(file) ? TextInput.lines(file).stream().findFirst().orElse("") : "";
     boolean isSame =
         heading.startsWith("-- " + HEADING)
-            && (request.options().isEmpty() || heading.equals("-- " + heading()))
+            && (request.options().isEmpty() || heading.equals("-- " + request.heading()))
             && isSameDatabase("source", request.source())
             && isSameDatabase("target", request.target());
     if (!isSame) {
@@ -143,10 +153,6 @@ public final class PipelineSetup {
   /** Whether it only has to be resumed. A password that comes with it replaces the stored one. */
   public boolean isSetUp() throws IOException {
     return exists() && pipeline.isSetUp();
-  }
-
-  private String heading() {
-    return (HEADING + request.options()).replaceAll("\\p{Cntrl}", " ");
   }
 
   private boolean isSameDatabase(String side, @Nullable String address) throws IOException {
@@ -178,159 +184,90 @@ public final class PipelineSetup {
     return Endpoint.parse(endpoint(side, address).url(), null, home.environment());
   }
 
-  /** Looks at both servers, and changes nothing. */
-  public Plan plan() throws IOException {
-    Endpoint source = login("source", request.source());
-    Endpoint target = login("target", request.target());
-    SourceId targetId = Admin.on(target, "check the target", PipelineSetup::identify);
-    return Admin.on(
-        source,
-        "check the source",
-        connection -> {
-          if (targetId.equals(identify(connection)) && request.schemas().isEmpty()) {
-            throw new Fault(
-                Code.BAD_COMMAND,
-                "The source and the target are the same database.",
-                "Name another target, or another schema with --map.");
-          }
-          boolean takesDdl =
-              new DdlCapture(connection, source, home.globals().schema()).isAllowed();
-          String statements =
-              (takesDdl
-                      ? "DDL INCLUDE MAPPED\n"
-                          + (request.addsIdentity() ? "DDLOPTIONS ADDTRANDATA\n" : "")
-                      : "")
-                  + tableStatements(connection);
-          ExtractParameters parameters =
-              ExtractParameters.read(ParameterFile.received("--tables", statements), "");
-          Selection selection =
-              new Selection(parameters, source.database(), home.globals().schema());
-          List<SourceTable> tables =
-              SourceTable.all(connection).stream()
-                  .filter(
-                      table ->
-                          !table.partitioned()
-                              && table.logged()
-                              && selection.takes(table.lineage()))
-                  .toList();
-          Findings findings = new Findings();
-          pipeline.checkSource(connection, source, parameters, findings);
-          pipeline.checkTarget(
-              target,
-              tables.stream()
-                  .map(table -> table.lineage().stream().map(this::onTarget).toList())
-                  .toList(),
-              referring(connection, tables),
-              findings);
-          if (!takesDdl) {
-            findings.warning(
-                Code.DDL_NOT_REPLICATED,
-                "Schema changes will not be replicated, since "
-                    + source.role()
-                    + " may not create event triggers.",
-                "Make them on the target first. Or, after the set-up, have a superuser run "
-                    + ddlScript()
-                    + " on the source, add DDL INCLUDE MAPPED to "
-                    + home.parameterPath(pipeline.groups().get(0))
-                    + ", and start again.");
-          }
-          if (tables.isEmpty()) {
-            findings.error(
-                new Fault(
-                    Code.TABLE_UNKNOWN,
-                    "Database " + source.database() + " has no table to replicate.",
-                    "Check the address, and --tables."));
-          }
-          return new Plan(
-              source.toString(),
-              target.toString(),
-              tables.stream().map(SourceTable::name).toList(),
-              tables.stream().filter(table -> !table.hasIdentity()).map(SourceTable::name).toList(),
-              pipeline.extractFile(heading(), statements),
-              pipeline.replicatFile(heading(), mapStatements(tables)),
-              findings.all());
-        });
+  private Plan plan() throws IOException {
+    return new PipelinePlanner(home, request, pipeline)
+        .plan(login("source", request.source()), login("target", request.target()));
   }
 
-  private TableName onTarget(TableName table) {
-    return new TableName(
-        request.schemas().getOrDefault(table.schema(), table.schema()), table.name());
+  /** Returns the plan of a pipeline that relies on Manager to purge its trail. Nothing changes. */
+  public Plan planUnderManager() throws IOException {
+    // This throws if the name belongs to another pipeline.
+    exists();
+    Plan plan = plan();
+    List<Findings.Finding> findings = new ArrayList<>(plan.findings());
+    if (Manager.parameters(home).purges().isEmpty()) {
+      findings.add(
+          new Findings.Finding(
+              Code.Severity.WARNING,
+              Code.SERVER_RISK.id(),
+              "Manager purges no trails, so this one would grow without end.",
+              "Add PURGEOLDEXTRACTS dirdat/* under Settings, and restart Manager."));
+    }
+    return new Plan(
+        plan.source(),
+        plan.target(),
+        plan.tables(),
+        plan.keyless(),
+        plan.extractFile(),
+        plan.replicatFile(),
+        findings);
   }
 
-  /** The targets of those tables that have a foreign key to one of them. */
-  private Set<TableName> referring(Connection source, List<SourceTable> tables)
-      throws SQLException {
-    Set<Integer> oids =
-        Set.copyOf(
-            Sql.query(
-                source,
-                "SELECT conrelid FROM pg_constraint WHERE contype = 'f' AND confrelid = ANY (?::oid[])",
-                row -> Sql.oid(row, "conrelid"),
-                (Object)
-                    tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray()));
-    return tables.stream()
-        .filter(table -> oids.contains(table.oid()))
-        .map(table -> onTarget(table.name()))
-        .collect(Collectors.toSet());
-  }
-
-  private Path ddlScript() {
-    return DdlCapture.scriptFile(home, pipeline.groups().get(0));
-  }
-
-  /** By the server's start, which any role may read, unlike its system identifier. */
-  private static SourceId identify(Connection connection) throws SQLException {
-    return new SourceId(
-        Long.parseLong(
-            Sql.string(
-                connection,
-                "SELECT (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8")),
-        connection.getCatalog());
-  }
-
-  /** An extension fills its own tables on the target. */
-  private String tableStatements(Connection source) throws SQLException {
-    return (request.tables().isEmpty()
-            ? "TABLE *.*;\n"
-            : request.tables().stream().map(table -> "TABLE " + table + ";\n").collect(joining()))
-        + Sql.query(
-                source,
-                "SELECT nspname, relname FROM pg_depend JOIN pg_class c ON c.oid = objid JOIN pg_namespace n ON n.oid = relnamespace"
-                    + " WHERE classid = 'pg_class'::regclass AND deptype = 'e' AND relkind = 'r'",
-                row -> new TableName(row.getString(1), row.getString(2)))
-            .stream()
-            .map(table -> "TABLEEXCLUDE " + table + "\n")
-            .collect(joining());
-  }
-
-  private String mapStatements(List<SourceTable> tables) {
-    List<String> schemas = tables.stream().map(table -> table.name().schema()).distinct().toList();
-    for (String schema : request.schemas().keySet()) {
-      if (!schemas.contains(schema)) {
-        throw new Fault(
-            Code.BAD_COMMAND,
-            "--map names the schema " + schema + ", which has none of the tables.",
-            Spelling.suggestion(schema, schemas) + "Write --map source=target.");
+  /** Presents the plan, and throws if a server has failed its check. Nothing changes. */
+  public Plan check(SetupPresenter presenter) throws IOException {
+    Plan plan = plan();
+    presenter.planned(plan);
+    for (Findings.Finding finding : plan.findings()) {
+      if (finding.severity() == Code.Severity.ERROR) {
+        throw presenter.checkFailed(plan, finding);
       }
     }
-    return request.schemas().isEmpty()
-        ? "MAP *.*, TARGET *.*;\n"
-        : schemas.stream()
-            .map(
-                schema ->
-                    "MAP "
-                        + Identifiers.display(schema)
-                        + ".*, TARGET "
-                        + Identifiers.display(request.schemas().getOrDefault(schema, schema))
-                        + ".*;\n")
-            .collect(joining());
+    return plan;
+  }
+
+  /** Checks the servers, obtains consent and creates the pipeline, unless it is set up already. */
+  public Preparation prepare(SetupPresenter presenter) throws IOException {
+    return prepare(presenter, plan -> {});
+  }
+
+  private Preparation prepare(SetupPresenter presenter, PlanCheck lastCheck) throws IOException {
+    if (isSetUp()) {
+      return Preparation.RESUMED;
+    }
+    Plan plan = check(presenter);
+    if (!plan.keyless().isEmpty() && !request.addsIdentity()) {
+      presenter.requireConsentToFullIdentity(plan);
+    }
+    lastCheck.require(plan);
+    create(plan);
+    return Preparation.CREATED;
   }
 
   /**
-   * The operator has agreed to the plan. If it fails, nothing of it stays but the replica
-   * identities.
+   * Does what {@link #prepare} does, for a remote user. That user chooses the source, whose names
+   * end up in the parameter files, so the files must pass the same check as an edit through the
+   * API.
    */
-  public void setUp(Plan plan) throws IOException {
+  public Preparation prepareConfined(SetupPresenter presenter) throws IOException {
+    return prepare(
+        presenter,
+        plan -> {
+          requireConfined(pipeline.groups().get(0), plan.extractFile());
+          requireConfined(pipeline.groups().get(1), plan.replicatFile());
+        });
+  }
+
+  private void requireConfined(GroupName group, String parameters) throws IOException {
+    for (ParameterEditor.Mark mark : admin.editor(group.value()).check(parameters)) {
+      if (mark.severity() == Code.Severity.ERROR) {
+        throw new Fault(
+            Code.of(mark.code()), mark.text(), "Run pgtrail replicate on the Manager's host.");
+      }
+    }
+  }
+
+  /** If this fails, only the changed replica identities remain. */
+  private void create(Plan plan) throws IOException {
     for (TableName table : plan.keyless()) {
       admin
           .as(login("source", request.source()))
@@ -349,41 +286,69 @@ public final class PipelineSetup {
     }
     if (!takesDdl()) {
       DurableFiles.publish(
-          ddlScript(),
+          pipeline.ddlScript(),
           admin.as(login("source", request.source())).ddl().installation().getBytes(UTF_8));
     }
   }
 
-  /** Starts the Extract, and returns what loads the tables. */
-  public MigrationAdmin startCapture() throws IOException {
+  /**
+   * Starts the Extract, loads the tables that are not loaded yet, and starts the Replicat.
+   *
+   * @param existing what the first load does with the rows that the target's tables already have
+   */
+  public void start(
+      TableRecord.Creating creating, LoadOrder.Existing existing, SetupPresenter presenter)
+      throws IOException {
+    // A password in the request replaces the stored one.
     if (request.source() != null && request.target() != null) {
       pipeline.store("source", endpoint("source", request.source()));
       pipeline.store("target", endpoint("target", request.target()));
     }
     admin.processes().start(pipeline.extract(), null);
-    return admin.migration(pipeline.replicat(), null);
+    MigrationAdmin migration = admin.migration(pipeline.replicat(), null);
+    Runnable stopWatching = presenter.watch(migration.gauge());
+    try {
+      presenter.loaded(load(migration, creating, existing));
+    } finally {
+      stopWatching.run();
+    }
+    admin.processes().start(pipeline.replicat(), null);
   }
 
-  /** Loads what has not been, by what {@link #startCapture} has returned. */
-  public List<Load.Loaded> load(MigrationAdmin migration, boolean wholeSchema, boolean replaces)
+  /**
+   * Removes a pipeline that was just created if {@code failure} says that its target tables are in
+   * use, so that its slot does not retain WAL for nothing. Returns whether it did.
+   */
+  public boolean undoIfTargetInUse(Preparation preparation, Fault failure) throws IOException {
+    if (preparation == Preparation.RESUMED
+        || (failure.code() != Code.TARGET_NOT_EMPTY && failure.code() != Code.SECOND_FEEDER)) {
+      return false;
+    }
+    pipeline.remove();
+    return true;
+  }
+
+  /**
+   * Loads nothing once DDL is streaming: the trail creates new tables, and a load could be ahead of
+   * it.
+   */
+  private List<Load.Loaded> load(
+      MigrationAdmin migration, TableRecord.Creating creating, LoadOrder.Existing existing)
       throws IOException {
-    if (hasStreamed() && takesDdl()) {
-      // The trail has any new table, and the source's may be ahead of the target's until it is
-      // applied.
+    boolean hasStreamed = hasStreamed();
+    if (hasStreamed && takesDdl()) {
       return List.of();
     }
     return migration.load(
         new LoadOrder(
             null,
-            wholeSchema ? TableRecord.Creating.ALL : TableRecord.Creating.TABLES,
-            replaces && !hasStreamed()
-                ? LoadOrder.Existing.REPLACE
-                : LoadOrder.Existing.KEEP_LOADED,
+            creating,
+            hasStreamed ? LoadOrder.Existing.KEEP_LOADED : existing,
             CopyWorkers.usualWorkers()));
   }
 
   /** Whether the first load is behind it, as the Replicat starts only after that. */
-  public boolean hasStreamed() throws IOException {
+  private boolean hasStreamed() throws IOException {
     // A load moves the Replicat too, where DDL has come in its way.
     return new RetentionMark(home, pipeline.replicat()).hasMoved()
         && (Status.read(home, pipeline.replicat().name()) != null
@@ -397,12 +362,8 @@ public final class PipelineSetup {
     return pipeline.extract().extractParameters(home).common().ddl().isOn();
   }
 
-  public void startApplying() throws IOException {
-    admin.processes().start(pipeline.replicat(), null);
-  }
-
   /** Fails if a group has ended. There is no Manager, so this also purges the trail. */
-  public List<GroupView> tend() throws IOException {
+  public List<GroupView> supervise() throws IOException {
     Purge.finishedFiles(home.trail(pipeline.trail()), 1, Instant.now());
     List<GroupView> views =
         List.of(
@@ -419,7 +380,7 @@ public final class PipelineSetup {
   }
 
   /** How many changes the Replicat has applied since its start; -1 if it does not say. */
-  public long applied() throws IOException {
+  public long appliedChanges() throws IOException {
     try {
       return admin.processes().statistics(pipeline.replicat(), false).stream()
           .filter(entry -> entry.period() == Statistics.Period.TOTAL)

@@ -1,0 +1,180 @@
+package io.pgtrail.admin.pipeline;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.config.syntax.ParameterFile;
+import io.pgtrail.extract.ddl.DdlCapture;
+import io.pgtrail.mapping.Selection;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Findings;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.SourceId;
+import io.pgtrail.model.Spelling;
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.home.Home;
+import java.io.IOException;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Collectors;
+
+/** Checks both servers for a new pipeline, and drafts its parameter files. It changes nothing. */
+final class PipelinePlanner {
+  private final Home home;
+  private final PipelineSetup.Request request;
+  private final NamedPipeline pipeline;
+
+  PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline pipeline) {
+    this.home = home;
+    this.request = request;
+    this.pipeline = pipeline;
+  }
+
+  PipelineSetup.Plan plan(Endpoint source, Endpoint target) throws IOException {
+    SourceId targetId = Admin.on(target, "check the target", PipelinePlanner::identify);
+    return Admin.on(
+        source,
+        "check the source",
+        connection -> {
+          if (targetId.equals(identify(connection)) && request.schemas().isEmpty()) {
+            throw new Fault(
+                Code.BAD_COMMAND,
+                "The source and the target are the same database.",
+                "Name another target, or another schema with --map.");
+          }
+          boolean takesDdl =
+              new DdlCapture(connection, source, home.globals().schema()).isAllowed();
+          String statements =
+              (takesDdl
+                      ? "DDL INCLUDE MAPPED\n"
+                          + (request.addsIdentity() ? "DDLOPTIONS ADDTRANDATA\n" : "")
+                      : "")
+                  + tableStatements(connection);
+          ExtractParameters parameters =
+              ExtractParameters.read(ParameterFile.received("--tables", statements), "");
+          Selection selection =
+              new Selection(parameters, source.database(), home.globals().schema());
+          List<SourceTable> tables =
+              SourceTable.all(connection).stream()
+                  .filter(
+                      table ->
+                          !table.partitioned()
+                              && table.logged()
+                              && selection.takes(table.lineage()))
+                  .toList();
+          Findings findings = new Findings();
+          pipeline.checkSource(connection, source, parameters, findings);
+          pipeline.checkTarget(
+              target,
+              tables.stream()
+                  .map(table -> table.lineage().stream().map(this::onTarget).toList())
+                  .toList(),
+              referring(connection, tables),
+              findings);
+          if (!takesDdl) {
+            findings.warning(
+                Code.DDL_NOT_REPLICATED,
+                "Schema changes will not be replicated, since "
+                    + source.role()
+                    + " may not create event triggers.",
+                "Make them on the target first. Or, after the set-up, have a superuser run "
+                    + pipeline.ddlScript()
+                    + " on the source, add DDL INCLUDE MAPPED to "
+                    + home.parameterPath(pipeline.groups().get(0))
+                    + ", and start again.");
+          }
+          if (tables.isEmpty()) {
+            findings.error(
+                new Fault(
+                    Code.TABLE_UNKNOWN,
+                    "Database " + source.database() + " has no table to replicate.",
+                    "Check the address, and --tables."));
+          }
+          return new PipelineSetup.Plan(
+              source.toString(),
+              target.toString(),
+              tables.stream().map(SourceTable::name).toList(),
+              tables.stream().filter(table -> !table.hasIdentity()).map(SourceTable::name).toList(),
+              pipeline.extractFile(request.heading(), statements),
+              pipeline.replicatFile(request.heading(), mapStatements(tables)),
+              findings.all());
+        });
+  }
+
+  private TableName onTarget(TableName table) {
+    return new TableName(
+        request.schemas().getOrDefault(table.schema(), table.schema()), table.name());
+  }
+
+  /** The targets of those tables that have a foreign key to one of them. */
+  private Set<TableName> referring(Connection source, List<SourceTable> tables)
+      throws SQLException {
+    Set<Integer> oids =
+        Set.copyOf(
+            Sql.query(
+                source,
+                "SELECT conrelid FROM pg_constraint WHERE contype = 'f' AND confrelid = ANY (?::oid[])",
+                row -> Sql.oid(row, "conrelid"),
+                (Object)
+                    tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray()));
+    return tables.stream()
+        .filter(table -> oids.contains(table.oid()))
+        .map(table -> onTarget(table.name()))
+        .collect(Collectors.toSet());
+  }
+
+  /** By the server's start, which any role may read, unlike its system identifier. */
+  private static SourceId identify(Connection connection) throws SQLException {
+    return new SourceId(
+        Long.parseLong(
+            Sql.string(
+                connection,
+                "SELECT (extract(epoch FROM pg_postmaster_start_time()) * 1000000)::int8")),
+        connection.getCatalog());
+  }
+
+  /** An extension fills its own tables on the target. */
+  private String tableStatements(Connection source) throws SQLException {
+    return (request.tables().isEmpty()
+            ? "TABLE *.*;\n"
+            : request.tables().stream().map(table -> "TABLE " + table + ";\n").collect(joining()))
+        + Sql.query(
+                source,
+                "SELECT nspname, relname FROM pg_depend JOIN pg_class c ON c.oid = objid JOIN pg_namespace n ON n.oid = relnamespace"
+                    + " WHERE classid = 'pg_class'::regclass AND deptype = 'e' AND relkind = 'r'",
+                row -> new TableName(row.getString(1), row.getString(2)))
+            .stream()
+            .map(table -> "TABLEEXCLUDE " + table + "\n")
+            .collect(joining());
+  }
+
+  private String mapStatements(List<SourceTable> tables) {
+    List<String> schemas = tables.stream().map(table -> table.name().schema()).distinct().toList();
+    for (String schema : request.schemas().keySet()) {
+      if (!schemas.contains(schema)) {
+        throw new Fault(
+            Code.BAD_COMMAND,
+            "--map names the schema " + schema + ", which has none of the tables.",
+            Spelling.suggestion(schema, schemas) + "Write --map source=target.");
+      }
+    }
+    return request.schemas().isEmpty()
+        ? "MAP *.*, TARGET *.*;\n"
+        : schemas.stream()
+            .map(
+                schema ->
+                    "MAP "
+                        + Identifiers.display(schema)
+                        + ".*, TARGET "
+                        + Identifiers.display(request.schemas().getOrDefault(schema, schema))
+                        + ".*;\n")
+            .collect(joining());
+  }
+}

@@ -1,0 +1,239 @@
+package io.pgtrail.cli;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.pipeline.PipelineSetup;
+import io.pgtrail.admin.pipeline.SetupPresenter;
+import io.pgtrail.command.Prompts;
+import io.pgtrail.command.output.InfoText;
+import io.pgtrail.command.output.Output;
+import io.pgtrail.command.output.ProgressReport;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.migrate.load.LoadOrder;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Listing;
+import io.pgtrail.runtime.concurrent.AtExit;
+import io.pgtrail.runtime.concurrent.StopSignal;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.target.state.TableRecord;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine;
+import picocli.CommandLine.Option;
+
+/** {@code pgtrail replicate}: from two addresses to a running copy. */
+@CommandLine.Command(
+    name = "replicate",
+    description =
+        "Checks both servers, creates the tables, loads them, and then keeps them up to date until Ctrl-C. Running it again resumes. Passwords may come from PGPASSWORD or .pgpass.")
+public final class ReplicateTool implements Tool {
+  @Option(
+      names = "--source",
+      paramLabel = "URL",
+      description = "postgresql://user@host:5432/database")
+  private @Nullable String source;
+
+  @Option(names = "--target", paramLabel = "URL", description = "The same for the copy.")
+  private @Nullable String target;
+
+  @Option(
+      names = "--tables",
+      paramLabel = "SCHEMA.TABLE",
+      arity = "1..*",
+      description = "Only these, with commas between; wildcards work. Default: all.")
+  private List<String> tables = new ArrayList<>();
+
+  @Option(
+      names = "--map",
+      paramLabel = "FROM=TO",
+      description = "Gives a schema another name on the target. May be repeated.")
+  private List<String> schemas = new ArrayList<>();
+
+  @Option(
+      names = "--name",
+      paramLabel = "N",
+      description = "Names the groups, N_E and N_R. Default: ${DEFAULT-VALUE}.")
+  private String name = "copy";
+
+  @Option(
+      names = "--whole-schema",
+      description = "Bring views, triggers, owners and grants too, by pg_dump.")
+  private boolean wholeSchema;
+
+  @Option(names = "--replace", description = "Replace the rows of target tables that have some.")
+  private boolean replace;
+
+  @Option(
+      names = {"-y", "--yes"},
+      description =
+          "Give tables without a key REPLICA IDENTITY FULL without asking, later ones too.")
+  private boolean yes;
+
+  @Option(names = "--dry-run", description = "Show the plan, and change nothing.")
+  private boolean dryRun;
+
+  @Option(
+      names = "--remove",
+      description = "Take this pipeline off both servers. The target's tables stay.")
+  private boolean remove;
+
+  private volatile boolean isStreaming;
+  private boolean hasStopped;
+
+  @Override
+  public boolean run(Home home, Output output, @Nullable Keyboard keyboard) throws IOException {
+    PipelineSetup.Request request = request();
+    PipelineSetup setup = new Admin(home, output).replicate(name, request);
+    Prompts prompts = requireNonNullElse(keyboard, Prompts.NONE);
+    ReplicatePresenter presenter = new ReplicatePresenter(request, output, prompts);
+    String resuming = "Resuming " + Listing.of(setup.pipeline().groups()) + " in " + home;
+    if (remove) {
+      remove(setup, output);
+    } else if (dryRun && setup.isSetUp()) {
+      output.say(resuming + " is what would be done.");
+    } else if (dryRun) {
+      presenter.dryRun(setup.check(presenter));
+    } else {
+      PipelineSetup.Preparation preparation = setup.prepare(presenter);
+      if (preparation == PipelineSetup.Preparation.RESUMED) {
+        output.say(resuming + ".");
+      }
+      replicate(setup, preparation, presenter, output, prompts);
+    }
+    output.finish("replicate", true);
+    return true;
+  }
+
+  private PipelineSetup.Request request() {
+    List<TablePattern> patterns = new ArrayList<>();
+    for (Words words = Words.ofCommand(String.join(",", tables)); !words.atEnd(); ) {
+      patterns.add(words.tablePattern());
+    }
+    Map<String, String> renamed = new LinkedHashMap<>();
+    for (Words words = Words.ofCommand(String.join(",", schemas)); !words.atEnd(); ) {
+      String from = words.name().exact();
+      words.expect('=');
+      String to = words.name().exact();
+      if (from == null || to == null) {
+        throw words.error("--map has a wildcard.", "Write --map public=shop.");
+      }
+      renamed.put(from, to);
+    }
+    return new PipelineSetup.Request(source, target, patterns, renamed, yes);
+  }
+
+  private void remove(PipelineSetup setup, Output output) throws IOException {
+    if (!setup.exists()) {
+      throw new Fault(
+          Code.GROUP_UNKNOWN,
+          "This home has no pipeline " + name + ".",
+          "Name it with --name, or its home with --home.");
+    }
+    setup.pipeline().requireNoOtherReader();
+    if (!dryRun) {
+      setup.pipeline().remove();
+    }
+    output.show(
+        setup.pipeline().groups(),
+        (dryRun ? "Would remove " : "Removed ")
+            + Listing.of(setup.pipeline().groups())
+            + ", with their slot, publications, checkpoint and trail. The target's tables stay.");
+  }
+
+  private void replicate(
+      PipelineSetup setup,
+      PipelineSetup.Preparation preparation,
+      SetupPresenter presenter,
+      Output output,
+      Prompts prompts)
+      throws IOException {
+    try (AtExit interrupted = new AtExit(() -> leave(setup, output))) {
+      try {
+        setup.start(
+            wholeSchema ? TableRecord.Creating.ALL : TableRecord.Creating.TABLES,
+            replace ? LoadOrder.Existing.REPLACE : LoadOrder.Existing.KEEP_LOADED,
+            presenter);
+        stream(setup, output, prompts.progressDisplay());
+      } catch (Fault fault) {
+        if (setup.undoIfTargetInUse(preparation, fault)) {
+          throw new Fault(
+              fault.code(),
+              fault.problem(),
+              "Add --replace to replace those rows, or choose other tables with --tables.");
+        }
+        stop(setup, output);
+        throw fault;
+      }
+    }
+  }
+
+  private void stream(PipelineSetup setup, Output output, ProgressReport.Display display)
+      throws IOException {
+    output.say(
+        "Streaming. Ctrl-C stops; pgtrail verify "
+            + setup.pipeline().groups().get(1)
+            + " compares the two sides.");
+    output.finish("replicate", true);
+    isStreaming = true;
+    AtomicReference<String> line = new AtomicReference<>("");
+    Set<String> told = new HashSet<>();
+    try (ProgressReport status =
+        new ProgressReport(output, display, () -> requireNonNull(line.get()))) {
+      for (StopSignal clock = new StopSignal(); ; clock.pause(Duration.ofSeconds(1))) {
+        List<GroupView> groups = setup.supervise();
+        groups.stream()
+            .flatMap(group -> group.warnings().stream())
+            .filter(told::add)
+            .forEach(output::say);
+        long applied = setup.appliedChanges();
+        line.set(
+            "Lag "
+                + InfoText.lagClock(groups.get(1))
+                + (applied < 0 ? "" : InfoText.format(", %,d changes applied", applied))
+                + groups.stream()
+                    .map(GroupView::waitingFor)
+                    .filter(Objects::nonNull)
+                    .findFirst()
+                    .map(obstacle -> ". Waiting for: " + obstacle)
+                    .orElse(""));
+      }
+    }
+  }
+
+  /** Once streaming, Ctrl-C is the ordinary way to end. */
+  private void leave(PipelineSetup setup, Output output) {
+    stop(setup, output);
+    Runtime.getRuntime().halt(isStreaming ? 0 : 1);
+  }
+
+  /** Whichever thread comes second waits here for the end of the process. */
+  private synchronized void stop(PipelineSetup setup, Output output) {
+    if (hasStopped) {
+      return;
+    }
+    hasStopped = true;
+    try {
+      setup.pipeline().stop();
+    } catch (IOException | Fault e) {
+      output.tell(Fault.of(e).code(), Fault.of(e).text());
+    }
+    output.tell(
+        Code.WAL_RETAINED,
+        "Stopped. The slot on the source now retains WAL, and will fill its disk in time.\nRun the same command to resume, or with --remove to end this pipeline for good.");
+    output.finish("replicate", true);
+  }
+}

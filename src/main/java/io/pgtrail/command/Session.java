@@ -1,0 +1,290 @@
+package io.pgtrail.command;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.GroupSelector;
+import io.pgtrail.command.output.Output;
+import io.pgtrail.config.syntax.Confinement;
+import io.pgtrail.config.syntax.Line;
+import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.log.Log;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.Iterator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs commands one after another. A failed one is reported, and the next still runs, as in GGSCI.
+ */
+public final class Session {
+  private static final int MAX_COMMAND_CHARACTERS = 64 * 1024;
+
+  /** Something done for one of several groups. */
+  @FunctionalInterface
+  public interface GroupAction {
+    void run(Group group) throws IOException;
+  }
+
+  private final Admin admin;
+  private final Output output;
+  private final Prompts prompts;
+  private final History history = new History();
+  private Policy.Prompt lastPrompt = Policy.Prompt.NONE;
+  private final Deque<Path> obeying = new ArrayDeque<>();
+  private int firstLine;
+  private @Nullable Log log;
+  private int failures;
+  private boolean exited;
+  private final @Nullable RemoteUser remoteUser;
+  private @Nullable RemoteHome remote;
+  private boolean connectFailed;
+
+  public Session(Home home, Output output, Prompts prompts) {
+    this(home, output, prompts, null);
+  }
+
+  /** With a {@code remoteUser}, the commands come from another host. */
+  public Session(Home home, Output output, Prompts prompts, @Nullable RemoteUser remoteUser) {
+    this.remoteUser = remoteUser;
+    this.output = output;
+    this.prompts = prompts;
+    this.admin = new Admin(home, this::tell);
+  }
+
+  public Admin admin() {
+    return admin;
+  }
+
+  public Home home() {
+    return admin.home();
+  }
+
+  public Output output() {
+    return output;
+  }
+
+  public Deque<Path> obeying() {
+    return obeying;
+  }
+
+  public Prompts prompts() {
+    return prompts;
+  }
+
+  public boolean hasRemoteUser() {
+    return remoteUser != null;
+  }
+
+  /** Null unless it is connected. */
+  public @Nullable RemoteHome remote() {
+    if (connectFailed) {
+      throw new Fault(
+          Code.NOT_LOGGED_IN,
+          "The last CONNECT failed, so this command has no home to act on.",
+          "CONNECT again, or DISCONNECT to work in this one.");
+    }
+    return remote;
+  }
+
+  /** Null comes back to this home. */
+  public void connect(@Nullable RemoteHome other) {
+    if (remote != null) {
+      remote.logOut();
+    }
+    remote = other;
+    connectFailed = false;
+  }
+
+  public void failToConnect() {
+    connect(null);
+    connectFailed = true;
+  }
+
+  public History history() {
+    return history;
+  }
+
+  public String prompt() {
+    Object login = remote != null ? remote.title() : admin.login();
+    return "pgtrail"
+        + (login == null ? "" : " (" + login + ")")
+        + " "
+        + (history.lines().size() + 1)
+        + "> ";
+  }
+
+  public boolean hasFailed() {
+    return failures > 0;
+  }
+
+  public void exit() {
+    exited = remoteUser == null;
+    connect(null);
+  }
+
+  /** Runs the commands of a script, joining lines that end in {@code &} or a backslash. */
+  public void runAll(Iterator<String> lines) {
+    StringBuilder command = new StringBuilder();
+    for (int number = 1; !exited && lines.hasNext(); number++) {
+      String raw = lines.next();
+      if (command.isEmpty()) {
+        firstLine = number;
+      }
+      if (command.isEmpty() && CommandTable.isVerbatim(raw)) {
+        run(raw.strip());
+        continue;
+      }
+      Line line = Line.scan(raw, 0);
+      boolean continues = line.isContinued() || line.skeleton().endsWith(" \\");
+      int dropped = continues || line.skeleton().endsWith(";") ? 1 : 0;
+      command.append(line.text(), 0, line.text().length() - dropped).append(' ');
+      if (!continues || !lines.hasNext() || command.length() > MAX_COMMAND_CHARACTERS) {
+        run(command.toString().strip());
+        command.setLength(0);
+      }
+    }
+  }
+
+  private void run(String typed) {
+    if (typed.isEmpty() || (lastPrompt.skipsYes() && Prompts.isYes(typed))) {
+      return;
+    }
+    String text = typed.startsWith("!") ? recall(typed.substring(1).strip()) : typed;
+    int failuresBefore = failures;
+    Invocation invocation = resolve(text);
+    if (invocation != null) {
+      execute(invocation, text);
+    }
+    lastPrompt = invocation == null ? Policy.Prompt.NONE : invocation.policy().prompt();
+    output.finish(
+        invocation == null ? "" : invocation.command().name(), failures == failuresBefore);
+  }
+
+  /** Reports the error and returns null if the text is no command. */
+  private @Nullable Invocation resolve(String text) {
+    try {
+      if (text.length() > MAX_COMMAND_CHARACTERS) {
+        throw new Fault(
+            Code.BAD_COMMAND,
+            "The command is longer than " + MAX_COMMAND_CHARACTERS + " characters.",
+            "Check that this is a file of commands.");
+      }
+      if (obeying.isEmpty()) {
+        history.add(text);
+      }
+      return Invocation.of(text);
+    } catch (RuntimeException e) {
+      fail(Fault.of(e));
+      return null;
+    }
+  }
+
+  private void execute(Invocation invocation, String text) {
+    Policy policy = invocation.policy();
+    int failuresBefore = failures;
+    RemoteHome manager = null;
+    try {
+      if (remoteUser != null) {
+        remoteUser.authorize(invocation);
+        invocation.arguments().within(new Confinement(home().root()));
+        if (policy.audit() == Policy.Audit.BEFORE_AND_AFTER) {
+          log().tell(Code.COMMAND_RUN, remoteUser + " began: " + invocation.command().name());
+        }
+      }
+      manager = policy.forwarding() == Policy.Forwarding.LOCAL ? null : remote();
+      if (manager == null) {
+        invocation.run(this);
+      } else {
+        forward(manager, policy.prompt(), text);
+      }
+      invocation.arguments().notes().forEach(note -> tell(Code.PARAMETER_UNNEEDED, note));
+    } catch (IOException | RuntimeException e) {
+      fail(Fault.of(e));
+    }
+    // A forwarded command is audited by the Manager that ran it.
+    if (manager == null && policy.audit() != Policy.Audit.NONE) {
+      audit(invocation, text, failures > failuresBefore);
+    }
+  }
+
+  private void audit(Invocation invocation, String text, boolean failed) {
+    // A command that failed may have a password in a place where masking would not find it.
+    boolean hidesArguments =
+        invocation.arguments().isConfidential() || (failed && Secrets.mayHoldOne(text));
+    log()
+        .tell(
+            Code.COMMAND_RUN,
+            requireNonNullElse(remoteUser, System.getProperty("user.name"))
+                + (remoteUser != null && failed ? " failed to run: " : " ran: ")
+                + (hidesArguments ? invocation.command().name() + " ..." : Secrets.mask(text)));
+  }
+
+  /** Prompts first, because Manager cannot ask anything while it runs the command. */
+  private void forward(RemoteHome manager, Policy.Prompt prompt, String text) throws IOException {
+    if (prompt == Policy.Prompt.CONFIRM_DELETE
+        && prompts.isTerminal()
+        && !prompts.agrees("Delete every group that matches?")) {
+      return;
+    }
+    if (!manager.run(text, prompt == Policy.Prompt.PASSWORD ? prompts.password() : null, output)) {
+      failures++;
+    }
+  }
+
+  /** Expands {@code !which}. Without a match the line stays as typed, and fails as no command. */
+  private String recall(String which) {
+    String earlier = history.find(which);
+    if (earlier == null) {
+      return "!" + which;
+    }
+    output.say(earlier);
+    return earlier;
+  }
+
+  /** One group's failure does not keep the others from their turn. */
+  public void forEach(GroupSelector selector, GroupAction action) throws IOException {
+    List<Group> groups = selector.resolve(home());
+    if (groups.isEmpty()) {
+      output.say("No group matches " + String.join(", ", selector.patterns()) + ".");
+    }
+    for (Group group : groups) {
+      try {
+        action.run(group);
+      } catch (Fault fault) {
+        fail(fault);
+      }
+    }
+  }
+
+  /** To the operator only: monitors take an ERROR in ggserr.log for a group's. */
+  private void fail(Fault fault) {
+    failures++;
+    Path file = obeying.peek();
+    output.tell(
+        fault.code(),
+        fault.text()
+            + (file == null ? "" : "\nThe command is in " + file + ", line " + firstLine + "."));
+  }
+
+  private void tell(Code code, String text) {
+    output.tell(code, text);
+    if (code.severity() != Code.Severity.ERROR) {
+      log().tell(code, text);
+    }
+  }
+
+  private synchronized Log log() {
+    if (log == null) {
+      log = new Log(home(), "SHELL");
+    }
+    return log;
+  }
+}

@@ -1,0 +1,159 @@
+package io.pgtrail.command.catalog;
+
+import io.pgtrail.admin.GroupSelector;
+import io.pgtrail.admin.setup.NewGroup;
+import io.pgtrail.command.Session;
+import io.pgtrail.config.syntax.Confinement;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Spelling;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.StartPoint;
+import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailPosition;
+import java.time.Instant;
+import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.OffsetDateTime;
+import java.time.ZoneId;
+import java.time.format.DateTimeParseException;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** The parts of commands that several share. */
+final class Arguments {
+  static final String GROUPS = "[EXTRACT | REPLICAT | ER] name[, name]";
+  static final String GROUPS_OR_MANAGER = "{MANAGER | " + GROUPS + "}";
+  static final String POSITION =
+      "BEGIN {NOW | yyyy-mm-dd [hh:mm[:ss]]} | EXTSEQNO n [, EXTRBA n] | LSN x/y";
+
+  private Arguments() {}
+
+  static GroupName group(Words words) {
+    return new GroupName(words.word("a group's name", "!;"));
+  }
+
+  /**
+   * Manager; or an optional kind, then names with wildcards, up to the end or to one of the
+   * command's options.
+   */
+  static GroupSelector groups(Words words, String... options) {
+    if (words.accept("MANAGER", "MGR")) {
+      return new GroupSelector(GroupKind.MANAGER, List.of(GroupName.MANAGER.value()));
+    }
+    GroupKind kind =
+        words.accept("EXTRACT")
+            ? GroupKind.EXTRACT
+            : words.accept("REPLICAT") ? GroupKind.REPLICAT : null;
+    if (kind == null) {
+      words.accept("ER");
+    }
+    return groups(kind, words, options);
+  }
+
+  static GroupSelector groups(@Nullable GroupKind kind, Words words, String... options) {
+    List<String> patterns = new ArrayList<>();
+    do {
+      String name = words.word("a group's name", "!;");
+      List<String> meant =
+          patterns.isEmpty() || name.length() < 5
+              ? List.of()
+              : Spelling.nearMatches(name, List.of(options));
+      if (!meant.isEmpty()) {
+        throw words.error(
+            name + " is not an option of this command.", "Did you mean " + meant.get(0) + "?");
+      }
+      patterns.add(name.equalsIgnoreCase("ALL") ? "*" : name);
+    } while (!words.atEnd()
+        && !words.peek().startsWith("!")
+        && Arrays.stream(options).noneMatch(words.peek().replace("!", "")::equalsIgnoreCase));
+    return new GroupSelector(kind, patterns);
+  }
+
+  /** Null if no {@link #POSITION} comes next. */
+  static @Nullable StartPoint position(Words words) {
+    if (words.accept("BEGIN")) {
+      return words.accept("NOW") ? StartPoint.now() : StartPoint.at(time(words));
+    }
+    if (words.accept("LSN")) {
+      return StartPoint.at(words.lsn());
+    }
+    long rba = words.accept("EXTRBA") ? words.number("EXTRBA", 0, Long.MAX_VALUE) : -1;
+    if (!words.accept("EXTSEQNO")) {
+      if (rba >= 0) {
+        throw words.unexpected("EXTSEQNO, the file that the RBA is in");
+      }
+      return null;
+    }
+    int sequence = words.integer("EXTSEQNO", 0, Trail.LAST_SEQUENCE);
+    return StartPoint.at(
+        new TrailPosition(
+            sequence,
+            words.accept("EXTRBA") ? words.number("EXTRBA", 0, Long.MAX_VALUE) : Math.max(0, rba)));
+  }
+
+  /** In this host's time zone, as INFO shows times, unless it ends in an offset. */
+  private static Instant time(Words words) {
+    String text = words.word("NOW, or a date and a time");
+    text =
+        (words.atNumber() ? text + " " + words.word("a time") : text)
+            .replaceFirst("^(\\d{4}-\\d\\d-\\d\\d)[ :]", "$1T");
+    try {
+      if (!text.contains("T")) {
+        return LocalDate.parse(text).atStartOfDay(ZoneId.systemDefault()).toInstant();
+      }
+      return text.matches(".*T.*[-+Z].*")
+          ? OffsetDateTime.parse(text).toInstant()
+          : LocalDateTime.parse(text).atZone(ZoneId.systemDefault()).toInstant();
+    } catch (DateTimeParseException e) {
+      throw words.error(
+          "the time cannot be read.", "Write BEGIN NOW, or BEGIN 2026-01-31 14:30:00.");
+    }
+  }
+
+  /** Returns the password that was typed in the command, or else asks for one. */
+  static String password(@Nullable String typed, Words words, Session session) {
+    String password = typed != null ? typed : session.prompts().password();
+    if (password == null) {
+      throw words.error(
+          "there is no password.", "Add PASSWORD, or run this on a terminal, which asks for it.");
+    }
+    return password;
+  }
+
+  /** The options of ADD that all groups have. */
+  static final class NewGroupOptions {
+    private final GroupName name;
+    private @Nullable String description;
+    private @Nullable String parameterFile;
+    private @Nullable StartPoint start;
+
+    NewGroupOptions(Words words) {
+      name = group(words);
+    }
+
+    /** Takes the next option if it is one of them. */
+    boolean accept(Words words) {
+      StartPoint position = position(words);
+      if (position != null) {
+        start = position;
+      } else if (words.accept("DESC", "DESCRIPTION")) {
+        description = words.word("a description in quotes");
+      } else if (words.accept("PARAMS")) {
+        parameterFile = words.pathText("a parameter file", Confinement.Use.PARAMETERS);
+      } else if (words.accept("REPORT")) {
+        words.word("a report file");
+        words.note("REPORT has no effect: reports are in dirrpt.");
+      } else {
+        return false;
+      }
+      return true;
+    }
+
+    NewGroup build(boolean task) {
+      return new NewGroup(name, description, parameterFile, start, task);
+    }
+  }
+}

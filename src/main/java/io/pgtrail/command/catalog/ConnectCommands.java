@@ -1,0 +1,126 @@
+package io.pgtrail.command.catalog;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.command.Command;
+import io.pgtrail.command.Policy;
+import io.pgtrail.command.Policy.Access;
+import io.pgtrail.command.Policy.Audit;
+import io.pgtrail.command.Policy.Content;
+import io.pgtrail.command.Policy.Forwarding;
+import io.pgtrail.command.Policy.Prompt;
+import io.pgtrail.command.RemoteHome;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.Output;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import java.io.IOException;
+import java.net.URI;
+import java.net.URLEncoder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+
+/** CONNECT, and the users that it logs in as. */
+final class ConnectCommands {
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "CONNECT",
+              "https://host:port [DEPLOYMENT d] AS user [PASSWORD p] [FINGERPRINT f | !]",
+              "Runs the commands after it in [that Manager's home](web.md#connect). A certificate that no authority vouches for is pinned: by its fingerprint, at a prompt, or by `!` unseen.",
+              new Policy(
+                  Access.HOST_ONLY, Audit.AFTER, Forwarding.LOCAL, Prompt.NONE, Content.SECRET),
+              ConnectCommands::connect),
+          new Command(
+              "DISCONNECT",
+              "",
+              "Comes back to this home.",
+              new Policy(
+                  Access.HOST_ONLY, Audit.AFTER, Forwarding.LOCAL, Prompt.NONE, Content.PLAIN),
+              (words, session) -> {
+                words.end();
+                session.connect(null);
+              }));
+
+  private ConnectCommands() {}
+
+  private static void connect(Words words, Session session) throws IOException {
+    // Commands that were meant for there must not act here.
+    session.failToConnect();
+    String address = words.word("an address");
+    if (!address.matches("https://([a-zA-Z0-9.-]+|\\[[\\p{XDigit}:]+])(:\\d{1,5})?/?")) {
+      throw words.error(
+          "this is no address of a Manager.",
+          "Write https://host:port, with the port of its WEBPORT.");
+    }
+    String deployment = words.accept("DEPLOYMENT") ? words.word("a deployment") : null;
+    words.expect("AS");
+    String user = words.word("a user");
+    String typed = words.accept("PASSWORD") ? words.secret() : null;
+    String fingerprint =
+        words.accept("FINGERPRINT")
+            ? words.word("a fingerprint").replace(":", "").toLowerCase(Locale.ROOT)
+            : null;
+    boolean takesAny = words.accept('!');
+    words.end();
+    URI manager = URI.create(address);
+    RemoteHome remote =
+        new RemoteHome(
+            manager,
+            session
+                .admin()
+                .pairing()
+                .trustIn(
+                    manager.getHost(),
+                    manager.getPort() < 0 ? 443 : manager.getPort(),
+                    fingerprint,
+                    seen ->
+                        takesAny
+                            || session
+                                .prompts()
+                                .agrees(
+                                    "Trust the certificate with the fingerprint "
+                                        + seen
+                                        + "? Its Manager's report has the right one.")));
+    Map<?, ?> login = remote.logIn(user, Arguments.password(typed, words, session), deployment);
+    session.connect(remote);
+    session.output().show(login, "Connected to " + address + " as " + user + ".");
+  }
+
+  /** In a copy on this host, which is sent back. */
+  static void edit(RemoteHome remote, String name, String editor, Session session)
+      throws IOException {
+    String route = "parameters/" + URLEncoder.encode(name.replaceFirst(".*/", ""), UTF_8);
+    Path copy =
+        Files.writeString(
+            Files.createTempFile("pgtrail-", ".prm"),
+            String.valueOf(remote.ask("GET", route, null).get("text")));
+    ShellCommands.runProgram(session, editor + " \"$1\"", copy.toString());
+    Map<?, ?> answer = remote.ask("PUT", route, Map.of("text", Files.readString(copy)));
+    for (Object each : (List<?>) requireNonNull(answer.get("marks"))) {
+      Map<?, ?> mark = (Map<?, ?>) each;
+      session
+          .output()
+          .show(
+              mark,
+              Output.message(
+                  Code.Severity.valueOf(String.valueOf(mark.get("severity"))),
+                  String.valueOf(mark.get("code")),
+                  (mark.get("line") == null ? "" : "Line " + mark.get("line") + ": ")
+                      + mark.get("text")));
+    }
+    if (!Objects.equals(answer.get("saved"), true)) {
+      throw new Fault(
+          Code.BAD_PARAMETER,
+          "The file was not saved, for those errors.",
+          "Your text is in " + copy + ".");
+    }
+    Files.delete(copy);
+  }
+}

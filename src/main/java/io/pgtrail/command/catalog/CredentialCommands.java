@@ -1,0 +1,163 @@
+package io.pgtrail.command.catalog;
+
+import io.pgtrail.admin.setup.CredentialAdmin;
+import io.pgtrail.command.Command;
+import io.pgtrail.command.Policy;
+import io.pgtrail.command.Policy.Prompt;
+import io.pgtrail.command.Session;
+import io.pgtrail.config.Login;
+import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.config.syntax.Words;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** The credential store, and logging in. */
+final class CredentialCommands {
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "ADD CREDENTIALSTORE",
+              "",
+              "Creates the encrypted store for database logins.",
+              Policy.CHANGE,
+              CredentialCommands::add),
+          new Command(
+                  "ALTER CREDENTIALSTORE",
+                  "{ADD | REPLACE | DELETE} USER address [PASSWORD p] [ALIAS a] [DOMAIN d]",
+                  "Stores, changes or removes a login. The address is user@host:port/db, or a postgresql:// or JDBC URL. On a terminal, a missing password is asked for.",
+                  Policy.SECRET_CHANGE,
+                  CredentialCommands::alter)
+              .when(
+                  "Storing a login without a password",
+                  words -> Alteration.parse(words).lacksPassword(),
+                  Policy.SECRET_CHANGE.with(Prompt.PASSWORD)),
+          new Command(
+              "INFO CREDENTIALSTORE",
+              "[DOMAIN d]",
+              "Lists the aliases, without passwords.",
+              Policy.QUERY,
+              CredentialCommands::info),
+          new Command(
+                  "DBLOGIN",
+                  "[SOURCEDB dsn] {USERIDALIAS a [DOMAIN d] | USERID u [, PASSWORD p]}",
+                  "Chooses the database that the following commands work on.",
+                  Policy.SECRET_CHANGE,
+                  CredentialCommands::logIn)
+              .when(
+                  "Logging in without a password",
+                  words -> lacksPassword(Login.NONE.amend(words)),
+                  Policy.SECRET_CHANGE.with(Prompt.PASSWORD)));
+
+  private CredentialCommands() {}
+
+  private static void add(Words words, Session session) throws IOException {
+    words.end();
+    boolean created = session.admin().credentials().createStore();
+    session
+        .output()
+        .show(
+            Map.of("created", created),
+            created ? "Credential store created." : "Credential store already exists.");
+  }
+
+  /** The arguments of ALTER CREDENTIALSTORE. */
+  private record Alteration(
+      String action,
+      String address,
+      @Nullable String password,
+      @Nullable String alias,
+      String domain) {
+    static Alteration parse(Words words) {
+      String action =
+          Stream.of("ADD", "REPLACE", "DELETE")
+              .filter(words::accept)
+              .findFirst()
+              .orElseThrow(() -> words.unexpected("ADD, REPLACE or DELETE"));
+      words.expect("USER");
+      String address = words.address("a user, as user@host:port/db");
+      String password = null;
+      String alias = null;
+      String domain = Login.DEFAULT_DOMAIN;
+      while (!words.atEnd()) {
+        if (words.accept("PASSWORD")) {
+          password = words.secret();
+        } else if (words.accept("ALIAS")) {
+          alias = words.word("an alias");
+        } else if (words.accept("DOMAIN")) {
+          domain = words.word("a domain");
+        } else {
+          words.end();
+        }
+      }
+      return new Alteration(action, address, password, alias, domain);
+    }
+
+    boolean lacksPassword() {
+      return !action.equals("DELETE") && password == null && !Secrets.holdsOne(address);
+    }
+
+    @Override
+    public String toString() {
+      return action;
+    }
+  }
+
+  private static void alter(Words words, Session session) throws IOException {
+    Alteration given = Alteration.parse(words);
+    CredentialAdmin credentials = session.admin().credentials();
+    CredentialAdmin.Alias altered =
+        given.action().equals("DELETE")
+            ? credentials.delete(given.address(), given.alias(), given.domain())
+            : credentials.put(
+                given.address(),
+                given.lacksPassword() ? session.prompts().password() : given.password(),
+                given.alias(),
+                given.domain(),
+                given.action().equals("REPLACE"));
+    session.output().show(altered, "Credential store altered.");
+  }
+
+  private static void info(Words words, Session session) throws IOException {
+    String domain = words.accept("DOMAIN") ? words.word("a domain") : null;
+    words.end();
+    List<CredentialAdmin.Alias> aliases = session.admin().credentials().list(domain);
+    if (aliases.isEmpty()) {
+      session.output().say("No information found in credential store.");
+    }
+    String shownDomain = "";
+    for (CredentialAdmin.Alias alias : aliases) {
+      String heading = alias.domain().equals(shownDomain) ? "" : "Domain: " + alias.domain() + "\n";
+      session
+          .output()
+          .show(alias, heading + "\n  Alias: " + alias.alias() + "\n  Userid: " + alias.login());
+      shownDomain = alias.domain();
+    }
+  }
+
+  private static void logIn(Words words, Session session) throws IOException {
+    session.admin().logOut();
+    Login login = Login.NONE.amend(words);
+    words.end();
+    if (!login.isGiven()) {
+      throw words.unexpected("USERIDALIAS or USERID");
+    }
+    if (lacksPassword(login)) {
+      login =
+          new Login(login.dsn(), null, login.domain(), login.user(), session.prompts().password());
+    }
+    session.admin().logIn(login);
+    session
+        .output()
+        .show(
+            Map.of("login", String.valueOf(session.admin().login())),
+            "Successfully logged into database.");
+  }
+
+  private static boolean lacksPassword(Login login) {
+    String user = login.user();
+    return user != null && login.password() == null && !Secrets.holdsOne(user);
+  }
+}

@@ -1,0 +1,120 @@
+package io.pgtrail.command.catalog;
+
+import io.pgtrail.admin.setup.ExtractAdmin;
+import io.pgtrail.command.Command;
+import io.pgtrail.command.Policy;
+import io.pgtrail.command.Session;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.GroupName;
+import java.io.IOException;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Setting Extracts up, and taking them down. */
+final class ExtractCommands {
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "REGISTER EXTRACT",
+              "name [WITH DATABASE db] [PGPLUGINTYPE pgoutput]",
+              "Creates the Extract's publications and its slot on the source. Capture begins at this moment.",
+              Policy.CHANGE,
+              ExtractCommands::register),
+          new Command(
+              "UNREGISTER EXTRACT",
+              "name [WITH DATABASE db]",
+              "Drops the Extract's slot and its own publications.",
+              Policy.TASK,
+              ExtractCommands::unregister),
+          new Command(
+              "ADD EXTRACT",
+              "name, {TRANLOG | EXTTRAILSOURCE path | SOURCEISTABLE} [, "
+                  + Arguments.POSITION
+                  + "] [, PARAMS file] [, DESC 'text']",
+              "Creates an Extract, with EXTTRAILSOURCE a pump, or with SOURCEISTABLE a load into files. An Extract's BEGIN NOW keeps the point of its registration; one that was not registered registers at its first start.",
+              Policy.CHANGE,
+              ExtractCommands::add));
+
+  private ExtractCommands() {}
+
+  private static void register(Words words, Session session) throws IOException {
+    GroupName name = Arguments.group(words);
+    String database = null;
+    while (!words.atEnd()) {
+      if (words.accept("PGPLUGINTYPE")) {
+        if (words.accept("test_decoding")) {
+          words.note("pgoutput is the only decoder, and is used in place of test_decoding.");
+        } else {
+          words.expect("pgoutput");
+        }
+      } else {
+        database = database(words);
+      }
+    }
+    ExtractAdmin.Registered registered = session.admin().extracts().register(name, database);
+    if (registered == null) {
+      session
+          .output()
+          .show(
+              Map.of("group", name),
+              "EXTRACT " + name + " reads no slot, and needs no registration.");
+      return;
+    }
+    session
+        .output()
+        .show(
+            registered,
+            "EXTRACT "
+                + name
+                + " successfully registered with database "
+                + registered.database()
+                + " at LSN "
+                + registered.lsn()
+                + ".");
+  }
+
+  private static void unregister(Words words, Session session) throws IOException {
+    GroupName name = Arguments.group(words);
+    String database = words.atEnd() ? null : database(words);
+    words.end();
+    boolean was = session.admin().extracts().unregister(name, database);
+    session
+        .output()
+        .show(
+            Map.of("group", name, "changed", was),
+            "EXTRACT " + name + (was ? " successfully unregistered." : " is not registered."));
+  }
+
+  /** Oracle's scripts say DATABASE with no name. */
+  private static @Nullable String database(Words words) {
+    words.accept("WITH");
+    words.expect("DATABASE");
+    return words.atEnd() || words.peek().equalsIgnoreCase("PGPLUGINTYPE")
+        ? null
+        : words.word("a database");
+  }
+
+  private static void add(Words words, Session session) throws IOException {
+    Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
+    String input = null;
+    boolean task = false;
+    while (!words.atEnd()) {
+      if (words.accept("EXTTRAILSOURCE")) {
+        input = words.pathText("a trail, such as dirdat/aa");
+      } else if (words.accept("SOURCEISTABLE")) {
+        task = true;
+      } else if (!options.accept(words)
+          && !words.accept("TRANLOG")
+          && !words.accept("INTEGRATED")
+          && !words.accept("EOF")) {
+        words.end();
+      }
+    }
+    session
+        .output()
+        .show(
+            session.admin().extracts().add(options.build(task), task ? null : input),
+            "EXTRACT added.");
+  }
+}

@@ -1,0 +1,220 @@
+package io.pgtrail.command.catalog;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.admin.pipeline.MigrationAdmin;
+import io.pgtrail.command.Command;
+import io.pgtrail.command.Policy;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.InfoText;
+import io.pgtrail.command.output.ProgressReport;
+import io.pgtrail.command.output.Reports;
+import io.pgtrail.config.Login;
+import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.migrate.load.LoadOrder;
+import io.pgtrail.migrate.snapshot.CopyWorkers;
+import io.pgtrail.migrate.verify.Verify;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Listing;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.target.state.TableRecord;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** From a full source to a proven copy, and the switch to it. */
+final class MigrationCommands {
+  private static final String SOURCE = " [, SOURCE alias [DOMAIN d]]";
+
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "LOAD",
+              "REPLICAT name [, TABLE schema.table] [, CREATETABLES [ALL]] [, REPLACE] [, PARALLEL n]"
+                  + SOURCE,
+              "Copies the source's tables through the mapping, and hands them over to the stream exactly. Other tables keep flowing. Run again after an interruption, it keeps the tables that are finished. "
+                  + "CREATETABLES makes the missing tables and what they need, and with ALL the whole schema. REPLACE lets it replace rows. SOURCE logs in to the source where the Extract is in another home.",
+              Policy.TASK,
+              MigrationCommands::load),
+          new Command(
+              "VERIFY",
+              "REPLICAT name [, TABLE schema.table] [, REPAIR] [, PARALLEL n]" + SOURCE,
+              "Compares the target's rows with the source's through the mapping, while both are live, and fails if any are missing, extra or different. REPAIR mends those.",
+              Policy.TASK,
+              MigrationCommands::verify),
+          new Command(
+              "CUTOVER",
+              "REPLICAT name [, FENCE] [, REVERSE]" + SOURCE,
+              "Waits until the target has all, sets its sequences, compares the schemas, and fails unless it is safe to switch. FENCE first makes the source read-only. REVERSE starts a link back.",
+              Policy.TASK,
+              MigrationCommands::cutOver));
+
+  private final GroupName name;
+  private final Set<String> switches = new HashSet<>();
+  private @Nullable TablePattern tables;
+  private @Nullable Login source;
+  private int workers = CopyWorkers.usualWorkers();
+
+  private MigrationCommands(Words words, boolean takesTables, String... known) {
+    words.accept("REPLICAT");
+    name = Arguments.group(words);
+    while (!words.atEnd()) {
+      String option = Stream.of(known).filter(words::accept).findFirst().orElse(null);
+      if (option != null) {
+        switches.add(option.equals("CREATETABLES") && words.accept("ALL") ? "ALL" : option);
+      } else if (takesTables && words.accept("TABLE")) {
+        tables = words.tablePattern();
+      } else if (takesTables && words.accept("PARALLEL")) {
+        workers = words.integer("PARALLEL", 1, CopyWorkers.MAX_WORKERS);
+      } else if (words.accept("SOURCE")) {
+        source =
+            new Login(
+                null,
+                words.word("an alias"),
+                words.accept("DOMAIN") ? words.word("a domain") : Login.DEFAULT_DOMAIN,
+                null,
+                null);
+      } else {
+        words.end();
+      }
+    }
+  }
+
+  private MigrationAdmin admin(Session session) throws IOException {
+    return session
+        .admin()
+        .migration(new Groups(session.home()).require(GroupKind.REPLICAT, name), source);
+  }
+
+  private static ProgressReport status(MigrationAdmin admin, Session session) {
+    return ProgressReport.of(admin.gauge(), session.output(), session.prompts().progressDisplay());
+  }
+
+  private static void load(Words words, Session session) throws IOException {
+    MigrationCommands options = new MigrationCommands(words, true, "CREATETABLES", "REPLACE");
+    MigrationAdmin admin = options.admin(session);
+    TableRecord.Creating creating =
+        options.switches.contains("ALL")
+            ? TableRecord.Creating.ALL
+            : options.switches.contains("CREATETABLES")
+                ? TableRecord.Creating.TABLES
+                : TableRecord.Creating.NOTHING;
+    try (ProgressReport status = status(admin, session)) {
+      Reports.loaded(
+          admin.load(
+              new LoadOrder(
+                  options.tables,
+                  creating,
+                  options.switches.contains("REPLACE")
+                      ? LoadOrder.Existing.REPLACE
+                      : LoadOrder.Existing.REFUSE,
+                  options.workers)),
+          session.output());
+    }
+  }
+
+  private static void verify(Words words, Session session) throws IOException {
+    MigrationCommands options = new MigrationCommands(words, true, "REPAIR");
+    boolean repairs = options.switches.contains("REPAIR");
+    MigrationAdmin admin = options.admin(session);
+    MigrationAdmin.Verified verified;
+    try (ProgressReport status = status(admin, session)) {
+      verified = admin.verify(options.tables, repairs, options.workers);
+    }
+    Verify.Report report = verified.report();
+    report.tables().forEach(verdict -> session.output().show(verdict, describe(verdict)));
+    List<TableName> differing = report.where(verdict -> !verdict.equal());
+    if (!report.isExact() && !differing.isEmpty()) {
+      session
+          .output()
+          .tell(
+              Code.NOT_ALIGNED,
+              "REPLICAT "
+                  + options.name
+                  + " does not run, so the differences include the changes that it has yet to apply.");
+    }
+    if (!verified.repaired().isEmpty()) {
+      session.output().say("\nRepair:");
+      Reports.loaded(verified.repaired(), session.output());
+    } else if (differing.isEmpty()) {
+      List<TableName> uncompared = report.where(verdict -> !verdict.wasCompared());
+      session
+          .output()
+          .say(
+              "The target equals the source as of LSN "
+                  + report.lsn()
+                  + (uncompared.isEmpty()
+                      ? "."
+                      : ", but for what cannot be compared: " + Listing.of(uncompared) + "."));
+    }
+    if (verified.failure() != null) {
+      throw verified.failure();
+    }
+  }
+
+  private static String describe(Verify.Verdict verdict) {
+    String result =
+        !verdict.wasCompared()
+            ? ""
+            : InfoText.format(
+                "%,14d rows  %s",
+                verdict.rows(),
+                verdict.equal() ? "equal" : Reports.differences(verdict.differences()));
+    String key =
+        verdict.key().isEmpty()
+            ? ""
+            : verdict.key().stream().map(Identifiers::display).collect(joining(", ", "(", ") = "));
+    return InfoText.format("%-40s %s", verdict.table(), result).stripTrailing()
+        + verdict.differences().stream()
+            .map(
+                rows ->
+                    "\n    "
+                        + rows.kind()
+                        + ": "
+                        + key
+                        + String.join(", ", rows.keys())
+                        + (rows.count() > rows.keys().size() ? ", ..." : ""))
+            .collect(joining())
+        + (verdict.remark() == null ? "" : "\n    " + verdict.remark());
+  }
+
+  private static void cutOver(Words words, Session session) throws IOException {
+    MigrationCommands options = new MigrationCommands(words, false, "FENCE", "REVERSE");
+    MigrationAdmin admin = options.admin(session);
+    MigrationAdmin.CutOver done;
+    try (ProgressReport status = status(admin, session)) {
+      done =
+          admin.cutOver(options.switches.contains("FENCE"), options.switches.contains("REVERSE"));
+    }
+    Reports.findings(done.findings().all(), session.output());
+    if (done.failure() != null) {
+      throw done.failure();
+    }
+    if (!done.reverse().isEmpty()) {
+      session
+          .output()
+          .say(
+              Listing.of(done.reverse())
+                  + " now send the target's changes back to the source. REPLICAT "
+                  + options.name
+                  + " applies none any more: STOP and DELETE it and its Extract.");
+    }
+    session
+        .output()
+        .show(
+            Map.of("safe", true, "reverse", done.reverse()),
+            "The sequences are set. It is safe to switch to the target"
+                + (done.findings().count(Code.Severity.WARNING) == 0
+                    ? "."
+                    : ", if the application can do without what the warnings name."));
+  }
+}

@@ -1,0 +1,148 @@
+package io.pgtrail.command.catalog;
+
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.admin.setup.ReplicatAdmin;
+import io.pgtrail.command.Command;
+import io.pgtrail.command.Policy;
+import io.pgtrail.command.Session;
+import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.log.Log;
+import java.io.IOException;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** Setting Replicats up, and taking them down. */
+final class ReplicatCommands {
+  static final List<Command> COMMANDS =
+      List.of(
+          new Command(
+              "ADD CHECKPOINTTABLE",
+              "[schema.table]",
+              "Creates the checkpoint table on the target: the one named, that of GLOBALS, or pgtrail.checkpoint.",
+              Policy.CHANGE,
+              ReplicatCommands::addCheckpointTable),
+          new Command(
+              "INFO CHECKPOINTTABLE",
+              "[schema.table]",
+              "Shows the checkpoints that the target holds.",
+              Policy.QUERY,
+              ReplicatCommands::showCheckpointTable),
+          new Command(
+              "DELETE CHECKPOINTTABLE",
+              "[schema.table] [!]",
+              "Drops the checkpoint table; with !, even if it still holds checkpoints.",
+              Policy.REMOVAL,
+              ReplicatCommands::deleteCheckpointTable),
+          new Command(
+              "ADD REPLICAT",
+              "name, {EXTTRAIL path | EXTFILE path | SPECIALRUN} [, CHECKPOINTTABLE schema.table] [, "
+                  + Arguments.POSITION
+                  + "] [, PARAMS file] [, DESC 'text']",
+              "Creates a Replicat. It begins at the start of the trail unless it is given a place. With EXTFILE or SPECIALRUN it applies the files of a load, and then ends.",
+              Policy.CHANGE,
+              ReplicatCommands::add),
+          new Command(
+              "ADD HEARTBEATTABLE",
+              "[TARGETONLY]",
+              "Has nothing to do: heartbeats always travel in the trail, with no table and no scheduler.",
+              Policy.CHANGE,
+              (words, session) -> {
+                words.rest();
+                words.note(
+                    "No heartbeat table is needed: heartbeats always travel in the trail, and LAG and INFO use them.");
+              }));
+
+  private ReplicatCommands() {}
+
+  private static void addCheckpointTable(Words words, Session session) throws IOException {
+    ReplicatAdmin.Checkpoints table =
+        session.admin().replicats().addCheckpointTable(optionalTable(words));
+    session
+        .output()
+        .show(
+            table,
+            table.created()
+                ? "Successfully created checkpoint table " + table.table() + "."
+                : "Checkpoint table " + table.table() + " already exists.");
+  }
+
+  private static void showCheckpointTable(Words words, Session session) throws IOException {
+    ReplicatAdmin.Checkpoints table = session.admin().replicats().checkpoints(optionalTable(words));
+    session
+        .output()
+        .show(
+            table,
+            "Checkpoint table "
+                + table.table()
+                + " exists."
+                + table.entries().stream()
+                    .map(
+                        entry ->
+                            "\n  %-10s source %s, sequence %d, RBA %d, LSN %s, updated %s"
+                                .formatted(
+                                    entry.group(),
+                                    entry.source(),
+                                    entry.position().sequence(),
+                                    entry.position().rba(),
+                                    entry.lsn(),
+                                    Log.time(entry.updated())))
+                    .collect(joining()));
+  }
+
+  private static @Nullable TableName optionalTable(Words words) {
+    TableName name = words.atEnd() ? null : words.tableName();
+    words.end();
+    return name;
+  }
+
+  private static void add(Words words, Session session) throws IOException {
+    Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
+    String trail = null;
+    boolean task = false;
+    TableName checkpointTable = null;
+    while (!words.atEnd()) {
+      if (words.accept("EXTTRAIL")) {
+        trail = words.pathText("a trail, such as dirdat/aa");
+      } else if (words.accept("EXTFILE")) {
+        trail = words.pathText("the files of a load");
+        task = true;
+      } else if (words.accept("SPECIALRUN")) {
+        task = true;
+      } else if (words.accept("CHECKPOINTTABLE")) {
+        checkpointTable = words.tableName();
+      } else if (words.accept("PARALLEL")
+          || words.accept("INTEGRATED")
+          || words.accept("COORDINATED")) {
+        if (words.accept("MAXTHREADS")) {
+          words.integer("MAXTHREADS", 1, 500);
+        }
+        words.note(
+            "PARALLEL, INTEGRATED and COORDINATED have no effect: there is one kind of Replicat.");
+      } else if (words.peek().equalsIgnoreCase("NODBCHECKPOINT")) {
+        throw words.error(
+            "NODBCHECKPOINT is refused: only a checkpoint that commits with the rows keeps them from being applied twice.",
+            "Run ADD CHECKPOINTTABLE, and leave the option out.");
+      } else if (!options.accept(words)) {
+        words.end();
+      }
+    }
+    if (trail == null && !task) {
+      throw words.unexpected("EXTTRAIL and the trail to read");
+    }
+    session
+        .output()
+        .show(
+            session.admin().replicats().add(options.build(task), trail, checkpointTable),
+            "REPLICAT added.");
+  }
+
+  private static void deleteCheckpointTable(Words words, Session session) throws IOException {
+    TableName name = words.atEnd() || words.peek().equals("!") ? null : words.tableName();
+    boolean force = words.accept('!');
+    words.end();
+    TableName dropped = session.admin().replicats().deleteCheckpointTable(name, force);
+    session.output().show(dropped, "Successfully deleted checkpoint table " + dropped + ".");
+  }
+}

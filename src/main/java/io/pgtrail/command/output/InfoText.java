@@ -1,0 +1,301 @@
+package io.pgtrail.command.output;
+
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.monitor.Monitor;
+import io.pgtrail.migrate.TaskLog;
+import io.pgtrail.model.Micros;
+import io.pgtrail.postgres.Slot;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.log.Log;
+import io.pgtrail.runtime.status.State;
+import io.pgtrail.target.state.TableSummary;
+import io.pgtrail.trail.TrailPosition;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The shapes of INFO and LAG. Monitors parse them by field and by offset, so they do not change.
+ */
+public final class InfoText {
+  public static final String ALL_HEADING =
+      "Program     Status      Group       Lag at Chkpt  Time Since Chkpt\n";
+
+  private static final String INDENT = " ".repeat(21);
+
+  private InfoText() {}
+
+  /** Exactly five fields, or two for Manager. */
+  public static String summaryLine(GroupView view) {
+    if (view.kind() == GroupKind.MANAGER) {
+      return format("%-11s %s", view.kind(), view.state());
+    }
+    return format(
+        "%-11s %-11s %-11s %-13s %s",
+        view.kind(),
+        view.state(),
+        view.name(),
+        lagClock(view),
+        clock(view.secondsSinceCheckpoint()));
+  }
+
+  public static String group(GroupView view) {
+    Instant started = view.lastStarted();
+    List<String> lines = new ArrayList<>();
+    lines.add(
+        format(
+            "%-10s %-9s %-12s %s   Status %s",
+            view.kind(),
+            view.name(),
+            started == null ? "Initialized" : "Last Started",
+            Log.time(requireNonNullElse(started, view.added()))
+                .substring(0, "yyyy-mm-dd hh:mm".length()),
+            view.state()));
+    lines.add(
+        labelled(
+            "Checkpoint Lag",
+            lagClock(view) + " (updated " + clock(view.secondsSinceCheckpoint()) + " ago)"));
+    if (view.pid() != null) {
+      lines.add(labelled("Process ID", view.pid()));
+    }
+    lines.add(readCheckpoint(view));
+    if (view.waitingFor() != null) {
+      lines.add(labelled("Waiting For", view.waitingFor()));
+    }
+    if (view.willBegin() != null) {
+      lines.add(labelled("Will Begin", view.willBegin()));
+    }
+    if (view.tables() != null && !counts(view.tables()).isEmpty()) {
+      lines.add(labelled("Tables", counts(view.tables())));
+    }
+    view.tasks().forEach(task -> lines.add(labelled("Last " + task.kind(), outcome(task))));
+    view.warnings().forEach(warning -> lines.add(labelled("Warning", warning)));
+    if (view.failure() != null) {
+      lines.add(labelled("Cause", view.failure()));
+    }
+    return String.join("\n", lines);
+  }
+
+  private static String counts(TableSummary tables) {
+    return Stream.of(
+            Map.entry("live", tables.live()),
+            Map.entry("unproven", tables.unproven()),
+            Map.entry("waiting for a load", tables.needingLoad()),
+            Map.entry("being loaded", tables.loading()),
+            Map.entry("retired", tables.retired()))
+        .filter(count -> count.getValue() > 0)
+        .map(count -> count.getValue() + " " + count.getKey())
+        .collect(joining(", "));
+  }
+
+  private static String outcome(TaskLog.Outcome task) {
+    String when = Log.time(requireNonNullElse(task.ended(), task.began()));
+    return switch (task.status()) {
+      case DONE -> "done " + when;
+      case RUNNING -> "running since " + when + (task.step().isEmpty() ? "" : ": " + task.step());
+      case FAILED ->
+          "failed "
+              + when
+              + ": "
+              + requireNonNullElse(task.failure(), "").lines().findFirst().orElse("");
+    };
+  }
+
+  public static String lagClock(GroupView view) {
+    return view.lagKnown() ? clock(view.lagSeconds()) : "unknown";
+  }
+
+  private static String readCheckpoint(GroupView view) {
+    Instant time = view.completeThrough();
+    String when = time == null ? "First Record" : preciseTime(time);
+    String trail = view.trail();
+    if (trail == null) {
+      return labelled(
+          "VAM Read Checkpoint", when + (view.lsn() == null ? "" : "\nLSN " + view.lsn()));
+    }
+    TrailPosition position = requireNonNullElse(view.position(), TrailPosition.START);
+    return labelled(
+        "Log Read Checkpoint",
+        format("File %s%09d\n%s  RBA %d", trail, position.sequence(), when, position.rba()));
+  }
+
+  public static String slot(Monitor.SlotView view) {
+    Slot slot = view.slot();
+    if (slot == null) {
+      return labelled(
+          "Replication Slot",
+          view.name() + " in database " + view.database() + "\n" + view.problem());
+    }
+    String state =
+        slot.invalidation() != null
+            ? "invalid (" + slot.invalidation() + ")"
+            : slot.activePid() == 0 ? "inactive" : "active with PID " + slot.activePid();
+    return String.join(
+        "\n",
+        labelled(
+            "Replication Slot", view.name() + " is " + state + " in database " + view.database()),
+        labelled("Slot Restart LSN", requireNonNullElse(slot.restartLsn(), "none")),
+        labelled("Slot Flush LSN", requireNonNullElse(slot.confirmedLsn(), "none")),
+        labelled("Current Log Position", slot.walEnd()),
+        labelled("WAL Retained", format("%.1f MB", view.retainedBytes() / (double) (1 << 20)))
+            + (view.warning() == null ? "" : "\n" + labelled("Warning", view.warning())));
+  }
+
+  public static String manager(GroupView view, int port) {
+    String state =
+        view.pid() == null
+            ? "Manager is DOWN!"
+            : "Manager is running (IP port " + port + ", Process ID " + view.pid() + ").";
+    return Stream.of(
+            Stream.of(summaryLine(view), state),
+            view.warnings().stream().map(warning -> labelled("Warning", warning)),
+            Stream.ofNullable(view.failure()).map(cause -> labelled("Cause", cause)))
+        .flatMap(lines -> lines)
+        .collect(joining("\n"));
+  }
+
+  public static String detail(
+      @Nullable String description, List<Monitor.TrailView> trails, Monitor.Places files) {
+    List<String> lines = new ArrayList<>();
+    if (!trails.isEmpty()) {
+      lines.add(
+          format(
+              "  Target Extract Trails:\n\n  %-40s %10s %12s %10s %s",
+              "Trail Name", "Seqno", "RBA", "Max MB", "Trail Type"));
+      trails.forEach(
+          trail ->
+              lines.add(
+                  format(
+                      "  %-40s %10d %12d %10d %s",
+                      trail.path(),
+                      trail.end().sequence(),
+                      trail.end().rba(),
+                      trail.megabytes(),
+                      trail.remote() ? "RMTTRAIL" : "EXTTRAIL")));
+      lines.add("");
+    }
+    if (description != null) {
+      lines.add(labelled("Description", description));
+    }
+    lines.addAll(
+        List.of(
+            labelled("Current directory", files.home()),
+            labelled("Report file", files.report()),
+            labelled("Parameter file", files.parameters()),
+            labelled("Checkpoint file", files.checkpoint()),
+            labelled("Process file", files.process()),
+            labelled("Error log", files.errorLog())));
+    return String.join("\n", lines);
+  }
+
+  public static String checkpoints(GroupView view, List<Monitor.TrailView> trails) {
+    StringBuilder text =
+        new StringBuilder(
+            "Current Checkpoint Detail:\n\nRead Checkpoint #1\n\n  Current Checkpoint:\n"
+                + readPosition(view).indent(4));
+    for (int i = 0; i < trails.size(); i++) {
+      text.append("\nWrite Checkpoint #")
+          .append(i + 1)
+          .append("\n\n  Current Checkpoint:\n")
+          .append(place(trails.get(i).path(), trails.get(i).end()).indent(4));
+    }
+    return text.toString().stripTrailing();
+  }
+
+  public static String status(GroupView view, List<Monitor.TrailView> trails) {
+    String state =
+        view.waitingFor() != null
+            ? "Waiting for: " + view.waitingFor()
+            : view.atEnd()
+                ? "At EOF"
+                : view.state() == State.STARTING ? "Starting" : "Processing data";
+    return (view.title()
+            + " (PID "
+            + view.pid()
+            + ")\n  Current status: "
+            + state
+            + "\n\n  Current read position:\n"
+            + readPosition(view).indent(2)
+            + trails.stream()
+                .map(
+                    trail ->
+                        "\n  Current write position:\n"
+                            + place(trail.path(), trail.end()).indent(2))
+                .collect(joining()))
+        .stripTrailing();
+  }
+
+  private static String readPosition(GroupView view) {
+    String trail = view.trail();
+    Instant time = view.completeThrough();
+    return (trail == null
+            ? ""
+            : place(trail, requireNonNullElse(view.position(), TrailPosition.START)) + "\n")
+        + "LSN: "
+        + requireNonNullElse(view.lsn(), "Not available")
+        + "\nTimestamp: "
+        + (time == null ? "Not available" : preciseTime(time));
+  }
+
+  private static String place(String trail, TrailPosition position) {
+    return "Sequence #: "
+        + position.sequence()
+        + "\nRBA: "
+        + position.rba()
+        + "\nExtract Trail: "
+        + trail;
+  }
+
+  public static String trail(Monitor.TrailView trail) {
+    return format(
+        "%20s %s\n%20s %s\n%20s %d\n%20s %d\n%20s %dM",
+        "Extract Trail:",
+        trail.path(),
+        "Extract:",
+        trail.writer(),
+        "Seqno:",
+        trail.end().sequence(),
+        "RBA:",
+        trail.end().rba(),
+        "File Size:",
+        trail.megabytes());
+  }
+
+  public static String lag(GroupView view) {
+    String text =
+        "Sending GETLAG request to "
+            + view.title()
+            + "...\nLast record lag "
+            + (view.lagKnown() ? view.lagSeconds() + " seconds." : "unknown.");
+    if (view.waitingFor() != null) {
+      return text + "\nWaiting for: " + view.waitingFor();
+    }
+    return view.atEnd() ? text + "\nAt EOF, no more records to process" : text;
+  }
+
+  public static String labelled(String label, Object value) {
+    return format("%-20s %s", label, value.toString().replace("\n", "\n" + INDENT));
+  }
+
+  public static String preciseTime(Instant time) {
+    return format("%s.%06d", Log.time(time), Micros.of(time) % 1_000_000);
+  }
+
+  /** Hours do not wrap. */
+  static String clock(long seconds) {
+    return format("%02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
+  }
+
+  /** The same digits and decimal point whatever the operator's locale. */
+  @SuppressWarnings("AnnotateFormatMethod")
+  public static String format(String pattern, Object... values) {
+    return String.format(Locale.ROOT, pattern, values);
+  }
+}

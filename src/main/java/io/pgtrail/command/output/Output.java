@@ -1,0 +1,124 @@
+package io.pgtrail.command.output;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
+import io.pgtrail.runtime.disk.Json;
+import java.io.IOException;
+import java.io.PrintStream;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Where a command's results go: as text for people and their scripts, or as JSON for programs. */
+public interface Output extends Notices {
+  /** One result, both ways. */
+  void show(Object facts, String text);
+
+  /** Words that carry no fact of their own. */
+  void say(String text);
+
+  /** On a terminal: a line that the next one, or any other output, takes the place of. */
+  default void status(String line) {}
+
+  /** Ends a command. */
+  void finish(String command, boolean succeeded);
+
+  /** A notice or an error as text. */
+  static String message(Code.Severity severity, String code, String text) {
+    return severity + " " + code + "  " + text.replace("\n", "\n    ");
+  }
+
+  static Output text(PrintStream out) {
+    return new Text(out);
+  }
+
+  static Output json(PrintStream out) {
+    return new JsonLines(out);
+  }
+
+  /** Errors go to the same stream as all else, where the scripts of GGSCI's users look for them. */
+  final class Text implements Output {
+    private final PrintStream out;
+
+    private boolean showsStatus;
+
+    @Override
+    public synchronized void status(String line) {
+      if (showsStatus || !line.isEmpty()) {
+        // Without wrapping, which would leave a part of it behind.
+        out.print("\r\033[K\033[?7l" + line.replaceAll("\\p{Cntrl}", " ") + "\033[?7h");
+        out.flush();
+      }
+      showsStatus = !line.isEmpty();
+    }
+
+    private Text(PrintStream out) {
+      this.out = out;
+    }
+
+    @Override
+    public void show(Object facts, String text) {
+      say(text);
+    }
+
+    @Override
+    public synchronized void say(String text) {
+      status("");
+      // A table's name is anybody's text, and must not drive the terminal.
+      out.println(text.replaceAll("[\\p{Cntrl}&&[^\\n\\t]]", " "));
+    }
+
+    @Override
+    public void tell(Code code, String text) {
+      say(message(code.severity(), code.id(), text));
+    }
+
+    @Override
+    public void finish(String command, boolean succeeded) {
+      out.flush();
+    }
+  }
+
+  /** One line for each command. */
+  final class JsonLines implements Output {
+    /** A notice or an error. */
+    public record Message(Code.Severity severity, String code, String text) {}
+
+    /** The line. */
+    public record Reply(
+        int version, String command, boolean ok, List<Object> results, List<Message> messages) {}
+
+    private final PrintStream out;
+    private final List<Object> results = new ArrayList<>();
+    private final List<Message> messages = new ArrayList<>();
+
+    private JsonLines(PrintStream out) {
+      this.out = out;
+    }
+
+    @Override
+    public void show(Object facts, String text) {
+      results.add(facts);
+    }
+
+    @Override
+    public void say(String text) {}
+
+    @Override
+    public synchronized void tell(Code code, String text) {
+      messages.add(new Message(code.severity(), code.id(), text));
+    }
+
+    @Override
+    public synchronized void finish(String command, boolean succeeded) {
+      try {
+        out.println(Json.line(new Reply(1, command, succeeded, results, messages)));
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+      out.flush();
+      results.clear();
+      messages.clear();
+    }
+  }
+}

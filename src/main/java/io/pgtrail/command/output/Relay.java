@@ -1,0 +1,76 @@
+package io.pgtrail.command.output;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.runtime.disk.Json;
+import java.io.IOException;
+import java.io.OutputStream;
+import org.jspecify.annotations.Nullable;
+
+/** A session's output on its way to another host: one line of JSON for each thing that it says. */
+public final class Relay implements Output {
+  /** What kind of thing. */
+  public enum Kind {
+    RESULT,
+    TEXT,
+    MESSAGE,
+    END
+  }
+
+  /**
+   * A line.
+   *
+   * @param facts of a RESULT, as {@code --json} prints them
+   * @param code of a MESSAGE
+   * @param ok of the END of a command, whose name is the text
+   */
+  public record Item(
+      Kind kind, String text, @Nullable Object facts, @Nullable String code, @Nullable Boolean ok) {
+    public void repeat(Output output) {
+      switch (kind) {
+        case RESULT -> output.show(requireNonNull(facts), text);
+        case TEXT -> output.say(text);
+        case MESSAGE -> output.tell(Code.of(requireNonNull(code)), text);
+        case END -> {}
+      }
+    }
+  }
+
+  private OutputStream out = OutputStream.nullOutputStream();
+
+  public synchronized void to(OutputStream stream) {
+    out = stream;
+  }
+
+  @Override
+  public void show(Object facts, String text) {
+    send(new Item(Kind.RESULT, text, facts, null, null));
+  }
+
+  @Override
+  public void say(String text) {
+    send(new Item(Kind.TEXT, text, null, null, null));
+  }
+
+  @Override
+  public void tell(Code code, String text) {
+    send(new Item(Kind.MESSAGE, text, null, code.id(), null));
+  }
+
+  @Override
+  public void finish(String command, boolean succeeded) {
+    send(new Item(Kind.END, command, null, null, succeeded));
+  }
+
+  private synchronized void send(Item item) {
+    try {
+      out.write((Json.line(item) + "\n").getBytes(UTF_8));
+      out.flush();
+    } catch (IOException clientIsGone) {
+      // A command is not left half done for that.
+      out = OutputStream.nullOutputStream();
+    }
+  }
+}

@@ -1,0 +1,194 @@
+package io.pgtrail.web;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.Relay;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Notices;
+import io.pgtrail.runtime.security.CredentialStore;
+import io.pgtrail.runtime.security.Tls;
+import io.pgtrail.runtime.security.Users;
+import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Base64;
+import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Semaphore;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Knows who is logged in. Sessions are in memory alone, and end with Manager, after eight idle
+ * hours, or when their user's account changes. Failed logins make their address wait, ever longer.
+ * Any thread may call it.
+ */
+final class Authenticator {
+  private static final Duration IDLE = Duration.ofHours(8);
+  private static final int MAX_SESSIONS = 1000;
+  private static final int FREE_FAILURES = 5;
+  private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
+
+  /** A login. Its shell keeps the DBLOGIN from one request to the next. */
+  static final class WebSession {
+    final Users.Account account;
+    final Relay relay = new Relay();
+    private Instant used = Instant.now();
+    @Nullable Session shell;
+    @Nullable String promptedPassword;
+
+    private WebSession(Users.Account account) {
+      this.account = account;
+    }
+  }
+
+  private record Failures(int count, Instant last) {
+    Instant end() {
+      return count < FREE_FAILURES
+          ? last
+          : last.plusSeconds(
+              Math.min(LONGEST_WAIT.toSeconds(), 5L << Math.min(10, count - FREE_FAILURES)));
+    }
+  }
+
+  private final Users users;
+  private final Notices audit;
+  private final Map<String, WebSession> sessions = new LinkedHashMap<>(16, 0.75f, true);
+  private final Map<String, Failures> failures = new HashMap<>();
+
+  /**
+   * The passwords that have passed the slow hash, by a quick one with a salt of this process's, so
+   * that a scraper costs little.
+   */
+  private final Map<Users.Account, String> proven = new ConcurrentHashMap<>();
+
+  private final String salt = newToken();
+
+  /**
+   * One slow hash at a time, so that guessing cannot take every core, nor run ahead of its count.
+   */
+  private final Semaphore hashing = new Semaphore(1, true);
+
+  Authenticator(Users users, Notices audit) {
+    this.users = users;
+    this.audit = audit;
+  }
+
+  private static String newToken() {
+    return HexFormat.of().formatHex(CredentialStore.random(32));
+  }
+
+  Users.User logIn(Exchange exchange, String name, String password) throws IOException {
+    WebSession session = new WebSession(verify(exchange, name, password));
+    String token = newToken();
+    synchronized (sessions) {
+      if (sessions.size() == MAX_SESSIONS) {
+        sessions.remove(sessions.keySet().iterator().next());
+      }
+      sessions.put(token, session);
+    }
+    exchange.setCookie(token);
+    return session.account.user();
+  }
+
+  void logOut(WebSession session) {
+    synchronized (sessions) {
+      sessions.values().remove(session);
+    }
+  }
+
+  /** By its cookie, or by HTTP's basic scheme. */
+  WebSession authenticate(Exchange exchange) throws IOException {
+    String header = requireNonNullElse(exchange.header("Authorization"), "");
+    if (header.matches("(?i)Basic ([a-z0-9+/]{4})*+([a-z0-9+/]{2}==|[a-z0-9+/]{3}=)?")) {
+      String[] nameAndPassword =
+          new String(Base64.getDecoder().decode(header.substring("Basic ".length())), UTF_8)
+              .split(":", 2);
+      return new WebSession(
+          verify(
+              exchange, nameAndPassword[0], nameAndPassword.length == 2 ? nameAndPassword[1] : ""));
+    }
+    WebSession session;
+    synchronized (sessions) {
+      sessions.values().removeIf(each -> each.used.plus(IDLE).isBefore(Instant.now()));
+      session = sessions.get(exchange.cookie());
+      if (session != null) {
+        session.used = Instant.now();
+      }
+    }
+    if (session == null || !session.account.equals(users.find(session.account.user().name()))) {
+      throw unknown(exchange, "There is no login, or it has ended.", "Log in.");
+    }
+    return session;
+  }
+
+  private Users.Account verify(Exchange exchange, String name, String password) throws IOException {
+    requireNoBackoff(exchange);
+    Users.Account account = requireNonNullElse(users.find(name), Users.Account.NOBODY);
+    String quick = Tls.digest((salt + password).getBytes(UTF_8));
+    if (quick.equals(proven.get(account))) {
+      return account;
+    }
+    if (hashing.getQueueLength() > FREE_FAILURES) {
+      throw mustWait(exchange, 1);
+    }
+    hashing.acquireUninterruptibly();
+    try {
+      requireNoBackoff(exchange);
+      if (account.hasPassword(password)) {
+        proven.put(account, quick);
+        return account;
+      }
+      countFailure(exchange.client());
+    } finally {
+      hashing.release();
+    }
+    // A name that nobody has may be a password in the wrong field.
+    audit.tell(
+        Code.LOGIN_FAILED,
+        "A login from "
+            + exchange.client()
+            + " failed"
+            + (account.equals(Users.Account.NOBODY) ? "." : ", as " + account.user().name() + "."));
+    throw unknown(
+        exchange,
+        "The user or the password is wrong.",
+        "ADD USER, in a shell on the Manager's host, sets them.");
+  }
+
+  private synchronized void countFailure(String client) {
+    failures.values().removeIf(old -> old.end().plus(LONGEST_WAIT).isBefore(Instant.now()));
+    failures.merge(
+        client,
+        new Failures(1, Instant.now()),
+        (earlier, one) -> new Failures(earlier.count() + 1, one.last()));
+  }
+
+  private synchronized void requireNoBackoff(Exchange exchange) {
+    Failures earlier = failures.get(exchange.client());
+    if (earlier != null && earlier.end().isAfter(Instant.now())) {
+      throw mustWait(exchange, 1 + Duration.between(Instant.now(), earlier.end()).toSeconds());
+    }
+  }
+
+  private static HttpFault mustWait(Exchange exchange, long seconds) {
+    exchange.setHeader("Retry-After", Long.toString(seconds));
+    return new HttpFault(
+        429,
+        Code.NOT_LOGGED_IN,
+        "There have been too many attempts to log in.",
+        "Try again in " + seconds + " seconds.");
+  }
+
+  private static HttpFault unknown(Exchange exchange, String problem, String remedy) {
+    // A browser would put up a dialog of its own.
+    if (exchange.header("Sec-Fetch-Mode") == null) {
+      exchange.setHeader("WWW-Authenticate", "Basic realm=\"pgtrail\", charset=\"UTF-8\"");
+    }
+    return new HttpFault(401, Code.NOT_LOGGED_IN, problem, remedy);
+  }
+}

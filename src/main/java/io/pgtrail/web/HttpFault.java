@@ -1,0 +1,26 @@
+package io.pgtrail.web;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+
+/** A request that is refused for what it is, and not for what it asks. */
+final class HttpFault extends Fault {
+  private final int status;
+
+  HttpFault(int status, Code code, String problem, String remedy) {
+    super(code, problem, remedy);
+    this.status = status;
+  }
+
+  static int statusOf(Fault fault) {
+    return fault instanceof HttpFault refused
+        ? refused.status
+        : switch (fault.code()) {
+          case GROUP_UNKNOWN -> 404;
+          case NOT_ALLOWED -> 403;
+          case BAD_COMMAND, BAD_PARAMETER, BAD_ADDRESS -> 400;
+          case DEFECT, FILE_FAILED, OUT_OF_MEMORY -> 500;
+          default -> 409;
+        };
+  }
+}

@@ -1,0 +1,125 @@
+package io.pgtrail.web;
+
+import static java.util.Objects.requireNonNullElse;
+
+import io.pgtrail.config.Listening;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.Notices;
+import java.io.IOException;
+import java.util.Map;
+import javax.net.ssl.SSLContext;
+import org.eclipse.jetty.server.AbstractConnectionFactory;
+import org.eclipse.jetty.server.Handler;
+import org.eclipse.jetty.server.HttpConfiguration;
+import org.eclipse.jetty.server.HttpConnectionFactory;
+import org.eclipse.jetty.server.Request;
+import org.eclipse.jetty.server.Response;
+import org.eclipse.jetty.server.SecureRequestCustomizer;
+import org.eclipse.jetty.server.Server;
+import org.eclipse.jetty.server.ServerConnector;
+import org.eclipse.jetty.util.Callback;
+import org.eclipse.jetty.util.ssl.SslContextFactory;
+import org.eclipse.jetty.util.thread.QueuedThreadPool;
+import org.jspecify.annotations.Nullable;
+
+/** A port that answers HTTP, on threads of its own. */
+final class HttpListener implements AutoCloseable {
+  private static final Map<String, String> HEADERS =
+      Map.of(
+          "Content-Security-Policy",
+          "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
+          "X-Content-Type-Options",
+          "nosniff",
+          "Referrer-Policy",
+          "no-referrer",
+          "Cache-Control",
+          "no-store");
+
+  /** Sends the answer, or throws what is to be. */
+  @FunctionalInterface
+  interface Responder {
+    void answer(Exchange exchange) throws IOException;
+  }
+
+  private final Server server;
+
+  /** Without {@code tls} it is plain. */
+  HttpListener(
+      Listening listening, @Nullable SSLContext tls, Notices notices, Responder responder) {
+    QueuedThreadPool threads = new QueuedThreadPool(64, 2);
+    threads.setName("http");
+    threads.setDaemon(true);
+    threads.setReservedThreads(0);
+    server = new Server(threads);
+    HttpConfiguration http = new HttpConfiguration();
+    http.setSendServerVersion(false);
+    // A certificate that is pinned need not name the host.
+    http.addCustomizer(new SecureRequestCustomizer(false));
+    SslContextFactory.Server secure = null;
+    if (tls != null) {
+      secure = new SslContextFactory.Server();
+      secure.setSslContext(tls);
+    }
+    ServerConnector connector =
+        new ServerConnector(
+            server,
+            0,
+            1,
+            AbstractConnectionFactory.getFactories(secure, new HttpConnectionFactory(http)));
+    connector.setHost(listening.address());
+    connector.setPort(listening.port());
+    server.addConnector(connector);
+    server.setHandler(
+        new Handler.Abstract() {
+          @Override
+          public boolean handle(Request request, Response response, Callback callback)
+              throws IOException {
+            // A command may be silent for long. A slow client still fails the read or the write
+            // that waits for it.
+            request.addIdleTimeoutListener(silence -> false);
+            serve(new Exchange(request, response), responder, notices);
+            callback.succeeded();
+            return true;
+          }
+        });
+    try {
+      server.start();
+    } catch (Exception e) {
+      close();
+      throw new Fault(
+          Code.GROUP_FAILED,
+          "Cannot listen on "
+              + listening
+              + ": "
+              + requireNonNullElse(e.getCause(), e).getMessage()
+              + ".",
+          "Choose another port or address.",
+          e);
+    }
+  }
+
+  private static void serve(Exchange exchange, Responder responder, Notices notices)
+      throws IOException {
+    HEADERS.forEach(exchange::setHeader);
+    try {
+      exchange.readBody();
+      responder.answer(exchange);
+    } catch (IOException | RuntimeException e) {
+      Fault fault = Fault.of(e);
+      if (fault.code() == Code.DEFECT) {
+        notices.tell(Code.MANAGER_SETBACK, "Could not answer a request: " + fault.text());
+      }
+      exchange.fail(fault);
+    }
+  }
+
+  @Override
+  public void close() {
+    try {
+      server.stop();
+    } catch (Exception e) {
+      // The process is ending, and its sockets with it.
+    }
+  }
+}
