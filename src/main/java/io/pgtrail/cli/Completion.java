@@ -16,10 +16,7 @@ import org.jline.reader.Completer;
 import org.jline.reader.LineReader;
 import org.jline.reader.ParsedLine;
 
-/**
- * Offers what may come next in a command: keywords from the command table, groups, and the tables
- * of the DBLOGIN.
- */
+/** Completes keywords from the command table, group names, and the tables of the DBLOGIN. */
 final class Completion implements Completer {
   private static final Pattern KEYWORD = Pattern.compile("\\b[A-Z]{2,}\\b");
   private static final Set<String> BEFORE_A_TABLE = Set.of("TRANDATA", "TABLE", "TOTALSONLY");
@@ -39,7 +36,7 @@ final class Completion implements Completer {
     try {
       after(before).forEach(word -> candidates.add(new Candidate(word)));
     } catch (IOException | Fault nothingToOffer) {
-      // The command itself will say what is wrong.
+      // Completion stays silent, because running the command will report the error.
     }
   }
 

@@ -1,5 +1,6 @@
 package io.pgtrail.cli;
 
+import io.pgtrail.command.CommandHistory;
 import io.pgtrail.command.Prompts;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.ProgressReport;
@@ -21,7 +22,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A terminal with line editing, completion, and a history that never holds a secret. */
 public final class Keyboard implements Prompts {
-  /** The launch script sets it, as Java cannot tell for certain. */
+  /** The launch script sets this property, since Java cannot detect a terminal reliably. */
   private static final String IS_TERMINAL = "pgtrail.terminal";
 
   private final LineReaderBuilder builder;
@@ -36,12 +37,12 @@ public final class Keyboard implements Prompts {
             .option(LineReader.Option.DISABLE_EVENT_EXPANSION, true);
   }
 
-  /** Null off a terminal. */
+  /** Returns null if there is no terminal. */
   public static @Nullable Keyboard ifPresent() {
     return Boolean.getBoolean(IS_TERMINAL) ? new Keyboard() : null;
   }
 
-  /** The lines that the operator types for a session, until Ctrl-D. */
+  /** Returns the lines that the user types, until Ctrl-D. */
   public Iterator<String> commands(Session session) {
     builder
         .completer(new Completion(session))
@@ -49,7 +50,7 @@ public final class Keyboard implements Prompts {
             new DefaultHistory() {
               @Override
               public void add(Instant time, String line) {
-                if (io.pgtrail.command.History.mayKeep(line)) {
+                if (CommandHistory.mayKeep(line)) {
                   super.add(time, line);
                 }
               }
@@ -76,7 +77,7 @@ public final class Keyboard implements Prompts {
         .iterator();
   }
 
-  /** Ctrl-C gives an empty line. */
+  /** Returns an empty line for Ctrl-C, and nothing for Ctrl-D. */
   private Optional<String> read(String prompt, @Nullable Character mask) {
     if (reader == null) {
       reader = builder.build();

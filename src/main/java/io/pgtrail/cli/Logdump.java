@@ -103,12 +103,12 @@ public final class Logdump implements Tool {
 
   private void dump(Path path, Output output) throws IOException {
     try (TrailBrowser browser = TrailBrowser.open(path)) {
-      ChangeViewer.Choice choice = options.choice();
-      if (!choice.tables().isEmpty()) {
-        browser.filters().add(TrailBrowser.ofTables(choice.tables()));
+      ChangeViewer.Filter filter = options.filter();
+      if (!filter.tables().isEmpty()) {
+        browser.filters().add(TrailBrowser.ofTables(filter.tables()));
       }
-      if (choice.first() != null || choice.last() != null) {
-        browser.filters().add(TrailBrowser.between(choice.first(), choice.last()));
+      if (filter.first() != null || filter.last() != null) {
+        browser.filters().add(TrailBrowser.between(filter.first(), filter.last()));
       }
       browser.seek(rba);
       if (count) {
@@ -122,7 +122,7 @@ public final class Logdump implements Tool {
           break;
         }
         output.show(entry, LogdumpText.entry(entry, detail, Integer.MAX_VALUE));
-        // A line of JSON for each, so that a trail of any size can be piped.
+        // Each record ends its own line of JSON, so that a large trail is not held in memory.
         output.finish("logdump", true);
       }
     }

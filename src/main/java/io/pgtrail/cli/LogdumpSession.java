@@ -18,7 +18,7 @@ import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** The commands of logdump that GoldenGate's users know, on one open file at a time. */
+/** Runs the interactive commands of GoldenGate's logdump, on one open file at a time. */
 final class LogdumpSession implements Closeable {
   private static final String HELP =
       """
@@ -134,7 +134,7 @@ final class LogdumpSession implements Closeable {
     } else if (words.accept("FILTER")) {
       filter(words);
     } else if (words.accept("GHDR", "USERTOKEN", "GGSTOKEN", "HEADERTOKEN")) {
-      // A record's line always has its header, and DETAIL shows all the rest.
+      // These switches have no effect: headers are always shown, and DETAIL shows the rest.
       words.rest();
     } else if (words.accept("HELP")) {
       output.say(HELP);

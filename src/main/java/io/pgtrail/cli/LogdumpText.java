@@ -11,7 +11,7 @@ import io.pgtrail.trail.TrailHeader;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The shapes of logdump's output. */
+/** Formats the output of logdump. */
 final class LogdumpText {
   private LogdumpText() {}
 

@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Option;
 
-/** {@code pgtrail replicate}: from two addresses to a running copy. */
+/** {@code pgtrail replicate}: sets a pipeline up, and supervises it until Ctrl-C. */
 @CommandLine.Command(
     name = "replicate",
     description =
@@ -214,13 +214,15 @@ public final class ReplicateTool implements Tool {
     }
   }
 
-  /** Once streaming, Ctrl-C is the ordinary way to end. */
+  /** The exit status is 0 once the pipeline streams, because Ctrl-C is then the normal end. */
   private void leave(PipelineSetup setup, Output output) {
     stop(setup, output);
     Runtime.getRuntime().halt(isStreaming ? 0 : 1);
   }
 
-  /** Whichever thread comes second waits here for the end of the process. */
+  /**
+   * The shutdown hook and the main thread may both call this, and only the first stops the groups.
+   */
   private synchronized void stop(PipelineSetup setup, Output output) {
     if (hasStopped) {
       return;

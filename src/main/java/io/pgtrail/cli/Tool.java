@@ -5,8 +5,8 @@ import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
-/** A program of its own behind {@code pgtrail NAME}, with options of its own. */
+/** A subcommand, {@code pgtrail NAME}, that has its own command-line options. */
 public interface Tool {
-  /** Returns whether it succeeded. {@code keyboard} is null off a terminal. */
+  /** Returns whether it succeeded. {@code keyboard} is null if there is no terminal. */
   boolean run(Home home, Output output, @Nullable Keyboard keyboard) throws IOException;
 }

@@ -46,7 +46,6 @@ final class ViewOptions {
       description = "Only transactions that committed at or before this.")
   private @Nullable String endLsn;
 
-  /** Something that a viewer shows. */
   @FunctionalInterface
   interface Viewing {
     void run(ChangeViewer viewer) throws IOException;
@@ -56,8 +55,8 @@ final class ViewOptions {
     return format != null;
   }
 
-  ChangeViewer.Choice choice() {
-    return new ChangeViewer.Choice(
+  ChangeViewer.Filter filter() {
+    return new ChangeViewer.Filter(
         tables.stream().map(table -> Words.whole(table, Words::tablePattern)).toList(),
         lsn(startLsn),
         lsn(endLsn));
@@ -67,7 +66,7 @@ final class ViewOptions {
     return text == null ? null : Words.whole(text, Words::lsn);
   }
 
-  /** On standard output. A reader that has seen enough, as head does, ends it quietly. */
+  /** Prints to standard output. A closed pipe, as after {@code head}, is no error. */
   void view(Home home, boolean onTerminal, Viewing viewing) throws IOException {
     EventFormat.Syntax syntax =
         Words.whole(
@@ -78,7 +77,7 @@ final class ViewOptions {
           new ChangeViewer(
               home,
               new EventFormat(syntax, schemas, false, null),
-              choice(),
+              filter(),
               new BufferedOutputStream(new Printer(onTerminal), 1 << 16)));
     } catch (IOException e) {
       if (!"Broken pipe".equals(e.getMessage())) {
@@ -87,7 +86,7 @@ final class ViewOptions {
     }
   }
 
-  /** A value is anybody's text, and must not drive the terminal. */
+  /** Blanks control characters, so that a column's value cannot send escape codes to a terminal. */
   private static final class Printer extends FileOutputStream {
     private final boolean onTerminal;
 

@@ -9,7 +9,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** All commands, and which one a line means. */
+/** Finds the command that a line names. */
 public final class CommandTable {
   private static final Map<String, String[]> SYNONYMS =
       Map.of(
@@ -32,7 +32,7 @@ public final class CommandTable {
     return COMMANDS;
   }
 
-  /** Takes the command's name off the words. A name of two keywords wins over its first alone. */
+  /** Consumes the command's name. A name of two keywords wins over its first keyword alone. */
   static Command find(Words words) {
     String typed = words.peek();
     List<String> verbs = COMMANDS.stream().map(command -> keyword(command, 0)).distinct().toList();
@@ -63,7 +63,7 @@ public final class CommandTable {
 
   private static Fault unknown(Words words, String typed, List<String> verbs) {
     String suggestion = Spelling.suggestion(typed, verbs);
-    // A line that is like no command may be a password that was meant for a prompt.
+    // The error repeats only a plain word, since the line may be a password meant for a prompt.
     boolean isWord = !suggestion.isEmpty() || typed.matches("[A-Z]+|[a-z]+");
     return words.error(
         isWord

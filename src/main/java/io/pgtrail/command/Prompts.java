@@ -3,7 +3,7 @@ package io.pgtrail.command;
 import io.pgtrail.command.output.ProgressReport;
 import org.jspecify.annotations.Nullable;
 
-/** How a session asks its operator. Off a terminal there is nobody to ask. */
+/** Asks the user of a session. The defaults are for scripts, where nobody can answer. */
 public interface Prompts {
   Prompts NONE = new Prompts() {};
 
@@ -11,7 +11,7 @@ public interface Prompts {
     return false;
   }
 
-  /** Null if none was given. */
+  /** Returns null if no password was given. */
   default @Nullable String password() {
     return null;
   }

@@ -53,7 +53,7 @@ public final class RemoteHome {
     return answer;
   }
 
-  /** For the prompt. */
+  /** Returns the user and the address, as the shell's prompt shows them. */
   String title() {
     return title;
   }
@@ -62,11 +62,11 @@ public final class RemoteHome {
     try {
       ask("DELETE", "session", Map.of());
     } catch (IOException | Fault e) {
-      // It expires by itself.
+      // A session that cannot be ended expires on the Manager.
     }
   }
 
-  /** Returns whether it succeeded. {@code password} answers a prompt for one. */
+  /** Returns whether the command succeeded. {@code password} answers its password prompt. */
   boolean run(String command, @Nullable String password, Output output) throws IOException {
     Boolean ok = null;
     try (BufferedReader lines =

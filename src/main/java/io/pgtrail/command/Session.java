@@ -21,13 +21,11 @@ import java.util.Iterator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Runs commands one after another. A failed one is reported, and the next still runs, as in GGSCI.
- */
+/** Runs commands under their {@link Policy}. As in GGSCI, a failed one does not stop the next. */
 public final class Session {
   private static final int MAX_COMMAND_CHARACTERS = 64 * 1024;
 
-  /** Something done for one of several groups. */
+  /** What a command does for each group that it names. */
   @FunctionalInterface
   public interface GroupAction {
     void run(Group group) throws IOException;
@@ -36,7 +34,7 @@ public final class Session {
   private final Admin admin;
   private final Output output;
   private final Prompts prompts;
-  private final History history = new History();
+  private final CommandHistory history = new CommandHistory();
   private Policy.Prompt lastPrompt = Policy.Prompt.NONE;
   private final Deque<Path> obeying = new ArrayDeque<>();
   private int firstLine;
@@ -83,7 +81,7 @@ public final class Session {
     return remoteUser != null;
   }
 
-  /** Null unless it is connected. */
+  /** Returns the home that CONNECT chose, or null if commands run in this one. */
   public @Nullable RemoteHome remote() {
     if (connectFailed) {
       throw new Fault(
@@ -94,7 +92,7 @@ public final class Session {
     return remote;
   }
 
-  /** Null comes back to this home. */
+  /** Sends later commands to another home, or with null to this one again. */
   public void connect(@Nullable RemoteHome other) {
     if (remote != null) {
       remote.logOut();
@@ -108,7 +106,7 @@ public final class Session {
     connectFailed = true;
   }
 
-  public History history() {
+  public CommandHistory history() {
     return history;
   }
 
@@ -249,7 +247,7 @@ public final class Session {
     return earlier;
   }
 
-  /** One group's failure does not keep the others from their turn. */
+  /** Runs the action for each selected group, and carries on after a group that fails. */
   public void forEach(GroupSelector selector, GroupAction action) throws IOException {
     List<Group> groups = selector.resolve(home());
     if (groups.isEmpty()) {
@@ -264,7 +262,7 @@ public final class Session {
     }
   }
 
-  /** To the operator only: monitors take an ERROR in ggserr.log for a group's. */
+  /** The error stays out of ggserr.log, where monitors would take it for a group's abend. */
   private void fail(Fault fault) {
     failures++;
     Path file = obeying.peek();

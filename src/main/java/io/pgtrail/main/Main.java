@@ -100,7 +100,7 @@ public final class Main {
   private int run(String[] arguments) {
     CommandLine commandLine = new CommandLine(this);
     String first = firstWord(arguments);
-    // Only the one that is asked for, since each costs time at every start.
+    // Only the requested tool is registered, since picocli's reflection slows every start.
     Tool tool =
         switch (first) {
           case "logdump" -> new Logdump();
@@ -210,7 +210,7 @@ public final class Main {
     }
   }
 
-  /** Whatever the locale: a service often has none, and names would turn into question marks. */
+  /** Forces UTF-8, since a service often has no locale and names would print as question marks. */
   private static PrintStream utf8(FileDescriptor descriptor) {
     return new PrintStream(new FileOutputStream(descriptor), true, UTF_8);
   }

@@ -23,9 +23,8 @@ import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Knows who is logged in. Sessions are in memory alone, and end with Manager, after eight idle
- * hours, or when their user's account changes. Failed logins make their address wait, ever longer.
- * Any thread may call it.
+ * Authenticates requests, and is thread-safe. Sessions are kept in memory, and end after eight idle
+ * hours or when the account changes. Failed logins cause an exponential backoff by address.
  */
 final class Authenticator {
   private static final Duration IDLE = Duration.ofHours(8);
@@ -33,7 +32,7 @@ final class Authenticator {
   private static final int FREE_FAILURES = 5;
   private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
 
-  /** A login. Its shell keeps the DBLOGIN from one request to the next. */
+  /** A logged-in user. The shell is kept so that a DBLOGIN lasts from one request to the next. */
   static final class WebSession {
     final Users.Account account;
     final Relay relay = new Relay();
@@ -61,15 +60,15 @@ final class Authenticator {
   private final Map<String, Failures> failures = new HashMap<>();
 
   /**
-   * The passwords that have passed the slow hash, by a quick one with a salt of this process's, so
-   * that a scraper costs little.
+   * Caches verified passwords as salted fast hashes, so that a scraper does not cost a PBKDF2 hash
+   * for each request.
    */
   private final Map<Users.Account, String> proven = new ConcurrentHashMap<>();
 
   private final String salt = newToken();
 
   /**
-   * One slow hash at a time, so that guessing cannot take every core, nor run ahead of its count.
+   * Allows one PBKDF2 hash at a time, so that guesses cannot use every core or outrun the backoff.
    */
   private final Semaphore hashing = new Semaphore(1, true);
 
@@ -101,7 +100,7 @@ final class Authenticator {
     }
   }
 
-  /** By its cookie, or by HTTP's basic scheme. */
+  /** Authenticates by HTTP's basic scheme, or else by the session cookie. */
   WebSession authenticate(Exchange exchange) throws IOException {
     String header = requireNonNullElse(exchange.header("Authorization"), "");
     if (header.matches("(?i)Basic ([a-z0-9+/]{4})*+([a-z0-9+/]{2}==|[a-z0-9+/]{3}=)?")) {
@@ -147,7 +146,7 @@ final class Authenticator {
     } finally {
       hashing.release();
     }
-    // A name that nobody has may be a password in the wrong field.
+    // An unknown name is not logged, since it may be a password typed in the wrong field.
     audit.tell(
         Code.LOGIN_FAILED,
         "A login from "
@@ -185,7 +184,7 @@ final class Authenticator {
   }
 
   private static HttpFault unknown(Exchange exchange, String problem, String remedy) {
-    // A browser would put up a dialog of its own.
+    // Browsers get no challenge, or they would show their own login dialog over the console.
     if (exchange.header("Sec-Fetch-Mode") == null) {
       exchange.setHeader("WWW-Authenticate", "Basic realm=\"pgtrail\", charset=\"UTF-8\"");
     }

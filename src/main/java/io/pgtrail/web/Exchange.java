@@ -20,12 +20,12 @@ import org.eclipse.jetty.server.Request;
 import org.eclipse.jetty.server.Response;
 import org.jspecify.annotations.Nullable;
 
-/** One request, and the one answer to it. */
+/** An HTTP request and its response. */
 final class Exchange {
   static final int MAX_BODY_BYTES = 1 << 20;
   static final String JSON = "application/json";
 
-  /** The body of every answer that is no success. */
+  /** The body of every error response. */
   public record Failure(String code, String problem, String remedy) {}
 
   private final Request request;
@@ -53,7 +53,7 @@ final class Exchange {
     return Request.getRemoteAddr(request);
   }
 
-  /** Browsers send a host's cookies to all its ports, and each Manager has one of its own. */
+  /** The name includes the port, since browsers share cookies among the Managers of one host. */
   private String cookieName() {
     return "__Host-pgtrail-" + Request.getLocalPort(request);
   }
@@ -79,7 +79,9 @@ final class Exchange {
     response.setStatus(status);
   }
 
-  /** Even for a request that will be refused, or its connection could not be used again. */
+  /**
+   * The body is read even if the request will be refused, or the connection could not be reused.
+   */
   void readBody() throws IOException {
     if (request.getLength() > MAX_BODY_BYTES) {
       throw tooLarge();
@@ -91,8 +93,8 @@ final class Exchange {
   }
 
   /**
-   * A form cannot send JSON, a script of another site cannot without asking first, and browsers say
-   * where each comes from.
+   * Prevents cross-site request forgery: a form cannot send JSON, another site's script needs a
+   * CORS preflight for it, and browsers name the origin.
    */
   void requireSameSite() {
     String origin = header("Origin");
@@ -123,7 +125,7 @@ final class Exchange {
       }
       return body;
     } catch (IOException | IllegalArgumentException | ReflectiveOperationException e) {
-      // Without the parser's words, which quote the body.
+      // The parser's message is left out, because it quotes the body, which may hold a password.
       throw malformed("It is not the JSON that this route takes.");
     }
   }

@@ -3,7 +3,7 @@ package io.pgtrail.web;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 
-/** A request that is refused for what it is, and not for what it asks. */
+/** A fault of the HTTP request itself, which carries its own status code. */
 final class HttpFault extends Fault {
   private final int status;
 

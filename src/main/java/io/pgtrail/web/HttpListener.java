@@ -23,7 +23,7 @@ import org.eclipse.jetty.util.ssl.SslContextFactory;
 import org.eclipse.jetty.util.thread.QueuedThreadPool;
 import org.jspecify.annotations.Nullable;
 
-/** A port that answers HTTP, on threads of its own. */
+/** Serves HTTP on one port, with its own thread pool. */
 final class HttpListener implements AutoCloseable {
   private static final Map<String, String> HEADERS =
       Map.of(
@@ -36,7 +36,7 @@ final class HttpListener implements AutoCloseable {
           "Cache-Control",
           "no-store");
 
-  /** Sends the answer, or throws what is to be. */
+  /** Sends the response, or throws the fault that is to be sent as an error. */
   @FunctionalInterface
   interface Responder {
     void answer(Exchange exchange) throws IOException;
@@ -44,7 +44,7 @@ final class HttpListener implements AutoCloseable {
 
   private final Server server;
 
-  /** Without {@code tls} it is plain. */
+  /** Serves plain HTTP if {@code tls} is null. */
   HttpListener(
       Listening listening, @Nullable SSLContext tls, Notices notices, Responder responder) {
     QueuedThreadPool threads = new QueuedThreadPool(64, 2);
@@ -54,7 +54,7 @@ final class HttpListener implements AutoCloseable {
     server = new Server(threads);
     HttpConfiguration http = new HttpConfiguration();
     http.setSendServerVersion(false);
-    // A certificate that is pinned need not name the host.
+    // The SNI host check is off, since a pinned certificate need not name the host.
     http.addCustomizer(new SecureRequestCustomizer(false));
     SslContextFactory.Server secure = null;
     if (tls != null) {
@@ -75,8 +75,8 @@ final class HttpListener implements AutoCloseable {
           @Override
           public boolean handle(Request request, Response response, Callback callback)
               throws IOException {
-            // A command may be silent for long. A slow client still fails the read or the write
-            // that waits for it.
+            // The idle timeout must not end a command that is silent for long. It still fails a
+            // read or a write that waits for a slow client.
             request.addIdleTimeoutListener(silence -> false);
             serve(new Exchange(request, response), responder, notices);
             callback.succeeded();
@@ -119,7 +119,7 @@ final class HttpListener implements AutoCloseable {
     try {
       server.stop();
     } catch (Exception e) {
-      // The process is ending, and its sockets with it.
+      // The process is exiting, which closes the sockets anyway.
     }
   }
 }

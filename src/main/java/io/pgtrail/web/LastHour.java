@@ -16,10 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 
-/**
- * Each group's lag and throughput over the last hour. It is in memory alone, and begins anew with
- * Manager.
- */
+/** Keeps each group's lag and throughput over the last hour, in Manager's memory only. */
 final class LastHour implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(2);
   private static final int SAMPLES = (int) Duration.ofHours(1).dividedBy(INTERVAL);
@@ -27,7 +24,7 @@ final class LastHour implements AutoCloseable {
   /** {@code time} is in seconds since 1970. */
   public record Point(long time, long lagSeconds, long perSecond) {}
 
-  /** Oldest first. */
+  /** One group's points, oldest first. */
   public record Series(GroupName group, List<Point> points) {}
 
   private record Count(long nanos, long operations) {}
@@ -46,7 +43,7 @@ final class LastHour implements AutoCloseable {
     try {
       add(readings.stations());
     } catch (IOException | Fault e) {
-      // The overview meets the same, and shows it.
+      // This sample is skipped. The overview route meets the same error, and reports it.
     }
   }
 
@@ -55,7 +52,7 @@ final class LastHour implements AutoCloseable {
     for (Readings.Station station : stations) {
       Count now = new Count(System.nanoTime(), station.operations());
       Count before = requireNonNullElse(counts.put(station.group().name(), now), now);
-      // A new process counts from zero.
+      // A count that went down belongs to a restarted process, which counts from zero.
       long gained =
           now.operations() - (now.operations() < before.operations() ? 0 : before.operations());
       Deque<Point> series =
@@ -71,7 +68,7 @@ final class LastHour implements AutoCloseable {
     }
   }
 
-  /** Only the latest points of each, if there are more than so many. */
+  /** Returns at most the latest {@code most} points of each group. */
   synchronized List<Series> series(int most) {
     periodicTask.check();
     return points.entrySet().stream()

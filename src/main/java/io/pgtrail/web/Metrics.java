@@ -24,17 +24,14 @@ import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The readings in Prometheus's format. Each scrape has a registry of its own, so nothing stays of a
- * group that is gone.
- */
+/** Formats readings for Prometheus. Each scrape has a new registry, so deleted groups disappear. */
 final class Metrics {
   static final String TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
   private final PrometheusMeterRegistry registry =
       new PrometheusMeterRegistry(PrometheusConfig.DEFAULT);
 
-  /** The registry refers to a counter's state only weakly. */
+  /** Keeps the counters' states from being collected, since Micrometer refers to them weakly. */
   private final List<Object> states = new ArrayList<>();
 
   private Metrics() {}

@@ -8,15 +8,12 @@ import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.home.GroupKind;
 import java.io.IOException;
 
-/**
- * METRICSPORT: metrics and health, in plain HTTP and without a login, as scrapers and probes expect
- * them.
- */
+/** Serves METRICSPORT: metrics and health in plain HTTP, without a login, as scrapers expect. */
 public final class MetricsPort implements AutoCloseable {
   private final Readings readings;
   private final HttpListener port;
 
-  /** Of the process's own group, or of all for Manager. */
+  /** Reports on the process's own group, or on all groups if the process is Manager. */
   public MetricsPort(GroupRun run, Listening listening) {
     readings =
         new Readings(

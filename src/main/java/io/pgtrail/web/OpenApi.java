@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** Describes the routes, from their table and their records. */
+/** Generates the OpenAPI description from the routes and their record types. */
 final class OpenApi {
   private final Map<String, Object> schemas = new TreeMap<>();
 

@@ -28,8 +28,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The wizard's routes. A set-up runs on a thread of its own, and only how it stands is kept here:
- * the same request resumes one that Manager's end has cut short.
+ * The routes of the console's set-up wizard. A load runs in a background thread whose state is kept
+ * only in memory; if Manager ends meanwhile, the same request resumes it.
  */
 final class PipelineRoutes {
   /**
@@ -52,7 +52,7 @@ final class PipelineRoutes {
     }
   }
 
-  /** One that is under way, or has failed. */
+  /** A set-up that is running, or has failed. */
   public record Setup(String name, Exchange.@Nullable Failure failure) {}
 
   private static final PipelineSetup.Request NOTHING =
@@ -105,7 +105,7 @@ final class PipelineRoutes {
             (call, wish) -> begin(wish)));
   }
 
-  /** A failure is forgotten once its Replicat has been started by hand, or deleted. */
+  /** Lists the set-ups, dropping a failed one once its Replicat has been started or deleted. */
   List<Setup> setups() throws IOException {
     for (Setup setup : List.copyOf(setups.values())) {
       Group replicat =

@@ -10,12 +10,12 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One operation of the API. Serving it and describing it both go by this.
+ * One operation of the API. Both the server and the OpenAPI description are built from it.
  *
- * @param path under the API's root; {@code {name}} stands for one segment
- * @param role null for the one that logs in
- * @param body null if it takes none
- * @param result the record that it answers with, or that each line of a stream is; null for text
+ * @param path relative to the API's root; {@code {name}} stands for one segment
+ * @param role the role that it requires; null for the login route
+ * @param body the type of the request's body; null if it has none
+ * @param result the type of the response, or of each line of a stream; null for text
  */
 record Route(
     String method,
@@ -28,7 +28,7 @@ record Route(
     Action action) {
   static final String ROOT = "/api/v1";
 
-  /** A request that has been admitted. */
+  /** An authenticated request. Only the login route has no session. */
   record Call(Exchange exchange, String name, Authenticator.@Nullable WebSession session) {
     Authenticator.WebSession login() {
       return requireNonNull(session);
@@ -39,13 +39,13 @@ record Route(
     }
   }
 
-  /** Returns what is to be sent as JSON, or null if it has answered by itself. */
+  /** Returns the value to send as JSON, or null if it has sent the response itself. */
   @FunctionalInterface
   interface Action {
     @Nullable Object run(Call call) throws IOException;
   }
 
-  /** The same, given the request's body. */
+  /** An {@link Action} that takes the request's parsed body. */
   @FunctionalInterface
   interface BodyAction<B> {
     @Nullable Object run(Call call, B body) throws IOException;
@@ -83,7 +83,7 @@ record Route(
     return new Route(method, path, role, summary, body, result, type, action);
   }
 
-  /** What stands for {@code {name}}, or empty; null if the path is another. */
+  /** Returns the {@code {name}} segment, or "" without one, or null if the path does not match. */
   @Nullable String match(String requested) {
     Matcher matcher =
         Pattern.compile(Pattern.quote(ROOT + path).replace("{name}", "\\E([^/]+)\\Q"))

@@ -13,9 +13,9 @@ import java.io.OutputStream;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Logging in and out, and the shell. */
+/** The routes that log in, log out and run commands. */
 final class SessionRoutes {
-  /** {@code deployment} has to be the one of WEBPORT, if both are given. */
+  /** A login request. If both it and WEBPORT name a deployment, the two must match. */
   public record Credentials(String user, String password, @Nullable String deployment) {
     @Override
     public String toString() {

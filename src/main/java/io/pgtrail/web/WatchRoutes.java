@@ -15,30 +15,30 @@ import io.pgtrail.runtime.status.Statistics;
 import java.io.IOException;
 import java.util.List;
 
-/** The routes about groups: how they stand, their files, starting and stopping. */
+/** The routes that show groups, edit their parameters, and start and stop them. */
 final class WatchRoutes {
   private static final int MAX_LINES = 500;
 
-  /** All that the console's first page has. */
+  /** The data of the console's first page. */
   public record Overview(
       List<Readings.Station> stations,
       List<Readings.Disk> trails,
       List<LastHour.Series> latest,
       List<PipelineRoutes.Setup> setups) {}
 
-  /** Of all groups. */
+  /** The last hour of every group. */
   public record History(List<LastHour.Series> groups) {}
 
-  /** Since the process began, a few seconds old at most. */
+  /** A group's changes since its process started, at most a few seconds old. */
   public record Counts(List<Statistics.Entry> tables) {}
 
   /** The end of a file. */
   public record Lines(List<String> lines) {}
 
-  /** The latest, oldest first. */
+  /** A group's latest DDL commands, oldest first. */
   public record Ddl(List<DdlHistory.Entry> commands) {}
 
-  /** Of a parameter file, with its secrets masked. */
+  /** The text of a parameter file, with its secrets masked. */
   public record Text(String text) {}
 
   /** CHECK's findings. */

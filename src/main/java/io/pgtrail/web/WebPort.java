@@ -23,8 +23,8 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
- * WEBPORT: the API and the console, over HTTPS. Every request passes here, so no route can forget
- * its login, its role or its line in the audit.
+ * Serves WEBPORT: the API and the console, over HTTPS. Authentication, roles and auditing are
+ * enforced here, so that no route can omit them.
  */
 public final class WebPort implements AutoCloseable {
   private static final Pattern ASSET = Pattern.compile("/([a-z-]+\\.(html|css|js|svg))");
@@ -46,7 +46,7 @@ public final class WebPort implements AutoCloseable {
         new Admin(
             home,
             (code, text) -> {
-              // Monitors take an ERROR in ggserr.log for a group's.
+              // Errors stay out of ggserr.log, where monitors would take them for a group's abend.
               if (code.severity() != Code.Severity.ERROR) {
                 audit.tell(code, text);
               }
@@ -118,7 +118,7 @@ public final class WebPort implements AutoCloseable {
             call.remoteUser().user().name() + " is a viewer, and this takes an operator.",
             "Log in as one.");
       }
-      // Beforehand, so that one which never returns is there too. The shell writes its own lines.
+      // The request is logged before it runs, so that one which never returns is audited too.
       if (!isReading && !route.path().endsWith("/check")) {
         audit.tell(
             Code.COMMAND_RUN,
@@ -131,7 +131,7 @@ public final class WebPort implements AutoCloseable {
     }
   }
 
-  /** The console's own files, which hold no data and so need no login. */
+  /** Serves the console's static files, which hold no data and so need no login. */
   private static void sendAsset(Exchange exchange) throws IOException {
     Matcher name = ASSET.matcher(exchange.path().equals("/") ? "/index.html" : exchange.path());
     try (InputStream in =

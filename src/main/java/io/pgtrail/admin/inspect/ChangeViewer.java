@@ -38,31 +38,28 @@ import java.nio.file.Path;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Prints changes in another program's format: those of a trail, as they arrive or as they are, or
- * those in a slot. It consumes nothing.
- */
+/** Prints the changes of a trail or a slot in another program's format, without consuming them. */
 public final class ChangeViewer {
-  /** Which commits and tables. Null is no bound, and no pattern is all tables. */
-  public record Choice(List<TablePattern> tables, @Nullable Lsn first, @Nullable Lsn last) {}
+  /** Selects changes. A null LSN means no bound, and an empty list means all tables. */
+  public record Filter(List<TablePattern> tables, @Nullable Lsn first, @Nullable Lsn last) {}
 
   private final Home home;
   private final EventFormat format;
-  private final Choice choice;
+  private final Filter filter;
   private final OutputStream out;
   private final String ownSchema;
   private boolean isChosen;
 
-  public ChangeViewer(Home home, EventFormat format, Choice choice, OutputStream out)
+  public ChangeViewer(Home home, EventFormat format, Filter filter, OutputStream out)
       throws IOException {
     this.home = home;
     this.format = format;
-    this.choice = choice;
+    this.filter = filter;
     this.out = out;
     this.ownSchema = home.globals().schema();
   }
 
-  /** From the transaction that begins at or after this offset of the first file. */
+  /** Prints from the first transaction at or after this offset of the first file. */
   public void dump(Path fileOrTrail, long rba) throws IOException {
     try (TrailBrowser browser = TrailBrowser.open(fileOrTrail)) {
       EventEncoder encoder = encoder(browser.header().source().database());
@@ -78,7 +75,7 @@ public final class ChangeViewer {
     out.flush();
   }
 
-  /** From the trail's present end, or from the first LSN; until the last, or for ever. */
+  /** Follows a trail from its end, or from the filter's first LSN, until the filter's last LSN. */
   public void follow(Path path, Notices notices) throws IOException {
     Trail trail =
         Files.isRegularFile(path)
@@ -92,7 +89,7 @@ public final class ChangeViewer {
           path + " is no trail that has been written to.",
           "Name one such as dirdat/aa, and start its writer. Paths start at the home.");
     }
-    boolean fromEnd = choice.first() == null && choice.last() == null;
+    boolean fromEnd = filter.first() == null && filter.last() == null;
     TrailPosition start =
         fromEnd
             ? end.position()
@@ -117,7 +114,7 @@ public final class ChangeViewer {
     out.flush();
   }
 
-  /** The slot of an Extract, before its TABLE statements have chosen or masked anything. */
+  /** Prints an Extract's slot as decoded, before TABLE statements filter or mask anything. */
   public void peek(GroupName extract) throws IOException {
     Group group = new Groups(home).require(GroupKind.EXTRACT, extract);
     Registration registration = Registration.read(home, extract);
@@ -172,9 +169,9 @@ public final class ChangeViewer {
         });
   }
 
-  /** False once the last commit that is wanted has passed. */
+  /** Returns false once the filter's last LSN has passed. */
   private boolean show(EventEncoder encoder, Event event) throws IOException {
-    Lsn last = choice.last();
+    Lsn last = filter.last();
     if (event instanceof Event.Heartbeat heartbeat) {
       return last == null || heartbeat.lsn().isBefore(last);
     }
@@ -182,15 +179,15 @@ public final class ChangeViewer {
       if (last != null && begin.commitLsn().isAfter(last)) {
         return false;
       }
-      isChosen = choice.first() == null || !begin.commitLsn().isBefore(choice.first());
+      isChosen = filter.first() == null || !begin.commitLsn().isBefore(filter.first());
     }
     if (isChosen) {
       encoder.tell(
           event,
           table ->
               !table.schema().equals(ownSchema)
-                  && (choice.tables().isEmpty()
-                      || choice.tables().stream().anyMatch(pattern -> pattern.matches(table))));
+                  && (filter.tables().isEmpty()
+                      || filter.tables().stream().anyMatch(pattern -> pattern.matches(table))));
     }
     return true;
   }

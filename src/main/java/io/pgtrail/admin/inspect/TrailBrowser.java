@@ -25,15 +25,12 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A cursor over trail files, with a filter, for logdump. It only reads, and is no reader that a
- * purge waits for.
- */
+/** A read-only cursor over trail files. It registers as no reader, so it never delays a purge. */
 public final class TrailBrowser implements Closeable {
   /**
-   * A record, for people.
+   * A trail record as logdump shows it.
    *
-   * @param lsn the commit LSN of its transaction; null if that began in a file that was not read
+   * @param lsn its transaction's commit LSN; null if that began in a file that was not read
    */
   public record Entry(
       int sequence,
@@ -50,7 +47,7 @@ public final class TrailBrowser implements Closeable {
   public record Count(
       long records, long bytes, Map<String, Long> types, Map<String, Map<String, Long>> tables) {}
 
-  /** A file whose records all passed. */
+  /** A file in which every checksum matched. */
   public record Verified(String file, long records, long unfinishedBytes) {}
 
   private final List<Path> files;
@@ -65,7 +62,7 @@ public final class TrailBrowser implements Closeable {
     file = TrailFile.open(files.get(0));
   }
 
-  /** One file, or all files of a trail such as dirdat/aa. */
+  /** Opens one file, or all files of a trail such as dirdat/aa. */
   public static TrailBrowser open(Path fileOrTrail) throws IOException {
     return new TrailBrowser(filesOf(fileOrTrail));
   }
@@ -85,10 +82,7 @@ public final class TrailBrowser implements Closeable {
     return files;
   }
 
-  /**
-   * Reads every record, and checks that each file follows the one before. Fails at the first
-   * damage.
-   */
+  /** Reads every record, and throws at the first damaged record or missing file. */
   public static void verify(Path fileOrTrail, Consumer<Verified> passed) throws IOException {
     TrailHeader expected = null;
     List<Path> files = filesOf(fileOrTrail);
@@ -134,7 +128,7 @@ public final class TrailBrowser implements Closeable {
     return file.rba();
   }
 
-  /** All of them must hold for a record to be shown or counted. */
+  /** A record is shown or counted only if it passes all of these filters. */
   public List<Predicate<Entry>> filters() {
     return filters;
   }
@@ -178,7 +172,7 @@ public final class TrailBrowser implements Closeable {
     return true;
   }
 
-  /** The next record that passes the filters; null at the end. */
+  /** Returns the next record that passes the filters, or null at the end. */
   public @Nullable Entry next() throws IOException {
     for (Entry entry = read(); entry != null; entry = read()) {
       if (passes(entry)) {
@@ -188,20 +182,17 @@ public final class TrailBrowser implements Closeable {
     return null;
   }
 
-  /** The next event, whatever the filters; null at the end. */
+  /** Returns the next event, ignoring the filters, or null at the end. */
   @Nullable Event nextEvent() throws IOException {
     return read() == null ? null : last;
   }
 
-  /**
-   * The one that the cursor is in or has last passed; null if that began in a file that was not
-   * read.
-   */
+  /** Returns the current or last transaction, or null if it began in a file that was not read. */
   Event.@Nullable Begin transaction() {
     return transaction;
   }
 
-  /** Passes the rest of this transaction, and returns its commit; null at the end. */
+  /** Skips the rest of this transaction, and returns its commit, or null at the end. */
   public @Nullable Entry endOfTransaction() throws IOException {
     Entry entry = read();
     while (entry != null && !(last instanceof Event.Commit)) {
@@ -210,7 +201,7 @@ public final class TrailBrowser implements Closeable {
     return entry;
   }
 
-  /** From here to the end, where it leaves the cursor. */
+  /** Counts the remaining records, which moves the cursor to the end. */
   public Count count() throws IOException {
     long records = 0;
     long bytes = 0;

@@ -41,10 +41,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
 
-/**
- * An Extract, its trail and a Replicat that pgtrail sets up by itself, under one name. Each step
- * can be repeated.
- */
+/** An Extract, its trail and a Replicat that share a name. Every set-up step is idempotent. */
 public final class NamedPipeline {
   private static final int MAX_NAME_CHARACTERS = GroupName.MAX_CHARACTERS - 2;
 
@@ -93,10 +90,7 @@ public final class NamedPipeline {
         || admin.groups().find(replicat) != null;
   }
 
-  /**
-   * Whether its files begin with this comment. The Replicat's is written first, and the Extract's
-   * removed last.
-   */
+  /** Checks both parameter files, since an interrupted set-up or removal leaves only one. */
   boolean hasHeading(String heading) throws IOException {
     for (GroupName group : groups()) {
       Path file = home.parameterPath(group);
@@ -108,7 +102,7 @@ public final class NamedPipeline {
     return false;
   }
 
-  /** The Replicat comes last. */
+  /** Adding the Replicat is the last step, so its presence shows that the set-up finished. */
   boolean isSetUp() throws IOException {
     return admin.groups().find(replicat) != null;
   }
@@ -137,7 +131,7 @@ public final class NamedPipeline {
         + statements;
   }
 
-  /** What a set-up would meet on the source, but for tables without an identity, which it mends. */
+  /** Checks the source, ignoring missing replica identities, which the set-up adds. */
   void checkSource(
       Connection connection, Endpoint source, ExtractParameters parameters, Findings findings)
       throws SQLException, IOException {
@@ -156,7 +150,6 @@ public final class NamedPipeline {
                 findings.warning(Code.of(finding.code()), finding.problem(), finding.remedy()));
   }
 
-  /** See {@link TargetReadiness#check}. */
   void checkTarget(
       Endpoint target, List<List<TableName>> tables, Set<TableName> referring, Findings findings)
       throws IOException {
@@ -164,7 +157,7 @@ public final class NamedPipeline {
         target, new CheckpointTable(home.globals().checkpointTable()), tables, referring, findings);
   }
 
-  /** Fails if other groups read its trail, which a removal would take from them. */
+  /** Throws if other groups read the trail, because a removal would delete it under them. */
   public void requireNoOtherReader() throws IOException {
     List<String> others =
         readers().stream()
@@ -185,12 +178,12 @@ public final class NamedPipeline {
     return Files.isDirectory(own.directory()) ? TrailReaders.all(own).keySet() : Set.of();
   }
 
-  /** By name alone: a removal that was interrupted leaves the entry of a Replicat that is gone. */
+  /** Compares names only, since an interrupted removal leaves the entry of a deleted Replicat. */
   private boolean isOwn(String reader) {
     return reader.startsWith(replicat + ".");
   }
 
-  /** Capture begins here. */
+  /** Creates the groups and the slot. Changes are captured from this point on. */
   void setUp(Endpoint source, Endpoint target, String extractFile, String replicatFile)
       throws IOException {
     admin.createSubdirectories();
@@ -252,7 +245,7 @@ public final class NamedPipeline {
     }
   }
 
-  /** Takes it off both servers and out of the home. The target's tables stay. */
+  /** Removes the pipeline from both servers and from the home. The target's tables stay. */
   public void remove() throws IOException {
     stop();
     if (admin.groups().find(replicat) != null) {

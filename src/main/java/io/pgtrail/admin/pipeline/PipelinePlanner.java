@@ -113,7 +113,7 @@ final class PipelinePlanner {
         request.schemas().getOrDefault(table.schema(), table.schema()), table.name());
   }
 
-  /** The targets of those tables that have a foreign key to one of them. */
+  /** Returns the target names of the tables that have a foreign key to a replicated table. */
   private Set<TableName> referring(Connection source, List<SourceTable> tables)
       throws SQLException {
     Set<Integer> oids =
@@ -130,7 +130,7 @@ final class PipelinePlanner {
         .collect(Collectors.toSet());
   }
 
-  /** By the server's start, which any role may read, unlike its system identifier. */
+  /** Identifies a server by its start time, since not every role may read its system identifier. */
   private static SourceId identify(Connection connection) throws SQLException {
     return new SourceId(
         Long.parseLong(
@@ -140,7 +140,7 @@ final class PipelinePlanner {
         connection.getCatalog());
   }
 
-  /** An extension fills its own tables on the target. */
+  /** Excludes the tables of extensions, because CREATE EXTENSION fills them on the target. */
   private String tableStatements(Connection source) throws SQLException {
     return (request.tables().isEmpty()
             ? "TABLE *.*;\n"

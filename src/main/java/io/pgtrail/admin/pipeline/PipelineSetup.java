@@ -43,8 +43,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All of a first replication: checks, parameter files, groups, the load, and the stream. What is
- * done already is not done again.
+ * The set-up workflow of {@code pgtrail replicate} and of the console: check, consent, create, load
+ * and start. A second run resumes, and skips the steps that are done.
  */
 public final class PipelineSetup {
   private static final String HEADING = "Written by pgtrail replicate";
@@ -97,7 +97,7 @@ public final class PipelineSetup {
       String replicatFile,
       List<Findings.Finding> findings) {}
 
-  /** What {@link #prepare} found. */
+  /** Whether {@link #prepare} created the pipeline, or found it set up. */
   public enum Preparation {
     CREATED,
     RESUMED
@@ -124,7 +124,7 @@ public final class PipelineSetup {
     return pipeline;
   }
 
-  /** Whether there is such a pipeline. Fails if the name is that of another. */
+  /** Returns whether the pipeline exists. Throws if a different pipeline has the same name. */
   public boolean exists() throws IOException {
     if (!pipeline.exists()) {
       return false;
@@ -150,7 +150,7 @@ public final class PipelineSetup {
     return true;
   }
 
-  /** Whether it only has to be resumed. A password that comes with it replaces the stored one. */
+  /** Returns whether the pipeline only has to be resumed. */
   public boolean isSetUp() throws IOException {
     return exists() && pipeline.isSetUp();
   }
@@ -167,7 +167,7 @@ public final class PipelineSetup {
     return stored.toString().equals(endpoint(side, address).toString());
   }
 
-  /** Without a password that comes from the environment, which is not ours to store. */
+  /** Ignores PGPASSWORD, so that a password from the environment is never stored. */
   private Endpoint endpoint(String side, @Nullable String address) {
     if (address == null) {
       throw new Fault(
@@ -329,8 +329,7 @@ public final class PipelineSetup {
   }
 
   /**
-   * Loads nothing once DDL is streaming: the trail creates new tables, and a load could be ahead of
-   * it.
+   * Skips the load once DDL streams: the source's tables may be ahead of the target's until then.
    */
   private List<Load.Loaded> load(
       MigrationAdmin migration, TableRecord.Creating creating, LoadOrder.Existing existing)
@@ -347,9 +346,9 @@ public final class PipelineSetup {
             CopyWorkers.usualWorkers()));
   }
 
-  /** Whether the first load is behind it, as the Replicat starts only after that. */
+  /** Returns whether the first load has finished, since the Replicat starts only after it. */
   private boolean hasStreamed() throws IOException {
-    // A load moves the Replicat too, where DDL has come in its way.
+    // A load also moves the checkpoint when it meets DDL, so a moved checkpoint alone is no proof.
     return new RetentionMark(home, pipeline.replicat()).hasMoved()
         && (Status.read(home, pipeline.replicat().name()) != null
             || TaskLog.read(home, pipeline.replicat().name()).outcomes().stream()
@@ -362,7 +361,7 @@ public final class PipelineSetup {
     return pipeline.extract().extractParameters(home).common().ddl().isOn();
   }
 
-  /** Fails if a group has ended. There is no Manager, so this also purges the trail. */
+  /** Throws if a group has ended. It also purges the trail, since no Manager runs to do that. */
   public List<GroupView> supervise() throws IOException {
     Purge.finishedFiles(home.trail(pipeline.trail()), 1, Instant.now());
     List<GroupView> views =
@@ -379,7 +378,7 @@ public final class PipelineSetup {
     return views;
   }
 
-  /** How many changes the Replicat has applied since its start; -1 if it does not say. */
+  /** Returns the changes applied since the Replicat started, or -1 if it does not answer. */
   public long appliedChanges() throws IOException {
     try {
       return admin.processes().statistics(pipeline.replicat(), false).stream()

@@ -22,7 +22,7 @@ import java.util.Arrays;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The parts of commands that several share. */
+/** Parses the arguments that several commands share. */
 final class Arguments {
   static final String GROUPS = "[EXTRACT | REPLICAT | ER] name[, name]";
   static final String GROUPS_OR_MANAGER = "{MANAGER | " + GROUPS + "}";
@@ -35,10 +35,7 @@ final class Arguments {
     return new GroupName(words.word("a group's name", "!;"));
   }
 
-  /**
-   * Manager; or an optional kind, then names with wildcards, up to the end or to one of the
-   * command's options.
-   */
+  /** Parses MANAGER, or an optional kind and name patterns, up to one of the given options. */
   static GroupSelector groups(Words words, String... options) {
     if (words.accept("MANAGER", "MGR")) {
       return new GroupSelector(GroupKind.MANAGER, List.of(GroupName.MANAGER.value()));
@@ -72,7 +69,7 @@ final class Arguments {
     return new GroupSelector(kind, patterns);
   }
 
-  /** Null if no {@link #POSITION} comes next. */
+  /** Returns null if no {@link #POSITION} comes next. */
   static @Nullable StartPoint position(Words words) {
     if (words.accept("BEGIN")) {
       return words.accept("NOW") ? StartPoint.now() : StartPoint.at(time(words));
@@ -94,7 +91,7 @@ final class Arguments {
             words.accept("EXTRBA") ? words.number("EXTRBA", 0, Long.MAX_VALUE) : Math.max(0, rba)));
   }
 
-  /** In this host's time zone, as INFO shows times, unless it ends in an offset. */
+  /** A time without an offset is in this host's time zone, like the times that INFO shows. */
   private static Instant time(Words words) {
     String text = words.word("NOW, or a date and a time");
     text =
@@ -134,7 +131,7 @@ final class Arguments {
       name = group(words);
     }
 
-    /** Takes the next option if it is one of them. */
+    /** Consumes the next option if it is a shared one, and returns whether it was. */
     boolean accept(Words words) {
       StartPoint position = position(words);
       if (position != null) {

@@ -13,7 +13,7 @@ import io.pgtrail.model.Findings;
 import java.io.IOException;
 import java.util.List;
 
-/** Finding what is wrong before a start does. */
+/** The CHECK commands, which find errors before a group is started. */
 final class CheckCommands {
   static final List<Command> COMMANDS =
       List.of(

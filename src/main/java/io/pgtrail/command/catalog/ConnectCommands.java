@@ -26,7 +26,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 
-/** CONNECT, and the users that it logs in as. */
+/** CONNECT and DISCONNECT, and editing a parameter file of the connected home. */
 final class ConnectCommands {
   static final List<Command> COMMANDS =
       List.of(
@@ -51,7 +51,7 @@ final class ConnectCommands {
   private ConnectCommands() {}
 
   private static void connect(Words words, Session session) throws IOException {
-    // Commands that were meant for there must not act here.
+    // If CONNECT fails, later commands meant for the other home must not run in this one.
     session.failToConnect();
     String address = words.word("an address");
     if (!address.matches("https://([a-zA-Z0-9.-]+|\\[[\\p{XDigit}:]+])(:\\d{1,5})?/?")) {
@@ -93,7 +93,7 @@ final class ConnectCommands {
     session.output().show(login, "Connected to " + address + " as " + user + ".");
   }
 
-  /** In a copy on this host, which is sent back. */
+  /** Edits a local copy of the remote parameter file, and sends it back. */
   static void edit(RemoteHome remote, String name, String editor, Session session)
       throws IOException {
     String route = "parameters/" + URLEncoder.encode(name.replaceFirst(".*/", ""), UTF_8);

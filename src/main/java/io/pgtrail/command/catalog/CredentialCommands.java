@@ -14,7 +14,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The credential store, and logging in. */
+/** The commands for the credential store, and DBLOGIN. */
 final class CredentialCommands {
   static final List<Command> COMMANDS =
       List.of(

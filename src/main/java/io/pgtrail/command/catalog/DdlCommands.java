@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** What is known of replicated DDL. */
+/** The commands that show DDL capture and replicated DDL. */
 final class DdlCommands {
   static final List<Command> COMMANDS =
       List.of(

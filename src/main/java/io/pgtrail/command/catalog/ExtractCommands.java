@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** Setting Extracts up, and taking them down. */
+/** The commands that add, register and unregister Extracts. */
 final class ExtractCommands {
   static final List<Command> COMMANDS =
       List.of(
@@ -86,7 +86,7 @@ final class ExtractCommands {
             "EXTRACT " + name + (was ? " successfully unregistered." : " is not registered."));
   }
 
-  /** Oracle's scripts say DATABASE with no name. */
+  /** Returns null for DATABASE without a name, which scripts written for Oracle use. */
   private static @Nullable String database(Words words) {
     words.accept("WITH");
     words.expect("DATABASE");

@@ -14,7 +14,7 @@ import io.pgtrail.runtime.home.StartPoint;
 import java.io.IOException;
 import java.util.List;
 
-/** Changing and removing groups of any kind. */
+/** The commands that alter and delete groups of any kind. */
 final class GroupCommands {
   static final List<Command> COMMANDS =
       List.of(

@@ -118,7 +118,7 @@ final class HomeCommands {
     DurableFiles.createDirectories(DurableFiles.directoryOf(file));
     ShellCommands.runProgram(session, editor + " \"$1\"", file.toString());
     if (Files.exists(file)) {
-      // As a help, not a verdict: the rest of a set-up may be yet to come.
+      // Errors are shown as warnings, since the rest of the set-up may not have been done yet.
       session.admin().checks().parameters(name).all().stream()
           .filter(finding -> finding.severity() == Code.Severity.ERROR)
           .forEach(

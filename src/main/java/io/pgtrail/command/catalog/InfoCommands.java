@@ -20,7 +20,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** Commands that show how groups stand. */
+/** INFO, STATUS and LAG, which show the state of groups. */
 final class InfoCommands {
   static final List<Command> COMMANDS =
       List.of(

@@ -31,7 +31,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** From a full source to a proven copy, and the switch to it. */
+/** LOAD, VERIFY and CUTOVER. */
 final class MigrationCommands {
   private static final String SOURCE = " [, SOURCE alias [DOMAIN d]]";
 

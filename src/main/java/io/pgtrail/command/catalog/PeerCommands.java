@@ -15,7 +15,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 
-/** Pairing a pump's home with a Manager's. */
+/** The commands that pair a pump's home with the home of a receiving Manager. */
 final class PeerCommands {
   static final List<Command> COMMANDS =
       List.of(

@@ -16,7 +16,7 @@ import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Starting and stopping groups. */
+/** The commands that start and stop processes. */
 final class ProcessCommands {
   private static final String SKIPS = " [, SKIPTRANSACTION | ATCSN lsn | AFTERCSN lsn]";
 

@@ -13,7 +13,7 @@ import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Setting Replicats up, and taking them down. */
+/** The commands for Replicats and checkpoint tables. */
 final class ReplicatCommands {
   static final List<Command> COMMANDS =
       List.of(

@@ -20,9 +20,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/** Requests to running groups. */
+/** SEND, which puts requests to running groups. */
 final class SendCommands {
-  /** Those that the process itself answers. */
+  /** The running process answers these requests itself, through its mailbox. */
   private static final List<String> BY_MAILBOX =
       List.of(
           "REPORT",

@@ -127,8 +127,8 @@ final class ShellCommands {
   }
 
   /**
-   * {@code argument} is the script's $1. Off a terminal it gets no input, which would be our own
-   * script.
+   * {@code argument} becomes $1. Without a terminal the program gets no input, or it would consume
+   * the rest of the piped commands.
    */
   static void runProgram(Session session, String script, String argument) throws IOException {
     ProcessBuilder builder =

@@ -27,7 +27,7 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** STATS, in the shape that monitors parse. */
+/** STATS, in the layout that GoldenGate's monitors parse. */
 final class StatsCommands {
   private static final String[] OPTIONS = {
     "TOTAL",
@@ -136,7 +136,7 @@ final class StatsCommands {
             || (entry.flow().target() != null && tables.matches(entry.flow().target())));
   }
 
-  /** For each table, its count in the longest period that was asked for. */
+  /** Lists each unmapped table with its count in the longest period that was asked for. */
   private static String unmapped(List<Statistics.Entry> entries) {
     Map<TableName, Long> counts = new LinkedHashMap<>();
     entries.stream()

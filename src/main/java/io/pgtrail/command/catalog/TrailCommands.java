@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Giving Extracts and pumps their trails. */
+/** The commands for the trails of Extracts and pumps. */
 final class TrailCommands {
   static final List<Command> COMMANDS =
       Stream.concat(

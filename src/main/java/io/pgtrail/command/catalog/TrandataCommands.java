@@ -10,7 +10,7 @@ import io.pgtrail.config.syntax.Words;
 import java.io.IOException;
 import java.util.List;
 
-/** Replica identities, under GoldenGate's name for them. */
+/** The TRANDATA commands, which is GoldenGate's name for setting replica identities. */
 final class TrandataCommands {
   static final List<Command> COMMANDS =
       List.of(

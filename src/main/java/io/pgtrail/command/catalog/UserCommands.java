@@ -17,7 +17,7 @@ import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 
-/** The users of the console and the API. */
+/** The commands that manage the users of the console and the API. */
 final class UserCommands {
   static final List<Command> COMMANDS =
       List.of(

@@ -21,9 +21,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The shapes of INFO and LAG. Monitors parse them by field and by offset, so they do not change.
- */
+/** Formats INFO and LAG. Monitors parse them by field and offset, so the layout must not change. */
 public final class InfoText {
   public static final String ALL_HEADING =
       "Program     Status      Group       Lag at Chkpt  Time Since Chkpt\n";
@@ -32,7 +30,7 @@ public final class InfoText {
 
   private InfoText() {}
 
-  /** Exactly five fields, or two for Manager. */
+  /** Monitors expect exactly five fields in this line, or two for Manager. */
   public static String summaryLine(GroupView view) {
     if (view.kind() == GroupKind.MANAGER) {
       return format("%-11s %s", view.kind(), view.state());
@@ -288,12 +286,14 @@ public final class InfoText {
     return format("%s.%06d", Log.time(time), Micros.of(time) % 1_000_000);
   }
 
-  /** Hours do not wrap. */
+  /** Formats hh:mm:ss, where the hours may exceed 24. */
   static String clock(long seconds) {
     return format("%02d:%02d:%02d", seconds / 3600, seconds / 60 % 60, seconds % 60);
   }
 
-  /** The same digits and decimal point whatever the operator's locale. */
+  /**
+   * Formats in the root locale, so that scripts see the same digits and decimal point everywhere.
+   */
   @SuppressWarnings("AnnotateFormatMethod")
   public static String format(String pattern, Object... values) {
     return String.format(Locale.ROOT, pattern, values);

@@ -11,19 +11,19 @@ import java.util.List;
 
 /** Where a command's results go: as text for people and their scripts, or as JSON for programs. */
 public interface Output extends Notices {
-  /** One result, both ways. */
+  /** Shows one result: JSON output takes {@code facts}, and text output takes {@code text}. */
   void show(Object facts, String text);
 
-  /** Words that carry no fact of their own. */
+  /** Prints text that JSON output leaves out, such as a heading. */
   void say(String text);
 
-  /** On a terminal: a line that the next one, or any other output, takes the place of. */
+  /** Shows a line on a terminal until the next output replaces it. */
   default void status(String line) {}
 
   /** Ends a command. */
   void finish(String command, boolean succeeded);
 
-  /** A notice or an error as text. */
+  /** Formats a notice or an error. */
   static String message(Code.Severity severity, String code, String text) {
     return severity + " " + code + "  " + text.replace("\n", "\n    ");
   }
@@ -36,7 +36,7 @@ public interface Output extends Notices {
     return new JsonLines(out);
   }
 
-  /** Errors go to the same stream as all else, where the scripts of GGSCI's users look for them. */
+  /** Prints text. Errors go to the same stream, where scripts written for GGSCI look for them. */
   final class Text implements Output {
     private final PrintStream out;
 
@@ -45,7 +45,7 @@ public interface Output extends Notices {
     @Override
     public synchronized void status(String line) {
       if (showsStatus || !line.isEmpty()) {
-        // Without wrapping, which would leave a part of it behind.
+        // Line wrapping is turned off, or the next redraw would erase only the line's last row.
         out.print("\r\033[K\033[?7l" + line.replaceAll("\\p{Cntrl}", " ") + "\033[?7h");
         out.flush();
       }
@@ -64,7 +64,7 @@ public interface Output extends Notices {
     @Override
     public synchronized void say(String text) {
       status("");
-      // A table's name is anybody's text, and must not drive the terminal.
+      // Control characters are blanked, so that a table's name cannot send escape codes.
       out.println(text.replaceAll("[\\p{Cntrl}&&[^\\n\\t]]", " "));
     }
 
@@ -79,12 +79,12 @@ public interface Output extends Notices {
     }
   }
 
-  /** One line for each command. */
+  /** Prints one line of JSON for each command. */
   final class JsonLines implements Output {
     /** A notice or an error. */
     public record Message(Code.Severity severity, String code, String text) {}
 
-    /** The line. */
+    /** The outcome of one command. */
     public record Reply(
         int version, String command, boolean ok, List<Object> results, List<Message> messages) {}
 

@@ -9,9 +9,9 @@ import java.io.IOException;
 import java.io.OutputStream;
 import org.jspecify.annotations.Nullable;
 
-/** A session's output on its way to another host: one line of JSON for each thing that it says. */
+/** Streams a session's output to a client of the API, as one line of JSON for each item. */
 public final class Relay implements Output {
-  /** What kind of thing. */
+  /** The {@link Output} method that produced an item. */
   public enum Kind {
     RESULT,
     TEXT,
@@ -20,11 +20,11 @@ public final class Relay implements Output {
   }
 
   /**
-   * A line.
+   * One line of the stream.
    *
-   * @param facts of a RESULT, as {@code --json} prints them
-   * @param code of a MESSAGE
-   * @param ok of the END of a command, whose name is the text
+   * @param facts a RESULT's facts, as {@code --json} prints them
+   * @param code a MESSAGE's code
+   * @param ok at the END of a command, whether it succeeded; the text is then its name
    */
   public record Item(
       Kind kind, String text, @Nullable Object facts, @Nullable String code, @Nullable Boolean ok) {
@@ -69,7 +69,7 @@ public final class Relay implements Output {
       out.write((Json.line(item) + "\n").getBytes(UTF_8));
       out.flush();
     } catch (IOException clientIsGone) {
-      // A command is not left half done for that.
+      // The command runs on without output, so that a lost client cannot leave it half done.
       out = OutputStream.nullOutputStream();
     }
   }

@@ -8,7 +8,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The commands that a session has run, without those that may hold a secret. */
-public final class History {
+public final class CommandHistory {
   private final List<String> lines = new ArrayList<>();
 
   /** A line that is no command is never kept, since it may be a password meant for a prompt. */
