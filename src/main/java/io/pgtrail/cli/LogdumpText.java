@@ -4,13 +4,14 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.inspect.TrailBrowser;
+import io.pgtrail.command.output.InfoText;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.TableName;
 import io.pgtrail.trail.TrailHeader;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** The shapes of logdump's output. */
+/** Formats the output of logdump. */
 final class LogdumpText {
   private LogdumpText() {}
 

@@ -5,13 +5,13 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.cli.Keyboard;
 import io.pgtrail.cli.Logdump;
-import io.pgtrail.cli.Output;
 import io.pgtrail.cli.PeekTool;
-import io.pgtrail.cli.Prompts;
-import io.pgtrail.cli.Replicate;
-import io.pgtrail.cli.Session;
+import io.pgtrail.cli.ReplicateTool;
 import io.pgtrail.cli.Tail;
 import io.pgtrail.cli.Tool;
+import io.pgtrail.command.Prompts;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.Output;
 import io.pgtrail.config.syntax.Secrets;
 import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.model.Code;
@@ -100,13 +100,13 @@ public final class Main {
   private int run(String[] arguments) {
     CommandLine commandLine = new CommandLine(this);
     String first = firstWord(arguments);
-    // Only the one that is asked for, since each costs time at every start.
+    // Only the requested tool is registered, since picocli's reflection slows every start.
     Tool tool =
         switch (first) {
           case "logdump" -> new Logdump();
           case "tail" -> new Tail();
           case "peek" -> new PeekTool();
-          case "replicate" -> new Replicate();
+          case "replicate" -> new ReplicateTool();
           default -> null;
         };
     if (tool != null) {
@@ -210,7 +210,7 @@ public final class Main {
     }
   }
 
-  /** Whatever the locale: a service often has none, and names would turn into question marks. */
+  /** Forces UTF-8, since a service often has no locale and names would print as question marks. */
   private static PrintStream utf8(FileDescriptor descriptor) {
     return new PrintStream(new FileOutputStream(descriptor), true, UTF_8);
   }

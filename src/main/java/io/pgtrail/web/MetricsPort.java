@@ -8,22 +8,19 @@ import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.home.GroupKind;
 import java.io.IOException;
 
-/**
- * METRICSPORT: metrics and health, in plain HTTP and without a login, as scrapers and probes expect
- * them.
- */
+/** Serves METRICSPORT: metrics and health in plain HTTP, without a login, as scrapers expect. */
 public final class MetricsPort implements AutoCloseable {
   private final Readings readings;
-  private final Port port;
+  private final HttpListener port;
 
-  /** Of the process's own group, or of all for Manager. */
+  /** Reports on the process's own group, or on all groups if the process is Manager. */
   public MetricsPort(GroupRun run, Listening listening) {
     readings =
         new Readings(
             new Admin(run.home(), run.notices()),
             run.group().kind() == GroupKind.MANAGER ? null : run.group().name());
     port =
-        new Port(
+        new HttpListener(
             listening,
             null,
             run.notices(),
@@ -32,7 +29,7 @@ public final class MetricsPort implements AutoCloseable {
                 case "GET /metrics" -> exchange.send(Metrics.TYPE, Metrics.of(readings));
                 case "GET /health" -> exchange.sendJson(health(exchange, readings));
                 default ->
-                    throw new Rejection(
+                    throw new HttpFault(
                         404,
                         Code.BAD_COMMAND,
                         "There is no such route.",
