@@ -38,7 +38,7 @@ public final class Task implements Closeable {
   private final Path file;
   private final PeriodicTask periodicTask;
 
-  private Task(ExclusiveLock lock, Path file, TaskProgress gauge) {
+  private Task(ExclusiveLock lock, Path file, TaskProgress progress) {
     this.lock = lock;
     this.file = file;
     periodicTask =
@@ -46,20 +46,21 @@ public final class Task implements Closeable {
             "progress",
             Duration.ofMillis(500),
             () ->
-                DurableFiles.replaceUnsynced(file, Json.encode(new Stored(VERSION, gauge.read()))));
+                DurableFiles.replaceUnsynced(
+                    file, Json.encode(new Stored(VERSION, progress.read()))));
   }
 
   /** Null if another runs. */
-  public static @Nullable Task tryBegin(Home home, GroupName group, TaskProgress gauge)
+  public static @Nullable Task tryBegin(Home home, GroupName group, TaskProgress progress)
       throws IOException {
     ExclusiveLock lock = ExclusiveLock.tryAcquire(home.processFile(group, Groups.TASK_LOCK));
-    return lock == null ? null : new Task(lock, home.processFile(group, EXTENSION), gauge);
+    return lock == null ? null : new Task(lock, home.processFile(group, EXTENSION), progress);
   }
 
   /** It waits for what the group's own process is loading, and fails if a command runs. */
-  public static Task begin(Home home, GroupName group, TaskProgress gauge) throws IOException {
+  public static Task begin(Home home, GroupName group, TaskProgress progress) throws IOException {
     while (true) {
-      Task task = tryBegin(home, group, gauge);
+      Task task = tryBegin(home, group, progress);
       if (task != null) {
         return task;
       }
@@ -74,7 +75,7 @@ public final class Task implements Closeable {
                 + ".",
             "Wait for it to end.");
       }
-      gauge.begin("Waiting for the Replicat's own load", 0);
+      progress.begin("Waiting for the Replicat's own load", 0);
     }
   }
 
@@ -84,13 +85,13 @@ public final class Task implements Closeable {
       GroupName group,
       TaskLog.Kind kind,
       String command,
-      TaskProgress gauge,
+      TaskProgress progress,
       Work<T> work)
       throws IOException {
-    try (Task task = begin(home, group, gauge)) {
+    try (Task task = begin(home, group, progress)) {
       TaskLog log = new TaskLog(home, group);
       log.begin(kind, command);
-      gauge.onStep(log::step);
+      progress.onStep(log::step);
       try {
         T result = work.run(log);
         log.end(null);

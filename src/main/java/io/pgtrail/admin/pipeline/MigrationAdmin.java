@@ -57,7 +57,7 @@ public final class MigrationAdmin {
   private final Home home;
   private final Group replicat;
   private final PipelineSpecs specs;
-  private final TaskProgress gauge = new TaskProgress();
+  private final TaskProgress progress = new TaskProgress();
 
   public MigrationAdmin(Admin admin, Group replicat, @Nullable Login source) {
     this.admin = admin;
@@ -67,8 +67,8 @@ public final class MigrationAdmin {
   }
 
   /** How far the command has got, for another thread to show. */
-  public TaskProgress gauge() {
-    return gauge;
+  public TaskProgress progress() {
+    return progress;
   }
 
   public List<Load.Loaded> load(LoadOrder order) throws IOException {
@@ -76,7 +76,7 @@ public final class MigrationAdmin {
     ReplicatParameters parameters = replicat.replicatParameters(home);
     TargetType.Parameters target = parameters.target();
     if (target == null) {
-      return run(TaskLog.Kind.LOAD, command, spec -> Load.run(spec, order, gauge));
+      return run(TaskLog.Kind.LOAD, command, spec -> Load.run(spec, order, progress));
     }
     if (target.needsForeground()) {
       throw unfit("LOAD", target, "Load with TARGETFILE.");
@@ -90,14 +90,14 @@ public final class MigrationAdmin {
         replicat.name(),
         TaskLog.Kind.LOAD,
         command,
-        gauge,
+        progress,
         log ->
             new EventLoad(
                     Replicat.of(home, replicat, parameters, admin.notices()),
                     specs.toEvents(),
                     order,
                     log,
-                    gauge)
+                    progress)
                 .run());
   }
 
@@ -119,7 +119,7 @@ public final class MigrationAdmin {
    */
   public void tendTables(boolean reloads) throws IOException {
     List<TableName> tables = List.of();
-    try (Task task = Task.tryBegin(home, replicat.name(), gauge)) {
+    try (Task task = Task.tryBegin(home, replicat.name(), progress)) {
       if (task == null) {
         return;
       }
@@ -167,7 +167,7 @@ public final class MigrationAdmin {
                   LoadOrder.Existing.RELOAD,
                   CopyWorkers.usualWorkers(),
                   tables::contains),
-              gauge);
+              progress);
       if (!loaded.isEmpty()) {
         admin
             .notices()
@@ -189,7 +189,7 @@ public final class MigrationAdmin {
             + (tables == null ? "" : ", TABLE " + tables)
             + (repair ? ", REPAIR" : ""),
         spec -> {
-          Verify.Report report = Verify.run(spec, tables, target -> true, workers, gauge);
+          Verify.Report report = Verify.run(spec, tables, target -> true, workers, progress);
           spec.task().settle(report.where(Verify.Verdict::equal));
           List<Load.Loaded> repaired = repair ? repair(spec, report, tables, workers) : List.of();
           Set<TableName> mended = repaired.stream().map(Load.Loaded::table).collect(toSet());
@@ -233,7 +233,7 @@ public final class MigrationAdmin {
                   LoadOrder.Existing.REPAIR,
                   workers,
                   suspect::contains),
-              gauge);
+              progress);
     } catch (Fault fault) {
       if (fault.code() != Code.TABLE_UNKNOWN) {
         throw fault;
@@ -270,7 +270,7 @@ public final class MigrationAdmin {
         "CUTOVER " + replicat.title() + (fence ? ", FENCE" : "") + (reverse ? ", REVERSE" : ""),
         anywhere -> {
           PipelineSpec spec = anywhere.atPrimary();
-          ReverseLink back = new ReverseLink(admin, spec, gauge);
+          ReverseLink back = new ReverseLink(admin, spec, progress);
           boolean resumes = back.hasBegun();
           Findings findings = resumes ? back.finish() : check(spec, fence, reverse ? back : null);
           boolean isSafe = findings.errors().isEmpty();
@@ -296,7 +296,7 @@ public final class MigrationAdmin {
   private Findings check(PipelineSpec spec, boolean fence, @Nullable ReverseLink back)
       throws IOException {
     Findings obstacles = back == null ? new Findings() : back.obstacles();
-    return obstacles.errors().isEmpty() ? Cutover.run(spec, fence, gauge) : obstacles;
+    return obstacles.errors().isEmpty() ? Cutover.run(spec, fence, progress) : obstacles;
   }
 
   private <T> T run(TaskLog.Kind kind, String command, Work<T> work) throws IOException {
@@ -315,7 +315,7 @@ public final class MigrationAdmin {
         replicat.name(),
         kind,
         command,
-        gauge,
+        progress,
         log -> {
           PipelineSpec spec = specs.toDatabase(log);
           Handover.of(spec).settle();

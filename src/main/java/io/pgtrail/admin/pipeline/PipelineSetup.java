@@ -306,7 +306,7 @@ public final class PipelineSetup {
     }
     admin.processes().start(pipeline.extract(), null);
     MigrationAdmin migration = admin.migration(pipeline.replicat(), null);
-    Runnable stopWatching = presenter.watch(migration.gauge());
+    Runnable stopWatching = presenter.watch(migration.progress());
     try {
       presenter.loaded(load(migration, creating, existing));
     } finally {

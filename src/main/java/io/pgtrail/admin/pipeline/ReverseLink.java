@@ -49,14 +49,14 @@ import java.util.stream.Stream;
 final class ReverseLink {
   private final Admin admin;
   private final PipelineSpec spec;
-  private final TaskProgress gauge;
+  private final TaskProgress progress;
   private final NamedPipeline pipeline;
   private final String heading;
 
-  ReverseLink(Admin admin, PipelineSpec spec, TaskProgress gauge) {
+  ReverseLink(Admin admin, PipelineSpec spec, TaskProgress progress) {
     this.admin = admin;
     this.spec = spec;
-    this.gauge = gauge;
+    this.progress = progress;
     String name = spec.replicat().name().value();
     pipeline = new NamedPipeline(admin, name.substring(0, Math.min(25, name.length())) + "_BACK");
     heading = "The link back from a cutover of " + spec.replicat().title() + ".";
@@ -198,7 +198,7 @@ final class ReverseLink {
 
   /** When it returns, its groups run. */
   void open() throws IOException {
-    gauge.begin("Setting up the link back", 0);
+    progress.begin("Setting up the link back", 0);
     List<TableMap.Route> routes = routes();
     try {
       addIdentities(routes.stream().map(TableMap.Route::target).collect(toSet()));
@@ -257,7 +257,7 @@ final class ReverseLink {
             null,
             table -> true,
             CopyWorkers.usualWorkers(),
-            gauge);
+            progress);
     List<TableName> differing = report.where(verdict -> !verdict.equal());
     if (!differing.isEmpty()) {
       findings.error(
@@ -280,7 +280,7 @@ final class ReverseLink {
    * starts the Replicat.
    */
   private void retireForward(List<TableMap.Route> routes) throws IOException {
-    gauge.begin("Retiring the forward link", 0);
+    progress.begin("Retiring the forward link", 0);
     spec.show(
         Admin.on(
             spec.target(),
@@ -305,7 +305,7 @@ final class ReverseLink {
   }
 
   private void start() throws IOException {
-    gauge.begin("Starting the link back", 0);
+    progress.begin("Starting the link back", 0);
     for (Group group : List.of(pipeline.extract(), pipeline.replicat())) {
       if (!Observed.of(admin.home(), group.name()).isAlive()) {
         admin.processes().start(group, null);

@@ -96,7 +96,8 @@ final class MigrationCommands {
   }
 
   private static ProgressReport status(MigrationAdmin admin, Session session) {
-    return ProgressReport.of(admin.gauge(), session.output(), session.prompts().progressDisplay());
+    return ProgressReport.of(
+        admin.progress(), session.output(), session.prompts().progressDisplay());
   }
 
   private static void load(Words words, Session session) throws IOException {

@@ -64,7 +64,7 @@ public final class Cutover {
   }
 
   /** It is safe unless a finding is an error. */
-  public static Findings run(PipelineSpec spec, boolean fence, TaskProgress gauge)
+  public static Findings run(PipelineSpec spec, boolean fence, TaskProgress progress)
       throws IOException {
     requireRunning(spec);
     return spec.withSessions(
@@ -72,7 +72,7 @@ public final class Cutover {
         false,
         (source, session) -> {
           Cutover cutover = new Cutover(spec, source, session);
-          cutover.run(fence, gauge);
+          cutover.run(fence, progress);
           return cutover.findings;
         });
   }
@@ -86,17 +86,17 @@ public final class Cutover {
     }
   }
 
-  private void run(boolean fence, TaskProgress gauge) throws SQLException, IOException {
+  private void run(boolean fence, TaskProgress progress) throws SQLException, IOException {
     Control control = spec.control(session.connection());
     TargetTable.All all = TargetTable.of(spec, source, session, control.records().reload());
     // All that takes long or can fail comes before the application is stopped.
-    gauge.begin("Comparing the schemas", 0);
+    progress.begin("Comparing the schemas", 0);
     compareSchemas(all);
-    prove(all.targetTables(), control, gauge);
+    prove(all.targetTables(), control, progress);
     if (fence && findings.errors().isEmpty() && unfit(all.targetTables(), control).isEmpty()) {
       Fence.raise(source, spec.source(), spec.notices(), findings);
     }
-    gauge.begin("Waiting for a marker to cross", 0);
+    progress.begin("Waiting for a marker to cross", 0);
     Lsn end = awaitQuiet(all.targetTables());
     while (control.applied().isBefore(end)) {
       session.connection().rollback();
@@ -109,7 +109,7 @@ public final class Cutover {
     TargetTable.All last = TargetTable.of(spec, source, session, control.records().reload());
     reportMissed(last);
     if (findings.errors().isEmpty()) {
-      prove(last.targetTables(), control, gauge);
+      prove(last.targetTables(), control, progress);
     }
     unfit(last.targetTables(), control).forEach(findings::error);
     spec.copySequences(source, session)
@@ -118,7 +118,7 @@ public final class Cutover {
   }
 
   /** Verifies the tables of which nothing shows that they are equal. */
-  private void prove(List<TargetTable> targetTables, Control control, TaskProgress gauge)
+  private void prove(List<TargetTable> targetTables, Control control, TaskProgress progress)
       throws SQLException, IOException {
     TableStates states = control.records().reload();
     Map<TableName, TableDescription> tables =
@@ -141,7 +141,7 @@ public final class Cutover {
     }
     if (!unproven.isEmpty()) {
       Verify.Report report =
-          Verify.run(spec, null, unproven::contains, CopyWorkers.usualWorkers(), gauge);
+          Verify.run(spec, null, unproven::contains, CopyWorkers.usualWorkers(), progress);
       requireRunning(spec);
       verified.addAll(unproven);
       judge(report);

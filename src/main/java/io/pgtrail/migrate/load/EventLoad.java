@@ -79,19 +79,19 @@ public final class EventLoad {
   private final Source source;
   private final LoadOrder order;
   private final TaskLog task;
-  private final TaskProgress gauge;
+  private final TaskProgress progress;
   private final DiscardFile discards;
   private final Map<TableName, TableRecord> claimed = new LinkedHashMap<>();
 
   public EventLoad(
-      Replicat replicat, Source source, LoadOrder order, TaskLog task, TaskProgress gauge) {
+      Replicat replicat, Source source, LoadOrder order, TaskLog task, TaskProgress progress) {
     this.replicat = replicat;
     this.group = replicat.group();
     this.notices = replicat.notices();
     this.source = source;
     this.order = order;
     this.task = task;
-    this.gauge = gauge;
+    this.progress = progress;
     this.discards = replicat.discards();
   }
 
@@ -107,7 +107,7 @@ public final class EventLoad {
   }
 
   private List<Load.Loaded> load(Connection connection) throws SQLException, IOException {
-    gauge.begin("Looking at the tables", 0);
+    progress.begin("Looking at the tables", 0);
     PipelineSpec.Captured captured = source.capture().read(connection);
     captured.missed().forEach(missed -> notices.tell(Code.LEFT_OUT, missed.fault().text()));
     List<Table> tables = new ArrayList<>();
@@ -126,11 +126,11 @@ public final class EventLoad {
       claim(tables, applier);
       task.settle(targets);
     }
-    gauge.begin("Taking a snapshot", 0);
+    progress.begin("Taking a snapshot", 0);
     try (Snapshot snapshot =
         Snapshot.atKnownLsn(source.endpoint(), "load " + group.name(), notices)) {
       if (!isFirst) {
-        gauge.begin("Sending the changes before the snapshot", 0);
+        progress.begin("Sending the changes before the snapshot", 0);
         replicat.run(new Errand(snapshot.lsn(), Set.of()));
       }
       PipelineSpec.Captured now = source.capture().read(connection);
@@ -270,7 +270,7 @@ public final class EventLoad {
     tables.stream()
         .flatMap(Table::targets)
         .forEach(target -> sourcesLeft.merge(target, 1, Integer::sum));
-    gauge.begin(
+    progress.begin(
         "Sending rows",
         tables.stream()
             .flatMap(table -> table.rows().parts().stream())
@@ -286,7 +286,7 @@ public final class EventLoad {
             slice -> {
               long first = batches.added();
               reader.read(table.rows(), slice, batches::add);
-              gauge.add(slice.pages(), batches.added() - first);
+              progress.add(slice.pages(), batches.added() - first);
             });
         List<TableRecord> complete = new ArrayList<>();
         for (TableName target : table.targets().toList()) {

@@ -61,7 +61,7 @@ public final class Load {
 
   private final PipelineSpec spec;
   private final LoadOrder order;
-  private final TaskProgress gauge;
+  private final TaskProgress progress;
   private final Connection source;
   private final ApplySession session;
   private final Control control;
@@ -81,13 +81,13 @@ public final class Load {
   private Load(
       PipelineSpec spec,
       LoadOrder order,
-      TaskProgress gauge,
+      TaskProgress progress,
       Connection source,
       ApplySession session)
       throws IOException {
     this.spec = spec;
     this.order = order;
-    this.gauge = gauge;
+    this.progress = progress;
     this.source = source;
     this.session = session;
     this.control = spec.control(session.connection());
@@ -96,14 +96,14 @@ public final class Load {
   }
 
   /** An earlier load has been settled. */
-  public static List<Loaded> run(PipelineSpec spec, LoadOrder order, TaskProgress gauge)
+  public static List<Loaded> run(PipelineSpec spec, LoadOrder order, TaskProgress progress)
       throws IOException {
     try (Closeable settled = () -> Handover.of(spec).settle()) {
       return spec.withSessions(
           "load",
           true,
           (source, session) -> {
-            Load load = new Load(spec, order, gauge, source, session);
+            Load load = new Load(spec, order, progress, source, session);
             try {
               load.run();
             } finally {
@@ -121,7 +121,7 @@ public final class Load {
         changed = new ArrayList<>(round(ddl));
       }
       boolean isFinished = changed.isEmpty() && complete();
-      gauge.begin("Catching up with the Replicat", 0);
+      progress.begin("Catching up with the Replicat", 0);
       handover.catchUp();
       changed.addAll(spoiled());
       if (changed.isEmpty()) {
@@ -143,7 +143,7 @@ public final class Load {
    * before they have caught up.
    */
   private boolean complete() throws SQLException, IOException {
-    gauge.begin("Adding constraints", 0);
+    progress.begin("Adding constraints", 0);
     boolean isFinished = schema.finish(false);
     spec.copySequences(source, session)
         .forEach(problem -> spec.notices().tell(Code.SEQUENCE_SKIPPED, problem));
@@ -186,7 +186,7 @@ public final class Load {
 
   /** Returns the tables that have to be read again. */
   private List<LeafTable.Changed> round(PendingDdl ddl) throws SQLException, IOException {
-    gauge.begin("Looking at the tables", 0);
+    progress.begin("Looking at the tables", 0);
     Lsn surveyed = Slot.walEnd(source);
     TargetTable.All all = survey();
     targetTables = all.targetTables();
@@ -198,11 +198,11 @@ public final class Load {
     requireFit(selected, ddl);
     List<TargetTable> taken = claim(selected, strays);
     if (taken.isEmpty() && strays.isEmpty()) {
-      gauge.begin("Creating tables", 0);
+      progress.begin("Creating tables", 0);
       schema.create();
       return List.of();
     }
-    gauge.begin("Taking a snapshot", 0);
+    progress.begin("Taking a snapshot", 0);
     TrailPosition trailEnd = handover.trailEnd();
     try (Snapshot snapshot =
         Snapshot.atKnownLsn(spec.source(), "load " + spec.replicat().name(), spec.notices())) {
@@ -451,7 +451,7 @@ public final class Load {
             : ddl.last(
                 earlier != null && earlier.tables() == null ? pendingFrom : applied, snapshot);
     if (last != null) {
-      gauge.begin("Waiting for the Replicat to apply the DDL before the snapshot", 0);
+      progress.begin("Waiting for the Replicat to apply the DDL before the snapshot", 0);
       Set<Integer> expendable = new HashSet<>(ddl.droppedBefore(snapshot));
       taken.forEach(targetTable -> expendable.addAll(targetTable.oids()));
       handover.advance(
@@ -474,7 +474,7 @@ public final class Load {
     List<Claim.Taken> planned =
         new Claim(spec, order, session, control, requireNonNull(planner)).planAgain(taken);
     session.commit(Lsn.ZERO);
-    gauge.begin("Creating tables", 0);
+    progress.begin("Creating tables", 0);
     schema.create();
     if (!taken.isEmpty()) {
       spec.notices()
@@ -490,7 +490,7 @@ public final class Load {
                   + ".");
     }
     return new SnapshotCopy(
-            spec, order, snapshot, schema, gauge, table -> loaded.put(table.table(), table))
+            spec, order, snapshot, schema, progress, table -> loaded.put(table.table(), table))
         .fill(planned, session, records);
   }
 }

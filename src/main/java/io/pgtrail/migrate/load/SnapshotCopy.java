@@ -56,7 +56,7 @@ final class SnapshotCopy {
   private final LoadOrder order;
   private final Snapshot snapshot;
   private final SchemaWork schema;
-  private final TaskProgress gauge;
+  private final TaskProgress progress;
   private final Consumer<Load.Loaded> done;
   private final Map<TableName, LeafTable.Changed> changed = new ConcurrentHashMap<>();
 
@@ -65,13 +65,13 @@ final class SnapshotCopy {
       LoadOrder order,
       Snapshot snapshot,
       SchemaWork schema,
-      TaskProgress gauge,
+      TaskProgress progress,
       Consumer<Load.Loaded> done) {
     this.spec = spec;
     this.order = order;
     this.snapshot = snapshot;
     this.schema = schema;
-    this.gauge = gauge;
+    this.progress = progress;
     this.done = done;
   }
 
@@ -119,7 +119,7 @@ final class SnapshotCopy {
       }
     }
     empty(toEmpty, session, records);
-    gauge.begin(
+    progress.begin(
         "Loading",
         taken.stream().mapToLong(each -> each.targetTable().pages()).sum() + jobs.size());
     CopyWorkers.run(spec, "load", true, order.workers(), jobs);
@@ -216,7 +216,7 @@ final class SnapshotCopy {
                     worker.target().commit(Lsn.ZERO);
                     worker.source().rollback();
                     rows.addAndGet(copied);
-                    gauge.add(slice.getValue().pages(), copied);
+                    progress.add(slice.getValue().pages(), copied);
                     if (left.decrementAndGet() == 0) {
                       schema.addIndexes(targetTable, worker.target());
                       finish(
@@ -262,7 +262,7 @@ final class SnapshotCopy {
                     + ", so rows that the source no longer has were left there. A constant in the key, such as COLMAP (site = 'eu'), would tell whose they are.");
       }
     }
-    gauge.add(targetTable.pages(), rows);
+    progress.add(targetTable.pages(), rows);
     finish(
         targetTable,
         copiers,
@@ -328,7 +328,7 @@ final class SnapshotCopy {
       if (!changed.containsKey(targetTable.target())) {
         step.run();
       }
-      gauge.add(1, 0);
+      progress.add(1, 0);
     } catch (LeafTable.Changed table) {
       changed.put(targetTable.target(), table);
     } catch (SQLException e) {

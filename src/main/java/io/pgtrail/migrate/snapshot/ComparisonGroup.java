@@ -13,8 +13,8 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The pipes that write the same columns of a target table in the same scope, and so can be compared
- * with it together.
+ * The copiers that write the same columns of a target table in the same scope, and so can be
+ * compared with it together.
  *
  * @param rival another source whose rows cannot be told from these; null if there is none
  * @param isAlone whether the table has no other rows at all

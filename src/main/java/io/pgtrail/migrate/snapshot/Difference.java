@@ -47,7 +47,7 @@ public final class Difference {
   }
 
   /**
-   * Brings the source's rows over, those for which the pipe's condition holds. Returns how many.
+   * Brings the source's rows over, those for which the copier's condition holds. Returns how many.
    */
   public long fetch(Snapshot snapshot, Function<TableCopier, String> condition)
       throws SQLException, IOException {

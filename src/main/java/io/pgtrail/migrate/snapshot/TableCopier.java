@@ -19,8 +19,8 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Moves a feeder's rows into a table with its target's columns. Where no mapping intervenes, the
- * bytes pass straight through.
+ * Moves a source table's rows into a table with its target's columns. Where no mapping intervenes,
+ * the bytes pass straight through.
  */
 public record TableCopier(SourceMapping feeder, Transform transform, TablePlan plan) {
   /** Their binary form is the same in every version, and cheaper than their text. */

@@ -93,7 +93,7 @@ final class Hashes {
   }
 
   /**
-   * The condition for the rows of the ranges that differ: a pipe's in the source, or without one
+   * The condition for the rows of the ranges that differ: a copier's in the source, or without one
    * the target's.
    */
   String inDifferingRanges(@Nullable TableCopier copier) {

@@ -85,7 +85,7 @@ public final class Verify {
   private final PipelineSpec spec;
   private final @Nullable TablePattern pattern;
   private final Predicate<TableName> targets;
-  private final TaskProgress gauge;
+  private final TaskProgress progress;
   private final Map<TableName, Verdict> verdicts = new ConcurrentHashMap<>();
   private final Queue<LeafTable.Changed> changed = new ConcurrentLinkedQueue<>();
   private boolean isExact = true;
@@ -95,11 +95,11 @@ public final class Verify {
       PipelineSpec spec,
       @Nullable TablePattern pattern,
       Predicate<TableName> targets,
-      TaskProgress gauge) {
+      TaskProgress progress) {
     this.spec = spec;
     this.pattern = pattern;
     this.targets = targets;
-    this.gauge = gauge;
+    this.progress = progress;
   }
 
   /** Of the tables that match, if there is a pattern, and are among {@code targets}. */
@@ -108,9 +108,9 @@ public final class Verify {
       @Nullable TablePattern pattern,
       Predicate<TableName> targets,
       int workers,
-      TaskProgress gauge)
+      TaskProgress progress)
       throws IOException {
-    Verify verify = new Verify(spec, pattern, targets, gauge);
+    Verify verify = new Verify(spec, pattern, targets, progress);
     return spec.withSessions(
         "verify",
         false,
@@ -139,7 +139,7 @@ public final class Verify {
 
   private void round(Connection source, ApplySession session, int workers, boolean isFirst)
       throws SQLException, IOException {
-    gauge.begin("Looking at the tables", 0);
+    progress.begin("Looking at the tables", 0);
     Control control = spec.control(session.connection());
     TargetTable.All all = TargetTable.of(spec, source, session, control.records().reload());
     if (isFirst) {
@@ -153,7 +153,7 @@ public final class Verify {
     if (isFirst && targetTables.isEmpty() && verdicts.isEmpty()) {
       throw TargetTable.noneMatches(spec, pattern);
     }
-    gauge.begin("Waiting for the Replicat to reach the source's snapshot", 0);
+    progress.begin("Waiting for the Replicat to reach the source's snapshot", 0);
     try (Alignment alignment = Alignment.take(spec, source)) {
       isExact &= alignment.isExact();
       lsn = alignment.source().lsn();
@@ -169,7 +169,7 @@ public final class Verify {
           .forEach(targetTable -> changed.add(new LeafTable.Changed(targetTable.target())));
       targetTables.removeIf(targetTable -> !targetTable.isUnchangedIn(now));
       List<CopyWorkers.Job> jobs = plan(targetTables, alignment, session, control.records());
-      gauge.begin(
+      progress.begin(
           "Comparing",
           targetTables.stream().mapToLong(targetTable -> targetTable.pages() + 1).sum());
       CopyWorkers.run(spec, "verify", false, workers, jobs);
@@ -277,7 +277,7 @@ public final class Verify {
     try {
       Verdict verdict = Comparison.of(targetTable, shares, alignment, worker);
       verdicts.put(targetTable.target(), verdict);
-      gauge.add(targetTable.pages() + 1, verdict.rows());
+      progress.add(targetTable.pages() + 1, verdict.rows());
     } catch (LeafTable.Changed table) {
       changed.add(table);
     }

@@ -16,7 +16,7 @@
  * <p>Any state can become RETIRED, and stays so. A state belongs to the target table, whichever
  * source relations are mapped into it. It carries the LSN before which the table has all commits,
  * so that a change is never applied on top of a snapshot that has it already. {@link
- * io.pgtrail.state.Transitions} is the only way from one state to the next.
+ * io.pgtrail.target.state.Transitions} is the only way from one state to the next.
  */
 @NullMarked
 package io.pgtrail.target.state;
