@@ -413,7 +413,7 @@ public final class History {
         .as("whether VERIFY says equal, while these differ: " + differing)
         .isEqualTo(differing.isEmpty());
     if (!differing.isEmpty()) {
-      operator.settle();
+      operator.settleAfter(verify);
       assertThat(differing()).as("the tables that differ after the remedies").isEmpty();
     }
     assertThat(Structure.of(pipeline.target, "public"))

@@ -132,6 +132,14 @@ final class Operator {
     throw new AssertionError("The remedies do not end.");
   }
 
+  /** The first release names the remedy for a difference only in VERIFY's own output. */
+  void settleAfter(Ran verify) {
+    if (RUNS_ANOTHER_BUILD) {
+      follow(errorOf(verify.output()), 0);
+    }
+    settle();
+  }
+
   private String awaitTroubleOrPeace() {
     startExtract();
     startReplicat();

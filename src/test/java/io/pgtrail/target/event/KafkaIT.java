@@ -30,6 +30,8 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.parallel.Execution;
+import org.junit.jupiter.api.parallel.ExecutionMode;
 
 class KafkaIT extends PipelineTestBase {
   private static final String PROPERTIES = "conf/kafka.properties";
@@ -245,7 +247,9 @@ class KafkaIT extends PipelineTestBase {
     assertThat(topic("t").size()).isEqualTo(20_000);
   }
 
+  /** It must not run while another test of this class has killed the broker. */
   @Nested
+  @Execution(ExecutionMode.SAME_THREAD)
   class Contract extends TargetContract {
     @Override
     protected String createTarget() throws IOException {
