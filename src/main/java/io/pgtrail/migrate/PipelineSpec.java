@@ -64,19 +64,19 @@ public record PipelineSpec(
    */
   public record UpstreamState(boolean capturesDdl, @Nullable String stopped) {}
 
-  /** Asks the source's catalog. */
   @FunctionalInterface
   public interface Capture {
     Captured read(Connection source) throws SQLException, IOException;
   }
 
-  /** Work with a session on each side. */
   @FunctionalInterface
   public interface Work<T> {
     T run(Connection source, ApplySession target) throws SQLException, IOException;
   }
 
-  /** For work that has to see the application's own sessions, or to write. */
+  /**
+   * Returns this spec with the source's primary, since a standby shows no writers and is read-only.
+   */
   public PipelineSpec atPrimary() {
     try (Connection connection = Connections.open(source, "primary")) {
       return new PipelineSpec(
@@ -115,10 +115,7 @@ public record PipelineSpec(
     TableSummary.of(states, map, replicat.name()).write(home, replicat.name());
   }
 
-  /**
-   * Has the stream bring a commit soon, so that its readers need not wait for a heartbeat to know
-   * how far it is.
-   */
+  /** Emits a marker, so that the trail's readers advance without waiting for a heartbeat. */
   public void nudge(Connection connection) throws SQLException {
     if (!Primary.isStandby(connection)) {
       Messages.emitMarker(connection, false);
@@ -174,7 +171,9 @@ public record PipelineSpec(
     }
   }
 
-  /** Worker 0 is for a session that changes no rows. */
+  /**
+   * The worker number picks the replication origin. Zero means none, for a session that only reads.
+   */
   public ApplySession openTarget(String task, int worker) throws SQLException {
     return ApplySession.open(
         target,

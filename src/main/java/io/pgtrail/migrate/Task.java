@@ -28,7 +28,6 @@ public final class Task implements Closeable {
   /** The file, which is for display only. */
   public record Stored(int version, TaskProgress.Reading reading) {}
 
-  /** What a task does. */
   @FunctionalInterface
   public interface Work<T> {
     T run(TaskLog log) throws IOException;
@@ -50,7 +49,7 @@ public final class Task implements Closeable {
                     file, Json.encode(new Stored(VERSION, progress.read()))));
   }
 
-  /** Null if another runs. */
+  /** Returns null if another task holds the lock. */
   public static @Nullable Task tryBegin(Home home, GroupName group, TaskProgress progress)
       throws IOException {
     ExclusiveLock lock = ExclusiveLock.tryAcquire(home.processFile(group, Groups.TASK_LOCK));
@@ -79,7 +78,6 @@ public final class Task implements Closeable {
     }
   }
 
-  /** Runs the work as a task with a record. */
   public static <T> T run(
       Home home,
       GroupName group,

@@ -34,7 +34,6 @@ import org.jspecify.annotations.Nullable;
 public final class TaskLog {
   private static final int VERSION = 1;
 
-  /** Work with an end. */
   public enum Kind {
     SETUP,
     LOAD,
@@ -43,7 +42,6 @@ public final class TaskLog {
     CUTOVER
   }
 
-  /** How a task has ended, if it has. */
   public enum Status {
     RUNNING,
     DONE,
@@ -105,9 +103,8 @@ public final class TaskLog {
     }
   }
 
-  /** The file. */
   public record Stored(int version, List<Outcome> outcomes, List<Undone> undone) {
-    /** For when no task runs. */
+    /** Reports each RUNNING task as interrupted. The caller knows that no task holds the lock. */
     Stored interrupted() {
       String why =
           outcomes.stream()
@@ -150,7 +147,7 @@ public final class TaskLog {
   }
 
   public static Stored read(Home home, GroupName group) throws IOException {
-    // The lock before and after, since a task may begin or end meanwhile.
+    // The lock is checked before and after the read, since a task may begin or end meanwhile.
     Path lock = home.processFile(group, Groups.TASK_LOCK);
     boolean ran = ExclusiveLock.holder(lock).isPresent();
     Stored stored = stored(home.checkpointFile(group, Groups.TASKS));
@@ -190,7 +187,7 @@ public final class TaskLog {
     }
   }
 
-  /** These tables are warned of unless they are settled. */
+  /** INFO warns of these tables if the task fails before it calls {@link #settle} for them. */
   public synchronized void expect(Collection<TableName> tables) {
     if (running != null) {
       undone.removeIf(each -> each.tables() == null && each.kind() == running);
@@ -202,7 +199,7 @@ public final class TaskLog {
     }
   }
 
-  /** These tables are right, or their states say what they need. */
+  /** Ends the warning for tables that are correct, or whose states now say what they need. */
   public synchronized void settle(Collection<TableName> tables) {
     Set<TableName> settled = Set.copyOf(tables);
     undone.removeIf(each -> each.tables() == null && each.failure() != null && !settled.isEmpty());
@@ -222,7 +219,7 @@ public final class TaskLog {
     save();
   }
 
-  /** Null if it has worked. */
+  /** Records the outcome. A null fault means success. */
   public synchronized void end(@Nullable Fault fault) {
     if (running == null) {
       return;

@@ -37,17 +37,15 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Applies trail records to one session with a target, by the rules that hold for every kind:
- * routing, table states, truncates and errors. A batch and all that these rules note about it
- * commit together, or not at all. One thread uses it.
+ * routing, table states, truncates and errors. A batch commits with the table states that it has
+ * changed, so a crash leaves both or neither. One thread uses it.
  */
 public final class Applier implements Closeable {
-  /** Makes the tables of a session, once its sink has resumed. */
   @FunctionalInterface
   interface Tables {
     ServedTables of(Sink sink, TableMap map) throws IOException;
   }
 
-  /** What an applier is made of, apart from its sink. */
   record Setup(
       Function<SourceId, TableMap> maps,
       Tables tables,
@@ -66,10 +64,10 @@ public final class Applier implements Closeable {
   private boolean batchIsOpen;
   private @Nullable Hold hold;
   private @Nullable ChangeFailure diverted;
-  private @Nullable EvalContext open;
+  private @Nullable EvalContext openTransaction;
 
-  /** Whether the rows that come are those that a DDL command has sent. */
-  private boolean inImages;
+  /** True while the rows are those that the Extract sent after DDL to refill a table. */
+  private boolean inDdlRows;
 
   /** Resumes the sink, which it then owns. */
   Applier(Sink sink, SourceId source, Setup setup) throws IOException {
@@ -83,10 +81,7 @@ public final class Applier implements Closeable {
     refills = new TableRefills(sink, served);
   }
 
-  /**
-   * Lets the tables note what has changed since the last session, and stores that if there is
-   * anything.
-   */
+  /** Records the MAPs that have changed since the last session, and commits if any has. */
   void resume() throws IOException {
     hold();
     long version = sink.records().states().version();
@@ -99,17 +94,16 @@ public final class Applier implements Closeable {
     }
   }
 
-  /** As it was last committed; null if there is none yet. */
+  /** Returns the last committed checkpoint, or null if there is none yet. */
   public @Nullable Checkpoint checkpoint() {
     return checkpoint;
   }
 
-  /** All that committed before this has been applied. */
   public Lsn lsn() {
     return checkpoint == null ? Lsn.ZERO : checkpoint.lsn();
   }
 
-  /** What is changed there commits with the open batch. */
+  /** Opens a batch if none is open, so that changes to the records commit with it. */
   public TableRecords records() throws IOException {
     hold();
     return sink.records();
@@ -119,7 +113,7 @@ public final class Applier implements Closeable {
     return sink.routes(source);
   }
 
-  /** Opens the batch, and says what must not be applied for now; null if all may. */
+  /** Opens a batch if none is open, and returns its hold, or null if it has none. */
   @Nullable Hold hold() throws IOException {
     if (!batchIsOpen) {
       batchIsOpen = true;
@@ -134,17 +128,14 @@ public final class Applier implements Closeable {
   }
 
   /**
-   * The next batch is one transaction, which is not applied but dealt with as its failure's
-   * response says.
+   * Sends the next batch, which must be one transaction, to the discard file or the exceptions
+   * tables, for TRANSDISCARD and TRANSEXCEPTION.
    */
   void divert(ChangeFailure failure) {
     diverted = failure;
   }
 
-  /**
-   * Notes that an operator has had something of this commit passed over or repeated: for this
-   * table, or for any if that is null.
-   */
+  /** Makes a table's targets UNPROVEN after a skip or a repositioning. Null means all tables. */
   void doubt(@Nullable TableDefinition table, Lsn commit) throws IOException {
     TableStates states = records().states();
     // A table without a record is UNPROVEN already.
@@ -170,7 +161,7 @@ public final class Applier implements Closeable {
       for (TrailRecord record : chunk) {
         applyOne(record);
       }
-      served.store();
+      served.storeSources();
       TrailRecord last = chunk.isEmpty() ? null : chunk.get(chunk.size() - 1);
       if (last != null && last.event() instanceof Event.Commit) {
         sink.finishTransactions(last);
@@ -186,13 +177,13 @@ public final class Applier implements Closeable {
 
   private void applyOne(TrailRecord record) throws IOException {
     if (record.event() instanceof Event.Begin begin) {
-      open = new EvalContext(begin);
-      inImages = false;
+      openTransaction = new EvalContext(begin);
+      inDdlRows = false;
       refills.clear();
     }
     try {
       if (!sink.hasApplied(record)) {
-        dispatch(record, requireNonNull(open));
+        dispatch(record, requireNonNull(openTransaction));
       }
     } catch (ChangeFailure | SinkFailure | Outage passedOn) {
       throw passedOn;
@@ -204,8 +195,8 @@ public final class Applier implements Closeable {
   private void dispatch(TrailRecord record, EvalContext context) throws IOException {
     Event event = record.event();
     Event.Begin transaction = context.transaction();
-    if (event instanceof RowChange image && inImages) {
-      applyImage(record, image.table(), context);
+    if (event instanceof RowChange image && inDdlRows) {
+      applyDdlRow(record, image.table(), context);
     } else if (event instanceof RowChange || event instanceof Event.Truncate) {
       applyChange(record, context);
     } else {
@@ -213,11 +204,11 @@ public final class Applier implements Closeable {
       if (event instanceof Event.Ddl ddl) {
         applyDdl(record, DdlCommand.of(ddl), transaction);
       } else if (event instanceof Event.NeedsLoad marker) {
-        expectImages(false, false);
+        expectDdlRows(false, false);
         refills.needsLoad(marker.table(), transaction.commitLsn());
         router.forget();
       } else if (event instanceof Event.Snapshot snapshot && !transaction.isOfSnapshot()) {
-        expectImages(
+        expectDdlRows(
             !snapshot.complete(), !snapshot.complete() && !refills.forwards(snapshot.table()));
         if (snapshot.complete()) {
           refills.complete(snapshot.table());
@@ -241,7 +232,7 @@ public final class Applier implements Closeable {
     } else {
       List<Destination> emptied = truncates.emptiedBy(record, transaction);
       if (!emptied.isEmpty()) {
-        served.store();
+        served.storeSources();
         sink.truncate(
             record,
             transaction,
@@ -256,7 +247,7 @@ public final class Applier implements Closeable {
     change.destination().table().write(change);
   }
 
-  private void applyImage(TrailRecord record, TableDefinition table, EvalContext context)
+  private void applyDdlRow(TrailRecord record, TableDefinition table, EvalContext context)
       throws IOException {
     if (refills.forwards(table)) {
       router.route(record, context, destination -> true, Applier::write);
@@ -277,23 +268,20 @@ public final class Applier implements Closeable {
     }
   }
 
-  /**
-   * No error rule may part the rows that refill a table from their DDL, or the table would be left
-   * short.
-   */
-  private void expectImages(boolean areImages, boolean areRefill) throws IOException {
-    served.store();
+  /** Suspends REPERROR during a refill, where a discarded row would leave the table incomplete. */
+  private void expectDdlRows(boolean areDdlRows, boolean areRefill) throws IOException {
+    served.storeSources();
     sink.flush();
-    inImages = areImages;
+    inDdlRows = areDdlRows;
     errors.obeyRules(!areRefill);
   }
 
   private void applyDdl(TrailRecord record, DdlCommand command, Event.Begin transaction)
       throws IOException {
-    served.store();
+    served.storeSources();
     sink.flush();
     errors.storeDoubts(sink.records());
-    served.admit(command, transaction.commitLsn());
+    served.admitDdl(command, transaction.commitLsn());
     refills.expect(sink.applyDdl(record, command, transaction), transaction.commitLsn());
     router.forget();
   }
@@ -302,7 +290,7 @@ public final class Applier implements Closeable {
     return sink.wantsCommit();
   }
 
-  /** Null leaves the checkpoint where it is. */
+  /** Syncs the discard file, then commits the batch. A null checkpoint keeps the stored one. */
   public void commit(@Nullable Checkpoint next) throws IOException {
     errors.storeDoubts(records());
     errors.beforeCommit();
@@ -313,12 +301,10 @@ public final class Applier implements Closeable {
     served.committed();
   }
 
-  /** See {@link Sink#durable}. */
   TrailPosition durable() {
     return sink.durable(requireNonNull(checkpoint));
   }
 
-  /** Between batches: whether any table is in such a state. */
   boolean hasTables(Predicate<TableState> test) {
     return !sink.records().states().where(test).isEmpty();
   }

@@ -10,13 +10,11 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What is read from the trail and applied at once: whole transactions, or part of a single one that
- * is too large for that.
+ * A chunk is read and applied at once. It holds whole transactions, or part of a large one.
  *
- * @param records all but the heartbeats
- * @param transactions how many end in it
- * @param open the transaction that it ends inside
- * @param isAtDurableEnd whether the trail was known to have no more
+ * @param records every record but the heartbeats
+ * @param transactions the number of commits among the records
+ * @param open the transaction that continues in the next chunk, or null
  */
 record BatchChunk(
     Place start,
@@ -27,11 +25,10 @@ record BatchChunk(
     Place end,
     boolean isAtDurableEnd) {
 
-  /** Why it is no longer. */
   enum Ending {
     DRAINED,
     FULL,
-    /** The sink holds back the next transaction. */
+    /** A {@code Hold} keeps the next transaction back. */
     HELD,
     /** The next transaction is past the time at which the group is to end. */
     ENDED
@@ -44,10 +41,10 @@ record BatchChunk(
     return !start.mark().position().equals(end.mark().position());
   }
 
-  /** The transaction that a change is in, and how many the chunk has before it. */
-  record Standing(Event.Begin begin, int transactionsBefore) {}
+  /** Names a failed change's transaction, and counts the chunk's commits before it. */
+  record FailedTransaction(Event.Begin begin, int transactionsBefore) {}
 
-  Standing standingOf(TrailRecord failed, Event.@Nullable Begin openAtStart) {
+  FailedTransaction transactionOf(TrailRecord failed, Event.@Nullable Begin openAtStart) {
     Event.Begin latest = openAtStart;
     int before = 0;
     for (TrailRecord record : records) {
@@ -60,6 +57,6 @@ record BatchChunk(
         before++;
       }
     }
-    return new Standing(requireNonNull(latest), before);
+    return new FailedTransaction(requireNonNull(latest), before);
   }
 }

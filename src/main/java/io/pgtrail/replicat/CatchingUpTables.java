@@ -19,12 +19,10 @@ record CatchingUpTables(TableRecords records) implements ServedTables {
         : null;
   }
 
-  /**
-   * Only the Replicat can place rows that come with DDL, so the load has to copy such a table
-   * again.
-   */
+  /** The cursor applies no DDL and no refill, so the load has to copy such a table again. */
   @Override
-  public void miss(int sourceOid, TableMap.Route route, Lsn commit, TableState.Cause cause) {
+  public void markRowsMissing(
+      int sourceOid, TableMap.Route route, Lsn commit, TableState.Cause cause) {
     records.update(
         List.of(route.target()),
         record -> record.after(new TableEvent.RowsMissing(commit, TableState.Cause.LOAD_FAILED)));

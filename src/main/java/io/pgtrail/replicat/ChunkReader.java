@@ -20,26 +20,25 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads a trail in chunks of a bounded size in bytes. While there is a backlog, a second thread
- * reads one chunk ahead. That is only a guess, which is thrown away if it fails or the next chunk
- * is asked for on other terms, so it never changes what is read. One thread calls it.
+ * reads one chunk ahead. That chunk is dropped and read again if the read fails, or a hold or a
+ * lower transaction limit applies by then. One thread calls it.
  */
 final class ChunkReader implements AutoCloseable {
-  /** What a record takes in the heap besides its bytes. */
+  /** These estimate the heap that a record takes beyond its bytes in the trail. */
   private static final int OVERHEAD_BYTES = 100;
 
-  /** And a change, here and while it is being folded. */
   private static final int OVERHEAD_BYTES_PER_CHANGE = 100;
 
   private static final int OVERHEAD_BYTES_PER_COLUMN = 8;
   private static final long CHUNK_BYTES = Math.min(16 << 20, Runtime.getRuntime().maxMemory() / 12);
 
-  /** Short of a chunk, so that a batch of small transactions is a single one. */
+  /** A chunk ends at the first commit past this size, so that few transactions are read twice. */
   private static final long FULL_BYTES = CHUNK_BYTES * 2 / 3;
 
   /** After a smaller chunk, handing over to another thread costs more than it saves. */
   private static final int MIN_RECORDS_AHEAD = 1000;
 
-  /** Says from which commit LSN on nothing may be applied for now; null if all may. */
+  /** Returns the commit LSN from which transactions are held back, or null if none are. */
   @FunctionalInterface
   interface Limit {
     @Nullable Lsn get() throws IOException;
@@ -90,7 +89,7 @@ final class ChunkReader implements AutoCloseable {
     return chunk;
   }
 
-  /** To the start of a chunk that began between transactions. */
+  /** Rewinds to the start of an earlier chunk, which must lie between transactions. */
   void goBackTo(BatchChunk.Place place) throws IOException {
     takeAhead();
     goTo(place, null);
@@ -104,16 +103,16 @@ final class ChunkReader implements AutoCloseable {
   }
 
   private @Nullable BatchChunk takeAhead() {
-    CompletableFuture<@Nullable BatchChunk> reading = ahead;
+    CompletableFuture<@Nullable BatchChunk> pending = ahead;
     ahead = null;
-    return reading == null ? null : reading.join();
+    return pending == null ? null : pending.join();
   }
 
   private @Nullable BatchChunk readAhead() {
     try {
       return read(Integer.MAX_VALUE, () -> null);
     } catch (IOException | RuntimeException | OutOfMemoryError e) {
-      // It is met again in its turn, when all before it has been delivered.
+      // The main thread meets the failure again, after it has delivered all earlier records.
       return null;
     }
   }
@@ -123,23 +122,22 @@ final class ChunkReader implements AutoCloseable {
   }
 
   private BatchChunk read(int maxTransactions, Limit hold) throws IOException {
-    Reading reading = new Reading(open);
+    ChunkBuilder pending = new ChunkBuilder(open);
     BatchChunk.Ending ending = null;
     while (ending == null) {
-      ending = reading.step(maxTransactions, hold);
+      ending = pending.step(maxTransactions, hold);
     }
     return new BatchChunk(
         next,
-        reading.records,
-        reading.transactions,
-        reading.inside,
+        pending.records,
+        pending.transactions,
+        pending.inside,
         ending,
         here(),
         reader.atDurableEnd());
   }
 
-  /** A chunk in the making. */
-  private final class Reading {
+  private final class ChunkBuilder {
     final List<TrailRecord> records = new ArrayList<>();
     Event.@Nullable Begin inside;
     int transactions;
@@ -147,17 +145,17 @@ final class ChunkReader implements AutoCloseable {
     private long changes;
     private boolean endsAtCommit;
 
-    /** Where the open transaction begins, in the trail and among the records. */
+    /** These mark where the open transaction begins, in the trail and in the list. */
     private BatchChunk.Place boundary = next;
 
     private int recordsBefore;
 
-    Reading(Event.@Nullable Begin inside) {
+    ChunkBuilder(Event.@Nullable Begin inside) {
       this.inside = inside;
       this.endsAtCommit = inside != null;
     }
 
-    /** Reads one record. Null if the chunk goes on. */
+    /** Reads one record, and returns null unless the chunk ends there. */
     BatchChunk.@Nullable Ending step(int maxTransactions, Limit hold) throws IOException {
       if (inside == null) {
         boundary = here();
@@ -204,8 +202,8 @@ final class ChunkReader implements AutoCloseable {
       if (held == null || begin.commitLsn().isBefore(held)) {
         return null;
       }
-      // Nothing has committed between the last transaction and the hold, and its owner waits to be
-      // told so.
+      // Nothing committed before the hold is left, so the checkpoint may move up to it. A VERIFY or
+      // a load is waiting for that.
       clock.reach(held);
       return BatchChunk.Ending.HELD;
     }
@@ -226,8 +224,8 @@ final class ChunkReader implements AutoCloseable {
         transactions++;
       } else if (!(event instanceof Event.Heartbeat)) {
         changes++;
-        // A new label of an enum cannot be used before its commit, and DDL's locks should not be
-        // held for long.
+        // DDL ends the chunk, since PostgreSQL refuses a new enum label until it is committed, and
+        // holds DDL's locks until then.
         endsAtCommit |= event instanceof Event.Ddl;
       }
       clock.advance(event);

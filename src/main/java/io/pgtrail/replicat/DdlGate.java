@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
 final class DdlGate {
   private DdlGate() {}
 
-  /** A table that is being loaded and that the command may touch; null if it can pass. */
+  /** Returns a loading table that the command may touch, or null if the command may be applied. */
   static @Nullable TableName obstacle(
       DdlCommand command, Lsn commit, TableStates states, TableMap map) {
     return states.all().stream()
@@ -30,7 +30,7 @@ final class DdlGate {
         .orElse(null);
   }
 
-  /** A snapshot that is yet to be announced may have been taken already. */
+  /** A load stores its snapshot's LSN after taking it, so an unknown LSN holds back all DDL. */
   private static boolean isLoadedBefore(TableState state, Lsn commit) {
     return state instanceof TableState.Loading loading
         ? loading.snapshot() == null || !commit.isBefore(loading.snapshot())

@@ -29,9 +29,9 @@ import org.jspecify.annotations.Nullable;
  * Feeds a target from a trail: each transaction once, in order, and whole.
  *
  * <p>The target's checkpoint is the only authority on where delivery stands. Every session begins
- * by reading it, so a crash, a lost connection and a commit of unknown fate all resume the same
- * way. When a change fails, all transactions before its own are delivered first, so that the
- * checkpoint stands right at the one that needs a person. The group's own thread runs it.
+ * by reading it, so a crash, a lost connection and a commit without an answer all resume the same
+ * way. When a change fails, the earlier transactions are committed first, so that the checkpoint
+ * stops just before the failing one. One thread runs it.
  */
 final class Delivery {
   /** Heartbeats alone move a Replicat's checkpoint this often. */
@@ -46,13 +46,12 @@ final class Delivery {
    */
   record Limits(int batchChanges, Instant end, Duration idleCommits) {}
 
-  /** Says when a session has done its work. */
   @FunctionalInterface
   interface Goal {
     boolean isReached(Applier applier) throws IOException;
   }
 
-  /** Hears from where on the trail is still needed. */
+  /** Receives the position from which a purge must keep the trail. */
   @FunctionalInterface
   interface Retention {
     void keepFrom(TrailPosition position) throws IOException;
@@ -80,7 +79,7 @@ final class Delivery {
   private @Nullable Hold hold;
   private int timesHeld;
 
-  /** The reader stands at {@code from}. */
+  /** The reader must be positioned at {@code from}. */
   Delivery(
       Trail trail,
       TrailReader reader,
@@ -101,10 +100,7 @@ final class Delivery {
     this.idle = Idle.atEndOf(trail);
   }
 
-  /**
-   * Returns at a stop, at the goal, or at the end of its limits. What is not committed by then
-   * comes again.
-   */
+  /** Returns at a stop, the goal or the end time. The next session reads an open batch again. */
   void deliver(Goal goal, Retention retention) throws IOException {
     try (chunks;
         idle) {
@@ -121,7 +117,7 @@ final class Delivery {
     }
   }
 
-  /** Applies one chunk of whole transactions, or all chunks of a large one. False at the end. */
+  /** Applies one chunk, or all chunks of a large transaction. Returns false when delivery ends. */
   private boolean deliverNext() throws IOException {
     BatchChunk chunk = chunks.next(maxTransactions - batchTransactions, this::limit);
     BatchChunk.Place start = batchTransactions == 0 ? chunk.start() : requireNonNull(batchStart);
@@ -140,18 +136,18 @@ final class Delivery {
         applier.apply(chunk.records());
       }
       batchTransactions += chunk.transactions();
-      conclude(chunk);
+      commitIfDue(chunk);
       return chunk.ending() != BatchChunk.Ending.ENDED;
     } catch (Postponed postponed) {
       rollBack();
     } catch (ChangeFailure failure) {
-      BatchChunk.Standing standing = chunk.standingOf(failure.record(), openAtStart);
-      int before = batchTransactions + standing.transactionsBefore();
+      BatchChunk.FailedTransaction failed = chunk.transactionOf(failure.record(), openAtStart);
+      int before = batchTransactions + failed.transactionsBefore();
       rollBack();
       if (before == 0) {
-        respond(failure, standing.begin());
+        respond(failure, failed.begin());
       }
-      // What fails at the commit may be any transaction's fault, and halving the batch finds which.
+      // A deferred constraint names no transaction, so the batch is halved until one is left.
       maxTransactions =
           Math.max(1, failure.record().event() instanceof Event.Commit ? (before + 1) / 2 : before);
     }
@@ -170,7 +166,7 @@ final class Delivery {
     return hold == null ? null : hold.from();
   }
 
-  /** Returns if the transaction is to be read again. */
+  /** Prepares a retry or a discard of the failing transaction, or throws to abend. */
   private void respond(ChangeFailure failure, Event.Begin begin) {
     ErrorRules.Response response = failure.response();
     if (response.action() == ErrorRules.Action.TRANSDISCARD
@@ -202,30 +198,30 @@ final class Delivery {
     }
   }
 
-  private void conclude(BatchChunk last) throws IOException {
-    boolean isCut =
+  private void commitIfDue(BatchChunk last) throws IOException {
+    boolean mustCommit =
         last.ending() == BatchChunk.Ending.HELD
             || last.ending() == BatchChunk.Ending.ENDED
             || batchTransactions >= maxTransactions;
     boolean isHeld = last.ending() == BatchChunk.Ending.HELD && last.transactions() == 0;
     boolean isAhead = !last.end().mark().position().equals(committed.position());
     if (batchTransactions > 0
-        ? isCut || applier.wantsCommit()
+        ? mustCommit || applier.wantsCommit()
         : isHeld || (isAhead && idleCommit.isDue())) {
       commit(last.end());
     }
-    boolean isDealtWith = batchTransactions == 0;
-    progress.atEnd(isDealtWith && last.isAtDurableEnd());
+    boolean isCommitted = batchTransactions == 0;
+    progress.atEnd(isCommitted && last.isAtDurableEnd());
     timesHeld = isHeld ? timesHeld + 1 : 0;
     progress.heldBy(isHeld ? requireNonNull(hold).reason() : null);
     if (isHeld) {
-      // Each look at the hold writes to the target, so the looks get rarer while it lasts.
+      // Each poll updates the checkpoint row, so polling backs off while the hold lasts.
       stop.pause(
           Collections.min(List.of(FIRST_HELD_PAUSE.plusMillis(2L * timesHeld), MAX_HELD_PAUSE)));
     } else if (!last.hasAdvanced()) {
       idle.pause();
     }
-    if (isDealtWith && !isHeld && last.end().clock().hasTime()) {
+    if (isCommitted && !isHeld && last.end().clock().hasTime()) {
       progress.completeThrough(last.end().clock().completeThrough());
     }
     if (last.transactions() > 0) {

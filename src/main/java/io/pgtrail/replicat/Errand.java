@@ -4,11 +4,9 @@ import io.pgtrail.model.Lsn;
 import java.util.Set;
 
 /**
- * What a task has to apply in the place of a Replicat that does not: all that committed before
- * {@code until}.
+ * Asks a load to apply all commits before {@code until} in place of a stopped Replicat.
  *
- * @param expendable the OIDs of the source tables that a load replaces, or that are dropped by
- *     then. Their changes are passed over if they fail, as are those of a table that the target
- *     lacks
+ * @param expendable the OIDs of the source tables that the load replaces, or that are dropped
+ *     before its snapshot. A failing change to one of them is skipped, and stops nothing
  */
 public record Errand(Lsn until, Set<Integer> expendable) {}

@@ -17,14 +17,14 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The tables of a task that stands in for the Replicat. What its {@link Errand} can do without
- * never stops it.
+ * Selects the tables for a load that applies in the Replicat's place. A missing table, or an
+ * expendable one whose change fails, is marked NEEDS_LOAD and does not stop the load.
  */
 final class ErrandTables extends StreamingTables {
   private final Errand errand;
   private final Set<Integer> givenUp = new HashSet<>();
 
-  /** Those whose records do not say so yet. */
+  /** These tables are marked again in each batch until one commits, as a rollback undoes it. */
   private final List<TableDefinition> toMark = new ArrayList<>();
 
   ErrandTables(Target target, Sink sink, TableMap map, GroupRun run, Errand errand)
@@ -38,7 +38,7 @@ final class ErrandTables extends StreamingTables {
     Hold ddl = super.begin(checkpoint, hasReloaded);
     for (TableDefinition table : toMark) {
       for (TableMap.Route route : sink.routes(table)) {
-        miss(
+        markRowsMissing(
             table.oid(),
             route,
             checkpoint.max(states.stateOf(route.target()).from()),
@@ -49,11 +49,11 @@ final class ErrandTables extends StreamingTables {
   }
 
   @Override
-  public void meet(TableDefinition source, Lsn commit) {
-    super.meet(source, commit);
+  public void checkSource(TableDefinition source, Lsn commit) {
+    super.checkSource(source, commit);
     for (TableMap.Route route : Router.dueRoutes(sink, this, source, commit)) {
       if (!sink.exists(route.target())) {
-        miss(source.oid(), route, commit, TableState.Cause.MISSING);
+        markRowsMissing(source.oid(), route, commit, TableState.Cause.MISSING);
       }
     }
   }
@@ -74,7 +74,7 @@ final class ErrandTables extends StreamingTables {
     super.committed();
   }
 
-  /** The load that sent it is about to see to the table. */
+  /** The operator is not told, since the running load deals with the table. */
   @Override
   void tellOfNeed(String advice) {}
 

@@ -32,9 +32,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * Does what REPERROR says with a change that has failed, for every kind of target. What it discards
- * is on disk before the batch commits, exceptions are part of the batch, and so is the note that
- * the table may differ from now on.
+ * Applies REPERROR to a failed change. Discards are synced before the batch commits, so a crash may
+ * repeat one but loses none. Exception rows and the table's UNPROVEN state commit with the batch.
  */
 final class ErrorPolicy implements Rejections {
   private static final Duration REPEAT_NOTICE = Duration.ofMinutes(1);
@@ -52,7 +51,7 @@ final class ErrorPolicy implements Rejections {
     this.notices = notices;
   }
 
-  /** While it does not, every failure stops the Replicat. */
+  /** With false, REPERROR is suspended and every failure stops the Replicat. */
   void obeyRules(boolean obeys) {
     obeysRules = obeys;
   }
@@ -73,7 +72,7 @@ final class ErrorPolicy implements Rejections {
     tell(destination, failure, response.action());
   }
 
-  /** For each change of a transaction that is set aside whole. */
+  /** Sets aside one change of a transaction under TRANSDISCARD or TRANSEXCEPTION. */
   void divert(
       List<Destination> all, TrailRecord record, Event.Begin transaction, ChangeFailure cause) {
     all.forEach(destination -> doubt(destination.name(), transaction.commitLsn()));
@@ -110,7 +109,9 @@ final class ErrorPolicy implements Rejections {
     doubted.merge(table, commit, Lsn::max);
   }
 
-  /** Before DDL, which may rename the tables, and before the batch commits. */
+  /**
+   * Makes the doubted tables UNPROVEN. It must run before a commit, and before DDL renames them.
+   */
   void storeDoubts(TableRecords records) {
     if (!doubted.isEmpty()) {
       records.update(
@@ -125,7 +126,7 @@ final class ErrorPolicy implements Rejections {
     discards.sync();
   }
 
-  /** What was discarded since the last commit will come again. */
+  /** Drops this batch's discards, which its retry would otherwise write twice. */
   void rollBack() throws IOException {
     doubted.clear();
     obeysRules = true;

@@ -60,7 +60,6 @@ public final class Replicat {
     this.ownSchema = run.home().globals().schema();
   }
 
-  /** For a command, in a process that is not the group's. */
   public static Replicat of(Home home, Group group, ReplicatParameters parameters, Notices notices)
       throws IOException {
     return new Replicat(GroupRun.of(home, group, notices, null), parameters);
@@ -130,7 +129,7 @@ public final class Replicat {
           () -> {
             try (ExclusiveLock held = lock.tryAcquire(LOCK_TIMEOUT)) {
               if (held == null || (!target.keepsRows() && lock.taskRuns())) {
-                throw givingWay();
+                throw yieldToTask();
               }
               deliver(
                   SessionRole.REPLICAT,
@@ -139,7 +138,7 @@ public final class Replicat {
                   end,
                   applier -> {
                     if (!target.keepsRows() && lock.isWantedByTask()) {
-                      throw givingWay();
+                      throw yieldToTask();
                     }
                     return false;
                   });
@@ -148,7 +147,7 @@ public final class Replicat {
     }
   }
 
-  private Outage givingWay() {
+  private Outage yieldToTask() {
     run.progress().working();
     return new Outage(
         Code.WAITING,
@@ -242,7 +241,7 @@ public final class Replicat {
     }
   }
 
-  /** For a task that writes to the target itself. The caller holds the {@link #lock}. */
+  /** Opens a session for a task, which must hold the {@link #lock}. */
   public Applier open(SourceId source, DiscardFile discards) throws IOException {
     Sink sink = target.open(SessionRole.TASK);
     try {

@@ -30,8 +30,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds where a session goes on: at the sink's checkpoint, or where the operator has sent the
- * group.
+ * Finds where a session resumes: at the checkpoint, or where START or ALTER has ordered. The
+ * order's ID commits with the checkpoint, so a crash cannot make a group skip twice.
  */
 final class Resumption {
 
@@ -76,7 +76,7 @@ final class Resumption {
       return null;
     }
     try {
-      return settle(reader, stored, from, order);
+      return applyStartPoint(reader, stored, from, order);
     } catch (IOException | RuntimeException e) {
       reader.close();
       throw e;
@@ -113,7 +113,7 @@ final class Resumption {
             + trail.describe(reached)
             + ".";
     if (!Files.exists(trail.file(checkpoint.sequence()))) {
-      // So that the next start says the same, and the purge goes on.
+      // The mark is restored, so that the next start fails alike and purging can continue.
       retentionMark.moveNow(reached);
       throw new Fault(
           Code.TRAIL_FILE_MISSING,
@@ -165,7 +165,7 @@ final class Resumption {
     return stored;
   }
 
-  private @Nullable TrailReader settle(
+  private @Nullable TrailReader applyStartPoint(
       TrailReader reader, @Nullable Checkpoint stored, Checkpoint from, @Nullable StartPoint order)
       throws IOException {
     run.progress().working();
@@ -175,7 +175,7 @@ final class Resumption {
       run.progress().forgetCompleteness();
       if (order.skipTransaction()) {
         discardTransaction(reader);
-      } else if (!passOver(reader, order)) {
+      } else if (!skipToStartPoint(reader, order)) {
         reader.close();
         return null;
       } else if (!from.position()
@@ -198,8 +198,8 @@ final class Resumption {
     return reader;
   }
 
-  /** Leaves the reader before the first transaction that the order wants. False at a stop. */
-  private boolean passOver(TrailReader reader, StartPoint order) throws IOException {
+  /** Skips to the order's first transaction. Returns false if the group is stopped first. */
+  private boolean skipToStartPoint(TrailReader reader, StartPoint order) throws IOException {
     Predicate<Event> gate = order.gate();
     Lsn lastPassed = null;
     while (order.time() != null || order.lsn() != null) {
@@ -223,7 +223,7 @@ final class Resumption {
     return true;
   }
 
-  /** About where in the source's WAL the reader stands. */
+  /** Returns the LSN of the reader's next record, or the checkpoint's if that is later. */
   private static Lsn lsnAt(TrailReader reader, @Nullable Checkpoint stored) throws IOException {
     TrailReader.Mark place = reader.mark();
     TrailRecord next = reader.next();
@@ -237,7 +237,7 @@ final class Resumption {
     return stored == null ? lsn : lsn.max(stored.lsn());
   }
 
-  /** Only one that is there already: the operator cannot have meant one that is yet to come. */
+  /** Discards the next transaction. It never waits for one, which the operator has not seen. */
   private void discardTransaction(TrailReader reader) throws IOException {
     Lsn lsn = Lsn.ZERO;
     Set<TableDefinition> changed = new HashSet<>();

@@ -26,24 +26,23 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the target tables of each source table, and maps its changes for them. It keeps what it has
- * found until it is told that the tables or their states may have changed.
+ * Finds the target tables of each source table, and maps its changes for them. Routes are cached
+ * until {@link #forget}, which must follow any change of a table or its state.
  */
 final class Router {
-  /** Where one source table's changes go. */
   private static final class Routing {
     final List<Destination> destinations = new ArrayList<>();
 
-    /** Those that have not had a change yet. */
+    /** These destinations have had no row yet, so their scope is not recorded. */
     final List<Destination> unfed = new ArrayList<>();
 
     /** Whether a route is left out because of its table's state. */
     boolean holdsBack;
 
-    /** From which commit on such a route is needed; null if none ever is. */
+    /** The earliest commit LSN at which such a route applies, or null if none is known. */
     @Nullable Lsn due;
 
-    /** For a table that no MAP takes. */
+    /** Counts the ignored changes if no MAP takes the table. */
     ChangeCounters.@Nullable Counter unmapped;
   }
 
@@ -54,8 +53,8 @@ final class Router {
   private final Map<TableDefinition, Routing> routings = new HashMap<>();
   private final List<Map.Entry<Destination, RowChange>> mapped = new ArrayList<>();
 
-  /** The chunk that is being applied, until the sink has been told of its tables. */
-  private List<TrailRecord> coming = List.of();
+  /** The current chunk is kept until the sink has looked up its tables in one query. */
+  private List<TrailRecord> currentChunk = List.of();
 
   Router(Sink sink, ServedTables served, ErrorPolicy errors, ChangeCounters counters) {
     this.sink = sink;
@@ -64,7 +63,6 @@ final class Router {
     this.counters = counters;
   }
 
-  /** The routes that a change of this commit would take. */
   static List<TableMap.Route> dueRoutes(
       Sink sink, ServedTables served, TableDefinition source, Lsn commit) {
     return sink.routes(source).stream()
@@ -80,12 +78,12 @@ final class Router {
     routings.clear();
   }
 
-  /** Says which records come next; none, once they are done with. */
+  /** Takes the next chunk. An empty list releases the last one's memory. */
   void expect(List<TrailRecord> chunk) {
-    coming = chunk;
+    currentChunk = chunk;
   }
 
-  /** None if no MAP takes the table, or it waits for a load. */
+  /** Returns no destination for a table that no MAP takes, or that waits for a load. */
   List<Destination> destinations(TableDefinition source, Event.Begin transaction) {
     return routing(source, transaction).destinations;
   }
@@ -94,9 +92,6 @@ final class Router {
     return routing(source, transaction).holdsBack;
   }
 
-  /**
-   * Maps a row change for the destinations that are wanted, and hands each result to the writer.
-   */
   void route(TrailRecord record, EvalContext context, Predicate<Destination> wanted, Writer writer)
       throws IOException {
     RowChange change = (RowChange) record.event();
@@ -114,8 +109,8 @@ final class Router {
     for (Map.Entry<Destination, RowChange> each : mapped) {
       Destination destination = each.getKey();
       if (!routing.unfed.isEmpty() && routing.unfed.remove(destination)) {
-        // A constant in the key may come from an earlier group, so only a row tells its value.
-        served.feed(
+        // A key constant may be set by the Extract or a pump, so only a row shows its value.
+        served.addSource(
             change.table(),
             destination.route(),
             destination.table().scopeOf(each.getValue()),
@@ -132,7 +127,6 @@ final class Router {
     }
   }
 
-  /** Takes a mapped change. */
   @FunctionalInterface
   interface Writer {
     void write(MappedChange change) throws IOException;
@@ -178,13 +172,10 @@ final class Router {
     return bind(source, new Routing(), route -> true);
   }
 
-  /**
-   * A commit that a load has covered asks nothing of the target, whose table may have other columns
-   * by now.
-   */
+  /** Binds no table whose snapshot has this commit, since its columns may differ by now. */
   private Routing bindDue(TableDefinition source, Lsn commit) {
-    announceComing();
-    served.meet(source, commit);
+    prefetchTables();
+    served.checkSource(source, commit);
     Routing routing = new Routing();
     bind(
         source,
@@ -199,7 +190,7 @@ final class Router {
           return isDue;
         });
     routing.destinations.forEach(
-        destination -> served.feed(source, destination.route(), "", commit));
+        destination -> served.addSource(source, destination.route(), "", commit));
     routing.unfed.addAll(routing.destinations);
     return routing;
   }
@@ -220,9 +211,9 @@ final class Router {
     return routing;
   }
 
-  private void announceComing() {
-    List<TrailRecord> chunk = coming;
-    coming = List.of();
+  private void prefetchTables() {
+    List<TrailRecord> chunk = currentChunk;
+    currentChunk = List.of();
     Set<TableDefinition> unknown = new HashSet<>();
     for (TrailRecord record : chunk) {
       if (record.event() instanceof Event.Ddl) {

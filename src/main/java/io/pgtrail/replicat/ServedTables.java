@@ -13,47 +13,38 @@ import org.jspecify.annotations.Nullable;
 
 /** Says which target tables a session applies changes to, and keeps their records up to date. */
 interface ServedTables {
-  /** From which commit on the target gets this source's changes; null if it gets none. */
+  /** Returns the commit LSN from which the target gets this source's changes, or null for none. */
   @Nullable Lsn appliesFrom(TableDefinition source, TableName target);
 
-  /** The route's target lacks rows that the stream will not bring. */
-  void miss(int sourceOid, TableMap.Route route, Lsn commit, TableState.Cause cause);
+  /** Records that the route's target lacks rows which the stream will not bring. */
+  void markRowsMissing(int sourceOid, TableMap.Route route, Lsn commit, TableState.Cause cause);
 
-  /** At the start of a session. */
   default void resume(Lsn checkpoint) {}
 
-  /** At the start of each batch. Returns what has to wait; null if nothing. */
+  /** Runs at the start of each batch, and returns a hold or null. */
   default @Nullable Hold begin(Lsn checkpoint, boolean hasReloaded) {
     return null;
   }
 
-  /** Comes before a source table's changes are routed. */
-  default void meet(TableDefinition source, Lsn commit) {}
+  /** Runs before a source table is routed, and may mark its targets as NEEDS_LOAD. */
+  default void checkSource(TableDefinition source, Lsn commit) {}
 
-  /** Comes before a route's first change. {@code scope} is that of {@link TableSink#scopeOf}. */
-  default void feed(TableDefinition source, TableMap.Route route, String scope, Lsn commit) {}
+  /** Buffers a source for its target's record. {@link TableSink#scopeOf} gives the scope. */
+  default void addSource(TableDefinition source, TableMap.Route route, String scope, Lsn commit) {}
 
-  /**
-   * Comes before a command is applied.
-   *
-   * @throws Postponed if it has to wait for a load
-   */
-  default void admit(DdlCommand command, Lsn commit) {}
+  /** Throws {@link Postponed} if the command has to wait for a load. */
+  default void admitDdl(DdlCommand command, Lsn commit) {}
 
-  /** Stores what {@link #feed} has been told. */
-  default void store() {}
+  /** Stores the buffered sources in the open batch. */
+  default void storeSources() {}
 
-  /**
-   * For an event that has failed: whether the next batch passes its table over, and may therefore
-   * work.
-   */
+  /** Returns true if the next batch will skip the failed event's table, so a retry may work. */
   default boolean givesUpOn(Event event) {
     return false;
   }
 
-  /** After a commit. */
   default void committed() {}
 
-  /** For the report, which gets each text once. */
+  /** Writes a line to the report, unless it has been written before. */
   default void tell(String text) {}
 }

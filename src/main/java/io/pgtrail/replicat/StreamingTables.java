@@ -34,8 +34,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The tables that a Replicat applies to, by their records. It adds each source table to the record
- * of its target in the batch that brings the first row, so no row is ever there without that.
+ * Selects the tables that a Replicat applies to, by their states. A source is recorded in the batch
+ * that brings its first row, so that a TRUNCATE or a load knows whose rows a table holds.
  */
 class StreamingTables implements ServedTables {
   private record Feeding(RecordedSource source, Lsn commit) {}
@@ -65,7 +65,7 @@ class StreamingTables implements ServedTables {
     this.run = run;
   }
 
-  /** Notes the MAPs that were changed while there was no session. */
+  /** Makes a table UNPROVEN if its MAP has changed since the last session. */
   @Override
   public void resume(Lsn checkpoint) {
     Map<TableName, TableRecord> remapped =
@@ -119,16 +119,16 @@ class StreamingTables implements ServedTables {
     return isPassedOver ? null : states.positionOf(source, table);
   }
 
-  /** A table that was renamed without its DDL takes its need of a load along. */
+  /** NEEDS_LOAD follows a source table whose rename is not in the trail as DDL. */
   @Override
-  public void meet(TableDefinition source, Lsn commit) {
+  public void checkSource(TableDefinition source, Lsn commit) {
     if (target.keepsRows()
         && states
             .underAnotherName(source)
             .anyMatch(record -> record.state() instanceof TableState.NeedsLoad)) {
       for (TableMap.Route route : Router.dueRoutes(sink, this, source, commit)) {
         if (!states.has(route.target())) {
-          miss(
+          markRowsMissing(
               source.oid(),
               route,
               commit,
@@ -141,7 +141,7 @@ class StreamingTables implements ServedTables {
   }
 
   @Override
-  public void admit(DdlCommand command, Lsn commit) {
+  public void admitDdl(DdlCommand command, Lsn commit) {
     TableName loading = target.keepsRows() ? DdlGate.obstacle(command, commit, states, map) : null;
     if (loading != null) {
       waiting =
@@ -163,7 +163,7 @@ class StreamingTables implements ServedTables {
   }
 
   @Override
-  public void feed(TableDefinition source, TableMap.Route route, String scope, Lsn commit) {
+  public void addSource(TableDefinition source, TableMap.Route route, String scope, Lsn commit) {
     renames.admit(source.oid(), source.lineage(), commit, map::guarded);
     RecordedSource seen = RecordedSource.of(source, route, map).withScope(scope);
     TableRecord record = states.get(route.target());
@@ -175,7 +175,7 @@ class StreamingTables implements ServedTables {
   }
 
   @Override
-  public void store() {
+  public void storeSources() {
     if (unstored.isEmpty()) {
       return;
     }
@@ -226,7 +226,8 @@ class StreamingTables implements ServedTables {
   }
 
   @Override
-  public void miss(int sourceOid, TableMap.Route route, Lsn commit, TableState.Cause cause) {
+  public void markRowsMissing(
+      int sourceOid, TableMap.Route route, Lsn commit, TableState.Cause cause) {
     boolean isHistory =
         target.keepsRows()
             && route.rule().toggles().writesHistory()
@@ -263,7 +264,7 @@ class StreamingTables implements ServedTables {
     }
   }
 
-  /** Lets INFO and the process's own loads know how the tables stand. */
+  /** Publishes the states to INFO and to the "reloads" thread. */
   @Override
   public void committed() {
     if (versionShown == states.version()) {

@@ -17,9 +17,8 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Follows the rows that come with a DDL command, and says what becomes of them. They belong to that
- * command: a table that was to get them and does not is marked as needing a load, in the same
- * batch.
+ * Tracks the rows that the Extract sends after DDL which has filled or rewritten a table. A table
+ * that does not get them is marked NEEDS_LOAD in the same batch, so no crash can hide the gap.
  */
 final class TableRefills {
   private final Sink sink;
@@ -33,7 +32,6 @@ final class TableRefills {
     this.served = served;
   }
 
-  /** After the target has applied a command. */
   void expect(DdlOutcome outcome, Lsn commit) {
     passedOver.clear();
     passedOver.addAll(outcome.passedOver());
@@ -64,7 +62,7 @@ final class TableRefills {
     return forwarded.contains(table.oid());
   }
 
-  /** How a destination gets the table's rows; null if it does not. */
+  /** Returns how the destination takes the table's rows, or null if it takes none. */
   DdlOutcome.@Nullable Mode modeOf(TableDefinition table, Destination destination) {
     for (DdlOutcome.Refill refill : awaited) {
       if (refill.oid() == table.oid() && refill.route().target().equals(destination.name())) {
@@ -78,7 +76,7 @@ final class TableRefills {
     return awaited.stream().anyMatch(refill -> refill.oid() == table.oid());
   }
 
-  /** For a row that nobody awaits. Returns whether that has changed a table's state. */
+  /** Skips a row that no refill awaits, and returns whether a table's state may have changed. */
   boolean passOver(TableDefinition table, Lsn commit) {
     boolean isMissed = passedOver.remove(table.oid());
     if (isMissed) {
@@ -87,12 +85,10 @@ final class TableRefills {
     return isMissed;
   }
 
-  /** All of a table's rows have come. */
   void complete(TableDefinition table) {
     awaited.removeIf(refill -> refill.oid() == table.oid());
   }
 
-  /** The table has rows that the trail does not bring. */
   void needsLoad(TableDefinition table, Lsn commit) {
     if (!awaits(table)) {
       missRowsOf(table, commit);
@@ -104,18 +100,17 @@ final class TableRefills {
   }
 
   private void reload(DdlOutcome.Refill refill, Lsn commit) {
-    served.miss(refill.oid(), refill.route(), commit, TableState.Cause.REWRITTEN);
+    served.markRowsMissing(refill.oid(), refill.route(), commit, TableState.Cause.REWRITTEN);
   }
 
   private void missRowsOf(TableDefinition table, Lsn commit) {
     for (TableMap.Route route : Router.dueRoutes(sink, served, table, commit)) {
       if (route.rule().toggles().takes(RowChange.Kind.INSERT)) {
-        served.miss(table.oid(), route, commit, TableState.Cause.NOT_IN_TRAIL);
+        served.markRowsMissing(table.oid(), route, commit, TableState.Cause.NOT_IN_TRAIL);
       }
     }
   }
 
-  /** At the start of a transaction. */
   void clear() {
     awaited.clear();
     passedOver.clear();

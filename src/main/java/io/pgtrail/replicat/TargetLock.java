@@ -12,8 +12,8 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The lock in the home that whoever moves a Replicat's checkpoint holds: the Replicat during each
- * of its sessions, or a task in its place. The kernel releases it however its holder ends.
+ * This file lock keeps a Replicat's session and a task from moving the checkpoint at once. The
+ * kernel releases it when its holder dies, so a crash leaves no stale lock.
  */
 public final class TargetLock {
   private static final Duration HANDOVER_TIMEOUT = Duration.ofMinutes(2);
@@ -27,15 +27,12 @@ public final class TargetLock {
     this.group = group;
   }
 
-  /** Null if somebody else has it for all of that time. */
+  /** Returns null if the lock is still taken after the timeout. */
   public @Nullable ExclusiveLock tryAcquire(Duration timeout) throws IOException {
     return ExclusiveLock.tryAcquire(home.processFile(group.name(), Groups.TARGET_LOCK), timeout);
   }
 
-  /**
-   * For a task that holds the group's task lock, to which a Replicat of a target that keeps no rows
-   * gives way.
-   */
+  /** Waits for an event target's Replicat to yield. The caller must hold the task lock. */
   public ExclusiveLock takeOver() throws IOException {
     ExclusiveLock lock = tryAcquire(HANDOVER_TIMEOUT);
     if (lock == null) {
@@ -50,7 +47,7 @@ public final class TargetLock {
     return lock;
   }
 
-  /** It looks only now and then. */
+  /** Checks the task lock at a limited rate, since this is called for every chunk. */
   boolean isWantedByTask() throws IOException {
     return lookForTask.isDue() && taskRuns();
   }

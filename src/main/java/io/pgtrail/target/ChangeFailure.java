@@ -11,7 +11,7 @@ public final class ChangeFailure extends Fault {
   private final String state;
   private final ErrorRules.Response response;
 
-  /** One that no REPERROR can pass over. */
+  /** Creates a failure with SQLSTATE 55000, which REPERROR's DEFAULT does not cover. */
   public ChangeFailure(TrailRecord record, Fault fault) {
     this(record, fault, "55000");
   }
@@ -32,17 +32,16 @@ public final class ChangeFailure extends Fault {
     return record;
   }
 
-  /** Its SQLSTATE. */
+  /** Returns the SQLSTATE, by which REPERROR chooses a response. */
   public String state() {
     return state;
   }
 
-  /** What is to be done with its whole transaction. */
+  /** Returns REPERROR's response for the whole transaction. */
   public ErrorRules.Response response() {
     return response;
   }
 
-  /** For the report, once REPERROR has dealt with it. */
   public String passedOver(ErrorRules.Action action, Path discards) {
     return problem()
         + " REPERROR says "

@@ -17,7 +17,7 @@ import java.util.Set;
 public record DdlOutcome(List<Refill> refills, Set<Integer> passedOver, Set<Integer> forwarded) {
   /** How a table gets the source's rows. */
   public enum Mode {
-    /** They go in, after the table has been emptied or made. */
+    /** The rows are inserted, after the table has been emptied or created. */
     INSERT,
     /**
      * The table keeps rows that the source no longer has, and these overwrite those of their keys.

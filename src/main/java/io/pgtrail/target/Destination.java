@@ -4,7 +4,7 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.status.ChangeCounters;
 
-/** A target table that a source table's changes go to, and their counts. */
+/** Pairs a target table with the counter of the changes that one source table sends it. */
 public record Destination(TableSink table, ChangeCounters.Counter counter) {
   public TableMap.Route route() {
     return table.route();

@@ -8,7 +8,7 @@ import io.pgtrail.trail.TrailRecord;
 /**
  * A row change on its way to one target table.
  *
- * @param original as the trail has it
+ * @param original the record before mapping
  * @param isSole whether no other table gets anything of that record, now or from a load's cursor
  */
 public record MappedChange(
@@ -17,7 +17,6 @@ public record MappedChange(
     Event.Begin transaction,
     Destination destination,
     boolean isSole) {
-  /** What is applied in its place. */
   public MappedChange with(RowChange other) {
     return new MappedChange(other, original, transaction, destination, isSole);
   }

@@ -52,7 +52,7 @@ public interface Sink extends Closeable {
     return true;
   }
 
-  /** Says which tables are about to be bound, in case that is cheaper for many at once. */
+  /** Names the tables that are about to be bound, so that one query can look them all up. */
   default void expect(
       Set<TableDefinition> sources, BiPredicate<TableDefinition, TableMap.Route> wanted) {}
 
@@ -62,7 +62,7 @@ public interface Sink extends Closeable {
    */
   List<TableSink> bind(TableDefinition source, Predicate<TableMap.Route> wanted);
 
-  /** Whether the target has this record from a batch that never committed as a whole. */
+  /** Returns true for a record that a worker committed before a crash, which must be skipped. */
   default boolean hasApplied(TrailRecord record) {
     return false;
   }
@@ -70,9 +70,7 @@ public interface Sink extends Closeable {
   /** Sees every record that is no row change or truncate, before anything else is done with it. */
   void follow(TrailRecord record, Event.Begin transaction) throws IOException;
 
-  /**
-   * {@code isPartial} if the source has emptied other tables with these, which are left to a load.
-   */
+  /** With {@code isPartial}, the source also truncated tables that a load now owns or covers. */
   void truncate(
       TrailRecord record, Event.Begin transaction, List<Destination> tables, boolean isPartial)
       throws IOException;
@@ -83,29 +81,20 @@ public interface Sink extends Closeable {
   /** Writes out what it has buffered, so that each failure among those changes is known. */
   default void flush() throws IOException {}
 
-  /** As {@link #flush}, after the commit of the last transaction that has come so far. */
+  /** Flushes a chunk that ends with this commit record. Deferred constraints are checked here. */
   default void finishTransactions(TrailRecord commit) throws IOException {
     flush();
   }
 
-  /**
-   * A target that wants large batches may say no, and is then asked again when more has come, or
-   * nothing has.
-   */
+  /** Returns false to keep the batch open. It is asked again after each read of the trail. */
   default boolean wantsCommit() {
     return true;
   }
 
-  /**
-   * Makes the batch, which may be empty, visible together with the checkpoint. Null leaves that
-   * where it is.
-   */
+  /** Commits the batch, even an empty one, with the checkpoint. Null keeps the stored one. */
   void commit(@Nullable Checkpoint next) throws IOException;
 
-  /**
-   * How far no crash of the target can set it back, given the last commit. The trail is kept from
-   * there.
-   */
+  /** Returns the position that survives a crash of the target. The trail is kept from there. */
   default TrailPosition durable(Checkpoint committed) {
     return committed.position();
   }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * batch.
  */
 public interface TableRecords {
-  /** With the changes of the open batch. */
+  /** Returns the states, with the open batch's changes. */
   TableStates states();
 
   /** {@code change} gets the initial record for a table that has none. */
@@ -33,6 +33,6 @@ public interface TableRecords {
     return null;
   }
 
-  /** Fails if another Replicat brings the same rows into one of these tables. */
+  /** Fails if another Replicat brings the same rows into these tables. */
   default void requireOnlyFeeder(Map<TableName, List<RecordedSource>> added) {}
 }

@@ -18,7 +18,7 @@ public interface TableSink {
 
     Transform transform();
 
-    /** At once. If it fails, the batch stays as it was. */
+    /** Inserts without buffering. A failure leaves the batch as it was. */
     void insert(MappedChange row);
   }
 
@@ -37,10 +37,10 @@ public interface TableSink {
     write(insert);
   }
 
-  /** For a truncate of only some of the partitions that go here. */
+  /** Builds the failure for a TRUNCATE of only some of this table's source partitions. */
   ChangeFailure refusePartialTruncate(TrailRecord record, TableDefinition partition);
 
-  /** For the report: how rows get there. */
+  /** Returns the report's lines on how rows reach the table. */
   default List<String> describe() {
     return List.of();
   }

@@ -32,7 +32,6 @@ import java.util.Set;
  * changes nothing.
  */
 final class Claim {
-  /** A table, and how it gets its rows. */
   record Taken(TargetTable targetTable, LoadPlanner.Step step) {}
 
   private final PipelineSpec spec;
@@ -103,7 +102,7 @@ final class Claim {
     return taken;
   }
 
-  /** For tables that are taken already, and that DDL may have made, dropped or emptied since. */
+  /** Plans claimed tables again, since DDL may have created, dropped or emptied them. */
   List<Taken> planAgain(List<TargetTable> targetTables) throws SQLException {
     List<Taken> planned =
         plan(targetTables, records.feedersOf(TargetTable.recordNames(targetTables)));
@@ -156,7 +155,6 @@ final class Claim {
     return planned.stream().filter(each -> each.step() == step).map(Taken::targetTable).toList();
   }
 
-  /** Returns whether there was anything to take over. */
   private boolean takeOver(List<Taken> planned) throws SQLException {
     List<TargetTable> targetTables = with(LoadPlanner.Step.TAKE_OVER, planned);
     if (targetTables.isEmpty()) {

@@ -43,7 +43,7 @@ public final class Handover {
 
   private final RetentionMark pin;
 
-  /** The Replicat's target is a database. */
+  /** The Replicat's target must be a database. */
   public Handover(Home home, Replicat replicat, SourceId source) {
     this.home = home;
     this.replicat = replicat;
@@ -61,8 +61,8 @@ public final class Handover {
   }
 
   /**
-   * Keeps the trail from where the Replicat stands, and returns that place. No table is catching up
-   * yet.
+   * Keeps a purge from taking the trail after the Replicat's position, and returns that position.
+   * No table may be CATCHING_UP, since it could need an earlier one.
    */
   TrailPosition pinAtReplicat() throws IOException {
     TrailPosition position = new RetentionMark(home, group).position();
@@ -70,7 +70,7 @@ public final class Handover {
     return position;
   }
 
-  /** Before a snapshot is taken: where its commits will begin, at the earliest. */
+  /** Every commit after a snapshot lies past this position, if it is read before the snapshot. */
   TrailPosition trailEnd() throws IOException {
     DurableEnd end = DurableEnd.read(group.inputTrail(home));
     return end == null ? TrailPosition.START : end.position();
@@ -81,7 +81,7 @@ public final class Handover {
   }
 
   /**
-   * Returns once the Replicat has got that far. While it does not run, this applies in its place.
+   * Waits until the Replicat reaches the errand's LSN, and applies in its place if it is stopped.
    */
   void advance(Errand errand, Control control, Connection connection)
       throws SQLException, IOException {
@@ -111,14 +111,13 @@ public final class Handover {
     }
   }
 
-  /** Returns when no table is catching up any more. */
   void catchUp() throws IOException {
     replicat.catchUp(source, pin.position());
   }
 
   /**
-   * Leaves no table with a load, and no trail pinned. Those that have all their rows go LIVE, and
-   * the others need a load. Returns the states.
+   * Finishes or cleans up after a load: CATCHING_UP tables go LIVE if they can, the others become
+   * NEEDS_LOAD, and the trail's pin is removed last, so a crash here only repeats the work.
    */
   public TableStates settle() throws IOException {
     try (Connection connection = Connections.open(target.endpoint(), "load " + group.name())) {

@@ -54,9 +54,7 @@ public final class Load {
   /** A round is repeated for the tables that the source changes under it. */
   private static final int MAX_ROUNDS = 8;
 
-  /**
-   * A table that got its rows; {@code changed} are those that a load by difference had to touch.
-   */
+  /** Reports a loaded table. {@code changed} is null unless only the difference was written. */
   public record Loaded(TableName table, long rows, @Nullable List<Difference.Rows> changed) {}
 
   private final PipelineSpec spec;
@@ -68,11 +66,13 @@ public final class Load {
   private final StateTable records;
   private final Handover handover;
   private final Map<TableName, Loaded> loaded = new ConcurrentHashMap<>();
-  private final Set<TableName> passedOver = new HashSet<>();
+  private final Set<TableName> skipped = new HashSet<>();
   private final Set<TableName> failedBefore = new HashSet<>();
 
-  /** The tables that nobody has asked for, and that DDL has swapped with those of the load. */
-  private final Set<TableName> drawnIn = new HashSet<>();
+  /**
+   * These failed in this load, as by a rename, so the next round takes them whatever TABLE says.
+   */
+  private final Set<TableName> retried = new HashSet<>();
 
   private SchemaWork schema = SchemaWork.NONE;
   private List<TargetTable> targetTables = List.of();
@@ -95,7 +95,7 @@ public final class Load {
     this.handover = Handover.of(spec);
   }
 
-  /** An earlier load has been settled. */
+  /** The caller must hold the task lock, and have run {@link Handover#settle}. */
   public static List<Loaded> run(PipelineSpec spec, LoadOrder order, TaskProgress progress)
       throws IOException {
     try (Closeable settled = () -> Handover.of(spec).settle()) {
@@ -120,10 +120,10 @@ public final class Load {
       try (PendingDdl ddl = new PendingDdl(spec, handover.pinAtReplicat())) {
         changed = new ArrayList<>(round(ddl));
       }
-      boolean isFinished = changed.isEmpty() && complete();
+      boolean isFinished = changed.isEmpty() && addConstraintsAndSequences();
       progress.begin("Catching up with the Replicat", 0);
       handover.catchUp();
-      changed.addAll(spoiled());
+      changed.addAll(failedTables());
       if (changed.isEmpty()) {
         if (isFinished || schema.finish(true)) {
           markFinished();
@@ -139,10 +139,10 @@ public final class Load {
   }
 
   /**
-   * While the Replicat keeps off the tables. Those of different snapshots may not fit together
-   * before they have caught up.
+   * Runs before the catch-up. Constraints between tables of different snapshots may still fail
+   * then, so false means that they are tried again after it.
    */
-  private boolean complete() throws SQLException, IOException {
+  private boolean addConstraintsAndSequences() throws SQLException, IOException {
     progress.begin("Adding constraints", 0);
     boolean isFinished = schema.finish(false);
     spec.copySequences(source, session)
@@ -150,12 +150,9 @@ public final class Load {
     return isFinished;
   }
 
-  /**
-   * The tables that have come to lack rows through this load: by a rename, or while they were
-   * catching up.
-   */
-  private List<LeafTable.Changed> spoiled() throws SQLException {
-    List<TableName> spoiled =
+  /** Returns the tables that a rename or a failed catch-up has left NEEDS_LOAD during this load. */
+  private List<LeafTable.Changed> failedTables() throws SQLException {
+    List<TableName> failedTables =
         records.reload().where(state -> state.needsLoadFor(TableState.Cause.LOAD_FAILED));
     session.connection().rollback();
     List<LeafTable.Changed> changed = new ArrayList<>();
@@ -163,10 +160,10 @@ public final class Load {
       boolean wasLoaded = loaded.containsKey(targetTable.target());
       if (targetTable.recordNames().stream()
           .anyMatch(
-              name -> spoiled.contains(name) && (wasLoaded || !failedBefore.contains(name)))) {
+              name -> failedTables.contains(name) && (wasLoaded || !failedBefore.contains(name)))) {
         loaded.remove(targetTable.target());
-        passedOver.remove(targetTable.target());
-        drawnIn.add(targetTable.target());
+        skipped.remove(targetTable.target());
+        retried.add(targetTable.target());
         changed.add(new LeafTable.Changed(targetTable.target()));
       }
     }
@@ -190,14 +187,14 @@ public final class Load {
     Lsn surveyed = Slot.walEnd(source);
     TargetTable.All all = survey();
     targetTables = all.targetTables();
-    List<TableName> strays = strays(all);
-    List<TargetTable> selected = select(all, strays);
+    List<TableName> orphans = orphans(all);
+    List<TargetTable> selected = select(all, orphans);
     schema.close();
     schema =
         SchemaWork.prepare(spec, order, source, session, records.states(), targetTables, selected);
     requireFit(selected, ddl);
-    List<TargetTable> taken = claim(selected, strays);
-    if (taken.isEmpty() && strays.isEmpty()) {
+    List<TargetTable> taken = claim(selected, orphans);
+    if (taken.isEmpty() && orphans.isEmpty()) {
       progress.begin("Creating tables", 0);
       schema.create();
       return List.of();
@@ -215,14 +212,14 @@ public final class Load {
           && ddl.last(surveyed, snapshot.lsn()) != null) {
         changed = List.of(new LeafTable.Changed(taken.get(0).target()));
       }
-      if (changed.isEmpty() && placeReplicat(taken, isFirst, snapshot.lsn(), ddl)) {
+      if (changed.isEmpty() && alignStructure(taken, isFirst, snapshot.lsn(), ddl)) {
         changed = changedSince(taken, false);
       }
       if (!changed.isEmpty()) {
         return changed;
       }
       handover.pinAt(trailEnd);
-      return fill(taken, strays, snapshot);
+      return fill(taken, orphans, snapshot);
     }
   }
 
@@ -233,17 +230,14 @@ public final class Load {
   }
 
   private boolean isWanted(TargetTable targetTable) {
-    return (drawnIn.contains(targetTable.target())
+    return (retried.contains(targetTable.target())
             || (targetTable.matches(order.tables()) && order.targets().test(targetTable.target())))
         && !loaded.containsKey(targetTable.target())
-        && !passedOver.contains(targetTable.target());
+        && !skipped.contains(targetTable.target());
   }
 
-  /**
-   * The tables that wait for a load which cannot come, since the source no longer has a table for
-   * them.
-   */
-  private List<TableName> strays(TargetTable.All all) {
+  /** Returns the tables that wait for a load, but whose source table no longer exists. */
+  private List<TableName> orphans(TargetTable.All all) {
     Set<TableName> fed = Set.copyOf(TargetTable.recordNames(all.targetTables()));
     Set<TableName> missed =
         all.missed().stream()
@@ -271,7 +265,7 @@ public final class Load {
         .toList();
   }
 
-  private List<TargetTable> select(TargetTable.All all, List<TableName> strays)
+  private List<TargetTable> select(TargetTable.All all, List<TableName> orphans)
       throws SQLException {
     List<TargetTable> wanted = targetTables.stream().filter(this::isWanted).toList();
     TableStates states = records.states();
@@ -283,7 +277,7 @@ public final class Load {
       if (order.tables() == null && !order.existing().mends()) {
         all.missed().forEach(missed -> spec.notices().tell(Code.LEFT_OUT, missed.fault().text()));
       }
-      if (wanted.isEmpty() && strays.isEmpty() && order.creating() != TableRecord.Creating.ALL) {
+      if (wanted.isEmpty() && orphans.isEmpty() && order.creating() != TableRecord.Creating.ALL) {
         throw TargetTable.noneMatches(spec, order.tables());
       }
       spec.task()
@@ -306,7 +300,7 @@ public final class Load {
     return selected;
   }
 
-  /** Before anything is changed. DDL that is on its way may yet make the tables fit. */
+  /** Fails early if a target table does not fit its source, unless pending DDL may correct that. */
   private void requireFit(List<TargetTable> selected, PendingDdl ddl)
       throws SQLException, IOException {
     Lsn applied = control.applied();
@@ -331,7 +325,7 @@ public final class Load {
     session.connection().rollback();
   }
 
-  private List<TargetTable> claim(List<TargetTable> selected, List<TableName> strays)
+  private List<TargetTable> claim(List<TargetTable> selected, List<TableName> orphans)
       throws SQLException {
     control.lock();
     TableStates states = records.reload();
@@ -348,12 +342,12 @@ public final class Load {
       requireFlowingDdl();
     }
     records.apply(
-        strays.stream().filter(name -> states.stateOf(name).isOwnedByLoad()).toList(),
+        orphans.stream().filter(name -> states.stateOf(name).isOwnedByLoad()).toList(),
         new TableEvent.Abandoned());
     session.commit(Lsn.ZERO);
     spec.show(states);
-    selected.forEach(targetTable -> passedOver.add(targetTable.target()));
-    taken.forEach(targetTable -> passedOver.remove(targetTable.target()));
+    selected.forEach(targetTable -> skipped.add(targetTable.target()));
+    taken.forEach(targetTable -> skipped.remove(targetTable.target()));
     spec.task().settle(selected.stream().map(TargetTable::target).toList());
     return taken;
   }
@@ -363,7 +357,7 @@ public final class Load {
     return records.states().isUntouched()
         && !order.existing().mends()
         && taken.size() == selected.size()
-        && passedOver.isEmpty()
+        && skipped.isEmpty()
         && (earlier == null
             || order.tables() == null
             || String.valueOf(order.tables()).equals(String.valueOf(earlier.tables())));
@@ -381,9 +375,7 @@ public final class Load {
     }
   }
 
-  /**
-   * Those that are no longer fed as they were surveyed. A first load must also miss no new table.
-   */
+  /** Returns the tables whose sources changed since the survey, and new ones in a first load. */
   private List<LeafTable.Changed> changedSince(List<TargetTable> taken, boolean isFirst)
       throws SQLException, IOException {
     Map<TableName, TargetTable> now = survey().byTarget();
@@ -410,8 +402,11 @@ public final class Load {
         .toList();
   }
 
-  /** Gives the target the snapshot's structure. Returns whether that took DDL from the trail. */
-  private boolean placeReplicat(
+  /**
+   * Stores the snapshot's LSN, and has the DDL before it applied, unless a first load makes that
+   * needless. Returns whether any DDL was applied.
+   */
+  private boolean alignStructure(
       List<TargetTable> taken, boolean isFirst, Lsn snapshot, PendingDdl ddl)
       throws SQLException, IOException {
     Lsn applied = control.lock();
@@ -419,7 +414,7 @@ public final class Load {
     Baseline earlier = states.baseline();
     Lsn pendingFrom = earlier == null ? applied : applied.max(earlier.snapshot());
     Baseline baseline = new Baseline(snapshot, order.tables());
-    boolean jumps =
+    boolean skipsDdl =
         isFirst
             && states.isUntouched()
             && new FirstLoad(
@@ -428,14 +423,14 @@ public final class Load {
                     baseline,
                     order.creating() != TableRecord.Creating.NOTHING)
                 .makesNeedless(ddl.netChanges(pendingFrom, snapshot));
-    if (jumps) {
+    if (skipsDdl) {
       records.setBaseline(baseline);
     } else if (!taken.isEmpty()) {
       requireFlowingDdl();
     }
     records.apply(TargetTable.recordNames(taken), new TableEvent.SnapshotTaken(snapshot));
     session.commit(Lsn.ZERO);
-    if (jumps
+    if (skipsDdl
         && spec.upstream().capturesDdl()
         && spec.upstream().stopped() != null
         && taken.stream().anyMatch(targetTable -> !schema.creates(targetTable))) {
@@ -446,7 +441,7 @@ public final class Load {
                   + " does not run. DDL that it has yet to pass on, and that came before this load, is not applied: the target's tables are taken as they are.");
     }
     Lsn last =
-        jumps
+        skipsDdl
             ? null
             : ddl.last(
                 earlier != null && earlier.tables() == null ? pendingFrom : applied, snapshot);
@@ -461,12 +456,12 @@ public final class Load {
   }
 
   private List<LeafTable.Changed> fill(
-      List<TargetTable> taken, List<TableName> strays, Snapshot snapshot)
+      List<TargetTable> taken, List<TableName> orphans, Snapshot snapshot)
       throws SQLException, IOException {
     control.lock();
     TableStates states = records.reload();
     records.update(
-        strays.stream().filter(states::has).toList(),
+        orphans.stream().filter(states::has).toList(),
         record ->
             record
                 .after(new TableEvent.Unmapped(snapshot.lsn()))

@@ -21,15 +21,12 @@ public record LoadOrder(
   /** What is done with a table that has rows. */
   public enum Existing {
     REFUSE,
-    /** As REFUSE, but a table that has been loaded is left alone even if all have. */
+    /** This acts as REFUSE, but skips loaded tables even when all of them are loaded. */
     KEEP_LOADED,
     REPLACE,
     /** Only what differs is changed. */
     REPAIR,
-    /**
-     * As REPAIR, for a load that nobody has asked for. It removes no row that the source may have
-     * truncated.
-     */
+    /** The Replicat's own reload acts as REPAIR, but keeps the extra rows of an archive table. */
     RELOAD;
 
     boolean mends() {
@@ -49,7 +46,6 @@ public record LoadOrder(
     this(tables, creating, existing, workers, target -> true);
   }
 
-  /** As they follow the Replicat's name in a LOAD. */
   public String options() {
     return (tables == null ? "" : ", TABLE " + tables)
         + switch (creating) {

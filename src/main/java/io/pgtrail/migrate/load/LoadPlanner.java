@@ -21,7 +21,6 @@ final class LoadPlanner {
       Fidelity fidelity,
       boolean hasSecondFeeder) {}
 
-  /** What is done. */
   enum Step {
     /** It is loaded already, or gets no rows. */
     SKIP,
@@ -52,10 +51,7 @@ final class LoadPlanner {
     this.keptFrom = keptFrom;
   }
 
-  /**
-   * For a load of these tables. One that finds some of them loaded, and others not, finishes the
-   * job.
-   */
+  /** A load that finds only some tables loaded resumes an interrupted one, and skips those. */
   static LoadPlanner of(LoadOrder.Existing existing, List<TableRecord> selected) {
     return new LoadPlanner(
         existing,
@@ -138,7 +134,7 @@ final class LoadPlanner {
             .anyMatch(record -> record.contents() == TableRecord.Contents.TO_BE_REPLACED);
   }
 
-  /** Whether its rows were given up by an earlier order, or by DDL. */
+  /** Returns true if an earlier load or DDL has already allowed the rows to be replaced. */
   static boolean wasOrdered(TableState state) {
     return state.isOwnedByLoad()
         || state.needsLoadFor(TableState.Cause.LOAD_FAILED)

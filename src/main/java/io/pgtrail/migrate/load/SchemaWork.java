@@ -78,10 +78,12 @@ interface SchemaWork extends Closeable {
 
   default void create() throws SQLException, IOException {}
 
-  /** On a worker, once a table has its rows. */
+  /** Runs on a copy worker, so that one table's indexes are built while others are copied. */
   default void addIndexes(TargetTable targetTable, ApplySession worker) throws SQLException {}
 
-  /** Once all have. Returns whether all is done; only the last try says what is not. */
+  /**
+   * Adds the rest after the rows, and returns whether it could. Only the last try reports errors.
+   */
   default boolean finish(boolean isLastTry) throws SQLException, IOException {
     return true;
   }

@@ -46,8 +46,9 @@ import java.util.function.Consumer;
 import java.util.stream.Collectors;
 
 /**
- * Gives the claimed tables their rows under one snapshot, and marks each as CATCHING_UP when it has
- * them all.
+ * Copies the claimed tables under one snapshot, and marks each CATCHING_UP once it is complete.
+ * Slices commit separately, so a crash leaves a LOADING table with some rows, which the next load
+ * removes.
  */
 final class SnapshotCopy {
   private static final int MAX_TRUNCATED_AT_ONCE = 200;
@@ -75,7 +76,7 @@ final class SnapshotCopy {
     this.done = done;
   }
 
-  /** Returns the tables that were changed under it, which stay LOADING. */
+  /** Returns the tables that the source altered or rewrote during the copy. They stay LOADING. */
   List<LeafTable.Changed> fill(List<Claim.Taken> taken, ApplySession session, StateTable records)
       throws SQLException {
     Planner planner = new Planner(spec.map(), session);
@@ -84,7 +85,7 @@ final class SnapshotCopy {
             TargetTable.recordNames(taken.stream().map(Claim.Taken::targetTable).toList()));
     List<CopyWorkers.Job> jobs = new ArrayList<>();
     Map<TableDescription, TargetTable> toEmpty = new LinkedHashMap<>();
-    // The largest first, so that its indexes are built while the others are copied.
+    // The largest table goes first, so that its indexes are built while the others are copied.
     for (Claim.Taken each :
         taken.stream()
             .sorted(Comparator.comparingLong(one -> -one.targetTable().pages()))
@@ -126,7 +127,9 @@ final class SnapshotCopy {
     return List.copyOf(changed.values());
   }
 
-  /** A table that another's foreign key refers to cannot be truncated by itself. */
+  /**
+   * Truncates tables together, or deletes their rows if a foreign key or a privilege forbids it.
+   */
   private void empty(
       Map<TableDescription, TargetTable> targetTables, ApplySession session, StateTable records)
       throws SQLException {
@@ -142,7 +145,8 @@ final class SnapshotCopy {
           }
         }
       }
-      // Only now, since whoever has put rows there has said so by then.
+      // The feeders are read after the TRUNCATE, whose lock has waited for any other writer's
+      // commit.
       TargetFeeders feeders =
           records.feedersOf(TargetTable.recordNames(some.stream().map(targetTables::get).toList()));
       for (TableDescription table : some) {

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class CopyWorkers {
   public static final int MAX_WORKERS = 64;
 
-  /** A job leaves no transaction open that it wants kept. */
+  /** A job must commit its own work, since both sessions are rolled back after it. */
   @FunctionalInterface
   public interface Job {
     void run(WorkerSessions worker) throws SQLException, IOException;
@@ -50,15 +50,15 @@ public final class CopyWorkers {
   /** Takes the jobs in their order, and returns when all are done. */
   public static void run(
       PipelineSpec spec, String task, boolean writes, int workers, List<Job> jobs) {
-    CopyWorkers crew = new CopyWorkers(spec, task, writes, jobs);
+    CopyWorkers pool = new CopyWorkers(spec, task, writes, jobs);
     CompletableFuture.allOf(
             IntStream.range(0, Math.min(workers, jobs.size()))
                 .mapToObj(
                     number ->
-                        CompletableFuture.runAsync(() -> crew.work(number), CopyWorkers::spawn))
+                        CompletableFuture.runAsync(() -> pool.work(number), CopyWorkers::spawn))
                 .toArray(CompletableFuture<?>[]::new))
         .join();
-    Throwable first = crew.failure.get();
+    Throwable first = pool.failure.get();
     if (first != null) {
       throw first instanceof SQLException e
           ? spec.fault(e, task + " " + spec.replicat().title())
@@ -66,7 +66,6 @@ public final class CopyWorkers {
     }
   }
 
-  /** An executor whose threads do not keep the process alive. */
   public static void spawn(Runnable work) {
     Daemons.start("copy-worker", work);
   }
@@ -84,7 +83,7 @@ public final class CopyWorkers {
           target.connection().rollback();
         }
       } catch (SQLException | IOException | RuntimeException | Error e) {
-        // Before the sessions are closed, which would wait for a COPY that is under way.
+        // The connections are aborted first, since closing one would wait for a running COPY.
         fail(e);
       }
     } catch (SQLException | RuntimeException e) {

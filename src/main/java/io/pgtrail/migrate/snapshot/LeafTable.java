@@ -25,7 +25,7 @@ public record LeafTable(int oid, TableName name, long pages, String shape) {
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped))
       """;
 
-  /** It is not as it was any more, and has to be read under another snapshot. */
+  /** Says that a table has changed, and must be read again under a new snapshot. */
   public static final class Changed extends Fault {
     public Changed(TableName name) {
       super(
@@ -55,7 +55,9 @@ public record LeafTable(int oid, TableName name, long pages, String shape) {
         Sql.oidParameter(table.oid()));
   }
 
-  /** Keeps it as it is until the transaction ends. */
+  /**
+   * Locks the table against DDL until the transaction ends, and fails if it has changed already.
+   */
   public void lock(Connection source) throws SQLException {
     try {
       // Unlike LOCK TABLE, this takes no more than the right to read a column.

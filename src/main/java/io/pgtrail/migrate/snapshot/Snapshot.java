@@ -19,35 +19,35 @@ import org.jspecify.annotations.Nullable;
 
 /** A state of a database that any number of sessions can see, for as long as this is open. */
 public final class Snapshot implements AutoCloseable {
-  private final Connection keeper;
+  private final Connection exporter;
   private final String name;
   private final Lsn lsn;
   private final Map<Long, String> labelVersions;
   private final Instant time = Instant.now();
 
-  private Snapshot(Connection keeper, @Nullable String imported, Lsn lsn) throws SQLException {
-    this.keeper = keeper;
+  private Snapshot(Connection exporter, @Nullable String imported, Lsn lsn) throws SQLException {
+    this.exporter = exporter;
     this.lsn = lsn;
     Sql.execute(
-        keeper,
+        exporter,
         "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
             + (imported == null ? "" : "; SET TRANSACTION SNAPSHOT " + Sql.literal(imported)));
-    name = Sql.string(keeper, "SELECT pg_export_snapshot()");
-    labelVersions = labelVersions(keeper);
+    name = Sql.string(exporter, "SELECT pg_export_snapshot()");
+    labelVersions = labelVersions(exporter);
   }
 
   /**
-   * It has exactly the commits before its {@link #lsn}. The slot that tells that is gone again when
-   * this returns.
+   * Takes a snapshot with exactly the commits before its {@link #lsn}. Only creating a replication
+   * slot gives such an LSN, and that slot is dropped before this returns.
    */
   public static Snapshot atKnownLsn(Endpoint endpoint, String purpose, Notices notices) {
-    Connection keeper = Connections.open(endpoint, purpose + " snapshot");
+    Connection exporter = Connections.open(endpoint, purpose + " snapshot");
     try (ReplicationConnection replication =
         ReplicationConnection.open(endpoint, purpose + " slot")) {
       ReplicationConnection.Exported exported = replication.exportSnapshot(endpoint, notices);
-      return new Snapshot(keeper, exported.snapshot(), exported.lsn());
+      return new Snapshot(exporter, exported.snapshot(), exported.lsn());
     } catch (SQLException | RuntimeException e) {
-      Connections.discard(keeper);
+      Connections.discard(exporter);
       throw e instanceof SQLException failure
           ? SqlFaults.of(failure, endpoint, "take a snapshot")
           : Fault.of(e);
@@ -55,11 +55,11 @@ public final class Snapshot implements AutoCloseable {
   }
 
   public static Snapshot now(Endpoint endpoint, String purpose) {
-    Connection keeper = Connections.open(endpoint, purpose + " snapshot");
+    Connection exporter = Connections.open(endpoint, purpose + " snapshot");
     try {
-      return new Snapshot(keeper, null, Lsn.ZERO);
+      return new Snapshot(exporter, null, Lsn.ZERO);
     } catch (SQLException e) {
-      Connections.discard(keeper);
+      Connections.discard(exporter);
       throw SqlFaults.of(e, endpoint, "take a snapshot");
     }
   }
@@ -100,6 +100,6 @@ public final class Snapshot implements AutoCloseable {
 
   @Override
   public void close() {
-    Connections.close(keeper);
+    Connections.close(exporter);
   }
 }

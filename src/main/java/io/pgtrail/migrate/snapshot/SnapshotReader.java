@@ -22,7 +22,6 @@ public record SnapshotReader(Snapshot snapshot, Connection source) {
   /** PostgreSQL's own types have OIDs below this. */
   private static final int FIRST_USER_OID = 16384;
 
-  /** Takes a line of COPY, a row or a slice. */
   @FunctionalInterface
   public interface Taker<T> {
     void take(T item) throws SQLException, IOException;
@@ -85,8 +84,8 @@ public record SnapshotReader(Snapshot snapshot, Connection source) {
   }
 
   /**
-   * After a table has been read, and ends the transaction. The server writes an enum's values with
-   * today's labels, whatever the snapshot.
+   * Ends the transaction, and fails if the table changed while it was read. PostgreSQL prints an
+   * enum's current labels whatever the snapshot, so a renamed label counts too.
    */
   public void requireUnchanged(SourceRows rows) throws SQLException {
     source.rollback();

@@ -65,7 +65,7 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
     CopyRows into = new CopyRows(worker.target().connection());
     SnapshotReader reader = new SnapshotReader(snapshot, worker.source());
     List<Column> origins = origins();
-    // Before the target's COPY begins, which could not be left open for another try.
+    // The lock comes first, since its failure would otherwise leave the target's COPY open.
     slice.part().lock(worker.source());
     if (origins != null) {
       boolean isBinary =

@@ -48,7 +48,6 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
     }
   }
 
-  /** {@code states} have been read. */
   public static All of(
       PipelineSpec spec, Connection source, ApplySession target, TableStates states)
       throws SQLException, IOException {
@@ -102,12 +101,12 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
             .anyMatch(pattern::matches);
   }
 
-  /** But for what other groups bring into it. */
+  /** Returns the fidelity of this Replicat's sources alone, without other groups that feed it. */
   public Fidelity fidelity() {
     return feeders.stream().map(SourceMapping::fidelity).reduce(Fidelity.MIRROR, Fidelity::and);
   }
 
-  /** Whether its rows can be held against the source's. */
+  /** Returns whether VERIFY can compare its rows with the source's. */
   public boolean isComparable() {
     return fidelity().takesRows() && !fidelity().isHistory();
   }
@@ -125,7 +124,6 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
                 Collectors.mapping(feeder -> feeder.recorded(map), Collectors.toList())));
   }
 
-  /** The names of those records. */
   public List<TableName> recordNames() {
     return feeders.stream().map(feeder -> feeder.route().target()).distinct().toList();
   }
@@ -136,7 +134,7 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
         .toList();
   }
 
-  /** Of those records, the one that is furthest from LIVE. */
+  /** Returns the table's record that is furthest from LIVE. */
   public TableRecord recordIn(TableStates states) {
     return recordNames().stream()
         .map(states::get)
@@ -146,7 +144,6 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
         .orElseThrow();
   }
 
-  /** Another feeder that {@link TargetFeeders#rival} finds; null if there is none. */
   public @Nullable String rivalIn(TargetFeeders others, String scope) {
     List<RecordedSource> own =
         feeders.stream().map(feeder -> RecordedSource.of(feeder.oid(), feeder.route())).toList();
@@ -160,10 +157,10 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
   /** Whether a later survey has found the same source tables for it, with the same columns. */
   public boolean isUnchangedIn(Map<TableName, TargetTable> later) {
     TargetTable other = later.get(target);
-    return other != null && essence().equals(other.essence());
+    return other != null && sourceDefinitions().equals(other.sourceDefinitions());
   }
 
-  private List<List<Object>> essence() {
+  private List<List<Object>> sourceDefinitions() {
     return feeders.stream()
         .map(
             feeder ->
@@ -185,7 +182,6 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
         .sum();
   }
 
-  /** See {@link SourceRows#readable}. */
   public TargetTable readable(Connection source, Endpoint endpoint) throws SQLException {
     List<SourceMapping> checked = new ArrayList<>();
     for (SourceMapping feeder : feeders) {

@@ -51,7 +51,6 @@ import org.jspecify.annotations.Nullable;
  * leaves a batch with its checkpoint or neither.
  */
 final class EventSink implements Sink, TableRecords {
-  /** What exists only once the source is known. */
   private record Resumed(
       MessageWriter writer, TableMap map, Rejections rejections, EventEncoder encoder) {}
 
@@ -98,7 +97,7 @@ final class EventSink implements Sink, TableRecords {
             map,
             rejections,
             new EventEncoder(format, source.database(), true, messages -> send(writer, messages)));
-    settle(writer.resume());
+    adoptLedger(writer.resume());
     return committed.checkpoint();
   }
 
@@ -116,7 +115,7 @@ final class EventSink implements Sink, TableRecords {
     }
   }
 
-  private void settle(Ledger ledger) {
+  private void adoptLedger(Ledger ledger) {
     committed = ledger;
     states.replace(
         ledger.records(resumed().map()),
@@ -292,14 +291,14 @@ final class EventSink implements Sink, TableRecords {
   public void commit(@Nullable Checkpoint next) throws IOException {
     Ledger ledger = committed.next(next == null ? committed.checkpoint() : next, states);
     resumed().writer().commit(ledger);
-    settle(ledger);
+    adoptLedger(ledger);
   }
 
   @Override
   public void rollBack() throws IOException {
     wasRolledBack = true;
     resumed().writer().rollBack();
-    settle(committed);
+    adoptLedger(committed);
   }
 
   @Override

@@ -45,8 +45,8 @@ public record ApplySession(
           "8");
 
   /**
-   * A commit that the checkpoint's reader may act on has to be on disk. And keys are looked up in
-   * batches, whose index pages are mostly in memory.
+   * synchronous_commit must not be off, or a crash could undo a commit whose trail is purged. The
+   * other settings favour index lookups for batches of keys.
    */
   private static final String SETTINGS =
       """
@@ -56,12 +56,15 @@ public record ApplySession(
       SET max_parallel_workers_per_gather = 0
       """;
 
-  /** For work that changes no row of the application's. */
+  /** Opens a session without a replication origin, for work that writes no replicated row. */
   public static ApplySession open(Endpoint endpoint, String purpose) throws SQLException {
     return open(endpoint, purpose, null, null, 0);
   }
 
-  /** Worker 0 is the Replicat's own. A {@code tag} that was asked for is a must. */
+  /**
+   * Each {@code worker} has its own origin, as PostgreSQL allows an origin one session at a time.
+   * An explicit {@code tag} that cannot be set is an error.
+   */
   public static ApplySession open(
       Endpoint endpoint, String purpose, @Nullable Group group, @Nullable String tag, int worker)
       throws SQLException {
@@ -69,7 +72,7 @@ public record ApplySession(
     try {
       Sql.execute(connection, SETTINGS);
       Connections.endWithClient(connection);
-      // Found by trying: managed services grant it in ways of their own.
+      // The right is tested by trying it, since managed services grant it in their own ways.
       boolean isReplica =
           Sql.succeeds(connection, "SET session_replication_role = replica", SqlFaults.NO_RIGHT)
               || Sql.string(connection, "SHOW session_replication_role").equals("replica");
@@ -96,7 +99,7 @@ public record ApplySession(
     }
   }
 
-  /** By the best of three, since a busy machine can delay any one. */
+  /** Takes the fastest of three round trips, since a busy machine can delay any one. */
   private static boolean isFar(Connection connection) throws SQLException {
     for (int tries = 0; tries < 3; tries++) {
       long asked = System.nanoTime();
@@ -108,7 +111,7 @@ public record ApplySession(
     return true;
   }
 
-  /** {@code source} is how far in the source's WAL that takes it. */
+  /** Commits, and advances the session's replication origin, if it has one, to {@code source}. */
   public void commit(Lsn source) throws SQLException {
     if (isTagged) {
       Origins.commit(connection, source);
@@ -118,8 +121,8 @@ public record ApplySession(
   }
 
   /**
-   * At the start of a batch: a deferrable key may be briefly not unique. A replica session does not
-   * check those at all.
+   * Defers constraints, since a batch may violate a deferrable key before its end. A replica
+   * session does not check those at all.
    */
   void deferConstraints() throws SQLException {
     if (!isReplica) {
@@ -147,7 +150,7 @@ public record ApplySession(
     }
   }
 
-  /** Runs work that may fail without taking the transaction along. */
+  /** Runs work under a savepoint, so that its failure does not abort the transaction. */
   public <T> T guarded(Sql.Work<T> work) throws SQLException {
     Sql.execute(connection, "SAVEPOINT guarded");
     try {
@@ -162,7 +165,7 @@ public record ApplySession(
     }
   }
 
-  /** Keeps no lock on the table, so that any number can be asked in one transaction. */
+  /** Rolls back to a savepoint to release the lock, or many tables would fill the lock table. */
   public boolean hasRows(TableDescription table) throws SQLException {
     Sql.execute(connection, "SAVEPOINT look");
     boolean found = Sql.holds(connection, "SELECT true FROM " + table.only() + " LIMIT 1");

@@ -22,20 +22,18 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A load's cursor, which applies to the tables that are CATCHING_UP what the Replicat has passed
- * over. Its place is the LSN in their states, which commits with the rows. It never passes the
- * Replicat, so the tables have the structure that each change expects. They go LIVE under the
- * checkpoint's lock, in the commit that takes their LSN to the checkpoint.
+ * over. Its position is the LSN in their states, which commits with the rows, so a crash repeats
+ * nothing. It never passes the Replicat, so the tables have the structure that each change expects.
+ * They go LIVE under the checkpoint's lock, in the commit that takes their LSN to the checkpoint.
  */
 final class CatchUpSink extends DatabaseSink {
-  /**
-   * Once it is this near, it keeps the Replicat waiting for a batch, or it might chase it for ever.
-   */
+  /** Within this much WAL, a batch locks the checkpoint, or it might never reach the Replicat. */
   private static final long NEAR_BYTES = 64L << 20;
 
   /** The Replicat's checkpoint when the open batch began. */
-  private Lsn limit = Lsn.ZERO;
+  private Lsn replicatLsn = Lsn.ZERO;
 
-  private boolean isNear = true;
+  private boolean locksCheckpoint = true;
   private boolean hasChanged;
 
   CatchUpSink(PostgresTarget target, ApplySession session) throws SQLException {
@@ -48,7 +46,7 @@ final class CatchUpSink extends DatabaseSink {
     run(
         "read the checkpoint",
         () -> {
-          limit = control.lock();
+          replicatLsn = control.lock();
           control.records().reload();
           advance(Lsn.ZERO);
           session.commit(Lsn.ZERO);
@@ -56,7 +54,7 @@ final class CatchUpSink extends DatabaseSink {
     return null;
   }
 
-  /** While the batch has the checkpoint's lock, the tables that have reached it are merged. */
+  /** Advances the tables to {@code lsn}. Under the lock, those at the checkpoint go LIVE. */
   private void advance(Lsn lsn) throws SQLException {
     StateTable records = resumed().control().records();
     List<TableName> tables = records.states().where(TableState.CatchingUp.class::isInstance);
@@ -67,9 +65,9 @@ final class CatchUpSink extends DatabaseSink {
             return record;
           }
           TableRecord advanced = record.after(new TableEvent.Advanced(lsn));
-          return !isNear || advanced.state().from().isBefore(limit)
+          return !locksCheckpoint || advanced.state().from().isBefore(replicatLsn)
               ? advanced
-              : advanced.after(new TableEvent.Merged(limit));
+              : advanced.after(new TableEvent.Merged(replicatLsn));
         });
     hasChanged |= !records.states().where(TableState.CatchingUp.class::isInstance).equals(tables);
   }
@@ -80,13 +78,13 @@ final class CatchUpSink extends DatabaseSink {
     run(
         "lock the checkpoint",
         () -> {
-          if (!isNear) {
+          if (!locksCheckpoint) {
             target.checkpoints().sign(session.connection());
           }
-          limit = isNear ? control.lock() : control.applied();
+          replicatLsn = locksCheckpoint ? control.lock() : control.applied();
           session.deferConstraints();
         });
-    BatchStart start = new BatchStart(hasChanged, new Hold(limit, "The Replicat."));
+    BatchStart start = new BatchStart(hasChanged, new Hold(replicatLsn, "The Replicat."));
     hasChanged = false;
     return start;
   }
@@ -95,7 +93,7 @@ final class CatchUpSink extends DatabaseSink {
   @Override
   public void follow(TrailRecord record, Event.Begin transaction) {}
 
-  /** The Replicat has applied all DDL that lies behind it. */
+  /** The Replicat has applied this DDL already, since the cursor never passes it. */
   @Override
   public DdlOutcome applyDdl(TrailRecord record, DdlCommand command, Event.Begin transaction) {
     return DdlOutcome.notApplied(command);
@@ -117,7 +115,7 @@ final class CatchUpSink extends DatabaseSink {
           resumed().rows().endBatch();
           session.commit(reached);
         });
-    isNear = limit.value() - reached.value() < NEAR_BYTES;
+    locksCheckpoint = replicatLsn.value() - reached.value() < NEAR_BYTES;
   }
 
   @Override

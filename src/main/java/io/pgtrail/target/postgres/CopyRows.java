@@ -57,7 +57,6 @@ public final class CopyRows {
     sendIfFull();
   }
 
-  /** Takes bytes that are in the format of this COPY already. */
   public void addEncoded(byte[] bytes, int length) throws SQLException {
     for (int start = 0; start < length; start += CHUNK_BYTES) {
       chunk.put(bytes, start, Math.min(CHUNK_BYTES, length - start));
@@ -77,7 +76,7 @@ public final class CopyRows {
       return;
     }
     int end = row.offset(column) + row.length(column);
-    // In slices, so that a huge value is never in memory twice.
+    // The value is sent in slices, so that a huge one is never in memory twice.
     for (int start = row.offset(column); start < end; start += CHUNK_BYTES) {
       putEscaped(row.array(column), start, Math.min(end, start + CHUNK_BYTES));
       sendIfFull();

@@ -35,11 +35,10 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the sessions with a database have in common: how rows, truncates and records get there. A
- * batch is one transaction, so a crash on either side leaves all of it or none.
+ * Writes rows, truncates and table states for the Replicat and for a load's cursor. A batch is one
+ * transaction, so a crash leaves all of it or none, except for what parallel workers commit.
  */
 abstract class DatabaseSink implements Sink {
-  /** What exists only once the source is known. */
   record Resumed(Control control, Planner planner, RowWriter rows) {}
 
   final PostgresTarget target;
@@ -75,7 +74,6 @@ abstract class DatabaseSink implements Sink {
     return requireNonNull(resumed);
   }
 
-  /** Work that returns nothing. */
   @FunctionalInterface
   interface Step {
     void run() throws SQLException;
@@ -90,10 +88,10 @@ abstract class DatabaseSink implements Sink {
         });
   }
 
-  /** Does work in the session, under the watch for stalls. An error rule may call back into it. */
+  /** Runs work under the {@link StallWatch}. It is reentrant, since an error rule may write. */
   <T> T call(String doing, Sql.Work<T> work) {
     if (isWorking) {
-      return worded(doing, work);
+      return translatingErrors(doing, work);
     }
     isWorking = true;
     try {
@@ -101,7 +99,7 @@ abstract class DatabaseSink implements Sink {
           doing,
           () -> {
             try {
-              return worded(doing, work);
+              return translatingErrors(doing, work);
             } catch (RightNeeded needed) {
               throw needed.explain(session);
             }
@@ -111,7 +109,7 @@ abstract class DatabaseSink implements Sink {
     }
   }
 
-  private <T> T worded(String doing, Sql.Work<T> work) {
+  private <T> T translatingErrors(String doing, Sql.Work<T> work) {
     try {
       return work.run();
     } catch (SQLException e) {

@@ -23,7 +23,7 @@ public record Field(
     return Identifiers.quote(column.name());
   }
 
-  /** To the bare base type, so that it is the assignment that checks lengths, and refuses. */
+  /** Casts without a modifier, since an explicit cast cuts a value that assignment refuses. */
   public String cast(String text) {
     return text + "::" + column.type().name();
   }
@@ -34,10 +34,7 @@ public record Field(
     return own + " " + requireNonNullElse(equality, "=") + " " + cast(text);
   }
 
-  /**
-   * Whether it reads the same. That needs no equality, which json and point lack, and it tells
-   * apart what equality would not, such as 1.0 and 1.00.
-   */
+  /** Compares as text, which works for json and point and tells 1.0 from 1.00, unlike equality. */
   public String readsAs(String text) {
     return "t." + name() + "::text COLLATE \"C\" IS NOT DISTINCT FROM " + asStored(text) + "::text";
   }

@@ -23,8 +23,8 @@ import java.sql.SQLException;
 import java.util.List;
 
 /**
- * The loads through files of one source. Their records are for all Replicats of that source: each
- * waits for a table that files are loading, and goes on from their snapshot.
+ * Tracks one source's loads through files. Every Replicat of that source waits for a table that
+ * such a load is filling, and resumes from its snapshot, so that no change is applied twice.
  */
 final class FileLoads {
   private final ApplySession session;
@@ -39,10 +39,7 @@ final class FileLoads {
     this.notices = notices;
   }
 
-  /**
-   * Under the checkpoint's lock: gives the Replicat's own records the positions of the loads that
-   * have ended.
-   */
+  /** Copies finished loads' LSNs to the Replicat's records. The checkpoint must be locked. */
   void adopt(TableMap map, Lsn checkpoint) throws SQLException {
     for (TableRecord loaded : files.reload().all()) {
       TableRecord own = control.records().states().get(loaded.target());
@@ -65,7 +62,7 @@ final class FileLoads {
     }
   }
 
-  /** For the Replicat that reads the files, at the start or the end of a table's rows. */
+  /** Records the start or the end of a table's rows, in the Replicat that reads the files. */
   void apply(Event.Snapshot snapshot, List<TableMap.Route> routes, Lsn lsn) throws SQLException {
     control.notifyOthers();
     for (TableMap.Route route : routes) {

@@ -31,9 +31,7 @@ import java.util.stream.Stream;
  * writes nothing.
  */
 public final class Planner {
-  /** A route, and how rows go along it. */
   public record Planned(TableMap.Route route, Transform transform, TablePlan plan) {
-    /** For the report. */
     String describe(TableDefinition source) {
       return source.name()
           + " goes to "
@@ -71,7 +69,7 @@ public final class Planner {
     this.session = session;
   }
 
-  /** So that tables which have been altered are described anew. */
+  /** Drops the cached plans, since their tables may have been altered. */
   void forget() {
     plans.clear();
     describedAhead = Map.of();
@@ -99,7 +97,6 @@ public final class Planner {
     describedAhead = Map.of();
   }
 
-  /** None if no MAP takes the table. */
   List<Planned> plan(TableDefinition source, Predicate<TableMap.Route> wanted) throws SQLException {
     List<Planned> planned = new ArrayList<>();
     for (TableMap.Route route : routes(source, unused -> false)) {
@@ -160,9 +157,7 @@ public final class Planner {
     return TableMap.chosen(likeliest);
   }
 
-  /**
-   * What is wrong with the MAP statements that name their tables, which shows before any row does.
-   */
+  /** Checks the MAPs without wildcards, so that a mistake shows before the first row arrives. */
   List<Fault> checkNamedTargets(List<MapRule> rules, Predicate<TableName> wanted)
       throws SQLException {
     List<TableMap.Route> routes =

@@ -46,9 +46,8 @@ import org.jspecify.annotations.Nullable;
  * moving it.
  */
 final class PostgresSink extends DatabaseSink {
-  private static final Duration DESCRIPTIONS_KEPT = Duration.ofMinutes(1);
+  private static final Duration CATALOG_CACHE_TTL = Duration.ofMinutes(1);
 
-  /** What exists only once the source is known. */
   private record Parts(
       TableMap map,
       CheckpointRow checkpoint,
@@ -62,7 +61,7 @@ final class PostgresSink extends DatabaseSink {
   private final Connection connection;
   private final GroupRun run;
   private final SessionRole role;
-  private final Interval describeAnew = new Interval(DESCRIPTIONS_KEPT);
+  private final Interval catalogRefresh = new Interval(CATALOG_CACHE_TTL);
   private final Set<TableName> toldUnlogged = new HashSet<>();
   private @Nullable Parts parts;
   private boolean statesAreStale = true;
@@ -188,7 +187,7 @@ final class PostgresSink extends DatabaseSink {
     return call(
         "lock the checkpoint",
         () -> {
-          boolean reloads = open.checkpoint().lock() || statesAreStale || describeAnew.isDue();
+          boolean reloads = open.checkpoint().lock() || statesAreStale || catalogRefresh.isDue();
           if (reloads) {
             reloadStates();
           }
@@ -263,7 +262,7 @@ final class PostgresSink extends DatabaseSink {
     return call(
         "apply changes",
         () -> {
-          resumed().rows().concludeTables();
+          resumed().rows().finishTables();
           DdlOutcome outcome = parts().ddl().apply(record, command, transaction);
           resumed().planner().forget();
           return outcome;

@@ -122,7 +122,7 @@ public final class PostgresTarget implements Target {
     forget(endpoint, run.group(), source);
   }
 
-  /** The same by any login, for a group whose parameter file is gone. */
+  /** Removes the checkpoint through any login, for a group whose parameter file is gone. */
   public static void forget(Endpoint endpoint, Group group, SourceId source) {
     try (Connection connection = Connections.open(endpoint, "shell")) {
       new CheckpointTable(requireNonNull(group.checkpointTable()))

@@ -9,7 +9,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
 
-/** A change that failed for want of a right. Which one can only be asked after the rollback. */
+/** A change lacked a privilege. The aborted transaction must end before a query finds which. */
 public final class RightNeeded extends RuntimeException {
   private final ChangeFailure failure;
   private final List<TableName> tables;

@@ -25,10 +25,7 @@ final class RowWriter {
   private final WrittenTables written;
   private final boolean fastPath;
 
-  /**
-   * Whether all that the batch has had so far is pending, one change for each record, so that
-   * workers may take it.
-   */
+  /** Workers may take a batch only if all of it is buffered, with one change for each record. */
   private boolean isAllPending = true;
 
   RowWriter(
@@ -49,16 +46,16 @@ final class RowWriter {
     written = new WrittenTables(session, records);
   }
 
-  /** False if the change has to be applied by itself. */
+  /** Buffers a change for the fast path, or returns false if it needs {@link #applyNow}. */
   boolean buffer(TablePlan plan, MappedChange change) {
     written.add(plan);
-    boolean folds = fastPath && !plan.target().reactsToReplica() && plan.conflicts() == null;
-    if (folds) {
+    boolean isBuffered = fastPath && !plan.target().reactsToReplica() && plan.conflicts() == null;
+    if (isBuffered) {
       // A worker's ledger can only say that a record is applied to all its targets.
       isAllPending &= change.isSole();
       pending.add(plan, change);
     }
-    return folds;
+    return isBuffered;
   }
 
   /** A trigger may read any table, and must find each as the source had it at this point. */
@@ -73,7 +70,7 @@ final class RowWriter {
     collisionHandler.overwrite(plan, insert);
   }
 
-  /** Under a savepoint, so that a failure leaves the batch as it was. */
+  /** Inserts under a savepoint, so that a failure leaves the batch as it was. */
   void insertAlone(TablePlan plan, MappedChange row) throws SQLException {
     session.guarded(
         () -> {
@@ -95,23 +92,22 @@ final class RowWriter {
     pending.flush();
   }
 
-  /** Before DDL, which may alter or rename the tables that have been written. */
-  void concludeTables() throws SQLException {
+  /** Flushes and checks the written tables before DDL can alter or rename them. */
+  void finishTables() throws SQLException {
     flush();
-    written.conclude();
+    written.requireUnaltered();
   }
 
-  /** Sends all that is pending; by the workers, if there are any and they can take it. */
+  /** Applies the buffered changes, through the workers if they can take them. */
   void finish(TrailRecord commit, @Nullable ParallelApply workers) throws SQLException {
     if (!isAllPending || workers == null || !workers.apply(pending.runs())) {
       pending.flushBeforeCommit();
     }
     pending.clear();
     written.checkDeferred(commit);
-    written.conclude();
+    written.requireUnaltered();
   }
 
-  /** As it commits, or is rolled back. */
   void endBatch() {
     isAllPending = true;
     pending.clear();

@@ -19,17 +19,14 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds out, from a connection of its own, whose lock the apply session has been waiting for. It
- * cuts a session whose server has lost it, has vanished, or waits for us while we wait for it,
- * which TCP alone may never notice.
+ * Reports whose lock the apply session waits for, from a second connection. It closes a session
+ * whose backend is gone or stays silent, which TCP alone may never notice.
  */
 final class StallWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
-  /**
-   * Where the sessions stand, if all are waiting for their client; else something new each time.
-   */
-  private static final String STANDING =
+  /** The result stays the same only while every backend waits for its client without progress. */
+  private static final String ACTIVITY =
       """
       SELECT CASE WHEN bool_and(wait_event_type IS NOT DISTINCT FROM 'Client')
         THEN string_agg(concat(state_change, bytes_processed), ' ' ORDER BY pid) ELSE clock_timestamp()::text END
@@ -46,7 +43,7 @@ final class StallWatch implements AutoCloseable {
   private final AtomicLong turn = new AtomicLong();
 
   private volatile @Nullable ParallelApply workers;
-  private @Nullable String standing;
+  private @Nullable String lastActivity;
 
   private long turnSeen;
   private long turnTold;
@@ -62,12 +59,12 @@ final class StallWatch implements AutoCloseable {
     this.periodicTask = PeriodicTask.start("stalls", INTERVAL, this::look);
   }
 
-  /** They share this session's fate. */
+  /** Has the workers' sessions watched and closed with this one. */
   void include(ParallelApply others) {
     workers = others;
   }
 
-  private void cut() {
+  private void closeSessions() {
     Connections.discard(session.connection());
     ParallelApply others = workers;
     if (others != null) {
@@ -116,13 +113,13 @@ final class StallWatch implements AutoCloseable {
           others == null
               ? new int[0]
               : others.backendPids().stream().mapToInt(pid -> pid).toArray();
-      String now = Sql.string(connection, STANDING, backendPid, workerPids);
-      if (!Objects.equals(now, standing)) {
-        standing = now;
+      String now = Sql.string(connection, ACTIVITY, backendPid, workerPids);
+      if (!Objects.equals(now, lastActivity)) {
+        lastActivity = now;
         lastSignOfLife = Instant.now();
       }
       if (isSilent()) {
-        cut();
+        closeSessions();
         // The server would keep their locks for as long as it believes in their connections.
         Sql.strings(
             connection,
@@ -131,7 +128,7 @@ final class StallWatch implements AutoCloseable {
             backendPid);
       } else if (!Sql.holds(
           connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
-        cut();
+        closeSessions();
       }
       String blockers = Sessions.blocking(connection, backendPid);
       return blockers == null ? null : "A lock on the target, held by " + blockers + ".";
@@ -140,7 +137,7 @@ final class StallWatch implements AutoCloseable {
           unanswered.getCause() instanceof SQLException cause
               && SqlFaults.state(cause).startsWith("08");
       if (isNetwork && isSilent()) {
-        cut();
+        closeSessions();
       }
       return "An answer from the target " + endpoint + ".";
     }

@@ -156,14 +156,12 @@ public final class TablePlan {
     return conflicts;
   }
 
-  /**
-   * False where an error may be survived, so that each version of a row has to reach the target.
-   */
+  /** Returns false if REPERROR may skip a change, which folding by key would hide. */
   public boolean folds() {
     return !rule.errors().isLenient();
   }
 
-  /** Why updates and deletes cannot find their rows; null if they can. */
+  /** Returns the error if updates and deletes have no key to find their rows by, or else null. */
   @Nullable Fault gap(TableDefinition source) {
     if (lookup == Lookup.WHOLE_ROW || !key.isEmpty()) {
       return null;
@@ -267,7 +265,6 @@ public final class TablePlan {
                 .name());
   }
 
-  /** For the report. */
   String describeLookup() {
     String columns =
         key.stream()

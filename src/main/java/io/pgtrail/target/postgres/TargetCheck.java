@@ -105,7 +105,7 @@ public final class TargetCheck {
         for (TableDefinition table : tables) {
           findings.attempt(() -> check.table(table));
         }
-        check.bystanders();
+        check.checkTriggersAndKeys();
         if (hasCheckpoints && source != null) {
           StateTable records = new Control(connection, checkpoints, source, group.name()).records();
           TableStates states = records.reload();
@@ -122,8 +122,8 @@ public final class TargetCheck {
     }
   }
 
-  /** What the target has besides the source's rows, and how applying treats it. */
-  private void bystanders() throws SQLException {
+  /** Reports the triggers that will fire, and the unmapped tables that refer to mapped ones. */
+  private void checkTriggersAndKeys() throws SQLException {
     long[] tables = fed.stream().mapToLong(Sql::oidParameter).toArray();
     for (String trigger : Sql.strings(session.connection(), FIRING_TRIGGERS, tables)) {
       findings.note(

@@ -56,8 +56,8 @@ public final class TargetSequences {
   }
 
   /**
-   * Only forward, as a sample may be older than what the target has; and not a sequence that counts
-   * in its own way.
+   * Moves sequences only forward, since a sample may be older than the target's value. A sequence
+   * with another start or increment is left alone.
    */
   void advance(List<SequenceValue> values) throws SQLException {
     if (records.states().isCutOver()) {
@@ -75,7 +75,7 @@ public final class TargetSequences {
     }
   }
 
-  /** Back too, unless others feed its table. Returns what kept any from being set. */
+  /** Also moves a sequence back, unless other sources feed its table. Returns the problems met. */
   public List<String> setExactly(List<SequenceValue> values) throws SQLException {
     List<String> problems = new ArrayList<>();
     TargetFeeders feeders =
@@ -131,7 +131,7 @@ public final class TargetSequences {
             .orElse(null);
   }
 
-  /** Returns why it cannot; else null. */
+  /** Returns null, or the reason why the sequence cannot be set. */
   private @Nullable String set(Found found, SequenceValue value, boolean alsoBack)
       throws SQLException {
     if (!found.allowed()) {

@@ -19,7 +19,6 @@ import java.util.Map;
 
 /** Applies a TRUNCATE by one statement for its tables, and never with CASCADE. */
 record Truncation(ApplySession session) {
-  /** {@code isPartial} if the source has emptied other tables with these, which a load covers. */
   void apply(TrailRecord record, List<TableDescription> emptied, boolean isPartial)
       throws SQLException {
     Map<TableName, TableDescription> tables = new LinkedHashMap<>();
@@ -37,8 +36,7 @@ record Truncation(ApplySession session) {
         truncateOrDelete(statement, tables.values());
         return;
       }
-      // The checks that an ordinary session has put off must be done before their table can be
-      // emptied.
+      // PostgreSQL refuses to truncate a table with pending deferred checks, so they run first.
       Sql.execute(
           session.connection(),
           session.isReplica()

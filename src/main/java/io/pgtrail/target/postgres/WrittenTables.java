@@ -40,9 +40,7 @@ final class WrittenTables {
     }
   }
 
-  /**
-   * Runs the checks that the target has put off, so that the commit itself cannot fail for them.
-   */
+  /** Checks deferred constraints now, so that COMMIT itself cannot fail on them. */
   void checkDeferred(TrailRecord commit) throws SQLException {
     TablePlan suspect =
         written.stream()
@@ -77,8 +75,11 @@ final class WrittenTables {
     }
   }
 
-  /** Once their rows have reached the server, whose locks then keep the tables as they are. */
-  void conclude() throws SQLException {
+  /**
+   * Has the batch retried if a table was altered after it was planned, and records which unlogged
+   * tables have rows. The rows must be written first, so that their locks keep ALTER TABLE out.
+   */
+  void requireUnaltered() throws SQLException {
     Map<Integer, TableDescription> tables = new HashMap<>();
     boolean agree = true;
     for (TablePlan plan : written) {

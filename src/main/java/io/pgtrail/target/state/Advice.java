@@ -86,7 +86,6 @@ public final class Advice {
         };
   }
 
-  /** For tables that have become UNPROVEN because their rules have changed. */
   public static String aboutNewRules(Collection<TableName> tables, GroupName group) {
     return "The filters or the mapping of "
         + Listing.of(tables)

@@ -21,7 +21,6 @@ import org.jspecify.annotations.Nullable;
  * @param tables the load's TABLE; null if it took the whole mapping
  */
 public record Baseline(Lsn snapshot, @Nullable TablePattern tables) {
-  /** As a target stores it. */
   public record Stored(int version, Lsn snapshot, @Nullable String tables) {
     public Baseline read() {
       return new Baseline(

@@ -32,7 +32,7 @@ public sealed interface TableEvent {
   /** DDL has given the table another name, under which a load or a VERIFY does not know it. */
   record Renamed(Lsn commit) implements TableEvent {}
 
-  /** Something of this commit was dropped, or other rules hold from here on. */
+  /** A change of this commit was skipped, or the table's filters or mapping changed there. */
   record Doubted(Lsn commit) implements TableEvent {}
 
   /** VERIFY has found it equal to the source's snapshot at this LSN. */

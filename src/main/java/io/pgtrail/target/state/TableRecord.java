@@ -37,7 +37,6 @@ public record TableRecord(
     TO_BE_REPLACED
   }
 
-  /** What CREATETABLES makes. */
   public enum Creating {
     NOTHING,
     TABLES,
@@ -168,7 +167,6 @@ public record TableRecord(
         || sources.stream().anyMatch(source -> map.digestOf(source.name(), target) != null);
   }
 
-  /** With this source added, unless it is on record. */
   public TableRecord knowing(RecordedSource source) {
     return sourceLike(source) == null ? fedBy(source) : this;
   }
@@ -182,7 +180,7 @@ public record TableRecord(
     return state.streams() && !lsn.isBefore(state.from());
   }
 
-  /** Whether a row that comes this way tells nothing new. */
+  /** Returns true if the record has this source as it is, so that nothing needs to be stored. */
   public boolean isFedBy(RecordedSource seen) {
     RecordedSource known = sourceLike(seen);
     return known != null
@@ -193,7 +191,6 @@ public record TableRecord(
         && (seen.scope().isEmpty() || seen.scope().equals(known.scope()));
   }
 
-  /** By its own name, or that of a source. */
   public boolean matches(TablePattern pattern) {
     return pattern.matches(target)
         || sources.stream().anyMatch(source -> pattern.matches(source.name()));
@@ -204,10 +201,7 @@ public record TableRecord(
     return state instanceof TableState.Live && !hasOtherRulesThan(current);
   }
 
-  /**
-   * For a table that may differ from its source from about this LSN on, whatever a load has
-   * covered.
-   */
+  /** Makes the table UNPROVEN even if this LSN lies before its load's snapshot. */
   public TableRecord doubtedFrom(Lsn lsn) {
     return after(new TableEvent.Doubted(lsn.max(state.from())));
   }

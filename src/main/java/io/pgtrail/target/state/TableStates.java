@@ -42,7 +42,6 @@ public final class TableStates {
     changed();
   }
 
-  /** Whether nothing is on record. */
   public boolean isEmpty() {
     return records.isEmpty() && positionsBySource.isEmpty();
   }
@@ -155,7 +154,6 @@ public final class TableStates {
                             each.oid() == source.oid() && !source.lineage().contains(each.name())));
   }
 
-  /** The records that have a source table of this OID. */
   public Stream<TableRecord> fedBy(int oid) {
     if (bySourceOid == null) {
       Map<Integer, List<TableRecord>> index = new HashMap<>();

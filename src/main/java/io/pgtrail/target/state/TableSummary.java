@@ -28,7 +28,6 @@ public record TableSummary(
   private static final int MAX_WARNINGS = 20;
   private static final String EXTENSION = "tables";
 
-  /** The file. */
   public record Stored(int version, TableSummary tables) {}
 
   /**

@@ -19,13 +19,10 @@ import org.jspecify.annotations.Nullable;
 public final class Transitions {
   private Transitions() {}
 
-  /**
-   * Null if the event is not allowed in this state. One that does not concern it leaves it as it
-   * is.
-   */
+  /** Returns null if the state forbids the event, and the same state if it ignores the event. */
   public static @Nullable TableState next(TableState state, TableEvent event) {
     if (state instanceof Retired retired) {
-      return isOfStream(event) || event instanceof TableEvent.Retire ? retired : null;
+      return isInformational(event) || event instanceof TableEvent.Retire ? retired : null;
     }
     if (event instanceof TableEvent.Retire retire) {
       return new Retired(state.from(), retire.successor());
@@ -102,7 +99,7 @@ public final class Transitions {
           ? new Unproven(unmapped.lsn().max(state.from()), unmapped.lsn())
           : state;
     }
-    return isOfStream(event) || event instanceof TableEvent.Adopted ? state : null;
+    return isInformational(event) || event instanceof TableEvent.Adopted ? state : null;
   }
 
   private static @Nullable TableState fromLoading(Loading state, TableEvent event) {
@@ -124,7 +121,7 @@ public final class Transitions {
           state.from(), state.onFailure(), requireNonNullElse(state.snapshot(), Lsn.ZERO));
     }
     // The snapshot has what came before it, and the load's cursor meets what came after.
-    return isOfStream(event) || event instanceof TableEvent.Refilled ? state : null;
+    return isInformational(event) || event instanceof TableEvent.Refilled ? state : null;
   }
 
   private static @Nullable TableState fromCatchingUp(CatchingUp state, TableEvent event) {
@@ -149,13 +146,11 @@ public final class Transitions {
     if (event instanceof TableEvent.Doubted doubted && !doubted.commit().isBefore(from)) {
       return new CatchingUp(from, doubted.commit());
     }
-    return isOfStream(event) && !(event instanceof TableEvent.Renamed) ? state : null;
+    return isInformational(event) && !(event instanceof TableEvent.Renamed) ? state : null;
   }
 
-  /**
-   * These report what was seen and ask for nothing, so a state that has no use for one ignores it.
-   */
-  private static boolean isOfStream(TableEvent event) {
+  /** These events only report a fact, so a state that has no use for one ignores it. */
+  private static boolean isInformational(TableEvent event) {
     return event instanceof TableEvent.RowsMissing
         || event instanceof TableEvent.Doubted
         || event instanceof TableEvent.Renamed

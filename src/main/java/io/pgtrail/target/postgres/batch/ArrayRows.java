@@ -41,7 +41,6 @@ final class ArrayRows {
     return add(new Wanted(rows, column, false)) + " IS NULL";
   }
 
-  /** Adds a column of numbers, and returns the expression for it. */
   String numbers(IntStream numbers) {
     List<Row> rows =
         numbers
@@ -55,17 +54,13 @@ final class ArrayRows {
     return values(rows, 0) + "::int";
   }
 
-  /** For FROM or USING. */
   String relation() {
     return IntStream.range(0, wanted.size())
         .mapToObj(i -> "unnest(?) AS c" + i)
         .collect(joining(", ", "(SELECT ", ") u"));
   }
 
-  /**
-   * Row by row, so that each is fetched from memory once for all its columns. All lists are equally
-   * long.
-   */
+  /** Fills the arrays row by row, for cache locality. All lists of rows must be equally long. */
   List<byte[]> arrays() {
     Wanted[] columns = wanted.toArray(Wanted[]::new);
     int count = columns[0].rows().size();
@@ -106,7 +101,7 @@ final class ArrayRows {
   static PreparedStatement prepare(Connection connection, String sql, List<byte[]> arrays)
       throws SQLException {
     PreparedStatement statement = connection.prepareStatement(sql);
-    // Planned each time: a kept plan would not suit the next batch's size, nor a table that grew.
+    // The statement is planned each time, since a cached plan may not suit the next batch's size.
     statement.unwrap(PGStatement.class).setPrepareThreshold(0);
     for (int i = 0; i < arrays.size(); i++) {
       statement.setArray(
@@ -116,7 +111,7 @@ final class ArrayRows {
     return statement;
   }
 
-  /** Sized exactly, as the driver sends the whole array. */
+  /** Allocates the exact size, since the driver sends the whole byte array. */
   private static ByteBuilder header(int elements, int valueBytes) {
     ByteBuilder array = new ByteBuilder(HEADER_BYTES + Integer.BYTES * elements + valueBytes);
     int dimensions = 1;

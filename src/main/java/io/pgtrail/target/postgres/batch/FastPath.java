@@ -39,11 +39,7 @@ public final class FastPath {
   /** Fewer rows gain nothing from being sorted by their keys. */
   private static final int MIN_SORTED = 256;
 
-  /**
-   * The sizes at which it changes its ways.
-   *
-   * @param isFar whether round trips cost more than anything else
-   */
+  /** Holds the row counts from which COPY and sorting are used, and whether latency is high. */
   public record Limits(int minCopied, int minSorted, boolean isFar) {
     public static Limits of(ApplySession session) {
       return new Limits(
@@ -72,7 +68,7 @@ public final class FastPath {
     this.statements = new Statements(connection, limits.isFar());
   }
 
-  /** False if any of them fails for a reason that trying again would not mend. */
+  /** Returns false if the caller must roll back. A transient error is thrown, to be retried. */
   public boolean attempt(List<TableChanges> runs) throws SQLException {
     try (statements) {
       for (TableChanges run : runs) {
@@ -81,7 +77,7 @@ public final class FastPath {
         }
       }
       return statements.finish();
-    } catch (ChangeFailure | RightNeeded pinnedDownLater) {
+    } catch (ChangeFailure | RightNeeded leftToOrderedPath) {
       return false;
     } catch (SQLException e) {
       if (SqlFaults.isTransient(e)) {
@@ -91,7 +87,7 @@ public final class FastPath {
     }
   }
 
-  /** False if the target was not as the changes expect. Some statements may still be waiting. */
+  /** Returns false if a row count was wrong. Some statements may still be unsent. */
   private boolean apply(TablePlan plan, List<MappedChange> changes) throws SQLException {
     boolean hasKey = plan.lookup() == TablePlan.Lookup.UNIQUE_KEY;
     if (changes.size() <= FEW_CHANGES
@@ -105,7 +101,7 @@ public final class FastPath {
     }
     for (int next = 0; next < changes.size(); ) {
       List<MappedChange> rest = changes.subList(next, changes.size());
-      int applied = hasKey ? applyByKey(plan, rest) : applyByAddress(plan, rest);
+      int applied = hasKey ? applyByKey(plan, rest) : applyByCtid(plan, rest);
       if (applied == 0) {
         return false;
       }
@@ -140,14 +136,14 @@ public final class FastPath {
     return insert(plan, effect.inserted()) ? effect.folded() : 0;
   }
 
-  private int applyByAddress(TablePlan plan, List<MappedChange> changes) throws SQLException {
+  private int applyByCtid(TablePlan plan, List<MappedChange> changes) throws SQLException {
     UnindexedEffect effect =
         statements.finish() ? UnindexedEffect.of(plan, changes, connection) : null;
     if (effect == null) {
       return 0;
     }
-    delete(plan, UnindexedEffect.BY_ADDRESS, effect.deleted);
-    update(plan, UnindexedEffect.BY_ADDRESS, effect.updated, true);
+    delete(plan, UnindexedEffect.BY_CTID, effect.deleted);
+    update(plan, UnindexedEffect.BY_CTID, effect.updated, true);
     return insert(plan, effect.inserted) ? effect.folded() : 0;
   }
 
@@ -180,7 +176,7 @@ public final class FastPath {
     expect("DELETE FROM " + plan.target().only() + " t USING ", match, rows, rows.size());
   }
 
-  /** In the source's order, with each stretch of inserts as one statement. */
+  /** Applies changes in order, with each run of inserts as one statement. */
   private boolean applyUnfolded(TablePlan plan, List<MappedChange> changes) throws SQLException {
     for (int next = 0; next < changes.size(); ) {
       List<Row> inserts = leadingInserts(plan, changes, next);
@@ -220,7 +216,7 @@ public final class FastPath {
     }
   }
 
-  /** One statement for all, so that no update can find a row that another has just moved. */
+  /** Updates by one statement, so that no update finds a row whose key another has just changed. */
   private void update(
       TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys)
       throws SQLException {
@@ -240,7 +236,7 @@ public final class FastPath {
       }
       String value = arrays.values(rows, field.index());
       if (field.column().alwaysIdentity()) {
-        // It cannot be set, so it has to be right already.
+        // UPDATE cannot set a GENERATED ALWAYS identity, so the value must match already.
         match.append(" AND ").append(field.equalTo(value));
       } else if (unchanged == 0) {
         assignments.add(field.name() + " = " + field.cast(value));

@@ -29,20 +29,19 @@ final class NetEffect {
   /** The values of a target row that no change has set yet. */
   private static final Row UNTOUCHED = new Row.Builder(0).build();
 
-  /** All that has happened to one key. */
-  private static final class Slot {
+  private static final class KeyHistory {
     final Row key;
     final boolean expectedAbsent;
     @Nullable Net occupant;
 
-    Slot(Row key, boolean expectedAbsent) {
+    KeyHistory(Row key, boolean expectedAbsent) {
       this.key = key;
       this.expectedAbsent = expectedAbsent;
     }
   }
 
   private final TablePlan plan;
-  private final Map<RowKey, Slot> slots;
+  private final Map<RowKey, KeyHistory> histories;
   private final List<Row> absent = new ArrayList<>();
   private final List<Row> deleted = new ArrayList<>();
   private final List<Net> updated = new ArrayList<>();
@@ -53,12 +52,12 @@ final class NetEffect {
   private NetEffect(TablePlan plan, int changes) {
     this.plan = plan;
 
-    this.slots = new LinkedHashMap<>(plan.folds() ? 2 * changes : 16);
+    this.histories = new LinkedHashMap<>(plan.folds() ? 2 * changes : 16);
   }
 
   /**
-   * Of all the changes; or, where the plan does not fold, of those before the first that has a key
-   * again. Null if they contradict each other, which only the ordered path can pin down.
+   * Folds the changes, or stops at the first repeated key if the plan does not fold. Returns null
+   * if they contradict each other or lack values, which the ordered path then reports.
    */
   static @Nullable NetEffect of(TablePlan plan, List<MappedChange> changes) {
     NetEffect effect = new NetEffect(plan, changes.size());
@@ -72,18 +71,18 @@ final class NetEffect {
       }
       effect.folded++;
     }
-    effect.slots.values().forEach(effect::conclude);
+    effect.histories.values().forEach(effect::conclude);
     return effect;
   }
 
-  /** How many changes it stands for. */
   int folded() {
     return folded;
   }
 
   private boolean hasSeen(RowChange change) {
-    return slots.containsKey(plan.keyOf(change.oldRow()))
-        || (change.after() != null && slots.containsKey(plan.keyOf(plan.newRowWithKey(change))));
+    return histories.containsKey(plan.keyOf(change.oldRow()))
+        || (change.after() != null
+            && histories.containsKey(plan.keyOf(plan.newRowWithKey(change))));
   }
 
   /** Keys that must not be on the target before anything is applied. */
@@ -103,7 +102,6 @@ final class NetEffect {
     return inserted;
   }
 
-  /** Whether any update moves its row to another key. */
   boolean changesKeys() {
     return changesKeys;
   }
@@ -115,12 +113,12 @@ final class NetEffect {
     if (change.kind() == RowChange.Kind.INSERT) {
       return arrive(new Net(null, change.newRow()));
     }
-    Slot slot = slotOfExisting(change.oldRow());
-    Net row = slot.occupant;
+    KeyHistory history = historyOfExisting(change.oldRow());
+    Net row = history.occupant;
     if (row == null) {
       return false;
     }
-    slot.occupant = null;
+    history.occupant = null;
     if (change.kind() == RowChange.Kind.DELETE) {
       if (row.original() != null) {
         deleted.add(row.original());
@@ -131,38 +129,39 @@ final class NetEffect {
 
     Net next =
         new Net(row.original(), row.values().size() == 0 ? values : values.over(row.values()));
-    if (plan.sameKey(values, slot.key)) {
-      slot.occupant = next;
+    if (plan.sameKey(values, history.key)) {
+      history.occupant = next;
       return true;
     }
     return arrive(next);
   }
 
-  private Slot slotOfExisting(Row row) {
+  private KeyHistory historyOfExisting(Row row) {
     RowKey key = plan.keyOf(row);
-    Slot slot = slots.get(key);
-    if (slot == null) {
-      slot = new Slot(row, false);
-      slot.occupant = new Net(row, UNTOUCHED);
-      slots.put(key, slot);
+    KeyHistory history = histories.get(key);
+    if (history == null) {
+      history = new KeyHistory(row, false);
+      history.occupant = new Net(row, UNTOUCHED);
+      histories.put(key, history);
     }
-    return slot;
+    return history;
   }
 
   private boolean arrive(Net row) {
-    Slot slot = slots.computeIfAbsent(plan.keyOf(row.values()), key -> new Slot(key.row(), true));
-    if (slot.occupant != null) {
+    KeyHistory history =
+        histories.computeIfAbsent(plan.keyOf(row.values()), key -> new KeyHistory(key.row(), true));
+    if (history.occupant != null) {
       return false;
     }
-    slot.occupant = row;
+    history.occupant = row;
     return true;
   }
 
-  private void conclude(Slot slot) {
-    Net row = slot.occupant;
+  private void conclude(KeyHistory history) {
+    Net row = history.occupant;
     if (row == null) {
-      if (slot.expectedAbsent) {
-        absent.add(slot.key);
+      if (history.expectedAbsent) {
+        absent.add(history.key);
       }
     } else if (row.original() == null) {
       inserted.add(row.values());

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Without triggers or foreign keys at work, tables do not depend on each other, so only the
  * order within each one matters. What fails is rolled back and tried again in ever smaller parts,
- * down to the ordered path: a few awkward rows cost neither the other tables nor most of their own.
+ * down to the ordered path: a few bad rows do not slow the rest of the batch.
  */
 public final class PendingChanges {
   private static final int SMALLEST_PART = 16;
@@ -32,14 +32,12 @@ public final class PendingChanges {
   private final List<TableChanges> runs = new ArrayList<>();
   private final Map<TableName, TableChanges> latestByTarget = new HashMap<>();
 
-  /**
-   * Those whose last run failed. They get a savepoint of their own, and take no other table along.
-   */
-  private final Set<TableName> awkward = new HashSet<>();
+  /** These tables failed last time, so they run apart and do not roll the others back. */
+  private final Set<TableName> failedLastTime = new HashSet<>();
 
   private @Nullable TableChanges latest;
 
-  /** Applies a change by itself, and has the last word on one that fails. */
+  /** Applies one change on the ordered path, which reports its failure or applies REPERROR. */
   @FunctionalInterface
   public interface OneByOne {
     void apply(TablePlan plan, MappedChange change) throws SQLException;
@@ -80,13 +78,14 @@ public final class PendingChanges {
     if (runs.isEmpty()) {
       return;
     }
-    Map<Boolean, List<TableChanges>> byAwkward =
+    Map<Boolean, List<TableChanges>> byLastFailure =
         runs.stream()
             .collect(
-                Collectors.partitioningBy(run -> awkward.contains(run.plan().target().name())));
+                Collectors.partitioningBy(
+                    run -> failedLastTime.contains(run.plan().target().name())));
     clear();
-    List<TableChanges> together = byAwkward.getOrDefault(false, List.of());
-    List<TableChanges> apart = new ArrayList<>(byAwkward.getOrDefault(true, List.of()));
+    List<TableChanges> together = byLastFailure.getOrDefault(false, List.of());
+    List<TableChanges> apart = new ArrayList<>(byLastFailure.getOrDefault(true, List.of()));
     if (together.stream().allMatch(run -> run.changes().size() <= FastPath.FEW_CHANGES)
         || !attempt(together, releases)) {
       apart.addAll(together);
@@ -94,9 +93,9 @@ public final class PendingChanges {
     for (TableChanges run : apart) {
       TableName table = run.plan().target().name();
       if (applyInParts(run)) {
-        awkward.remove(table);
+        failedLastTime.remove(table);
       } else {
-        awkward.add(table);
+        failedLastTime.add(table);
       }
     }
   }
@@ -128,7 +127,7 @@ public final class PendingChanges {
     return false;
   }
 
-  /** All of them on the fast path, or none. */
+  /** Applies all of these runs on the fast path, or none. */
   private boolean attempt(List<TableChanges> some, boolean releases) throws SQLException {
     Sql.execute(connection, "SAVEPOINT fast_path");
     boolean worked = fast.attempt(some);

@@ -4,7 +4,6 @@ import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 
-/** How many rows a statement found. */
 public final class RowCounts {
   private RowCounts() {}
 
@@ -13,7 +12,6 @@ public final class RowCounts {
     return of(statement, statement.execute());
   }
 
-  /** The same for the current result of a statement that has run. */
   static long of(PreparedStatement statement, boolean selects) throws SQLException {
     if (!selects) {
       return statement.getLargeUpdateCount();

@@ -4,8 +4,8 @@ import io.pgtrail.model.Row;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Some columns of a row, equal to another's if their text is. Where the target thinks otherwise, a
- * row count fails.
+ * Compares keys by their text. If the target's equality differs, a row count check fails and the
+ * ordered path takes over.
  */
 public final class RowKey {
   private final int[] columns;

@@ -30,8 +30,7 @@ final class Statements implements AutoCloseable {
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(Daemons.named("statements"));
 
-  /** Those of one round trip. */
-  private static final class Parcel {
+  private static final class RoundTrip {
     final StringJoiner sql = new StringJoiner(";");
     final List<Long> expected = new ArrayList<>();
     final List<byte[]> arrays = new ArrayList<>();
@@ -53,9 +52,9 @@ final class Statements implements AutoCloseable {
 
   private final Connection connection;
   private final int maxBytes;
-  private Parcel waiting = new Parcel();
+  private RoundTrip waiting = new RoundTrip();
   private @Nullable Future<Boolean> running;
-  private boolean countsHeld = true;
+  private boolean countsMatch = true;
 
   Statements(Connection connection, boolean isFar) {
     this.connection = connection;
@@ -66,47 +65,47 @@ final class Statements implements AutoCloseable {
     return maxBytes;
   }
 
-  /** One that is to change so many rows, or to select that count. */
+  /** Queues a statement that must change, or count, exactly {@code rows} rows. */
   void add(String sql, ArrayRows parameters, long rows) throws SQLException {
-    Parcel parcel = waiting;
-    parcel.sql.add(sql);
-    parcel.expected.add(rows);
+    RoundTrip trip = waiting;
+    trip.sql.add(sql);
+    trip.expected.add(rows);
     for (byte[] array : parameters.arrays()) {
-      parcel.arrays.add(array);
-      parcel.bytes += array.length;
+      trip.arrays.add(array);
+      trip.bytes += array.length;
     }
-    if (parcel.bytes >= maxBytes
-        || parcel.expected.size() >= MAX_STATEMENTS
-        || parcel.arrays.size() >= MAX_ARRAYS) {
-      waiting = new Parcel();
+    if (trip.bytes >= maxBytes
+        || trip.expected.size() >= MAX_STATEMENTS
+        || trip.arrays.size() >= MAX_ARRAYS) {
+      waiting = new RoundTrip();
       awaitRunning();
-      running = countsHeld ? THREADS.submit(() -> parcel.run(connection)) : null;
+      running = countsMatch ? THREADS.submit(() -> trip.run(connection)) : null;
     }
   }
 
   /** Runs all that is waiting, and returns whether every count so far was right. */
   boolean finish() throws SQLException {
-    Parcel parcel = waiting;
-    waiting = new Parcel();
+    RoundTrip trip = waiting;
+    waiting = new RoundTrip();
     awaitRunning();
-    countsHeld = countsHeld && (parcel.expected.isEmpty() || parcel.run(connection));
-    return countsHeld;
+    countsMatch = countsMatch && (trip.expected.isEmpty() || trip.run(connection));
+    return countsMatch;
   }
 
   private void awaitRunning() throws SQLException {
     Future<Boolean> result = running;
     running = null;
-    countsHeld &= result == null || Sql.resultOf(result);
+    countsMatch &= result == null || Sql.resultOf(result);
   }
 
-  /** Drops what is waiting, and is then as new. */
+  /** Drops unsent statements and waits for the running ones. The object can then be used again. */
   @Override
   public void close() throws SQLException {
-    waiting = new Parcel();
+    waiting = new RoundTrip();
     try {
       awaitRunning();
     } finally {
-      countsHeld = true;
+      countsMatch = true;
     }
   }
 }

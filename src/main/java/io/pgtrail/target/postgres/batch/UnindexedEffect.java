@@ -18,30 +18,29 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a run of changes comes to in a table where no index finds their rows, several of which may
- * be equal. One scan finds all that the run needs, and they then go by their addresses.
+ * Computes the net effect of changes to a table without a usable index, whose rows may be
+ * duplicates. One scan finds each row's address (tableoid and ctid), by which it is then changed.
  */
 final class UnindexedEffect {
-  /** A row of the target, or with no {@code found} a new one. */
-  private static final class Life {
+  /** Follows one row through the changes. {@code found} is null for an inserted row. */
+  private static final class TrackedRow {
     final @Nullable Group found;
     @Nullable Row values;
 
-    Life(@Nullable Group found) {
+    TrackedRow(@Nullable Group found) {
       this.found = found;
     }
   }
 
   /** The rows that have one key. */
   private static final class Group {
-    final Deque<Life> arrived = new ArrayDeque<>(1);
+    final Deque<TrackedRow> arrived = new ArrayDeque<>(1);
     final Deque<Row> addresses = new ArrayDeque<>(1);
     int taken;
     boolean isSought;
   }
 
-  /** Matches the addresses that stand for the target's rows here. */
-  static final FastPath.Match BY_ADDRESS =
+  static final FastPath.Match BY_CTID =
       (arrays, rows) ->
           "t.tableoid = "
               + arrays.values(rows, 0)
@@ -56,7 +55,7 @@ final class UnindexedEffect {
   private final TablePlan plan;
   private final boolean keysAreUnique;
   private final Map<RowKey, Group> groups = new LinkedHashMap<>();
-  private final List<Life> lives = new ArrayList<>();
+  private final List<TrackedRow> trackedRows = new ArrayList<>();
   private int folded;
 
   private UnindexedEffect(TablePlan plan) {
@@ -95,34 +94,34 @@ final class UnindexedEffect {
   }
 
   private boolean fold(RowChange change) {
-    Life life;
+    TrackedRow tracked;
     if (change.kind() == RowChange.Kind.INSERT) {
-      life = begin(null);
+      tracked = begin(null);
     } else {
       Group group = group(change.oldRow());
       group.isSought |= keysAreUnique || group.arrived.isEmpty();
-      life = group.arrived.poll();
-      if (life == null) {
+      tracked = group.arrived.poll();
+      if (tracked == null) {
         group.taken++;
-        life = begin(group);
+        tracked = begin(group);
       }
       if (keysAreUnique && (group.taken > 1 || !group.arrived.isEmpty())) {
         return false;
       }
     }
     if (change.kind() == RowChange.Kind.DELETE) {
-      life.values = null;
+      tracked.values = null;
       return true;
     }
     Row values =
         change.kind() == RowChange.Kind.INSERT ? change.newRow() : plan.newRowWithKey(change);
-    life.values = life.values == null ? values : values.over(life.values);
-    return group(values).arrived.add(life);
+    tracked.values = tracked.values == null ? values : values.over(tracked.values);
+    return group(values).arrived.add(tracked);
   }
 
-  private Life begin(@Nullable Group found) {
-    lives.add(new Life(found));
-    return lives.get(lives.size() - 1);
+  private TrackedRow begin(@Nullable Group found) {
+    trackedRows.add(new TrackedRow(found));
+    return trackedRows.get(trackedRows.size() - 1);
   }
 
   private boolean locate(Connection connection) throws SQLException {
@@ -139,7 +138,7 @@ final class UnindexedEffect {
       return true;
     }
     ArrayRows arrays = new ArrayRows();
-    // As one text, which can be hashed, and in which NULL equals NULL.
+    // Keys are compared as one text, which allows a hash join and makes NULL equal NULL.
     String theirs =
         plan.key().stream().map(field -> "t." + field.name() + "::text").collect(joining(", "));
     String ours =
@@ -167,12 +166,12 @@ final class UnindexedEffect {
   }
 
   private UnindexedEffect concluded() {
-    for (Life life : lives) {
-      Row address = life.found == null ? null : life.found.addresses.remove();
-      if (life.values != null && address != null) {
-        updated.add(new NetEffect.Net(address, life.values));
-      } else if (life.values != null) {
-        inserted.add(life.values);
+    for (TrackedRow tracked : trackedRows) {
+      Row address = tracked.found == null ? null : tracked.found.addresses.remove();
+      if (tracked.values != null && address != null) {
+        updated.add(new NetEffect.Net(address, tracked.values));
+      } else if (tracked.values != null) {
+        inserted.add(tracked.values);
       } else if (address != null) {
         deleted.add(address);
       }

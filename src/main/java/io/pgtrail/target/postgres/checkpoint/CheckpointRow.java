@@ -19,12 +19,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * A group's row of the checkpoint table. Each batch locks it first and finds it as this process
  * left it, then moves it in the transaction that holds the data. So two processes can never both
- * apply a change, and after any crash the row says exactly what the target has.
+ * apply a change, and after any crash the row and the workers' ledger say exactly what the target
+ * has.
  */
 public final class CheckpointRow {
   private static final String WHERE = Control.ROW;
 
-  /** Unlike any version, as states may have changed while there was no row to say so. */
+  /** This differs from every stored version, so the states are read again once the row exists. */
   private static final long NO_ROW = -1;
 
   private record Stored(Checkpoint checkpoint, long controlVersion, @Nullable Lsn hold) {}
@@ -45,7 +46,7 @@ public final class CheckpointRow {
     this.group = group;
   }
 
-  /** Under the lock too: the commit of a connection that we lost may still be under way. */
+  /** Reads under the row lock, since a lost connection's COMMIT may still be in progress. */
   public @Nullable Checkpoint read() throws SQLException {
     Optional<Stored> stored = lockAndRead();
     expected = stored.map(Stored::checkpoint).orElse(null);
@@ -65,12 +66,12 @@ public final class CheckpointRow {
     return controlVersion != before;
   }
 
-  /** All that committed before this has been applied. */
+  /** Every transaction that committed before this LSN has been applied. */
   public Lsn lsn() {
     return expected == null ? Lsn.ZERO : expected.lsn();
   }
 
-  /** In an open batch: the commit LSN from which a VERIFY holds the Replicat; null if none does. */
+  /** Returns the commit LSN at which a VERIFY holds the open batch, or null. */
   public @Nullable Lsn hold() {
     return hold;
   }
@@ -106,9 +107,7 @@ public final class CheckpointRow {
     expected = next;
   }
 
-  /**
-   * By an update, so that it is the first change of the transaction, where FILTERTABLE needs it.
-   */
+  /** Locks by UPDATE, since FILTERTABLE needs this table to be the transaction's first change. */
   private Optional<Stored> lockAndRead() throws SQLException {
     return Sql.first(
         connection,

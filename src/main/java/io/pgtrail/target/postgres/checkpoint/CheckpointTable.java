@@ -49,7 +49,6 @@ public record CheckpointTable(TableName name) {
         PRIMARY KEY (source, group_name, source_oid, target_schema, target_table))
       """;
 
-  /** A group's row, for display. */
   public record Entry(
       String source, String group, TrailPosition position, Lsn lsn, Instant updated) {}
 
@@ -177,7 +176,9 @@ public record CheckpointTable(TableName name) {
         });
   }
 
-  /** Makes a transaction that does not move a checkpoint show as a Replicat's to FILTERTABLE. */
+  /**
+   * Inserts and deletes a row here, so that FILTERTABLE keeps this transaction from looping back.
+   */
   public void sign(Connection connection) throws SQLException {
     Sql.execute(
         connection,

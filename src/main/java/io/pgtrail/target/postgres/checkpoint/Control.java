@@ -48,12 +48,12 @@ public final class Control {
   }
 
   /**
-   * In a transaction: waits out the open batch, and has the next one read the states anew. Returns
-   * {@link #applied}.
+   * Waits for the Replicat's open batch, and blocks the next until the caller's transaction ends.
+   * That batch reads the states again. Returns {@link #applied}.
    */
   public Lsn lock() throws SQLException {
     if (update("control_version = control_version + 1", "") == 0) {
-      // The Replicat has not begun, and must not until we are done.
+      // There is no row to lock yet, so a table lock keeps the Replicat from starting.
       Sql.execute(connection, "LOCK TABLE " + table.name().sql() + " IN SHARE ROW EXCLUSIVE MODE");
       update("control_version = control_version + 1", "");
     }
@@ -91,7 +91,6 @@ public final class Control {
     return table.name() + " " + source + " " + group;
   }
 
-  /** See {@link TargetFeeders#lock}. */
   public TargetFeeders lockFeeders(Map<TableName, List<RecordedSource>> added) throws SQLException {
     TargetFeeders.lock(connection, source, added);
     return records.feedersOf(added.keySet());
@@ -121,10 +120,7 @@ public final class Control {
     return update(holding(lsn, time), "") == 1;
   }
 
-  /**
-   * The same for a hold that stands. False if it has run out, so that the Replicat may have gone
-   * on.
-   */
+  /** Extends a hold. Returns false if it has expired, since the Replicat may then have moved on. */
   public boolean renew(Lsn lsn, Duration time) throws SQLException {
     return update(holding(lsn, time), " AND hold_until > clock_timestamp()") == 1;
   }

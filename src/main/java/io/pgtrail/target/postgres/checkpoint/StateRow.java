@@ -63,7 +63,6 @@ record StateRow(
         row.getBoolean("copying"));
   }
 
-  /** The records that these rows of one group hold. */
   static List<TableRecord> records(List<StateRow> rows) {
     return rows.stream()
         .filter(row -> !row.target.equals(BASELINE))

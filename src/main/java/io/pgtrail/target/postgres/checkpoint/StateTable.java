@@ -78,12 +78,10 @@ public final class StateTable {
     return states;
   }
 
-  /** The records of the loads through files from this source. */
   public StateTable ofFiles() {
     return new StateTable(connection, checkpoints, source, FILES);
   }
 
-  /** Who feeds these tables, in any group. */
   public TargetFeeders feedersOf(Collection<TableName> targets) throws SQLException {
     return new TargetFeeders(connection, checkpoints, source, group, targets);
   }
@@ -182,7 +180,6 @@ public final class StateTable {
     }
   }
 
-  /** For tables that no longer exist. */
   public void remove(Collection<TableName> targets) throws SQLException {
     delete(targets);
     targets.forEach(states::remove);

@@ -31,7 +31,6 @@ public final class TargetFeeders {
         AND (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attname IN ('source_oid', 'group_name', 'format_version')) = 3
       """;
 
-  /** A group, and its record of one of the tables. */
   public record Group(CheckpointTable checkpoints, String source, String name, TableRecord record) {
     String describe(RecordedSource table) {
       return table.name()
@@ -86,10 +85,7 @@ public final class TargetFeeders {
     return rival(target, own, "");
   }
 
-  /**
-   * The same, but for those that are known to have other values in the columns of this {@link
-   * RowScope}.
-   */
+  /** Does as {@link #other}, but ignores the feeders with other values in this {@link RowScope}. */
   public @Nullable String rival(TableName target, List<RecordedSource> own, String scope) {
     for (Group feeder : byTarget.getOrDefault(target, List.of())) {
       for (RecordedSource table : feeder.record().sources()) {
@@ -129,7 +125,6 @@ public final class TargetFeeders {
         .toList();
   }
 
-  /** Fails if another group brings the same rows into any of these targets. */
   public void requireNoDuplicate(Map<TableName, List<RecordedSource>> own) {
     own.forEach(
         (target, sources) ->
@@ -141,7 +136,6 @@ public final class TargetFeeders {
                     }));
   }
 
-  /** The refusal of a second pipeline. */
   public Fault refusal(Group first) {
     TableName target = first.record().target();
     return new Fault(

@@ -60,7 +60,7 @@ public final class ChangePartitioner {
   }
 
   /**
-   * A second unique index ties rows together, and so does a key that passes from one to another.
+   * Rows depend on each other if the table has a second unique index, or an update changes a key.
    */
   private static boolean isIndependent(TableChanges run) {
     TablePlan plan = run.plan();

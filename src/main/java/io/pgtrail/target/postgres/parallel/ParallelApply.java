@@ -26,15 +26,15 @@ import java.util.stream.IntStream;
 
 /**
  * Applies a batch by several sessions at once, on the fast path. All changes of a row go to one
- * worker, so they keep their order. The workers commit only when all have worked and the checkpoint
- * is still ours, and before it does; what a crash leaves in between, the {@link WorkerLedger} has.
- * The group's thread calls it, and waits for the workers' own.
+ * worker, so they keep their order. The workers commit once all have succeeded, and the checkpoint
+ * commits last. After a crash in between, the {@link WorkerLedger} names the records that must not
+ * be applied again.
  */
 public final class ParallelApply implements AutoCloseable {
-  /** Fewer are not worth more commits. */
+  /** A smaller batch gains less from workers than their commits cost. */
   private static final int MIN_CHANGES = 64;
 
-  /** Two workers that wait for each other through us are no deadlock to the server. */
+  /** A worker may wait for an idle one's lock, which PostgreSQL does not see as a deadlock. */
   private static final String SETTINGS = "SET lock_timeout = '1s'";
 
   @FunctionalInterface
@@ -47,9 +47,11 @@ public final class ParallelApply implements AutoCloseable {
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Daemons.named("apply-worker"));
   private final List<Integer> backendPids = new ArrayList<>();
-  private boolean areOpen;
+  private boolean hasUncommittedWork;
 
-  /** Without APPLY_PARALLELISM there are none, and the ledger still counts. */
+  /**
+   * Without APPLY_PARALLELISM no session is opened, but an earlier run's ledger is still obeyed.
+   */
   public ParallelApply(
       Group group, ReplicatParameters parameters, ApplySession main, WorkerLedger ledger)
       throws SQLException {
@@ -89,9 +91,7 @@ public final class ParallelApply implements AutoCloseable {
     return ledger.has(record);
   }
 
-  /**
-   * All of a batch's changes, or none. If it returns false, they are for the group's own session.
-   */
+  /** Applies all changes without committing, or none, and returns false in that case. */
   public boolean apply(List<TableChanges> runs) throws SQLException {
     if (!exist()
         || ledger.isAhead()
@@ -100,20 +100,20 @@ public final class ParallelApply implements AutoCloseable {
       return false;
     }
     List<List<TableChanges>> shares = ChangePartitioner.over(sessions.size(), runs);
-    areOpen = true;
+    hasUncommittedWork = true;
     if (!onAll(
         (worker, session) ->
             shares.get(worker).isEmpty() || apply(worker, session, shares.get(worker)))) {
       rollBack();
     }
-    return areOpen;
+    return hasUncommittedWork;
   }
 
   private boolean apply(int worker, ApplySession session, List<TableChanges> share)
       throws SQLException {
     Connection connection = session.connection();
     try {
-      ledger.enter(connection, worker + 1, share);
+      ledger.recordShare(connection, worker + 1, share);
       boolean worked =
           new FastPath(connection, new OrderedPath(connection), FastPath.Limits.of(session))
               .attempt(share);
@@ -130,29 +130,26 @@ public final class ParallelApply implements AutoCloseable {
     }
   }
 
-  /**
-   * After the checkpoint has been moved, which shows that it is still ours, and before that
-   * commits.
-   */
+  /** Commits the workers. The main session must have moved the checkpoint, and commits after. */
   public void commit(Connection main, Checkpoint next) throws SQLException {
-    if (areOpen) {
+    if (hasUncommittedWork) {
       onAll(
           (worker, session) -> {
             session.commit(next.lsn());
             return true;
           });
     }
-    if (areOpen || ledger.isAhead()) {
-      ledger.pass(main, next.position());
+    if (hasUncommittedWork || ledger.isAhead()) {
+      ledger.deleteBefore(main, next.position());
     }
-    areOpen = false;
+    hasUncommittedWork = false;
   }
 
   public void rollBack() throws SQLException {
     for (ApplySession session : sessions) {
       session.connection().rollback();
     }
-    areOpen = false;
+    hasUncommittedWork = false;
   }
 
   private boolean onAll(Step step) throws SQLException {
@@ -167,14 +164,14 @@ public final class ParallelApply implements AutoCloseable {
     return worked;
   }
 
-  /** From any thread. */
+  /** Aborts the workers' connections. Any thread may call it. */
   public void discard() {
     sessions.forEach(session -> Connections.discard(session.connection()));
   }
 
   @Override
   public void close() {
-    if (areOpen) {
+    if (hasUncommittedWork) {
       discard();
     }
     sessions.forEach(ApplySession::close);

@@ -42,8 +42,8 @@ public final class WorkerLedger {
   }
 
   /**
-   * Under the checkpoint's lock. It waits for the workers of a dead process, whose commits may
-   * still be under way.
+   * Reads the ledger under the checkpoint's lock. The advisory lock waits for a dead process's
+   * workers, whose commits may still be in progress.
    */
   public void read(Connection connection) throws SQLException {
     Sql.execute(connection, "SAVEPOINT lanes");
@@ -68,10 +68,8 @@ public final class WorkerLedger {
     return isAhead() && ahead.contains(number(record.position()));
   }
 
-  /**
-   * The first thing in a worker's transaction, where FILTERTABLE needs it. Any thread may call it.
-   */
-  void enter(Connection connection, int worker, List<TableChanges> runs) throws SQLException {
+  /** Records a worker's share. It must come first in the transaction, for FILTERTABLE to see it. */
+  void recordShare(Connection connection, int worker, List<TableChanges> runs) throws SQLException {
     List<TrailPosition> positions =
         runs.stream().flatMap(run -> run.changes().stream()).map(MappedChange::position).toList();
     TrailPosition last = Collections.max(positions);
@@ -93,8 +91,8 @@ public final class WorkerLedger {
         group);
   }
 
-  /** In the transaction that moves the checkpoint there. */
-  void pass(Connection connection, TrailPosition position) throws SQLException {
+  /** Deletes the rows before this position, in the transaction that moves the checkpoint there. */
+  void deleteBefore(Connection connection, TrailPosition position) throws SQLException {
     Sql.update(
         connection,
         "DELETE FROM " + table + OWN + " AND (seqno, rba) < (?, ?)",

@@ -65,7 +65,7 @@ public final class CollisionHandler {
                   applyOrOverwrite(plan, mapped.with(other), handles);
                 }
               });
-      // A row that is in the way under another key than the one we look by.
+      // The duplicate is on another unique index, so the first error is the one to report.
       failure = failure != null && failure.code() == Code.ROW_MISSING ? first : failure;
     }
     if (failure == null) {
@@ -87,7 +87,6 @@ public final class CollisionHandler {
     }
   }
 
-  /** Gives the row of an insert's key its values, or inserts it if there is none. */
   public void overwrite(TablePlan plan, MappedChange insert) throws SQLException {
     applyOrOverwrite(plan, insert, true);
   }
@@ -101,7 +100,7 @@ public final class CollisionHandler {
     }
   }
 
-  /** What settles a collision; null if the failure is none that a rule settles. */
+  /** Returns the changes to apply instead, or null if no collision rule covers the failure. */
   private static @Nullable List<RowChange> instead(
       TablePlan plan, RowChange change, ChangeFailure failure, boolean handles) {
     boolean missing = failure.code() == Code.ROW_MISSING;
@@ -148,7 +147,7 @@ public final class CollisionHandler {
     void run() throws SQLException;
   }
 
-  /** Null if it worked; else it has left no trace. */
+  /** Runs the step under a savepoint. Returns its failure after a rollback, or else null. */
   private @Nullable ChangeFailure attempt(Step step) throws SQLException {
     try {
       session.guarded(

@@ -50,8 +50,7 @@ final class ConflictPath {
     if (found == null
         ? ifMissing.isEmpty() || !plan.isComplete(change)
         : inserts ? ifChanged.isEmpty() : found.get(0)) {
-      // A row that is as expected gives the same result with a delta, and one whose delta was not
-      // compared needs it.
+      // USEDELTA applies without a conflict too, since its column may not have been compared.
       ordered.apply(plan, mapped, deltas(ifChanged));
       return;
     }
@@ -81,8 +80,8 @@ final class ConflictPath {
   }
 
   /**
-   * Whether the row is as expected, and then whether each settlement's incoming value wins. Null if
-   * there is no row.
+   * Locks the row, or returns null if there is none. Bit 0 says that it is as the source had it,
+   * and bit i + 1 that the incoming value wins settlement i.
    */
   private @Nullable BitSet look(
       TablePlan plan,
@@ -127,7 +126,7 @@ final class ConflictPath {
     }
   }
 
-  /** What is left of the change; null if it loses whole. */
+  /** Returns the part of the change that wins the conflict, or null if none does. */
   private static @Nullable RowChange winner(
       RowChange change, List<ConflictPlan.Settlement> settlements, @Nullable BitSet found) {
     if (found == null || change.kind() == RowChange.Kind.DELETE) {

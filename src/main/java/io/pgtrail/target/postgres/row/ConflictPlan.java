@@ -153,7 +153,6 @@ public final class ConflictPlan {
         .toList();
   }
 
-  /** None if the rules do not settle it. */
   List<Settlement> settlementsOf(ConflictRules.Conflict conflict) {
     return settlements.getOrDefault(conflict, List.of());
   }

@@ -23,10 +23,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Applies one change by one statement. This is what defines the right result, and what names the
- * row when there is none.
- */
+/** Applies one change by one statement. It defines the right result, and names a row that fails. */
 public final class OrderedPath {
 
   private static final String AGAIN =
@@ -155,9 +152,7 @@ public final class OrderedPath {
     return found == 0 && !identities.isEmpty() ? replace(plan, old, row) : found;
   }
 
-  /**
-   * Only an INSERT can give an identity column a value. The old row supplies all that is unchanged.
-   */
+  /** Deletes and inserts the row, since UPDATE cannot set a GENERATED ALWAYS identity column. */
   private long replace(TablePlan plan, Row old, Row row) throws SQLException {
     Map<String, Field> sent = new HashMap<>();
     plan.written().stream()

@@ -40,7 +40,6 @@ final class RowStatement {
     return sql(around.apply(TEXT));
   }
 
-  /** Appends something for each item, with a separator between. */
   <T> RowStatement each(Collection<T> items, String separator, Consumer<T> append) {
     String before = "";
     for (T item : items) {
