@@ -24,6 +24,7 @@ import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.Sink;
 import io.pgtrail.target.SinkFailure;
 import io.pgtrail.target.TableRecords;
+import io.pgtrail.target.TableSink;
 import io.pgtrail.target.state.TableState;
 import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailPosition;
@@ -228,11 +229,12 @@ public final class Applier implements Closeable {
           transaction,
           diverted);
     } else if (record.event() instanceof RowChange) {
-      router.route(record, context, destination -> true, Applier::write);
+      router.route(record, context, destination -> true, this::write);
     } else {
+      // The policy must know of each source whose first rows are in this very chunk.
+      served.storeSources();
       List<Destination> emptied = truncates.emptiedBy(record, transaction);
       if (!emptied.isEmpty()) {
-        served.storeSources();
         sink.truncate(
             record,
             transaction,
@@ -243,14 +245,19 @@ public final class Applier implements Closeable {
     }
   }
 
-  private static void write(MappedChange change) throws IOException {
-    change.destination().table().write(change);
+  private void write(MappedChange change) throws IOException {
+    TableSink table = change.destination().table();
+    if (!table.buffers()) {
+      // A second Replicat for the table must be named as such before its rows collide.
+      served.storeSources();
+    }
+    table.write(change);
   }
 
   private void applyDdlRow(TrailRecord record, TableDefinition table, EvalContext context)
       throws IOException {
     if (refills.forwards(table)) {
-      router.route(record, context, destination -> true, Applier::write);
+      router.route(record, context, destination -> true, this::write);
     } else if (refills.awaits(table)) {
       router.route(
           record,

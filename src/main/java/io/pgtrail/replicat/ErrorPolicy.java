@@ -157,7 +157,9 @@ final class ErrorPolicy implements Rejections {
                   + rule.location()
                   + ") has no table for those. Add MAPEXCEPTION."));
     }
-    RowChange change = (RowChange) record.event();
+    if (!(record.event() instanceof RowChange change)) {
+      throw failure;
+    }
     try {
       RowChange row =
           exceptions

@@ -204,10 +204,10 @@ public final class Replicat {
   }
 
   /**
-   * Runs a load's cursor from {@code from}, or from the oldest that is left of the trail, until no
-   * table is catching up.
+   * Runs a load's cursor from its pin until no table is catching up. It fails if the trail no
+   * longer reaches back to there.
    */
-  public void catchUp(SourceId source, TrailPosition from) throws IOException {
+  public void catchUp(SourceId source, RetentionMark pin) throws IOException {
     Delivery.Goal merged = applier -> !applier.hasTables(TableState.CatchingUp.class::isInstance);
     try (DiscardFile discards = discards().sibling("load")) {
       Retries.run(
@@ -223,7 +223,10 @@ public final class Replicat {
                             (resumed, map) -> new CatchingUpTables(resumed.records()), discards))) {
               if (!merged.isReached(applier)) {
                 TrailPosition start =
-                    TrailFile.earliestFrom(run.group().inputTrail(run.home()), from);
+                    pin.isAtStart()
+                        ? TrailFile.earliestFrom(
+                            run.group().inputTrail(run.home()), TrailPosition.START)
+                        : pin.position();
                 try (TrailReader reader = requireNonNull(run.awaitReader(start))) {
                   Checkpoint origin =
                       new Checkpoint(

@@ -101,9 +101,10 @@ final class Router {
       routing.unmapped.count(ChangeCounters.Measure.IGNORES);
     }
     mapped.clear();
+    boolean hasOtherEffects = routing.holdsBack;
     for (Destination destination : routing.destinations) {
       if (wanted.test(destination)) {
-        map(record, context, destination);
+        hasOtherEffects |= !map(record, context, destination);
       }
     }
     for (Map.Entry<Destination, RowChange> each : mapped) {
@@ -123,7 +124,7 @@ final class Router {
               record,
               transaction,
               destination,
-              mapped.size() == 1 && !routing.holdsBack));
+              mapped.size() == 1 && !hasOtherEffects));
     }
   }
 
@@ -132,7 +133,8 @@ final class Router {
     void write(MappedChange change) throws IOException;
   }
 
-  private void map(TrailRecord record, EvalContext context, Destination destination) {
+  /** Returns false if the change is rejected, which may write an exception row. */
+  private boolean map(TrailRecord record, EvalContext context, Destination destination) {
     RowChange change = (RowChange) record.event();
     Transform transform = destination.table().transform();
     try {
@@ -148,11 +150,13 @@ final class Router {
             result.kind() == RowChange.Kind.DELETE ? 0 : mapped.size(),
             Map.entry(destination, result));
       }
+      return true;
     } catch (RowRejected rejected) {
       errors.reject(
           destination,
           context.transaction(),
           new ChangeFailure(record, rejected, rejected.state()));
+      return false;
     }
   }
 

@@ -238,7 +238,11 @@ class StreamingTables implements ServedTables {
         isHistory ? new TableEvent.Doubted(commit) : new TableEvent.RowsMissing(commit, cause);
     records.update(
         List.of(route.target()),
-        record -> record.knowing(RecordedSource.of(sourceOid, route)).after(event));
+        record ->
+            record
+                .knowing(RecordedSource.of(sourceOid, route))
+                .after(event)
+                .withUnloggedRows(false));
     TableRecord record = states.get(route.target());
     if (isHistory) {
       run.notices()

@@ -37,7 +37,15 @@ public interface TableSink {
     write(insert);
   }
 
-  /** Builds the failure for a TRUNCATE of only some of this table's source partitions. */
+  /** False if {@link #write} goes to the target at once. */
+  default boolean buffers() {
+    return true;
+  }
+
+  /**
+   * Builds the failure for a TRUNCATE of only some of this table's source partitions, or throws it
+   * if no REPERROR may pass it over.
+   */
   ChangeFailure refusePartialTruncate(TrailRecord record, TableDefinition partition);
 
   /** Returns the report's lines on how rows reach the table. */

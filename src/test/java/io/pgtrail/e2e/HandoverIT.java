@@ -98,6 +98,33 @@ class HandoverIT extends DdlTestBase {
   }
 
   @Test
+  void aSecondPipelineIsNamedBeforeItsRowsCollideOnTheOrderedPath() {
+    pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
+    pipeline.setUp();
+    home.write("conf/r2.prm", "USERIDALIAS tgt\nNOBATCHSQL\nMAP public.*, TARGET public.*;");
+    source.run("INSERT INTO t VALUES (1)");
+    pipeline.sync();
+    pipeline.shell("ADD REPLICAT r2, EXTTRAIL dirdat/aa");
+    home.start("replicat", "r2");
+    assertThat(home.awaitExit("r2").failure()).contains(Code.SECOND_FEEDER.id());
+  }
+
+  @Test
+  void aTruncateSparesTheRowsOfASourceThatFirstCameInTheSameTransaction() {
+    source.run(
+        "CREATE TABLE t (id int PRIMARY KEY); CREATE SCHEMA other; CREATE TABLE other.t (LIKE t INCLUDING ALL)");
+    target.run("CREATE TABLE t (id int PRIMARY KEY)");
+    pipeline.extractParameters("TABLE public.*;\nTABLE other.*;");
+    pipeline.replicatParameters("MAP public.t, TARGET public.t;\nMAP other.*, TARGET public.*;");
+    pipeline.shell("DBLOGIN USERIDALIAS src\nADD TRANDATA other.*");
+    pipeline.setUp();
+    source.run("INSERT INTO other.t VALUES (2); TRUNCATE public.t");
+    pipeline.sync();
+    assertThat(target.query("TABLE t")).isEqualTo("2");
+    assertThat(home.stderr("r1")).contains(Code.TRUNCATE_PASSED_OVER.id());
+  }
+
+  @Test
   void aFailureAtCommitIsPinnedToItsTransaction() {
     pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
     target.run(

@@ -112,7 +112,7 @@ public final class Handover {
   }
 
   void catchUp() throws IOException {
-    replicat.catchUp(source, pin.position());
+    replicat.catchUp(source, pin);
   }
 
   /**

@@ -47,6 +47,11 @@ public final class RetentionMark {
     return TrailReaders.position(trail, reader);
   }
 
+  /** Whether it keeps the trail from its first file, whichever number that has. */
+  public boolean isAtStart() throws IOException {
+    return !BACK_AT_START.isBefore(position());
+  }
+
   /** Whether the group has ever got anywhere. */
   public boolean hasMoved() throws IOException {
     return !position().equals(TrailPosition.START);

@@ -61,13 +61,18 @@ final class DatabaseTable implements TableSink {
   }
 
   @Override
+  public boolean buffers() {
+    return rows.buffers(planned.plan());
+  }
+
+  @Override
   public void overwrite(MappedChange insert) {
     sink.run("apply changes", () -> rows.overwrite(planned.plan(), insert));
   }
 
   @Override
   public ChangeFailure refusePartialTruncate(TrailRecord record, TableDefinition partition) {
-    return new ChangeFailure(
+    throw new ChangeFailure(
         record,
         new Fault(
             Code.ROW_REFUSED,

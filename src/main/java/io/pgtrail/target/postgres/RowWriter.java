@@ -46,10 +46,14 @@ final class RowWriter {
     written = new WrittenTables(session, records);
   }
 
+  boolean buffers(TablePlan plan) {
+    return fastPath && !plan.target().reactsToReplica() && plan.conflicts() == null;
+  }
+
   /** Buffers a change for the fast path, or returns false if it needs {@link #applyNow}. */
   boolean buffer(TablePlan plan, MappedChange change) {
     written.add(plan);
-    boolean isBuffered = fastPath && !plan.target().reactsToReplica() && plan.conflicts() == null;
+    boolean isBuffered = buffers(plan);
     if (isBuffered) {
       // A worker's ledger can only say that a record is applied to all its targets.
       isAllPending &= change.isSole();
