@@ -7,8 +7,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.SequenceValue;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.GroupRun;
-import io.pgtrail.runtime.concurrent.Interval;
+import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
 import java.sql.SQLException;
@@ -16,6 +15,8 @@ import java.sql.SQLWarning;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.function.Function;
+import java.util.function.LongSupplier;
 
 /**
  * Moves one connection's stream into the trails.
@@ -27,20 +28,20 @@ import java.util.List;
  * or the source would keep its WAL. The Extract's own thread runs it.
  */
 final class CaptureLoop {
-  private static final Duration HEARTBEAT_INTERVAL = Duration.ofSeconds(1);
-  private static final long LONGEST_UNSYNCED_NANOS = Duration.ofMillis(100).toNanos();
+  private static final long HEARTBEAT_INTERVAL_NANOS = Duration.ofSeconds(1).toNanos();
+  private static final long MAX_UNSYNCED_NANOS = Duration.ofMillis(100).toNanos();
   private static final Duration BACKLOG_AGE = Duration.ofMillis(250);
   private static final int IDLE_WAIT_MILLIS = 100;
   private static final int MESSAGES_PER_ROUND = 256;
 
-  private final GroupRun run;
   private final ChangeFeed feed;
   private final TrailSet trails;
-  private final Transcriber transcriber;
+  private final TransactionWriter writer;
   private final Heartbeats heartbeats;
-  private final SequenceWatch sequences;
+  private final Function<Lsn, List<SequenceValue>> movedSequences;
   private final Timeline timeline;
-  private final Interval beat = new Interval(HEARTBEAT_INTERVAL);
+  private final Progress progress;
+  private final LongSupplier nanoTime;
 
   /** Every commit before this has been appended. */
   private Lsn decoded;
@@ -48,25 +49,36 @@ final class CaptureLoop {
   private Instant completeThrough = Instant.EPOCH;
   private boolean unsynced;
   private long unsyncedSince;
+  private long sampledAt;
   private boolean backlog;
   private int messagesInTransaction;
 
+  /**
+   * Continues from the trails' checkpoint, which is where {@code feed} must start.
+   *
+   * @param movedSequences returns the sequence values that have changed, as sampled before an LSN
+   * @param nanoTime measures intervals. It is monotonic, since a wall clock that is set back would
+   *     suspend heartbeats and fsyncs
+   */
   CaptureLoop(
-      GroupRun run,
       ChangeFeed feed,
       TrailSet trails,
-      Transcriber transcriber,
+      TransactionWriter writer,
       Heartbeats heartbeats,
-      SequenceWatch sequences,
-      Timeline timeline) {
-    this.sequences = sequences;
-    this.run = run;
+      Function<Lsn, List<SequenceValue>> movedSequences,
+      Timeline timeline,
+      Progress progress,
+      LongSupplier nanoTime) {
     this.feed = feed;
     this.trails = trails;
-    this.transcriber = transcriber;
+    this.writer = writer;
     this.heartbeats = heartbeats;
+    this.movedSequences = movedSequences;
     this.timeline = timeline;
+    this.progress = progress;
+    this.nanoTime = nanoTime;
     this.decoded = trails.durable().lsn();
+    this.sampledAt = nanoTime.getAsLong() - HEARTBEAT_INTERVAL_NANOS;
   }
 
   /**
@@ -76,26 +88,28 @@ final class CaptureLoop {
    */
   void step(boolean toCommit) throws IOException, SQLException {
     boolean paused = !readRound(toCommit);
-    if (beat.isDue()) {
+    long now = nanoTime.getAsLong();
+    if (now - sampledAt >= HEARTBEAT_INTERVAL_NANOS) {
+      sampledAt = now;
       heartbeats.sample();
       if (decoded.isAfter(trails.durable().lsn())) {
         markUnsynced();
       }
     }
-    Event.Heartbeat heartbeat = transcriber.inTransaction() ? null : heartbeats.takePassed(decoded);
+    Event.Heartbeat heartbeat = writer.inTransaction() ? null : heartbeats.takePassed(decoded);
     if (heartbeat != null) {
-      transcriber.heartbeat(heartbeat);
-      List<SequenceValue> moved = sequences.take(decoded);
+      writer.heartbeat(heartbeat);
+      List<SequenceValue> moved = movedSequences.apply(decoded);
       if (!moved.isEmpty()) {
-        transcriber.sequences(moved, heartbeat);
+        writer.sequences(moved, heartbeat);
       }
       completeThrough = heartbeat.captureTime();
       markUnsynced();
     }
-    if (unsynced && (paused || System.nanoTime() - unsyncedSince > LONGEST_UNSYNCED_NANOS)) {
+    if (unsynced && (paused || nanoTime.getAsLong() - unsyncedSince > MAX_UNSYNCED_NANOS)) {
       sync();
     }
-    run.progress().atEnd(paused && !backlog && !transcriber.inTransaction());
+    progress.atEnd(paused && !backlog && !writer.inTransaction());
   }
 
   /** False if the source had no more. */
@@ -109,8 +123,7 @@ final class CaptureLoop {
         return false;
       }
       take(message);
-      if (message instanceof SourceMessage.Keepalive
-          || (toCommit && !transcriber.inTransaction())) {
+      if (message instanceof SourceMessage.Keepalive || (toCommit && !writer.inTransaction())) {
         // Keepalives may trickle in for ever, and a heartbeat may be waiting for this one.
         break;
       }
@@ -122,18 +135,18 @@ final class CaptureLoop {
     if (message instanceof SourceMessage.Keepalive keepalive) {
       keepalive(keepalive);
     } else if (message instanceof SourceMessage.Begin begin) {
-      transcriber.begin(begin);
+      writer.begin(begin);
       messagesInTransaction = 0;
-      backlog = heartbeats.onOurClock(begin.commitTime()).plus(BACKLOG_AGE).isBefore(Instant.now());
+      backlog = heartbeats.ageOf(begin.commitTime()).compareTo(BACKLOG_AGE) > 0;
     } else if (message instanceof SourceMessage.Commit commit) {
-      if (transcriber.commit(commit)) {
+      if (writer.commit(commit)) {
         markUnsynced();
       }
       decoded = commit.endLsn();
       completeThrough = heartbeats.onOurClock(commit.commitTime());
     } else {
       try {
-        transcriber.content(message);
+        writer.content(message);
       } catch (Fault fault) {
         // So that it stands right at this transaction, and other parameters never meet earlier
         // ones.
@@ -146,7 +159,7 @@ final class CaptureLoop {
 
   private void keepalive(SourceMessage.Keepalive keepalive) throws IOException, SQLException {
     // After a reconnect the server first reads again up to our position, and reports that too.
-    if (!transcriber.inTransaction() && keepalive.lsn().isAfter(decoded)) {
+    if (!writer.inTransaction() && keepalive.lsn().isAfter(decoded)) {
       decoded = keepalive.lsn();
     }
     if (keepalive.wantsReply()) {
@@ -158,7 +171,7 @@ final class CaptureLoop {
   private void markUnsynced() {
     if (!unsynced) {
       unsynced = true;
-      unsyncedSince = System.nanoTime();
+      unsyncedSince = nanoTime.getAsLong();
     }
   }
 
@@ -174,11 +187,11 @@ final class CaptureLoop {
     if (unsynced || decoded.isAfter(trails.durable().lsn())) {
       trails.makeDurable(decoded, timeline.current());
       unsynced = false;
-      if (!transcriber.inTransaction()) {
-        run.progress().changeCounters().commit();
+      if (!writer.inTransaction()) {
+        progress.changeCounters().commit();
       }
-      run.progress().checkpointed(decoded, null);
-      run.progress().completeThrough(completeThrough);
+      progress.checkpointed(decoded, null);
+      progress.completeThrough(completeThrough);
     }
     feed.confirm(decoded);
   }

@@ -36,6 +36,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Clock;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -193,7 +194,7 @@ public final class Extract {
                 definitions,
                 sequences));
     boolean isIntact = false;
-    try (Timeline timeline = new Timeline(firstTimeline, catalog, server, name);
+    try (ServerTimeline timeline = new ServerTimeline(firstTimeline, catalog, server, name);
         ChangeFeed feed =
             feeds.open(replication, catalog, history, open.durable().lsn(), publications);
         // On a thread of its own, so that a slow disk does not silence us.
@@ -208,7 +209,14 @@ public final class Extract {
       run.progress().working();
       CaptureLoop loop =
           new CaptureLoop(
-              run, feed, open, transcriber, new Heartbeats(catalog), sequences, timeline);
+              feed,
+              open,
+              transcriber,
+              new Heartbeats(() -> WalSample.read(catalog), Clock.systemUTC()),
+              sequences::take,
+              timeline,
+              run.progress(),
+              System::nanoTime);
       Rollover rollover = new Rollover(home, name);
       boolean gaveWay = false;
       while (!run.stop().isRequested() && !feed.isExhausted() && !gaveWay) {

@@ -4,11 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
-import io.pgtrail.model.Micros;
-import io.pgtrail.postgres.Slot;
-import io.pgtrail.postgres.Sql;
-import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Clock;
 import java.time.Duration;
 import java.time.Instant;
 import org.jspecify.annotations.Nullable;
@@ -18,17 +15,8 @@ import org.jspecify.annotations.Nullable;
  * the trail is complete up to that time, however quiet the captured tables are.
  */
 final class Heartbeats {
-  /** A standby that is behind or cut off vouches only for the last commit that it has replayed. */
-  private static final String SAMPLE =
-      """
-      SELECT (extract(epoch FROM CASE
-          WHEN NOT pg_is_in_recovery() OR (EXISTS (SELECT FROM pg_stat_wal_receiver) AND pg_last_wal_receive_lsn() <= pg_last_wal_replay_lsn()) THEN now()
-          ELSE coalesce(pg_last_xact_replay_timestamp(), pg_postmaster_start_time()) END) * 1000000)::int8,
-        %s, (extract(epoch FROM now()) * 1000000)::int8
-      """
-          .formatted(Slot.WAL_END);
-
-  private final Connection connection;
+  private final WalSample.Sampler source;
+  private final Clock clock;
 
   /** Under steady lag no latest sample would ever be passed, so the oldest one is kept as well. */
   private Event.@Nullable Heartbeat oldest;
@@ -36,26 +24,22 @@ final class Heartbeats {
   private Event.@Nullable Heartbeat latest;
   private Duration clockDifference = Duration.ZERO;
 
-  Heartbeats(Connection connection) {
-    this.connection = connection;
+  Heartbeats(WalSample.Sampler source, Clock clock) {
+    this.source = source;
+    this.clock = clock;
   }
 
   void sample() throws SQLException {
-    Instant asked = Instant.now();
+    Instant asked = clock.instant();
+    WalSample sample = source.sample();
+    clockDifference = Duration.between(sample.sourceNow(), asked);
     latest =
-        Sql.query(
-                connection,
-                SAMPLE,
-                row -> {
-                  clockDifference = Duration.between(Micros.toInstant(row.getLong(3)), asked);
-                  Instant time = Micros.toInstant(row.getLong(1));
-                  return new Event.Heartbeat(Lsn.parse(row.getString(2)), time, onOurClock(time));
-                })
-            .get(0);
+        new Event.Heartbeat(
+            sample.walEnd(), sample.completeThrough(), onOurClock(sample.completeThrough()));
     oldest = requireNonNullElse(oldest, latest);
   }
 
-  /** The newest sample that decoding has passed, once. */
+  /** Returns the newest sample that decoding has passed, or null. No sample is returned twice. */
   Event.@Nullable Heartbeat takePassed(Lsn decoded) {
     if (oldest == null || latest == null || oldest.lsn().isAfter(decoded)) {
       return null;
@@ -66,8 +50,13 @@ final class Heartbeats {
     return new Event.Heartbeat(decoded, passed.sourceTime(), passed.captureTime());
   }
 
-  /** A time of the source's, by our clock. */
+  /** Converts a source time to this host's clock, so that clock skew is not reported as lag. */
   Instant onOurClock(Instant sourceTime) {
     return sourceTime.plus(clockDifference);
+  }
+
+  /** Returns how long ago a moment on the source's clock was. */
+  Duration ageOf(Instant sourceTime) {
+    return Duration.between(onOurClock(sourceTime), clock.instant());
   }
 }

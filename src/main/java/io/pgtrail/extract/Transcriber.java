@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Turns a source's messages into events for the trails. Makes nothing durable; lives as long as one
  * connection.
  */
-final class Transcriber {
+final class Transcriber implements TransactionWriter {
   private final Distributor distributor;
   private final Definitions definitions;
   private final Registration registration;
@@ -52,7 +52,8 @@ final class Transcriber {
     this.gate = gate;
   }
 
-  boolean inTransaction() {
+  @Override
+  public boolean inTransaction() {
     return open != null;
   }
 
@@ -61,7 +62,8 @@ final class Transcriber {
     return gateIsOpen;
   }
 
-  void begin(SourceMessage.Begin begin) throws IOException {
+  @Override
+  public void begin(SourceMessage.Begin begin) throws IOException {
     if (open != null) {
       throw PgOutputDecoder.unreadable('B', "the transaction before it has not ended");
     }
@@ -71,8 +73,8 @@ final class Transcriber {
     definitions.begin(begin.commitLsn());
   }
 
-  /** Returns whether any trail has the transaction. */
-  boolean commit(SourceMessage.Commit commit) throws IOException {
+  @Override
+  public boolean commit(SourceMessage.Commit commit) throws IOException {
     if (!commit.commitLsn().equals(transaction('C').commitLsn())) {
       throw PgOutputDecoder.unreadable('C', "it is not the commit that was announced");
     }
@@ -81,19 +83,20 @@ final class Transcriber {
     return emit(new Event.Commit(commit.endLsn()));
   }
 
-  void heartbeat(Event.Heartbeat heartbeat) throws IOException {
+  @Override
+  public void heartbeat(Event.Heartbeat heartbeat) throws IOException {
     emit(heartbeat);
   }
 
-  /** Between transactions, as one of its own that takes up no WAL. */
-  void sequences(List<SequenceValue> values, Event.Heartbeat at) throws IOException {
+  @Override
+  public void sequences(List<SequenceValue> values, Event.Heartbeat at) throws IOException {
     emit(new Event.Begin(0, at.lsn(), at.sourceTime(), ""));
     emit(new Event.Sequences(values));
     emit(new Event.Commit(at.lsn()));
   }
 
-  /** Any message but a keepalive, a begin or a commit. */
-  void content(SourceMessage message) throws IOException, SQLException {
+  @Override
+  public void content(SourceMessage message) throws IOException, SQLException {
     if (message instanceof SourceMessage.Change change) {
       TableDefinition table = table(change.relation());
       isEcho =

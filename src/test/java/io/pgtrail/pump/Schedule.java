@@ -2,16 +2,16 @@ package io.pgtrail.pump;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.extract.ScriptedSource;
+import io.pgtrail.extract.SimulatedCapture;
+import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
-import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SourceId;
-import io.pgtrail.model.TableDefinition;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.simulation.FakeDisk;
-import io.pgtrail.support.Samples;
 import io.pgtrail.trail.Purge;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
@@ -23,6 +23,8 @@ import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.SQLException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -37,15 +39,15 @@ import java.util.function.Predicate;
 
 /**
  * One seeded life of a pipeline's files, on two hosts with a {@link FakeDisk} each: an Extract's
- * trail, a pump, the trail that it fills, a reader, and a purge of both. The trails, checkpoints,
- * retention marks and purges are the product's; the source, the target and the order of the steps
- * are modelled.
+ * trail, a pump, the trail that it fills, a reader, and a purge of both. The Extract's loop, the
+ * trails, checkpoints, retention marks and purges are the product's; the source, the loops of the
+ * pump and the reader, the target and the order of the steps are modelled.
  */
 final class Schedule implements FakeDisk.Hazards {
   private static final int STEPS = 70;
   private static final SourceId SOURCE = new SourceId(1, "shop");
-  private static final TableDefinition TABLE = Samples.table(1, "public.t");
-  private static final Group.Output LANDED =
+
+  private static final Group.Output RECEIVED =
       new Group.Output("dirdat/rt", true, 1, 0, new UUID(0, 2));
   private static final UUID CAPTURED = new UUID(0, 1);
   private static final Notices UNHEARD = (code, text) -> {};
@@ -60,7 +62,14 @@ final class Schedule implements FakeDisk.Hazards {
     }
   }
 
-  /** What it holds is closed, and never synced, when it dies. */
+  /** The connection to the source has failed. */
+  private static final class Disconnected extends IOException {
+    Disconnected(SQLException cause) {
+      super(cause);
+    }
+  }
+
+  /** One process. What it holds is closed, and never synced, when it dies. */
   private abstract static class Actor {
     final List<Closeable> held = new ArrayList<>();
 
@@ -99,10 +108,11 @@ final class Schedule implements FakeDisk.Hazards {
   private final Home far;
   private final Trail first;
   private final Trail second;
-  private final Map<Trail, TrailPosition> bookmarks = new HashMap<>();
+  private final Map<Trail, TrailPosition> retentionMarks = new HashMap<>();
+  private final ScriptedSource source = new ScriptedSource(this::beforeSourceCall);
   private final List<Actor> actors = List.of(new Extracting(), new Pumping(), new Applying());
   private int oddsOfFault;
-  private int confirmed = -1;
+  private boolean hasCheckpoint;
   private int applied;
 
   /** {@code omitted} picks syncs to leave out, by the method that asks for them; null for none. */
@@ -113,7 +123,7 @@ final class Schedule implements FakeDisk.Hazards {
     near = new Home(disks.get(0).path("/"), Map.of());
     far = new Home(disks.get(1).path("/"), Map.of());
     first = near.trail("dirdat/aa");
-    second = far.trail(LANDED.path());
+    second = far.trail(RECEIVED.path());
   }
 
   /** Throws if anything is lost, doubled or partly shown, or if a start is refused. */
@@ -123,7 +133,9 @@ final class Schedule implements FakeDisk.Hazards {
       step(random.nextInt(14));
     }
     oddsOfFault = 0;
-    for (int step = 0, goal = Math.max(1, confirmed); applied < goal; step++) {
+    for (int step = 0, goal = Math.max(1, (int) source.confirmed().value() / 10);
+        applied < goal;
+        step++) {
       assertThat(step).as("steps to deliver what was confirmed").isLessThan(1000);
       actors.get(step % 3).step();
     }
@@ -143,7 +155,7 @@ final class Schedule implements FakeDisk.Hazards {
       if (random.nextInt(2 * oddsOfFault) == 0) {
         throw new Death(true);
       }
-    } catch (Death | FakeDisk.Failure failure) {
+    } catch (Death | FakeDisk.Failure | Disconnected failure) {
       if (actor != null) {
         actor.die();
       }
@@ -158,9 +170,9 @@ final class Schedule implements FakeDisk.Hazards {
     actors.get(host + 1).die();
     disks.get(host).cutPower();
     Trail trail = host == 0 ? first : second;
-    TrailPosition retentionMark = bookmarks.getOrDefault(trail, TrailPosition.START);
+    TrailPosition retentionMark = retentionMarks.getOrDefault(trail, TrailPosition.START);
     assertThat(TrailReaders.position(trail, "reader"))
-        .as("a bookmark")
+        .as("a retention mark")
         .isGreaterThanOrEqualTo(retentionMark);
     List<Integer> files =
         trail.sequences().stream()
@@ -181,6 +193,13 @@ final class Schedule implements FakeDisk.Hazards {
       throw new Death(kind == 1);
     }
     return true;
+  }
+
+  /** Polls are spared: there are so many that few connections would live to confirm anything. */
+  private void beforeSourceCall(String call) throws SQLException {
+    if (!call.equals("poll") && strike()) {
+      throw new SQLException("the connection is lost");
+    }
   }
 
   @Override
@@ -207,42 +226,23 @@ final class Schedule implements FakeDisk.Hazards {
                             .orElseThrow()));
   }
 
-  private static Lsn endOf(int transaction) {
-    return new Lsn(10L * transaction);
-  }
-
-  private static List<Event> transaction(int number) {
-    List<Event> events =
-        new ArrayList<>(List.of(new Event.Begin(number, endOf(number - 1), Instant.EPOCH, "")));
-    for (int row = 0; row <= number % 3; row++) {
-      events.add(
-          new RowChange(
-              RowChange.Kind.INSERT,
-              TABLE,
-              null,
-              Samples.row(number + "." + row, "x".repeat(number * 37 % 90))));
-    }
-    events.add(new Event.Commit(endOf(number)));
-    return events;
-  }
-
   private void retentionMark(Trail trail, TrailPosition position) throws IOException {
     if (random.nextBoolean()) {
       TrailReaders.record(trail, "reader", position);
-      bookmarks.put(trail, position);
+      retentionMarks.put(trail, position);
     }
   }
 
   private final class Extracting extends Actor {
-    private final Deque<Event> arriving = new ArrayDeque<>();
-    private TrailSet trails;
-    private int decoded;
+    private final Deque<SourceMessage> unsent = new ArrayDeque<>();
+    private SimulatedCapture capture;
+    private int sent;
 
     @Override
     boolean start() throws IOException {
       Path checkpoint = near.resolve("dirchk/E1.cpe");
-      assertThat(confirmed < 0 || Files.exists(checkpoint)).as("the checkpoint exists").isTrue();
-      trails =
+      assertThat(!hasCheckpoint || Files.exists(checkpoint)).as("the checkpoint exists").isTrue();
+      TrailSet trails =
           hold(
               TrailSet.open(
                   checkpoint,
@@ -251,33 +251,45 @@ final class Schedule implements FakeDisk.Hazards {
                   1,
                   List.of(new TrailSet.Output(first, CAPTURED, 450, 0)),
                   UNHEARD));
-      decoded = (int) trails.durable().lsn().value() / 10;
-      assertThat(decoded)
+      hasCheckpoint = true;
+      assertThat(trails.durable().lsn())
           .as("the checkpoint, beside what the slot was told")
-          .isGreaterThanOrEqualTo(confirmed);
-      confirmed = decoded;
-      arriving.clear();
+          .isGreaterThanOrEqualTo(source.confirmed());
+      sent = (int) trails.durable().lsn().value() / 10;
+      unsent.clear();
+      source.disconnect();
+      capture = new SimulatedCapture(source, trails);
       return true;
     }
 
     @Override
     void work() throws IOException {
-      for (int events = random.nextInt(9); events > 0; events--) {
-        if (arriving.isEmpty()) {
-          arriving.addAll(transaction(decoded + 1));
+      for (int messages = random.nextInt(9); messages > 0; messages--) {
+        if (unsent.isEmpty()) {
+          unsent.addAll(ScriptedSource.messages(sent + 1));
         }
-        trails.append(0, arriving.remove());
-        decoded += arriving.isEmpty() ? 1 : 0;
+        source.send(unsent.remove());
+        sent += unsent.isEmpty() ? 1 : 0;
       }
-      if (random.nextInt(4) > 0) {
-        trails.makeDurable(endOf(decoded), 1);
-        confirmed = decoded;
+      // A keepalive ends the loop's round, so it also leaves transactions appended and not yet
+      // synced.
+      if (random.nextInt(3) == 0) {
+        source.send(
+            new SourceMessage.Keepalive(
+                new Lsn(10L * sent + random.nextInt(6)), random.nextInt(4) == 0));
+      }
+      source.walEndsAt(ScriptedSource.endOf(sent + random.nextInt(2)));
+      source.pass(Duration.ofMillis(random.nextInt(4) == 0 ? 1000 : 30));
+      try {
+        capture.step();
+      } catch (SQLException e) {
+        throw new Disconnected(e);
       }
     }
   }
 
   private final class Pumping extends Actor {
-    private ReceivedTrail landing;
+    private ReceivedTrail received;
     private TrailReader reader;
 
     @Override
@@ -285,8 +297,8 @@ final class Schedule implements FakeDisk.Hazards {
       if (TrailReader.currentHeader(first) == null) {
         return false;
       }
-      landing = hold(ReceivedTrail.open(far, LANDED, SOURCE, CAPTURED, UNHEARD));
-      TrailPosition start = landing.durable().position();
+      received = hold(ReceivedTrail.open(far, RECEIVED, SOURCE, CAPTURED, UNHEARD));
+      TrailPosition start = received.durable().position();
       assertThat(start)
           .as("the far trail, beside what it has acknowledged")
           .isGreaterThanOrEqualTo(TrailReaders.position(first, "reader"));
@@ -301,13 +313,16 @@ final class Schedule implements FakeDisk.Hazards {
         if (record == null) {
           return;
         }
-        landing.append(record.event());
-        if (record.event() instanceof Event.Commit commit
-            && (reader.atDurableEnd() || random.nextBoolean())) {
-          landing.sync(commit.endLsn(), reader.position());
+        received.append(record.event());
+        if (record.event().endsAtBoundary() && (reader.atDurableEnd() || random.nextBoolean())) {
+          received.sync(
+              record.event() instanceof Event.Commit commit
+                  ? commit.endLsn()
+                  : ((Event.Heartbeat) record.event()).lsn(),
+              reader.position());
           retentionMark(first, reader.position());
           if (random.nextBoolean()) {
-            landing.rollOver();
+            received.rollOver();
           }
         }
       }
@@ -333,8 +348,12 @@ final class Schedule implements FakeDisk.Hazards {
       List<Event> events = new ArrayList<>();
       for (TrailRecord record = reader.next(); record != null; record = reader.next()) {
         events.add(record.event());
-        if (record.event() instanceof Event.Commit) {
-          assertThat(events).isEqualTo(transaction(++applied));
+        if (record.event().endsAtBoundary()) {
+          assertThat(events)
+              .isEqualTo(
+                  record.event() instanceof Event.Commit
+                      ? ScriptedSource.events(++applied)
+                      : List.of(record.event()));
           events.clear();
           checkpoint = reader.position();
         }

@@ -12,11 +12,13 @@ import java.util.Random;
 /** An open {@link Inode}. */
 final class FakeChannel extends FileChannel {
   private final Inode inode;
+  private final String name;
   private final FakeDisk.Hazards hazards;
   private final Random random;
   private long position;
 
-  FakeChannel(Inode inode, FakeDisk.Hazards hazards, Random random) {
+  FakeChannel(Inode inode, String name, FakeDisk.Hazards hazards, Random random) {
+    this.name = name;
     this.inode = inode;
     this.hazards = hazards;
     this.random = random;
@@ -41,6 +43,7 @@ final class FakeChannel extends FileChannel {
     if (fails) {
       throw new FakeDisk.Failure("No space left on device");
     }
+    hazards.completed("write", name);
     return bytes.length;
   }
 
@@ -54,6 +57,7 @@ final class FakeChannel extends FileChannel {
       throw new FakeDisk.Failure("Input/output error");
     }
     inode.sync();
+    hazards.completed("fsync", name);
   }
 
   @Override

@@ -45,6 +45,9 @@ public final class FakeDisk extends FileSystemProvider {
     default boolean omitsSync() {
       return false;
     }
+
+    /** Hears of each "write" and "fsync" that has succeeded, with the file's name. */
+    default void completed(String call, String file) {}
   }
 
   /** An error that {@link Hazards} has asked for. */
@@ -127,7 +130,7 @@ public final class FakeDisk extends FileSystemProvider {
         options.contains(StandardOpenOption.CREATE_NEW)
             || (options.contains(StandardOpenOption.CREATE) && find(path) == null);
     FileChannel channel =
-        new FakeChannel(creates ? create(path, false) : require(path), hazards, random);
+        new FakeChannel(creates ? create(path, false) : require(path), name(path), hazards, random);
     return options.contains(StandardOpenOption.TRUNCATE_EXISTING) ? channel.truncate(0) : channel;
   }
 
