@@ -27,6 +27,8 @@
     <postgres.binaries.version>18.7.0</postgres.binaries.version>
     <postgres.image></postgres.image>
     <packages.phase>package</packages.phase>
+    <tests.complete>false</tests.complete>
+    <tests.ignoredConditions>none</tests.ignoredConditions>
     <jline.version>4.6.0</jline.version>
     <!-- The Debezium engine of the tests does not run on 4.4. -->
     <kafka.version>4.3.2</kafka.version>
@@ -215,6 +217,25 @@
     <testOutputDirectory>${project.build.directory}/test-classes${classes.suffix}</testOutputDirectory>
     <plugins>
       <plugin>
+        <!-- The benchmarks, the demo and the long runs use the tests' servers, so they are compiled with the tests and never packaged. -->
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <version>3.6.1</version>
+        <executions>
+          <execution>
+            <id>tools-sources</id>
+            <goals>
+              <goal>add-test-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>src/tools/java</source>
+              </sources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-resources-plugin</artifactId>
         <version>3.5.0</version>
       </plugin>
@@ -231,6 +252,12 @@
       <plugin>
         <artifactId>maven-surefire-plugin</artifactId>
         <version>3.6.1</version>
+        <configuration>
+          <systemPropertyVariables>
+            <junit.jupiter.extensions.autodetection.enabled>${tests.complete}</junit.jupiter.extensions.autodetection.enabled>
+            <junit.jupiter.conditions.deactivate>${tests.ignoredConditions}</junit.jupiter.conditions.deactivate>
+          </systemPropertyVariables>
+        </configuration>
       </plugin>
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
@@ -325,6 +352,8 @@
         <configuration>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>
+            <junit.jupiter.extensions.autodetection.enabled>${tests.complete}</junit.jupiter.extensions.autodetection.enabled>
+            <junit.jupiter.conditions.deactivate>${tests.ignoredConditions}</junit.jupiter.conditions.deactivate>
             <pgtrail.test.image>${postgres.image}</pgtrail.test.image>
             <pgtrail.launcher>${project.basedir}/src/main/bin/pgtrail</pgtrail.launcher>
           </systemPropertyVariables>
@@ -349,6 +378,9 @@
         <version>3.11.0</version>
         <configuration>
           <java>
+            <includes>
+              <include>src/*/java/**/*.java</include>
+            </includes>
             <googleJavaFormat><version>1.28.0</version></googleJavaFormat>
           </java>
         </configuration>
@@ -428,6 +460,20 @@
         <classes.suffix>-quick</classes.suffix>
         <packages.phase>none</packages.phase>
         <skipTests>true</skipTests>
+      </properties>
+    </profile>
+    <profile>
+      <!-- -Dpgtrail.test.complete=true: a failed assumption fails its test (see NoSilentSkips), and @Disabled has no effect. -->
+      <id>complete</id>
+      <activation>
+        <property>
+          <name>pgtrail.test.complete</name>
+          <value>true</value>
+        </property>
+      </activation>
+      <properties>
+        <tests.complete>true</tests.complete>
+        <tests.ignoredConditions>*</tests.ignoredConditions>
       </properties>
     </profile>
     <profile>

@@ -16,7 +16,7 @@ class DdlPropertyIT extends DdlTestBase {
 
   /** -Dpgtrail.seeds=n tries more. */
   static LongStream seeds() {
-    return LongStream.rangeClosed(1, Long.getLong("pgtrail.seeds", 1));
+    return LongStream.rangeClosed(1, Long.getLong("pgtrail.seeds", 3));
   }
 
   @ParameterizedTest

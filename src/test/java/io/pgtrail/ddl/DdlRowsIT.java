@@ -3,7 +3,9 @@ package io.pgtrail.ddl;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.support.DdlTestBase;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Recipes;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Structure;
 import io.pgtrail.support.Writer;
 import java.io.IOException;
@@ -11,11 +13,13 @@ import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
 /** Rows that DDL makes or changes, which the stream does not bring. */
+@GroupsRunAs(Runner.THREADS)
 class DdlRowsIT extends DdlTestBase {
   private static final String FILLED =
       "CREATE TABLE t (id int PRIMARY KEY, v text, at timestamp); INSERT INTO t SELECT i, i * 3, '2020-01-01' FROM generate_series(1, 500) i";
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void defaultsAndConversionsArriveWithTheSourcesValues() {
     begin(
         FILLED
@@ -32,6 +36,7 @@ class DdlRowsIT extends DdlTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void tablesThatAreMadeWithTheirRows() {
     begin(FILLED);
     migrate(
@@ -48,6 +53,7 @@ class DdlRowsIT extends DdlTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void aPublicationForAllTablesSendsRowsBeforeTheirTableIsDescribed() {
     source.run("CREATE PUBLICATION everything FOR ALL TABLES");
     begin(

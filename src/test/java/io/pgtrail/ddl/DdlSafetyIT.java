@@ -6,13 +6,16 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.pgtrail.model.Code;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.DdlTestBase;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@GroupsRunAs(Runner.THREADS)
 class DdlSafetyIT extends DdlTestBase {
   private final String role = Server.uniqueName("role");
 

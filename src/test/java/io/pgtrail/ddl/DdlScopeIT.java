@@ -3,12 +3,16 @@ package io.pgtrail.ddl;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.support.DdlTestBase;
+import io.pgtrail.support.GroupsRunAs;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Structure;
 import org.junit.jupiter.api.Test;
 
 /** Every kind of object, and migrations as frameworks write them. */
+@GroupsRunAs(Runner.THREADS)
 class DdlScopeIT extends DdlTestBase {
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void migrationsAsFrameworksWriteThem() {
     begin("");
     migrate(
@@ -48,6 +52,7 @@ class DdlScopeIT extends DdlTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void columnsIndexesSequencesAndComments() {
     begin("");
     migrate(
@@ -71,6 +76,7 @@ class DdlScopeIT extends DdlTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void typesViewsFunctionsAndTriggers() {
     begin("");
     migrate(
@@ -95,6 +101,7 @@ class DdlScopeIT extends DdlTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void partitionsAndInheritance() {
     begin("");
     migrate(

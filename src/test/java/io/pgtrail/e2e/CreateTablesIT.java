@@ -3,7 +3,9 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Scale;
 import io.pgtrail.support.Structure;
 import java.util.Locale;
@@ -11,6 +13,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@GroupsRunAs(Runner.THREADS)
 class CreateTablesIT extends PipelineTestBase {
   private static final String SCHEMA =
       """

@@ -7,8 +7,10 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.Database;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
 import java.sql.Connection;
@@ -17,6 +19,7 @@ import java.time.Duration;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
+@GroupsRunAs(Runner.THREADS)
 class CutoverIT extends PipelineTestBase {
   @Test
   void failsWhileTheSourceIsWrittenAndListsWhatWasNeverReplicated() throws SQLException {

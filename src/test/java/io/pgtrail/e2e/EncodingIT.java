@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.model.Code;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import org.junit.jupiter.api.Test;
 
@@ -14,6 +15,7 @@ class EncodingIT {
     Pipeline pipeline =
         new Pipeline(
             create(Server.source(), sourceEncoding), create(Server.target(), targetEncoding));
+    pipeline.home.runGroupsAs(Runner.THREADS);
     pipeline.both("CREATE TABLE \"é\" (id text PRIMARY KEY, v text)");
     pipeline.setUp();
     return pipeline;

@@ -4,12 +4,15 @@ import static java.util.Objects.requireNonNullElse;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import java.io.IOException;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
+@GroupsRunAs(Runner.THREADS)
 class ErrorRulesIT extends PipelineTestBase {
   private void begin(String parameters) {
     pipeline.both("CREATE TABLE t (id int PRIMARY KEY, v text)");

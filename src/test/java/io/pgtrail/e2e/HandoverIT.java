@@ -5,7 +5,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.DdlTestBase;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -17,6 +19,7 @@ import org.junit.jupiter.api.Test;
  * Where loads, DDL and error rules meet. The generated histories cover the orders in which they
  * can.
  */
+@GroupsRunAs(Runner.THREADS)
 class HandoverIT extends DdlTestBase {
   private String state(String table) {
     return target.query(
@@ -74,6 +77,7 @@ class HandoverIT extends DdlTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void aSecondPipelineIsRefusedAndReplaceTakesOverFromOneThatDoesNotRun() {
     pipeline.both("CREATE TABLE log (n int)");
     pipeline.setUp();
@@ -98,6 +102,7 @@ class HandoverIT extends DdlTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void aFailureAtCommitIsPinnedToItsTransaction() {
     pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
     target.run(
@@ -142,6 +147,7 @@ class HandoverIT extends DdlTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void changedRulesMakeATableUnprovenAndAnotherKeyIsRefused() {
     pipeline.both(
         "CREATE TABLE t (id int PRIMARY KEY, v text); CREATE TABLE u (id int PRIMARY KEY)");

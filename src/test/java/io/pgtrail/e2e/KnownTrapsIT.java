@@ -7,9 +7,11 @@ import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
@@ -26,10 +28,12 @@ import org.postgresql.PGConnection;
  * Situations in which other replicators have lost or damaged rows, and that no test of a feature
  * meets.
  */
+@GroupsRunAs(Runner.THREADS)
 class KnownTrapsIT extends PipelineTestBase {
   private static final String T = "CREATE TABLE t (id int PRIMARY KEY, v text)";
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void rowsThatShareAnLsnOrOvertakeEachOtherSurviveARestartBetweenTheirCommits()
       throws SQLException, IOException {
     pipeline.both(
@@ -63,6 +67,7 @@ class KnownTrapsIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void manyWideRowsCrossASmallHeap() {
     pipeline.both(T);
     home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx64m");
@@ -113,6 +118,7 @@ class KnownTrapsIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void twoReplicatsOfOneNameDoubleNothingAndWhatNoMapTakesIsCounted() throws IOException {
     pipeline.both("CREATE TABLE log (n int)");
     source.run(T);

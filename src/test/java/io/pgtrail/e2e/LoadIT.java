@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.Database;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Recipes;
 import io.pgtrail.support.RemoteSite;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
@@ -23,6 +25,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@GroupsRunAs(Runner.THREADS)
 class LoadIT extends PipelineTestBase {
   private static final String STATES =
       "SELECT string_agg(target_table || ' ' || state, ', ' ORDER BY target_table) FROM pgtrail.checkpoint_tables WHERE target_schema = 'public'";
@@ -213,6 +216,7 @@ class LoadIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void aLoadInAnotherHomeTakesTheSelectionOfEveryGroupOnTheWay() throws IOException {
     try (RemoteSite site = new RemoteSite()) {
       source.run(
@@ -241,6 +245,7 @@ class LoadIT extends PipelineTestBase {
 
   @ParameterizedTest
   @ValueSource(booleans = {false, true})
+  @GroupsRunAs(Runner.PROCESSES)
   void filesCarryTheirLsnToTheReplicatOfTheChanges(boolean remote) {
     pipeline.both("CREATE TABLE keyless (n serial, pad text)");
     source.run("INSERT INTO keyless (pad) SELECT 'old' FROM generate_series(1, 20000)");
@@ -289,6 +294,7 @@ class LoadIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void aGroupThatRunsWithOlderParametersIsRefused() {
     pipeline.setUp();
     pipeline.sync();

@@ -3,9 +3,12 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import org.junit.jupiter.api.Test;
 
+@GroupsRunAs(Runner.THREADS)
 class MappingIT extends PipelineTestBase {
   @Test
   void renamesExcludesAndMatchesColumnsByName() {

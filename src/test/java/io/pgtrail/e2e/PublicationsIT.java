@@ -3,11 +3,14 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import java.io.IOException;
 import java.nio.file.Files;
 import org.junit.jupiter.api.Test;
 
+@GroupsRunAs(Runner.THREADS)
 class PublicationsIT extends PipelineTestBase {
   private void name(String publications, String tables) {
     pipeline.extractParameters(
@@ -83,6 +86,7 @@ class PublicationsIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.PROCESSES)
   void newTablesJoinAndOneThatHadRowsWaitsForALoad() {
     pipeline.setUp();
     pipeline.sync();

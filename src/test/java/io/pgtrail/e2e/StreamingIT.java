@@ -1,7 +1,6 @@
 package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.extract.pgoutput.ReplicationStream;
@@ -9,9 +8,12 @@ import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
+import io.pgtrail.support.Needs;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import java.io.IOException;
 import java.sql.Connection;
@@ -25,6 +27,7 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Transactions that the source sends while they are open. */
+@GroupsRunAs(Runner.THREADS)
 class StreamingIT extends PipelineTestBase {
   private static final String ROWS = "INSERT INTO t SELECT g, '%s' FROM generate_series(1, 6000) g";
 
@@ -139,10 +142,9 @@ class StreamingIT extends PipelineTestBase {
     }
     pipeline.awaitMarker();
     assertThat(target.query("SELECT v FROM t")).isEqualTo("kept");
-    assumeTrue(
+    Needs.UNREPORTED_ROLLBACK.assume(
         sent.get(SourceMessage.Streamed.class) > 6000
-            && !sent.containsKey(SourceMessage.StreamAbort.class),
-        "this server has the fault: " + sent);
+            && !sent.containsKey(SourceMessage.StreamAbort.class));
   }
 
   @Test

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Scratch;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -17,6 +19,7 @@ import org.junit.jupiter.api.Test;
 /**
  * Replicat stops at the transaction that needs a person, says why, and goes on once that is mended.
  */
+@GroupsRunAs(Runner.THREADS)
 class TargetFaultsIT extends PipelineTestBase {
   private static final String WHERE =
       "file \\S+/dirdat/aa000000000, RBA \\d+\\. Its transaction committed at LSN \\w+/\\w+";

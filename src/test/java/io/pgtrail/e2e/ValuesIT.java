@@ -2,12 +2,15 @@ package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Values and table shapes, each on the fast path and on the ordered one. */
+@GroupsRunAs(Runner.THREADS)
 class ValuesIT extends PipelineTestBase {
   private void usePath(String path) {
     pipeline.replicatParameters(path + "\nMAP public.*, TARGET public.*;");
@@ -15,13 +18,16 @@ class ValuesIT extends PipelineTestBase {
 
   /** Lets Replicat meet these transactions as one backlog, so that they share a batch. */
   private void asBacklog(String... transactions) {
-    home.kill("r1");
+    if (home.isAlive("r1")) {
+      home.stop("r1");
+    }
     source.run(transactions);
     pipeline.assertSameAfterSync();
   }
 
   @ParameterizedTest
   @ValueSource(strings = {"BATCHSQL", "NOBATCHSQL"})
+  @GroupsRunAs(Runner.PROCESSES)
   void everyValueArrivesAsItWasWhateverTheSettings(String path) {
     usePath(path);
     pipeline.both(

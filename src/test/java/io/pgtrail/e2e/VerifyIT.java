@@ -3,12 +3,15 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Writer;
 import java.time.Duration;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
 
+@GroupsRunAs(Runner.THREADS)
 class VerifyIT extends PipelineTestBase {
   @Test
   void changesInFlightAreNoDifferenceAndDriftIs() {

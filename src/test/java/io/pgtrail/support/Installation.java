@@ -1,11 +1,16 @@
 package io.pgtrail.support;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.cli.Output;
 import io.pgtrail.cli.Prompts;
 import io.pgtrail.cli.Session;
+import io.pgtrail.main.ForegroundStage;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.GroupThread;
 import io.pgtrail.runtime.disk.ExclusiveLock;
+import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Home;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
@@ -25,13 +30,12 @@ import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
 
-/**
- * A pgtrail home, with its shell and the real processes of its groups. Closing it ends them all.
- */
+/** A pgtrail home, with its shell and its running groups. Closing it ends them all. */
 public final class Installation implements AutoCloseable {
   private final Home home = new Home(Scratch.directory("pgtrail-home-"), System.getenv());
-  private final Map<String, Process> foreground = new ConcurrentHashMap<>();
+  private final Map<String, Running> foreground = new ConcurrentHashMap<>();
   private final Map<String, String> environment = new HashMap<>();
+  private Runner runner = Runner.PROCESSES;
 
   public static ConditionFactory await() {
     return Awaitility.await()
@@ -71,6 +75,11 @@ public final class Installation implements AutoCloseable {
     environment.put(name, value);
   }
 
+  /** Applies to the groups that are started from now on. */
+  public void runGroupsAs(Runner chosen) {
+    runner = chosen;
+  }
+
   /** Runs a script in this JVM, which saves starting one. */
   public Ran attempt(String commands) {
     ByteArrayOutputStream printed = new ByteArrayOutputStream();
@@ -95,7 +104,25 @@ public final class Installation implements AutoCloseable {
 
   /** Runs a group in the foreground, as a service manager would, unless it runs already. */
   public void start(String kind, String group) {
-    startAs(group, kind, group);
+    if (runner == Runner.PROCESSES) {
+      startAs(group, kind, group);
+    } else {
+      foreground.computeIfAbsent(
+          group, unused -> Scratch.unchecked(() -> startThread(kind, group)));
+    }
+  }
+
+  private Running startThread(String kind, String group) throws IOException {
+    assertThat(environment)
+        .as("environment variables, which only a process can be given")
+        .isEmpty();
+    return new Running.AsThread(
+        GroupThread.start(
+            home,
+            GroupKind.valueOf(kind.toUpperCase(Locale.ROOT)),
+            new GroupName(group),
+            new ForegroundStage(),
+            new PrintStream(Files.newOutputStream(path(group + ".stderr")), true, UTF_8)));
   }
 
   /** It then goes by the name mgr. */
@@ -110,10 +137,11 @@ public final class Installation implements AutoCloseable {
         unused ->
             Scratch.unchecked(
                 () ->
-                    command(arguments)
-                        .redirectErrorStream(true)
-                        .redirectOutput(path(group + ".stderr").toFile())
-                        .start()));
+                    new Running.AsProcess(
+                        command(arguments)
+                            .redirectErrorStream(true)
+                            .redirectOutput(path(group + ".stderr").toFile())
+                            .start())));
   }
 
   public boolean isAlive(String group) {
@@ -130,7 +158,7 @@ public final class Installation implements AutoCloseable {
   }
 
   public long pid(String group) {
-    return foreground.get(group).pid();
+    return foreground.get(group).process().pid();
   }
 
   /** A figure of Linux's about the process's memory, such as VmRSS. */
@@ -145,13 +173,14 @@ public final class Installation implements AutoCloseable {
 
   /** SIGKILL. */
   public void kill(String group) {
-    Process process = foreground.remove(group);
-    if (process != null) {
-      process.destroyForcibly().onExit().join();
+    Running running = foreground.get(group);
+    if (running != null) {
+      running.process().destroyForcibly().onExit().join();
+      foreground.remove(group);
     }
   }
 
-  /** SIGTERM, which must end it cleanly. */
+  /** Sends SIGTERM, or asks a thread to stop, which must end the group cleanly. */
   public void stop(String group) {
     interrupt(group).orFail();
   }
@@ -161,13 +190,13 @@ public final class Installation implements AutoCloseable {
    * ignored.
    */
   public Ran interrupt(String group) {
-    foreground.get(group).destroy();
+    foreground.get(group).requestStop();
     return awaitExit(group);
   }
 
   public Ran awaitExit(String group) {
     await().alias(group + " to exit").until(() -> !foreground.get(group).isAlive());
-    return new Ran(foreground.remove(group).exitValue(), stderr(group));
+    return new Ran(foreground.remove(group).exitStatus(), stderr(group));
   }
 
   /** Waits for a condition, and fails at once if a group dies meanwhile. */
@@ -183,8 +212,8 @@ public final class Installation implements AutoCloseable {
 
   public void requireRunning() {
     foreground.forEach(
-        (group, process) -> {
-          if (!process.isAlive()) {
+        (group, running) -> {
+          if (!running.isAlive()) {
             throw new AssertionError(group + " has ended:\n" + stderr(group));
           }
         });
@@ -208,7 +237,8 @@ public final class Installation implements AutoCloseable {
 
   @Override
   public void close() {
-    List.copyOf(foreground.keySet()).forEach(this::kill);
+    foreground.values().forEach(Running::discard);
+    List.copyOf(foreground.keySet()).forEach(this::awaitExit);
     // Manager comes first, or it would start the others again.
     List<Path> locks = new ArrayList<>(List.of(path("dirpcs/MGR.lock")));
     Scratch.unchecked(() -> Home.list(path("dirpcs"))).stream()
@@ -220,7 +250,7 @@ public final class Installation implements AutoCloseable {
               () -> {
                 OptionalLong holder = ExclusiveLock.holder(lock);
                 holder.stream()
-                    .filter(pid -> pid != 0)
+                    .filter(pid -> pid != 0 && pid != ProcessHandle.current().pid())
                     .forEach(
                         pid -> ProcessHandle.of(pid).ifPresent(ProcessHandle::destroyForcibly));
                 return holder.isEmpty();

@@ -1,7 +1,6 @@
 package io.pgtrail.support;
 
 import static java.util.stream.Collectors.joining;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -93,8 +92,7 @@ public final class Server implements AutoCloseable {
    * container.
    */
   public static Server atLeast(int version, String settings) {
-    assumeTrue(
-        System.getProperty("pgtrail.test.image", "").isEmpty(), "servers that reach each other");
+    Needs.SERVERS_OUTSIDE_CONTAINERS.assume(System.getProperty("pgtrail.test.image", "").isEmpty());
     return new Server(QUICK + settings, PostgresBinaries.atLeast(version), null);
   }
 

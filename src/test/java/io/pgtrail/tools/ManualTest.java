@@ -12,13 +12,21 @@ import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ManualTest {
+  private static final Pattern LINK = Pattern.compile("]\\(([\\w./-]*)(?:#([^)\\s]+))?\\)");
+  private static final Pattern HEADING = Pattern.compile("(?m)^#{1,6} (.+)$");
+
   @Test
   void theGeneratedPagesAreCurrent() {
     Manual.pages()
@@ -33,22 +41,45 @@ class ManualTest {
   }
 
   @Test
-  void everyLinkLeadsToAFile() throws IOException {
-    for (Path page :
-        Stream.concat(
-                Stream.of(Path.of("./README.md")),
-                Home.list(Path.of("docs")).stream()
-                    .filter(file -> file.toString().endsWith(".md"))
-                    .toList()
-                    .stream())
-            .toList()) {
-      Pattern.compile("]\\(([\\w./-]+)[#)]")
-          .matcher(Files.readString(page))
-          .results()
-          .forEach(
-              link ->
-                  assertThat(page.resolveSibling(link.group(1))).as("a link in " + page).exists());
+  void everyLinkLeadsToAFileAndToItsHeading() throws IOException {
+    List<Path> pages = new ArrayList<>(List.of(Path.of("./README.md")));
+    Home.list(Path.of("docs")).stream()
+        .filter(file -> file.toString().endsWith(".md"))
+        .forEach(pages::add);
+    List<String> broken = new ArrayList<>();
+    int anchors = 0;
+    for (Path page : pages) {
+      for (MatchResult link : LINK.matcher(Files.readString(page)).results().toList()) {
+        Path file = link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
+        String anchor = link.group(2);
+        anchors += anchor == null ? 0 : 1;
+        if (!Files.exists(file) || (anchor != null && !anchorsOf(file).contains(anchor))) {
+          broken.add(page + ": " + link.group());
+        }
+      }
     }
+    assertThat(broken).isEmpty();
+    assertThat(anchors).as("links to headings").isPositive();
+  }
+
+  /** Names the headings as GitHub does, which numbers those that repeat. */
+  private static Set<String> anchorsOf(Path page) throws IOException {
+    Set<String> anchors = new HashSet<>();
+    String prose = Files.readString(page).replaceAll("(?ms)^```.*?^```", "");
+    for (MatchResult heading : HEADING.matcher(prose).results().toList()) {
+      String name =
+          heading
+              .group(1)
+              .strip()
+              .toLowerCase(Locale.ROOT)
+              .replaceAll("[^\\p{L}\\p{N}_ -]", "")
+              .replace(' ', '-');
+      String anchor = name;
+      for (int repeat = 1; !anchors.add(anchor); repeat++) {
+        anchor = name + "-" + repeat;
+      }
+    }
+    return anchors;
   }
 
   @Test

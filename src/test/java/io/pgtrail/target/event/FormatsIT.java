@@ -11,8 +11,10 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.DebeziumPeer;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import io.pgtrail.target.format.EventEncoder;
@@ -34,6 +36,7 @@ import org.assertj.core.api.SoftAssertions;
 import org.junit.jupiter.api.Test;
 
 /** Our formats beside the programs that they are named after, on the same changes. */
+@GroupsRunAs(Runner.THREADS)
 class FormatsIT extends PipelineTestBase {
   private static final String TABLES =
       """

@@ -4,7 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Writer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -23,6 +25,30 @@ class ParallelApplyIT extends PipelineTestBase {
 
   private void workers(int count) {
     pipeline.replicatParameters("APPLY_PARALLELISM " + count + "\nMAP public.*, TARGET public.*;");
+  }
+
+  /**
+   * Each worker lists its changes in a row of the checkpoint table. The table marker.work keeps the
+   * counts of those that commit, and the sequence marker.begun counts the workers' transactions
+   * whether they commit or not.
+   */
+  private void recordWork() {
+    target.run(
+        """
+        CREATE TABLE marker.work (worker int, changes int);
+        CREATE SEQUENCE marker.begun;
+        CREATE FUNCTION marker.record() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+          PERFORM nextval('marker.begun');
+          INSERT INTO marker.work VALUES (NEW.lane, cardinality(NEW.applied));
+          RETURN NULL;
+        END $$;
+        CREATE TRIGGER record AFTER INSERT ON pgtrail.checkpoint
+          FOR EACH ROW WHEN (NEW.lane > 0) EXECUTE FUNCTION marker.record();
+        ALTER TABLE pgtrail.checkpoint ENABLE ALWAYS TRIGGER record""");
+  }
+
+  private int changesByWorkers() {
+    return Integer.parseInt(target.query("SELECT coalesce(sum(changes), 0) FROM marker.work"));
   }
 
   @Test
@@ -67,6 +93,7 @@ class ParallelApplyIT extends PipelineTestBase {
     pipeline.both(TABLES);
     pipeline.extractParameters("DDL\nTABLE public.*;");
     pipeline.setUp();
+    recordWork();
     pipeline.capture();
     Random random = new Random(7);
     Supplier<String> transaction =
@@ -96,24 +123,34 @@ class ParallelApplyIT extends PipelineTestBase {
         home.kill("r1");
       }
     }
+    pipeline.assertSameAfterSync();
+    assertThat(changesByWorkers())
+        .as("changes that workers applied between the kills")
+        .isPositive();
+
+    target.run("DELETE FROM marker.work");
     source.run("UPDATE counter SET n = n + 1");
     pipeline.assertSameAfterSync();
-    assertThat(
-            Integer.parseInt(
-                target.query(
-                    "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE '% lane %'")))
-        .isEqualTo(5);
+    assertThat(target.query("SELECT count(DISTINCT worker) FROM marker.work")).isEqualTo("5");
+    // The marker row may share the batch.
+    assertThat(changesByWorkers()).isBetween(300, 301);
   }
 
   @Test
+  @GroupsRunAs(Runner.THREADS)
   void aFailureInAWorkerIsPinnedDownAndNothingOfItsTransactionStays() {
     pipeline.both(TABLES);
     workers(3);
     pipeline.setUp();
+    recordWork();
     target.run("DELETE FROM counter WHERE id = 77");
     source.run("UPDATE counter SET n = 1", "INSERT INTO log VALUES (1)");
     assertThat(pipeline.replicatAbend()).contains(Code.ROW_MISSING.id(), "(id)=(77)");
     assertThat(target.query("SELECT max(n), (SELECT count(*) FROM log) FROM counter"))
         .isEqualTo("0|0");
+    assertThat(Integer.parseInt(target.query("SELECT last_value FROM marker.begun")))
+        .as("transactions that workers began")
+        .isGreaterThanOrEqualTo(3);
+    assertThat(changesByWorkers()).isZero();
   }
 }

@@ -1,0 +1,71 @@
+package io.pgtrail.support;
+
+import io.pgtrail.runtime.GroupThread;
+
+/** A group or a command that an {@link Installation} has started in the foreground. */
+sealed interface Running {
+  /** Returns the exit status, once it has ended. */
+  int exitStatus();
+
+  /** Asks for a clean stop, and does not wait for it. */
+  void requestStop();
+
+  /** Ends it in the quickest way that there is, and does not wait for that. */
+  void discard();
+
+  /** Fails for a thread, so that no test takes a clean stop for a kill. */
+  Process process();
+
+  boolean isAlive();
+
+  /** A JVM of its own, behind the launch script. */
+  record AsProcess(Process process) implements Running {
+    @Override
+    public boolean isAlive() {
+      return process.isAlive();
+    }
+
+    @Override
+    public int exitStatus() {
+      return process.exitValue();
+    }
+
+    @Override
+    public void requestStop() {
+      process.destroy();
+    }
+
+    @Override
+    public void discard() {
+      process.destroyForcibly();
+    }
+  }
+
+  /** A thread of this JVM. */
+  record AsThread(GroupThread thread) implements Running {
+    @Override
+    public boolean isAlive() {
+      return !thread.exitStatus().isDone();
+    }
+
+    @Override
+    public int exitStatus() {
+      return thread.exitStatus().join();
+    }
+
+    @Override
+    public void requestStop() {
+      thread.requestStop();
+    }
+
+    @Override
+    public void discard() {
+      thread.requestStop();
+    }
+
+    @Override
+    public Process process() {
+      throw new AssertionError("This test needs a real process: give it @GroupsRunAs(PROCESSES).");
+    }
+  }
+}
