@@ -21,43 +21,48 @@ import java.time.Instant;
  */
 final class BacklogPolicy {
   private static final long FAR_BEHIND_BYTES = 256L << 20;
-  private static final Duration REST = Duration.ofMinutes(1);
+  private static final Duration COOLDOWN = Duration.ofMinutes(1);
 
   private volatile Instant notBefore = Instant.MIN;
   private volatile boolean isDue;
 
-  boolean begins(Connection catalog, Slot slot, Lsn position) throws SQLException {
+  boolean startsInBatches(Connection catalog, Slot slot, Lsn position) throws SQLException {
     isDue = false;
-    return slot.activePid() == 0 && pays(catalog, slot, position);
+    return slot.activePid() == 0 && batchesAreFaster(catalog, slot, position);
   }
 
-  /** From the thread that watches the slot. */
+  /** Notes whether the stream has fallen far behind. The thread that watches the slot calls it. */
   void observe(Connection connection, Slot slot) throws SQLException {
     Lsn position = requireNonNullElse(slot.confirmedLsn(), slot.walEnd());
     isDue =
         slot.walEnd().value() - position.value() >= FAR_BEHIND_BYTES
-            && pays(connection, slot, position);
+            && batchesAreFaster(connection, slot, position);
   }
 
-  /** Whether the stream should end at its next commit. */
+  /** Returns whether the stream should end at its next commit, so that batches can take over. */
   boolean isDue() {
     return isDue;
   }
 
-  private boolean pays(Connection connection, Slot slot, Lsn position) throws SQLException {
+  private boolean batchesAreFaster(Connection connection, Slot slot, Lsn position)
+      throws SQLException {
     return Instant.now().isAfter(notBefore)
         && Connections.decodesSafely(connection)
         && SlotBatches.pay(slot, position)
-        // A batch would wait for it, and hear no stop.
+        // A batch would block until an absent standby returns, and the Extract could not be
+        // stopped meanwhile.
         && SourceReadiness.absentStandbys(connection).isEmpty();
   }
 
   void ended() {
-    notBefore = Instant.now().plus(REST);
+    notBefore = Instant.now().plus(COOLDOWN);
     isDue = false;
   }
 
-  /** The session is given up, and the next one streams. */
+  /**
+   * Ends the session, and makes the next one stream, so that a failing batch is not retried in a
+   * loop.
+   */
   Outage failed(SQLException failure, Endpoint endpoint) {
     ended();
     if (!SqlFaults.isTransient(failure)) {

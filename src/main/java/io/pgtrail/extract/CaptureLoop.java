@@ -43,7 +43,7 @@ final class CaptureLoop {
   private final Progress progress;
   private final LongSupplier nanoTime;
 
-  /** Every commit before this has been appended. */
+  /** Every transaction that committed before this LSN has been appended. */
   private Lsn decoded;
 
   private Instant completeThrough = Instant.EPOCH;
@@ -112,10 +112,11 @@ final class CaptureLoop {
     progress.atEnd(paused && !backlog && !writer.inTransaction());
   }
 
-  /** False if the source had no more. */
+  /** Reads a bounded number of messages, and returns false if the source had no more. */
   private boolean readRound(boolean toCommit) throws IOException, SQLException {
     for (int i = 0; i < MESSAGES_PER_ROUND; i++) {
-      // Having caught up shows in a keepalive; a mere gap in a backlog is not worth a sync.
+      // A short gap in a backlog is waited out, since an fsync at each gap would slow the
+      // catching up.
       int waitMillis = unsynced ? (backlog ? IDLE_WAIT_MILLIS / 10 : 0) : IDLE_WAIT_MILLIS;
       SourceMessage message = feed.poll(waitMillis, backlog);
       if (message == null) {
@@ -124,7 +125,8 @@ final class CaptureLoop {
       }
       take(message);
       if (message instanceof SourceMessage.Keepalive || (toCommit && !writer.inTransaction())) {
-        // Keepalives may trickle in for ever, and a heartbeat may be waiting for this one.
+        // A keepalive ends the round, or a steady trickle of them would hold up heartbeats and
+        // confirmations.
         break;
       }
     }
@@ -148,8 +150,8 @@ final class CaptureLoop {
       try {
         writer.content(message);
       } catch (Fault fault) {
-        // So that it stands right at this transaction, and other parameters never meet earlier
-        // ones.
+        // The checkpoint moves up to the refused transaction, so that a restart with corrected
+        // parameters does not apply them to earlier ones.
         sync();
         throw fault;
       }
@@ -158,7 +160,8 @@ final class CaptureLoop {
   }
 
   private void keepalive(SourceMessage.Keepalive keepalive) throws IOException, SQLException {
-    // After a reconnect the server first reads again up to our position, and reports that too.
+    // After a reconnect the walsender reads again from restart_lsn, and its keepalives report
+    // LSNs before ours. Those must not move the position back.
     if (!writer.inTransaction() && keepalive.lsn().isAfter(decoded)) {
       decoded = keepalive.lsn();
     }

@@ -6,51 +6,72 @@ import io.pgtrail.extract.pgoutput.ReplicationStream;
 import io.pgtrail.extract.pgoutput.SpoolingFeed;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.Outage;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.GroupRun;
-import io.pgtrail.runtime.Mailbox;
+import io.pgtrail.runtime.concurrent.StopSignal;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Opens the feed that suits the moment: batches for a backlog, and otherwise the stream, with or
- * without its spools.
+ * Opens the right {@link ChangeFeed}: SQL batches for a backlog, and otherwise the replication
+ * stream, which is spooled to disk if it carries transactions in progress.
  */
 final class ChangeStreamSelector {
   private static final Duration RELEASE_TIMEOUT = Duration.ofSeconds(2);
 
-  private final GroupRun run;
+  private final GroupName group;
+  private final Path spoolDirectory;
+  private final Notices notices;
+  private final StopSignal stop;
   private final Endpoint endpoint;
   private final String slotName;
   private final boolean streamsOpenTransactions;
-  private final BacklogPolicy catchUp = new BacklogPolicy();
+  private final BacklogPolicy backlogPolicy = new BacklogPolicy();
   private boolean inBatches;
+  private volatile @Nullable SpoolingFeed spooling;
 
   ChangeStreamSelector(
-      GroupRun run, Endpoint endpoint, String slotName, boolean streamsOpenTransactions) {
-    this.run = run;
+      GroupName group,
+      Endpoint endpoint,
+      String slotName,
+      boolean streamsOpenTransactions,
+      Path spoolDirectory,
+      Notices notices,
+      StopSignal stop) {
+    this.group = group;
     this.endpoint = endpoint;
     this.slotName = slotName;
     this.streamsOpenTransactions = streamsOpenTransactions;
-    run.mailbox().on("SPOOLED", unused -> Mailbox.Reply.of(""));
+    this.spoolDirectory = spoolDirectory;
+    this.notices = notices;
+    this.stop = stop;
   }
 
-  /** At the start of a session: the last may have ended in any way. */
+  /** Describes the open transactions that are being spooled to disk. Any thread may call it. */
+  List<String> spooledTransactions() {
+    SpoolingFeed feed = spooling;
+    return feed == null ? List.of() : feed.waiting();
+  }
+
+  /** Forgets the last session's feed, so that a failure to connect is not blamed on its batches. */
   void reset() {
     inBatches = false;
   }
 
-  BacklogPolicy catchUp() {
-    return catchUp;
+  BacklogPolicy backlogPolicy() {
+    return backlogPolicy;
   }
 
   ChangeFeed open(
@@ -61,25 +82,24 @@ final class ChangeStreamSelector {
       List<String> publications)
       throws SQLException, IOException {
     Slot slot = history.requireUsableSlot(catalog);
-    inBatches = catchUp.begins(catalog, slot, start);
+    inBatches = backlogPolicy.startsInBatches(catalog, slot, start);
     ChangeFeed feed =
         inBatches
             ? replication.batches(catalog, slotName, start, publications)
             : acquire(replication, catalog, history, start, publications);
-    run.notices()
-        .tell(
-            Code.PROCESS_EVENT,
-            "Capturing from "
-                + Connections.reached(catalog, endpoint)
-                + " through slot "
-                + slotName
-                + ", at LSN "
-                + start
-                + (inBatches
-                    ? ", in batches until the backlog of "
-                        + ((slot.walEnd().value() - start.value()) >> 20)
-                        + " MB is read."
-                    : "."));
+    notices.tell(
+        Code.PROCESS_EVENT,
+        "Capturing from "
+            + Connections.reached(catalog, endpoint)
+            + " through slot "
+            + slotName
+            + ", at LSN "
+            + start
+            + (inBatches
+                ? ", in batches until the backlog of "
+                    + ((slot.walEnd().value() - start.value()) >> 20)
+                    + " MB is read."
+                : "."));
     return feed;
   }
 
@@ -94,7 +114,8 @@ final class ChangeStreamSelector {
     ReplicationStream stream =
         replication.stream(slotName, start, publications, streamsOpenTransactions);
     if (history.requireUsableSlot(catalog).activePid() != walsender) {
-      // Unless the walsender has failed already, and let go of the slot.
+      // A walsender that has failed has released the slot too, and its own error is the one to
+      // report.
       stream.throwPendingFailure();
       throw new Outage(
           Code.UNREACHABLE,
@@ -106,37 +127,37 @@ final class ChangeStreamSelector {
     if (!streamsOpenTransactions) {
       return stream;
     }
-    SpoolingFeed spools = new SpoolingFeed(stream, catalog, run.home().resolve("dirtmp"));
-    run.mailbox().on("SPOOLED", unused -> Mailbox.Reply.of(String.join("\n", spools.waiting())));
+    SpoolingFeed spools = new SpoolingFeed(stream, catalog, spoolDirectory);
+    spooling = spools;
     return spools;
   }
 
-  /** Whether the open feed should end at its next commit, for batches to take over. */
-  boolean givesWay() {
-    return !inBatches && catchUp.isDue();
+  /** Returns whether the stream should end at its next commit, so that batches can take over. */
+  boolean shouldSwitchToBatches() {
+    return !inBatches && backlogPolicy.isDue();
   }
 
   /**
-   * After a feed has ended well. A walsender lets go of the slot a moment after its connection is
-   * closed.
+   * Waits for the slot to be free after a feed has ended normally. A walsender releases it a moment
+   * after its connection closes, and the next feed would find it in use.
    */
   void ended(Connection catalog) throws SQLException {
     if (inBatches) {
-      catchUp.ended();
+      backlogPolicy.ended();
     }
     inBatches = false;
     Instant until = Instant.now().plus(RELEASE_TIMEOUT);
-    while (!run.stop().isRequested()
+    while (!stop.isRequested()
         && Instant.now().isBefore(until)
         && Slot.find(catalog, slotName).filter(slot -> slot.activePid() != 0).isPresent()) {
-      run.stop().pause(Duration.ofMillis(10));
+      stop.pause(Duration.ofMillis(10));
     }
   }
 
-  /** Words the failure of a session that had got to {@code durable}. */
+  /** Explains the failure of a session whose checkpoint had reached {@code durable}. */
   Fault failed(SQLException failure, Lsn durable) {
     if (inBatches) {
-      return catchUp.failed(failure, endpoint);
+      return backlogPolicy.failed(failure, endpoint);
     }
     String problem =
         "Database "
@@ -148,7 +169,7 @@ final class ChangeStreamSelector {
             + ": "
             + SqlFaults.message(failure)
             + ". ";
-    String beginAnew = SourceHistory.beginAnew(run.group().name());
+    String beginAnew = SourceHistory.beginAnew(group);
     if (SqlFaults.is(failure, SqlFaults.UNDEFINED_OBJECT)) {
       return new Fault(
           Code.PUBLICATION_MISSING,

@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
 final class CurrentTables {
   private static final int MIN_LOOKUPS = 16;
 
-  /** How many tables one reading gets for the price of one lookup. */
+  /** One query for all tables costs about as much as one lookup for each this many. */
   private static final int TABLES_PER_LOOKUP = 20;
 
   private final Connection connection;
@@ -45,7 +45,7 @@ final class CurrentTables {
     return table != null ? Optional.of(table) : SourceTable.byOid(connection, oid);
   }
 
-  /** After {@link #find}. */
+  /** Returns the table's column facts. Call {@link #find} first, which refreshes the cache. */
   ColumnFacts facts(int oid, Lsn commit) throws SQLException {
     return (commit.isBefore(readAfter) && all.containsKey(oid)
             ? allFacts

@@ -40,14 +40,20 @@ public final class Definitions {
   private final CurrentTables catalog;
   private final Set<Integer> seen = new HashSet<>();
 
-  /** What DDL in the stream has said, which is how it was then. */
+  /**
+   * Each partition's ancestors according to the DDL in the stream. The catalog may have changed
+   * since.
+   */
   private final Map<Integer, List<TableName>> describedAncestors = new HashMap<>();
 
   private final boolean seesRenames;
   private final List<String> publications;
   private Lsn commit = Lsn.ZERO;
 
-  /** {@code seesRenames} if DDL is captured. {@code publications} are the DBA's. */
+  /**
+   * @param seesRenames whether DDL is captured
+   * @param publications those that publication_names names
+   */
   Definitions(
       Connection connection,
       Selection selection,
@@ -63,7 +69,7 @@ public final class Definitions {
     this.catalog = new CurrentTables(connection);
   }
 
-  /** What is asked from now on concerns the transaction with this commit. */
+  /** Sets the transaction that the following lookups are for. */
   void begin(Lsn commitLsn) {
     commit = commitLsn;
   }
@@ -72,11 +78,14 @@ public final class Definitions {
     return commit;
   }
 
-  /** Names and columns are the stream's own, as they were when the change was made. */
+  /**
+   * Returns a relation's definition. Its name and columns come from the stream, since the catalog
+   * may have changed after the rows were written.
+   */
   public TableDefinition of(SourceMessage.Relation relation) throws SQLException {
     Optional<SourceTable> current = catalog.find(relation.oid(), commit);
     List<Column> columns = columns(relation, catalog.facts(relation.oid(), commit), types);
-    KnownTables.Entry remembered = known.find(relation.oid());
+    KnownTables.KnownTable remembered = known.find(relation.oid());
     List<TableName> ancestors =
         remembered != null && current.filter(table -> selection.takes(table.lineage())).isEmpty()
             ? remembered.ancestors()
@@ -98,7 +107,8 @@ public final class Definitions {
         && remembered != null
         && relation.name().equals(remembered.formerName())
         && !selection.takes(table.lineage())) {
-      // It was renamed, and TABLE with it, while these changes were waiting.
+      // The table was renamed, and TABLE edited to match, while these changes waited in the slot.
+      // Under their old name they would be dropped.
       return new TableDefinition(
           table.oid(),
           remembered.name(),
@@ -125,7 +135,7 @@ public final class Definitions {
     return List.copyOf(columns);
   }
 
-  /** What the publications withhold of the tables that a command has changed. */
+  /** Returns what the publications leave out of each table that a command has changed. */
   public List<DdlCommand.Departures> departures(DdlCommand command) throws SQLException {
     Set<Integer> oids =
         command.changes().stream()
@@ -144,21 +154,26 @@ public final class Definitions {
     describedAncestors.put((int) table.id().oid(), table.lineage().stream().skip(1).toList());
   }
 
-  /** A table that the stream has not described, without columns; null if it is long gone. */
+  /**
+   * Returns a definition without columns, for a table that the stream has not described. It is null
+   * if the table is no longer known.
+   */
   @Nullable TableDefinition nameOnly(int oid) {
-    KnownTables.Entry table = known.find(oid);
+    KnownTables.KnownTable table = known.find(oid);
     return table == null
         ? null
         : new TableDefinition(
             oid, table.name(), table.ancestors(), ReplicaIdentity.NOTHING, List.of());
   }
 
-  /** The partitioned tables that had no captured partitions but these, as of the commit. */
+  /**
+   * Returns the partitioned tables whose captured partitions, as of the commit, were all truncated.
+   */
   List<TableName> wholeAncestors(List<TableDefinition> truncated) throws SQLException {
     Set<Integer> oids = truncated.stream().map(TableDefinition::oid).collect(toSet());
     Set<TableName> whole = new LinkedHashSet<>();
     truncated.forEach(table -> whole.addAll(table.ancestors()));
-    for (KnownTables.Entry other : known.all()) {
+    for (KnownTables.KnownTable other : known.all()) {
       if (!oids.contains(other.oid())
           && !Collections.disjoint(other.ancestors(), whole)
           && mayHaveKeptRows(other)) {
@@ -168,8 +183,11 @@ public final class Definitions {
     return List.copyOf(whole);
   }
 
-  /** A partition that has been dropped since has lost its rows as well; a detached one has not. */
-  private boolean mayHaveKeptRows(KnownTables.Entry partition) throws SQLException {
+  /**
+   * A partition that has since been dropped has lost its rows too, but one that was detached has
+   * kept them.
+   */
+  private boolean mayHaveKeptRows(KnownTables.KnownTable partition) throws SQLException {
     Lsn goneAt = partition.goneAt();
     return (!partition.since().isAfter(commit) || seen.contains(partition.oid()))
         && (goneAt == null || goneAt.isAfter(commit))

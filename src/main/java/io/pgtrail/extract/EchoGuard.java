@@ -31,7 +31,10 @@ final class EchoGuard {
             });
   }
 
-  /** An empty origin is none. */
+  /**
+   * Returns whether a transaction of this replication origin is left out. An empty name means no
+   * origin.
+   */
   boolean excludesOrigin(String origin) {
     if (origin.isEmpty()) {
       return exclusions.tags().contains(Exclusions.UNTAGGED);
@@ -41,7 +44,11 @@ final class EchoGuard {
         || (tag != null && (exclusions.tags().contains(tag) || !exclusions.users().isEmpty()));
   }
 
-  /** {@code isLate} if some of the transaction is in a trail already. */
+  /**
+   * Returns whether a change of this table marks its transaction as one to leave out (FILTERTABLE).
+   *
+   * @param isLate whether part of the transaction is in a trail already, and cannot be taken back
+   */
   boolean excludesWriterOf(TableName table, boolean isLate, Event.Begin transaction) {
     if (exclusions.tables().isEmpty() || !exclusions.tables().contains(table)) {
       return false;

@@ -23,6 +23,7 @@ import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.Mailbox;
 import io.pgtrail.runtime.Retries;
 import io.pgtrail.runtime.Rollover;
 import io.pgtrail.runtime.concurrent.PeriodicTask;
@@ -60,7 +61,7 @@ public final class Extract {
   private final ChangeStreamSelector feeds;
   private final boolean capturesDdl;
   private final List<String> namedPublications;
-  private @Nullable StartPoint order;
+  private @Nullable StartPoint startPoint;
   private Registration registration;
   private @Nullable TrailSet trails;
 
@@ -71,7 +72,7 @@ public final class Extract {
     outputs = new Outputs(home, run.group(), parameters);
     endpoint = Logins.resolve(home, parameters.common());
     retention = new WalRetention(parameters.walWarningBytes());
-    order = run.group().start();
+    startPoint = run.group().start();
     echoes = new EchoGuard(parameters.exclusions(), endpoint);
     namedPublications = parameters.publications();
     capturesDdl = parameters.common().ddl().isOn();
@@ -103,10 +104,18 @@ public final class Extract {
     coverage = new Coverage(home, name, endpoint, parameters, registration, run.notices());
     feeds =
         new ChangeStreamSelector(
-            run, endpoint, registration.slot(), parameters.streamsOpenTransactions());
+            name,
+            endpoint,
+            registration.slot(),
+            parameters.streamsOpenTransactions(),
+            home.resolve("dirtmp"),
+            run.notices(),
+            run.stop());
+    run.mailbox()
+        .on("SPOOLED", unused -> Mailbox.Reply.of(String.join("\n", feeds.spooledTransactions())));
   }
 
-  /** Returns at a stop. */
+  /** Runs the Extract until a stop is requested. */
   public static void run(GroupRun run) throws IOException {
     ExtractParameters parameters = run.group().extractParameters(run.home());
     run.report(parameters.common());
@@ -121,7 +130,8 @@ public final class Extract {
   }
 
   private void connectAndCapture() throws IOException {
-    // First, so that readers get all that is durable even while the source is away.
+    // The trails are recovered before connecting, so that readers get all that is durable even
+    // while the source is down.
     TrailSet open = trails != null ? trails : recoverTrails();
     trails = open;
     feeds.reset();
@@ -157,7 +167,10 @@ public final class Extract {
         run.notices());
   }
 
-  /** Returns at a stop, or between transactions when another feed would do better. */
+  /**
+   * Captures from one feed. It returns when a stop is requested, or between transactions when
+   * another feed would be faster.
+   */
   private void capture(
       TrailSet open, Connection catalog, ReplicationConnection replication, Endpoint server)
       throws IOException, SQLException {
@@ -186,25 +199,28 @@ public final class Extract {
                 outputs, registration.source().database(), open::append, run, coverage.renames()),
             definitions,
             registration,
-            order == null ? event -> true : order.gate(),
+            startPoint == null ? event -> true : startPoint.gate(),
             echoes,
             new DdlLog(
                 DdlCapture.log(home.globals().schema()),
                 registration.slot(),
                 definitions,
                 sequences));
-    boolean isIntact = false;
+    boolean endedBetweenTransactions = false;
     try (ServerTimeline timeline = new ServerTimeline(firstTimeline, catalog, server, name);
         ChangeFeed feed =
             feeds.open(replication, catalog, history, open.durable().lsn(), publications);
-        // On a thread of its own, so that a slow disk does not silence us.
+        // Status updates have their own thread, so that a slow fsync does not run into
+        // wal_sender_timeout.
         PeriodicTask status =
             PeriodicTask.start(
                 "status", ReplicationStream.STATUS_INTERVAL, () -> sendKeepalive(feed));
-        SourceWatch watch = new SourceWatch(run, server, coverage, sequences, this::checkSlot)) {
-      if (order != null) {
+        SourceWatch watch =
+            new SourceWatch(name, run.progress(), server, coverage, sequences, this::checkSlot)) {
+      if (startPoint != null) {
         run.notices()
-            .tell(Code.REPOSITIONED, "Passing changes over, to begin " + order.describe() + ".");
+            .tell(
+                Code.REPOSITIONED, "Passing changes over, to begin " + startPoint.describe() + ".");
       }
       run.progress().working();
       CaptureLoop loop =
@@ -218,16 +234,17 @@ public final class Extract {
               run.progress(),
               System::nanoTime);
       Rollover rollover = new Rollover(home, name);
-      boolean gaveWay = false;
-      while (!run.stop().isRequested() && !feed.isExhausted() && !gaveWay) {
-        boolean givesWay = feeds.givesWay();
-        loop.step(givesWay);
-        gaveWay = givesWay && !transcriber.inTransaction();
-        if (order != null && transcriber.hasBegun()) {
-          // What was passed over has to stay so after a crash, before the order may go.
+      boolean switchesFeed = false;
+      while (!run.stop().isRequested() && !feed.isExhausted() && !switchesFeed) {
+        boolean switchIsDue = feeds.shouldSwitchToBatches();
+        loop.step(switchIsDue);
+        switchesFeed = switchIsDue && !transcriber.inTransaction();
+        if (startPoint != null && transcriber.hasBegun()) {
+          // The checkpoint must be past the skipped changes before the start point is cleared, or
+          // a crash would capture them after all.
           loop.sync();
           new Groups(home).clearStart(name);
-          order = null;
+          startPoint = null;
         }
         if (rollover.take()) {
           open.rollOver();
@@ -237,9 +254,9 @@ public final class Extract {
         watch.check();
       }
       loop.sync();
-      isIntact = !transcriber.inTransaction();
+      endedBetweenTransactions = !transcriber.inTransaction();
     } finally {
-      if (!isIntact) {
+      if (!endedBetweenTransactions) {
         run.progress().changeCounters().rollBack();
         closeTrails();
       }
@@ -247,7 +264,9 @@ public final class Extract {
   }
 
   /**
-   * Later, the changes that are waiting may be of tables as they were, so it is for those to say.
+   * Checks TABLE's clauses against the catalog. A mismatch is fatal only at the first start: at a
+   * later one the slot may hold changes from before the table was altered, which the clauses still
+   * fit.
    */
   private void checkRules(Connection catalog) throws SQLException {
     if (occasion() != Coverage.Occasion.RUNNING) {
@@ -285,7 +304,7 @@ public final class Extract {
     if (slot == null) {
       return List.of();
     }
-    feeds.catchUp().observe(connection, slot);
+    feeds.backlogPolicy().observe(connection, slot);
     return Stream.concat(
             retention.check(slot, run.notices()).stream(),
             SourceReadiness.absentStandbys(connection).stream())

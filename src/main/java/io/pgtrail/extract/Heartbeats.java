@@ -18,7 +18,10 @@ final class Heartbeats {
   private final WalSample.Sampler source;
   private final Clock clock;
 
-  /** Under steady lag no latest sample would ever be passed, so the oldest one is kept as well. */
+  /**
+   * Under steady lag decoding never passes the latest sample, so the oldest is kept too, or no
+   * heartbeat would be written.
+   */
   private Event.@Nullable Heartbeat oldest;
 
   private Event.@Nullable Heartbeat latest;

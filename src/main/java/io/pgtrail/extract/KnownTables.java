@@ -31,13 +31,13 @@ public final class KnownTables {
   private static final String EXTENSION = "tbl";
 
   /**
-   * A table.
+   * A table that is captured, or was until recently.
    *
-   * @param formerName what it was captured as before its last renaming
-   * @param since from where in the WAL it is known to be captured
-   * @param goneAt by where it was not any more; null while it is
+   * @param formerName the name under which it was captured before its last rename
+   * @param since the LSN from which it is known to be captured
+   * @param goneAt an LSN by which it was no longer captured; null while it is
    */
-  public record Entry(
+  public record KnownTable(
       int oid,
       TableName name,
       @Nullable TableName formerName,
@@ -45,16 +45,16 @@ public final class KnownTables {
       Lsn since,
       @Nullable Lsn goneAt) {}
 
-  /** The file. */
-  public record Stored(int version, List<Entry> tables) {}
+  /** The content of the file in dirchk. */
+  public record Stored(int version, List<KnownTable> tables) {}
 
   private final Path file;
-  private volatile Map<Integer, Entry> entries;
+  private volatile Map<Integer, KnownTable> entries;
   private volatile Lsn durable = Lsn.ZERO;
 
-  private KnownTables(Path file, List<Entry> tables) {
+  private KnownTables(Path file, List<KnownTable> tables) {
     this.file = file;
-    this.entries = tables.stream().collect(Collectors.toMap(Entry::oid, Function.identity()));
+    this.entries = tables.stream().collect(Collectors.toMap(KnownTable::oid, Function.identity()));
   }
 
   public static KnownTables load(Home home, GroupName group) throws IOException {
@@ -67,11 +67,11 @@ public final class KnownTables {
     DurableFiles.delete(home.checkpointFile(group, EXTENSION));
   }
 
-  @Nullable Entry find(int oid) {
+  @Nullable KnownTable find(int oid) {
     return entries.get(oid);
   }
 
-  Collection<Entry> all() {
+  Collection<KnownTable> all() {
     return entries.values();
   }
 
@@ -87,14 +87,14 @@ public final class KnownTables {
    * Records which tables are captured as of {@code walEnd}, and returns those that were not before.
    */
   public List<SourceTable> update(List<SourceTable> captured, Lsn walEnd) throws IOException {
-    Map<Integer, Entry> before = entries;
-    Map<Integer, Entry> after = new HashMap<>();
-    for (Entry entry : before.values()) {
+    Map<Integer, KnownTable> before = entries;
+    Map<Integer, KnownTable> after = new HashMap<>();
+    for (KnownTable entry : before.values()) {
       Lsn goneAt = requireNonNullElse(entry.goneAt(), walEnd);
       if (entry.goneAt() == null || durable.isBefore(goneAt)) {
         after.put(
             entry.oid(),
-            new Entry(
+            new KnownTable(
                 entry.oid(),
                 entry.name(),
                 entry.formerName(),
@@ -104,13 +104,13 @@ public final class KnownTables {
       }
     }
     for (SourceTable table : captured) {
-      Entry old = before.get(table.oid());
+      KnownTable old = before.get(table.oid());
       TableName formerName =
           old == null ? null : old.name().equals(table.name()) ? old.formerName() : old.name();
       Lsn since = old != null ? old.since() : before.isEmpty() ? Lsn.ZERO : walEnd;
       after.put(
           table.oid(),
-          new Entry(table.oid(), table.name(), formerName, table.ancestors(), since, null));
+          new KnownTable(table.oid(), table.name(), formerName, table.ancestors(), since, null));
     }
     if (!after.equals(before)) {
       DurableFiles.publish(file, Json.encode(new Stored(VERSION, List.copyOf(after.values()))));

@@ -51,8 +51,8 @@ public final class Peek {
   }
 
   /**
-   * With an Extract's {@code own} publications and those that are {@code named}; with all of the
-   * database's if that makes none.
+   * Shows the slot's changes through an Extract's {@code own} publications and the {@code named}
+   * ones. If both lists are empty, it uses all of the database's publications.
    */
   public static void run(
       Endpoint endpoint, String slot, List<String> own, List<String> named, Viewer viewer)

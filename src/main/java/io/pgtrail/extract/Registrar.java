@@ -50,7 +50,10 @@ public final class Registrar {
     this.notices = notices;
   }
 
-  /** Without parameters the publications stay empty until the first start. */
+  /**
+   * Creates the publications and the slot. Without parameters, the publications stay empty until
+   * the first start.
+   */
   public Registration register(@Nullable ExtractParameters parameters) throws IOException {
     Registration earlier = Registration.read(home, group);
     if (earlier != null && earlier.consistentPoint() != null) {
@@ -98,7 +101,8 @@ public final class Registrar {
             && !parameters.common().ddl().isOn()
             && Primary.isStandby(connection);
     if (!onlyReads) {
-      // Fails now, while nothing has to be cleared away there.
+      // An unreachable primary fails the command here, before anything has been created that
+      // would need removing.
       Primary.behind(connection, endpoint);
     }
     List<String> publications = onlyReads ? List.of() : OwnPublications.names(slot);
@@ -115,7 +119,8 @@ public final class Registrar {
                 false)
             .save(home, group);
     try {
-      // Before the slot: a publication that is younger than its slot breaks decoding for good.
+      // The publications come before the slot: pgoutput looks them up in a historic snapshot, and
+      // fails for good on changes that are older than they are.
       if (!onlyReads
           && !Primary.run(
               connection, endpoint, primary -> OwnPublications.create(primary, publications))) {

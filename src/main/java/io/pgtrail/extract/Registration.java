@@ -40,7 +40,7 @@ public record Registration(
     return Json.read(home.checkpointFile(group, EXTENSION), Registration.class, VERSION);
   }
 
-  /** The file of the Extract's {@code WriteCheckpoint}. */
+  /** Returns the path of the Extract's {@code WriteCheckpoint}. */
   public static Path checkpointFile(Home home, GroupName group) {
     return home.checkpointFile(group, "cpe");
   }
@@ -77,7 +77,7 @@ public record Registration(
         true);
   }
 
-  /** The statements that remove it from the source by hand. */
+  /** Returns the SQL that removes the slot and the publications by hand. */
   public String removalSql() {
     return "SELECT pg_drop_replication_slot('"
         + slot

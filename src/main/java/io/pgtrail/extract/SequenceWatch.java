@@ -31,13 +31,16 @@ import java.util.function.Predicate;
  * values are sent again.
  */
 public final class SequenceWatch {
-  /** Values as they were before the WAL had reached {@code lsn}. */
+  /** Sequence values that were read before the WAL reached {@code lsn}. */
   private record Sample(Map<TableName, SequenceValue> values, Lsn lsn) {}
 
   private final Selection selection;
   private final Endpoint endpoint;
 
-  /** At most two: under steady lag the latest is never reached, so the oldest is kept as well. */
+  /**
+   * At most two samples wait. Under steady lag decoding never reaches the latest, so the oldest is
+   * kept too.
+   */
   private final Deque<Sample> waiting = new ArrayDeque<>();
 
   private final Set<SequenceValue> sent = new HashSet<>();
@@ -47,10 +50,11 @@ public final class SequenceWatch {
     this.endpoint = endpoint;
   }
 
-  /** Returns the standing warnings. */
+  /** Takes a sample, and returns warnings about the sequences that could not be read. */
   List<String> sample(Connection connection) throws SQLException {
     try {
-      // A sequence that is being altered is locked, and the next round will do for it.
+      // ALTER SEQUENCE holds a lock until commit. The sample is skipped then, so that the other
+      // periodic checks do not wait.
       Sql.execute(connection, "SET lock_timeout = 200");
       SourceSequences now = SourceSequences.read(connection, selection::takesSequence);
       add(now.values(), Slot.walEnd(connection));
@@ -75,8 +79,9 @@ public final class SequenceWatch {
   }
 
   /**
-   * A sequence that DDL has made anew may stand just where its namesake stood, and has to be sent
-   * all the same. A sample from before the command may be of that namesake.
+   * Forgets what was sent and sampled of the sequences that a command touched. A recreated sequence
+   * may have the value of the dropped one and would otherwise not be sent, and an earlier sample
+   * may be of the dropped one.
    */
   public synchronized void forget(DdlCommand command, Lsn commit) {
     Set<TableName> names =
@@ -92,7 +97,7 @@ public final class SequenceWatch {
         .forEach(sample -> sample.values().values().removeIf(isTouched));
   }
 
-  /** The values that have moved, of the newest sample that decoding has passed. */
+  /** Returns the changed values of the newest sample that decoding has passed. */
   synchronized List<SequenceValue> take(Lsn decoded) {
     Sample passed = null;
     while (!waiting.isEmpty() && !waiting.element().lsn().isAfter(decoded)) {

@@ -69,7 +69,8 @@ public final class SourceCheck {
       findings.attempt(() -> SourceReadiness.requireFitIfStandby(connection, endpoint));
       findings.attempt(() -> slot(connection, registration));
     } else if (Sql.holds(connection, "SELECT current_setting('max_wal_senders') <> '0'")) {
-      // So that a missing right is known before the restart, too.
+      // The replication login is tried too, so that the operator does not learn of a missing
+      // right only after restarting the server.
       findings.attempt(
           () ->
               ReplicationConnection.sourceOf(
@@ -160,7 +161,8 @@ public final class SourceCheck {
         }
         return;
       }
-      // The slot first: a running Extract moves both, and its checkpoint always leads.
+      // The slot is read before the checkpoint. A running Extract advances both, and in the other
+      // order the slot could seem to be ahead.
       Optional<Slot> slot = Slot.find(connection, registration.slot());
       WriteCheckpoint checkpoint =
           requireNonNullElse(
@@ -214,7 +216,7 @@ public final class SourceCheck {
     boolean isStandby = Primary.isStandby(connection);
     for (SourceTable table :
         survey.publishedBy(publications, NamedPublications.members(connection, publications))) {
-      // A standby does not even plan a write.
+      // A standby refuses even to plan a write, so the check cannot be made there.
       String refusal =
           !table.hasIdentity() || isStandby
               ? ""

@@ -97,7 +97,10 @@ public final class SourceHistory {
     return found.timeline();
   }
 
-  /** Only conclusive once we have acquired the slot, since until then others can move it. */
+  /**
+   * Fails unless the slot can continue from the checkpoint. The answer is final only while we hold
+   * the slot, since another session can advance a free one.
+   */
   Slot requireUsableSlot(Connection connection) throws SQLException {
     Optional<Slot> found = Slot.find(connection, registration.slot());
     if (found.isEmpty() && Primary.isStandby(connection)) {

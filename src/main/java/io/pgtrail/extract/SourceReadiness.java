@@ -21,7 +21,10 @@ public final class SourceReadiness {
 
   private SourceReadiness() {}
 
-  /** What does not keep capture from working, and can do harm. */
+  /**
+   * Returns warnings about settings that allow capture but can lose changes or delay the
+   * application.
+   */
   static List<Fault> risks(Connection connection) throws SQLException {
     List<Fault> risks = new ArrayList<>();
     if (setting(connection, "synchronous_standby_names").contains("*")) {
@@ -76,7 +79,8 @@ public final class SourceReadiness {
   }
 
   /**
-   * A warning for each standby that the server makes a failover slot wait for, and that is away.
+   * Returns a warning for each standby in synchronized_standby_slots that is not connected, since a
+   * failover slot waits for it.
    */
   static List<String> absentStandbys(Connection connection) throws SQLException {
     return Sql.strings(
@@ -107,7 +111,10 @@ public final class SourceReadiness {
     }
   }
 
-  /** For a new slot. One that exists is better read for as long as it lasts. */
+  /**
+   * Refuses a standby that is unfit for a new slot. An existing slot is not checked, since reading
+   * it for as long as it is valid loses less than stopping.
+   */
   static void requireFitIfStandby(Connection connection, Endpoint endpoint) throws SQLException {
     if (!Primary.isStandby(connection)) {
       return;

@@ -1,11 +1,12 @@
 package io.pgtrail.extract;
 
 import io.pgtrail.extract.publication.Coverage;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.concurrent.PeriodicTask;
+import io.pgtrail.runtime.status.Progress;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -20,42 +21,45 @@ import java.util.List;
 final class SourceWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(5);
 
-  private final GroupRun run;
+  private final Progress progress;
   private final Endpoint endpoint;
   private final Coverage coverage;
   private final SequenceWatch sequences;
   private final Connection connection;
   private final PeriodicTask periodicTask;
 
-  /** Looks at the slot, and returns the standing warnings. */
+  /** Checks the slot, and returns the warnings that INFO is to show. */
   @FunctionalInterface
   interface SlotCheck {
     List<String> run(Connection connection) throws SQLException;
   }
 
   SourceWatch(
-      GroupRun run, Endpoint endpoint, Coverage coverage, SequenceWatch sequences, SlotCheck slot) {
-    this.run = run;
+      GroupName group,
+      Progress progress,
+      Endpoint endpoint,
+      Coverage coverage,
+      SequenceWatch sequences,
+      SlotCheck slot) {
+    this.progress = progress;
     this.endpoint = endpoint;
     this.coverage = coverage;
     this.sequences = sequences;
-    connection =
-        Connections.open(
-            endpoint, "extract " + run.group().name() + " tables", Connections.BOUNDED);
-    run.progress().warnings(coverage.warnings());
-    periodicTask = PeriodicTask.start("tables", INTERVAL, () -> look(slot));
+    connection = Connections.open(endpoint, "extract " + group + " tables", Connections.BOUNDED);
+    progress.warnings(coverage.warnings());
+    periodicTask = PeriodicTask.start("tables", INTERVAL, () -> poll(slot));
   }
 
-  private void look(SlotCheck slot) throws IOException {
+  private void poll(SlotCheck slot) throws IOException {
     try {
       coverage.reconcile(connection, Coverage.Occasion.RUNNING);
       List<String> warnings = new ArrayList<>(coverage.warnings());
       warnings.addAll(sequences.sample(connection));
       warnings.addAll(slot.run(connection));
-      run.progress().warnings(warnings);
+      progress.warnings(warnings);
     } catch (SQLException e) {
-      // The catalog's functions can stumble over a table that is being dropped. The next round will
-      // do.
+      // Catalog functions can fail on a table that is being dropped. That must not abend the
+      // Extract, and the next poll succeeds.
       if (!SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE) && !SqlFaults.is(e, "XX000")) {
         throw SqlFaults.of(e, endpoint, "check the published tables");
       }

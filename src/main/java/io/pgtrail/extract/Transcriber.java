@@ -21,7 +21,7 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a source's messages into events for the trails. Makes nothing durable; lives as long as one
+ * Turns pgoutput messages into events for the trails. It makes nothing durable, and lasts for one
  * connection.
  */
 final class Transcriber implements TransactionWriter {
@@ -36,7 +36,10 @@ final class Transcriber implements TransactionWriter {
   private boolean isEcho;
   private final DdlLog ddl;
 
-  /** What comes before {@code gate} opens is passed over. */
+  /**
+   * Events are skipped until {@code gate} first accepts one, which is how a start point takes
+   * effect.
+   */
   Transcriber(
       Distributor distributor,
       Definitions definitions,
@@ -57,7 +60,7 @@ final class Transcriber implements TransactionWriter {
     return open != null;
   }
 
-  /** Whether anything has got through the gate. */
+  /** Returns whether the start point has been reached. */
   boolean hasBegun() {
     return gateIsOpen;
   }
@@ -109,7 +112,8 @@ final class Transcriber implements TransactionWriter {
         emit(new RowChange(change.kind(), table, change.before(), change.after()));
       }
     } else if (message instanceof SourceMessage.Relation relation) {
-      // An equal one stays the same object, which is all that each row then has to compare.
+      // An unchanged definition keeps its object, so that each row's lookup compares references
+      // and not columns.
       relations.merge(
           relation.oid(),
           definitions.of(relation),

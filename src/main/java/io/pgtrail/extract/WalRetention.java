@@ -9,13 +9,13 @@ import org.jspecify.annotations.Nullable;
 /** Warns as a slot keeps more and more WAL: at a threshold, and again each time that doubles. */
 public final class WalRetention {
   private final long thresholdBytes;
-  private long toldBytes;
+  private long warnedAtBytes;
 
   WalRetention(long thresholdBytes) {
     this.thresholdBytes = thresholdBytes;
   }
 
-  /** What to say of the slot as it is; null if it keeps little. */
+  /** Returns a warning about the WAL that the slot retains, or null if that is little. */
   public static @Nullable String warning(Slot slot, long thresholdBytes) {
     long spare = slot.spareBytes();
     if (slot.retainedBytes() < thresholdBytes && slot.retainedBytes() <= spare) {
@@ -32,15 +32,15 @@ public final class WalRetention {
         + ". The cause is a stopped or lagging Extract, or a long transaction there; SEND EXTRACT ... SHOWTRANS lists those.";
   }
 
-  /** Returns the standing warnings. */
+  /** Logs the warning when it is due, and returns the warnings that INFO is to show. */
   List<String> check(Slot slot, Notices notices) {
     String warning = warning(slot, thresholdBytes);
     if (warning == null) {
-      toldBytes = 0;
+      warnedAtBytes = 0;
       return List.of();
     }
-    if (slot.retainedBytes() >= 2 * toldBytes) {
-      toldBytes = slot.retainedBytes();
+    if (slot.retainedBytes() >= 2 * warnedAtBytes) {
+      warnedAtBytes = slot.retainedBytes();
       notices.tell(Code.WAL_RETAINED, warning);
     }
     return List.of(warning);

@@ -4,8 +4,8 @@ import io.pgtrail.config.DdlRules;
 import io.pgtrail.config.TableRule;
 import io.pgtrail.config.syntax.Secrets;
 import io.pgtrail.model.Event;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.RowChange;
-import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.DdlCommand;
@@ -19,17 +19,20 @@ import org.jspecify.annotations.Nullable;
 /** Decides what a trail gets of a DDL command, and keeps the group's history of that. */
 final class DdlShares {
   private final DdlRules rules;
-  private final GroupRun run;
+  private final Notices notices;
+  private final ChangeCounters counters;
   private final DdlHistory history;
 
-  DdlShares(DdlRules rules, GroupRun run) {
+  DdlShares(DdlRules rules, DdlHistory history, Notices notices, ChangeCounters counters) {
     this.rules = rules;
-    this.run = run;
-    this.history = new DdlHistory(run.home(), run.group());
+    this.history = history;
+    this.notices = notices;
+    this.counters = counters;
   }
 
   /**
-   * Null if the trail gets nothing of it. Without a DDL parameter, as in most pumps, all passes.
+   * Returns the part of a command that a trail gets, or null if there is none. Without a DDL
+   * parameter, as in most pumps, all of it passes.
    */
   @Nullable DdlCommand shareOf(
       DdlCommand command, Selection selection, Event.Begin transaction, String trail) {
@@ -64,7 +67,8 @@ final class DdlShares {
             Stream.ofNullable(command.refillOf(relation)).forEach(refills::add);
           }
         });
-    // The client's text may hold other statements, with the very values that TABLE keeps out of the
+    // The statement's text is dropped if TABLE filters or masks anything: the client may have
+    // sent other statements with it, which hold the very values that TABLE keeps out of the
     // trail.
     String statement =
         selection.rules().stream().allMatch(rule -> rule.rows().isEmpty())
@@ -93,8 +97,7 @@ final class DdlShares {
           DdlHistory.Outcome.CAPTURED,
           "",
           statement.isEmpty() ? List.of() : List.of(statement));
-      run.progress()
-          .changeCounters()
+      counters
           .counter(new ChangeCounters.Flow(trail, command.countedAs(), command.countedAs()))
           .count(ChangeCounters.Measure.DDL);
     }
@@ -126,8 +129,8 @@ final class DdlShares {
     history.add(transaction, command.role(), command.summary(), outcome, remark, statements);
   }
 
-  /** At the end of each transaction. */
+  /** Writes the history of the transaction that has just ended. */
   void commit() {
-    history.write(run.notices(), rules.has(DdlRules.Option.REPORT));
+    history.write(notices, rules.has(DdlRules.Option.REPORT));
   }
 }

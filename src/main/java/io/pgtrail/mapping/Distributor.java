@@ -6,11 +6,14 @@ import io.pgtrail.config.TableRule;
 import io.pgtrail.config.Toggles;
 import io.pgtrail.mapping.expression.EvalContext;
 import io.pgtrail.model.Event;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.DdlCommand;
 import java.io.IOException;
@@ -27,9 +30,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Deals a stream's events out to the trails whose TABLE statements take them, as those statements
- * shape them. A trail gets a transaction only if it gets one of its changes, and gets every
- * heartbeat. It makes nothing durable, and lives as long as one pass over the stream.
+ * Routes a stream's events to the trails whose TABLE statements select them, filtered and mapped by
+ * those statements. A trail gets a transaction only if it gets one of its changes, and gets every
+ * heartbeat. The distributor makes nothing durable, and lasts for one pass over the stream.
  */
 public final class Distributor {
   /** Takes the events of the trail at an index of the outputs. */
@@ -45,7 +48,9 @@ public final class Distributor {
   private final Outputs outputs;
   private final List<Selection> selections;
   private final Outlet outlet;
-  private final GroupRun run;
+  private final GroupName group;
+  private final Notices notices;
+  private final ChangeCounters counters;
   private final Map<TableDefinition, List<Destination>> destinations = new HashMap<>();
   private final BitSet begun = new BitSet();
   private final BitSet withheld = new BitSet();
@@ -61,7 +66,7 @@ public final class Distributor {
 
   private BitSet muted = new BitSet();
 
-  /** Those of the muted trails that have yet to be told that they miss rows. */
+  /** The muted trails that have not yet been told that the table needs a load. */
   private final BitSet unwarned = new BitSet();
 
   public Distributor(
@@ -75,24 +80,29 @@ public final class Distributor {
             .mapToObj(output -> outputs.selection(output, database, ownSchema))
             .toList();
     this.outlet = outlet;
-    this.run = run;
-    this.ddl = new DdlShares(outputs.ddl(), run);
+    this.group = run.group().name();
+    this.notices = run.notices();
+    this.counters = run.progress().changeCounters();
+    this.ddl =
+        new DdlShares(outputs.ddl(), new DdlHistory(run.home(), run.group()), notices, counters);
   }
 
   /**
-   * Between transactions: says whether a trail has what comes next already, and is to get none of
-   * it.
+   * Says whether a trail has the next transaction already, so that it does not get it twice. Call
+   * it only between transactions.
    */
   public void withhold(int output, boolean hasIt) {
     withheld.set(output, hasIt);
   }
 
-  /** Whether any trail has got something of the open transaction. */
+  /** Returns whether any trail has received part of the open transaction. */
   public boolean hasBegun() {
     return !begun.isEmpty();
   }
 
-  /** Returns whether the event has completed something in any trail. */
+  /**
+   * Routes an event, and returns whether it ended a transaction or was a heartbeat in any trail.
+   */
   public boolean accept(Event event) throws IOException {
     if (event instanceof RowChange change) {
       for (Destination destination : destinationsOf(change.table())) {
@@ -160,7 +170,7 @@ public final class Distributor {
     }
   }
 
-  /** Null if the trail gets nothing of it. */
+  /** Returns the part of the event that a trail's selection takes, or null if there is none. */
   private @Nullable Event shareOf(Event event, Selection selection) {
     if (event instanceof Event.Sequences sequences) {
       List<SequenceValue> taken =
@@ -176,8 +186,7 @@ public final class Distributor {
               marker.id(),
               true,
               Stream.concat(
-                      marker.selections().stream(),
-                      Stream.of(run.group().name() + "\n" + selection.portable()))
+                      marker.selections().stream(), Stream.of(group + "\n" + selection.portable()))
                   .toList());
     }
     TableRule rule = selection.ruleFor(event.tables().get(0).lineage());
@@ -220,7 +229,7 @@ public final class Distributor {
     for (TableDefinition table : truncate.tables()) {
       for (Destination destination : destinationsOf(table)) {
         if (!withheld.get(destination.output())
-            && Truncates.isWanted(destination.toggles(), table.name(), run.notices())) {
+            && Truncates.isWanted(destination.toggles(), table.name(), notices)) {
           emptied
               .computeIfAbsent(destination.output(), unused -> new ArrayList<>())
               .add(destination.transform().output());
@@ -258,10 +267,7 @@ public final class Distributor {
                   outputs.trails().get(output).path(), table.name(), table.name());
           known.add(
               new Destination(
-                  output,
-                  rule.toggles(),
-                  Transform.of(table, rule),
-                  run.progress().changeCounters().counter(flow)));
+                  output, rule.toggles(), Transform.of(table, rule), counters.counter(flow)));
         }
       }
       destinations.put(table, known);

@@ -55,7 +55,10 @@ final class AllowedTrails {
     }
   }
 
-  /** With the links resolved in as much of it as exists. */
+  /**
+   * Resolves symbolic links in the part of the path that exists, so that a link cannot lead out of
+   * the allowed directories.
+   */
   private static Path real(Path path) throws IOException {
     return Files.exists(path, LinkOption.NOFOLLOW_LINKS)
         ? path.toRealPath()

@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
  * {@link Receiver}, and bounds how many there are. Nothing that a connection does can end Manager.
  */
 public final class Listener implements AutoCloseable {
-  private static final int MAX_STRANGERS = 64;
+  private static final int MAX_UNAUTHENTICATED = 64;
   private static final int MAX_CONNECTIONS = 512;
 
   private final Home home;
@@ -50,7 +50,10 @@ public final class Listener implements AutoCloseable {
     context = Tls.serverContext(pairing.identity());
   }
 
-  /** Listens where the pairings now ask, and ends the connections that have no right to go on. */
+  /**
+   * Binds the address that the current pairings call for, and closes connections that are late with
+   * their handshake or whose peer was deleted.
+   */
   public void tend() throws IOException {
     String address = parameters.bindAddress();
     InetSocketAddress wanted =
@@ -63,8 +66,8 @@ public final class Listener implements AutoCloseable {
       bind(wanted);
     }
     for (Receiver receiver : receivers) {
-      if (receiver.hasOutstayed()) {
-        receiver.cut();
+      if (receiver.mustBeDisconnected()) {
+        receiver.disconnect();
       }
     }
   }
@@ -108,12 +111,13 @@ public final class Listener implements AutoCloseable {
   }
 
   private void admit(Socket socket) {
-    // The oldest stranger gives way, so that idle connections cannot keep a paired pump out.
-    List<Receiver> strangers =
+    // The oldest unauthenticated connection is closed, so that idle connections cannot keep a
+    // paired pump out.
+    List<Receiver> unauthenticated =
         receivers.stream().filter(receiver -> !receiver.isAdmitted()).toList();
-    if (strangers.size() >= MAX_STRANGERS) {
-      receivers.remove(strangers.get(0));
-      strangers.get(0).cut();
+    if (unauthenticated.size() >= MAX_UNAUTHENTICATED) {
+      receivers.remove(unauthenticated.get(0));
+      unauthenticated.get(0).disconnect();
     }
     if (receivers.size() >= MAX_CONNECTIONS) {
       tellRefusal("There are " + MAX_CONNECTIONS + " connections already.");
@@ -133,11 +137,11 @@ public final class Listener implements AutoCloseable {
         });
   }
 
-  /** A pump that connects anew has given up its last connection, though we may not have noticed. */
+  /** Closes a pump's earlier connection, which may be half open and would keep the trail locked. */
   void replaceEarlier(Receiver successor, UUID incarnation) {
     for (Receiver other : receivers) {
       if (other != successor && other.writes(incarnation)) {
-        other.cut();
+        other.disconnect();
         if (!other.awaitEnd(Duration.ofSeconds(5))) {
           throw new Outage(
               Code.TRAIL_IN_USE,
@@ -149,7 +153,10 @@ public final class Listener implements AutoCloseable {
     }
   }
 
-  /** At a limited rate, as anybody who can reach the port can cause one. */
+  /**
+   * Logs a refusal at a limited rate, since anybody who can reach the port could otherwise fill the
+   * log.
+   */
   synchronized void tellRefusal(String text) {
     if (refusalsTold.isDue()) {
       notices.tell(Code.PEER_REFUSED, text);
@@ -172,7 +179,7 @@ public final class Listener implements AutoCloseable {
     return notices;
   }
 
-  /** "127.0.0.1, port 7809". */
+  /** Returns the address in a form such as "127.0.0.1, port 7809". */
   public String address() {
     ServerSocket socket = server;
     return (socket == null
@@ -200,6 +207,6 @@ public final class Listener implements AutoCloseable {
   @Override
   public void close() throws IOException {
     stopListening();
-    receivers.forEach(Receiver::cut);
+    receivers.forEach(Receiver::disconnect);
   }
 }

@@ -26,14 +26,17 @@ import java.util.UUID;
  * and once only.
  */
 public final class LoadFiles implements Closeable {
-  private final TrailDestinations links;
+  private final TrailDestinations destinations;
   private long syncs;
 
-  private LoadFiles(TrailDestinations links) {
-    this.links = links;
+  private LoadFiles(TrailDestinations destinations) {
+    this.destinations = destinations;
   }
 
-  /** The group as its EXTFILE and RMTFILE lines make it. Each run's files are another trail. */
+  /**
+   * Returns the group with the outputs of its EXTFILE and RMTFILE lines. Each run gets a new
+   * incarnation, so that its files are not taken for an earlier run's.
+   */
   public static Group withFiles(Group group, ExtractParameters parameters) {
     if (parameters.trails().isEmpty()) {
       throw parameters
@@ -74,27 +77,29 @@ public final class LoadFiles implements Closeable {
     }
     return new LoadFiles(
         TrailDestinations.open(
-            run,
+            run.home(),
+            run.group(),
             outputs,
             new TrailHeader(UUID.randomUUID(), 0, source),
-            new RemoteTrail.Traffic()));
+            new RemoteTrail.Traffic(),
+            run.notices()));
   }
 
   public void append(int output, Event event) throws IOException {
-    links.append(output, event);
+    destinations.append(output, event);
   }
 
-  /** Between transactions: returns once all so far is durable. */
+  /** Returns once all that was appended is durable. Call it only between transactions. */
   public void sync(Lsn lsn) throws IOException {
-    TrailPosition place = new TrailPosition(0, ++syncs);
-    links.sync(lsn, place);
-    for (Idle idle = new Idle(); links.slowest().isBefore(place); ) {
+    TrailPosition position = new TrailPosition(0, ++syncs);
+    destinations.sync(lsn, position);
+    for (Idle idle = new Idle(); destinations.slowest().isBefore(position); ) {
       idle.pause();
     }
   }
 
   @Override
   public void close() throws IOException {
-    links.close();
+    destinations.close();
   }
 }

@@ -101,8 +101,8 @@ public final class Pairing {
   }
 
   /**
-   * What CONNECT is to trust at a Manager's web port. {@code accepts} decides on a fingerprint that
-   * is met for the first time.
+   * Returns the TLS context with which CONNECT checks a Manager's web port. {@code accepts} decides
+   * on a fingerprint that is met for the first time.
    */
   public SSLContext trustIn(
       String host, int port, @Nullable String fingerprint, Predicate<String> accepts)
@@ -124,7 +124,10 @@ public final class Pairing {
     return in(REMOTES).stream().map(CredentialStore.Credential::alias).toList();
   }
 
-  /** Without a pairing, only this home's own Manager can be meant. */
+  /**
+   * Returns the token for a Manager. A local address without a pairing is taken to be this home's
+   * own Manager.
+   */
   Token tokenFor(RemoteHost host) throws IOException {
     CredentialStore.Credential remote = find(REMOTES, host.toString());
     Matcher parts = TOKEN.matcher(remote == null ? "" : requireNonNull(remote.password()));
@@ -153,7 +156,7 @@ public final class Pairing {
     }
   }
 
-  /** The name of the peer whose secret this is; null if it is nobody's. */
+  /** Returns the name of the peer that has this secret, or null if none has. */
   @Nullable String peerWith(String secret) throws IOException {
     byte[] presented = hash(secret).getBytes(UTF_8);
     if (MessageDigest.isEqual(presented, hash(ownSecret(identity())).getBytes(UTF_8))) {
@@ -168,7 +171,7 @@ public final class Pairing {
         .orElse(null);
   }
 
-  /** Made when it is first needed. */
+  /** Returns the Manager's key and certificate, which are generated at the first call. */
   public Tls.Identity identity() throws IOException {
     Base64.Encoder encoder = Base64.getEncoder();
     if (find(SELF, MANAGER) == null) {
@@ -192,7 +195,10 @@ public final class Pairing {
         Base64.getDecoder().decode(stored.address()));
   }
 
-  /** Whoever can read the Manager's key is of its home. */
+  /**
+   * Derives the secret of this home's own pumps from the Manager's key, which only this home can
+   * read.
+   */
   private static String ownSecret(Tls.Identity identity) {
     return Tls.digest(identity.key());
   }

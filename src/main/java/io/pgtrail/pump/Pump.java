@@ -42,12 +42,14 @@ import org.jspecify.annotations.Nullable;
  * mark follows the slowest acknowledgement, so nothing is purged that a trail still lacks.
  */
 public final class Pump {
-  /** How often a backlog is made durable. What arrives on a quiet link is made so at once. */
+  /** A backlog is made durable at this interval. A pump that has caught up syncs at once. */
   private static final Duration SYNC_INTERVAL = Duration.ofMillis(100);
 
   private static final int RECORDS_PER_ROUND = 256;
 
-  /** A place between transactions that has been sent, and awaits its acknowledgements. */
+  /**
+   * A position between transactions that has been sent, and is not yet acknowledged by all trails.
+   */
   private record Sent(
       TrailPosition position,
       Lsn lsn,
@@ -55,7 +57,7 @@ public final class Pump {
       Map<ChangeCounters.Flow, ChangeCounters.Counts> counts) {}
 
   private final GroupRun run;
-  private final TrailDestinations links;
+  private final TrailDestinations destinations;
   private final TrailReader reader;
   private final Distributor distributor;
   private final RetentionMark retentionMark;
@@ -63,39 +65,42 @@ public final class Pump {
   private final Predicate<Event> gate;
   private final Deque<Sent> unacknowledged = new ArrayDeque<>();
   private final Interval syncDue = new Interval(SYNC_INTERVAL);
-  private final Interval signOfLife;
+  private final Interval keepaliveDue;
   private final Idle idle = new Idle();
   private final StreamClock clock = new StreamClock(Lsn.ZERO);
   private TrailPosition boundary;
   private TrailPosition synced;
   private @Nullable TrailPosition acknowledged;
   private boolean inTransaction;
-  private boolean isObeying;
+  private boolean hasStartPoint;
   private boolean gateIsOpen;
 
-  /** The first place that was synced past an order's point. */
-  private @Nullable TrailPosition obeyedAt;
+  /**
+   * The first position that was synced past the start point. Clearing the start point before this
+   * is durable would, after a crash, send the skipped changes.
+   */
+  private @Nullable TrailPosition startPointPassedAt;
 
   private Pump(
       GroupRun run,
-      TrailDestinations links,
+      TrailDestinations destinations,
       TrailReader reader,
       Distributor distributor,
-      @Nullable StartPoint order) {
+      @Nullable StartPoint startPoint) {
     this.run = run;
-    this.links = links;
+    this.destinations = destinations;
     this.reader = reader;
     this.distributor = distributor;
     retentionMark = new RetentionMark(run.home(), run.group());
     rollover = new Rollover(run.home(), run.group().name());
-    gate = order == null ? event -> true : order.gate();
-    isObeying = order != null;
-    signOfLife = new Interval(links.longestSilence());
+    gate = startPoint == null ? event -> true : startPoint.gate();
+    hasStartPoint = startPoint != null;
+    keepaliveDue = new Interval(destinations.keepaliveInterval());
     boundary = reader.position();
     synced = boundary;
   }
 
-  /** Returns at a stop. */
+  /** Runs the pump until a stop is requested. */
   public static void run(GroupRun run) throws IOException {
     ExtractParameters parameters = run.group().extractParameters(run.home());
     run.report(parameters.common());
@@ -124,10 +129,11 @@ public final class Pump {
     if (header == null) {
       return;
     }
-    try (TrailDestinations links = TrailDestinations.open(run, outputs, header, traffic)) {
-      StartPoint order = new Groups(run.home()).require(null, run.group().name()).start();
+    try (TrailDestinations destinations =
+        TrailDestinations.open(run.home(), run.group(), outputs, header, traffic, run.notices())) {
+      StartPoint startPoint = new Groups(run.home()).require(null, run.group().name()).start();
       TrailPosition start =
-          links.start(new RetentionMark(run.home(), run.group()).position(), order);
+          destinations.start(new RetentionMark(run.home(), run.group()).position(), startPoint);
       try (TrailReader reader = run.awaitReader(start)) {
         if (reader != null) {
 
@@ -138,15 +144,15 @@ public final class Pump {
           run.progress().working();
           new Pump(
                   run,
-                  links,
+                  destinations,
                   reader,
                   new Distributor(
                       outputs,
                       header.source().database(),
-                      links::append,
+                      destinations::append,
                       run,
                       new RenameGuard(run.home(), run.group().name())),
-                  order)
+                  startPoint)
               .loop();
         }
       }
@@ -162,12 +168,12 @@ public final class Pump {
           && !boundary.equals(synced)
           && ((caughtUp && unacknowledged.isEmpty()) || syncDue.isDue())) {
         sync();
-      } else if (signOfLife.isDue()) {
-        links.repeatSync();
+      } else if (keepaliveDue.isDue()) {
+        destinations.repeatSync();
       }
       takeAcknowledgements();
       if (rollover.take()) {
-        links.rollOver();
+        destinations.rollOver();
       }
       run.progress().atEnd(caughtUp && boundary.equals(synced) && unacknowledged.isEmpty());
       if (caughtUp) {
@@ -176,7 +182,10 @@ public final class Pump {
     }
   }
 
-  /** Ends between transactions unless it is in a long one. False if the trail has no more. */
+  /**
+   * Sends a bounded number of records, and returns false if the trail has no more. The round ends
+   * between transactions, unless one is very long.
+   */
   private boolean sendRound() throws IOException {
     int least = inTransaction ? 1 : RECORDS_PER_ROUND;
     for (int count = 0;
@@ -188,7 +197,7 @@ public final class Pump {
       }
       Event event = record.event();
       if (!inTransaction) {
-        links.withholdWhatTheyHave(record.position(), distributor);
+        destinations.withholdDuplicates(record.position(), distributor);
       }
       gateIsOpen = gate.test(event);
       if (gateIsOpen) {
@@ -207,37 +216,37 @@ public final class Pump {
   }
 
   private void sync() throws IOException {
-    links.sync(clock.lsn(), boundary);
+    destinations.sync(clock.lsn(), boundary);
     synced = boundary;
     syncDue.reset();
-    signOfLife.reset();
+    keepaliveDue.reset();
     unacknowledged.add(
         new Sent(
             boundary,
             clock.lsn(),
             clock.completeThrough(),
             run.progress().changeCounters().takePending()));
-    if (isObeying && gateIsOpen && obeyedAt == null) {
-      obeyedAt = boundary;
+    if (hasStartPoint && gateIsOpen && startPointPassedAt == null) {
+      startPointPassedAt = boundary;
     }
   }
 
   private void takeAcknowledgements() throws IOException {
-    TrailPosition durable = links.slowest();
+    TrailPosition durable = destinations.slowest();
     while (!unacknowledged.isEmpty() && !durable.isBefore(unacknowledged.element().position())) {
       Sent sent = unacknowledged.remove();
       run.progress().changeCounters().commit(sent.counts());
       run.progress().checkpointed(sent.lsn(), sent.position());
       run.progress().completeThrough(sent.completeThrough());
-      run.progress().trailEnds(links.ends());
+      run.progress().trailEnds(destinations.ends());
       acknowledged = sent.position();
     }
     if (acknowledged != null) {
       retentionMark.move(acknowledged);
     }
-    if (isObeying && obeyedAt != null && !durable.isBefore(obeyedAt)) {
+    if (hasStartPoint && startPointPassedAt != null && !durable.isBefore(startPointPassedAt)) {
       new Groups(run.home()).clearStart(run.group().name());
-      isObeying = false;
+      hasStartPoint = false;
     }
   }
 }

@@ -1,14 +1,11 @@
 package io.pgtrail.pump;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Outage;
 import io.pgtrail.model.RowLimit;
-import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Tls;
 import io.pgtrail.trail.RecordStream;
@@ -44,19 +41,25 @@ final class Receiver implements Runnable {
 
   private static final int BUFFER_BYTES = 64 * 1024;
 
+  /** Work that touches this home's files, and not the connection. */
+  @FunctionalInterface
+  private interface DiskWork<T> {
+    T run() throws IOException;
+  }
+
   private final Listener listener;
   private final Home home;
   private final Socket socket;
   private final Instant handshakeDeadline = Instant.now().plus(HANDSHAKE_LIMIT);
   private final CountDownLatch ended = new CountDownLatch(1);
   private volatile Wire.@Nullable Hello admitted;
-  private volatile String who;
+  private volatile String caller;
 
   Receiver(Listener listener, Home home, Socket socket) {
     this.listener = listener;
     this.home = home;
     this.socket = socket;
-    this.who = socket.getInetAddress().getHostAddress();
+    this.caller = socket.getInetAddress().getHostAddress();
   }
 
   @Override
@@ -75,20 +78,21 @@ final class Receiver implements Runnable {
       }
     } catch (IOException e) {
       if (admitted == null) {
-        listener.tellRefusal(who + " did not complete the handshake of a paired pump.");
+        listener.tellRefusal(caller + " did not complete the handshake of a paired pump.");
       } else {
-        listener.notices().tell(Code.PROCESS_EVENT, "The connection of " + who + " has ended.");
+        listener.notices().tell(Code.PROCESS_EVENT, "The connection of " + caller + " has ended.");
       }
     } finally {
-      cut();
+      disconnect();
       ended.countDown();
     }
   }
 
   private void refuse(Fault fault, RecordStream.Writer out) throws IOException {
-    listener.tellRefusal(who + ": " + fault.code().id() + " " + fault.problem());
+    listener.tellRefusal(caller + ": " + fault.code().id() + " " + fault.problem());
     Wire.send(out, Wire.REFUSED, Wire.Refusal.of(fault));
-    // Closing with unread input would reset the connection, and might take the reason along.
+    // Closing a socket with unread input sends a reset, which could discard the refusal before
+    // the pump has read it.
     socket.shutdownOutput();
     socket.setSoTimeout(1000);
     socket.getInputStream().skip(1 << 24);
@@ -102,15 +106,15 @@ final class Receiver implements Runnable {
                 Wire.HELLO,
                 Wire.Hello.class));
     Inflater inflater = new Inflater();
-    try (ReceivedTrail landing =
+    try (ReceivedTrail trail =
         onDisk(
             () ->
                 ReceivedTrail.open(
                     home, hello.trail(), hello.source(), hello.upstream(), listener.notices()))) {
       listener
           .notices()
-          .tell(Code.PROCESS_EVENT, who + " writes trail " + hello.trail().path() + ".");
-      Wire.send(out, Wire.WELCOME, landing.durable());
+          .tell(Code.PROCESS_EVENT, caller + " writes trail " + hello.trail().path() + ".");
+      Wire.send(out, Wire.WELCOME, trail.durable());
       InputStream plain =
           hello.compress()
               ? new BufferedInputStream(
@@ -119,9 +123,9 @@ final class Receiver implements Runnable {
       RecordStream.Reader frames = new RecordStream.Reader(plain, RowLimit.BYTES);
       while (true) {
         RecordStream.Frame frame = frames.next();
-        onDisk(() -> take(frame, landing));
+        onDisk(() -> take(frame, trail));
         if (frame.signal() == Wire.SYNC) {
-          Wire.send(out, Wire.ACK, landing.durable());
+          Wire.send(out, Wire.ACK, trail.durable());
         }
       }
     } finally {
@@ -133,7 +137,7 @@ final class Receiver implements Runnable {
     if (!listener.admits(socket.getInetAddress())) {
       throw new Fault(
           Code.NOT_PAIRED,
-          "An ACCESSRULE denies connections from " + who + ".",
+          "An ACCESSRULE denies connections from " + caller + ".",
           "Allow that address in the Manager's parameter file, and restart it.");
     }
     if (Stream.of(hello.secret(), hello.group(), hello.trail(), hello.source(), hello.upstream())
@@ -148,7 +152,7 @@ final class Receiver implements Runnable {
                         Code.NOT_PAIRED,
                         "The token is wrong, or its peer was deleted.",
                         "Run ADD PEER in the Manager's home, and ADD REMOTE with the new token in the pump's."));
-    who = "EXTRACT " + new GroupName(hello.group()) + " of " + peer + " (" + who + ")";
+    caller = "EXTRACT " + new GroupName(hello.group()) + " of " + peer + " (" + caller + ")";
     onDisk(
         () -> {
           AllowedTrails.require(home, hello.trail());
@@ -159,25 +163,26 @@ final class Receiver implements Runnable {
     return hello;
   }
 
-  private static boolean take(RecordStream.Frame frame, ReceivedTrail landing) throws IOException {
+  private static boolean take(RecordStream.Frame frame, ReceivedTrail trail) throws IOException {
     Event event = frame.event();
     if (event != null) {
-      landing.append(event);
+      trail.append(event);
     } else if (frame.signal() == Wire.ROLL_OVER) {
-      landing.rollOver();
+      trail.rollOver();
     } else {
-      Wire.Reached place = Wire.body(frame, Wire.SYNC, Wire.Reached.class);
-      landing.sync(place.lsn(), place.position());
+      Wire.Reached reached = Wire.body(frame, Wire.SYNC, Wire.Reached.class);
+      trail.sync(reached.lsn(), reached.position());
     }
     return true;
   }
 
   /**
-   * Tells our disk's failures, which the pump should hear of and outwait, from the connection's.
+   * Turns a local disk failure into an outage that the pump is told of and retries. As an
+   * IOException it would pass for a lost connection.
    */
-  private static <T> T onDisk(GroupRun.Attempt<T> work) {
+  private static <T> T onDisk(DiskWork<T> work) {
     try {
-      return requireNonNull(work.get());
+      return work.run();
     } catch (IOException e) {
       Fault fault = Fault.of(e);
       throw new Outage(fault.code(), fault.problem(), fault.remedy(), e);
@@ -193,15 +198,15 @@ final class Receiver implements Runnable {
     return hello != null && hello.trail().incarnation().equals(incarnation);
   }
 
-  /** Whether it has had its time to say who it is, or has been unpaired since. */
-  boolean hasOutstayed() throws IOException {
+  /** Returns whether the handshake is overdue, or the peer has been deleted since it connected. */
+  boolean mustBeDisconnected() throws IOException {
     Wire.Hello hello = admitted;
     return hello == null
         ? Instant.now().isAfter(handshakeDeadline)
         : listener.pairing().peerWith(hello.secret()) == null;
   }
 
-  void cut() {
+  void disconnect() {
     Tls.cut(socket);
   }
 
@@ -217,6 +222,6 @@ final class Receiver implements Runnable {
   @Override
   public String toString() {
     Wire.Hello hello = admitted;
-    return hello == null ? who : who + " writes " + hello.trail().path();
+    return hello == null ? caller : caller + " writes " + hello.trail().path();
   }
 }

@@ -81,28 +81,31 @@ final class RemoteTrail implements TrailDestination {
     acknowledgements = Daemons.named("acknowledgements").newThread(() -> readAcknowledgements(in));
   }
 
-  /** {@code hello} gets the secret, which is only sent once the Manager has proved who it is. */
+  /**
+   * Connects and greets. The secret is passed to {@code hello} only after the Manager's certificate
+   * has been checked, so that an impostor never sees it.
+   */
   static RemoteTrail open(
       RemoteHost host, Pairing.Token token, Function<String, Wire.Hello> hello, Traffic traffic) {
     Socket socket = new Socket();
     try {
-      RemoteTrail link =
+      RemoteTrail trail =
           new RemoteTrail(
               host, socket, connect(socket, host, token), hello.apply(token.secret()), traffic);
-      link.acknowledgements.start();
-      return link;
+      trail.acknowledgements.start();
+      return trail;
     } catch (IOException | RuntimeException e) {
       Tls.cut(socket);
-      throw worded(e, host);
+      throw toFault(e, host);
     }
   }
 
-  /** Goes as far as the handshake, which touches no trail. */
+  /** Tries the TLS handshake alone, which touches no trail. */
   static void probe(RemoteHost host, Pairing.Token token) {
     try (Socket socket = new Socket()) {
       connect(socket, host, token);
     } catch (IOException e) {
-      throw worded(e, host);
+      throw toFault(e, host);
     }
   }
 
@@ -129,12 +132,12 @@ final class RemoteTrail implements TrailDestination {
         traffic.acknowledgements().incrementAndGet();
       }
     } catch (IOException | RuntimeException e) {
-      failure = worded(e, host);
+      failure = toFault(e, host);
       Tls.cut(socket);
     }
   }
 
-  private static Fault worded(Exception failure, RemoteHost host) {
+  private static Fault toFault(Exception failure, RemoteHost host) {
     if (failure instanceof RecordStream.Malformed) {
       return Wire.malformed(failure.getMessage());
     }
@@ -192,14 +195,17 @@ final class RemoteTrail implements TrailDestination {
     }
   }
 
-  /** The reader knows better why: Manager may have said so before it hung up. */
+  /**
+   * Explains a failed write. It prefers the failure that the acknowledgement thread saw, since
+   * Manager may have sent its reason before closing the connection.
+   */
   private Fault broken(IOException cause) {
     try {
       acknowledgements.join(1000);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     }
-    return requireNonNullElse(failure, worded(cause, host));
+    return requireNonNullElse(failure, toFault(cause, host));
   }
 
   @Override

@@ -7,17 +7,20 @@ import java.io.Closeable;
 import java.io.IOException;
 
 /**
- * A pump's way into one of its trails. The pump's thread uses it, and closes it after any failure.
+ * One of the trails that a pump writes. Only the pump's thread uses it, and closes it after any
+ * failure.
  */
 interface TrailDestination extends Closeable {
-  /** How far the trail is durable. Just after opening, that is where the pump has to go on. */
+  /**
+   * Returns how far the trail is durable. Just after opening, that is where the pump has to resume.
+   */
   Wire.Reached durable() throws IOException;
 
   void append(Event event) throws IOException;
 
   /**
-   * Between transactions: has all so far made durable, which {@link #durable} shows sooner or
-   * later.
+   * Asks for all that was appended to be made durable, which {@link #durable} reports when it is
+   * done. Call it only between transactions.
    */
   void sync(Lsn lsn, TrailPosition position) throws IOException;
 

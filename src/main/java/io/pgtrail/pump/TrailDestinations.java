@@ -7,8 +7,9 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
-import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.model.Notices;
 import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.home.StartPoint;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
@@ -23,31 +24,40 @@ import org.jspecify.annotations.Nullable;
 
 /** All trails of a pump, for one session. */
 final class TrailDestinations implements Closeable {
-  private final GroupRun run;
-  private final List<TrailDestination> links = new ArrayList<>();
+  private final Home home;
+  private final Group group;
+  private final List<TrailDestination> destinations = new ArrayList<>();
 
-  /** For each, the last place that it was told to sync, or had reached when it was opened. */
-  private final List<Wire.Reached> told = new ArrayList<>();
+  /**
+   * For each destination, the last position that it was asked to sync, or had reached when it was
+   * opened.
+   */
+  private final List<Wire.Reached> requested = new ArrayList<>();
 
-  private Duration longestSilence = Duration.ofSeconds(5);
+  private Duration keepaliveInterval = Duration.ofSeconds(5);
 
-  private TrailDestinations(GroupRun run) {
-    this.run = run;
+  private TrailDestinations(Home home, Group group) {
+    this.home = home;
+    this.group = group;
   }
 
   static TrailDestinations open(
-      GroupRun run, Outputs outputs, TrailHeader input, RemoteTrail.Traffic traffic)
+      Home home,
+      Group group,
+      Outputs outputs,
+      TrailHeader input,
+      RemoteTrail.Traffic traffic,
+      Notices notices)
       throws IOException {
-    TrailDestinations all = new TrailDestinations(run);
+    TrailDestinations all = new TrailDestinations(home, group);
     try {
       for (Group.Output output : outputs.trails()) {
-        TrailDestination link =
+        TrailDestination destination =
             output.remote()
-                ? all.connect(outputs.hostOf(all.links.size()), output, input, traffic)
-                : ReceivedTrail.open(
-                    run.home(), output, input.source(), input.incarnation(), run.notices());
-        all.links.add(link);
-        all.told.add(link.durable());
+                ? all.connect(outputs.hostOf(all.destinations.size()), output, input, traffic)
+                : ReceivedTrail.open(home, output, input.source(), input.incarnation(), notices);
+        all.destinations.add(destination);
+        all.requested.add(destination.durable());
       }
       return all;
     } catch (IOException | RuntimeException e) {
@@ -59,15 +69,15 @@ final class TrailDestinations implements Closeable {
   private TrailDestination connect(
       RemoteHost host, Group.Output output, TrailHeader input, RemoteTrail.Traffic traffic)
       throws IOException {
-    longestSilence = Collections.min(List.of(longestSilence, host.timeout().dividedBy(4)));
+    keepaliveInterval = Collections.min(List.of(keepaliveInterval, host.timeout().dividedBy(4)));
     return RemoteTrail.open(
         host,
-        new Pairing(run.home()).tokenFor(host),
+        new Pairing(home).tokenFor(host),
         secret ->
             new Wire.Hello(
                 Wire.VERSION,
                 secret,
-                run.group().name().value(),
+                group.name().value(),
                 output,
                 input.source(),
                 input.incarnation(),
@@ -75,41 +85,48 @@ final class TrailDestinations implements Closeable {
         traffic);
   }
 
-  /** How often each must hear from us, so that its answer shows it to be alive. */
-  Duration longestSilence() {
-    return longestSilence;
+  /**
+   * Returns how often each Manager must be sent a sync, so that an idle connection does not time
+   * out.
+   */
+  Duration keepaliveInterval() {
+    return keepaliveInterval;
   }
 
-  /** Where to read from. A trail that has lost what it once acknowledged cannot be continued. */
-  TrailPosition start(TrailPosition retentionMark, @Nullable StartPoint order) throws IOException {
-    for (int i = 0; i < links.size(); i++) {
-      if (told.get(i).position().isBefore(retentionMark)) {
+  /**
+   * Returns where the pump resumes reading. It fails if a trail has lost what it acknowledged,
+   * since the input for that may have been purged.
+   */
+  TrailPosition start(TrailPosition retentionMark, @Nullable StartPoint startPoint)
+      throws IOException {
+    for (int i = 0; i < destinations.size(); i++) {
+      if (requested.get(i).position().isBefore(retentionMark)) {
         throw new Fault(
             Code.TRAIL_MISMATCH,
             "Trail "
-                + run.group().outputs().get(i).path()
+                + group.outputs().get(i).path()
                 + " has lost changes that it had acknowledged: it was removed, restored from a backup, or RMTHOST names another host.",
             "Put it back. Or DELETE "
-                + run.group().title()
+                + group.title()
                 + ", add it again with a new trail, and copy the tables afresh.");
       }
     }
-    TrailPosition ordered = order == null ? null : order.position();
-    return ordered != null && slowest().isBefore(ordered) ? ordered : slowest();
+    TrailPosition startPosition = startPoint == null ? null : startPoint.position();
+    return startPosition != null && slowest().isBefore(startPosition) ? startPosition : slowest();
   }
 
-  void withholdWhatTheyHave(TrailPosition next, Distributor distributor) {
-    for (int i = 0; i < links.size(); i++) {
-      distributor.withhold(i, next.isBefore(told.get(i).position()));
+  void withholdDuplicates(TrailPosition next, Distributor distributor) {
+    for (int i = 0; i < destinations.size(); i++) {
+      distributor.withhold(i, next.isBefore(requested.get(i).position()));
     }
   }
 
   void append(int output, Event event) throws IOException {
-    links.get(output).append(event);
+    destinations.get(output).append(event);
   }
 
   void sync(Lsn lsn, TrailPosition position) throws IOException {
-    told.replaceAll(
+    requested.replaceAll(
         last ->
             last.position().isBefore(position)
                 ? new Wire.Reached(Wire.VERSION, lsn, position, last.end())
@@ -117,20 +134,23 @@ final class TrailDestinations implements Closeable {
     repeatSync();
   }
 
-  /** A place that a trail has already changes nothing there, so this is safe at any time. */
+  /**
+   * Repeats the last sync, as a keepalive. A trail ignores a position that it has, so this is safe
+   * inside a transaction.
+   */
   void repeatSync() throws IOException {
-    for (int i = 0; i < links.size(); i++) {
-      links.get(i).sync(told.get(i).lsn(), told.get(i).position());
+    for (int i = 0; i < destinations.size(); i++) {
+      destinations.get(i).sync(requested.get(i).lsn(), requested.get(i).position());
     }
   }
 
   void rollOver() throws IOException {
-    for (TrailDestination link : links) {
-      link.rollOver();
+    for (TrailDestination destination : destinations) {
+      destination.rollOver();
     }
   }
 
-  /** How far into the input all of them are durable. */
+  /** Returns the position in the input up to which all destinations are durable. */
   TrailPosition slowest() throws IOException {
     return Collections.min(durable(Wire.Reached::position));
   }
@@ -142,16 +162,16 @@ final class TrailDestinations implements Closeable {
   private List<TrailPosition> durable(Function<Wire.Reached, TrailPosition> which)
       throws IOException {
     List<TrailPosition> positions = new ArrayList<>();
-    for (TrailDestination link : links) {
-      positions.add(which.apply(link.durable()));
+    for (TrailDestination destination : destinations) {
+      positions.add(which.apply(destination.durable()));
     }
     return positions;
   }
 
   @Override
   public void close() throws IOException {
-    for (TrailDestination link : links) {
-      link.close();
+    for (TrailDestination destination : destinations) {
+      destination.close();
     }
   }
 }

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public record DurableEnd(UUID incarnation, long generation, TrailPosition position) {
   private static final int MAGIC = 0x50475445; // PGTE
 
-  /** Null until the writer has started. */
+  /** Returns the announced end, or null until the writer has started. */
   public static @Nullable DurableEnd read(Trail trail) throws IOException {
     ByteBuffer in = TwinRecordFile.read(trail.companion("end"), MAGIC);
     return in == null ? null : new DurableEnd(Fields.uuid(in), in.getLong(), Fields.position(in));

@@ -19,7 +19,10 @@ final class EventDecoder {
   private final Map<Integer, TableDefinition> latestByOid = new HashMap<>();
   private final IntFunction<TableDefinition> tableByNumber = this::table;
 
-  /** By number. Only ever appended to or replaced, so that {@link Known} needs no copy. */
+  /**
+   * The definitions by their number. The list is only appended to or replaced, so that {@link
+   * Known} needs no copy.
+   */
   private List<TableDefinition> tables = new ArrayList<>();
 
   /** The definitions at one moment: the first {@code count} of the list. */
@@ -33,13 +36,14 @@ final class EventDecoder {
     tables = new ArrayList<>(known.tables().subList(0, known.count()));
   }
 
-  /** Each file begins without any. */
+  /** Forgets the definitions, since each file numbers its own. */
   void forgetTables() {
     tables = new ArrayList<>();
   }
 
   /**
-   * Null for a table definition, which is kept for the changes that follow.
+   * Returns the record's event. For a table definition it returns null, and keeps the definition
+   * for the changes that follow.
    *
    * @throws IllegalArgumentException with the reason, if the record is malformed
    */
@@ -63,7 +67,7 @@ final class EventDecoder {
     } else if (number != tables.size()) {
       throw new IllegalArgumentException("table number " + number + " is out of turn");
     }
-    // Equal definitions become one object, which makes every later comparison trivial.
+    // Equal definitions share one object, so that later comparisons need not look at the columns.
     TableDefinition table = RecordCodec.table(record, body);
     tables.add(
         latestByOid.merge(table.oid(), table, (known, read) -> known.equals(read) ? known : read));

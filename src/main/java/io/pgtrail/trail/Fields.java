@@ -47,7 +47,10 @@ final class Fields {
     throw new IllegalArgumentException("a number is out of range");
   }
 
-  /** The number of things that follow, each of which takes at least a byte. */
+  /**
+   * Reads a count of items. Each takes at least a byte, so a count past the end is refused before
+   * anything is allocated for it.
+   */
   static int count(ByteBuffer in) {
     int count = varint(in);
     if (count > in.remaining()) {

@@ -15,10 +15,11 @@ public final class Purge {
   private Purge() {}
 
   /**
-   * Oldest first, so that a crash leaves no gap. A trail that has no reader yet is kept whole.
+   * Removes files oldest first, so that a crash leaves no gap. A trail that has no reader yet is
+   * kept whole.
    *
-   * @param keptFiles how many of the newest stay in any case
-   * @param keptSince files that were written after this stay too
+   * @param keptFiles how many of the newest files stay in any case
+   * @param keptSince files that were written after this time stay too
    * @return the files removed
    */
   public static List<Path> finishedFiles(Trail trail, int keptFiles, Instant keptSince)

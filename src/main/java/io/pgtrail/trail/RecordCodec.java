@@ -73,7 +73,10 @@ final class RecordCodec {
     private final ByteBuilder out;
     private final Map<TableDefinition, Integer> numbers = new HashMap<>();
 
-    /** Spares each row the comparison with an equal definition from an earlier connection. */
+    /**
+     * This map saves each row a column-by-column comparison with an equal definition from an
+     * earlier connection.
+     */
     private final IdentityHashMap<TableDefinition, Integer> numbersByIdentity =
         new IdentityHashMap<>();
 

@@ -27,7 +27,7 @@ final class RecordInput implements Closeable {
   private final TrailHeader header;
   private final ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES).limit(0);
 
-  /** Where in the file the buffer's position is. */
+  /** The file offset of the buffer's position. */
   private long rba;
 
   private long finishedSize = -1;
@@ -78,7 +78,10 @@ final class RecordInput implements Closeable {
     return rba;
   }
 
-  /** The size of a file that has a durable successor, and so changes no more. */
+  /**
+   * Returns the file's size. Call it only once the file has a durable successor, since the size is
+   * cached.
+   */
   long finishedSize() throws IOException {
     if (finishedSize < 0) {
       finishedSize = channel.size();
@@ -91,7 +94,7 @@ final class RecordInput implements Closeable {
     buffer.limit(0);
   }
 
-  /** The whole record that starts here. It must end by {@code limit}. */
+  /** Returns the next record, which must end by {@code limit}. */
   byte[] next(long limit) throws IOException {
     int length = verifiedLength(limit);
     if (length > RowLimit.BYTES) {
@@ -135,7 +138,10 @@ final class RecordInput implements Closeable {
     }
   }
 
-  /** Nothing is allocated by a length before the checksum has vouched for it. */
+  /**
+   * Returns the next record's length once its checksum matches, so that a damaged length cannot
+   * cause a huge allocation.
+   */
   private int verifiedLength(long limit) throws IOException {
     require(RecordCodec.OVERHEAD_BYTES, limit);
     int length = buffer.getInt(buffer.position());
@@ -185,7 +191,8 @@ final class RecordInput implements Closeable {
 
   private void readFully(ByteBuffer into, long position) throws IOException {
     while (into.hasRemaining()) {
-      // In slices, since the JDK reads through a native buffer of the same size, and keeps it.
+      // The read is sliced, since the JDK allocates a native buffer as large as the request, and
+      // keeps it.
       ByteBuffer slice = into.slice(into.position(), Math.min(BUFFER_BYTES, into.remaining()));
       int read = channel.read(slice, position + into.position());
       if (read < 0) {

@@ -20,7 +20,10 @@ public record Trail(Path prefix) {
   private static final Pattern FILE = Pattern.compile("(.+)\\d{" + DIGITS + "}");
   private static final Pattern END = Pattern.compile("\\.(.+)\\.end");
 
-  /** The trail that a file is named as one of; null if it is not. */
+  /**
+   * Returns the trail that a file belongs to by its name, or null if it is not named as a trail
+   * file.
+   */
   public static @Nullable Trail of(Path file) {
     return named(file, FILE);
   }
@@ -79,7 +82,7 @@ public record Trail(Path prefix) {
     DurableFiles.delete(checkpointFile());
   }
 
-  /** "file dirdat/aa000000003, RBA 1200". */
+  /** Describes a position in a form such as "file dirdat/aa000000003, RBA 1200". */
   public String describe(TrailPosition position) {
     return "file " + file(position.sequence()) + ", RBA " + position.rba();
   }
@@ -88,7 +91,10 @@ public record Trail(Path prefix) {
     return DurableFiles.directoryOf(prefix);
   }
 
-  /** A file that belongs to the trail and holds no records. Hidden, so that aa* means data. */
+  /**
+   * Names a file that belongs to the trail and holds no records. It is hidden, so that the pattern
+   * aa* matches only data.
+   */
   Path companion(String purpose) {
     return prefix.resolveSibling("." + name() + "." + purpose);
   }

@@ -81,7 +81,9 @@ public final class TrailFile implements Closeable {
     return endsAtDurableEnd;
   }
 
-  /** The latest that has begun in this file. */
+  /**
+   * Returns the last transaction that began in the part of this file that has been read, or null.
+   */
   public Event.@Nullable Begin transaction() {
     return transaction;
   }
@@ -98,7 +100,7 @@ public final class TrailFile implements Closeable {
     }
   }
 
-  /** Null at the end. */
+  /** Returns the next record, or null at the end of the file or of its durable part. */
   public @Nullable TrailRecord next() throws IOException {
     TrailRecord record = null;
     while (record == null && input.rba() < limit) {
@@ -149,7 +151,10 @@ public final class TrailFile implements Closeable {
     input.close();
   }
 
-  /** The first place between transactions, at or after this position, that the trail still has. */
+  /**
+   * Returns the first position between transactions, at or after this one, that has not been
+   * purged.
+   */
   public static TrailPosition earliestFrom(Trail trail, TrailPosition position) throws IOException {
     return boundaryFrom(
         trail, Collections.max(List.of(position, new TrailPosition(trail.sequences().get(0), 0))));

@@ -22,7 +22,7 @@ public final class TrailReader implements Closeable {
   private TrailPosition durable;
   private RecordInput input;
 
-  /** A place to come back to, without a scan for table definitions. */
+  /** A position that the reader can return to without scanning the file for table definitions. */
   public static final class Mark {
     private final TrailPosition position;
     private final EventDecoder.Known tables;
@@ -49,7 +49,8 @@ public final class TrailReader implements Closeable {
   /** The header of the trail's newest durable file; null until its writer has started. */
   public static @Nullable TrailHeader currentHeader(Trail trail) throws IOException {
     DurableEnd end = DurableEnd.read(trail);
-    // After a power cut the announcement may be so old that its file has been purged.
+    // After a power failure the announced end may be so old that its file has been purged. That
+    // is not damage, and the writer's next start corrects it.
     if (end == null
         || (!Files.exists(trail.file(end.position().sequence()))
             && trail.sequences().stream().anyMatch(later -> later > end.position().sequence()))) {
@@ -94,7 +95,10 @@ public final class TrailReader implements Closeable {
     }
   }
 
-  /** The next event; null at the durable end, which a later call looks up again. */
+  /**
+   * Returns the next event, or null at the durable end. A later call checks whether that end has
+   * moved.
+   */
   public @Nullable TrailRecord next() throws IOException {
     while (!atDurableEnd() || (refreshDurableEnd() && !atDurableEnd())) {
       long start = input.rba();
@@ -168,7 +172,10 @@ public final class TrailReader implements Closeable {
     input = next;
   }
 
-  /** Null for a table definition, which is kept for the changes that follow. */
+  /**
+   * Returns the record's event, or null for a table definition, which is kept for the changes that
+   * follow.
+   */
   private @Nullable Event decode(byte[] record, long rba) {
     try {
       Event event = decoder.decode(record);

@@ -12,8 +12,9 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /**
- * Who reads a trail, and how far each has got for good. The record lies beside the trail, so that a
- * purge finds the readers of every home. It may lag behind the reader's checkpoint, never lead it.
+ * Records a trail's readers, and the position before which each needs nothing any more. The records
+ * lie beside the trail, so that a purge finds the readers of every home. A record may be behind its
+ * reader's checkpoint, but never ahead, or a purge would remove what the reader still needs.
  */
 public final class TrailReaders {
   private static final int MAGIC = 0x50475452; // PGTR
@@ -31,7 +32,7 @@ public final class TrailReaders {
     }
   }
 
-  /** The start of the trail for a reader that has no record. */
+  /** Returns a reader's recorded position, or the start of the trail if it has none. */
   public static TrailPosition position(Trail trail, String reader) throws IOException {
     ByteBuffer in = TwinRecordFile.read(trail.companion(PURPOSE + reader), MAGIC);
     return in == null ? TrailPosition.START : Fields.position(in);

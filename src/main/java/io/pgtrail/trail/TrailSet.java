@@ -32,7 +32,7 @@ import org.jspecify.annotations.Nullable;
  * File locks keep out other writers. One thread owns the set, and closes it after any IOException.
  */
 public final class TrailSet implements Closeable {
-  /** As many as fit the checkpoint record. */
+  /** The checkpoint record has room for the ends of this many trails. */
   public static final int MAX_TRAILS = 128;
 
   /** A trail to write. */
@@ -124,7 +124,10 @@ public final class TrailSet implements Closeable {
     return lock;
   }
 
-  /** Readers may have applied what was announced, so cutting it would be no recovery. */
+  /**
+   * Refuses a checkpoint that is behind the announced end. Readers may have applied the records in
+   * between, and would get them twice if they were truncated and written again.
+   */
   private static void requireNothingAnnouncedPast(TrailPosition end, Output output, Path file)
       throws IOException {
     DurableEnd announced = DurableEnd.read(output.trail());
@@ -163,7 +166,8 @@ public final class TrailSet implements Closeable {
   }
 
   /**
-   * The same for trails that are filled from another, which has been read up to {@code upstream}.
+   * Makes all whole transactions durable in trails that a pump fills, whose input has been read up
+   * to {@code upstream}.
    */
   public void makeDurable(Lsn lsn, WriteCheckpoint.UpstreamState upstream) throws IOException {
     makeDurable(lsn, durable.timeline(), upstream);
@@ -207,7 +211,10 @@ public final class TrailSet implements Closeable {
         requireNonNull(durable.ends().get(output.incarnation())));
   }
 
-  /** Makes nothing durable: what came after the last {@link #makeDurable} is given up. */
+  /**
+   * Closes the files without an fsync. The next recovery truncates what came after the last {@link
+   * #makeDurable}.
+   */
   @Override
   public void close() throws IOException {
     closeAll(resources);

@@ -65,7 +65,8 @@ final class TrailWriter implements Closeable {
     TrailHeader header = new TrailHeader(output.incarnation(), output.firstSequence(), source);
     byte[] encoded = header.encode();
     for (int sequence : trail.sequences()) {
-      // A crash just after an earlier attempt leaves this very header, and nothing else.
+      // A crash during an earlier attempt leaves a file with only this header. Any other file
+      // holds somebody's data, and must not be overwritten.
       Path file = trail.file(sequence);
       if (Files.size(file) != encoded.length || !isHeader(file, header)) {
         throw new Fault(
@@ -108,8 +109,8 @@ final class TrailWriter implements Closeable {
     try (FileChannel file =
         FileChannel.open(trail.file(end.sequence()), StandardOpenOption.WRITE)) {
       cutBytes += file.size() - end.rba();
-      // The next sync covers this. A tail that a power cut brings back before then is only cut
-      // again.
+      // The truncation needs no fsync of its own. If a power failure brings the tail back, the
+      // next recovery truncates it again.
       file.truncate(end.rba());
     }
     if (cutBytes > 0) {
@@ -123,14 +124,15 @@ final class TrailWriter implements Closeable {
     }
     TrailWriter writer = new TrailWriter(trail, output.maxFileBytes(), header, end.rba());
     writer.cutBytes = cutBytes;
-    // A file holds only what its version allows, so one of an earlier release is not appended to.
+    // A file of an earlier format version is not appended to, since its header would not announce
+    // the newer records.
     writer.rollsOver = !isCurrent;
     return writer;
   }
 
   /**
-   * A full disk is an outage, which never comes at a transaction's end, and leaves the writer fit
-   * for a sync.
+   * Appends an event. Free space is checked only before an event that ends no transaction, so a
+   * full disk is reported while the writer can still sync the whole transactions that it has.
    */
   void append(Event event) throws IOException {
     if (hasGrown && !event.endsAtBoundary()) {
@@ -159,8 +161,8 @@ final class TrailWriter implements Closeable {
   }
 
   /**
-   * Just after a recovery: a purge never takes the newest file, so one that fills its disk has to
-   * be left behind.
+   * Starts a new file after a recovery if the disk is nearly full. A purge never removes the newest
+   * file, so one that fills the disk would otherwise block the group for good.
    */
   void leaveIfDiskIsFull(Lsn reached) throws IOException {
     if (writtenBytes > LARGE_BYTES && space.isFullAfter(cutBytes + LARGE_BYTES)) {

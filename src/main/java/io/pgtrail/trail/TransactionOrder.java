@@ -3,14 +3,17 @@ package io.pgtrail.trail;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 
-/** Holds a stream to its grammar, on writing and again on reading. */
+/** Checks that events come as whole transactions in LSN order, on writing and again on reading. */
 final class TransactionOrder {
   private boolean inTransaction;
   private Lsn reached = Lsn.ZERO;
 
   private boolean midstream;
 
-  /** For a stream that is joined at an unknown place, which its first event then tells. */
+  /**
+   * Returns a check for a stream that is joined at an unknown position. The first event shows
+   * whether that is inside a transaction.
+   */
   static TransactionOrder midstream() {
     TransactionOrder order = new TransactionOrder();
     order.midstream = true;

@@ -28,12 +28,12 @@ public record WriteCheckpoint(
     int timeline,
     Map<UUID, TrailPosition> ends,
     @Nullable UpstreamState upstream) {
-  /** A place in another trail. */
+  /** A position in the trail that a pump reads. */
   public record UpstreamState(UUID incarnation, TrailPosition position) {}
 
   static final int MAGIC = 0x50475443; // PGTC
 
-  /** Null if the file does not exist. */
+  /** Returns the checkpoint, or null if the file does not exist. */
   public static @Nullable WriteCheckpoint read(Path file) throws IOException {
     ByteBuffer in = TwinRecordFile.read(file, MAGIC);
     if (in == null) {

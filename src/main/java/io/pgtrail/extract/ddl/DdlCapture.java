@@ -49,7 +49,7 @@ public final class DdlCapture {
   /** An Extract that has asked for DDL, and whether the log is in its publications. */
   public record Subscriber(String slot, boolean published) {}
 
-  /** How it stands. */
+  /** The state of DDL capture in one database. */
   public record Standing(boolean installed, boolean enabled, List<Subscriber> subscribers) {}
 
   private final Connection connection;
@@ -62,7 +62,7 @@ public final class DdlCapture {
     this.schema = schema;
   }
 
-  /** Where an Extract leaves the SQL for a superuser. */
+  /** Returns the file in which an Extract leaves the SQL that a superuser has to run. */
   public static Path scriptFile(Home home, GroupName extract) {
     return home.reportFile(extract, "ddl.sql");
   }
@@ -103,7 +103,7 @@ public final class DdlCapture {
             log(schema).sql()));
   }
 
-  /** Why no DDL reaches this Extract; null if it does. */
+  /** Returns the reason why DDL does not reach this Extract, or null if it does. */
   public @Nullable String obstacle(Registration registration) throws SQLException {
     Standing standing = standing();
     return !standing.installed()
@@ -118,8 +118,8 @@ public final class DdlCapture {
   }
 
   /**
-   * Whether {@link #subscribe} would get anywhere. Found by trying: managed services allow event
-   * triggers in ways of their own.
+   * Returns whether the role has the rights for {@link #subscribe}. It finds out by trying, since
+   * managed services allow event triggers without the superuser attribute.
    */
   public boolean isAllowed() throws SQLException {
     Standing standing = standing();
@@ -132,7 +132,8 @@ public final class DdlCapture {
     return Sql.inTransaction(
         connection,
         () -> {
-          // The right is checked before the function is looked for.
+          // The server checks the right before it looks for the function, so the probe creates
+          // nothing.
           try {
             Sql.execute(
                 connection,
@@ -145,7 +146,7 @@ public final class DdlCapture {
         });
   }
 
-  /** What a superuser has to run before this role can subscribe. */
+  /** Returns the SQL that a superuser has to run before this role can subscribe. */
   public String missingSql() throws SQLException {
     Standing standing = standing();
     return "BEGIN;\nSET LOCAL pgtrail.inside = on;\n"
@@ -155,7 +156,10 @@ public final class DdlCapture {
         + "\nCOMMIT;\n";
   }
 
-  /** {@code file} gets the SQL if the role may not run it. */
+  /**
+   * Installs DDL capture if need be, and subscribes the Extract. If the role lacks the right, it
+   * writes the SQL to {@code file} and fails.
+   */
   public void subscribe(
       Registration registration,
       ExtractParameters parameters,
@@ -185,7 +189,7 @@ public final class DdlCapture {
               + endpoint.hosts()
               + ", and try again. INFO DDL, SQL prints the same.");
     }
-    // One at a time, as several Extracts may start together.
+    // The advisory lock keeps Extracts that start together from installing the capture twice.
     Sql.strings(connection, "SELECT pg_advisory_lock(hashtext('pgtrail'), 0)");
     try {
       Standing standing = standing();

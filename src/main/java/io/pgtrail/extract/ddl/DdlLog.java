@@ -46,12 +46,12 @@ public final class DdlLog {
       String identity,
       List<ImageColumn> columns) {}
 
-  /** The entry for a command. */
-  public record Entry(int version, DdlCommand command, List<Image> images) {}
+  /** The JSON that the event trigger logs for one command. */
+  public record CommandEntry(int version, DdlCommand command, List<Image> images) {}
 
-  /** Takes an event. */
+  /** Receives the events that the log's rows stand for. */
   @FunctionalInterface
-  public interface Outlet {
+  public interface EventConsumer {
     void emit(Event event) throws IOException;
   }
 
@@ -68,7 +68,10 @@ public final class DdlLog {
   private final Map<Integer, TableDefinition> passedOver = new HashMap<>();
   private final Set<Integer> begun = new HashSet<>();
 
-  /** While a CREATE TABLE AS runs, the highest OID that there was before it. */
+  /**
+   * During a CREATE TABLE AS, this is the highest OID from before the command, so a higher one is
+   * the new table's.
+   */
   private long newestBefore = Long.MAX_VALUE;
 
   public DdlLog(TableName log, String slot, Definitions definitions, SequenceWatch sequences) {
@@ -82,7 +85,10 @@ public final class DdlLog {
     return table.name().equals(log);
   }
 
-  /** Whether this row has come before its table's description, and will come again after it. */
+  /**
+   * Returns whether a row has arrived before the DDL that creates its table. Such a row is skipped,
+   * since the log sends it again after the DDL.
+   */
   public boolean isEarly(TableDefinition table) {
     boolean isEarly = Integer.toUnsignedLong(table.oid()) > newestBefore;
     if (isEarly) {
@@ -91,33 +97,36 @@ public final class DdlLog {
     return isEarly;
   }
 
-  public void read(Row row, Outlet outlet) throws IOException, SQLException {
+  public void read(Row row, EventConsumer events) throws IOException, SQLException {
     long relation = Long.parseLong(requireNonNull(row.text(RELATION)));
     String kind = requireNonNull(row.text(KIND));
     TableDefinition table = awaited.get((int) relation);
     if (kind.equals("ddl")) {
       command(
           Json.decode(
-              requireNonNull(row.text(ENTRY)), Entry.class, ENTRY_VERSION, "An entry of " + log),
-          outlet);
+              requireNonNull(row.text(ENTRY)),
+              CommandEntry.class,
+              ENTRY_VERSION,
+              "An entry of " + log),
+          events);
     } else if (kind.equals("fill")) {
       newestBefore = relation;
     } else if (table != null && kind.equals("load")) {
-      outlet.emit(new Event.NeedsLoad(requireNonNull(awaited.remove(table.oid()))));
+      events.emit(new Event.NeedsLoad(requireNonNull(awaited.remove(table.oid()))));
     } else if (table != null) {
       if (begun.add(table.oid())) {
-        outlet.emit(new Event.Snapshot(table, false));
+        events.emit(new Event.Snapshot(table, false));
       }
       for (Row image : RecordText.parseAll(row, ENTRY, table.columns().size())) {
-        outlet.emit(new RowChange(RowChange.Kind.INSERT, table, null, image));
+        events.emit(new RowChange(RowChange.Kind.INSERT, table, null, image));
       }
       if (kind.equals("end")) {
-        outlet.emit(new Event.Snapshot(requireNonNull(awaited.remove(table.oid())), true));
+        events.emit(new Event.Snapshot(requireNonNull(awaited.remove(table.oid())), true));
       }
     }
   }
 
-  private void command(Entry entry, Outlet outlet) throws IOException, SQLException {
+  private void command(CommandEntry entry, EventConsumer events) throws IOException, SQLException {
     DdlCommand command = entry.command();
     begun.clear();
     sequences.forget(command, definitions.commit());
@@ -132,7 +141,7 @@ public final class DdlLog {
         entry.images().stream()
             .filter(image -> image.whole().contains(slot) || image.partial().contains(slot))
             .toList();
-    outlet.emit(
+    events.emit(
         command
             .with(
                 command.statement(),
@@ -161,21 +170,24 @@ public final class DdlLog {
                       .toList()));
       passedOver.remove(table.oid());
       if (image.isEmpty()) {
-        outlet.emit(new Event.Snapshot(table, false));
-        outlet.emit(new Event.Snapshot(table, true));
+        events.emit(new Event.Snapshot(table, false));
+        events.emit(new Event.Snapshot(table, true));
       } else if (image.whole().contains(slot)) {
         awaited.put(table.oid(), table);
       } else {
-        outlet.emit(new Event.NeedsLoad(table));
+        events.emit(new Event.NeedsLoad(table));
       }
     }
   }
 
-  /** Rows that were announced or passed over, and have not come, take a load. */
-  public void endTransaction(Outlet outlet) throws IOException {
+  /**
+   * Marks each table whose announced or skipped rows never came as needing a load, so that the
+   * target is not silently incomplete.
+   */
+  public void endTransaction(EventConsumer events) throws IOException {
     awaited.putAll(passedOver);
     for (TableDefinition table : awaited.values()) {
-      outlet.emit(new Event.NeedsLoad(table));
+      events.emit(new Event.NeedsLoad(table));
     }
     awaited.clear();
     passedOver.clear();

@@ -11,7 +11,7 @@ import java.util.List;
 final class RecordText {
   private RecordText() {}
 
-  /** All that stand one after the other in a column's value. */
+  /** Parses the records that are concatenated in one column's value. */
   static List<Row> parseAll(Row holder, int column, int columns) {
     byte[] text =
         Arrays.copyOfRange(

@@ -33,7 +33,10 @@ import java.util.stream.Stream;
  * rows.
  */
 public final class CapturedTables {
-  /** Through JSON, as the view has column lists and filters only from version 15. */
+  /**
+   * The query reads pg_publication_tables as JSON, since naming attnames or rowfilter would fail
+   * before PostgreSQL 15.
+   */
   private static final String COLUMNS =
       """
       WITH published AS (
@@ -53,20 +56,23 @@ public final class CapturedTables {
 
   private CapturedTables() {}
 
-  /** The tables, and why TABLE does not get others that it matches. */
+  /** The captured tables, and the reasons why others that TABLE matches are not captured. */
   public record Found(List<CapturedTable> tables, List<MissedTables> missed) {}
 
-  /** {@code needsIdentity} is false for a load, which reads no changes. */
+  /**
+   * Finds the captured tables. {@code needsIdentity} is false for a load, which reads no changes
+   * and so needs no replica identity.
+   */
   public static Found of(
       Connection connection,
       Endpoint endpoint,
       Selection selection,
-      List<String> typedPublications,
+      List<String> namedPublications,
       boolean needsIdentity)
       throws SQLException {
     TableSurvey survey =
         new TableSurvey(SourceTable.all(connection), selection, endpoint.database(), name -> false);
-    List<String> publications = NamedPublications.resolve(connection, endpoint, typedPublications);
+    List<String> publications = NamedPublications.resolve(connection, endpoint, namedPublications);
     List<SourceTable> tables;
     if (publications.isEmpty()) {
       tables = needsIdentity ? survey.withIdentity(survey.selected()) : survey.selected();
@@ -88,8 +94,8 @@ public final class CapturedTables {
   }
 
   /**
-   * Those of the tables that are not in any publication whose name matches, so that their changes
-   * are not captured yet.
+   * Returns the tables that are in no publication whose name matches the pattern, and whose changes
+   * are therefore not captured yet.
    */
   public static List<TableName> unpublished(
       Connection connection, List<CapturedTable> tables, String publications) throws SQLException {
@@ -108,20 +114,20 @@ public final class CapturedTables {
   }
 
   /**
-   * What is wrong with the clauses of TABLE for the tables as they are now; {@code withGaps} adds
-   * what would fail only at an update or a delete.
+   * Returns the faults of TABLE's clauses against the current catalog. {@code withGaps} adds those
+   * that would show only at an update or a delete.
    */
   public static List<Fault> ruleFaults(
       Connection connection,
       Endpoint endpoint,
       Selection selection,
-      List<String> typedPublications,
+      List<String> namedPublications,
       boolean withGaps)
       throws SQLException {
     List<Fault> faults = new ArrayList<>();
     if (selection.rules().stream().anyMatch(rule -> !rule.rows().isEmpty())) {
       for (CapturedTable table :
-          of(connection, endpoint, selection, typedPublications, true).tables()) {
+          of(connection, endpoint, selection, namedPublications, true).tables()) {
         for (TableRule rule : selection.rulesFor(table.definition().lineage())) {
           try {
             if (rule.equals(selection.forTrailOf(rule).ruleFor(table.definition().lineage()))) {

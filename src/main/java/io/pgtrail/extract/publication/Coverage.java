@@ -42,14 +42,17 @@ import org.jspecify.annotations.Nullable;
  * of it, so a crash leaves nothing but work for the next round. One thread at a time reconciles.
  */
 public final class Coverage {
-  /** When it is done, which decides what is an error and what only a warning. */
+  /** The occasion of a reconciliation, which decides whether a finding is an error or a warning. */
   public enum Occasion {
     REGISTER,
     FIRST_START,
     START,
     RUNNING;
 
-    /** The operator is setting up, and what TABLE cannot have is best refused now. */
+    /**
+     * During set-up the operator is watching, so a table that cannot be captured is refused and not
+     * merely logged.
+     */
     boolean isSetUp() {
       return this == REGISTER || this == FIRST_START;
     }
@@ -57,7 +60,7 @@ public final class Coverage {
 
   private final GroupName group;
   private final Endpoint endpoint;
-  private final List<String> typedPublications;
+  private final List<String> namedPublications;
   private final Registration registration;
   private final Notices notices;
   private final Selection selection;
@@ -80,7 +83,7 @@ public final class Coverage {
       throws IOException {
     this.group = group;
     this.endpoint = endpoint;
-    this.typedPublications = parameters.publications();
+    this.namedPublications = parameters.publications();
     this.registration = registration;
     this.notices = notices;
     this.selection =
@@ -105,47 +108,48 @@ public final class Coverage {
     return known;
   }
 
-  /** What the last round found to be uncaptured. */
+  /** Returns the last reconciliation's warnings about what is not captured. */
   public List<String> warnings() {
     return warnings;
   }
 
-  /** Returns the publications to stream. */
+  /** Brings the publications in step with TABLE, and returns those to decode. */
   public synchronized List<String> reconcile(Connection connection, Occasion occasion)
       throws SQLException, IOException {
     List<String> publications = publications(connection);
-    String ddlObstacle = tendDdl(connection, occasion, publications);
-    // One snapshot, or a table made in between would seem to be in one list and not the other.
-    Round round =
+    String ddlObstacle = reconcileDdlCapture(connection, occasion, publications);
+    // All three lists come from one snapshot, or a table created in between would be in one and
+    // missing from another.
+    CatalogSnapshot snapshot =
         Sql.inTransaction(
             connection,
             () -> {
               Sql.execute(connection, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ");
-              return new Round(
+              return new CatalogSnapshot(
                   new TableSurvey(
                       SourceTable.all(connection),
                       selection,
                       registration.source().database(),
                       renames::hasKnown),
                   own.members(connection),
-                  typedPublications.isEmpty()
+                  namedPublications.isEmpty()
                       ? Map.of()
                       : NamedPublications.members(connection, publications));
             });
-    TableSurvey survey = round.survey();
+    TableSurvey survey = snapshot.survey();
     List<SourceTable> captured =
-        typedPublications.isEmpty()
+        namedPublications.isEmpty()
             ? survey.withIdentity(survey.selected())
-            : survey.publishedBy(publications, round.named());
+            : survey.publishedBy(publications, snapshot.named());
     List<String> found = new ArrayList<>(Stream.ofNullable(ddlObstacle).toList());
     survey.findings().forEach(finding -> found.add(warningUnlessFatal(finding, occasion)));
     Lsn walEnd = Slot.walEnd(connection);
     List<SourceTable> newcomers = known.update(captured, walEnd);
     renames.survey(survey.selected(), walEnd, selection::guardedInAnyTrail);
     walEndAtStart = requireNonNullElse(walEndAtStart, walEnd);
-    if (typedPublications.isEmpty()) {
+    if (namedPublications.isEmpty()) {
       List<SourceTable> joining =
-          captured.stream().filter(table -> !round.own().containsKey(table.oid())).toList();
+          captured.stream().filter(table -> !snapshot.own().containsKey(table.oid())).toList();
       try {
         if (!joining.isEmpty()) {
           Primary.perform(
@@ -158,29 +162,30 @@ public final class Coverage {
         found.add("Not published yet: " + TableSurvey.list(joining) + ". " + noPrimary.problem());
       }
     } else if (!occasion.isSetUp()) {
-      tellJoinedNamed(newcomers, round.named());
+      tellJoinedNamed(newcomers, snapshot.named());
     }
-    // Leaving cannot be taken back without a load, so the parameters first have to prove that they
-    // work.
+    // A table that leaves the publication needs a load to come back. So none leaves until capture
+    // has worked with these parameters, in case they are a mistake.
     if (known.hasTrailReached(walEndAtStart)) {
-      leave(connection, round, found);
+      leave(connection, snapshot, found);
     }
     found.stream()
         .filter(warning -> !warnings.contains(warning))
         .forEach(warning -> notices.tell(Code.TABLE_NOT_CAPTURED, warning));
     warnings = found;
-    // The DDL log, and any tables that TABLE took before it named publications.
-    return typedPublications.isEmpty() || !parameters.common().ddl().isOn()
+    // Beside named publications, our first one is decoded too. It has the DDL log, and any tables
+    // that were captured before publication_names was set.
+    return namedPublications.isEmpty() || !parameters.common().ddl().isOn()
         ? publications
         : Stream.concat(publications.stream(), Stream.of(registration.publications().get(0)))
             .toList();
   }
 
   /**
-   * A start makes the capture of DDL as the parameters say. A running group only reports what is in
-   * its way.
+   * Installs or removes DDL capture at a start, as the parameters say. For a running group it
+   * changes nothing, and returns the reason why DDL is not captured, if there is one.
    */
-  private @Nullable String tendDdl(
+  private @Nullable String reconcileDdlCapture(
       Connection connection, Occasion occasion, List<String> publications)
       throws SQLException, IOException {
     DdlCapture capture = new DdlCapture(connection, endpoint, ownSchema);
@@ -198,7 +203,7 @@ public final class Coverage {
               writable.subscribe(
                   registration,
                   parameters,
-                  typedPublications.isEmpty() ? List.of() : publications,
+                  namedPublications.isEmpty() ? List.of() : publications,
                   ddlScript,
                   notices);
             } else {
@@ -209,12 +214,12 @@ public final class Coverage {
     return null;
   }
 
-  private record Round(
+  private record CatalogSnapshot(
       TableSurvey survey, Map<Integer, String> own, Map<Integer, NamedPublications.Member> named) {}
 
   private List<String> publications(Connection connection) throws SQLException {
-    if (!typedPublications.isEmpty()) {
-      return NamedPublications.resolve(connection, endpoint, typedPublications);
+    if (!namedPublications.isEmpty()) {
+      return NamedPublications.resolve(connection, endpoint, namedPublications);
     }
     if (registration.publications().isEmpty()) {
       throw new Fault(
@@ -236,7 +241,10 @@ public final class Coverage {
     }
   }
 
-  /** A running group stops only where the changes of a table that it names are going unseen. */
+  /**
+   * Throws a fatal finding, and returns the text of any other. A running group stops only if a
+   * table that TABLE names exactly is not published, since its changes would be lost unnoticed.
+   */
   private String warningUnlessFatal(TableSurvey.Finding finding, Occasion occasion) {
     Code code = finding.fault().code();
     boolean fatal =
@@ -307,12 +315,12 @@ public final class Coverage {
     }
   }
 
-  private void leave(Connection connection, Round round, List<String> found)
+  private void leave(Connection connection, CatalogSnapshot snapshot, List<String> found)
       throws SQLException, IOException {
     Set<SourceTable> wanted =
-        typedPublications.isEmpty() ? new HashSet<>(round.survey().selected()) : Set.of();
-    for (SourceTable table : round.survey().all()) {
-      String publication = round.own().get(table.oid());
+        namedPublications.isEmpty() ? new HashSet<>(snapshot.survey().selected()) : Set.of();
+    for (SourceTable table : snapshot.survey().all()) {
+      String publication = snapshot.own().get(table.oid());
       if (publication != null
           && !wanted.contains(table)
           && !table.name().equals(DdlCapture.log(ownSchema))) {
@@ -330,7 +338,10 @@ public final class Coverage {
     }
   }
 
-  /** A table that was dropped or renamed since the survey is the next round's business. */
+  /**
+   * Ignores the failure if the table was dropped, renamed or published since the survey. The next
+   * reconciliation sees its new state.
+   */
   private static void requireGoneMeanwhile(SQLException failure) throws SQLException {
     if (!Set.of(SqlFaults.UNDEFINED_TABLE, SqlFaults.UNDEFINED_OBJECT, "3F000", "42710")
         .contains(SqlFaults.state(failure))) {

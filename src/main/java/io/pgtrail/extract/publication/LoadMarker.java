@@ -23,7 +23,10 @@ public final class LoadMarker {
         registration.markerKey() + " " + oid);
   }
 
-  /** The table's OID; null if the message is another Extract's, or anybody else's. */
+  /**
+   * Returns the table's OID, or null unless the message is this Extract's own. Any role can emit a
+   * message, so the key is checked.
+   */
   public static @Nullable Integer read(SourceMessage.Emitted message, Registration registration) {
     String key = registration.markerKey() + " ";
     if (!message.transactional()

@@ -28,7 +28,9 @@ public final class NamedPublications {
 
   private NamedPublications() {}
 
-  /** The names as the catalog spells them: as typed if there is one, else in lower case. */
+  /**
+   * Returns the names as the catalog spells them. Each is matched as typed, and then in lower case.
+   */
   public static List<String> resolve(Connection connection, Endpoint endpoint, List<String> typed)
       throws SQLException {
     List<String> existing =
@@ -72,7 +74,10 @@ public final class NamedPublications {
             : "Correct publication_names, and check that the login names the right database. A publication must be created before REGISTER EXTRACT.");
   }
 
-  /** By the OID under which the changes come, which may be that of a partitioned table. */
+  /**
+   * Returns the published tables by the OID under which their changes arrive, which may be a
+   * partitioned table's.
+   */
   public static Map<Integer, Member> members(Connection connection, List<String> names)
       throws SQLException {
     Map<Integer, Member> members = new HashMap<>();

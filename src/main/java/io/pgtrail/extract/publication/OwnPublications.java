@@ -47,7 +47,7 @@ public final class OwnPublications {
         + ";";
   }
 
-  /** Creates them empty; false if the role may not. */
+  /** Creates the publications empty, and returns false if the role lacks the right. */
   public static boolean create(Connection connection, List<String> names) throws SQLException {
     // On 18, an identity with a generated column that is not published blocks the table's updates.
     String options =
@@ -69,7 +69,7 @@ public final class OwnPublications {
     }
   }
 
-  /** Which of them has each table, by OID. */
+  /** Returns, for each published table's OID, the publication that lists it. */
   public Map<Integer, String> members(Connection connection) throws SQLException {
     Map<Integer, String> members = new HashMap<>();
     Sql.query(
@@ -81,7 +81,10 @@ public final class OwnPublications {
     return members;
   }
 
-  /** Before the slot exists, whose creation waits out the table's writers. */
+  /**
+   * Adds a table before the slot exists. It takes no SHARE lock, since creating the slot waits for
+   * the table's writers.
+   */
   void addBeforeSlot(Connection connection, SourceTable table) throws SQLException {
     alter(connection, table, () -> publish(connection, table));
   }
@@ -110,7 +113,10 @@ public final class OwnPublications {
         });
   }
 
-  /** The application is waiting, and a table full of dead rows would take long to prove empty. */
+  /**
+   * Takes a table to have rows if it cannot quickly be shown to be empty. The caller's lock blocks
+   * the application's writes, and a scan of many dead tuples would prolong that.
+   */
   private static boolean mayHaveRows(Connection connection, SourceTable table) throws SQLException {
     Sql.execute(connection, "SAVEPOINT look; SET LOCAL statement_timeout = 500");
     try {

@@ -23,7 +23,7 @@ import java.util.function.Predicate;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/** Holds TABLE against the source's catalog as it is now, and changes nothing. */
+/** Compares TABLE with the source's current catalog, and changes nothing. */
 public final class TableSurvey {
 
   /** Something that TABLE asks for and will not get; {@code named} if it asks by the exact name. */
@@ -75,7 +75,7 @@ public final class TableSurvey {
     return all;
   }
 
-  /** The tables with rows that TABLE takes and the WAL holds. */
+  /** Returns the logged leaf tables that TABLE selects. */
   public List<SourceTable> selected() {
     return selected;
   }
@@ -148,7 +148,10 @@ public final class TableSurvey {
     return published;
   }
 
-  /** Changes come under the highest table that is published, and TABLE has to take that one. */
+  /**
+   * Returns the table under whose name this one's changes arrive: its highest published ancestor,
+   * or itself. It is null if none is published.
+   */
   @Nullable SourceTable sentAs(SourceTable table, Map<Integer, NamedPublications.Member> members) {
     return table.lineage().stream()
         .map(byName::get)
