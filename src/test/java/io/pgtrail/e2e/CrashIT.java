@@ -7,10 +7,12 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.support.Database;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Needs;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Proxy;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
 import io.pgtrail.trail.WriteCheckpoint;
@@ -84,6 +86,7 @@ class CrashIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.THREADS)
   void aCommitWhoseAnswerIsLostIsNotRepeated() throws IOException {
     pipeline.both(TABLES);
     try (Proxy proxy = new Proxy(target.server().port())) {
@@ -105,6 +108,7 @@ class CrashIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.THREADS)
   void aStreamThatIsCutInsideATransactionResumesAtItsStart() throws IOException {
     pipeline.both(TABLES);
     try (Proxy proxy = new Proxy(source.server().port())) {

@@ -4,12 +4,15 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.Runner;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.junit.jupiter.api.Test;
 
+@GroupsRunAs(Runner.THREADS)
 class MonitoringIT extends PipelineTestBase {
   @Test
   void infoStatsAndSendKeepTheShapesThatMonitorsParse() throws SQLException {

@@ -3,10 +3,12 @@ package io.pgtrail.e2e;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.support.Database;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Recipes;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
 import java.io.IOException;
@@ -21,6 +23,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Runs the recipes of docs/mapping.md as they are printed. */
+@GroupsRunAs(Runner.THREADS)
 class RecipesIT extends PipelineTestBase {
   private static void link(
       Installation home, String name, String extract, String replicat, String from, String to) {
@@ -167,6 +170,7 @@ class RecipesIT extends PipelineTestBase {
     pipeline.both(
         "CREATE TABLE stock (id int PRIMARY KEY, quantity int, note text, changed timestamptz); INSERT INTO stock SELECT g, 1000, '', 'epoch' FROM generate_series(1, 20) g");
     try (Installation other = new Installation()) {
+      other.runGroupsAs(Runner.THREADS);
       home.shell(
           "DBLOGIN USERIDALIAS src\nADD CHECKPOINTTABLE\nDBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE");
       for (Installation side : List.of(home, other)) {

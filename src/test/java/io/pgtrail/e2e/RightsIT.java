@@ -4,9 +4,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.support.Database;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import java.util.List;
 import java.util.regex.Matcher;
@@ -131,6 +133,7 @@ class RightsIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.THREADS)
   void aCutoverLacksNoRightForTheLinkBackOnceItHasFenced() {
     pipeline.both(
         "CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE child (t int PRIMARY KEY REFERENCES t)",
@@ -158,6 +161,7 @@ class RightsIT extends PipelineTestBase {
   }
 
   @Test
+  @GroupsRunAs(Runner.THREADS)
   void withTheDbasPublicationAndPlainTablesTheReplicationRightIsEnough() {
     pipeline.both(
         "CREATE TABLE t (id int PRIMARY KEY DEFERRABLE); ALTER TABLE t REPLICA IDENTITY FULL");

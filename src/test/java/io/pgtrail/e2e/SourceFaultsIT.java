@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.Database;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import java.io.IOException;
 import java.sql.Connection;
@@ -18,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Extract goes on only where the source can prove that nothing is missing. */
+@GroupsRunAs(Runner.THREADS)
 class SourceFaultsIT extends PipelineTestBase {
   private static final String OUR_SLOT =
       " FROM pg_replication_slots WHERE database = current_database()";
@@ -47,6 +50,7 @@ class SourceFaultsIT extends PipelineTestBase {
   void theSlotAdvancesWhileOnlyOthersWriteAndNeverHoldsUpAShutdown() {
     try (Server server = Server.forTests("");
         Pipeline own = new Pipeline(server, Server.target())) {
+      own.home.runGroupsAs(Runner.THREADS);
       own.extractParameters("");
       own.setUp();
       own.capture();
@@ -66,6 +70,7 @@ class SourceFaultsIT extends PipelineTestBase {
   void aPromotionIsFollowedButARestoredOrForkedSourceIsRefused() {
     try (Server server = Server.forTests("");
         Pipeline own = new Pipeline(server, Server.target())) {
+      own.home.runGroupsAs(Runner.THREADS);
       own.setUp();
       own.sync();
       own.home.stop("e1");
