@@ -3,9 +3,9 @@ package io.pgtrail.support;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.pgtrail.cli.Output;
-import io.pgtrail.cli.Prompts;
-import io.pgtrail.cli.Session;
+import io.pgtrail.command.Prompts;
+import io.pgtrail.command.Session;
+import io.pgtrail.command.output.Output;
 import io.pgtrail.main.ForegroundStage;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.GroupThread;

@@ -2,7 +2,7 @@ package io.pgtrail.tools;
 
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.cli.CommandTable;
+import io.pgtrail.command.CommandTable;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.Globals;
 import io.pgtrail.config.ManagerParameters;
@@ -116,7 +116,7 @@ public final class Manual {
           };
       String rows =
           entries.stream()
-              .filter(entry -> entry.treatment() == treatment)
+              .filter(entry -> entry.treatment() == treatment && !entry.description().isEmpty())
               .map(
                   entry ->
                       row(
