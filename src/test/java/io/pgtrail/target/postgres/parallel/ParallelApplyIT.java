@@ -114,26 +114,32 @@ class ParallelApplyIT extends PipelineTestBase {
                       + random.nextInt(3)
                       + " RETURNING n) INSERT INTO log SELECT n FROM moved LIMIT 9";
             };
-    try (Writer writer = new Writer(source, Duration.ofMillis(20), transaction)) {
-      for (int count : List.of(4, 2, 1, 5)) {
-        pipeline.replicatParameters(
-            "DDL\nAPPLY_PARALLELISM " + count + "\nMAP public.*, TARGET public.*;");
-        pipeline.sync();
+    for (int count : List.of(4, 2, 1, 5)) {
+      pipeline.replicatParameters(
+          "DDL\nAPPLY_PARALLELISM " + count + "\nMAP public.*, TARGET public.*;");
+      pipeline.assertSameAfterSync();
+      assertABatchIsSharedBy(count == 1 ? 0 : count);
+      try (Writer writer = new Writer(source, Duration.ofMillis(20), transaction)) {
         writer.awaitMore(40);
         home.kill("r1");
+        writer.awaitMore(40);
       }
     }
     pipeline.assertSameAfterSync();
-    assertThat(changesByWorkers())
-        .as("changes that workers applied between the kills")
-        .isPositive();
+  }
 
+  /**
+   * The Replicat must have caught up, since a batch that also holds DDL or a TRUNCATE is not
+   * shared.
+   */
+  private void assertABatchIsSharedBy(int workers) {
     target.run("DELETE FROM marker.work");
     source.run("UPDATE counter SET n = n + 1");
-    pipeline.assertSameAfterSync();
-    assertThat(target.query("SELECT count(DISTINCT worker) FROM marker.work")).isEqualTo("5");
-    // The marker row may share the batch.
-    assertThat(changesByWorkers()).isBetween(300, 301);
+    pipeline.awaitMarker();
+    assertThat(target.query("SELECT count(DISTINCT worker) FROM marker.work"))
+        .isEqualTo(Integer.toString(workers));
+    // The marker row may be in the same batch as the 300 updates.
+    assertThat(changesByWorkers()).isIn(workers == 0 ? List.of(0) : List.of(300, 301));
   }
 
   @Test
