@@ -21,10 +21,10 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a source's messages into events for the trails. Makes nothing durable; lives as long as one
+ * Turns pgoutput messages into events for the trails. It makes nothing durable, and lasts for one
  * connection.
  */
-final class Transcriber {
+final class Transcriber implements TransactionWriter {
   private final Distributor distributor;
   private final Definitions definitions;
   private final Registration registration;
@@ -36,7 +36,10 @@ final class Transcriber {
   private boolean isEcho;
   private final DdlLog ddl;
 
-  /** What comes before {@code gate} opens is passed over. */
+  /**
+   * Events are skipped until {@code gate} first accepts one, which is how a start point takes
+   * effect.
+   */
   Transcriber(
       Distributor distributor,
       Definitions definitions,
@@ -52,16 +55,18 @@ final class Transcriber {
     this.gate = gate;
   }
 
-  boolean inTransaction() {
+  @Override
+  public boolean inTransaction() {
     return open != null;
   }
 
-  /** Whether anything has got through the gate. */
+  /** Returns whether the start point has been reached. */
   boolean hasBegun() {
     return gateIsOpen;
   }
 
-  void begin(SourceMessage.Begin begin) throws IOException {
+  @Override
+  public void begin(SourceMessage.Begin begin) throws IOException {
     if (open != null) {
       throw PgOutputDecoder.unreadable('B', "the transaction before it has not ended");
     }
@@ -71,8 +76,8 @@ final class Transcriber {
     definitions.begin(begin.commitLsn());
   }
 
-  /** Returns whether any trail has the transaction. */
-  boolean commit(SourceMessage.Commit commit) throws IOException {
+  @Override
+  public boolean commit(SourceMessage.Commit commit) throws IOException {
     if (!commit.commitLsn().equals(transaction('C').commitLsn())) {
       throw PgOutputDecoder.unreadable('C', "it is not the commit that was announced");
     }
@@ -81,19 +86,20 @@ final class Transcriber {
     return emit(new Event.Commit(commit.endLsn()));
   }
 
-  void heartbeat(Event.Heartbeat heartbeat) throws IOException {
+  @Override
+  public void heartbeat(Event.Heartbeat heartbeat) throws IOException {
     emit(heartbeat);
   }
 
-  /** Between transactions, as one of its own that takes up no WAL. */
-  void sequences(List<SequenceValue> values, Event.Heartbeat at) throws IOException {
+  @Override
+  public void sequences(List<SequenceValue> values, Event.Heartbeat at) throws IOException {
     emit(new Event.Begin(0, at.lsn(), at.sourceTime(), ""));
     emit(new Event.Sequences(values));
     emit(new Event.Commit(at.lsn()));
   }
 
-  /** Any message but a keepalive, a begin or a commit. */
-  void content(SourceMessage message) throws IOException, SQLException {
+  @Override
+  public void content(SourceMessage message) throws IOException, SQLException {
     if (message instanceof SourceMessage.Change change) {
       TableDefinition table = table(change.relation());
       isEcho =
@@ -106,7 +112,8 @@ final class Transcriber {
         emit(new RowChange(change.kind(), table, change.before(), change.after()));
       }
     } else if (message instanceof SourceMessage.Relation relation) {
-      // An equal one stays the same object, which is all that each row then has to compare.
+      // An unchanged definition keeps its object, so that each row's lookup compares references
+      // and not columns.
       relations.merge(
           relation.oid(),
           definitions.of(relation),
