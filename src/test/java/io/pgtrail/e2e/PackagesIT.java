@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import java.io.File;
@@ -51,6 +52,21 @@ class PackagesIT extends PipelineTestBase {
                 .commandLine()
                 .orElseThrow())
         .contains("unpacked/pgtrail.jar");
+    assertThat(home.path("unpacked/ext")).isDirectory();
+
+    // The second start turns the classes that the first has listed into archives.
+    Ran.of(ggsci, "STOP ER *\nSTART ER *").orFail();
+    Installation.await()
+        .until(
+            () ->
+                Home.list(home.path("unpacked/cache")).stream()
+                        .filter(file -> file.toString().endsWith(".jsa"))
+                        .count()
+                    == 2);
+    ggsci.environment().put("PGTRAIL_JAVA_OPTS", "-Xlog:class+load");
+    assertThat(Ran.of(ggsci, "INFO EXTRACT e1").orFail())
+        .contains("io.pgtrail.main.Main source: shared objects file")
+        .doesNotContain("com.zaxxer");
   }
 
   @Test
