@@ -9,6 +9,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.log.Diagnostics;
 import io.pgtrail.runtime.log.Log;
 import io.pgtrail.runtime.status.Status;
 import java.io.IOException;
@@ -36,7 +37,7 @@ public final class GroupProcess {
 
   private static final Duration TICK = Duration.ofMillis(100);
 
-  /** Once no change has come for a while: ticks are most of what an idle group does. */
+  /** An idle group ticks less often, because ticks are most of its processor time. */
   private static final Duration IDLE_TICK = Duration.ofMillis(400);
 
   private static final int TICKS_UNTIL_IDLE = 50;
@@ -92,6 +93,7 @@ public final class GroupProcess {
       groups.require(kind, name);
       try (ExclusiveLock lock = groups.lock(name)) {
         log.beginReport(home.reportFile(name, "rpt"));
+        Diagnostics.sendTo(home.reportFile(name, "log"), inJson ? null : console);
         return new GroupProcess(home, groups.require(kind, name), log).supervise(stage);
       }
     } catch (IOException | RuntimeException e) {
@@ -140,7 +142,7 @@ public final class GroupProcess {
     Runtime.getRuntime().halt(end(null));
   }
 
-  /** The first call decides. */
+  /** Records how the process ends. Only the first call counts. */
   private synchronized int end(@Nullable Fault fault) {
     if (ended.getCount() > 0) {
       if (fault == null) {
@@ -174,7 +176,7 @@ public final class GroupProcess {
     try {
       run.mailbox().serve();
     } catch (IOException | UncheckedIOException e) {
-      // Whoever asked is told that no answer came.
+      // The requester times out and reports that itself.
     }
   }
 
@@ -185,7 +187,7 @@ public final class GroupProcess {
         status.write(run.home(), run.group().name());
         published = status;
       } catch (IOException e) {
-        // It is only for display, and is tried again at the next tick.
+        // The status file is only for display, and the next tick writes it again.
       }
     }
   }

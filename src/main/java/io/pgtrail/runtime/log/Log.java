@@ -3,10 +3,8 @@ package io.pgtrail.runtime.log;
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
 import ch.qos.logback.classic.LoggerContext;
-import ch.qos.logback.classic.spi.Configurator;
 import ch.qos.logback.classic.spi.ILoggingEvent;
 import ch.qos.logback.core.AppenderBase;
-import ch.qos.logback.core.spi.ContextAwareBase;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Notices;
@@ -42,14 +40,14 @@ public final class Log implements Notices {
   /** {@code component} names the writer in each line, as "EXTRACT E1". */
   public Log(Home home, String component) {
     this.component = component;
-    // A context of its own: a process may have several logs, and no library's chatter gets in.
+    // Each log has its own context, so that PGTRAIL_LOG_LEVEL can neither silence it nor add to it.
     LoggerContext context = new LoggerContext();
     context.setMDCAdapter(new ch.qos.logback.classic.util.LogbackMDCAdapter());
     logger = context.getLogger(component);
     logger.setLevel(Level.INFO);
     RollingFile shared = new RollingFile(home.errorLog());
-    // One line an event, since monitors read this file by the line.
-    attach(event -> shared.append(line(event).replaceAll("\\p{Cntrl}+", " ") + "\n"));
+    // Each event takes one line, since monitors read this file by the line.
+    attach(logger, event -> shared.append(line(event).replaceAll("\\p{Cntrl}+", " ") + "\n"));
   }
 
   public static String time(Instant instant) {
@@ -66,7 +64,7 @@ public final class Log implements Notices {
       String text) {}
 
   public void alsoTo(PrintStream stream, boolean inJson) {
-    attach(event -> stream.print(inJson ? json(event) : paragraph(event)));
+    attach(logger, event -> stream.print(inJson ? json(event) : paragraph(line(event))));
   }
 
   private String json(ILoggingEvent event) {
@@ -86,7 +84,7 @@ public final class Log implements Notices {
   public void beginReport(Path file) throws IOException {
     RollingFile rolling = new RollingFile(file);
     rolling.roll();
-    attach(event -> rolling.append(paragraph(event)));
+    attach(logger, event -> rolling.append(paragraph(line(event))));
     report = rolling;
   }
 
@@ -111,7 +109,7 @@ public final class Log implements Notices {
     }
   }
 
-  private void attach(Consumer<ILoggingEvent> destination) {
+  static void attach(Logger logger, Consumer<ILoggingEvent> destination) {
     AppenderBase<ILoggingEvent> appender =
         new AppenderBase<>() {
           @Override
@@ -125,26 +123,16 @@ public final class Log implements Notices {
   }
 
   private static String line(ILoggingEvent event) {
+    return prefix(event) + event.getFormattedMessage();
+  }
+
+  static String prefix(ILoggingEvent event) {
     String severity = event.getLevel().equals(Level.WARN) ? "WARNING" : event.getLevel().toString();
-    return time(event.getInstant())
-        + "  "
-        + severity
-        + " ".repeat(8 - severity.length())
-        + event.getFormattedMessage();
+    return time(event.getInstant()) + "  " + severity + " ".repeat(8 - severity.length());
   }
 
   /** Further lines are indented, so that no name in a message can pass for an entry of its own. */
-  private static String paragraph(ILoggingEvent event) {
-    return line(event).replaceAll("[\\p{Cntrl}&&[^\\n]]", " ").replace("\n", "\n    ") + "\n";
-  }
-
-  /** Keeps Logback from looking for a configuration file, and from printing to stdout. */
-  public static final class NoDefaults extends ContextAwareBase implements Configurator {
-    @Override
-    public ExecutionStatus configure(LoggerContext context) {
-      // Libraries would otherwise word their every step, for nobody.
-      context.getLogger(Logger.ROOT_LOGGER_NAME).setLevel(Level.OFF);
-      return ExecutionStatus.DO_NOT_INVOKE_NEXT_IF_ANY;
-    }
+  static String paragraph(String entry) {
+    return entry.replaceAll("[\\p{Cntrl}&&[^\\n]]", " ").replace("\n", "\n    ") + "\n";
   }
 }

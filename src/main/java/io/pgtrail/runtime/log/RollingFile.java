@@ -29,7 +29,7 @@ final class RollingFile {
 
   void append(String entry) {
     try {
-      // A stream, as an interrupt would close a channel.
+      // A stream is used because an interrupt would close a FileChannel.
       try (OutputStream out = new FileOutputStream(file.toFile(), true)) {
         out.write(entry.getBytes(UTF_8));
       }
