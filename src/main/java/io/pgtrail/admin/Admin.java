@@ -18,6 +18,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Notices;
+import io.pgtrail.postgres.ConnectionPools;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
@@ -28,6 +29,7 @@ import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.log.Diagnostics;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.security.Users;
 import java.io.IOException;
@@ -38,10 +40,11 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
 
 /**
- * One operator's session with a home: it knows the DBLOGIN, and hands out the operations. No
- * connection is kept between them, so a session can stay open for as long as it likes.
+ * One operator's session with a home: it knows the DBLOGIN, and hands out the operations. It holds
+ * no connection between them, so a shell that is left open does not block the server.
  */
 public final class Admin {
   /** Work on a database. */
@@ -49,6 +52,8 @@ public final class Admin {
   public interface DatabaseWork<T> {
     T run(Connection connection) throws SQLException, IOException;
   }
+
+  private static final Logger LOG = Diagnostics.logger(Admin.class);
 
   private final Home home;
   private final Notices notices;
@@ -112,7 +117,7 @@ public final class Admin {
     return new PipelineSetup(this, name, request);
   }
 
-  /** Another session, which is logged in there. */
+  /** Returns another session that is logged in to this endpoint. */
   public Admin as(Endpoint endpoint) {
     Admin other = new Admin(home, notices);
     other.login =
@@ -142,7 +147,7 @@ public final class Admin {
     return new Pairing(home);
   }
 
-  /** Of pgtrail, Java, the system and, after a DBLOGIN, the server. */
+  /** Returns the versions of pgtrail, Java, the system and, after a DBLOGIN, the server. */
   public Map<String, String> versions() throws IOException {
     Map<String, String> versions = new LinkedHashMap<>();
     versions.put("pgtrail", Release.version());
@@ -205,10 +210,11 @@ public final class Admin {
     return login;
   }
 
-  /** {@code doing} completes "Could not ...". */
+  /** Runs short work on a borrowed connection. {@code doing} completes "Could not ...". */
   public static <T> T on(Endpoint endpoint, String doing, DatabaseWork<T> work) throws IOException {
-    try (Connection connection = Connections.open(endpoint, "shell")) {
-      return work.run(connection);
+    try (ConnectionPools.Lease lease = ConnectionPools.borrow(endpoint, "shell")) {
+      LOG.debug("Connected as {} to {}", endpoint, doing);
+      return work.run(lease.connection());
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, doing);
     }

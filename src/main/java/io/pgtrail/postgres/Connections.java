@@ -20,15 +20,15 @@ public final class Connections {
   public static final Duration SILENCE_LIMIT =
       Duration.ofSeconds(Math.max(4, Integer.getInteger("pgtrail.silenceSeconds", 120)));
 
-  /** For a session none of whose statements takes long. */
+  /** These driver properties time out a session that runs only short statements. */
   public static final Map<String, String> BOUNDED =
       Map.of("socketTimeout", Long.toString(SILENCE_LIMIT.toSeconds()));
 
   private static final int OLDEST_VERSION = 14;
 
   /**
-   * A role or a database may set any of these otherwise, and values would change on their way.
-   * DateStyle and client_encoding are the driver's. Those that a version lacks are left out.
+   * Overrides role and database settings that would change a value's text or end a session. The
+   * driver pins DateStyle and client_encoding. Settings that the server lacks are skipped.
    */
   private static final String PIN_SETTINGS =
       """
@@ -80,6 +80,7 @@ public final class Connections {
       if (isUnbounded) {
         connection.setNetworkTimeout(Runnable::run, 0);
       }
+
       return connection;
     } catch (SQLException e) {
       throw SqlFaults.ofLogin(e, endpoint, required.containsKey("replication"));
@@ -102,13 +103,25 @@ public final class Connections {
     }
   }
 
-  /** Has the server give up a waiting statement once we are gone, where its platform can tell. */
+  /**
+   * Drops the session's settings, advisory locks and temporary tables. It fails inside a
+   * transaction.
+   */
+  static void reset(Connection connection) throws SQLException {
+    Sql.execute(connection, "DISCARD ALL");
+    Sql.execute(connection, PIN_SETTINGS);
+  }
+
+  /**
+   * Makes the server cancel a running statement when this client disconnects, if its platform can
+   * detect that.
+   */
   public static void endWithClient(Connection connection) throws SQLException {
     String invalidValue = "22023";
     Sql.succeeds(connection, "SET client_connection_check_interval = 500", invalidValue);
   }
 
-  /** Of a login's hosts, just the one that this connection has reached. */
+  /** Narrows a multi-host login to the host that this connection has reached. */
   public static Endpoint reached(Connection connection, Endpoint endpoint) throws SQLException {
     return endpoint.at(
         connection.unwrap(BaseConnection.class).getQueryExecutor().getHostSpec().toString(), "any");
@@ -125,7 +138,7 @@ public final class Connections {
   }
 
   public static int backendPid(Connection connection) throws SQLException {
-    // Not the driver's, which a pooler makes up.
+    // The driver's getBackendPID is wrong behind a pooler such as PgBouncer.
     return Integer.parseInt(Sql.string(connection, "SELECT pg_backend_pid()"));
   }
 
@@ -143,7 +156,7 @@ public final class Connections {
     }
   }
 
-  /** Says goodbye if the connection is idle, so that the server's log has no complaint. */
+  /** Sends Terminate if it can, so that the server does not log an unexpected EOF. */
   public static void close(Connection connection) {
     try {
       connection.close();

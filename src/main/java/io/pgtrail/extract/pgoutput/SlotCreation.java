@@ -4,6 +4,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.Outage;
+import io.pgtrail.postgres.ConnectionPools;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;
@@ -22,13 +23,17 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 
 /**
- * Creating a slot waits for the open transactions. This names them, bounds the wait, and leaves no
- * slot if it is interrupted.
+ * Watches the creation of a slot, which waits for all open transactions. It reports the blockers,
+ * bounds the wait, and cancels on exit.
+ *
+ * <p>A permanent slot is created by the SQL function. The driver's replication API cannot ask for
+ * FAILOVER, and always exports a snapshot, which fails beside many subtransactions.
+ * DriverContractIT shows both.
  */
 public final class SlotCreation {
   private static final Duration TIMEOUT = Duration.ofMinutes(10);
 
-  /** A busy primary writes what a standby's new slot waits for every 15 seconds. */
+  /** A busy primary logs its running transactions every 15 seconds, which ends the wait. */
   private static final Duration TIMEOUT_WITHOUT_PRIMARY = Duration.ofSeconds(45);
 
   private static final String SNAPSHOT = "SELECT pg_log_standby_snapshot()";
@@ -64,7 +69,7 @@ public final class SlotCreation {
     try (PeriodicTask watch =
             PeriodicTask.start(
                 "slot-blockers", Duration.ofSeconds(creation.isOnStandby ? 1 : 2), creation::look);
-        // A walsender does not look after its client while it waits.
+        // A waiting walsender may not notice a lost client, so it is cancelled too.
         AtExit cancel = new AtExit(creation::cancel)) {
       return create.run();
     } catch (SQLException e) {
@@ -92,7 +97,7 @@ public final class SlotCreation {
     try {
       driver.cancelQuery();
     } catch (SQLException e) {
-      // The server gives up by itself in the end.
+      // lock_timeout ends the wait if the cancel request is lost.
     }
   }
 
@@ -104,15 +109,15 @@ public final class SlotCreation {
   }
 
   /**
-   * A slot on a standby begins at the primary's next list of running transactions, which an idle
-   * one never writes.
+   * Makes the primary log its running transactions. A slot on a standby cannot become consistent
+   * without that record, and an idle primary never writes it.
    */
   private void prompt(Connection standby) throws SQLException {
     timeout = TIMEOUT;
     advice = "End the transactions that are open there, and try again.";
     try (Connection primary = Primary.open(standby, endpoint)) {
       if (!Sql.succeeds(primary, SNAPSHOT, SqlFaults.NO_RIGHT)) {
-        // After any commit it writes one by itself.
+        // After any commit, the background writer logs the record by itself.
         Sql.execute(primary, "SELECT pg_current_xact_id()");
       }
     } catch (Outage noPrimary) {
@@ -128,7 +133,8 @@ public final class SlotCreation {
   }
 
   private void look() {
-    try (Connection connection = Connections.open(server, "slot blockers")) {
+    try (ConnectionPools.Lease lease = ConnectionPools.borrow(server, "slot blockers")) {
+      Connection connection = lease.connection();
       if (isOnStandby) {
         prompt(connection);
       }
@@ -141,7 +147,7 @@ public final class SlotCreation {
                 + ".");
       }
     } catch (SQLException | Fault e) {
-      // The next look may fare better, and the creation itself reports a server that is gone.
+      // The next check tries again, and the creation itself reports a lost server.
     }
     if (isOnStandby && began.plus(timeout).isBefore(Instant.now())) {
       givenUp =

@@ -2,6 +2,7 @@ package io.pgtrail.target.postgres;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.ConnectionPools;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sessions;
@@ -19,16 +20,13 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds out, from a connection of its own, whose lock the apply session has been waiting for. It
- * cuts a session whose server has lost it, has vanished, or waits for us while we wait for it,
- * which TCP alone may never notice.
+ * Reports, from a second connection, whose lock the apply session waits for. It aborts the session
+ * if its backend is gone, or if backend and client wait for each other, which TCP may never detect.
  */
 final class StallWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
-  /**
-   * Where the sessions stand, if all are waiting for their client; else something new each time.
-   */
+  /** The result stays the same only while every backend waits for its client in vain. */
   private static final String STANDING =
       """
       SELECT CASE WHEN bool_and(wait_event_type IS NOT DISTINCT FROM 'Client')
@@ -62,7 +60,7 @@ final class StallWatch implements AutoCloseable {
     this.periodicTask = PeriodicTask.start("stalls", INTERVAL, this::look);
   }
 
-  /** They share this session's fate. */
+  /** The parallel workers are watched and aborted together with this session. */
   void include(ParallelApply others) {
     workers = others;
   }
@@ -109,8 +107,9 @@ final class StallWatch implements AutoCloseable {
   }
 
   private @Nullable String obstacle() {
-    try (Connection connection =
-        Connections.open(endpoint, "replicat " + run.group().name() + " locks")) {
+    try (ConnectionPools.Lease lease =
+        ConnectionPools.borrow(endpoint, "replicat " + run.group().name() + " locks")) {
+      Connection connection = lease.connection();
       ParallelApply others = workers;
       int[] workerPids =
           others == null
@@ -123,7 +122,7 @@ final class StallWatch implements AutoCloseable {
       }
       if (isSilent()) {
         cut();
-        // The server would keep their locks for as long as it believes in their connections.
+        // The backends would keep their locks until the server notices the dead connections.
         Sql.strings(
             connection,
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (?::int[] || ?) AND usename = current_user AND application_name LIKE 'pgtrail %'",
