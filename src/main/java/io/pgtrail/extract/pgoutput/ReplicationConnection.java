@@ -1,5 +1,6 @@
 package io.pgtrail.extract.pgoutput;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Identifiers;
@@ -9,6 +10,8 @@ import io.pgtrail.model.SourceId;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.log.Diagnostics;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -18,14 +21,19 @@ import java.util.Map;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
+import org.postgresql.replication.PGReplicationConnection;
+import org.postgresql.replication.ReplicationSlotInfo;
+import org.slf4j.Logger;
 
 /** A walsender session, before it streams. */
 public final class ReplicationConnection implements AutoCloseable {
-  /** The server gives up on us after this, so a dead session of ours holds the slot no longer. */
+  /** This is wal_sender_timeout, which bounds how long a dead session keeps the slot. */
   static final Duration SENDER_TIMEOUT = Connections.SILENCE_LIMIT.dividedBy(2);
 
-  /** What the server says of itself. */
+  /** The result of IDENTIFY_SYSTEM. */
   public record Identity(SourceId source, int timeline, Lsn walEnd) {}
+
+  private static final Logger LOG = Diagnostics.logger(ReplicationConnection.class);
 
   private final Connection connection;
   private final PacedSocket socket;
@@ -45,7 +53,8 @@ public final class ReplicationConnection implements AutoCloseable {
                 "assumeMinServerVersion", "9.4",
                 "preferQueryMode", "simple",
                 "socketFactory", PacedSocket.Factory.class.getName(),
-                // With a login timeout the driver connects on another thread.
+                // With a login timeout the driver connects on another thread, where takeLatest
+                // would not find the socket.
                 "loginTimeout", "0",
                 // Polls have their own timeout, so this one only fires in the middle of a message.
                 "socketTimeout", Long.toString(SENDER_TIMEOUT.toSeconds())));
@@ -64,26 +73,42 @@ public final class ReplicationConnection implements AutoCloseable {
     }
   }
 
-  /** By a temporary slot, which goes with this session. */
+  /**
+   * Exports the snapshot of a new temporary slot, which the server drops when this session ends.
+   */
   public Exported exportSnapshot(Endpoint endpoint, Notices notices) throws SQLException {
     connection.setNetworkTimeout(Runnable::run, 0);
-    String slot = "pgtrail_snapshot_" + UUID.randomUUID().toString().substring(0, 8);
-    return SlotCreation.run(
-        connection,
-        endpoint,
-        notices,
-        () -> {
-          try (java.sql.Statement statement = connection.createStatement();
-              ResultSet row =
-                  statement.executeQuery(
-                      "CREATE_REPLICATION_SLOT "
-                          + slot
-                          + " TEMPORARY LOGICAL pgoutput EXPORT_SNAPSHOT")) {
-            row.next();
-            return new Exported(
-                row.getString("snapshot_name"), Lsn.parse(row.getString("consistent_point")));
-          }
-        });
+    String name = "pgtrail_snapshot_" + UUID.randomUUID().toString().substring(0, 8);
+    ReplicationSlotInfo slot =
+        SlotCreation.run(
+            connection,
+            endpoint,
+            notices,
+            () ->
+                api()
+                    .createReplicationSlot()
+                    .logical()
+                    .withSlotName(name)
+                    .withOutputPlugin("pgoutput")
+                    .withTemporaryOption()
+                    .make());
+    return new Exported(
+        requireNonNull(slot.getSnapshotName()), new Lsn(slot.getConsistentPoint().asLong()));
+  }
+
+  /** Drops a slot that no session has acquired. A slot that does not exist is no error. */
+  public void dropSlot(String slot) throws SQLException {
+    try {
+      api().dropReplicationSlot(Identifiers.quote(slot));
+    } catch (SQLException e) {
+      if (!SqlFaults.is(e, SqlFaults.UNDEFINED_OBJECT)) {
+        throw e;
+      }
+    }
+  }
+
+  private PGReplicationConnection api() throws SQLException {
+    return connection.unwrap(PGConnection.class).getReplicationAPI();
   }
 
   public Identity identify() throws SQLException {
@@ -96,7 +121,7 @@ public final class ReplicationConnection implements AutoCloseable {
     }
   }
 
-  /** Where the history of {@code timeline} left {@code earlier}; null if it never was on it. */
+  /** Returns the LSN where {@code timeline} forked off {@code earlier}, or null if it did not. */
   public @Nullable Lsn switchPoint(int timeline, int earlier) throws SQLException {
     try (java.sql.Statement statement = connection.createStatement();
         ResultSet row = statement.executeQuery("TIMELINE_HISTORY " + timeline)) {
@@ -116,8 +141,8 @@ public final class ReplicationConnection implements AutoCloseable {
   }
 
   /**
-   * Acquires the slot, and streams the commits at or after {@code start}; with {@code early}, large
-   * ones before they commit.
+   * Acquires the slot and streams the commits at or after {@code start}. With {@code early}, the
+   * server streams large transactions while they are in progress.
    */
   public ReplicationStream stream(String slot, Lsn start, List<String> publications, boolean early)
       throws SQLException {
@@ -132,6 +157,7 @@ public final class ReplicationConnection implements AutoCloseable {
             + ", messages 'true', publication_names "
             + listOf(publications)
             + ")";
+    LOG.debug("{}", command);
     return new ReplicationStream(
         connection, connection.unwrap(PGConnection.class).getCopyAPI().copyDual(command), socket);
   }
@@ -152,9 +178,7 @@ public final class ReplicationConnection implements AutoCloseable {
     return Sql.literal(publications.stream().map(Identifiers::quote).collect(joining(",")));
   }
 
-  /**
-   * Never ends the COPY, for which the driver would read the rest of a transaction into the heap.
-   */
+  /** Closes without ending the COPY, for which the driver would buffer a whole transaction. */
   @Override
   public void close() {
     Connections.close(connection);

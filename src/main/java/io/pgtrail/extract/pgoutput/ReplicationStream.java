@@ -14,11 +14,12 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyDual;
 
 /**
- * The stream of a slot. It tells the server only what {@link #confirm} was given.
+ * The stream of a slot. It reports to the server only the LSN that {@link #confirm} was given. One
+ * thread polls, and any may {@link #sendKeepalive}.
  *
- * <p>That is why it stands on the driver's CopyDual, and not on the PGReplicationStream above it,
- * which hides keepalives and answers them by itself. One thread polls; any may {@link
- * #sendKeepalive}.
+ * <p>It uses CopyDual because PGReplicationStream hides keepalives, even with automatic flush off.
+ * Extract could then not tell a dead connection from an idle one, nor see that a server is waiting
+ * to shut down. DriverContractIT shows both.
  */
 public final class ReplicationStream implements ChangeFeed {
   /** How often {@link #sendKeepalive} is due. */
@@ -74,8 +75,8 @@ public final class ReplicationStream implements ChangeFeed {
   }
 
   /**
-   * Reads on for a moment, dropping what comes, in case the server has ended the stream with an
-   * error.
+   * Discards messages for two seconds, so that an error from the server is thrown instead of a
+   * vaguer one.
    */
   public void throwPendingFailure() throws SQLException {
     for (Instant until = Instant.now().plusSeconds(2); Instant.now().isBefore(until); ) {
@@ -99,9 +100,7 @@ public final class ReplicationStream implements ChangeFeed {
     sendStatus(false);
   }
 
-  /**
-   * Repeats the last confirmation, so that the server keeps us, and asks for a sign of its life.
-   */
+  /** Repeats the last confirmation to prevent wal_sender_timeout, and requests a reply. */
   @Override
   public synchronized void sendKeepalive() throws SQLException {
     sendStatus(true);
