@@ -30,7 +30,7 @@ public final class Manager {
   private static final Duration ROUND = Duration.ofMillis(500);
 
   private final GroupRun run;
-  private final Map<String, String> errorHandler = new ConcurrentHashMap<>();
+  private final Map<String, String> failures = new ConcurrentHashMap<>();
 
   private Manager(GroupRun run) {
     this.run = run;
@@ -71,7 +71,7 @@ public final class Manager {
                               .map(line -> "\n" + line)
                               .collect(joining())));
       run.mailbox().on("GETPURGEOLDEXTRACTS", unused -> Mailbox.Reply.of(purger.describe()));
-      // Beside the loop, since starting a group may take a while.
+      // The listener has its own thread, so that a slow AUTOSTART does not delay pumps.
       try (PeriodicTask port =
           PeriodicTask.start("port", ROUND, () -> attempt("listen", listener::tend))) {
         supervisor.autostart();
@@ -93,13 +93,13 @@ public final class Manager {
   private void attempt(String doing, PeriodicTask.Job job) {
     try {
       job.run();
-      errorHandler.remove(doing);
+      failures.remove(doing);
     } catch (IOException | UncheckedIOException | Fault e) {
       String text = "Could not " + doing + ": " + Fault.of(e).text();
-      if (!text.equals(errorHandler.put(doing, text))) {
+      if (!text.equals(failures.put(doing, text))) {
         run.notices().tell(Code.MANAGER_SETBACK, text);
       }
     }
-    run.progress().warnings(List.copyOf(errorHandler.values()));
+    run.progress().warnings(List.copyOf(failures.values()));
   }
 }

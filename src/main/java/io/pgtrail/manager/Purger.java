@@ -42,7 +42,7 @@ final class Purger {
     }
   }
 
-  /** Each trail that a rule covers, and who holds it where. */
+  /** Lists each trail that a rule covers, with the oldest file that each reader needs. */
   String describe() throws IOException {
     List<String> lines = new ArrayList<>();
     for (Map.Entry<Trail, ManagerParameters.Purge> entry : trails().entrySet()) {
@@ -103,7 +103,7 @@ final class Purger {
     return found;
   }
 
-  /** By their last parts. */
+  /** Compares only the file names. */
   private static boolean matches(Path pattern, Path path) {
     return NamePattern.glob(String.valueOf(pattern.getFileName()))
         .matches(String.valueOf(path.getFileName()));

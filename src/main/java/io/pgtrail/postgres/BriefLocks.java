@@ -56,8 +56,7 @@ public final class BriefLocks {
                 + ".",
             "Try again when that has ended.");
       }
-      // Once only: an index build or a vacuum against wraparound has the same lock, and never gives
-      // way.
+      // The long wait is tried once: index builds and anti-wraparound vacuums never cancel.
       hasOutwaitedVacuum |= vacuumHoldsIt;
       vacuumHoldsIt =
           !hasOutwaitedVacuum

@@ -9,7 +9,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.stream.Collectors;
 
-/** What the catalog has of a table's columns now, and the stream does not say. */
+/** A table's NOT NULL and primary key columns, which pgoutput does not send. */
 public record ColumnFacts(Set<String> notNull, Set<String> primaryKey) {
   public static final ColumnFacts NONE = new ColumnFacts(Set.of(), Set.of());
 
@@ -21,7 +21,7 @@ public record ColumnFacts(Set<String> notNull, Set<String> primaryKey) {
       WHERE attrelid = ANY (?::oid[]) AND attnum > 0 AND attnotnull GROUP BY attrelid
       """;
 
-  /** By OID; those that have none are left out. */
+  /** Returns the facts by table OID. A table with no NOT NULL column has no entry. */
   public static Map<Integer, ColumnFacts> of(Connection connection, Collection<Integer> tables)
       throws SQLException {
     return Sql.query(

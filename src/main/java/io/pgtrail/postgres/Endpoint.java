@@ -197,14 +197,14 @@ public record Endpoint(String hosts, String database, Map<String, String> proper
     return new Endpoint(otherHosts, database, changed);
   }
 
-  /** For a look that is not worth waiting for. */
+  /** Returns the same login with three-second timeouts, for monitoring queries. */
   public Endpoint impatient() {
     Map<String, String> brief = new HashMap<>(properties);
     brief.putAll(Map.of("connectTimeout", "3", "socketTimeout", "3"));
     return new Endpoint(hosts, database, brief);
   }
 
-  /** With the password, for the credential store alone. */
+  /** The URL includes the password, so it must never be shown or logged. */
   public String url() {
     UnaryOperator<String> encode = text -> URLEncoder.encode(text, UTF_8).replace("+", "%20");
     return "postgresql://"
@@ -225,7 +225,7 @@ public record Endpoint(String hosts, String database, Map<String, String> proper
     return Identifiers.display(user());
   }
 
-  /** Without the password, and so fit for any message. */
+  /** The text omits the password, so it is safe in any message. */
   @Override
   public String toString() {
     return user() + "@" + hosts + "/" + database;

@@ -24,7 +24,7 @@ import org.jspecify.annotations.Nullable;
 public final class Origins {
   public static final String DEFAULT_TAG = "00";
 
-  /** Below it are the Replicat's own session, and those of its loads. */
+  /** Lower worker numbers belong to the Replicat's own session and to its loads. */
   public static final int FIRST_APPLY_WORKER = 100;
 
   private static final String PREFIX = "pgtrail_";
@@ -36,10 +36,7 @@ public final class Origins {
     return origin.startsWith(PREFIX) ? origin.substring(PREFIX.length()).split("_", 2)[0] : null;
   }
 
-  /**
-   * Tags a session that is in autocommit. Returns what it would take to do so if it cannot; else
-   * null.
-   */
+  /** Sets the origin of a session in autocommit. Returns null, or the reason why it cannot. */
   public static @Nullable Fault tag(
       Connection connection, Endpoint endpoint, String tag, String group, int worker)
       throws SQLException {
@@ -53,7 +50,7 @@ public final class Origins {
                 "SELECT pg_replication_origin_create(?) WHERE pg_replication_origin_oid(?) IS NULL",
                 name,
                 name);
-            // Planned and not run, so that a missing right shows before the session is tagged.
+            // This call never runs. It only checks EXECUTE before the origin is set.
             Sql.execute(
                 connection,
                 "SELECT pg_replication_origin_xact_setup('0/0', now()) WHERE random() < 0");
@@ -94,9 +91,7 @@ public final class Origins {
     return PREFIX + tag + "_" + group + "_" + worker;
   }
 
-  /**
-   * Commits the work of a tagged session, whose commit time a reader of the WAL takes from here.
-   */
+  /** Commits with an origin timestamp, which logical decoding reports as the commit time. */
   public static void commit(Connection connection, Lsn source) throws SQLException {
     try (PreparedStatement both =
         connection.prepareStatement(

@@ -29,7 +29,7 @@ public final class Primary {
     T run(Connection primary) throws SQLException, IOException;
   }
 
-  /** The same, without a result. */
+  /** Work in a session that may write, without a result. */
   @FunctionalInterface
   public interface Job {
     void run(Connection primary) throws SQLException, IOException;
@@ -48,7 +48,7 @@ public final class Primary {
       return work.run(connection);
     }
     try (Connection primary = open(connection, endpoint)) {
-      // So that the end of the flushed WAL is past what the work has committed.
+      // A synchronous commit puts the flush LSN, which the standby must replay, past the work.
       Sql.execute(primary, "SET synchronous_commit = local");
       T result = work.run(primary);
       awaitReplay(connection, endpoint, Slot.walEnd(primary));
@@ -77,7 +77,7 @@ public final class Primary {
     }
   }
 
-  /** It is among the login's hosts, or is the one that the standby receives from. */
+  /** Connects to the primary, found among the login's hosts or in pg_stat_wal_receiver. */
   public static Connection open(Connection standby, Endpoint endpoint) throws SQLException {
     String own = Connections.reached(standby, endpoint).hosts();
     List<String> hosts = new ArrayList<>(List.of(endpoint.hosts().split(",", -1)));

@@ -10,11 +10,11 @@ import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.Map;
 
-/** SQL that is too long for a string, and lies beside its class. */
+/** Reads long SQL from a resource beside its class. */
 public final class Scripts {
   private Scripts() {}
 
-  /** The parts that lines {@code -- @name} begin, without their comment lines. */
+  /** Splits the file at lines {@code -- @name}, and drops its comments. */
   public static Map<String, String> sections(Class<?> owner, String file) {
     try (InputStream in = requireNonNull(owner.getResourceAsStream(file))) {
       Map<String, String> sections = new LinkedHashMap<>();

@@ -13,7 +13,7 @@ import java.util.function.BiPredicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The sequences of a source, as they stand now. They know no snapshot. */
+/** The current values of a source's sequences, which no snapshot can hold still. */
 public record SourceSequences(List<SequenceValue> values, List<TableName> unreadable) {
   private static final int PER_STATEMENT = 100;
 

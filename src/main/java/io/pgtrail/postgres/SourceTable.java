@@ -94,12 +94,12 @@ public record SourceTable(
     return Stream.concat(Stream.of(name), ancestors.stream()).toList();
   }
 
-  /** Whether its updates and deletes say which row they mean. */
+  /** Whether the table has a usable replica identity. */
   public boolean hasIdentity() {
     return hasIdentity(identity);
   }
 
-  /** Whether they would under this setting. */
+  /** Whether the table would have a usable replica identity under this setting. */
   public boolean hasIdentity(ReplicaIdentity setting) {
     return switch (setting) {
       case FULL -> true;

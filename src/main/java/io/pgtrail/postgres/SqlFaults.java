@@ -14,7 +14,7 @@ import org.postgresql.util.PSQLException;
 import org.postgresql.util.PSQLWarning;
 import org.postgresql.util.ServerErrorMessage;
 
-/** Decides once what a database error means: try again, or fetch a person, and with what advice. */
+/** Classifies database errors as transient or fatal, and words the advice for each. */
 public final class SqlFaults {
   public static final String NO_RIGHT = "42501";
   public static final String NOT_SUPPORTED = "0A000";
@@ -26,10 +26,10 @@ public final class SqlFaults {
   public static final String DEADLOCK = "40P01";
 
   /**
-   * Besides the connection errors of class 08. 25006 is a primary that has become a standby, and
-   * 53100 a full disk.
+   * These SQLSTATEs are transient, like class 08. 25006 is a primary that has become a standby, and
+   * 53100 is a full disk.
    */
-  private static final Set<String> PASSING =
+  private static final Set<String> TRANSIENT =
       Set.of(
           "25006",
           "25P03",
@@ -59,12 +59,13 @@ public final class SqlFaults {
   /** Whether the same work may succeed later with nothing changed. */
   public static boolean isTransient(SQLException failure) {
     return state(failure).startsWith("08")
-        || PASSING.contains(state(failure))
+        || TRANSIENT.contains(state(failure))
         || isAboutAbsentStandby(failure);
   }
 
   /**
-   * A standby of synchronized_standby_slots is away. Its SQLSTATE is also that of graver things.
+   * Whether a standby in synchronized_standby_slots is down. The routine name decides, because
+   * fatal errors share the SQLSTATE.
    */
   public static boolean isAboutAbsentStandby(SQLException report) {
     ServerErrorMessage server = serversOwn(report);
@@ -82,9 +83,7 @@ public final class SqlFaults {
     return is(failure, "22021") || is(failure, "22P05");
   }
 
-  /**
-   * The server's one-line message. Its detail quotes rows, and so do some messages about values.
-   */
+  /** Returns the primary message without DETAIL or quoted values, to keep row data out of logs. */
   public static String message(SQLException failure) {
     ServerErrorMessage server = serversOwn(failure);
     String message = String.valueOf(server != null ? server.getMessage() : failure.getMessage());
@@ -198,7 +197,7 @@ public final class SqlFaults {
         : of(failure, endpoint, "log in");
   }
 
-  /** The driver gives these the SQLSTATE of a broken network, but waiting does not mend them. */
+  /** The driver reports TLS errors as connection failures, but a retry cannot fix them. */
   private static boolean isAboutTls(SQLException failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
       if (cause instanceof CertificateException || cause instanceof java.io.FileNotFoundException) {

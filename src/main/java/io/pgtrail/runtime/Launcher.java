@@ -36,7 +36,7 @@ public final class Launcher {
   private static final Duration POLL = Duration.ofMillis(20);
   private static final Duration START_TIMEOUT = Duration.ofMinutes(2);
 
-  /** How long a group that has a backlog must have been working to count as started. */
+  /** A group with a backlog counts as started after it has worked for this long. */
   private static final Duration PROBATION = Duration.ofSeconds(2);
 
   private final Home home;
@@ -45,7 +45,7 @@ public final class Launcher {
     this.home = home;
   }
 
-  /** Does not wait. */
+  /** Starts the group's process without waiting for it. */
   public Process spawn(Group group) throws IOException {
     GroupKind kind = group.kind();
     GroupName name = group.name();
@@ -56,7 +56,7 @@ public final class Launcher {
           "START does not know how to launch pgtrail.",
           "Run the shell through bin/pgtrail, not by java -jar.");
     }
-    // In a session of its own, it does not get the terminal's Ctrl-C or hang-up.
+    // setsid keeps the terminal's Ctrl-C and hang-up from reaching the group.
     List<String> command =
         new ArrayList<>(
             List.of(
@@ -112,7 +112,7 @@ public final class Launcher {
       return seen;
     }
     if (own != null && own.state() == State.STOPPED) {
-      // A task, which has done its work already.
+      // The group was a one-off task, and has already finished.
       return seen;
     }
     String reason =
@@ -133,7 +133,7 @@ public final class Launcher {
     for (OptionalLong pid = groups.runningPid(name);
         pid.isPresent() && (first == 0 || pid.getAsLong() == first);
         pid = groups.runningPid(name)) {
-      // The lock's holder is ours only if its own status agrees: the id may be a last holder's.
+      // The pid in the lock file may be stale, so it is signalled only if the status file agrees.
       Status status = Status.read(home, name);
       if (first == 0
           && status != null
@@ -171,7 +171,7 @@ public final class Launcher {
         .orElse(false);
   }
 
-  /** What the JVM itself prints. */
+  /** This file takes the process's stdout and stderr. */
   private Path output(GroupName name) {
     return home.reportFile(name, "out");
   }

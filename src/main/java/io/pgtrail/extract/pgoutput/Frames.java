@@ -9,7 +9,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyOut;
 
-/** What the server sends during a COPY. */
+/** Reads the CopyData messages and warnings that the server sends during a COPY. */
 final class Frames {
   private Frames() {}
 

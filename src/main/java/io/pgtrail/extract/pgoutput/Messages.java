@@ -13,8 +13,8 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The messages that pgtrail puts in a source's WAL for any Extract to see. Any role could forge
- * one, so they cause nothing.
+ * The logical decoding messages that pgtrail emits as markers. Any role could forge one, so a
+ * marker must never change data.
  */
 public final class Messages {
   private static final String MARKER = "pgtrail.marker.v1";

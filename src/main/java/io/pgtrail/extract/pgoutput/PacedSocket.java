@@ -19,9 +19,9 @@ import javax.net.SocketFactory;
  * <p>It makes the driver's poll, a read with a timeout of 1 ms, wait for as long as the caller
  * wants, so that an idle stream neither spins nor sleeps through an arriving change.
  *
- * <p>It reads in large chunks, and while there is a backlog it lets them gather. The walsender
- * makes a system call for each row, which costs it far less while our window is closed and the row
- * only joins a queue.
+ * <p>It reads in large chunks, and during a backlog it pauses between them. The walsender calls
+ * send for each row, which is far cheaper while our TCP window is full and the kernel only queues
+ * the row.
  */
 public final class PacedSocket extends Socket {
   private static final int DRIVERS_POLL_MILLIS = 1;
@@ -29,7 +29,7 @@ public final class PacedSocket extends Socket {
 
   private static final long GATHER_NANOS = Duration.ofMillis(25).toNanos();
 
-  /** Small, so that it closes soon. On a real network that would cap the throughput. */
+  /** A small TCP window fills soon. It is for loopback only, as it would slow a network. */
   private static final int LOOPBACK_WINDOW_BYTES = 256 * 1024;
 
   private static final ThreadLocal<PacedSocket> LATEST = new ThreadLocal<>();
@@ -48,10 +48,7 @@ public final class PacedSocket extends Socket {
     return socket;
   }
 
-  /**
-   * How long the next poll waits for data, and whether the source has more to send than it has
-   * sent.
-   */
+  /** Sets how long the next poll waits, and whether the source has a backlog. */
   void expect(int waitMillis, boolean hasBacklog) {
     pollMillis = waitMillis;
     backlog = hasBacklog;

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
-/** What a slot has up to an LSN, as its SQL function shows it. The slot does not move. */
+/** Reads a slot's messages up to an LSN through the SQL interface, without advancing it. */
 public final class Peeked {
   private static final int COPY_HEADER_BYTES = 19;
   private static final int ROW_HEADER_BYTES = Short.BYTES + Integer.BYTES;
@@ -37,14 +37,14 @@ public final class Peeked {
       messages++;
       return PgOutputDecoder.decode(ByteBuffer.wrap(row).position(start));
     }
-    // That was the trailer. The server may yet report an error.
+    // The COPY trailer has arrived, but the server may still report an error after it.
     if (row == null || Frames.read(copy, true) != null) {
       throw PgOutputDecoder.unreadable('?', "a batch does not end as a COPY does");
     }
     return null;
   }
 
-  /** How many it has given. */
+  /** Returns the number of messages read so far. */
   long messages() {
     return messages;
   }

@@ -18,7 +18,7 @@ import java.util.List;
 
 /** Decodes the messages of pgoutput's protocols 1 and 2, with values as text. It keeps no state. */
 public final class PgOutputDecoder {
-  /** PostgreSQL counts from 2000. */
+  /** PostgreSQL's epoch is 2000-01-01. */
   static final long EPOCH_MICROS = 946_684_800_000_000L;
 
   private static final int RESTART_IDENTITY = 2;
@@ -42,8 +42,8 @@ public final class PgOutputDecoder {
   }
 
   /**
-   * The same between a StreamStart and its StreamStop, where most have an id after their tag. It
-   * reuses the array.
+   * Decodes a message between Stream Start and Stream Stop, where most carry an xid after the tag.
+   * It overwrites that xid in the array.
    */
   public static SourceMessage decodeInBlock(ByteBuffer in) {
     char tag = in.hasRemaining() ? (char) in.get(in.position()) : '?';

@@ -13,18 +13,17 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Gives the messages of a streamed transaction that has committed, without what its savepoints
- * rolled back.
+ * Reads back a streamed transaction that has committed, without its aborted subtransactions.
  *
- * <p>The stream's own word on those is not taken: after a reconnect, servers of all versions can
- * send a subtransaction's rows and never its abort. The source's commit log is asked about each.
+ * <p>It checks each subtransaction with pg_xact_status, because after a reconnect the server can
+ * send a subtransaction's rows and never its Stream Abort.
  */
 final class Replay {
   private static final int BYTES_PER_QUESTION = 4 << 20;
 
   /**
-   * An id's epoch is that of the nearest with these 32 bits. "in progress" is a commit that does
-   * not show yet.
+   * Each 32-bit xid is widened to the xid8 nearest to the current one. "in progress" counts as
+   * committed, since a commit can be decoded before it is visible.
    */
   private static final String NOT_KEPT =
       """
@@ -51,8 +50,7 @@ final class Replay {
     while (!ready.isEmpty() || readMore()) {
       SourceMessage.Streamed spooled = ready.remove();
       SourceMessage message = PgOutputDecoder.decode(spooled.content());
-      // The server counts a table's description as sent, whatever became of the change that it came
-      // with.
+      // The server does not resend a Relation message whose subtransaction was aborted.
       if (message instanceof SourceMessage.Relation || !rolledBack.contains(spooled.xid())) {
         return message;
       }

@@ -19,14 +19,14 @@ import org.jspecify.annotations.Nullable;
  * record and another for each row.
  *
  * <p>A batch is peeked at, and the slot is advanced only to what has been confirmed, so a crash
- * consumes nothing. Nobody holds the slot between two calls. That is why each batch is used only if
- * the slot, once it has been read, still stands where the last one ended.
+ * consumes nothing. Another session could move the slot between two calls, so a batch is used only
+ * if confirmed_flush_lsn is still the end of the previous one.
  */
 public final class SlotBatches implements ChangeFeed {
   private static final long MIN_BYTES = 16L << 20;
   private static final long MAX_BYTES = 256L << 20;
 
-  /** Each call reads again from the slot's restart LSN. This also bounds what the source spools. */
+  /** Each call decodes again from restart_lsn. This bounds that work and its spill files. */
   private static final long MAX_REREAD_BYTES = 2 * MAX_BYTES;
 
   private final Connection connection;
@@ -38,7 +38,7 @@ public final class SlotBatches implements ChangeFeed {
   private @Nullable Peeked batch;
   private boolean isExhausted;
 
-  /** {@code catalog} is another session with the same database, of the polling thread's. */
+  /** {@code catalog} is a second session on the database, which the polling thread owns. */
   SlotBatches(
       Connection connection,
       Connection catalog,
@@ -79,7 +79,7 @@ public final class SlotBatches implements ChangeFeed {
       return message;
     }
     batch = null;
-    // A batch without a commit may lie inside a huge transaction, which each would decode anew.
+    // An empty batch may lie inside a huge transaction, which every batch would decode again.
     isExhausted = isFirst;
     return new SourceMessage.Keepalive(batchEnd, true);
   }
@@ -100,7 +100,7 @@ public final class SlotBatches implements ChangeFeed {
           confirmed.toString());
       slot = slot();
     }
-    // Longer than what has to be read again, so that this stays a small share of the work.
+    // A batch is longer than the WAL that is decoded twice, so that rereading stays cheap.
     long bytes = Math.min(MAX_BYTES, Math.max(MIN_BYTES, 2 * rereadBytes(slot, confirmed)));
     boolean isLast = slot.walEnd().value() - confirmed.value() < bytes + MIN_BYTES;
     batchEnd = isLast ? slot.walEnd() : new Lsn(confirmed.value() + bytes);
@@ -119,13 +119,13 @@ public final class SlotBatches implements ChangeFeed {
     }
   }
 
-  /** The slot hears of it before the next batch, or from the stream that follows. */
+  /** The slot is advanced before the next batch, or by the stream that follows. */
   @Override
   public void confirm(Lsn durable) {
     confirmed = durable;
   }
 
-  /** A session that runs SQL has no timeout to keep off. */
+  /** No keepalive is needed, since wal_sender_timeout does not apply to SQL. */
   @Override
   public void sendKeepalive() {}
 

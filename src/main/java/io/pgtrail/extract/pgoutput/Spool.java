@@ -21,9 +21,8 @@ import java.util.zip.CheckedOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The messages of one transaction that has yet to commit. Its file has no name from the start, so a
- * crash leaves nothing, and the source sends the transaction again. It is written, and then read
- * once.
+ * Holds the messages of one in-progress transaction in a file that is written and then read once.
+ * The file is unlinked at once, so a crash leaves nothing behind.
  */
 final class Spool implements Closeable {
   private static final int BUFFER_BYTES = 64 * 1024;
@@ -63,7 +62,7 @@ final class Spool implements Closeable {
     ByteBuffer content = message.content();
     out.writeInt(message.xid());
     out.writeInt(content.remaining());
-    // In slices, since the JDK writes through a native buffer of the same size, and keeps it.
+    // The JDK keeps a native buffer as large as the largest write, so writes are sliced.
     for (int at = content.position(); at < content.limit(); at += BUFFER_BYTES) {
       out.write(content.array(), at, Math.min(BUFFER_BYTES, content.limit() - at));
     }
@@ -71,7 +70,7 @@ final class Spool implements Closeable {
     unread++;
   }
 
-  /** Null after the last, and only if all have come back as they were written. */
+  /** Returns null after the last message, and fails if the checksum does not match. */
   SourceMessage.@Nullable Streamed next() throws IOException {
     if (in == null) {
       out.flush();

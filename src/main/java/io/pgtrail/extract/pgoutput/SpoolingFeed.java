@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * sends the open transactions again. One thread polls; any may ask what is {@link #waiting}.
  */
 public final class SpoolingFeed implements ChangeFeed {
-  /** Says that something has arrived, and nothing more. */
+  /** This keepalive moves no position. It only tells the caller that the stream is not idle. */
   private static final SourceMessage BUSY = new SourceMessage.Keepalive(Lsn.ZERO, false);
 
   private static final int MESSAGES_PER_POLL = 256;
@@ -49,7 +49,7 @@ public final class SpoolingFeed implements ChangeFeed {
   private @Nullable Replay replay;
   private int replayed;
 
-  /** {@code catalog} is another session with the same database, of the polling thread's. */
+  /** {@code catalog} is a second session on the database, which the polling thread owns. */
   public SpoolingFeed(ChangeFeed stream, Connection catalog, Path directory) throws IOException {
     this.stream = stream;
     this.catalog = catalog;
@@ -126,8 +126,8 @@ public final class SpoolingFeed implements ChangeFeed {
         .tables()
         .forEach(
             (oid, own) -> {
-              // A savepoint's rollback frees a table, which another transaction may have altered
-              // since.
+              // ROLLBACK TO releases table locks, so another transaction may have altered the
+              // table since. Its newer Relation message must be in force after the replay.
               Described latest =
                   newest.merge(
                       oid, own, (one, other) -> one.arrival() > other.arrival() ? one : other);

@@ -14,7 +14,7 @@ public final class AtExit implements AutoCloseable {
     try {
       Runtime.getRuntime().removeShutdownHook(hook);
     } catch (IllegalStateException alreadyEnding) {
-      // Then it runs.
+      // The JVM is already exiting, so the hook runs.
     }
   }
 }

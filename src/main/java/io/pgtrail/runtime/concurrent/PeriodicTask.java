@@ -6,8 +6,8 @@ import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A job that a thread of its own repeats beside a stage. Its first failure ends it, and the stage
- * takes that over as its own by {@link #check}: no thread dies unnoticed.
+ * Repeats a job on its own thread. The first failure ends it, and {@link #check} rethrows that
+ * failure, so the thread cannot die unnoticed.
  */
 public final class PeriodicTask implements AutoCloseable {
   /** One round of the job. */

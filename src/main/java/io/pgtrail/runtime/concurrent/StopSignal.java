@@ -4,7 +4,9 @@ import java.time.Duration;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 
-/** Asks a stage to stop. A flag and not an interrupt, which would close its file channels. */
+/**
+ * Asks a stage to stop. It is a flag, because an interrupt would close the stage's file channels.
+ */
 public final class StopSignal {
   private final CountDownLatch requested = new CountDownLatch(1);
 

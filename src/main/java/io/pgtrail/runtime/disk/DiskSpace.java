@@ -11,10 +11,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Tells a full disk, which is waited out, from other failures. */
 public final class DiskSpace {
-  /**
-   * Left for checkpoints, reports and status files, so that a group can still say what is wrong,
-   * and its readers go on.
-   */
+  /** This much stays free, so that checkpoints and reports can still be written. */
   private static final long RESERVE_BYTES = 2 << 20;
 
   private static final Pattern NO_SPACE =
@@ -27,7 +24,7 @@ public final class DiskSpace {
     this.store = Files.getFileStore(directory);
   }
 
-  /** Before much more is written to the directory. */
+  /** Throws an outage if only the reserve is left. Callers check before a large write. */
   public void require() throws IOException {
     if (isFullAfter(0)) {
       throw full("The disk of " + directory + " is full.", null);

@@ -26,7 +26,7 @@ public final class DurableFiles {
 
   private DurableFiles() {}
 
-  /** Temporary name, sync, rename, sync of the directory. */
+  /** Writes and syncs a temporary file, renames it, and syncs the directory. */
   public static void publish(Path file, byte[] content, FileAttribute<?>... attributes)
       throws IOException {
     createDirectories(directoryOf(file));
@@ -72,7 +72,7 @@ public final class DurableFiles {
       createDirectories(parent);
       Files.createDirectories(directory, attributes);
     }
-    // Also for one that is there, whose maker may have been killed just before this.
+    // An existing directory is synced too, since its creator may have died before its fsync.
     if (Files.isWritable(parent) && Files.isReadable(parent)) {
       syncDirectory(parent);
     }

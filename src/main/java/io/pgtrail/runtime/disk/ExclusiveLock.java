@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * holds the process id of the last holder.
  */
 public final class ExclusiveLock implements Closeable {
-  /** Long enough to outlast {@link #holder}, which takes the lock for a moment. */
+  /** Acquiring waits this long, because {@link #holder} takes the lock for a moment. */
   private static final Duration PROBE_TIMEOUT = Duration.ofMillis(500);
 
   /**

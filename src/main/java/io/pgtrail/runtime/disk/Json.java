@@ -63,7 +63,7 @@ public final class Json {
     return MAPPER.without(JSON.Feature.PRETTY_PRINT_OUTPUT).asString(value);
   }
 
-  /** Of a request or an answer, which has its version in its route. */
+  /** Parses an API request or response, whose version is in the URL instead of the body. */
   public static <T> T parse(byte[] bytes, Class<T> type) throws IOException {
     T value = type == Map.class ? type.cast(MAPPER.mapFrom(bytes)) : MAPPER.beanFrom(type, bytes);
     if (value == null) {

@@ -43,10 +43,8 @@ public final class TwinRecordFile implements Closeable {
       DurableFiles.publish(file, Arrays.copyOf(block(magic, 0, first), 2 * BLOCK_BYTES));
       return new TwinRecordFile(FileChannel.open(file, StandardOpenOption.WRITE), magic, 0);
     }
-    // A killed writer may have left the file's name and its newest block in the page cache only,
-    // and after
-    // a failed sync that block counts as clean. Until it is on disk, the other is not the spare
-    // one.
+    // The newest block may exist only in the page cache, even marked clean after a failed fsync.
+    // It is written and synced again, or the next write could destroy the only copy on disk.
     DurableFiles.syncDirectory(DurableFiles.directoryOf(file));
     byte[] payload = new byte[newest.payload().remaining()];
     newest.payload().get(payload);
