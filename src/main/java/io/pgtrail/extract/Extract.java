@@ -116,8 +116,7 @@ public final class Extract {
   }
 
   /** Runs the Extract until a stop is requested. */
-  public static void run(GroupRun run) throws IOException {
-    ExtractParameters parameters = run.group().extractParameters(run.home());
+  public static void run(GroupRun run, ExtractParameters parameters) throws IOException {
     run.report(parameters.common());
     StreamVariables.record(
         run.home(), run.group().name(), parameters.tables().stream().map(TableRule::rows));

@@ -243,10 +243,11 @@ public final class Registrar {
         connection,
         "SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE slot_name = ? AND active",
         registration.slot());
-    Sql.strings(
-        connection,
-        "SELECT pg_drop_replication_slot(slot_name) FROM pg_replication_slots WHERE slot_name = ?",
-        registration.slot());
+    try (ReplicationConnection replication =
+        ReplicationConnection.open(
+            Connections.reached(connection, endpoint), "unregister " + group)) {
+      replication.dropSlot(registration.slot());
+    }
     if (!registration.publications().isEmpty()) {
       String ownSchema = home.globals().schema();
       Primary.perform(

@@ -23,58 +23,62 @@ import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.concurrent.PeriodicTask;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
-import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.web.MetricsPort;
 import io.pgtrail.web.WebPort;
 import java.io.IOException;
 import java.time.Duration;
+import org.jspecify.annotations.Nullable;
 
 /** Picks the stage that a group runs, and joins those that take two. */
 final class Stages {
   private Stages() {}
 
-  /** With the ports that its parameters ask for. */
+  /** The parameter file is read once, so that all parts of the process see the same version. */
   static void run(GroupRun run, boolean inBackground) throws IOException {
     Group group = run.group();
-    Home home = run.home();
-    ManagerParameters manager = group.kind() == GroupKind.MANAGER ? Manager.parameters(home) : null;
-    WebRule web = manager == null ? null : manager.web();
-    Listening metrics =
-        manager != null
-            ? manager.metrics()
-            : (group.kind() == GroupKind.REPLICAT
-                    ? group.replicatParameters(home).common()
-                    : group.extractParameters(home).common())
-                .metrics();
-    try (MetricsPort metricsPort = metrics == null ? null : new MetricsPort(run, metrics);
-        WebPort webPort = web == null ? null : new WebPort(run, web)) {
-      stage(run, inBackground);
+    if (group.kind() == GroupKind.MANAGER) {
+      ManagerParameters parameters = Manager.parameters(run.home());
+      WebRule web = parameters.web();
+      try (MetricsPort metrics = metricsPort(run, parameters.metrics());
+          WebPort webPort = web == null ? null : new WebPort(run, web)) {
+        Manager.run(run, parameters);
+      }
+    } else if (group.kind() == GroupKind.REPLICAT) {
+      ReplicatParameters parameters = group.replicatParameters(run.home());
+      try (MetricsPort metrics = metricsPort(run, parameters.common().metrics())) {
+        replicat(run, parameters, inBackground);
+      }
+    } else {
+      ExtractParameters parameters = group.extractParameters(run.home());
+      try (MetricsPort metrics = metricsPort(run, parameters.common().metrics())) {
+        extract(run, parameters);
+      }
     }
   }
 
-  private static void stage(GroupRun run, boolean inBackground) throws IOException {
-    Group group = run.group();
-    if (group.kind() == GroupKind.MANAGER) {
-      Manager.run(run);
-    } else if (group.kind() == GroupKind.REPLICAT) {
-      replicat(run, inBackground);
-    } else if (group.isPump()) {
-      Pump.run(run);
-    } else if (group.task()) {
-      loadIntoFiles(run);
+  private static @Nullable MetricsPort metricsPort(GroupRun run, @Nullable Listening address)
+      throws IOException {
+    return address == null ? null : new MetricsPort(run, address);
+  }
+
+  private static void extract(GroupRun run, ExtractParameters parameters) throws IOException {
+    if (run.group().isPump()) {
+      Pump.run(run, parameters);
+    } else if (run.group().task()) {
+      loadIntoFiles(run, parameters);
     } else {
-      Extract.run(run);
+      Extract.run(run, parameters);
     }
   }
 
   /**
-   * With a load beside it, for the tables that DDL has left in need of one, or a dead load has
-   * left.
+   * A second thread loads the tables that DDL has left in need of it, and settles a load that has
+   * died.
    */
-  private static void replicat(GroupRun run, boolean inBackground) throws IOException {
-    ReplicatParameters parameters = run.group().replicatParameters(run.home());
+  private static void replicat(GroupRun run, ReplicatParameters parameters, boolean inBackground)
+      throws IOException {
     if (inBackground && parameters.target() != null && parameters.target().needsForeground()) {
       throw new Fault(
           Code.BAD_PARAMETER,
@@ -107,8 +111,8 @@ final class Stages {
     }
   }
 
-  private static void loadIntoFiles(GroupRun given) throws IOException {
-    ExtractParameters parameters = given.group().extractParameters(given.home());
+  private static void loadIntoFiles(GroupRun given, ExtractParameters parameters)
+      throws IOException {
     given.report(parameters.common());
     GroupRun run = given.as(LoadFiles.withFiles(given.group(), parameters));
     Endpoint endpoint = Logins.resolve(run.home(), parameters.common());

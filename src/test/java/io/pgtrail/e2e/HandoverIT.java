@@ -9,6 +9,7 @@ import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
+import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -74,6 +75,29 @@ class HandoverIT extends DdlTestBase {
     home.awaitExit("load").orFail();
     target.run("ALTER TABLE slow DROP CONSTRAINT gate");
     assertSameStructureAndRows();
+  }
+
+  @Test
+  @GroupsRunAs(Runner.PROCESSES)
+  void aTableDoesNotGoLiveIfTheTrailThatItHasToCatchUpWithIsGone() throws Exception {
+    begin("CREATE TABLE first (id int PRIMARY KEY); CREATE TABLE slow (id int PRIMARY KEY)");
+    source.run("INSERT INTO first SELECT generate_series(1, 5000); INSERT INTO slow VALUES (1)");
+    pipeline.sync();
+    try (Connection blocker = target.connect()) {
+      target.run(
+          "ALTER TABLE slow ADD CONSTRAINT gate CHECK (pg_advisory_xact_lock_shared(7)::text = '') NOT VALID");
+      Sql.execute(blocker, "SELECT pg_advisory_lock(7)");
+      home.startAs("load", "load", "r1,", "table", "public.*,", "replace,", "parallel", "1");
+      home.awaitWhileRunning("the first table", () -> state("first").equals("CATCHING_UP"));
+      source.run("INSERT INTO first VALUES (0)");
+      pipeline.awaitMarker();
+      pipeline.shell("SEND e1, ROLLOVER");
+      pipeline.awaitMarker();
+      Files.delete(home.path("dirdat/aa000000000"));
+      home.kill("load");
+    }
+    home.awaitWhileRunning("the load to be settled", () -> !state("first").equals("CATCHING_UP"));
+    assertThat(state("first")).isEqualTo("NEEDS_LOAD");
   }
 
   @Test

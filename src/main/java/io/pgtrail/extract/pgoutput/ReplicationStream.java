@@ -3,6 +3,7 @@ package io.pgtrail.extract.pgoutput;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Micros;
 import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.SqlFaults;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -12,13 +13,15 @@ import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.copy.CopyDual;
+import org.postgresql.util.PSQLException;
 
 /**
- * The stream of a slot. It tells the server only what {@link #confirm} was given.
+ * The stream of a slot. It reports to the server only the LSN that {@link #confirm} was given. One
+ * thread polls, and any may {@link #sendKeepalive}.
  *
- * <p>That is why it stands on the driver's CopyDual, and not on the PGReplicationStream above it,
- * which hides keepalives and answers them by itself. One thread polls; any may {@link
- * #sendKeepalive}.
+ * <p>It uses CopyDual because PGReplicationStream hides keepalives, even with automatic flush off.
+ * Extract could then not tell a dead connection from an idle one, nor see that a server is waiting
+ * to shut down. DriverContractIT shows both.
  */
 public final class ReplicationStream implements ChangeFeed {
   /** How often {@link #sendKeepalive} is due. */
@@ -44,7 +47,12 @@ public final class ReplicationStream implements ChangeFeed {
   @Override
   public @Nullable SourceMessage poll(int waitMillis, boolean backlog) throws SQLException {
     socket.expect(waitMillis, backlog);
-    byte[] frame = Frames.read(copy, false);
+    byte[] frame;
+    try {
+      frame = Frames.read(copy, false);
+    } catch (SQLException e) {
+      throw asLostConnection(e);
+    }
     if (frame == null) {
       waitedMillis += waitMillis;
       if (waitedMillis > Connections.SILENCE_LIMIT.toMillis() || !copy.isActive()) {
@@ -74,8 +82,8 @@ public final class ReplicationStream implements ChangeFeed {
   }
 
   /**
-   * Reads on for a moment, dropping what comes, in case the server has ended the stream with an
-   * error.
+   * Discards messages for two seconds, so that an error from the server is thrown instead of a
+   * vaguer one.
    */
   public void throwPendingFailure() throws SQLException {
     for (Instant until = Instant.now().plusSeconds(2); Instant.now().isBefore(until); ) {
@@ -99,9 +107,7 @@ public final class ReplicationStream implements ChangeFeed {
     sendStatus(false);
   }
 
-  /**
-   * Repeats the last confirmation, so that the server keeps us, and asks for a sign of its life.
-   */
+  /** Repeats the last confirmation to prevent wal_sender_timeout, and requests a reply. */
   @Override
   public synchronized void sendKeepalive() throws SQLException {
     sendStatus(true);
@@ -116,7 +122,23 @@ public final class ReplicationStream implements ChangeFeed {
     if (!copy.isActive()) {
       throw new SQLException("the server has ended the stream", "08006");
     }
-    copy.writeToCopy(status.array(), 0, STATUS_BYTES);
-    copy.flushCopy();
+    try {
+      copy.writeToCopy(status.array(), 0, STATUS_BYTES);
+      copy.flushCopy();
+    } catch (SQLException e) {
+      throw asLostConnection(e);
+    }
+  }
+
+  /**
+   * Once one thread has met the end of the stream, the driver tells the other only that the COPY is
+   * inactive, with a SQLSTATE that would stop the Extract for good.
+   */
+  private static SQLException asLostConnection(SQLException failure) {
+    return failure instanceof PSQLException error
+            && error.getServerErrorMessage() == null
+            && SqlFaults.is(error, SqlFaults.WRONG_STATE)
+        ? new SQLException("the server has ended the stream", "08006", failure)
+        : failure;
   }
 }

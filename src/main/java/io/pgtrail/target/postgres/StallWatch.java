@@ -2,6 +2,7 @@ package io.pgtrail.target.postgres;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.ConnectionPools;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sessions;
@@ -19,14 +20,14 @@ import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reports whose lock the apply session waits for, from a second connection. It closes a session
- * whose backend is gone or stays silent, which TCP alone may never notice.
+ * Reports, from a second connection, whose lock the apply session waits for. It aborts the session
+ * if its backend is gone, or if backend and client wait for each other, which TCP may never detect.
  */
 final class StallWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
-  /** The result stays the same only while every backend waits for its client without progress. */
-  private static final String ACTIVITY =
+  /** The result stays the same only while every backend waits for its client in vain. */
+  private static final String STANDING =
       """
       SELECT CASE WHEN bool_and(wait_event_type IS NOT DISTINCT FROM 'Client')
         THEN string_agg(concat(state_change, bytes_processed), ' ' ORDER BY pid) ELSE clock_timestamp()::text END
@@ -43,7 +44,7 @@ final class StallWatch implements AutoCloseable {
   private final AtomicLong turn = new AtomicLong();
 
   private volatile @Nullable ParallelApply workers;
-  private @Nullable String lastActivity;
+  private @Nullable String standing;
 
   private long turnSeen;
   private long turnTold;
@@ -59,12 +60,12 @@ final class StallWatch implements AutoCloseable {
     this.periodicTask = PeriodicTask.start("stalls", INTERVAL, this::look);
   }
 
-  /** Has the workers' sessions watched and closed with this one. */
+  /** The parallel workers are watched and aborted together with this session. */
   void include(ParallelApply others) {
     workers = others;
   }
 
-  private void closeSessions() {
+  private void cut() {
     Connections.discard(session.connection());
     ParallelApply others = workers;
     if (others != null) {
@@ -106,21 +107,22 @@ final class StallWatch implements AutoCloseable {
   }
 
   private @Nullable String obstacle() {
-    try (Connection connection =
-        Connections.open(endpoint, "replicat " + run.group().name() + " locks")) {
+    try (ConnectionPools.Lease lease =
+        ConnectionPools.borrow(endpoint, "replicat " + run.group().name() + " locks")) {
+      Connection connection = lease.connection();
       ParallelApply others = workers;
       int[] workerPids =
           others == null
               ? new int[0]
               : others.backendPids().stream().mapToInt(pid -> pid).toArray();
-      String now = Sql.string(connection, ACTIVITY, backendPid, workerPids);
-      if (!Objects.equals(now, lastActivity)) {
-        lastActivity = now;
+      String now = Sql.string(connection, STANDING, backendPid, workerPids);
+      if (!Objects.equals(now, standing)) {
+        standing = now;
         lastSignOfLife = Instant.now();
       }
       if (isSilent()) {
-        closeSessions();
-        // The server would keep their locks for as long as it believes in their connections.
+        cut();
+        // The backends would keep their locks until the server notices the dead connections.
         Sql.strings(
             connection,
             "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (?::int[] || ?) AND usename = current_user AND application_name LIKE 'pgtrail %'",
@@ -128,7 +130,7 @@ final class StallWatch implements AutoCloseable {
             backendPid);
       } else if (!Sql.holds(
           connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
-        closeSessions();
+        cut();
       }
       String blockers = Sessions.blocking(connection, backendPid);
       return blockers == null ? null : "A lock on the target, held by " + blockers + ".";
@@ -137,7 +139,7 @@ final class StallWatch implements AutoCloseable {
           unanswered.getCause() instanceof SQLException cause
               && SqlFaults.state(cause).startsWith("08");
       if (isNetwork && isSilent()) {
-        closeSessions();
+        cut();
       }
       return "An answer from the target " + endpoint + ".";
     }
