@@ -157,7 +157,7 @@ public final class Replicat {
   }
 
   /** Applies in the Replicat's place. The caller holds the {@link #lock}. */
-  public void run(Errand errand) throws IOException {
+  public void run(ApplyRequest request) throws IOException {
     try (DiscardFile discards = discards()) {
       Retries.run(
           run,
@@ -165,10 +165,10 @@ public final class Replicat {
           () ->
               deliver(
                   SessionRole.TASK,
-                  (sink, map) -> new ErrandTables(target, sink, map, run, errand),
+                  (sink, map) -> new TaskTables(target, sink, map, run, request),
                   discards,
                   Instant.MAX,
-                  applier -> !applier.lsn().isBefore(errand.until())));
+                  applier -> !applier.lsn().isBefore(request.until())));
     }
   }
 

@@ -38,7 +38,7 @@
  * applies to the tables that are LIVE or UNPROVEN ({@code StreamingTables}). A load's cursor, which
  * is a second reader of the trail, applies to those that are CATCHING_UP, beside the Replicat
  * ({@code CatchingUpTables}). A task that needs DDL applied while the Replicat is stopped applies
- * in its place ({@code ErrandTables}), and {@code TargetLock} keeps those two from running at once.
+ * in its place ({@code TaskTables}), and {@code TargetLock} keeps those two from running at once.
  *
  * <h2>Threads</h2>
  *

@@ -15,13 +15,13 @@ import org.jspecify.annotations.Nullable;
  * Not every file system does, so it still looks now and then.
  */
 public final class Idle implements AutoCloseable {
-  private static final long SHORTEST_NANOS = 200_000;
-  private static final long LONGEST_NANOS = 25_000_000;
+  private static final long MIN_NANOS = 200_000;
+  private static final long MAX_NANOS = 25_000_000;
 
   /** Watching costs more than looking while the pauses are shorter than this. */
   private static final long WATCHED_FROM_NANOS = 5_000_000;
 
-  private static final long LONGEST_WATCH_MILLIS = 200;
+  private static final long MAX_WATCH_MILLIS = 200;
 
   private @Nullable Trail trail;
   private @Nullable WatchService watcher;
@@ -60,7 +60,7 @@ public final class Idle implements AutoCloseable {
 
   /** A twentieth of the quiet so far, so that it never adds much to a change's delay. */
   private long pauseAt(long now) {
-    return Math.max(SHORTEST_NANOS, Math.min(LONGEST_NANOS, (now - lastWork) / 20));
+    return Math.max(MIN_NANOS, Math.min(MAX_NANOS, (now - lastWork) / 20));
   }
 
   private void awaitWrite(Trail watched) throws IOException, InterruptedException {
@@ -72,13 +72,13 @@ public final class Idle implements AutoCloseable {
       watch = watched.directory().register(watcher, StandardWatchEventKinds.ENTRY_MODIFY);
       return;
     }
-    WatchKey signalled = watcher.poll(LONGEST_WATCH_MILLIS, TimeUnit.MILLISECONDS);
+    WatchKey signalled = watcher.poll(MAX_WATCH_MILLIS, TimeUnit.MILLISECONDS);
     if (signalled != null) {
       String name = String.valueOf(watched.prefix().getFileName());
       if (signalled.pollEvents().stream()
           .noneMatch(event -> String.valueOf(event.context()).contains(name))) {
         // A busy trail next to ours must not make this a busy loop.
-        LockSupport.parkNanos(LONGEST_NANOS);
+        LockSupport.parkNanos(MAX_NANOS);
       }
       signalled.reset();
     }

@@ -13,7 +13,7 @@ import java.util.List;
 /** Runs a stage's sessions one after another, for as long as they end in outages. */
 public final class Retries {
   private static final Duration FIRST_PAUSE = Duration.ofMillis(100);
-  private static final Duration LONGEST_PAUSE = Duration.ofSeconds(5);
+  private static final Duration MAX_PAUSE = Duration.ofSeconds(5);
   private static final Duration REPEAT_WARNING = Duration.ofMinutes(1);
 
   private Retries() {}
@@ -48,7 +48,7 @@ public final class Retries {
         lastProblem = outage.problem();
         run.progress().waitingFor(outage.problem());
         run.stop().pause(pause);
-        pause = Collections.min(List.of(pause.multipliedBy(2), LONGEST_PAUSE));
+        pause = Collections.min(List.of(pause.multipliedBy(2), MAX_PAUSE));
       }
     }
   }

@@ -30,7 +30,7 @@ final class Authenticator {
   private static final Duration IDLE = Duration.ofHours(8);
   private static final int MAX_SESSIONS = 1000;
   private static final int FREE_FAILURES = 5;
-  private static final Duration LONGEST_WAIT = Duration.ofMinutes(5);
+  private static final Duration MAX_WAIT = Duration.ofMinutes(5);
 
   /** A logged-in user. The shell is kept so that a DBLOGIN lasts from one request to the next. */
   static final class WebSession {
@@ -50,7 +50,7 @@ final class Authenticator {
       return count < FREE_FAILURES
           ? last
           : last.plusSeconds(
-              Math.min(LONGEST_WAIT.toSeconds(), 5L << Math.min(10, count - FREE_FAILURES)));
+              Math.min(MAX_WAIT.toSeconds(), 5L << Math.min(10, count - FREE_FAILURES)));
     }
   }
 
@@ -160,7 +160,7 @@ final class Authenticator {
   }
 
   private synchronized void countFailure(String client) {
-    failures.values().removeIf(old -> old.end().plus(LONGEST_WAIT).isBefore(Instant.now()));
+    failures.values().removeIf(old -> old.end().plus(MAX_WAIT).isBefore(Instant.now()));
     failures.merge(
         client,
         new Failures(1, Instant.now()),

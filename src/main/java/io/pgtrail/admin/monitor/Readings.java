@@ -38,7 +38,7 @@ public final class Readings implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(1);
   private static final Duration COUNTS_KEPT = Duration.ofSeconds(3);
   private static final Duration SLOTS_KEPT = Duration.ofSeconds(10);
-  private static final long PATIENT_SECONDS = 10;
+  private static final long MAX_WAIT_SECONDS = 10;
   private static final long STALLED_SECONDS = 60;
 
   /**
@@ -192,7 +192,7 @@ public final class Readings implements AutoCloseable {
         problems.add(group.title() + " has abended.");
       } else if (group.pid() == null) {
         warnings.add(group.title() + " is stopped.");
-      } else if (group.waitingFor() != null && group.lagSeconds() >= PATIENT_SECONDS) {
+      } else if (group.waitingFor() != null && group.lagSeconds() >= MAX_WAIT_SECONDS) {
         problems.add(group.title() + " waits for: " + group.waitingFor());
       } else if (Math.min(group.lagSeconds(), group.secondsSinceCheckpoint()) >= STALLED_SECONDS) {
         problems.add(

@@ -138,7 +138,7 @@ final class Claim {
                       record,
                       table != null,
                       table != null && session.hasRows(table),
-                      targetTable.fidelity().shared(targetTable.rivalIn(feeders, "") != null),
+                      targetTable.fidelity().shared(targetTable.otherSourceIn(feeders, "") != null),
                       !record.state().isOwnedByLoad()
                           && !duplicates(targetTable, feeders).isEmpty()))));
     }

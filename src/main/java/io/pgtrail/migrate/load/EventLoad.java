@@ -27,7 +27,7 @@ import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.replicat.Applier;
-import io.pgtrail.replicat.Errand;
+import io.pgtrail.replicat.ApplyRequest;
 import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
@@ -131,7 +131,7 @@ public final class EventLoad {
         Snapshot.atKnownLsn(source.endpoint(), "load " + group.name(), notices)) {
       if (!isFirst) {
         progress.begin("Sending the changes before the snapshot", 0);
-        replicat.run(new Errand(snapshot.lsn(), Set.of()));
+        replicat.run(new ApplyRequest(snapshot.lsn(), Set.of()));
       }
       PipelineSpec.Captured now = source.capture().read(connection);
       try (Applier applier = replicat.open(source.id(), discards)) {

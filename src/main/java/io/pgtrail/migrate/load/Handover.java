@@ -8,7 +8,7 @@ import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.replicat.Errand;
+import io.pgtrail.replicat.ApplyRequest;
 import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
@@ -81,24 +81,24 @@ public final class Handover {
   }
 
   /**
-   * Waits until the Replicat reaches the errand's LSN, and applies in its place if it is stopped.
+   * Waits until the Replicat reaches the request's LSN, and applies in its place if it is stopped.
    */
-  void advance(Errand errand, Control control, Connection connection)
+  void advance(ApplyRequest request, Control control, Connection connection)
       throws SQLException, IOException {
-    while (control.applied().isBefore(errand.until())) {
+    while (control.applied().isBefore(request.until())) {
       connection.rollback();
       try (ExclusiveLock lock = replicat.lock().tryAcquire(POLL)) {
         if (lock != null) {
-          standIn(errand);
+          standIn(request);
         }
       }
     }
     connection.rollback();
   }
 
-  private void standIn(Errand errand) throws IOException {
+  private void standIn(ApplyRequest request) throws IOException {
     try {
-      replicat.run(errand);
+      replicat.run(request);
     } catch (Fault fault) {
       throw new Fault(
           fault.code(),

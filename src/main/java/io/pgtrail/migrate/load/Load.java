@@ -15,7 +15,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Slot;
-import io.pgtrail.replicat.Errand;
+import io.pgtrail.replicat.ApplyRequest;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.Planner;
@@ -450,7 +450,7 @@ public final class Load {
       Set<Integer> expendable = new HashSet<>(ddl.droppedBefore(snapshot));
       taken.forEach(targetTable -> expendable.addAll(targetTable.oids()));
       handover.advance(
-          new Errand(new Lsn(last.value() + 1), expendable), control, session.connection());
+          new ApplyRequest(new Lsn(last.value() + 1), expendable), control, session.connection());
     }
     return last != null;
   }

@@ -137,7 +137,7 @@ final class SnapshotCopy {
     for (int start = 0; start < tables.size(); start += MAX_TRUNCATED_AT_ONCE) {
       List<TableDescription> some =
           tables.subList(start, Math.min(tables.size(), start + MAX_TRUNCATED_AT_ONCE));
-      spec.checkpoints().sign(session.connection());
+      spec.checkpoints().markForFilterTable(session.connection());
       if (!truncate(some, session)) {
         for (TableDescription table : some) {
           if (!truncate(List.of(table), session)) {
@@ -151,7 +151,7 @@ final class SnapshotCopy {
           records.feedersOf(TargetTable.recordNames(some.stream().map(targetTables::get).toList()));
       for (TableDescription table : some) {
         TargetTable targetTable = requireNonNull(targetTables.get(table));
-        String other = targetTable.rivalIn(feeders, "");
+        String other = targetTable.otherSourceIn(feeders, "");
         if (other != null) {
           throw new Fault(
               Code.TARGET_NOT_EMPTY,
@@ -212,7 +212,7 @@ final class SnapshotCopy {
                   targetTable,
                   () -> {
                     snapshot.enter(worker.source());
-                    spec.checkpoints().sign(worker.target().connection());
+                    spec.checkpoints().markForFilterTable(worker.target().connection());
                     long copied =
                         slice
                             .getKey()
@@ -242,27 +242,27 @@ final class SnapshotCopy {
     TargetTable targetTable = taken.targetTable();
     schema.addIndexes(targetTable, worker.target());
     snapshot.enter(worker.source());
-    spec.checkpoints().sign(worker.target().connection());
+    spec.checkpoints().markForFilterTable(worker.target().connection());
     long rows = 0;
     List<Difference.Rows> found = new ArrayList<>();
-    for (ComparisonGroup share : shares) {
-      Difference difference = new Difference(worker, share);
+    for (ComparisonGroup group : shares) {
+      Difference difference = new Difference(worker, group);
       rows += difference.fetch(snapshot, copier -> "true");
       // Nothing that is there can be ours, and an equal row of another source is a row of its own.
       if (targetTable.fidelity().isHistory()
-          || (share.rival() != null && taken.step() == LoadPlanner.Step.ADD)) {
+          || (group.otherSource() != null && taken.step() == LoadPlanner.Step.ADD)) {
         difference.appendAll();
         continue;
       }
       found.addAll(difference.find("true"));
       difference.mend();
-      if (share.rival() != null) {
+      if (group.otherSource() != null) {
         spec.notices()
             .tell(
                 Code.LEFT_OUT,
                 targetTable.target()
                     + " is also fed by "
-                    + share.rival()
+                    + group.otherSource()
                     + ", so rows that the source no longer has were left there. A constant in the key, such as COLMAP (site = 'eu'), would tell whose they are.");
       }
     }

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * The copiers that write the same columns of a target table in the same scope, and so can be
  * compared with it together.
  *
- * @param rival another source whose rows cannot be told from these; null if there is none
+ * @param otherSource another source whose rows cannot be told from these; null if there is none
  * @param isAlone whether the table has no other rows at all
  * @param keepsExtraRows whether it is meant to have rows that the source no longer has
  */
@@ -24,7 +24,7 @@ public record ComparisonGroup(
     TargetTable targetTable,
     List<TableCopier> copiers,
     RowScope scope,
-    @Nullable String rival,
+    @Nullable String otherSource,
     boolean isAlone,
     boolean keepsExtraRows) {
   public static List<ComparisonGroup> of(
@@ -46,11 +46,11 @@ public record ComparisonGroup(
                         Collectors.toList()))
                 .values());
 
-    boolean isAlone = groups.size() == 1 && targetTable.rivalIn(feeders, "") == null;
+    boolean isAlone = groups.size() == 1 && targetTable.otherSourceIn(feeders, "") == null;
     List<ComparisonGroup> shares = new ArrayList<>();
     for (List<TableCopier> group : groups) {
       RowScope scope = group.get(0).scope(snapshot);
-      String rival =
+      String otherSource =
           groups.stream()
               .filter(
                   other -> !other.equals(group) && !areApart(scope, other.get(0).scope(snapshot)))
@@ -62,7 +62,9 @@ public record ComparisonGroup(
               targetTable,
               group,
               scope,
-              rival != null || isAlone ? rival : targetTable.rivalIn(feeders, scope.text()),
+              otherSource != null || isAlone
+                  ? otherSource
+                  : targetTable.otherSourceIn(feeders, scope.text()),
               isAlone,
               keepsExtraRows));
     }
@@ -83,7 +85,7 @@ public record ComparisonGroup(
 
   /** Whether a row that the source does not have is wrong. */
   public boolean ownsExtraRows() {
-    return rival == null && !keepsExtraRows;
+    return otherSource == null && !keepsExtraRows;
   }
 
   /** Empty if rows are only known by all their values. */

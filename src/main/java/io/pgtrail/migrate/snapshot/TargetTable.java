@@ -144,11 +144,11 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
         .orElseThrow();
   }
 
-  public @Nullable String rivalIn(TargetFeeders others, String scope) {
+  public @Nullable String otherSourceIn(TargetFeeders others, String scope) {
     List<RecordedSource> own =
         feeders.stream().map(feeder -> RecordedSource.of(feeder.oid(), feeder.route())).toList();
     return recordNames().stream()
-        .map(name -> others.rival(name, own, scope))
+        .map(name -> others.otherSource(name, own, scope))
         .filter(Objects::nonNull)
         .findFirst()
         .orElse(null);

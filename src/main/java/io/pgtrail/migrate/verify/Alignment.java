@@ -29,7 +29,7 @@ import org.jspecify.annotations.Nullable;
 record Alignment(Snapshot source, Snapshot target, boolean isExact) implements AutoCloseable {
   private static final Duration HOLD = Duration.ofSeconds(20);
   private static final Duration FIRST_HOLD = Duration.ofSeconds(2);
-  private static final Duration LONGEST_HOLD = Duration.ofSeconds(32);
+  private static final Duration MAX_HOLD = Duration.ofSeconds(32);
   private static final Duration STALLED = Duration.ofSeconds(60);
 
   static Alignment take(PipelineSpec spec, Connection source) throws SQLException, IOException {
@@ -43,7 +43,7 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
           Snapshot.atKnownLsn(spec.source(), purpose, spec.notices()).close();
         }
         for (Duration bound = FIRST_HOLD;
-            bound.compareTo(LONGEST_HOLD) <= 0;
+            bound.compareTo(MAX_HOLD) <= 0;
             bound = bound.multipliedBy(2)) {
           Alignment alignment = attempt(spec, source, control, bound, purpose);
           if (alignment != null) {
@@ -53,7 +53,7 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
         throw new Fault(
             Code.BLOCKED,
             "The source always has a transaction that stays open for more than "
-                + LONGEST_HOLD.toSeconds()
+                + MAX_HOLD.toSeconds()
                 + " s, and "
                 + spec.replicat().title()
                 + " is not held for longer than that.",

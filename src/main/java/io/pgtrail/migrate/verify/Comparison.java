@@ -32,10 +32,10 @@ final class Comparison {
     alignment.target().enter(worker.target().connection());
     long rows = 0;
     List<Difference.Rows> differences = new ArrayList<>();
-    for (ComparisonGroup share : shares) {
-      Difference difference = new Difference(worker, share);
-      if (Hashes.canCompare(share)) {
-        Hashes hashes = new Hashes(worker, share);
+    for (ComparisonGroup group : shares) {
+      Difference difference = new Difference(worker, group);
+      if (Hashes.canCompare(group)) {
+        Hashes hashes = new Hashes(worker, group);
         rows += hashes.compare();
         if (!hashes.isEqual()) {
           difference.fetch(alignment.source(), hashes::inDifferingRanges);
@@ -61,18 +61,18 @@ final class Comparison {
   }
 
   /** Null if all of it was compared. */
-  private static @Nullable String limitsOf(ComparisonGroup share) {
+  private static @Nullable String limitsOf(ComparisonGroup group) {
     List<String> limits = new ArrayList<>();
-    if (!share.ownsExtraRows()) {
+    if (!group.ownsExtraRows()) {
       limits.add(
           "Extra rows were not looked for: it "
-              + (share.rival() == null
+              + (group.otherSource() == null
                   ? "keeps deleted rows."
-                  : "is also fed by " + share.rival() + "."));
+                  : "is also fed by " + group.otherSource() + "."));
     }
-    if (!share.targetTable().fidelity().followsUpdates() && !share.key().isEmpty()) {
+    if (!group.targetTable().fidelity().followsUpdates() && !group.key().isEmpty()) {
       limits.add("Only keys were compared: it gets no updates.");
-    } else if (share.compared().size() < share.first().plan().written().size()) {
+    } else if (group.compared().size() < group.first().plan().written().size()) {
       limits.add(
           "Columns that no second reading gives again, such as a commit's time, were not compared.");
     }

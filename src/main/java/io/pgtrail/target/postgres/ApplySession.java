@@ -23,14 +23,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param isReplica whether it runs with session_replication_role = replica, under which the
  *     triggers and foreign keys that have done their work on the source do not do it again
- * @param isFar whether a round trip takes milliseconds
+ * @param hasHighLatency whether a round trip takes milliseconds
  * @param untagged why its work has no replication origin; null if it has one, or was to have none
  */
 public record ApplySession(
     Connection connection,
     Endpoint endpoint,
     boolean isReplica,
-    boolean isFar,
+    boolean hasHighLatency,
     boolean isTagged,
     @Nullable Fault untagged)
     implements AutoCloseable {
@@ -89,10 +89,10 @@ public record ApplySession(
       if (untagged != null && tag != null) {
         throw untagged;
       }
-      boolean isFar = isFar(connection);
+      boolean hasHighLatency = hasHighLatency(connection);
       connection.setAutoCommit(false);
       return new ApplySession(
-          connection, endpoint, isReplica, isFar, tags && untagged == null, untagged);
+          connection, endpoint, isReplica, hasHighLatency, tags && untagged == null, untagged);
     } catch (SQLException | RuntimeException e) {
       Connections.discard(connection);
       throw e;
@@ -100,7 +100,7 @@ public record ApplySession(
   }
 
   /** Takes the fastest of three round trips, since a busy machine can delay any one. */
-  private static boolean isFar(Connection connection) throws SQLException {
+  private static boolean hasHighLatency(Connection connection) throws SQLException {
     for (int tries = 0; tries < 3; tries++) {
       long asked = System.nanoTime();
       Sql.execute(connection, "SELECT");

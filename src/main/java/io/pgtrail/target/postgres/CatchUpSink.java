@@ -79,7 +79,7 @@ final class CatchUpSink extends DatabaseSink {
         "lock the checkpoint",
         () -> {
           if (!locksCheckpoint) {
-            target.checkpoints().sign(session.connection());
+            target.checkpoints().markForFilterTable(session.connection());
           }
           replicatLsn = locksCheckpoint ? control.lock() : control.applied();
           session.deferConstraints();

@@ -157,7 +157,7 @@ public final class TablePlan {
   }
 
   /** Returns false if REPERROR may skip a change, which folding by key would hide. */
-  public boolean folds() {
+  public boolean stopsAtErrors() {
     return !rule.errors().isLenient();
   }
 

@@ -40,10 +40,12 @@ public final class FastPath {
   private static final int MIN_SORTED = 256;
 
   /** Holds the row counts from which COPY and sorting are used, and whether latency is high. */
-  public record Limits(int minCopied, int minSorted, boolean isFar) {
+  public record Limits(int minCopied, int minSorted, boolean hasHighLatency) {
     public static Limits of(ApplySession session) {
       return new Limits(
-          session.isFar() ? Integer.MAX_VALUE : MIN_COPIED, MIN_SORTED, session.isFar());
+          session.hasHighLatency() ? Integer.MAX_VALUE : MIN_COPIED,
+          MIN_SORTED,
+          session.hasHighLatency());
     }
   }
 
@@ -65,7 +67,7 @@ public final class FastPath {
     this.connection = connection;
     this.ordered = ordered;
     this.copier = new CopyRows(connection);
-    this.statements = new Statements(connection, limits.isFar());
+    this.statements = new Statements(connection, limits.hasHighLatency());
   }
 
   /** Returns false if the caller must roll back. A transient error is thrown, to be retried. */

@@ -52,7 +52,7 @@ final class NetEffect {
   private NetEffect(TablePlan plan, int changes) {
     this.plan = plan;
 
-    this.histories = new LinkedHashMap<>(plan.folds() ? 2 * changes : 16);
+    this.histories = new LinkedHashMap<>(plan.stopsAtErrors() ? 2 * changes : 16);
   }
 
   /**
@@ -63,7 +63,7 @@ final class NetEffect {
     NetEffect effect = new NetEffect(plan, changes.size());
     for (MappedChange mapped : changes) {
       RowChange change = mapped.change();
-      if (!plan.folds() && effect.hasSeen(change)) {
+      if (!plan.stopsAtErrors() && effect.hasSeen(change)) {
         break;
       }
       if (!effect.fold(change)) {

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * down to the ordered path: a few bad rows do not slow the rest of the batch.
  */
 public final class PendingChanges {
-  private static final int SMALLEST_PART = 16;
+  private static final int MIN_PART = 16;
   private static final int PARTS = 8;
 
   private final Connection connection;
@@ -109,7 +109,7 @@ public final class PendingChanges {
   /** Returns whether it needed no second try. */
   private boolean applyInParts(TableChanges run) throws SQLException {
     List<MappedChange> changes = run.changes();
-    if (changes.size() <= SMALLEST_PART) {
+    if (changes.size() <= MIN_PART) {
       for (MappedChange change : changes) {
         oneByOne.apply(run.plan(), change);
       }

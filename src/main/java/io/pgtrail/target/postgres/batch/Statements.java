@@ -56,9 +56,9 @@ final class Statements implements AutoCloseable {
   private @Nullable Future<Boolean> running;
   private boolean countsMatch = true;
 
-  Statements(Connection connection, boolean isFar) {
+  Statements(Connection connection, boolean hasHighLatency) {
     this.connection = connection;
-    this.maxBytes = isFar ? MAX_BYTES_WHEN_FAR : MAX_BYTES;
+    this.maxBytes = hasHighLatency ? MAX_BYTES_WHEN_FAR : MAX_BYTES;
   }
 
   int maxBytes() {

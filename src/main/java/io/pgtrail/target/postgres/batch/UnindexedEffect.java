@@ -72,7 +72,7 @@ final class UnindexedEffect {
     UnindexedEffect effect = new UnindexedEffect(plan);
     for (MappedChange mapped : changes) {
       RowChange change = mapped.change();
-      if (!plan.folds()
+      if (!plan.stopsAtErrors()
           && effect.groups.containsKey(plan.keyOf(change.oldRow()))
           && !effect.group(change.oldRow()).arrived.isEmpty()) {
         break;

@@ -179,7 +179,7 @@ public record CheckpointTable(TableName name) {
   /**
    * Inserts and deletes a row here, so that FILTERTABLE keeps this transaction from looping back.
    */
-  public void sign(Connection connection) throws SQLException {
+  public void markForFilterTable(Connection connection) throws SQLException {
     Sql.execute(
         connection,
         """

@@ -82,11 +82,11 @@ public final class TargetFeeders {
 
   /** A feeder of the target besides these sources of this group; null if there is none. */
   public @Nullable String other(TableName target, List<RecordedSource> own) {
-    return rival(target, own, "");
+    return otherSource(target, own, "");
   }
 
   /** Does as {@link #other}, but ignores the feeders with other values in this {@link RowScope}. */
-  public @Nullable String rival(TableName target, List<RecordedSource> own, String scope) {
+  public @Nullable String otherSource(TableName target, List<RecordedSource> own, String scope) {
     for (Group feeder : byTarget.getOrDefault(target, List.of())) {
       for (RecordedSource table : feeder.record().sources()) {
         boolean isOwn = isOwn(feeder) && own.stream().anyMatch(table::isSameTable);

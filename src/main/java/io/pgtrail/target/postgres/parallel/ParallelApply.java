@@ -96,7 +96,7 @@ public final class ParallelApply implements AutoCloseable {
     if (!exist()
         || ledger.isAhead()
         || runs.stream().mapToInt(run -> run.changes().size()).sum() < MIN_CHANGES
-        || !runs.stream().allMatch(run -> run.plan().folds())) {
+        || !runs.stream().allMatch(run -> run.plan().stopsAtErrors())) {
       return false;
     }
     List<List<TableChanges>> shares = ChangePartitioner.over(sessions.size(), runs);

@@ -45,7 +45,7 @@ public final class CollisionHandler {
     RowChange change = mapped.change();
     boolean handles = collisions.isOn(plan, change.table().name());
     if (!handles
-        && plan.folds()
+        && plan.stopsAtErrors()
         && !plan.rule().toggles().has(Toggles.Toggle.INSERTMISSINGUPDATES)) {
       applyOnce(plan, mapped);
       return;

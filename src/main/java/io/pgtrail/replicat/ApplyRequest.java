@@ -9,4 +9,4 @@ import java.util.Set;
  * @param expendable the OIDs of the source tables that the load replaces, or that are dropped
  *     before its snapshot. A failing change to one of them is skipped, and stops nothing
  */
-public record Errand(Lsn until, Set<Integer> expendable) {}
+public record ApplyRequest(Lsn until, Set<Integer> expendable) {}

@@ -20,17 +20,17 @@ import java.util.Set;
  * Selects the tables for a load that applies in the Replicat's place. A missing table, or an
  * expendable one whose change fails, is marked NEEDS_LOAD and does not stop the load.
  */
-final class ErrandTables extends StreamingTables {
-  private final Errand errand;
+final class TaskTables extends StreamingTables {
+  private final ApplyRequest request;
   private final Set<Integer> givenUp = new HashSet<>();
 
   /** These tables are marked again in each batch until one commits, as a rollback undoes it. */
   private final List<TableDefinition> toMark = new ArrayList<>();
 
-  ErrandTables(Target target, Sink sink, TableMap map, GroupRun run, Errand errand)
+  TaskTables(Target target, Sink sink, TableMap map, GroupRun run, ApplyRequest request)
       throws IOException {
     super(target, sink, map, run);
-    this.errand = errand;
+    this.request = request;
   }
 
   @Override
@@ -45,7 +45,7 @@ final class ErrandTables extends StreamingTables {
             TableState.Cause.NOT_IN_TRAIL);
       }
     }
-    return new Hold(errand.until(), "The load.").orEarlier(ddl);
+    return new Hold(request.until(), "The load.").orEarlier(ddl);
   }
 
   @Override
@@ -64,7 +64,7 @@ final class ErrandTables extends StreamingTables {
         event instanceof Event.Ddl ddl ? DdlCommand.of(ddl).tables() : event.tables();
     return toMark.addAll(
         tables.stream()
-            .filter(table -> errand.expendable().contains(table.oid()) && givenUp.add(table.oid()))
+            .filter(table -> request.expendable().contains(table.oid()) && givenUp.add(table.oid()))
             .toList());
   }
 
