@@ -13,8 +13,10 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Column;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
+import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.SqlText;
 import java.util.ArrayList;
 import java.util.List;
@@ -71,7 +73,7 @@ public final class DdlColumns {
       } else if (now != null
           && table != null
           && table.before() == null
-          && change.object().isConstraint("p")) {
+          && change.object().is(ConstraintType.PRIMARY_KEY)) {
         Stream.ofNullable(now.keyInstead(change.object()))
             .forEach(key -> result.add(new DdlCommand.Change(null, key, change.unmapped())));
       }
@@ -89,11 +91,11 @@ public final class DdlColumns {
                     ? Stream.empty()
                     : map.assignments().stream().map(RowRules.Assignment::name))
             .collect(toSet());
-    boolean isUnique = part.is("unique") || part.isConstraint("pux");
+    boolean isUnique = part.is(Fact.UNIQUE) || part.isIndexConstraint();
     return rules.only().isEmpty()
         && (map == null || (map.useDefaults() && !isUnique))
         && !(toggles.writesHistory() && (isUnique || part.kind() != DbObject.Kind.INDEX))
-        && !SqlText.mentions(part.fact("definition"), lost);
+        && !SqlText.mentions(part.fact(Fact.DEFINITION), lost);
   }
 
   private static Stream<String> columnsIn(Expression expression) {
@@ -153,7 +155,7 @@ public final class DdlColumns {
     List<RowRules.Assignment> assignments = map == null ? List.of() : map.assignments();
     Set<String> sent =
         table.members().stream()
-            .filter(column -> !column.is("generated"))
+            .filter(column -> !column.is(Fact.GENERATED))
             .map(DbObject.Member::name)
             .collect(toSet());
     List<Column> columns = new ArrayList<>();

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.SqlText;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -19,8 +20,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Renames {
   private static final int MAX_NAME_BYTES = 63;
-  private static final Set<String> FACTS_IN_SQL =
-      Set.of("type", "collation", "default", "definition", "partitionKey", "bound", "arguments");
 
   private final TableMap map;
 
@@ -116,7 +115,7 @@ public final class Renames {
           Map<String, String> renamed = new HashMap<>(facts);
           renamed.replaceAll(
               (fact, text) ->
-                  FACTS_IN_SQL.contains(fact) ? SqlText.rename(text, names, aliased) : text);
+                  Fact.namesObjects(fact) ? SqlText.rename(text, names, aliased) : text);
           return renamed;
         };
     return object.with(

@@ -6,7 +6,9 @@ import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.model.Column;
 import io.pgtrail.model.Identifiers;
+import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.SqlText;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -51,7 +53,7 @@ public final class Reshaping {
         .filter(
             column ->
                 !kept.contains(column.name())
-                    && (sent.contains(column.name()) || !column.is("generated")))
+                    && (sent.contains(column.name()) || !column.is(Fact.GENERATED)))
         .forEach(column -> lost.add(column.name()));
     Map<String, Integer> rest = new LinkedHashMap<>();
     IntStream.range(0, columns.size())
@@ -59,11 +61,13 @@ public final class Reshaping {
         .forEach(i -> rest.put(columns.get(i).name(), i));
     for (DbObject.Member column : table.members()) {
       boolean canGenerate =
-          column.is("generated") && !isHistory && !SqlText.mentions(column.fact("default"), lost);
+          column.is(Fact.GENERATED)
+              && !isHistory
+              && !SqlText.mentions(column.fact(Fact.DEFAULT), lost);
       Integer replaced = rest.remove(column.name());
       if (replaced != null) {
         members.add(made(replaced));
-      } else if (!lost.contains(column.name()) && (canGenerate || !column.is("generated"))) {
+      } else if (!lost.contains(column.name()) && (canGenerate || !column.is(Fact.GENERATED))) {
         members.add(isHistory ? plain(column) : column);
       } else if (kept.contains(column.name())) {
         members.add(plain(column));
@@ -84,7 +88,9 @@ public final class Reshaping {
                 new DbObject.Member(numberOf(column.name()), column.name(), plain(source).facts()))
         .orElse(
             new DbObject.Member(
-                numberOf(column.name()), column.name(), Map.of("type", column.type().name())));
+                numberOf(column.name()),
+                column.name(),
+                Map.of(Fact.TYPE.key(), column.type().name())));
   }
 
   /** Negative, unlike that of any column of the source's. */
@@ -93,7 +99,8 @@ public final class Reshaping {
   }
 
   private static DbObject.Member plain(DbObject.Member column) {
-    return column.without("default", "defaultId", "generated", "notNull", "inherited");
+    return column.without(
+        Fact.DEFAULT, Fact.DEFAULT_ID, Fact.GENERATED, Fact.NOT_NULL, Fact.INHERITED);
   }
 
   /** Whether it has other columns than the source's, or rows of another meaning. */
@@ -107,11 +114,11 @@ public final class Reshaping {
 
   /** Whether an index, constraint or sequence of the source's table fits this one. */
   public boolean keeps(DbObject part) {
-    boolean isUnique = part.is("unique") || part.isConstraint("pux");
+    boolean isUnique = part.is(Fact.UNIQUE) || part.isIndexConstraint();
     return !(isHistory && (isUnique || part.kind() != DbObject.Kind.INDEX))
         && !(isUnique && hasConstants())
-        && !SqlText.mentions(part.fact("definition"), lost)
-        && !lost.contains(part.fact("column"));
+        && !SqlText.mentions(part.fact(Fact.DEFINITION), lost)
+        && !lost.contains(part.fact(Fact.COLUMN));
   }
 
   private boolean hasConstants() {
@@ -151,7 +158,11 @@ public final class Reshaping {
     return primaryKey.with(
         primaryKey.name(),
         primaryKey.table(),
-        Map.of("type", "p", "definition", "PRIMARY KEY (" + list + ")"),
+        Map.of(
+            Fact.TYPE.key(),
+            ConstraintType.PRIMARY_KEY.code(),
+            Fact.DEFINITION.key(),
+            "PRIMARY KEY (" + list + ")"),
         List.of(),
         List.of());
   }

@@ -3,12 +3,11 @@ package io.pgtrail.schema;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.Identifiers;
-import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.schema.DbObject.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 
 /**
@@ -29,66 +28,49 @@ final class Alteration {
     this.alter = "ALTER " + after.sql();
   }
 
-  /** What belongs to a table has moved with it by now. */
+  /** Renames an object and its members. A part of a table has changed schema with its table. */
   static List<String> rename(DbObject before, DbObject after) {
     List<String> statements = new ArrayList<>();
-    String newName = Identifiers.quote(after.name().name());
-    boolean movesItself = after.table() == null && after.kind() != DbObject.Kind.SCHEMA;
+
+    boolean movesItself = after.table() == null && !after.is(Kind.SCHEMA);
     if (movesItself && !before.name().schema().equals(after.name().schema())) {
       statements.add(
           "ALTER " + before.sql() + " SET SCHEMA " + Identifiers.quote(after.name().schema()));
     }
-    DbObject moved =
-        before.with(
-            new TableName(after.name().schema(), before.name().name()),
-            after.table(),
-            before.facts(),
-            before.members(),
-            before.parents());
     if (!before.name().name().equals(after.name().name())
-        && !(after.is("inherited") && !after.is("indexId"))) {
-      statements.add(
-          after.kind() == DbObject.Kind.CONSTRAINT
-              ? "ALTER TABLE "
-                  + after.requireTable().sql()
-                  + " RENAME CONSTRAINT "
-                  + Identifiers.quote(before.name().name())
-                  + " TO "
-                  + newName
-              : "ALTER " + moved.sql() + " RENAME TO " + newName);
+        && !(after.is(Fact.INHERITED) && !after.is(Fact.INDEX_ID))) {
+      String rename =
+          after.is(Kind.CONSTRAINT)
+              ? Creation.alterTableOf(after) + " RENAME CONSTRAINT " + before.quotedName()
+              : "ALTER " + before.movedTo(after).sql() + " RENAME";
+      statements.add(rename + " TO " + after.quotedName());
     }
     for (DbObject.Member member : after.members()) {
       DbObject.Member old = before.member(member.number());
-      if (old != null && !old.name().equals(member.name()) && !member.is("inherited")) {
-        UnaryOperator<String> quote =
-            after.kind() == DbObject.Kind.ENUM ? Sql::literal : Identifiers::quote;
-        statements.add(
-            "ALTER "
-                + after.sql()
-                + " RENAME "
-                + switch (after.kind()) {
-                  case ENUM -> "VALUE ";
-                  case COMPOSITE -> "ATTRIBUTE ";
-                  case DOMAIN -> "CONSTRAINT ";
-                  default -> "COLUMN ";
-                }
-                + quote.apply(old.name())
-                + " TO "
-                + quote.apply(member.name()));
+      if (old != null && !old.name().equals(member.name()) && !member.is(Fact.INHERITED)) {
+        String names = old.quotedName() + " TO " + member.quotedName();
+        String subject =
+            switch (after.kind()) {
+              case ENUM -> "VALUE " + Sql.literal(old.name()) + " TO " + Sql.literal(member.name());
+              case COMPOSITE -> "ATTRIBUTE " + names;
+              case DOMAIN -> "CONSTRAINT " + names;
+              default -> "COLUMN " + names;
+            };
+        statements.add("ALTER " + after.sql() + " RENAME " + subject);
       }
     }
     return statements;
   }
 
-  /** All but its names, and a table's columns and parents. */
+  /** Alters everything but names, and the columns and parents of a table. */
   static List<String> of(DbObject before, DbObject after) {
     Alteration alteration = new Alteration(before, after);
     alteration.derive();
     return alteration.statements;
   }
 
-  private boolean changed(String fact) {
-    return !Objects.equals(before.fact(fact), after.fact(fact));
+  private boolean changed(Fact fact) {
+    return before.differs(after, fact);
   }
 
   private void addIf(boolean condition, String statement) {
@@ -103,42 +85,37 @@ final class Alteration {
       case DOMAIN -> domain();
       case COMPOSITE -> attributes();
       case FUNCTION ->
-          addIf(changed("definition") && before.name().equals(after.name()), after.definition());
+          addIf(changed(Fact.DEFINITION) && before.name().equals(after.name()), after.definition());
       case SEQUENCE -> sequence();
       case TABLE, INDEX -> options();
       case VIEW -> {
         addIf(
-            changed("definitionId") && !after.is("materialized"),
+            changed(Fact.DEFINITION_ID) && !after.is(Fact.MATERIALIZED),
             Creation.view(after, "CREATE OR REPLACE "));
         options();
       }
       case CONSTRAINT -> {
-        String table = "ALTER TABLE " + after.requireTable().sql();
-        String name = " CONSTRAINT " + Identifiers.quote(after.name().name());
-        addIf(
-            changed("validated") && after.is("validated") && !after.is("inherited"),
-            table + " VALIDATE" + name);
-        addIf(
-            changed("deferral") && !after.is("inherited"),
-            table
-                + " ALTER"
-                + name
-                + " "
-                + requireNonNullElse(after.fact("deferral"), "NOT DEFERRABLE"));
+        if (!after.is(Fact.INHERITED)) {
+          String table = Creation.alterTableOf(after);
+          String name = " CONSTRAINT " + after.quotedName();
+          String deferral = requireNonNullElse(after.fact(Fact.DEFERRAL), "NOT DEFERRABLE");
+          addIf(changed(Fact.VALIDATED) && after.is(Fact.VALIDATED), table + " VALIDATE" + name);
+          addIf(changed(Fact.DEFERRAL), table + " ALTER" + name + " " + deferral);
+        }
       }
       case TRIGGER -> {
         addIf(
-            changed("definitionId") && !after.is("inherited"),
+            changed(Fact.DEFINITION_ID) && !after.is(Fact.INHERITED),
             after.definition().replaceFirst("^CREATE TRIGGER", "CREATE OR REPLACE TRIGGER"));
-        addIf(changed("enabled"), Creation.enable(after));
+        addIf(changed(Fact.ENABLED), Creation.enable(after));
       }
       case SCHEMA, EXTENSION, COLLATION, RANGE -> {}
     }
-    addIf(changed("comment"), Creation.comment(after.sql(), after.fact("comment")));
+    addIf(changed(Fact.COMMENT), Creation.comment(after.sql(), after.fact(Fact.COMMENT)));
     for (DbObject.Member member : after.members()) {
       DbObject.Member old = before.member(member.number());
       addIf(
-          !Objects.equals(old == null ? null : old.fact("comment"), member.fact("comment")),
+          !Objects.equals(old == null ? null : old.fact(Fact.COMMENT), member.fact(Fact.COMMENT)),
           Creation.comment(after, member));
     }
   }
@@ -152,33 +129,31 @@ final class Alteration {
             .map(label -> " BEFORE " + Sql.literal(label.name()))
             .orElse("");
     for (int i = 0; i < labels.size(); i++) {
+      DbObject.Member label = labels.get(i);
+      String place = i == 0 ? firstOld : " AFTER " + Sql.literal(labels.get(i - 1).name());
       addIf(
-          before.member(labels.get(i).number()) == null,
-          alter
-              + " ADD VALUE IF NOT EXISTS "
-              + Sql.literal(labels.get(i).name())
-              + (i == 0 ? firstOld : " AFTER " + Sql.literal(labels.get(i - 1).name())));
+          before.member(label.number()) == null,
+          alter + " ADD VALUE IF NOT EXISTS " + Sql.literal(label.name()) + place);
     }
   }
 
   private void domain() {
-    addIf(changed("defaultId"), alter + Creation.defaultOf(after.facts()));
-    addIf(changed("notNull"), alter + (after.is("notNull") ? " SET" : " DROP") + " NOT NULL");
+    addIf(changed(Fact.DEFAULT_ID), alter + Creation.defaultOf(after));
+    addIf(
+        changed(Fact.NOT_NULL), alter + (after.is(Fact.NOT_NULL) ? " SET" : " DROP") + " NOT NULL");
     dropGoneMembers("CONSTRAINT IF EXISTS");
     for (DbObject.Member check : after.members()) {
       DbObject.Member old = before.member(check.number());
       addIf(old == null, Creation.domainCheck(after, check));
       addIf(
-          old != null && !old.is("validated") && check.is("validated"),
-          alter + " VALIDATE CONSTRAINT " + Identifiers.quote(check.name()));
+          old != null && !old.is(Fact.VALIDATED) && check.is(Fact.VALIDATED),
+          alter + " VALIDATE CONSTRAINT " + check.quotedName());
     }
   }
 
   private void dropGoneMembers(String kind) {
     for (DbObject.Member old : before.members()) {
-      addIf(
-          after.member(old.number()) == null,
-          alter + " DROP " + kind + " " + Identifiers.quote(old.name()));
+      addIf(after.member(old.number()) == null, alter + " DROP " + kind + " " + old.quotedName());
     }
   }
 
@@ -188,41 +163,39 @@ final class Alteration {
       DbObject.Member old = before.member(attribute.number());
       addIf(old == null, alter + " ADD ATTRIBUTE " + Creation.typed(attribute));
       addIf(
-          old != null && !Objects.equals(old.fact("typeId"), attribute.fact("typeId")),
+          old != null && old.differs(attribute, Fact.TYPE_ID),
           alter
               + " ALTER ATTRIBUTE "
-              + Identifiers.quote(attribute.name())
+              + attribute.quotedName()
               + " TYPE "
               + Creation.type(attribute));
     }
   }
 
   private void sequence() {
-    addIf(
-        changed("options") || changed("type"),
-        alter + " AS " + after.fact("type") + " " + after.fact("options"));
-    if (after.is("identity")) {
+    addIf(changed(Fact.OPTIONS) || changed(Fact.TYPE), alter + Creation.sequenceOptions(after));
+    if (after.is(Fact.IDENTITY)) {
       addIf(
-          changed("identity"),
-          Creation.alterColumn(after) + " SET GENERATED " + after.fact("identity"));
-    } else if (changed("columnId")) {
+          changed(Fact.IDENTITY),
+          Creation.alterColumn(after) + " SET GENERATED " + after.fact(Fact.IDENTITY));
+    } else if (changed(Fact.COLUMN_ID)) {
       statements.addAll(
           after.table() == null ? List.of(alter + " OWNED BY NONE") : Creation.tie(after));
     }
   }
 
   private void options() {
-    if (changed("options")) {
+    if (changed(Fact.OPTIONS)) {
       List<String> gone = new ArrayList<>(optionNames(before));
       gone.removeAll(optionNames(after));
       addIf(!gone.isEmpty(), alter + " RESET (" + String.join(", ", gone) + ")");
-      addIf(after.is("options"), alter + " SET (" + after.fact("options") + ")");
+      addIf(after.is(Fact.OPTIONS), alter + " SET (" + after.fact(Fact.OPTIONS) + ")");
     }
   }
 
   private static List<String> optionNames(DbObject object) {
     return OPTION
-        .matcher(requireNonNullElse(object.fact("options"), ""))
+        .matcher(requireNonNullElse(object.fact(Fact.OPTIONS), ""))
         .results()
         .map(option -> option.group(1))
         .toList();

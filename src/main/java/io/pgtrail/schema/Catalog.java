@@ -1,5 +1,7 @@
 package io.pgtrail.schema;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.model.ColumnType;
@@ -18,8 +20,9 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiConsumer;
 
-/** Reads descriptions from one database. It needs no right on the tables themselves. */
+/** Reads {@link TableDescription}s from one database. It needs no right on the tables. */
 public final class Catalog {
   private static final String NAMED =
       """
@@ -89,47 +92,6 @@ public final class Catalog {
       SELECT format('ALTER ROLE %I BYPASSRLS;', current_user) FROM subject WHERE row_security_active(oid)
       """;
 
-  /** A table without its columns and indexes. */
-  private record Head(
-      int oid,
-      TableName name,
-      boolean partitioned,
-      Set<Integer> ancestors,
-      boolean owned,
-      int uniqueIndexes,
-      List<String> firing,
-      boolean unlogged) {
-    static Head of(ResultSet row) throws SQLException {
-      return new Head(
-          Sql.oid(row, "oid"),
-          new TableName(row.getString("nspname"), row.getString("relname")),
-          row.getBoolean("partitioned"),
-          Sql.textArray(row, "ancestors").stream().map(Integer::parseUnsignedInt).collect(toSet()),
-          row.getBoolean("owned"),
-          row.getInt("unique_indexes"),
-          Sql.textArray(row, "firing"),
-          row.getBoolean("unlogged"));
-    }
-
-    TableDescription with(
-        List<TableDescription.ColumnDescription> columns, List<TableDescription.Index> indexes) {
-      Map<String, TableDescription.ColumnDescription> byName = new LinkedHashMap<>();
-      columns.forEach(column -> byName.put(column.name(), column));
-      return new TableDescription(
-          oid,
-          name,
-          partitioned,
-          ancestors,
-          owned,
-          byName,
-          indexes,
-          uniqueIndexes,
-          firing.contains("A") || firing.contains("R"),
-          firing.stream().anyMatch(state -> !state.equals("D")),
-          unlogged);
-    }
-  }
-
   private final Connection connection;
   private final Types types;
 
@@ -145,24 +107,19 @@ public final class Catalog {
 
   /** Those of these names that are tables, in three queries however many they are. */
   public Map<TableName, TableDescription> tables(List<TableName> names) throws SQLException {
-    List<Head> heads = Sql.query(connection, TABLES, Head::of, schemas(names), bareNames(names));
-    if (heads.isEmpty()) {
+    Map<Integer, TableDescription> byOid = new HashMap<>();
+    Sql.query(connection, TABLES, Catalog::bareTable, schemas(names), bareNames(names))
+        .forEach(table -> byOid.put(table.oid(), table));
+    if (byOid.isEmpty()) {
       return Map.of();
     }
-    String[] oids =
-        heads.stream().map(head -> Integer.toUnsignedString(head.oid())).toArray(String[]::new);
-    Map<Integer, List<TableDescription.ColumnDescription>> columns =
-        byTable(COLUMNS, this::column, oids);
-    Map<Integer, List<TableDescription.Index>> indexes = byTable(INDEXES, Catalog::index, oids);
-    Map<TableName, TableDescription> tables = new HashMap<>();
-    for (Head head : heads) {
-      tables.put(
-          head.name(),
-          head.with(
-              columns.getOrDefault(head.oid(), List.of()),
-              indexes.getOrDefault(head.oid(), List.of())));
-    }
-    return tables;
+    fill(
+        byOid,
+        COLUMNS,
+        this::column,
+        (table, column) -> table.columns().put(column.name(), column));
+    fill(byOid, INDEXES, Catalog::index, (table, index) -> table.indexes().add(index));
+    return byOid.values().stream().collect(toMap(TableDescription::name, table -> table));
   }
 
   /** Whether the columns of these tables have the names and types that they were described with. */
@@ -187,7 +144,7 @@ public final class Catalog {
                 + NAMED
                 + ") named, pg_partition_tree(named.oid)"
                 + " JOIN pg_class part ON part.oid = relid JOIN pg_namespace pn ON pn.oid = part.relnamespace",
-            row -> new TableName(row.getString(1), row.getString(2)),
+            row -> name(row, 1),
             schemas(names),
             bareNames(names)));
     return all;
@@ -195,16 +152,12 @@ public final class Catalog {
 
   /** Those of these names that are tables. */
   public Set<TableName> existing(List<TableName> names) throws SQLException {
+    String sql = "SELECT nspname, relname " + NAMED;
     return Set.copyOf(
-        Sql.query(
-            connection,
-            "SELECT nspname, relname " + NAMED,
-            row -> new TableName(row.getString(1), row.getString(2)),
-            schemas(names),
-            bareNames(names)));
+        Sql.query(connection, sql, row -> name(row, 1), schemas(names), bareNames(names)));
   }
 
-  /** For those of these tables that are partitions of others among them, the highest such. */
+  /** Maps each partition among these tables to its highest ancestor among them. */
   public Map<TableName, TableName> highestAncestors(List<TableName> names) throws SQLException {
     Map<TableName, TableName> highest = new HashMap<>();
     Sql.query(
@@ -217,17 +170,14 @@ public final class Catalog {
       FROM named part, pg_partition_ancestors(part.oid) WITH ORDINALITY up(relid, level), named above
       WHERE part.relispartition AND above.oid = relid AND level > 1 ORDER BY level
       """,
-            row ->
-                Map.entry(
-                    new TableName(row.getString(1), row.getString(2)),
-                    new TableName(row.getString(3), row.getString(4))),
+            row -> Map.entry(name(row, 1), name(row, 3)),
             schemas(names),
             bareNames(names))
         .forEach(pair -> highest.put(pair.getKey(), pair.getValue()));
     return highest;
   }
 
-  /** The tables that a missing one may have been meant to be: its namesakes, and its neighbours. */
+  /** Suggests tables for a misspelt name: those of the same name, or in the same schema. */
   public List<String> tablesLike(TableName name) throws SQLException {
     return Sql.strings(
         connection,
@@ -252,6 +202,10 @@ public final class Catalog {
         supplied.toArray(String[]::new));
   }
 
+  private static TableName name(ResultSet row, int column) throws SQLException {
+    return new TableName(row.getString(column), row.getString(column + 1));
+  }
+
   private static String[] schemas(List<TableName> names) {
     return names.stream().map(TableName::schema).toArray(String[]::new);
   }
@@ -260,20 +214,32 @@ public final class Catalog {
     return names.stream().map(TableName::name).toArray(String[]::new);
   }
 
-  private <T> Map<Integer, List<T>> byTable(String sql, Sql.RowReader<T> reader, String[] oids)
+  /** Reads a table without its columns and indexes, which {@link #fill} adds. */
+  private static TableDescription bareTable(ResultSet row) throws SQLException {
+    List<String> firing = Sql.textArray(row, "firing");
+    return new TableDescription(
+        Sql.oid(row, "oid"),
+        new TableName(row.getString("nspname"), row.getString("relname")),
+        row.getBoolean("partitioned"),
+        Sql.textArray(row, "ancestors").stream().map(Integer::parseUnsignedInt).collect(toSet()),
+        row.getBoolean("owned"),
+        new LinkedHashMap<>(),
+        new ArrayList<>(),
+        row.getInt("unique_indexes"),
+        firing.contains("A") || firing.contains("R"),
+        firing.stream().anyMatch(state -> !state.equals("D")),
+        row.getBoolean("unlogged"));
+  }
+
+  private <T> void fill(
+      Map<Integer, TableDescription> tables,
+      String sql,
+      Sql.RowReader<T> reader,
+      BiConsumer<TableDescription, T> add)
       throws SQLException {
-    Map<Integer, List<T>> parts = new HashMap<>();
-    Sql.query(
-            connection,
-            sql,
-            row -> Map.entry(Sql.oid(row, "of_table"), reader.read(row)),
-            (Object) oids)
-        .forEach(
-            part ->
-                parts
-                    .computeIfAbsent(part.getKey(), unused -> new ArrayList<>())
-                    .add(part.getValue()));
-    return parts;
+    Object oids = tables.keySet().stream().map(Integer::toUnsignedString).toArray(String[]::new);
+    Sql.query(connection, sql, row -> Map.entry(Sql.oid(row, "of_table"), reader.read(row)), oids)
+        .forEach(part -> add.accept(requireNonNull(tables.get(part.getKey())), part.getValue()));
   }
 
   private TableDescription.ColumnDescription column(ResultSet row) throws SQLException {

@@ -2,37 +2,34 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNullElse;
 
-import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.schema.DdlScript.Rows;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Predicate;
 
 /**
- * The statements that give a table the columns that it has now. What it inherits comes from its
- * parent's statements.
+ * The statements that give a table its new columns. Inherited columns are left to the parent's
+ * statements, which recurse.
  */
 final class ColumnChanges {
   private final DbObject before;
   private final DbObject after;
-  private final DdlScript.Rows rows;
+  private final Rows rows;
   private final boolean parentChanges;
   private final List<String> statements = new ArrayList<>();
   private final List<String> retyped = new ArrayList<>();
   private final List<String> afterTypes = new ArrayList<>();
 
-  private ColumnChanges(
-      DbObject before, DbObject after, DdlScript.Rows rows, boolean parentChanges) {
+  private ColumnChanges(DbObject before, DbObject after, Rows rows, boolean parentChanges) {
     this.before = before;
     this.after = after;
     this.rows = rows;
     this.parentChanges = parentChanges;
   }
 
-  static List<String> of(
-      DbObject before, DbObject after, DdlScript.Rows rows, boolean parentChanges) {
+  static List<String> of(DbObject before, DbObject after, Rows rows, boolean parentChanges) {
     ColumnChanges changes = new ColumnChanges(before, after, rows, parentChanges);
     changes.derive();
     return changes.statements;
@@ -43,19 +40,14 @@ final class ColumnChanges {
   }
 
   private void derive() {
-    // A generated column goes before those that it is made of. An heir may keep what its parent
-    // drops, so each drops its own.
+    // A generated column is dropped first, as it depends on others. DROP COLUMN takes ONLY, since
+    // an inheriting table may keep the column; a partitioned table refuses ONLY.
+    String drop = alter(!before.is(Fact.PARTITION_KEY)) + " DROP COLUMN ";
     before.members().stream()
-        .filter(
-            old ->
-                after.member(old.number()) == null && !(old.is("inherited") && before.is("bound")))
-        .sorted(Comparator.comparing(old -> !old.is("generated")))
-        .forEach(
-            old ->
-                statements.add(
-                    alter(!before.is("partitionKey"))
-                        + " DROP COLUMN "
-                        + Identifiers.quote(old.name())));
+        .filter(old -> after.member(old.number()) == null)
+        .filter(old -> !(old.is(Fact.INHERITED) && before.is(Fact.BOUND)))
+        .sorted(Comparator.comparing(old -> !old.is(Fact.GENERATED)))
+        .forEach(old -> statements.add(drop + old.quotedName()));
     for (DbObject.Member column : after.members()) {
       DbObject.Member old = before.member(column.number());
       if (old != null) {
@@ -63,103 +55,93 @@ final class ColumnChanges {
       }
     }
     if (!retyped.isEmpty()) {
-      // In one statement, which rewrites the table once.
+      // All types change in one statement, so that the table is rewritten only once.
       statements.add(alter(false) + String.join(",", retyped));
     }
     statements.addAll(afterTypes);
     after.members().stream()
-        .filter(column -> before.member(column.number()) == null && !column.is("inherited"))
+        .filter(column -> before.member(column.number()) == null && !column.is(Fact.INHERITED))
         .forEach(this::add);
   }
 
-  /**
-   * The rows that are there get the source's own value, whatever its default was and would give
-   * now.
-   */
+  /** Existing rows get the source's stored value, since the default may now give another. */
   private void add(DbObject.Member column) {
     String add = alter(false) + " ADD COLUMN ";
-    // An identity gets its values by the load that follows.
+    // A new identity column holds 0 until the load, since NOT NULL would refuse existing rows.
     boolean awaitsValues =
-        rows.compareTo(DdlScript.Rows.EMPTIED) > 0
-            && column.is("notNull")
-            && !column.is("default")
-            && String.valueOf(column.fact("type")).matches("smallint|integer|bigint");
-    String missing = awaitsValues ? "0" : column.fact("missing");
-    String alterColumn = alter(false) + " ALTER " + Identifiers.quote(column.name());
-    // A row that the source no longer has gets NULL where it can, and no value that the target
-    // makes up.
-    boolean staysNull = rows == DdlScript.Rows.STALE && !column.is("notNull");
-    if (column.is("generated") || (missing == null && rows != DdlScript.Rows.KEPT && !staysNull)) {
+        rows.compareTo(Rows.EMPTIED) > 0
+            && column.is(Fact.NOT_NULL)
+            && !column.is(Fact.DEFAULT)
+            && String.valueOf(column.fact(Fact.TYPE)).matches("smallint|integer|bigint");
+    String missing = awaitsValues ? "0" : column.fact(Fact.MISSING);
+    String alterColumn = alter(false) + " ALTER " + column.quotedName();
+    // Rows that the source no longer has get NULL, lest the default make up values for them.
+    boolean staysNull = rows == Rows.STALE && !column.is(Fact.NOT_NULL);
+    if (column.is(Fact.GENERATED) || (missing == null && rows != Rows.KEPT && !staysNull)) {
       statements.add(add + Creation.column(column));
     } else {
-      statements.add(
-          add
-              + Creation.typed(column)
-              + (missing == null ? "" : " DEFAULT " + Sql.literal(missing)));
-      if (missing != null || column.is("default")) {
-        statements.add(alterColumn + Creation.defaultOf(column.facts()));
+      String value = missing == null ? "" : " DEFAULT " + Sql.literal(missing);
+      statements.add(add + Creation.typed(column) + value);
+      if (missing != null || column.is(Fact.DEFAULT)) {
+        statements.add(alterColumn + Creation.defaultOf(column));
       }
-      if (column.is("notNull")) {
+      if (column.is(Fact.NOT_NULL)) {
         statements.add(alterColumn + " SET NOT NULL");
       }
     }
-    if (column.is("storage")) {
-      statements.add(alterColumn + " SET STORAGE " + column.fact("storage"));
+    if (column.is(Fact.STORAGE)) {
+      statements.add(alterColumn + " SET STORAGE " + column.fact(Fact.STORAGE));
     }
   }
 
   private void change(DbObject.Member old, DbObject.Member column) {
-    String value = Identifiers.quote(column.name());
-    String name = " ALTER " + value;
-    Predicate<String> changed = fact -> !Objects.equals(old.fact(fact), column.fact(fact));
-    boolean isGenerated = column.is("generated");
-    if (old.is("generated") && !isGenerated) {
-      if (!column.is("inherited")) {
+    String name = " ALTER " + column.quotedName();
+    Predicate<Fact> changed = fact -> old.differs(column, fact);
+    boolean isGenerated = column.is(Fact.GENERATED);
+    if (old.is(Fact.GENERATED) && !isGenerated) {
+      if (!column.is(Fact.INHERITED)) {
         statements.add(alter(false) + name + " DROP EXPRESSION");
       }
     } else if (isGenerated
-        && changed.test("defaultId")
-        && changed.test("default")
-        && !changed.test("typeId")
-        && !column.is("inherited")) {
-      afterTypes.add(alter(false) + name + " SET EXPRESSION AS (" + column.fact("default") + ")");
+        && changed.test(Fact.DEFAULT_ID)
+        && changed.test(Fact.DEFAULT)
+        && !changed.test(Fact.TYPE_ID)
+        && !column.is(Fact.INHERITED)) {
+      afterTypes.add(
+          alter(false) + name + " SET EXPRESSION AS (" + column.fact(Fact.DEFAULT) + ")");
     }
-    if (changed.test("typeId") && !column.is("inherited")) {
-      if (old.is("default") && !isGenerated) {
+    if (changed.test(Fact.TYPE_ID) && !column.is(Fact.INHERITED)) {
+      if (old.is(Fact.DEFAULT) && !isGenerated) {
         statements.add(alter(false) + name + " DROP DEFAULT");
       }
       retyped.add(
-          name
-              + " TYPE "
-              + Creation.type(column)
-              + (isGenerated
-                  ? ""
-                  : switch (rows) {
-                    case KEPT ->
-                        String.valueOf(column.fact("type")).matches("(character|bit).*")
-                            ? ""
-                            : " USING " + value + "::" + column.fact("type");
-                    case EMPTIED -> " USING NULL";
-                    case RELOADED, STALE ->
-                        rows == DdlScript.Rows.RELOADED && !old.is("notNull")
-                            ? " USING NULL"
-                            : " USING " + value + "::text::" + column.fact("type");
-                  }));
+          name + " TYPE " + Creation.type(column) + (isGenerated ? "" : using(old, column)));
     }
     if (!isGenerated
-        && (changed.test("defaultId") || (changed.test("typeId") && column.is("default")))
-        && !(old.is("generated") && !column.is("default"))) {
-      afterTypes.add(alter(true) + name + Creation.defaultOf(column.facts()));
+        && (changed.test(Fact.DEFAULT_ID)
+            || (changed.test(Fact.TYPE_ID) && column.is(Fact.DEFAULT)))
+        && !(old.is(Fact.GENERATED) && !column.is(Fact.DEFAULT))) {
+      afterTypes.add(alter(true) + name + Creation.defaultOf(column));
     }
-    if (changed.test("notNull") && !(column.is("inherited") && parentChanges)) {
-      afterTypes.add(alter(false) + name + (column.is("notNull") ? " SET" : " DROP") + " NOT NULL");
-    }
-    if (changed.test("storage") && !changed.test("typeId")) {
+    if (changed.test(Fact.NOT_NULL) && !(column.is(Fact.INHERITED) && parentChanges)) {
       afterTypes.add(
-          alter(true)
-              + name
-              + " SET STORAGE "
-              + requireNonNullElse(column.fact("storage"), "EXTENDED"));
+          alter(false) + name + (column.is(Fact.NOT_NULL) ? " SET" : " DROP") + " NOT NULL");
     }
+    if (changed.test(Fact.STORAGE) && !changed.test(Fact.TYPE_ID)) {
+      String storage = requireNonNullElse(column.fact(Fact.STORAGE), "EXTENDED");
+      afterTypes.add(alter(true) + name + " SET STORAGE " + storage);
+    }
+  }
+
+  /** A string type gets no explicit cast, which would cut long values without an error. */
+  private String using(DbObject.Member old, DbObject.Member column) {
+    String type = String.valueOf(column.fact(Fact.TYPE));
+    String cast = " USING " + column.quotedName() + "::";
+    return switch (rows) {
+      case KEPT -> type.matches("(character|bit).*") ? "" : cast + type;
+      case EMPTIED -> " USING NULL";
+      case RELOADED -> old.is(Fact.NOT_NULL) ? cast + "text::" + type : " USING NULL";
+      case STALE -> cast + "text::" + type;
+    };
   }
 }

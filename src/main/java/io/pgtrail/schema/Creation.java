@@ -1,11 +1,11 @@
 package io.pgtrail.schema;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.schema.DbObject.Kind;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
@@ -21,12 +21,9 @@ import org.jspecify.annotations.Nullable;
 public final class Creation {
   private Creation() {}
 
-  /**
-   * A sequence is not tied to its column yet, and one of an identity does not exist: see {@link
-   * #tie}.
-   */
+  /** Leaves a sequence unowned, and makes none for an identity column: {@link #tie} does both. */
   public static List<String> of(DbObject object) {
-    if (object.is("identity")) {
+    if (object.is(Fact.IDENTITY)) {
       return List.of();
     }
     List<String> statements = new ArrayList<>();
@@ -45,187 +42,170 @@ public final class Creation {
         statements.add(
             create
                 + " AS "
-                + object.fact("type")
-                + clause(" COLLATE ", object.fact("collation"))
-                + clause(" DEFAULT ", object.fact("default"))
-                + (object.is("notNull") ? " NOT NULL" : ""));
+                + type(object)
+                + clause(" DEFAULT ", object.fact(Fact.DEFAULT))
+                + notNull(object));
         object.members().forEach(check -> statements.add(domainCheck(object, check)));
       }
       case FUNCTION -> statements.add(object.definition());
-      case SEQUENCE ->
-          statements.add(create + " AS " + object.fact("type") + " " + object.fact("options"));
+      case SEQUENCE -> statements.add(create + sequenceOptions(object));
       case TABLE -> table(object, statements);
       case VIEW -> statements.add(view(object, "CREATE "));
-      case INDEX ->
-          statements.add(
-              "CREATE "
-                  + (object.is("unique") ? "UNIQUE " : "")
-                  + "INDEX "
-                  + Identifiers.quote(object.name().name())
-                  + " ON "
-                  + (object.is("invalid") ? "ONLY " : "")
-                  + object.requireTable().sql()
-                  + " "
-                  + object.definition());
-      case CONSTRAINT ->
-          statements.add(
-              "ALTER TABLE "
-                  + object.requireTable().sql()
-                  + " ADD CONSTRAINT "
-                  + Identifiers.quote(object.name().name())
-                  + " "
-                  + object.definition());
+      case INDEX -> statements.add(index(object));
+      case CONSTRAINT -> statements.add(addConstraint(object, object.definition()));
       case TRIGGER -> {
         statements.add(object.definition());
-        Stream.ofNullable(object.fact("enabled")).forEach(state -> statements.add(enable(object)));
+        if (object.is(Fact.ENABLED)) {
+          statements.add(enable(object));
+        }
       }
     }
     statements.addAll(comments(object));
     return statements;
   }
 
-  /** Once a sequence's table exists. */
+  /** Ties a sequence to its column, which needs the table to exist. */
   public static List<String> tie(DbObject sequence) {
-    String column = Identifiers.quote(requireNonNull(sequence.fact("column")));
-    if (!sequence.is("identity")) {
-      return List.of(
-          "ALTER " + sequence.sql() + " OWNED BY " + sequence.requireTable().sql() + "." + column);
+    if (!sequence.is(Fact.IDENTITY)) {
+      String column = sequence.requireTable().sql() + "." + owningColumn(sequence);
+      return List.of("ALTER " + sequence.sql() + " OWNED BY " + column);
     }
-    return Stream.concat(
-            Stream.of(
-                alterColumn(sequence)
-                    + " ADD GENERATED "
-                    + sequence.fact("identity")
-                    + " AS IDENTITY (SEQUENCE NAME "
-                    + sequence.name().sql()
-                    + " "
-                    + sequence.fact("options")
-                    + ")"),
-            comments(sequence).stream())
+    String options = "SEQUENCE NAME " + sequence.name().sql() + " " + sequence.fact(Fact.OPTIONS);
+    String identity =
+        " ADD GENERATED " + sequence.fact(Fact.IDENTITY) + " AS IDENTITY (" + options + ")";
+    return Stream.concat(Stream.of(alterColumn(sequence) + identity), comments(sequence).stream())
         .toList();
   }
 
-  /** The start of a statement about the column that owns a sequence. */
+  /** Starts a statement about the column that owns a sequence. */
   static String alterColumn(DbObject sequence) {
-    return "ALTER TABLE "
-        + sequence.requireTable().sql()
-        + " ALTER "
-        + Identifiers.quote(requireNonNull(sequence.fact("column")));
+    return alterTableOf(sequence) + " ALTER " + owningColumn(sequence);
+  }
+
+  private static String owningColumn(DbObject sequence) {
+    return Identifiers.quote(sequence.require(Fact.COLUMN));
+  }
+
+  static String sequenceOptions(DbObject sequence) {
+    return " AS " + sequence.fact(Fact.TYPE) + " " + sequence.fact(Fact.OPTIONS);
+  }
+
+  static String alterTableOf(DbObject part) {
+    return "ALTER TABLE " + part.requireTable().sql();
+  }
+
+  static String addConstraint(DbObject constraint, String definition) {
+    return alterTableOf(constraint)
+        + " ADD CONSTRAINT "
+        + constraint.quotedName()
+        + " "
+        + definition;
+  }
+
+  public static String dropConstraint(DbObject constraint) {
+    return alterTableOf(constraint) + " DROP CONSTRAINT " + constraint.quotedName();
+  }
+
+  private static String index(DbObject index) {
+    String create = index.is(Fact.UNIQUE) ? "CREATE UNIQUE INDEX " : "CREATE INDEX ";
+    String table = (index.is(Fact.INVALID) ? "ONLY " : "") + index.requireTable().sql();
+    return create + index.quotedName() + " ON " + table + " " + index.definition();
   }
 
   private static void table(DbObject table, List<String> statements) {
-    boolean isPartition = table.is("bound");
-    // A partition is made by itself and attached, as its columns may have another order than its
-    // parent's.
+    boolean isPartition = table.is(Fact.BOUND);
+    // A partition is made alone and then attached, as PARTITION OF would reorder its columns.
     Predicate<DbObject.Member> declared =
-        column -> isPartition || !column.is("inherited") || column.is("local");
+        column -> isPartition || !column.is(Fact.INHERITED) || column.is(Fact.LOCAL);
     statements.add(
         "CREATE "
-            + (table.is("unlogged") ? "UNLOGGED " : "")
+            + (table.is(Fact.UNLOGGED) ? "UNLOGGED " : "")
             + table.sql()
             + " "
             + list(table.members().stream().filter(declared).toList(), Creation::column)
             + (isPartition || table.parents().isEmpty()
                 ? ""
                 : " INHERITS " + list(table.parents(), parent -> parent.name().sql()))
-            + clause(" PARTITION BY ", table.fact("partitionKey"))
+            + clause(" PARTITION BY ", table.fact(Fact.PARTITION_KEY))
             + options(table));
     for (DbObject.Member column : table.members()) {
-      String alter =
-          "ALTER TABLE ONLY " + table.name().sql() + " ALTER " + Identifiers.quote(column.name());
-      if (!declared.test(column) && !column.is("generated")) {
-        statements.add(alter + defaultOf(column.facts()));
+      String alter = "ALTER TABLE ONLY " + table.name().sql() + " ALTER " + column.quotedName();
+      if (!declared.test(column) && !column.is(Fact.GENERATED)) {
+        statements.add(alter + defaultOf(column));
       }
-      if (!declared.test(column) && column.is("notNull")) {
+      if (!declared.test(column) && column.is(Fact.NOT_NULL)) {
         statements.add(alter + " SET NOT NULL");
       }
-      if (column.is("storage")) {
-        statements.add(alter + " SET STORAGE " + column.fact("storage"));
+      if (column.is(Fact.STORAGE)) {
+        statements.add(alter + " SET STORAGE " + column.fact(Fact.STORAGE));
       }
     }
   }
 
-  /** Once a partition and its parent exist, and it has the parent's checks. */
+  /** Attaches a partition, which fails unless it has all the checks of its parent. */
   public static String attach(DbObject partition) {
-    return "ALTER TABLE "
-        + partition.parents().get(0).name().sql()
-        + " ATTACH PARTITION "
-        + partition.name().sql()
-        + " "
-        + partition.fact("bound");
+    String parent = partition.parents().get(0).name().sql();
+    String bound = partition.name().sql() + " " + partition.fact(Fact.BOUND);
+    return "ALTER TABLE " + parent + " ATTACH PARTITION " + bound;
   }
 
   static String column(DbObject.Member column) {
-    String value = column.fact("default");
+    String value = column.fact(Fact.DEFAULT);
     return typed(column)
-        + (column.is("generated")
-            ? " GENERATED ALWAYS AS (" + value + ") " + column.fact("generated")
+        + (column.is(Fact.GENERATED)
+            ? " GENERATED ALWAYS AS (" + value + ") " + column.fact(Fact.GENERATED)
             : clause(" DEFAULT ", value))
-        + (column.is("notNull")
-            ? clause(
-                    " CONSTRAINT ",
-                    column.is("notNullName")
-                        ? Identifiers.quote(requireNonNull(column.fact("notNullName")))
-                        : null)
-                + " NOT NULL"
-            : "");
+        + notNull(column);
+  }
+
+  private static String notNull(Described column) {
+    String name = column.fact(Fact.NOT_NULL_NAME);
+    String constraint = name == null ? "" : " CONSTRAINT " + Identifiers.quote(name);
+    return column.is(Fact.NOT_NULL) ? constraint + " NOT NULL" : "";
   }
 
   static String typed(DbObject.Member column) {
-    return Identifiers.quote(column.name()) + " " + type(column);
+    return column.quotedName() + " " + type(column);
   }
 
-  static String type(DbObject.Member column) {
-    return column.fact("type") + clause(" COLLATE ", column.fact("collation"));
+  static String type(Described column) {
+    return column.fact(Fact.TYPE) + clause(" COLLATE ", column.fact(Fact.COLLATION));
   }
 
-  static String defaultOf(Map<String, String> facts) {
-    return facts.containsKey("default") ? " SET DEFAULT " + facts.get("default") : " DROP DEFAULT";
+  static String defaultOf(Described column) {
+    return column.is(Fact.DEFAULT) ? " SET DEFAULT " + column.fact(Fact.DEFAULT) : " DROP DEFAULT";
   }
 
   static String domainCheck(DbObject domain, DbObject.Member check) {
-    return "ALTER "
-        + domain.sql()
-        + " ADD CONSTRAINT "
-        + Identifiers.quote(check.name())
-        + " "
-        + check.fact("definition");
+    String constraint = check.quotedName() + " " + check.fact(Fact.DEFINITION);
+    return "ALTER " + domain.sql() + " ADD CONSTRAINT " + constraint;
   }
 
   static String view(DbObject view, String verb) {
-    return verb
-        + view.sql()
-        + options(view)
-        + " AS "
-        + view.definition()
-        + (view.is("materialized") ? " WITH NO DATA" : "");
+    String data = view.is(Fact.MATERIALIZED) ? " WITH NO DATA" : "";
+    return verb + view.sql() + options(view) + " AS " + view.definition() + data;
   }
 
   static String enable(DbObject trigger) {
-    return "ALTER TABLE "
-        + trigger.requireTable().sql()
-        + " "
-        + requireNonNullElse(trigger.fact("enabled"), "ENABLE")
-        + " TRIGGER "
-        + Identifiers.quote(trigger.name().name());
+    String state = requireNonNullElse(trigger.fact(Fact.ENABLED), "ENABLE");
+    return alterTableOf(trigger) + " " + state + " TRIGGER " + trigger.quotedName();
   }
 
   private static List<String> comments(DbObject object) {
     List<String> statements = new ArrayList<>();
-    // An extension brings its own, and may belong to another role.
-    if (object.is("comment") && object.kind() != DbObject.Kind.EXTENSION) {
-      statements.add(comment(object.sql(), object.fact("comment")));
+    // An extension brings its own comment, and COMMENT fails if another role owns it.
+    if (object.is(Fact.COMMENT) && !object.is(Kind.EXTENSION)) {
+      statements.add(comment(object.sql(), object.fact(Fact.COMMENT)));
     }
     object.members().stream()
-        .filter(member -> member.is("comment"))
+        .filter(member -> member.is(Fact.COMMENT))
         .forEach(member -> statements.add(comment(object, member)));
     return statements;
   }
 
   static String comment(DbObject object, DbObject.Member column) {
     return comment(
-        "COLUMN " + object.name().sql() + "." + Identifiers.quote(column.name()),
-        column.fact("comment"));
+        "COLUMN " + object.name().sql() + "." + column.quotedName(), column.fact(Fact.COMMENT));
   }
 
   static String comment(String subject, @Nullable String text) {
@@ -233,7 +213,7 @@ public final class Creation {
   }
 
   private static String options(DbObject object) {
-    return object.is("options") ? " WITH (" + object.fact("options") + ")" : "";
+    return object.is(Fact.OPTIONS) ? " WITH (" + object.fact(Fact.OPTIONS) + ")" : "";
   }
 
   private static String clause(String keyword, @Nullable String value) {
@@ -245,8 +225,8 @@ public final class Creation {
   }
 
   /**
-   * Each after what it needs, and otherwise by kind. A sequence needs no table, as it is tied
-   * later.
+   * Sorts objects after those that they need, and otherwise by kind. A sequence does not wait for
+   * its table, whose default needs the sequence.
    */
   public static List<DbObject> inOrder(Collection<DbObject> objects) {
     Map<DbObject.Id, DbObject> waiting = new LinkedHashMap<>();
@@ -262,7 +242,7 @@ public final class Creation {
       DbObject.Id id, Map<DbObject.Id, DbObject> waiting, List<DbObject> ordered) {
     DbObject object = waiting.remove(id);
     if (object != null) {
-      if (object.kind() != DbObject.Kind.SEQUENCE) {
+      if (!object.is(Kind.SEQUENCE)) {
         object.needs().forEach(needed -> place(needed.id(), waiting, ordered));
       }
       ordered.add(object);

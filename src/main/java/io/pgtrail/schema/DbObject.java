@@ -8,11 +8,12 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A database object as its catalog describes it; {@code describe.sql} has the facts of each kind.
- * One description serves CREATETABLES, the comparison of schemas, and DDL.
+ * A database object as its catalog describes it; {@code describe.sql} gives its {@link Fact}s. One
+ * description serves CREATETABLES, the comparison of schemas, and DDL.
  *
  * @param table the one that an index, constraint, trigger or owned sequence belongs to
  * @param members columns, attributes, labels or a domain's constraints, in their order
@@ -33,10 +34,11 @@ public record DbObject(
     List<Member> members,
     List<TableName> lineage,
     List<Reference> parents,
-    List<Reference> needs) {
+    List<Reference> needs)
+    implements Described {
   public static final int VERSION = 1;
 
-  /** In an order in which most objects can be created. */
+  /** The kinds stand in an order in which most objects can be created. */
   public enum Kind {
     SCHEMA,
     EXTENSION,
@@ -54,30 +56,24 @@ public record DbObject(
     TRIGGER
   }
 
-  /** Which object it is in its own database, whatever it is called. */
+  /** Identifies an object in its own database, and survives a rename. */
   public record Id(String catalog, long oid) {
     public static Id ofRelation(long oid) {
       return new Id("pg_class", oid);
     }
   }
 
-  /** {@code number} stays the same when it is renamed. */
-  public record Member(long number, String name, Map<String, String> facts) {
-    public @Nullable String fact(String fact) {
-      return facts.get(fact);
+  /** A column, attribute, label or domain constraint. Its number survives a rename. */
+  public record Member(long number, String name, Map<String, String> facts) implements Described {
+    public String quotedName() {
+      return Identifiers.quote(name);
     }
 
-    public boolean is(String fact) {
-      return facts.containsKey(fact);
+    public Member with(Fact fact, String value) {
+      return new Member(number, name, plus(facts, fact, value));
     }
 
-    public Member with(String fact, String value) {
-      Map<String, String> more = new HashMap<>(facts);
-      more.put(fact, value);
-      return new Member(number, name, more);
-    }
-
-    public Member without(String... dropped) {
+    public Member without(Fact... dropped) {
       return new Member(number, name, less(facts, dropped));
     }
   }
@@ -90,12 +86,8 @@ public record DbObject(
    */
   public record Reference(Id id, TableName name, boolean relation, @Nullable TableName table) {}
 
-  public @Nullable String fact(String fact) {
-    return facts.get(fact);
-  }
-
-  public boolean is(String fact) {
-    return facts.containsKey(fact);
+  public boolean is(Kind wanted) {
+    return kind == wanted;
   }
 
   public @Nullable Member member(long number) {
@@ -103,11 +95,34 @@ public record DbObject(
   }
 
   public String definition() {
-    return requireNonNull(facts.get("definition"));
+    return require(Fact.DEFINITION);
   }
 
-  public boolean isConstraint(String types) {
-    return kind == Kind.CONSTRAINT && types.contains(requireNonNull(facts.get("type")));
+  public boolean is(ConstraintType type) {
+    return kind == Kind.CONSTRAINT && require(Fact.TYPE).equals(type.code());
+  }
+
+  public boolean isIndexConstraint() {
+    return is(ConstraintType.PRIMARY_KEY)
+        || is(ConstraintType.UNIQUE)
+        || is(ConstraintType.EXCLUSION);
+  }
+
+  /** Whether this is a trigger that fires where session_replication_role is replica. */
+  public boolean firesOnReplica() {
+    return is(Fact.ENABLED) && !require(Fact.ENABLED).equals("DISABLE");
+  }
+
+  /** Returns the source's names of the tables, other than its own, that a foreign key refers to. */
+  public Stream<TableName> referencedTables() {
+    return needs.stream()
+        .filter(other -> other.relation() && other.id().oid() != tableOid)
+        .map(Reference::name);
+  }
+
+  /** Returns the name without its schema. */
+  public String quotedName() {
+    return Identifiers.quote(name.name());
   }
 
   public TableName requireTable() {
@@ -139,51 +154,63 @@ public record DbObject(
     return with(name, table, facts, newMembers, parents);
   }
 
-  public DbObject without(String... dropped) {
+  public DbObject with(Fact fact, String value) {
+    return with(name, table, plus(facts, fact, value), members, parents);
+  }
+
+  /** Returns this object under its old name, in the schema and table that {@code after} has. */
+  DbObject movedTo(DbObject after) {
+    return with(
+        new TableName(after.name.schema(), name.name()), after.table, facts, members, parents);
+  }
+
+  public DbObject without(Fact... dropped) {
     return with(name, table, less(facts, dropped), members, parents);
   }
 
-  /** As a table that is no partition and inherits nothing. */
+  /** Returns this table as one that is no partition and inherits nothing. */
   public DbObject standingAlone() {
-    return with(
-        name,
-        table,
-        less(facts, "bound"),
-        members.stream().map(member -> member.without("inherited")).toList(),
-        List.of());
+    List<Member> own = members.stream().map(member -> member.without(Fact.INHERITED)).toList();
+    return with(name, table, less(facts, Fact.BOUND), own, List.of());
   }
 
-  private static Map<String, String> less(Map<String, String> facts, String... dropped) {
+  private static Map<String, String> plus(Map<String, String> facts, Fact fact, String value) {
+    Map<String, String> more = new HashMap<>(facts);
+    more.put(fact.key(), value);
+    return more;
+  }
+
+  private static Map<String, String> less(Map<String, String> facts, Fact... dropped) {
     Map<String, String> rest = new HashMap<>(facts);
-    List.of(dropped).forEach(rest::remove);
+    List.of(dropped).forEach(fact -> rest.remove(fact.key()));
     return rest;
   }
 
-  /** Its kind, as SQL has it. */
+  /** Returns the kind as SQL spells it. */
   public String keyword() {
     return switch (kind) {
       case ENUM, RANGE, COMPOSITE -> "TYPE";
+      // No fact tells a procedure from a function, so only the server's definition can.
       case FUNCTION ->
           definition().startsWith("CREATE OR REPLACE PROCEDURE") ? "PROCEDURE" : "FUNCTION";
-      case VIEW -> is("materialized") ? "MATERIALIZED VIEW" : "VIEW";
+      case VIEW -> is(Fact.MATERIALIZED) ? "MATERIALIZED VIEW" : "VIEW";
       default -> kind.name();
     };
   }
 
-  /** Its kind and name, as DROP and COMMENT take them. */
+  /** Returns the kind and name as DROP and COMMENT take them. */
   public String sql() {
     return keyword()
         + " "
         + switch (kind) {
-          case SCHEMA, EXTENSION -> Identifiers.quote(name.name());
-          case FUNCTION -> name.sql() + "(" + fact("arguments") + ")";
-          case CONSTRAINT, TRIGGER ->
-              Identifiers.quote(name.name()) + " ON " + requireTable().sql();
+          case SCHEMA, EXTENSION -> quotedName();
+          case FUNCTION -> name.sql() + "(" + fact(Fact.ARGUMENTS) + ")";
+          case CONSTRAINT, TRIGGER -> quotedName() + " ON " + requireTable().sql();
           default -> name.sql();
         };
   }
 
-  /** For people. */
+  /** Returns the kind and name as messages show them. */
   @Override
   public String toString() {
     return keyword().toLowerCase(Locale.ROOT)

@@ -9,13 +9,16 @@ import io.pgtrail.model.Listing;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.schema.DbObject.Kind;
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -54,18 +57,25 @@ public record DdlCommand(
       this(before, after, null);
     }
 
-    /** As it was last known. */
+    /** Returns the object as it is after the command, or as it was before a drop. */
     public DbObject object() {
       return after != null ? after : requireNonNull(before);
     }
 
     /** The table that it is or belongs to; 0 if none. */
     public long relation() {
-      return object().kind() == DbObject.Kind.TABLE ? object().id().oid() : object().tableOid();
+      return object().is(Kind.TABLE) ? object().id().oid() : object().tableOid();
     }
 
     public boolean renames() {
       return before != null && after != null && !before.name().equals(after.name());
+    }
+
+    /** Applies a function to the object before and after. The result has no {@code unmapped}. */
+    public Change map(UnaryOperator<DbObject> function) {
+      return new Change(
+          before == null ? null : function.apply(before),
+          after == null ? null : function.apply(after));
     }
 
     public Stream<DbObject> both() {
@@ -74,8 +84,8 @@ public record DdlCommand(
   }
 
   /**
-   * {@code entered} if it has come into the capture with its rows, and else the command has made
-   * values.
+   * A table whose rows follow the command: because it has {@code entered} the capture, or else
+   * because the command has computed new values.
    */
   public record Refill(long oid, boolean entered) {}
 
@@ -107,7 +117,7 @@ public record DdlCommand(
         .toList();
   }
 
-  /** A command that has nothing of the kind to say stays one of version 1. */
+  /** A command without departures stays at version 1, so that older readers still take it. */
   public DdlCommand withDepartures(List<Departures> more) {
     List<Departures> all =
         Stream.concat(requireNonNullElse(departures, List.<Departures>of()).stream(), more.stream())
@@ -127,7 +137,7 @@ public record DdlCommand(
    */
   public Change withMissingValues(Change change) {
     DbObject table = change.after();
-    if (table == null || !table.is("partitionKey")) {
+    if (table == null || !table.is(Fact.PARTITION_KEY)) {
       return change;
     }
     Map<String, String> missing = new HashMap<>();
@@ -135,46 +145,42 @@ public record DdlCommand(
         .map(Change::object)
         .filter(other -> other.lineage().contains(table.name()))
         .flatMap(other -> other.members().stream())
-        .filter(column -> column.is("missing"))
-        .forEach(column -> missing.put(column.name(), requireNonNull(column.fact("missing"))));
-    return new Change(
-        change.before(),
-        table.withMembers(
-            table.members().stream()
-                .map(
-                    column ->
-                        missing.containsKey(column.name())
-                            ? column.with("missing", missing.get(column.name()))
-                            : column)
-                .toList()),
-        change.unmapped());
+        .filter(column -> column.is(Fact.MISSING))
+        .forEach(column -> missing.put(column.name(), column.require(Fact.MISSING)));
+    List<DbObject.Member> columns = new ArrayList<>();
+    for (DbObject.Member column : table.members()) {
+      String value = missing.get(column.name());
+      columns.add(value == null ? column : column.with(Fact.MISSING, value));
+    }
+    return new Change(change.before(), table.withMembers(columns), change.unmapped());
   }
 
   /** What INCLUDE and EXCLUDE see of one of its changes. */
   public DdlRules.Subject subject(Change change, DdlRules.Scope scope) {
     String[] words =
         tag.replace("SELECT INTO", "CREATE TABLE").replace("TABLE AS", "TABLE").split(" ", 2);
+    String type = change.object().is(Kind.CONSTRAINT) ? "TABLE" : change.object().keyword();
     boolean renames = changes.stream().anyMatch(Change::renames);
     return new DdlRules.Subject(
         scope,
         renames ? Set.of(words[0], "RENAME") : Set.of(words[0]),
-        words.length == 2 ? words[1] : change.object().keyword().replace("CONSTRAINT", "TABLE"),
+        words.length == 2 ? words[1] : type,
         change
             .both()
             .flatMap(object -> Stream.concat(Stream.of(object.name()), object.lineage().stream()))
             .toList());
   }
 
-  /** The name to count it under. */
+  /** Returns the name under which the statistics count this command. */
   public TableName countedAs() {
     return changes.stream()
         .map(Change::object)
-        .min(Comparator.comparing(object -> object.kind() != DbObject.Kind.TABLE))
+        .min(Comparator.comparing(object -> !object.is(Kind.TABLE)))
         .map(object -> requireNonNullElse(object.table(), object.name()))
         .orElseThrow();
   }
 
-  /** For people. */
+  /** Returns the tag and the objects, as messages show them. */
   public String summary() {
     List<String> objects =
         !subjects.isEmpty()

@@ -2,11 +2,13 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.counting;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.model.Identifiers;
-import io.pgtrail.model.TableName;
+import io.pgtrail.schema.DbObject.Kind;
+import io.pgtrail.schema.DdlCommand.Change;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Comparator;
@@ -16,7 +18,8 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Derives from one command's changes the statements that do the same to a target, in an order that
@@ -34,9 +37,7 @@ public final class DdlScript {
     STALE
   }
 
-  /**
-   * What a step does to its object, which decides what it means if the target has it or lacks it.
-   */
+  /** The action decides whether a step is skipped when the target has its object, or lacks it. */
   public enum Action {
     CREATE,
     ALTER,
@@ -46,20 +47,25 @@ public final class DdlScript {
   /** {@code object} has the name that it has on the target when the step's turn comes. */
   public record Step(Action action, DbObject object, List<String> statements) {}
 
-  private final List<DdlCommand.Change> changes;
   private final Function<DbObject, Rows> rows;
-  private final Map<Long, DdlCommand.Change> tables = new HashMap<>();
+  private final Map<Long, Change> tables = new HashMap<>();
   private final List<Step> steps = new ArrayList<>();
+  private final List<DbObject> created;
+  private final List<Change> altered;
+  private final List<DbObject> dropped;
 
-  private DdlScript(List<DdlCommand.Change> given, Function<DbObject, Rows> rows) {
-    this.changes = withoutRebuilds(given);
+  private DdlScript(List<Change> given, Function<DbObject, Rows> rows) {
+    List<Change> changes = withoutRebuilds(given);
     this.rows = rows;
     changes.stream()
-        .filter(change -> change.object().kind() == DbObject.Kind.TABLE)
+        .filter(change -> change.object().is(Kind.TABLE))
         .forEach(change -> tables.put(change.relation(), change));
+    created = created(changes);
+    altered = altered(changes);
+    dropped = dropped(changes);
   }
 
-  public static List<Step> of(List<DdlCommand.Change> changes, Function<DbObject, Rows> rows) {
+  public static List<Step> of(List<Change> changes, Function<DbObject, Rows> rows) {
     DdlScript script = new DdlScript(changes, rows);
     script.dropDependents();
     script.rename();
@@ -69,46 +75,48 @@ public final class DdlScript {
     return script.steps;
   }
 
-  /** A changed type or a REINDEX gives an index or a constraint a new OID, and no more. */
-  private static List<DdlCommand.Change> withoutRebuilds(List<DdlCommand.Change> given) {
-    Function<DbObject, List<Object>> essence =
-        part ->
-            List.of(
-                part.kind(),
-                part.tableOid(),
-                part.name().name(),
-                part.is("unique"),
-                String.valueOf(part.fact("definition")));
+  /**
+   * Leaves out the drop and creation of an index or constraint that only got a new OID, as from
+   * ALTER TYPE or REINDEX. The target rebuilds its own.
+   */
+  private static List<Change> withoutRebuilds(List<Change> given) {
     Map<List<Object>, Long> counts =
         given.stream()
             .filter(DdlScript::isRebuildable)
-            .collect(
-                Collectors.groupingBy(
-                    change -> essence.apply(change.object()), Collectors.counting()));
+            .collect(groupingBy(change -> signature(change.object()), counting()));
     Set<String> standalone =
         given.stream()
-            .filter(
-                change -> change.after() == null && change.object().kind() == DbObject.Kind.INDEX)
+            .filter(change -> change.after() == null && change.object().is(Kind.INDEX))
             .map(change -> Long.toString(change.object().id().oid()))
             .collect(toSet());
     Set<List<Object>> adopting =
         given.stream()
-            .map(DdlCommand.Change::object)
-            .filter(part -> standalone.contains(part.fact("indexId")))
-            .map(essence)
+            .map(Change::object)
+            .filter(part -> standalone.contains(part.fact(Fact.INDEX_ID)))
+            .map(DdlScript::signature)
             .collect(toSet());
     return given.stream()
         .filter(
             change ->
                 !isRebuildable(change)
-                    || counts.getOrDefault(essence.apply(change.object()), 0L) < 2
-                    || adopting.contains(essence.apply(change.object())))
+                    || counts.getOrDefault(signature(change.object()), 0L) < 2
+                    || adopting.contains(signature(change.object())))
         .toList();
   }
 
-  private static boolean isRebuildable(DdlCommand.Change change) {
+  private static List<Object> signature(DbObject part) {
+    String definition = String.valueOf(part.fact(Fact.DEFINITION));
+    return List.of(
+        part.kind(), part.tableOid(), part.name().name(), part.is(Fact.UNIQUE), definition);
+  }
+
+  private static boolean isRebuildable(Change change) {
     return (change.before() == null || change.after() == null)
-        && Set.of(DbObject.Kind.INDEX, DbObject.Kind.CONSTRAINT).contains(change.object().kind());
+        && (change.object().is(Kind.INDEX) || change.object().is(Kind.CONSTRAINT));
+  }
+
+  private void drop(DbObject object, String statement) {
+    add(Action.DROP, object, List.of(statement));
   }
 
   private void add(Action action, DbObject object, List<String> statements) {
@@ -117,89 +125,70 @@ public final class DdlScript {
     }
   }
 
-  /** Last what the others need. */
-  private List<DbObject> dropped() {
-    List<DbObject> dropped =
-        new ArrayList<>(
-            Creation.inOrder(
-                changes.stream()
-                    .filter(change -> change.after() == null)
-                    .map(DdlCommand.Change::object)
-                    .toList()));
-    Collections.reverse(dropped);
-    return dropped;
+  /** Each object comes before those that it needs, since DROP does not cascade here. */
+  private static List<DbObject> dropped(List<Change> changes) {
+    List<DbObject> gone =
+        changes.stream().filter(change -> change.after() == null).map(Change::object).toList();
+    List<DbObject> ordered = new ArrayList<>(Creation.inOrder(gone));
+    Collections.reverse(ordered);
+    return ordered;
   }
 
-  private List<DbObject> created() {
-    // An index that was invalid was never made there.
+  /** An invalid index is never made on the target, so it counts as new once it is valid. */
+  private static List<DbObject> created(List<Change> changes) {
     return Creation.inOrder(
         changes.stream()
-            .filter(
-                change ->
-                    change.after() != null
-                        && (change.before() == null || change.before().is("invalid")))
-            .map(DdlCommand.Change::object)
-            .filter(object -> !object.is("invalid"))
+            .filter(change -> change.before() == null || change.before().is(Fact.INVALID))
+            .map(Change::after)
+            .filter(object -> object != null && !object.is(Fact.INVALID))
             .toList());
   }
 
   private boolean goesWithItsTable(DbObject part) {
-    DdlCommand.Change table = tables.get(part.tableOid());
+    Change table = tables.get(part.tableOid());
     return table != null && table.after() == null;
   }
 
   private void dropDependents() {
     Set<String> adopted =
-        created().stream()
-            .map(object -> object.fact("indexId"))
+        created.stream()
+            .map(part -> part.fact(Fact.INDEX_ID))
             .filter(Objects::nonNull)
             .collect(toSet());
-    for (DbObject object :
-        dropped().stream()
-            .sorted(
-                Comparator.comparing(
-                    object -> object.kind() != DbObject.Kind.VIEW && !object.isConstraint("f")))
-            .toList()) {
+    Comparator<DbObject> viewsAndKeysFirst =
+        Comparator.comparing(
+            object -> !object.is(Kind.VIEW) && !object.is(ConstraintType.FOREIGN_KEY));
+    for (DbObject object : dropped.stream().sorted(viewsAndKeysFirst).toList()) {
       if (goesWithItsTable(object)
-          || object.is("inherited")
-          || object.is("parentId")
-          || object.is("invalid")
+          || object.is(Fact.INHERITED)
+          || object.is(Fact.PARENT_ID)
+          || object.is(Fact.INVALID)
           || adopted.contains(Long.toString(object.id().oid()))) {
         continue;
       }
-      add(
-          Action.DROP,
-          object,
-          switch (object.kind()) {
-            case CONSTRAINT ->
-                List.of(
-                    "ALTER TABLE "
-                        + object.requireTable().sql()
-                        + " DROP CONSTRAINT "
-                        + Identifiers.quote(object.name().name()));
-            case VIEW, INDEX, TRIGGER -> List.of("DROP " + object.sql());
-            default ->
-                object.is("identity")
-                    ? List.of(Creation.alterColumn(object) + " DROP IDENTITY IF EXISTS")
-                    : List.of();
-          });
+      if (object.is(Kind.CONSTRAINT)) {
+        drop(object, Creation.dropConstraint(object));
+      } else if (object.is(Kind.VIEW) || object.is(Kind.INDEX) || object.is(Kind.TRIGGER)) {
+        drop(object, "DROP " + object.sql());
+      } else if (object.is(Fact.IDENTITY)) {
+        drop(object, Creation.alterColumn(object) + " DROP IDENTITY IF EXISTS");
+      }
     }
   }
 
-  private List<DdlCommand.Change> altered() {
+  private List<Change> altered(List<Change> changes) {
     return changes.stream()
-        .filter(
-            change ->
-                change.before() != null && change.after() != null && !change.before().is("invalid"))
+        .filter(change -> change.after() != null)
+        .filter(change -> change.before() != null && !change.before().is(Fact.INVALID))
         .sorted(
-            Comparator.comparing((DdlCommand.Change change) -> change.object().table() != null)
+            Comparator.comparing((Change change) -> change.object().table() != null)
                 .thenComparing(change -> change.object().kind())
                 .thenComparing(this::depth))
         .toList();
   }
 
-  private int depth(DdlCommand.Change change) {
-    DdlCommand.Change table = tables.get(change.relation());
+  private int depth(Change change) {
+    Change table = tables.get(change.relation());
     return table == null
         ? change.object().lineage().size()
         : 1
@@ -212,60 +201,60 @@ public final class DdlScript {
   }
 
   private void rename() {
-    for (DdlCommand.Change change : altered()) {
+    for (Change change : altered) {
       DbObject before = requireNonNull(change.before());
       DbObject after = change.object();
-      add(
-          Action.ALTER,
-          after.table() == null
-              ? before
-              : before.with(
-                  new TableName(after.name().schema(), before.name().name()),
-                  after.table(),
-                  before.facts(),
-                  List.of(),
-                  List.of()),
-          Alteration.rename(before, after));
+      DbObject subject = after.table() == null ? before : before.movedTo(after);
+      add(Action.ALTER, subject, Alteration.rename(before, after));
     }
   }
 
   private void createAndAlter() {
-    for (DbObject object : created()) {
-      if (object.table() == null || object.kind() == DbObject.Kind.SEQUENCE) {
+    for (DbObject object : created) {
+      if (object.table() == null || object.is(Kind.SEQUENCE)) {
         add(Action.CREATE, object, Creation.of(object));
       }
     }
-    for (DdlCommand.Change change : altered()) {
+    for (Change change : altered) {
       DbObject after = change.object();
-      if (after.kind() == DbObject.Kind.TABLE) {
-        add(Action.ALTER, after, leave(requireNonNull(change.before()), after));
+      if (after.is(Kind.TABLE)) {
+        DbObject before = requireNonNull(change.before());
+        add(Action.ALTER, after, leave(before, after));
         boolean parentChanges =
             after.parents().stream().anyMatch(parent -> tables.containsKey(parent.id().oid()));
-        add(
-            Action.ALTER,
-            after,
-            ColumnChanges.of(change.before(), after, rows.apply(after), parentChanges));
+        add(Action.ALTER, after, ColumnChanges.of(before, after, rows.apply(after), parentChanges));
       }
     }
   }
 
-  private static List<DbObject.Reference> less(
-      List<DbObject.Reference> these, List<DbObject.Reference> those) {
-    return these.stream()
-        .filter(one -> those.stream().noneMatch(other -> other.id().equals(one.id())))
-        .toList();
+  /** Returns the quoted names of the parents that {@code table} has and {@code other} lacks. */
+  private static Stream<String> extraParents(DbObject table, DbObject other) {
+    return table.parents().stream()
+        .filter(one -> other.parents().stream().noneMatch(each -> each.id().equals(one.id())))
+        .map(parent -> parent.name().sql());
   }
 
   private static List<String> leave(DbObject before, DbObject after) {
-    return less(before.parents(), after.parents()).stream()
+    String table = after.name().sql();
+    return extraParents(before, after)
         .map(
             parent ->
-                before.is("bound")
-                    ? "ALTER TABLE "
-                        + parent.name().sql()
-                        + " DETACH PARTITION "
-                        + after.name().sql()
-                    : "ALTER TABLE " + after.name().sql() + " NO INHERIT " + parent.name().sql())
+                before.is(Fact.BOUND)
+                    ? "ALTER TABLE " + parent + " DETACH PARTITION " + table
+                    : "ALTER TABLE " + table + " NO INHERIT " + parent)
+        .toList();
+  }
+
+  /** A new table that is no partition has named its parents in CREATE TABLE. */
+  private static List<String> join(@Nullable DbObject before, DbObject after) {
+    if (before == null) {
+      return after.is(Fact.BOUND) && !after.parents().isEmpty()
+          ? List.of(Creation.attach(after))
+          : List.of();
+    }
+    String inherit = "ALTER TABLE " + after.name().sql() + " INHERIT ";
+    return extraParents(after, before)
+        .map(parent -> after.is(Fact.BOUND) ? Creation.attach(after) : inherit + parent)
         .toList();
   }
 
@@ -275,99 +264,61 @@ public final class DdlScript {
    */
   private void completeTables() {
     List<DbObject> parts =
-        created().stream()
+        created.stream()
             .filter(object -> object.table() != null)
             .sorted(
-                Comparator.comparing((DbObject part) -> part.isConstraint("f"))
+                Comparator.comparing((DbObject part) -> part.is(ConstraintType.FOREIGN_KEY))
                     .thenComparing(part -> -part.lineage().size()))
             .toList();
     for (DbObject part : parts) {
-      DdlCommand.Change table = tables.get(part.tableOid());
+      Change table = tables.get(part.tableOid());
       boolean isNewPartition =
-          table != null && table.before() == null && table.object().is("bound");
-      if (part.kind() == DbObject.Kind.SEQUENCE) {
-        add(part.is("identity") ? Action.CREATE : Action.ALTER, part, Creation.tie(part));
-      } else if (!part.is("inherited")
-          || part.is("indexId")
-          || (isNewPartition && part.isConstraint("c"))) {
+          table != null && table.before() == null && table.object().is(Fact.BOUND);
+      if (part.is(Kind.SEQUENCE)) {
+        add(part.is(Fact.IDENTITY) ? Action.CREATE : Action.ALTER, part, Creation.tie(part));
+      } else if (!part.is(Fact.INHERITED)
+          || part.is(Fact.INDEX_ID)
+          || (isNewPartition && part.is(ConstraintType.CHECK))) {
         add(Action.CREATE, part, create(part));
       }
     }
-    for (DdlCommand.Change table :
-        tables.values().stream()
-            .filter(change -> change.after() != null)
-            .sorted(Comparator.comparing(this::depth))
-            .toList()) {
-      DbObject after = table.object();
-      List<DbObject.Reference> joined =
-          table.before() == null
-              ? after.is("bound") ? after.parents() : List.of()
-              : less(after.parents(), table.before().parents());
-      add(
-          Action.ALTER,
-          after,
-          joined.stream()
-              .map(
-                  parent ->
-                      after.is("bound")
-                          ? Creation.attach(after)
-                          : "ALTER TABLE " + after.name().sql() + " INHERIT " + parent.name().sql())
-              .toList());
+    tables.values().stream()
+        .filter(table -> table.after() != null)
+        .sorted(Comparator.comparing(this::depth))
+        .forEach(table -> add(Action.ALTER, table.object(), join(table.before(), table.object())));
+    for (Change change : altered) {
+      DbObject after = change.object();
+      add(Action.ALTER, after, Alteration.of(requireNonNull(change.before()), after));
     }
-    altered()
-        .forEach(
-            change ->
-                add(
-                    Action.ALTER,
-                    change.object(),
-                    Alteration.of(requireNonNull(change.before()), change.object())));
   }
 
+  /** A constraint that has taken over an index on the source does so on the target too. */
   private List<String> create(DbObject part) {
-    DbObject index =
-        dropped().stream()
-            .filter(
-                object ->
-                    object.kind() == DbObject.Kind.INDEX
-                        && Long.toString(object.id().oid()).equals(part.fact("indexId")))
-            .findFirst()
-            .orElse(null);
-    return index == null
-        ? Creation.of(part)
-        : List.of(
-            "ALTER TABLE "
-                + part.requireTable().sql()
-                + " ADD CONSTRAINT "
-                + Identifiers.quote(part.name().name())
-                + (part.isConstraint("p") ? " PRIMARY KEY" : " UNIQUE")
-                + " USING INDEX "
-                + Identifiers.quote(index.name().name())
-                + " "
-                + requireNonNullElse(part.fact("deferral"), ""));
+    for (DbObject index : dropped) {
+      if (index.is(Kind.INDEX)
+          && Long.toString(index.id().oid()).equals(part.fact(Fact.INDEX_ID))) {
+        String type = part.is(ConstraintType.PRIMARY_KEY) ? "PRIMARY KEY" : "UNIQUE";
+        String deferral = requireNonNullElse(part.fact(Fact.DEFERRAL), "");
+        String definition = type + " USING INDEX " + index.quotedName() + " " + deferral;
+        return List.of(Creation.addConstraint(part, definition));
+      }
+    }
+    return Creation.of(part);
   }
 
   private void dropTheRest() {
-    List<DbObject> dropped = dropped();
-    List<DbObject> goneTables =
-        dropped.stream().filter(object -> object.kind() == DbObject.Kind.TABLE).toList();
+    List<DbObject> goneTables = dropped.stream().filter(object -> object.is(Kind.TABLE)).toList();
     if (!goneTables.isEmpty()) {
-      // Together, as their foreign keys may refer to each other.
-      add(
-          Action.DROP,
-          goneTables.get(0),
-          List.of(
-              "DROP TABLE "
-                  + goneTables.stream().map(table -> table.name().sql()).collect(joining(", "))));
+      // One statement drops all tables, as their foreign keys may refer to each other.
+      String names = goneTables.stream().map(table -> table.name().sql()).collect(joining(", "));
+      drop(goneTables.get(0), "DROP TABLE " + names);
     }
     for (DbObject object : dropped) {
-      if (object.kind() == DbObject.Kind.SEQUENCE
-          && !object.is("identity")
-          && !goesWithItsTable(object)) {
-        add(Action.DROP, object, List.of("DROP SEQUENCE IF EXISTS " + object.name().sql()));
+      if (object.is(Kind.SEQUENCE) && !object.is(Fact.IDENTITY) && !goesWithItsTable(object)) {
+        drop(object, "DROP SEQUENCE IF EXISTS " + object.name().sql());
       } else if (object.table() == null
-          && !Set.of(DbObject.Kind.TABLE, DbObject.Kind.VIEW, DbObject.Kind.SEQUENCE)
-              .contains(object.kind())) {
-        add(Action.DROP, object, List.of("DROP " + object.sql()));
+          && !Set.of(Kind.TABLE, Kind.VIEW, Kind.SEQUENCE).contains(object.kind())) {
+        drop(object, "DROP " + object.sql());
       }
     }
   }

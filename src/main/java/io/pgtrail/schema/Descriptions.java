@@ -2,6 +2,7 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNull;
 
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Scripts;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.disk.Json;
@@ -39,6 +40,10 @@ public final class Descriptions {
         AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = d.classid AND objid = d.objid AND deptype = 'e')
       """;
 
+  private static final String OF_SCHEMA = " = (SELECT oid FROM pg_namespace WHERE nspname = ?)";
+  private static final String OF_TABLE =
+      " = (SELECT oid FROM pg_class WHERE relnamespace" + OF_SCHEMA + " AND relname = ?)";
+
   private final Connection connection;
 
   public Descriptions(Connection connection) {
@@ -62,7 +67,7 @@ public final class Descriptions {
     return BELONGING;
   }
 
-  /** The same for what is in the schema {@code wanted_oid}, but for the members of extensions. */
+  /** A query for what is in the schema {@code wanted_oid}, except the members of extensions. */
   public static String inSchemaQuery() {
     return IN_SCHEMA;
   }
@@ -72,7 +77,7 @@ public final class Descriptions {
         json, DbObject.class, DbObject.VERSION, "The description of a database object");
   }
 
-  /** Without those that are gone, or of a kind that has no description. */
+  /** Describes these objects, except those that are gone or of a kind without a description. */
   public List<DbObject> of(Collection<DbObject.Id> ids) throws SQLException {
     List<DbObject> objects = new ArrayList<>();
     for (String catalog : catalogs()) {
@@ -82,7 +87,7 @@ public final class Descriptions {
               .mapToLong(DbObject.Id::oid)
               .distinct()
               .toArray();
-      // In parts, as describing a relation locks it.
+      // Each query describes at most 200 objects, because describing a relation locks it.
       for (int start = 0; start < oids.length; start += 200) {
         Sql.strings(
                 connection,
@@ -107,7 +112,7 @@ public final class Descriptions {
             tables.stream().mapToLong(table -> table.id().oid()).toArray()));
   }
 
-  /** Without what belongs to a table. */
+  /** Describes the objects in these schemas, but not the parts of their tables. */
   public List<DbObject> inSchemas(Collection<String> schemas) throws SQLException {
     return of(
         ids(
@@ -143,43 +148,35 @@ public final class Descriptions {
   public DbObject.@Nullable Id find(DbObject like) throws SQLException {
     String schema = like.name().schema();
     String name = like.name().name();
-    String inSchema = " = (SELECT oid FROM pg_namespace WHERE nspname = ?)";
-    String ofTable =
-        " = (SELECT oid FROM pg_class WHERE relnamespace" + inSchema + " AND relname = ?)";
+
     return switch (like.kind()) {
       case SCHEMA -> first("pg_namespace", "nspname = ?", name);
       case EXTENSION -> first("pg_extension", "extname = ?", name);
       case COLLATION ->
-          first("pg_collation", "collname = ? AND collnamespace" + inSchema, name, schema);
+          first("pg_collation", "collname = ? AND collnamespace" + OF_SCHEMA, name, schema);
       case ENUM, RANGE, DOMAIN, COMPOSITE ->
-          first("pg_type", "typname = ? AND typnamespace" + inSchema, name, schema);
+          first("pg_type", "typname = ? AND typnamespace" + OF_SCHEMA, name, schema);
       case FUNCTION ->
           first(
               "pg_proc",
-              "proname = ? AND oidvectortypes(proargtypes) = ? AND pronamespace" + inSchema,
+              "proname = ? AND oidvectortypes(proargtypes) = ? AND pronamespace" + OF_SCHEMA,
               name,
-              requireNonNull(like.fact("arguments")),
+              like.require(Fact.ARGUMENTS),
               schema);
       case SEQUENCE, TABLE, VIEW, INDEX ->
-          first("pg_class", "relname = ? AND relnamespace" + inSchema, name, schema);
-      case CONSTRAINT ->
-          first(
-              "pg_constraint",
-              "conname = ? AND conrelid" + ofTable,
-              name,
-              like.requireTable().schema(),
-              like.requireTable().name());
-      case TRIGGER ->
-          first(
-              "pg_trigger",
-              "tgname = ? AND tgrelid" + ofTable,
-              name,
-              like.requireTable().schema(),
-              like.requireTable().name());
+          first("pg_class", "relname = ? AND relnamespace" + OF_SCHEMA, name, schema);
+      case CONSTRAINT -> partOfTable("pg_constraint", "conname = ? AND conrelid", like);
+      case TRIGGER -> partOfTable("pg_trigger", "tgname = ? AND tgrelid", like);
     };
   }
 
-  /** Its description. */
+  private DbObject.@Nullable Id partOfTable(String catalog, String condition, DbObject like)
+      throws SQLException {
+    TableName table = like.requireTable();
+    return first(catalog, condition + OF_TABLE, like.name().name(), table.schema(), table.name());
+  }
+
+  /** Describes the object that {@link #find} finds. */
   public @Nullable DbObject counterpart(DbObject like) throws SQLException {
     DbObject.Id id = find(like);
     return id == null ? null : of(List.of(id)).stream().findFirst().orElse(null);

@@ -6,13 +6,14 @@ import io.pgtrail.migrate.snapshot.TargetTable;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.Fact;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.stream.Collectors;
 
 /**
@@ -20,8 +21,8 @@ import java.util.stream.Collectors;
  * otherwise.
  */
 final class SchemaComparison {
-  private static final List<String> COLUMN_FACTS =
-      List.of("type", "notNull", "default", "generated");
+  private static final List<Fact> COLUMN_FACTS =
+      List.of(Fact.TYPE, Fact.NOT_NULL, Fact.DEFAULT, Fact.GENERATED);
 
   private final List<String> differences = new ArrayList<>();
 
@@ -50,12 +51,12 @@ final class SchemaComparison {
       }
       connection.rollback();
     }
-    // By name alone, since the versions of PostgreSQL write the same view differently.
+    // Other objects are compared by name, as PostgreSQL versions deparse a view differently.
     for (DbObject object : schema.others(spec.schemas(source))) {
       DbObject found = target.counterpart(object);
       if (found == null) {
         comparison.differences.add(object + " is missing");
-      } else if (object.kind() == DbObject.Kind.ENUM || object.kind() == DbObject.Kind.COMPOSITE) {
+      } else if (object.is(Kind.ENUM) || object.is(Kind.COMPOSITE)) {
         comparison.members(object, found);
       }
       connection.rollback();
@@ -74,35 +75,31 @@ final class SchemaComparison {
       if (other == null) {
         differences.add(what + " is missing");
       } else if (member.number() > 0) {
-        COLUMN_FACTS.stream()
-            .filter(fact -> !Objects.equals(member.fact(fact), other.fact(fact)))
-            .forEach(
-                fact ->
-                    differences.add(
-                        what
-                            + " has "
-                            + describe(fact, other)
-                            + ", and on the source "
-                            + describe(fact, member)));
+        for (Fact fact : COLUMN_FACTS) {
+          if (member.differs(other, fact)) {
+            String onTarget = what + " has " + describe(fact, other);
+            differences.add(onTarget + ", and on the source " + describe(fact, member));
+          }
+        }
       }
     }
   }
 
-  private static String describe(String fact, DbObject.Member column) {
-    String name = fact.equals("notNull") ? "NOT NULL" : fact;
-    return !column.is(fact)
-        ? "no " + name
-        : fact.equals("notNull") ? name : name + " " + column.fact(fact);
+  private static String describe(Fact fact, DbObject.Member column) {
+    if (fact == Fact.NOT_NULL) {
+      return column.is(fact) ? "NOT NULL" : "no NOT NULL";
+    }
+    return column.is(fact) ? fact.key() + " " + column.fact(fact) : "no " + fact.key();
   }
 
   private static boolean servesAs(DbObject found, DbObject wanted) {
     return found.kind() == wanted.kind()
         && switch (wanted.kind()) {
-          case SEQUENCE -> Objects.equals(found.fact("column"), wanted.fact("column"));
+          case SEQUENCE -> !found.differs(wanted, Fact.COLUMN);
           case TRIGGER -> found.name().equals(wanted.name());
           default ->
               found.definition().equals(wanted.definition())
-                  && found.is("unique") == wanted.is("unique");
+                  && found.is(Fact.UNIQUE) == wanted.is(Fact.UNIQUE);
         };
   }
 }

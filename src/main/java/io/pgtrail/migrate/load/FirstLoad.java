@@ -2,11 +2,12 @@ package io.pgtrail.migrate.load;
 
 import io.pgtrail.mapping.Renames;
 import io.pgtrail.mapping.TableMap;
-import io.pgtrail.model.TableDefinition;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.Fact;
+import io.pgtrail.target.postgres.ddl.DdlPlan;
 import io.pgtrail.target.state.Baseline;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -20,7 +21,7 @@ import java.util.stream.Stream;
  * lost by that: DDL whose result the target lacks, and which this load does not bring.
  */
 final class FirstLoad {
-  private static final List<String> COLUMN_FACTS = List.of("type", "notNull", "default");
+  private static final List<Fact> COLUMN_FACTS = List.of(Fact.TYPE, Fact.NOT_NULL, Fact.DEFAULT);
 
   private final TableMap map;
   private final Renames renames;
@@ -41,24 +42,13 @@ final class FirstLoad {
 
   boolean makesNeedless(Collection<DdlCommand.Change> netChanges) throws SQLException {
     for (DdlCommand.Change change : netChanges) {
-      if (isMapped(change)
+      if (DdlPlan.isMapped(change, map)
           && !(change.both().allMatch(object -> baseline.covers(object, map))
               && hasResultOf(change))) {
         return false;
       }
     }
     return true;
-  }
-
-  private boolean isMapped(DdlCommand.Change change) {
-    return !Boolean.TRUE.equals(change.unmapped())
-        && change
-            .both()
-            .anyMatch(
-                object ->
-                    object.lineage().isEmpty()
-                        ? map.schemaOf(object.name().schema()) != null
-                        : !map.routes(TableDefinition.named(0, object.lineage())).isEmpty());
   }
 
   private boolean hasResultOf(DdlCommand.Change change) throws SQLException {
@@ -77,7 +67,7 @@ final class FirstLoad {
         && (before == null || hasNewFacts(before, after, found));
   }
 
-  /** In their order, since labels that have been swapped differ in nothing else. */
+  /** Members are compared in order, since swapped enum labels differ in nothing else. */
   private static List<List<String>> members(DbObject object) {
     return object.members().stream()
         .map(
@@ -89,9 +79,10 @@ final class FirstLoad {
         .toList();
   }
 
+  /** Compares by stored key, so that a fact which this version does not know counts too. */
   private static boolean hasNewFacts(DbObject before, DbObject after, DbObject found) {
     return Stream.concat(before.facts().keySet().stream(), after.facts().keySet().stream())
-        .filter(fact -> !Objects.equals(before.fact(fact), after.fact(fact)))
-        .noneMatch(fact -> Objects.equals(found.fact(fact), before.fact(fact)));
+        .filter(key -> !Objects.equals(before.facts().get(key), after.facts().get(key)))
+        .noneMatch(key -> Objects.equals(found.facts().get(key), before.facts().get(key)));
   }
 }

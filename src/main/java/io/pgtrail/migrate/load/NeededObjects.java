@@ -15,9 +15,12 @@ import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.Creation;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.target.postgres.ApplySession;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -28,8 +31,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 
 /**
  * CREATETABLES: the tables, and what they need, under their mapped names. Each object has a
@@ -67,30 +70,29 @@ final class NeededObjects implements SchemaWork {
       sort(part, first, existing);
     }
     List<DbObject> others = wholeSchemas ? schema.others(spec.schemas(source)) : List.of();
-    others.stream().filter(object -> object.kind() == DbObject.Kind.SEQUENCE).forEach(first::add);
-    first.addAll(
-        schema.neededBy(
-            Stream.of(first, afterRows, indexes.values().stream().flatMap(List::stream).toList())
-                .flatMap(List::stream)
-                .toList()));
+    others.stream().filter(object -> object.is(Kind.SEQUENCE)).forEach(first::add);
+    List<DbObject> all = new ArrayList<>(first);
+    all.addAll(afterRows);
+    indexes.values().forEach(all::addAll);
+    first.addAll(schema.neededBy(all));
     beforeRows = Creation.inOrder(first);
     Set<DbObject.Id> made = first.stream().map(DbObject::id).collect(toSet());
     for (DbObject object : others) {
       if (!made.contains(object.id())
-          && object.kind() != DbObject.Kind.EXTENSION
+          && !object.is(Kind.EXTENSION)
           && new Descriptions(session.connection()).find(object) == null) {
         leftOut.add(object.toString());
       }
     }
-    // A parent takes over the indexes that its partitions have, and a foreign key needs the index
-    // that it refers to.
+    // Partitions come first, since a parent takes over their indexes. Foreign keys come last,
+    // since each needs the unique index that it refers to.
     Map<TableName, DbObject> tables =
         schema.tables().stream()
             .collect(Collectors.toMap(DbObject::name, table -> table, (one, other) -> one));
     afterRows.sort(
-        Comparator.comparing((DbObject part) -> part.isConstraint("f"))
+        Comparator.comparing((DbObject part) -> part.is(ConstraintType.FOREIGN_KEY))
             .thenComparing(part -> -depth(part.requireTable(), tables)));
-    if (afterRows.stream().anyMatch(part -> part.isConstraint("f"))) {
+    if (afterRows.stream().anyMatch(part -> part.is(ConstraintType.FOREIGN_KEY))) {
       session.requireReplica("The tables that are to be created have foreign keys");
     }
     session.connection().rollback();
@@ -105,20 +107,19 @@ final class NeededObjects implements SchemaWork {
 
   private void sort(DbObject part, List<DbObject> first, Set<TableName> existing) {
     Renames renames = new Renames(spec.map());
-    if (part.kind() == DbObject.Kind.SEQUENCE) {
+    Predicate<TableName> isOnTarget =
+        table ->
+            spec.map().routeOf(table) != null && existing.contains(renames.mapped(table, null));
+    if (part.is(Kind.SEQUENCE)) {
       first.add(part);
-    } else if (part.kind() == DbObject.Kind.TRIGGER) {
+    } else if (part.is(Kind.TRIGGER)) {
       leftOut.add(part.toString());
-    } else if (part.isConstraint("f")
-        && part.needs().stream()
-            .anyMatch(
-                other ->
-                    other.id().oid() != part.tableOid()
-                        && other.relation()
-                        && (spec.map().routeOf(other.name()) == null
-                            || !existing.contains(renames.mapped(other.name(), null))))) {
+    } else if (part.is(ConstraintType.FOREIGN_KEY)
+        && !part.referencedTables().allMatch(isOnTarget)) {
       leftOut.add(part + ", which refers to a table that the target does not get");
-    } else if (targets.contains(part.requireTable()) && !part.isConstraint("fc")) {
+    } else if (targets.contains(part.requireTable())
+        && !part.is(ConstraintType.FOREIGN_KEY)
+        && !part.is(ConstraintType.CHECK)) {
       indexes.computeIfAbsent(part.requireTable(), unused -> new ArrayList<>()).add(part);
     } else {
       afterRows.add(part);
@@ -146,16 +147,16 @@ final class NeededObjects implements SchemaWork {
     }
     Map<TableName, List<DbObject>> sequences =
         beforeRows.stream()
-            .filter(object -> object.kind() == DbObject.Kind.SEQUENCE && object.table() != null)
+            .filter(object -> object.is(Kind.SEQUENCE) && object.table() != null)
             .collect(Collectors.groupingBy(DbObject::requireTable));
     for (DbObject object : beforeRows) {
       if (target.find(object) == null) {
         List<String> statements = new ArrayList<>(Creation.of(object));
-        if (object.kind() == DbObject.Kind.TABLE) {
+        if (object.is(Kind.TABLE)) {
           sequences
               .getOrDefault(object.name(), List.of())
               .forEach(sequence -> statements.addAll(Creation.tie(sequence)));
-          statements.addAll(object.is("bound") ? List.of(Creation.attach(object)) : List.of());
+          statements.addAll(object.is(Fact.BOUND) ? List.of(Creation.attach(object)) : List.of());
         }
         run(object.toString(), statements, session);
       }
@@ -210,12 +211,9 @@ final class NeededObjects implements SchemaWork {
 
   private static void add(DbObject part, ApplySession worker) throws SQLException {
     if (new Descriptions(worker.connection()).find(part) == null) {
-      run(
-          part.toString(),
-          Stream.concat(
-                  Stream.of("SET LOCAL maintenance_work_mem = '256MB'"), Creation.of(part).stream())
-              .toList(),
-          worker);
+      List<String> statements = new ArrayList<>(Creation.of(part));
+      statements.add(0, "SET LOCAL maintenance_work_mem = '256MB'");
+      run(part.toString(), statements, worker);
     }
     worker.connection().rollback();
   }

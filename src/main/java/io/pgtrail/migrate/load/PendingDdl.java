@@ -10,6 +10,7 @@ import io.pgtrail.model.Lsn;
 import io.pgtrail.model.StreamClock;
 import io.pgtrail.runtime.Idle;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailFile;
@@ -106,7 +107,7 @@ final class PendingDdl implements Closeable {
       Lsn commit = ((Event.Begin) requireNonNull(open).event()).commitLsn();
       for (DdlCommand.Change change : DdlCommand.of(ddl).changes()) {
         commits.put(commit, open.position());
-        if (change.after() == null && change.object().kind() == DbObject.Kind.TABLE) {
+        if (change.after() == null && change.object().is(Kind.TABLE)) {
           dropped.put((int) change.relation(), commit);
         }
       }
@@ -128,10 +129,7 @@ final class PendingDdl implements Closeable {
     return last == null || last.isBefore(from) ? null : last;
   }
 
-  /**
-   * What the DDL in this range comes to: each object as it was before the first command, and after
-   * the last.
-   */
+  /** Returns each object as it was before the first command in this range, and after the last. */
   Collection<DdlCommand.Change> netChanges(Lsn from, Lsn before) throws IOException {
     Map<DbObject.Id, DdlCommand.Change> net = new LinkedHashMap<>();
     Lsn last = last(from, before);
@@ -147,16 +145,11 @@ final class PendingDdl implements Closeable {
               && !(record.event() instanceof Event.Begin begin && begin.commitLsn().isAfter(last));
           record = again.next()) {
         if (record.event() instanceof Event.Ddl ddl) {
-          DdlCommand.of(ddl)
-              .changes()
-              .forEach(
-                  change ->
-                      net.merge(
-                          change.object().id(),
-                          change,
-                          (first, later) ->
-                              new DdlCommand.Change(
-                                  first.before(), later.after(), later.unmapped())));
+          for (DdlCommand.Change change : DdlCommand.of(ddl).changes()) {
+            DbObject.Id id = change.object().id();
+            DbObject first = net.getOrDefault(id, change).before();
+            net.put(id, new DdlCommand.Change(first, change.after(), change.unmapped()));
+          }
         }
       }
     }

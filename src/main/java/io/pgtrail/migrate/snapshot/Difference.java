@@ -65,7 +65,7 @@ public final class Difference {
             copier.copy(
                 worker,
                 snapshot,
-                new Slice(part, condition.apply(copier), part.pages()),
+                Slice.where(part, condition.apply(copier)),
                 "pg_temp.pgtrail_expected");
       }
     }

@@ -10,8 +10,11 @@ import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.model.Column;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.Fact;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -20,11 +23,9 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The source's tables and what belongs to them, as the mapping would have them on the target. */
@@ -36,8 +37,8 @@ public final class MappedSchema {
   private final List<DbObject> parts = new ArrayList<>();
   private final List<String> leftOut = new ArrayList<>();
   private final Map<DbObject.Id, DbObject> described = new HashMap<>();
-  private final Map<Long, List<DbObject>> belonging = new HashMap<>();
-  private final Map<DbObject.Id, Boolean> ancestors = new HashMap<>();
+  private final Map<Long, List<DbObject>> belonging;
+  private final Set<DbObject.Id> ancestors = new HashSet<>();
 
   /** {@code exists} says whether the target has a table of that name, or will have. */
   public MappedSchema(
@@ -63,11 +64,9 @@ public final class MappedSchema {
               .filter(id -> !described.containsKey(id))
               .collect(toSet());
     }
-    source
-        .belongingTo(described.values())
-        .forEach(
-            part ->
-                belonging.computeIfAbsent(part.tableOid(), unused -> new ArrayList<>()).add(part));
+    belonging =
+        source.belongingTo(described.values()).stream()
+            .collect(Collectors.groupingBy(DbObject::tableOid));
     for (TargetTable targetTable : targetTables) {
       add(targetTable, exists);
     }
@@ -81,7 +80,7 @@ public final class MappedSchema {
     SourceMapping feeder = targetTable.feeders().get(0);
     DbObject table = described.get(idOf(feeder));
     // A MAP that names a partitioned table makes one table of all its partitions.
-    while (table != null && !table.name().equals(feeder.route().source()) && table.is("bound")) {
+    while (table != null && !table.name().equals(feeder.route().source()) && table.is(Fact.BOUND)) {
       table = described.get(table.parents().get(0).id());
     }
     if (table == null) {
@@ -90,22 +89,14 @@ public final class MappedSchema {
     Transform transform = Transform.of(feeder.rows().definition(), feeder.route().rule(), null);
     List<Column> columns = transform.output().columns();
     List<@Nullable String> origins = new ArrayList<>();
-    IntStream.range(0, columns.size())
-        .forEach(
-            i ->
-                origins.add(
-                    Optional.ofNullable(feeder.origin(transform, i))
-                        .map(Column::name)
-                        .orElse(null)));
+    for (int i = 0; i < columns.size(); i++) {
+      Column origin = feeder.origin(transform, i);
+      origins.add(origin == null ? null : origin.name());
+    }
+    Set<String> sent = new HashSet<>(feeder.rows().columnNames());
+    boolean isHistory = targetTable.fidelity().isHistory();
     Reshaping shape =
-        new Reshaping(
-            table.without("partitionKey"),
-            columns,
-            origins,
-            feeder.rows().table().definition().columns().stream()
-                .map(Column::name)
-                .collect(toSet()),
-            targetTable.fidelity().isHistory());
+        new Reshaping(table.without(Fact.PARTITION_KEY), columns, origins, sent, isHistory);
     boolean keepsParents =
         !shape.changesShape() && targetTable.feeders().size() == 1 && keepsParents(table, exists);
     tables.add(
@@ -113,7 +104,9 @@ public final class MappedSchema {
             keepsParents ? shape.table() : shape.table().standingAlone(), targetTable.target()));
     for (DbObject part : belonging.getOrDefault(table.id().oid(), List.of())) {
       DbObject kept =
-          shape.keeps(part) ? part : part.isConstraint("p") ? shape.keyInstead(part) : null;
+          shape.keeps(part)
+              ? part
+              : part.is(ConstraintType.PRIMARY_KEY) ? shape.keyInstead(part) : null;
       if (kept == null) {
         leftOut.add(part + ", which does not fit the mapped columns");
       } else {
@@ -123,18 +116,17 @@ public final class MappedSchema {
   }
 
   private void addPart(DbObject part, boolean keepsParents, @Nullable TableName table) {
-    // A parent gives its checks, foreign keys and triggers to its children. It takes over their
-    // indexes.
+    // A parent gives its children their checks, foreign keys and triggers, but not their indexes.
     boolean comesFromParent =
-        part.is("inherited")
-            && !part.isConstraint("pux")
-            && (keepsParents || part.isConstraint("f"));
-    if (!comesFromParent && !(part.is("invalid") && table != null)) {
+        part.is(Fact.INHERITED)
+            && !part.isIndexConstraint()
+            && (keepsParents || part.is(ConstraintType.FOREIGN_KEY));
+    if (!comesFromParent && !(part.is(Fact.INVALID) && table != null)) {
       parts.add(renames.apply(part, table));
     }
   }
 
-  /** Adds the partitioned tables above it, if they are mapped. */
+  /** Whether the target gets the parents of a table. Adds those that are partitioned and mapped. */
   private boolean keepsParents(DbObject table, Predicate<TableName> exists) {
     for (DbObject.Reference reference : table.parents()) {
       DbObject parent = described.get(reference.id());
@@ -142,10 +134,10 @@ public final class MappedSchema {
       if (parent == null
           || route == null
           || !route.rule().rows().keepsColumns()
-          || !(parent.is("partitionKey") || exists.test(route.target()))) {
+          || !(parent.is(Fact.PARTITION_KEY) || exists.test(route.target()))) {
         return false;
       }
-      if (parent.is("partitionKey") && ancestors.putIfAbsent(parent.id(), true) == null) {
+      if (parent.is(Fact.PARTITION_KEY) && ancestors.add(parent.id())) {
         boolean keeps = keepsParents(parent, exists);
         tables.add(renames.apply(keeps ? parent : parent.standingAlone(), null));
         belonging
@@ -174,19 +166,18 @@ public final class MappedSchema {
    */
   public List<DbObject> others(Collection<String> schemas) throws SQLException {
     return source.inSchemas(schemas).stream()
-        .filter(object -> object.kind() != DbObject.Kind.TABLE && object.table() == null)
+        .filter(object -> !object.is(Kind.TABLE) && object.table() == null)
         .filter(
             object ->
-                object.kind() != DbObject.Kind.SEQUENCE
+                !object.is(Kind.SEQUENCE)
                     || spec.hops().stream().allMatch(hop -> hop.takesSequence(object.name(), null)))
         .map(object -> renames.apply(object, null))
         .toList();
   }
 
-  /** All that these need, directly or not, but for tables and views. */
+  /** Returns all that these objects need, directly or not, except tables and views. */
   public List<DbObject> neededBy(Collection<DbObject> objects) throws SQLException {
-    Set<DbObject.Id> seen =
-        objects.stream().map(DbObject::id).collect(Collectors.toCollection(HashSet::new));
+    Set<DbObject.Id> seen = new HashSet<>(objects.stream().map(DbObject::id).toList());
     List<DbObject> needed = new ArrayList<>();
     for (Collection<DbObject> next = objects; !next.isEmpty(); ) {
       List<DbObject.Id> ids = new ArrayList<>();
@@ -194,8 +185,7 @@ public final class MappedSchema {
         object.needs().stream()
             .filter(other -> !other.relation())
             .forEach(other -> ids.add(other.id()));
-        ids.addAll(
-            object.kind() == DbObject.Kind.FUNCTION ? source.mentionedBy(object) : List.of());
+        ids.addAll(object.is(Kind.FUNCTION) ? source.mentionedBy(object) : List.of());
       }
       next = source.of(ids.stream().filter(seen::add).toList());
       next.forEach(object -> needed.add(renames.apply(object, null)));

@@ -47,7 +47,7 @@ public record SnapshotReader(Snapshot snapshot, Connection source) {
       SourceRows rows, Slice slice, List<String> columns, String options, Taker<byte[]> taker)
       throws SQLException, IOException {
     slice.part().lock(source);
-    if (slice.condition().startsWith("ctid")) {
+    if (slice.isTidRange()) {
       Sql.execute(
           source, "SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0");
     }

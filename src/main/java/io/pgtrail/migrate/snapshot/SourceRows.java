@@ -46,8 +46,8 @@ public record SourceRows(
   }
 
   /**
-   * With its parts, once it is known that this role can read all their rows. The connection is in
-   * autocommit.
+   * Returns these rows with their leaf tables, or fails if this role cannot read them all. The
+   * connection must be in autocommit.
    */
   public SourceRows readable(Connection source, Endpoint endpoint) throws SQLException {
     List<LeafTable> found = LeafTable.of(source, table.table());
@@ -82,7 +82,7 @@ public record SourceRows(
     }
   }
 
-  /** Enough to keep that many readers busy. */
+  /** Splits the leaf tables into enough slices to keep that many readers busy. */
   public List<Slice> slices(int readers) {
     return parts.stream().flatMap(part -> Slice.of(part, readers).stream()).toList();
   }
@@ -91,12 +91,12 @@ public record SourceRows(
     return table.definition().columns().stream().map(Column::name).toList();
   }
 
-  /** As the trail describes it. */
+  /** Returns the table as the trail describes it, after the last TABLE on the way. */
   public TableDefinition definition() {
     return hops.isEmpty() ? table.definition() : hops.get(hops.size() - 1).output();
   }
 
-  /** What follows FROM. */
+  /** Returns the SQL that follows FROM in a query for the slice. */
   public String from(Slice slice) {
     return "ONLY "
         + slice.part().name().sql()

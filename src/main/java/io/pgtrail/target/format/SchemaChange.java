@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import com.fasterxml.jackson.core.JsonGenerator;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.Fact;
 import java.io.IOException;
 import java.util.List;
 
@@ -83,9 +84,9 @@ final class SchemaChange {
     for (DbObject.Member column : table.members()) {
       json.writeStartObject();
       json.writeStringField("name", column.name());
-      json.writeStringField("typeExpression", column.fact("type"));
+      json.writeStringField("typeExpression", column.fact(Fact.TYPE));
       json.writeNumberField("position", ++position);
-      json.writeBooleanField("optional", !column.is("notNull"));
+      json.writeBooleanField("optional", !column.is(Fact.NOT_NULL));
       json.writeEndObject();
     }
     json.writeEndArray();

@@ -19,8 +19,10 @@ import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.Creation;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.Descriptions;
@@ -32,18 +34,14 @@ import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.Planner;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.TableEvent;
+import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
-import java.util.function.UnaryOperator;
-import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * Applies DDL commands in the batch's transaction, with the rows around them and the checkpoint, so
@@ -51,15 +49,18 @@ import java.util.stream.Collectors;
  * has.
  */
 public final class DdlApplier {
-  /** Others wait behind a statement that waits for its lock. The batch is then tried again. */
+  /** DDL that waits for a lock blocks all who queue behind it, so it times out and is retried. */
   private static final String SETTINGS =
       "SET LOCAL lock_timeout = '5s'; SET LOCAL check_function_bodies = off";
 
   private static final Set<String> UNDEFINED = Set.of("42P01", "42883", "42704", "42703", "3F000");
-  private static final Set<DbObject.Kind> NOT_NEEDED_BY_ROWS =
-      Set.of(DbObject.Kind.VIEW, DbObject.Kind.FUNCTION, DbObject.Kind.TRIGGER);
+  private static final String HAS_DEPENDENTS = "2BP01";
 
-  /** What planning needs of a session. */
+  /** Rows need none of these, so a step for one is skipped if the target lacks what it names. */
+  private static final Set<Kind> OPTIONAL =
+      Set.of(Kind.VIEW, Kind.FUNCTION, Kind.TRIGGER, Kind.SCHEMA);
+
+  /** The parts of an apply session that DDL uses. */
   public record Context(
       ApplySession session,
       TableMap map,
@@ -75,8 +76,11 @@ public final class DdlApplier {
   private final DdlHistory history;
   private final Descriptions target;
 
-  /** The foreign keys that had to go while those tables are empty. */
+  /** The foreign keys that {@link #empty} has dropped, and {@link #restoreKeys} adds again. */
   private final List<DbObject> droppedKeys = new ArrayList<>();
+
+  /** The statements of the present attempt, for the history and for a failure's message. */
+  private final List<String> statements = new ArrayList<>();
 
   public DdlApplier(Context context, GroupRun run) {
     this.context = context;
@@ -91,10 +95,10 @@ public final class DdlApplier {
     Lsn commit = transaction.commitLsn();
     restoreKeys(commit);
     for (int attempt = 0; ; attempt++) {
-      List<String> statements = new ArrayList<>();
+      statements.clear();
       try {
-        DdlPlan plan = context.session().guarded(() -> execute(command, commit, statements));
-        note(command, transaction, plan, statements);
+        DdlPlan plan = context.session().guarded(() -> execute(command, commit));
+        note(command, transaction, plan);
         return new DdlOutcome(
             plan.refills,
             DdlOutcome.refilledBy(command).stream()
@@ -110,17 +114,11 @@ public final class DdlApplier {
         String state =
             e instanceof SQLException failure ? SqlFaults.state(failure) : SqlFaults.WRONG_STATE;
         if (UNDEFINED.contains(state) && isLeftToCreateTables(command)) {
-          history.add(
-              transaction,
-              command.role(),
-              command.summary(),
-              DdlHistory.Outcome.SKIPPED,
-              "The target lacks what it needs, and a load makes its table.",
-              List.of());
+          String reason = "The target lacks what it needs, and a load makes its table.";
+          noteNotApplied(command, transaction, DdlHistory.Outcome.SKIPPED, reason);
           return DdlOutcome.notApplied(command);
         }
-        Fault fault =
-            e instanceof SQLException failure ? failed(command, statements, failure) : (Fault) e;
+        Fault fault = e instanceof SQLException failure ? failed(command, failure) : (Fault) e;
         ErrorRules.Response response = context.rules().responseTo(state);
         if (attempt < response.retries() && !run.stop().isRequested()) {
           run.stop().pause(response.delay());
@@ -137,18 +135,11 @@ public final class DdlApplier {
   private void passOver(
       DdlCommand command, Event.Begin transaction, Fault fault, ErrorRules.Action action)
       throws SQLException {
-    context
-        .records()
-        .apply(
-            targetsOf(command).stream().filter(context.records().states()::has).toList(),
-            new TableEvent.Doubted(transaction.commitLsn()));
-    history.add(
-        transaction,
-        command.role(),
-        command.summary(),
-        DdlHistory.Outcome.NOT_REPLICATED,
-        fault.problem() + " DDLERROR says " + action + ".",
-        List.of());
+    StateTable records = context.records();
+    List<TableName> targets = targetsOf(command).stream().filter(records.states()::has).toList();
+    records.apply(targets, new TableEvent.Doubted(transaction.commitLsn()));
+    String reason = fault.problem() + " DDLERROR says " + action + ".";
+    noteNotApplied(command, transaction, DdlHistory.Outcome.NOT_REPLICATED, reason);
     count(
         command,
         action == ErrorRules.Action.DISCARD
@@ -174,47 +165,46 @@ public final class DdlApplier {
         && new Catalog(connection).existing(targets).isEmpty();
   }
 
-  private void note(
-      DdlCommand command, Event.Begin transaction, DdlPlan plan, List<String> statements) {
-    boolean isApplied = !statements.isEmpty() || !plan.refills.isEmpty();
-    if (isApplied) {
+  private void note(DdlCommand command, Event.Begin transaction, DdlPlan plan) {
+    String remarks = String.join(" ", plan.remarks);
+    DdlHistory.Outcome outcome = DdlHistory.Outcome.SKIPPED;
+    if (!statements.isEmpty() || !plan.refills.isEmpty()) {
+      outcome = DdlHistory.Outcome.APPLIED;
       count(command, ChangeCounters.Measure.DDL);
+    } else if (plan.remarks.isEmpty()) {
+      outcome = DdlHistory.Outcome.NOT_REPLICATED;
+      remarks = DdlHistory.OUT_OF_SCOPE;
     }
     history.add(
-        transaction,
-        command.role(),
-        command.summary(),
-        isApplied
-            ? DdlHistory.Outcome.APPLIED
-            : plan.remarks.isEmpty()
-                ? DdlHistory.Outcome.NOT_REPLICATED
-                : DdlHistory.Outcome.SKIPPED,
-        isApplied || !plan.remarks.isEmpty()
-            ? String.join(" ", plan.remarks)
-            : DdlHistory.OUT_OF_SCOPE,
-        statements);
+        transaction, command.role(), command.summary(), outcome, remarks, List.copyOf(statements));
+  }
+
+  private void noteNotApplied(
+      DdlCommand command, Event.Begin transaction, DdlHistory.Outcome outcome, String reason) {
+    history.add(transaction, command.role(), command.summary(), outcome, reason, List.of());
   }
 
   private void count(DdlCommand command, ChangeCounters.Measure measure) {
     TableName name = command.countedAs();
-    run.progress()
-        .changeCounters()
-        .counter(
-            new ChangeCounters.Flow(
-                null,
-                name,
-                requireNonNullElse(new Renames(context.map()).mapped(name, null), name)))
-        .count(measure);
+    ChangeCounters.Flow flow = new ChangeCounters.Flow(null, name, onTarget(name));
+    run.progress().changeCounters().counter(flow).count(measure);
   }
 
-  private DdlPlan execute(DdlCommand command, Lsn commit, List<String> statements)
-      throws SQLException {
+  private TableName onTarget(TableName name) {
+    return requireNonNullElse(new Renames(context.map()).mapped(name, null), name);
+  }
+
+  private DdlPlan execute(DdlCommand command, Lsn commit) throws SQLException {
     Sql.execute(connection, SETTINGS + "; SET CONSTRAINTS ALL IMMEDIATE");
-    DdlPlan plan = new DdlPlan(command, commit, context);
+    TargetCatalog catalog = new SessionCatalog(context, new Catalog(connection));
+    TableStates states = context.records().states();
+    DdlPlan plan =
+        new DdlPlan(
+            command, commit, context.map(), context.rules(), context.role(), states, catalog);
     for (TableDescription table : plan.toEmpty) {
-      empty(table, statements);
+      empty(table);
     }
-    runBesideStaleRows(plan, commit, statements);
+    runBesideStaleRows(plan, commit);
     plan.records.store(context.records(), context.map(), commit);
     Sql.execute(
         connection,
@@ -224,21 +214,14 @@ public final class DdlApplier {
   }
 
   /**
-   * The rows of a table that waits for a load may break a new constraint or a cast, and are of no
-   * use.
+   * Runs the steps. If stale rows break a new constraint or a cast, it deletes them and runs the
+   * steps again, since a load will replace those rows anyway.
    */
-  private void runBesideStaleRows(DdlPlan plan, Lsn commit, List<String> statements)
-      throws SQLException {
+  private void runBesideStaleRows(DdlPlan plan, Lsn commit) throws SQLException {
     if (!plan.stale.isEmpty()) {
       int before = statements.size();
       try {
-        context
-            .session()
-            .guarded(
-                () -> {
-                  run(plan, commit, statements);
-                  return true;
-                });
+        guarded(() -> run(plan, commit));
         return;
       } catch (SQLException e) {
         if (!isAboutRows(e)) {
@@ -247,135 +230,92 @@ public final class DdlApplier {
         statements.subList(before, statements.size()).clear();
         context.records().reload();
         for (TableDescription table : plan.stale) {
-          execute("DELETE FROM " + table.only(), statements);
+          execute("DELETE FROM " + table.only());
         }
       }
     }
-    run(plan, commit, statements);
+    run(plan, commit);
   }
 
-  private void run(DdlPlan plan, Lsn commit, List<String> statements) throws SQLException {
-    // One source table may go to several targets, each with its own copy of every change.
-    for (List<DdlCommand.Change> changes : apart(plan.changes)) {
-      for (DdlScript.Step step : DdlScript.of(changes, plan::rowsOf)) {
-        run(step, plan, commit, statements);
-      }
+  private void run(DdlPlan plan, Lsn commit) throws SQLException {
+    for (DdlScript.Step step : plan.steps()) {
+      run(step, plan, commit);
     }
   }
 
-  private static Collection<List<DdlCommand.Change>> apart(List<DdlCommand.Change> changes) {
-    Map<DbObject.Id, Integer> seen = new HashMap<>();
-    return changes.stream()
-        .collect(
-            Collectors.groupingBy(
-                change -> seen.merge(change.object().id(), 1, Integer::sum),
-                TreeMap::new,
-                Collectors.toList()))
-        .values();
+  private interface Statements {
+    void run() throws SQLException;
+  }
+
+  /** Runs statements under a savepoint, so that their failure does not abort the transaction. */
+  private void guarded(Statements work) throws SQLException {
+    context
+        .session()
+        .guarded(
+            () -> {
+              work.run();
+              return true;
+            });
   }
 
   /**
-   * By DELETE, so that a reader sees the old rows or the new. Changing a key's type would check the
-   * foreign keys to it.
+   * Empties a table by DELETE, since TRUNCATE would show it empty to older snapshots. The foreign
+   * keys to it are dropped, since a change of the key's type would check them.
    */
-  private void empty(TableDescription table, List<String> statements) throws SQLException {
-    for (DbObject key :
-        target.of(
-            Sql.query(
-                connection,
-                "SELECT oid FROM pg_constraint WHERE confrelid = ?::oid AND conrelid <> confrelid AND conparentid = 0",
-                row -> new DbObject.Id("pg_constraint", row.getLong(1)),
-                Sql.oidParameter(table.oid())))) {
-      execute(
-          "ALTER TABLE "
-              + key.requireTable().sql()
-              + " DROP CONSTRAINT "
-              + Identifiers.quote(key.name().name()),
-          statements);
+  private void empty(TableDescription table) throws SQLException {
+    List<DbObject.Id> keys =
+        Sql.query(
+            connection,
+            "SELECT oid FROM pg_constraint WHERE confrelid = ?::oid AND conrelid <> confrelid AND conparentid = 0",
+            row -> new DbObject.Id("pg_constraint", row.getLong(1)),
+            Sql.oidParameter(table.oid()));
+    for (DbObject key : target.of(keys)) {
+      execute(Creation.dropConstraint(key));
       droppedKeys.add(key);
     }
-    execute("DELETE FROM " + table.only(), statements);
+    execute("DELETE FROM " + table.only());
   }
 
-  private void run(DdlScript.Step step, DdlPlan plan, Lsn commit, List<String> statements)
-      throws SQLException {
+  private void run(DdlScript.Step step, DdlPlan plan, Lsn commit) throws SQLException {
     DbObject object = step.object();
     boolean exists = target.find(object) != null;
-    if (step.action() == DdlScript.Action.CREATE
-        ? exists && object.kind() != DbObject.Kind.FUNCTION
-        : !exists) {
-      // What goes with something else has come or gone with that.
+    if (step.action() == DdlScript.Action.CREATE ? exists && !object.is(Kind.FUNCTION) : !exists) {
+      // A part of a table comes and goes with other objects, so that needs no remark.
       if (object.table() == null || step.action() == DdlScript.Action.ALTER) {
         plan.remarks.add(
-            exists
-                ? "The target has " + object + " already."
-                : "The target has no " + object + ".");
+            "The target has " + (exists ? object + " already." : "no " + object + "."));
       }
       return;
     }
 
-    if (step.action() != DdlScript.Action.DROP) {
-      for (String schema :
-          plan.changes.stream()
-              .filter(
-                  change ->
-                      change.after() != null && change.object().kind() != DbObject.Kind.SCHEMA)
-              .map(change -> change.object().name().schema())
-              .distinct()
-              .toList()) {
-        if (object.kind() != DbObject.Kind.SCHEMA && !target.hasSchema(schema)) {
-          execute("CREATE SCHEMA " + Identifiers.quote(schema), statements);
+    if (step.action() != DdlScript.Action.DROP && !object.is(Kind.SCHEMA)) {
+      for (String schema : plan.schemas()) {
+        if (!target.hasSchema(schema)) {
+          execute("CREATE SCHEMA " + Identifiers.quote(schema));
         }
       }
     }
-    if (object.isConstraint("f") && step.action() == DdlScript.Action.CREATE) {
-      Renames renames = new Renames(context.map());
+    if (object.is(ConstraintType.FOREIGN_KEY) && step.action() == DdlScript.Action.CREATE) {
       Set<TableName> refilling =
           plan.refills.stream().map(refill -> refill.route().target()).collect(toSet());
-      runAll(
-          step,
-          context
-              .keys()
-              .adding(
-                  object,
-                  step.statements(),
-                  referencedBy(
-                      object, name -> requireNonNullElse(renames.mapped(name, null), name)),
-                  commit,
-                  refilling),
-          plan,
-          statements);
+      Stream<TableName> referenced = object.referencedTables().map(this::onTarget);
+      execute(context.keys().adding(object, referenced, commit, refilling));
       context.keys().added(object);
+    } else if (OPTIONAL.contains(object.kind())) {
+      runOptional(step, plan);
     } else {
-      runAll(step, step.statements(), plan, statements);
+      execute(step.statements());
     }
   }
 
-  private static List<TableName> referencedBy(DbObject key, UnaryOperator<TableName> onTarget) {
-    return key.needs().stream()
-        .filter(other -> other.relation() && other.id().oid() != key.tableOid())
-        .map(other -> onTarget.apply(other.name()))
-        .toList();
-  }
-
-  private void runAll(DdlScript.Step step, List<String> all, DdlPlan plan, List<String> statements)
-      throws SQLException {
+  private void runOptional(DdlScript.Step step, DdlPlan plan) throws SQLException {
     DbObject object = step.object();
     int before = statements.size();
-    boolean isOptional =
-        NOT_NEEDED_BY_ROWS.contains(object.kind()) || object.kind() == DbObject.Kind.SCHEMA;
-    Sql.Work<Boolean> work =
-        () -> {
-          for (String statement : all) {
-            execute(statement, statements);
-          }
-          return true;
-        };
     try {
-      boolean unused = isOptional ? context.session().guarded(work) : work.run();
+      guarded(() -> execute(step.statements()));
     } catch (SQLException e) {
-      boolean isStillUsed = SqlFaults.is(e, "2BP01") && object.kind() == DbObject.Kind.SCHEMA;
-      if (!isOptional || !(UNDEFINED.contains(SqlFaults.state(e)) || isStillUsed)) {
+      boolean isStillUsed = SqlFaults.is(e, HAS_DEPENDENTS) && object.is(Kind.SCHEMA);
+      if (!UNDEFINED.contains(SqlFaults.state(e)) && !isStillUsed) {
         throw e;
       }
       statements.subList(before, statements.size()).clear();
@@ -383,61 +323,67 @@ public final class DdlApplier {
     }
   }
 
-  private void execute(String statement, List<String> statements) throws SQLException {
+  private void execute(List<String> all) throws SQLException {
+    for (String statement : all) {
+      execute(statement);
+    }
+  }
+
+  private void execute(String statement) throws SQLException {
     statements.add(statement);
     Sql.execute(connection, statement);
   }
 
-  /** A value that cannot be converted, or a constraint that does not hold. */
+  /** Whether a value could not be converted, or a constraint does not hold. */
   private static boolean isAboutRows(SQLException failure) {
     return SqlFaults.state(failure).matches("2[23].*");
   }
 
-  private Fault failed(DdlCommand command, List<String> statements, SQLException cause) {
+  private Fault failed(DdlCommand command, SQLException cause) {
     String statement = statements.isEmpty() ? "" : statements.get(statements.size() - 1);
+    String state = SqlFaults.state(cause);
     return new Fault(
-        SqlFaults.is(cause, SqlFaults.NO_RIGHT) ? Code.RIGHT_MISSING : Code.DDL_FAILED,
+        state.equals(SqlFaults.NO_RIGHT) ? Code.RIGHT_MISSING : Code.DDL_FAILED,
         command.summary()
             + " failed on the target: "
             + SqlFaults.message(cause)
             + " (SQLSTATE "
-            + SqlFaults.state(cause)
+            + state
             + "), in: "
             + statement.substring(0, Math.min(500, statement.length()))
             + ".",
-        (SqlFaults.is(cause, SqlFaults.NO_RIGHT)
-                ? "Make "
-                    + context.session().endpoint().role()
-                    + " a member of the objects' owner, with CREATE on the schema"
-                : SqlFaults.is(cause, "2BP01")
-                    ? "Only the target has what depends on it. Drop that yourself"
-                    : isAboutRows(cause)
-                        ? "The target's rows do not allow it. Run VERIFY with REPAIR, or mend them yourself"
-                        : "Mend what the server names")
+        remedy(cause)
             + ", and start the Replicat again. DDLERROR "
-            + SqlFaults.state(cause)
+            + state
             + " IGNORE passes such commands over.",
         cause);
   }
 
-  /** For a transaction that has had DDL, once all its rows are applied. */
+  private String remedy(SQLException cause) {
+    String role = context.session().endpoint().role();
+    return switch (SqlFaults.state(cause)) {
+      case SqlFaults.NO_RIGHT ->
+          "Make " + role + " a member of the objects' owner, with CREATE on the schema";
+      case HAS_DEPENDENTS -> "Only the target has what depends on it. Drop that yourself";
+      default ->
+          isAboutRows(cause)
+              ? "The target's rows do not allow it. Run VERIFY with REPAIR, or mend them yourself"
+              : "Mend what the server names";
+    };
+  }
+
+  /** Restores and validates foreign keys, once all rows of a transaction with DDL are applied. */
   public void endTransaction(Lsn commit) throws SQLException {
     restoreKeys(commit);
     context.keys().validate(commit);
   }
 
-  /** They come back unchecked, since the rest of the transaction may be what makes them hold. */
+  /** The keys return NOT VALID, since they may hold only after the rest of the transaction. */
   private void restoreKeys(Lsn commit) throws SQLException {
     for (DbObject key : droppedKeys) {
+      Set<TableName> refilling = Set.of(key.requireTable());
       for (String statement :
-          context
-              .keys()
-              .adding(
-                  key,
-                  Creation.of(key),
-                  referencedBy(key, name -> name),
-                  commit,
-                  Set.of(key.requireTable()))) {
+          context.keys().adding(key, key.referencedTables(), commit, refilling)) {
         Sql.execute(connection, statement);
       }
       context.keys().added(key);
@@ -451,7 +397,6 @@ public final class DdlApplier {
 
   public void rollBack() {
     history.rollBack();
-
     droppedKeys.clear();
   }
 }

@@ -1,7 +1,10 @@
 package io.pgtrail.target.postgres.ddl;
 
+import static java.util.Comparator.naturalOrder;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
 
 import io.pgtrail.config.DdlRules;
 import io.pgtrail.config.MapRule;
@@ -9,6 +12,7 @@ import io.pgtrail.mapping.DdlColumns;
 import io.pgtrail.mapping.Fidelity;
 import io.pgtrail.mapping.Renames;
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.TableMap.Route;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
@@ -16,20 +20,22 @@ import io.pgtrail.model.Lsn;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
-import io.pgtrail.postgres.Sql;
-import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.DdlCommand.Change;
 import io.pgtrail.schema.DdlScript;
+import io.pgtrail.schema.DdlScript.Rows;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.DdlOutcome;
+import io.pgtrail.target.DdlOutcome.Mode;
 import io.pgtrail.target.SessionRole;
-import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableState;
 import io.pgtrail.target.state.TableStates;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -38,6 +44,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -46,8 +53,6 @@ import org.jspecify.annotations.Nullable;
  * names, and what becomes of the rows. It writes nothing.
  */
 public final class DdlPlan {
-
-  final List<DdlCommand.Change> changes = new ArrayList<>();
   final List<DdlOutcome.Refill> refills = new ArrayList<>();
   final List<TableDescription> toEmpty = new ArrayList<>();
 
@@ -57,38 +62,44 @@ public final class DdlPlan {
   final Set<String> remarks = new LinkedHashSet<>();
   final DdlRecords records = new DdlRecords();
 
-  /**
-   * The tables that wait for a load, and whose stale rows may go if they keep the command from
-   * working.
-   */
+  /** The tables that wait for a load. Their rows may be deleted if they make the command fail. */
   final Set<TableDescription> stale = new LinkedHashSet<>();
 
   private final DdlCommand command;
   private final Lsn commit;
-  private final DdlApplier.Context context;
-  private final Catalog catalog;
+  private final TableMap map;
+  private final DdlRules rules;
+  private final SessionRole role;
+  private final TargetCatalog catalog;
   private final TableStates states;
   private final Renames renames;
-  private final Map<TableName, DdlScript.Rows> rows = new HashMap<>();
+  private final List<Change> changes = new ArrayList<>();
+  private final Map<TableName, Rows> rows = new HashMap<>();
 
-  DdlPlan(DdlCommand command, Lsn commit, DdlApplier.Context context) throws SQLException {
+  DdlPlan(
+      DdlCommand command,
+      Lsn commit,
+      TableMap map,
+      DdlRules rules,
+      SessionRole role,
+      TableStates states,
+      TargetCatalog catalog)
+      throws SQLException {
     this.command = command;
     this.commit = commit;
-    this.context = context;
-    this.catalog = new Catalog(context.session().connection());
-    this.renames = new Renames(context.map());
-    this.states = context.records().states();
-    Map<Long, List<DdlCommand.Change>> families = new LinkedHashMap<>();
-    command.changes().stream()
-        .filter(this::isWanted)
-        .map(command::withMissingValues)
-        .map(this::withoutFiring)
-        .forEach(
-            change ->
-                families
-                    .computeIfAbsent(change.relation(), unused -> new ArrayList<>())
-                    .add(change));
-    for (Map.Entry<Long, List<DdlCommand.Change>> family : families.entrySet()) {
+    this.map = map;
+    this.rules = rules;
+    this.role = role;
+    this.states = states;
+    this.catalog = catalog;
+    this.renames = new Renames(map);
+    Map<Long, List<Change>> families =
+        command.changes().stream()
+            .filter(this::isWanted)
+            .map(command::withMissingValues)
+            .map(this::withoutFiring)
+            .collect(groupingBy(Change::relation, LinkedHashMap::new, toList()));
+    for (Map.Entry<Long, List<Change>> family : families.entrySet()) {
       if (family.getKey() != 0) {
         wanted.add(family.getKey());
         planTable(family.getKey(), family.getValue());
@@ -98,122 +109,134 @@ public final class DdlPlan {
     }
   }
 
-  /** A parent has no rows, and goes by its partitions. */
-  DdlScript.Rows rowsOf(DbObject table) {
-    return rows.getOrDefault(
-        table.name(),
-        !table.is("partitionKey")
-            ? DdlScript.Rows.KEPT
-            : rows.values().stream().max(Comparator.naturalOrder()).orElse(DdlScript.Rows.KEPT));
+  /** Returns the steps. A table may have several targets, and each gets a script of its own. */
+  List<DdlScript.Step> steps() {
+    Map<DbObject.Id, Integer> copies = new HashMap<>();
+    Map<Integer, List<Change>> scripts = new TreeMap<>();
+    for (Change change : changes) {
+      int copy = copies.merge(change.object().id(), 1, Integer::sum);
+      scripts.computeIfAbsent(copy, unused -> new ArrayList<>()).add(change);
+    }
+    return scripts.values().stream()
+        .flatMap(script -> DdlScript.of(script, this::rowsOf).stream())
+        .toList();
   }
 
-  private boolean isMapped(DbObject object) {
+  /** Returns the schemas that must exist for the objects that the command makes or alters. */
+  List<String> schemas() {
+    return changes.stream()
+        .filter(change -> change.after() != null && !change.object().is(Kind.SCHEMA))
+        .map(change -> change.object().name().schema())
+        .distinct()
+        .toList();
+  }
+
+  /** A partitioned table has no rows of its own, so it takes the worst case of its partitions. */
+  private Rows rowsOf(DbObject table) {
+    Stream<Rows> partitions = table.is(Fact.PARTITION_KEY) ? rows.values().stream() : Stream.of();
+    return rows.getOrDefault(table.name(), partitions.max(naturalOrder()).orElse(Rows.KEPT));
+  }
+
+  /** Whether every TABLE on the way and some MAP take the object, before or after the change. */
+  public static boolean isMapped(Change change, TableMap map) {
+    return !Boolean.TRUE.equals(change.unmapped())
+        && change.both().anyMatch(object -> isMapped(object, map));
+  }
+
+  private static boolean isMapped(DbObject object, TableMap map) {
     return object.lineage().isEmpty()
-        ? context.map().schemaOf(object.name().schema()) != null
-        : !context.map().routes(definitionOf(object, 0)).isEmpty();
+        ? map.schemaOf(object.name().schema()) != null
+        : !map.routes(definitionOf(object, 0)).isEmpty();
   }
 
-  private boolean isWanted(DdlCommand.Change change) {
-    String covered = states.whyCovered(change, commit, context.map());
+  private boolean isWanted(Change change) {
+    String covered = states.whyCovered(change, commit, map);
     if (covered != null) {
       remarks.add(covered);
       return false;
     }
     DdlRules.Scope scope =
-        !Boolean.TRUE.equals(change.unmapped()) && change.both().anyMatch(this::isMapped)
+        isMapped(change, map)
             ? DdlRules.Scope.MAPPED
             : change.object().lineage().isEmpty() ? DdlRules.Scope.OTHER : DdlRules.Scope.UNMAPPED;
-    if (!context.rules().takes(command.subject(change, scope), true)) {
+    if (!rules.takes(command.subject(change, scope), true)) {
       remarks.add(
           scope == DdlRules.Scope.MAPPED
               ? "The DDL parameter leaves it out."
               : "No TABLE or no MAP takes it.");
       return false;
     }
-    if (context.rules().has(DdlRules.Option.NOCROSSUSER)
-        && !change.object().owner().equals(command.role())) {
+    if (rules.has(DdlRules.Option.NOCROSSUSER) && !change.object().owner().equals(command.role())) {
       remarks.add("NOCROSSUSER: the object belongs to " + change.object().owner() + ".");
       return false;
     }
     return true;
   }
 
-  private DdlCommand.Change withoutFiring(DdlCommand.Change change) {
+  private Change withoutFiring(Change change) {
     DbObject after = change.after();
-    if (after == null || !String.valueOf(after.fact("enabled")).startsWith("ENABLE ")) {
+    if (after == null || !after.firesOnReplica()) {
       return change;
     }
     remarks.add(
         after + " is enabled as an ordinary one, or it would act on the rows a second time.");
-    return new DdlCommand.Change(change.before(), after.without("enabled"), change.unmapped());
+    return new Change(change.before(), after.without(Fact.ENABLED), change.unmapped());
   }
 
   private static TableDefinition definitionOf(DbObject object, long oid) {
     return TableDefinition.named((int) oid, object.lineage());
   }
 
-  private void planOther(DdlCommand.Change change) {
+  private void planOther(Change change) {
     if (change.before() != null
         && change.after() != null
-        && isMapped(change.before())
-        && !isMapped(change.after())) {
+        && isMapped(change.before(), map)
+        && !isMapped(change.after(), map)) {
       remarks.add(change.before() + " has left what the MAPs take, and stays as it is.");
     } else {
-      DdlCommand.Change mapped = mapped(change, null, null);
+      Change mapped = mapped(change, null, null);
       changes.add(mapped);
-      if (change.renames() && change.object().kind() == DbObject.Kind.SCHEMA) {
+      if (change.renames() && change.object().is(Kind.SCHEMA)) {
         records.renameSchema(change, mapped);
       }
     }
   }
 
-  private DdlCommand.Change mapped(
-      DdlCommand.Change change, @Nullable TableName from, @Nullable TableName to) {
-    return new DdlCommand.Change(
+  private Change mapped(Change change, @Nullable TableName from, @Nullable TableName to) {
+    return new Change(
         change.before() == null ? null : renames.apply(change.before(), from),
         change.after() == null ? null : renames.apply(change.after(), to));
   }
 
-  private void planTable(long oid, List<DdlCommand.Change> family) throws SQLException {
-    DbObject before =
-        family.stream()
-            .map(DdlCommand.Change::before)
-            .filter(Objects::nonNull)
-            .findFirst()
-            .orElse(null);
-    DbObject after =
-        family.stream()
-            .map(DdlCommand.Change::after)
-            .filter(Objects::nonNull)
-            .findFirst()
-            .orElse(null);
-    DdlCommand.Change table =
-        family.stream()
-            .filter(change -> change.object().kind() == DbObject.Kind.TABLE)
-            .findFirst()
-            .orElse(null);
+  private static @Nullable DbObject first(Stream<@Nullable DbObject> objects) {
+    return objects.filter(Objects::nonNull).findFirst().orElse(null);
+  }
+
+  private void planTable(long oid, List<Change> family) throws SQLException {
+    DbObject before = first(family.stream().map(Change::before));
+    DbObject after = first(family.stream().map(Change::after));
+    Change table =
+        family.stream().filter(change -> change.object().is(Kind.TABLE)).findFirst().orElse(null);
     boolean isNew = table != null && table.before() == null;
-    List<TableMap.Route> from =
-        isNew ? List.of() : routes(requireNonNullElse(before, after), oid, false);
-    List<TableMap.Route> to =
-        table != null && table.after() == null
-            ? List.of()
-            : routes(
-                requireNonNullElse(after, before), oid, isNew || command.refillOf(oid) != null);
+    boolean isDropped = table != null && table.after() == null;
+    boolean mayBeMade = isNew || command.refillOf(oid) != null;
+    List<Route> from = isNew ? List.of() : routes(requireNonNullElse(before, after), oid, false);
+    List<Route> to =
+        isDropped ? List.of() : routes(requireNonNullElse(after, before), oid, mayBeMade);
     if (from.isEmpty() && to.isEmpty()) {
-      // INCLUDE UNMAPPED has asked for it, under its own name.
+      // No MAP takes the table, so INCLUDE UNMAPPED has asked for it under its own name.
       family.forEach(change -> changes.add(mapped(change, null, null)));
     }
-    for (TableMap.Route route : to) {
-      TableMap.Route old =
+    for (Route route : to) {
+      Route old =
           from.stream()
               .filter(other -> other.rule().equals(route.rule()))
               .findFirst()
               .orElse(from.size() == 1 && to.size() == 1 ? from.get(0) : null);
       planRoute(oid, family, table, old, route);
     }
-    for (TableMap.Route old : to.isEmpty() ? from : List.<TableMap.Route>of()) {
-      if (table != null && table.after() == null) {
+    for (Route old : to.isEmpty() ? from : List.<Route>of()) {
+      if (table != null && isDropped) {
         planDrop(oid, family, table.object(), old);
       } else {
         records.leave(oid, old);
@@ -230,14 +253,12 @@ public final class DdlPlan {
    * A partition that is yet to be made goes by its own name where the target's parent is
    * partitioned.
    */
-  private List<TableMap.Route> routes(DbObject object, long oid, boolean mayBeMade)
-      throws SQLException {
+  private List<Route> routes(DbObject object, long oid, boolean mayBeMade) throws SQLException {
+    TableDefinition source = definitionOf(object, oid);
     Set<TableName> promised = new HashSet<>();
-    for (List<TableMap.Route> levels :
-        mayBeMade
-            ? context.map().routes(definitionOf(object, oid))
-            : List.<List<TableMap.Route>>of()) {
-      if (levels.size() > 1
+    for (List<Route> levels : map.routes(source)) {
+      if (mayBeMade
+          && levels.size() > 1
           && catalog
               .table(levels.get(1).target())
               .map(TableDescription::partitioned)
@@ -245,10 +266,10 @@ public final class DdlPlan {
         promised.add(levels.get(0).target());
       }
     }
-    return context.planner().routes(definitionOf(object, oid), promised::contains);
+    return catalog.routes(source, promised::contains);
   }
 
-  private boolean isServed(TableMap.Route route) {
+  private boolean isServed(Route route) {
     TableState state = states.stateOf(route.target());
     if (state instanceof TableState.Retired) {
       remarks.add(route.target() + " has been taken over by another Replicat.");
@@ -261,19 +282,13 @@ public final class DdlPlan {
     return true;
   }
 
-  private Fidelity fidelityOf(long oid, TableMap.Route route) throws SQLException {
-    String other =
-        context
-            .records()
-            .feedersOf(List.of(route.target()))
-            .other(route.target(), List.of(RecordedSource.of((int) oid, route)));
+  private Fidelity fidelityOf(long oid, Route route) throws SQLException {
     return Fidelity.of(route.rule().toggles())
         .and(Fidelity.named(command.departuresOf(oid)))
-        .shared(other != null);
+        .shared(catalog.hasOtherSource(oid, route));
   }
 
-  private void planDrop(
-      long oid, List<DdlCommand.Change> family, DbObject table, TableMap.Route route)
+  private void planDrop(long oid, List<Change> family, DbObject table, Route route)
       throws SQLException {
     if (!isServed(route)) {
       return;
@@ -301,24 +316,20 @@ public final class DdlPlan {
   }
 
   private void planRoute(
-      long oid,
-      List<DdlCommand.Change> given,
-      DdlCommand.@Nullable Change table,
-      TableMap.@Nullable Route old,
-      TableMap.Route route)
+      long oid, List<Change> given, @Nullable Change table, @Nullable Route old, Route route)
       throws SQLException {
     if (!isServed(route) || (old != null && !isServed(old))) {
       return;
     }
     MapRule rule = route.rule();
+    Route from = requireNonNullElse(old, route);
     DdlCommand.Refill refill = command.refillOf(oid);
     boolean isFlattened = !route.source().equals(given.get(0).object().lineage().get(0));
-    List<DdlCommand.Change> family =
+    List<Change> family =
         isFlattened
             ? List.of()
             : DdlColumns.apply(given, rule.rows(), rule.toggles(), rule.location(), true);
-    TableDescription existing =
-        catalog.table(old == null ? route.target() : old.target()).orElse(null);
+    TableDescription existing = catalog.table(from.target()).orElse(null);
     boolean enters = table != null && (old == null || (existing == null && refill != null));
     if (enters && old != null) {
       existing = catalog.table(route.target()).orElse(null);
@@ -327,70 +338,49 @@ public final class DdlPlan {
       records.rename(oid, old, route);
     }
     if (existing == null && !enters) {
-      planWithoutTable(oid, family, table != null, requireNonNullElse(old, route), route);
+      planWithoutTable(oid, family, table != null, from, route);
       return;
     }
     if (existing != null
         && !states.stateOf(existing.name()).streams()
         && !isFlattened
-        && fidelityOf(oid, requireNonNullElse(old, route)).isMirror()
+        && fidelityOf(oid, from).isMirror()
         && (table == null || ownColumns(table, route, existing).isEmpty())) {
       stale.add(existing);
     }
-    for (DdlCommand.Change change : family) {
-      DdlCommand.Change next =
-          mapped(
-              enters && change.after() != null
-                  ? new DdlCommand.Change(null, change.after())
-                  : change,
-              requireNonNullElse(old, route).target(),
-              route.target());
-      if (!enters
-          || (next.after() != null
-              && (existing == null || next.object().kind() == DbObject.Kind.TABLE))) {
+    for (Change change : family) {
+      boolean isCreation = enters && change.after() != null;
+      Change source = isCreation ? new Change(null, change.after()) : change;
+      Change next = mapped(source, from.target(), route.target());
+      if (!enters || (next.after() != null && (existing == null || next.object().is(Kind.TABLE)))) {
         addIfItFits(next, existing, enters);
       }
     }
 
     if (refill != null && rule.toggles().takes(RowChange.Kind.INSERT)) {
-      planRefill(
-          oid,
-          requireNonNull(table),
-          requireNonNullElse(old, route),
-          route,
-          existing,
-          isFlattened,
-          refill);
+      planRefill(oid, requireNonNull(table), from, route, existing, isFlattened, refill);
     } else if (refill != null && !refill.entered()) {
-      rows.put(route.target(), DdlScript.Rows.STALE);
+      rows.put(route.target(), Rows.STALE);
     } else if (enters
         && requireNonNull(table).before() != null
-        && !table.object().is("partitionKey")
+        && !table.object().is(Fact.PARTITION_KEY)
         && rule.toggles().takes(RowChange.Kind.INSERT)
         && !rule.toggles().writesHistory()) {
-      // The Extract had it already, and so has sent no rows.
-      refills.add(new DdlOutcome.Refill((int) oid, route, DdlOutcome.Mode.RELOAD, false));
+      // The Extract already captured the table and so sends no rows, which a load must bring.
+      refills.add(new DdlOutcome.Refill((int) oid, route, Mode.RELOAD, false));
     }
   }
 
   private void planWithoutTable(
-      long oid,
-      List<DdlCommand.Change> family,
-      boolean altersTable,
-      TableMap.Route old,
-      TableMap.Route route)
+      long oid, List<Change> family, boolean altersTable, Route old, Route route)
       throws SQLException {
-    if (!altersTable
-        && Sql.holds(
-            context.session().connection(),
-            "SELECT to_regclass(?) IS NOT NULL",
-            route.target().sql())) {
-      // The triggers of a view, or the indexes of a materialized one.
+    if (!altersTable && catalog.hasRelation(route.target())) {
+      // The relation is a view, and the changes are to its triggers or indexes.
       family.forEach(change -> changes.add(mapped(change, null, null)));
       return;
     }
     if (altersTable && states.stateOf(old.target()).streams()) {
-      if (context.role() == SessionRole.REPLICAT) {
+      if (role == SessionRole.REPLICAT) {
         throw new Fault(
             Code.DDL_MISMATCH,
             "The target has no table "
@@ -405,11 +395,10 @@ public final class DdlPlan {
     remarks.add("The target has no " + old.target() + ".");
   }
 
-  private void addIfItFits(
-      DdlCommand.Change change, @Nullable TableDescription existing, boolean enters)
+  private void addIfItFits(Change change, @Nullable TableDescription existing, boolean enters)
       throws SQLException {
     DbObject object = change.object();
-    if (object.kind() == DbObject.Kind.TABLE && existing != null) {
+    if (object.is(Kind.TABLE) && existing != null) {
       requireColumns(
           requireNonNull(enters ? change.after() : change.before()),
           enters ? null : change.after(),
@@ -428,49 +417,38 @@ public final class DdlPlan {
             .toList();
     Set<TableName> known = new HashSet<>(catalog.existing(parents));
     changes.forEach(other -> known.add(other.object().name()));
-    command.changes().stream()
-        .filter(other -> other.object().kind() == DbObject.Kind.TABLE)
-        .forEach(
-            other ->
-                Stream.ofNullable(renames.mapped(other.object().name(), null)).forEach(known::add));
+    for (Change other : command.changes()) {
+      if (other.object().is(Kind.TABLE)) {
+        Stream.ofNullable(renames.mapped(other.object().name(), null)).forEach(known::add);
+      }
+    }
     if (!known.containsAll(parents)) {
-      changes.add(
-          new DdlCommand.Change(
-              change.before() == null ? null : change.before().standingAlone(),
-              change.after() == null ? null : change.after().standingAlone()));
-    } else if (object.isConstraint("f") && change.before() == null && !refersToMapped(object)) {
+      changes.add(change.map(DbObject::standingAlone));
+    } else if (object.is(ConstraintType.FOREIGN_KEY)
+        && change.before() == null
+        && object.referencedTables().anyMatch(table -> map.routeOf(table) == null)) {
       remarks.add(object + " refers to a table that the target does not get.");
     } else {
       changes.add(change);
     }
   }
 
-  private boolean refersToMapped(DbObject key) {
-    return key.needs().stream()
-        .allMatch(
-            other ->
-                !other.relation()
-                    || other.id().oid() == key.tableOid()
-                    || context.map().routeOf(other.name()) != null);
-  }
-
   /**
-   * A column that the target has of its own is no mismatch, nor a wider type, unless the command
-   * changes that type.
+   * Fails if the target lacks a column, or has another type for one that the command retypes. Extra
+   * columns and other differences of type are allowed.
    */
   private void requireColumns(DbObject expected, @Nullable DbObject after, TableDescription found) {
     for (DbObject.Member column : expected.members()) {
       TableDescription.ColumnDescription actual = found.columns().get(column.name());
       DbObject.Member next = after == null ? null : after.member(column.number());
-      String type = String.valueOf(column.fact("type"));
-      boolean isRetyped =
-          next != null && !Objects.equals(next.fact("typeId"), column.fact("typeId"));
+      String type = String.valueOf(column.fact(Fact.TYPE));
+      boolean isRetyped = next != null && next.differs(column, Fact.TYPE_ID);
       if (actual == null
-          ? column.number() > 0 && !column.is("generated")
+          ? column.number() > 0 && !column.is(Fact.GENERATED)
           : isRetyped
               && !actual.isDomain()
               && !type.contains(".")
-              && !List.of(type, String.valueOf(requireNonNull(next).fact("type")))
+              && !List.of(type, String.valueOf(requireNonNull(next).fact(Fact.TYPE)))
                   .contains(actual.typeWithModifier())) {
         throw new Fault(
             Code.DDL_MISMATCH,
@@ -491,9 +469,9 @@ public final class DdlPlan {
 
   private void planRefill(
       long oid,
-      DdlCommand.Change table,
-      TableMap.Route old,
-      TableMap.Route route,
+      Change table,
+      Route old,
+      Route route,
       @Nullable TableDescription existing,
       boolean isFlattened,
       DdlCommand.Refill refill)
@@ -505,25 +483,21 @@ public final class DdlPlan {
             && (fidelity.isHistory()
                 || (table.before() == null && (fidelity.isShared() || fidelity.isArchive())));
     if (existing == null || onlyAdds) {
-      refills.add(
-          new DdlOutcome.Refill((int) oid, route, DdlOutcome.Mode.INSERT, existing == null));
+      refills.add(new DdlOutcome.Refill((int) oid, route, Mode.INSERT, existing == null));
       return;
     }
     boolean canEmpty =
-        !context.session().hasRows(existing)
+        !catalog.hasRows(existing)
             ? !fidelity.isShared() && !fidelity.isHistory()
             : fidelity.isMirror() && ownColumns(table, route, existing).isEmpty();
     if (!refill.entered()) {
-      rows.put(
-          route.target(),
-          canEmpty
-              ? DdlScript.Rows.EMPTIED
-              : fidelity.isMirror() ? DdlScript.Rows.RELOADED : DdlScript.Rows.STALE);
+      Rows unlessEmptied = fidelity.isMirror() ? Rows.RELOADED : Rows.STALE;
+      rows.put(route.target(), canEmpty ? Rows.EMPTIED : unlessEmptied);
     }
     boolean hasKey = existing.indexes().stream().anyMatch(TableDescription.Index::isKey);
     if (canEmpty) {
       toEmpty.add(existing);
-      refills.add(new DdlOutcome.Refill((int) oid, route, DdlOutcome.Mode.INSERT, true));
+      refills.add(new DdlOutcome.Refill((int) oid, route, Mode.INSERT, true));
     } else if (fidelity.isHistory()
         || (!refill.entered()
             && (!fidelity.followsUpdates() || (fidelity.isArchive() && !hasKey)))) {
@@ -532,25 +506,17 @@ public final class DdlPlan {
           route.target()
               + " keeps rows as they once were, so they do not get the values that the command has made.");
     } else {
-      refills.add(
-          new DdlOutcome.Refill(
-              (int) oid,
-              route,
-              fidelity.isArchive() && hasKey ? DdlOutcome.Mode.OVERWRITE : DdlOutcome.Mode.RELOAD,
-              false));
+      Mode mode = fidelity.isArchive() && hasKey ? Mode.OVERWRITE : Mode.RELOAD;
+      refills.add(new DdlOutcome.Refill((int) oid, route, mode, false));
     }
   }
 
-  /** Those that the source does not fill, whose values emptying the table would lose. */
-  private static Set<String> ownColumns(
-      DdlCommand.Change table, TableMap.Route route, TableDescription existing) {
+  /** Returns the columns that the source does not fill, whose values a DELETE would lose. */
+  private static Set<String> ownColumns(Change table, Route route, TableDescription existing) {
     Set<String> own = new HashSet<>(existing.columns().keySet());
-    table
-        .both()
-        .flatMap(object -> object.members().stream())
-        .forEach(column -> own.remove(column.name()));
+    table.both().forEach(object -> object.members().forEach(column -> own.remove(column.name())));
     Stream.ofNullable(route.rule().rows().map())
-        .flatMap(map -> map.assignments().stream())
+        .flatMap(columns -> columns.assignments().stream())
         .forEach(assignment -> own.remove(assignment.name()));
     return own;
   }

@@ -3,6 +3,7 @@ package io.pgtrail.target.postgres.ddl;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.mapping.TableMap.Route;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DdlCommand;
@@ -19,7 +20,7 @@ import java.util.function.UnaryOperator;
 
 /** What a DDL command does to the records of the target's tables. {@link DdlPlan} collects it. */
 final class DdlRecords {
-  private record Moved(int oid, TableMap.Route from, TableMap.Route to) {}
+  private record Moved(int oid, Route from, Route to) {}
 
   private record Feeding(TableName target, RecordedSource source) {}
 
@@ -33,18 +34,18 @@ final class DdlRecords {
   private final List<TableName> doubted = new ArrayList<>();
 
   /** The target table is gone with its source. */
-  void drop(long oid, TableMap.Route route) {
+  void drop(long oid, Route route) {
     dropped.add(new Feeding(route.target(), RecordedSource.of((int) oid, route)));
   }
 
   /** The source table feeds its target no more, and its rows stay there. */
-  void leave(long oid, TableMap.Route route) {
+  void leave(long oid, Route route) {
     left.add(new Feeding(route.target(), RecordedSource.of((int) oid, route)));
     doubt(route.target());
   }
 
   /** The target has no table for the source's. */
-  void miss(long oid, TableMap.Route route) {
+  void miss(long oid, Route route) {
     missing.add(new Feeding(route.target(), RecordedSource.of((int) oid, route)));
   }
 
@@ -52,7 +53,7 @@ final class DdlRecords {
     doubted.add(target);
   }
 
-  void rename(long oid, TableMap.Route from, TableMap.Route to) {
+  void rename(long oid, Route from, Route to) {
     renamed.add(new Moved((int) oid, from, to));
   }
 
@@ -109,7 +110,10 @@ final class DdlRecords {
     return table.schema().equals(old) ? new TableName(now, table.name()) : table;
   }
 
-  /** A load has claimed a name, and fills whichever table has that name at its snapshot. */
+  /**
+   * Removes records, except those that a load owns: it fills whichever table has that name at its
+   * snapshot.
+   */
   private static void vacate(StateTable records, List<TableName> names) throws SQLException {
     records.remove(
         names.stream().filter(name -> !records.states().stateOf(name).isOwnedByLoad()).toList());

@@ -10,8 +10,10 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.Creation;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
@@ -55,20 +57,16 @@ public final class ForeignKeys {
   }
 
   /**
-   * The statements that add a key at this commit, given the plain ones. There are none if it has to
-   * wait for a load, which then adds it. {@code refilling} are the tables whose rows are yet to
-   * come.
+   * Returns the statements that add a key at this commit, or none if a load has to add it later.
+   * {@code refilling} are the tables whose rows are yet to come.
    */
   List<String> adding(
-      DbObject key,
-      List<String> plain,
-      List<TableName> referenced,
-      Lsn commit,
-      Set<TableName> refilling)
+      DbObject key, Stream<TableName> referenced, Lsn commit, Set<TableName> refilling)
       throws SQLException {
+    List<String> plain = Creation.of(key);
     Catalog catalog = new Catalog(connection);
     List<TableName> named =
-        Stream.concat(Stream.of(key.requireTable()), referenced.stream()).distinct().toList();
+        Stream.concat(Stream.of(key.requireTable()), referenced).distinct().toList();
     Set<TableName> all = catalog.withPartitions(named);
     boolean areComplete = areComplete(all, commit);
     if (areComplete && Collections.disjoint(all, refilling)) {
@@ -77,18 +75,16 @@ public final class ForeignKeys {
     Map<TableName, TableDescription> found = catalog.tables(named);
     if (found.size() == named.size()
         && !requireNonNull(found.get(key.requireTable())).partitioned()) {
-      return !key.is("validated")
+      return !key.is(Fact.VALIDATED)
           ? plain
-          : Stream.concat(Stream.of(plain.get(0) + " NOT VALID"), plain.stream().skip(1)).toList();
+          : Creation.of(key.with(Fact.DEFINITION, key.definition() + " NOT VALID"));
     }
     if (areComplete) {
       return plain;
     }
+    List<TableName> tree = List.copyOf(catalog.withPartitions(List.of(key.requireTable())));
     records.update(
-        catalog
-            .tables(List.copyOf(catalog.withPartitions(List.of(key.requireTable()))))
-            .values()
-            .stream()
+        catalog.tables(tree).values().stream()
             .filter(table -> !table.partitioned() || records.states().has(table.name()))
             .map(TableDescription::name)
             .toList(),
@@ -101,10 +97,10 @@ public final class ForeignKeys {
     return List.of();
   }
 
-  /** After those statements have run: notes the key if they have left it to be validated. */
+  /** Records a key that {@link #adding} has left NOT VALID, so that it is validated later. */
   void added(DbObject key) throws SQLException {
-    DbObject made = key.is("validated") ? new Descriptions(connection).counterpart(key) : null;
-    if (made != null && !made.is("validated")) {
+    DbObject made = key.is(Fact.VALIDATED) ? new Descriptions(connection).counterpart(key) : null;
+    if (made != null && !made.is(Fact.VALIDATED)) {
       records.update(
           key.requireTable(),
           record ->
@@ -114,7 +110,10 @@ public final class ForeignKeys {
     }
   }
 
-  /** Where the target has all that committed before {@code lsn}, and no part of a transaction. */
+  /**
+   * Validates the waiting keys. The target must have all commits before {@code lsn}, and no part of
+   * a later one, or a key could fail that holds on the source.
+   */
   public void validate(Lsn lsn) throws SQLException {
     TableStates states = records.states();
     if (versionWithoutKeys == states.version()) {
@@ -158,11 +157,8 @@ public final class ForeignKeys {
   }
 
   private void validate(Key key) throws SQLException {
-    String statement =
-        "ALTER TABLE "
-            + key.table().sql()
-            + " VALIDATE CONSTRAINT "
-            + Identifiers.quote(key.name());
+    String name = Identifiers.quote(key.name());
+    String statement = "ALTER TABLE " + key.table().sql() + " VALIDATE CONSTRAINT " + name;
     try {
       session.guarded(
           () -> {

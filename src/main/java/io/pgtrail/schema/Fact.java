@@ -1,0 +1,89 @@
+package io.pgtrail.schema;
+
+import java.util.stream.Stream;
+
+/**
+ * What {@code describe.sql} tells of an object or a member. Trails store the keys, so none may
+ * change. A fact that ends in ID shows whether something was altered, which its text cannot: the
+ * text also changes when an object that it names is renamed.
+ */
+public enum Fact {
+  /** The argument types of a function. */
+  ARGUMENTS("arguments"),
+  /** The FOR VALUES clause of a partition, or DEFAULT. */
+  BOUND("bound"),
+  /** The collation of a column or domain, if it is not that of its type. */
+  COLLATION("collation"),
+  /** The name of the column that owns a sequence. */
+  COLUMN("column"),
+  /** The table OID and number of the column that owns a sequence. */
+  COLUMN_ID("columnId"),
+  /** The text of COMMENT ON. */
+  COMMENT("comment"),
+  /** The default of a column or domain, or the expression of a generated column. */
+  DEFAULT("default"),
+  /** The OID of a column's default, or a hash of a domain's. */
+  DEFAULT_ID("defaultId"),
+  /** The DEFERRABLE clause of a constraint. */
+  DEFERRAL("deferral"),
+  /** The SQL that defines the object, as the server writes it. */
+  DEFINITION("definition"),
+  /** A digest of the definition of a view or trigger. */
+  DEFINITION_ID("definitionId"),
+  /** DISABLE, ENABLE ALWAYS or ENABLE REPLICA; absent for an ordinary trigger. */
+  ENABLED("enabled"),
+  /** STORED or VIRTUAL, for a generated column. */
+  GENERATED("generated"),
+  /** ALWAYS or BY DEFAULT, for the sequence of an identity column. */
+  IDENTITY("identity"),
+  /** The OID of the index behind a primary key, unique or exclusion constraint. */
+  INDEX_ID("indexId"),
+  /** Present if a column, constraint or trigger comes from a parent table. */
+  INHERITED("inherited"),
+  /** Present if an index is not valid. */
+  INVALID("invalid"),
+  /** Present if a table declares a column itself, whether or not it also inherits it. */
+  LOCAL("local"),
+  /** Present if a view is materialized. */
+  MATERIALIZED("materialized"),
+  /** The value of a column in the rows that are older than the column (attmissingval). */
+  MISSING("missing"),
+  /** Present if a column or domain is NOT NULL. */
+  NOT_NULL("notNull"),
+  /** The name of a column's NOT NULL constraint, from PostgreSQL 18 on. */
+  NOT_NULL_NAME("notNullName"),
+  /** The storage parameters of a relation, or the options of a sequence. */
+  OPTIONS("options"),
+  /** The OID of the partitioned table's index or constraint that this one is attached to. */
+  PARENT_ID("parentId"),
+  /** What follows PARTITION BY. */
+  PARTITION_KEY("partitionKey"),
+  /** The storage mode of a column, if it is not that of its type. */
+  STORAGE("storage"),
+  /** The data type of a column, domain or sequence, or the code of a {@link ConstraintType}. */
+  TYPE("type"),
+  /** The type OID, modifier and collation OID of a column. */
+  TYPE_ID("typeId"),
+  /** Present if an index is unique. */
+  UNIQUE("unique"),
+  /** Present if a table is unlogged. */
+  UNLOGGED("unlogged"),
+  /** Present unless a constraint is NOT VALID. */
+  VALIDATED("validated");
+
+  private final String key;
+
+  Fact(String key) {
+    this.key = key;
+  }
+
+  public String key() {
+    return key;
+  }
+
+  /** Whether the fact with this stored key is SQL in which other objects may be named. */
+  public static boolean namesObjects(String key) {
+    return Stream.of(TYPE, COLLATION, DEFAULT, DEFINITION, PARTITION_KEY, BOUND, ARGUMENTS)
+        .anyMatch(fact -> fact.key.equals(key));
+  }
+}
