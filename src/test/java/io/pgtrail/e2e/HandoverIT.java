@@ -138,6 +138,24 @@ class HandoverIT extends DdlTestBase {
   }
 
   @Test
+  void aForeignKeyToATableThatAFailedLoadLeftWithoutItsIndexIsMadeByTheNextLoad() {
+    source.run("CREATE TABLE parent (id int PRIMARY KEY); INSERT INTO parent VALUES (1)");
+    begin("CREATE TABLE child (id int PRIMARY KEY, parent int)");
+    pipeline.sync();
+    target.run(
+        """
+      CREATE FUNCTION marker.refuse() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''not now''; END';
+      CREATE EVENT TRIGGER refuse ON ddl_command_start WHEN TAG IN ('ALTER TABLE') EXECUTE FUNCTION marker.refuse();
+      ALTER EVENT TRIGGER refuse ENABLE ALWAYS""");
+    assertThat(pipeline.refused("LOAD r1, TABLE public.parent, CREATETABLES")).contains("not now");
+    target.run("DROP EVENT TRIGGER refuse");
+    source.run("ALTER TABLE child ADD FOREIGN KEY (parent) REFERENCES parent");
+    pipeline.sync();
+    pipeline.shell("LOAD r1, TABLE public.parent");
+    assertSameStructureAndRows();
+  }
+
+  @Test
   void aTruncateSparesTheRowsOfASourceThatFirstCameInTheSameTransaction() {
     source.run(
         "CREATE TABLE t (id int PRIMARY KEY); CREATE SCHEMA other; CREATE TABLE other.t (LIKE t INCLUDING ALL)");

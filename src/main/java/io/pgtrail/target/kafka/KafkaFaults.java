@@ -66,7 +66,10 @@ final class KafkaFaults {
               + " and on the topics, and Read on that of the checkpoint.");
     }
     if (PASSING.stream().anyMatch(kind -> find(failure, kind) != null)
-        || message(failure).contains("No resolvable bootstrap")) {
+        || message(failure).contains("No resolvable bootstrap")
+        // The producer gives a batch that has expired on a dead broker no exception class of its
+        // own.
+        || message(failure).contains("hasn't received acknowledgment")) {
       return new Outage(
           Code.KAFKA_UNREACHABLE,
           brokers + " does not answer: " + message(failure),

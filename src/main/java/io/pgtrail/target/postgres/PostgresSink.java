@@ -217,7 +217,8 @@ final class PostgresSink extends DatabaseSink {
             source,
             route -> {
               boolean isWanted = wanted.test(route);
-              if (isWanted) {
+              // The Replicat that reads the files is the one that the others wait for.
+              if (isWanted && !run.group().task()) {
                 parts().fileLoads().requireNotLoading(route.target());
               }
               return isWanted;

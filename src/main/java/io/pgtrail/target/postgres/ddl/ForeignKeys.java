@@ -65,8 +65,14 @@ public final class ForeignKeys {
       throws SQLException {
     List<String> plain = Creation.of(key);
     Catalog catalog = new Catalog(connection);
+    List<TableName> parents = referenced.toList();
+    // Until CREATETABLES has finished a table, it may lack the unique index that the key needs.
+    if (catalog.withPartitions(parents).stream()
+        .anyMatch(table -> records.states().get(table).isUnfinished())) {
+      return leaveToLoad(key, catalog);
+    }
     List<TableName> named =
-        Stream.concat(Stream.of(key.requireTable()), referenced).distinct().toList();
+        Stream.concat(Stream.of(key.requireTable()), parents.stream()).distinct().toList();
     Set<TableName> all = catalog.withPartitions(named);
     boolean areComplete = areComplete(all, commit);
     if (areComplete && Collections.disjoint(all, refilling)) {
@@ -79,9 +85,10 @@ public final class ForeignKeys {
           ? plain
           : Creation.of(key.with(Fact.DEFINITION, key.definition() + " NOT VALID"));
     }
-    if (areComplete) {
-      return plain;
-    }
+    return areComplete ? plain : leaveToLoad(key, catalog);
+  }
+
+  private List<String> leaveToLoad(DbObject key, Catalog catalog) throws SQLException {
     List<TableName> tree = List.copyOf(catalog.withPartitions(List.of(key.requireTable())));
     records.update(
         catalog.tables(tree).values().stream()

@@ -133,7 +133,12 @@ class FastPathPropertyIT {
         outcome(
             () -> {
               for (List<TableChanges> share : shares) {
-                assertThat(fastPath(SMALL).attempt(share)).isTrue();
+                PendingChanges pending =
+                    new PendingChanges(
+                        fastPath(SMALL), connection, new OrderedPath(connection)::apply);
+                share.forEach(
+                    run -> run.changes().forEach(change -> pending.add(run.plan(), change)));
+                pending.flush();
               }
               return true;
             });
