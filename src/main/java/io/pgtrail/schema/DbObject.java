@@ -36,7 +36,7 @@ public record DbObject(
     List<Reference> parents,
     List<Reference> needs)
     implements Described {
-  public static final int VERSION = 1;
+  public static final int VERSION = 2;
 
   /** The kinds stand in an order in which most objects can be created. */
   public enum Kind {

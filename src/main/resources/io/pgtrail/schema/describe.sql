@@ -2,12 +2,16 @@
 --   kind, schema, name, the table that it belongs to, its owner, its facts, its members.
 -- Facts that end in Id tell whether something was changed, which its text cannot: that also changes
 -- when anything that it names is renamed. Run with an empty search_path, so that names are qualified.
+--
+-- Under REPEATABLE READ, a query sees the catalog as of the transaction's snapshot, with the transaction's own changes.
+-- A row that another has updated since may then show twice, and the own version is the one without an xmax.
+-- The names of other objects come from pg_identify_object_as_address, which knows the newest.
 
 -- @pg_namespace
-SELECT 'SCHEMA', oid, nspname, NULL::oid, nspowner, '{}'::jsonb, NULL::jsonb FROM pg_namespace WHERE oid = wanted_oid
+SELECT 'SCHEMA', oid, nspname, NULL::oid, nspowner, '{}'::jsonb, NULL::jsonb FROM pg_namespace WHERE oid = wanted_oid ORDER BY xmax <> '0'
 
 -- @pg_extension
-SELECT 'EXTENSION', extnamespace, extname, NULL::oid, extowner, '{}'::jsonb, NULL::jsonb FROM pg_extension WHERE oid = wanted_oid
+SELECT 'EXTENSION', extnamespace, extname, NULL::oid, extowner, '{}'::jsonb, NULL::jsonb FROM pg_extension WHERE oid = wanted_oid ORDER BY xmax <> '0'
 
 -- @pg_collation
 SELECT 'COLLATION', collnamespace, collname, NULL::oid, collowner,
@@ -15,7 +19,7 @@ SELECT 'COLLATION', collnamespace, collname, NULL::oid, collowner,
     CASE collprovider WHEN 'i' THEN 'icu' WHEN 'b' THEN 'builtin' ELSE 'libc' END,
     coalesce(to_jsonb(c) ->> 'colllocale', to_jsonb(c) ->> 'colliculocale', collcollate), collisdeterministic::text)),
   NULL::jsonb
-FROM pg_collation c WHERE oid = wanted_oid
+FROM pg_collation c WHERE oid = wanted_oid ORDER BY xmax <> '0'
 
 -- @pg_type
 SELECT CASE typtype WHEN 'e' THEN 'ENUM' WHEN 'd' THEN 'DOMAIN' WHEN 'r' THEN 'RANGE' ELSE 'COMPOSITE' END,
@@ -23,7 +27,7 @@ SELECT CASE typtype WHEN 'e' THEN 'ENUM' WHEN 'd' THEN 'DOMAIN' WHEN 'r' THEN 'R
   CASE typtype
     WHEN 'd' THEN jsonb_build_object(
       'type', format_type(typbasetype, typtypmod),
-      'collation', (SELECT t.typcollation::regcollation::text FROM pg_type b WHERE b.oid = t.typbasetype AND b.typcollation <> t.typcollation),
+      'collation', (SELECT t.typcollation::regcollation::text FROM pg_type b WHERE b.oid = t.typbasetype AND b.typcollation <> t.typcollation LIMIT 1),
       'default', pg_get_expr(typdefaultbin, 0), 'defaultId', hashtextextended(typdefaultbin::text COLLATE "C", 0)::text,
       'notNull', nullif(typnotnull, false)::text)
     WHEN 'r' THEN (SELECT jsonb_build_object('definition', 'AS RANGE (' || concat_ws(', ',
@@ -32,22 +36,24 @@ SELECT CASE typtype WHEN 'e' THEN 'ENUM' WHEN 'd' THEN 'DOMAIN' WHEN 'r' THEN 'R
     ELSE '{}' END,
   CASE typtype
     WHEN 'e' THEN (SELECT jsonb_agg(jsonb_build_object('number', e.oid::int8, 'name', enumlabel, 'facts', '{}'::jsonb) ORDER BY enumsortorder)
-      FROM pg_enum e WHERE enumtypid = t.oid)
+      FROM (SELECT DISTINCT ON (oid) * FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid, xmax <> '0') e)
     WHEN 'd' THEN (SELECT jsonb_agg(jsonb_build_object('number', k.oid::int8, 'name', conname, 'facts',
         jsonb_build_object('definition', pg_get_constraintdef(k.oid), 'validated', nullif(convalidated, false)::text)) ORDER BY k.oid)
       FROM pg_constraint k WHERE contypid = t.oid AND contype = 'c')
     WHEN 'c' THEN (SELECT jsonb_agg(jsonb_build_object('number', attnum, 'name', attname, 'facts', jsonb_build_object(
         'type', format_type(atttypid, atttypmod), 'typeId', concat_ws(' ', atttypid, atttypmod, attcollation),
-        'collation', (SELECT attcollation::regcollation::text FROM pg_type b WHERE b.oid = atttypid AND b.typcollation <> attcollation),
+        'collation', (SELECT attcollation::regcollation::text FROM pg_type b WHERE b.oid = atttypid AND b.typcollation <> attcollation LIMIT 1),
         'comment', col_description(attrelid, attnum))) ORDER BY attnum)
-      FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped) END
+      FROM (SELECT DISTINCT ON (attnum) * FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum, xmax <> '0') a
+      WHERE NOT attisdropped) END
 FROM pg_type t
-WHERE oid = wanted_oid AND (typtype IN ('e', 'd', 'r') OR (SELECT relkind FROM pg_class WHERE oid = t.typrelid) = 'c')
+WHERE oid = wanted_oid AND (typtype IN ('e', 'd', 'r') OR EXISTS (SELECT FROM pg_class WHERE oid = t.typrelid AND relkind = 'c'))
+ORDER BY xmax <> '0'
 
 -- @pg_proc
 SELECT 'FUNCTION', pronamespace, proname, NULL::oid, proowner,
   jsonb_build_object('definition', pg_get_functiondef(oid), 'arguments', oidvectortypes(proargtypes)), NULL::jsonb
-FROM pg_proc WHERE oid = wanted_oid AND prokind IN ('f', 'p')
+FROM pg_proc WHERE oid = wanted_oid AND prokind IN ('f', 'p') ORDER BY xmax <> '0'
 
 -- @pg_class
 SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') THEN 'VIEW' WHEN relkind = 'S' THEN 'SEQUENCE' ELSE 'INDEX' END,
@@ -59,7 +65,7 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
       'options', (SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(reloptions)))
     WHEN relkind IN ('v', 'm') THEN jsonb_build_object(
       'materialized', nullif(relkind = 'm', false)::text, 'definition', rtrim(pg_get_viewdef(c.oid), ';'),
-      'definitionId', (SELECT hashtextextended(ev_action::text COLLATE "C", 0)::text FROM pg_rewrite WHERE ev_class = c.oid AND rulename = '_RETURN'),
+      'definitionId', (SELECT hashtextextended(ev_action::text COLLATE "C", 0)::text FROM pg_rewrite WHERE ev_class = c.oid AND rulename = '_RETURN' ORDER BY xmax <> '0' LIMIT 1),
       'options', (SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(reloptions)))
     WHEN relkind = 'S' THEN (SELECT jsonb_build_object(
       'type', format_type(seqtypid, NULL),
@@ -67,10 +73,10 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
         seqincrement, seqmin, seqmax, seqstart, seqcache, CASE WHEN NOT seqcycle THEN 'NO ' END),
       'column', owning.attname, 'columnId', owning.attrelid || ' ' || owning.attnum,
       'identity', CASE WHEN owning.deptype = 'i' THEN CASE owning.attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END END)
-      FROM pg_sequence WHERE seqrelid = c.oid)
+      FROM pg_sequence WHERE seqrelid = c.oid ORDER BY xmax <> '0' LIMIT 1)
     ELSE jsonb_build_object(
       'unique', nullif(indisunique, false)::text, 'invalid', nullif(NOT indisvalid, false)::text,
-      'parentId', (SELECT inhparent::text FROM pg_inherits WHERE inhrelid = c.oid),
+      'parentId', (SELECT inhparent::text FROM pg_inherits WHERE inhrelid = c.oid LIMIT 1),
       'definition', substr(pg_get_indexdef(c.oid), 2 + length(format('CREATE %sINDEX %I ON %s%s',
         CASE WHEN indisunique THEN 'UNIQUE ' END, relname, CASE relkind WHEN 'I' THEN 'ONLY ' END, indrelid::regclass))),
       'options', (SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(reloptions)))
@@ -81,7 +87,7 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
       'collation', CASE WHEN a.attcollation <> t.typcollation THEN a.attcollation::regcollation::text END,
       'notNull', nullif(a.attnotnull, false)::text,
       'notNullName', CASE WHEN a.attnotnull THEN
-        (SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n' AND conkey[1] = a.attnum) END,
+        (SELECT conname FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n' AND conkey[1] = a.attnum ORDER BY xmax <> '0' LIMIT 1) END,
       'default', pg_get_expr(adbin, adrelid), 'defaultId', d.oid::text,
       'generated', CASE a.attgenerated WHEN 's' THEN 'STORED' WHEN 'v' THEN 'VIRTUAL' END,
       'storage', CASE WHEN a.attstorage <> t.typstorage THEN
@@ -89,29 +95,31 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
       'inherited', nullif(a.attinhcount > 0, false)::text, 'local', nullif(a.attislocal, false)::text,
       'missing', CASE WHEN a.atthasmissing THEN array_to_string(a.attmissingval, '') END,
       'comment', col_description(c.oid, a.attnum))) ORDER BY a.attnum)
-    FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-    LEFT JOIN pg_attrdef d ON adrelid = c.oid AND adnum = a.attnum
-    WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped) END
-FROM pg_class c
-LEFT JOIN pg_index ON indexrelid = c.oid
+    FROM (SELECT DISTINCT ON (attnum) * FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum, xmax <> '0') a
+    LEFT JOIN LATERAL (SELECT * FROM pg_type WHERE oid = a.atttypid LIMIT 1) t ON true
+    LEFT JOIN LATERAL (SELECT * FROM pg_attrdef WHERE adrelid = c.oid AND adnum = a.attnum AND a.atthasdef ORDER BY xmax <> '0' LIMIT 1) d ON true
+    WHERE NOT a.attisdropped) END
+FROM (SELECT * FROM pg_class WHERE oid = wanted_oid ORDER BY xmax <> '0' LIMIT 1) c
+LEFT JOIN LATERAL (SELECT * FROM pg_index WHERE indexrelid = c.oid ORDER BY xmax <> '0' LIMIT 1) i ON true
 LEFT JOIN LATERAL (
   SELECT attrelid, attnum, attname, attidentity, deptype
   FROM pg_depend JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
   WHERE c.relkind = 'S' AND classid = 'pg_class'::regclass AND objid = c.oid AND refclassid = classid AND deptype IN ('a', 'i')
-  LIMIT 1) owning ON true
-WHERE c.oid = wanted_oid AND relkind IN ('r', 'p', 'v', 'm', 'S', 'i', 'I') AND relpersistence <> 't'
+  ORDER BY pg_depend.xmax <> '0', pg_attribute.xmax <> '0' LIMIT 1) owning ON true
+WHERE (relkind IN ('r', 'p', 'v', 'm', 'S') OR indrelid IS NOT NULL) AND relpersistence <> 't'
   AND NOT EXISTS (SELECT FROM pg_constraint WHERE conrelid = indrelid AND conindid = c.oid AND contype IN ('p', 'u', 'x'))
 
 -- @pg_constraint
-SELECT 'CONSTRAINT', relnamespace, conname, conrelid, relowner,
+SELECT 'CONSTRAINT', connamespace, conname, conrelid, relowner,
   jsonb_build_object('type', contype::text, 'definition', pg_get_constraintdef(k.oid),
     'validated', nullif(convalidated, false)::text,
     'deferral', CASE WHEN condeferred THEN 'DEFERRABLE INITIALLY DEFERRED' WHEN condeferrable THEN 'DEFERRABLE INITIALLY IMMEDIATE' END,
     'indexId', CASE WHEN contype <> 'f' THEN nullif(conindid, 0)::text END,
     'parentId', nullif(conparentid, 0)::text, 'inherited', nullif(conparentid <> 0 OR NOT conislocal, false)::text),
   NULL::jsonb
-FROM pg_constraint k JOIN pg_class c ON c.oid = conrelid
-WHERE k.oid = wanted_oid AND contype IN ('p', 'u', 'x', 'f', 'c') AND relkind IN ('r', 'p') AND relpersistence <> 't'
+FROM pg_constraint k LEFT JOIN pg_class c ON c.oid = conrelid
+WHERE k.oid = wanted_oid AND contype IN ('p', 'u', 'x', 'f', 'c') AND conrelid <> 0 AND coalesce(relkind IN ('r', 'p') AND relpersistence <> 't', true)
+ORDER BY k.xmax <> '0'
 
 -- @pg_trigger
 SELECT 'TRIGGER', relnamespace, tgname, tgrelid, relowner,
@@ -120,40 +128,43 @@ SELECT 'TRIGGER', relnamespace, tgname, tgrelid, relowner,
     'enabled', CASE tgenabled WHEN 'D' THEN 'DISABLE' WHEN 'A' THEN 'ENABLE ALWAYS' WHEN 'R' THEN 'ENABLE REPLICA' END,
     'inherited', nullif(tgparentid <> 0, false)::text),
   NULL::jsonb
-FROM pg_trigger t JOIN pg_class c ON c.oid = tgrelid
-WHERE t.oid = wanted_oid AND NOT tgisinternal AND relpersistence <> 't'
+FROM pg_trigger t LEFT JOIN pg_class c ON c.oid = tgrelid
+WHERE t.oid = wanted_oid AND NOT tgisinternal AND relpersistence IS DISTINCT FROM 't'
+ORDER BY t.xmax <> '0'
 
 -- @description
 -- Around a section. An object's needs are what its text may name; a member of an extension stands for that extension.
 SELECT jsonb_strip_nulls(jsonb_build_object(
-  'version', 1, 'kind', o.kind, 'id', jsonb_build_object('catalog', '@catalog', 'oid', wanted_oid::int8),
-  'name', jsonb_build_object('schema', (SELECT nspname FROM pg_namespace WHERE oid = o.namespace), 'name', o.name),
-  'table', (SELECT jsonb_build_object('schema', nspname, 'name', relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = o.table_oid),
-  'tableOid', coalesce(o.table_oid::int8, 0), 'owner', pg_get_userbyid(o.owner),
+  'version', 2, 'kind', o.kind, 'id', jsonb_build_object('catalog', '@catalog', 'oid', wanted_oid::int8),
+  'name', jsonb_build_object('name', o.name, 'schema', coalesce((pg_identify_object_as_address('pg_class'::regclass, o.table_oid, 0)).object_names[1],
+    (pg_identify_object_as_address('pg_namespace'::regclass, o.namespace, 0)).object_names[1], '')),
+  'table', CASE WHEN o.table_oid IS NOT NULL THEN
+    (SELECT jsonb_build_object('schema', object_names[1], 'name', object_names[2]) FROM pg_identify_object_as_address('pg_class'::regclass, o.table_oid, 0)) END,
+  'tableOid', coalesce(o.table_oid::int8, 0), 'owner', coalesce(pg_get_userbyid(o.owner), ''),
   'facts', o.facts || jsonb_build_object('comment', obj_description(wanted_oid, '@catalog')),
   'members', coalesce(o.members, '[]'),
   'lineage', coalesce((
-    SELECT jsonb_agg((SELECT jsonb_build_object('schema', nspname, 'name', relname) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid = relid) ORDER BY level)
+    SELECT jsonb_agg((SELECT jsonb_build_object('schema', object_names[1], 'name', object_names[2]) FROM pg_identify_object_as_address('pg_class'::regclass, relid, 0)) ORDER BY level)
     FROM (SELECT coalesce(o.table_oid, CASE WHEN o.kind IN ('TABLE', 'VIEW') THEN wanted_oid END)) own(relation),
       LATERAL (SELECT relation, 1 WHERE relation IS NOT NULL
         UNION ALL SELECT * FROM pg_partition_ancestors(relation) WITH ORDINALITY up(relid, level) WHERE level > 1) up(relid, level)), '[]'),
   'parents', coalesce((
-    SELECT jsonb_agg(jsonb_build_object('id', jsonb_build_object('catalog', 'pg_class', 'oid', c.oid::int8),
-      'name', jsonb_build_object('schema', nspname, 'name', relname), 'relation', true) ORDER BY inhseqno)
-    FROM pg_inherits JOIN pg_class c ON c.oid = inhparent JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE o.kind = 'TABLE' AND inhrelid = wanted_oid), '[]'),
+    SELECT jsonb_agg(jsonb_build_object('id', jsonb_build_object('catalog', 'pg_class', 'oid', inhparent::int8),
+      'name', jsonb_build_object('schema', object_names[1], 'name', object_names[2]), 'relation', true) ORDER BY inhseqno)
+    FROM pg_inherits, pg_identify_object_as_address('pg_class'::regclass, inhparent, 0)
+    WHERE o.kind = 'TABLE' AND inhrelid = wanted_oid AND object_names <> '{}'), '[]'),
   'needs', coalesce((
     SELECT jsonb_agg(DISTINCT CASE WHEN extension.oid IS NOT NULL
       THEN jsonb_build_object('id', jsonb_build_object('catalog', 'pg_extension', 'oid', extension.oid::int8),
         'name', jsonb_build_object('schema', '', 'name', ''), 'relation', false)
       ELSE jsonb_build_object('id', jsonb_build_object('catalog', needed.catalog::regclass::text, 'oid', needed.oid::int8),
-        'name', jsonb_build_object('schema', address.object_names[1], 'name', coalesce(named.typname, address.object_names[2])),
-        'relation', coalesce(relation.relkind <> 'S', false),
+        'name', jsonb_build_object('schema', address.object_names[1], 'name', coalesce(address.object_names[2], '')),
+        'relation', address.type IN ('table', 'view', 'materialized view', 'foreign table'),
         'table', (SELECT jsonb_build_object('schema', nspname, 'name', relname)
           FROM pg_depend JOIN pg_class c ON c.oid = refobjid JOIN pg_namespace n ON n.oid = relnamespace
-          WHERE relation.relkind = 'S' AND classid = needed.catalog AND objid = needed.oid AND refclassid = classid AND deptype IN ('a', 'i') LIMIT 1))
+          WHERE address.type = 'sequence' AND classid = needed.catalog AND objid = needed.oid AND refclassid = classid AND deptype IN ('a', 'i') LIMIT 1))
         || CASE WHEN named.oid IS NULL THEN '{}' ELSE jsonb_build_object('name', jsonb_build_object(
-          'schema', (SELECT nspname FROM pg_namespace WHERE oid = named.typnamespace), 'name', named.typname)) END END)
+          'schema', (pg_identify_object_as_address('pg_namespace'::regclass, named.typnamespace, 0)).object_names[1], 'name', named.typname)) END END)
     FROM (
       SELECT '@catalog'::regclass::oid, wanted_oid
       UNION ALL SELECT 'pg_attrdef'::regclass, oid FROM pg_attrdef WHERE o.kind = 'TABLE' AND adrelid = wanted_oid
@@ -166,15 +177,14 @@ SELECT jsonb_strip_nulls(jsonb_build_object(
         AND refclassid IN ('pg_class'::regclass, 'pg_type'::regclass, 'pg_proc'::regclass, 'pg_collation'::regclass, 'pg_opclass'::regclass, 'pg_operator'::regclass)
       OFFSET 0) direct
     LEFT JOIN LATERAL (
-      SELECT e.oid, (SELECT oid FROM pg_class WHERE oid = e.typrelid AND relkind <> 'c') AS table_oid
+      SELECT e.oid, (SELECT oid FROM pg_class WHERE oid = e.typrelid AND relkind <> 'c' LIMIT 1) AS table_oid
       FROM pg_type t JOIN pg_type e ON e.oid = CASE WHEN t.typcategory = 'A' AND t.typtype = 'b' THEN t.typelem ELSE t.oid END
       WHERE direct.refclassid = 'pg_type'::regclass AND t.oid = direct.refobjid OFFSET 0) element ON true
     CROSS JOIN LATERAL (SELECT CASE WHEN element.table_oid IS NULL THEN direct.refclassid ELSE 'pg_class'::regclass::oid END,
       coalesce(element.table_oid, element.oid, direct.refobjid)) needed(catalog, oid)
-    LEFT JOIN LATERAL (SELECT oid, typname, typnamespace FROM pg_type WHERE needed.catalog = 'pg_type'::regclass AND oid = needed.oid OFFSET 0) named ON true
-    LEFT JOIN LATERAL (SELECT relkind FROM pg_class WHERE needed.catalog = 'pg_class'::regclass AND oid = needed.oid OFFSET 0) relation ON true
+    LEFT JOIN LATERAL (SELECT oid, typname, typnamespace FROM pg_type WHERE needed.catalog = 'pg_type'::regclass AND oid = needed.oid ORDER BY xmax <> '0' LIMIT 1) named ON true
     LEFT JOIN LATERAL (SELECT refobjid AS oid FROM pg_depend WHERE classid = needed.catalog AND objid = needed.oid AND deptype = 'e' OFFSET 0) extension ON true
     CROSS JOIN LATERAL pg_identify_object_as_address(needed.catalog, needed.oid, 0) address
-    WHERE needed.oid <> wanted_oid AND coalesce(relation.relkind NOT IN ('i', 'I', 'c'), true)
+    WHERE needed.oid <> wanted_oid AND address.object_names <> '{}' AND address.type NOT IN ('index', 'composite type')
       AND (extension.oid IS NOT NULL OR needed.catalog NOT IN ('pg_opclass'::regclass, 'pg_operator'::regclass))), '[]')))
-FROM (@section) o(kind, namespace, name, table_oid, owner, facts, members)
+FROM (@section LIMIT 1) o(kind, namespace, name, table_oid, owner, facts, members)
