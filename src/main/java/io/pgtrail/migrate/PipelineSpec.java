@@ -21,6 +21,7 @@ import io.pgtrail.runtime.status.Observed;
 import io.pgtrail.schema.CapturedTable;
 import io.pgtrail.schema.MissedTables;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.OriginNumber;
 import io.pgtrail.target.postgres.TargetSequences;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
 import io.pgtrail.target.postgres.checkpoint.Control;
@@ -162,7 +163,7 @@ public record PipelineSpec(
   /** {@code task} is the command. The target's session is tagged if it {@code writes}. */
   public <T> T withSessions(String task, boolean writes, Work<T> work) throws IOException {
     try (Connection connection = Connections.open(source, task + " " + replicat.name());
-        ApplySession session = openTarget(task, writes ? 2 : 0)) {
+        ApplySession session = writes ? openTarget(task, OriginNumber.TASK) : openTarget(task)) {
       checkpoints().require(session.connection(), target);
       session.connection().rollback();
       return work.run(connection, session);
@@ -171,16 +172,14 @@ public record PipelineSpec(
     }
   }
 
-  /**
-   * The worker number picks the replication origin. Zero means none, for a session that only reads.
-   */
-  public ApplySession openTarget(String task, int worker) throws SQLException {
+  /** Opens a session that only reads, and so needs no replication origin. */
+  public ApplySession openTarget(String task) throws SQLException {
+    return ApplySession.open(target, task + " " + replicat.name());
+  }
+
+  public ApplySession openTarget(String task, OriginNumber origin) throws SQLException {
     return ApplySession.open(
-        target,
-        task + " " + replicat.name(),
-        worker == 0 ? null : replicat,
-        parameters.tag(),
-        worker);
+        target, task + " " + replicat.name(), replicat, parameters.tag(), origin);
   }
 
   /** For work on both sides, where only the server's message tells which has failed. */

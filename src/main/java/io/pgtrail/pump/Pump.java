@@ -124,7 +124,7 @@ public final class Pump {
 
   private static void session(GroupRun run, Outputs outputs, RemoteTrail.Traffic traffic)
       throws IOException {
-    TrailHeader header = run.awaitInput();
+    TrailHeader header = run.input().awaitHeader();
     if (header == null) {
       return;
     }
@@ -133,7 +133,7 @@ public final class Pump {
       StartPoint startPoint = new Groups(run.home()).require(null, run.group().name()).start();
       TrailPosition start =
           destinations.start(new RetentionMark(run.home(), run.group()).position(), startPoint);
-      try (TrailReader reader = run.awaitReader(start)) {
+      try (TrailReader reader = run.input().awaitReader(start)) {
         if (reader != null) {
 
           run.notices()

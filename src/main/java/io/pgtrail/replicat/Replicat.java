@@ -18,12 +18,14 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.log.DiscardFile;
+import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.Sink;
 import io.pgtrail.target.Target;
+import io.pgtrail.target.postgres.CollisionSwitch;
 import io.pgtrail.target.postgres.PostgresTarget;
 import io.pgtrail.target.state.TableState;
 import io.pgtrail.trail.TrailFile;
@@ -55,7 +57,15 @@ public final class Replicat {
             ? factory.create(
                 new Target.Owner(
                     run.home(), run.group(), parameters, run.progress().changeCounters()))
-            : new PostgresTarget(run, parameters);
+            : new PostgresTarget(
+                run.home(),
+                run.group(),
+                parameters,
+                Logins.resolve(run.home(), parameters.common()),
+                new CollisionSwitch(run.mailbox(), run.notices()),
+                run.progress(),
+                run.notices(),
+                run.stop());
     this.lock = new TargetLock(run.home(), run.group());
     this.ownSchema = run.home().globals().schema();
   }
@@ -133,7 +143,7 @@ public final class Replicat {
               }
               deliver(
                   SessionRole.REPLICAT,
-                  (sink, map) -> new StreamingTables(target, sink, map, run),
+                  this::streamingTables,
                   discards,
                   end,
                   applier -> {
@@ -165,7 +175,16 @@ public final class Replicat {
           () ->
               deliver(
                   SessionRole.TASK,
-                  (sink, map) -> new TaskTables(target, sink, map, run, request),
+                  (sink, map) ->
+                      new TaskTables(
+                          target,
+                          sink,
+                          map,
+                          run.home(),
+                          run.group(),
+                          run.progress(),
+                          run.notices(),
+                          request),
                   discards,
                   Instant.MAX,
                   applier -> !applier.lsn().isBefore(request.until())));
@@ -182,13 +201,23 @@ public final class Replicat {
     RetentionMark mark = new RetentionMark(run.home(), run.group());
     // The target is opened first, so that a wrong login shows even while the trail has no file.
     try (Sink sink = target.open(role)) {
-      TrailHeader header = run.awaitInput();
+      TrailHeader header = run.input().awaitHeader();
       if (header == null) {
         return;
       }
       try (Applier applier = new Applier(sink, header.source(), setup(tables, discards))) {
         applier.resume();
-        try (TrailReader reader = new Resumption(run, applier, mark, discards).resume(header)) {
+        try (TrailReader reader =
+            new Resumption(
+                    run.input(),
+                    new Groups(run.home()),
+                    run.group(),
+                    applier,
+                    mark,
+                    discards,
+                    run.progress(),
+                    run.notices())
+                .resume(header)) {
           if (reader != null) {
             delivery(
                     applier,
@@ -227,10 +256,13 @@ public final class Replicat {
                         ? TrailFile.earliestFrom(
                             run.group().inputTrail(run.home()), TrailPosition.START)
                         : pin.position();
-                try (TrailReader reader = requireNonNull(run.awaitReader(start))) {
+                try (TrailReader reader = requireNonNull(run.input().awaitReader(start))) {
                   Checkpoint origin =
                       new Checkpoint(
-                          requireNonNull(run.awaitInput()).incarnation(), start, Lsn.ZERO, null);
+                          requireNonNull(run.input().awaitHeader()).incarnation(),
+                          start,
+                          Lsn.ZERO,
+                          null);
                   delivery(
                           applier,
                           reader,
@@ -248,10 +280,7 @@ public final class Replicat {
   public Applier open(SourceId source, DiscardFile discards) throws IOException {
     Sink sink = target.open(SessionRole.TASK);
     try {
-      return new Applier(
-          sink,
-          source,
-          setup((resumed, map) -> new StreamingTables(target, resumed, map, run), discards));
+      return new Applier(sink, source, setup(this::streamingTables, discards));
     } catch (IOException | RuntimeException e) {
       sink.close();
       throw e;
@@ -260,6 +289,11 @@ public final class Replicat {
 
   public ChangeCounters counters() {
     return run.progress().changeCounters();
+  }
+
+  private ServedTables streamingTables(Sink sink, TableMap map) throws IOException {
+    return new StreamingTables(
+        target, sink, map, run.home(), run.group(), run.progress(), run.notices());
   }
 
   private Applier.Setup setup(Applier.Tables tables, DiscardFile discards) {

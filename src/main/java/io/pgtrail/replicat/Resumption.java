@@ -4,19 +4,20 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
-import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.InputTrail;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.StartPoint;
 import io.pgtrail.runtime.log.DiscardFile;
 import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.target.Checkpoint;
-import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
@@ -33,36 +34,28 @@ import org.jspecify.annotations.Nullable;
  * Finds where a session resumes: at the checkpoint, or where START or ALTER has ordered. The
  * order's ID commits with the checkpoint, so a crash cannot make a group skip twice.
  */
-final class Resumption {
-
-  private final GroupRun run;
-  private final Trail trail;
-  private final Applier applier;
-  private final RetentionMark retentionMark;
-  private final Groups groups;
-  private final DiscardFile discards;
-
-  Resumption(GroupRun run, Applier applier, RetentionMark retentionMark, DiscardFile discards) {
-    this.run = run;
-    this.trail = run.group().inputTrail(run.home());
-    this.discards = discards;
-    this.applier = applier;
-    this.retentionMark = retentionMark;
-    this.groups = new Groups(run.home());
-  }
+record Resumption(
+    InputTrail input,
+    Groups groups,
+    Group group,
+    Applier applier,
+    RetentionMark retentionMark,
+    DiscardFile discards,
+    Progress progress,
+    Notices notices) {
 
   /** Returns a reader that stands at the committed checkpoint; null if a stop came first. */
   @Nullable TrailReader resume(TrailHeader header) throws IOException {
     Checkpoint stored = applier.checkpoint();
-    Group group = groups.require(null, run.group().name());
-    StartPoint order = group.start();
+    Group saved = groups.require(null, group.name());
+    StartPoint order = saved.start();
     if (order != null && stored != null && order.id().equals(stored.startId())) {
-      groups.save(group.havingObeyed(order));
+      groups.save(saved.havingObeyed(order));
       order = null;
     } else if (order == null
         && stored != null
-        && group.obeyed() != null
-        && !group.obeyed().equals(stored.startId())) {
+        && saved.obeyed() != null
+        && !saved.obeyed().equals(stored.startId())) {
       throw wentBackPastOrder(stored);
     }
     Checkpoint from = origin(stored, order, header);
@@ -71,7 +64,7 @@ final class Resumption {
     if (order == null && stored != null && from.position().isBefore(reached)) {
       requireTrailBackTo(from.position(), reached);
     }
-    TrailReader reader = run.awaitReader(from.position());
+    TrailReader reader = input.awaitReader(from.position());
     if (reader == null) {
       return null;
     }
@@ -84,11 +77,11 @@ final class Resumption {
   }
 
   private Fault wentBackPastOrder(Checkpoint stored) {
-    String title = run.group().title();
+    String title = group.title();
     return new Fault(
         Code.TRAIL_MISMATCH,
         "The target's checkpoint, at "
-            + trail.describe(stored.position())
+            + input.trail().describe(stored.position())
             + ", does not know that "
             + title
             + " was last told to skip or to begin elsewhere, as after a failover or a restore. Going on could apply what was passed over.",
@@ -103,16 +96,16 @@ final class Resumption {
 
   private void requireTrailBackTo(TrailPosition checkpoint, TrailPosition reached)
       throws IOException {
-    String title = run.group().title();
+    String title = group.title();
     String problem =
         "The target has gone back, as after a failover or a restore: its checkpoint is at "
-            + trail.describe(checkpoint)
+            + input.trail().describe(checkpoint)
             + ", and "
             + title
             + " had got to "
-            + trail.describe(reached)
+            + input.trail().describe(reached)
             + ".";
-    if (!Files.exists(trail.file(checkpoint.sequence()))) {
+    if (!Files.exists(input.trail().file(checkpoint.sequence()))) {
       // The mark is restored, so that the next start fails alike and purging can continue.
       retentionMark.moveNow(reached);
       throw new Fault(
@@ -124,20 +117,20 @@ final class Resumption {
               + title
               + ", REPLACE.");
     }
-    run.notices().tell(Code.REPOSITIONED, problem + " What it has lost is applied again.");
+    notices.tell(Code.REPOSITIONED, problem + " What it has lost is applied again.");
   }
 
   private Checkpoint origin(
       @Nullable Checkpoint stored, @Nullable StartPoint order, TrailHeader header)
       throws IOException {
-    String title = run.group().title();
+    String title = group.title();
     if (stored != null && !stored.incarnation().equals(header.incarnation())) {
       throw new Fault(
           Code.TRAIL_MISMATCH,
           "The target's checkpoint for "
               + title
               + " is in another trail than the present "
-              + trail
+              + input.trail()
               + ".",
           "If another home has a group of this name, rename one. If the trail was begun anew, DELETE "
               + title
@@ -153,7 +146,7 @@ final class Resumption {
             "The target has no checkpoint for "
                 + title
                 + ", which had got to "
-                + trail.describe(retentionMark.position())
+                + input.trail().describe(retentionMark.position())
                 + ". Starting over could apply changes twice.",
             "Check that the login names the right target. If that was emptied on purpose, DELETE "
                 + title
@@ -168,11 +161,11 @@ final class Resumption {
   private @Nullable TrailReader applyStartPoint(
       TrailReader reader, @Nullable Checkpoint stored, Checkpoint from, @Nullable StartPoint order)
       throws IOException {
-    run.progress().working();
+    progress.working();
     Checkpoint checkpoint = from;
     if (order != null) {
-      run.notices().tell(Code.REPOSITIONED, "Beginning " + order.describe() + ".");
-      run.progress().forgetCompleteness();
+      notices.tell(Code.REPOSITIONED, "Beginning " + order.describe() + ".");
+      progress.forgetCompleteness();
       if (order.skipTransaction()) {
         discardTransaction(reader);
       } else if (!skipToStartPoint(reader, order)) {
@@ -186,15 +179,15 @@ final class Resumption {
     }
     if (!checkpoint.equals(stored)) {
       applier.commit(checkpoint);
-      run.progress().changeCounters().commit();
+      progress.changeCounters().commit();
     }
     retentionMark.moveNow(applier.durable());
     if (order != null) {
-      groups.save(groups.require(null, run.group().name()).havingObeyed(order));
+      groups.save(groups.require(null, group.name()).havingObeyed(order));
     }
-    run.progress().checkpointed(checkpoint.lsn(), checkpoint.position());
-    run.notices()
-        .tell(Code.PROCESS_EVENT, "Reading from " + trail.describe(checkpoint.position()) + ".");
+    progress.checkpointed(checkpoint.lsn(), checkpoint.position());
+    notices.tell(
+        Code.PROCESS_EVENT, "Reading from " + input.trail().describe(checkpoint.position()) + ".");
     return reader;
   }
 
@@ -205,7 +198,7 @@ final class Resumption {
     while (order.time() != null || order.lsn() != null) {
       TrailReader.Mark before = reader.mark();
       TrailRecord record =
-          run.await("The trail to reach the place where the group is to begin.", reader::next);
+          input.await("The trail to reach the place where the group is to begin.", reader::next);
       if (record == null) {
         return false;
       }
@@ -250,7 +243,7 @@ final class Resumption {
         discards.write(record, lsn, "SKIPTRANSACTION");
         changed.addAll(event.tables());
         TableName table = event.tables().get(0).name();
-        run.progress()
+        progress
             .changeCounters()
             .counter(new ChangeCounters.Flow(null, table, table))
             .count(ChangeCounters.Measure.DISCARDS);
@@ -266,21 +259,20 @@ final class Resumption {
           applier.doubt(table, lsn);
         }
         discards.sync();
-        run.notices()
-            .tell(
-                Code.REPOSITIONED,
-                "Skipped the transaction that committed at LSN "
-                    + lsn
-                    + ". Its changes are in "
-                    + discards.path()
-                    + ".");
+        notices.tell(
+            Code.REPOSITIONED,
+            "Skipped the transaction that committed at LSN "
+                + lsn
+                + ". Its changes are in "
+                + discards.path()
+                + ".");
         return;
       }
     }
-    groups.clearStart(run.group().name());
+    groups.clearStart(group.name());
     throw new Fault(
         Code.BAD_POSITION,
-        "There is no transaction to skip: " + run.group().title() + " is at the end of its trail.",
+        "There is no transaction to skip: " + group.title() + " is at the end of its trail.",
         "START it without SKIPTRANSACTION.");
   }
 }

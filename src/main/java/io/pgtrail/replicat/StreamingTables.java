@@ -8,9 +8,12 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
-import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.target.Hold;
 import io.pgtrail.target.Sink;
@@ -48,21 +51,35 @@ class StreamingTables implements ServedTables {
   private final Target target;
   private final TableMap map;
   private final RenameGuard renames;
-  private final GroupRun run;
+  private final Home home;
+  private final Group group;
+  private final Progress progress;
+  private final Notices notices;
   private final Map<TableName, List<Feeding>> unstored = new LinkedHashMap<>();
   private final Set<String> told = new HashSet<>();
   private @Nullable Waiting waiting;
   private long versionShown = -1;
   private @Nullable TableSummary shown;
 
-  StreamingTables(Target target, Sink sink, TableMap map, GroupRun run) throws IOException {
+  StreamingTables(
+      Target target,
+      Sink sink,
+      TableMap map,
+      Home home,
+      Group group,
+      Progress progress,
+      Notices notices)
+      throws IOException {
     this.target = target;
     this.sink = sink;
     this.records = sink.records();
     this.states = records.states();
     this.map = map;
-    this.renames = new RenameGuard(run.home(), run.group().name());
-    this.run = run;
+    this.renames = new RenameGuard(home, group.name());
+    this.home = home;
+    this.group = group;
+    this.progress = progress;
+    this.notices = notices;
   }
 
   /** Makes a table UNPROVEN if its MAP has changed since the last session. */
@@ -104,10 +121,10 @@ class StreamingTables implements ServedTables {
               + " has taken "
               + record.target()
               + " over from "
-              + run.group().title()
+              + group.title()
               + ", which would bring its rows a second time.",
           "DELETE "
-              + run.group().title()
+              + group.title()
               + "; or leave the table out with MAPEXCLUDE, and start it again.");
     }
   }
@@ -218,10 +235,9 @@ class StreamingTables implements ServedTables {
 
   private void tellOfNewRules(List<TableName> tables) {
     if (!tables.isEmpty() && target.keepsRows()) {
-      run.notices()
-          .tell(
-              Code.TABLE_UNPROVEN,
-              Advice.aboutNewRules(tables.stream().distinct().toList(), run.group().name()));
+      notices.tell(
+          Code.TABLE_UNPROVEN,
+          Advice.aboutNewRules(tables.stream().distinct().toList(), group.name()));
     }
   }
 
@@ -245,26 +261,25 @@ class StreamingTables implements ServedTables {
                 .withUnloggedRows(false));
     TableRecord record = states.get(route.target());
     if (isHistory) {
-      run.notices()
-          .tell(
-              Code.LEFT_OUT,
-              route.source()
-                  + " has rows that are not in the trail, so the history in "
-                  + route.target()
-                  + " lacks them.");
+      notices.tell(
+          Code.LEFT_OUT,
+          route.source()
+              + " has rows that are not in the trail, so the history in "
+              + route.target()
+              + " lacks them.");
     } else if (record.state().needsLoadFor(cause) && cause != TableState.Cause.REWRITTEN) {
       tellOfNeed(requireNonNull(target.adviceOn(record)));
     }
   }
 
   void tellOfNeed(String advice) {
-    run.notices().tell(Code.TABLE_NEEDS_LOAD, advice);
+    notices.tell(Code.TABLE_NEEDS_LOAD, advice);
   }
 
   @Override
   public void tell(String text) {
     if (told.add(text)) {
-      run.notices().tell(Code.TABLE_MAPPED, text);
+      notices.tell(Code.TABLE_MAPPED, text);
     }
   }
 
@@ -278,10 +293,10 @@ class StreamingTables implements ServedTables {
     TableSummary summary = TableSummary.of(states, map, target::adviceOn);
     if (!summary.equals(shown)) {
       shown = summary;
-      summary.write(run.home(), run.group().name());
+      summary.write(home, group.name());
     }
-    run.progress().warnings(List.of());
-    run.progress().awaitsReload(!states.awaitingReload(map).isEmpty());
-    run.progress().hasLoadingTables(target.keepsRows() && summary.loading() > 0);
+    progress.warnings(List.of());
+    progress.awaitsReload(!states.awaitingReload(map).isEmpty());
+    progress.hasLoadingTables(target.keepsRows() && summary.loading() > 0);
   }
 }

@@ -3,8 +3,11 @@ package io.pgtrail.replicat;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableDefinition;
-import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.target.Hold;
 import io.pgtrail.target.Sink;
@@ -27,9 +30,17 @@ final class TaskTables extends StreamingTables {
   /** These tables are marked again in each batch until one commits, as a rollback undoes it. */
   private final List<TableDefinition> toMark = new ArrayList<>();
 
-  TaskTables(Target target, Sink sink, TableMap map, GroupRun run, ApplyRequest request)
+  TaskTables(
+      Target target,
+      Sink sink,
+      TableMap map,
+      Home home,
+      Group group,
+      Progress progress,
+      Notices notices,
+      ApplyRequest request)
       throws IOException {
-    super(target, sink, map, run);
+    super(target, sink, map, home, group, progress, notices);
     this.request = request;
   }
 

@@ -6,7 +6,6 @@ import io.pgtrail.migrate.Task;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
-import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.concurrent.Interval;
 import io.pgtrail.runtime.concurrent.PeriodicTask;
 import io.pgtrail.runtime.home.Group;
@@ -27,6 +26,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.function.FailableSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -115,7 +115,8 @@ public final class Readings implements AutoCloseable {
     }
   }
 
-  private static <T> void keep(Map<GroupName, T> kept, Group group, GroupRun.Attempt<T> fetch) {
+  private static <T> void keep(
+      Map<GroupName, T> kept, Group group, FailableSupplier<@Nullable T, IOException> fetch) {
     try {
       T found = fetch.get();
       kept.compute(group.name(), (name, earlier) -> found);

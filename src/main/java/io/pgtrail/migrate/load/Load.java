@@ -178,7 +178,7 @@ public final class Load {
             .filter(name -> states.get(name).isUnfinished() && states.stateOf(name).streams())
             .toList(),
         record -> record.with(TableRecord.Creating.NOTHING));
-    session.commit(Lsn.ZERO);
+    session.commit();
   }
 
   /** Returns the tables that have to be read again. */
@@ -344,7 +344,7 @@ public final class Load {
     records.apply(
         orphans.stream().filter(name -> states.stateOf(name).isOwnedByLoad()).toList(),
         new TableEvent.Abandoned());
-    session.commit(Lsn.ZERO);
+    session.commit();
     spec.show(states);
     selected.forEach(targetTable -> skipped.add(targetTable.target()));
     taken.forEach(targetTable -> skipped.remove(targetTable.target()));
@@ -429,7 +429,7 @@ public final class Load {
       requireFlowingDdl();
     }
     records.apply(TargetTable.recordNames(taken), new TableEvent.SnapshotTaken(snapshot));
-    session.commit(Lsn.ZERO);
+    session.commit();
     if (skipsDdl
         && spec.upstream().capturesDdl()
         && spec.upstream().stopped() != null
@@ -468,7 +468,7 @@ public final class Load {
                 .with(TableRecord.Creating.NOTHING));
     List<Claim.Taken> planned =
         new Claim(spec, order, session, control, requireNonNull(planner)).planAgain(taken);
-    session.commit(Lsn.ZERO);
+    session.commit();
     progress.begin("Creating tables", 0);
     schema.create();
     if (!taken.isEmpty()) {

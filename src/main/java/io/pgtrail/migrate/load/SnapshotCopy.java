@@ -19,7 +19,6 @@ import io.pgtrail.migrate.snapshot.TargetTable;
 import io.pgtrail.migrate.snapshot.WorkerSessions;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -159,7 +158,7 @@ final class SnapshotCopy {
               "Run the LOAD again, which then keeps those rows.");
         }
       }
-      session.commit(Lsn.ZERO);
+      session.commit();
     }
     session.connection().rollback();
   }
@@ -217,7 +216,7 @@ final class SnapshotCopy {
                         slice
                             .getKey()
                             .copy(worker, snapshot, slice.getValue(), targetTable.target().sql());
-                    worker.target().commit(Lsn.ZERO);
+                    worker.target().commit();
                     worker.source().rollback();
                     rows.addAndGet(copied);
                     progress.add(slice.getValue().pages(), copied);
@@ -314,10 +313,10 @@ final class SnapshotCopy {
                     .provenFor(requireNonNull(sources.get(record.target())))
                     .withUnloggedRows(
                         hasUnloggedRows && record.target().equals(targetTable.target())));
-    worker.target().commit(Lsn.ZERO);
+    worker.target().commit();
     if (result.changed() == null && result.rows() > 0) {
       Sql.execute(target, "ANALYZE " + targetTable.target().sql());
-      worker.target().commit(Lsn.ZERO);
+      worker.target().commit();
     }
     done.accept(result);
   }

@@ -5,6 +5,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.OriginNumber;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -72,7 +73,10 @@ public final class CopyWorkers {
 
   private void work(int number) {
     try (Connection source = Connections.open(spec.source(), task + " " + spec.replicat().name());
-        ApplySession target = spec.openTarget(task, writes ? 3 + number : 0)) {
+        ApplySession target =
+            writes
+                ? spec.openTarget(task, OriginNumber.ofCopyWorker(number))
+                : spec.openTarget(task)) {
       connections.addAll(List.of(source, target.connection()));
       Connections.endWithClient(source);
       source.setAutoCommit(false);

@@ -317,7 +317,7 @@ public final class Verify {
                 .after(new TableEvent.Verified(lsn))
                 .provenFor(requireNonNull(equal.get(record.target()))));
     records.apply(differing.stream().filter(states::has).toList(), new TableEvent.Doubted(lsn));
-    session.commit(Lsn.ZERO);
+    session.commit();
     spec.show(states);
   }
 }

@@ -58,15 +58,33 @@ public record ApplySession(
 
   /** Opens a session without a replication origin, for work that writes no replicated row. */
   public static ApplySession open(Endpoint endpoint, String purpose) throws SQLException {
-    return open(endpoint, purpose, null, null, 0);
+    return open(endpoint, purpose, null);
   }
 
   /**
-   * Each {@code worker} has its own origin, as PostgreSQL allows an origin one session at a time.
-   * An explicit {@code tag} that cannot be set is an error.
+   * Opens a session that writes for a group. An explicit {@code tag} that cannot be set is an
+   * error.
    */
   public static ApplySession open(
-      Endpoint endpoint, String purpose, @Nullable Group group, @Nullable String tag, int worker)
+      Endpoint endpoint, String purpose, Group group, @Nullable String tag, OriginNumber number)
+      throws SQLException {
+    return open(
+        endpoint, purpose, Exclusions.UNTAGGED.equals(tag) ? null : new Origin(group, tag, number));
+  }
+
+  private record Origin(Group group, @Nullable String tag, OriginNumber number) {
+    /** Returns null, or the reason why the default tag cannot be set. */
+    @Nullable Fault setUp(Connection connection, Endpoint endpoint) throws SQLException {
+      String name = requireNonNullElse(tag, Origins.DEFAULT_TAG);
+      Fault refusal = Origins.tag(connection, endpoint, name, group.uniqueName(), number.value());
+      if (refusal != null && tag != null) {
+        throw refusal;
+      }
+      return refusal;
+    }
+  }
+
+  private static ApplySession open(Endpoint endpoint, String purpose, @Nullable Origin origin)
       throws SQLException {
     Connection connection = Connections.open(endpoint, purpose, DRIVER);
     try {
@@ -76,23 +94,11 @@ public record ApplySession(
       boolean isReplica =
           Sql.succeeds(connection, "SET session_replication_role = replica", SqlFaults.NO_RIGHT)
               || Sql.string(connection, "SHOW session_replication_role").equals("replica");
-      boolean tags = group != null && !Exclusions.UNTAGGED.equals(tag);
-      Fault untagged =
-          group != null && tags
-              ? Origins.tag(
-                  connection,
-                  endpoint,
-                  requireNonNullElse(tag, Origins.DEFAULT_TAG),
-                  group.uniqueName(),
-                  worker)
-              : null;
-      if (untagged != null && tag != null) {
-        throw untagged;
-      }
+      Fault untagged = origin == null ? null : origin.setUp(connection, endpoint);
+      boolean isTagged = origin != null && untagged == null;
       boolean hasHighLatency = hasHighLatency(connection);
       connection.setAutoCommit(false);
-      return new ApplySession(
-          connection, endpoint, isReplica, hasHighLatency, tags && untagged == null, untagged);
+      return new ApplySession(connection, endpoint, isReplica, hasHighLatency, isTagged, untagged);
     } catch (SQLException | RuntimeException e) {
       Connections.discard(connection);
       throw e;
@@ -109,6 +115,11 @@ public record ApplySession(
       }
     }
     return true;
+  }
+
+  /** Commits work that belongs to no transaction of the source. */
+  public void commit() throws SQLException {
+    commit(Lsn.ZERO);
   }
 
   /** Commits, and advances the session's replication origin, if it has one, to {@code source}. */

@@ -49,7 +49,7 @@ final class CatchUpSink extends DatabaseSink {
           replicatLsn = control.lock();
           control.records().reload();
           advance(Lsn.ZERO);
-          session.commit(Lsn.ZERO);
+          session.commit();
         });
     return null;
   }

@@ -9,6 +9,7 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.Mailbox;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,9 +18,9 @@ import org.jspecify.annotations.Nullable;
 public final class CollisionSwitch {
   private record Order(@Nullable TablePattern tables, boolean on) {}
 
-  private final Deque<Order> newestFirst = new java.util.concurrent.ConcurrentLinkedDeque<>();
+  private final Deque<Order> newestFirst = new ConcurrentLinkedDeque<>();
 
-  void listenTo(Mailbox mailbox, Notices notices) {
+  public CollisionSwitch(Mailbox mailbox, Notices notices) {
     for (boolean on : List.of(true, false)) {
       mailbox.on(
           (on ? "" : "NO") + "HANDLECOLLISIONS",

@@ -50,13 +50,13 @@ abstract class DatabaseSink implements Sink {
   DatabaseSink(PostgresTarget target, ApplySession session) throws SQLException {
     this.target = target;
     this.session = session;
-    this.stalls = new StallWatch(session, target.run());
+    this.stalls =
+        new StallWatch(session, target.group().name(), target.progress(), target.notices());
   }
 
   Resumed prepare(SourceId source, TableMap map, Rejections rejections) {
     Control control =
-        new Control(
-            session.connection(), target.checkpoints(), source, target.run().group().name());
+        new Control(session.connection(), target.checkpoints(), source, target.group().name());
     resumed =
         new Resumed(
             control,

@@ -7,11 +7,13 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
-import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.concurrent.Interval;
+import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.TableDescription;
@@ -59,7 +61,8 @@ final class PostgresSink extends DatabaseSink {
       DdlApplier ddl) {}
 
   private final Connection connection;
-  private final GroupRun run;
+  private final Group group;
+  private final Notices notices;
   private final SessionRole role;
   private final Interval catalogRefresh = new Interval(CATALOG_CACHE_TTL);
   private final Set<TableName> toldUnlogged = new HashSet<>();
@@ -70,21 +73,20 @@ final class PostgresSink extends DatabaseSink {
   PostgresSink(PostgresTarget target, ApplySession session, SessionRole role) throws SQLException {
     super(target, session);
     this.connection = session.connection();
-    this.run = target.run();
+    this.group = target.group();
+    this.notices = target.notices();
     this.role = role;
     if (role == SessionRole.REPLICAT && !session.isReplica()) {
-      run.notices()
-          .tell(
-              Code.NOT_REPLICA_ROLE,
-              session.endpoint().role()
-                  + " may not set session_replication_role, so only tables without triggers, rules and foreign keys can be applied to.");
+      notices.tell(
+          Code.NOT_REPLICA_ROLE,
+          session.endpoint().role()
+              + " may not set session_replication_role, so only tables without triggers, rules and foreign keys can be applied to.");
     }
     if (role == SessionRole.REPLICAT && session.untagged() != null) {
-      run.notices()
-          .tell(
-              Code.UNTAGGED,
-              "An Extract on the target can tell this Replicat's work only by FILTERTABLE. "
-                  + session.untagged().text());
+      notices.tell(
+          Code.UNTAGGED,
+          "An Extract on the target can tell this Replicat's work only by FILTERTABLE. "
+              + session.untagged().text());
     }
   }
 
@@ -96,23 +98,23 @@ final class PostgresSink extends DatabaseSink {
   public @Nullable Checkpoint resume(SourceId source, TableMap map, Rejections rejections) {
     Resumed resumed = prepare(source, map, rejections);
     StateTable records = resumed.control().records();
-    WorkerLedger ledger = new WorkerLedger(target.checkpoints(), source, run.group().name());
+    WorkerLedger ledger = new WorkerLedger(target.checkpoints(), source, group.name());
     ParallelApply workers =
         call(
             "open the workers' sessions",
-            () -> new ParallelApply(run.group(), target.parameters(), session, ledger));
+            () -> new ParallelApply(group, target.parameters(), session, ledger));
     stalls.include(workers);
-    ForeignKeys keys = new ForeignKeys(session, records, run.notices());
+    ForeignKeys keys = new ForeignKeys(session, records, notices);
     CheckpointRow checkpoint =
-        new CheckpointRow(connection, target.checkpoints(), source, run.group().name());
+        new CheckpointRow(connection, target.checkpoints(), source, group.name());
     parts =
         new Parts(
             map,
             checkpoint,
             ledger,
             workers,
-            new FileLoads(session, resumed.control(), run.notices()),
-            new TargetSequences(session, map, records, run.notices()),
+            new FileLoads(session, resumed.control(), notices),
+            new TargetSequences(session, map, records, notices),
             keys,
             new DdlApplier(
                 new DdlApplier.Context(
@@ -123,7 +125,10 @@ final class PostgresSink extends DatabaseSink {
                     keys,
                     target.parameters().common().ddl(),
                     role),
-                run));
+                new DdlHistory(target.home(), group),
+                target.progress().changeCounters(),
+                notices,
+                target.stop()));
     return call(
             "read the checkpoint",
             () -> {
@@ -143,7 +148,7 @@ final class PostgresSink extends DatabaseSink {
               if (!faults.isEmpty()) {
                 throw faults.get(0);
               }
-              session.commit(Lsn.ZERO);
+              session.commit();
               return stored;
             })
         .orElse(null);
@@ -168,7 +173,7 @@ final class PostgresSink extends DatabaseSink {
                                 parts().checkpoint().lsn().max(record.state().from()),
                                 TableState.Cause.EMPTIED))
                         .withUnloggedRows(false));
-        run.notices().tell(Code.TABLE_NEEDS_LOAD, requireNonNull(target.adviceOn(emptied)));
+        notices.tell(Code.TABLE_NEEDS_LOAD, requireNonNull(target.adviceOn(emptied)));
       }
     }
   }
@@ -176,7 +181,7 @@ final class PostgresSink extends DatabaseSink {
   private void reloadStates() throws SQLException {
     resumed().control().records().reload();
     resumed().planner().forget();
-    if (!run.group().task()) {
+    if (!group.task()) {
       parts().fileLoads().adopt(parts().map(), parts().checkpoint().lsn());
     }
   }
@@ -218,7 +223,7 @@ final class PostgresSink extends DatabaseSink {
             route -> {
               boolean isWanted = wanted.test(route);
               // The Replicat that reads the files is the one that the others wait for.
-              if (isWanted && !run.group().task()) {
+              if (isWanted && !group.task()) {
                 parts().fileLoads().requireNotLoading(route.target());
               }
               return isWanted;
@@ -226,7 +231,7 @@ final class PostgresSink extends DatabaseSink {
     for (TableSink table : tables) {
       TableDescription description = ((DatabaseTable) table).planned().plan().target();
       if (description.unlogged() && toldUnlogged.add(description.name())) {
-        run.notices().tell(Code.TARGET_UNLOGGED, TargetCheck.unlogged(description.name()).text());
+        notices.tell(Code.TARGET_UNLOGGED, TargetCheck.unlogged(description.name()).text());
       }
     }
     return tables;

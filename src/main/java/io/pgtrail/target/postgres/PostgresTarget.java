@@ -5,15 +5,17 @@ import static java.util.Objects.requireNonNull;
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Findings;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.concurrent.StopSignal;
 import io.pgtrail.runtime.home.Group;
-import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.Sink;
 import io.pgtrail.target.Target;
@@ -27,47 +29,24 @@ import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
 /** A PostgreSQL database, which is the target of a Replicat whose parameters name no other. */
-public final class PostgresTarget implements Target {
-  /** Each session needs a replication origin of its own, which these numbers tell apart. */
-  private static final int REPLICAT_ORIGIN = 0;
-
-  private static final int CATCH_UP_ORIGIN = 1;
-
-  private final GroupRun run;
-  private final ReplicatParameters parameters;
-  private final Endpoint endpoint;
-  private final CollisionSwitch collisions = new CollisionSwitch();
-
-  public PostgresTarget(GroupRun run, ReplicatParameters parameters) throws IOException {
-    this.run = run;
-    this.parameters = parameters;
-    this.endpoint = Logins.resolve(run.home(), parameters.common());
-    collisions.listenTo(run.mailbox(), run.notices());
-  }
-
-  public Endpoint endpoint() {
-    return endpoint;
-  }
+public record PostgresTarget(
+    Home home,
+    Group group,
+    ReplicatParameters parameters,
+    Endpoint endpoint,
+    CollisionSwitch collisions,
+    Progress progress,
+    Notices notices,
+    StopSignal stop)
+    implements Target {
 
   public CheckpointTable checkpoints() {
-    return new CheckpointTable(requireNonNull(run.group().checkpointTable()));
-  }
-
-  GroupRun run() {
-    return run;
-  }
-
-  ReplicatParameters parameters() {
-    return parameters;
-  }
-
-  CollisionSwitch collisions() {
-    return collisions;
+    return new CheckpointTable(requireNonNull(group.checkpointTable()));
   }
 
   @Override
   public Sink open(SessionRole role) {
-    Group group = run.group();
+
     try {
       if (group.task()) {
         // In GoldenGate such a group has no checkpoint, so nobody has added a table for one.
@@ -81,7 +60,7 @@ public final class PostgresTarget implements Target {
               (role == SessionRole.REPLICAT ? "replicat " : "load ") + group.name(),
               group,
               parameters.tag(),
-              role == SessionRole.CATCH_UP ? CATCH_UP_ORIGIN : REPLICAT_ORIGIN);
+              role == SessionRole.CATCH_UP ? OriginNumber.CATCH_UP : OriginNumber.REPLICAT);
       try {
         checkpoints().require(session.connection(), endpoint);
         return role == SessionRole.CATCH_UP
@@ -103,7 +82,7 @@ public final class PostgresTarget implements Target {
 
   @Override
   public @Nullable String adviceOn(TableRecord table) {
-    return Advice.about(table, run.group().name());
+    return Advice.about(table, group.name());
   }
 
   @Override
@@ -114,12 +93,12 @@ public final class PostgresTarget implements Target {
       Collection<TableDefinition> tables,
       Findings findings)
       throws IOException {
-    TargetCheck.run(run.group(), parameters, endpoint, map, tables, source, findings);
+    TargetCheck.run(group, parameters, endpoint, map, tables, source, findings);
   }
 
   @Override
   public void forget(SourceId source) {
-    forget(endpoint, run.group(), source);
+    forget(endpoint, group, source);
   }
 
   /** Removes the checkpoint through any login, for a group whose parameter file is gone. */

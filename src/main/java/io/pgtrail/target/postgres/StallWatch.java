@@ -2,14 +2,16 @@ package io.pgtrail.target.postgres;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Notices;
 import io.pgtrail.postgres.ConnectionPools;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.concurrent.PeriodicTask;
+import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.target.postgres.parallel.ParallelApply;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -37,7 +39,9 @@ final class StallWatch implements AutoCloseable {
   private final ApplySession session;
   private final Endpoint endpoint;
   private final int backendPid;
-  private final GroupRun run;
+  private final GroupName group;
+  private final Progress progress;
+  private final Notices notices;
   private final PeriodicTask periodicTask;
 
   /** Rises at each start and end of work, so it is odd while the session is busy. */
@@ -51,12 +55,15 @@ final class StallWatch implements AutoCloseable {
 
   private Instant lastSignOfLife = Instant.now();
 
-  StallWatch(ApplySession session, GroupRun run) throws SQLException {
+  StallWatch(ApplySession session, GroupName group, Progress progress, Notices notices)
+      throws SQLException {
     this.session = session;
     this.endpoint = session.endpoint().impatient();
     this.backendPid = Connections.backendPid(session.connection());
     session.connection().commit();
-    this.run = run;
+    this.group = group;
+    this.progress = progress;
+    this.notices = notices;
     this.periodicTask = PeriodicTask.start("stalls", INTERVAL, this::look);
   }
 
@@ -92,7 +99,7 @@ final class StallWatch implements AutoCloseable {
 
   private synchronized void idle() {
     turn.incrementAndGet();
-    run.progress().waitingFor(null);
+    progress.waitingFor(null);
   }
 
   private void look() {
@@ -108,7 +115,7 @@ final class StallWatch implements AutoCloseable {
 
   private @Nullable String obstacle() {
     try (ConnectionPools.Lease lease =
-        ConnectionPools.borrow(endpoint, "replicat " + run.group().name() + " locks")) {
+        ConnectionPools.borrow(endpoint, "replicat " + group + " locks")) {
       Connection connection = lease.connection();
       ParallelApply others = workers;
       int[] workerPids =
@@ -147,10 +154,10 @@ final class StallWatch implements AutoCloseable {
 
   private synchronized void show(long stalledTurn, @Nullable String obstacle) {
     if (turn.get() == stalledTurn) {
-      run.progress().waitingFor(obstacle);
+      progress.waitingFor(obstacle);
       if (obstacle != null && turnTold != stalledTurn) {
         turnTold = stalledTurn;
-        run.notices().tell(Code.WAITING, "Waiting for: " + obstacle);
+        notices.tell(Code.WAITING, "Waiting for: " + obstacle);
       }
     }
   }

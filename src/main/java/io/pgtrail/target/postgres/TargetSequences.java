@@ -3,7 +3,6 @@ package io.pgtrail.target.postgres;
 import io.pgtrail.mapping.Renames;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.TableName;
@@ -96,7 +95,7 @@ public final class TargetSequences {
                 && (map.otherFeeder(route, List.of(route.source())) != null
                     || feeders.other(route.target(), List.of(RecordedSource.of(0, route))) != null);
         Stream.ofNullable(set(found, value, !shared)).forEach(problems::add);
-        session.commit(Lsn.ZERO);
+        session.commit();
       }
     }
     return problems;

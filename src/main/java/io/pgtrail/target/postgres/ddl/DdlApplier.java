@@ -12,10 +12,11 @@ import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.concurrent.StopSignal;
 import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.Catalog;
@@ -72,7 +73,9 @@ public final class DdlApplier {
 
   private final Context context;
   private final Connection connection;
-  private final GroupRun run;
+  private final ChangeCounters counters;
+  private final Notices notices;
+  private final StopSignal stop;
   private final DdlHistory history;
   private final Descriptions target;
 
@@ -82,11 +85,18 @@ public final class DdlApplier {
   /** The statements of the present attempt, for the history and for a failure's message. */
   private final List<String> statements = new ArrayList<>();
 
-  public DdlApplier(Context context, GroupRun run) {
+  public DdlApplier(
+      Context context,
+      DdlHistory history,
+      ChangeCounters counters,
+      Notices notices,
+      StopSignal stop) {
     this.context = context;
     this.connection = context.session().connection();
-    this.run = run;
-    this.history = new DdlHistory(run.home(), run.group());
+    this.counters = counters;
+    this.notices = notices;
+    this.stop = stop;
+    this.history = history;
     this.target = new Descriptions(connection);
   }
 
@@ -120,8 +130,8 @@ public final class DdlApplier {
         }
         Fault fault = e instanceof SQLException failure ? failed(command, failure) : (Fault) e;
         ErrorRules.Response response = context.rules().responseTo(state);
-        if (attempt < response.retries() && !run.stop().isRequested()) {
-          run.stop().pause(response.delay());
+        if (attempt < response.retries() && !stop.isRequested()) {
+          stop.pause(response.delay());
         } else if (response.action() == ErrorRules.Action.ABEND || attempt < response.retries()) {
           throw new ChangeFailure(record, fault);
         } else {
@@ -187,7 +197,7 @@ public final class DdlApplier {
   private void count(DdlCommand command, ChangeCounters.Measure measure) {
     TableName name = command.countedAs();
     ChangeCounters.Flow flow = new ChangeCounters.Flow(null, name, onTarget(name));
-    run.progress().changeCounters().counter(flow).count(measure);
+    counters.counter(flow).count(measure);
   }
 
   private TableName onTarget(TableName name) {
@@ -392,7 +402,7 @@ public final class DdlApplier {
   }
 
   public void commit() {
-    history.write(run.notices(), context.rules().has(DdlRules.Option.REPORT));
+    history.write(notices, context.rules().has(DdlRules.Option.REPORT));
   }
 
   public void rollBack() {

@@ -11,6 +11,7 @@ import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.OriginNumber;
 import io.pgtrail.target.postgres.batch.FastPath;
 import io.pgtrail.target.postgres.batch.TableChanges;
 import io.pgtrail.target.postgres.row.OrderedPath;
@@ -67,7 +68,7 @@ public final class ParallelApply implements AutoCloseable {
                 main.isTagged()
                     ? requireNonNullElse(parameters.tag(), Origins.DEFAULT_TAG)
                     : Exclusions.UNTAGGED,
-                Origins.FIRST_APPLY_WORKER + worker);
+                OriginNumber.ofApplyWorker(worker));
         sessions.add(session);
         Sql.execute(session.connection(), SETTINGS);
         backendPids.add(Connections.backendPid(session.connection()));
