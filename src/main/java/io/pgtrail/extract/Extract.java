@@ -195,7 +195,12 @@ public final class Extract {
     Transcriber transcriber =
         new Transcriber(
             new Distributor(
-                outputs, registration.source().database(), open::append, run, coverage.renames()),
+                outputs,
+                registration.source().database(),
+                open::append,
+                coverage.renames(),
+                run.notices(),
+                run.progress().changeCounters()),
             definitions,
             registration,
             startPoint == null ? event -> true : startPoint.gate(),

@@ -120,11 +120,8 @@ final class Stages {
     Selection selection =
         new Selection(parameters, endpoint.database(), run.home().globals().schema());
     PipelineSpec.Capture tables =
-        connection -> {
-          CapturedTables.Found found =
-              CapturedTables.of(connection, endpoint, selection, parameters.publications(), false);
-          return new PipelineSpec.Captured(found.tables(), found.missed());
-        };
+        connection ->
+            CapturedTables.of(connection, endpoint, selection, parameters.publications(), false);
     FileLoad.run(
         run,
         endpoint,

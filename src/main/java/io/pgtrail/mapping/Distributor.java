@@ -6,14 +6,11 @@ import io.pgtrail.config.TableRule;
 import io.pgtrail.config.Toggles;
 import io.pgtrail.mapping.expression.EvalContext;
 import io.pgtrail.model.Event;
-import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
-import io.pgtrail.runtime.GroupRun;
-import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.DdlCommand;
 import java.io.IOException;
@@ -25,7 +22,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -48,7 +44,6 @@ public final class Distributor {
   private final Outputs outputs;
   private final List<Selection> selections;
   private final Outlet outlet;
-  private final GroupName group;
   private final Notices notices;
   private final ChangeCounters counters;
   private final Map<TableDefinition, List<Destination>> destinations = new HashMap<>();
@@ -70,21 +65,20 @@ public final class Distributor {
   private final BitSet unwarned = new BitSet();
 
   public Distributor(
-      Outputs outputs, String database, Outlet outlet, GroupRun run, RenameGuard renames)
+      Outputs outputs,
+      String database,
+      Outlet outlet,
+      RenameGuard renames,
+      Notices notices,
+      ChangeCounters counters)
       throws IOException {
-    this.renames = renames;
-    String ownSchema = run.home().globals().schema();
     this.outputs = outputs;
-    this.selections =
-        IntStream.range(0, outputs.trails().size())
-            .mapToObj(output -> outputs.selection(output, database, ownSchema))
-            .toList();
+    this.selections = outputs.selections(database);
     this.outlet = outlet;
-    this.group = run.group().name();
-    this.notices = run.notices();
-    this.counters = run.progress().changeCounters();
-    this.ddl =
-        new DdlShares(outputs.ddl(), new DdlHistory(run.home(), run.group()), notices, counters);
+    this.renames = renames;
+    this.notices = notices;
+    this.counters = counters;
+    this.ddl = new DdlShares(outputs.ddl(), outputs.ddlHistory(), notices, counters);
   }
 
   /**
@@ -186,7 +180,8 @@ public final class Distributor {
               marker.id(),
               true,
               Stream.concat(
-                      marker.selections().stream(), Stream.of(group + "\n" + selection.portable()))
+                      marker.selections().stream(),
+                      Stream.of(outputs.groupName() + "\n" + selection.portable()))
                   .toList());
     }
     TableRule rule = selection.ruleFor(event.tables().get(0).lineage());

@@ -10,8 +10,11 @@ import io.pgtrail.config.TableRule;
 import io.pgtrail.config.TrailRule;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.log.DdlHistory;
+import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -19,6 +22,7 @@ import java.util.stream.IntStream;
 
 /** Matches the trails that a parameter file names with those that were added to its group. */
 public final class Outputs {
+  private final Home home;
   private final Group group;
   private final ExtractParameters parameters;
   private final Map<String, Integer> indexByTyped = new HashMap<>();
@@ -26,6 +30,7 @@ public final class Outputs {
 
   /** Fails unless the two agree. */
   public Outputs(Home home, Group group, ExtractParameters parameters) {
+    this.home = home;
     this.group = group;
     this.parameters = parameters;
     if (trails().isEmpty()) {
@@ -38,7 +43,7 @@ public final class Outputs {
                   .map(this::addCommand)
                   .orElse("ADD EXTTRAIL dirdat/aa, " + group.title()));
     }
-    parameters.trails().forEach(rule -> match(home, rule));
+    parameters.trails().forEach(this::match);
     parameters.tables().forEach(rule -> Transform.check(rule.rows(), null));
     for (TableRule rule : parameters.tables()) {
       if (rule.trail() == null && trails().size() > 1) {
@@ -53,7 +58,7 @@ public final class Outputs {
     }
   }
 
-  private void match(Home home, TrailRule rule) {
+  private void match(TrailRule rule) {
     RemoteHost host = rule.host();
     if ((rule.files() != null) != group.task()) {
       throw rule.location()
@@ -108,6 +113,14 @@ public final class Outputs {
         .collect(joining(", "));
   }
 
+  GroupName groupName() {
+    return group.name();
+  }
+
+  DdlHistory ddlHistory() {
+    return new DdlHistory(home, group);
+  }
+
   DdlRules ddl() {
     return parameters.common().ddl();
   }
@@ -124,6 +137,13 @@ public final class Outputs {
   /** What the trail at this index gets. */
   public Selection selection(int index, String database, String ownSchema) {
     return new Selection(parameters, database, ownSchema, rule -> indexOf(rule) == index);
+  }
+
+  List<Selection> selections(String database) throws IOException {
+    String ownSchema = home.globals().schema();
+    return IntStream.range(0, trails().size())
+        .mapToObj(index -> selection(index, database, ownSchema))
+        .toList();
   }
 
   /** The hosts of all remote trails. Fails if one has none. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.extract.pgoutput.Messages;
+import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Fault;
@@ -18,8 +19,6 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.status.Observed;
-import io.pgtrail.schema.CapturedTable;
-import io.pgtrail.schema.MissedTables;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.OriginNumber;
 import io.pgtrail.target.postgres.TargetSequences;
@@ -55,9 +54,6 @@ public record PipelineSpec(
     TaskLog task,
     Notices notices) {
 
-  /** The tables that the Extract captures, and what TABLE asks for in vain. */
-  public record Captured(List<CapturedTable> tables, List<MissedTables> missed) {}
-
   /**
    * How the groups before the Replicat stand.
    *
@@ -67,7 +63,7 @@ public record PipelineSpec(
 
   @FunctionalInterface
   public interface Capture {
-    Captured read(Connection source) throws SQLException, IOException;
+    CapturedTables.Found read(Connection source) throws SQLException, IOException;
   }
 
   @FunctionalInterface
@@ -160,26 +156,28 @@ public record PipelineSpec(
         .toList();
   }
 
-  /** {@code task} is the command. The target's session is tagged if it {@code writes}. */
-  public <T> T withSessions(String task, boolean writes, Work<T> work) throws IOException {
-    try (Connection connection = Connections.open(source, task + " " + replicat.name());
-        ApplySession session = writes ? openTarget(task, OriginNumber.TASK) : openTarget(task)) {
+  /** Opens a task's own sessions with both sides, and runs the work in them. */
+  public <T> T withSessions(TaskLog.Kind kind, Work<T> work) throws IOException {
+    try (Connection connection = openSource(kind);
+        ApplySession session = openTarget(kind, OriginNumber.TASK)) {
       checkpoints().require(session.connection(), target);
       session.connection().rollback();
       return work.run(connection, session);
     } catch (SQLException e) {
-      throw fault(e, task + " " + replicat.title());
+      throw fault(e, kind.verb() + " " + replicat.title());
     }
   }
 
-  /** Opens a session that only reads, and so needs no replication origin. */
-  public ApplySession openTarget(String task) throws SQLException {
-    return ApplySession.open(target, task + " " + replicat.name());
+  public Connection openSource(TaskLog.Kind kind) {
+    return Connections.open(source, kind.verb() + " " + replicat.name());
   }
 
-  public ApplySession openTarget(String task, OriginNumber origin) throws SQLException {
-    return ApplySession.open(
-        target, task + " " + replicat.name(), replicat, parameters.tag(), origin);
+  /** Only a load writes rows, so only its sessions take the replication origin. */
+  public ApplySession openTarget(TaskLog.Kind kind, OriginNumber origin) throws SQLException {
+    String purpose = kind.verb() + " " + replicat.name();
+    return kind == TaskLog.Kind.LOAD
+        ? ApplySession.open(target, purpose, replicat, parameters.tag(), origin)
+        : ApplySession.open(target, purpose);
   }
 
   /** For work on both sides, where only the server's message tells which has failed. */

@@ -21,6 +21,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.EnumMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
@@ -39,7 +40,12 @@ public final class TaskLog {
     LOAD,
     VERIFY,
     REPAIR,
-    CUTOVER
+    CUTOVER;
+
+    /** Returns the word for the task in messages and in pg_stat_activity. */
+    public String verb() {
+      return name().toLowerCase(Locale.ROOT);
+    }
   }
 
   public enum Status {

@@ -149,8 +149,9 @@ public final class Pump {
                       outputs,
                       header.source().database(),
                       destinations::append,
-                      run,
-                      new RenameGuard(run.home(), run.group().name())),
+                      new RenameGuard(run.home(), run.group().name()),
+                      run.notices(),
+                      run.progress().changeCounters()),
                   startPoint)
               .loop();
         }

@@ -8,6 +8,7 @@ import io.pgtrail.config.MapRule;
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.TableRule;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.mapping.TableMap;
@@ -159,7 +160,7 @@ final class PipelineSpecs {
    */
   private PipelineSpec.Capture guarded(Upstream feed, TableMap map) {
     return connection -> {
-      PipelineSpec.Captured captured = feed.capturedTables(connection);
+      CapturedTables.Found captured = feed.capturedTables(connection);
       Lsn now = Slot.walEnd(connection);
       for (int hop = 0; hop < feed.hops().size(); hop++) {
         if (feed.hops().get(hop).group() != null) {
@@ -172,7 +173,7 @@ final class PipelineSpecs {
   }
 
   private void require(
-      GroupName group, PipelineSpec.Captured captured, Lsn now, RenameGuard.Rules rules)
+      GroupName group, CapturedTables.Found captured, Lsn now, RenameGuard.Rules rules)
       throws IOException {
     RenameGuard guard = new RenameGuard(home, group);
     captured

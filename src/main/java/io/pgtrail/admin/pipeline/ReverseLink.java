@@ -99,15 +99,8 @@ final class ReverseLink {
   private List<TableMap.Route> routes() throws IOException {
     List<TargetTable> targetTables =
         spec.withSessions(
-            "cutover",
-            false,
-            (source, session) ->
-                TargetTable.of(
-                        spec,
-                        source,
-                        session,
-                        spec.control(session.connection()).records().reload())
-                    .targetTables());
+            TaskLog.Kind.CUTOVER,
+            (source, session) -> TargetTable.survey(spec, source, session).targetTables());
     targetTables.forEach(ReverseLink::requireReversible);
     Set<TableName> seen = new HashSet<>();
     return targetTables.stream()

@@ -9,7 +9,6 @@ import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.migrate.MarkerWatch;
-import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -140,22 +139,20 @@ public record Upstream(
   }
 
   /** What the Extract captures, or would. */
-  public PipelineSpec.Captured tables(Connection connection) throws SQLException {
-    CapturedTables.Found found =
-        CapturedTables.of(
-            connection, source, selections.get(0), hops.get(0).parameters().publications(), true);
-    return new PipelineSpec.Captured(found.tables(), found.missed());
+  public CapturedTables.Found tables(Connection connection) throws SQLException {
+    return CapturedTables.of(
+        connection, source, selections.get(0), hops.get(0).parameters().publications(), true);
   }
 
   /**
    * The same, once all of it is published. An Extract that has just been started, or has yet to
    * notice a table, gets the time for that.
    */
-  PipelineSpec.Captured capturedTables(Connection connection) throws SQLException {
+  CapturedTables.Found capturedTables(Connection connection) throws SQLException {
     for (Instant deadline = Instant.now().plus(TIMEOUT);
         ;
         LockSupport.parkNanos(Duration.ofMillis(200).toNanos())) {
-      PipelineSpec.Captured captured = tables(connection);
+      CapturedTables.Found captured = tables(connection);
       List<TableName> waiting =
           hops.get(0).parameters().publications().isEmpty()
               ? CapturedTables.unpublished(connection, captured.tables(), ownPublications)

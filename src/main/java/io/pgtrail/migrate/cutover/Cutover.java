@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.migrate.MarkerWatch;
 import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
 import io.pgtrail.migrate.snapshot.TargetTable;
@@ -68,8 +69,7 @@ public final class Cutover {
       throws IOException {
     requireRunning(spec);
     return spec.withSessions(
-        "cutover",
-        false,
+        TaskLog.Kind.CUTOVER,
         (source, session) -> {
           Cutover cutover = new Cutover(spec, source, session);
           cutover.run(fence, progress);
@@ -88,7 +88,7 @@ public final class Cutover {
 
   private void run(boolean fence, TaskProgress progress) throws SQLException, IOException {
     Control control = spec.control(session.connection());
-    TargetTable.All all = TargetTable.of(spec, source, session, control.records().reload());
+    TargetTable.All all = TargetTable.survey(spec, source, session);
     // All that takes long or can fail comes before the application is stopped.
     progress.begin("Comparing the schemas", 0);
     compareSchemas(all);
@@ -106,7 +106,7 @@ public final class Cutover {
     findings.note(
         Code.LOAD_EVENT, "The target has all that the source committed up to LSN " + end + ".");
     // The last changes may have brought tables, or have been dropped by an error rule.
-    TargetTable.All last = TargetTable.of(spec, source, session, control.records().reload());
+    TargetTable.All last = TargetTable.survey(spec, source, session);
     reportMissed(last);
     if (findings.errors().isEmpty()) {
       prove(last.targetTables(), control, progress);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
@@ -108,7 +109,7 @@ public final class EventLoad {
 
   private List<Load.Loaded> load(Connection connection) throws SQLException, IOException {
     progress.begin("Looking at the tables", 0);
-    PipelineSpec.Captured captured = source.capture().read(connection);
+    CapturedTables.Found captured = source.capture().read(connection);
     captured.missed().forEach(missed -> notices.tell(Code.LEFT_OUT, missed.fault().text()));
     List<Table> tables = new ArrayList<>();
     boolean isFirst;
@@ -133,7 +134,7 @@ public final class EventLoad {
         progress.begin("Sending the changes before the snapshot", 0);
         replicat.run(new ApplyRequest(snapshot.lsn(), Set.of()));
       }
-      PipelineSpec.Captured now = source.capture().read(connection);
+      CapturedTables.Found now = source.capture().read(connection);
       try (Applier applier = replicat.open(source.id(), discards)) {
         // A table that has come since the survey gets its rows from the stream alone.
         if (isFirst && now.tables().equals(captured.tables())) {
@@ -153,7 +154,7 @@ public final class EventLoad {
    * Without a pattern, an unfinished load is only finished. A name gets the rows of all its
    * sources.
    */
-  private List<Table> choose(PipelineSpec.Captured captured, Applier applier) throws IOException {
+  private List<Table> choose(CapturedTables.Found captured, Applier applier) throws IOException {
     TableStates states = applier.records().states();
     List<Table> all =
         captured.tables().stream()
@@ -262,7 +263,7 @@ public final class EventLoad {
   }
 
   private List<Load.Loaded> send(
-      SnapshotReader reader, List<Table> tables, PipelineSpec.Captured captured)
+      SnapshotReader reader, List<Table> tables, CapturedTables.Found captured)
       throws SQLException, IOException {
     Snapshot snapshot = reader.snapshot();
     List<Load.Loaded> loaded = new ArrayList<>();
@@ -305,7 +306,7 @@ public final class EventLoad {
   }
 
   /** The truncates are sent once, however often the rows are. */
-  private void empty(List<Table> tables, PipelineSpec.Captured captured, SnapshotBatches batches)
+  private void empty(List<Table> tables, CapturedTables.Found captured, SnapshotBatches batches)
       throws IOException {
     List<TableDefinition> emptied =
         tables.stream()
@@ -328,7 +329,7 @@ public final class EventLoad {
 
   /** The partitioned tables that have no captured partitions but these. */
   private static List<TableName> wholeAncestors(
-      List<TableDefinition> tables, PipelineSpec.Captured captured) {
+      List<TableDefinition> tables, CapturedTables.Found captured) {
     Set<Integer> oids = tables.stream().map(TableDefinition::oid).collect(toSet());
     Set<TableName> whole =
         tables.stream()

@@ -3,6 +3,7 @@ package io.pgtrail.migrate.load;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.RenameGuard;
@@ -22,6 +23,7 @@ import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SourceSequences;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.CapturedTable;
 import java.io.Closeable;
 import java.io.IOException;
@@ -68,11 +70,15 @@ public final class FileLoad {
   private final Files files;
   private final Distributor distributor;
 
-  private FileLoad(GroupRun run, Snapshot snapshot, Files files, Distributor distributor) {
+  private FileLoad(GroupRun run, Snapshot snapshot, Files files, Outputs outputs, String database)
+      throws IOException {
     this.run = run;
     this.snapshot = snapshot;
     this.files = files;
-    this.distributor = distributor;
+    RenameGuard renames = new RenameGuard(run.home(), run.group().name());
+    ChangeCounters counters = run.progress().changeCounters();
+    distributor =
+        new Distributor(outputs, database, files.outlet(), renames, run.notices(), counters);
   }
 
   public static void run(
@@ -87,7 +93,7 @@ public final class FileLoad {
     try (Connection source = Connections.open(endpoint, purpose);
         Files files = opener.open(ReplicationConnection.sourceOf(endpoint, purpose))) {
       List<SourceRows> tables = new ArrayList<>();
-      PipelineSpec.Captured captured = capture.read(source);
+      CapturedTables.Found captured = capture.read(source);
       captured.missed().forEach(missed -> run.notices().tell(Code.LEFT_OUT, missed.fault().text()));
       for (CapturedTable table : captured.tables()) {
         tables.add(requireNonNull(SourceRows.of(table, List.of())).readable(source, endpoint));
@@ -99,16 +105,7 @@ public final class FileLoad {
             .problems(endpoint)
             .forEach(problem -> run.notices().tell(Code.SEQUENCE_SKIPPED, problem));
         source.setAutoCommit(false);
-        new FileLoad(
-                run,
-                snapshot,
-                files,
-                new Distributor(
-                    outputs,
-                    endpoint.database(),
-                    files.outlet(),
-                    run,
-                    new RenameGuard(run.home(), run.group().name())))
+        new FileLoad(run, snapshot, files, outputs, endpoint.database())
             .write(source, tables, sequences.values());
       }
     } catch (SQLException e) {

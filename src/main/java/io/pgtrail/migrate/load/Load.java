@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.snapshot.Difference;
 import io.pgtrail.migrate.snapshot.LeafTable;
@@ -100,8 +101,7 @@ public final class Load {
       throws IOException {
     try (Closeable settled = () -> Handover.of(spec).settle()) {
       return spec.withSessions(
-          "load",
-          true,
+          TaskLog.Kind.LOAD,
           (source, session) -> {
             Load load = new Load(spec, order, progress, source, session);
             try {

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.snapshot.ComparisonGroup;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
@@ -122,7 +123,7 @@ final class SnapshotCopy {
     progress.begin(
         "Loading",
         taken.stream().mapToLong(each -> each.targetTable().pages()).sum() + jobs.size());
-    CopyWorkers.run(spec, "load", true, order.workers(), jobs);
+    CopyWorkers.run(spec, TaskLog.Kind.LOAD, order.workers(), jobs);
     return List.copyOf(changed.values());
   }
 

@@ -1,6 +1,7 @@
 package io.pgtrail.migrate.snapshot;
 
 import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.runtime.concurrent.Daemons;
@@ -31,16 +32,14 @@ public final class CopyWorkers {
   }
 
   private final PipelineSpec spec;
-  private final String task;
-  private final boolean writes;
+  private final TaskLog.Kind task;
   private final Queue<Job> jobs;
   private final Queue<Connection> connections = new ConcurrentLinkedQueue<>();
   private final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
 
-  private CopyWorkers(PipelineSpec spec, String task, boolean writes, List<Job> jobs) {
+  private CopyWorkers(PipelineSpec spec, TaskLog.Kind task, List<Job> jobs) {
     this.spec = spec;
     this.task = task;
-    this.writes = writes;
     this.jobs = new ConcurrentLinkedQueue<>(jobs);
   }
 
@@ -49,9 +48,8 @@ public final class CopyWorkers {
   }
 
   /** Takes the jobs in their order, and returns when all are done. */
-  public static void run(
-      PipelineSpec spec, String task, boolean writes, int workers, List<Job> jobs) {
-    CopyWorkers pool = new CopyWorkers(spec, task, writes, jobs);
+  public static void run(PipelineSpec spec, TaskLog.Kind task, int workers, List<Job> jobs) {
+    CopyWorkers pool = new CopyWorkers(spec, task, jobs);
     CompletableFuture.allOf(
             IntStream.range(0, Math.min(workers, jobs.size()))
                 .mapToObj(
@@ -62,7 +60,7 @@ public final class CopyWorkers {
     Throwable first = pool.failure.get();
     if (first != null) {
       throw first instanceof SQLException e
-          ? spec.fault(e, task + " " + spec.replicat().title())
+          ? spec.fault(e, task.verb() + " " + spec.replicat().title())
           : Fault.of(first);
     }
   }
@@ -72,11 +70,8 @@ public final class CopyWorkers {
   }
 
   private void work(int number) {
-    try (Connection source = Connections.open(spec.source(), task + " " + spec.replicat().name());
-        ApplySession target =
-            writes
-                ? spec.openTarget(task, OriginNumber.ofCopyWorker(number))
-                : spec.openTarget(task)) {
+    try (Connection source = spec.openSource(task);
+        ApplySession target = spec.openTarget(task, OriginNumber.ofCopyWorker(number))) {
       connections.addAll(List.of(source, target.connection()));
       Connections.endWithClient(source);
       source.setAutoCommit(false);

@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.Fidelity;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
@@ -48,10 +49,17 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
     }
   }
 
+  /** Finds the Replicat's tables under the states that the target has now. */
+  public static All survey(PipelineSpec spec, Connection source, ApplySession target)
+      throws SQLException, IOException {
+    TableStates states = spec.control(target.connection()).records().reload();
+    return of(spec, source, target, states);
+  }
+
   public static All of(
       PipelineSpec spec, Connection source, ApplySession target, TableStates states)
       throws SQLException, IOException {
-    PipelineSpec.Captured captured = spec.capture().read(source);
+    CapturedTables.Found captured = spec.capture().read(source);
     Planner planner = new Planner(spec.map(), target);
     Map<TableName, List<SourceMapping>> byTarget = new LinkedHashMap<>();
     for (CapturedTable table : captured.tables()) {

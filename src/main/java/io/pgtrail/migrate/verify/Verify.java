@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.snapshot.ComparisonGroup;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
@@ -112,8 +113,7 @@ public final class Verify {
       throws IOException {
     Verify verify = new Verify(spec, pattern, targets, progress);
     return spec.withSessions(
-        "verify",
-        false,
+        TaskLog.Kind.VERIFY,
         (source, session) -> {
           for (int round = 1; round == 1 || !verify.changed.isEmpty(); round++) {
             if (round > MAX_ROUNDS) {
@@ -172,7 +172,7 @@ public final class Verify {
       progress.begin(
           "Comparing",
           targetTables.stream().mapToLong(targetTable -> targetTable.pages() + 1).sum());
-      CopyWorkers.run(spec, "verify", false, workers, jobs);
+      CopyWorkers.run(spec, TaskLog.Kind.VERIFY, workers, jobs);
       if (alignment.isExact()) {
         record(targetTables, session, control);
       }
