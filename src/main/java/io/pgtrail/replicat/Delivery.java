@@ -57,6 +57,13 @@ final class Delivery {
     void keepFrom(TrailPosition position) throws IOException;
   }
 
+  /** What a step has found. */
+  enum Outcome {
+    BUSY,
+    IDLE,
+    ENDED
+  }
+
   private final Trail trail;
   private final Applier applier;
   private final Progress progress;
@@ -104,11 +111,11 @@ final class Delivery {
   void deliver(Goal goal, Retention retention) throws IOException {
     try (chunks;
         idle) {
-      boolean goesOn = true;
-      while (goesOn && !stop.isRequested() && !goal.isReached(applier)) {
-        goesOn = deliverNext();
-        if (applier.checkpoint() != null) {
-          retention.keepFrom(applier.durable());
+      Outcome outcome = Outcome.BUSY;
+      while (outcome != Outcome.ENDED && !stop.isRequested() && !goal.isReached(applier)) {
+        outcome = step(retention);
+        if (outcome == Outcome.IDLE) {
+          idle.pause();
         }
       }
     } finally {
@@ -117,8 +124,16 @@ final class Delivery {
     }
   }
 
-  /** Applies one chunk, or all chunks of a large transaction. Returns false when delivery ends. */
-  private boolean deliverNext() throws IOException {
+  /** Applies one chunk, or all chunks of a large transaction. It does not wait for the trail. */
+  Outcome step(Retention retention) throws IOException {
+    Outcome outcome = deliverNext();
+    if (applier.checkpoint() != null) {
+      retention.keepFrom(applier.durable());
+    }
+    return outcome;
+  }
+
+  private Outcome deliverNext() throws IOException {
     BatchChunk chunk = chunks.next(maxTransactions - batchTransactions, this::limit);
     BatchChunk.Place start = batchTransactions == 0 ? chunk.start() : requireNonNull(batchStart);
     batchStart = start;
@@ -126,7 +141,7 @@ final class Delivery {
     try {
       while (chunk.open() != null) {
         if (stop.isRequested()) {
-          return false;
+          return Outcome.ENDED;
         }
         applier.apply(chunk.records());
         openAtStart = chunk.open();
@@ -137,7 +152,11 @@ final class Delivery {
       }
       batchTransactions += chunk.transactions();
       commitIfDue(chunk);
-      return chunk.ending() != BatchChunk.Ending.ENDED;
+      return switch (chunk.ending()) {
+        case ENDED -> Outcome.ENDED;
+        case HELD -> Outcome.BUSY;
+        default -> chunk.hasAdvanced() ? Outcome.BUSY : Outcome.IDLE;
+      };
     } catch (Postponed postponed) {
       rollBack();
     } catch (ChangeFailure failure) {
@@ -152,7 +171,7 @@ final class Delivery {
           Math.max(1, failure.record().event() instanceof Event.Commit ? (before + 1) / 2 : before);
     }
     chunks.goBackTo(start);
-    return true;
+    return Outcome.BUSY;
   }
 
   private void rollBack() throws IOException {
@@ -218,8 +237,6 @@ final class Delivery {
       // Each poll updates the checkpoint row, so polling backs off while the hold lasts.
       stop.pause(
           Collections.min(List.of(FIRST_HELD_PAUSE.plusMillis(2L * timesHeld), MAX_HELD_PAUSE)));
-    } else if (!last.hasAdvanced()) {
-      idle.pause();
     }
     if (isCommitted && !isHeld && last.end().clock().hasTime()) {
       progress.completeThrough(last.end().clock().completeThrough());
