@@ -54,7 +54,8 @@ public final class GroupProcess {
   private @Nullable Status published;
   private int exitStatus;
 
-  private GroupProcess(Home home, Group group, Log log) throws IOException {
+  /** The caller holds the group's lock. Only {@link #supervise} takes over the JVM. */
+  GroupProcess(Home home, Group group, Log log) throws IOException {
     this.run = GroupRun.of(home, group, log, Status.read(home, group.name()));
     run.mailbox()
         .on(
@@ -110,6 +111,12 @@ public final class GroupProcess {
     Runtime.getRuntime().addShutdownHook(new Thread(this::stopOnSignal, "stop"));
     Thread.setDefaultUncaughtExceptionHandler(
         (thread, failure) -> Runtime.getRuntime().halt(end(Fault.of(failure))));
+    begin();
+    Daemons.start("ticker", this::tickUntilEnded);
+    return work(stage);
+  }
+
+  void begin() {
     log.tell(
         Code.PROCESS_EVENT,
         "Starting as process "
@@ -120,7 +127,10 @@ public final class GroupProcess {
             + run.home()
             + ".");
     publish();
-    Daemons.start("ticker", this::tickUntilEnded);
+  }
+
+  /** Runs the stage to its end, and returns the exit status. */
+  int work(Stage stage) {
     try {
       stage.run(run);
       return end(null);
@@ -129,9 +139,13 @@ public final class GroupProcess {
     }
   }
 
+  void requestStop() {
+    run.stop().request();
+  }
+
   /** Halts, since the JVM would otherwise exit with the signal's number even after a clean stop. */
   private void stopOnSignal() {
-    run.stop().request();
+    requestStop();
     try {
       if (!ended.await(STOP_GRACE.toNanos(), TimeUnit.NANOSECONDS)) {
         log.tell(Code.PROCESS_EVENT, "Leaving the work in hand, which the next start does again.");
@@ -143,7 +157,7 @@ public final class GroupProcess {
   }
 
   /** Records how the process ends. Only the first call counts. */
-  private synchronized int end(@Nullable Fault fault) {
+  synchronized int end(@Nullable Fault fault) {
     if (ended.getCount() > 0) {
       if (fault == null) {
         log.tell(Code.PROCESS_EVENT, "Stopped normally.");
@@ -159,7 +173,7 @@ public final class GroupProcess {
     return exitStatus;
   }
 
-  private void tickUntilEnded() {
+  void tickUntilEnded() {
     long operations = 0;
     for (long quiet = 0; ended.getCount() > 0; quiet++) {
       LockSupport.parkNanos((quiet < TICKS_UNTIL_IDLE ? TICK : IDLE_TICK).toNanos());
