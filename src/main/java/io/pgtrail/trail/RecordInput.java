@@ -1,7 +1,6 @@
 package io.pgtrail.trail;
 
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.RowLimit;
 import io.pgtrail.runtime.disk.Checksums;
 import io.pgtrail.runtime.disk.Formats;
 import java.io.Closeable;

@@ -1,4 +1,7 @@
-package io.pgtrail.model;
+package io.pgtrail.trail;
+
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 
 /** The largest change that this process takes, old and new values together, as text. */
 public final class RowLimit {

@@ -1,6 +1,6 @@
 package io.pgtrail.extract.pgoutput;
 
-import io.pgtrail.model.RowLimit;
+import io.pgtrail.trail.RowLimit;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLWarning;

@@ -1,7 +1,7 @@
 package io.pgtrail.extract.pgoutput;
 
-import io.pgtrail.model.RowLimit;
 import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.trail.RowLimit;
 import java.io.BufferedInputStream;
 import java.io.BufferedOutputStream;
 import java.io.Closeable;
