@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.snapshot.ComparisonGroup;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
@@ -19,7 +20,6 @@ import io.pgtrail.migrate.snapshot.TargetTable;
 import io.pgtrail.migrate.snapshot.WorkerSessions;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -123,7 +123,7 @@ final class SnapshotCopy {
     progress.begin(
         "Loading",
         taken.stream().mapToLong(each -> each.targetTable().pages()).sum() + jobs.size());
-    CopyWorkers.run(spec, "load", true, order.workers(), jobs);
+    CopyWorkers.run(spec, TaskLog.Kind.LOAD, order.workers(), jobs);
     return List.copyOf(changed.values());
   }
 
@@ -159,7 +159,7 @@ final class SnapshotCopy {
               "Run the LOAD again, which then keeps those rows.");
         }
       }
-      session.commit(Lsn.ZERO);
+      session.commit();
     }
     session.connection().rollback();
   }
@@ -217,7 +217,7 @@ final class SnapshotCopy {
                         slice
                             .getKey()
                             .copy(worker, snapshot, slice.getValue(), targetTable.target().sql());
-                    worker.target().commit(Lsn.ZERO);
+                    worker.target().commit();
                     worker.source().rollback();
                     rows.addAndGet(copied);
                     progress.add(slice.getValue().pages(), copied);
@@ -314,10 +314,10 @@ final class SnapshotCopy {
                     .provenFor(requireNonNull(sources.get(record.target())))
                     .withUnloggedRows(
                         hasUnloggedRows && record.target().equals(targetTable.target())));
-    worker.target().commit(Lsn.ZERO);
+    worker.target().commit();
     if (result.changed() == null && result.rows() > 0) {
       Sql.execute(target, "ANALYZE " + targetTable.target().sql());
-      worker.target().commit(Lsn.ZERO);
+      worker.target().commit();
     }
     done.accept(result);
   }
