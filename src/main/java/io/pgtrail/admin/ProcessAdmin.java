@@ -59,13 +59,13 @@ public final class ProcessAdmin {
   }
 
   /** Puts a request to the running group. */
-  public Mailbox.Reply ask(Group group, String action, String argument) throws IOException {
+  public Mailbox.Reply ask(Group group, Mailbox.Action action, String argument) throws IOException {
     admin.monitor().running(group);
     return new Mailbox(home, group).ask(action, argument);
   }
 
   /** {@code reset} begins the LATEST period anew, after these figures. */
   public List<Statistics.Entry> statistics(Group group, boolean reset) throws IOException {
-    return ask(group, "STATS", reset ? "RESET" : "").statistics();
+    return ask(group, Mailbox.Action.STATS, reset ? Mailbox.RESET : "").statistics();
   }
 }

@@ -112,7 +112,7 @@ public final class Extract {
             run.notices(),
             run.stop());
     run.mailbox()
-        .on("SPOOLED", unused -> Mailbox.Reply.of(String.join("\n", feeds.spooledTransactions())));
+        .on(Mailbox.Action.SPOOLED, unused -> String.join("\n", feeds.spooledTransactions()));
   }
 
   /** Runs the Extract until a stop is requested. */

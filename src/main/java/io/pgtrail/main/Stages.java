@@ -66,7 +66,7 @@ final class Stages {
   private static void extract(GroupRun run, ExtractParameters parameters) throws IOException {
     if (run.group().isPump()) {
       Pump.run(run, parameters);
-    } else if (run.group().task()) {
+    } else if (run.group().isLoad()) {
       loadIntoFiles(run, parameters);
     } else {
       Extract.run(run, parameters);

@@ -58,18 +58,8 @@ public final class Manager {
     Interval check = new Interval(parameters.checkInterval());
     try (Listener listener = new Listener(run.home(), parameters, run.notices())) {
       listener.tend();
-      run.mailbox()
-          .on(
-              "GETPORTINFO",
-              unused ->
-                  Mailbox.Reply.of(
-                      "Listening on "
-                          + listener.address()
-                          + "."
-                          + listener.connections().stream()
-                              .map(line -> "\n" + line)
-                              .collect(joining())));
-      run.mailbox().on("GETPURGEOLDEXTRACTS", unused -> Mailbox.Reply.of(purger.describe()));
+      run.mailbox().on(Mailbox.Action.GETPORTINFO, unused -> describe(listener));
+      run.mailbox().on(Mailbox.Action.GETPURGEOLDEXTRACTS, unused -> purger.describe());
       // The listener has its own thread, so that a slow AUTOSTART does not delay pumps.
       try (PeriodicTask port =
           PeriodicTask.start("port", ROUND, () -> attempt("listen", listener::tend))) {
@@ -87,6 +77,12 @@ public final class Manager {
         }
       }
     }
+  }
+
+  private static String describe(Listener listener) {
+    String connections =
+        listener.connections().stream().map(line -> "\n" + line).collect(joining());
+    return "Listening on " + listener.address() + "." + connections;
   }
 
   private void attempt(String doing, PeriodicTask.Job job) {

@@ -60,10 +60,10 @@ public final class Outputs {
 
   private void match(TrailRule rule) {
     RemoteHost host = rule.host();
-    if ((rule.files() != null) != group.task()) {
+    if ((rule.files() != null) != group.isLoad()) {
       throw rule.location()
           .error(
-              group.task() ? "a load writes files, not a trail." : "only a load writes files.",
+              group.isLoad() ? "a load writes files, not a trail." : "only a load writes files.",
               "Write EXTFILE or RMTFILE for a group that was added with SOURCEISTABLE, and EXTTRAIL or RMTTRAIL for any other.");
     }
     if (host != null && group.captures()) {

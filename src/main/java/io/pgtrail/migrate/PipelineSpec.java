@@ -1,7 +1,5 @@
 package io.pgtrail.migrate;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.extract.pgoutput.Messages;
 import io.pgtrail.extract.publication.CapturedTables;
@@ -100,7 +98,7 @@ public record PipelineSpec(
   }
 
   public CheckpointTable checkpoints() {
-    return new CheckpointTable(requireNonNull(replicat.checkpointTable()));
+    return new CheckpointTable(replicat.checkpointTable());
   }
 
   public Control control(Connection connection) {

@@ -109,15 +109,14 @@ public final class Pump {
     RemoteTrail.Traffic traffic = new RemoteTrail.Traffic();
     run.mailbox()
         .on(
-            "GETTCPSTATS",
+            Mailbox.Action.GETTCPSTATS,
             unused ->
-                Mailbox.Reply.of(
-                    "Connections made: "
-                        + traffic.connections()
-                        + "\nBytes sent: "
-                        + traffic.bytes()
-                        + "\nAcknowledgements: "
-                        + traffic.acknowledgements()));
+                "Connections made: "
+                    + traffic.connections()
+                    + "\nBytes sent: "
+                    + traffic.bytes()
+                    + "\nAcknowledgements: "
+                    + traffic.acknowledgements());
     // The other site may well be set up later, so even a first start waits for it.
     Retries.run(run, true, () -> session(run, outputs, traffic));
   }

@@ -17,6 +17,7 @@ import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.log.DiscardFile;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.ChangeCounters;
@@ -81,7 +82,8 @@ public final class Replicat {
     TableMap.checkExpressions(parameters);
     StreamVariables.record(
         given.home(), given.group().name(), parameters.maps().stream().map(MapRule::rows));
-    new Replicat(given.group().task() ? withFiles(given, parameters) : given, parameters).stream();
+    new Replicat(given.group().isLoad() ? withFiles(given, parameters) : given, parameters)
+        .stream();
   }
 
   /** In GoldenGate, the files of a load are named by the parameters and not by ADD. */
@@ -106,7 +108,9 @@ public final class Replicat {
               "the file does not say what this SPECIALRUN reads.",
               "Add EXTFILE and the path that the load's Extract writes.");
     }
-    Group group = run.group().withInput(parameters.files());
+    Group group =
+        run.group()
+            .withRole(new Role.LoadReplicat(parameters.files(), run.group().checkpointTable()));
     new Groups(run.home()).save(group);
     return run.as(group);
   }
@@ -128,7 +132,7 @@ public final class Replicat {
   }
 
   private void stream() throws IOException {
-    Instant end = run.group().task() || parameters.endsAtRuntime() ? Instant.now() : Instant.MAX;
+    Instant end = run.group().isLoad() || parameters.endsAtRuntime() ? Instant.now() : Instant.MAX;
     try (DiscardFile discards = discards()) {
       if (parameters.common().discards().purge()) {
         discards.purge();

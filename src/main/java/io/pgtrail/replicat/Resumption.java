@@ -166,7 +166,7 @@ record Resumption(
     if (order != null) {
       notices.tell(Code.REPOSITIONED, "Beginning " + order.describe() + ".");
       progress.forgetCompleteness();
-      if (order.skipTransaction()) {
+      if (order.skip() instanceof StartPoint.Skip.NextTransaction) {
         discardTransaction(reader);
       } else if (!skipToStartPoint(reader, order)) {
         reader.close();
@@ -195,7 +195,7 @@ record Resumption(
   private boolean skipToStartPoint(TrailReader reader, StartPoint order) throws IOException {
     Predicate<Event> gate = order.gate();
     Lsn lastPassed = null;
-    while (order.time() != null || order.lsn() != null) {
+    while (!(order.skip() instanceof StartPoint.Skip.Nothing)) {
       TrailReader.Mark before = reader.mark();
       TrailRecord record =
           input.await("The trail to reach the place where the group is to begin.", reader::next);

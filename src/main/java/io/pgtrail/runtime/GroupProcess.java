@@ -57,23 +57,7 @@ public final class GroupProcess {
   /** The caller holds the group's lock. Only {@link #supervise} takes over the JVM. */
   GroupProcess(Home home, Group group, Log log) throws IOException {
     this.run = GroupRun.of(home, group, log, Status.read(home, group.name()));
-    run.mailbox()
-        .on(
-            "STATS",
-            argument -> {
-              Mailbox.Reply reply = Mailbox.Reply.of(run.statistics().entries());
-              if (argument.equals("RESET")) {
-                run.statistics().reset();
-              }
-              return reply;
-            });
-    run.mailbox()
-        .on(
-            "REPORT",
-            unused -> {
-              run.statistics().report();
-              return Mailbox.Reply.of("Request processed.");
-            });
+
     this.log = log;
   }
 
@@ -188,7 +172,7 @@ public final class GroupProcess {
     publish();
     run.statistics().tick(ZonedDateTime.now(ZoneId.systemDefault()));
     try {
-      run.mailbox().serve();
+      run.mailbox().serve(run.statistics());
     } catch (IOException | UncheckedIOException e) {
       // The requester times out and reports that itself.
     }

@@ -25,14 +25,15 @@ public record GroupRun(
 
   public static GroupRun of(Home home, Group group, Notices notices, @Nullable Status earlier) {
     Progress progress = new Progress(earlier);
-    return new GroupRun(
-        home,
-        group,
-        notices,
-        progress,
-        new Statistics(progress.changeCounters(), notices, Instant.now()),
-        new Mailbox(home, group),
-        new StopSignal());
+    Statistics statistics = new Statistics(progress.changeCounters(), notices, Instant.now());
+    Mailbox mailbox = new Mailbox(home, group);
+    mailbox.on(
+        Mailbox.Action.REPORT,
+        unused -> {
+          statistics.report();
+          return "Request processed.";
+        });
+    return new GroupRun(home, group, notices, progress, statistics, mailbox, new StopSignal());
   }
 
   /** For a group that its parameter file has completed. */
@@ -44,7 +45,7 @@ public record GroupRun(
   public void report(CommonParameters parameters) {
     report(parameters.start().file(), parameters.transcript());
     statistics.reportEvery(parameters.reportCount());
-    mailbox.on("PARAMETERS", unused -> Mailbox.Reply.of(fingerprint(parameters)));
+    mailbox.on(Mailbox.Action.PARAMETERS, unused -> fingerprint(parameters));
   }
 
   /** Tells whether a running group has the parameters that its file has now. */

@@ -29,7 +29,26 @@ public final class Mailbox {
   private static final String REQUEST = ".request";
   private static final String REPLY = ".reply";
 
-  /** The file that asks. */
+  /** What a group can be asked. The names are those of the request files, and of SEND. */
+  public enum Action {
+    STATS,
+    REPORT,
+    PARAMETERS,
+    SPOOLED,
+    GETTCPSTATS,
+    GETPORTINFO,
+    GETPURGEOLDEXTRACTS,
+    HANDLECOLLISIONS,
+    NOHANDLECOLLISIONS
+  }
+
+  /** The argument of STATS that begins the LATEST period anew. */
+  public static final String RESET = "RESET";
+
+  /**
+   * The file that asks. The action is text, so that a later release's gets a refusal and not
+   * silence.
+   */
   public record Request(int version, String action, String argument, Instant expires) {}
 
   /** The file that answers: words, figures, or why there are none. */
@@ -38,20 +57,12 @@ public final class Mailbox {
       String text,
       List<Statistics.Entry> statistics,
       @Nullable Code code,
-      String remedy) {
-    public static Reply of(String text) {
-      return new Reply(VERSION, text, List.of(), null, "");
-    }
-
-    static Reply of(List<Statistics.Entry> statistics) {
-      return new Reply(VERSION, "", statistics, null, "");
-    }
-  }
+      String remedy) {}
 
   /** Answers on the thread that reads the mailbox, which is not the stage's. */
   @FunctionalInterface
   public interface Handler {
-    Reply answer(String argument) throws IOException;
+    String answer(String argument) throws IOException;
   }
 
   private final Path directory;
@@ -63,19 +74,20 @@ public final class Mailbox {
     this.group = group;
   }
 
-  public void on(String action, Handler handler) {
-    handlers.put(action, handler);
+  public void on(Action action, Handler handler) {
+    handlers.put(action.name(), handler);
   }
 
-  /** Answers what is waiting. */
-  void serve() throws IOException {
+  /** Answers what is waiting. STATS needs no handler, since every group has statistics. */
+  void serve(Statistics statistics) throws IOException {
     for (Path file : Home.list(directory)) {
       String name = String.valueOf(file.getFileName());
       if (name.startsWith(group.name() + ".") && name.endsWith(REQUEST)) {
         Request request = take(file);
         if (request != null && request.expires().isAfter(Instant.now())) {
           DurableFiles.replaceUnsynced(
-              file.resolveSibling(name.replace(REQUEST, REPLY)), Json.encode(answer(request)));
+              file.resolveSibling(name.replace(REQUEST, REPLY)),
+              Json.encode(answer(request, statistics)));
         }
       }
     }
@@ -91,8 +103,15 @@ public final class Mailbox {
     }
   }
 
-  private Reply answer(Request request) {
+  private Reply answer(Request request, Statistics statistics) {
     try {
+      if (request.action().equals(Action.STATS.name())) {
+        Reply reply = new Reply(VERSION, "", statistics.entries(), null, "");
+        if (request.argument().equals(RESET)) {
+          statistics.reset();
+        }
+        return reply;
+      }
       Handler handler = handlers.get(request.action());
       if (handler == null) {
         throw new Fault(
@@ -103,7 +122,7 @@ public final class Mailbox {
                 + ", or has not finished starting.",
             "HELP SEND lists what each kind of group takes.");
       }
-      return handler.answer(request.argument());
+      return new Reply(VERSION, handler.answer(request.argument()), List.of(), null, "");
     } catch (IOException | RuntimeException e) {
       Fault fault = Fault.of(e);
       return new Reply(VERSION, fault.problem(), List.of(), fault.code(), fault.remedy());
@@ -111,7 +130,7 @@ public final class Mailbox {
   }
 
   /** From another process. Fails with the group's own reason, or if no answer comes. */
-  public Reply ask(String action, String argument) throws IOException {
+  public Reply ask(Action action, String argument) throws IOException {
     String stem =
         group.name()
             + "."
@@ -121,7 +140,7 @@ public final class Mailbox {
     Instant deadline = Instant.now().plus(TIMEOUT);
     DurableFiles.replaceUnsynced(
         directory.resolve(stem + REQUEST),
-        Json.encode(new Request(VERSION, action, argument, deadline)));
+        Json.encode(new Request(VERSION, action.name(), argument, deadline)));
     try {
       while (Instant.now().isBefore(deadline)) {
         Reply reply = Json.read(directory.resolve(stem + REPLY), Reply.class, VERSION);

@@ -7,6 +7,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
@@ -133,8 +134,9 @@ class KnownTrapsIT extends PipelineTestBase {
             new Writer(source, Duration.ofMillis(2), () -> "INSERT INTO log VALUES (1)")) {
       twin.shell("ALTER CREDENTIALSTORE ADD USER " + target.address("postgres") + " ALIAS tgt");
       Groups twins = new Groups(twin.home());
+      Group own = new Groups(home.home()).all().get(1);
       Group group =
-          new Groups(home.home()).all().get(1).withInput(home.path("dirdat/aa").toString());
+          own.withRole(new Role.Replicat(home.path("dirdat/aa").toString(), own.checkpointTable()));
       twin.write("conf/r1.prm", home.read("conf/r1.prm") + "DBOPTIONS SETTAG 01\n");
       twins.save(group);
       twin.start("replicat", "r1");

@@ -10,9 +10,9 @@ import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.home.Group;
-import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.support.Samples;
 import io.pgtrail.support.Scratch;
@@ -53,19 +53,15 @@ public final class ScriptedReplicat {
     }
     group =
         new Group(
-            Group.VERSION,
             new GroupName(name),
-            GroupKind.REPLICAT,
             UUID.randomUUID(),
             TIME,
             null,
             null,
-            "dirdat/aa",
+            new Role.Replicat("dirdat/aa", Samples.name("pgtrail.checkpoint")),
             List.of(),
-            Samples.name("pgtrail.checkpoint"),
             null,
-            null,
-            false);
+            null);
     new Groups(home).save(group);
   }
 

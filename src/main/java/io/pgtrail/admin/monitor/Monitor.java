@@ -16,6 +16,7 @@ import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.runtime.Mailbox;
 import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.Lag;
@@ -194,7 +195,7 @@ public final class Monitor {
         new ArrayList<>(
             Admin.on(source(group), "list the open transactions", Sessions::openTransactions));
     if (group.extractParameters(home).streamsOpenTransactions()) {
-      new Mailbox(home, group).ask("SPOOLED", "").text().lines().forEach(open::add);
+      new Mailbox(home, group).ask(Mailbox.Action.SPOOLED, "").text().lines().forEach(open::add);
     }
     return open;
   }
@@ -247,7 +248,7 @@ public final class Monitor {
 
   public Places files(Group group) throws IOException {
     String checkpoint =
-        group.checkpointTable() != null
+        group.kind() == GroupKind.REPLICAT
             ? ofReplicat(group)
             : group.captures()
                 ? Registration.checkpointFile(home, group.name()).toString()

@@ -300,7 +300,7 @@ public final class MigrationAdmin {
   }
 
   private <T> T run(TaskLog.Kind kind, String command, Work<T> work) throws IOException {
-    if (replicat.task()) {
+    if (replicat.isLoad()) {
       throw new Fault(
           Code.BAD_COMMAND,
           replicat.title() + " reads the files of a load.",

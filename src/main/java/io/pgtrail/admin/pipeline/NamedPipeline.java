@@ -28,6 +28,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.security.CredentialStore;
 import io.pgtrail.target.postgres.TargetReadiness;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
@@ -211,7 +212,7 @@ public final class NamedPipeline {
     admin.as(target).replicats().addCheckpointTable(null);
     log.step("Registering the Extract");
     if (admin.groups().find(extract) == null) {
-      admin.extracts().add(new NewGroup(extract, null, null, null, false), null);
+      admin.extracts().add(new NewGroup(extract), new Role.Capture());
     }
     if (extract().outputs().isEmpty()) {
       admin.trails().add(extract, trail(), false, 100, 0);
@@ -232,7 +233,7 @@ public final class NamedPipeline {
           "Another home has a pipeline " + name + " between these two databases.",
           "To resume it, run this in that home, or name the home with --home. For a second pipeline, choose another --name.");
     }
-    admin.replicats().add(new NewGroup(replicat, null, null, null, false), trail(), null);
+    admin.replicats().add(new NewGroup(replicat), new Role.Replicat(trail(), checkpoints.name()));
   }
 
   void store(String side, Endpoint endpoint) throws IOException {

@@ -128,7 +128,7 @@ public record Upstream(
     }
     if (Observed.of(home, group.name()).isAlive()
         && !new Mailbox(home, group)
-            .ask("PARAMETERS", "")
+            .ask(Mailbox.Action.PARAMETERS, "")
             .text()
             .equals(GroupRun.fingerprint(parameters))) {
       throw new Fault(

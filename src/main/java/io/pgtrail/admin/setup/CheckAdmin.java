@@ -93,7 +93,7 @@ public final class CheckAdmin {
   /** The parameters, and then the servers. */
   public Findings group(Group group) throws IOException {
     Findings findings = parameters(group.name().value());
-    if (findings.count(Code.Severity.ERROR) == 0 && !group.task()) {
+    if (findings.count(Code.Severity.ERROR) == 0 && !group.isLoad()) {
       findings.attempt(
           () -> {
             if (group.kind() == GroupKind.REPLICAT) {
@@ -121,7 +121,7 @@ public final class CheckAdmin {
                 admin
                     .notices()
                     .tell(Code.DDL_NOT_REPLICATED, finding.problem() + " " + finding.remedy()));
-    if (group.task()
+    if (group.isLoad()
         || new RetentionMark(home, group).hasMoved()
         || group.replicatParameters(home).maps().stream()
             .allMatch(rule -> rule.rows().isEmpty() && rule.conflicts().isEmpty())) {
@@ -139,7 +139,7 @@ public final class CheckAdmin {
 
   private void requireDdlCaptured(Group group, Findings findings) throws IOException {
     Upstream feed =
-        group.task() || !group.replicatParameters(home).common().ddl().isOn()
+        group.isLoad() || !group.replicatParameters(home).common().ddl().isOn()
             ? null
             : Upstream.inHome(home, group.inputTrail(home));
     if (feed != null && !feed.hops().get(0).parameters().common().ddl().isOn()) {

@@ -17,6 +17,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
@@ -84,12 +85,11 @@ public final class ExtractAdmin {
     }
   }
 
-  /** With an {@code input}, a pump. */
-  public Group add(NewGroup request, @Nullable String input) throws IOException {
+  public Group add(NewGroup request, Role role) throws IOException {
     GroupName name = request.name();
     try (ExclusiveLock lock = groups.lock(name)) {
       admin.requireNew(name);
-      Group group = request.as(GroupKind.EXTRACT, input, null);
+      Group group = request.as(role);
       Registration registration = Registration.read(home, name);
       if (!group.captures() && registration != null) {
         if (admin.login() == null) {

@@ -1,9 +1,8 @@
 package io.pgtrail.admin.setup;
 
 import io.pgtrail.model.GroupName;
-import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.home.Group;
-import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.home.StartPoint;
 import java.time.Instant;
 import java.util.List;
@@ -15,22 +14,21 @@ public record NewGroup(
     GroupName name,
     @Nullable String description,
     @Nullable String parameterFile,
-    @Nullable StartPoint start,
-    boolean task) {
-  Group as(GroupKind kind, @Nullable String input, @Nullable TableName checkpointTable) {
+    @Nullable StartPoint start) {
+  public NewGroup(GroupName name) {
+    this(name, null, null, null);
+  }
+
+  public Group as(Role role) {
     return new Group(
-        Group.VERSION,
         name,
-        kind,
         UUID.randomUUID(),
         Instant.now(),
         description,
         parameterFile,
-        input,
+        role,
         List.of(),
-        checkpointTable,
         start,
-        null,
-        task);
+        null);
   }
 }

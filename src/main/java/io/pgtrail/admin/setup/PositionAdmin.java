@@ -14,6 +14,7 @@ import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.home.StartPoint;
+import io.pgtrail.runtime.home.StartPoint.Skip;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.trail.Trail;
@@ -57,7 +58,9 @@ public final class PositionAdmin {
     try (ExclusiveLock lock = groups.lock(given.name())) {
       Group group = groups.require(given.kind(), given.name());
       StartPoint earlier = group.start();
-      if (earlier != null && earlier.time() != null && point.skipTransaction()) {
+      if (earlier != null
+          && earlier.time() != null
+          && point.skip() instanceof Skip.NextTransaction) {
         throw new Fault(
             Code.BAD_POSITION,
             group.title() + " is yet to begin " + earlier.describe() + ".",
@@ -94,8 +97,7 @@ public final class PositionAdmin {
     StartPoint asked = group.start();
     if (group.input() == null) {
       // BEGIN NOW means the registration, which may lie before, so that no change falls in between.
-      Group added =
-          group.withStart(asked == null || asked.byOurClock() ? null : forward(group, asked));
+      Group added = group.withStart(asked == null || isNow(asked) ? null : forward(group, asked));
       groups.save(added);
       return added;
     }
@@ -110,6 +112,11 @@ public final class PositionAdmin {
       retentionMark.remove();
       throw e;
     }
+  }
+
+  private static boolean isNow(StartPoint point) {
+    return point.skip() instanceof Skip.BeforeTime before
+        && before.clock() == StartPoint.Clock.LOCAL;
   }
 
   private @Nullable StartPoint firstStart(Group group) throws IOException {
@@ -199,7 +206,8 @@ public final class PositionAdmin {
 
   /** An Extract or a pump cannot write again what it has written, nor a slot go back. */
   private StartPoint forward(Group group, StartPoint point) throws IOException {
-    if (point.skipTransaction() || (group.captures() && point.position() != null)) {
+    if (point.skip() instanceof Skip.NextTransaction
+        || (group.captures() && point.position() != null)) {
       throw new Fault(
           Code.BAD_POSITION,
           "That option is not for " + group.title() + ".",
@@ -220,7 +228,7 @@ public final class PositionAdmin {
                 : registration != null ? registration.consistentPoint() : null,
             Lsn.ZERO);
     TrailPosition position = point.position();
-    if ((point.time() != null && !point.byOurClock() && point.time().isBefore(reachedTime))
+    if ((point.time() != null && !isNow(point) && point.time().time().isBefore(reachedTime))
         || (point.lsn() != null && point.lsn().isBefore(reachedLsn))
         || (position != null && position.isBefore(new RetentionMark(home, group).position()))) {
       throw new Fault(

@@ -22,6 +22,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.target.postgres.PostgresTarget;
@@ -88,13 +89,10 @@ public final class ReplicatAdmin {
         });
   }
 
-  public Group add(NewGroup request, @Nullable String trail, @Nullable TableName checkpointTable)
-      throws IOException {
+  public Group add(NewGroup request, Role role) throws IOException {
     try (ExclusiveLock lock = groups.lock(request.name())) {
       admin.requireNew(request.name());
-      return admin
-          .positions()
-          .saveNew(request.as(GroupKind.REPLICAT, trail, checkpointTable(checkpointTable).name()));
+      return admin.positions().saveNew(request.as(role));
     }
   }
 
@@ -203,7 +201,8 @@ public final class ReplicatAdmin {
     return header.source();
   }
 
-  private CheckpointTable checkpointTable(@Nullable TableName name) throws IOException {
+  /** Without a name, that of GLOBALS. */
+  public CheckpointTable checkpointTable(@Nullable TableName name) throws IOException {
     return new CheckpointTable(name != null ? name : home.globals().checkpointTable());
   }
 }

@@ -39,7 +39,7 @@ public final class TrailAdmin {
     return change(
         name,
         (group, outputs) -> {
-          if (group.task()) {
+          if (group.isLoad()) {
             throw new Fault(
                 Code.BAD_COMMAND,
                 group.title() + " is a load, and has no trail.",

@@ -149,8 +149,8 @@ final class Arguments {
       return true;
     }
 
-    NewGroup build(boolean task) {
-      return new NewGroup(name, description, parameterFile, start, task);
+    NewGroup build() {
+      return new NewGroup(name, description, parameterFile, start);
     }
   }
 }

@@ -6,6 +6,7 @@ import io.pgtrail.command.Policy;
 import io.pgtrail.command.Session;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.home.Role;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -111,10 +112,8 @@ final class ExtractCommands {
         words.end();
       }
     }
-    session
-        .output()
-        .show(
-            session.admin().extracts().add(options.build(task), task ? null : input),
-            "EXTRACT added.");
+    Role role =
+        task ? new Role.LoadExtract() : input == null ? new Role.Capture() : new Role.Pump(input);
+    session.output().show(session.admin().extracts().add(options.build(), role), "EXTRACT added.");
   }
 }

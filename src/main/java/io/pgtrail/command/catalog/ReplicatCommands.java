@@ -1,5 +1,6 @@
 package io.pgtrail.command.catalog;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.setup.ReplicatAdmin;
@@ -8,6 +9,7 @@ import io.pgtrail.command.Policy;
 import io.pgtrail.command.Session;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.log.Log;
 import java.io.IOException;
 import java.util.List;
@@ -131,11 +133,14 @@ final class ReplicatCommands {
     if (trail == null && !task) {
       throw words.unexpected("EXTTRAIL and the trail to read");
     }
+    TableName table = session.admin().replicats().checkpointTable(checkpointTable).name();
+    Role role =
+        task
+            ? new Role.LoadReplicat(trail, table)
+            : new Role.Replicat(requireNonNull(trail), table);
     session
         .output()
-        .show(
-            session.admin().replicats().add(options.build(task), trail, checkpointTable),
-            "REPLICAT added.");
+        .show(session.admin().replicats().add(options.build(), role), "REPLICAT added.");
   }
 
   private static void deleteCheckpointTable(Words words, Session session) throws IOException {

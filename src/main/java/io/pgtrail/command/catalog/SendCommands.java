@@ -13,6 +13,7 @@ import io.pgtrail.command.output.InfoText;
 import io.pgtrail.command.output.Output;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.Mailbox.Action;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import java.io.IOException;
@@ -23,14 +24,14 @@ import java.util.stream.Stream;
 /** SEND, which puts requests to running groups. */
 final class SendCommands {
   /** The running process answers these requests itself, through its mailbox. */
-  private static final List<String> BY_MAILBOX =
+  private static final List<Action> BY_MAILBOX =
       List.of(
-          "REPORT",
-          "GETTCPSTATS",
-          "GETPORTINFO",
-          "GETPURGEOLDEXTRACTS",
-          "HANDLECOLLISIONS",
-          "NOHANDLECOLLISIONS");
+          Action.REPORT,
+          Action.GETTCPSTATS,
+          Action.GETPORTINFO,
+          Action.GETPURGEOLDEXTRACTS,
+          Action.HANDLECOLLISIONS,
+          Action.NOHANDLECOLLISIONS);
 
   private static final List<String> REQUESTS =
       Stream.concat(
@@ -45,7 +46,7 @@ final class SendCommands {
                   "FORCESTOP",
                   "SKIPTRANS",
                   "FORCETRANS"),
-              BY_MAILBOX.stream())
+              BY_MAILBOX.stream().map(Action::name))
           .toList();
 
   static final List<Command> COMMANDS =
@@ -147,7 +148,8 @@ final class SendCommands {
                               child.state(),
                               requireNonNull(child.pid()))));
       default -> {
-        String text = session.admin().processes().ask(group, request, tables).text();
+        String text =
+            session.admin().processes().ask(group, Action.valueOf(request), tables).text();
         output.show(Map.of("group", group.name(), "text", text), text);
       }
     }

@@ -50,8 +50,21 @@ public final class Json {
               JSON.Feature.USE_FIELD_MATCHING_GETTERS,
               JSON.Feature.WRITE_NULL_PROPERTIES)
           .disable(JSON.Feature.USE_IS_GETTERS)
-          .register(new TextValues())
+          .register(
+              new JacksonJrExtension() {
+                @Override
+                protected void register(ExtensionContext context) {
+                  context.insertProvider(new OwnTypes());
+                }
+              })
           .build();
+
+  /**
+   * A value whose JSON is that of another object, so that its type can change and its JSON stay.
+   */
+  public interface Converted {
+    Object toJson();
+  }
 
   private Json() {}
 
@@ -117,44 +130,33 @@ public final class Json {
         Code.FILE_DAMAGED, origin + " is damaged.", "Restore it from a backup of the home.");
   }
 
-  private static final class TextValues extends JacksonJrExtension {
+  private static final class OwnTypes extends ReaderWriterProvider {
     @Override
-    protected void register(ExtensionContext context) {
-      context.insertProvider(
-          new ReaderWriterProvider() {
+    public @Nullable ValueReader findValueReader(JSONReader unused, Class<?> type) {
+      Function<String, Object> parse = AS_TEXT.get(type);
+      return parse == null
+          ? null
+          : new ValueReader(type) {
             @Override
-            public @Nullable ValueReader findValueReader(JSONReader reader, Class<?> type) {
-              Function<String, Object> parse = AS_TEXT.get(type);
-              return parse == null ? null : new TextValue(type, parse);
+            public @Nullable Object read(JSONReader reader, JsonParser parser) throws IOException {
+              String text = parser.getValueAsString();
+              return text == null ? null : parse.apply(text);
             }
+          };
+    }
 
-            @Override
-            public @Nullable ValueWriter findValueWriter(JSONWriter writer, Class<?> type) {
-              Function<String, Object> parse = AS_TEXT.get(type);
-              return parse == null ? null : new TextValue(type, parse);
-            }
-          });
+    @Override
+    public @Nullable ValueWriter findValueWriter(JSONWriter writer, Class<?> type) {
+      return isText(type) || Converted.class.isAssignableFrom(type) ? new OwnWriter(type) : null;
     }
   }
 
-  private static final class TextValue extends ValueReader implements ValueWriter {
-    private final Function<String, Object> parse;
-
-    TextValue(Class<?> type, Function<String, Object> parse) {
-      super(type);
-      this.parse = parse;
-    }
-
-    @Override
-    public @Nullable Object read(JSONReader reader, JsonParser parser) throws IOException {
-      String text = parser.getValueAsString();
-      return text == null ? null : parse.apply(text);
-    }
-
+  private record OwnWriter(Class<?> valueType) implements ValueWriter {
     @Override
     public void writeValue(JSONWriter writer, JsonGenerator generator, Object value)
         throws IOException {
-      generator.writeString(value.toString());
+      writer.writeValue(
+          value instanceof Converted converted ? converted.toJson() : value.toString());
     }
   }
 }

@@ -6,6 +6,7 @@ import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.disk.Json;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
@@ -20,44 +21,32 @@ import org.jspecify.annotations.Nullable;
  *
  * @param id drawn at random by ADD
  * @param parameterFile null for the usual place
- * @param input the trail that it reads; null for an Extract that reads the database
- * @param checkpointTable a Replicat's
- * @param task whether it is one half of a load through files, and ends by itself
  * @param start an order to go on from another place, until it is obeyed
  * @param obeyed the id of the last such order that a Replicat's target has recorded
  */
 public record Group(
-    int version,
     GroupName name,
-    GroupKind kind,
     UUID id,
     Instant added,
     @Nullable String description,
     @Nullable String parameterFile,
-    @Nullable String input,
+    Role role,
     List<Output> outputs,
-    @Nullable TableName checkpointTable,
     @Nullable StartPoint start,
-    @Nullable UUID obeyed,
-    boolean task) {
-  public static final int VERSION = 1;
-
+    @Nullable UUID obeyed)
+    implements Json.Converted {
   /** Every home has it, without an ADD. */
   public static final Group MANAGER =
       new Group(
-          VERSION,
           GroupName.MANAGER,
-          GroupKind.MANAGER,
           new UUID(0, 0),
           Instant.EPOCH,
           null,
           null,
-          null,
+          new Role.Manager(),
           List.of(),
           null,
-          null,
-          null,
-          false);
+          null);
 
   /**
    * A trail that the group writes.
@@ -81,37 +70,11 @@ public record Group(
   }
 
   public Group withOutputs(List<Output> newOutputs) {
-    return new Group(
-        version,
-        name,
-        kind,
-        id,
-        added,
-        description,
-        parameterFile,
-        input,
-        newOutputs,
-        checkpointTable,
-        start,
-        obeyed,
-        task);
+    return with(role, newOutputs, start, obeyed);
   }
 
-  public Group withInput(String newInput) {
-    return new Group(
-        version,
-        name,
-        kind,
-        id,
-        added,
-        description,
-        parameterFile,
-        newInput,
-        outputs,
-        checkpointTable,
-        start,
-        obeyed,
-        task);
+  public Group withRole(Role newRole) {
+    return with(newRole, outputs, start, obeyed);
   }
 
   /** With half of its id, since groups of several homes may share a name, a trail and a target. */
@@ -120,7 +83,7 @@ public record Group(
   }
 
   public Group withStart(@Nullable StartPoint newStart) {
-    return withOrders(newStart, obeyed);
+    return with(role, outputs, newStart, obeyed);
   }
 
   /**
@@ -128,37 +91,53 @@ public record Group(
    * second time.
    */
   public Group havingObeyed(StartPoint order) {
-    return withOrders(null, order.id());
+    return with(role, outputs, null, order.id());
   }
 
-  private Group withOrders(@Nullable StartPoint newStart, @Nullable UUID newObeyed) {
-    return new Group(
-        version,
-        name,
-        kind,
-        id,
-        added,
-        description,
-        parameterFile,
-        input,
-        outputs,
-        checkpointTable,
-        newStart,
-        newObeyed,
-        task);
+  private Group with(
+      Role role, List<Output> outputs, @Nullable StartPoint start, @Nullable UUID obeyed) {
+    return new Group(name, id, added, description, parameterFile, role, outputs, start, obeyed);
+  }
+
+  @Override
+  public Object toJson() {
+    return StoredGroup.of(this);
+  }
+
+  public GroupKind kind() {
+    if (role instanceof Role.Replicat || role instanceof Role.LoadReplicat) {
+      return GroupKind.REPLICAT;
+    }
+    return role instanceof Role.Manager ? GroupKind.MANAGER : GroupKind.EXTRACT;
+  }
+
+  /** Whether it is one half of a load through files, and ends by itself. */
+  public boolean isLoad() {
+    return role instanceof Role.LoadExtract || role instanceof Role.LoadReplicat;
+  }
+
+  /** Only a Replicat has one. */
+  public TableName checkpointTable() {
+    return role instanceof Role.LoadReplicat load
+        ? load.checkpointTable()
+        : ((Role.Replicat) role).checkpointTable();
+  }
+
+  public @Nullable String input() {
+    return role.input();
   }
 
   public boolean isPump() {
-    return kind == GroupKind.EXTRACT && input != null;
+    return role instanceof Role.Pump;
   }
 
   /** Whether it is an Extract that reads a slot. */
   public boolean captures() {
-    return kind == GroupKind.EXTRACT && input == null && !task;
+    return role instanceof Role.Capture;
   }
 
   public Trail inputTrail(Home home) {
-    return home.trail(requireNonNull(input));
+    return home.trail(requireNonNull(input()));
   }
 
   public Path parameterPath(Home home) throws IOException {
@@ -175,7 +154,7 @@ public record Group(
 
   /** "EXTRACT E1", or "MANAGER". */
   public String title() {
-    return title(kind, name);
+    return title(kind(), name);
   }
 
   public static String title(GroupKind kind, GroupName name) {

@@ -44,7 +44,12 @@ public final class Groups {
   public @Nullable Group find(GroupName name) throws IOException {
     return name.equals(GroupName.MANAGER)
         ? Group.MANAGER
-        : Json.read(home.checkpointFile(name, EXTENSION), Group.class, Group.VERSION);
+        : read(home.checkpointFile(name, EXTENSION));
+  }
+
+  private static @Nullable Group read(Path file) throws IOException {
+    StoredGroup stored = Json.read(file, StoredGroup.class, StoredGroup.VERSION);
+    return stored == null ? null : stored.toGroup();
   }
 
   /** The group of this home that writes a trail; null if none does. */
@@ -91,10 +96,7 @@ public final class Groups {
   public List<Group> all() throws IOException {
     List<Group> groups = new ArrayList<>();
     for (Path file : Home.list(home.resolve("dirchk"))) {
-      Group group =
-          file.toString().endsWith("." + EXTENSION)
-              ? Json.read(file, Group.class, Group.VERSION)
-              : null;
+      Group group = file.toString().endsWith("." + EXTENSION) ? read(file) : null;
       if (group != null) {
         groups.add(group);
       }

@@ -17,53 +17,88 @@ import org.jspecify.annotations.Nullable;
  * Extract or a pump only ever goes forward, which is harmless to repeat.
  *
  * @param position where in its trail to begin looking; null for where it is
- * @param time pass over transactions that committed before this
- * @param byOurClock whether that time was read from this host's clock, and not the source's
- * @param lsn pass over transactions whose commit LSN is below this
- * @param skipTransaction discard the first transaction there
+ * @param skip what to pass over from there
  */
-public record StartPoint(
-    UUID id,
-    @Nullable TrailPosition position,
-    @Nullable Instant time,
-    boolean byOurClock,
-    @Nullable Lsn lsn,
-    boolean skipTransaction) {
+public record StartPoint(UUID id, @Nullable TrailPosition position, Skip skip) {
   /** Below this, a measured difference between two clocks is mostly the delay of measuring it. */
   private static final Duration CLOCK_NOISE = Duration.ofSeconds(1);
 
+  /** Whose clock a time was read from: this host's or the source's. */
+  public enum Clock {
+    LOCAL,
+    SOURCE
+  }
+
+  /** The transactions that an order passes over. */
+  public sealed interface Skip {
+    /** The group begins right at the position. */
+    record Nothing() implements Skip {}
+
+    /** Those that committed before this time. */
+    record BeforeTime(Instant time, Clock clock) implements Skip {}
+
+    /**
+     * Those that committed below this LSN, or before the time of an order that was still waiting.
+     */
+    record BeforeLsn(Lsn lsn, @Nullable BeforeTime waiting) implements Skip {}
+
+    /** The first one, which is discarded. */
+    record NextTransaction() implements Skip {}
+  }
+
   public static StartPoint now() {
-    return new StartPoint(UUID.randomUUID(), null, Instant.now(), true, null, false);
+    return skipping(new Skip.BeforeTime(Instant.now(), Clock.LOCAL));
   }
 
   public static StartPoint at(Instant sourceTime) {
-    return new StartPoint(UUID.randomUUID(), null, sourceTime, false, null, false);
+    return skipping(new Skip.BeforeTime(sourceTime, Clock.SOURCE));
   }
 
   public static StartPoint at(TrailPosition position) {
-    return new StartPoint(UUID.randomUUID(), position, null, false, null, false);
+    return skipping(new Skip.Nothing()).from(position);
   }
 
   public static StartPoint at(Lsn lsn) {
-    return new StartPoint(UUID.randomUUID(), null, null, false, lsn, false);
+    return skipping(new Skip.BeforeLsn(lsn, null));
   }
 
   public static StartPoint afterNextTransaction() {
-    return new StartPoint(UUID.randomUUID(), null, null, false, null, true);
+    return skipping(new Skip.NextTransaction());
+  }
+
+  private static StartPoint skipping(Skip skip) {
+    return new StartPoint(UUID.randomUUID(), null, skip);
   }
 
   public StartPoint from(TrailPosition start) {
-    return new StartPoint(id, start, time, byOurClock, lsn, skipTransaction);
+    return new StartPoint(id, start, skip);
   }
 
-  /** This order, on top of one that is still waiting. */
+  /** Returns this order of START, on top of one that is still waiting. */
   public StartPoint after(StartPoint earlier) {
+    Lsn lsn = lsn();
     return new StartPoint(
-        id, earlier.position, earlier.time, earlier.byOurClock, lsn, skipTransaction);
+        id, earlier.position, lsn == null ? skip : new Skip.BeforeLsn(lsn, earlier.time()));
+  }
+
+  /** Returns the time that commits must have reached, if the order has one. */
+  public Skip.@Nullable BeforeTime time() {
+    if (skip instanceof Skip.BeforeLsn before) {
+      return before.waiting();
+    }
+    return skip instanceof Skip.BeforeTime before ? before : null;
+  }
+
+  /** Returns the LSN that commits must have reached, if the order has one. */
+  public @Nullable Lsn lsn() {
+    return skip instanceof Skip.BeforeLsn before ? before.lsn() : null;
   }
 
   /** Gives a test that is false for each event before the point, and true from there on. */
   public Predicate<Event> gate() {
+    Skip.BeforeTime time = time();
+    Lsn lsn = lsn();
+    boolean byOurClock = time != null && time.clock() == Clock.LOCAL;
     return new Predicate<>() {
       private boolean reached = time == null && lsn == null;
       private Duration clockDifference = Duration.ZERO;
@@ -80,20 +115,22 @@ public record StartPoint(
         }
         return reached;
       }
+
+      private boolean isReached(Instant atTime, Lsn atLsn) {
+        return (time == null || !atTime.isBefore(time.time()))
+            && (lsn == null || !atLsn.isBefore(lsn));
+      }
     };
   }
 
-  private boolean isReached(Instant atTime, Lsn atLsn) {
-    return (time == null || !atTime.isBefore(time)) && (lsn == null || !atLsn.isBefore(lsn));
-  }
-
-  /** For people. */
+  /** Completes "Beginning ...". */
   public String describe() {
-    if (skipTransaction) {
+    if (skip instanceof Skip.NextTransaction) {
       return "after its next transaction";
     }
-    if (time != null || lsn != null) {
-      return "at the first commit from " + (time != null ? time : "LSN " + lsn) + " on";
+    Skip.BeforeTime time = time();
+    if (time != null || lsn() != null) {
+      return "at the first commit from " + (time != null ? time.time() : "LSN " + lsn()) + " on";
     }
     return "at sequence " + requireNonNull(position).sequence() + ", RBA " + position.rba();
   }

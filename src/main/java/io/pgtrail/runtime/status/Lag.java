@@ -35,7 +35,7 @@ public final class Lag {
       throws IOException {
     Status status = seen.status();
     Instant complete = status == null ? null : status.completeThrough();
-    if (group.kind() == GroupKind.MANAGER || (group.task() && !seen.isAlive())) {
+    if (group.kind() == GroupKind.MANAGER || (group.isLoad() && !seen.isAlive())) {
       return Duration.ZERO;
     }
     if (group.input() != null && (complete == null || !seen.isAlive())) {

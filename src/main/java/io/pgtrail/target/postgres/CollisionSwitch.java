@@ -23,7 +23,7 @@ public final class CollisionSwitch {
   public CollisionSwitch(Mailbox mailbox, Notices notices) {
     for (boolean on : List.of(true, false)) {
       mailbox.on(
-          (on ? "" : "NO") + "HANDLECOLLISIONS",
+          on ? Mailbox.Action.HANDLECOLLISIONS : Mailbox.Action.NOHANDLECOLLISIONS,
           tables -> {
             newestFirst.push(
                 new Order(tables.isEmpty() ? null : Words.whole(tables, Words::tablePattern), on));
@@ -34,7 +34,7 @@ public final class CollisionSwitch {
                     + (tables.isEmpty() ? "all tables" : tables)
                     + ", until the process ends.";
             notices.tell(Code.PROCESS_EVENT, done);
-            return Mailbox.Reply.of(done);
+            return done;
           });
     }
   }

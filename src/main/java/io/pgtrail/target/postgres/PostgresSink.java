@@ -181,7 +181,7 @@ final class PostgresSink extends DatabaseSink {
   private void reloadStates() throws SQLException {
     resumed().control().records().reload();
     resumed().planner().forget();
-    if (!group.task()) {
+    if (!group.isLoad()) {
       parts().fileLoads().adopt(parts().map(), parts().checkpoint().lsn());
     }
   }
@@ -223,7 +223,7 @@ final class PostgresSink extends DatabaseSink {
             route -> {
               boolean isWanted = wanted.test(route);
               // The Replicat that reads the files is the one that the others wait for.
-              if (isWanted && !group.task()) {
+              if (isWanted && !group.isLoad()) {
                 parts().fileLoads().requireNotLoading(route.target());
               }
               return isWanted;

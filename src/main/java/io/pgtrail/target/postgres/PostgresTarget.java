@@ -1,7 +1,5 @@
 package io.pgtrail.target.postgres;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Findings;
@@ -41,14 +39,14 @@ public record PostgresTarget(
     implements Target {
 
   public CheckpointTable checkpoints() {
-    return new CheckpointTable(requireNonNull(group.checkpointTable()));
+    return new CheckpointTable(group.checkpointTable());
   }
 
   @Override
   public Sink open(SessionRole role) {
 
     try {
-      if (group.task()) {
+      if (group.isLoad()) {
         // In GoldenGate such a group has no checkpoint, so nobody has added a table for one.
         try (Connection connection = Connections.open(endpoint, "replicat " + group.name())) {
           checkpoints().create(connection, endpoint);
@@ -104,8 +102,7 @@ public record PostgresTarget(
   /** Removes the checkpoint through any login, for a group whose parameter file is gone. */
   public static void forget(Endpoint endpoint, Group group, SourceId source) {
     try (Connection connection = Connections.open(endpoint, "shell")) {
-      new CheckpointTable(requireNonNull(group.checkpointTable()))
-          .forget(connection, source, group.name());
+      new CheckpointTable(group.checkpointTable()).forget(connection, source, group.name());
       Origins.drop(connection, group.uniqueName(), session -> true);
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "remove the checkpoint");

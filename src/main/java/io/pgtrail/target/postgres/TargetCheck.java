@@ -1,7 +1,5 @@
 package io.pgtrail.target.postgres;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.Toggles;
 import io.pgtrail.mapping.TableMap;
@@ -89,7 +87,7 @@ public final class TargetCheck {
     try {
       ApplySession session = ApplySession.open(endpoint, "check " + group.name());
       try (Connection connection = session.connection()) {
-        CheckpointTable checkpoints = new CheckpointTable(requireNonNull(group.checkpointTable()));
+        CheckpointTable checkpoints = new CheckpointTable(group.checkpointTable());
         boolean hasCheckpoints = findings.attempt(() -> checkpoints.require(connection, endpoint));
         String encoding = Sql.string(connection, "SHOW server_encoding");
         if (!Set.of("UTF8", "SQL_ASCII").contains(encoding)) {
