@@ -57,7 +57,13 @@ class GroupsTest {
     String start =
         """
         {"byOurClock":%s,"id":"%s","lsn":%s,"position":%s,"skipTransaction":%s,"time":%s}"""
-.formatted(byOurClock, ID, quoted(lsn), placed ? "{\"rba\":70,\"sequence\":3}" : null, skips, quoted(timed ? TIME : null));
+            .formatted(
+                byOurClock,
+                ID,
+                quoted(lsn),
+                placed ? "{\"rba\":70,\"sequence\":3}" : null,
+                skips,
+                quoted(timed ? TIME : null));
 
     Group group = roundTrip(file(GroupKind.REPLICAT, "dirdat/aa", start, false));
 
@@ -69,7 +75,8 @@ class GroupsTest {
     return """
         {"added":"%s","checkpointTable":%s,"description":null,"id":"%s","input":%s,"kind":"%s",\
         "name":"G1","obeyed":null,"outputs":[],"parameterFile":null,"start":%s,"task":%s,\
-        "version":1}""".formatted(TIME, table, ID, quoted(input), kind, start, task);
+        "version":1}"""
+        .formatted(TIME, table, ID, quoted(input), kind, start, task);
   }
 
   private static String quoted(String text) {
