@@ -93,7 +93,7 @@ final class RowWriter {
 
   void flush() throws SQLException {
     isAllPending = false;
-    pending.flush();
+    pending.flush(PendingChanges.Savepoint.RELEASED);
   }
 
   /** Flushes and checks the written tables before DDL can alter or rename them. */
@@ -105,7 +105,7 @@ final class RowWriter {
   /** Applies the buffered changes, through the workers if they can take them. */
   void finish(TrailRecord commit, @Nullable ParallelApply workers) throws SQLException {
     if (!isAllPending || workers == null || !workers.apply(pending.runs())) {
-      pending.flushBeforeCommit();
+      pending.flush(PendingChanges.Savepoint.LEFT_TO_COMMIT);
     }
     pending.clear();
     written.checkDeferred(commit);

@@ -24,7 +24,7 @@
  * <p>The ordered path applies one change by one statement and checks that an update or a delete has
  * found exactly one row. It defines what is right, and it alone reports errors. The fast path folds
  * a table's changes to their net effect for each key, applies that by a DELETE, an UPDATE and an
- * INSERT or COPY, and checks every row count. It only says whether it has worked. If not, it is
+ * INSERT or COPY, and checks every row count. If it fails, it logs the reason at debug level and is
  * rolled back to a savepoint, and ever smaller parts are tried, down to the ordered path. A table
  * with conflict rules, or whose triggers or rules would fire, always takes the ordered path, since
  * folding would hide changes from them.

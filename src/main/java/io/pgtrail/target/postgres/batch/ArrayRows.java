@@ -42,16 +42,16 @@ final class ArrayRows {
   }
 
   String numbers(IntStream numbers) {
-    List<Row> rows =
-        numbers
-            .mapToObj(
-                number -> {
-                  Row.Builder row = new Row.Builder(1);
-                  row.text(Integer.toString(number));
-                  return row.build();
-                })
-            .toList();
-    return values(rows, 0) + "::int";
+    return values(numbers.mapToObj(number -> rowOf(Integer.toString(number))).toList(), 0)
+        + "::int";
+  }
+
+  static Row rowOf(String... texts) {
+    Row.Builder row = new Row.Builder(texts.length);
+    for (String text : texts) {
+      row.text(text);
+    }
+    return row.build();
   }
 
   String relation() {

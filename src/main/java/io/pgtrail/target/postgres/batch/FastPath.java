@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.log.Diagnostics;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.ApplySession;
@@ -13,18 +14,24 @@ import io.pgtrail.target.postgres.CopyRows;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.RightNeeded;
 import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.batch.FastPathResult.Abort;
+import io.pgtrail.target.postgres.batch.FastPathResult.Outcome;
 import io.pgtrail.target.postgres.row.OrderedPath;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
+import org.slf4j.Logger;
 
 /**
  * Applies a run of changes to one table in a few statements: one DELETE, one UPDATE and one COPY
- * for its net effect. Every row count is checked. It says only whether it worked; if not, the
- * caller rolls it back, and the ordered path finds out why.
+ * for its net effect. Every row count is checked. If it fails, the caller rolls it back, and the
+ * ordered path names the row at fault.
  */
 public final class FastPath {
+  private static final Logger LOG = Diagnostics.logger(FastPath.class);
+
   /**
    * Up to this many changes, statements that stay prepared beat those that are planned each time.
    */
@@ -70,158 +77,166 @@ public final class FastPath {
     this.statements = new Statements(connection, limits.hasHighLatency());
   }
 
-  /** Returns false if the caller must roll back. A transient error is thrown, to be retried. */
-  public boolean attempt(List<TableChanges> runs) throws SQLException {
+  /** Applies the runs without committing. A transient error is thrown, to be retried. */
+  public FastPathResult attempt(List<TableChanges> runs) throws SQLException {
+    FastPathResult result;
     try (statements) {
-      for (TableChanges run : runs) {
-        if (!apply(run.plan(), run.changes())) {
-          return false;
-        }
-      }
-      return statements.finish();
-    } catch (ChangeFailure | RightNeeded leftToOrderedPath) {
-      return false;
+      result = applyAll(runs);
+    } catch (ChangeFailure failure) {
+      result = failedWith(failure.state());
+    } catch (RightNeeded needed) {
+      result = failedWith(SqlFaults.NO_RIGHT);
     } catch (SQLException e) {
       if (SqlFaults.isTransient(e)) {
         throw e;
       }
-      return false;
+      result = failedWith(SqlFaults.state(e));
+    }
+    if (!result.isApplied()) {
+      LOG.debug("The fast path is rolled back: {} ({})", result.outcome(), result.detail());
+    }
+    return result;
+  }
+
+  private static FastPathResult failedWith(String state) {
+    return new FastPathResult(Outcome.STATEMENT_FAILED, "SQLSTATE " + state);
+  }
+
+  /** Catches an abort here, where it cannot suppress the error of a statement that still runs. */
+  private FastPathResult applyAll(List<TableChanges> runs) throws SQLException {
+    try {
+      for (TableChanges run : runs) {
+        apply(run.plan(), run.changes());
+      }
+      statements.finish();
+      return FastPathResult.APPLIED;
+    } catch (Abort abort) {
+      return abort.result;
     }
   }
 
-  /** Returns false if a row count was wrong. Some statements may still be unsent. */
-  private boolean apply(TablePlan plan, List<MappedChange> changes) throws SQLException {
+  /** Some statements may still be unsent when this returns. */
+  private void apply(TablePlan plan, List<MappedChange> changes) throws SQLException, Abort {
     boolean hasKey = plan.lookup() == TablePlan.Lookup.UNIQUE_KEY;
     if (changes.size() <= FEW_CHANGES
         || !(hasKey || plan.isUnindexed())
         || plan.written().isEmpty()) {
-      return applyUnfolded(plan, changes);
+      applyUnfolded(plan, changes);
+      return;
     }
     List<Row> inserts = leadingInserts(plan, changes, 0);
     if (inserts.size() == changes.size()) {
-      return insert(plan, inserts);
+      insert(plan, inserts);
+      return;
     }
     for (int next = 0; next < changes.size(); ) {
       List<MappedChange> rest = changes.subList(next, changes.size());
-      int applied = hasKey ? applyByKey(plan, rest) : applyByCtid(plan, rest);
-      if (applied == 0) {
-        return false;
-      }
-      next += applied;
+      next += hasKey ? applyByKey(plan, rest) : applyByCtid(plan, rest);
     }
-    return true;
   }
 
-  /** Returns how many of the changes it has applied; 0 if it failed. */
-  private int applyByKey(TablePlan plan, List<MappedChange> changes) throws SQLException {
-    NetEffect effect = NetEffect.of(plan, changes);
-    if (effect == null) {
-      return 0;
+  /** Returns how many of the changes it has applied, which is at least one. */
+  private int applyByKey(TablePlan plan, List<MappedChange> changes) throws SQLException, Abort {
+    NetEffect effect = new NetEffect(plan, changes);
+    if (effect.folded <= FEW_CHANGES) {
+      applyUnfolded(plan, changes.subList(0, effect.folded));
+      return effect.folded;
     }
     Match match =
         (arrays, keys) ->
             plan.key().stream()
                 .map(field -> plan.matches(field, arrays.values(keys, field.index())))
                 .collect(joining(" AND "));
-    if (effect.folded() <= FEW_CHANGES) {
-      return applyUnfolded(plan, changes.subList(0, effect.folded())) ? effect.folded() : 0;
-    }
-    int column = plan.key().get(0).index();
-    expect("SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent(), 0);
-    delete(plan, match, KeyOrder.sorted(effect.deleted(), row -> row, column, limits.minSorted()));
-    update(
-        plan,
-        match,
-        KeyOrder.sorted(
-            effect.updated(), row -> requireNonNull(row.original()), column, limits.minSorted()),
-        effect.changesKeys());
-    return insert(plan, effect.inserted()) ? effect.folded() : 0;
+    expect(plan, "SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent, 0);
+    delete(plan, match, sorted(plan, effect.deleted, row -> row));
+    List<NetEffect.Net> updated =
+        sorted(plan, effect.updated, row -> requireNonNull(row.original()));
+    update(plan, match, updated, effect.changesKeys);
+    insert(plan, effect.inserted);
+    return effect.folded;
   }
 
-  private int applyByCtid(TablePlan plan, List<MappedChange> changes) throws SQLException {
-    UnindexedEffect effect =
-        statements.finish() ? UnindexedEffect.of(plan, changes, connection) : null;
-    if (effect == null) {
-      return 0;
-    }
+  private <T> List<T> sorted(TablePlan plan, List<T> items, Function<T, Row> rowOf) {
+    return items.size() < limits.minSorted()
+        ? items
+        : KeyOrder.sorted(items, rowOf, plan.key().get(0).index());
+  }
+
+  private int applyByCtid(TablePlan plan, List<MappedChange> changes) throws SQLException, Abort {
+    statements.finish();
+    UnindexedEffect effect = new UnindexedEffect(plan, changes, connection);
     delete(plan, UnindexedEffect.BY_CTID, effect.deleted);
     update(plan, UnindexedEffect.BY_CTID, effect.updated, true);
-    return insert(plan, effect.inserted) ? effect.folded() : 0;
+    insert(plan, effect.inserted);
+    return effect.folded;
   }
 
-  private boolean insert(TablePlan plan, List<Row> rows) throws SQLException {
+  private void insert(TablePlan plan, List<Row> rows) throws SQLException, Abort {
     if (rows.size() >= limits.minCopied()
         || rows.stream().mapToLong(Row::valueBytes).sum() > statements.maxBytes()) {
-      return statements.finish() && copier.copy(plan, rows) == rows.size();
-    }
-    if (!rows.isEmpty()) {
+      statements.finish();
+      if (copier.copy(plan, rows) != rows.size()) {
+        throw new Abort(Outcome.WRONG_ROW_COUNT, plan);
+      }
+    } else if (!rows.isEmpty()) {
       ArrayRows arrays = new ArrayRows();
       String values =
           plan.written().stream()
               .map(field -> field.cast(arrays.values(rows, field.index())))
               .collect(joining(", "));
-      statements.add(
-          "INSERT INTO "
-              + plan.target().name().sql()
-              + plan.written().stream().map(Field::name).collect(joining(", ", " (", ")"))
-              + " OVERRIDING SYSTEM VALUE SELECT "
-              + values
-              + " FROM "
-              + arrays.relation(),
-          arrays,
-          rows.size());
+      String columns = plan.written().stream().map(Field::name).collect(joining(", ", " (", ")"));
+      String head = "INSERT INTO " + plan.target().name().sql() + columns;
+      String select = " OVERRIDING SYSTEM VALUE SELECT " + values + " FROM " + arrays.relation();
+      statements.add(plan, head + select, arrays, rows.size());
     }
-    return true;
   }
 
-  private void delete(TablePlan plan, Match match, List<Row> rows) throws SQLException {
-    expect("DELETE FROM " + plan.target().only() + " t USING ", match, rows, rows.size());
+  private void delete(TablePlan plan, Match match, List<Row> rows) throws SQLException, Abort {
+    expect(plan, "DELETE FROM " + plan.target().only() + " t USING ", match, rows, rows.size());
   }
 
   /** Applies changes in order, with each run of inserts as one statement. */
-  private boolean applyUnfolded(TablePlan plan, List<MappedChange> changes) throws SQLException {
+  private void applyUnfolded(TablePlan plan, List<MappedChange> changes)
+      throws SQLException, Abort {
     for (int next = 0; next < changes.size(); ) {
       List<Row> inserts = leadingInserts(plan, changes, next);
       if (inserts.size() > FEW_CHANGES && !plan.written().isEmpty()) {
-        if (!insert(plan, inserts)) {
-          return false;
-        }
+        insert(plan, inserts);
         next += inserts.size();
-      } else if (statements.finish()) {
+      } else {
+        statements.finish();
         for (int end = next + Math.max(1, inserts.size()); next < end; next++) {
           ordered.apply(plan, changes.get(next));
         }
-      } else {
-        return false;
       }
     }
-    return true;
   }
 
   private static List<Row> leadingInserts(TablePlan plan, List<MappedChange> changes, int start) {
     List<Row> rows = new ArrayList<>();
-    for (int next = start;
-        next < changes.size()
-            && changes.get(next).change().kind() == RowChange.Kind.INSERT
-            && plan.isComplete(changes.get(next).change());
-        next++) {
-      rows.add(changes.get(next).change().newRow());
+    for (int next = start; next < changes.size(); next++) {
+      RowChange change = changes.get(next).change();
+      if (change.kind() != RowChange.Kind.INSERT || !plan.isComplete(change)) {
+        break;
+      }
+      rows.add(change.newRow());
     }
     return rows;
   }
 
-  private void expect(String head, Match finder, List<Row> keys, long found) throws SQLException {
+  private void expect(TablePlan plan, String head, Match finder, List<Row> keys, long found)
+      throws SQLException, Abort {
     if (!keys.isEmpty()) {
       ArrayRows arrays = new ArrayRows();
       String match = finder.of(arrays, keys);
-      statements.add(head + arrays.relation() + " WHERE " + match, arrays, found);
+      statements.add(plan, head + arrays.relation() + " WHERE " + match, arrays, found);
     }
   }
 
   /** Updates by one statement, so that no update finds a row whose key another has just changed. */
   private void update(
       TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys)
-      throws SQLException {
+      throws SQLException, Abort {
     if (updated.isEmpty()) {
       return;
     }
@@ -243,26 +258,17 @@ public final class FastPath {
       } else if (unchanged == 0) {
         assignments.add(field.name() + " = " + field.cast(value));
       } else {
+        String kept = arrays.unchanged(rows, field.index()) + " THEN t." + field.name();
         assignments.add(
-            field.name()
-                + " = CASE WHEN "
-                + arrays.unchanged(rows, field.index())
-                + " THEN t."
-                + field.name()
-                + " ELSE "
-                + field.cast(value)
-                + " END");
+            field.name() + " = CASE WHEN " + kept + " ELSE " + field.cast(value) + " END");
       }
     }
+    String table = plan.target().only();
     String head =
         assignments.isEmpty()
-            ? "SELECT count(*) FROM " + plan.target().only() + " t, "
-            : "UPDATE "
-                + plan.target().only()
-                + " t SET "
-                + String.join(", ", assignments)
-                + " FROM ";
-    statements.add(head + arrays.relation() + " WHERE " + match, arrays, rows.size());
+            ? "SELECT count(*) FROM " + table + " t, "
+            : "UPDATE " + table + " t SET " + String.join(", ", assignments) + " FROM ";
+    statements.add(plan, head + arrays.relation() + " WHERE " + match, arrays, rows.size());
   }
 
   private static int countUnchanged(List<Row> rows, int column) {

@@ -12,15 +12,11 @@ import java.util.function.Function;
  * depends on it.
  */
 final class KeyOrder {
-
   private static final int MAX_DIGITS = 18;
 
   private KeyOrder() {}
 
-  static <T> List<T> sorted(List<T> items, Function<T, Row> rowOf, int column, int minRows) {
-    if (items.size() < minRows) {
-      return items;
-    }
+  static <T> List<T> sorted(List<T> items, Function<T, Row> rowOf, int column) {
     // Rank and place share a long, which sorts many times faster than objects do.
     long[] ranks = new long[items.size()];
     long all = 0;

@@ -4,6 +4,8 @@ import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.batch.FastPathResult.Abort;
+import io.pgtrail.target.postgres.batch.FastPathResult.Outcome;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -40,43 +42,30 @@ final class NetEffect {
     }
   }
 
+  /** These keys must not be on the target before anything is applied. */
+  final List<Row> absent = new ArrayList<>();
+
+  final List<Row> deleted = new ArrayList<>();
+  final List<Net> updated = new ArrayList<>();
+  final List<Row> inserted = new ArrayList<>();
+  boolean changesKeys;
+  int folded;
+
   private final TablePlan plan;
   private final Map<RowKey, KeyHistory> histories;
-  private final List<Row> absent = new ArrayList<>();
-  private final List<Row> deleted = new ArrayList<>();
-  private final List<Net> updated = new ArrayList<>();
-  private final List<Row> inserted = new ArrayList<>();
-  private boolean changesKeys;
-  private int folded;
 
-  private NetEffect(TablePlan plan, int changes) {
+  /** Folds the changes, but stops at the first repeated key if REPERROR may skip a change. */
+  NetEffect(TablePlan plan, List<MappedChange> changes) throws Abort {
     this.plan = plan;
-
-    this.histories = new LinkedHashMap<>(plan.stopsAtErrors() ? 2 * changes : 16);
-  }
-
-  /**
-   * Folds the changes, or stops at the first repeated key if the plan does not fold. Returns null
-   * if they contradict each other or lack values, which the ordered path then reports.
-   */
-  static @Nullable NetEffect of(TablePlan plan, List<MappedChange> changes) {
-    NetEffect effect = new NetEffect(plan, changes.size());
+    this.histories = new LinkedHashMap<>(plan.stopsAtErrors() ? 2 * changes.size() : 16);
     for (MappedChange mapped : changes) {
-      RowChange change = mapped.change();
-      if (!plan.stopsAtErrors() && effect.hasSeen(change)) {
+      if (!plan.stopsAtErrors() && hasSeen(mapped.change())) {
         break;
       }
-      if (!effect.fold(change)) {
-        return null;
-      }
-      effect.folded++;
+      fold(mapped.change());
+      folded++;
     }
-    effect.histories.values().forEach(effect::conclude);
-    return effect;
-  }
-
-  int folded() {
-    return folded;
+    histories.values().forEach(this::conclude);
   }
 
   private boolean hasSeen(RowChange change) {
@@ -85,55 +74,34 @@ final class NetEffect {
             && histories.containsKey(plan.keyOf(plan.newRowWithKey(change))));
   }
 
-  /** Keys that must not be on the target before anything is applied. */
-  List<Row> absent() {
-    return absent;
-  }
-
-  List<Row> deleted() {
-    return deleted;
-  }
-
-  List<Net> updated() {
-    return updated;
-  }
-
-  List<Row> inserted() {
-    return inserted;
-  }
-
-  boolean changesKeys() {
-    return changesKeys;
-  }
-
-  private boolean fold(RowChange change) {
+  private void fold(RowChange change) throws Abort {
     if (!plan.isComplete(change)) {
-      return false;
+      throw new Abort(Outcome.INCOMPLETE_CHANGE, plan);
     }
     if (change.kind() == RowChange.Kind.INSERT) {
-      return arrive(new Net(null, change.newRow()));
+      arrive(new Net(null, change.newRow()));
+      return;
     }
     KeyHistory history = historyOfExisting(change.oldRow());
     Net row = history.occupant;
     if (row == null) {
-      return false;
+      throw new Abort(Outcome.CONTRADICTORY_CHANGES, plan);
     }
     history.occupant = null;
     if (change.kind() == RowChange.Kind.DELETE) {
       if (row.original() != null) {
         deleted.add(row.original());
       }
-      return true;
+      return;
     }
     Row values = plan.newRowWithKey(change);
-
     Net next =
         new Net(row.original(), row.values().size() == 0 ? values : values.over(row.values()));
     if (plan.sameKey(values, history.key)) {
       history.occupant = next;
-      return true;
+    } else {
+      arrive(next);
     }
-    return arrive(next);
   }
 
   private KeyHistory historyOfExisting(Row row) {
@@ -147,14 +115,13 @@ final class NetEffect {
     return history;
   }
 
-  private boolean arrive(Net row) {
+  private void arrive(Net row) throws Abort {
     KeyHistory history =
         histories.computeIfAbsent(plan.keyOf(row.values()), key -> new KeyHistory(key.row(), true));
     if (history.occupant != null) {
-      return false;
+      throw new Abort(Outcome.CONTRADICTORY_CHANGES, plan);
     }
     history.occupant = row;
-    return true;
   }
 
   private void conclude(KeyHistory history) {

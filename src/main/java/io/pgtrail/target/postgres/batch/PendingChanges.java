@@ -12,7 +12,6 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,29 +64,25 @@ public final class PendingChanges {
     return runs;
   }
 
-  public void flush() throws SQLException {
-    flush(true);
+  /** Says what becomes of the savepoint of an attempt that has worked. */
+  public enum Savepoint {
+    RELEASED,
+    /** This saves a round trip when the commit comes next. */
+    LEFT_TO_COMMIT
   }
 
-  /** Saves a round trip, by leaving a savepoint for the commit to release. */
-  public void flushBeforeCommit() throws SQLException {
-    flush(false);
-  }
-
-  private void flush(boolean releases) throws SQLException {
+  public void flush(Savepoint savepoint) throws SQLException {
     if (runs.isEmpty()) {
       return;
     }
-    Map<Boolean, List<TableChanges>> byLastFailure =
-        runs.stream()
-            .collect(
-                Collectors.partitioningBy(
-                    run -> failedLastTime.contains(run.plan().target().name())));
+    List<TableChanges> together = new ArrayList<>();
+    List<TableChanges> apart = new ArrayList<>();
+    for (TableChanges run : runs) {
+      (failedLastTime.contains(run.plan().target().name()) ? apart : together).add(run);
+    }
     clear();
-    List<TableChanges> together = byLastFailure.getOrDefault(false, List.of());
-    List<TableChanges> apart = new ArrayList<>(byLastFailure.getOrDefault(true, List.of()));
     if (together.stream().allMatch(run -> run.changes().size() <= FastPath.FEW_CHANGES)
-        || !attempt(together, releases)) {
+        || !attempt(together, savepoint)) {
       apart.addAll(together);
     }
     for (TableChanges run : apart) {
@@ -115,7 +110,7 @@ public final class PendingChanges {
       }
       return true;
     }
-    if (attempt(List.of(run), true)) {
+    if (attempt(List.of(run), Savepoint.RELEASED)) {
       return true;
     }
     int partSize = (changes.size() + PARTS - 1) / PARTS;
@@ -128,12 +123,12 @@ public final class PendingChanges {
   }
 
   /** Applies all of these runs on the fast path, or none. */
-  private boolean attempt(List<TableChanges> some, boolean releases) throws SQLException {
+  private boolean attempt(List<TableChanges> some, Savepoint savepoint) throws SQLException {
     Sql.execute(connection, "SAVEPOINT fast_path");
-    boolean worked = fast.attempt(some);
+    boolean worked = fast.attempt(some).isApplied();
     if (!worked) {
       Sql.execute(connection, "ROLLBACK TO fast_path; RELEASE fast_path");
-    } else if (releases) {
+    } else if (savepoint == Savepoint.RELEASED) {
       Sql.execute(connection, "RELEASE fast_path");
     }
     return worked;

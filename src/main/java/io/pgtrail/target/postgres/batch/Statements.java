@@ -2,11 +2,15 @@ package io.pgtrail.target.postgres.batch;
 
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.concurrent.Daemons;
+import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.batch.FastPathResult.Abort;
+import io.pgtrail.target.postgres.batch.FastPathResult.Outcome;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.StringJoiner;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
@@ -30,22 +34,26 @@ final class Statements implements AutoCloseable {
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(Daemons.named("statements"));
 
+  /** A statement for this plan must change, or count, exactly so many rows. */
+  private record Expected(TablePlan plan, long rows) {}
+
   private static final class RoundTrip {
     final StringJoiner sql = new StringJoiner(";");
-    final List<Long> expected = new ArrayList<>();
+    final List<Expected> expected = new ArrayList<>();
     final List<byte[]> arrays = new ArrayList<>();
     long bytes;
 
-    boolean run(Connection connection) throws SQLException {
+    /** Returns the first expectation that is not met. */
+    Optional<Expected> run(Connection connection) throws SQLException {
       try (PreparedStatement statement = ArrayRows.prepare(connection, sql.toString(), arrays)) {
         boolean selects = statement.execute();
-        for (long rows : expected) {
-          if (rows != RowCounts.of(statement, selects)) {
-            return false;
+        for (Expected count : expected) {
+          if (count.rows() != RowCounts.of(statement, selects)) {
+            return Optional.of(count);
           }
           selects = statement.getMoreResults();
         }
-        return true;
+        return Optional.empty();
       }
     }
   }
@@ -53,8 +61,7 @@ final class Statements implements AutoCloseable {
   private final Connection connection;
   private final int maxBytes;
   private RoundTrip waiting = new RoundTrip();
-  private @Nullable Future<Boolean> running;
-  private boolean countsMatch = true;
+  private @Nullable Future<Optional<Expected>> running;
 
   Statements(Connection connection, boolean hasHighLatency) {
     this.connection = connection;
@@ -65,11 +72,10 @@ final class Statements implements AutoCloseable {
     return maxBytes;
   }
 
-  /** Queues a statement that must change, or count, exactly {@code rows} rows. */
-  void add(String sql, ArrayRows parameters, long rows) throws SQLException {
+  void add(TablePlan plan, String sql, ArrayRows parameters, long rows) throws SQLException, Abort {
     RoundTrip trip = waiting;
     trip.sql.add(sql);
-    trip.expected.add(rows);
+    trip.expected.add(new Expected(plan, rows));
     for (byte[] array : parameters.arrays()) {
       trip.arrays.add(array);
       trip.bytes += array.length;
@@ -78,34 +84,37 @@ final class Statements implements AutoCloseable {
         || trip.expected.size() >= MAX_STATEMENTS
         || trip.arrays.size() >= MAX_ARRAYS) {
       waiting = new RoundTrip();
-      awaitRunning();
-      running = countsMatch ? THREADS.submit(() -> trip.run(connection)) : null;
+      requireMet(awaitRunning());
+      running = THREADS.submit(() -> trip.run(connection));
     }
   }
 
-  /** Runs all that is waiting, and returns whether every count so far was right. */
-  boolean finish() throws SQLException {
+  /** Runs all that is waiting, and aborts unless every count so far is right. */
+  void finish() throws SQLException, Abort {
     RoundTrip trip = waiting;
     waiting = new RoundTrip();
-    awaitRunning();
-    countsMatch = countsMatch && (trip.expected.isEmpty() || trip.run(connection));
-    return countsMatch;
+    requireMet(awaitRunning());
+    if (!trip.expected.isEmpty()) {
+      requireMet(trip.run(connection));
+    }
   }
 
-  private void awaitRunning() throws SQLException {
-    Future<Boolean> result = running;
+  private static void requireMet(Optional<Expected> unmet) throws Abort {
+    if (unmet.isPresent()) {
+      throw new Abort(Outcome.WRONG_ROW_COUNT, unmet.get().plan());
+    }
+  }
+
+  private Optional<Expected> awaitRunning() throws SQLException {
+    Future<Optional<Expected>> result = running;
     running = null;
-    countsMatch &= result == null || Sql.resultOf(result);
+    return result == null ? Optional.empty() : Sql.resultOf(result);
   }
 
   /** Drops unsent statements and waits for the running ones. The object can then be used again. */
   @Override
   public void close() throws SQLException {
     waiting = new RoundTrip();
-    try {
-      awaitRunning();
-    } finally {
-      countsMatch = true;
-    }
+    awaitRunning();
   }
 }

@@ -6,6 +6,8 @@ import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.batch.FastPathResult.Abort;
+import io.pgtrail.target.postgres.batch.FastPathResult.Outcome;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
@@ -51,49 +53,40 @@ final class UnindexedEffect {
   final List<Row> deleted = new ArrayList<>();
   final List<NetEffect.Net> updated = new ArrayList<>();
   final List<Row> inserted = new ArrayList<>();
+  int folded;
 
   private final TablePlan plan;
   private final boolean keysAreUnique;
   private final Map<RowKey, Group> groups = new LinkedHashMap<>();
   private final List<TrackedRow> trackedRows = new ArrayList<>();
-  private int folded;
 
-  private UnindexedEffect(TablePlan plan) {
+  /** Folds as {@link NetEffect} does. It aborts if the target lacks a row, or has two for a key. */
+  UnindexedEffect(TablePlan plan, List<MappedChange> changes, Connection connection)
+      throws SQLException, Abort {
     this.plan = plan;
     this.keysAreUnique = plan.lookup() == TablePlan.Lookup.SOURCE_KEY;
-  }
-
-  /**
-   * As {@link NetEffect#of}; also null if the target lacks a row, or has two for a key of the
-   * source.
-   */
-  static @Nullable UnindexedEffect of(
-      TablePlan plan, List<MappedChange> changes, Connection connection) throws SQLException {
-    UnindexedEffect effect = new UnindexedEffect(plan);
     for (MappedChange mapped : changes) {
       RowChange change = mapped.change();
       if (!plan.stopsAtErrors()
-          && effect.groups.containsKey(plan.keyOf(change.oldRow()))
-          && !effect.group(change.oldRow()).arrived.isEmpty()) {
+          && groups.containsKey(plan.keyOf(change.oldRow()))
+          && !group(change.oldRow()).arrived.isEmpty()) {
         break;
       }
-      if (!plan.isComplete(change) || !effect.fold(change)) {
-        return null;
-      }
-      effect.folded++;
+      fold(change);
+      folded++;
     }
-    return effect.locate(connection) ? effect.concluded() : null;
-  }
-
-  int folded() {
-    return folded;
+    locate(connection);
+    conclude();
   }
 
   private Group group(Row row) {
     return groups.computeIfAbsent(plan.keyOf(row), unused -> new Group());
   }
 
-  private boolean fold(RowChange change) {
+  private void fold(RowChange change) throws Abort {
+    if (!plan.isComplete(change)) {
+      throw new Abort(Outcome.INCOMPLETE_CHANGE, plan);
+    }
     TrackedRow tracked;
     if (change.kind() == RowChange.Kind.INSERT) {
       tracked = begin(null);
@@ -106,17 +99,17 @@ final class UnindexedEffect {
         tracked = begin(group);
       }
       if (keysAreUnique && (group.taken > 1 || !group.arrived.isEmpty())) {
-        return false;
+        throw new Abort(Outcome.CONTRADICTORY_CHANGES, plan);
       }
     }
     if (change.kind() == RowChange.Kind.DELETE) {
       tracked.values = null;
-      return true;
+      return;
     }
     Row values =
         change.kind() == RowChange.Kind.INSERT ? change.newRow() : plan.newRowWithKey(change);
     tracked.values = tracked.values == null ? values : values.over(tracked.values);
-    return group(values).arrived.add(tracked);
+    group(values).arrived.add(tracked);
   }
 
   private TrackedRow begin(@Nullable Group found) {
@@ -124,7 +117,7 @@ final class UnindexedEffect {
     return trackedRows.get(trackedRows.size() - 1);
   }
 
-  private boolean locate(Connection connection) throws SQLException {
+  private void locate(Connection connection) throws SQLException, Abort {
     List<Row> keys = new ArrayList<>();
     List<Group> sought = new ArrayList<>();
     groups.forEach(
@@ -135,7 +128,7 @@ final class UnindexedEffect {
           }
         });
     if (keys.isEmpty()) {
-      return true;
+      return;
     }
     ArrayRows arrays = new ArrayRows();
     // Keys are compared as one text, which allows a hash join and makes NULL equal NULL.
@@ -156,16 +149,17 @@ final class UnindexedEffect {
           FROM %3$s t, %4$s WHERE ROW(%5$s)::text COLLATE "C" = ROW(%6$s)::text) found
         WHERE nth <= most"""
             .formatted(place, most, plan.target().only(), arrays.relation(), theirs, ours),
-        row -> {
-          Row.Builder address = new Row.Builder(2);
-          address.text(row.getString(2));
-          address.text(row.getString(3));
-          return sought.get(row.getInt(1)).addresses.add(address.build());
-        });
-    return sought.stream().allMatch(group -> group.addresses.size() == group.taken);
+        row ->
+            sought
+                .get(row.getInt(1))
+                .addresses
+                .add(ArrayRows.rowOf(row.getString(2), row.getString(3))));
+    if (sought.stream().anyMatch(group -> group.addresses.size() != group.taken)) {
+      throw new Abort(Outcome.WRONG_ROW_COUNT, plan);
+    }
   }
 
-  private UnindexedEffect concluded() {
+  private void conclude() {
     for (TrackedRow tracked : trackedRows) {
       Row address = tracked.found == null ? null : tracked.found.addresses.remove();
       if (tracked.values != null && address != null) {
@@ -176,6 +170,5 @@ final class UnindexedEffect {
         deleted.add(address);
       }
     }
-    return this;
   }
 }

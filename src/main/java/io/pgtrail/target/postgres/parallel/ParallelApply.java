@@ -7,8 +7,10 @@ import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.log.Diagnostics;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.OriginNumber;
@@ -24,6 +26,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import org.slf4j.Logger;
 
 /**
  * Applies a batch by several sessions at once, on the fast path. All changes of a row go to one
@@ -32,6 +35,8 @@ import java.util.stream.IntStream;
  * be applied again.
  */
 public final class ParallelApply implements AutoCloseable {
+  private static final Logger LOG = Diagnostics.logger(ParallelApply.class);
+
   /** A smaller batch gains less from workers than their commits cost. */
   private static final int MIN_CHANGES = 64;
 
@@ -117,7 +122,8 @@ public final class ParallelApply implements AutoCloseable {
       ledger.recordShare(connection, worker + 1, share);
       boolean worked =
           new FastPath(connection, new OrderedPath(connection), FastPath.Limits.of(session))
-              .attempt(share);
+              .attempt(share)
+              .isApplied();
       if (worked && !session.isReplica()) {
         // A worker's commit must not fail after another's has gone through.
         Sql.execute(connection, "SET CONSTRAINTS ALL IMMEDIATE");
@@ -127,6 +133,7 @@ public final class ParallelApply implements AutoCloseable {
       if (connection.isClosed()) {
         throw e;
       }
+      LOG.debug("Worker {} is rolled back: SQLSTATE {}", worker + 1, SqlFaults.state(e));
       return false;
     }
   }

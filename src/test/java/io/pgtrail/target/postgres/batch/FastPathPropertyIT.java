@@ -2,6 +2,8 @@ package io.pgtrail.target.postgres.batch;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.model.Row;
+import io.pgtrail.model.RowChange;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
@@ -13,6 +15,7 @@ import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.CopyRows;
 import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.batch.FastPathResult.Outcome;
 import io.pgtrail.target.postgres.parallel.ChangePartitioner;
 import io.pgtrail.target.postgres.row.OrderedPath;
 import java.sql.Connection;
@@ -26,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.stream.IntStream;
+import net.jqwik.api.Example;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.constraints.IntRange;
@@ -100,7 +104,7 @@ class FastPathPropertyIT {
     }
     String expected = outcome(this::applyInOrder);
     long copies = copies();
-    String inOneGo = outcome(() -> fastPath(limits).attempt(runs()));
+    String inOneGo = outcome(() -> fastPath(limits).attempt(runs()).isApplied());
     boolean hasCopied = copies() > copies;
     String withFallback = outcome(() -> applyInterleaved(random, limits));
 
@@ -138,7 +142,7 @@ class FastPathPropertyIT {
                         fastPath(SMALL), connection, new OrderedPath(connection)::apply);
                 share.forEach(
                     run -> run.changes().forEach(change -> pending.add(run.plan(), change)));
-                pending.flush();
+                pending.flush(PendingChanges.Savepoint.RELEASED);
               }
               return true;
             });
@@ -166,7 +170,7 @@ class FastPathPropertyIT {
     IntStream.range(0, length).forEach(i -> source.change());
 
     String expected = outcome(this::applyInOrder);
-    String fast = outcome(() -> fastPath(SMALL).attempt(runs()));
+    String fast = outcome(() -> fastPath(SMALL).attempt(runs()).isApplied());
 
     assertThat(fast).isIn(expected, FAILS);
     Statistics.collect(
@@ -176,6 +180,48 @@ class FastPathPropertyIT {
           cases.check("both fail").percentage(share -> share > 25);
           cases.check("both work").percentage(share -> share > 15);
         });
+  }
+
+  @Example
+  void aFailedAttemptGivesItsReason() throws SQLException {
+    SimulatedSource source = addTable(new Random(1), false, false);
+    Sql.execute(connection, "DELETE FROM public.t0; INSERT INTO public.t0 (id) VALUES (1)");
+    while (source.changes.isEmpty()) {
+      source.change();
+    }
+    RowChange.Kind insert = RowChange.Kind.INSERT;
+    RowChange.Kind delete = RowChange.Kind.DELETE;
+
+    assertThat(attempt(source, List.of(insert, insert, delete), "2", "2", "1"))
+        .isEqualTo(new FastPathResult(Outcome.CONTRADICTORY_CHANGES, "public.t0"));
+    assertThat(attempt(source, List.of(delete, delete, delete), "1", "2", "3"))
+        .isEqualTo(new FastPathResult(Outcome.WRONG_ROW_COUNT, "public.t0"));
+    assertThat(attempt(source, List.of(insert, insert, insert), "1", "2", "3"))
+        .isEqualTo(new FastPathResult(Outcome.STATEMENT_FAILED, "SQLSTATE 23505"));
+    assertThat(attempt(source, List.of(delete, insert, insert), "1", "2", "3").isApplied())
+        .isTrue();
+  }
+
+  /** Tries one change of each kind, with the key at the same place, and then undoes them. */
+  private FastPathResult attempt(SimulatedSource source, List<RowChange.Kind> kinds, String... keys)
+      throws SQLException {
+    List<MappedChange> changes = new ArrayList<>();
+    for (int i = 0; i < keys.length; i++) {
+      Row row = ArrayRows.rowOf(keys[i], "a", "b", "c");
+      boolean inserts = kinds.get(i) == RowChange.Kind.INSERT;
+      changes.add(
+          source
+              .changes
+              .get(0)
+              .with(
+                  new RowChange(
+                      kinds.get(i), source.table(), inserts ? null : row, inserts ? row : null)));
+    }
+    Sql.execute(connection, "SAVEPOINT trial");
+    FastPathResult result =
+        fastPath(SMALL).attempt(List.of(new TableChanges(tables.get(source), changes)));
+    Sql.execute(connection, "ROLLBACK TO trial");
+    return result;
   }
 
   private SimulatedSource addTable(Random random, boolean fullIdentity, boolean secondUnique)
@@ -239,7 +285,7 @@ class FastPathPropertyIT {
     }
     Collections.shuffle(turns, random);
     turns.forEach(source -> pending.add(tables.get(source), next.get(source).next()));
-    pending.flush();
+    pending.flush(PendingChanges.Savepoint.RELEASED);
     for (SimulatedSource source : tables.keySet()) {
       assertThat(contents(source, "")).isEqualTo(source.contents());
     }
