@@ -70,6 +70,11 @@ public final class TableMap {
     return bySource.matching(lineage).stream().map(rule -> routes(rule, lineage)).toList();
   }
 
+  /** Returns the routes of all MAPs and partition levels, before any is chosen. */
+  public Stream<Route> possibleRoutes(TableDefinition table) {
+    return routes(table).stream().flatMap(List::stream);
+  }
+
   private static List<Route> routes(MapRule rule, List<TableName> lineage) {
     // Where several levels lead to one table, it stands for the highest of them.
     Map<TableName, Route> byTarget = new LinkedHashMap<>();

@@ -26,13 +26,12 @@ import io.pgtrail.target.SinkFailure;
 import io.pgtrail.target.TableRecords;
 import io.pgtrail.target.TableSink;
 import io.pgtrail.target.state.TableState;
-import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailRecord;
 import java.io.Closeable;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -47,12 +46,16 @@ public final class Applier implements Closeable {
     ServedTables of(Sink sink, TableMap map) throws IOException;
   }
 
-  record Setup(
-      Function<SourceId, TableMap> maps,
-      Tables tables,
-      DiscardFile discards,
-      ChangeCounters counters,
-      Notices notices) {}
+  /** Says where the next rows come from. After DDL, the Extract may send all rows of a table. */
+  private enum RowSource {
+    STREAM,
+    /** The rows follow DDL, and the target takes them as ordinary inserts. */
+    FORWARDED,
+    /**
+     * The rows follow DDL. REPERROR is suspended, since a discard would leave the table incomplete.
+     */
+    REFILL
+  }
 
   private final Sink sink;
   private final TableMap map;
@@ -67,18 +70,25 @@ public final class Applier implements Closeable {
   private @Nullable ChangeFailure diverted;
   private @Nullable EvalContext openTransaction;
 
-  /** True while the rows are those that the Extract sent after DDL to refill a table. */
-  private boolean inDdlRows;
+  private RowSource rowSource = RowSource.STREAM;
 
   /** Resumes the sink, which it then owns. */
-  Applier(Sink sink, SourceId source, Setup setup) throws IOException {
+  Applier(
+      Sink sink,
+      SourceId source,
+      TableMap map,
+      Tables tables,
+      DiscardFile discards,
+      ChangeCounters counters,
+      Notices notices)
+      throws IOException {
     this.sink = sink;
-    map = setup.maps().apply(source);
-    errors = new ErrorPolicy(setup.discards(), setup.counters(), setup.notices());
+    this.map = map;
+    errors = new ErrorPolicy(discards, counters, notices);
     checkpoint = sink.resume(source, map, errors);
-    served = setup.tables().of(sink, map);
-    router = new Router(sink, served, errors, setup.counters());
-    truncates = new TruncatePolicy(map, sink.records(), router, errors, setup.notices());
+    served = tables.of(sink, map);
+    router = new Router(sink, served, errors, counters);
+    truncates = new TruncatePolicy(map, sink.records(), router, errors, notices);
     refills = new TableRefills(sink, served);
   }
 
@@ -136,16 +146,16 @@ public final class Applier implements Closeable {
     diverted = failure;
   }
 
-  /** Makes a table's targets UNPROVEN after a skip or a repositioning. Null means all tables. */
-  void doubt(@Nullable TableDefinition table, Lsn commit) throws IOException {
-    TableStates states = records().states();
-    // A table without a record is UNPROVEN already.
-    (table == null
-            ? states.where(TableState::streams).stream()
-            : map.routes(table).stream()
-                .flatMap(List::stream)
-                .map(TableMap.Route::target)
-                .filter(states::has))
+  /** Makes all streaming tables UNPROVEN after a repositioning. */
+  void doubtAll(Lsn commit) throws IOException {
+    records().states().where(TableState::streams).forEach(name -> errors.doubt(name, commit));
+  }
+
+  /** Makes a table's targets UNPROVEN after a skip. One without a record is so already. */
+  void doubt(TableDefinition table, Lsn commit) throws IOException {
+    map.possibleRoutes(table)
+        .map(TableMap.Route::target)
+        .filter(records().states()::has)
         .forEach(name -> errors.doubt(name, commit));
   }
 
@@ -179,7 +189,7 @@ public final class Applier implements Closeable {
   private void applyOne(TrailRecord record) throws IOException {
     if (record.event() instanceof Event.Begin begin) {
       openTransaction = new EvalContext(begin);
-      inDdlRows = false;
+      rowSource = RowSource.STREAM;
       refills.clear();
     }
     try {
@@ -196,7 +206,7 @@ public final class Applier implements Closeable {
   private void dispatch(TrailRecord record, EvalContext context) throws IOException {
     Event event = record.event();
     Event.Begin transaction = context.transaction();
-    if (event instanceof RowChange image && inDdlRows) {
+    if (event instanceof RowChange image && rowSource != RowSource.STREAM) {
       applyDdlRow(record, image.table(), context);
     } else if (event instanceof RowChange || event instanceof Event.Truncate) {
       applyChange(record, context);
@@ -205,14 +215,16 @@ public final class Applier implements Closeable {
       if (event instanceof Event.Ddl ddl) {
         applyDdl(record, DdlCommand.of(ddl), transaction);
       } else if (event instanceof Event.NeedsLoad marker) {
-        expectDdlRows(false, false);
+        expectRowsFrom(RowSource.STREAM);
         refills.needsLoad(marker.table(), transaction.commitLsn());
         router.forget();
       } else if (event instanceof Event.Snapshot snapshot && !transaction.isOfSnapshot()) {
-        expectDdlRows(
-            !snapshot.complete(), !snapshot.complete() && !refills.forwards(snapshot.table()));
         if (snapshot.complete()) {
+          expectRowsFrom(RowSource.STREAM);
           refills.complete(snapshot.table());
+        } else {
+          expectRowsFrom(
+              refills.forwards(snapshot.table()) ? RowSource.FORWARDED : RowSource.REFILL);
         }
       }
     }
@@ -221,13 +233,9 @@ public final class Applier implements Closeable {
   private void applyChange(TrailRecord record, EvalContext context) throws IOException {
     Event.Begin transaction = context.transaction();
     if (diverted != null) {
-      errors.divert(
-          record.event().tables().stream()
-              .flatMap(table -> router.destinations(table, transaction).stream())
-              .toList(),
-          record,
-          transaction,
-          diverted);
+      List<Destination> all = new ArrayList<>();
+      record.event().tables().forEach(table -> all.addAll(router.destinations(table, transaction)));
+      errors.divert(all, record, transaction, diverted);
     } else if (record.event() instanceof RowChange) {
       router.route(record, context, destination -> true, this::write);
     } else {
@@ -235,12 +243,10 @@ public final class Applier implements Closeable {
       served.storeSources();
       List<Destination> emptied = truncates.emptiedBy(record, transaction);
       if (!emptied.isEmpty()) {
-        sink.truncate(
-            record,
-            transaction,
-            emptied,
+        boolean isPartial =
             record.event().tables().stream()
-                .anyMatch(table -> router.holdsBack(table, transaction)));
+                .anyMatch(table -> router.holdsBack(table, transaction));
+        sink.truncate(record, transaction, emptied, isPartial);
       }
     }
   }
@@ -259,28 +265,26 @@ public final class Applier implements Closeable {
     if (refills.forwards(table)) {
       router.route(record, context, destination -> true, this::write);
     } else if (refills.awaits(table)) {
-      router.route(
-          record,
-          context,
-          destination -> refills.modeOf(table, destination) != null,
-          image -> {
-            if (refills.modeOf(table, image.destination()) == DdlOutcome.Mode.OVERWRITE) {
-              image.destination().table().overwrite(image);
-            } else {
-              write(image);
-            }
-          });
+      Predicate<Destination> isRefilled = destination -> refills.modeOf(table, destination) != null;
+      router.route(record, context, isRefilled, image -> refill(table, image));
     } else if (refills.passOver(table, context.transaction().commitLsn())) {
       router.forget();
     }
   }
 
-  /** Suspends REPERROR during a refill, where a discarded row would leave the table incomplete. */
-  private void expectDdlRows(boolean areDdlRows, boolean areRefill) throws IOException {
+  private void refill(TableDefinition table, MappedChange image) throws IOException {
+    if (refills.modeOf(table, image.destination()) == DdlOutcome.Mode.OVERWRITE) {
+      image.destination().table().overwrite(image);
+    } else {
+      write(image);
+    }
+  }
+
+  private void expectRowsFrom(RowSource source) throws IOException {
     served.storeSources();
     sink.flush();
-    inDdlRows = areDdlRows;
-    errors.obeyRules(!areRefill);
+    rowSource = source;
+    errors.obeyRules(source != RowSource.REFILL);
   }
 
   private void applyDdl(TrailRecord record, DdlCommand command, Event.Begin transaction)

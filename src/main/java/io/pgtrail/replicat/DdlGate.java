@@ -4,6 +4,7 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
+import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableState;
@@ -19,15 +20,14 @@ final class DdlGate {
   /** Returns a loading table that the command may touch, or null if the command may be applied. */
   static @Nullable TableName obstacle(
       DdlCommand command, Lsn commit, TableStates states, TableMap map) {
-    return states.all().stream()
-        .filter(record -> isLoadedBefore(record.state(), commit))
-        .filter(
-            record ->
-                command.changes().stream()
-                    .anyMatch(change -> record.isUnfinished() || mayTouch(change, record, map)))
-        .map(TableRecord::target)
-        .findFirst()
-        .orElse(null);
+    for (TableRecord record : states.all()) {
+      if (isLoadedBefore(record.state(), commit)
+          && command.changes().stream()
+              .anyMatch(change -> record.isUnfinished() || mayTouch(change, record, map))) {
+        return record.target();
+      }
+    }
+    return null;
   }
 
   /** A load stores its snapshot's LSN after taking it, so an unknown LSN holds back all DDL. */
@@ -42,26 +42,24 @@ final class DdlGate {
     if (change.before() != null && change.object().lineage().isEmpty()) {
       return true;
     }
-    return change
-        .both()
-        .anyMatch(
-            object ->
-                (!object.lineage().isEmpty()
-                        && feeds(change.relation(), object.lineage(), record, map))
-                    || Stream.concat(object.needs().stream(), object.parents().stream())
-                        .anyMatch(
-                            other ->
-                                other.relation()
-                                    && feeds(
-                                        other.id().oid(), List.of(other.name()), record, map)));
+    for (DbObject object : change.both().toList()) {
+      if (!object.lineage().isEmpty() && feeds(change.relation(), object.lineage(), record, map)) {
+        return true;
+      }
+      if (Stream.concat(object.needs().stream(), object.parents().stream())
+          .filter(other -> other.relation())
+          .anyMatch(other -> feeds(other.id().oid(), List.of(other.name()), record, map))) {
+        return true;
+      }
+    }
+    return false;
   }
 
   private static boolean feeds(
       long oid, List<TableName> lineage, TableRecord record, TableMap map) {
     return record.sources().stream()
             .anyMatch(source -> source.oid() == (int) oid || lineage.contains(source.name()))
-        || map.routes(TableDefinition.named(0, lineage)).stream()
-            .flatMap(List::stream)
+        || map.possibleRoutes(TableDefinition.named(0, lineage))
             .anyMatch(route -> route.target().equals(record.target()));
   }
 }

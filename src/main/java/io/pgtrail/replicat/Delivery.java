@@ -9,6 +9,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.runtime.Idle;
+import io.pgtrail.runtime.InputTrail;
 import io.pgtrail.runtime.concurrent.Interval;
 import io.pgtrail.runtime.concurrent.StopSignal;
 import io.pgtrail.runtime.status.Progress;
@@ -88,18 +89,16 @@ final class Delivery {
 
   /** The reader must be positioned at {@code from}. */
   Delivery(
-      Trail trail,
+      InputTrail input,
       TrailReader reader,
       Checkpoint from,
       Applier applier,
       Limits limits,
-      Progress progress,
-      StopSignal stop,
       Notices notices) {
-    this.trail = trail;
+    this.trail = input.trail();
+    this.progress = input.progress();
+    this.stop = input.stop();
     this.applier = applier;
-    this.progress = progress;
-    this.stop = stop;
     this.notices = notices;
     this.committed = from;
     this.chunks = new ChunkReader(reader, from.lsn(), limits.batchChanges(), limits.end());

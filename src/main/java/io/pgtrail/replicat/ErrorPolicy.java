@@ -79,16 +79,12 @@ final class ErrorPolicy implements Rejections {
     boolean asExceptions =
         cause.response().action() == ErrorRules.Action.TRANSEXCEPTION
             && record.event() instanceof RowChange;
-    for (Destination destination :
-        all.subList(0, asExceptions ? all.size() : Math.min(1, all.size()))) {
+    String reason = (asExceptions ? "" : "Its transaction was discarded: ") + cause.problem();
+    for (Destination destination : asExceptions || all.isEmpty() ? all : all.subList(0, 1)) {
       if (asExceptions && destination.table().exceptions() != null) {
         except(destination, record, transaction, cause);
       } else {
-        discard(
-            destination,
-            record,
-            transaction,
-            (asExceptions ? "" : "Its transaction was discarded: ") + cause.problem());
+        discard(destination, record, transaction, reason);
       }
       tell(destination, cause, cause.response().action());
     }
@@ -148,34 +144,26 @@ final class ErrorPolicy implements Rejections {
     TableSink.Exceptions exceptions = destination.table().exceptions();
     MapRule rule = destination.route().rule();
     if (exceptions == null) {
-      throw new ChangeFailure(
-          record,
-          new Fault(
-              failure.code(),
-              failure.problem(),
-              "REPERROR makes this an exception, and the MAP ("
-                  + rule.location()
-                  + ") has no table for those. Add MAPEXCEPTION."));
+      String remedy =
+          "REPERROR makes this an exception, and the MAP (%s) has no table for those. Add MAPEXCEPTION."
+              .formatted(rule.location());
+      throw new ChangeFailure(record, new Fault(failure.code(), failure.problem(), remedy));
     }
     if (!(record.event() instanceof RowChange change)) {
       throw failure;
     }
     try {
-      RowChange row =
-          exceptions
-              .transform()
-              .asException(
-                  change, new EvalContext(transaction, failure.state(), failure.problem()));
-      exceptions.insert(new MappedChange(row, record, transaction, destination, false));
+      EvalContext context = new EvalContext(transaction, failure.state(), failure.problem());
+      RowChange row = exceptions.transform().asException(change, context);
+      exceptions.writer().accept(new MappedChange(row, record, transaction, destination, false));
       counters
           .counter(new ChangeCounters.Flow(null, change.table().name(), exceptions.name()))
           .count(RowChange.Kind.INSERT);
     } catch (ChangeFailure | RowRejected second) {
+      String reason = failure.problem() + " Then: " + second.problem();
       switch (rule.errors().lastResort().action()) {
         case IGNORE -> destination.counter().count(ChangeCounters.Measure.IGNORES);
-        case DISCARD ->
-            discard(
-                destination, record, transaction, failure.problem() + " Then: " + second.problem());
+        case DISCARD -> discard(destination, record, transaction, reason);
         default -> throw new ChangeFailure(record, second);
       }
     }
@@ -183,9 +171,8 @@ final class ErrorPolicy implements Rejections {
 
   /** The report gets a line now and then for each table and error. STATS has the counts. */
   private void tell(Destination destination, ChangeFailure failure, ErrorRules.Action action) {
-    if (told.computeIfAbsent(
-            destination.name() + failure.state(), unused -> new Interval(REPEAT_NOTICE))
-        .isDue()) {
+    String kind = destination.name() + failure.state();
+    if (told.computeIfAbsent(kind, unused -> new Interval(REPEAT_NOTICE)).isDue()) {
       notices.tell(Code.PASSED_OVER, failure.passedOver(action, discards.path()));
     }
   }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.syntax.Location;
 import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
@@ -11,7 +12,9 @@ import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.Outage;
 import io.pgtrail.model.SourceId;
+import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.InputTrail;
 import io.pgtrail.runtime.Retries;
 import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
@@ -53,22 +56,19 @@ public final class Replicat {
   public Replicat(GroupRun run, ReplicatParameters parameters) throws IOException {
     this.run = run;
     this.parameters = parameters;
-    this.target =
-        parameters.target() instanceof Target.Factory factory
-            ? factory.create(
-                new Target.Owner(
-                    run.home(), run.group(), parameters, run.progress().changeCounters()))
-            : new PostgresTarget(
-                run.home(),
-                run.group(),
-                parameters,
-                Logins.resolve(run.home(), parameters.common()),
-                new CollisionSwitch(run.mailbox(), run.notices()),
-                run.progress(),
-                run.notices(),
-                run.stop());
+    this.target = createTarget(run.home(), run.group());
     this.lock = new TargetLock(run.home(), run.group());
     this.ownSchema = run.home().globals().schema();
+  }
+
+  private Target createTarget(Home home, Group group) throws IOException {
+    if (parameters.target() instanceof Target.Factory factory) {
+      return factory.create(new Target.Owner(home, group, parameters, counters()));
+    }
+    Endpoint endpoint = Logins.resolve(home, parameters.common());
+    CollisionSwitch collisions = new CollisionSwitch(run.mailbox(), notices());
+    return new PostgresTarget(
+        home, group, parameters, endpoint, collisions, run.progress(), notices(), run.stop());
   }
 
   public static Replicat of(Home home, Group group, ReplicatParameters parameters, Notices notices)
@@ -89,24 +89,18 @@ public final class Replicat {
   /** In GoldenGate, the files of a load are named by the parameters and not by ADD. */
   private static GroupRun withFiles(GroupRun run, ReplicatParameters parameters)
       throws IOException {
+    Location start = parameters.common().start();
     if (parameters.target() != null) {
-      throw parameters
-          .common()
-          .start()
-          .error(
-              "the files of a load are for a database.",
-              "Run LOAD for the Replicat of the changes.");
+      throw start.error(
+          "the files of a load are for a database.", "Run LOAD for the Replicat of the changes.");
     }
     if (run.group().input() != null) {
       return run;
     }
     if (parameters.files() == null) {
-      throw parameters
-          .common()
-          .start()
-          .error(
-              "the file does not say what this SPECIALRUN reads.",
-              "Add EXTFILE and the path that the load's Extract writes.");
+      throw start.error(
+          "the file does not say what this SPECIALRUN reads.",
+          "Add EXTFILE and the path that the load's Extract writes.");
     }
     Group group =
         run.group()
@@ -137,28 +131,28 @@ public final class Replicat {
       if (parameters.common().discards().purge()) {
         discards.purge();
       }
-      Retries.run(
-          run,
-          new RetentionMark(run.home(), run.group()).hasMoved(),
-          () -> {
-            try (ExclusiveLock held = lock.tryAcquire(LOCK_TIMEOUT)) {
-              if (held == null || (!target.keepsRows() && lock.taskRuns())) {
-                throw yieldToTask();
-              }
-              deliver(
-                  SessionRole.REPLICAT,
-                  this::streamingTables,
-                  discards,
-                  end,
-                  applier -> {
-                    if (!target.keepsRows() && lock.isWantedByTask()) {
-                      throw yieldToTask();
-                    }
-                    return false;
-                  });
-            }
-          });
+      Retries.run(run, retentionMark().hasMoved(), () -> streamOneSession(discards, end));
     }
+  }
+
+  private void streamOneSession(DiscardFile discards, Instant end) throws IOException {
+    try (ExclusiveLock held = lock.tryAcquire(LOCK_TIMEOUT)) {
+      if (held == null || (!target.keepsRows() && lock.taskRuns())) {
+        throw yieldToTask();
+      }
+      Delivery.Goal never =
+          applier -> {
+            if (!target.keepsRows() && lock.isWantedByTask()) {
+              throw yieldToTask();
+            }
+            return false;
+          };
+      deliver(SessionRole.REPLICAT, this::streamingTables, discards, end, never);
+    }
+  }
+
+  private RetentionMark retentionMark() {
+    return new RetentionMark(run.home(), run.group());
   }
 
   private Outage yieldToTask() {
@@ -172,26 +166,16 @@ public final class Replicat {
 
   /** Applies in the Replicat's place. The caller holds the {@link #lock}. */
   public void run(ApplyRequest request) throws IOException {
+    Applier.Tables tables =
+        (sink, map) ->
+            new TaskTables(
+                target, sink, map, run.home(), group(), run.progress(), notices(), request);
+    Delivery.Goal goal = applier -> !applier.lsn().isBefore(request.until());
     try (DiscardFile discards = discards()) {
       Retries.run(
           run,
-          new RetentionMark(run.home(), run.group()).hasMoved(),
-          () ->
-              deliver(
-                  SessionRole.TASK,
-                  (sink, map) ->
-                      new TaskTables(
-                          target,
-                          sink,
-                          map,
-                          run.home(),
-                          run.group(),
-                          run.progress(),
-                          run.notices(),
-                          request),
-                  discards,
-                  Instant.MAX,
-                  applier -> !applier.lsn().isBefore(request.until())));
+          retentionMark().hasMoved(),
+          () -> deliver(SessionRole.TASK, tables, discards, Instant.MAX, goal));
     }
   }
 
@@ -202,32 +186,24 @@ public final class Replicat {
       Instant end,
       Delivery.Goal goal)
       throws IOException {
-    RetentionMark mark = new RetentionMark(run.home(), run.group());
+    RetentionMark mark = retentionMark();
     // The target is opened first, so that a wrong login shows even while the trail has no file.
     try (Sink sink = target.open(role)) {
       TrailHeader header = run.input().awaitHeader();
       if (header == null) {
         return;
       }
-      try (Applier applier = new Applier(sink, header.source(), setup(tables, discards))) {
+      try (Applier applier = applier(sink, header.source(), tables, discards)) {
         applier.resume();
-        try (TrailReader reader =
-            new Resumption(
-                    run.input(),
-                    new Groups(run.home()),
-                    run.group(),
-                    applier,
-                    mark,
-                    discards,
-                    run.progress(),
-                    run.notices())
-                .resume(header)) {
+        Groups groups = new Groups(run.home());
+        Resumption resumption =
+            new Resumption(run.input(), groups, group(), applier, mark, discards, notices());
+        try (TrailReader reader = resumption.resume(header)) {
           if (reader != null) {
-            delivery(
-                    applier,
-                    reader,
-                    requireNonNull(applier.checkpoint()),
-                    new Delivery.Limits(parameters.batchChanges(), end, Delivery.IDLE_COMMITS))
+            Checkpoint from = requireNonNull(applier.checkpoint());
+            Delivery.Limits limits =
+                new Delivery.Limits(parameters.batchChanges(), end, Delivery.IDLE_COMMITS);
+            new Delivery(run.input(), reader, from, applier, limits, notices())
                 .deliver(goal, mark::move);
             mark.moveNow(applier.durable());
           }
@@ -241,42 +217,31 @@ public final class Replicat {
    * longer reaches back to there.
    */
   public void catchUp(SourceId source, RetentionMark pin) throws IOException {
-    Delivery.Goal merged = applier -> !applier.hasTables(TableState.CatchingUp.class::isInstance);
     try (DiscardFile discards = discards().sibling("load")) {
-      Retries.run(
-          run,
-          true,
-          () -> {
-            try (Sink sink = target.open(SessionRole.CATCH_UP);
-                Applier applier =
-                    new Applier(
-                        sink,
-                        source,
-                        setup(
-                            (resumed, map) -> new CatchingUpTables(resumed.records()), discards))) {
-              if (!merged.isReached(applier)) {
-                TrailPosition start =
-                    pin.isAtStart()
-                        ? TrailFile.earliestFrom(
-                            run.group().inputTrail(run.home()), TrailPosition.START)
-                        : pin.position();
-                try (TrailReader reader = requireNonNull(run.input().awaitReader(start))) {
-                  Checkpoint origin =
-                      new Checkpoint(
-                          requireNonNull(run.input().awaitHeader()).incarnation(),
-                          start,
-                          Lsn.ZERO,
-                          null);
-                  delivery(
-                          applier,
-                          reader,
-                          origin,
-                          new Delivery.Limits(Integer.MAX_VALUE, Instant.MAX, Duration.ZERO))
-                      .deliver(merged, position -> {});
-                }
-              }
-            }
-          });
+      Retries.run(run, true, () -> catchUpOneSession(source, pin, discards));
+    }
+  }
+
+  private void catchUpOneSession(SourceId source, RetentionMark pin, DiscardFile discards)
+      throws IOException {
+    Delivery.Goal merged = applier -> !applier.hasTables(TableState.CatchingUp.class::isInstance);
+    Applier.Tables tables = (resumed, map) -> new CatchingUpTables(resumed.records());
+    try (Sink sink = target.open(SessionRole.CATCH_UP);
+        Applier applier = applier(sink, source, tables, discards)) {
+      if (merged.isReached(applier)) {
+        return;
+      }
+      InputTrail input = run.input();
+      TrailPosition start =
+          pin.isAtStart()
+              ? TrailFile.earliestFrom(input.trail(), TrailPosition.START)
+              : pin.position();
+      try (TrailReader reader = requireNonNull(input.awaitReader(start))) {
+        TrailHeader header = requireNonNull(input.awaitHeader());
+        Checkpoint from = new Checkpoint(header.incarnation(), start, Lsn.ZERO, null);
+        Delivery.Limits limits = new Delivery.Limits(Integer.MAX_VALUE, Instant.MAX, Duration.ZERO);
+        new Delivery(input, reader, from, applier, limits, notices()).deliver(merged, unused -> {});
+      }
     }
   }
 
@@ -284,7 +249,7 @@ public final class Replicat {
   public Applier open(SourceId source, DiscardFile discards) throws IOException {
     Sink sink = target.open(SessionRole.TASK);
     try {
-      return new Applier(sink, source, setup(this::streamingTables, discards));
+      return applier(sink, source, this::streamingTables, discards);
     } catch (IOException | RuntimeException e) {
       sink.close();
       throw e;
@@ -296,25 +261,12 @@ public final class Replicat {
   }
 
   private ServedTables streamingTables(Sink sink, TableMap map) throws IOException {
-    return new StreamingTables(
-        target, sink, map, run.home(), run.group(), run.progress(), run.notices());
+    return new StreamingTables(target, sink, map, run.home(), group(), run.progress(), notices());
   }
 
-  private Applier.Setup setup(Applier.Tables tables, DiscardFile discards) {
-    return new Applier.Setup(this::map, tables, discards, counters(), run.notices());
-  }
-
-  private Delivery delivery(
-      Applier applier, TrailReader reader, Checkpoint from, Delivery.Limits limits) {
-    return new Delivery(
-        run.group().inputTrail(run.home()),
-        reader,
-        from,
-        applier,
-        limits,
-        run.progress(),
-        run.stop(),
-        run.notices());
+  private Applier applier(Sink sink, SourceId source, Applier.Tables tables, DiscardFile discards)
+      throws IOException {
+    return new Applier(sink, source, map(source), tables, discards, counters(), notices());
   }
 
   public Group group() {

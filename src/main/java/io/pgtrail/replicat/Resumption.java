@@ -14,7 +14,6 @@ import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.StartPoint;
 import io.pgtrail.runtime.log.DiscardFile;
 import io.pgtrail.runtime.status.ChangeCounters;
-import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.target.Checkpoint;
@@ -41,7 +40,6 @@ record Resumption(
     Applier applier,
     RetentionMark retentionMark,
     DiscardFile discards,
-    Progress progress,
     Notices notices) {
 
   /** Returns a reader that stands at the committed checkpoint; null if a stop came first. */
@@ -154,18 +152,17 @@ record Resumption(
       }
       return new Checkpoint(header.incarnation(), TrailPosition.START, Lsn.ZERO, null);
     }
-
     return stored;
   }
 
   private @Nullable TrailReader applyStartPoint(
       TrailReader reader, @Nullable Checkpoint stored, Checkpoint from, @Nullable StartPoint order)
       throws IOException {
-    progress.working();
+    input.progress().working();
     Checkpoint checkpoint = from;
     if (order != null) {
       notices.tell(Code.REPOSITIONED, "Beginning " + order.describe() + ".");
-      progress.forgetCompleteness();
+      input.progress().forgetCompleteness();
       if (order.skip() instanceof StartPoint.Skip.NextTransaction) {
         discardTransaction(reader);
       } else if (!skipToStartPoint(reader, order)) {
@@ -173,19 +170,19 @@ record Resumption(
         return null;
       } else if (!from.position()
           .equals(stored == null ? TrailPosition.START : stored.position())) {
-        applier.doubt(null, lsnAt(reader, stored));
+        applier.doubtAll(lsnAt(reader, stored));
       }
       checkpoint = new Checkpoint(from.incarnation(), reader.position(), from.lsn(), order.id());
     }
     if (!checkpoint.equals(stored)) {
       applier.commit(checkpoint);
-      progress.changeCounters().commit();
+      input.progress().changeCounters().commit();
     }
     retentionMark.moveNow(applier.durable());
     if (order != null) {
       groups.save(groups.require(null, group.name()).havingObeyed(order));
     }
-    progress.checkpointed(checkpoint.lsn(), checkpoint.position());
+    input.progress().checkpointed(checkpoint.lsn(), checkpoint.position());
     notices.tell(
         Code.PROCESS_EVENT, "Reading from " + input.trail().describe(checkpoint.position()) + ".");
     return reader;
@@ -211,7 +208,7 @@ record Resumption(
       }
     }
     if (lastPassed != null) {
-      applier.doubt(null, lastPassed);
+      applier.doubtAll(lastPassed);
     }
     return true;
   }
@@ -243,10 +240,8 @@ record Resumption(
         discards.write(record, lsn, "SKIPTRANSACTION");
         changed.addAll(event.tables());
         TableName table = event.tables().get(0).name();
-        progress
-            .changeCounters()
-            .counter(new ChangeCounters.Flow(null, table, table))
-            .count(ChangeCounters.Measure.DISCARDS);
+        ChangeCounters.Flow flow = new ChangeCounters.Flow(null, table, table);
+        input.progress().changeCounters().counter(flow).count(ChangeCounters.Measure.DISCARDS);
       } else if (event instanceof Event.Ddl ddl) {
         discards.write(record, lsn, "SKIPTRANSACTION");
         changed.addAll(DdlCommand.of(ddl).tables());

@@ -66,12 +66,12 @@ final class Router {
   static List<TableMap.Route> dueRoutes(
       Sink sink, ServedTables served, TableDefinition source, Lsn commit) {
     return sink.routes(source).stream()
-        .filter(
-            route -> {
-              Lsn from = served.appliesFrom(source, route.target());
-              return from != null && !commit.isBefore(from);
-            })
+        .filter(route -> isDue(served.appliesFrom(source, route.target()), commit))
         .toList();
+  }
+
+  private static boolean isDue(@Nullable Lsn from, Lsn commit) {
+    return from != null && !commit.isBefore(from);
   }
 
   void forget() {
@@ -107,24 +107,17 @@ final class Router {
         hasOtherEffects |= !map(record, context, destination);
       }
     }
+    boolean isSole = mapped.size() == 1 && !hasOtherEffects;
     for (Map.Entry<Destination, RowChange> each : mapped) {
       Destination destination = each.getKey();
+      RowChange result = each.getValue();
       if (!routing.unfed.isEmpty() && routing.unfed.remove(destination)) {
         // A key constant may be set by the Extract or a pump, so only a row shows its value.
-        served.addSource(
-            change.table(),
-            destination.route(),
-            destination.table().scopeOf(each.getValue()),
-            transaction.commitLsn());
+        String scope = destination.table().scopeOf(result);
+        served.addSource(change.table(), destination.route(), scope, transaction.commitLsn());
       }
-      destination.counter().count(each.getValue().kind());
-      writer.write(
-          new MappedChange(
-              each.getValue(),
-              record,
-              transaction,
-              destination,
-              mapped.size() == 1 && !hasOtherEffects));
+      destination.counter().count(result.kind());
+      writer.write(new MappedChange(result, record, transaction, destination, isSole));
     }
   }
 
@@ -146,16 +139,13 @@ final class Router {
       if (result != null) {
         // Deletes go first, since the row may be passing from one MAP's filter into another's in
         // the same table.
-        mapped.add(
-            result.kind() == RowChange.Kind.DELETE ? 0 : mapped.size(),
-            Map.entry(destination, result));
+        int place = result.kind() == RowChange.Kind.DELETE ? 0 : mapped.size();
+        mapped.add(place, Map.entry(destination, result));
       }
       return true;
     } catch (RowRejected rejected) {
-      errors.reject(
-          destination,
-          context.transaction(),
-          new ChangeFailure(record, rejected, rejected.state()));
+      ChangeFailure failure = new ChangeFailure(record, rejected, rejected.state());
+      errors.reject(destination, context.transaction(), failure);
       return false;
     }
   }
@@ -186,7 +176,7 @@ final class Router {
         routing,
         route -> {
           Lsn from = served.appliesFrom(source, route.target());
-          boolean isDue = from != null && !commit.isBefore(from);
+          boolean isDue = isDue(from, commit);
           routing.holdsBack |= !isDue;
           if (!isDue && from != null && (routing.due == null || from.isBefore(routing.due))) {
             routing.due = from;
@@ -202,11 +192,9 @@ final class Router {
   private Routing bind(TableDefinition source, Routing routing, Predicate<TableMap.Route> wanted) {
     for (TableSink table : sink.bind(source, wanted)) {
       table.describe().forEach(served::tell);
-      routing.destinations.add(
-          new Destination(
-              table,
-              counters.counter(
-                  new ChangeCounters.Flow(null, source.name(), table.route().target()))));
+      ChangeCounters.Flow flow =
+          new ChangeCounters.Flow(null, source.name(), table.route().target());
+      routing.destinations.add(new Destination(table, counters.counter(flow)));
     }
     if (routing.destinations.isEmpty() && !routing.holdsBack) {
       routing.unmapped = counters.counter(new ChangeCounters.Flow(null, source.name(), null));

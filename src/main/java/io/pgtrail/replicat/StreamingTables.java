@@ -24,6 +24,7 @@ import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableState;
+import io.pgtrail.target.state.TableState.Cause;
 import io.pgtrail.target.state.TableStates;
 import io.pgtrail.target.state.TableSummary;
 import java.io.IOException;
@@ -85,14 +86,14 @@ class StreamingTables implements ServedTables {
   /** Makes a table UNPROVEN if its MAP has changed since the last session. */
   @Override
   public void resume(Lsn checkpoint) {
-    Map<TableName, TableRecord> remapped =
-        states.remappedBy(map).stream().collect(toMap(TableRecord::target, record -> record));
+    Map<TableName, List<RecordedSource>> remapped =
+        states.remappedBy(map).stream().collect(toMap(TableRecord::target, TableRecord::sources));
     records.update(
         remapped.keySet(),
         record ->
             record
                 .doubtedFrom(checkpoint)
-                .withSources(requireNonNull(remapped.get(record.target())).sources()));
+                .withSources(requireNonNull(remapped.get(record.target()))));
     tellOfNewRules(
         remapped.keySet().stream().filter(table -> states.get(table).isMappedBy(map)).toList());
   }
@@ -145,13 +146,8 @@ class StreamingTables implements ServedTables {
             .anyMatch(record -> record.state() instanceof TableState.NeedsLoad)) {
       for (TableMap.Route route : Router.dueRoutes(sink, this, source, commit)) {
         if (!states.has(route.target())) {
-          markRowsMissing(
-              source.oid(),
-              route,
-              commit,
-              sink.exists(route.target())
-                  ? TableState.Cause.NOT_IN_TRAIL
-                  : TableState.Cause.MISSING);
+          Cause cause = sink.exists(route.target()) ? Cause.NOT_IN_TRAIL : Cause.MISSING;
+          markRowsMissing(source.oid(), route, commit, cause);
         }
       }
     }
@@ -161,16 +157,9 @@ class StreamingTables implements ServedTables {
   public void admitDdl(DdlCommand command, Lsn commit) {
     TableName loading = target.keepsRows() ? DdlGate.obstacle(command, commit, states, map) : null;
     if (loading != null) {
-      waiting =
-          new Waiting(
-              command,
-              new Hold(
-                  commit,
-                  "The load of "
-                      + loading
-                      + ", before which "
-                      + command.summary()
-                      + " cannot be applied."));
+      String reason =
+          "The load of " + loading + ", before which " + command.summary() + " cannot be applied.";
+      waiting = new Waiting(command, new Hold(commit, reason));
       throw new Postponed();
     }
     if (command.changes().stream()
@@ -218,16 +207,15 @@ class StreamingTables implements ServedTables {
   private void requireOnlyFeeder() {
     Map<TableName, List<RecordedSource>> added = new HashMap<>();
     unstored.forEach(
-        (table, feedings) ->
-            feedings.stream()
-                .map(Feeding::source)
-                .filter(
-                    source ->
-                        states.get(table).sourceLike(source) == null
-                            || states.get(table).contents() != TableRecord.Contents.OURS)
-                .forEach(
-                    source ->
-                        added.computeIfAbsent(table, unused -> new ArrayList<>()).add(source)));
+        (table, feedings) -> {
+          TableRecord record = states.get(table);
+          for (Feeding feeding : feedings) {
+            if (record.sourceLike(feeding.source()) == null
+                || record.contents() != TableRecord.Contents.OURS) {
+              added.computeIfAbsent(table, unused -> new ArrayList<>()).add(feeding.source());
+            }
+          }
+        });
     if (!added.isEmpty()) {
       records.requireOnlyFeeder(added);
     }
@@ -242,23 +230,19 @@ class StreamingTables implements ServedTables {
   }
 
   @Override
-  public void markRowsMissing(
-      int sourceOid, TableMap.Route route, Lsn commit, TableState.Cause cause) {
+  public void markRowsMissing(int sourceOid, TableMap.Route route, Lsn commit, Cause cause) {
     boolean isHistory =
         target.keepsRows()
             && route.rule().toggles().writesHistory()
-            && cause != TableState.Cause.MISSING
+            && cause != Cause.MISSING
             && states.get(route.target()).contents() == TableRecord.Contents.OURS;
     // No load can complete a history, and holding its changes back would only lose more.
     TableEvent event =
         isHistory ? new TableEvent.Doubted(commit) : new TableEvent.RowsMissing(commit, cause);
+    RecordedSource source = RecordedSource.of(sourceOid, route);
     records.update(
         List.of(route.target()),
-        record ->
-            record
-                .knowing(RecordedSource.of(sourceOid, route))
-                .after(event)
-                .withUnloggedRows(false));
+        record -> record.knowing(source).after(event).withUnloggedRows(false));
     TableRecord record = states.get(route.target());
     if (isHistory) {
       notices.tell(
@@ -267,7 +251,7 @@ class StreamingTables implements ServedTables {
               + " has rows that are not in the trail, so the history in "
               + route.target()
               + " lacks them.");
-    } else if (record.state().needsLoadFor(cause) && cause != TableState.Cause.REWRITTEN) {
+    } else if (record.state().needsLoadFor(cause) && cause != Cause.REWRITTEN) {
       tellOfNeed(requireNonNull(target.adviceOn(record)));
     }
   }

@@ -38,16 +38,7 @@ final class TableRefills {
     forwarded = outcome.forwarded();
     for (DdlOutcome.Refill refill : outcome.refills()) {
       if (refill.isWhole()) {
-        sink.records()
-            .update(
-                List.of(refill.route().target()),
-                record ->
-                    record.state().isOwnedByLoad()
-                        ? record
-                        : record
-                            .after(new TableEvent.Refilled())
-                            .with(TableRecord.Contents.OURS)
-                            .withSources(List.of()));
+        sink.records().update(List.of(refill.route().target()), TableRefills::refilled);
       }
       if (refill.mode() == DdlOutcome.Mode.RELOAD) {
         reload(refill, commit);
@@ -55,6 +46,15 @@ final class TableRefills {
         awaited.add(refill);
       }
     }
+  }
+
+  private static TableRecord refilled(TableRecord record) {
+    return record.state().isOwnedByLoad()
+        ? record
+        : record
+            .after(new TableEvent.Refilled())
+            .with(TableRecord.Contents.OURS)
+            .withSources(List.of());
   }
 
   /** Whether the table's rows are ordinary inserts to the target. */

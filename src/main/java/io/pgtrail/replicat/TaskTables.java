@@ -49,11 +49,8 @@ final class TaskTables extends StreamingTables {
     Hold ddl = super.begin(checkpoint, hasReloaded);
     for (TableDefinition table : toMark) {
       for (TableMap.Route route : sink.routes(table)) {
-        markRowsMissing(
-            table.oid(),
-            route,
-            checkpoint.max(states.stateOf(route.target()).from()),
-            TableState.Cause.NOT_IN_TRAIL);
+        Lsn since = checkpoint.max(states.stateOf(route.target()).from());
+        markRowsMissing(table.oid(), route, since, TableState.Cause.NOT_IN_TRAIL);
       }
     }
     return new Hold(request.until(), "The load.").orEarlier(ddl);

@@ -2,6 +2,7 @@ package io.pgtrail.target;
 
 import io.pgtrail.config.ErrorRules;
 import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.trail.TrailRecord;
 import java.nio.file.Path;
 
@@ -13,7 +14,7 @@ public final class ChangeFailure extends Fault {
 
   /** Creates a failure with SQLSTATE 55000, which REPERROR's DEFAULT does not cover. */
   public ChangeFailure(TrailRecord record, Fault fault) {
-    this(record, fault, "55000");
+    this(record, fault, SqlFaults.WRONG_STATE);
   }
 
   public ChangeFailure(TrailRecord record, Fault fault, String state) {

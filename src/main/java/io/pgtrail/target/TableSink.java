@@ -8,19 +8,15 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** Takes the changes of one source table for one of a target's tables. */
 public interface TableSink {
-  /** The table of a MAPEXCEPTION. */
-  interface Exceptions {
-    TableName name();
-
-    Transform transform();
-
-    /** Inserts without buffering. A failure leaves the batch as it was. */
-    void insert(MappedChange row);
-  }
+  /**
+   * The table of a MAPEXCEPTION. Its writer inserts at once, and a failure leaves the batch intact.
+   */
+  record Exceptions(TableName name, Transform transform, Consumer<MappedChange> writer) {}
 
   TableMap.Route route();
 

@@ -150,15 +150,31 @@ public record ApplySession(
   public void requireReplica(String reason) throws SQLException {
     if (!isReplica) {
       throw SqlFaults.rightMissing(
-          reason
-              + ", which would act a second time, and "
-              + endpoint.role()
-              + " may not set session_replication_role.",
+          "%s, which would act a second time, and %s may not set session_replication_role."
+              .formatted(reason, endpoint.role()),
           endpoint,
           Connections.version(connection) >= 15
               ? "GRANT SET ON PARAMETER session_replication_role TO " + endpoint.role() + ";"
               : "ALTER ROLE " + endpoint.role() + " SET session_replication_role = replica;");
     }
+  }
+
+  /** Work in a session that has no result. */
+  @FunctionalInterface
+  public interface Step {
+    void run() throws SQLException;
+
+    default Sql.Work<Boolean> asWork() {
+      return () -> {
+        run();
+        return true;
+      };
+    }
+  }
+
+  /** Does as {@link #guarded} for work without a result. */
+  public void runGuarded(Step step) throws SQLException {
+    guarded(step.asWork());
   }
 
   /** Runs work under a savepoint, so that its failure does not abort the transaction. */

@@ -56,7 +56,7 @@ final class CatchUpSink extends DatabaseSink {
 
   /** Advances the tables to {@code lsn}. Under the lock, those at the checkpoint go LIVE. */
   private void advance(Lsn lsn) throws SQLException {
-    StateTable records = resumed().control().records();
+    StateTable records = resumed().records();
     List<TableName> tables = records.states().where(TableState.CatchingUp.class::isInstance);
     records.update(
         tables,
@@ -102,7 +102,7 @@ final class CatchUpSink extends DatabaseSink {
   @Override
   public void finishTransactions(TrailRecord commit) {
     resumed().planner().endAhead();
-    run("apply changes", () -> resumed().rows().finish(commit, null));
+    apply(() -> resumed().rows().finish(commit));
   }
 
   @Override
@@ -127,7 +127,7 @@ final class CatchUpSink extends DatabaseSink {
         "roll back",
         () -> {
           session.connection().rollback();
-          resumed().control().records().reload();
+          resumed().records().reload();
           session.connection().rollback();
         });
   }

@@ -8,7 +8,6 @@ import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.Mailbox;
 import java.util.Deque;
-import java.util.List;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import org.jspecify.annotations.Nullable;
 
@@ -21,33 +20,27 @@ public final class CollisionSwitch {
   private final Deque<Order> newestFirst = new ConcurrentLinkedDeque<>();
 
   public CollisionSwitch(Mailbox mailbox, Notices notices) {
-    for (boolean on : List.of(true, false)) {
-      mailbox.on(
-          on ? Mailbox.Action.HANDLECOLLISIONS : Mailbox.Action.NOHANDLECOLLISIONS,
-          tables -> {
-            newestFirst.push(
-                new Order(tables.isEmpty() ? null : Words.whole(tables, Words::tablePattern), on));
-            String done =
-                "HANDLECOLLISIONS is "
-                    + (on ? "on" : "off")
-                    + " for "
-                    + (tables.isEmpty() ? "all tables" : tables)
-                    + ", until the process ends.";
-            notices.tell(Code.PROCESS_EVENT, done);
-            return done;
-          });
-    }
+    mailbox.on(Mailbox.Action.HANDLECOLLISIONS, tables -> obey(true, tables, notices));
+    mailbox.on(Mailbox.Action.NOHANDLECOLLISIONS, tables -> obey(false, tables, notices));
+  }
+
+  private String obey(boolean on, String tables, Notices notices) {
+    newestFirst.push(
+        new Order(tables.isEmpty() ? null : Words.whole(tables, Words::tablePattern), on));
+    String done =
+        "HANDLECOLLISIONS is %s for %s, until the process ends."
+            .formatted(on ? "on" : "off", tables.isEmpty() ? "all tables" : tables);
+    notices.tell(Code.PROCESS_EVENT, done);
+    return done;
   }
 
   public boolean isOn(TablePlan plan, TableName source) {
-    return newestFirst.stream()
-        .filter(
-            order ->
-                order.tables() == null
-                    || order.tables().matches(plan.target().name())
-                    || order.tables().matches(source))
-        .findFirst()
-        .map(Order::on)
-        .orElse(plan.rule().toggles().has(Toggles.Toggle.HANDLECOLLISIONS));
+    for (Order order : newestFirst) {
+      TablePattern tables = order.tables();
+      if (tables == null || tables.matches(plan.target().name()) || tables.matches(source)) {
+        return order.on();
+      }
+    }
+    return plan.rule().toggles().has(Toggles.Toggle.HANDLECOLLISIONS);
   }
 }

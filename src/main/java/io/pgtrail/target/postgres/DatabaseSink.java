@@ -18,6 +18,7 @@ import io.pgtrail.target.SinkFailure;
 import io.pgtrail.target.TableRecords;
 import io.pgtrail.target.TableSink;
 import io.pgtrail.target.postgres.checkpoint.Control;
+import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.Baseline;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableRecord;
@@ -39,7 +40,9 @@ import org.jspecify.annotations.Nullable;
  * transaction, so a crash leaves all of it or none, except for what parallel workers commit.
  */
 abstract class DatabaseSink implements Sink {
-  record Resumed(Control control, Planner planner, RowWriter rows) {}
+  static final String APPLYING = "apply changes";
+
+  record Resumed(Control control, StateTable records, Planner planner, RowWriter rows) {}
 
   final PostgresTarget target;
   final ApplySession session;
@@ -57,16 +60,10 @@ abstract class DatabaseSink implements Sink {
   Resumed prepare(SourceId source, TableMap map, Rejections rejections) {
     Control control =
         new Control(session.connection(), target.checkpoints(), source, target.group().name());
-    resumed =
-        new Resumed(
-            control,
-            new Planner(map, session),
-            new RowWriter(
-                session,
-                control.records(),
-                target.collisions(),
-                rejections,
-                target.parameters().fastPath()));
+    StateTable records = control.records();
+    boolean fastPath = target.parameters().fastPath();
+    RowWriter rows = new RowWriter(session, records, target.collisions(), rejections, fastPath);
+    resumed = new Resumed(control, records, new Planner(map, session), rows);
     return resumed;
   }
 
@@ -74,18 +71,12 @@ abstract class DatabaseSink implements Sink {
     return requireNonNull(resumed);
   }
 
-  @FunctionalInterface
-  interface Step {
-    void run() throws SQLException;
+  void apply(ApplySession.Step step) {
+    run(APPLYING, step);
   }
 
-  void run(String doing, Step step) {
-    call(
-        doing,
-        () -> {
-          step.run();
-          return true;
-        });
+  void run(String doing, ApplySession.Step step) {
+    call(doing, step.asWork());
   }
 
   /** Runs work under the {@link StallWatch}. It is reentrant, since an error rule may write. */
@@ -95,17 +86,17 @@ abstract class DatabaseSink implements Sink {
     }
     isWorking = true;
     try {
-      return stalls.watching(
-          doing,
-          () -> {
-            try {
-              return translatingErrors(doing, work);
-            } catch (RightNeeded needed) {
-              throw needed.explain(session);
-            }
-          });
+      return stalls.watching(doing, () -> explainingRights(doing, work));
     } finally {
       isWorking = false;
+    }
+  }
+
+  private <T> T explainingRights(String doing, Sql.Work<T> work) throws SQLException {
+    try {
+      return translatingErrors(doing, work);
+    } catch (RightNeeded needed) {
+      throw needed.explain(session);
     }
   }
 
@@ -153,62 +144,49 @@ abstract class DatabaseSink implements Sink {
 
   @Override
   public List<TableMap.Route> routes(TableDefinition source) {
-    return call("apply changes", () -> resumed().planner().routes(source, unused -> false));
+    return call(APPLYING, () -> resumed().planner().routes(source, unused -> false));
   }
 
   @Override
   public boolean exists(TableName table) {
-    return !call("apply changes", () -> new Catalog(session.connection()).existing(List.of(table)))
+    return !call(APPLYING, () -> new Catalog(session.connection()).existing(List.of(table)))
         .isEmpty();
   }
 
   @Override
   public void expect(
       Set<TableDefinition> sources, BiPredicate<TableDefinition, TableMap.Route> wanted) {
-    run("apply changes", () -> resumed().planner().describeAhead(sources, wanted));
+    apply(() -> resumed().planner().describeAhead(sources, wanted));
   }
 
   @Override
   public List<TableSink> bind(TableDefinition source, Predicate<TableMap.Route> wanted) {
     Planner planner = resumed().planner();
-    return call(
-        "apply changes",
+    List<TableSink> tables = new ArrayList<>();
+    apply(
         () -> {
-          List<TableSink> tables = new ArrayList<>();
           for (Planner.Planned planned : planner.plan(source, wanted)) {
-            TableMap.Route exceptions = TableMap.exceptionRoute(planned.route());
-            tables.add(
-                new DatabaseTable(
-                    this,
-                    source,
-                    planned,
-                    exceptions == null ? null : planner.plan(source, exceptions)));
+            TableMap.Route route = TableMap.exceptionRoute(planned.route());
+            Planner.Planned exceptions = route == null ? null : planner.plan(source, route);
+            tables.add(new DatabaseTable(this, source, planned, exceptions));
           }
-          return tables;
         });
+    return tables;
   }
 
   @Override
   public void truncate(
       TrailRecord record, Event.Begin transaction, List<Destination> tables, boolean isPartial) {
-    run(
-        "apply changes",
-        () ->
-            resumed()
-                .rows()
-                .truncate(
-                    record,
-                    tables.stream()
-                        .map(table -> ((DatabaseTable) table.table()).planned())
-                        .toList(),
-                    isPartial));
+    List<TablePlan> plans =
+        tables.stream().map(each -> DatabaseTable.planOf(each.table())).toList();
+    apply(() -> resumed().rows().truncate(record, plans, isPartial));
     tables.forEach(table -> table.counter().count(ChangeCounters.Measure.TRUNCATES));
   }
 
   @Override
   public void flush() {
     resumed().planner().endAhead();
-    run("apply changes", resumed().rows()::flush);
+    apply(resumed().rows()::flush);
   }
 
   @Override

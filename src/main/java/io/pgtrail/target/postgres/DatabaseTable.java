@@ -6,12 +6,12 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
-import io.pgtrail.model.TableName;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.TableSink;
 import io.pgtrail.trail.TrailRecord;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,8 +35,8 @@ final class DatabaseTable implements TableSink {
     this.exceptions = exceptions;
   }
 
-  Planner.Planned planned() {
-    return planned;
+  static TablePlan planOf(TableSink table) {
+    return ((DatabaseTable) table).planned.plan();
   }
 
   @Override
@@ -56,7 +56,7 @@ final class DatabaseTable implements TableSink {
       throw gap;
     }
     if (!rows.buffer(planned.plan(), change)) {
-      sink.run("apply changes", () -> rows.applyNow(planned.plan(), change));
+      sink.apply(() -> rows.applyNow(planned.plan(), change));
     }
   }
 
@@ -67,7 +67,7 @@ final class DatabaseTable implements TableSink {
 
   @Override
   public void overwrite(MappedChange insert) {
-    sink.run("apply changes", () -> rows.overwrite(planned.plan(), insert));
+    sink.apply(() -> rows.overwrite(planned.plan(), insert));
   }
 
   @Override
@@ -99,23 +99,10 @@ final class DatabaseTable implements TableSink {
   @Override
   public @Nullable Exceptions exceptions() {
     Planner.Planned table = exceptions;
-    return table == null
-        ? null
-        : new Exceptions() {
-          @Override
-          public TableName name() {
-            return table.route().target();
-          }
-
-          @Override
-          public Transform transform() {
-            return table.transform();
-          }
-
-          @Override
-          public void insert(MappedChange row) {
-            sink.run("apply changes", () -> rows.insertAlone(table.plan(), row));
-          }
-        };
+    if (table == null) {
+      return null;
+    }
+    Consumer<MappedChange> writer = row -> sink.apply(() -> rows.insertAlone(table.plan(), row));
+    return new Exceptions(table.route().target(), table.transform(), writer);
   }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.schema.TableDescription;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,11 @@ public record Field(
   private static final Set<String> CUT_BY_CAST =
       Set.of("character varying", "bpchar", "bit varying");
 
+  public static List<String> columnNames(List<Field> fields) {
+    return fields.stream().map(field -> field.column().name()).toList();
+  }
+
+  /** Returns the column's name, quoted for SQL. */
   public String name() {
     return Identifiers.quote(column.name());
   }
@@ -41,10 +47,7 @@ public record Field(
 
   /** The value that the column would hold after taking this one, provided that it fits. */
   public String asStored(String value) {
-    return value
-        + "::"
-        + (CUT_BY_CAST.contains(column.type().name())
-            ? column.type().name()
-            : column.typeWithModifier());
+    String type = column.type().name();
+    return value + "::" + (CUT_BY_CAST.contains(type) ? type : column.typeWithModifier());
   }
 }

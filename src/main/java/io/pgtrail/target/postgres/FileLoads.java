@@ -26,21 +26,11 @@ import java.util.List;
  * Tracks one source's loads through files. Every Replicat of that source waits for a table that
  * such a load is filling, and resumes from its snapshot, so that no change is applied twice.
  */
-final class FileLoads {
-  private final ApplySession session;
-  private final Control control;
-  private final StateTable files;
-  private final Notices notices;
-
-  FileLoads(ApplySession session, Control control, Notices notices) {
-    this.session = session;
-    this.control = control;
-    this.files = control.records().ofFiles();
-    this.notices = notices;
-  }
+record FileLoads(
+    ApplySession session, Control control, StateTable files, TableMap map, Notices notices) {
 
   /** Copies finished loads' LSNs to the Replicat's records. The checkpoint must be locked. */
-  void adopt(TableMap map, Lsn checkpoint) throws SQLException {
+  void adopt(Lsn checkpoint) throws SQLException {
     for (TableRecord loaded : files.reload().all()) {
       TableRecord own = control.records().states().get(loaded.target());
       TableEvent event = new TableEvent.LoadedFromFiles(loaded.state().from(), checkpoint);
@@ -69,13 +59,10 @@ final class FileLoads {
       RecordedSource source = RecordedSource.of(snapshot.table().oid(), route);
       if (!snapshot.complete()) {
         requireEmpty(route, source);
+        TableEvent taken = new TableEvent.SnapshotTaken(lsn);
         files.update(
             route.target(),
-            record ->
-                record
-                    .knowing(source)
-                    .after(new TableEvent.Claimed())
-                    .after(new TableEvent.SnapshotTaken(lsn)));
+            record -> record.knowing(source).after(new TableEvent.Claimed()).after(taken));
       } else {
         // A target with several sources is complete with the first of these, since they all come
         // together.
@@ -96,14 +83,11 @@ final class FileLoads {
   }
 
   private void requireEmpty(TableMap.Route route, RecordedSource source) throws SQLException {
-    TableDescription table = new Catalog(session.connection()).table(route.target()).orElse(null);
+    TableName name = route.target();
+    TableDescription table = new Catalog(session.connection()).table(name).orElse(null);
     if (table != null
         && !route.rule().toggles().has(Toggles.Toggle.HANDLECOLLISIONS)
-        && control
-                .records()
-                .feedersOf(List.of(route.target()))
-                .other(route.target(), List.of(source))
-            == null
+        && control.records().feedersOf(List.of(name)).other(name, List.of(source)) == null
         && session.hasRows(table)) {
       throw new Fault(
           Code.TARGET_NOT_EMPTY,

@@ -21,6 +21,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.BiPredicate;
 import java.util.function.Predicate;
@@ -32,21 +33,23 @@ import java.util.stream.Stream;
  */
 public final class Planner {
   public record Planned(TableMap.Route route, Transform transform, TablePlan plan) {
+    /**
+     * Two MAPs that reach the same rows, as through a partition and its root, apply a change once.
+     */
+    boolean duplicates(Planned other) {
+      return other.plan.target().overlaps(plan.target()) && !TableMap.splits(route, other.route);
+    }
+
     String describe(TableDefinition source) {
-      return source.name()
-          + " goes to "
-          + route.target()
-          + " ("
-          + route.rule().location()
-          + "). "
-          + (route.rule().toggles().writesHistory()
+      String how =
+          route.rule().toggles().writesHistory()
               ? "Changes become new rows."
-              : plan.describeLookup())
-          + (transform.leftOut().isEmpty()
-              ? ""
-              : " The COLMAP leaves out "
-                  + transform.leftOut().stream().map(Identifiers::display).collect(joining(", "))
-                  + ".");
+              : plan.describeLookup();
+      String leftOut =
+          transform.leftOut().stream().map(Identifiers::display).collect(joining(", "));
+      return "%s goes to %s (%s). %s"
+              .formatted(source.name(), route.target(), route.rule().location(), how)
+          + (leftOut.isEmpty() ? "" : " The COLMAP leaves out " + leftOut + ".");
     }
   }
 
@@ -85,8 +88,7 @@ public final class Planner {
       throws SQLException {
     Set<TableName> names = new HashSet<>();
     for (TableDefinition source : sources) {
-      map.routes(source).stream()
-          .flatMap(List::stream)
+      map.possibleRoutes(source)
           .filter(route -> wanted.test(source, route))
           .forEach(route -> names.add(route.target()));
     }
@@ -101,14 +103,7 @@ public final class Planner {
     List<Planned> planned = new ArrayList<>();
     for (TableMap.Route route : routes(source, unused -> false)) {
       Planned next = wanted.test(route) ? plan(source, route) : null;
-      // Two MAPs that reach the same rows, through a partition and its root say, still apply a
-      // change once.
-      if (next != null
-          && planned.stream()
-              .noneMatch(
-                  other ->
-                      other.plan().target().overlaps(next.plan().target())
-                          && !TableMap.splits(route, other.route()))) {
+      if (next != null && planned.stream().noneMatch(next::duplicates)) {
         planned.add(next);
       }
     }
@@ -116,27 +111,19 @@ public final class Planner {
   }
 
   public Planned plan(TableDefinition source, TableMap.Route route) throws SQLException {
-    TableDescription table = describedAhead.get(route.target());
-    if (table == null) {
-      table = catalog.table(route.target()).orElse(null);
-    }
+    TableDescription ahead = describedAhead.get(route.target());
+    TableDescription table = ahead != null ? ahead : catalog.table(route.target()).orElse(null);
     if (table == null) {
       throw missing(route);
     }
-    return plan(source, route, table);
-  }
 
-  private Planned plan(TableDefinition source, TableMap.Route route, TableDescription table)
-      throws SQLException {
     session.requireNoSideEffects(table);
     Transform transform = Transform.of(source, route.rule(), table);
     TableDefinition mapped = transform.output();
-    return new Planned(
-        route,
-        transform,
-        plans.computeIfAbsent(
-            new Shape(mapped.columns(), mapped.identity(), table.name(), route.rule()),
-            shape -> new TablePlan(mapped, table, route.rule())));
+    Shape shape = new Shape(mapped.columns(), mapped.identity(), table.name(), route.rule());
+    TablePlan plan =
+        plans.computeIfAbsent(shape, unused -> new TablePlan(mapped, table, route.rule()));
+    return new Planned(route, transform, plan);
   }
 
   /** For each MAP, the first route whose table exists or is {@code promised}, or else its first. */
@@ -164,10 +151,8 @@ public final class Planner {
         rules.stream()
             .map(map::exactRoute)
             .filter(route -> route != null && wanted.test(route.target()))
-            .flatMap(
-                route ->
-                    Stream.concat(
-                        Stream.of(route), Stream.ofNullable(TableMap.exceptionRoute(route))))
+            .flatMap(route -> Stream.of(route, TableMap.exceptionRoute(route)))
+            .filter(Objects::nonNull)
             .toList();
     Set<TableName> existing =
         catalog.existing(routes.stream().map(TableMap.Route::target).toList());
@@ -201,8 +186,7 @@ public final class Planner {
             + route.rule().location()
             + ").",
         Spelling.suggestion(route.target().toString(), catalog.tablesLike(route.target()))
-            + "Create it (LOAD with CREATETABLES does), correct the MAP, or add MAPEXCLUDE "
-            + route.source()
-            + "; then try again.");
+            + "Create it (LOAD with CREATETABLES does), correct the MAP, or add MAPEXCLUDE %s; then try again."
+                .formatted(route.source()));
   }
 }

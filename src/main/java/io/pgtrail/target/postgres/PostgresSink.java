@@ -2,6 +2,7 @@ package io.pgtrail.target.postgres;
 
 import static java.util.Objects.requireNonNull;
 
+import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
@@ -19,11 +20,11 @@ import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.DdlOutcome;
-import io.pgtrail.target.Hold;
 import io.pgtrail.target.Rejections;
 import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.TableSink;
 import io.pgtrail.target.postgres.checkpoint.CheckpointRow;
+import io.pgtrail.target.postgres.checkpoint.GroupRows;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.postgres.ddl.DdlApplier;
 import io.pgtrail.target.postgres.ddl.ForeignKeys;
@@ -38,7 +39,6 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
@@ -51,7 +51,6 @@ final class PostgresSink extends DatabaseSink {
   private static final Duration CATALOG_CACHE_TTL = Duration.ofMinutes(1);
 
   private record Parts(
-      TableMap map,
       CheckpointRow checkpoint,
       WorkerLedger ledger,
       ParallelApply workers,
@@ -97,61 +96,48 @@ final class PostgresSink extends DatabaseSink {
   @Override
   public @Nullable Checkpoint resume(SourceId source, TableMap map, Rejections rejections) {
     Resumed resumed = prepare(source, map, rejections);
-    StateTable records = resumed.control().records();
-    WorkerLedger ledger = new WorkerLedger(target.checkpoints(), source, group.name());
+    GroupRows own = resumed.control().own();
+    StateTable records = resumed.records();
+    ReplicatParameters parameters = target.parameters();
+    WorkerLedger ledger = new WorkerLedger(own);
     ParallelApply workers =
         call(
             "open the workers' sessions",
-            () -> new ParallelApply(group, target.parameters(), session, ledger));
+            () -> new ParallelApply(group, parameters, session, ledger));
     stalls.include(workers);
     ForeignKeys keys = new ForeignKeys(session, records, notices);
-    CheckpointRow checkpoint =
-        new CheckpointRow(connection, target.checkpoints(), source, group.name());
-    parts =
-        new Parts(
-            map,
-            checkpoint,
-            ledger,
-            workers,
-            new FileLoads(session, resumed.control(), notices),
-            new TargetSequences(session, map, records, notices),
-            keys,
-            new DdlApplier(
-                new DdlApplier.Context(
-                    session,
-                    map,
-                    resumed.planner(),
-                    records,
-                    keys,
-                    target.parameters().common().ddl(),
-                    role),
-                new DdlHistory(target.home(), group),
-                target.progress().changeCounters(),
-                notices,
-                target.stop()));
-    return call(
-            "read the checkpoint",
-            () -> {
-              resumed.control().announce();
-              Optional<Checkpoint> stored = Optional.ofNullable(checkpoint.read());
-              ledger.read(connection);
-              reloadStates();
-              markEmptied(records);
-              List<Fault> faults =
-                  resumed
-                      .planner()
-                      .checkNamedTargets(
-                          target.parameters().maps(),
-                          table ->
-                              role == SessionRole.REPLICAT
-                                  && records.states().stateOf(table).streams());
-              if (!faults.isEmpty()) {
-                throw faults.get(0);
-              }
-              session.commit();
-              return stored;
-            })
-        .orElse(null);
+    DdlApplier ddl =
+        new DdlApplier(
+            new DdlApplier.Context(
+                session, map, resumed.planner(), records, keys, parameters.common().ddl(), role),
+            new DdlHistory(target.home(), group),
+            target.progress().changeCounters(),
+            notices,
+            target.stop());
+    CheckpointRow checkpoint = new CheckpointRow(connection, own);
+    FileLoads fileLoads =
+        new FileLoads(session, resumed.control(), records.ofFiles(), map, notices);
+    TargetSequences sequences = new TargetSequences(session, map, records, notices);
+    parts = new Parts(checkpoint, ledger, workers, fileLoads, sequences, keys, ddl);
+    run("read the checkpoint", this::readStoredState);
+    return checkpoint.checkpoint();
+  }
+
+  private void readStoredState() throws SQLException {
+    StateTable records = resumed().records();
+    resumed().control().announce();
+    parts().checkpoint().read();
+    parts().ledger().read(connection);
+    reloadStates();
+    markEmptied(records);
+    Predicate<TableName> mustExist =
+        table -> role == SessionRole.REPLICAT && records.states().stateOf(table).streams();
+    List<Fault> faults =
+        resumed().planner().checkNamedTargets(target.parameters().maps(), mustExist);
+    if (!faults.isEmpty()) {
+      throw faults.get(0);
+    }
+    session.commit();
   }
 
   /** A crash of the server empties its unlogged tables, and leaves the checkpoint as it was. */
@@ -163,26 +149,24 @@ final class PostgresSink extends DatabaseSink {
             .toList();
     for (TableDescription table : new Catalog(connection).tables(unlogged).values()) {
       if (!session.hasRows(table)) {
-        TableRecord emptied =
-            records.update(
-                table.name(),
-                record ->
-                    record
-                        .after(
-                            new TableEvent.RowsMissing(
-                                parts().checkpoint().lsn().max(record.state().from()),
-                                TableState.Cause.EMPTIED))
-                        .withUnloggedRows(false));
+        TableRecord emptied = records.update(table.name(), this::emptied);
         notices.tell(Code.TABLE_NEEDS_LOAD, requireNonNull(target.adviceOn(emptied)));
       }
     }
   }
 
+  private TableRecord emptied(TableRecord record) {
+    Lsn since = parts().checkpoint().lsn().max(record.state().from());
+    return record
+        .after(new TableEvent.RowsMissing(since, TableState.Cause.EMPTIED))
+        .withUnloggedRows(false);
+  }
+
   private void reloadStates() throws SQLException {
-    resumed().control().records().reload();
+    resumed().records().reload();
     resumed().planner().forget();
     if (!group.isLoad()) {
-      parts().fileLoads().adopt(parts().map(), parts().checkpoint().lsn());
+      parts().fileLoads().adopt(parts().checkpoint().lsn());
     }
   }
 
@@ -206,12 +190,7 @@ final class PostgresSink extends DatabaseSink {
             open.keys().validate(open.checkpoint().lsn());
           }
           session.deferConstraints();
-          Lsn verified = open.checkpoint().hold();
-          return new BatchStart(
-              reloads,
-              verified == null
-                  ? null
-                  : new Hold(verified, "A VERIFY, which holds it for a moment."));
+          return new BatchStart(reloads, open.checkpoint().hold());
         });
   }
 
@@ -229,7 +208,7 @@ final class PostgresSink extends DatabaseSink {
               return isWanted;
             });
     for (TableSink table : tables) {
-      TableDescription description = ((DatabaseTable) table).planned().plan().target();
+      TableDescription description = DatabaseTable.planOf(table).target();
       if (description.unlogged() && toldUnlogged.add(description.name())) {
         notices.tell(Code.TARGET_UNLOGGED, TargetCheck.unlogged(description.name()).text());
       }
@@ -239,26 +218,22 @@ final class PostgresSink extends DatabaseSink {
 
   @Override
   public boolean hasApplied(TrailRecord record) {
-    return parts().workers().hasApplied(record);
+    return parts().ledger().has(record);
   }
 
   @Override
   public void follow(TrailRecord record, Event.Begin transaction) {
     Event event = record.event();
+    Lsn commit = transaction.commitLsn();
     if (event instanceof Event.Sequences values) {
-      run("apply changes", () -> parts().sequences().advance(values.values()));
+      apply(() -> parts().sequences().advance(values.values()));
     } else if (event instanceof Event.Snapshot snapshot && transaction.isOfSnapshot()) {
       flush();
-      run(
-          "apply changes",
-          () ->
-              parts()
-                  .fileLoads()
-                  .apply(snapshot, routes(snapshot.table()), transaction.commitLsn()));
+      apply(() -> parts().fileLoads().apply(snapshot, routes(snapshot.table()), commit));
     } else if (event instanceof Event.Commit && hasDdl) {
       hasDdl = false;
       flush();
-      run("apply changes", () -> parts().ddl().endTransaction(transaction.commitLsn()));
+      apply(() -> parts().ddl().endTransaction(commit));
     }
   }
 
@@ -266,7 +241,7 @@ final class PostgresSink extends DatabaseSink {
   public DdlOutcome applyDdl(TrailRecord record, DdlCommand command, Event.Begin transaction) {
     hasDdl = true;
     return call(
-        "apply changes",
+        APPLYING,
         () -> {
           resumed().rows().finishTables();
           DdlOutcome outcome = parts().ddl().apply(record, command, transaction);
@@ -278,7 +253,11 @@ final class PostgresSink extends DatabaseSink {
   @Override
   public void finishTransactions(TrailRecord commit) {
     resumed().planner().endAhead();
-    run("apply changes", () -> resumed().rows().finish(commit, parts().workers()));
+    apply(
+        () -> {
+          resumed().rows().offerTo(parts().workers());
+          resumed().rows().finish(commit);
+        });
   }
 
   @Override

@@ -52,13 +52,10 @@ public record PostgresTarget(
           checkpoints().create(connection, endpoint);
         }
       }
-      ApplySession session =
-          ApplySession.open(
-              endpoint,
-              (role == SessionRole.REPLICAT ? "replicat " : "load ") + group.name(),
-              group,
-              parameters.tag(),
-              role == SessionRole.CATCH_UP ? OriginNumber.CATCH_UP : OriginNumber.REPLICAT);
+      String purpose = (role == SessionRole.REPLICAT ? "replicat " : "load ") + group.name();
+      OriginNumber origin =
+          role == SessionRole.CATCH_UP ? OriginNumber.CATCH_UP : OriginNumber.REPLICAT;
+      ApplySession session = ApplySession.open(endpoint, purpose, group, parameters.tag(), origin);
       try {
         checkpoints().require(session.connection(), endpoint);
         return role == SessionRole.CATCH_UP
@@ -91,7 +88,7 @@ public record PostgresTarget(
       Collection<TableDefinition> tables,
       Findings findings)
       throws IOException {
-    TargetCheck.run(group, parameters, endpoint, map, tables, source, findings);
+    TargetCheck.run(this, map, tables, source, findings);
   }
 
   @Override

@@ -7,11 +7,11 @@ import io.pgtrail.target.postgres.batch.PendingChanges;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.postgres.parallel.ParallelApply;
 import io.pgtrail.target.postgres.row.CollisionHandler;
+import io.pgtrail.target.postgres.row.ConflictPath;
 import io.pgtrail.target.postgres.row.OrderedPath;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Sends each change of a batch the right way: to the fast path, to parallel workers, or to the
@@ -37,7 +37,9 @@ final class RowWriter {
     this.session = session;
     this.fastPath = fastPath;
     ordered = new OrderedPath(session.connection());
-    collisionHandler = new CollisionHandler(session, ordered, rejections, collisions);
+    collisionHandler =
+        new CollisionHandler(
+            session, ordered, rejections, collisions, new ConflictPath(ordered, rejections));
     pending =
         new PendingChanges(
             new FastPath(session.connection(), ordered, FastPath.Limits.of(session)),
@@ -76,19 +78,14 @@ final class RowWriter {
 
   /** Inserts under a savepoint, so that a failure leaves the batch as it was. */
   void insertAlone(TablePlan plan, MappedChange row) throws SQLException {
-    session.guarded(
-        () -> {
-          ordered.apply(plan, row);
-          return true;
-        });
+    session.runGuarded(() -> ordered.apply(plan, row));
   }
 
-  void truncate(TrailRecord record, List<Planner.Planned> tables, boolean isPartial)
-      throws SQLException {
+  void truncate(TrailRecord record, List<TablePlan> plans, boolean isPartial) throws SQLException {
     flush();
-    tables.forEach(table -> written.add(table.plan()));
+    plans.forEach(written::add);
     new Truncation(session)
-        .apply(record, tables.stream().map(table -> table.plan().target()).toList(), isPartial);
+        .apply(record, plans.stream().map(TablePlan::target).toList(), isPartial);
   }
 
   void flush() throws SQLException {
@@ -102,12 +99,16 @@ final class RowWriter {
     written.requireUnaltered();
   }
 
-  /** Applies the buffered changes, through the workers if they can take them. */
-  void finish(TrailRecord commit, @Nullable ParallelApply workers) throws SQLException {
-    if (!isAllPending || workers == null || !workers.apply(pending.runs())) {
-      pending.flush(PendingChanges.Savepoint.LEFT_TO_COMMIT);
+  /** Applies the buffered changes through the workers, if they can take them. */
+  void offerTo(ParallelApply workers) throws SQLException {
+    if (isAllPending && workers.apply(pending.runs())) {
+      pending.clear();
     }
-    pending.clear();
+  }
+
+  /** Applies what is still buffered, and makes the checks that must precede the commit. */
+  void finish(TrailRecord commit) throws SQLException {
+    pending.flush(PendingChanges.Savepoint.LEFT_TO_COMMIT);
     written.checkDeferred(commit);
     written.requireUnaltered();
   }

@@ -28,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 final class StallWatch implements AutoCloseable {
   private static final Duration INTERVAL = Duration.ofSeconds(1);
 
+  /** Connection errors have this SQLSTATE class. */
+  private static final String CONNECTION_EXCEPTION = "08";
+
   /** The result stays the same only while every backend waits for its client in vain. */
   private static final String STANDING =
       """
@@ -47,12 +50,11 @@ final class StallWatch implements AutoCloseable {
   /** Rises at each start and end of work, so it is odd while the session is busy. */
   private final AtomicLong turn = new AtomicLong();
 
-  private volatile @Nullable ParallelApply workers;
+  private volatile int[] workerPids = {};
+  private volatile Runnable abortWorkers = () -> {};
   private @Nullable String standing;
-
   private long turnSeen;
   private long turnTold;
-
   private Instant lastSignOfLife = Instant.now();
 
   StallWatch(ApplySession session, GroupName group, Progress progress, Notices notices)
@@ -69,15 +71,13 @@ final class StallWatch implements AutoCloseable {
 
   /** The parallel workers are watched and aborted together with this session. */
   void include(ParallelApply others) {
-    workers = others;
+    workerPids = others.backendPids();
+    abortWorkers = others::discard;
   }
 
-  private void cut() {
+  private void abort() {
     Connections.discard(session.connection());
-    ParallelApply others = workers;
-    if (others != null) {
-      others.discard();
-    }
+    abortWorkers.run();
   }
 
   private boolean isSilent() {
@@ -117,18 +117,14 @@ final class StallWatch implements AutoCloseable {
     try (ConnectionPools.Lease lease =
         ConnectionPools.borrow(endpoint, "replicat " + group + " locks")) {
       Connection connection = lease.connection();
-      ParallelApply others = workers;
-      int[] workerPids =
-          others == null
-              ? new int[0]
-              : others.backendPids().stream().mapToInt(pid -> pid).toArray();
+
       String now = Sql.string(connection, STANDING, backendPid, workerPids);
       if (!Objects.equals(now, standing)) {
         standing = now;
         lastSignOfLife = Instant.now();
       }
       if (isSilent()) {
-        cut();
+        abort();
         // The backends would keep their locks until the server notices the dead connections.
         Sql.strings(
             connection,
@@ -137,16 +133,16 @@ final class StallWatch implements AutoCloseable {
             backendPid);
       } else if (!Sql.holds(
           connection, "SELECT true FROM pg_stat_activity WHERE pid = ?", backendPid)) {
-        cut();
+        abort();
       }
       String blockers = Sessions.blocking(connection, backendPid);
       return blockers == null ? null : "A lock on the target, held by " + blockers + ".";
     } catch (SQLException | Fault unanswered) {
       boolean isNetwork =
           unanswered.getCause() instanceof SQLException cause
-              && SqlFaults.state(cause).startsWith("08");
+              && SqlFaults.state(cause).startsWith(CONNECTION_EXCEPTION);
       if (isNetwork && isSilent()) {
-        cut();
+        abort();
       }
       return "An answer from the target " + endpoint + ".";
     }

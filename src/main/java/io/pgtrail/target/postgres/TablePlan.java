@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.toSet;
 import io.pgtrail.config.MapRule;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Column;
+import io.pgtrail.model.Column.Trait;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.ReplicaIdentity;
@@ -15,6 +16,7 @@ import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.schema.Narrowing;
 import io.pgtrail.schema.TableDescription;
+import io.pgtrail.schema.TableDescription.Index;
 import io.pgtrail.target.postgres.batch.RowKey;
 import io.pgtrail.target.postgres.row.ConflictPlan;
 import java.util.ArrayList;
@@ -22,6 +24,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +33,6 @@ import org.jspecify.annotations.Nullable;
  * found. Source tables of the same shape share a plan, so that partitions fold together.
  */
 public final class TablePlan {
-
   /** How an update or a delete finds its row. */
   public enum Lookup {
     /** By columns that a target index keeps unique and not NULL. The only kind that folds. */
@@ -53,28 +56,20 @@ public final class TablePlan {
   public TablePlan(TableDefinition source, TableDescription target, MapRule rule) {
     this.target = target;
     this.rule = rule;
-    boolean declared =
-        source.columns().stream().anyMatch(column -> column.is(Column.Trait.DECLARED_KEY));
+    boolean declared = source.columns().stream().anyMatch(column -> column.is(Trait.DECLARED_KEY));
+    Predicate<Column> identifies =
+        declared
+            ? column -> column.is(Trait.DECLARED_KEY) || column.is(Trait.CONSTANT)
+            : Column::key;
     Set<String> identity =
-        source.columns().stream()
-            .filter(
-                column ->
-                    declared
-                        ? column.is(Column.Trait.DECLARED_KEY) || column.is(Column.Trait.CONSTANT)
-                        : column.key())
-            .map(Column::name)
-            .collect(toSet());
-    List<TableDescription.Index> usable =
+        source.columns().stream().filter(identifies).map(Column::name).collect(toSet());
+    List<Index> usable =
         target.indexes().stream()
             .filter(index -> identity.containsAll(index.equalities().keySet()))
             .toList();
-    Optional<TableDescription.Index> unique =
-        usable.stream().filter(TableDescription.Index::isKey).findFirst();
+    Optional<Index> unique = usable.stream().filter(Index::isKey).findFirst();
     Map<String, String> equalities =
-        unique
-            .or(() -> usable.stream().findFirst())
-            .map(TableDescription.Index::equalities)
-            .orElse(Map.of());
+        unique.or(() -> usable.stream().findFirst()).map(Index::equalities).orElse(Map.of());
     List<Field> fields = new ArrayList<>();
     for (Column column : source.columns()) {
       fields.add(
@@ -87,15 +82,10 @@ public final class TablePlan {
       key = List.of();
     } else {
       // Under FULL the source calls every column a key, and a COLMAP adds whatever it derives from
-      // one.
-      // The target's own key is then the real one.
+      // one. The target's own key is then the real one.
+      boolean hasColmap = source.columns().stream().anyMatch(column -> column.is(Trait.EXPLICIT));
       Set<String> names =
-          unique.isPresent()
-                  && (full
-                      || source.columns().stream()
-                          .anyMatch(column -> column.is(Column.Trait.EXPLICIT)))
-              ? equalities.keySet()
-              : identity;
+          unique.isPresent() && (full || hasColmap) ? equalities.keySet() : identity;
       key =
           (lookup == Lookup.WHOLE_ROW ? written : fields)
               .stream().filter(field -> names.contains(field.column().name())).toList();
@@ -119,16 +109,11 @@ public final class TablePlan {
               + source.name()
               + " has.",
           Spelling.suggestion(column.name(), target.columns().keySet())
-              + "Run ALTER TABLE "
-              + target.name()
-              + " ADD COLUMN "
-              + name
-              + " "
-              + column.type().name()
-              + "; and start the Replicat again.");
+              + "Run ALTER TABLE %s ADD COLUMN %s %s; and start the Replicat again."
+                  .formatted(target.name(), name, column.type().name()));
     }
     if (!found.generated()
-        && !column.is(Column.Trait.EXPLICIT)
+        && !column.is(Trait.EXPLICIT)
         && Narrowing.wouldAlter(column.type(), found.type())) {
       throw new Fault(
           Code.TARGET_COLUMN_NARROWER,
@@ -166,24 +151,19 @@ public final class TablePlan {
     if (lookup == Lookup.WHOLE_ROW || !key.isEmpty()) {
       return null;
     }
+    String carried =
+        source.columns().stream().filter(Column::key).map(Column::name).collect(joining(", "));
+    String theirKey =
+        target.indexes().stream()
+            .findFirst()
+            .map(
+                index ->
+                    "; they have the key (" + String.join(", ", index.equalities().keySet()) + ")")
+            .orElse("");
     return new Fault(
         Code.OLD_VALUE_NEEDED,
-        rule.location()
-            + ": rows of "
-            + target.name()
-            + " cannot be found by what the replica identity of "
-            + source.name()
-            + " carries ("
-            + source.columns().stream().filter(Column::key).map(Column::name).collect(joining(", "))
-            + ")"
-            + target.indexes().stream()
-                .findFirst()
-                .map(
-                    index ->
-                        "; they have the key ("
-                            + String.join(", ", index.equalities().keySet())
-                            + ").")
-                .orElse("."),
+        "%s: rows of %s cannot be found by what the replica identity of %s carries (%s)%s."
+            .formatted(rule.location(), target.name(), source.name(), carried, theirKey),
         "Map the source's whole key, or run ADD TRANDATA "
             + source.name()
             + " ALLCOLS. Changes that were made before that cannot be applied.");
@@ -254,32 +234,20 @@ public final class TablePlan {
     if (lookup == Lookup.WHOLE_ROW || key.isEmpty()) {
       return "no key (matched by all columns)";
     }
-    return row.describeKey(
-        keyColumns,
-        column ->
-            key.stream()
-                .filter(field -> field.index() == column)
-                .findFirst()
-                .orElseThrow()
-                .column()
-                .name());
+    List<String> names = Field.columnNames(key);
+    return row.describeKey(keyColumns, column -> names.get(ArrayUtils.indexOf(keyColumns, column)));
   }
 
   String describeLookup() {
     String columns =
-        key.stream()
-            .map(field -> Identifiers.display(field.column().name()))
-            .collect(joining(", "));
+        Field.columnNames(key).stream().map(Identifiers::display).collect(joining(", "));
+    String pace = isUnindexed() ? "in one scan for a batch" : "one by one";
     String how =
         switch (lookup) {
           case UNIQUE_KEY -> "by the key (" + columns + ")";
           case SOURCE_KEY ->
-              (isUnindexed() ? "in one scan for a batch" : "one by one")
-                  + ", by ("
-                  + columns
-                  + "), which has no unique index on NOT NULL columns there";
-          case WHOLE_ROW ->
-              (isUnindexed() ? "in one scan for a batch" : "one by one") + ", by all columns";
+              pace + ", by (" + columns + "), which has no unique index on NOT NULL columns there";
+          case WHOLE_ROW -> pace + ", by all columns";
         };
     return "Rows are found "
         + how

@@ -1,11 +1,11 @@
 package io.pgtrail.target.postgres;
 
-import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.Toggles;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SourceId;
@@ -14,7 +14,6 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.home.Group;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
@@ -38,7 +37,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * CHECK REPLICAT: plans each table as a Replicat would at its first change, and changes nothing.
  */
-public final class TargetCheck {
+final class TargetCheck {
   static final List<String> PRIVILEGES =
       List.of("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE");
 
@@ -75,19 +74,19 @@ public final class TargetCheck {
     this.findings = findings;
   }
 
-  public static void run(
-      Group group,
-      ReplicatParameters parameters,
-      Endpoint endpoint,
+  static void run(
+      PostgresTarget target,
       TableMap map,
       Collection<TableDefinition> tables,
       @Nullable SourceId source,
       Findings findings)
       throws IOException {
+    Endpoint endpoint = target.endpoint();
+    GroupName group = target.group().name();
     try {
-      ApplySession session = ApplySession.open(endpoint, "check " + group.name());
+      ApplySession session = ApplySession.open(endpoint, "check " + group);
       try (Connection connection = session.connection()) {
-        CheckpointTable checkpoints = new CheckpointTable(group.checkpointTable());
+        CheckpointTable checkpoints = target.checkpoints();
         boolean hasCheckpoints = findings.attempt(() -> checkpoints.require(connection, endpoint));
         String encoding = Sql.string(connection, "SHOW server_encoding");
         if (!Set.of("UTF8", "SQL_ASCII").contains(encoding)) {
@@ -99,25 +98,27 @@ public final class TargetCheck {
               "Unless the source has the same, use a UTF8 database.");
         }
         TargetCheck check = new TargetCheck(session, map, findings);
-        check.planner.checkNamedTargets(parameters.maps(), target -> true).forEach(findings::error);
+        check
+            .planner
+            .checkNamedTargets(target.parameters().maps(), name -> true)
+            .forEach(findings::error);
         for (TableDefinition table : tables) {
           findings.attempt(() -> check.table(table));
         }
         check.checkTriggersAndKeys();
         if (hasCheckpoints && source != null) {
-          StateTable records = new Control(connection, checkpoints, source, group.name()).records();
-          TableStates states = records.reload();
-          check
-              .feeding
-              .keySet()
-              .removeIf(target -> states.get(target).contents() == TableRecord.Contents.OURS);
-          findings.attempt(
-              () -> records.feedersOf(check.feeding.keySet()).requireNoDuplicate(check.feeding));
+          check.requireOnlyFeeder(new Control(connection, checkpoints, source, group).records());
         }
       }
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "check the target");
     }
+  }
+
+  private void requireOnlyFeeder(StateTable records) throws SQLException, IOException {
+    TableStates states = records.reload();
+    feeding.keySet().removeIf(name -> states.get(name).contents() == TableRecord.Contents.OURS);
+    findings.attempt(() -> records.feedersOf(feeding.keySet()).requireNoDuplicate(feeding));
   }
 
   /** Reports the triggers that will fire, and the unmapped tables that refer to mapped ones. */
@@ -164,19 +165,14 @@ public final class TargetCheck {
       if (!planned.transform().leftOut().isEmpty()) {
         findings.note(Code.TABLE_MAPPED, planned.describe(source));
       }
-      List<String> supplied = plan.written().stream().map(field -> field.column().name()).toList();
+      List<String> supplied = Field.columnNames(plan.written());
       List<String> grants =
           new Catalog(session.connection()).missingGrants(target, PRIVILEGES, supplied);
       if (!grants.isEmpty()) {
-        findings.error(
-            SqlFaults.rightMissing(
-                "Role "
-                    + session.endpoint().role()
-                    + " may not apply all changes to "
-                    + target
-                    + ".",
-                session.endpoint(),
-                String.join(" ", grants)));
+        Endpoint endpoint = session.endpoint();
+        String problem =
+            "Role " + endpoint.role() + " may not apply all changes to " + target + ".";
+        findings.error(SqlFaults.rightMissing(problem, endpoint, String.join(" ", grants)));
       }
       for (TableDescription.ColumnDescription column : plan.target().columns().values()) {
         if (column.notNull() && !column.hasDefault() && !supplied.contains(column.name())) {

@@ -73,24 +73,16 @@ public final class TargetReadiness {
             }
           });
 
-      Set<String> grants =
-          new TreeSet<>(
-              Sql.strings(
-                  connection,
-                  MISSING_CREATE,
-                  (Object)
-                      missing.stream().map(TableName::schema).distinct().toArray(String[]::new)));
+      String[] schemas = missing.stream().map(TableName::schema).distinct().toArray(String[]::new);
+      Set<String> grants = new TreeSet<>(Sql.strings(connection, MISSING_CREATE, (Object) schemas));
       for (TableDescription table : existing.values()) {
         grants.addAll(
             catalog.missingGrants(
                 table.name(), TargetCheck.PRIVILEGES, List.copyOf(table.columns().keySet())));
       }
       if (!grants.isEmpty()) {
-        findings.error(
-            SqlFaults.rightMissing(
-                "Role " + endpoint.role() + " may not create or change all of the tables.",
-                endpoint,
-                String.join(" ", grants)));
+        String problem = "Role " + endpoint.role() + " may not create or change all of the tables.";
+        findings.error(SqlFaults.rightMissing(problem, endpoint, String.join(" ", grants)));
       }
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "check the target");

@@ -10,6 +10,7 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.postgres.checkpoint.TargetFeeders;
 import io.pgtrail.target.state.RecordedSource;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashSet;
@@ -39,7 +40,22 @@ public final class TargetSequences {
       """;
 
   private record Found(
-      String name, long start, long increment, long least, long most, boolean allowed) {}
+      String name, long start, long increment, long least, long most, boolean allowed) {
+    static Found read(ResultSet row) throws SQLException {
+      return new Found(
+          row.getString("name"),
+          row.getLong("seqstart"),
+          row.getLong("seqincrement"),
+          row.getLong("seqmin"),
+          row.getLong("seqmax"),
+          row.getBoolean("allowed"));
+    }
+  }
+
+  private enum Move {
+    FORWARD_ONLY,
+    EITHER_WAY
+  }
 
   private final ApplySession session;
   private final TableMap map;
@@ -67,7 +83,7 @@ public final class TargetSequences {
       String problem =
           found == null || found.start() != value.start() || found.increment() != value.increment()
               ? null
-              : set(found, value, false);
+              : set(found, value, Move.FORWARD_ONLY);
       if (problem != null && told.add(problem)) {
         notices.tell(Code.SEQUENCE_SKIPPED, problem);
       }
@@ -80,59 +96,47 @@ public final class TargetSequences {
     TargetFeeders feeders =
         records.feedersOf(
             values.stream()
-                .map(SequenceValue::table)
-                .filter(Objects::nonNull)
-                .map(map::routeOf)
+                .map(this::ownerOf)
                 .filter(Objects::nonNull)
                 .map(TableMap.Route::target)
                 .toList());
     for (SequenceValue value : values) {
       Found found = find(value);
       if (found != null) {
-        TableMap.Route route = value.table() == null ? null : map.routeOf(value.table());
+        TableMap.Route route = ownerOf(value);
         boolean shared =
             route != null
                 && (map.otherFeeder(route, List.of(route.source())) != null
                     || feeders.other(route.target(), List.of(RecordedSource.of(0, route))) != null);
-        Stream.ofNullable(set(found, value, !shared)).forEach(problems::add);
+        Move move = shared ? Move.FORWARD_ONLY : Move.EITHER_WAY;
+        Stream.ofNullable(set(found, value, move)).forEach(problems::add);
         session.commit();
       }
     }
     return problems;
   }
 
+  private TableMap.@Nullable Route ownerOf(SequenceValue value) {
+    return value.table() == null ? null : map.routeOf(value.table());
+  }
+
   private @Nullable Found find(SequenceValue value) throws SQLException {
-    TableMap.Route owner = value.table() == null ? null : map.routeOf(value.table());
+    TableMap.Route owner = ownerOf(value);
     if (owner != null
         && (owner.rule().toggles().writesHistory() || !owner.rule().conflicts().isEmpty())) {
       return null;
     }
     TableName table = owner == null ? new TableName("", "") : owner.target();
     TableName name = new Renames(map).mapped(value.name(), value.table());
-    return name == null
-        ? null
-        : Sql.first(
-                session.connection(),
-                FIND,
-                row ->
-                    new Found(
-                        row.getString("name"),
-                        row.getLong("seqstart"),
-                        row.getLong("seqincrement"),
-                        row.getLong("seqmin"),
-                        row.getLong("seqmax"),
-                        row.getBoolean("allowed")),
-                table.schema(),
-                table.name(),
-                value.column(),
-                name.schema(),
-                name.name())
-            .orElse(null);
+    if (name == null) {
+      return null;
+    }
+    Object[] names = {table.schema(), table.name(), value.column(), name.schema(), name.name()};
+    return Sql.first(session.connection(), FIND, Found::read, names).orElse(null);
   }
 
   /** Returns null, or the reason why the sequence cannot be set. */
-  private @Nullable String set(Found found, SequenceValue value, boolean alsoBack)
-      throws SQLException {
+  private @Nullable String set(Found found, SequenceValue value, Move move) throws SQLException {
     if (!found.allowed()) {
       return "Sequence "
           + found.name()
@@ -156,7 +160,7 @@ public final class TargetSequences {
             + " WHERE ? OR (last_value::numeric * sign(?::int8)::int, is_called) < (?::numeric * sign(?::int8)::int, ?)",
         value.lastValue(),
         value.isCalled(),
-        alsoBack,
+        move == Move.EITHER_WAY,
         value.increment(),
         value.lastValue(),
         value.increment(),

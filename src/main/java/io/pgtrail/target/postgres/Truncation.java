@@ -48,18 +48,14 @@ record Truncation(ApplySession session) {
         throw e;
       }
       boolean noRight = SqlFaults.is(e, SqlFaults.NO_RIGHT);
-      ChangeFailure failure =
-          new ChangeFailure(
-              record,
-              new Fault(
-                  noRight ? Code.RIGHT_MISSING : Code.ROW_REFUSED,
-                  "TRUNCATE of "
-                      + tables.keySet().stream().map(TableName::toString).collect(joining(", "))
-                      + " failed: "
-                      + SqlFaults.message(e)
-                      + ".",
-                  "Mend what the server names, or put IGNORETRUNCATES before the MAP; then start the Replicat again.",
-                  e));
+      String names = tables.keySet().stream().map(TableName::toString).collect(joining(", "));
+      Fault fault =
+          new Fault(
+              noRight ? Code.RIGHT_MISSING : Code.ROW_REFUSED,
+              "TRUNCATE of " + names + " failed: " + SqlFaults.message(e) + ".",
+              "Mend what the server names, or put IGNORETRUNCATES before the MAP; then start the Replicat again.",
+              e);
+      ChangeFailure failure = new ChangeFailure(record, fault);
       List<String> allColumns =
           tables.values().stream().flatMap(table -> table.columns().keySet().stream()).toList();
       throw noRight

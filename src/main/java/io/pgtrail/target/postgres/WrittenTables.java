@@ -25,7 +25,6 @@ final class WrittenTables {
   private final ApplySession session;
   private final StateTable records;
   private final Set<TablePlan> written = new HashSet<>();
-
   private @Nullable TablePlan latest;
 
   WrittenTables(ApplySession session, StateTable records) {
@@ -57,21 +56,18 @@ final class WrittenTables {
         throw e;
       }
       String state = SqlFaults.state(e);
-      ChangeFailure failure =
-          new ChangeFailure(
-              commit,
-              new Fault(
-                  Code.ROW_REFUSED,
-                  "The target refused a transaction at its commit: "
-                      + SqlFaults.message(e)
-                      + " (SQLSTATE "
-                      + state
-                      + ").",
-                  "Mend what the server names, and start the Replicat again. START with SKIPTRANSACTION passes this transaction over.",
-                  e),
-              state);
+      Fault fault =
+          new Fault(
+              Code.ROW_REFUSED,
+              "The target refused a transaction at its commit: "
+                  + SqlFaults.message(e)
+                  + " (SQLSTATE "
+                  + state
+                  + ").",
+              "Mend what the server names, and start the Replicat again. START with SKIPTRANSACTION passes this transaction over.",
+              e);
       // No single change is at fault, so only the rules for whole transactions apply.
-      throw failure.with(suspect.rule().errors().responseTo(state));
+      throw new ChangeFailure(commit, fault, state).with(suspect.rule().errors().responseTo(state));
     }
   }
 
@@ -101,13 +97,11 @@ final class WrittenTables {
         records.update(table.name(), record -> record.withUnloggedRows(hasUnloggedRows));
       }
     }
-
     clear();
   }
 
   void clear() {
     written.clear();
-
     latest = null;
   }
 }

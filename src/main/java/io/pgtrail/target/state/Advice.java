@@ -14,49 +14,31 @@ public final class Advice {
   public static @Nullable String about(TableRecord record, GroupName group) {
     TableName table = record.target();
     TableState state = record.state();
-    String replicat = "REPLICAT " + group;
+    String load = "LOAD REPLICAT " + group + ", TABLE " + table;
     if (state instanceof TableState.Retired retired) {
       return retired(retired, table);
     }
     if (state instanceof TableState.NeedsLoad needs) {
-      return table
-          + " needs a load, and its changes are not applied: "
-          + reason(needs.cause())
-          + " Run "
-          + loadCommand(record, needs.cause(), replicat)
-          + "; or, if it has been copied, ALTER "
-          + replicat
-          + ", TABLE "
-          + table
-          + ", LIVE.";
+      return "%s needs a load, and its changes are not applied: %s Run %s; or, if it has been copied, ALTER REPLICAT %s, TABLE %1$s, LIVE."
+          .formatted(table, reason(needs.cause()), load + loadOption(record, needs.cause()), group);
     }
-    if (state.streams() && record.isUnfinished()) {
-      return "Not all indexes and constraints of "
-          + table
-          + " have been made. LOAD "
-          + replicat
-          + ", TABLE "
-          + table
-          + " makes them.";
+    if (!state.streams()) {
+      return "%s is %s, and its changes wait. If its load has been killed, %s resumes it."
+          .formatted(table, state.name(), load);
     }
-    return state.streams()
-        ? null
-        : table
-            + " is "
-            + state.name()
-            + ", and its changes wait. If its load has been killed, LOAD "
-            + replicat
-            + ", TABLE "
+    return record.isUnfinished()
+        ? "Not all indexes and constraints of "
             + table
-            + " resumes it.";
+            + " have been made. "
+            + load
+            + " makes them."
+        : null;
   }
 
   private static String retired(TableState.Retired state, TableName table) {
     return state.successor() != null
-        ? state.successor()
-            + " has taken "
-            + table
-            + " over, and this Replicat never applies to it again."
+        ? "%s has taken %s over, and this Replicat never applies to it again."
+            .formatted(state.successor(), table)
         : "Since a cutover, the target's changes go back to the source, and this Replicat applies none. DELETE it.";
   }
 
@@ -72,18 +54,14 @@ public final class Advice {
   }
 
   /** A table that may have rows which no load has been told to replace takes REPLACE. */
-  private static String loadCommand(TableRecord record, TableState.Cause cause, String replicat) {
-    return "LOAD "
-        + replicat
-        + ", TABLE "
-        + record.target()
-        + switch (cause) {
-          case NOT_IN_TRAIL ->
-              record.contents() == TableRecord.Contents.FOREIGN ? ", CREATETABLES" : ", REPLACE";
-          case EMPTIED -> ", REPLACE";
-          case MISSING -> ", CREATETABLES";
-          case REWRITTEN, LOAD_FAILED -> "";
-        };
+  private static String loadOption(TableRecord record, TableState.Cause cause) {
+    return switch (cause) {
+      case NOT_IN_TRAIL ->
+          record.contents() == TableRecord.Contents.FOREIGN ? ", CREATETABLES" : ", REPLACE";
+      case EMPTIED -> ", REPLACE";
+      case MISSING -> ", CREATETABLES";
+      case REWRITTEN, LOAD_FAILED -> "";
+    };
   }
 
   public static String aboutNewRules(Collection<TableName> tables, GroupName group) {

@@ -10,7 +10,6 @@ import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
-import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -51,11 +50,8 @@ public record Baseline(Lsn snapshot, @Nullable TablePattern tables) {
       return tables.schema().matches(schema)
           || tables.schema().matches(requireNonNullElse(map.schemaOf(schema), schema));
     }
-    return covers(
-        Stream.concat(
-            object.lineage().stream(),
-            map.routes(TableDefinition.named(0, object.lineage())).stream()
-                .flatMap(List::stream)
-                .map(TableMap.Route::target)));
+    Stream<TableName> targets =
+        map.possibleRoutes(TableDefinition.named(0, object.lineage())).map(TableMap.Route::target);
+    return covers(Stream.concat(object.lineage().stream(), targets));
   }
 }

@@ -22,12 +22,8 @@ import org.jspecify.annotations.Nullable;
 public record RecordedSource(
     int oid, TableName name, String scope, List<RuleDigest> upstream, @Nullable RuleDigest map) {
   public static RecordedSource of(TableDefinition table, TableMap.Route route, TableMap map) {
-    return new RecordedSource(
-        table.oid(),
-        route.source(),
-        "",
-        List.of(table.rules()),
-        map.digestOf(route.source(), route.target()));
+    RuleDigest digest = map.digestOf(route.source(), route.target());
+    return new RecordedSource(table.oid(), route.source(), "", List.of(table.rules()), digest);
   }
 
   /** By name for a table that was made anew, and by OID for one that was renamed unseen. */
@@ -35,10 +31,11 @@ public record RecordedSource(
     return oid == other.oid || name.equals(other.name);
   }
 
-  /** Whether rows that come as {@code seen} do pass the rules that are on record. */
-  public boolean hasRulesOf(RecordedSource seen) {
-    return (upstream.isEmpty() || upstream.containsAll(seen.upstream))
-        && (map == null || map.equals(seen.map));
+  /** Whether {@code seen} is this table, and its rows pass other rules than those on record. */
+  boolean contradicts(RecordedSource seen) {
+    return isSameTable(seen)
+        && ((!upstream.isEmpty() && !upstream.containsAll(seen.upstream))
+            || (map != null && !map.equals(seen.map)));
   }
 
   /** Whether both choose the same rows. Filters that are not known count as none. */
@@ -73,6 +70,10 @@ public record RecordedSource(
 
   public RecordedSource withScope(String newScope) {
     return new RecordedSource(oid, name, newScope, upstream, map);
+  }
+
+  RecordedSource withoutRules() {
+    return new RecordedSource(oid, name, scope, List.of(), null);
   }
 
   public RecordedSource withMap(@Nullable RuleDigest digest) {

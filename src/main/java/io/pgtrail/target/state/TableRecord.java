@@ -44,14 +44,9 @@ public record TableRecord(
   }
 
   public static TableRecord initial(TableName target) {
+    TableState state = TableState.initial();
     return new TableRecord(
-        target,
-        TableState.initial(),
-        List.of(),
-        Contents.FOREIGN,
-        Creating.NOTHING,
-        List.of(),
-        false);
+        target, state, List.of(), Contents.FOREIGN, Creating.NOTHING, List.of(), false);
   }
 
   /** Fails if the state does not allow the event. */
@@ -73,14 +68,9 @@ public record TableRecord(
             || event instanceof TableEvent.Declared
             || event instanceof TableEvent.Adopted
             || (next instanceof TableState.Live && !next.equals(state));
+    Contents filled = isFilled ? Contents.OURS : contents;
     return new TableRecord(
-        target,
-        next,
-        sources,
-        isFilled ? Contents.OURS : contents,
-        unfinished,
-        unvalidatedKeys,
-        hadUnloggedRows);
+        target, next, sources, filled, unfinished, unvalidatedKeys, hadUnloggedRows);
   }
 
   public @Nullable RecordedSource sourceLike(RecordedSource other) {
@@ -90,10 +80,7 @@ public record TableRecord(
   /** Whether one of these sources has other filters or mappings than its rows have come through. */
   public boolean hasOtherRulesThan(List<RecordedSource> current) {
     return current.stream()
-        .anyMatch(
-            seen ->
-                sources.stream()
-                    .anyMatch(known -> known.isSameTable(seen) && !known.hasRulesOf(seen)));
+        .anyMatch(seen -> sources.stream().anyMatch(known -> known.contradicts(seen)));
   }
 
   /** With this source added, or brought up to date. */
@@ -113,10 +100,9 @@ public record TableRecord(
             sources.stream()
                 .map(
                     known ->
-                        current.stream().noneMatch(known::isSameTable)
-                            ? known
-                            : new RecordedSource(
-                                known.oid(), known.name(), known.scope(), List.of(), null))
+                        current.stream().anyMatch(known::isSameTable)
+                            ? known.withoutRules()
+                            : known)
                 .toList());
     for (RecordedSource source : current) {
       record = record.fedBy(source);

@@ -106,11 +106,10 @@ public final class TableStates {
   public boolean isCutOver() {
     if (isCutOver == null) {
       isCutOver =
-          records.values().stream()
-              .anyMatch(
-                  record ->
-                      record.state() instanceof TableState.Retired retired
-                          && retired.successor() == null);
+          !where(
+                  state ->
+                      state instanceof TableState.Retired retired && retired.successor() == null)
+              .isEmpty();
     }
     return isCutOver;
   }
@@ -145,30 +144,19 @@ public final class TableStates {
 
   /** The records that know this source table by a name that it had before, or has later. */
   public Stream<TableRecord> underAnotherName(TableDefinition source) {
-    return fedBy(source.oid())
-        .filter(
-            record ->
-                record.sources().stream()
-                    .anyMatch(
-                        each ->
-                            each.oid() == source.oid() && !source.lineage().contains(each.name())));
+    Predicate<RecordedSource> isRenamed =
+        each -> each.oid() == source.oid() && !source.lineage().contains(each.name());
+    return fedBy(source.oid()).filter(record -> record.sources().stream().anyMatch(isRenamed));
   }
 
   public Stream<TableRecord> fedBy(int oid) {
     if (bySourceOid == null) {
-      Map<Integer, List<TableRecord>> index = new HashMap<>();
-      records
-          .values()
-          .forEach(
-              record ->
-                  record
-                      .sources()
-                      .forEach(
-                          each ->
-                              index
-                                  .computeIfAbsent(each.oid(), unused -> new ArrayList<>())
-                                  .add(record)));
-      bySourceOid = index;
+      bySourceOid = new HashMap<>();
+      for (TableRecord record : records.values()) {
+        for (RecordedSource source : record.sources()) {
+          bySourceOid.computeIfAbsent(source.oid(), unused -> new ArrayList<>()).add(record);
+        }
+      }
     }
     return bySourceOid.getOrDefault(oid, List.of()).stream();
   }

@@ -36,15 +36,8 @@ public record TableSummary(
    */
   public static TableSummary of(
       TableStates states, TableMap map, Function<TableRecord, @Nullable String> advice) {
-    return of(states.all().stream().filter(record -> record.isMappedBy(map)).toList(), advice);
-  }
-
-  public static TableSummary of(TableStates states, TableMap map, GroupName group) {
-    return of(states, map, record -> Advice.about(record, group));
-  }
-
-  private static TableSummary of(
-      List<TableRecord> records, Function<TableRecord, @Nullable String> advice) {
+    List<TableRecord> records =
+        states.all().stream().filter(record -> record.isMappedBy(map)).toList();
     List<String> warnings =
         new ArrayList<>(records.stream().map(advice).filter(Objects::nonNull).distinct().toList());
     int omitted = warnings.size() - MAX_WARNINGS;
@@ -59,6 +52,10 @@ public record TableSummary(
         count(records, TableState::isOwnedByLoad),
         count(records, TableState.Retired.class::isInstance),
         warnings);
+  }
+
+  public static TableSummary of(TableStates states, TableMap map, GroupName group) {
+    return of(states, map, record -> Advice.about(record, group));
   }
 
   private static int count(List<TableRecord> records, Predicate<TableState> test) {

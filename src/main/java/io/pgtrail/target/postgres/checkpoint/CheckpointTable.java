@@ -81,11 +81,7 @@ public record CheckpointTable(TableName name) {
           "Role " + endpoint.role() + " may not create " + name + ".",
           endpoint,
           (hasSchema ? "" : "CREATE SCHEMA " + shown + "; ")
-              + "GRANT USAGE, CREATE ON SCHEMA "
-              + shown
-              + " TO "
-              + endpoint.role()
-              + ";");
+              + "GRANT USAGE, CREATE ON SCHEMA %s TO %s;".formatted(shown, endpoint.role()));
     }
     return true;
   }
@@ -95,15 +91,13 @@ public record CheckpointTable(TableName name) {
     Catalog catalog = new Catalog(connection);
     Set<String> grants = new LinkedHashSet<>();
     for (TableName table : List.of(name, states())) {
-      TableDescription found =
-          catalog
-              .table(table)
-              .orElseThrow(
-                  () ->
-                      new Fault(
-                          Code.CHECKPOINT_TABLE,
-                          "The checkpoint table " + table + " does not exist in " + endpoint + ".",
-                          "DBLOGIN to the target, and run ADD CHECKPOINTTABLE " + name + "."));
+      TableDescription found = catalog.table(table).orElse(null);
+      if (found == null) {
+        throw new Fault(
+            Code.CHECKPOINT_TABLE,
+            "The checkpoint table " + table + " does not exist in " + endpoint + ".",
+            "DBLOGIN to the target, and run ADD CHECKPOINTTABLE " + name + ".");
+      }
       if (!found.columns().containsKey("format_version")
           || !found.columns().containsKey("group_name")) {
         throw new Fault(
@@ -166,11 +160,8 @@ public record CheckpointTable(TableName name) {
         connection,
         () -> {
           for (TableName table : List.of(name, states())) {
-            Sql.update(
-                connection,
-                "DELETE FROM " + table.sql() + " WHERE source = ? AND group_name = ?",
-                source.toString(),
-                group.value());
+            String sql = "DELETE FROM " + table.sql() + " WHERE source = ? AND group_name = ?";
+            Sql.update(connection, sql, source.toString(), group.value());
           }
           return true;
         });

@@ -19,32 +19,19 @@ import org.jspecify.annotations.Nullable;
  * the Replicat holds that row's lock, so whatever is changed under it takes effect between two
  * batches.
  */
-public final class Control {
+public record Control(Connection connection, GroupRows own, StateTable records) {
   static final String ROW = " WHERE source = ? AND group_name = ? AND lane = 0";
+  private static final String RAISE_VERSION = "control_version = control_version + 1";
 
   /** A Replicat's session holds this for as long as it lasts. */
   private static final String SESSION_LOCK = "(hashtext('pgtrail replicat'), hashtext(?))";
 
-  private final Connection connection;
-  private final CheckpointTable table;
-  private final String source;
-  private final String group;
-  private final StateTable records;
-
   public Control(Connection connection, CheckpointTable table, SourceId source, GroupName group) {
-    this(connection, table, source.toString(), group.value());
+    this(connection, new GroupRows(table, source, group));
   }
 
-  private Control(Connection connection, CheckpointTable table, String source, String group) {
-    this.connection = connection;
-    this.table = table;
-    this.source = source;
-    this.group = group;
-    this.records = new StateTable(connection, table, source, group);
-  }
-
-  public StateTable records() {
-    return records;
+  private Control(Connection connection, GroupRows own) {
+    this(connection, own, new StateTable(connection, own));
   }
 
   /**
@@ -52,34 +39,24 @@ public final class Control {
    * That batch reads the states again. Returns {@link #applied}.
    */
   public Lsn lock() throws SQLException {
-    if (update("control_version = control_version + 1", "") == 0) {
+    if (update(RAISE_VERSION, ROW) == 0) {
       // There is no row to lock yet, so a table lock keeps the Replicat from starting.
-      Sql.execute(connection, "LOCK TABLE " + table.name().sql() + " IN SHARE ROW EXCLUSIVE MODE");
-      update("control_version = control_version + 1", "");
+      Sql.execute(connection, "LOCK TABLE " + own.checkpoints() + " IN SHARE ROW EXCLUSIVE MODE");
+      update(RAISE_VERSION, ROW);
     }
     return applied();
   }
 
   /** The Replicat has dealt with all that committed before this. */
   public Lsn applied() throws SQLException {
-    return Sql.first(
-            connection,
-            "SELECT end_lsn::text FROM " + table.name().sql() + ROW,
-            row -> Lsn.parse(row.getString(1)),
-            source,
-            group)
+    String sql = "SELECT end_lsn::text FROM " + own.checkpoints() + ROW;
+    return Sql.first(connection, sql, row -> Lsn.parse(row.getString(1)), own.source(), own.group())
         .orElse(Lsn.ZERO);
   }
 
   /** Has the other Replicats of this source read the states anew. */
   public void notifyOthers() throws SQLException {
-    Sql.update(
-        connection,
-        "UPDATE "
-            + table.name().sql()
-            + " SET control_version = control_version + 1 WHERE source = ? AND group_name <> ?",
-        source,
-        group);
+    update(RAISE_VERSION, " WHERE source = ? AND group_name <> ?");
   }
 
   /** Shows to other homes that the Replicat runs, until the session ends. */
@@ -88,11 +65,11 @@ public final class Control {
   }
 
   private String identity() {
-    return table.name() + " " + source + " " + group;
+    return own.table().name() + " " + own.source() + " " + own.group();
   }
 
   public TargetFeeders lockFeeders(Map<TableName, List<RecordedSource>> added) throws SQLException {
-    TargetFeeders.lock(connection, source, added);
+    TargetFeeders.lock(connection, own.source(), added);
     return records.feedersOf(added.keySet());
   }
 
@@ -101,14 +78,14 @@ public final class Control {
    * the other had applied to it; null, with nothing changed, if it runs.
    */
   public @Nullable Lsn takeOver(TargetFeeders.Group feeder) throws SQLException {
-    Control other = new Control(connection, feeder.checkpoints(), feeder.source(), feeder.name());
+    Control other = new Control(connection, feeder.owner());
     if (!Sql.holds(
         connection, "SELECT pg_try_advisory_xact_lock" + SESSION_LOCK, other.identity())) {
       return null;
     }
     Lsn reached = other.lock().max(feeder.record().state().from());
     other.records.apply(
-        List.of(feeder.record().target()), new TableEvent.Retire("REPLICAT " + group));
+        List.of(feeder.record().target()), new TableEvent.Retire("REPLICAT " + own.group()));
     return reached;
   }
 
@@ -117,16 +94,16 @@ public final class Control {
    * checkpoint.
    */
   public boolean hold(Lsn lsn, Duration time) throws SQLException {
-    return update(holding(lsn, time), "") == 1;
+    return update(holding(lsn, time), ROW) == 1;
   }
 
   /** Extends a hold. Returns false if it has expired, since the Replicat may then have moved on. */
   public boolean renew(Lsn lsn, Duration time) throws SQLException {
-    return update(holding(lsn, time), " AND hold_until > clock_timestamp()") == 1;
+    return update(holding(lsn, time), ROW + " AND hold_until > clock_timestamp()") == 1;
   }
 
   public void release() throws SQLException {
-    update("hold_lsn = NULL, hold_until = NULL", "");
+    update("hold_lsn = NULL, hold_until = NULL", ROW);
   }
 
   private static String holding(Lsn lsn, Duration time) {
@@ -137,11 +114,8 @@ public final class Control {
         + " s'";
   }
 
-  private int update(String assignments, String condition) throws SQLException {
-    return Sql.update(
-        connection,
-        "UPDATE " + table.name().sql() + " SET " + assignments + ROW + condition,
-        source,
-        group);
+  private int update(String assignments, String where) throws SQLException {
+    String sql = "UPDATE " + own.checkpoints() + " SET " + assignments + where;
+    return Sql.update(connection, sql, own.source(), own.group());
   }
 }

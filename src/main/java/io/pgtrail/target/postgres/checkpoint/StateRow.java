@@ -11,7 +11,9 @@ import io.pgtrail.target.state.Baseline;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.StoredTable;
 import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableRecord.Contents;
 import io.pgtrail.target.state.TableState;
+import io.pgtrail.target.state.TableState.Cause;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Collections;
@@ -77,36 +79,26 @@ record StateRow(
     return rows.stream()
         .filter(row -> row.target.equals(BASELINE))
         .findFirst()
-        .map(
-            row ->
-                Json.decode(
-                        row.scope,
-                        Baseline.Stored.class,
-                        StoredTable.VERSION,
-                        "The position of the first load")
-                    .read())
+        .map(row -> row.details(Baseline.Stored.class, "The position of the first load").read())
         .orElse(null);
   }
 
   private TableRecord record() {
-    return new StoredTable(
-            state,
-            lsn,
-            Json.decode(
-                scope,
-                StoredTable.Details.class,
-                StoredTable.VERSION,
-                "The stored state of " + target))
-        .asRecordOf(target);
+    StoredTable.Details details =
+        details(StoredTable.Details.class, "The stored state of " + target);
+    return new StoredTable(state, lsn, details).asRecordOf(target);
+  }
+
+  /** From version 2 on, the column {@code scope} holds JSON. */
+  private <T> T details(Class<T> type, String what) {
+    return Json.decode(scope, type, StoredTable.VERSION, what);
   }
 
   private static TableRecord ofVersion1(List<StateRow> rows) {
-    TableRecord.Contents contents =
+    Contents contents =
         rows.stream().anyMatch(row -> row.copying && row.state.equals("LOADING"))
-            ? TableRecord.Contents.TO_BE_REPLACED
-            : rows.stream().anyMatch(StateRow::hasRows)
-                ? TableRecord.Contents.OURS
-                : TableRecord.Contents.FOREIGN;
+            ? Contents.TO_BE_REPLACED
+            : rows.stream().anyMatch(StateRow::hasRows) ? Contents.OURS : Contents.FOREIGN;
     return new TableRecord(
         rows.get(0).target,
         stateOfVersion1(rows),
@@ -140,10 +132,9 @@ record StateRow(
           new TableState.Loading(
               from,
               first.lsn.equals(Lsn.ZERO) ? null : first.lsn,
-              reloads ? TableState.Cause.REWRITTEN : TableState.Cause.LOAD_FAILED);
+              reloads ? Cause.REWRITTEN : Cause.LOAD_FAILED);
       case "NEEDS_LOAD" ->
-          new TableState.NeedsLoad(
-              from, reloads ? TableState.Cause.REWRITTEN : TableState.Cause.NOT_IN_TRAIL, Lsn.ZERO);
+          new TableState.NeedsLoad(from, reloads ? Cause.REWRITTEN : Cause.NOT_IN_TRAIL, Lsn.ZERO);
       case "CATCHING_UP" -> new TableState.CatchingUp(from, Lsn.ZERO);
       default -> from.equals(Lsn.ZERO) ? TableState.initial() : new TableState.Live(from);
     };

@@ -47,18 +47,14 @@ public final class StateTable {
       """;
 
   private final Connection connection;
-  private final CheckpointTable checkpoints;
+  private final GroupRows own;
   private final String table;
-  private final String source;
-  private final String group;
   private final TableStates states = new TableStates();
 
-  StateTable(Connection connection, CheckpointTable checkpoints, String source, String group) {
+  StateTable(Connection connection, GroupRows own) {
     this.connection = connection;
-    this.checkpoints = checkpoints;
-    this.table = checkpoints.states().sql();
-    this.source = source;
-    this.group = group;
+    this.own = own;
+    this.table = own.table().states().sql();
   }
 
   /** As they were last read or written by this object. */
@@ -67,23 +63,18 @@ public final class StateTable {
   }
 
   public TableStates reload() throws SQLException {
-    List<StateRow> rows =
-        Sql.query(
-            connection,
-            "SELECT * FROM " + table + OWN + "ORDER BY target_schema, target_table",
-            StateRow::read,
-            source,
-            group);
+    String sql = "SELECT * FROM " + table + OWN + "ORDER BY target_schema, target_table";
+    List<StateRow> rows = Sql.query(connection, sql, StateRow::read, own.source(), own.group());
     states.replace(StateRow.records(rows), StateRow.baseline(rows));
     return states;
   }
 
   public StateTable ofFiles() {
-    return new StateTable(connection, checkpoints, source, FILES);
+    return new StateTable(connection, new GroupRows(own.table(), own.source(), FILES));
   }
 
   public TargetFeeders feedersOf(Collection<TableName> targets) throws SQLException {
-    return new TargetFeeders(connection, checkpoints, source, group, targets);
+    return new TargetFeeders(connection, own, targets);
   }
 
   public void apply(Collection<TableName> targets, TableEvent event) throws SQLException {
@@ -125,31 +116,17 @@ public final class StateTable {
 
   private List<TableRecord> lock(String sourceOid, Collection<TableName> targets)
       throws SQLException {
+    String sql = "SELECT * FROM " + table + OWN + "AND source_oid " + sourceOid + NAMED;
+    String locking = " ORDER BY target_schema, target_table FOR UPDATE";
     return StateRow.records(
-        Sql.query(
-            connection,
-            "SELECT * FROM "
-                + table
-                + OWN
-                + "AND source_oid "
-                + sourceOid
-                + NAMED
-                + " ORDER BY target_schema, target_table FOR UPDATE",
-            StateRow::read,
-            source,
-            group,
-            schemas(targets),
-            names(targets)));
+        Sql.query(connection, sql + locking, StateRow::read, ownAndNamed(targets)));
   }
 
   private static List<String> columns(TableRecord record) {
     StoredTable stored = StoredTable.of(record);
-    return columns(
-        record.target(),
-        record.sources().isEmpty() ? new TableName("", "") : record.sources().get(0).name(),
-        stored.state(),
-        stored.lsn(),
-        stored.details());
+    TableName source =
+        record.sources().isEmpty() ? new TableName("", "") : record.sources().get(0).name();
+    return columns(record.target(), source, stored.state(), stored.lsn(), stored.details());
   }
 
   private static List<String> columns(
@@ -176,7 +153,8 @@ public final class StateTable {
       Sql.update(
           connection,
           PUT.formatted(table),
-          Stream.concat(Stream.of(source, group, StoredTable.VERSION), arrays).toArray());
+          Stream.concat(Stream.of(own.source(), own.group(), StoredTable.VERSION), arrays)
+              .toArray());
     }
   }
 
@@ -187,26 +165,19 @@ public final class StateTable {
 
   private void delete(Collection<TableName> targets) throws SQLException {
     if (!targets.isEmpty()) {
-      Sql.update(
-          connection,
-          "DELETE FROM " + table + OWN + NAMED,
-          source,
-          group,
-          schemas(targets),
-          names(targets));
+      Sql.update(connection, "DELETE FROM " + table + OWN + NAMED, ownAndNamed(targets));
     }
   }
 
   public void setBaseline(Baseline baseline) throws SQLException {
-    put(
-        List.of(
-            columns(
-                StateRow.BASELINE,
-                StateRow.BASELINE,
-                "LIVE",
-                baseline.snapshot(),
-                baseline.stored())));
+    TableName name = StateRow.BASELINE;
+    put(List.of(columns(name, name, "LIVE", baseline.snapshot(), baseline.stored())));
     states.baseline(baseline);
+  }
+
+  /** Returns the parameters of {@link #OWN} and {@link #NAMED}. */
+  private Object[] ownAndNamed(Collection<TableName> tables) {
+    return new Object[] {own.source(), own.group(), schemas(tables), names(tables)};
   }
 
   static String[] schemas(Collection<TableName> tables) {

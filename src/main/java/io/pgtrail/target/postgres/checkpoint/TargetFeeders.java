@@ -16,6 +16,9 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,52 +34,50 @@ public final class TargetFeeders {
         AND (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attname IN ('source_oid', 'group_name', 'format_version')) = 3
       """;
 
-  public record Group(CheckpointTable checkpoints, String source, String name, TableRecord record) {
+  /** A group that feeds a table, with its record of that table. */
+  public record Group(GroupRows owner, TableRecord record) {
+    public String name() {
+      return owner.group();
+    }
+
     String describe(RecordedSource table) {
       return table.name()
-          + (name.equals(StateTable.FILES) ? " through files" : " through REPLICAT " + name);
+          + (name().equals(StateTable.FILES) ? " through files" : " through REPLICAT " + name());
     }
   }
 
-  private final CheckpointTable checkpoints;
-  private final String source;
-  private final String group;
+  private final GroupRows self;
   private final Map<TableName, List<Group>> byTarget = new HashMap<>();
 
-  TargetFeeders(
-      Connection connection,
-      CheckpointTable checkpoints,
-      String source,
-      String group,
-      Collection<TableName> targets)
+  TargetFeeders(Connection connection, GroupRows self, Collection<TableName> targets)
       throws SQLException {
-    this.checkpoints = checkpoints;
-    this.source = source;
-    this.group = group;
-    for (CheckpointTable table :
+    this.self = self;
+    Sql.RowReader<TableName> name = row -> new TableName(row.getString(1), row.getString(2));
+    for (TableName table : Sql.query(connection, STATE_TABLES, name)) {
+      read(connection, new CheckpointTable(table), targets);
+    }
+  }
+
+  private void read(Connection connection, CheckpointTable table, Collection<TableName> targets)
+      throws SQLException {
+    List<StateRow> rows =
         Sql.query(
             connection,
-            STATE_TABLES,
-            row -> new CheckpointTable(new TableName(row.getString(1), row.getString(2))))) {
-      Sql.query(
-              connection,
-              "SELECT * FROM "
-                  + table.states().sql()
-                  + " WHERE state <> 'RETIRED'"
-                  + StateTable.NAMED,
-              StateRow::read,
-              StateTable.schemas(targets),
-              StateTable.names(targets))
-          .stream()
-          .collect(groupingBy(row -> List.of(row.source(), row.group())))
-          .forEach(
-              (owner, rows) ->
-                  StateRow.records(rows)
-                      .forEach(
-                          record ->
-                              byTarget
-                                  .computeIfAbsent(record.target(), unused -> new ArrayList<>())
-                                  .add(new Group(table, owner.get(0), owner.get(1), record))));
+            "SELECT * FROM "
+                + table.states().sql()
+                + " WHERE state <> 'RETIRED'"
+                + StateTable.NAMED,
+            StateRow::read,
+            StateTable.schemas(targets),
+            StateTable.names(targets));
+    for (List<StateRow> ofGroup :
+        rows.stream().collect(groupingBy(row -> List.of(row.source(), row.group()))).values()) {
+      GroupRows owner = new GroupRows(table, ofGroup.get(0).source(), ofGroup.get(0).group());
+      for (TableRecord record : StateRow.records(ofGroup)) {
+        byTarget
+            .computeIfAbsent(record.target(), unused -> new ArrayList<>())
+            .add(new Group(owner, record));
+      }
     }
   }
 
@@ -103,37 +104,33 @@ public final class TargetFeeders {
   }
 
   private boolean isOwn(Group feeder) {
-    return feeder.source().equals(source)
-        && (feeder.name().equals(StateTable.FILES)
-            || (feeder.name().equals(group) && feeder.checkpoints().equals(checkpoints)));
+    return feeder.owner().equals(self)
+        || (hasOwnSource(feeder) && feeder.name().equals(StateTable.FILES));
+  }
+
+  private boolean hasOwnSource(Group feeder) {
+    return feeder.owner().source().equals(self.source());
   }
 
   /** The other groups that bring the same rows of one of these sources into the target. */
   public List<Group> duplicates(TableName target, List<RecordedSource> own) {
+    Predicate<RecordedSource> hasSameRows =
+        theirs ->
+            own.stream()
+                .anyMatch(ours -> ours.name().equals(theirs.name()) && ours.hasFiltersOf(theirs));
     return byTarget.getOrDefault(target, List.of()).stream()
-        .filter(feeder -> feeder.source().equals(source) && !isOwn(feeder))
-        .filter(
-            feeder ->
-                feeder.record().sources().stream()
-                    .anyMatch(
-                        theirs ->
-                            own.stream()
-                                .anyMatch(
-                                    ours ->
-                                        ours.name().equals(theirs.name())
-                                            && ours.hasFiltersOf(theirs))))
+        .filter(feeder -> hasOwnSource(feeder) && !isOwn(feeder))
+        .filter(feeder -> feeder.record().sources().stream().anyMatch(hasSameRows))
         .toList();
   }
 
   public void requireNoDuplicate(Map<TableName, List<RecordedSource>> own) {
-    own.forEach(
-        (target, sources) ->
-            duplicates(target, sources).stream()
-                .findFirst()
-                .ifPresent(
-                    first -> {
-                      throw refusal(first);
-                    }));
+    for (Map.Entry<TableName, List<RecordedSource>> table : own.entrySet()) {
+      List<Group> others = duplicates(table.getKey(), table.getValue());
+      if (!others.isEmpty()) {
+        throw refusal(others.get(0));
+      }
+    }
   }
 
   public Fault refusal(Group first) {
@@ -144,14 +141,14 @@ public final class TargetFeeders {
             + " is fed by "
             + first.describe(first.record().sources().get(0))
             + " already, and REPLICAT "
-            + group
+            + self.group()
             + " would bring the same rows a second time.",
         "Give the two different filters, or leave the table out with MAPEXCLUDE. To have "
-            + group
+            + self.group()
             + " take it over, STOP "
             + first.name()
             + " if it runs, and run LOAD REPLICAT "
-            + group
+            + self.group()
             + ", TABLE "
             + target
             + ", REPLACE.");
@@ -163,30 +160,19 @@ public final class TargetFeeders {
    */
   static void lock(Connection connection, String source, Map<TableName, List<RecordedSource>> added)
       throws SQLException {
-    // Tables share a few locks, since the server has room for only so many.
-    int[] keys =
-        added.entrySet().stream()
-            .flatMap(
-                entry ->
-                    entry.getValue().stream()
-                        .flatMap(
-                            table ->
-                                table.filters().stream()
-                                    .map(
-                                        filter ->
-                                            List.of(
-                                                    source,
-                                                    filter,
-                                                    Math.floorMod(
-                                                        entry.getKey().toString().hashCode(), 256))
-                                                .toString())))
-            .mapToInt(String::hashCode)
-            .distinct()
-            .sorted()
-            .toArray();
+    Set<Integer> keys = new TreeSet<>();
+    for (Map.Entry<TableName, List<RecordedSource>> target : added.entrySet()) {
+      // Tables share a few locks, since the server has room for only so many.
+      int bucket = Math.floorMod(target.getKey().toString().hashCode(), 256);
+      for (RecordedSource table : target.getValue()) {
+        for (int filter : table.filters()) {
+          keys.add(List.of(source, filter, bucket).toString().hashCode());
+        }
+      }
+    }
     Sql.strings(
         connection,
         "SELECT pg_advisory_xact_lock(hashtext('pgtrail feeders'), key) FROM unnest(?::int[]) key",
-        (Object) keys);
+        (Object) keys.stream().mapToInt(Integer::intValue).toArray());
   }
 }

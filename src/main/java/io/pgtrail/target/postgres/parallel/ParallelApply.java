@@ -17,7 +17,6 @@ import io.pgtrail.target.postgres.OriginNumber;
 import io.pgtrail.target.postgres.batch.FastPath;
 import io.pgtrail.target.postgres.batch.TableChanges;
 import io.pgtrail.target.postgres.row.OrderedPath;
-import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -45,7 +44,7 @@ public final class ParallelApply implements AutoCloseable {
 
   @FunctionalInterface
   private interface Step {
-    boolean run(int worker, ApplySession session) throws SQLException;
+    boolean run(int worker) throws SQLException;
   }
 
   private final WorkerLedger ledger;
@@ -63,17 +62,15 @@ public final class ParallelApply implements AutoCloseable {
       throws SQLException {
     this.ledger = ledger;
     int count = parameters.workers();
+    String tag =
+        main.isTagged()
+            ? requireNonNullElse(parameters.tag(), Origins.DEFAULT_TAG)
+            : Exclusions.UNTAGGED;
     try {
       for (int worker = 0; count > 1 && worker < count; worker++) {
-        ApplySession session =
-            ApplySession.open(
-                main.endpoint(),
-                "replicat " + group.name() + " lane " + (worker + 1),
-                group,
-                main.isTagged()
-                    ? requireNonNullElse(parameters.tag(), Origins.DEFAULT_TAG)
-                    : Exclusions.UNTAGGED,
-                OriginNumber.ofApplyWorker(worker));
+        String purpose = "replicat " + group.name() + " lane " + (worker + 1);
+        OriginNumber origin = OriginNumber.ofApplyWorker(worker);
+        ApplySession session = ApplySession.open(main.endpoint(), purpose, group, tag, origin);
         sessions.add(session);
         Sql.execute(session.connection(), SETTINGS);
         backendPids.add(Connections.backendPid(session.connection()));
@@ -85,16 +82,12 @@ public final class ParallelApply implements AutoCloseable {
     }
   }
 
-  public List<Integer> backendPids() {
-    return backendPids;
+  public int[] backendPids() {
+    return backendPids.stream().mapToInt(Integer::intValue).toArray();
   }
 
   public boolean exist() {
     return !sessions.isEmpty();
-  }
-
-  public boolean hasApplied(TrailRecord record) {
-    return ledger.has(record);
   }
 
   /** Applies all changes without committing, or none, and returns false in that case. */
@@ -107,23 +100,20 @@ public final class ParallelApply implements AutoCloseable {
     }
     List<List<TableChanges>> shares = ChangePartitioner.over(sessions.size(), runs);
     hasUncommittedWork = true;
-    if (!onAll(
-        (worker, session) ->
-            shares.get(worker).isEmpty() || apply(worker, session, shares.get(worker)))) {
+    if (!onAll(worker -> shares.get(worker).isEmpty() || applyShare(worker, shares.get(worker)))) {
       rollBack();
     }
     return hasUncommittedWork;
   }
 
-  private boolean apply(int worker, ApplySession session, List<TableChanges> share)
-      throws SQLException {
+  private boolean applyShare(int worker, List<TableChanges> share) throws SQLException {
+    ApplySession session = sessions.get(worker);
     Connection connection = session.connection();
     try {
       ledger.recordShare(connection, worker + 1, share);
-      boolean worked =
-          new FastPath(connection, new OrderedPath(connection), FastPath.Limits.of(session))
-              .attempt(share)
-              .isApplied();
+      FastPath fast =
+          new FastPath(connection, new OrderedPath(connection), FastPath.Limits.of(session));
+      boolean worked = fast.attempt(share).isApplied();
       if (worked && !session.isReplica()) {
         // A worker's commit must not fail after another's has gone through.
         Sql.execute(connection, "SET CONSTRAINTS ALL IMMEDIATE");
@@ -142,8 +132,8 @@ public final class ParallelApply implements AutoCloseable {
   public void commit(Connection main, Checkpoint next) throws SQLException {
     if (hasUncommittedWork) {
       onAll(
-          (worker, session) -> {
-            session.commit(next.lsn());
+          worker -> {
+            sessions.get(worker).commit(next.lsn());
             return true;
           });
     }
@@ -163,7 +153,7 @@ public final class ParallelApply implements AutoCloseable {
   private boolean onAll(Step step) throws SQLException {
     List<Future<Boolean>> results =
         IntStream.range(0, sessions.size())
-            .mapToObj(worker -> threads.submit(() -> step.run(worker, sessions.get(worker))))
+            .mapToObj(worker -> threads.submit(() -> step.run(worker)))
             .toList();
     boolean worked = true;
     for (Future<Boolean> result : results) {

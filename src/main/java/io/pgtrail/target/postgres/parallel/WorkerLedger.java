@@ -1,11 +1,10 @@
 package io.pgtrail.target.postgres.parallel;
 
-import io.pgtrail.model.GroupName;
-import io.pgtrail.model.SourceId;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.batch.TableChanges;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
+import io.pgtrail.target.postgres.checkpoint.GroupRows;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
@@ -26,15 +25,11 @@ public final class WorkerLedger {
   private static final String LOCK = "(hashtext('pgtrail lanes'), hashtext(? || ?))";
   private static final int RBA_BITS = 33;
 
-  private final String table;
-  private final String source;
-  private final String group;
+  private final GroupRows own;
   private final Set<Long> ahead = new HashSet<>();
 
-  public WorkerLedger(CheckpointTable table, SourceId source, GroupName group) {
-    this.table = table.name().sql();
-    this.source = source.toString();
-    this.group = group.value();
+  public WorkerLedger(GroupRows own) {
+    this.own = own;
   }
 
   private static long number(TrailPosition position) {
@@ -47,15 +42,10 @@ public final class WorkerLedger {
    */
   public void read(Connection connection) throws SQLException {
     Sql.execute(connection, "SAVEPOINT lanes");
-    Sql.strings(connection, "SELECT pg_advisory_xact_lock" + LOCK, source, group);
+    Sql.strings(connection, "SELECT pg_advisory_xact_lock" + LOCK, own.source(), own.group());
     ahead.clear();
-    ahead.addAll(
-        Sql.query(
-            connection,
-            "SELECT unnest(applied) FROM " + table + OWN,
-            row -> row.getLong(1),
-            source,
-            group));
+    String sql = "SELECT unnest(applied) FROM " + own.checkpoints() + OWN;
+    ahead.addAll(Sql.query(connection, sql, row -> row.getLong(1), own.source(), own.group()));
     Sql.execute(connection, "ROLLBACK TO lanes; RELEASE lanes");
   }
 
@@ -64,7 +54,7 @@ public final class WorkerLedger {
     return !ahead.isEmpty();
   }
 
-  boolean has(TrailRecord record) {
+  public boolean has(TrailRecord record) {
     return isAhead() && ahead.contains(number(record.position()));
   }
 
@@ -76,30 +66,25 @@ public final class WorkerLedger {
     Sql.update(
         connection,
         "INSERT INTO "
-            + table
+            + own.checkpoints()
             + " (source, group_name, lane, format_version, incarnation, seqno, rba, end_lsn, applied)"
             + " SELECT ?, ?, ?, ?, gen_random_uuid(), ?, ?, '0/0', ? FROM pg_advisory_xact_lock_shared"
             + LOCK,
-        source,
-        group,
+        own.source(),
+        own.group(),
         worker,
         CheckpointTable.VERSION,
         last.sequence(),
         last.rba(),
         positions.stream().mapToLong(WorkerLedger::number).toArray(),
-        source,
-        group);
+        own.source(),
+        own.group());
   }
 
   /** Deletes the rows before this position, in the transaction that moves the checkpoint there. */
   void deleteBefore(Connection connection, TrailPosition position) throws SQLException {
-    Sql.update(
-        connection,
-        "DELETE FROM " + table + OWN + " AND (seqno, rba) < (?, ?)",
-        source,
-        group,
-        position.sequence(),
-        position.rba());
+    String sql = "DELETE FROM " + own.checkpoints() + OWN + " AND (seqno, rba) < (?, ?)";
+    Sql.update(connection, sql, own.source(), own.group(), position.sequence(), position.rba());
     ahead.removeIf(applied -> applied < number(position));
   }
 }

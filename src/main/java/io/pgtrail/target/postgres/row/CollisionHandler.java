@@ -22,24 +22,12 @@ import org.jspecify.annotations.Nullable;
  * The ordered path, with the rules for what may be found on the target: collisions, conflicts and
  * errors.
  */
-public final class CollisionHandler {
-  private final ApplySession session;
-  private final OrderedPath ordered;
-  private final Rejections rejections;
-  private final CollisionSwitch collisions;
-  private final ConflictPath conflicts;
-
-  public CollisionHandler(
-      ApplySession session,
-      OrderedPath ordered,
-      Rejections rejections,
-      CollisionSwitch collisions) {
-    this.session = session;
-    this.ordered = ordered;
-    this.rejections = rejections;
-    this.collisions = collisions;
-    this.conflicts = new ConflictPath(session.connection(), ordered, rejections);
-  }
+public record CollisionHandler(
+    ApplySession session,
+    OrderedPath ordered,
+    Rejections rejections,
+    CollisionSwitch collisions,
+    ConflictPath conflicts) {
 
   public void apply(TablePlan plan, MappedChange mapped) throws SQLException {
     RowChange change = mapped.change();
@@ -142,19 +130,10 @@ public final class CollisionHandler {
     return new RowChange(RowChange.Kind.UPDATE, insert.table(), null, insert.newRow());
   }
 
-  @FunctionalInterface
-  private interface Step {
-    void run() throws SQLException;
-  }
-
   /** Runs the step under a savepoint. Returns its failure after a rollback, or else null. */
-  private @Nullable ChangeFailure attempt(Step step) throws SQLException {
+  private @Nullable ChangeFailure attempt(ApplySession.Step step) throws SQLException {
     try {
-      session.guarded(
-          () -> {
-            step.run();
-            return true;
-          });
+      session.runGuarded(step);
       return null;
     } catch (ChangeFailure failure) {
       return failure;

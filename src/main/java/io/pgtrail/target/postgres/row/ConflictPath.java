@@ -2,17 +2,17 @@ package io.pgtrail.target.postgres.row;
 
 import static java.util.stream.Collectors.toSet;
 
-import io.pgtrail.config.ConflictRules;
+import io.pgtrail.config.ConflictRules.Conflict;
+import io.pgtrail.config.ConflictRules.Method;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
-import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.Rejections;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.TablePlan;
-import java.sql.Connection;
+import io.pgtrail.target.postgres.row.ConflictPlan.Settlement;
 import java.sql.SQLException;
 import java.util.BitSet;
 import java.util.List;
@@ -23,26 +23,14 @@ import org.jspecify.annotations.Nullable;
 /**
  * Applies a change after looking at the target's row, which it locks, and settles what it finds.
  */
-final class ConflictPath {
-  private final Connection connection;
-  private final OrderedPath ordered;
-  private final Rejections rejections;
-
-  ConflictPath(Connection connection, OrderedPath ordered, Rejections rejections) {
-    this.connection = connection;
-    this.ordered = ordered;
-    this.rejections = rejections;
-  }
+public record ConflictPath(OrderedPath ordered, Rejections rejections) {
 
   void apply(TablePlan plan, ConflictPlan rules, MappedChange mapped) throws SQLException {
     RowChange change = mapped.change().completed();
     boolean inserts = change.kind() == RowChange.Kind.INSERT;
-    List<ConflictPlan.Settlement> ifChanged =
-        rules.settlementsOf(ConflictRules.Conflict.valueOf(change.kind() + "ROWEXISTS"));
-    List<ConflictPlan.Settlement> ifMissing =
-        inserts
-            ? List.of()
-            : rules.settlementsOf(ConflictRules.Conflict.valueOf(change.kind() + "ROWMISSING"));
+    List<Settlement> ifChanged = rules.settlementsOf(Conflict.valueOf(change.kind() + "ROWEXISTS"));
+    List<Settlement> ifMissing =
+        inserts ? List.of() : rules.settlementsOf(Conflict.valueOf(change.kind() + "ROWMISSING"));
     BitSet found =
         plan.isComplete(change)
             ? look(plan, mapped, change, rules.comparedFor(change), ifChanged)
@@ -54,16 +42,15 @@ final class ConflictPath {
       ordered.apply(plan, mapped, deltas(ifChanged));
       return;
     }
-    List<ConflictPlan.Settlement> settlements = found == null ? ifMissing : ifChanged;
+    List<Settlement> settlements = found == null ? ifMissing : ifChanged;
     if (settlements.isEmpty()) {
       throw OrderedPath.failure(
           plan,
           mapped,
           Code.CONFLICT,
           "the target's row is not as the source had it",
-          "Add RESOLVECONFLICT ("
-              + change.kind()
-              + "ROWEXISTS, ...) to the MAP, or run VERIFY with REPAIR; then start the Replicat again.",
+          "Add RESOLVECONFLICT (%sROWEXISTS, ...) to the MAP, or run VERIFY with REPAIR; then start the Replicat again."
+              .formatted(change.kind()),
           null);
     }
     RowChange winner = winner(change, settlements, found);
@@ -71,8 +58,7 @@ final class ConflictPath {
       ordered.apply(plan, mapped.with(winner), deltas(settlements));
     }
     mapped.destination().counter().count(ChangeCounters.Measure.COLLISIONS);
-    if (settlements.stream()
-        .anyMatch(settlement -> settlement.method() == ConflictRules.Method.DISCARD)) {
+    if (settlements.stream().anyMatch(settlement -> settlement.method() == Method.DISCARD)) {
       rejections.discard(
           mapped,
           "RESOLVECONFLICT (" + change.kind() + (found == null ? "ROWMISSING" : "ROWEXISTS") + ")");
@@ -88,50 +74,39 @@ final class ConflictPath {
       MappedChange mapped,
       RowChange change,
       List<Field> compared,
-      List<ConflictPlan.Settlement> settlements)
+      List<Settlement> settlements)
       throws SQLException {
     RowStatement look = new RowStatement().sql("SELECT true");
     compared.forEach(field -> look.sql(" AND ").value(change.oldRow(), field, field::readsAs));
-    for (ConflictPlan.Settlement settlement : settlements) {
+    for (Settlement settlement : settlements) {
       Field deciding = settlement.deciding();
+      Method method = settlement.method();
       if (deciding == null) {
-        look.sql(
-            ", "
-                + (settlement.method() == ConflictRules.Method.OVERWRITE
-                    || settlement.method() == ConflictRules.Method.USEDELTA));
+        look.sql(", " + (method == Method.OVERWRITE || method == Method.USEDELTA));
       } else {
         // Any value beats NULL, on both sides alike.
         look.sql(", coalesce(")
             .value(change.newRow(), deciding, deciding::asStored)
-            .sql(
-                " "
-                    + settlement.method().operator()
-                    + " t."
-                    + deciding.name()
-                    + ", "
-                    + change.newRow().hasValue(deciding.index())
-                    + ")");
+            .sql(" " + method.operator() + " t." + deciding.name())
+            .sql(", " + change.newRow().hasValue(deciding.index()) + ")");
       }
     }
     try {
       return OrderedPath.where(
               look.sql(" FROM " + plan.target().only() + " t"), plan, change.oldRow())
           .sql(" FOR UPDATE")
-          .ask(connection);
+          .ask(ordered.connection());
     } catch (SQLException e) {
-      if (SqlFaults.isTransient(e)) {
-        throw e;
-      }
+
       throw OrderedPath.refused(plan, mapped, e);
     }
   }
 
   /** Returns the part of the change that wins the conflict, or null if none does. */
   private static @Nullable RowChange winner(
-      RowChange change, List<ConflictPlan.Settlement> settlements, @Nullable BitSet found) {
+      RowChange change, List<Settlement> settlements, @Nullable BitSet found) {
     if (found == null || change.kind() == RowChange.Kind.DELETE) {
-      if (settlements.stream()
-          .noneMatch(settlement -> settlement.method() == ConflictRules.Method.OVERWRITE)) {
+      if (settlements.stream().noneMatch(settlement -> settlement.method() == Method.OVERWRITE)) {
         return null;
       }
       return found == null
@@ -155,9 +130,9 @@ final class ConflictPath {
         : new RowChange(RowChange.Kind.UPDATE, change.table(), change.oldRow(), row.build());
   }
 
-  private static Set<Field> deltas(List<ConflictPlan.Settlement> settlements) {
+  private static Set<Field> deltas(List<Settlement> settlements) {
     return settlements.stream()
-        .filter(settlement -> settlement.method() == ConflictRules.Method.USEDELTA)
+        .filter(settlement -> settlement.method() == Method.USEDELTA)
         .flatMap(settlement -> settlement.fields().stream())
         .collect(toSet());
   }

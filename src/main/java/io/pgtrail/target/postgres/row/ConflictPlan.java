@@ -1,6 +1,9 @@
 package io.pgtrail.target.postgres.row;
 
 import io.pgtrail.config.ConflictRules;
+import io.pgtrail.config.ConflictRules.Comparison;
+import io.pgtrail.config.ConflictRules.Conflict;
+import io.pgtrail.config.ConflictRules.Scope;
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.syntax.Expression;
 import io.pgtrail.mapping.Transform;
@@ -10,6 +13,7 @@ import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableDefinition;
+import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.TablePlan;
 import java.util.ArrayList;
@@ -26,8 +30,7 @@ public final class ConflictPlan {
   private final MapRule rule;
   private final TableDefinition source;
   private final List<Field> written;
-  private final Map<ConflictRules.Conflict, List<Settlement>> settlements =
-      new EnumMap<>(ConflictRules.Conflict.class);
+  private final Map<Conflict, List<Settlement>> settlements = new EnumMap<>(Conflict.class);
   private final Map<RowChange.Kind, List<Field>> compared = new EnumMap<>(RowChange.Kind.class);
 
   public ConflictPlan(
@@ -40,18 +43,15 @@ public final class ConflictPlan {
     this.source = source;
     this.written = written;
     if (lookup == TablePlan.Lookup.WHOLE_ROW || key.isEmpty()) {
-      throw rule.location()
-          .error(
-              "conflicts of "
-                  + source.name()
-                  + " can only be found by a key, and its target has none.",
-              "Give it a primary key, or name one with KEYCOLS.");
+      String problem =
+          "conflicts of " + source.name() + " can only be found by a key, and its target has none.";
+      throw rule.location().error(problem, "Give it a primary key, or name one with KEYCOLS.");
     }
     rule.conflicts()
         .resolutions()
         .forEach((conflict, resolutions) -> settlements.put(conflict, settle(resolutions)));
-    compare(RowChange.Kind.UPDATE, ConflictRules.Conflict.UPDATEROWEXISTS, key);
-    compare(RowChange.Kind.DELETE, ConflictRules.Conflict.DELETEROWEXISTS, key);
+    compare(RowChange.Kind.UPDATE, Conflict.UPDATEROWEXISTS, key);
+    compare(RowChange.Kind.DELETE, Conflict.DELETEROWEXISTS, key);
   }
 
   private List<Settlement> settle(List<ConflictRules.Resolution> resolutions) {
@@ -63,27 +63,11 @@ public final class ConflictPlan {
       if (resolution.method() == ConflictRules.Method.USEDELTA) {
         for (Field field : fields) {
           requireOldValue(field);
-          if (ValueType.of(field.column().type()) != ValueType.NUMBER
-              && !field.column().type().name().equals("money")) {
-            throw resolution
-                .columns()
-                .get(0)
-                .location()
-                .error(
-                    "USEDELTA adds up numbers, and "
-                        + field.column().name()
-                        + " is "
-                        + field.column().typeWithModifier()
-                        + ".",
-                    "Take it out of COLS.");
-          }
+          requireNumber(field, resolution);
         }
       }
-      all.add(
-          new Settlement(
-              resolution.method(),
-              resolution.deciding() == null ? null : fields(List.of(resolution.deciding())).get(0),
-              fields));
+      Field deciding = resolution.deciding() == null ? null : field(resolution.deciding());
+      all.add(new Settlement(resolution.method(), deciding, fields));
     }
     return all;
   }
@@ -92,24 +76,15 @@ public final class ConflictPlan {
    * A resolution for changed rows compares all columns unless told otherwise, or it would never be
    * needed.
    */
-  private void compare(RowChange.Kind kind, ConflictRules.Conflict conflict, List<Field> key) {
-    ConflictRules.Comparison comparison =
-        rule.conflicts()
-            .compared()
-            .getOrDefault(
-                kind,
-                new ConflictRules.Comparison(
-                    settlements.containsKey(conflict)
-                        ? ConflictRules.Scope.ALL
-                        : ConflictRules.Scope.KEY,
-                    List.of()));
+  private void compare(RowChange.Kind kind, Conflict conflict, List<Field> key) {
+    Scope byDefault = settlements.containsKey(conflict) ? Scope.ALL : Scope.KEY;
+    Comparison comparison =
+        rule.conflicts().compared().getOrDefault(kind, new Comparison(byDefault, List.of()));
     List<Field> named = fields(comparison.columns());
     List<Field> fields =
         written.stream()
-            .filter(
-                field ->
-                    !key.contains(field)
-                        && !source.columns().get(field.index()).is(Column.Trait.UNREPEATABLE))
+            .filter(field -> !key.contains(field))
+            .filter(field -> !source.columns().get(field.index()).is(Column.Trait.UNREPEATABLE))
             .filter(
                 field ->
                     switch (comparison.scope()) {
@@ -122,6 +97,19 @@ public final class ConflictPlan {
     compared.put(kind, fields);
   }
 
+  private static void requireNumber(Field field, ConflictRules.Resolution resolution) {
+    TableDescription.ColumnDescription column = field.column();
+    if (ValueType.of(column.type()) != ValueType.NUMBER && !column.type().name().equals("money")) {
+      String problem =
+          "USEDELTA adds up numbers, and "
+              + column.name()
+              + " is "
+              + column.typeWithModifier()
+              + ".";
+      throw resolution.columns().get(0).location().error(problem, "Take it out of COLS.");
+    }
+  }
+
   private void requireOldValue(Field field) {
     if (!source.columns().get(field.index()).key()) {
       throw Transform.needs(
@@ -130,38 +118,30 @@ public final class ConflictPlan {
   }
 
   private List<Field> fields(List<Expression> columns) {
-    return columns.stream()
-        .map(
-            column ->
-                written.stream()
-                    .filter(field -> field.column().name().equals(column.text()))
-                    .findFirst()
-                    .orElseThrow(
-                        () ->
-                            column
-                                .location()
-                                .error(
-                                    "the MAP writes no column "
-                                        + Identifiers.display(column.text())
-                                        + ".",
-                                    Spelling.suggestion(
-                                            column.text(),
-                                            written.stream()
-                                                .map(field -> field.column().name())
-                                                .toList())
-                                        + "Name a column of the target.")))
-        .toList();
+    return columns.stream().map(this::field).toList();
   }
 
-  List<Settlement> settlementsOf(ConflictRules.Conflict conflict) {
+  private Field field(Expression column) {
+    List<String> names = Field.columnNames(written);
+    if (!names.contains(column.text())) {
+      throw column
+          .location()
+          .error(
+              "the MAP writes no column " + Identifiers.display(column.text()) + ".",
+              Spelling.suggestion(column.text(), names) + "Name a column of the target.");
+    }
+    return written.get(names.indexOf(column.text()));
+  }
+
+  List<Settlement> settlementsOf(Conflict conflict) {
     return settlements.getOrDefault(conflict, List.of());
   }
 
   /** The columns that must be as the source had them. */
   List<Field> comparedFor(RowChange change) {
     List<Field> fields = compared.getOrDefault(change.kind(), List.of());
-    ConflictRules.Comparison comparison = rule.conflicts().compared().get(change.kind());
-    return comparison == null || comparison.scope() != ConflictRules.Scope.KEYANDMOD
+    Comparison comparison = rule.conflicts().compared().get(change.kind());
+    return comparison == null || comparison.scope() != Scope.KEYANDMOD
         ? fields
         : fields.stream()
             .filter(

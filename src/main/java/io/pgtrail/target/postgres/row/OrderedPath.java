@@ -24,16 +24,11 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Applies one change by one statement. It defines the right result, and names a row that fails. */
-public final class OrderedPath {
+public record OrderedPath(Connection connection) {
+  private static final String CARDINALITY_VIOLATION = "21000";
 
   private static final String AGAIN =
       " and start the Replicat again: it resumes at this transaction.";
-
-  private final Connection connection;
-
-  public OrderedPath(Connection connection) {
-    this.connection = connection;
-  }
 
   /**
    * Applies the change as it is.
@@ -65,17 +60,10 @@ public final class OrderedPath {
           switch (change.kind()) {
             case INSERT -> insert(plan, change.newRow());
             case UPDATE -> update(plan, change.oldRow(), change.newRow(), deltas);
-            case DELETE ->
-                where(
-                        new RowStatement().sql("DELETE FROM " + plan.target().only() + " t"),
-                        plan,
-                        change.oldRow())
-                    .run(connection);
+            case DELETE -> delete(plan, change.oldRow());
           };
     } catch (SQLException e) {
-      if (SqlFaults.isTransient(e)) {
-        throw e;
-      }
+
       throw refused(plan, mapped, e);
     }
     // A trigger or a rule that the DBA enabled for replicas may well send an insert elsewhere.
@@ -113,6 +101,11 @@ public final class OrderedPath {
         .run(connection);
   }
 
+  private long delete(TablePlan plan, Row old) throws SQLException {
+    RowStatement delete = new RowStatement().sql("DELETE FROM " + plan.target().only() + " t");
+    return where(delete, plan, old).run(connection);
+  }
+
   private long update(TablePlan plan, Row old, Row row, Set<Field> deltas) throws SQLException {
     List<Field> assigned = new ArrayList<>();
     List<Field> identities = new ArrayList<>();
@@ -127,29 +120,23 @@ public final class OrderedPath {
     } else {
       update
           .sql("UPDATE " + plan.target().only() + " t SET ")
-          .each(
-              assigned,
-              ", ",
-              field -> {
-                update.sql(field.name() + " = ");
-                if (deltas.contains(field)
-                    && row.hasValue(field.index())
-                    && old.hasValue(field.index())) {
-                  update
-                      .sql("t." + field.name() + " + (")
-                      .value(row, field, field::cast)
-                      .sql(" - ")
-                      .value(old, field, field::cast)
-                      .sql(")");
-                } else {
-                  update.value(row, field, field::cast);
-                }
-              });
+          .each(assigned, ", ", field -> assign(update, field, old, row, deltas));
     }
     where(update, plan, old);
     identities.forEach(field -> update.sql(" AND ").value(row, field, field::equalTo));
     long found = update.run(connection);
     return found == 0 && !identities.isEmpty() ? replace(plan, old, row) : found;
+  }
+
+  private static void assign(
+      RowStatement update, Field field, Row old, Row row, Set<Field> deltas) {
+    update.sql(field.name() + " = ");
+    if (deltas.contains(field) && row.hasValue(field.index()) && old.hasValue(field.index())) {
+      update.sql("t." + field.name() + " + (").value(row, field, field::cast);
+      update.sql(" - ").value(old, field, field::cast).sql(")");
+    } else {
+      update.value(row, field, field::cast);
+    }
   }
 
   /** Deletes and inserts the row, since UPDATE cannot set a GENERATED ALWAYS identity column. */
@@ -206,7 +193,12 @@ public final class OrderedPath {
     return statement.sql(" LIMIT 1)");
   }
 
-  static ChangeFailure refused(TablePlan plan, MappedChange mapped, SQLException cause) {
+  /** Rethrows a transient error, which is not the fault of the change. */
+  static ChangeFailure refused(TablePlan plan, MappedChange mapped, SQLException cause)
+      throws SQLException {
+    if (SqlFaults.isTransient(cause)) {
+      throw cause;
+    }
     String reason = SqlFaults.message(cause) + " (SQLSTATE " + SqlFaults.state(cause) + ")";
     if (SqlFaults.is(cause, ErrorRules.DUPLICATE)) {
       return failure(
@@ -218,12 +210,12 @@ public final class OrderedPath {
           cause);
     }
     if (SqlFaults.is(cause, SqlFaults.NO_RIGHT)) {
-      List<String> supplied = plan.written().stream().map(field -> field.column().name()).toList();
+
       throw new RightNeeded(
           failure(plan, mapped, Code.RIGHT_MISSING, reason, "Grant that right," + AGAIN, cause),
           List.of(plan.target().name()),
           List.of("SELECT", "INSERT", "UPDATE", "DELETE"),
-          supplied);
+          Field.columnNames(plan.written()));
     }
     return failure(
         plan,
@@ -245,27 +237,17 @@ public final class OrderedPath {
     TableName target = plan.target().name();
     String from =
         change.table().name().equals(target) ? "" : " (from " + change.table().name() + ")";
+    String key = plan.describeKey(change.oldRow());
+    String problem =
+        change.kind() + " on " + target + from + " with " + key + " failed: " + reason + ".";
+    String state =
+        switch (code) {
+          case ROW_MISSING, CONFLICT -> ErrorRules.NO_ROW;
+          case ROW_DUPLICATE -> CARDINALITY_VIOLATION;
+          default -> SqlFaults.WRONG_STATE;
+        };
+    Fault fault = new Fault(code, problem, remedy, cause);
     return new ChangeFailure(
-        mapped.original(),
-        new Fault(
-            code,
-            change.kind()
-                + " on "
-                + target
-                + from
-                + " with "
-                + plan.describeKey(change.oldRow())
-                + " failed: "
-                + reason
-                + ".",
-            remedy,
-            cause),
-        cause != null
-            ? SqlFaults.state(cause)
-            : switch (code) {
-              case ROW_MISSING, CONFLICT -> ErrorRules.NO_ROW;
-              case ROW_DUPLICATE -> "21000";
-              default -> SqlFaults.WRONG_STATE;
-            });
+        mapped.original(), fault, cause == null ? state : SqlFaults.state(cause));
   }
 }

@@ -37,7 +37,8 @@ class StateTableIT {
           .unwrap(PGConnection.class)
           .getCopyAPI()
           .copyIn("COPY pgtrail.checkpoint_tables FROM STDIN (FORMAT csv, HEADER)", rows);
-      StateTable table = new StateTable(connection, checkpoints, "7724672772007318665/shop", "R1");
+      StateTable table =
+          new StateTable(connection, new GroupRows(checkpoints, "7724672772007318665/shop", "R1"));
 
       List<TableRecord> records = table.reload().all();
       assertThat(records)
