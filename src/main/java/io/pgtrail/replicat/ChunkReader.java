@@ -239,11 +239,8 @@ final class ChunkReader implements AutoCloseable {
     if (begin.commitLsn().isBefore(clock.lsn())) {
       throw new Fault(
           Code.TRAIL_MISMATCH,
-          "The trail's next transaction committed at LSN "
-              + begin.commitLsn()
-              + ", but the checkpoint has passed "
-              + clock.lsn()
-              + ": it would be applied twice.",
+          "The trail's next transaction committed at LSN %s, but the checkpoint has passed %s: it would be applied twice."
+              .formatted(begin.commitLsn(), clock.lsn()),
           "The trail or the checkpoint was replaced. Put the right one back.");
     }
   }

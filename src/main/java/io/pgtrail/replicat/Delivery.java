@@ -193,24 +193,18 @@ final class Delivery {
     } else if (retries++ < response.retries()) {
       notices.tell(
           Code.RETRYING,
-          failure.problem()
-              + " REPERROR says to try again ("
-              + retries
-              + " of "
-              + response.retries()
-              + ").");
+          "%s REPERROR says to try again (%s of %s)."
+              .formatted(failure.problem(), retries, response.retries()));
       stop.pause(response.delay());
     } else {
       throw new Fault(
           failure.code(),
-          failure.problem()
-              + "\nThe change is in "
-              + trail.describe(failure.record().position())
-              + ". Its transaction committed at LSN "
-              + begin.commitLsn()
-              + " ("
-              + begin.commitTime()
-              + "); nothing of it was applied.",
+          "%s\nThe change is in %s. Its transaction committed at LSN %s (%s); nothing of it was applied."
+              .formatted(
+                  failure.problem(),
+                  trail.describe(failure.record().position()),
+                  begin.commitLsn(),
+                  begin.commitTime()),
           failure.remedy(),
           failure.getCause());
     }

@@ -78,42 +78,26 @@ record Resumption(
     String title = group.title();
     return new Fault(
         Code.TRAIL_MISMATCH,
-        "The target's checkpoint, at "
-            + input.trail().describe(stored.position())
-            + ", does not know that "
-            + title
-            + " was last told to skip or to begin elsewhere, as after a failover or a restore. Going on could apply what was passed over.",
-        "Say again where it is to begin. To apply all from that checkpoint on, run ALTER "
-            + title
-            + ", EXTSEQNO "
-            + stored.position().sequence()
-            + ", EXTRBA "
-            + stored.position().rba()
-            + ".");
+        "The target's checkpoint, at %s, does not know that %s was last told to skip or to begin elsewhere, as after a failover or a restore. Going on could apply what was passed over."
+            .formatted(input.trail().describe(stored.position()), title),
+        "Say again where it is to begin. To apply all from that checkpoint on, run ALTER %s, EXTSEQNO %s, EXTRBA %s."
+            .formatted(title, stored.position().sequence(), stored.position().rba()));
   }
 
   private void requireTrailBackTo(TrailPosition checkpoint, TrailPosition reached)
       throws IOException {
     String title = group.title();
     String problem =
-        "The target has gone back, as after a failover or a restore: its checkpoint is at "
-            + input.trail().describe(checkpoint)
-            + ", and "
-            + title
-            + " had got to "
-            + input.trail().describe(reached)
-            + ".";
+        "The target has gone back, as after a failover or a restore: its checkpoint is at %s, and %s had got to %s."
+            .formatted(input.trail().describe(checkpoint), title, input.trail().describe(reached));
     if (!Files.exists(input.trail().file(checkpoint.sequence()))) {
       // The mark is restored, so that the next start fails alike and purging can continue.
       retentionMark.moveNow(reached);
       throw new Fault(
           Code.TRAIL_FILE_MISSING,
           problem + " The trail no longer reaches back that far.",
-          "Put the purged files back. Or run ALTER "
-              + title
-              + ", BEGIN NOW, then START it, and LOAD "
-              + title
-              + ", REPLACE.");
+          "Put the purged files back. Or run ALTER %1$s, BEGIN NOW, then START it, and LOAD %1$s, REPLACE."
+              .formatted(title));
     }
     notices.tell(Code.REPOSITIONED, problem + " What it has lost is applied again.");
   }
@@ -125,11 +109,8 @@ record Resumption(
     if (stored != null && !stored.incarnation().equals(header.incarnation())) {
       throw new Fault(
           Code.TRAIL_MISMATCH,
-          "The target's checkpoint for "
-              + title
-              + " is in another trail than the present "
-              + input.trail()
-              + ".",
+          "The target's checkpoint for %s is in another trail than the present %s."
+              .formatted(title, input.trail()),
           "If another home has a group of this name, rename one. If the trail was begun anew, DELETE "
               + title
               + " !, copy the tables afresh, and add it again.");
@@ -141,11 +122,8 @@ record Resumption(
       if (retentionMark.hasMoved()) {
         throw new Fault(
             Code.CHECKPOINT_TABLE,
-            "The target has no checkpoint for "
-                + title
-                + ", which had got to "
-                + input.trail().describe(retentionMark.position())
-                + ". Starting over could apply changes twice.",
+            "The target has no checkpoint for %s, which had got to %s. Starting over could apply changes twice."
+                .formatted(title, input.trail().describe(retentionMark.position())),
             "Check that the login names the right target. If that was emptied on purpose, DELETE "
                 + title
                 + " and add it again.");
@@ -256,11 +234,8 @@ record Resumption(
         discards.sync();
         notices.tell(
             Code.REPOSITIONED,
-            "Skipped the transaction that committed at LSN "
-                + lsn
-                + ". Its changes are in "
-                + discards.path()
-                + ".");
+            "Skipped the transaction that committed at LSN %s. Its changes are in %s."
+                .formatted(lsn, discards.path()));
         return;
       }
     }

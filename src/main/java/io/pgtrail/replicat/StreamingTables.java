@@ -118,12 +118,8 @@ class StreamingTables implements ServedTables {
         && record.isMappedBy(map)) {
       throw new Fault(
           Code.SECOND_FEEDER,
-          retired.successor()
-              + " has taken "
-              + record.target()
-              + " over from "
-              + group.title()
-              + ", which would bring its rows a second time.",
+          "%s has taken %s over from %s, which would bring its rows a second time."
+              .formatted(retired.successor(), record.target(), group.title()),
           "DELETE "
               + group.title()
               + "; or leave the table out with MAPEXCLUDE, and start it again.");
@@ -247,10 +243,8 @@ class StreamingTables implements ServedTables {
     if (isHistory) {
       notices.tell(
           Code.LEFT_OUT,
-          route.source()
-              + " has rows that are not in the trail, so the history in "
-              + route.target()
-              + " lacks them.");
+          "%s has rows that are not in the trail, so the history in %s lacks them."
+              .formatted(route.source(), route.target()));
     } else if (record.state().needsLoadFor(cause) && cause != Cause.REWRITTEN) {
       tellOfNeed(requireNonNull(target.adviceOn(record)));
     }

@@ -38,10 +38,8 @@ public final class TargetLock {
     if (lock == null) {
       throw new Fault(
           Code.BLOCKED,
-          group.title()
-              + " has not let go of its target in "
-              + HANDOVER_TIMEOUT.toMinutes()
-              + " minutes.",
+          "%s has not let go of its target in %s minutes."
+              .formatted(group.title(), HANDOVER_TIMEOUT.toMinutes()),
           "STOP it, and try again.");
     }
     return lock;

@@ -51,13 +51,8 @@ record TruncatePolicy(
     if (other != null) {
       notices.tell(
           Code.TRUNCATE_PASSED_OVER,
-          "TRUNCATE of "
-              + source.name()
-              + " was not applied, since "
-              + route.target()
-              + " is also fed by "
-              + other
-              + ". Its rows are still there. GETTRUNCATES before the MAP would empty the whole table.");
+          "TRUNCATE of %s was not applied, since %s is also fed by %s. Its rows are still there. GETTRUNCATES before the MAP would empty the whole table."
+              .formatted(source.name(), route.target(), other));
     }
     return other == null;
   }

@@ -76,11 +76,8 @@ final class DatabaseTable implements TableSink {
         record,
         new Fault(
             Code.ROW_REFUSED,
-            "Partition "
-                + partition.name()
-                + " was truncated, and its rows cannot be told from the others in "
-                + route().target()
-                + ".",
+            "Partition %s was truncated, and its rows cannot be told from the others in %s."
+                .formatted(partition.name(), route().target()),
             "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP."));
   }
 

@@ -74,10 +74,8 @@ record FileLoads(
                     : record);
         notices.tell(
             Code.LOAD_EVENT,
-            route.target()
-                + " is loaded as of LSN "
-                + lsn
-                + ". Replicats of this source apply its changes from there on.");
+            "%s is loaded as of LSN %s. Replicats of this source apply its changes from there on."
+                .formatted(route.target(), lsn));
       }
     }
   }
@@ -91,11 +89,8 @@ record FileLoads(
         && session.hasRows(table)) {
       throw new Fault(
           Code.TARGET_NOT_EMPTY,
-          "Target table "
-              + route.target()
-              + " has rows, and the files of a load are about to add all of "
-              + route.source()
-              + ".",
+          "Target table %s has rows, and the files of a load are about to add all of %s."
+              .formatted(route.target(), route.source()),
           "Empty it, and start the Replicat again.");
     }
   }

@@ -176,15 +176,8 @@ public final class Planner {
   private Fault missing(TableMap.Route route) throws SQLException {
     return new Fault(
         Code.TARGET_TABLE_MISSING,
-        "There is no table "
-            + route.target()
-            + " in "
-            + session.endpoint()
-            + " for the changes of "
-            + route.source()
-            + " ("
-            + route.rule().location()
-            + ").",
+        "There is no table %s in %s for the changes of %s (%s)."
+            .formatted(route.target(), session.endpoint(), route.source(), route.rule().location()),
         Spelling.suggestion(route.target().toString(), catalog.tablesLike(route.target()))
             + "Create it (LOAD with CREATETABLES does), correct the MAP, or add MAPEXCLUDE %s; then try again."
                 .formatted(route.source()));

@@ -101,13 +101,8 @@ public final class TablePlan {
     if (found == null) {
       throw new Fault(
           Code.TARGET_COLUMN_MISSING,
-          "Target table "
-              + target.name()
-              + " has no column "
-              + name
-              + ", which "
-              + source.name()
-              + " has.",
+          "Target table %s has no column %s, which %s has."
+              .formatted(target.name(), name, source.name()),
           Spelling.suggestion(column.name(), target.columns().keySet())
               + "Run ALTER TABLE %s ADD COLUMN %s %s; and start the Replicat again."
                   .formatted(target.name(), name, column.type().name()));
@@ -117,17 +112,13 @@ public final class TablePlan {
         && Narrowing.wouldAlter(column.type(), found.type())) {
       throw new Fault(
           Code.TARGET_COLUMN_NARROWER,
-          "Column "
-              + name
-              + " of target table "
-              + target.name()
-              + " is "
-              + found.typeWithModifier()
-              + ", which would round or cut the "
-              + column.type().name()
-              + " values of "
-              + source.name()
-              + " without an error.",
+          "Column %s of target table %s is %s, which would round or cut the %s values of %s without an error."
+              .formatted(
+                  name,
+                  target.name(),
+                  found.typeWithModifier(),
+                  column.type().name(),
+                  source.name()),
           "Give the target column the source's type and precision, or name it in a COLMAP to accept that; and start the Replicat again.");
     }
     return found;

@@ -180,18 +180,10 @@ final class TargetCheck {
           findings.error(
               new Fault(
                   Code.ROW_REFUSED,
-                  "Column "
-                      + name
-                      + " of "
-                      + target
-                      + " is NOT NULL, and gets no value from "
-                      + source.name()
-                      + ".",
-                  "Run ALTER TABLE "
-                      + target
-                      + " ALTER "
-                      + name
-                      + " SET DEFAULT ...; or DROP NOT NULL."));
+                  "Column %s of %s is NOT NULL, and gets no value from %s."
+                      .formatted(name, target, source.name()),
+                  "Run ALTER TABLE %s ALTER %s SET DEFAULT ...; or DROP NOT NULL."
+                      .formatted(target, name)));
         }
       }
       if (findsRows && plan.lookup() != TablePlan.Lookup.UNIQUE_KEY) {

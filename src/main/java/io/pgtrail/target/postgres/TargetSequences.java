@@ -138,20 +138,12 @@ public final class TargetSequences {
   /** Returns null, or the reason why the sequence cannot be set. */
   private @Nullable String set(Found found, SequenceValue value, Move move) throws SQLException {
     if (!found.allowed()) {
-      return "Sequence "
-          + found.name()
-          + " cannot be set. Have an administrator run: GRANT SELECT, UPDATE ON SEQUENCE "
-          + found.name()
-          + " TO "
-          + session.endpoint().role()
-          + ";";
+      return "Sequence %1$s cannot be set. Have an administrator run: GRANT SELECT, UPDATE ON SEQUENCE %1$s TO %2$s;"
+          .formatted(found.name(), session.endpoint().role());
     }
     if (value.lastValue() < found.least() || value.lastValue() > found.most()) {
-      return "Sequence "
-          + found.name()
-          + " cannot be set, since "
-          + value.name()
-          + " stands outside its range. Widen it with ALTER SEQUENCE.";
+      return "Sequence %s cannot be set, since %s stands outside its range. Widen it with ALTER SEQUENCE."
+          .formatted(found.name(), value.name());
     }
     Sql.strings(
         session.connection(),

@@ -59,11 +59,8 @@ final class WrittenTables {
       Fault fault =
           new Fault(
               Code.ROW_REFUSED,
-              "The target refused a transaction at its commit: "
-                  + SqlFaults.message(e)
-                  + " (SQLSTATE "
-                  + state
-                  + ").",
+              "The target refused a transaction at its commit: %s (SQLSTATE %s)."
+                  .formatted(SqlFaults.message(e), state),
               "Mend what the server names, and start the Replicat again. START with SKIPTRANSACTION passes this transaction over.",
               e);
       // No single change is at fault, so only the rules for whole transactions apply.

@@ -65,10 +65,7 @@ public final class Advice {
   }
 
   public static String aboutNewRules(Collection<TableName> tables, GroupName group) {
-    return "The filters or the mapping of "
-        + Listing.of(tables)
-        + " have changed, and the rows that are there have come through the old ones. These tables are UNPROVEN until VERIFY REPLICAT "
-        + group
-        + " finds them equal; with REPAIR it brings their rows into line.";
+    return "The filters or the mapping of %s have changed, and the rows that are there have come through the old ones. These tables are UNPROVEN until VERIFY REPLICAT %s finds them equal; with REPAIR it brings their rows into line."
+        .formatted(Listing.of(tables), group);
   }
 }

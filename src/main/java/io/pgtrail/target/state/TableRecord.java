@@ -55,12 +55,8 @@ public record TableRecord(
     if (next == null) {
       throw new Fault(
           Code.TABLE_STATE,
-          target
-              + " is "
-              + state.name()
-              + ", which does not allow the step "
-              + event.getClass().getSimpleName()
-              + ". Nothing was changed.",
+          "%s is %s, which does not allow the step %s. Nothing was changed."
+              .formatted(target, state.name(), event.getClass().getSimpleName()),
           "Another command has changed its state meanwhile. INFO shows what it needs now.");
     }
     boolean isFilled =

@@ -126,11 +126,8 @@ public final class CheckpointRow {
   private Fault moved() {
     return new Fault(
         Code.CHECKPOINT_MOVED,
-        "The checkpoint of REPLICAT "
-            + own.group()
-            + " in "
-            + own.table().name()
-            + " was changed by someone else. Nothing was applied twice.",
+        "The checkpoint of REPLICAT %s in %s was changed by someone else. Nothing was applied twice."
+            .formatted(own.group(), own.table().name()),
         "Look for a second Replicat of this name, in another home or on another host. Stop it, and start this one again.");
   }
 }

@@ -137,21 +137,10 @@ public final class TargetFeeders {
     TableName target = first.record().target();
     return new Fault(
         Code.SECOND_FEEDER,
-        target
-            + " is fed by "
-            + first.describe(first.record().sources().get(0))
-            + " already, and REPLICAT "
-            + self.group()
-            + " would bring the same rows a second time.",
-        "Give the two different filters, or leave the table out with MAPEXCLUDE. To have "
-            + self.group()
-            + " take it over, STOP "
-            + first.name()
-            + " if it runs, and run LOAD REPLICAT "
-            + self.group()
-            + ", TABLE "
-            + target
-            + ", REPLACE.");
+        "%s is fed by %s already, and REPLICAT %s would bring the same rows a second time."
+            .formatted(target, first.describe(first.record().sources().get(0)), self.group()),
+        "Give the two different filters, or leave the table out with MAPEXCLUDE. To have %1$s take it over, STOP %2$s if it runs, and run LOAD REPLICAT %1$s, TABLE %3$s, REPLACE."
+            .formatted(self.group(), first.name(), target));
   }
 
   /**

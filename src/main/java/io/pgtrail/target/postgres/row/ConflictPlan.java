@@ -101,11 +101,8 @@ public final class ConflictPlan {
     TableDescription.ColumnDescription column = field.column();
     if (ValueType.of(column.type()) != ValueType.NUMBER && !column.type().name().equals("money")) {
       String problem =
-          "USEDELTA adds up numbers, and "
-              + column.name()
-              + " is "
-              + column.typeWithModifier()
-              + ".";
+          "USEDELTA adds up numbers, and %s is %s."
+              .formatted(column.name(), column.typeWithModifier());
       throw resolution.columns().get(0).location().error(problem, "Take it out of COLS.");
     }
   }
