@@ -60,11 +60,11 @@ public final class Pump {
   private final TrailDestinations destinations;
   private final TrailReader reader;
   private final Distributor distributor;
-  private final RetentionMark retentionMark;
+
   private final Rollover rollover;
   private final Predicate<Event> gate;
   private final Deque<Sent> unacknowledged = new ArrayDeque<>();
-  private final Interval syncDue = new Interval(SYNC_INTERVAL);
+  private final Interval syncDue;
   private final Interval keepaliveDue;
   private final Idle idle = new Idle();
   private final StreamClock clock = new StreamClock(Lsn.ZERO);
@@ -81,17 +81,27 @@ public final class Pump {
    */
   private @Nullable TrailPosition startPointPassedAt;
 
-  private Pump(
+  /** The reader must be positioned where {@link TrailDestinations#start} says. */
+  Pump(
       GroupRun run,
+      Outputs outputs,
       TrailDestinations destinations,
       TrailReader reader,
-      Distributor distributor,
-      @Nullable StartPoint startPoint) {
+      @Nullable StartPoint startPoint,
+      Duration syncInterval)
+      throws IOException {
     this.run = run;
     this.destinations = destinations;
     this.reader = reader;
-    this.distributor = distributor;
-    retentionMark = new RetentionMark(run.home(), run.group());
+    distributor =
+        new Distributor(
+            outputs,
+            reader.source().database(),
+            destinations::append,
+            new RenameGuard(run.home(), run.group().name()),
+            run.notices(),
+            run.progress().changeCounters());
+    syncDue = new Interval(syncInterval);
     rollover = new Rollover(run.home(), run.group().name());
     gate = startPoint == null ? event -> true : startPoint.gate();
     hasStartPoint = startPoint != null;
@@ -107,16 +117,7 @@ public final class Pump {
         run.home(), run.group().name(), parameters.tables().stream().map(TableRule::rows));
     Outputs outputs = new Outputs(run.home(), run.group(), parameters);
     RemoteTrail.Traffic traffic = new RemoteTrail.Traffic();
-    run.mailbox()
-        .on(
-            Mailbox.Action.GETTCPSTATS,
-            unused ->
-                "Connections made: "
-                    + traffic.connections()
-                    + "\nBytes sent: "
-                    + traffic.bytes()
-                    + "\nAcknowledgements: "
-                    + traffic.acknowledgements());
+    run.mailbox().on(Mailbox.Action.GETTCPSTATS, unused -> traffic.describe());
     // The other site may well be set up later, so even a first start waits for it.
     Retries.run(run, true, () -> session(run, outputs, traffic));
   }
@@ -130,29 +131,14 @@ public final class Pump {
     try (TrailDestinations destinations =
         TrailDestinations.open(run.home(), run.group(), outputs, header, traffic, run.notices())) {
       StartPoint startPoint = new Groups(run.home()).require(null, run.group().name()).start();
-      TrailPosition start =
-          destinations.start(new RetentionMark(run.home(), run.group()).position(), startPoint);
+      RetentionMark mark = new RetentionMark(run.home(), run.group());
+      TrailPosition start = destinations.start(mark.position(), startPoint);
       try (TrailReader reader = run.input().awaitReader(start)) {
         if (reader != null) {
-
-          run.notices()
-              .tell(
-                  Code.PROCESS_EVENT,
-                  "Reading from " + run.group().inputTrail(run.home()).describe(start) + ".");
+          String place = run.input().trail().describe(start);
+          run.notices().tell(Code.PROCESS_EVENT, "Reading from " + place + ".");
           run.progress().working();
-          new Pump(
-                  run,
-                  destinations,
-                  reader,
-                  new Distributor(
-                      outputs,
-                      header.source().database(),
-                      destinations::append,
-                      new RenameGuard(run.home(), run.group().name()),
-                      run.notices(),
-                      run.progress().changeCounters()),
-                  startPoint)
-              .loop();
+          new Pump(run, outputs, destinations, reader, startPoint, SYNC_INTERVAL).loop(mark);
         }
       }
     } finally {
@@ -160,36 +146,39 @@ public final class Pump {
     }
   }
 
-  private void loop() throws IOException {
+  private void loop(RetentionMark mark) throws IOException {
     while (!run.stop().isRequested()) {
-      boolean caughtUp = !sendRound();
-      if (!inTransaction
-          && !boundary.equals(synced)
-          && ((caughtUp && unacknowledged.isEmpty()) || syncDue.isDue())) {
-        sync();
-      } else if (keepaliveDue.isDue()) {
-        destinations.repeatSync();
-      }
-      takeAcknowledgements();
-      if (rollover.take()) {
-        destinations.rollOver();
-      }
-      run.progress().atEnd(caughtUp && boundary.equals(synced) && unacknowledged.isEmpty());
-      if (caughtUp) {
+      if (step(RECORDS_PER_ROUND, mark)) {
         idle.pause();
       }
     }
+  }
+
+  /** Sends a round of records and does what has become due. Returns whether it has caught up. */
+  boolean step(int records, RetentionMark mark) throws IOException {
+    boolean caughtUp = !sendRound(records);
+    if (!inTransaction
+        && !boundary.equals(synced)
+        && ((caughtUp && unacknowledged.isEmpty()) || syncDue.isDue())) {
+      sync();
+    } else if (keepaliveDue.isDue()) {
+      destinations.repeatSync();
+    }
+    takeAcknowledgements(mark);
+    if (rollover.take()) {
+      destinations.rollOver();
+    }
+    run.progress().atEnd(caughtUp && boundary.equals(synced) && unacknowledged.isEmpty());
+    return caughtUp;
   }
 
   /**
    * Sends a bounded number of records, and returns false if the trail has no more. The round ends
    * between transactions, unless one is very long.
    */
-  private boolean sendRound() throws IOException {
-    int least = inTransaction ? 1 : RECORDS_PER_ROUND;
-    for (int count = 0;
-        count < least || (inTransaction && count < 4 * RECORDS_PER_ROUND);
-        count++) {
+  private boolean sendRound(int records) throws IOException {
+    int least = inTransaction ? 1 : records;
+    for (int count = 0; count < least || (inTransaction && count < 4 * records); count++) {
       TrailRecord record = reader.next();
       if (record == null) {
         return false;
@@ -230,7 +219,7 @@ public final class Pump {
     }
   }
 
-  private void takeAcknowledgements() throws IOException {
+  private void takeAcknowledgements(RetentionMark mark) throws IOException {
     TrailPosition durable = destinations.slowest();
     while (!unacknowledged.isEmpty() && !durable.isBefore(unacknowledged.element().position())) {
       Sent sent = unacknowledged.remove();
@@ -241,7 +230,7 @@ public final class Pump {
       acknowledged = sent.position();
     }
     if (acknowledged != null) {
-      retentionMark.move(acknowledged);
+      mark.move(acknowledged);
     }
     if (hasStartPoint && startPointPassedAt != null && !durable.isBefore(startPointPassedAt)) {
       new Groups(run.home()).clearStart(run.group().name());

@@ -51,6 +51,11 @@ final class RemoteTrail implements TrailDestination {
     Traffic() {
       this(new AtomicLong(), new AtomicLong(), new AtomicLong());
     }
+
+    String describe() {
+      return "Connections made: %s\nBytes sent: %s\nAcknowledgements: %s"
+          .formatted(connections, bytes, acknowledgements);
+    }
   }
 
   private RemoteTrail(

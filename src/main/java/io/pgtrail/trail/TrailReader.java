@@ -3,6 +3,7 @@ package io.pgtrail.trail;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.SourceId;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -123,6 +124,10 @@ public final class TrailReader implements Closeable {
   /** Whether all is read that was durable when the reader last looked. */
   public boolean atDurableEnd() {
     return sequence() >= durable.sequence() && input.rba() >= durable.rba();
+  }
+
+  public SourceId source() {
+    return input.header().source();
   }
 
   /** Where the next record starts. */

@@ -62,6 +62,11 @@ public final class ScriptedSource implements ChangeFeed {
     return events;
   }
 
+  /** Returns the keys that a transaction inserts. */
+  public static List<String> keys(int transaction) {
+    return rows(transaction).stream().map(row -> row.text(0)).toList();
+  }
+
   /** Returns the messages that a walsender sends for a transaction. */
   public static List<SourceMessage> messages(int transaction) {
     List<SourceMessage> messages =

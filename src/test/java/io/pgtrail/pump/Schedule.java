@@ -1,23 +1,30 @@
 package io.pgtrail.pump;
 
+import static io.pgtrail.pump.SimulatedGroups.PUMP;
+import static io.pgtrail.pump.SimulatedGroups.REPLICAT;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.extract.ScriptedSource;
 import io.pgtrail.extract.SimulatedCapture;
 import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.mapping.Outputs;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
-import io.pgtrail.runtime.home.Group;
+import io.pgtrail.replicat.SimulatedDelivery;
+import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.simulation.FakeDisk;
+import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.memory.MemoryTarget;
+import io.pgtrail.trail.DurableEnd;
 import io.pgtrail.trail.Purge;
 import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
-import io.pgtrail.trail.TrailReaders;
-import io.pgtrail.trail.TrailRecord;
 import io.pgtrail.trail.TrailSet;
 import java.io.Closeable;
 import java.io.IOException;
@@ -36,19 +43,33 @@ import java.util.Random;
 import java.util.SplittableRandom;
 import java.util.UUID;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /**
  * One seeded life of a pipeline's files, on two hosts with a {@link FakeDisk} each: an Extract's
- * trail, a pump, the trail that it fills, a reader, and a purge of both. The Extract's loop, the
- * trails, checkpoints, retention marks and purges are the product's; the source, the loops of the
- * pump and the reader, the target and the order of the steps are modelled.
+ * trail, a pump, the trail that it fills, a Replicat, and a purge of both. The three loops, the
+ * trails, checkpoints, retention marks and purges are the product's. The source, the target and the
+ * order of the steps are modelled, and the pump writes to the far disk without a connection.
  */
 final class Schedule implements FakeDisk.Hazards {
   private static final int STEPS = 70;
+
+  /**
+   * A recovery from a disk error is struck this often, since a second fault there does the most
+   * harm.
+   */
+  private static final int ODDS_IN_RECOVERY = 8;
+
   private static final SourceId SOURCE = new SourceId(1, "shop");
 
-  private static final Group.Output RECEIVED =
-      new Group.Output("dirdat/rt", true, 1, 0, new UUID(0, 2));
+  /**
+   * The seed chooses one of these for each of the product's timers, so that none reads the clock to
+   * any effect.
+   */
+  private static final List<Duration> ALWAYS_OR_NEVER = List.of(Duration.ZERO, Duration.ofDays(1));
+
+  private static final StackWalker STACK =
+      StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
   private static final UUID CAPTURED = new UUID(0, 1);
   private static final Notices UNHEARD = (code, text) -> {};
 
@@ -62,16 +83,17 @@ final class Schedule implements FakeDisk.Hazards {
     }
   }
 
-  /** The connection to the source has failed. */
-  private static final class Disconnected extends IOException {
-    Disconnected(SQLException cause) {
-      super(cause);
+  /** The connection to the source or the target has failed. */
+  private static final class Disconnected extends RuntimeException {
+    Disconnected() {
+      super(null, null, false, false);
     }
   }
 
   /** One process. What it holds is closed, and never synced, when it dies. */
   private abstract static class Actor {
     final List<Closeable> held = new ArrayList<>();
+    boolean diskHasFailed;
 
     /** False if it has to wait for another. */
     abstract boolean start() throws IOException;
@@ -110,10 +132,11 @@ final class Schedule implements FakeDisk.Hazards {
   private final Trail second;
   private final Map<Trail, TrailPosition> retentionMarks = new HashMap<>();
   private final ScriptedSource source = new ScriptedSource(this::beforeSourceCall);
+  private final MemoryTarget target = MemoryTarget.renew(SimulatedGroups.TARGET);
   private final List<Actor> actors = List.of(new Extracting(), new Pumping(), new Applying());
   private int oddsOfFault;
+  private boolean followsDiskFailure;
   private boolean hasCheckpoint;
-  private int applied;
 
   /** {@code omitted} picks syncs to leave out, by the method that asks for them; null for none. */
   Schedule(long seed, Predicate<String> omitted) {
@@ -122,34 +145,55 @@ final class Schedule implements FakeDisk.Hazards {
     disks = List.of(new FakeDisk(this, random), new FakeDisk(this, random));
     near = new Home(disks.get(0).path("/"), Map.of());
     far = new Home(disks.get(1).path("/"), Map.of());
-    first = near.trail("dirdat/aa");
-    second = far.trail(RECEIVED.path());
+    first = PUMP.inputTrail(near);
+    second = REPLICAT.inputTrail(far);
   }
 
   /** Throws if anything is lost, doubled or partly shown, or if a start is refused. */
   void run() throws IOException {
     oddsOfFault = 4 << random.nextInt(6);
+    target.volatileCommits = random.nextInt(3);
+    int targetCrashesAt = random.nextInt(2 * STEPS);
     for (int step = 0; step < STEPS; step++) {
       step(random.nextInt(14));
+      if (step == targetCrashesAt) {
+        actors.get(2).die();
+        target.crash();
+        target.volatileCommits = 0;
+      }
     }
     oddsOfFault = 0;
     for (int step = 0, goal = Math.max(1, (int) source.confirmed().value() / 10);
-        applied < goal;
+        transactionsIn(target.last()) < goal;
         step++) {
       assertThat(step).as("steps to deliver what was confirmed").isLessThan(1000);
       actors.get(step % 3).step();
     }
+    target.commits.forEach(Schedule::transactionsIn);
     for (Actor actor : actors) {
       actor.die();
     }
   }
 
+  /** Fails unless the target had the source's first transactions, each once, whole and in order. */
+  private static int transactionsIn(MemoryTarget.Commit commit) {
+    List<String> keys = new ArrayList<>();
+    int transactions = 0;
+    while (keys.size() < commit.keys().size()) {
+      keys.addAll(ScriptedSource.keys(++transactions));
+    }
+    assertThat(commit.keys()).as("the target's rows").isEqualTo(keys);
+    return transactions;
+  }
+
   private void step(int choice) throws IOException {
     Actor actor = choice < 12 ? actors.get(choice % 3) : null;
+    followsDiskFailure = actor != null && actor.diskHasFailed;
     try {
       if (actor == null) {
         Purge.finishedFiles(choice == 12 ? first : second, 1, Instant.MAX);
       } else {
+        actor.diskHasFailed = false;
         actor.step();
       }
       if (random.nextInt(2 * oddsOfFault) == 0) {
@@ -158,9 +202,12 @@ final class Schedule implements FakeDisk.Hazards {
     } catch (Death | FakeDisk.Failure | Disconnected failure) {
       if (actor != null) {
         actor.die();
+        actor.diskHasFailed = failure instanceof FakeDisk.Failure;
       }
       if (failure instanceof Death death && death.takesPower) {
-        cutPower(random.nextInt(2));
+        // Only the pump and the purges work on both hosts.
+        cutPower(
+            actor instanceof Extracting ? 0 : actor instanceof Applying ? 1 : random.nextInt(2));
       }
     }
   }
@@ -171,7 +218,7 @@ final class Schedule implements FakeDisk.Hazards {
     disks.get(host).cutPower();
     Trail trail = host == 0 ? first : second;
     TrailPosition retentionMark = retentionMarks.getOrDefault(trail, TrailPosition.START);
-    assertThat(TrailReaders.position(trail, "reader"))
+    assertThat(new RetentionMark(host == 0 ? near : far, host == 0 ? PUMP : REPLICAT).position())
         .as("a retention mark")
         .isGreaterThanOrEqualTo(retentionMark);
     List<Integer> files =
@@ -185,7 +232,8 @@ final class Schedule implements FakeDisk.Hazards {
 
   @Override
   public boolean strike() {
-    if (oddsOfFault == 0 || random.nextInt(oddsOfFault) > 0) {
+    if (oddsOfFault == 0
+        || random.nextInt(followsDiskFailure ? ODDS_IN_RECOVERY : oddsOfFault) > 0) {
       return false;
     }
     int kind = random.nextInt(3);
@@ -204,33 +252,26 @@ final class Schedule implements FakeDisk.Hazards {
 
   @Override
   public boolean omitsSync() {
-    return omitted != null
-        && omitted.test(
-            StackWalker.getInstance()
-                .walk(
-                    frames ->
-                        frames
-                            .filter(
-                                frame -> !frame.getClassName().matches(".*(Schedule|FakeChannel)"))
-                            .map(
-                                frame ->
-                                    frame.getClassName().replaceFirst(".*\\.", "")
-                                        + "."
-                                        + frame.getMethodName())
-                            .limit(2)
-                            .reduce(
-                                (callee, caller) ->
-                                    callee.matches(".*\\.(syncDirectory|sync)")
-                                        ? caller + " > " + callee
-                                        : callee)
-                            .orElseThrow()));
+    return omitted != null && omitted.test(STACK.walk(Schedule::syncingMethod));
   }
 
-  private void retentionMark(Trail trail, TrailPosition position) throws IOException {
-    if (random.nextBoolean()) {
-      TrailReaders.record(trail, "reader", position);
-      retentionMarks.put(trail, position);
-    }
+  /** Names the method that asks for a sync, and its caller too if it does nothing else. */
+  private static String syncingMethod(Stream<StackWalker.StackFrame> frames) {
+    List<String> methods =
+        frames
+            .dropWhile(frame -> frame.getDeclaringClass() == Schedule.class)
+            .skip(1) // This frame is the channel's.
+            .limit(2)
+            .map(frame -> frame.getDeclaringClass().getSimpleName() + "." + frame.getMethodName())
+            .toList();
+    String callee = methods.get(0);
+    return callee.endsWith(".sync") || callee.endsWith(".syncDirectory")
+        ? methods.get(1) + " > " + callee
+        : callee;
+  }
+
+  private Duration alwaysOrNever() {
+    return ALWAYS_OR_NEVER.get(random.nextInt(2));
   }
 
   private final class Extracting extends Actor {
@@ -283,85 +324,98 @@ final class Schedule implements FakeDisk.Hazards {
       try {
         capture.step();
       } catch (SQLException e) {
-        throw new Disconnected(e);
+        throw new Disconnected();
       }
     }
   }
 
   private final class Pumping extends Actor {
-    private ReceivedTrail received;
-    private TrailReader reader;
+    private GroupRun run;
+    private TrailDestinations destinations;
+    private Pump pump;
 
     @Override
     boolean start() throws IOException {
-      if (TrailReader.currentHeader(first) == null) {
+      TrailHeader header = TrailReader.currentHeader(first);
+      if (header == null) {
         return false;
       }
-      received = hold(ReceivedTrail.open(far, RECEIVED, SOURCE, CAPTURED, UNHEARD));
-      TrailPosition start = received.durable().position();
-      assertThat(start)
-          .as("the far trail, beside what it has acknowledged")
-          .isGreaterThanOrEqualTo(TrailReaders.position(first, "reader"));
-      reader = hold(TrailReader.open(first, start));
-      return reader != null;
+      run = GroupRun.of(near, PUMP, UNHEARD, null);
+      Outputs outputs = new Outputs(far, PUMP, SimulatedGroups.PUMP_PARAMETERS);
+      destinations =
+          hold(
+              TrailDestinations.open(
+                  far, PUMP, outputs, header, new RemoteTrail.Traffic(), UNHEARD));
+      // This fails if the far trail has lost anything that it has acknowledged.
+      TrailPosition start = destinations.start(new RetentionMark(near, PUMP).position(), null);
+      TrailReader reader = hold(TrailReader.open(first, start));
+      if (reader == null) {
+        return false;
+      }
+      pump = new Pump(run, outputs, destinations, reader, null, alwaysOrNever());
+      return true;
     }
 
     @Override
     void work() throws IOException {
-      for (int events = random.nextInt(14); events > 0; events--) {
-        TrailRecord record = reader.next();
-        if (record == null) {
-          return;
-        }
-        received.append(record.event());
-        if (record.event().endsAtBoundary() && (reader.atDurableEnd() || random.nextBoolean())) {
-          received.sync(
-              record.event() instanceof Event.Commit commit
-                  ? commit.endLsn()
-                  : ((Event.Heartbeat) record.event()).lsn(),
-              reader.position());
-          retentionMark(first, reader.position());
-          if (random.nextBoolean()) {
-            received.rollOver();
-          }
-        }
+      // A new mark moves at once, where one that is kept would wait for the clock.
+      RetentionMark mark = new RetentionMark(near, PUMP);
+      pump.step(1 + random.nextInt(14), mark);
+      if (run.progress().checkpoints() > 0) {
+        retentionMarks.put(first, mark.position());
+      }
+      if (random.nextBoolean()) {
+        destinations.rollOver();
       }
     }
   }
 
-  /** Its target commits rows and checkpoint as one, and loses nothing. */
   private final class Applying extends Actor {
-    private TrailPosition checkpoint = TrailPosition.START;
-    private TrailReader reader;
+    private final Deque<Event> expected = new ArrayDeque<>();
+    private SimulatedDelivery delivery;
 
     @Override
     boolean start() throws IOException {
-      reader =
-          TrailReader.currentHeader(second) == null
-              ? null
-              : hold(TrailReader.open(second, checkpoint));
-      return reader != null;
+      TrailHeader header = TrailReader.currentHeader(second);
+      Checkpoint checkpoint = target.last().checkpoint();
+      if (header == null
+          || (checkpoint != null
+              && DurableEnd.read(second).position().isBefore(checkpoint.position()))) {
+        return false;
+      }
+      expected.clear();
+      target.onCall = this::beforeTargetCall;
+      target.onEvent = this::requireAsCaptured;
+      int batchRows = random.nextInt(3) == 0 ? 5 : 0;
+      target.wantsCommitAt = rows -> rows >= batchRows || oddsOfFault == 0;
+      GroupRun run = GroupRun.of(far, REPLICAT, UNHEARD, null);
+      delivery = hold(new SimulatedDelivery(run, SimulatedGroups.REPLICAT_PARAMETERS, header));
+      delivery.resume(SimulatedGroups.STORED, 1 + random.nextInt(8), alwaysOrNever());
+      return true;
     }
 
     @Override
     void work() throws IOException {
-      List<Event> events = new ArrayList<>();
-      for (TrailRecord record = reader.next(); record != null; record = reader.next()) {
-        events.add(record.event());
-        if (record.event().endsAtBoundary()) {
-          assertThat(events)
-              .isEqualTo(
-                  record.event() instanceof Event.Commit
-                      ? ScriptedSource.events(++applied)
-                      : List.of(record.event()));
-          events.clear();
-          checkpoint = reader.position();
-        }
+      if (random.nextBoolean()) {
+        retentionMarks.put(second, delivery.stepAndMark());
+      } else {
+        delivery.step();
       }
-      assertThat(events).as("part of a transaction").isEmpty();
-      if (applied > 0) {
-        retentionMark(second, checkpoint);
+      assertThat(expected).as("the rest of a transaction").isEmpty();
+    }
+
+    /** Most calls are spared, or few sessions would live to commit anything. */
+    private void beforeTargetCall(String call) {
+      if (List.of("flush", "commit", "acknowledge").contains(call) && strike()) {
+        throw new Disconnected();
       }
+    }
+
+    private void requireAsCaptured(Event event) {
+      if (expected.isEmpty() && event instanceof Event.Begin begin) {
+        expected.addAll(ScriptedSource.events(begin.xid()));
+      }
+      assertThat(event).isEqualTo(expected.poll());
     }
   }
 }

@@ -109,6 +109,7 @@ final class MemorySink implements Sink, TableRecords {
 
   private void write(MappedChange change) {
     target.onCall.accept("write");
+    target.onEvent.accept(change.change());
     String key = change.change().newRow().text(0);
     if (target.refuses.test(key)) {
       rejections.reject(
@@ -126,6 +127,7 @@ final class MemorySink implements Sink, TableRecords {
   @Override
   public void follow(TrailRecord record, Event.Begin transaction) {
     target.onCall.accept("follow");
+    target.onEvent.accept(record.event());
   }
 
   @Override

@@ -1,6 +1,7 @@
 package io.pgtrail.target.memory;
 
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Event;
 import io.pgtrail.model.Findings;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
@@ -28,6 +29,9 @@ public final class MemoryTarget implements Target {
   /** Hears the name of each call, and may throw. */
   public Consumer<String> onCall = call -> {};
 
+  /** Sees each event that a sink is given, whether or not it is committed later. */
+  public Consumer<Event> onEvent = event -> {};
+
   /** The keys that are refused with a unique violation. */
   public Predicate<String> refuses = key -> false;
 
@@ -42,6 +46,12 @@ public final class MemoryTarget implements Target {
 
   public static MemoryTarget named(String name) {
     return ALL.computeIfAbsent(name, unused -> new MemoryTarget());
+  }
+
+  /** Replaces the target of this name with an empty one. */
+  public static MemoryTarget renew(String name) {
+    ALL.remove(name);
+    return named(name);
   }
 
   public Commit last() {
