@@ -30,6 +30,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.log.Diagnostics;
+import io.pgtrail.runtime.security.CredentialStore;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.security.Users;
 import java.io.IOException;
@@ -72,12 +73,16 @@ public final class Admin {
     return notices;
   }
 
+  public void tell(Code code, String text) {
+    notices.tell(code, text);
+  }
+
   public Groups groups() {
     return new Groups(home);
   }
 
   public CredentialAdmin credentials() {
-    return new CredentialAdmin(home);
+    return new CredentialAdmin(home, new CredentialStore(home));
   }
 
   public TrandataAdmin trandata() {
@@ -85,27 +90,27 @@ public final class Admin {
   }
 
   public ExtractAdmin extracts() {
-    return new ExtractAdmin(this);
+    return new ExtractAdmin(this, home, groups());
   }
 
   public ReplicatAdmin replicats() {
-    return new ReplicatAdmin(this);
+    return new ReplicatAdmin(this, home, groups());
   }
 
   public ProcessAdmin processes() {
-    return new ProcessAdmin(this);
+    return new ProcessAdmin(this, home);
   }
 
   public TrailAdmin trails() {
-    return new TrailAdmin(this);
+    return new TrailAdmin(home, groups());
   }
 
   public PositionAdmin positions() {
-    return new PositionAdmin(this);
+    return new PositionAdmin(this, home, groups());
   }
 
   public CheckAdmin checks() {
-    return new CheckAdmin(this);
+    return new CheckAdmin(this, home);
   }
 
   /** {@code source} is null to use the login of the Extract that feeds the Replicat. */
@@ -128,11 +133,11 @@ public final class Admin {
   }
 
   public DdlAdmin ddl() {
-    return new DdlAdmin(this);
+    return new DdlAdmin(this, home);
   }
 
   public HomeFiles files() {
-    return new HomeFiles(this);
+    return new HomeFiles(this, home);
   }
 
   public ParameterEditor editor(String name) throws IOException {
@@ -171,7 +176,7 @@ public final class Admin {
   }
 
   public Monitor monitor() {
-    return new Monitor(this);
+    return new Monitor(this, home);
   }
 
   /** Returns each directory, and whether it had to be made. */
@@ -187,7 +192,7 @@ public final class Admin {
   /** A failed login ends the one before it, or later commands would act on the wrong database. */
   public void logIn(Login given) throws IOException {
     logOut();
-    Endpoint endpoint = Logins.resolve(home, given, home.environment());
+    Endpoint endpoint = Logins.resolve(home, given);
     Connections.close(Connections.open(endpoint, "shell"));
     login = endpoint;
   }

@@ -16,19 +16,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Starts, stops and asks groups, whether they run in the background, in a terminal or as a service.
  */
-public final class ProcessAdmin {
+public record ProcessAdmin(Admin admin, Home home) {
   /** Whether a command had anything to do, and how the group stands after it. */
   public record Outcome(boolean changed, GroupView group) {}
-
-  private final Admin admin;
-  private final Home home;
-  private final Launcher launcher;
-
-  ProcessAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-    this.launcher = new Launcher(home);
-  }
 
   /**
    * Returns once the group works; fails with its reason if it does not get that far.
@@ -41,6 +31,7 @@ public final class ProcessAdmin {
     }
     Group ordered = skip == null ? null : admin.positions().skip(group, skip);
     try {
+      Launcher launcher = new Launcher(home);
       launcher.awaitStart(group, launcher.spawn(group));
     } catch (Fault fault) {
       if (ordered != null) {
@@ -54,7 +45,7 @@ public final class ProcessAdmin {
   /** Returns once the process has ended. */
   public Outcome stop(Group group, boolean kill) throws IOException {
     boolean needed = Observed.of(home, group.name()).isAlive();
-    launcher.end(group.name(), kill);
+    new Launcher(home).end(group.name(), kill);
     return new Outcome(needed, admin.monitor().view(group));
   }
 
@@ -62,6 +53,13 @@ public final class ProcessAdmin {
   public Mailbox.Reply ask(Group group, Mailbox.Action action, String argument) throws IOException {
     admin.monitor().running(group);
     return new Mailbox(home, group).ask(action, argument);
+  }
+
+  /** Returns the counts since the group's process began. */
+  public List<Statistics.Entry> totals(Group group) throws IOException {
+    return statistics(group, false).stream()
+        .filter(entry -> entry.period() == Statistics.Period.TOTAL)
+        .toList();
   }
 
   /** {@code reset} begins the LATEST period anew, after these figures. */

@@ -52,7 +52,7 @@ public final class Manager {
   }
 
   private void manage(ManagerParameters parameters) throws IOException {
-    Supervisor supervisor = new Supervisor(run, parameters);
+    Supervisor supervisor = new Supervisor(run.home(), parameters, run.notices());
     Purger purger = new Purger(run.home(), parameters.purges(), run.notices());
     LagWatch lags = new LagWatch(run.home(), parameters.lag(), run.notices());
     Interval check = new Interval(parameters.checkInterval());

@@ -20,16 +20,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Obeys PURGEOLDEXTRACTS. Of several rules for one trail, the first counts. */
-final class Purger {
-  private final Home home;
-  private final List<ManagerParameters.Purge> rules;
-  private final Notices notices;
-
-  Purger(Home home, List<ManagerParameters.Purge> rules, Notices notices) {
-    this.home = home;
-    this.rules = rules;
-    this.notices = notices;
-  }
+record Purger(Home home, List<ManagerParameters.Purge> rules, Notices notices) {
 
   void purge() throws IOException {
     for (Map.Entry<Trail, ManagerParameters.Purge> entry : trails().entrySet()) {
@@ -60,14 +51,10 @@ final class Purger {
               + rule.keptFor().toMinutes()
               + " minutes.");
       Map<String, TrailPosition> readers = TrailReaders.all(entry.getKey());
-      readers.forEach(
-          (reader, position) ->
-              lines.add(
-                  "  "
-                      + reader.split("\\.", 2)[0]
-                      + " needs it from sequence "
-                      + position.sequence()
-                      + "."));
+      for (Map.Entry<String, TrailPosition> reader : readers.entrySet()) {
+        String group = reader.getKey().split("\\.", 2)[0];
+        lines.add("  " + group + " needs it from sequence " + reader.getValue().sequence() + ".");
+      }
       if (readers.isEmpty()) {
         lines.add("  It has no reader yet, so it is kept whole.");
       }

@@ -6,7 +6,7 @@ import io.pgtrail.config.ManagerParameters;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
-import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.model.Notices;
 import io.pgtrail.runtime.Launcher;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
@@ -20,7 +20,6 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.Map;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** Obeys AUTOSTART and AUTORESTART. Its counts of restarts last as long as the Manager does. */
@@ -33,15 +32,15 @@ final class Supervisor {
     boolean gaveUp;
   }
 
-  private final GroupRun run;
+  private final Notices notices;
   private final Home home;
   private final ManagerParameters parameters;
   private final Launcher launcher;
   private final Map<GroupName, History> histories = new HashMap<>();
 
-  Supervisor(GroupRun run, ManagerParameters parameters) {
-    this.run = run;
-    this.home = run.home();
+  Supervisor(Home home, ManagerParameters parameters, Notices notices) {
+    this.notices = notices;
+    this.home = home;
     this.parameters = parameters;
     this.launcher = new Launcher(home);
   }
@@ -52,7 +51,7 @@ final class Supervisor {
     for (Group group : new Groups(home).all()) {
       if (parameters.autostart().stream().anyMatch(pattern -> matches(pattern, group))
           && !Observed.of(home, group.name()).isAlive()) {
-        run.notices().tell(Code.PROCESS_EVENT, "Starting " + group.title() + " (AUTOSTART).");
+        notices.tell(Code.PROCESS_EVENT, "Starting " + group.title() + " (AUTOSTART).");
         starting.put(group, launcher.spawn(group));
       }
     }
@@ -60,7 +59,7 @@ final class Supervisor {
       try {
         launcher.awaitStart(start.getKey(), start.getValue());
       } catch (Fault fault) {
-        run.notices().tell(Code.MANAGER_SETBACK, fault.problem());
+        notices.tell(Code.MANAGER_SETBACK, fault.problem());
       }
     }
   }
@@ -70,12 +69,11 @@ final class Supervisor {
       return;
     }
     for (Group group : new Groups(home).all()) {
-      Optional<ManagerParameters.Restart> rule =
-          parameters.autorestart().stream()
-              .filter(restart -> matches(restart.groups(), group))
-              .findFirst();
-      if (rule.isPresent()) {
-        tend(group, rule.get(), histories.computeIfAbsent(group.name(), name -> new History()));
+      for (ManagerParameters.Restart rule : parameters.autorestart()) {
+        if (matches(rule.groups(), group)) {
+          tend(group, rule, histories.computeIfAbsent(group.name(), name -> new History()));
+          break;
+        }
       }
     }
   }
@@ -94,31 +92,29 @@ final class Supervisor {
     history.restarts.removeIf(restart -> restart.plus(rule.reset()).isBefore(now));
     if (history.restarts.size() >= rule.retries()) {
       if (!history.gaveUp) {
-        run.notices()
-            .tell(
-                Code.RESTARTING,
-                group.title()
-                    + " has abended after "
-                    + history.restarts.size()
-                    + " restarts, and is left so until RESETMINUTES have passed. INFO "
-                    + group.name()
-                    + " shows the cause.");
+        notices.tell(
+            Code.RESTARTING,
+            group.title()
+                + " has abended after "
+                + history.restarts.size()
+                + " restarts, and is left so until RESETMINUTES have passed. INFO "
+                + group.name()
+                + " shows the cause.");
       }
       history.gaveUp = true;
     } else if (!now.isBefore(history.abendSeen.plus(rule.pause()))) {
       history.restarts.add(now);
       history.gaveUp = false;
       history.abendSeen = null;
-      run.notices()
-          .tell(
-              Code.RESTARTING,
-              "Restarting "
-                  + group.title()
-                  + " (try "
-                  + history.restarts.size()
-                  + " of "
-                  + rule.retries()
-                  + ").");
+      notices.tell(
+          Code.RESTARTING,
+          "Restarting "
+              + group.title()
+              + " (try "
+              + history.restarts.size()
+              + " of "
+              + rule.retries()
+              + ").");
       history.starting = launcher.spawn(group);
     }
   }

@@ -76,12 +76,7 @@ public final class Pairing {
       throw new Fault(
           Code.NOT_PAIRED, "That is not a token of ADD PEER.", "Copy all of it, from pgt1 on.");
     }
-    store.create();
-    store.update(
-        all -> {
-          all.removeIf(credential -> credential.isNamed(REMOTES, address));
-          all.add(new CredentialStore.Credential(REMOTES, address, "", token));
-        });
+    store.put(new CredentialStore.Credential(REMOTES, address, "", token));
   }
 
   public void deletePeer(String name) throws IOException {
@@ -93,11 +88,11 @@ public final class Pairing {
   }
 
   private void delete(String domain, String name, String listing) throws IOException {
-    if (find(domain, name) == null) {
+    if (store.find(domain, name) == null) {
       throw new Fault(
           Code.NOT_PAIRED, name + " is not paired.", listing + " lists those that are.");
     }
-    store.update(all -> all.removeIf(credential -> credential.isNamed(domain, name)));
+    store.remove(domain, name);
   }
 
   /**
@@ -112,16 +107,16 @@ public final class Pairing {
         host,
         port,
         fingerprint,
-        find(SELF, MANAGER) == null ? null : Tls.digest(identity().certificate()),
+        store.find(SELF, MANAGER) == null ? null : Tls.digest(identity().certificate()),
         accepts);
   }
 
   public List<String> peers() throws IOException {
-    return in(PEERS).stream().map(CredentialStore.Credential::alias).toList();
+    return store.in(PEERS).stream().map(CredentialStore.Credential::alias).toList();
   }
 
   public List<String> remotes() throws IOException {
-    return in(REMOTES).stream().map(CredentialStore.Credential::alias).toList();
+    return store.in(REMOTES).stream().map(CredentialStore.Credential::alias).toList();
   }
 
   /**
@@ -129,7 +124,7 @@ public final class Pairing {
    * own Manager.
    */
   Token tokenFor(RemoteHost host) throws IOException {
-    CredentialStore.Credential remote = find(REMOTES, host.toString());
+    CredentialStore.Credential remote = store.find(REMOTES, host.toString());
     Matcher parts = TOKEN.matcher(remote == null ? "" : requireNonNull(remote.password()));
     if (parts.matches()) {
       return new Token(parts.group(1), parts.group(2));
@@ -162,7 +157,7 @@ public final class Pairing {
     if (MessageDigest.isEqual(presented, hash(ownSecret(identity())).getBytes(UTF_8))) {
       return OWN_PUMPS;
     }
-    return in(PEERS).stream()
+    return store.in(PEERS).stream()
         .filter(
             peer ->
                 MessageDigest.isEqual(presented, requireNonNull(peer.password()).getBytes(UTF_8)))
@@ -174,7 +169,7 @@ public final class Pairing {
   /** Returns the Manager's key and certificate, which are generated at the first call. */
   public Tls.Identity identity() throws IOException {
     Base64.Encoder encoder = Base64.getEncoder();
-    if (find(SELF, MANAGER) == null) {
+    if (store.find(SELF, MANAGER) == null) {
       Tls.Identity made = Tls.Identity.generate();
       store.create();
       store.update(
@@ -189,7 +184,7 @@ public final class Pairing {
             }
           });
     }
-    CredentialStore.Credential stored = requireNonNull(find(SELF, MANAGER));
+    CredentialStore.Credential stored = requireNonNull(store.find(SELF, MANAGER));
     return new Tls.Identity(
         Base64.getDecoder().decode(stored.password()),
         Base64.getDecoder().decode(stored.address()));
@@ -209,18 +204,5 @@ public final class Pairing {
 
   private static String hash(String secret) {
     return Tls.digest(secret.getBytes(UTF_8));
-  }
-
-  private List<CredentialStore.Credential> in(String domain) throws IOException {
-    return store.exists()
-        ? store.all().stream().filter(credential -> credential.domain().equals(domain)).toList()
-        : List.of();
-  }
-
-  private CredentialStore.@Nullable Credential find(String domain, String name) throws IOException {
-    return in(domain).stream()
-        .filter(credential -> credential.isNamed(domain, name))
-        .findFirst()
-        .orElse(null);
   }
 }

@@ -57,7 +57,6 @@ public final class GroupProcess {
   /** The caller holds the group's lock. Only {@link #supervise} takes over the JVM. */
   GroupProcess(Home home, Group group, Log log) throws IOException {
     this.run = GroupRun.of(home, group, log, Status.read(home, group.name()));
-
     this.log = log;
   }
 

@@ -21,6 +21,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
 import java.util.OptionalLong;
@@ -28,7 +29,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** Starts and ends the processes of groups in the background. They outlive whoever starts them. */
-public final class Launcher {
+public record Launcher(Home home) {
   /** The launch script names itself here, so that every process gets the same JVM settings. */
   private static final String SCRIPT_PROPERTY = "pgtrail.launcher";
 
@@ -38,12 +39,6 @@ public final class Launcher {
 
   /** A group with a backlog counts as started after it has worked for this long. */
   private static final Duration PROBATION = Duration.ofSeconds(2);
-
-  private final Home home;
-
-  public Launcher(Home home) {
-    this.home = home;
-  }
 
   /** Starts the group's process without waiting for it. */
   public Process spawn(Group group) throws IOException {
@@ -58,13 +53,8 @@ public final class Launcher {
     }
     // setsid keeps the terminal's Ctrl-C and hang-up from reaching the group.
     List<String> command =
-        new ArrayList<>(
-            List.of(
-                isOnPath("setsid") ? "setsid" : "nohup",
-                script,
-                "--home",
-                home.toString(),
-                "--background"));
+        new ArrayList<>(List.of(isOnPath("setsid") ? "setsid" : "nohup", script));
+    Collections.addAll(command, "--home", home.toString(), "--background");
     command.add(kind.name().toLowerCase(Locale.ROOT));
     if (kind != GroupKind.MANAGER) {
       command.add(name.value());

@@ -132,11 +132,7 @@ public final class Mailbox {
   /** From another process. Fails with the group's own reason, or if no answer comes. */
   public Reply ask(Action action, String argument) throws IOException {
     String stem =
-        group.name()
-            + "."
-            + Long.toHexString(ProcessHandle.current().pid())
-            + "-"
-            + Long.toHexString(System.nanoTime());
+        "%s.%x-%x".formatted(group.name(), ProcessHandle.current().pid(), System.nanoTime());
     Instant deadline = Instant.now().plus(TIMEOUT);
     DurableFiles.replaceUnsynced(
         directory.resolve(stem + REQUEST),

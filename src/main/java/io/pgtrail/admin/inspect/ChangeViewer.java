@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.config.EventFormat;
 import io.pgtrail.config.ExtractParameters;
-import io.pgtrail.config.Login;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.extract.Peek;
 import io.pgtrail.extract.Registration;
@@ -134,20 +133,7 @@ public final class ChangeViewer {
 
   /** {@code source} is an address, or an alias of the credential store. */
   public void peek(String source, String slot, List<String> publications) throws IOException {
-    boolean isAddress = source.contains("@") || source.contains("://");
-    peek(
-        Logins.resolve(
-            home,
-            new Login(
-                null,
-                isAddress ? null : source,
-                Login.DEFAULT_DOMAIN,
-                isAddress ? source : null,
-                null),
-            home.environment()),
-        slot,
-        List.of(),
-        publications);
+    peek(Logins.named(home, source), slot, List.of(), publications);
   }
 
   private void peek(Endpoint endpoint, String slot, List<String> own, List<String> named)

@@ -41,7 +41,12 @@ public final class TrailBrowser implements Closeable {
       @Nullable Instant time,
       List<TableName> tables,
       @Nullable Map<String, @Nullable String> before,
-      @Nullable Map<String, @Nullable String> after) {}
+      @Nullable Map<String, @Nullable String> after) {
+    private Entry withValues(RowChange change) {
+      return new Entry(
+          sequence, rba, length, type, lsn, time, tables, change.oldValues(), change.newValues());
+    }
+  }
 
   /** How many records there are of each type, in all and for each table. */
   public record Count(
@@ -176,7 +181,7 @@ public final class TrailBrowser implements Closeable {
   public @Nullable Entry next() throws IOException {
     for (Entry entry = read(); entry != null; entry = read()) {
       if (passes(entry)) {
-        return withValues(entry);
+        return last instanceof RowChange change ? entry.withValues(change) : entry;
       }
     }
     return null;
@@ -226,21 +231,6 @@ public final class TrailBrowser implements Closeable {
     return filters.stream().allMatch(filter -> filter.test(entry));
   }
 
-  private Entry withValues(Entry entry) {
-    return last instanceof RowChange change
-        ? new Entry(
-            entry.sequence(),
-            entry.rba(),
-            entry.length(),
-            entry.type(),
-            entry.lsn(),
-            entry.time(),
-            entry.tables(),
-            change.oldValues(),
-            change.newValues())
-        : entry;
-  }
-
   private @Nullable Entry read() throws IOException {
     TrailRecord record = file.next();
     while (record == null && advance()) {
@@ -252,14 +242,12 @@ public final class TrailBrowser implements Closeable {
     Event event = record.event();
     last = event;
     transaction = event instanceof Event.Begin begin ? begin : transaction;
-    Lsn lsn =
-        event instanceof Event.Heartbeat beat
-            ? beat.lsn()
-            : transaction == null ? null : transaction.commitLsn();
-    Instant time =
-        event instanceof Event.Heartbeat beat
-            ? beat.sourceTime()
-            : transaction == null ? null : transaction.commitTime();
+    Lsn lsn = transaction == null ? null : transaction.commitLsn();
+    Instant time = transaction == null ? null : transaction.commitTime();
+    if (event instanceof Event.Heartbeat beat) {
+      lsn = beat.lsn();
+      time = beat.sourceTime();
+    }
     return new Entry(
         record.position().sequence(),
         record.position().rba(),

@@ -10,6 +10,7 @@ import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.status.Lag;
 import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.runtime.status.State;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.target.state.TableSummary;
@@ -17,8 +18,8 @@ import io.pgtrail.trail.TrailPosition;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -56,70 +57,39 @@ public record GroupView(
   static GroupView of(
       Home home, Group group, Observed seen, @Nullable String starvedBy, Instant now)
       throws IOException {
-    Status status = seen.status();
-    Long pid = seen.isAlive() ? seen.pid() : null;
-    String willBegin = group.start() == null ? null : group.start().describe();
+    // A group that has never run shows as one that has just started, and has got nowhere.
+    Status status = seen.status() != null ? seen.status() : new Progress(null).status();
     Duration lag = Lag.of(home, group, seen, now);
     long lagSeconds = (lag != null ? lag : Lag.atLeast(home, group, seen, now)).toSeconds();
     TableSummary tables =
         group.kind() == GroupKind.REPLICAT ? TableSummary.read(home, group.name()) : null;
     TaskLog.Stored tasks = TaskLog.read(home, group.name());
-    List<String> warnings =
-        Stream.concat(
-                (tables != null
-                        ? tables.warnings()
-                        : status != null ? status.warnings() : List.<String>of())
-                    .stream(),
-                tasks.warnings().stream())
-            .toList();
-    if (status == null) {
-      return new GroupView(
-          group.kind(),
-          group.name(),
-          seen.state(),
-          pid,
-          group.added(),
-          null,
-          lagSeconds,
-          seconds(group.added(), now),
-          null,
-          null,
-          group.input(),
-          null,
-          false,
-          null,
-          willBegin,
-          warnings,
-          null,
-          lag != null,
-          tables,
-          tasks.outcomes());
-    }
+    List<String> warnings = new ArrayList<>(tables != null ? tables.warnings() : status.warnings());
+    warnings.addAll(tasks.warnings());
+    Instant lastStarted = seen.status() == null ? null : status.startedAt();
+    Instant checkpointAt =
+        requireNonNullElse(status.checkpointAt(), requireNonNullElse(lastStarted, group.added()));
     return new GroupView(
         group.kind(),
         group.name(),
         seen.state(),
-        pid,
+        seen.isAlive() ? seen.pid() : null,
         group.added(),
-        status.startedAt(),
+        lastStarted,
         lagSeconds,
-        seconds(requireNonNullElse(status.checkpointAt(), status.startedAt()), now),
+        Math.max(0, Duration.between(checkpointAt, now).toSeconds()),
         status.completeThrough(),
         status.lsn(),
         group.input(),
         status.position(),
         seen.isAlive() && status.atEnd(),
         !seen.isAlive() ? null : status.waitingFor() != null ? status.waitingFor() : starvedBy,
-        willBegin,
+        group.start() == null ? null : group.start().describe(),
         warnings,
         seen.failure(),
         lag != null,
         tables,
         tasks.outcomes());
-  }
-
-  private static long seconds(Instant from, Instant to) {
-    return Math.max(0, Duration.between(from, to).toSeconds());
   }
 
   public String title() {

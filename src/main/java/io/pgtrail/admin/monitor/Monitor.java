@@ -34,7 +34,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** What INFO and LAG show. It only reads, and works whether the groups run or not. */
-public final class Monitor {
+public record Monitor(Admin admin, Home home) {
   /** Heartbeats come every second, so a trail that has been silent for this long has a cause. */
   private static final Duration STARVED = Duration.ofSeconds(4);
 
@@ -61,14 +61,6 @@ public final class Monitor {
       String checkpoint,
       String process,
       String errorLog) {}
-
-  private final Admin admin;
-  private final Home home;
-
-  public Monitor(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-  }
 
   public GroupView view(Group group) throws IOException {
     Observed seen = Observed.of(home, group.name());
@@ -147,13 +139,9 @@ public final class Monitor {
         return new SlotView(
             name, database, null, 0, null, "It does not exist on " + endpoint.hosts() + ".");
       }
-      return new SlotView(
-          name,
-          database,
-          slot,
-          slot.retainedBytes(),
-          parameters == null ? null : WalRetention.warning(slot, parameters.walWarningBytes()),
-          null);
+      String warning =
+          parameters == null ? null : WalRetention.warning(slot, parameters.walWarningBytes());
+      return new SlotView(name, database, slot, slot.retainedBytes(), warning, null);
     } catch (Fault fault) {
       return new SlotView(name, database, null, 0, null, fault.problem());
     }
@@ -163,7 +151,9 @@ public final class Monitor {
   public boolean isAtLogEnd(Group group) throws IOException {
     running(group);
     Lsn walEnd =
-        group.captures() ? Admin.on(source(group), "read the end of the WAL", Slot::walEnd) : null;
+        group.captures()
+            ? Admin.on(Logins.ofExtract(home, group), "read the end of the WAL", Slot::walEnd)
+            : null;
     DurableEnd trailEnd = group.input() == null ? null : DurableEnd.read(group.inputTrail(home));
     for (Instant deadline = Instant.now().plus(LOG_END_TIMEOUT);
         Instant.now().isBefore(deadline);
@@ -193,15 +183,14 @@ public final class Monitor {
     }
     List<String> open =
         new ArrayList<>(
-            Admin.on(source(group), "list the open transactions", Sessions::openTransactions));
+            Admin.on(
+                Logins.ofExtract(home, group),
+                "list the open transactions",
+                Sessions::openTransactions));
     if (group.extractParameters(home).streamsOpenTransactions()) {
       new Mailbox(home, group).ask(Mailbox.Action.SPOOLED, "").text().lines().forEach(open::add);
     }
     return open;
-  }
-
-  private Endpoint source(Group group) throws IOException {
-    return Logins.resolve(home, group.extractParameters(home).common());
   }
 
   public List<TrailView> trails(Group group) throws IOException {

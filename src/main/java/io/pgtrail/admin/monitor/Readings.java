@@ -101,13 +101,7 @@ public final class Readings implements AutoCloseable {
           keep(slots, group, () -> admin.monitor().slot(group));
         }
         if (asksGroups) {
-          keep(
-              counts,
-              group,
-              () ->
-                  admin.processes().statistics(group, false).stream()
-                      .filter(entry -> entry.period() == Statistics.Period.TOTAL)
-                      .toList());
+          keep(counts, group, () -> admin.processes().totals(group));
         }
       }
     } catch (IOException | Fault e) {
@@ -127,9 +121,7 @@ public final class Readings implements AutoCloseable {
 
   private @Nullable String database(Group group) throws IOException {
     if (group.kind() == GroupKind.EXTRACT) {
-      return group.isPump()
-          ? null
-          : Logins.resolve(home, group.extractParameters(home).common()).toString();
+      return group.isPump() ? null : Logins.ofExtract(home, group).toString();
     }
     ReplicatParameters parameters = group.replicatParameters(home);
     return parameters.target() != null
@@ -171,14 +163,12 @@ public final class Readings implements AutoCloseable {
     for (Trail trail : trails) {
       File directory = trail.directory().toFile();
       // A file that a purge has just taken has the length 0.
-      disks.add(
-          new Disk(
-              home.shorten(trail.prefix()),
-              trail.sequences().stream()
-                  .mapToLong(sequence -> trail.file(sequence).toFile().length())
-                  .sum(),
-              directory.getUsableSpace(),
-              directory.getTotalSpace()));
+      long bytes =
+          trail.sequences().stream()
+              .mapToLong(number -> trail.file(number).toFile().length())
+              .sum();
+      String name = home.shorten(trail.prefix());
+      disks.add(new Disk(name, bytes, directory.getUsableSpace(), directory.getTotalSpace()));
     }
     return disks;
   }

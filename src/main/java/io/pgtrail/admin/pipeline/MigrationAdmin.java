@@ -35,6 +35,7 @@ import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -63,7 +64,7 @@ public final class MigrationAdmin {
     this.admin = admin;
     this.home = admin.home();
     this.replicat = replicat;
-    this.specs = new PipelineSpecs(admin, replicat, source);
+    this.specs = new PipelineSpecs(admin, home, replicat, source);
   }
 
   /** How far the command has got, for another thread to show. */
@@ -159,35 +160,23 @@ public final class MigrationAdmin {
     PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded());
     if (spec.upstream().stopped() == null) {
       List<Load.Loaded> loaded =
-          Load.run(
-              spec,
-              new LoadOrder(
-                  null,
-                  TableRecord.Creating.NOTHING,
-                  LoadOrder.Existing.RELOAD,
-                  CopyWorkers.usualWorkers(),
-                  tables::contains),
-              progress);
+          loadAgain(spec, null, LoadOrder.Existing.RELOAD, CopyWorkers.usualWorkers(), tables);
       if (!loaded.isEmpty()) {
-        admin
-            .notices()
-            .tell(
-                Code.LOAD_EVENT,
-                "Loaded again after DDL: "
-                    + Listing.of(loaded.stream().map(Load.Loaded::table).toList())
-                    + ".");
+        admin.tell(
+            Code.LOAD_EVENT,
+            "Loaded again after DDL: "
+                + Listing.of(loaded.stream().map(Load.Loaded::table).toList())
+                + ".");
       }
     }
   }
 
   public Verified verify(@Nullable TablePattern tables, boolean repair, int workers)
       throws IOException {
+    String options = (tables == null ? "" : ", TABLE " + tables) + (repair ? ", REPAIR" : "");
     return run(
         repair ? TaskLog.Kind.REPAIR : TaskLog.Kind.VERIFY,
-        "VERIFY "
-            + replicat.title()
-            + (tables == null ? "" : ", TABLE " + tables)
-            + (repair ? ", REPAIR" : ""),
+        "VERIFY " + replicat.title() + options,
         spec -> {
           Verify.Report report = Verify.run(spec, tables, target -> true, workers, progress);
           spec.task().settle(report.where(Verify.Verdict::equal));
@@ -225,15 +214,7 @@ public final class MigrationAdmin {
     try {
       return suspect.isEmpty()
           ? List.of()
-          : Load.run(
-              spec,
-              new LoadOrder(
-                  tables,
-                  TableRecord.Creating.NOTHING,
-                  LoadOrder.Existing.REPAIR,
-                  workers,
-                  suspect::contains),
-              progress);
+          : loadAgain(spec, tables, LoadOrder.Existing.REPAIR, workers, suspect);
     } catch (Fault fault) {
       if (fault.code() != Code.TABLE_UNKNOWN) {
         throw fault;
@@ -241,6 +222,18 @@ public final class MigrationAdmin {
       // None of them is captured, as their verdicts say.
       return List.of();
     }
+  }
+
+  private List<Load.Loaded> loadAgain(
+      PipelineSpec spec,
+      @Nullable TablePattern pattern,
+      LoadOrder.Existing existing,
+      int workers,
+      Collection<TableName> only)
+      throws IOException {
+    LoadOrder order =
+        new LoadOrder(pattern, TableRecord.Creating.NOTHING, existing, workers, only::contains);
+    return Load.run(spec, order, progress);
   }
 
   private Fault differing(List<Verify.Verdict> verdicts) {
@@ -273,23 +266,22 @@ public final class MigrationAdmin {
           ReverseLink back = new ReverseLink(admin, spec, progress);
           boolean resumes = back.hasBegun();
           Findings findings = resumes ? back.finish() : check(spec, fence, reverse ? back : null);
-          boolean isSafe = findings.errors().isEmpty();
-          if (isSafe && reverse && !resumes) {
+
+          if (!findings.errors().isEmpty()) {
+            Fault failure =
+                new Fault(
+                    Code.UNSAFE,
+                    "It is NOT safe to switch to the target of " + replicat.title() + ".",
+                    "Mend the errors above, and run CUTOVER again.");
+            spec.task().end(failure);
+            return new CutOver(findings, List.of(), failure);
+          }
+          if (reverse && !resumes) {
             back.open();
           }
-          Fault failure =
-              isSafe
-                  ? null
-                  : new Fault(
-                      Code.UNSAFE,
-                      "It is NOT safe to switch to the target of " + replicat.title() + ".",
-                      "Mend the errors above, and run CUTOVER again.");
-          if (isSafe) {
-            spec.task().settleAll();
-          }
-          spec.task().end(failure);
-          return new CutOver(
-              findings, isSafe && (reverse || resumes) ? back.groups() : List.of(), failure);
+          spec.task().settleAll();
+          spec.task().end(null);
+          return new CutOver(findings, reverse || resumes ? back.groups() : List.of(), null);
         });
   }
 

@@ -40,11 +40,23 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 
 /** An Extract, its trail and a Replicat that share a name. Every set-up step is idempotent. */
 public final class NamedPipeline {
   private static final int MAX_NAME_CHARACTERS = GroupName.MAX_CHARACTERS - 2;
+
+  /** The two databases, by the words of the options and aliases. */
+  enum Side {
+    SOURCE,
+    TARGET;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
 
   private final Admin admin;
   private final Home home;
@@ -80,7 +92,7 @@ public final class NamedPipeline {
     return DdlCapture.scriptFile(home, extract);
   }
 
-  String alias(String side) {
+  String alias(Side side) {
     return name.lowerCase() + "_" + side;
   }
 
@@ -109,16 +121,8 @@ public final class NamedPipeline {
   }
 
   String extractFile(String heading, String statements) {
-    return "-- "
-        + heading
-        + "\nEXTRACT "
-        + extract
-        + "\nUSERIDALIAS "
-        + alias("source")
-        + "\nEXTTRAIL "
-        + trail()
-        + "\n"
-        + statements;
+    return "-- %s\nEXTRACT %s\nUSERIDALIAS %s\nEXTTRAIL %s\n%s"
+        .formatted(heading, extract, alias(Side.SOURCE), trail(), statements);
   }
 
   String replicatFile(String heading, String statements) {
@@ -127,7 +131,7 @@ public final class NamedPipeline {
         + "\nREPLICAT "
         + replicat
         + "\nUSERIDALIAS "
-        + alias("target")
+        + alias(Side.TARGET)
         + "\n"
         + statements;
   }
@@ -141,14 +145,12 @@ public final class NamedPipeline {
     all.errors().stream()
         .filter(error -> error.code() != Code.NO_REPLICA_IDENTITY)
         .forEach(findings::error);
-    all.all().stream()
-        .filter(
-            finding ->
-                finding.severity() == Code.Severity.WARNING
-                    && !finding.code().equals(Code.NO_REPLICA_IDENTITY.id()))
-        .forEach(
-            finding ->
-                findings.warning(Code.of(finding.code()), finding.problem(), finding.remedy()));
+    for (Findings.Finding finding : all.all()) {
+      Code code = Code.of(finding.code());
+      if (finding.severity() == Code.Severity.WARNING && code != Code.NO_REPLICA_IDENTITY) {
+        findings.warning(code, finding.problem(), finding.remedy());
+      }
+    }
   }
 
   void checkTarget(
@@ -204,8 +206,8 @@ public final class NamedPipeline {
       Endpoint source, Endpoint target, String extractFile, String replicatFile, TaskLog log)
       throws IOException {
     log.step("Writing the logins and the parameter files");
-    store("source", source);
-    store("target", target);
+    store(Side.SOURCE, source);
+    store(Side.TARGET, target);
     DurableFiles.publish(home.parameterPath(replicat), replicatFile.getBytes(UTF_8));
     DurableFiles.publish(home.parameterPath(extract), extractFile.getBytes(UTF_8));
     log.step("Creating the checkpoint table");
@@ -236,7 +238,7 @@ public final class NamedPipeline {
     admin.replicats().add(new NewGroup(replicat), new Role.Replicat(trail(), checkpoints.name()));
   }
 
-  void store(String side, Endpoint endpoint) throws IOException {
+  void store(Side side, Endpoint endpoint) throws IOException {
     admin.credentials().put(endpoint.url(), null, alias(side), Login.DEFAULT_DOMAIN, true);
   }
 
@@ -261,7 +263,7 @@ public final class NamedPipeline {
       }
     }
     home.trail(trail()).delete();
-    for (String side : List.of("source", "target")) {
+    for (Side side : Side.values()) {
       if (new CredentialStore(home).exists()
           && admin.credentials().list(null).stream()
               .anyMatch(alias -> alias.alias().equals(alias(side)))) {

@@ -26,86 +26,71 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /** Checks both servers for a new pipeline, and drafts its parameter files. It changes nothing. */
-final class PipelinePlanner {
-  private final Home home;
-  private final PipelineSetup.Request request;
-  private final NamedPipeline pipeline;
-
-  PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline pipeline) {
-    this.home = home;
-    this.request = request;
-    this.pipeline = pipeline;
-  }
+record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline pipeline) {
 
   PipelineSetup.Plan plan(Endpoint source, Endpoint target) throws IOException {
     SourceId targetId = Admin.on(target, "check the target", PipelinePlanner::identify);
     return Admin.on(
-        source,
-        "check the source",
-        connection -> {
-          if (targetId.equals(identify(connection)) && request.schemas().isEmpty()) {
-            throw new Fault(
-                Code.BAD_COMMAND,
-                "The source and the target are the same database.",
-                "Name another target, or another schema with --map.");
-          }
-          boolean takesDdl =
-              new DdlCapture(connection, source, home.globals().schema()).isAllowed();
-          String statements =
-              (takesDdl
-                      ? "DDL INCLUDE MAPPED\n"
-                          + (request.addsIdentity() ? "DDLOPTIONS ADDTRANDATA\n" : "")
-                      : "")
-                  + tableStatements(connection);
-          ExtractParameters parameters =
-              ExtractParameters.read(ParameterFile.received("--tables", statements), "");
-          Selection selection =
-              new Selection(parameters, source.database(), home.globals().schema());
-          List<SourceTable> tables =
-              SourceTable.all(connection).stream()
-                  .filter(
-                      table ->
-                          !table.partitioned()
-                              && table.logged()
-                              && selection.takes(table.lineage()))
-                  .toList();
-          Findings findings = new Findings();
-          pipeline.checkSource(connection, source, parameters, findings);
-          pipeline.checkTarget(
-              target,
-              tables.stream()
-                  .map(table -> table.lineage().stream().map(this::onTarget).toList())
-                  .toList(),
-              referring(connection, tables),
-              findings);
-          if (!takesDdl) {
-            findings.warning(
-                Code.DDL_NOT_REPLICATED,
-                "Schema changes will not be replicated, since "
-                    + source.role()
-                    + " may not create event triggers.",
-                "Make them on the target first. Or, after the set-up, have a superuser run "
-                    + pipeline.ddlScript()
-                    + " on the source, add DDL INCLUDE MAPPED to "
-                    + home.parameterPath(pipeline.groups().get(0))
-                    + ", and start again.");
-          }
-          if (tables.isEmpty()) {
-            findings.error(
-                new Fault(
-                    Code.TABLE_UNKNOWN,
-                    "Database " + source.database() + " has no table to replicate.",
-                    "Check the address, and --tables."));
-          }
-          return new PipelineSetup.Plan(
-              source.toString(),
-              target.toString(),
-              tables.stream().map(SourceTable::name).toList(),
-              tables.stream().filter(table -> !table.hasIdentity()).map(SourceTable::name).toList(),
-              pipeline.extractFile(request.heading(), statements),
-              pipeline.replicatFile(request.heading(), mapStatements(tables)),
-              findings.all());
-        });
+        source, "check the source", connection -> plan(connection, source, target, targetId));
+  }
+
+  private PipelineSetup.Plan plan(
+      Connection connection, Endpoint source, Endpoint target, SourceId targetId)
+      throws SQLException, IOException {
+    if (targetId.equals(identify(connection)) && request.schemas().isEmpty()) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "The source and the target are the same database.",
+          "Name another target, or another schema with --map.");
+    }
+    boolean takesDdl = new DdlCapture(connection, source, home.globals().schema()).isAllowed();
+    String ddl =
+        "DDL INCLUDE MAPPED\n" + (request.addsIdentity() ? "DDLOPTIONS ADDTRANDATA\n" : "");
+    String statements = (takesDdl ? ddl : "") + tableStatements(connection);
+    ExtractParameters parameters =
+        ExtractParameters.read(ParameterFile.received("--tables", statements), "");
+    Selection selection = new Selection(parameters, source.database(), home.globals().schema());
+    List<SourceTable> tables =
+        SourceTable.all(connection).stream()
+            .filter(table -> !table.partitioned() && table.logged())
+            .filter(table -> selection.takes(table.lineage()))
+            .toList();
+    Findings findings = new Findings();
+    pipeline.checkSource(connection, source, parameters, findings);
+    pipeline.checkTarget(
+        target,
+        tables.stream()
+            .map(table -> table.lineage().stream().map(this::onTarget).toList())
+            .toList(),
+        referring(connection, tables),
+        findings);
+    if (!takesDdl) {
+      findings.warning(
+          Code.DDL_NOT_REPLICATED,
+          "Schema changes will not be replicated, since "
+              + source.role()
+              + " may not create event triggers.",
+          "Make them on the target first. Or, after the set-up, have a superuser run "
+              + pipeline.ddlScript()
+              + " on the source, add DDL INCLUDE MAPPED to "
+              + home.parameterPath(pipeline.groups().get(0))
+              + ", and start again.");
+    }
+    if (tables.isEmpty()) {
+      findings.error(
+          new Fault(
+              Code.TABLE_UNKNOWN,
+              "Database " + source.database() + " has no table to replicate.",
+              "Check the address, and --tables."));
+    }
+    return new PipelineSetup.Plan(
+        source.toString(),
+        target.toString(),
+        tables.stream().map(SourceTable::name).toList(),
+        tables.stream().filter(table -> !table.hasIdentity()).map(SourceTable::name).toList(),
+        pipeline.extractFile(request.heading(), statements),
+        pipeline.replicatFile(request.heading(), mapStatements(tables)),
+        findings.all());
   }
 
   private TableName onTarget(TableName table) {
@@ -116,14 +101,11 @@ final class PipelinePlanner {
   /** Returns the target names of the tables that have a foreign key to a replicated table. */
   private Set<TableName> referring(Connection source, List<SourceTable> tables)
       throws SQLException {
+    long[] replicated = tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray();
+    String sql =
+        "SELECT conrelid FROM pg_constraint WHERE contype = 'f' AND confrelid = ANY (?::oid[])";
     Set<Integer> oids =
-        Set.copyOf(
-            Sql.query(
-                source,
-                "SELECT conrelid FROM pg_constraint WHERE contype = 'f' AND confrelid = ANY (?::oid[])",
-                row -> Sql.oid(row, "conrelid"),
-                (Object)
-                    tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray()));
+        Set.copyOf(Sql.query(source, sql, row -> Sql.oid(row, "conrelid"), (Object) replicated));
     return tables.stream()
         .filter(table -> oids.contains(table.oid()))
         .map(table -> onTarget(table.name()))
@@ -167,14 +149,15 @@ final class PipelinePlanner {
     }
     return request.schemas().isEmpty()
         ? "MAP *.*, TARGET *.*;\n"
-        : schemas.stream()
-            .map(
-                schema ->
-                    "MAP "
-                        + Identifiers.display(schema)
-                        + ".*, TARGET "
-                        + Identifiers.display(request.schemas().getOrDefault(schema, schema))
-                        + ".*;\n")
-            .collect(joining());
+        : schemas.stream().map(this::mapStatement).collect(joining());
+  }
+
+  private String mapStatement(String schema) {
+    String target = request.schemas().getOrDefault(schema, schema);
+    return "MAP "
+        + Identifiers.display(schema)
+        + ".*, TARGET "
+        + Identifiers.display(target)
+        + ".*;\n";
   }
 }

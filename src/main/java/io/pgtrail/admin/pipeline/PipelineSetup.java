@@ -6,11 +6,10 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.pipeline.NamedPipeline.Side;
 import io.pgtrail.admin.setup.ParameterEditor;
-import io.pgtrail.config.Login;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.TextInput;
-import io.pgtrail.config.syntax.Words;
 import io.pgtrail.manager.Manager;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.load.Load;
@@ -28,7 +27,6 @@ import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
-import io.pgtrail.runtime.status.Statistics;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.trail.Purge;
@@ -68,18 +66,20 @@ public final class PipelineSetup {
       return (HEADING + options()).replaceAll("\\p{Cntrl}", " ");
     }
 
+    @Nullable String address(Side side) {
+      return side == Side.SOURCE ? source : target;
+    }
+
     private String options() {
-      return (tables.isEmpty()
-              ? ""
-              : " --tables " + tables.stream().map(String::valueOf).collect(joining(",")))
-          + schemas.entrySet().stream()
-              .map(
-                  pair ->
-                      " --map "
-                          + Identifiers.display(pair.getKey())
-                          + "="
-                          + Identifiers.display(pair.getValue()))
-              .collect(joining());
+      StringBuilder options = new StringBuilder();
+      if (!tables.isEmpty()) {
+        options.append(" --tables " + tables.stream().map(String::valueOf).collect(joining(",")));
+      }
+      schemas.forEach(
+          (from, to) ->
+              options.append(
+                  " --map " + Identifiers.display(from) + "=" + Identifiers.display(to)));
+      return options.toString();
     }
   }
 
@@ -135,8 +135,8 @@ public final class PipelineSetup {
     boolean isSame =
         heading.startsWith("-- " + HEADING)
             && (request.options().isEmpty() || heading.equals("-- " + request.heading()))
-            && isSameDatabase("source", request.source())
-            && isSameDatabase("target", request.target());
+            && isSameDatabase(Side.SOURCE)
+            && isSameDatabase(Side.TARGET);
     if (!isSame) {
       throw new Fault(
           Code.GROUP_EXISTS,
@@ -155,20 +155,14 @@ public final class PipelineSetup {
     return exists() && pipeline.isSetUp();
   }
 
-  private boolean isSameDatabase(String side, @Nullable String address) throws IOException {
-    if (address == null) {
-      return true;
-    }
-    Endpoint stored =
-        Logins.resolve(
-            home,
-            new Login(null, pipeline.alias(side), Login.DEFAULT_DOMAIN, null, null),
-            home.environment());
-    return stored.toString().equals(endpoint(side, address).toString());
+  private boolean isSameDatabase(Side side) throws IOException {
+    return request.address(side) == null
+        || Logins.named(home, pipeline.alias(side)).toString().equals(endpoint(side).toString());
   }
 
   /** Ignores PGPASSWORD, so that a password from the environment is never stored. */
-  private Endpoint endpoint(String side, @Nullable String address) {
+  private Endpoint endpoint(Side side) {
+    String address = request.address(side);
     if (address == null) {
       throw new Fault(
           Code.BAD_COMMAND,
@@ -180,13 +174,13 @@ public final class PipelineSetup {
     return Endpoint.parse(address, null, environment);
   }
 
-  private Endpoint login(String side, @Nullable String address) {
-    return Endpoint.parse(endpoint(side, address).url(), null, home.environment());
+  private Endpoint login(Side side) {
+    return Endpoint.parse(endpoint(side).url(), null, home.environment());
   }
 
   private Plan plan() throws IOException {
     return new PipelinePlanner(home, request, pipeline)
-        .plan(login("source", request.source()), login("target", request.target()));
+        .plan(login(Side.SOURCE), login(Side.TARGET));
   }
 
   /** Returns the plan of a pipeline that relies on Manager to purge its trail. Nothing changes. */
@@ -269,25 +263,18 @@ public final class PipelineSetup {
   /** If this fails, only the changed replica identities remain. */
   private void create(Plan plan) throws IOException {
     for (TableName table : plan.keyless()) {
-      admin
-          .as(login("source", request.source()))
-          .trandata()
-          .add(Words.whole(table.sql(), Words::tablePattern), false, identity -> {});
+      admin.as(login(Side.SOURCE)).trandata().add(table);
     }
     try {
       pipeline.setUp(
-          endpoint("source", request.source()),
-          endpoint("target", request.target()),
-          plan.extractFile(),
-          plan.replicatFile());
+          endpoint(Side.SOURCE), endpoint(Side.TARGET), plan.extractFile(), plan.replicatFile());
     } catch (Fault fault) {
       pipeline.remove();
       throw fault;
     }
     if (!takesDdl()) {
       DurableFiles.publish(
-          pipeline.ddlScript(),
-          admin.as(login("source", request.source())).ddl().installation().getBytes(UTF_8));
+          pipeline.ddlScript(), admin.as(login(Side.SOURCE)).ddl().installation().getBytes(UTF_8));
     }
   }
 
@@ -301,8 +288,8 @@ public final class PipelineSetup {
       throws IOException {
     // A password in the request replaces the stored one.
     if (request.source() != null && request.target() != null) {
-      pipeline.store("source", endpoint("source", request.source()));
-      pipeline.store("target", endpoint("target", request.target()));
+      pipeline.store(Side.SOURCE, endpoint(Side.SOURCE));
+      pipeline.store(Side.TARGET, endpoint(Side.TARGET));
     }
     admin.processes().start(pipeline.extract(), null);
     MigrationAdmin migration = admin.migration(pipeline.replicat(), null);
@@ -381,8 +368,7 @@ public final class PipelineSetup {
   /** Returns the changes applied since the Replicat started, or -1 if it does not answer. */
   public long appliedChanges() throws IOException {
     try {
-      return admin.processes().statistics(pipeline.replicat(), false).stream()
-          .filter(entry -> entry.period() == Statistics.Period.TOTAL)
+      return admin.processes().totals(pipeline.replicat()).stream()
           .mapToLong(entry -> entry.counts().operations())
           .sum();
     } catch (Fault notNow) {

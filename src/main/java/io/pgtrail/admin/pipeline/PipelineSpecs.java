@@ -26,6 +26,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.schema.CapturedTable;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailReader;
@@ -35,20 +36,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * Finds out by which way a source's rows come to a Replicat, and refuses where a task would get
  * other rows than the stream.
+ *
+ * @param source null to use the login of the Extract that feeds the Replicat
  */
-final class PipelineSpecs {
-  private final Admin admin;
-  private final Home home;
-  private final Group replicat;
-  private final @Nullable Login source;
-
-  /** {@code source} is null to use the login of the Extract that feeds the Replicat. */
-  PipelineSpecs(Admin admin, Group replicat, @Nullable Login source) {
-    this.admin = admin;
-    this.home = admin.home();
-    this.replicat = replicat;
-    this.source = source;
-  }
+record PipelineSpecs(Admin admin, Home home, Group replicat, @Nullable Login source) {
 
   PipelineSpec toDatabase(TaskLog task) throws IOException {
     ReplicatParameters parameters = parameters();
@@ -119,7 +110,7 @@ final class PipelineSpecs {
     StreamVariables.requireSame(home, replicat, parameters.maps().stream().map(MapRule::rows));
     Trail trail = replicat.inputTrail(home);
     Upstream local = Upstream.inHome(home, trail);
-    Endpoint given = source == null ? null : Logins.resolve(home, source, home.environment());
+    Endpoint given = source == null ? null : Logins.resolve(home, source);
     if (local == null) {
       if (given == null) {
         throw new Fault(
@@ -176,10 +167,8 @@ final class PipelineSpecs {
       GroupName group, CapturedTables.Found captured, Lsn now, RenameGuard.Rules rules)
       throws IOException {
     RenameGuard guard = new RenameGuard(home, group);
-    captured
-        .tables()
-        .forEach(
-            table ->
-                guard.require(table.definition().oid(), table.definition().lineage(), now, rules));
+    for (CapturedTable table : captured.tables()) {
+      guard.require(table.definition().oid(), table.definition().lineage(), now, rules);
+    }
   }
 }

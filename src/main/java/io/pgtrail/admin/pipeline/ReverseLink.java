@@ -8,13 +8,13 @@ import io.pgtrail.admin.Admin;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.syntax.ParameterFile;
-import io.pgtrail.config.syntax.Words;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
 import io.pgtrail.migrate.snapshot.SourceMapping;
+import io.pgtrail.migrate.snapshot.SourceRows;
 import io.pgtrail.migrate.snapshot.TargetTable;
 import io.pgtrail.migrate.verify.Verify;
 import io.pgtrail.model.Code;
@@ -27,16 +27,16 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
-import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.status.Observed;
 import io.pgtrail.target.postgres.checkpoint.Control;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableStates;
 import java.io.IOException;
+import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /**
  * The way home after a cutover: a pipeline from the target to the old source, for the same tables.
@@ -85,12 +85,11 @@ final class ReverseLink {
     }
     if (isOwn) {
       pipeline.remove();
-      spec.notices()
-          .tell(
-              Code.LOAD_EVENT,
-              "Removed "
-                  + Listing.of(groups())
-                  + ", which an interrupted CUTOVER had begun to set up.");
+      admin.tell(
+          Code.LOAD_EVENT,
+          "Removed "
+              + Listing.of(groups())
+              + ", which an interrupted CUTOVER had begun to set up.");
     }
     return false;
   }
@@ -113,13 +112,10 @@ final class ReverseLink {
   private static void requireReversible(TargetTable targetTable) {
     for (SourceMapping feeder : targetTable.feeders()) {
       MapRule rule = feeder.route().rule();
+      SourceRows rows = feeder.rows();
       if (!rule.isPlain()
           || !rule.rows().keepsColumns()
-          || !feeder
-              .rows()
-              .definition()
-              .columns()
-              .equals(feeder.rows().table().definition().columns())
+          || !rows.definition().columns().equals(rows.table().definition().columns())
           || !feeder.route().source().equals(targetTable.feeders().get(0).route().source())) {
         throw rule.location()
             .error(
@@ -161,13 +157,10 @@ final class ReverseLink {
         Set.of(),
         found);
     Findings errors = new Findings();
-    found
-        .errors()
-        .forEach(
-            error ->
-                errors.error(
-                    new Fault(
-                        error.code(), "For the link back: " + error.problem(), error.remedy())));
+    for (Fault error : found.errors()) {
+      errors.error(
+          new Fault(error.code(), "For the link back: " + error.problem(), error.remedy()));
+    }
     return errors;
   }
 
@@ -220,10 +213,7 @@ final class ReverseLink {
         connection -> {
           for (SourceTable table : SourceTable.all(connection)) {
             if (!table.hasIdentity() && table.lineage().stream().anyMatch(targets::contains)) {
-              admin
-                  .as(spec.target())
-                  .trandata()
-                  .add(Words.whole(table.name().sql(), Words::tablePattern), false, identity -> {});
+              admin.as(spec.target()).trandata().add(table.name());
             }
           }
           return true;
@@ -246,7 +236,8 @@ final class ReverseLink {
     Findings findings = new Findings();
     Verify.Report report =
         Verify.run(
-            new PipelineSpecs(admin, pipeline.replicat(), null).toDatabase(TaskLog.unrecorded()),
+            new PipelineSpecs(admin, admin.home(), pipeline.replicat(), null)
+                .toDatabase(TaskLog.unrecorded()),
             null,
             table -> true,
             CopyWorkers.usualWorkers(),
@@ -279,30 +270,22 @@ final class ReverseLink {
             spec.target(),
             "retire the forward link",
             connection ->
-                Sql.inTransaction(
-                    connection,
-                    () -> {
-                      Control control = spec.control(connection);
-                      control.lock();
-                      TableStates states = control.records().reload();
-                      control
-                          .records()
-                          .apply(
-                              Stream.concat(
-                                      states.where(state -> true).stream(),
-                                      routes.stream().map(TableMap.Route::target))
-                                  .toList(),
-                              new TableEvent.Retire(null));
-                      return states;
-                    })));
+                Sql.inTransaction(connection, () -> retire(spec.control(connection), routes))));
+  }
+
+  private static TableStates retire(Control control, List<TableMap.Route> routes)
+      throws SQLException {
+    control.lock();
+    TableStates states = control.records().reload();
+    List<TableName> tables = new ArrayList<>(states.where(state -> true));
+    routes.forEach(route -> tables.add(route.target()));
+    control.records().apply(tables, new TableEvent.Retire(null));
+    return states;
   }
 
   private void start() throws IOException {
     progress.begin("Starting the link back", 0);
-    for (Group group : List.of(pipeline.extract(), pipeline.replicat())) {
-      if (!Observed.of(admin.home(), group.name()).isAlive()) {
-        admin.processes().start(group, null);
-      }
-    }
+    admin.processes().start(pipeline.extract(), null);
+    admin.processes().start(pipeline.replicat(), null);
   }
 }

@@ -65,21 +65,18 @@ public record Upstream(
       trails.push(trail);
       trail = writer.captures() ? trail : writer.inputTrail(home);
     }
-    Endpoint source = Logins.resolve(home, writers.element().extractParameters(home).common());
+    Endpoint source = Logins.ofExtract(home, writers.element());
     List<Hop> hops = new ArrayList<>();
     List<Selection> selections = new ArrayList<>();
     for (Group writer : writers) {
       ExtractParameters parameters = writer.extractParameters(home);
       hops.add(new Hop(writer.name(), writer, parameters));
+      List<Trail> written =
+          writer.outputs().stream().map(output -> home.trail(output.path())).toList();
       selections.add(
           new Outputs(home, writer, parameters)
               .selection(
-                  writer.outputs().stream()
-                      .map(output -> home.trail(output.path()))
-                      .toList()
-                      .indexOf(trails.pop()),
-                  source.database(),
-                  home.globals().schema()));
+                  written.indexOf(trails.pop()), source.database(), home.globals().schema()));
     }
     Registration registration = Registration.read(home, hops.get(0).name());
     return new Upstream(

@@ -46,28 +46,22 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** CHECK: all that can be known to be wrong before a group starts. It changes nothing. */
-public final class CheckAdmin {
-  private final Admin admin;
-  private final Home home;
-
-  public CheckAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-  }
+public record CheckAdmin(Admin admin, Home home) {
 
   /** Offline. {@code name} is a group, which need not have been added yet, MGR or GLOBALS. */
   public Findings parameters(String name) throws IOException {
     Findings findings = new Findings();
     findings.attempt(
-        () ->
-            transcript(name, home.parameterFile(admin.files().parameterPath(name)))
-                .notes()
-                .forEach(note -> findings.note(Code.PARAMETER_UNNEEDED, note)));
+        () -> read(name, home.parameterFile(admin.files().parameterPath(name)), findings));
     return findings;
   }
 
-  /** Reads a file as the one of this name. */
-  Grammar.Transcript transcript(String name, ParameterFile file) throws IOException {
+  /** Reads a file as the one of this name, and notes the parameters that have no effect. */
+  void read(String name, ParameterFile file, Findings findings) throws IOException {
+    transcript(name, file).notes().forEach(note -> findings.note(Code.PARAMETER_UNNEEDED, note));
+  }
+
+  private Grammar.Transcript transcript(String name, ParameterFile file) throws IOException {
     if (admin.files().parameterPath(name).equals(home.globalsPath())) {
       return Globals.read(file).transcript();
     }
@@ -84,8 +78,7 @@ public final class CheckAdmin {
     ExtractParameters parameters = ExtractParameters.read(file, groupName.value());
     parameters.tables().forEach(rule -> Transform.check(rule.rows(), null));
     if (group != null && !group.outputs().isEmpty()) {
-      Outputs outputs = new Outputs(home, group, parameters);
-      outputs.requireHosts();
+      new Outputs(home, group, parameters).requireHosts();
     }
     return parameters.common().transcript();
   }
@@ -114,13 +107,11 @@ public final class CheckAdmin {
   public void beforeStart(Group group) throws IOException {
     Findings ddl = new Findings();
     ddl.attempt(() -> requireDdlCaptured(group, ddl));
-    ddl.all().stream()
-        .filter(finding -> finding.severity() == Code.Severity.WARNING)
-        .forEach(
-            finding ->
-                admin
-                    .notices()
-                    .tell(Code.DDL_NOT_REPLICATED, finding.problem() + " " + finding.remedy()));
+    for (Findings.Finding finding : ddl.all()) {
+      if (finding.severity() == Code.Severity.WARNING) {
+        admin.tell(Code.DDL_NOT_REPLICATED, finding.problem() + " " + finding.remedy());
+      }
+    }
     if (group.isLoad()
         || new RetentionMark(home, group).hasMoved()
         || group.replicatParameters(home).maps().stream()

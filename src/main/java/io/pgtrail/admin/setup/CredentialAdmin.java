@@ -7,6 +7,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.CredentialStore;
+import io.pgtrail.runtime.security.Logins;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
@@ -14,17 +15,9 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /** The credential store's commands. Nothing that they return holds a secret. */
-public final class CredentialAdmin {
+public record CredentialAdmin(Home home, CredentialStore store) {
   /** An alias, and where it logs in to. */
   public record Alias(String domain, String alias, String login) {}
-
-  private final Home home;
-  private final CredentialStore store;
-
-  public CredentialAdmin(Home home) {
-    this.home = home;
-    this.store = new CredentialStore(home);
-  }
 
   /** False if there was one already. */
   public boolean createStore() throws IOException {
@@ -85,10 +78,7 @@ public final class CredentialAdmin {
 
   private Alias describe(CredentialStore.Credential credential) {
     Endpoint endpoint = Endpoint.parse(credential.address(), null, home.environment());
-    boolean hasAddress = credential.address().contains("@") || credential.address().contains("://");
-    return new Alias(
-        credential.domain(),
-        credential.alias(),
-        hasAddress ? endpoint.toString() : endpoint.user());
+    String login = Logins.isAddress(credential.address()) ? endpoint.toString() : endpoint.user();
+    return new Alias(credential.domain(), credential.alias(), login);
   }
 }

@@ -15,24 +15,16 @@ import java.util.List;
 import java.util.Map;
 
 /** INFO DDL and VIEW DDL. */
-public final class DdlAdmin {
+public record DdlAdmin(Admin admin, Home home) {
   /** How the capture stands in one database. */
   public record Source(String database, DdlCapture.Standing standing) {}
-
-  private final Admin admin;
-  private final Home home;
-
-  public DdlAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-  }
 
   /** That of the DBLOGIN, or else those of this home's Extracts. */
   private List<Endpoint> sources() throws IOException {
     Map<String, Endpoint> sources = new LinkedHashMap<>();
     for (Group group : admin.login() != null ? List.<Group>of() : admin.groups().all()) {
       if (group.captures() && Files.exists(group.parameterPath(home))) {
-        Endpoint endpoint = Logins.resolve(home, group.extractParameters(home).common());
+        Endpoint endpoint = Logins.ofExtract(home, group);
         sources.putIfAbsent(endpoint.hosts() + "/" + endpoint.database(), endpoint);
       }
     }

@@ -27,20 +27,10 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /** Sets Extracts and pumps up, and takes them down. */
-public final class ExtractAdmin {
+public record ExtractAdmin(Admin admin, Home home, Groups groups) {
 
   /** The slot that REGISTER made. */
   public record Registered(GroupName group, String slot, String database, Lsn lsn) {}
-
-  private final Admin admin;
-  private final Home home;
-  private final Groups groups;
-
-  public ExtractAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-    this.groups = admin.groups();
-  }
 
   /**
    * The group need not exist yet, nor its parameter file. {@code database} is checked if given.
@@ -50,23 +40,18 @@ public final class ExtractAdmin {
       throws IOException {
     try (ExclusiveLock lock = groups.lock(name)) {
       Group group = groups.find(name);
-      Path file = parameterPath(name);
-      ExtractParameters parameters =
-          Files.exists(file)
-              ? ExtractParameters.read(home.parameterFile(file), name.value())
-              : null;
+      ExtractParameters parameters = parameters(name);
       if (group != null
           ? !groups.require(GroupKind.EXTRACT, name).captures()
           : parameters != null && (parameters.host() != null || parameters.loads())) {
         return null;
       }
       Endpoint endpoint =
-          inDatabase(
-              admin.login() == null && parameters != null
-                  ? loginOfFile(name)
-                  : admin.requireLogin(),
-              database);
-      Registration made = new Registrar(home, name, endpoint, admin.notices()).register(parameters);
+          admin.login() == null && parameters != null
+              ? Logins.resolve(home, parameters.common())
+              : admin.requireLogin();
+      requireDatabase(endpoint, database);
+      Registration made = registrar(name, endpoint).register(parameters);
       return new Registered(
           name, made.slot(), endpoint.database(), requireNonNull(made.consistentPoint()));
     }
@@ -77,9 +62,9 @@ public final class ExtractAdmin {
     try (ExclusiveLock lock = groups.lock(name)) {
       Registration registration = Registration.read(home, name);
       if (registration != null) {
-        new Registrar(
-                home, name, inDatabase(ownSource(name, registration), database), admin.notices())
-            .unregister(registration);
+        Endpoint source = ownSource(name, registration);
+        requireDatabase(source, database);
+        registrar(name, source).unregister(registration);
       }
       return registration != null;
     }
@@ -100,13 +85,10 @@ public final class ExtractAdmin {
                   + ", which reads none. Dropping it takes a login.",
               "Run DBLOGIN to the source, and then this command again.");
         }
-        new Registrar(home, name, admin.requireLogin(), admin.notices()).unregister(registration);
-        admin
-            .notices()
-            .tell(
-                Code.PARAMETER_UNNEEDED,
-                group.title()
-                    + " reads no slot, so the one that REGISTER made for it was dropped.");
+        registrar(name, admin.requireLogin()).unregister(registration);
+        admin.tell(
+            Code.PARAMETER_UNNEEDED,
+            group.title() + " reads no slot, so the one that REGISTER made for it was dropped.");
       }
       return admin.positions().saveNew(group);
     }
@@ -124,8 +106,7 @@ public final class ExtractAdmin {
       Registration registration = Registration.read(home, name);
       if (registration != null) {
         try {
-          new Registrar(home, name, ownSource(name, registration), admin.notices())
-              .unregister(registration);
+          registrar(name, ownSource(name, registration)).unregister(registration);
         } catch (Fault fault) {
           if (!force) {
             throw new Fault(
@@ -136,13 +117,11 @@ public final class ExtractAdmin {
                     + " was not deleted.",
                 fault.remedy() + " DELETE " + group.title() + " ! deletes it all the same.");
           }
-          admin
-              .notices()
-              .tell(
-                  Code.LEFT_BEHIND,
-                  fault.problem()
-                      + " If that database still exists, run there: "
-                      + registration.removalSql());
+          admin.tell(
+              Code.LEFT_BEHIND,
+              fault.problem()
+                  + " If that database still exists, run there: "
+                  + registration.removalSql());
         }
       }
       Registrar.forget(home, name);
@@ -154,14 +133,17 @@ public final class ExtractAdmin {
     }
   }
 
-  private static Endpoint inDatabase(Endpoint endpoint, @Nullable String database) {
+  private Registrar registrar(GroupName name, Endpoint source) throws IOException {
+    return new Registrar(home, name, source, admin.notices());
+  }
+
+  private static void requireDatabase(Endpoint endpoint, @Nullable String database) {
     if (database != null && !database.equalsIgnoreCase(endpoint.database())) {
       throw new Fault(
           Code.BAD_COMMAND,
           "The command names the database " + database + ", and the login is to " + endpoint + ".",
           "DBLOGIN to " + database + " first.");
     }
-    return endpoint;
   }
 
   /** A script that deletes both ends may well be logged in to the target. */
@@ -174,19 +156,15 @@ public final class ExtractAdmin {
                 "look for the slot",
                 connection -> Slot.find(connection, registration.slot()).isPresent())
             && login.database().equals(registration.source().database());
-    return !isSource && Files.exists(parameterPath(name))
-        ? loginOfFile(name)
-        : admin.requireLogin();
+    ExtractParameters parameters = isSource ? null : parameters(name);
+    return parameters == null ? admin.requireLogin() : Logins.resolve(home, parameters.common());
   }
 
-  private Endpoint loginOfFile(GroupName name) throws IOException {
-    return Logins.resolve(
-        home,
-        ExtractParameters.read(home.parameterFile(parameterPath(name)), name.value()).common());
-  }
-
-  private Path parameterPath(GroupName name) throws IOException {
-    Group group = groups.find(name);
-    return group == null ? home.parameterPath(name) : group.parameterPath(home);
+  /** Returns null if the file does not exist. */
+  private @Nullable ExtractParameters parameters(GroupName name) throws IOException {
+    Path file = groups.parameterPath(name);
+    return Files.exists(file)
+        ? ExtractParameters.read(home.parameterFile(file), name.value())
+        : null;
   }
 }

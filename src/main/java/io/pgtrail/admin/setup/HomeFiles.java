@@ -18,22 +18,13 @@ import java.nio.file.Path;
 import java.util.List;
 
 /** The files that VIEW and EDIT reach. What is shown of them has its passwords masked. */
-public final class HomeFiles {
-  private final Admin admin;
-  private final Home home;
-
-  public HomeFiles(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-  }
+public record HomeFiles(Admin admin, Home home) {
 
   /** Of a group, which need not exist yet, or of MGR or GLOBALS. */
   public Path parameterPath(String name) throws IOException {
-    if (name.matches("(?i)(\\./)?GLOBALS")) {
-      return home.globalsPath();
-    }
-    Group group = admin.groups().find(groupOf(name));
-    return group == null ? home.parameterPath(groupOf(name)) : group.parameterPath(home);
+    return name.matches("(?i)(\\./)?GLOBALS")
+        ? home.globalsPath()
+        : admin.groups().parameterPath(groupOf(name));
   }
 
   /** Also from a path such as dirprm/e1.prm. */

@@ -73,13 +73,9 @@ public final class ParameterEditor {
             // Only to see that it can be done: an error in the draft might quote a secret.
             unmask(masked);
             Files.writeString(draft, masked.replace(Secrets.MASK, STAND_IN));
-            admin
-                .checks()
-                .transcript(
-                    name,
-                    new ParameterFile(draft, home.root(), home.environment(), null, confinement))
-                .notes()
-                .forEach(note -> findings.note(Code.PARAMETER_UNNEEDED, note));
+            ParameterFile confined =
+                new ParameterFile(draft, home.root(), home.environment(), null, confinement);
+            admin.checks().read(name, confined, findings);
           });
       return marks(findings, home.shorten(draft));
     } finally {

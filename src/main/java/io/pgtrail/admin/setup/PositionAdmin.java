@@ -8,7 +8,6 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.runtime.Rollover;
-import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
@@ -32,55 +31,46 @@ import org.jspecify.annotations.Nullable;
  * Sends stopped groups to another place. It only leaves an order, checked as far as can be now; the
  * group obeys it at its next start.
  */
-public final class PositionAdmin {
-  private final Admin admin;
-  private final Home home;
-  private final Groups groups;
-
-  public PositionAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-    this.groups = admin.groups();
-  }
+public record PositionAdmin(Admin admin, Home home, Groups groups) {
 
   /** ALTER: a time is looked for in the whole trail, so a Replicat may go back. */
   public Group alter(Group given, StartPoint point) throws IOException {
-    try (ExclusiveLock lock = groups.lock(given.name())) {
-      Group group = groups.require(given.kind(), given.name());
-      return order(
-          group,
-          group.kind() == GroupKind.REPLICAT ? located(group, point) : forward(group, point));
-    }
+    return groups.change(
+        given.kind(),
+        given.name(),
+        group ->
+            order(
+                group,
+                group.kind() == GroupKind.REPLICAT
+                    ? located(group, point)
+                    : forward(group, point)));
   }
 
   /** START's options: from where the group is, or has been sent. */
   public Group skip(Group given, StartPoint point) throws IOException {
-    try (ExclusiveLock lock = groups.lock(given.name())) {
-      Group group = groups.require(given.kind(), given.name());
-      StartPoint earlier = group.start();
-      if (earlier != null
-          && earlier.time() != null
-          && point.skip() instanceof Skip.NextTransaction) {
-        throw new Fault(
-            Code.BAD_POSITION,
-            group.title() + " is yet to begin " + earlier.describe() + ".",
-            "START it without SKIPTRANSACTION first.");
-      }
-      StartPoint checked = group.kind() == GroupKind.REPLICAT ? point : forward(group, point);
-      return order(group, earlier == null ? checked : checked.after(earlier));
+    return groups.change(given.kind(), given.name(), group -> skipping(group, point));
+  }
+
+  private Group skipping(Group group, StartPoint point) throws IOException {
+    StartPoint earlier = group.start();
+    if (earlier != null && earlier.time() != null && point.skip() instanceof Skip.NextTransaction) {
+      throw new Fault(
+          Code.BAD_POSITION,
+          group.title() + " is yet to begin " + earlier.describe() + ".",
+          "START it without SKIPTRANSACTION first.");
     }
+    StartPoint checked = group.kind() == GroupKind.REPLICAT ? point : forward(group, point);
+    return order(group, earlier == null ? checked : checked.after(earlier));
   }
 
   /**
    * Takes back an order of START that was not obeyed, so that a later plain START skips nothing.
    */
   public void withdraw(Group ordered, @Nullable StartPoint before) throws IOException {
-    try (ExclusiveLock lock = groups.lock(ordered.name())) {
-      Group group = groups.require(ordered.kind(), ordered.name());
-      if (Objects.equals(group.start(), ordered.start())) {
-        groups.save(group.withStart(before));
-      }
-    }
+    groups.change(
+        ordered.kind(),
+        ordered.name(),
+        group -> Objects.equals(group.start(), ordered.start()) ? group.withStart(before) : group);
   }
 
   private Group order(Group group, StartPoint point) throws IOException {
@@ -88,7 +78,7 @@ public final class PositionAdmin {
     if (position != null) {
       new RetentionMark(home, group).keep(position);
     }
-    groups.save(group.withStart(point));
+
     return group.withStart(point);
   }
 
@@ -124,17 +114,15 @@ public final class PositionAdmin {
     if (oldest.sequence() == 0) {
       return null;
     }
-    admin
-        .notices()
-        .tell(
-            Code.REPOSITIONED,
-            "The oldest file of "
-                + group.input()
-                + " is number "
-                + oldest.sequence()
-                + ", so "
-                + group.title()
-                + " begins there.");
+    admin.tell(
+        Code.REPOSITIONED,
+        "The oldest file of "
+            + group.input()
+            + " is number "
+            + oldest.sequence()
+            + ", so "
+            + group.title()
+            + " begins there.");
     return StartPoint.at(oldest);
   }
 
@@ -146,15 +134,12 @@ public final class PositionAdmin {
           : TrailFile.boundaryFrom(trail, new TrailPosition(sequences.get(0), 0));
     }
     Group writer = groups.writerOf(trail);
-    return new TrailPosition(
-        writer == null
-            ? 0
-            : writer.outputs().stream()
-                .filter(output -> home.trail(output.path()).equals(trail))
-                .findFirst()
-                .orElseThrow()
-                .firstSequence(),
-        0);
+    for (Group.Output output : writer == null ? List.<Group.Output>of() : writer.outputs()) {
+      if (home.trail(output.path()).equals(trail)) {
+        return new TrailPosition(output.firstSequence(), 0);
+      }
+    }
+    return TrailPosition.START;
   }
 
   /** With a position between two transactions of the trail that the group reads. */
@@ -215,18 +200,16 @@ public final class PositionAdmin {
     }
     Status status = Status.read(home, group.name());
     Registration registration = Registration.read(home, group.name());
-    Instant reachedTime =
-        status != null && status.completeThrough() != null
-            ? status.completeThrough()
-            : !group.captures()
-                ? Instant.MIN
-                : registration != null ? registration.registered() : Instant.now();
-    Lsn reachedLsn =
-        requireNonNullElse(
-            status != null && status.lsn() != null
-                ? status.lsn()
-                : registration != null ? registration.consistentPoint() : null,
-            Lsn.ZERO);
+    Instant reachedTime = group.captures() ? Instant.now() : Instant.MIN;
+    Lsn reachedLsn = Lsn.ZERO;
+    if (registration != null) {
+      reachedTime = group.captures() ? registration.registered() : reachedTime;
+      reachedLsn = requireNonNullElse(registration.consistentPoint(), reachedLsn);
+    }
+    if (status != null) {
+      reachedTime = requireNonNullElse(status.completeThrough(), reachedTime);
+      reachedLsn = requireNonNullElse(status.lsn(), reachedLsn);
+    }
     TrailPosition position = point.position();
     if ((point.time() != null && !isNow(point) && point.time().time().isBefore(reachedTime))
         || (point.lsn() != null && point.lsn().isBefore(reachedLsn))

@@ -1,7 +1,5 @@
 package io.pgtrail.admin.setup;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.migrate.Task;
@@ -37,20 +35,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Sets Replicats and their checkpoint table up, and takes them down. */
-public final class ReplicatAdmin {
+public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
   /** A checkpoint table, whether this command created it, and its rows. */
   public record Checkpoints(
       TableName table, boolean created, List<CheckpointTable.Entry> entries) {}
-
-  private final Admin admin;
-  private final Home home;
-  private final Groups groups;
-
-  public ReplicatAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-    this.groups = admin.groups();
-  }
 
   /** Without a name, that of GLOBALS. */
   public Checkpoints addCheckpointTable(@Nullable TableName name) throws IOException {
@@ -136,14 +124,12 @@ public final class ReplicatAdmin {
         replicat(group).target().forget(source(group));
       }
     } catch (Fault fault) {
-      admin
-          .notices()
-          .tell(
-              Code.LEFT_BEHIND,
-              fault.problem()
-                  + " So any checkpoint of "
-                  + group.name()
-                  + " is still on the target, and a new Replicat of that name would go on from there.");
+      admin.tell(
+          Code.LEFT_BEHIND,
+          fault.problem()
+              + " So any checkpoint of "
+              + group.name()
+              + " is still on the target, and a new Replicat of that name would go on from there.");
     }
   }
 
@@ -191,7 +177,7 @@ public final class ReplicatAdmin {
   }
 
   private SourceId source(Group group) throws IOException {
-    TrailHeader header = TrailReader.currentHeader(home.trail(requireNonNull(group.input())));
+    TrailHeader header = TrailReader.currentHeader(group.inputTrail(home));
     if (header == null) {
       throw new Fault(
           Code.TRAIL_FILE_MISSING,

@@ -1,11 +1,9 @@
 package io.pgtrail.admin.setup;
 
-import io.pgtrail.admin.Admin;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.disk.DurableFiles;
-import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
@@ -18,65 +16,62 @@ import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.UUID;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Gives groups their trails, and takes them away. */
-public final class TrailAdmin {
+public record TrailAdmin(Home home, Groups groups) {
   public static final int DEFAULT_MEGABYTES = 500;
   public static final int MAX_MEGABYTES = 2000;
 
-  private final Home home;
-  private final Groups groups;
-
-  public TrailAdmin(Admin admin) {
-    this.home = admin.home();
-    this.groups = admin.groups();
-  }
-
   public Group add(GroupName name, String path, boolean remote, int megabytes, int firstSequence)
       throws IOException {
+    Group.Output output =
+        new Group.Output(path, remote, megabytes, firstSequence, UUID.randomUUID());
     return change(
         name,
         (group, outputs) -> {
-          if (group.isLoad()) {
-            throw new Fault(
-                Code.BAD_COMMAND,
-                group.title() + " is a load, and has no trail.",
-                "Its parameter file names its files, by EXTFILE or RMTFILE.");
-          }
-          if (remote && !group.isPump()) {
-            throw new Fault(
-                Code.BAD_COMMAND,
-                "Only a pump writes a remote trail, so that the source never waits for the network.",
-                "Give "
-                    + group.title()
-                    + " an EXTTRAIL, and ADD EXTRACT a pump with that as its EXTTRAILSOURCE.");
-          }
-          if (group.isPump() && new RetentionMark(home, group).hasMoved()) {
-            throw new Fault(
-                Code.BAD_COMMAND,
-                group.title() + " has been running, so a new trail would lack what it has read.",
-                "Add another pump for that trail.");
-          }
-          if (outputs.size() == TrailSet.MAX_TRAILS) {
-            throw new Fault(
-                Code.BAD_COMMAND,
-                group.title() + " has " + TrailSet.MAX_TRAILS + " trails, which is the limit.",
-                "Add another Extract.");
-          }
-          if (outputs.stream().anyMatch(output -> isAt(output, path))
-              || (!remote && group.isPump() && group.inputTrail(home).equals(home.trail(path)))) {
-            throw new Fault(
-                Code.TRAIL_IN_USE,
-                group.title() + " has the trail " + path + " already.",
-                "Choose another name.");
-          }
+          requireFit(group, path, remote);
           if (!remote) {
             claim(path);
           }
-          outputs.add(new Group.Output(path, remote, megabytes, firstSequence, UUID.randomUUID()));
+          outputs.add(output);
         });
+  }
+
+  private void requireFit(Group group, String path, boolean remote) throws IOException {
+    if (group.isLoad()) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          group.title() + " is a load, and has no trail.",
+          "Its parameter file names its files, by EXTFILE or RMTFILE.");
+    }
+    if (remote && !group.isPump()) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "Only a pump writes a remote trail, so that the source never waits for the network.",
+          "Give "
+              + group.title()
+              + " an EXTTRAIL, and ADD EXTRACT a pump with that as its EXTTRAILSOURCE.");
+    }
+    if (group.isPump() && new RetentionMark(home, group).hasMoved()) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          group.title() + " has been running, so a new trail would lack what it has read.",
+          "Add another pump for that trail.");
+    }
+    if (group.outputs().size() == TrailSet.MAX_TRAILS) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          group.title() + " has " + TrailSet.MAX_TRAILS + " trails, which is the limit.",
+          "Add another Extract.");
+    }
+    if (writes(group, path)
+        || (!remote && group.isPump() && group.inputTrail(home).equals(home.trail(path)))) {
+      throw new Fault(
+          Code.TRAIL_IN_USE,
+          group.title() + " has the trail " + path + " already.",
+          "Choose another name.");
+    }
   }
 
   public Group resize(GroupName name, String path, int megabytes) throws IOException {
@@ -90,20 +85,25 @@ public final class TrailAdmin {
 
   /** Its files stay for their readers. */
   public Group delete(@Nullable GroupName name, String path) throws IOException {
-    GroupName owner =
-        name != null
-            ? name
-            : groups.all().stream()
-                .filter(group -> group.outputs().stream().anyMatch(output -> isAt(output, path)))
-                .map(Group::name)
-                .findFirst()
-                .orElseThrow(
-                    () ->
-                        new Fault(
-                            Code.TRAIL_MISMATCH,
-                            "No group writes the trail " + path + ".",
-                            "INFO EXTTRAIL * lists the trails."));
-    return change(owner, (group, outputs) -> outputs.remove(indexOf(group, path)));
+    return change(
+        name != null ? name : writerOf(path),
+        (group, outputs) -> outputs.remove(indexOf(group, path)));
+  }
+
+  private GroupName writerOf(String path) throws IOException {
+    for (Group group : groups.all()) {
+      if (writes(group, path)) {
+        return group.name();
+      }
+    }
+    throw new Fault(
+        Code.TRAIL_MISMATCH,
+        "No group writes the trail " + path + ".",
+        "INFO EXTTRAIL * lists the trails.");
+  }
+
+  private boolean writes(Group group, String path) {
+    return group.outputs().stream().anyMatch(output -> isAt(output, path));
   }
 
   @FunctionalInterface
@@ -113,25 +113,26 @@ public final class TrailAdmin {
 
   private Group change(GroupName name, Edit edit) throws IOException {
     groups.require(GroupKind.EXTRACT, name);
-    try (ExclusiveLock lock = groups.lock(name)) {
-      Group group = groups.require(GroupKind.EXTRACT, name);
-      List<Group.Output> outputs = new ArrayList<>(group.outputs());
-      edit.apply(group, outputs);
-      groups.save(group.withOutputs(outputs));
-      return group.withOutputs(outputs);
-    }
+    return groups.change(
+        GroupKind.EXTRACT,
+        name,
+        group -> {
+          List<Group.Output> outputs = new ArrayList<>(group.outputs());
+          edit.apply(group, outputs);
+          return group.withOutputs(outputs);
+        });
   }
 
   private int indexOf(Group group, String path) {
-    return IntStream.range(0, group.outputs().size())
-        .filter(i -> isAt(group.outputs().get(i), path))
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new Fault(
-                    Code.TRAIL_MISMATCH,
-                    path + " is not a trail of " + group.title() + ".",
-                    "INFO " + group.name() + ", DETAIL lists its trails."));
+    for (int i = 0; i < group.outputs().size(); i++) {
+      if (isAt(group.outputs().get(i), path)) {
+        return i;
+      }
+    }
+    throw new Fault(
+        Code.TRAIL_MISMATCH,
+        path + " is not a trail of " + group.title() + ".",
+        "INFO " + group.name() + ", DETAIL lists its trails.");
   }
 
   private boolean isAt(Group.Output output, String path) {

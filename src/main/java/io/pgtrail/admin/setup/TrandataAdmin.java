@@ -2,6 +2,7 @@ package io.pgtrail.admin.setup;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
 import io.pgtrail.mapping.RuleIndex;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
@@ -22,19 +23,13 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** TRANDATA, which on PostgreSQL is a table's replica identity. */
-public final class TrandataAdmin {
+public record TrandataAdmin(Admin admin) {
   /**
    * A table's identity before and after a command; {@code usable} if updates and deletes can be
    * captured.
    */
   public record Identity(
       TableName table, ReplicaIdentity before, ReplicaIdentity after, boolean usable) {}
-
-  private final Admin admin;
-
-  public TrandataAdmin(Admin admin) {
-    this.admin = admin;
-  }
 
   public List<Identity> info(TablePattern pattern) throws IOException {
     return Admin.on(
@@ -56,6 +51,10 @@ public final class TrandataAdmin {
         "list the tables",
         connection ->
             SourceTable.all(connection).stream().map(table -> table.name().toString()).toList());
+  }
+
+  public void add(TableName table) throws IOException {
+    add(Words.whole(table.sql(), Words::tablePattern), false, identity -> {});
   }
 
   /** Gives each table an identity, and never a weaker one than it has. */
@@ -104,9 +103,7 @@ public final class TrandataAdmin {
               return faults;
             });
     if (!failures.isEmpty()) {
-      failures
-          .subList(1, failures.size())
-          .forEach(fault -> admin.notices().tell(fault.code(), fault.text()));
+      failures.stream().skip(1).forEach(fault -> admin.tell(fault.code(), fault.text()));
       throw failures.get(0);
     }
   }
@@ -165,11 +162,9 @@ public final class TrandataAdmin {
               + "A name with capitals needs double quotes.");
     }
     if (tables.isEmpty()) {
-      admin
-          .notices()
-          .tell(
-              Code.TABLE_NOT_CAPTURED,
-              "No table of database " + database + " matches " + pattern + ".");
+      admin.tell(
+          Code.TABLE_NOT_CAPTURED,
+          "No table of database " + database + " matches " + pattern + ".");
     }
     return tables;
   }

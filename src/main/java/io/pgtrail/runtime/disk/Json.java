@@ -33,15 +33,11 @@ import org.jspecify.annotations.Nullable;
 public final class Json {
   /** Values that are written as their {@code toString}, and how each is read back. */
   private static final Map<Class<?>, Function<String, Object>> AS_TEXT =
-      Map.of(
-          Instant.class,
-          Instant::parse,
-          Duration.class,
-          Duration::parse,
-          Lsn.class,
-          Lsn::parse,
-          GroupName.class,
-          GroupName::new);
+      Map.ofEntries(
+          Map.entry(Instant.class, Instant::parse),
+          Map.entry(Duration.class, Duration::parse),
+          Map.entry(Lsn.class, Lsn::parse),
+          Map.entry(GroupName.class, GroupName::new));
 
   private static final JSON MAPPER =
       JSON.builder()

@@ -14,13 +14,11 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
-import java.util.Optional;
 import java.util.OptionalLong;
-import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /** The groups of a home: a file for each in dirchk, replaced whole at every change. */
-public final class Groups {
+public record Groups(Home home) {
   /** The extensions of the files in dirchk that last as long as their group. */
   public static final String RULED_TABLES = "ruled";
 
@@ -35,10 +33,10 @@ public final class Groups {
 
   private static final String EXTENSION = "grp";
 
-  private final Home home;
-
-  public Groups(Home home) {
-    this.home = home;
+  /** A change to a group, which may be refused. */
+  @FunctionalInterface
+  public interface Edit {
+    Group apply(Group group) throws IOException;
   }
 
   public @Nullable Group find(GroupName name) throws IOException {
@@ -54,15 +52,14 @@ public final class Groups {
 
   /** The group of this home that writes a trail; null if none does. */
   public @Nullable Group writerOf(Trail trail) throws IOException {
-    UUID incarnation =
-        Optional.ofNullable(DurableEnd.read(trail)).map(DurableEnd::incarnation).orElse(null);
+    DurableEnd end = DurableEnd.read(trail);
     for (Group group : all()) {
       for (Group.Output output : group.outputs()) {
         // A remote trail is here only if the pump's Manager is ours, which its incarnation shows.
         if (home.trail(output.path()).equals(trail)
             && (!output.remote()
-                || incarnation == null
-                || output.incarnation().equals(incarnation))) {
+                || end == null
+                || output.incarnation().equals(end.incarnation()))) {
           return group;
         }
       }
@@ -108,6 +105,26 @@ public final class Groups {
   /** The caller holds the group's lock. */
   public void save(Group group) throws IOException {
     DurableFiles.publish(home.checkpointFile(group.name(), EXTENSION), Json.encode(group));
+  }
+
+  /**
+   * Takes the lock of a stopped group, and saves what {@code edit} makes of it, if that differs.
+   */
+  public Group change(GroupKind kind, GroupName name, Edit edit) throws IOException {
+    try (ExclusiveLock lock = lock(name)) {
+      Group group = require(kind, name);
+      Group changed = edit.apply(group);
+      if (!changed.equals(group)) {
+        save(changed);
+      }
+      return changed;
+    }
+  }
+
+  /** The group need not exist yet. */
+  public Path parameterPath(GroupName name) throws IOException {
+    Group group = find(name);
+    return group == null ? home.parameterPath(name) : group.parameterPath(home);
   }
 
   /** The caller holds the group's lock. */

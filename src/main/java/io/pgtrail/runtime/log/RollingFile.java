@@ -17,15 +17,9 @@ import java.nio.file.StandardOpenOption;
  * opened for each entry. {@code name.1} is the newest of the older ones. A log that cannot be
  * written stops nothing.
  */
-final class RollingFile {
+record RollingFile(Path file) {
   private static final long FULL_BYTES = 10L << 20;
   private static final int OLDER_KEPT = 10;
-
-  private final Path file;
-
-  RollingFile(Path file) {
-    this.file = file;
-  }
 
   void append(String entry) {
     try {

@@ -104,17 +104,42 @@ public final class CredentialStore {
   }
 
   public Credential require(String domain, String alias) throws IOException {
-    List<Credential> all = logins();
-    return all.stream()
-        .filter(credential -> credential.isNamed(domain, alias))
-        .findFirst()
-        .orElseThrow(
-            () ->
-                new Fault(
-                    Code.CREDENTIALS,
-                    "The credential store has no alias " + alias + " in domain " + domain + ".",
-                    Spelling.suggestion(alias, all.stream().map(Credential::alias).toList())
-                        + "INFO CREDENTIALSTORE lists the aliases; ALTER CREDENTIALSTORE ADD USER adds one."));
+    List<Credential> logins = logins();
+    for (Credential login : logins) {
+      if (login.isNamed(domain, alias)) {
+        return login;
+      }
+    }
+    throw new Fault(
+        Code.CREDENTIALS,
+        "The credential store has no alias " + alias + " in domain " + domain + ".",
+        Spelling.suggestion(alias, logins.stream().map(Credential::alias).toList())
+            + "INFO CREDENTIALSTORE lists the aliases; ALTER CREDENTIALSTORE ADD USER adds one.");
+  }
+
+  /** Returns the entries of one of pgtrail's own domains, or none if there is no store. */
+  public List<Credential> in(String domain) throws IOException {
+    return exists()
+        ? all().stream().filter(entry -> entry.domain().equals(domain)).toList()
+        : List.of();
+  }
+
+  public @Nullable Credential find(String domain, String alias) throws IOException {
+    return in(domain).stream().filter(entry -> entry.isNamed(domain, alias)).findAny().orElse(null);
+  }
+
+  /** Replaces an entry of that name, and creates the store if need be. */
+  public void put(Credential entry) throws IOException {
+    create();
+    update(
+        all -> {
+          all.removeIf(other -> other.isNamed(entry.domain(), entry.alias()));
+          all.add(entry);
+        });
+  }
+
+  public void remove(String domain, String alias) throws IOException {
+    update(all -> all.removeIf(entry -> entry.isNamed(domain, alias)));
   }
 
   /** Lets {@code change} edit the list, with other processes kept out. */

@@ -9,6 +9,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,28 +22,6 @@ import java.util.TreeMap;
 
 /** Turns what DBLOGIN or a parameter file says into a database and a password. */
 public final class Logins {
-  private static final Map<String, String> ODBC_KEYS =
-      Map.of(
-          "database",
-          "PGDATABASE",
-          "hostname",
-          "PGHOST",
-          "servername",
-          "PGHOST",
-          "portnumber",
-          "PGPORT",
-          "port",
-          "PGPORT",
-          "logonid",
-          "PGUSER",
-          "username",
-          "PGUSER",
-          "password",
-          "PGPASSWORD",
-          "sslmode",
-          "PGSSLMODE",
-          "truststore",
-          "PGSSLROOTCERT");
 
   private Logins() {}
 
@@ -58,6 +37,29 @@ public final class Logins {
     return resolve(home, parameters.login(), parameters.environment());
   }
 
+  /** The login in an Extract's parameter file. */
+  public static Endpoint ofExtract(Home home, Group extract) throws IOException {
+    return resolve(home, extract.extractParameters(home).common());
+  }
+
+  /** {@code name} is an address, or an alias in the default domain. */
+  public static Endpoint named(Home home, String name) throws IOException {
+    return resolve(
+        home,
+        isAddress(name)
+            ? new Login(null, null, Login.DEFAULT_DOMAIN, name, null)
+            : new Login(null, name, Login.DEFAULT_DOMAIN, null, null));
+  }
+
+  /** Whether the text names a server, and not just a user or an alias. */
+  public static boolean isAddress(String text) {
+    return text.contains("@") || text.contains("://");
+  }
+
+  public static Endpoint resolve(Home home, Login login) throws IOException {
+    return resolve(home, login, home.environment());
+  }
+
   public static Endpoint resolve(Home home, Login login, Map<String, String> environment)
       throws IOException {
     String address = requireNonNullElse(login.user(), "");
@@ -71,7 +73,7 @@ public final class Logins {
     }
     Map<String, String> defaults = new HashMap<>(environment);
     String dsn = login.dsn();
-    if (dsn != null && !address.contains("@") && !address.contains("://")) {
+    if (dsn != null && !isAddress(address)) {
       if (dsn.contains("/")) {
         address = address.isEmpty() && dsn.contains("://") ? dsn : address + "@" + dsn;
       } else {
@@ -115,9 +117,15 @@ public final class Logins {
     }
     keys.forEach(
         (key, value) -> {
-          String variable = ODBC_KEYS.get(key);
-          if (variable != null) {
-            variables.put(variable, value);
+          switch (key) {
+            case "database" -> variables.put("PGDATABASE", value);
+            case "hostname", "servername" -> variables.put("PGHOST", value);
+            case "portnumber", "port" -> variables.put("PGPORT", value);
+            case "logonid", "username" -> variables.put("PGUSER", value);
+            case "password" -> variables.put("PGPASSWORD", value);
+            case "sslmode" -> variables.put("PGSSLMODE", value);
+            case "truststore" -> variables.put("PGSSLROOTCERT", value);
+            default -> {}
           }
         });
     return variables;

@@ -21,6 +21,7 @@ import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.UUID;
@@ -31,6 +32,7 @@ import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocket;
+import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509ExtendedTrustManager;
 import org.jspecify.annotations.Nullable;
@@ -101,28 +103,15 @@ public final class Tls {
       Path store = directory.resolve("store");
       String password = UUID.randomUUID().toString();
       try {
-        ProcessBuilder keytool =
-            new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "keytool").toString(),
-                "-genkeypair",
-                "-alias",
-                "manager",
-                "-keyalg",
-                "EC",
-                "-groupname",
-                "secp256r1",
-                "-dname",
-                "CN=pgtrail",
-                "-ext",
-                "san=" + String.join(",", ownNames()),
-                "-validity",
-                "36500",
-                "-storetype",
-                "PKCS12",
-                "-keystore",
-                store.toString(),
-                "-storepass:env",
-                "STORE_PASSWORD");
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "keytool").toString());
+        Collections.addAll(command, "-genkeypair", "-alias", "manager", "-validity", "36500");
+        Collections.addAll(command, "-keyalg", "EC", "-groupname", "secp256r1");
+        Collections.addAll(
+            command, "-dname", "CN=pgtrail", "-ext", "san=" + String.join(",", ownNames()));
+        Collections.addAll(command, "-storetype", "PKCS12", "-keystore", store.toString());
+        Collections.addAll(command, "-storepass:env", "STORE_PASSWORD");
+        ProcessBuilder keytool = new ProcessBuilder(command);
         keytool.environment().put("STORE_PASSWORD", password);
         Process process = keytool.redirectErrorStream(true).start();
         String said = new String(process.getInputStream().readAllBytes(), UTF_8);
@@ -193,7 +182,11 @@ public final class Tls {
   }
 
   public static SSLSocket accept(SSLContext context, Socket socket) throws IOException {
-    SSLSocket tls = (SSLSocket) context.getSocketFactory().createSocket(socket, null, true);
+    return shakeHands(context.getSocketFactory().createSocket(socket, null, true));
+  }
+
+  private static SSLSocket shakeHands(Socket layered) throws IOException {
+    SSLSocket tls = (SSLSocket) layered;
     tls.setEnabledProtocols(new String[] {PROTOCOL});
     tls.startHandshake();
     return tls;
@@ -203,14 +196,8 @@ public final class Tls {
       throws IOException {
     Pinned pinned = new Pinned(fingerprint);
     try {
-      SSLSocket tls =
-          (SSLSocket)
-              clientContext(pinned)
-                  .getSocketFactory()
-                  .createSocket(socket, host.host(), host.port(), true);
-      tls.setEnabledProtocols(new String[] {PROTOCOL});
-      tls.startHandshake();
-      return tls;
+      SSLSocketFactory sockets = clientContext(pinned).getSocketFactory();
+      return shakeHands(sockets.createSocket(socket, host.host(), host.port(), true));
     } catch (SSLException e) {
       if (pinned.seen != null && !pinned.seen.equals(fingerprint)) {
         throw notPaired(

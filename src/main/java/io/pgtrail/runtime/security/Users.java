@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNull;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.security.CredentialStore.Credential;
 import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.MessageDigest;
@@ -68,12 +69,7 @@ public final class Users {
           "Correct it, and try again.");
     }
     String hash = hash(password, ROUNDS, CredentialStore.random(16));
-    store.create();
-    store.update(
-        all -> {
-          all.removeIf(credential -> credential.isNamed(DOMAIN, name));
-          all.add(new CredentialStore.Credential(DOMAIN, name, role.name(), hash));
-        });
+    store.put(new Credential(DOMAIN, name, role.name(), hash));
     return new User(name, role);
   }
 
@@ -81,31 +77,20 @@ public final class Users {
     if (find(name) == null) {
       throw new Fault(Code.CREDENTIALS, "There is no such user.", "INFO USER lists them.");
     }
-    store.update(all -> all.removeIf(credential -> credential.isNamed(DOMAIN, name)));
+    store.remove(DOMAIN, name);
   }
 
   public @Nullable Account find(String name) throws IOException {
-    return accounts().stream()
-        .filter(account -> account.user().name().equalsIgnoreCase(name))
-        .findFirst()
-        .orElse(null);
+    Credential stored = store.find(DOMAIN, name);
+    return stored == null ? null : new Account(user(stored), requireNonNull(stored.password()));
   }
 
   public List<User> all() throws IOException {
-    return accounts().stream().map(Account::user).toList();
+    return store.in(DOMAIN).stream().map(Users::user).toList();
   }
 
-  private List<Account> accounts() throws IOException {
-    return !store.exists()
-        ? List.of()
-        : store.all().stream()
-            .filter(credential -> credential.domain().equals(DOMAIN))
-            .map(
-                credential ->
-                    new Account(
-                        new User(credential.alias(), Role.valueOf(credential.address())),
-                        requireNonNull(credential.password())))
-            .toList();
+  private static User user(Credential stored) {
+    return new User(stored.alias(), Role.valueOf(stored.address()));
   }
 
   private static String hash(String password, int rounds, byte[] salt) {
@@ -114,12 +99,8 @@ public final class Users {
           SecretKeyFactory.getInstance(ALGORITHM)
               .generateSecret(new PBEKeySpec(password.toCharArray(), salt, rounds, 256))
               .getEncoded();
-      return String.join(
-          "$",
-          ALGORITHM,
-          Integer.toString(rounds),
-          HexFormat.of().formatHex(salt),
-          HexFormat.of().formatHex(hash));
+      HexFormat hex = HexFormat.of();
+      return ALGORITHM + "$" + rounds + "$" + hex.formatHex(salt) + "$" + hex.formatHex(hash);
     } catch (GeneralSecurityException e) {
       throw new IllegalStateException(ALGORITHM + " is not available", e);
     }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.runtime.security.CredentialStore.Credential;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.Socket;
@@ -36,18 +37,12 @@ public final class WebTrust {
       Predicate<String> accepts)
       throws IOException {
     String address = host + ":" + port;
-    String pinned =
-        !store.exists()
-            ? null
-            : store.all().stream()
-                .filter(credential -> credential.isNamed(PINS, address))
-                .map(CredentialStore.Credential::address)
-                .findFirst()
-                .orElse(null);
+    Credential pin = store.find(PINS, address);
+    String pinned = pin == null ? null : pin.address();
     String seen = fingerprintOf(host, port);
     if (seen.equals(given != null ? given : pinned != null ? pinned : own)) {
       if (given != null && !given.equals(pinned)) {
-        pin(store, address, seen);
+        store.put(new Credential(PINS, address, seen, null));
       }
       return Tls.clientContext(new Tls.Pinned(seen));
     }
@@ -55,30 +50,18 @@ public final class WebTrust {
       return Tls.systemContext();
     }
     if (given != null || pinned != null || !accepts.test(seen)) {
+      String expected =
+          given != null
+              ? "the one given"
+              : pinned != null ? "the one that was pinned" : "known here";
       throw new Fault(
           Code.TLS_FAILED,
-          "The certificate of "
-              + address
-              + " has the fingerprint "
-              + seen
-              + ", which is not "
-              + (given != null
-                  ? "the one given."
-                  : pinned != null ? "the one that was pinned." : "known here."),
+          "The certificate of %s has the fingerprint %s, which is not %s."
+              .formatted(address, seen, expected),
           "If the report of that Manager has the same, add FINGERPRINT and it to CONNECT.");
     }
-    pin(store, address, seen);
+    store.put(new Credential(PINS, address, seen, null));
     return Tls.clientContext(new Tls.Pinned(seen));
-  }
-
-  private static void pin(CredentialStore store, String address, String fingerprint)
-      throws IOException {
-    store.create();
-    store.update(
-        all -> {
-          all.removeIf(credential -> credential.isNamed(PINS, address));
-          all.add(new CredentialStore.Credential(PINS, address, fingerprint, null));
-        });
   }
 
   /** By a handshake that is never finished. */

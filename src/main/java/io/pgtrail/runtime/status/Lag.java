@@ -53,13 +53,10 @@ public final class Lag {
   private static @Nullable Instant completeByTrail(
       Home home, Group group, @Nullable Status status, @Nullable Instant complete)
       throws IOException {
-    TrailPosition position =
-        Collections.max(
-            List.of(
-                new RetentionMark(home, group).position(),
-                status == null || status.position() == null
-                    ? TrailPosition.START
-                    : status.position()));
+    TrailPosition position = new RetentionMark(home, group).position();
+    if (status != null && status.position() != null && position.isBefore(status.position())) {
+      position = status.position();
+    }
     Trail trail = group.inputTrail(home);
     try (TrailReader reader =
         TrailReader.currentHeader(trail) == null
@@ -73,10 +70,9 @@ public final class Lag {
           break;
         }
         clock.advance(record.event());
-        reached =
-            reached == null || clock.completeThrough().isAfter(reached)
-                ? clock.completeThrough()
-                : reached;
+        if (reached == null || clock.completeThrough().isAfter(reached)) {
+          reached = clock.completeThrough();
+        }
         if (record.event() instanceof Event.Begin) {
           break;
         }

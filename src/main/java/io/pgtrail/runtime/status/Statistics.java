@@ -7,6 +7,8 @@ import io.pgtrail.config.ReportCount;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.status.ChangeCounters.Counts;
+import io.pgtrail.runtime.status.ChangeCounters.Flow;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.ZonedDateTime;
@@ -30,10 +32,9 @@ public final class Statistics {
   }
 
   /** One flow's counts in one period. */
-  public record Entry(
-      ChangeCounters.Flow flow, Period period, Instant since, ChangeCounters.Counts counts) {}
+  public record Entry(Flow flow, Period period, Instant since, Counts counts) {}
 
-  private record Baseline(Instant since, Map<ChangeCounters.Flow, ChangeCounters.Counts> counts) {}
+  private record Baseline(Instant since, Map<Flow, Counts> counts) {}
 
   private final ChangeCounters changeCounters;
   private final Notices notices;
@@ -91,21 +92,15 @@ public final class Statistics {
 
   public List<Entry> entries() {
     List<Entry> entries = new ArrayList<>();
-    changeCounters
-        .totals()
-        .forEach(
-            (flow, counts) ->
-                baselines.forEach(
-                    (period, baseline) ->
-                        entries.add(
-                            new Entry(
-                                flow,
-                                period,
-                                baseline.since(),
-                                counts.minus(
-                                    baseline
-                                        .counts()
-                                        .getOrDefault(flow, ChangeCounters.Counts.NONE))))));
+    for (Map.Entry<Flow, Counts> total : changeCounters.totals().entrySet()) {
+      baselines.forEach(
+          (period, baseline) -> {
+            Counts before = baseline.counts().getOrDefault(total.getKey(), Counts.NONE);
+            entries.add(
+                new Entry(
+                    total.getKey(), period, baseline.since(), total.getValue().minus(before)));
+          });
+    }
     return entries;
   }
 
@@ -119,7 +114,7 @@ public final class Statistics {
     notices.tell(Code.COUNTS, text.toString());
   }
 
-  private static String describe(ChangeCounters.Flow flow, ChangeCounters.Counts counts) {
+  private static String describe(Flow flow, Counts counts) {
     TableName target = flow.target();
     if (target == null) {
       return flow.source() + ": " + counts.ignores() + " changes that no MAP takes";
