@@ -159,11 +159,11 @@ public final class Admin {
     versions.put("Java", Runtime.version().toString());
     versions.put(
         "Operating System",
-        System.getProperty("os.name")
-            + " "
-            + System.getProperty("os.version")
-            + ", "
-            + System.getProperty("os.arch"));
+        "%s %s, %s"
+            .formatted(
+                System.getProperty("os.name"),
+                System.getProperty("os.version"),
+                System.getProperty("os.arch")));
     if (login != null) {
       versions.put(
           "Database",

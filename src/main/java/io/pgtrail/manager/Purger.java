@@ -39,17 +39,13 @@ record Purger(Home home, List<ManagerParameters.Purge> rules, Notices notices) {
     for (Map.Entry<Trail, ManagerParameters.Purge> entry : trails().entrySet()) {
       ManagerParameters.Purge rule = entry.getValue();
       lines.add(
-          "Trail "
-              + home.shorten(entry.getKey().prefix())
-              + " ("
-              + rule.trails()
-              + "): "
-              + entry.getKey().sequences().size()
-              + " files; at least "
-              + rule.keptFiles()
-              + " are kept, each for "
-              + rule.keptFor().toMinutes()
-              + " minutes.");
+          "Trail %s (%s): %s files; at least %s are kept, each for %s minutes."
+              .formatted(
+                  home.shorten(entry.getKey().prefix()),
+                  rule.trails(),
+                  entry.getKey().sequences().size(),
+                  rule.keptFiles(),
+                  rule.keptFor().toMinutes()));
       Map<String, TrailPosition> readers = TrailReaders.all(entry.getKey());
       for (Map.Entry<String, TrailPosition> reader : readers.entrySet()) {
         String group = reader.getKey().split("\\.", 2)[0];

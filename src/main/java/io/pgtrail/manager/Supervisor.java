@@ -94,12 +94,8 @@ final class Supervisor {
       if (!history.gaveUp) {
         notices.tell(
             Code.RESTARTING,
-            group.title()
-                + " has abended after "
-                + history.restarts.size()
-                + " restarts, and is left so until RESETMINUTES have passed. INFO "
-                + group.name()
-                + " shows the cause.");
+            "%s has abended after %s restarts, and is left so until RESETMINUTES have passed. INFO %s shows the cause."
+                .formatted(group.title(), history.restarts.size(), group.name()));
       }
       history.gaveUp = true;
     } else if (!now.isBefore(history.abendSeen.plus(rule.pause()))) {
@@ -108,13 +104,8 @@ final class Supervisor {
       history.abendSeen = null;
       notices.tell(
           Code.RESTARTING,
-          "Restarting "
-              + group.title()
-              + " (try "
-              + history.restarts.size()
-              + " of "
-              + rule.retries()
-              + ").");
+          "Restarting %s (try %s of %s)."
+              .formatted(group.title(), history.restarts.size(), rule.retries()));
       history.starting = launcher.spawn(group);
     }
   }

@@ -102,13 +102,8 @@ public final class GroupProcess {
   void begin() {
     log.tell(
         Code.PROCESS_EVENT,
-        "Starting as process "
-            + ProcessHandle.current().pid()
-            + ", pgtrail "
-            + Release.version()
-            + ", in "
-            + run.home()
-            + ".");
+        "Starting as process %s, pgtrail %s, in %s."
+            .formatted(ProcessHandle.current().pid(), Release.version(), run.home()));
     publish();
   }
 

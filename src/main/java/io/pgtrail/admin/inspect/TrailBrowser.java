@@ -96,11 +96,8 @@ public final class TrailBrowser implements Closeable {
         if (expected != null && !expected.equals(file.header())) {
           throw new Fault(
               Code.TRAIL_FILE_MISSING,
-              "Trail file "
-                  + path
-                  + " does not follow the one before it: number "
-                  + expected.sequence()
-                  + " is missing, or this one is of another trail.",
+              "Trail file %s does not follow the one before it: number %s is missing, or this one is of another trail."
+                  .formatted(path, expected.sequence()),
               "Restore that file from a copy.");
         }
         long records = 0;

@@ -105,12 +105,8 @@ public final class MigrationAdmin {
   private Fault unfit(String command, TargetType.Parameters target, String remedy) {
     return new Fault(
         Code.BAD_COMMAND,
-        command
-            + " is not for "
-            + replicat.title()
-            + ", which writes to "
-            + target.describe()
-            + ".",
+        "%s is not for %s, which writes to %s."
+            .formatted(command, replicat.title(), target.describe()),
         remedy);
   }
 
@@ -145,12 +141,8 @@ public final class MigrationAdmin {
                 + Listing.of(tables)
                 + " that are not in the trail, and the Replicat cannot load them by itself: "
                 + fault.problem(),
-            fault.remedy()
-                + " Run LOAD "
-                + replicat.title()
-                + ", TABLE "
-                + tables.get(0)
-                + "; then START it.",
+            "%s Run LOAD %s, TABLE %s; then START it."
+                .formatted(fault.remedy(), replicat.title(), tables.get(0)),
             fault);
       }
     }

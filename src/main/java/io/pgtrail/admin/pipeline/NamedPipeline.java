@@ -126,14 +126,8 @@ public final class NamedPipeline {
   }
 
   String replicatFile(String heading, String statements) {
-    return "-- "
-        + heading
-        + "\nREPLICAT "
-        + replicat
-        + "\nUSERIDALIAS "
-        + alias(Side.TARGET)
-        + "\n"
-        + statements;
+    return "-- %s\nREPLICAT %s\nUSERIDALIAS %s\n%s"
+        .formatted(heading, replicat, alias(Side.TARGET), statements);
   }
 
   /** Checks the source, ignoring missing replica identities, which the set-up adds. */

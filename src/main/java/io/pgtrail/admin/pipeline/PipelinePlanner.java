@@ -70,11 +70,8 @@ record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline p
           "Schema changes will not be replicated, since "
               + source.role()
               + " may not create event triggers.",
-          "Make them on the target first. Or, after the set-up, have a superuser run "
-              + pipeline.ddlScript()
-              + " on the source, add DDL INCLUDE MAPPED to "
-              + home.parameterPath(pipeline.groups().get(0))
-              + ", and start again.");
+          "Make them on the target first. Or, after the set-up, have a superuser run %s on the source, add DDL INCLUDE MAPPED to %s, and start again."
+              .formatted(pipeline.ddlScript(), home.parameterPath(pipeline.groups().get(0))));
     }
     if (tables.isEmpty()) {
       findings.error(
@@ -154,10 +151,7 @@ record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline p
 
   private String mapStatement(String schema) {
     String target = request.schemas().getOrDefault(schema, schema);
-    return "MAP "
-        + Identifiers.display(schema)
-        + ".*, TARGET "
-        + Identifiers.display(target)
-        + ".*;\n";
+    return "MAP %s.*, TARGET %s.*;\n"
+        .formatted(Identifiers.display(schema), Identifiers.display(target));
   }
 }

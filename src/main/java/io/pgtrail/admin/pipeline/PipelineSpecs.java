@@ -91,15 +91,8 @@ record PipelineSpecs(Admin admin, Home home, Group replicat, @Nullable Login sou
     if (header != null && !header.source().equals(id)) {
       throw new Fault(
           Code.SOURCE_CHANGED,
-          "Trail "
-              + trail
-              + " comes from "
-              + header.source()
-              + " (system/database), and "
-              + feed.source()
-              + " is "
-              + id
-              + ".",
+          "Trail %s comes from %s (system/database), and %s is %s."
+              .formatted(trail, header.source(), feed.source(), id),
           "Log in to the Extract's source.");
     }
     return id;

@@ -247,11 +247,8 @@ final class ReverseLink {
       findings.error(
           new Fault(
               Code.UNSAFE,
-              "An earlier CUTOVER has retired "
-                  + spec.replicat().title()
-                  + ", and the source has been written since: "
-                  + Listing.of(differing)
-                  + ".",
+              "An earlier CUTOVER has retired %s, and the source has been written since: %s."
+                  .formatted(spec.replicat().title(), Listing.of(differing)),
               "VERIFY "
                   + pipeline.replicat().title()
                   + " shows the rows. Make those changes on the target too, and have REPAIR of that Replicat bring the source into line."));

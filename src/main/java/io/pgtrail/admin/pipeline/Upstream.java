@@ -164,11 +164,8 @@ public record Upstream(
               "pgtrail extract " + hops.get(0).name())) {
         throw new Fault(
             Code.NO_FEED,
-            "EXTRACT "
-                + hops.get(0).name()
-                + " does not capture these tables yet: "
-                + Listing.of(waiting)
-                + ".",
+            "EXTRACT %s does not capture these tables yet: %s."
+                .formatted(hops.get(0).name(), Listing.of(waiting)),
             "START it. If it runs, INFO " + hops.get(0).name() + " says what keeps it from them.");
       }
     }

@@ -136,11 +136,8 @@ public record CheckAdmin(Admin admin, Home home) {
     if (feed != null && !feed.hops().get(0).parameters().common().ddl().isOn()) {
       findings.warning(
           Code.DDL_NOT_REPLICATED,
-          "No DDL will arrive: "
-              + group.title()
-              + " has the DDL parameter, and EXTRACT "
-              + feed.hops().get(0).name()
-              + " has not.",
+          "No DDL will arrive: %s has the DDL parameter, and EXTRACT %s has not."
+              .formatted(group.title(), feed.hops().get(0).name()),
           "Add DDL INCLUDE MAPPED there, and RESTART it.");
     }
   }

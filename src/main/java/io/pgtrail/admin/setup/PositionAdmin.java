@@ -116,13 +116,8 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
     }
     admin.tell(
         Code.REPOSITIONED,
-        "The oldest file of "
-            + group.input()
-            + " is number "
-            + oldest.sequence()
-            + ", so "
-            + group.title()
-            + " begins there.");
+        "The oldest file of %s is number %s, so %s begins there."
+            .formatted(group.input(), oldest.sequence(), group.title()));
     return StartPoint.at(oldest);
   }
 
@@ -167,11 +162,8 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
           "No transaction begins in "
               + trail.describe(asked)
               + ", and one is only ever applied whole.",
-          "The next place between two is EXTSEQNO "
-              + boundary.sequence()
-              + ", EXTRBA "
-              + boundary.rba()
-              + "; pgtrail logdump shows them all.");
+          "The next place between two is EXTSEQNO %s, EXTRBA %s; pgtrail logdump shows them all."
+              .formatted(boundary.sequence(), boundary.rba()));
     }
     return point.from(boundary);
   }

@@ -123,12 +123,8 @@ public record TrandataAdmin(Admin admin) {
             if (refusal != null) {
               throw new Fault(
                   Code.NO_REPLICA_IDENTITY,
-                  table.name()
-                      + " is published, and under REPLICA IDENTITY "
-                      + identity
-                      + " the application's writes would fail: "
-                      + refusal
-                      + ". It is unchanged.",
+                  "%s is published, and under REPLICA IDENTITY %s the application's writes would fail: %s. It is unchanged."
+                      .formatted(table.name(), identity, refusal),
                   "Take the table out of the publication first, or give it a primary key.");
             }
             return true;

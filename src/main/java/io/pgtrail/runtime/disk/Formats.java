@@ -13,12 +13,8 @@ public final class Formats {
   public static void requireVersion(Object what, long found, int supported) {
     if (found < 1 || found > supported) {
       throw tooNew(
-          what
-              + " has format version "
-              + found
-              + ", and this pgtrail reads version "
-              + supported
-              + ".");
+          "%s has format version %s, and this pgtrail reads version %s."
+              .formatted(what, found, supported));
     }
   }
 

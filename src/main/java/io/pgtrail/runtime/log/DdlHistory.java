@@ -96,15 +96,13 @@ public final class DdlHistory {
         // As with the report, a history that cannot be written stops nothing.
       }
       String text =
-          entry.command()
-              + " by "
-              + entry.role()
-              + " at LSN "
-              + entry.lsn()
-              + ": "
-              + entry.outcome().name().toLowerCase(Locale.ROOT).replace('_', ' ')
-              + ". "
-              + entry.remark();
+          "%s by %s at LSN %s: %s. %s"
+              .formatted(
+                  entry.command(),
+                  entry.role(),
+                  entry.lsn(),
+                  entry.outcome().name().toLowerCase(Locale.ROOT).replace('_', ' '),
+                  entry.remark());
       if (!entry.remark().isEmpty()) {
         notices.tell(
             entry.outcome() == Outcome.SKIPPED ? Code.DDL_EVENT : Code.DDL_NOT_REPLICATED, text);

@@ -31,12 +31,8 @@ public final class LogbackSetup extends ContextAwareBase implements Configurator
 
   private static String entry(ILoggingEvent event) {
     String text =
-        "["
-            + event.getThreadName()
-            + "] "
-            + event.getLoggerName()
-            + ": "
-            + event.getFormattedMessage();
+        "[%s] %s: %s"
+            .formatted(event.getThreadName(), event.getLoggerName(), event.getFormattedMessage());
     if (event.getThrowableProxy() != null) {
       text += "\n" + ThrowableProxyUtil.asString(event.getThrowableProxy());
     }

@@ -167,11 +167,8 @@ public final class CredentialStore {
     if (!Files.exists(keyFile) || Files.size(keyFile) != KEY_BYTES) {
       throw new Fault(
           Code.CREDENTIALS,
-          "The credential store's key "
-              + keyFile
-              + " is missing, or is not "
-              + KEY_BYTES
-              + " bytes long.",
+          "The credential store's key %s is missing, or is not %s bytes long."
+              .formatted(keyFile, KEY_BYTES),
           remedy);
     }
     requireOwnerOnly(keyFile);

@@ -290,10 +290,7 @@ public final class Tls {
     return new Fault(
         Code.NOT_PAIRED,
         problem,
-        "Run ADD PEER and a name in that Manager's home. It prints a token; here, run ADD REMOTE "
-            + host.host()
-            + ", MGRPORT "
-            + host.port()
-            + ", TOKEN and that token.");
+        "Run ADD PEER and a name in that Manager's home. It prints a token; here, run ADD REMOTE %s, MGRPORT %s, TOKEN and that token."
+            .formatted(host.host(), host.port()));
   }
 }

@@ -119,19 +119,14 @@ public final class Statistics {
     if (target == null) {
       return flow.source() + ": " + counts.ignores() + " changes that no MAP takes";
     }
-    return flow.source()
-        + " to "
-        + requireNonNullElse(flow.trail(), target)
-        + ": "
-        + counts.inserts()
-        + " inserts, "
-        + counts.updates()
-        + " updates, "
-        + counts.deletes()
-        + " deletes, "
-        + counts.truncates()
-        + " truncates, "
-        + counts.discards()
-        + " discards";
+    return "%s to %s: %s inserts, %s updates, %s deletes, %s truncates, %s discards"
+        .formatted(
+            flow.source(),
+            requireNonNullElse(flow.trail(), target),
+            counts.inserts(),
+            counts.updates(),
+            counts.deletes(),
+            counts.truncates(),
+            counts.discards());
   }
 }
