@@ -129,7 +129,7 @@ public final class Mailbox {
     }
   }
 
-  /** From another process. Fails with the group's own reason, or if no answer comes. */
+  /** Asks from another process. Fails with the group's own reason, or if no answer comes. */
   public Reply ask(Action action, String argument) throws IOException {
     String stem =
         "%s.%x-%x".formatted(group.name(), ProcessHandle.current().pid(), System.nanoTime());

@@ -10,8 +10,8 @@ import java.nio.file.Path;
 import java.time.Duration;
 
 /**
- * The wish that a group's trails begin new files. It is a file in dirchk, so that it can be made
- * whether the group runs or not. A crash may drop it, which costs nothing but the wish.
+ * A request that a group's trails begin new files. It is a file in dirchk, so that it can be made
+ * whether the group runs or not. A crash may drop it, which only leaves the files longer.
  */
 public final class Rollover {
   private final Path file;
@@ -25,7 +25,7 @@ public final class Rollover {
     DurableFiles.publish(file, new byte[0]);
   }
 
-  /** True once for each wish. Cheap enough to ask in a loop. */
+  /** Returns true once for each request. It is cheap enough to call in a loop. */
   public boolean take() throws IOException {
     return look.isDue() && Files.exists(file) && Files.deleteIfExists(file);
   }

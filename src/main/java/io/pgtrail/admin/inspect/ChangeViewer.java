@@ -1,5 +1,6 @@
 package io.pgtrail.admin.inspect;
 
+import io.pgtrail.model.TableName;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -40,7 +41,7 @@ import org.jspecify.annotations.Nullable;
 /** Prints the changes of a trail or a slot in another program's format, without consuming them. */
 public final class ChangeViewer {
   /** Selects changes. A null LSN means no bound, and an empty list means all tables. */
-  public record Filter(List<TablePattern> tables, @Nullable Lsn first, @Nullable Lsn last) {}
+  public record Filter(List<TablePattern> tables, @Nullable Lsn first, @Nullable Lsn last) { boolean takes(TableName table) { return tables.isEmpty() || tables.stream().anyMatch(pattern -> pattern.matches(table)); } }
 
   private final Home home;
   private final EventFormat format;
@@ -172,8 +173,7 @@ public final class ChangeViewer {
           event,
           table ->
               !table.schema().equals(ownSchema)
-                  && (filter.tables().isEmpty()
-                      || filter.tables().stream().anyMatch(pattern -> pattern.matches(table))));
+                  && filter.takes(table));
     }
     return true;
   }

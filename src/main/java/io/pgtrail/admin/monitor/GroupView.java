@@ -23,7 +23,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How a group stands. Null is what it has not got, or not yet.
+ * How a group stands. A component is null if the group has no such thing, or none yet.
  *
  * @param lagSeconds see {@link Lag}; unless {@code lagKnown}, only the least that it can be
  * @param completeThrough it has dealt with all that the source committed before this
@@ -57,7 +57,7 @@ public record GroupView(
   static GroupView of(
       Home home, Group group, Observed seen, @Nullable String starvedBy, Instant now)
       throws IOException {
-    // A group that has never run shows as one that has just started, and has got nowhere.
+    // A group that has never run has an empty status.
     Status status = seen.status() != null ? seen.status() : new Progress(null).status();
     Duration lag = Lag.of(home, group, seen, now);
     long lagSeconds = (lag != null ? lag : Lag.atLeast(home, group, seen, now)).toSeconds();

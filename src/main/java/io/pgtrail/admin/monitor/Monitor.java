@@ -82,19 +82,13 @@ public record Monitor(Admin admin, Home home) {
       return start + "is in another home. Check its Extract and pump, and that Manager runs here.";
     }
     Observed seen = Observed.of(home, writer.name());
-    String obstacle = seen.status() == null ? null : seen.status().waitingFor();
-    return start
-        + writer.title()
-        + (!seen.isAlive()
-            ? " is " + seen.state() + "."
-            : obstacle != null
-                ? " waits for: " + obstacle
-                : " lags by "
-                    + Lag.atLeast(home, writer, seen, Instant.now()).toSeconds()
-                    + " seconds.");
+    if (!seen.isAlive()) { return start + writer.title() + " is " + seen.state() + "."; }
+ if (seen.status() != null && seen.status().waitingFor() != null) { return start + writer.title() + " waits for: " + seen.status().waitingFor(); }
+ Duration lag = Lag.atLeast(home, writer, seen, Instant.now());
+ return start + writer.title() + " lags by " + lag.toSeconds() + " seconds.";
   }
 
-  /** Manager first. */
+  /** Returns all groups, with Manager first. */
   public List<GroupView> all() throws IOException {
     List<GroupView> views = new ArrayList<>(List.of(view(Group.MANAGER)));
     for (Group group : admin.groups().all()) {
@@ -103,7 +97,7 @@ public record Monitor(Admin admin, Home home) {
     return views;
   }
 
-  /** For what only a running group can say. */
+  /** Returns the view of a group, and throws unless it runs. */
   public GroupView running(Group group) throws IOException {
     GroupView view = view(group);
     if (view.pid() == null) {
@@ -210,7 +204,7 @@ public record Monitor(Admin admin, Home home) {
     return trails;
   }
 
-  /** Those of all groups whose path matches. */
+  /** Returns the trails of all groups whose path matches. */
   public List<TrailView> trails(String pattern) throws IOException {
     NamePattern glob =
         NamePattern.glob(pattern.startsWith("*") ? pattern : home.resolve(pattern).toString());
@@ -223,7 +217,8 @@ public record Monitor(Admin admin, Home home) {
     return trails;
   }
 
-  private String ofReplicat(Group group) throws IOException {
+  private String checkpointPlace(Group group) throws IOException {
+ if (group.kind() != GroupKind.REPLICAT) { return group.captures() ? Registration.checkpointFile(home, group.name()).toString() : "beside each trail that it writes"; }
     try {
       TargetType.Parameters target =
           Files.exists(group.parameterPath(home)) ? group.replicatParameters(home).target() : null;
@@ -236,17 +231,10 @@ public record Monitor(Admin admin, Home home) {
   }
 
   public Places files(Group group) throws IOException {
-    String checkpoint =
-        group.kind() == GroupKind.REPLICAT
-            ? ofReplicat(group)
-            : group.captures()
-                ? Registration.checkpointFile(home, group.name()).toString()
-                : "beside each trail that it writes";
     return new Places(
         home.toString(),
         home.reportFile(group.name(), "rpt").toString(),
-        group.parameterPath(home).toString(),
-        checkpoint,
+        group.parameterPath(home).toString(), checkpointPlace(group),
         home.processFile(group.name(), "status").toString(),
         home.errorLog().toString());
   }

@@ -74,7 +74,7 @@ public final class Readings implements AutoCloseable {
   private final PeriodicTask periodicTask;
   private List<GroupName> known = List.of();
 
-  /** Of one group, or of all if that is null. */
+  /** Watches one group, or all groups if {@code only} is null. */
   public Readings(Admin admin, @Nullable GroupName only) {
     this.admin = admin;
     this.home = admin.home();
@@ -105,7 +105,7 @@ public final class Readings implements AutoCloseable {
         }
       }
     } catch (IOException | Fault e) {
-      // A reading meets the same, and tells whoever has asked for it.
+      // The next reading meets the same failure, and reports it to its caller.
     }
   }
 
@@ -146,7 +146,7 @@ public final class Readings implements AutoCloseable {
     return stations;
   }
 
-  /** By table, since its process began; none unless it runs. */
+  /** Returns the counts by table since the process began, or none unless it runs. */
   public List<Statistics.Entry> counts(GroupName group) {
     return counts.getOrDefault(group, List.of());
   }

@@ -1,5 +1,6 @@
 package io.pgtrail.admin.pipeline;
 
+import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -154,11 +155,8 @@ public final class MigrationAdmin {
       List<Load.Loaded> loaded =
           loadAgain(spec, null, LoadOrder.Existing.RELOAD, CopyWorkers.usualWorkers(), tables);
       if (!loaded.isEmpty()) {
-        admin.tell(
-            Code.LOAD_EVENT,
-            "Loaded again after DDL: "
-                + Listing.of(loaded.stream().map(Load.Loaded::table).toList())
-                + ".");
+        List<TableName> names = loaded.stream().map(Load.Loaded::table).toList();
+admin.tell(Code.LOAD_EVENT, "Loaded again after DDL: " + Listing.of(names) + ".");
       }
     }
   }
@@ -169,8 +167,9 @@ public final class MigrationAdmin {
     return run(
         repair ? TaskLog.Kind.REPAIR : TaskLog.Kind.VERIFY,
         "VERIFY " + replicat.title() + options,
-        spec -> {
-          Verify.Report report = Verify.run(spec, tables, target -> true, workers, progress);
+        spec -> verify(spec, tables, repair, workers)); }
+
+private Verified verify(PipelineSpec spec, @Nullable TablePattern tables, boolean repair, int workers) throws IOException { Verify.Report report = Verify.run(spec, tables, target -> true, workers, progress);
           spec.task().settle(report.where(Verify.Verdict::equal));
           List<Load.Loaded> repaired = repair ? repair(spec, report, tables, workers) : List.of();
           Set<TableName> mended = repaired.stream().map(Load.Loaded::table).collect(toSet());
@@ -182,17 +181,11 @@ public final class MigrationAdmin {
           if (failure == null && tables == null) {
             spec.task().settleAll();
           }
-          // The changes that a stopped Replicat has yet to apply are no cause for a standing
-          // warning.
-          spec.task()
-              .expect(
-                  left.stream()
-                      .filter(verdict -> report.isExact() && verdict.wasCompared())
-                      .map(Verify.Verdict::table)
-                      .toList());
+          // The changes that a stopped Replicat has yet to apply are no cause for a standing warning.
+Stream<Verify.Verdict> proven = left.stream().filter(verdict -> report.isExact() && verdict.wasCompared());
+spec.task().expect(proven.map(Verify.Verdict::table).toList());
           spec.task().end(failure);
           return new Verified(report, repaired, failure);
-        });
   }
 
   private List<Load.Loaded> repair(
@@ -235,17 +228,11 @@ public final class MigrationAdmin {
         .findFirst()
         .ifPresent(verdict -> remedies.add("For " + verdict.table() + ": " + verdict.remark()));
     if (verdicts.stream().anyMatch(Verify.Verdict::wasCompared)) {
-      remedies.add(
-          "VERIFY "
-              + replicat.title()
-              + ", REPAIR mends "
-              + (remedies.isEmpty() ? "that." : "the rows that differ."));
+      String what = remedies.isEmpty() ? "that." : "the rows that differ.";
+remedies.add("VERIFY " + replicat.title() + ", REPAIR mends " + what);
     }
-    return new Fault(
-        Code.TABLES_DIFFER,
-        "The target differs from the source in "
-            + Listing.of(verdicts.stream().map(Verify.Verdict::table).toList())
-            + ".",
+    String tables = Listing.of(verdicts.stream().map(Verify.Verdict::table).toList());
+return new Fault(Code.TABLES_DIFFER, "The target differs from the source in " + tables + ".",
         String.join(" ", remedies));
   }
 

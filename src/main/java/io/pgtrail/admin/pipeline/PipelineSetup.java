@@ -1,5 +1,6 @@
 package io.pgtrail.admin.pipeline;
 
+import io.pgtrail.runtime.home.Group;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -336,12 +337,9 @@ public final class PipelineSetup {
   /** Returns whether the first load has finished, since the Replicat starts only after it. */
   private boolean hasStreamed() throws IOException {
     // A load also moves the checkpoint when it meets DDL, so a moved checkpoint alone is no proof.
-    return new RetentionMark(home, pipeline.replicat()).hasMoved()
-        && (Status.read(home, pipeline.replicat().name()) != null
-            || TaskLog.read(home, pipeline.replicat().name()).outcomes().stream()
-                .noneMatch(
-                    task ->
-                        task.kind() == TaskLog.Kind.LOAD && task.status() != TaskLog.Status.DONE));
+    Group replicat = pipeline.replicat();
+ return new RetentionMark(home, replicat).hasMoved() && (Status.read(home, replicat.name()) != null
+  || TaskLog.read(home, replicat.name()).outcomes().stream().filter(task -> task.kind() == TaskLog.Kind.LOAD).allMatch(task -> task.status() == TaskLog.Status.DONE));
   }
 
   private boolean takesDdl() throws IOException {

@@ -39,7 +39,7 @@ import java.util.List;
 import java.util.Set;
 
 /**
- * The way home after a cutover: a pipeline from the target to the old source, for the same tables.
+ * The link back after a cutover: a pipeline from the target to the old source, for the same tables.
  *
  * <p>It is set up, then the forward link is retired, and only then is it started; and it leaves out
  * what pgtrail has applied. So no change goes round. A kill before the retirement leaves a pipeline
@@ -221,7 +221,7 @@ final class ReverseLink {
   }
 
   /**
-   * For a link that {@link #hasBegun}. The forward link brings nothing any more, so only a
+   * Completes a link that {@link #hasBegun}. The forward link brings nothing any more, so only a
    * comparison can show that the source has not been written since.
    */
   Findings finish() throws IOException {
@@ -257,7 +257,7 @@ final class ReverseLink {
   }
 
   /**
-   * On the target, so that what comes back to the source is never applied there again, whoever
+   * Retires the tables on the target, so that what comes back to the source is never applied there again, whoever
    * starts the Replicat.
    */
   private void retireForward(List<TableMap.Route> routes) throws IOException {

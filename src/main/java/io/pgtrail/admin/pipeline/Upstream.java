@@ -96,13 +96,8 @@ public record Upstream(
               .marker()
               .selections()) {
         String[] nameAndText = selection.split("\n", 2);
-        hops.add(
-            new Hop(
-                new GroupName(nameAndText[0]),
-                null,
-                ExtractParameters.read(
-                    ParameterFile.received("the file of " + nameAndText[0], nameAndText[1]),
-                    nameAndText[0])));
+        String name = nameAndText[0]; ParameterFile file = ParameterFile.received("the file of " + name, nameAndText[1]);
+ hops.add(new Hop(new GroupName(name), null, ExtractParameters.read(file, name)));
       }
       String ownSchema = home.globals().schema();
       return new Upstream(

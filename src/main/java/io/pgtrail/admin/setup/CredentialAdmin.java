@@ -67,7 +67,7 @@ public record CredentialAdmin(Home home, CredentialStore store) {
     return describe(doomed);
   }
 
-  /** Of all domains if none is given. */
+  /** Lists the aliases of a domain, or of all domains if none is given. */
   public List<Alias> list(@Nullable String domain) throws IOException {
     return store.logins().stream()
         .filter(credential -> domain == null || credential.domain().equalsIgnoreCase(domain))

@@ -19,7 +19,7 @@ public record DdlAdmin(Admin admin, Home home) {
   /** How the capture stands in one database. */
   public record Source(String database, DdlCapture.Standing standing) {}
 
-  /** That of the DBLOGIN, or else those of this home's Extracts. */
+  /** Returns the database of the DBLOGIN, or else those of this home's Extracts. */
   private List<Endpoint> sources() throws IOException {
     Map<String, Endpoint> sources = new LinkedHashMap<>();
     for (Group group : admin.login() != null ? List.<Group>of() : admin.groups().all()) {

@@ -20,14 +20,14 @@ import java.util.List;
 /** The files that VIEW and EDIT reach. What is shown of them has its passwords masked. */
 public record HomeFiles(Admin admin, Home home) {
 
-  /** Of a group, which need not exist yet, or of MGR or GLOBALS. */
+  /** Returns the file of MGR, of GLOBALS, or of a group, which need not exist yet. */
   public Path parameterPath(String name) throws IOException {
     return name.matches("(?i)(\\./)?GLOBALS")
         ? home.globalsPath()
         : admin.groups().parameterPath(groupOf(name));
   }
 
-  /** Also from a path such as dirprm/e1.prm. */
+  /** Takes a name, or a path such as dirprm/e1.prm. */
   static GroupName groupOf(String name) {
     String bare = name.replaceFirst("(?i)^(\\./)?(conf/|dirprm/)?(\\w+)\\.prm$", "$3");
     return bare.equalsIgnoreCase("MANAGER") ? GroupName.MANAGER : new GroupName(bare);

@@ -62,7 +62,7 @@ public final class ParameterEditor {
     return Files.exists(file) ? String.join("\n", admin.files().parameters(name)) + "\n" : "";
   }
 
-  /** Of the text alone; no server is asked. */
+  /** Checks the text alone, and asks no server. */
   public List<Mark> check(String masked) throws IOException {
     Path drafts = Files.createDirectories(home.resolve("dirtmp"));
     Path draft = Files.createTempFile(drafts, "draft", ".prm");
@@ -70,7 +70,7 @@ public final class ParameterEditor {
       Findings findings = new Findings();
       findings.attempt(
           () -> {
-            // Only to see that it can be done: an error in the draft might quote a secret.
+            // The result is not used, since an error in the draft might quote a secret.
             unmask(masked);
             Files.writeString(draft, masked.replace(Secrets.MASK, STAND_IN));
             ParameterFile confined =
@@ -87,8 +87,7 @@ public final class ParameterEditor {
   public record Saved(boolean saved, List<Mark> marks) {}
 
   /**
-   * Only a text without errors, since one could hide what is not allowed. The servers are then
-   * asked too.
+   * Saves only a text without errors, since an error could hide what is not allowed. The servers are then checked too.
    */
   public Saved save(String masked) throws IOException {
     List<Mark> marks = check(masked);

@@ -92,7 +92,7 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
       return added;
     }
     RetentionMark retentionMark = new RetentionMark(home, group);
-    // Before the group exists, so that no purge can ever overlook it.
+    // The mark is set before the group exists, so that no purge can overlook the group.
     retentionMark.moveNow(TrailPosition.START);
     try {
       Group added = group.withStart(asked != null ? located(group, asked) : firstStart(group));
@@ -137,7 +137,7 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
     return TrailPosition.START;
   }
 
-  /** With a position between two transactions of the trail that the group reads. */
+  /** Gives the point a position between two transactions of the trail that the group reads. */
   private StartPoint located(Group group, StartPoint point) throws IOException {
     Trail trail = group.inputTrail(home);
     TrailPosition asked = point.position();
@@ -217,7 +217,7 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
     return position == null ? point : located(group, point);
   }
 
-  /** Whether it runs or not. */
+  /** Asks for new trail files, whether the group runs or not. */
   public void rollOver(Group group) throws IOException {
     if (group.outputs().isEmpty()) {
       throw new Fault(

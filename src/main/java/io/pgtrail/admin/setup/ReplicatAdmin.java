@@ -91,7 +91,7 @@ public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
    */
   public void delete(Group group, boolean force) throws IOException {
     try (ExclusiveLock lock = groups.lock(group.name())) {
-      // The group first: with its checkpoint gone and itself left, it would start over.
+      // The group goes first, since one that outlived its checkpoint would start over.
       groups.delete(group.name());
       Status.delete(home, group.name());
       TableSummary.delete(home, group.name());

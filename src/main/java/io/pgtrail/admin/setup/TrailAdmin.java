@@ -83,7 +83,7 @@ public record TrailAdmin(Home home, Groups groups) {
         });
   }
 
-  /** Its files stay for their readers. */
+  /** Removes a trail from its group. The files stay for their readers. */
   public Group delete(@Nullable GroupName name, String path) throws IOException {
     return change(
         name != null ? name : writerOf(path),

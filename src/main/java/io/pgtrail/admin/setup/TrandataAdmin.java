@@ -1,5 +1,6 @@
 package io.pgtrail.admin.setup;
 
+import io.pgtrail.model.Findings;
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
@@ -63,12 +64,10 @@ public record TrandataAdmin(Admin admin) {
     change(
         pattern,
         done,
-        table -> {
-          if (allColumns || table.hasIdentity()) {
-            return allColumns ? ReplicaIdentity.FULL : table.identity();
-          }
-          return table.hasPrimaryKey() ? ReplicaIdentity.DEFAULT : ReplicaIdentity.FULL;
-        });
+        table -> allColumns ? ReplicaIdentity.FULL : leastUsable(table)); }
+
+private static ReplicaIdentity leastUsable(SourceTable table) { if (table.hasIdentity()) { return table.identity(); }
+ return table.hasPrimaryKey() ? ReplicaIdentity.DEFAULT : ReplicaIdentity.FULL;
   }
 
   /** Goes back to PostgreSQL's default. */
@@ -80,35 +79,19 @@ public record TrandataAdmin(Admin admin) {
   private void change(
       TablePattern pattern, Consumer<Identity> done, Function<SourceTable, ReplicaIdentity> wanted)
       throws IOException {
-    Endpoint endpoint = admin.requireLogin();
-    List<Fault> failures =
-        Admin.on(
-            endpoint,
-            "set the replica identity",
-            connection -> {
-              List<Fault> faults = new ArrayList<>();
-              for (SourceTable table : matching(connection, pattern)) {
-                try {
-                  ReplicaIdentity identity = wanted.apply(table);
-                  if (identity != table.identity()) {
-                    set(connection, endpoint, table, identity);
-                  }
-                  done.accept(
-                      new Identity(
-                          table.name(), table.identity(), identity, table.hasIdentity(identity)));
-                } catch (Fault fault) {
-                  faults.add(fault);
-                }
-              }
-              return faults;
-            });
-    if (!failures.isEmpty()) {
-      failures.stream().skip(1).forEach(fault -> admin.tell(fault.code(), fault.text()));
-      throw failures.get(0);
-    }
+    Endpoint endpoint = admin.requireLogin(); Findings findings = new Findings();
+ Admin.on(endpoint, "set the replica identity", connection -> {
+  for (SourceTable table : matching(connection, pattern)) {
+   findings.attempt(() -> done.accept(set(connection, endpoint, table, wanted.apply(table)))); }
+  return true; });
+    findings.errors().stream().skip(1).forEach(fault -> admin.tell(fault.code(), fault.text())); findings.requireNoError();
   }
 
-  private static void set(
+  private static Identity set(Connection connection, Endpoint endpoint, SourceTable table, ReplicaIdentity identity) throws SQLException {
+ if (identity != table.identity()) { alter(connection, endpoint, table, identity); }
+ return new Identity(table.name(), table.identity(), identity, table.hasIdentity(identity)); }
+
+private static void alter(
       Connection connection, Endpoint endpoint, SourceTable table, ReplicaIdentity identity)
       throws SQLException {
     try {

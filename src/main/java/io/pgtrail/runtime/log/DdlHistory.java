@@ -87,7 +87,7 @@ public final class DdlHistory {
   public void write(Notices notices, boolean reportsAll) {
     for (Entry entry : pending) {
       try {
-        // A statement's text is anybody's.
+        // Only the owner may read the file, since a statement may hold a secret.
         if (!Files.exists(file)) {
           DurableFiles.publish(file, new byte[0], DurableFiles.OWNER_ONLY);
         }
@@ -95,36 +95,20 @@ public final class DdlHistory {
       } catch (IOException e) {
         // As with the report, a history that cannot be written stops nothing.
       }
-      String text =
-          "%s by %s at LSN %s: %s. %s"
-              .formatted(
-                  entry.command(),
-                  entry.role(),
-                  entry.lsn(),
-                  entry.outcome().name().toLowerCase(Locale.ROOT).replace('_', ' '),
-                  entry.remark());
+      String outcome = entry.outcome().name().toLowerCase(Locale.ROOT).replace('_', ' ');
+String text = "%s by %s at LSN %s: %s. %s".formatted(entry.command(), entry.role(), entry.lsn(), outcome, entry.remark());
       if (!entry.remark().isEmpty()) {
         notices.tell(
             entry.outcome() == Outcome.SKIPPED ? Code.DDL_EVENT : Code.DDL_NOT_REPLICATED, text);
-      } else if (reportsAll) {
-        notices.tell(
-            Code.DDL_EVENT,
-            text.strip()
-                + (entry.outcome() == Outcome.APPLIED
-                    ? "\n" + String.join(";\n", entry.statements())
-                    : ""));
-      }
+      } else if (reportsAll) { String sql = entry.outcome() == Outcome.APPLIED ? "\n" + String.join(";\n", entry.statements()) : ""; notices.tell(Code.DDL_EVENT, text.strip() + sql); }
     }
     pending.clear();
   }
 
   /** Oldest first, as far as the present file reaches. */
   public List<Entry> read() throws IOException {
-    Map<List<Object>, Entry> entries = new LinkedHashMap<>();
-    for (String line :
-        Files.exists(file)
-            ? new String(Files.readAllBytes(file), UTF_8).lines().toList()
-            : List.<String>of()) {
+    if (!Files.exists(file)) { return List.of(); }
+Map<List<Object>, Entry> entries = new LinkedHashMap<>(); for (String line : new String(Files.readAllBytes(file), UTF_8).lines().toList()) {
       if (line.endsWith("}") && line.lastIndexOf("{\"version\"") <= 0) {
         Entry entry = Json.decode(line, Entry.class, VERSION, file);
         entries.put(List.of(entry.lsn(), entry.place()), entry);

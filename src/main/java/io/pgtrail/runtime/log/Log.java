@@ -70,11 +70,8 @@ public final class Log implements Notices {
   private String json(ILoggingEvent event) {
     Object[] parts = event.getArgumentArray();
     Code code = Code.of((String) parts[0]);
-    try {
-      return Json.line(
-              new Entry(
-                  1, event.getInstant(), code.severity(), code.id(), component, (String) parts[2]))
-          + "\n";
+    Entry entry = new Entry(1, event.getInstant(), code.severity(), code.id(), component, (String) parts[2]);
+try { return Json.line(entry) + "\n";
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

@@ -218,7 +218,7 @@ public final class CredentialStore {
     return bytes;
   }
 
-  /** Apart, so that only a writer pays for starting it. */
+  /** This holder is separate, so that only a writer pays for starting the generator. */
   private static final class Randomness {
     static final SecureRandom SECURE = new SecureRandom();
   }

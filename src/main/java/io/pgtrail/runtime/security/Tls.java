@@ -1,5 +1,10 @@
 package io.pgtrail.runtime.security;
 
+import java.security.spec.PKCS8EncodedKeySpec;
+import java.security.PrivateKey;
+import java.security.KeyFactory;
+import java.security.cert.CertificateFactory;
+import java.security.cert.Certificate;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -87,7 +92,7 @@ public final class Tls {
       List<String> names = new ArrayList<>(List.of("dns:localhost", "ip:127.0.0.1", "ip:::1"));
       try {
         String host = InetAddress.getLocalHost().getHostName();
-        // Others keytool refuses.
+        // keytool refuses any other host name.
         if (host.matches("[A-Za-z][A-Za-z0-9-]*(\\.[A-Za-z][A-Za-z0-9-]*)*")) {
           names.add("dns:" + host);
         }
@@ -97,7 +102,7 @@ public final class Tls {
       return names;
     }
 
-    /** By keytool, as the JDK has no public way to write a certificate. */
+    /** Runs keytool, as the JDK has no public way to write a certificate. */
     public static Identity generate() throws IOException {
       Path directory = Files.createTempDirectory("pgtrail-identity");
       Path store = directory.resolve("store");
@@ -133,21 +138,13 @@ public final class Tls {
 
   public static SSLContext serverContext(Identity identity) throws IOException {
     try {
-      List<java.security.cert.Certificate> chain = new ArrayList<>();
-      for (byte[] encoded :
-          Stream.concat(Stream.of(identity.certificate()), identity.chain().stream()).toList()) {
-        chain.add(
-            java.security.cert.CertificateFactory.getInstance("X.509")
-                .generateCertificate(new ByteArrayInputStream(encoded)));
-      }
+      CertificateFactory x509 = CertificateFactory.getInstance("X.509"); List<Certificate> chain = new ArrayList<>();
+ chain.add(x509.generateCertificate(new ByteArrayInputStream(identity.certificate())));
+ for (byte[] encoded : identity.chain()) { chain.add(x509.generateCertificate(new ByteArrayInputStream(encoded))); }
+ PrivateKey key = KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm()).generatePrivate(new PKCS8EncodedKeySpec(identity.key()));
       KeyStore keys = KeyStore.getInstance("PKCS12");
       keys.load(null, null);
-      keys.setKeyEntry(
-          "manager",
-          java.security.KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm())
-              .generatePrivate(new java.security.spec.PKCS8EncodedKeySpec(identity.key())),
-          IN_MEMORY,
-          chain.toArray(java.security.cert.Certificate[]::new));
+      keys.setKeyEntry("manager", key, IN_MEMORY, chain.toArray(Certificate[]::new));
       KeyManagerFactory managers =
           KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
       managers.init(keys, IN_MEMORY);
@@ -223,7 +220,7 @@ public final class Tls {
     try {
       socket.close();
     } catch (IOException e) {
-      // It is being given up.
+      // The socket is abandoned either way.
     }
   }
 

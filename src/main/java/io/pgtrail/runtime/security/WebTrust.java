@@ -64,7 +64,7 @@ public final class WebTrust {
     return Tls.clientContext(new Tls.Pinned(seen));
   }
 
-  /** By a handshake that is never finished. */
+  /** Reads the certificate in a handshake that is never finished. */
   private static String fingerprintOf(String host, int port) {
     Tls.Pinned none = new Tls.Pinned("");
     try {

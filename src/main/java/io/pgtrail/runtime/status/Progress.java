@@ -83,7 +83,7 @@ public final class Progress {
     trailEnds = ends;
   }
 
-  /** For a group that was sent back. */
+  /** Lets the time go back, for a group that was sent back in its trail. */
   public synchronized void forgetCompleteness() {
     completeThrough = null;
   }

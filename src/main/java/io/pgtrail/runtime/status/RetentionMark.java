@@ -34,7 +34,7 @@ public final class RetentionMark {
     this.reader = reader;
   }
 
-  /** A second one, which keeps the trail for the tables that are being loaded. */
+  /** Returns a second mark, which keeps the trail for the tables that are being loaded. */
   public RetentionMark ofLoad() {
     return new RetentionMark(trail, reader + ".load");
   }
@@ -58,8 +58,7 @@ public final class RetentionMark {
   }
 
   /**
-   * At a limited rate, so it has to be repeated while nothing moves: a full disk may be waiting for
-   * just this.
+   * Moves the mark at a limited rate. The caller repeats this while idle, since a full disk may be waiting for the purge that it allows.
    */
   public void move(TrailPosition committed) throws IOException {
     if (!committed.equals(recorded) && due.isDue()) {
