@@ -64,8 +64,12 @@ final class LagWatch {
             && now.isAfter(last.at().plus(limits.reportEvery()));
     if (level != last.level() || repeats) {
       String obstacle = requireNonNull(seen.status()).waitingFor();
-      String text = "Lag for %s is %s%s seconds.".formatted(group.title(), level == Level.FINE ? "back at " : "", lag.toSeconds());
- notices.tell(level == Level.CRITICAL ? Code.LAG_CRITICAL : Code.LAG_INFO, obstacle == null ? text : text + " It waits for: " + obstacle);
+      String text =
+          "Lag for %s is %s%s seconds."
+              .formatted(group.title(), level == Level.FINE ? "back at " : "", lag.toSeconds());
+      notices.tell(
+          level == Level.CRITICAL ? Code.LAG_CRITICAL : Code.LAG_INFO,
+          obstacle == null ? text : text + " It waits for: " + obstacle);
       told.put(group.name(), new Told(level, now));
     }
   }

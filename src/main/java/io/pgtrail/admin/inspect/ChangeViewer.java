@@ -1,6 +1,5 @@
 package io.pgtrail.admin.inspect;
 
-import io.pgtrail.model.TableName;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
@@ -15,6 +14,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.runtime.Idle;
 import io.pgtrail.runtime.home.Group;
@@ -41,7 +41,11 @@ import org.jspecify.annotations.Nullable;
 /** Prints the changes of a trail or a slot in another program's format, without consuming them. */
 public final class ChangeViewer {
   /** Selects changes. A null LSN means no bound, and an empty list means all tables. */
-  public record Filter(List<TablePattern> tables, @Nullable Lsn first, @Nullable Lsn last) { boolean takes(TableName table) { return tables.isEmpty() || tables.stream().anyMatch(pattern -> pattern.matches(table)); } }
+  public record Filter(List<TablePattern> tables, @Nullable Lsn first, @Nullable Lsn last) {
+    boolean takes(TableName table) {
+      return tables.isEmpty() || tables.stream().anyMatch(pattern -> pattern.matches(table));
+    }
+  }
 
   private final Home home;
   private final EventFormat format;
@@ -169,11 +173,7 @@ public final class ChangeViewer {
       isChosen = filter.first() == null || !begin.commitLsn().isBefore(filter.first());
     }
     if (isChosen) {
-      encoder.tell(
-          event,
-          table ->
-              !table.schema().equals(ownSchema)
-                  && filter.takes(table));
+      encoder.tell(event, table -> !table.schema().equals(ownSchema) && filter.takes(table));
     }
     return true;
   }

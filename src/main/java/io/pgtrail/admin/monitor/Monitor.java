@@ -82,10 +82,14 @@ public record Monitor(Admin admin, Home home) {
       return start + "is in another home. Check its Extract and pump, and that Manager runs here.";
     }
     Observed seen = Observed.of(home, writer.name());
-    if (!seen.isAlive()) { return start + writer.title() + " is " + seen.state() + "."; }
- if (seen.status() != null && seen.status().waitingFor() != null) { return start + writer.title() + " waits for: " + seen.status().waitingFor(); }
- Duration lag = Lag.atLeast(home, writer, seen, Instant.now());
- return start + writer.title() + " lags by " + lag.toSeconds() + " seconds.";
+    if (!seen.isAlive()) {
+      return start + writer.title() + " is " + seen.state() + ".";
+    }
+    if (seen.status() != null && seen.status().waitingFor() != null) {
+      return start + writer.title() + " waits for: " + seen.status().waitingFor();
+    }
+    Duration lag = Lag.atLeast(home, writer, seen, Instant.now());
+    return start + writer.title() + " lags by " + lag.toSeconds() + " seconds.";
   }
 
   /** Returns all groups, with Manager first. */
@@ -218,7 +222,11 @@ public record Monitor(Admin admin, Home home) {
   }
 
   private String checkpointPlace(Group group) throws IOException {
- if (group.kind() != GroupKind.REPLICAT) { return group.captures() ? Registration.checkpointFile(home, group.name()).toString() : "beside each trail that it writes"; }
+    if (group.kind() != GroupKind.REPLICAT) {
+      return group.captures()
+          ? Registration.checkpointFile(home, group.name()).toString()
+          : "beside each trail that it writes";
+    }
     try {
       TargetType.Parameters target =
           Files.exists(group.parameterPath(home)) ? group.replicatParameters(home).target() : null;
@@ -234,7 +242,8 @@ public record Monitor(Admin admin, Home home) {
     return new Places(
         home.toString(),
         home.reportFile(group.name(), "rpt").toString(),
-        group.parameterPath(home).toString(), checkpointPlace(group),
+        group.parameterPath(home).toString(),
+        checkpointPlace(group),
         home.processFile(group.name(), "status").toString(),
         home.errorLog().toString());
   }

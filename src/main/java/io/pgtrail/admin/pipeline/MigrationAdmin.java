@@ -1,6 +1,5 @@
 package io.pgtrail.admin.pipeline;
 
-import java.util.stream.Stream;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -39,6 +38,7 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** LOAD, VERIFY and CUTOVER. A Replicat has one of them at a time. */
@@ -156,7 +156,7 @@ public final class MigrationAdmin {
           loadAgain(spec, null, LoadOrder.Existing.RELOAD, CopyWorkers.usualWorkers(), tables);
       if (!loaded.isEmpty()) {
         List<TableName> names = loaded.stream().map(Load.Loaded::table).toList();
-admin.tell(Code.LOAD_EVENT, "Loaded again after DDL: " + Listing.of(names) + ".");
+        admin.tell(Code.LOAD_EVENT, "Loaded again after DDL: " + Listing.of(names) + ".");
       }
     }
   }
@@ -167,25 +167,30 @@ admin.tell(Code.LOAD_EVENT, "Loaded again after DDL: " + Listing.of(names) + "."
     return run(
         repair ? TaskLog.Kind.REPAIR : TaskLog.Kind.VERIFY,
         "VERIFY " + replicat.title() + options,
-        spec -> verify(spec, tables, repair, workers)); }
+        spec -> verify(spec, tables, repair, workers));
+  }
 
-private Verified verify(PipelineSpec spec, @Nullable TablePattern tables, boolean repair, int workers) throws IOException { Verify.Report report = Verify.run(spec, tables, target -> true, workers, progress);
-          spec.task().settle(report.where(Verify.Verdict::equal));
-          List<Load.Loaded> repaired = repair ? repair(spec, report, tables, workers) : List.of();
-          Set<TableName> mended = repaired.stream().map(Load.Loaded::table).collect(toSet());
-          List<Verify.Verdict> left =
-              report.tables().stream()
-                  .filter(verdict -> !verdict.equal() && !mended.contains(verdict.table()))
-                  .toList();
-          Fault failure = left.isEmpty() ? null : differing(left);
-          if (failure == null && tables == null) {
-            spec.task().settleAll();
-          }
-          // The changes that a stopped Replicat has yet to apply are no cause for a standing warning.
-Stream<Verify.Verdict> proven = left.stream().filter(verdict -> report.isExact() && verdict.wasCompared());
-spec.task().expect(proven.map(Verify.Verdict::table).toList());
-          spec.task().end(failure);
-          return new Verified(report, repaired, failure);
+  private Verified verify(
+      PipelineSpec spec, @Nullable TablePattern tables, boolean repair, int workers)
+      throws IOException {
+    Verify.Report report = Verify.run(spec, tables, target -> true, workers, progress);
+    spec.task().settle(report.where(Verify.Verdict::equal));
+    List<Load.Loaded> repaired = repair ? repair(spec, report, tables, workers) : List.of();
+    Set<TableName> mended = repaired.stream().map(Load.Loaded::table).collect(toSet());
+    List<Verify.Verdict> left =
+        report.tables().stream()
+            .filter(verdict -> !verdict.equal() && !mended.contains(verdict.table()))
+            .toList();
+    Fault failure = left.isEmpty() ? null : differing(left);
+    if (failure == null && tables == null) {
+      spec.task().settleAll();
+    }
+    // The changes that a stopped Replicat has yet to apply are no cause for a standing warning.
+    Stream<Verify.Verdict> proven =
+        left.stream().filter(verdict -> report.isExact() && verdict.wasCompared());
+    spec.task().expect(proven.map(Verify.Verdict::table).toList());
+    spec.task().end(failure);
+    return new Verified(report, repaired, failure);
   }
 
   private List<Load.Loaded> repair(
@@ -229,10 +234,12 @@ spec.task().expect(proven.map(Verify.Verdict::table).toList());
         .ifPresent(verdict -> remedies.add("For " + verdict.table() + ": " + verdict.remark()));
     if (verdicts.stream().anyMatch(Verify.Verdict::wasCompared)) {
       String what = remedies.isEmpty() ? "that." : "the rows that differ.";
-remedies.add("VERIFY " + replicat.title() + ", REPAIR mends " + what);
+      remedies.add("VERIFY " + replicat.title() + ", REPAIR mends " + what);
     }
     String tables = Listing.of(verdicts.stream().map(Verify.Verdict::table).toList());
-return new Fault(Code.TABLES_DIFFER, "The target differs from the source in " + tables + ".",
+    return new Fault(
+        Code.TABLES_DIFFER,
+        "The target differs from the source in " + tables + ".",
         String.join(" ", remedies));
   }
 

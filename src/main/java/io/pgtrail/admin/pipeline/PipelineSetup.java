@@ -1,6 +1,5 @@
 package io.pgtrail.admin.pipeline;
 
-import io.pgtrail.runtime.home.Group;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
@@ -25,6 +24,7 @@ import io.pgtrail.model.Listing;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
@@ -338,8 +338,11 @@ public final class PipelineSetup {
   private boolean hasStreamed() throws IOException {
     // A load also moves the checkpoint when it meets DDL, so a moved checkpoint alone is no proof.
     Group replicat = pipeline.replicat();
- return new RetentionMark(home, replicat).hasMoved() && (Status.read(home, replicat.name()) != null
-  || TaskLog.read(home, replicat.name()).outcomes().stream().filter(task -> task.kind() == TaskLog.Kind.LOAD).allMatch(task -> task.status() == TaskLog.Status.DONE));
+    return new RetentionMark(home, replicat).hasMoved()
+        && (Status.read(home, replicat.name()) != null
+            || TaskLog.read(home, replicat.name()).outcomes().stream()
+                .filter(task -> task.kind() == TaskLog.Kind.LOAD)
+                .allMatch(task -> task.status() == TaskLog.Status.DONE));
   }
 
   private boolean takesDdl() throws IOException {

@@ -257,8 +257,8 @@ final class ReverseLink {
   }
 
   /**
-   * Retires the tables on the target, so that what comes back to the source is never applied there again, whoever
-   * starts the Replicat.
+   * Retires the tables on the target, so that what comes back to the source is never applied there
+   * again, whoever starts the Replicat.
    */
   private void retireForward(List<TableMap.Route> routes) throws IOException {
     progress.begin("Retiring the forward link", 0);

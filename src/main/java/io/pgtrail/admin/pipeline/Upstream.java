@@ -96,8 +96,9 @@ public record Upstream(
               .marker()
               .selections()) {
         String[] nameAndText = selection.split("\n", 2);
-        String name = nameAndText[0]; ParameterFile file = ParameterFile.received("the file of " + name, nameAndText[1]);
- hops.add(new Hop(new GroupName(name), null, ExtractParameters.read(file, name)));
+        String name = nameAndText[0];
+        ParameterFile file = ParameterFile.received("the file of " + name, nameAndText[1]);
+        hops.add(new Hop(new GroupName(name), null, ExtractParameters.read(file, name)));
       }
       String ownSchema = home.globals().schema();
       return new Upstream(

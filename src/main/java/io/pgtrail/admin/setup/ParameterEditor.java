@@ -87,7 +87,8 @@ public final class ParameterEditor {
   public record Saved(boolean saved, List<Mark> marks) {}
 
   /**
-   * Saves only a text without errors, since an error could hide what is not allowed. The servers are then checked too.
+   * Saves only a text without errors, since an error could hide what is not allowed. The servers
+   * are then checked too.
    */
   public Saved save(String masked) throws IOException {
     List<Mark> marks = check(masked);

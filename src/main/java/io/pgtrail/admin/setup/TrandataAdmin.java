@@ -1,12 +1,12 @@
 package io.pgtrail.admin.setup;
 
-import io.pgtrail.model.Findings;
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.mapping.RuleIndex;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.Findings;
 import io.pgtrail.model.ReplicaIdentity;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableName;
@@ -18,7 +18,6 @@ import io.pgtrail.postgres.SqlFaults;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
@@ -61,13 +60,14 @@ public record TrandataAdmin(Admin admin) {
   /** Gives each table an identity, and never a weaker one than it has. */
   public void add(TablePattern pattern, boolean allColumns, Consumer<Identity> done)
       throws IOException {
-    change(
-        pattern,
-        done,
-        table -> allColumns ? ReplicaIdentity.FULL : leastUsable(table)); }
+    change(pattern, done, table -> allColumns ? ReplicaIdentity.FULL : leastUsable(table));
+  }
 
-private static ReplicaIdentity leastUsable(SourceTable table) { if (table.hasIdentity()) { return table.identity(); }
- return table.hasPrimaryKey() ? ReplicaIdentity.DEFAULT : ReplicaIdentity.FULL;
+  private static ReplicaIdentity leastUsable(SourceTable table) {
+    if (table.hasIdentity()) {
+      return table.identity();
+    }
+    return table.hasPrimaryKey() ? ReplicaIdentity.DEFAULT : ReplicaIdentity.FULL;
   }
 
   /** Goes back to PostgreSQL's default. */
@@ -79,19 +79,32 @@ private static ReplicaIdentity leastUsable(SourceTable table) { if (table.hasIde
   private void change(
       TablePattern pattern, Consumer<Identity> done, Function<SourceTable, ReplicaIdentity> wanted)
       throws IOException {
-    Endpoint endpoint = admin.requireLogin(); Findings findings = new Findings();
- Admin.on(endpoint, "set the replica identity", connection -> {
-  for (SourceTable table : matching(connection, pattern)) {
-   findings.attempt(() -> done.accept(set(connection, endpoint, table, wanted.apply(table)))); }
-  return true; });
-    findings.errors().stream().skip(1).forEach(fault -> admin.tell(fault.code(), fault.text())); findings.requireNoError();
+    Endpoint endpoint = admin.requireLogin();
+    Findings findings = new Findings();
+    Admin.on(
+        endpoint,
+        "set the replica identity",
+        connection -> {
+          for (SourceTable table : matching(connection, pattern)) {
+            findings.attempt(
+                () -> done.accept(set(connection, endpoint, table, wanted.apply(table))));
+          }
+          return true;
+        });
+    findings.errors().stream().skip(1).forEach(fault -> admin.tell(fault.code(), fault.text()));
+    findings.requireNoError();
   }
 
-  private static Identity set(Connection connection, Endpoint endpoint, SourceTable table, ReplicaIdentity identity) throws SQLException {
- if (identity != table.identity()) { alter(connection, endpoint, table, identity); }
- return new Identity(table.name(), table.identity(), identity, table.hasIdentity(identity)); }
+  private static Identity set(
+      Connection connection, Endpoint endpoint, SourceTable table, ReplicaIdentity identity)
+      throws SQLException {
+    if (identity != table.identity()) {
+      alter(connection, endpoint, table, identity);
+    }
+    return new Identity(table.name(), table.identity(), identity, table.hasIdentity(identity));
+  }
 
-private static void alter(
+  private static void alter(
       Connection connection, Endpoint endpoint, SourceTable table, ReplicaIdentity identity)
       throws SQLException {
     try {

@@ -96,19 +96,28 @@ public final class DdlHistory {
         // As with the report, a history that cannot be written stops nothing.
       }
       String outcome = entry.outcome().name().toLowerCase(Locale.ROOT).replace('_', ' ');
-String text = "%s by %s at LSN %s: %s. %s".formatted(entry.command(), entry.role(), entry.lsn(), outcome, entry.remark());
+      String text =
+          "%s by %s at LSN %s: %s. %s"
+              .formatted(entry.command(), entry.role(), entry.lsn(), outcome, entry.remark());
       if (!entry.remark().isEmpty()) {
         notices.tell(
             entry.outcome() == Outcome.SKIPPED ? Code.DDL_EVENT : Code.DDL_NOT_REPLICATED, text);
-      } else if (reportsAll) { String sql = entry.outcome() == Outcome.APPLIED ? "\n" + String.join(";\n", entry.statements()) : ""; notices.tell(Code.DDL_EVENT, text.strip() + sql); }
+      } else if (reportsAll) {
+        String sql =
+            entry.outcome() == Outcome.APPLIED ? "\n" + String.join(";\n", entry.statements()) : "";
+        notices.tell(Code.DDL_EVENT, text.strip() + sql);
+      }
     }
     pending.clear();
   }
 
   /** Oldest first, as far as the present file reaches. */
   public List<Entry> read() throws IOException {
-    if (!Files.exists(file)) { return List.of(); }
-Map<List<Object>, Entry> entries = new LinkedHashMap<>(); for (String line : new String(Files.readAllBytes(file), UTF_8).lines().toList()) {
+    if (!Files.exists(file)) {
+      return List.of();
+    }
+    Map<List<Object>, Entry> entries = new LinkedHashMap<>();
+    for (String line : new String(Files.readAllBytes(file), UTF_8).lines().toList()) {
       if (line.endsWith("}") && line.lastIndexOf("{\"version\"") <= 0) {
         Entry entry = Json.decode(line, Entry.class, VERSION, file);
         entries.put(List.of(entry.lsn(), entry.place()), entry);

@@ -70,8 +70,10 @@ public final class Log implements Notices {
   private String json(ILoggingEvent event) {
     Object[] parts = event.getArgumentArray();
     Code code = Code.of((String) parts[0]);
-    Entry entry = new Entry(1, event.getInstant(), code.severity(), code.id(), component, (String) parts[2]);
-try { return Json.line(entry) + "\n";
+    Entry entry =
+        new Entry(1, event.getInstant(), code.severity(), code.id(), component, (String) parts[2]);
+    try {
+      return Json.line(entry) + "\n";
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }

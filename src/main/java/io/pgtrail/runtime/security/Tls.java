@@ -1,10 +1,5 @@
 package io.pgtrail.runtime.security;
 
-import java.security.spec.PKCS8EncodedKeySpec;
-import java.security.PrivateKey;
-import java.security.KeyFactory;
-import java.security.cert.CertificateFactory;
-import java.security.cert.Certificate;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -19,11 +14,16 @@ import java.net.UnknownHostException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
 import java.security.KeyStore;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.security.PrivateKey;
+import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.ArrayList;
 import java.util.Base64;
 import java.util.Collections;
@@ -31,7 +31,6 @@ import java.util.HexFormat;
 import java.util.List;
 import java.util.UUID;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
@@ -138,10 +137,15 @@ public final class Tls {
 
   public static SSLContext serverContext(Identity identity) throws IOException {
     try {
-      CertificateFactory x509 = CertificateFactory.getInstance("X.509"); List<Certificate> chain = new ArrayList<>();
- chain.add(x509.generateCertificate(new ByteArrayInputStream(identity.certificate())));
- for (byte[] encoded : identity.chain()) { chain.add(x509.generateCertificate(new ByteArrayInputStream(encoded))); }
- PrivateKey key = KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm()).generatePrivate(new PKCS8EncodedKeySpec(identity.key()));
+      CertificateFactory x509 = CertificateFactory.getInstance("X.509");
+      List<Certificate> chain = new ArrayList<>();
+      chain.add(x509.generateCertificate(new ByteArrayInputStream(identity.certificate())));
+      for (byte[] encoded : identity.chain()) {
+        chain.add(x509.generateCertificate(new ByteArrayInputStream(encoded)));
+      }
+      PrivateKey key =
+          KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm())
+              .generatePrivate(new PKCS8EncodedKeySpec(identity.key()));
       KeyStore keys = KeyStore.getInstance("PKCS12");
       keys.load(null, null);
       keys.setKeyEntry("manager", key, IN_MEMORY, chain.toArray(Certificate[]::new));

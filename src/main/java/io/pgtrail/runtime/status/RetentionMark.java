@@ -58,7 +58,8 @@ public final class RetentionMark {
   }
 
   /**
-   * Moves the mark at a limited rate. The caller repeats this while idle, since a full disk may be waiting for the purge that it allows.
+   * Moves the mark at a limited rate. The caller repeats this while idle, since a full disk may be
+   * waiting for the purge that it allows.
    */
   public void move(TrailPosition committed) throws IOException {
     if (!committed.equals(recorded) && due.isDue()) {
