@@ -21,7 +21,6 @@ import java.util.Map;
 
 /** Obeys PURGEOLDEXTRACTS. Of several rules for one trail, the first counts. */
 record Purger(Home home, List<ManagerParameters.Purge> rules, Notices notices) {
-
   void purge() throws IOException {
     for (Map.Entry<Trail, ManagerParameters.Purge> entry : trails().entrySet()) {
       ManagerParameters.Purge rule = entry.getValue();

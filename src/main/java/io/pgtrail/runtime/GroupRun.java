@@ -22,7 +22,6 @@ public record GroupRun(
     Statistics statistics,
     Mailbox mailbox,
     StopSignal stop) {
-
   public static GroupRun of(Home home, Group group, Notices notices, @Nullable Status earlier) {
     Progress progress = new Progress(earlier);
     Statistics statistics = new Statistics(progress.changeCounters(), notices, Instant.now());

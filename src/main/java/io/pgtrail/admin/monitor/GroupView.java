@@ -52,7 +52,6 @@ public record GroupView(
     boolean lagKnown,
     @Nullable TableSummary tables,
     List<TaskLog.Outcome> tasks) {
-
   /** {@code starvedBy} says why a group that has read all of its trail lags all the same. */
   static GroupView of(
       Home home, Group group, Observed seen, @Nullable String starvedBy, Instant now)

@@ -252,7 +252,6 @@ public final class MigrationAdmin {
           ReverseLink back = new ReverseLink(admin, spec, progress);
           boolean resumes = back.hasBegun();
           Findings findings = resumes ? back.finish() : check(spec, fence, reverse ? back : null);
-
           if (!findings.errors().isEmpty()) {
             Fault failure =
                 new Fault(

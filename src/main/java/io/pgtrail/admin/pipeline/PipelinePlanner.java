@@ -27,7 +27,6 @@ import java.util.stream.Collectors;
 
 /** Checks both servers for a new pipeline, and drafts its parameter files. It changes nothing. */
 record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline pipeline) {
-
   PipelineSetup.Plan plan(Endpoint source, Endpoint target) throws IOException {
     SourceId targetId = Admin.on(target, "check the target", PipelinePlanner::identify);
     return Admin.on(

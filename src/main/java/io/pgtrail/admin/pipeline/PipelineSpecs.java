@@ -40,7 +40,6 @@ import org.jspecify.annotations.Nullable;
  * @param source null to use the login of the Extract that feeds the Replicat
  */
 record PipelineSpecs(Admin admin, Home home, Group replicat, @Nullable Login source) {
-
   PipelineSpec toDatabase(TaskLog task) throws IOException {
     ReplicatParameters parameters = parameters();
     Upstream feed = feed(parameters);

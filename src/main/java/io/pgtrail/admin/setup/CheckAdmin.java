@@ -47,7 +47,6 @@ import java.util.stream.Stream;
 
 /** CHECK: all that can be known to be wrong before a group starts. It changes nothing. */
 public record CheckAdmin(Admin admin, Home home) {
-
   /** Offline. {@code name} is a group, which need not have been added yet, MGR or GLOBALS. */
   public Findings parameters(String name) throws IOException {
     Findings findings = new Findings();

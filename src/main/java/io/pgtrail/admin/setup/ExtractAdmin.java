@@ -28,7 +28,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Sets Extracts and pumps up, and takes them down. */
 public record ExtractAdmin(Admin admin, Home home, Groups groups) {
-
   /** The slot that REGISTER made. */
   public record Registered(GroupName group, String slot, String database, Lsn lsn) {}
 

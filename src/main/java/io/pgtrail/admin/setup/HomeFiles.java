@@ -19,7 +19,6 @@ import java.util.List;
 
 /** The files that VIEW and EDIT reach. What is shown of them has its passwords masked. */
 public record HomeFiles(Admin admin, Home home) {
-
   /** Returns the file of MGR, of GLOBALS, or of a group, which need not exist yet. */
   public Path parameterPath(String name) throws IOException {
     return name.matches("(?i)(\\./)?GLOBALS")

@@ -32,7 +32,6 @@ import org.jspecify.annotations.Nullable;
  * group obeys it at its next start.
  */
 public record PositionAdmin(Admin admin, Home home, Groups groups) {
-
   /** ALTER: a time is looked for in the whole trail, so a Replicat may go back. */
   public Group alter(Group given, StartPoint point) throws IOException {
     return groups.change(
@@ -78,7 +77,6 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
     if (position != null) {
       new RetentionMark(home, group).keep(position);
     }
-
     return group.withStart(point);
   }
 

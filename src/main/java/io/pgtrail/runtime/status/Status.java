@@ -41,7 +41,6 @@ public record Status(
     @Nullable String waitingFor,
     List<String> warnings,
     @Nullable String failure) {
-
   static final int VERSION = 1;
 
   private static final String EXTENSION = "status";
