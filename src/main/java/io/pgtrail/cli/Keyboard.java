@@ -3,7 +3,6 @@ package io.pgtrail.cli;
 import io.pgtrail.command.CommandHistory;
 import io.pgtrail.command.Prompts;
 import io.pgtrail.command.Session;
-import io.pgtrail.command.output.ProgressReport;
 import io.pgtrail.runtime.Release;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -104,10 +103,5 @@ public final class Keyboard implements Prompts {
   @Override
   public boolean agrees(String question) {
     return Prompts.isYes(read(question + " (y/n) ", null).orElse("").strip());
-  }
-
-  @Override
-  public ProgressReport.Display progressDisplay() {
-    return new StatusLine();
   }
 }

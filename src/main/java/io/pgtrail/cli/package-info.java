@@ -1,6 +1,4 @@
-/**
- * The terminal: line editing, completion, the status line, and the tools with their own options.
- */
+/** The terminal: line editing, completion, and the tools with their own options. */
 @NullMarked
 package io.pgtrail.cli;
 

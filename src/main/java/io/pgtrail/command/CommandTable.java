@@ -11,18 +11,8 @@ import java.util.stream.Stream;
 
 /** Finds the command that a line names. */
 public final class CommandTable {
-  private static final Map<String, String[]> SYNONYMS =
-      Map.of(
-          "MANAGER",
-          new String[] {"MANAGER", "MGR"},
-          "PARAMS",
-          new String[] {"PARAMS", "PARAM"},
-          "EXIT",
-          new String[] {"EXIT", "QUIT"},
-          "SHELL",
-          new String[] {"SHELL", "SH"},
-          "HISTORY",
-          new String[] {"HISTORY", "H"});
+  private static final Map<String, String> SYNONYMS =
+      Map.of("MANAGER", "MGR", "PARAMS", "PARAM", "EXIT", "QUIT", "SHELL", "SH", "HISTORY", "H");
 
   private static final List<Command> COMMANDS = AllCommands.COMMANDS;
 
@@ -78,7 +68,7 @@ public final class CommandTable {
   }
 
   private static String[] spellings(String keyword) {
-    return SYNONYMS.getOrDefault(keyword, new String[] {keyword});
+    return new String[] {keyword, SYNONYMS.getOrDefault(keyword, keyword)};
   }
 
   private static String keyword(Command command, int place) {

@@ -29,7 +29,7 @@ public record Invocation(Command command, String title, Policy policy, Words arg
     try {
       return variant.isSelectedBy().test(arguments);
     } catch (Fault syntaxError) {
-      // The handler uses the same parser, so it reports this error before it acts.
+      // The command's parser meets the same error, so the command does not run.
       return false;
     }
   }
@@ -38,7 +38,10 @@ public record Invocation(Command command, String title, Policy policy, Words arg
     if (policy.content() == Policy.Content.SECRET) {
       arguments.confidential();
     }
-    command.handler().run(arguments, session);
+    command.reset().run(session);
+    Command.Action action = command.parser().parse(arguments);
+    arguments.end();
+    action.run(session);
   }
 
   /** Leaves out the arguments, which may hold a password. */

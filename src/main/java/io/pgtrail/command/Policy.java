@@ -15,8 +15,7 @@ public record Policy(
       new Policy(Access.WRITE, Audit.AFTER, Forwarding.FORWARDED, Prompt.NONE, Content.PLAIN);
 
   /** For a change whose arguments may include a password or a token. */
-  public static final Policy SECRET_CHANGE =
-      new Policy(Access.WRITE, Audit.AFTER, Forwarding.FORWARDED, Prompt.NONE, Content.SECRET);
+  public static final Policy SECRET_CHANGE = CHANGE.with(Content.SECRET);
 
   /** For a change that may run for a long time. */
   public static final Policy TASK =
@@ -24,13 +23,14 @@ public record Policy(
           Access.WRITE, Audit.BEFORE_AND_AFTER, Forwarding.FORWARDED, Prompt.NONE, Content.PLAIN);
 
   /** For a DELETE command. */
-  public static final Policy REMOVAL =
-      new Policy(
-          Access.WRITE,
-          Audit.BEFORE_AND_AFTER,
-          Forwarding.FORWARDED,
-          Prompt.SCRIPTED_YES,
-          Content.PLAIN);
+  public static final Policy REMOVAL = TASK.with(Prompt.SCRIPTED_YES);
+
+  /** For a change that the API refuses. */
+  public static final Policy HOST_CHANGE = CHANGE.with(Access.HOST_ONLY);
+
+  /** For a command that acts on the shell's own host or session, even after a CONNECT. */
+  public static final Policy LOCAL =
+      new Policy(Access.HOST_ONLY, Audit.AFTER, Forwarding.LOCAL, Prompt.NONE, Content.PLAIN);
 
   /** Who may run the command. A shell on the host may run all of them. */
   public enum Access {
@@ -91,5 +91,9 @@ public record Policy(
 
   public Policy with(Prompt other) {
     return new Policy(access, audit, forwarding, other, content);
+  }
+
+  public Policy with(Content other) {
+    return new Policy(access, audit, forwarding, prompt, other);
   }
 }

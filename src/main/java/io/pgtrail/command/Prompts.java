@@ -20,9 +20,8 @@ public interface Prompts {
     return false;
   }
 
-  /** Returns how the progress of a long command is shown to this user. */
   default ProgressReport.Display progressDisplay() {
-    return ProgressReport.PLAIN_LINES;
+    return isTerminal() ? ProgressReport.Display.STATUS_LINE : ProgressReport.Display.PLAIN_LINES;
   }
 
   static boolean isYes(String answer) {

@@ -16,6 +16,8 @@ import java.net.CookieManager;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
+import java.net.http.HttpRequest.BodyPublisher;
+import java.net.http.HttpRequest.BodyPublishers;
 import java.net.http.HttpResponse;
 import java.time.Duration;
 import java.util.HashMap;
@@ -68,15 +70,12 @@ public final class RemoteHome {
 
   /** Returns whether the command succeeded. {@code password} answers its password prompt. */
   boolean run(String command, @Nullable String password, Output output) throws IOException {
+    Map<String, String> script = new HashMap<>(Map.of("commands", command));
+    if (password != null) {
+      script.put("password", password);
+    }
     Boolean ok = null;
-    try (BufferedReader lines =
-        TextInput.reader(
-            send(
-                "POST",
-                "commands",
-                password == null
-                    ? Map.of("commands", command)
-                    : Map.of("commands", command, "password", password)))) {
+    try (BufferedReader lines = TextInput.reader(send("POST", "commands", script))) {
       for (String line = lines.readLine(); line != null; line = lines.readLine()) {
         Relay.Item item = Json.parse(line.getBytes(UTF_8), Relay.Item.class);
         item.repeat(output);
@@ -103,26 +102,21 @@ public final class RemoteHome {
 
   private InputStream send(String method, String route, @Nullable Map<String, String> body)
       throws IOException {
+    BodyPublisher content =
+        body == null ? BodyPublishers.noBody() : BodyPublishers.ofString(Json.line(body));
     HttpRequest request =
         HttpRequest.newBuilder(address.resolve("/api/v1/" + route))
             .header("Content-Type", "application/json")
-            .method(
-                method,
-                body == null
-                    ? HttpRequest.BodyPublishers.noBody()
-                    : HttpRequest.BodyPublishers.ofString(Json.line(body)))
+            .method(method, content)
             .build();
     HttpResponse<InputStream> response;
     try {
       response = client.send(request, HttpResponse.BodyHandlers.ofInputStream());
     } catch (IOException e) {
+      String reason = requireNonNullElse(e.getMessage(), "the connection was refused");
       throw new Fault(
           Code.MANAGER_UNREACHABLE,
-          "There is no answer from "
-              + address
-              + ": "
-              + requireNonNullElse(e.getMessage(), "the connection was refused")
-              + ".",
+          "There is no answer from " + address + ": " + reason + ".",
           "Check that Manager runs there, and its WEBPORT and BINDADDRESS.",
           e);
     } catch (InterruptedException e) {
@@ -133,17 +127,12 @@ public final class RemoteHome {
       return response.body();
     }
     try (InputStream in = response.body()) {
-      if (!response
-          .headers()
-          .firstValue("Content-Type")
-          .orElse("")
-          .startsWith("application/json")) {
+      String type = response.headers().firstValue("Content-Type").orElse("");
+      if (!type.startsWith("application/json")) {
         throw new Fault(
             Code.MANAGER_UNREACHABLE,
-            address
-                + " answers with status "
-                + response.statusCode()
-                + ", and not as a Manager does.",
+            "%s answers with status %s, and not as a Manager does."
+                .formatted(address, response.statusCode()),
             "Check the address.");
       }
       Map<?, ?> error = Json.parse(in.readAllBytes(), Map.class);

@@ -8,6 +8,7 @@ import io.pgtrail.command.output.Output;
 import io.pgtrail.config.syntax.Confinement;
 import io.pgtrail.config.syntax.Line;
 import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.home.Group;
@@ -24,11 +25,12 @@ import org.jspecify.annotations.Nullable;
 /** Runs commands under their {@link Policy}. As in GGSCI, a failed one does not stop the next. */
 public final class Session {
   private static final int MAX_COMMAND_CHARACTERS = 64 * 1024;
+  private static final int MAX_OBEY_NESTING = 16;
 
   /** What a command does for each group that it names. */
   @FunctionalInterface
   public interface GroupAction {
-    void run(Group group) throws IOException;
+    void run(Group group, Session session) throws IOException;
   }
 
   private final Admin admin;
@@ -69,8 +71,9 @@ public final class Session {
     return output;
   }
 
-  public Deque<Path> obeying() {
-    return obeying;
+  /** Shows one result: JSON output takes {@code facts}, and text output takes {@code text}. */
+  public void show(Object facts, String text) {
+    output.show(facts, text);
   }
 
   public Prompts prompts() {
@@ -112,11 +115,8 @@ public final class Session {
 
   public String prompt() {
     Object login = remote != null ? remote.title() : admin.login();
-    return "pgtrail"
-        + (login == null ? "" : " (" + login + ")")
-        + " "
-        + (history.lines().size() + 1)
-        + "> ";
+    int number = history.lines().size() + 1;
+    return "pgtrail" + (login == null ? "" : " (" + login + ")") + " " + number + "> ";
   }
 
   public boolean hasFailed() {
@@ -126,6 +126,22 @@ public final class Session {
   public void exit() {
     exited = remoteUser == null;
     connect(null);
+  }
+
+  /** Runs the commands of a file, which may obey other files. */
+  public void obey(Path file) throws IOException {
+    if (obeying.contains(file) || obeying.size() == MAX_OBEY_NESTING) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          file + " obeys itself, or files nest more than " + MAX_OBEY_NESTING + " deep.",
+          "Remove the cycle.");
+    }
+    obeying.push(file);
+    try {
+      runAll(TextInput.lines(file).iterator());
+    } finally {
+      obeying.pop();
+    }
   }
 
   /** Runs the commands of a script, joining lines that end in {@code &} or a backslash. */
@@ -217,12 +233,10 @@ public final class Session {
     // A command that failed may have a password in a place where masking would not find it.
     boolean hidesArguments =
         invocation.arguments().isConfidential() || (failed && Secrets.mayHoldOne(text));
-    log()
-        .tell(
-            Code.COMMAND_RUN,
-            requireNonNullElse(remoteUser, System.getProperty("user.name"))
-                + (remoteUser != null && failed ? " failed to run: " : " ran: ")
-                + (hidesArguments ? invocation.command().name() + " ..." : Secrets.mask(text)));
+    Object user = requireNonNullElse(remoteUser, System.getProperty("user.name"));
+    String verb = remoteUser != null && failed ? " failed to run: " : " ran: ";
+    String shown = hidesArguments ? invocation.command().name() + " ..." : Secrets.mask(text);
+    log().tell(Code.COMMAND_RUN, user + verb + shown);
   }
 
   /** Prompts first, because Manager cannot ask anything while it runs the command. */
@@ -247,29 +261,29 @@ public final class Session {
     return earlier;
   }
 
-  /** Runs the action for each selected group, and carries on after a group that fails. */
-  public void forEach(GroupSelector selector, GroupAction action) throws IOException {
-    List<Group> groups = selector.resolve(home());
-    if (groups.isEmpty()) {
-      output.say("No group matches " + String.join(", ", selector.patterns()) + ".");
-    }
-    for (Group group : groups) {
-      try {
-        action.run(group);
-      } catch (Fault fault) {
-        fail(fault);
+  /** Returns an action that runs for each selected group, and carries on after one that fails. */
+  public static Command.Action forEach(GroupSelector selector, GroupAction action) {
+    return session -> {
+      List<Group> groups = selector.resolve(session.home());
+      if (groups.isEmpty()) {
+        session.output.say("No group matches " + String.join(", ", selector.patterns()) + ".");
       }
-    }
+      for (Group group : groups) {
+        try {
+          action.run(group, session);
+        } catch (Fault fault) {
+          session.fail(fault);
+        }
+      }
+    };
   }
 
   /** The error stays out of ggserr.log, where monitors would take it for a group's abend. */
   private void fail(Fault fault) {
     failures++;
     Path file = obeying.peek();
-    output.tell(
-        fault.code(),
-        fault.text()
-            + (file == null ? "" : "\nThe command is in " + file + ", line " + firstLine + "."));
+    String place = file == null ? "" : "\nThe command is in " + file + ", line " + firstLine + ".";
+    output.tell(fault.code(), fault.text() + place);
   }
 
   private void tell(Code code, String text) {

@@ -1,7 +1,6 @@
 package io.pgtrail.config;
 
 import io.pgtrail.config.syntax.Words;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,7 +22,11 @@ public record Login(
     return dsn != null || alias != null || user != null;
   }
 
-  /** This login, amended by all clauses that follow. */
+  public Login withPassword(@Nullable String given) {
+    return new Login(dsn, alias, domain, user, given);
+  }
+
+  /** Returns this login, amended by all clauses that come next. */
   public Login amend(Words words) {
     Login login = this;
     for (String clause = nextClause(words); clause != null; clause = nextClause(words)) {
@@ -39,10 +42,7 @@ public record Login(
           "a password that GoldenGate encrypted cannot be decrypted here.",
           "Put the clear password in the credential store with ALTER CREDENTIALSTORE ADD USER, and use USERIDALIAS.");
     }
-    return Stream.of("USERIDALIAS", "DOMAIN", "USERID", "PASSWORD", "SOURCEDB", "TARGETDB")
-        .filter(words::accept)
-        .findFirst()
-        .orElse(null);
+    return words.acceptOneOf("USERIDALIAS", "DOMAIN", "USERID", "PASSWORD", "SOURCEDB", "TARGETDB");
   }
 
   /** This login, with one clause whose keyword has been read. */
@@ -52,7 +52,7 @@ public record Login(
       case "USERIDALIAS" -> new Login(dsn, words.word("an alias"), domain, null, null);
       case "DOMAIN" -> new Login(dsn, alias, words.word("a domain"), user, password);
       case "USERID" -> new Login(dsn, null, domain, words.address("a user"), password);
-      case "PASSWORD" -> new Login(dsn, alias, domain, user, words.secret());
+      case "PASSWORD" -> withPassword(words.secret());
       default -> new Login(words.address("a data source"), alias, domain, user, password);
     };
   }

@@ -5,6 +5,8 @@ import io.pgtrail.admin.setup.NewGroup;
 import io.pgtrail.command.Session;
 import io.pgtrail.config.syntax.Confinement;
 import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.runtime.home.GroupKind;
@@ -29,6 +31,9 @@ final class Arguments {
   static final String POSITION =
       "BEGIN {NOW | yyyy-mm-dd [hh:mm[:ss]]} | EXTSEQNO n [, EXTRBA n] | LSN x/y";
 
+  static final GroupSelector MANAGER =
+      new GroupSelector(GroupKind.MANAGER, List.of(GroupName.MANAGER.value()));
+
   private Arguments() {}
 
   static GroupName group(Words words) {
@@ -38,19 +43,13 @@ final class Arguments {
   /** Parses MANAGER, or an optional kind and name patterns, up to one of the given options. */
   static GroupSelector groups(Words words, String... options) {
     if (words.accept("MANAGER", "MGR")) {
-      return new GroupSelector(GroupKind.MANAGER, List.of(GroupName.MANAGER.value()));
+      return MANAGER;
     }
-    GroupKind kind =
-        words.accept("EXTRACT")
-            ? GroupKind.EXTRACT
-            : words.accept("REPLICAT") ? GroupKind.REPLICAT : null;
+    GroupKind kind = words.acceptOneOf(GroupKind.EXTRACT, GroupKind.REPLICAT);
     if (kind == null) {
       words.accept("ER");
     }
-    return groups(kind, words, options);
-  }
 
-  static GroupSelector groups(@Nullable GroupKind kind, Words words, String... options) {
     List<String> patterns = new ArrayList<>();
     do {
       String name = words.word("a group's name", "!;");
@@ -111,11 +110,13 @@ final class Arguments {
   }
 
   /** Returns the password that was typed in the command, or else asks for one. */
-  static String password(@Nullable String typed, Words words, Session session) {
+  static String password(@Nullable String typed, Session session) {
     String password = typed != null ? typed : session.prompts().password();
     if (password == null) {
-      throw words.error(
-          "there is no password.", "Add PASSWORD, or run this on a terminal, which asks for it.");
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "There is no password.",
+          "Add PASSWORD, or run this on a terminal, which asks for it.");
     }
     return password;
   }

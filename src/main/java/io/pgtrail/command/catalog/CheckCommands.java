@@ -2,15 +2,17 @@ package io.pgtrail.command.catalog;
 
 import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.Reports;
-import io.pgtrail.config.syntax.NamePattern;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
+import io.pgtrail.runtime.home.Group;
 import java.io.IOException;
+import java.nio.file.Path;
 import java.util.List;
 
 /** The CHECK commands, which find errors before a group is started. */
@@ -28,34 +30,29 @@ final class CheckCommands {
               Arguments.GROUPS,
               "Checks the parameters and then the servers: settings, rights, publications, replica identities, target columns, a pump's pairing, and what will not be replicated. Each finding has its remedy. It changes nothing.",
               Policy.QUERY,
-              CheckCommands::groups));
+              words -> Session.forEach(Arguments.groups(words), CheckCommands::check)));
 
   private CheckCommands() {}
 
-  private static void parameters(Words words, Session session) throws IOException {
+  private static Action parameters(Words words) {
     String name = words.word("a group's name");
-    words.end();
-    if (NamePattern.glob(name).exact() == null) {
-      session.forEach(
-          new GroupSelector(null, List.of(name)),
-          group ->
-              show(
-                  group.title(),
-                  session.admin().checks().parameters(group.name().value()),
-                  session));
-    } else {
-      show(
-          session.home().shorten(session.admin().files().parameterPath(name)),
-          session.admin().checks().parameters(name),
-          session);
+    GroupSelector groups = new GroupSelector(null, List.of(name));
+    if (groups.hasWildcard()) {
+      return Session.forEach(
+          groups, (group, session) -> checkFile(group.title(), group.name().value(), session));
     }
+    return session -> {
+      Path file = session.admin().files().parameterPath(name);
+      checkFile(session.home().shorten(file), name, session);
+    };
   }
 
-  private static void groups(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(words);
-    words.end();
-    session.forEach(
-        groups, group -> show(group.title(), session.admin().checks().group(group), session));
+  private static void checkFile(String subject, String name, Session session) throws IOException {
+    show(subject, session.admin().checks().parameters(name), session);
+  }
+
+  private static void check(Group group, Session session) throws IOException {
+    show(group.title(), session.admin().checks().group(group), session);
   }
 
   /** Fails if any finding is an error. */
@@ -68,13 +65,8 @@ final class CheckCommands {
           subject + " did not pass the check.",
           "Mend the errors above, and check again.");
     }
-    session
-        .output()
-        .say(
-            subject
-                + " passed the check"
-                + (warnings == 0
-                    ? "."
-                    : ", with " + warnings + (warnings == 1 ? " warning." : " warnings.")));
+    String remark =
+        warnings == 0 ? "" : ", with " + warnings + (warnings == 1 ? " warning" : " warnings");
+    session.output().say(subject + " passed the check" + remark + ".");
   }
 }

@@ -4,12 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
-import io.pgtrail.command.Policy.Access;
-import io.pgtrail.command.Policy.Audit;
-import io.pgtrail.command.Policy.Content;
-import io.pgtrail.command.Policy.Forwarding;
-import io.pgtrail.command.Policy.Prompt;
 import io.pgtrail.command.RemoteHome;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.Output;
@@ -25,34 +21,31 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.function.Predicate;
+import javax.net.ssl.SSLContext;
 
 /** CONNECT and DISCONNECT, and editing a parameter file of the connected home. */
 final class ConnectCommands {
   static final List<Command> COMMANDS =
       List.of(
           new Command(
-              "CONNECT",
-              "https://host:port [DEPLOYMENT d] AS user [PASSWORD p] [FINGERPRINT f | !]",
-              "Runs the commands after it in [that Manager's home](web.md#connect). A certificate that no authority vouches for is pinned: by its fingerprint, at a prompt, or by `!` unseen.",
-              new Policy(
-                  Access.HOST_ONLY, Audit.AFTER, Forwarding.LOCAL, Prompt.NONE, Content.SECRET),
-              ConnectCommands::connect),
+                  "CONNECT",
+                  "https://host:port [DEPLOYMENT d] AS user [PASSWORD p] [FINGERPRINT f | !]",
+                  "Runs the commands after it in [that Manager's home](web.md#connect). A certificate that no authority vouches for is pinned: by its fingerprint, at a prompt, or by `!` unseen.",
+                  Policy.LOCAL.with(Policy.Content.SECRET),
+                  ConnectCommands::connect)
+              // If CONNECT fails, later commands meant for the other home must not run in this one.
+              .withReset(Session::failToConnect),
           new Command(
               "DISCONNECT",
               "",
               "Comes back to this home.",
-              new Policy(
-                  Access.HOST_ONLY, Audit.AFTER, Forwarding.LOCAL, Prompt.NONE, Content.PLAIN),
-              (words, session) -> {
-                words.end();
-                session.connect(null);
-              }));
+              Policy.LOCAL,
+              words -> session -> session.connect(null)));
 
   private ConnectCommands() {}
 
-  private static void connect(Words words, Session session) throws IOException {
-    // If CONNECT fails, later commands meant for the other home must not run in this one.
-    session.failToConnect();
+  private static Action connect(Words words) {
     String address = words.word("an address");
     if (!address.matches("https://([a-zA-Z0-9.-]+|\\[[\\p{XDigit}:]+])(:\\d{1,5})?/?")) {
       throw words.error(
@@ -68,52 +61,39 @@ final class ConnectCommands {
             ? words.word("a fingerprint").replace(":", "").toLowerCase(Locale.ROOT)
             : null;
     boolean takesAny = words.accept('!');
-    words.end();
-    URI manager = URI.create(address);
-    RemoteHome remote =
-        new RemoteHome(
-            manager,
-            session
-                .admin()
-                .pairing()
-                .trustIn(
-                    manager.getHost(),
-                    manager.getPort() < 0 ? 443 : manager.getPort(),
-                    fingerprint,
-                    seen ->
-                        takesAny
-                            || session
-                                .prompts()
-                                .agrees(
-                                    "Trust the certificate with the fingerprint "
-                                        + seen
-                                        + "? Its Manager's report has the right one.")));
-    Map<?, ?> login = remote.logIn(user, Arguments.password(typed, words, session), deployment);
-    session.connect(remote);
-    session.output().show(login, "Connected to " + address + " as " + user + ".");
+    return session -> {
+      URI manager = URI.create(address);
+      int port = manager.getPort() < 0 ? 443 : manager.getPort();
+      Predicate<String> accepts = seen -> takesAny || session.prompts().agrees(trustQuestion(seen));
+      SSLContext trust =
+          session.admin().pairing().trustIn(manager.getHost(), port, fingerprint, accepts);
+      RemoteHome remote = new RemoteHome(manager, trust);
+      Map<?, ?> login = remote.logIn(user, Arguments.password(typed, session), deployment);
+      session.connect(remote);
+      session.show(login, "Connected to " + address + " as " + user + ".");
+    };
+  }
+
+  private static String trustQuestion(String fingerprint) {
+    return "Trust the certificate with the fingerprint %s? Its Manager's report has the right one."
+        .formatted(fingerprint);
   }
 
   /** Edits a local copy of the remote parameter file, and sends it back. */
   static void edit(RemoteHome remote, String name, String editor, Session session)
       throws IOException {
     String route = "parameters/" + URLEncoder.encode(name.replaceFirst(".*/", ""), UTF_8);
-    Path copy =
-        Files.writeString(
-            Files.createTempFile("pgtrail-", ".prm"),
-            String.valueOf(remote.ask("GET", route, null).get("text")));
+    String text = String.valueOf(remote.ask("GET", route, null).get("text"));
+    Path copy = Files.writeString(Files.createTempFile("pgtrail-", ".prm"), text);
     ShellCommands.runProgram(session, editor + " \"$1\"", copy.toString());
     Map<?, ?> answer = remote.ask("PUT", route, Map.of("text", Files.readString(copy)));
     for (Object each : (List<?>) requireNonNull(answer.get("marks"))) {
       Map<?, ?> mark = (Map<?, ?>) each;
-      session
-          .output()
-          .show(
-              mark,
-              Output.message(
-                  Code.Severity.valueOf(String.valueOf(mark.get("severity"))),
-                  String.valueOf(mark.get("code")),
-                  (mark.get("line") == null ? "" : "Line " + mark.get("line") + ": ")
-                      + mark.get("text")));
+      Code.Severity severity = Code.Severity.valueOf(String.valueOf(mark.get("severity")));
+      String line = mark.get("line") == null ? "" : "Line " + mark.get("line") + ": ";
+      session.show(
+          mark,
+          Output.message(severity, String.valueOf(mark.get("code")), line + mark.get("text")));
     }
     if (!Objects.equals(answer.get("saved"), true)) {
       throw new Fault(

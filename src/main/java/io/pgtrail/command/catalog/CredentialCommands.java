@@ -1,7 +1,9 @@
 package io.pgtrail.command.catalog;
 
+import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.setup.CredentialAdmin;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Policy.Prompt;
 import io.pgtrail.command.Session;
@@ -11,7 +13,6 @@ import io.pgtrail.config.syntax.Words;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The commands for the credential store, and DBLOGIN. */
@@ -23,13 +24,13 @@ final class CredentialCommands {
               "",
               "Creates the encrypted store for database logins.",
               Policy.CHANGE,
-              CredentialCommands::add),
+              words -> CredentialCommands::createStore),
           new Command(
                   "ALTER CREDENTIALSTORE",
                   "{ADD | REPLACE | DELETE} USER address [PASSWORD p] [ALIAS a] [DOMAIN d]",
                   "Stores, changes or removes a login. The address is user@host:port/db, or a postgresql:// or JDBC URL. On a terminal, a missing password is asked for.",
                   Policy.SECRET_CHANGE,
-                  CredentialCommands::alter)
+                  words -> Alteration.parse(words)::run)
               .when(
                   "Storing a login without a password",
                   words -> Alteration.parse(words).lacksPassword(),
@@ -46,6 +47,8 @@ final class CredentialCommands {
                   "Chooses the database that the following commands work on.",
                   Policy.SECRET_CHANGE,
                   CredentialCommands::logIn)
+              // If DBLOGIN fails, later commands must not act on the previous database.
+              .withReset(session -> session.admin().logOut())
               .when(
                   "Logging in without a password",
                   words -> lacksPassword(Login.NONE.amend(words)),
@@ -53,14 +56,11 @@ final class CredentialCommands {
 
   private CredentialCommands() {}
 
-  private static void add(Words words, Session session) throws IOException {
-    words.end();
+  private static void createStore(Session session) throws IOException {
     boolean created = session.admin().credentials().createStore();
-    session
-        .output()
-        .show(
-            Map.of("created", created),
-            created ? "Credential store created." : "Credential store already exists.");
+    session.show(
+        Map.of("created", created),
+        created ? "Credential store created." : "Credential store already exists.");
   }
 
   /** The arguments of ALTER CREDENTIALSTORE. */
@@ -71,11 +71,7 @@ final class CredentialCommands {
       @Nullable String alias,
       String domain) {
     static Alteration parse(Words words) {
-      String action =
-          Stream.of("ADD", "REPLACE", "DELETE")
-              .filter(words::accept)
-              .findFirst()
-              .orElseThrow(() -> words.unexpected("ADD, REPLACE or DELETE"));
+      String action = words.expectOneOf("ADD, REPLACE or DELETE", "ADD", "REPLACE", "DELETE");
       words.expect("USER");
       String address = words.address("a user, as user@host:port/db");
       String password = null;
@@ -99,61 +95,52 @@ final class CredentialCommands {
       return !action.equals("DELETE") && password == null && !Secrets.holdsOne(address);
     }
 
+    void run(Session session) throws IOException {
+      CredentialAdmin credentials = session.admin().credentials();
+      String secret = lacksPassword() ? session.prompts().password() : password;
+      session.show(
+          action.equals("DELETE")
+              ? credentials.delete(address, alias, domain)
+              : credentials.put(address, secret, alias, domain, action.equals("REPLACE")),
+          "Credential store altered.");
+    }
+
     @Override
     public String toString() {
       return action;
     }
   }
 
-  private static void alter(Words words, Session session) throws IOException {
-    Alteration given = Alteration.parse(words);
-    CredentialAdmin credentials = session.admin().credentials();
-    CredentialAdmin.Alias altered =
-        given.action().equals("DELETE")
-            ? credentials.delete(given.address(), given.alias(), given.domain())
-            : credentials.put(
-                given.address(),
-                given.lacksPassword() ? session.prompts().password() : given.password(),
-                given.alias(),
-                given.domain(),
-                given.action().equals("REPLACE"));
-    session.output().show(altered, "Credential store altered.");
-  }
-
-  private static void info(Words words, Session session) throws IOException {
+  private static Action info(Words words) {
     String domain = words.accept("DOMAIN") ? words.word("a domain") : null;
-    words.end();
-    List<CredentialAdmin.Alias> aliases = session.admin().credentials().list(domain);
-    if (aliases.isEmpty()) {
-      session.output().say("No information found in credential store.");
-    }
-    String shownDomain = "";
-    for (CredentialAdmin.Alias alias : aliases) {
-      String heading = alias.domain().equals(shownDomain) ? "" : "Domain: " + alias.domain() + "\n";
-      session
-          .output()
-          .show(alias, heading + "\n  Alias: " + alias.alias() + "\n  Userid: " + alias.login());
-      shownDomain = alias.domain();
-    }
+    return session -> {
+      List<CredentialAdmin.Alias> aliases = session.admin().credentials().list(domain);
+      if (aliases.isEmpty()) {
+        session.output().say("No information found in credential store.");
+      }
+      String shownDomain = "";
+      for (CredentialAdmin.Alias alias : aliases) {
+        String heading =
+            alias.domain().equals(shownDomain) ? "" : "Domain: " + alias.domain() + "\n";
+        session.show(
+            alias, heading + "\n  Alias: " + alias.alias() + "\n  Userid: " + alias.login());
+        shownDomain = alias.domain();
+      }
+    };
   }
 
-  private static void logIn(Words words, Session session) throws IOException {
-    session.admin().logOut();
+  private static Action logIn(Words words) {
     Login login = Login.NONE.amend(words);
     words.end();
     if (!login.isGiven()) {
       throw words.unexpected("USERIDALIAS or USERID");
     }
-    if (lacksPassword(login)) {
-      login =
-          new Login(login.dsn(), null, login.domain(), login.user(), session.prompts().password());
-    }
-    session.admin().logIn(login);
-    session
-        .output()
-        .show(
-            Map.of("login", String.valueOf(session.admin().login())),
-            "Successfully logged into database.");
+    return session -> {
+      Admin admin = session.admin();
+      admin.logIn(lacksPassword(login) ? login.withPassword(session.prompts().password()) : login);
+      session.show(
+          Map.of("login", String.valueOf(admin.login())), "Successfully logged into database.");
+    };
   }
 
   private static boolean lacksPassword(Login login) {

@@ -2,12 +2,11 @@ package io.pgtrail.command.catalog;
 
 import io.pgtrail.admin.setup.ExtractAdmin;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
-import io.pgtrail.command.Session;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.home.Role;
-import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -39,52 +38,46 @@ final class ExtractCommands {
 
   private ExtractCommands() {}
 
-  private static void register(Words words, Session session) throws IOException {
+  private static Action register(Words words) {
     GroupName name = Arguments.group(words);
     String database = null;
     while (!words.atEnd()) {
-      if (words.accept("PGPLUGINTYPE")) {
-        if (words.accept("test_decoding")) {
-          words.note("pgoutput is the only decoder, and is used in place of test_decoding.");
-        } else {
-          words.expect("pgoutput");
-        }
-      } else {
+      if (!words.accept("PGPLUGINTYPE")) {
         database = database(words);
+      } else if (words.accept("test_decoding")) {
+        words.note("pgoutput is the only decoder, and is used in place of test_decoding.");
+      } else {
+        words.expect("pgoutput");
       }
     }
-    ExtractAdmin.Registered registered = session.admin().extracts().register(name, database);
-    if (registered == null) {
-      session
-          .output()
-          .show(
-              Map.of("group", name),
-              "EXTRACT " + name + " reads no slot, and needs no registration.");
-      return;
-    }
-    session
-        .output()
-        .show(
-            registered,
-            "EXTRACT "
-                + name
-                + " successfully registered with database "
-                + registered.database()
-                + " at LSN "
-                + registered.lsn()
-                + ".");
+    return register(name, database);
   }
 
-  private static void unregister(Words words, Session session) throws IOException {
+  private static Action register(GroupName name, @Nullable String database) {
+    return session -> {
+      ExtractAdmin.Registered done = session.admin().extracts().register(name, database);
+      if (done == null) {
+        session.show(
+            Map.of("group", name),
+            "EXTRACT " + name + " reads no slot, and needs no registration.");
+      } else {
+        session.show(
+            done,
+            "EXTRACT %s successfully registered with database %s at LSN %s."
+                .formatted(name, done.database(), done.lsn()));
+      }
+    };
+  }
+
+  private static Action unregister(Words words) {
     GroupName name = Arguments.group(words);
     String database = words.atEnd() ? null : database(words);
-    words.end();
-    boolean was = session.admin().extracts().unregister(name, database);
-    session
-        .output()
-        .show(
-            Map.of("group", name, "changed", was),
-            "EXTRACT " + name + (was ? " successfully unregistered." : " is not registered."));
+    return session -> {
+      boolean was = session.admin().extracts().unregister(name, database);
+      session.show(
+          Map.of("group", name, "changed", was),
+          "EXTRACT " + name + (was ? " successfully unregistered." : " is not registered."));
+    };
   }
 
   /** Returns null for DATABASE without a name, which scripts written for Oracle use. */
@@ -96,7 +89,7 @@ final class ExtractCommands {
         : words.word("a database");
   }
 
-  private static void add(Words words, Session session) throws IOException {
+  private static Action add(Words words) {
     Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
     String input = null;
     boolean task = false;
@@ -106,14 +99,13 @@ final class ExtractCommands {
       } else if (words.accept("SOURCEISTABLE")) {
         task = true;
       } else if (!options.accept(words)
-          && !words.accept("TRANLOG")
-          && !words.accept("INTEGRATED")
-          && !words.accept("EOF")) {
+          && words.acceptOneOf("TRANLOG", "INTEGRATED", "EOF") == null) {
         words.end();
       }
     }
     Role role =
         task ? new Role.LoadExtract() : input == null ? new Role.Capture() : new Role.Pump(input);
-    session.output().show(session.admin().extracts().add(options.build(), role), "EXTRACT added.");
+    return session ->
+        session.show(session.admin().extracts().add(options.build(), role), "EXTRACT added.");
   }
 }

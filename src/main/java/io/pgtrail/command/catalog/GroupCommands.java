@@ -4,11 +4,15 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Policy.Prompt;
 import io.pgtrail.command.Session;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
+import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.StartPoint;
 import java.io.IOException;
@@ -20,10 +24,8 @@ final class GroupCommands {
       List.of(
           new Command(
               "ALTER",
-              Arguments.GROUPS
-                  + ", {"
-                  + Arguments.POSITION
-                  + " | ETROLLOVER | TABLE schema.table, LIVE}",
+              "%s, {%s | ETROLLOVER | TABLE schema.table, LIVE}"
+                  .formatted(Arguments.GROUPS, Arguments.POSITION),
               "Sends stopped groups to another place: a Replicat to any transaction in its trail, an Extract or a pump only forward. ETROLLOVER begins new trail files. LIVE declares that tables are as the source has them, so that a Replicat applies their changes and CUTOVER does not verify them.",
               Policy.CHANGE,
               GroupCommands::alter),
@@ -35,80 +37,65 @@ final class GroupCommands {
                   GroupCommands::delete)
               .when(
                   "Deleting by wildcard",
-                  GroupCommands::needsConfirmation,
+                  words -> Arguments.groups(words).hasWildcard() && !words.accept('!'),
                   Policy.REMOVAL.with(Prompt.CONFIRM_DELETE)));
 
   private GroupCommands() {}
 
-  private static void alter(Words words, Session session) throws IOException {
+  private static Action alter(Words words) {
     GroupSelector groups =
         Arguments.groups(
             words, "BEGIN", "EXTSEQNO", "EXTRBA", "LSN", "ETROLLOVER", "TRANLOG", "EOF", "TABLE");
+    return Session.forEach(groups, alteration(words));
+  }
+
+  private static Session.GroupAction alteration(Words words) {
     if (words.accept("TABLE")) {
       TablePattern tables = words.tablePattern();
       words.expect("LIVE");
-      words.end();
-      session.forEach(
-          groups,
-          group ->
-              session
-                  .admin()
-                  .replicats()
-                  .declareLive(group, tables)
-                  .forEach(table -> session.output().show(table, "Table " + table + " is LIVE.")));
-      return;
+      return (group, session) -> {
+        for (TableName table : session.admin().replicats().declareLive(group, tables)) {
+          session.show(table, "Table " + table + " is LIVE.");
+        }
+      };
     }
     words.accept("TRANLOG");
     StartPoint point = words.accept("EOF") ? StartPoint.now() : Arguments.position(words);
-    if (point == null) {
-      words.expect("ETROLLOVER");
+    if (point != null) {
+      return (group, session) ->
+          session.show(session.admin().positions().alter(group, point), group.kind() + " altered.");
     }
-    words.end();
-    session.forEach(
-        groups,
-        group -> {
-          if (point == null) {
-            session.admin().positions().rollOver(group);
-          }
-          session
-              .output()
-              .show(
-                  point == null ? group : session.admin().positions().alter(group, point),
-                  group.kind() + " altered.");
-        });
+    words.expect("ETROLLOVER");
+    return (group, session) -> {
+      session.admin().positions().rollOver(group);
+      session.show(group, group.kind() + " altered.");
+    };
   }
 
-  private static boolean needsConfirmation(Words words) {
-    return Arguments.groups(words).hasWildcard() && !words.accept('!');
-  }
-
-  private static void delete(Words words, Session session) throws IOException {
+  private static Action delete(Words words) {
     GroupSelector groups = Arguments.groups(words);
     boolean force = words.accept('!');
-    words.end();
-    if (!force
-        && groups.hasWildcard()
-        && session.prompts().isTerminal()
-        && !session
-            .prompts()
-            .agrees(
-                "Delete "
-                    + groups.resolve(session.home()).stream()
-                        .map(Group::title)
-                        .collect(joining(", "))
-                    + "?")) {
-      return;
+    Action deleteAll = Session.forEach(groups, (group, session) -> delete(group, force, session));
+    return session -> {
+      boolean asks = !force && groups.hasWildcard() && session.prompts().isTerminal();
+      if (!asks || confirms(groups.resolve(session.home()), session)) {
+        deleteAll.run(session);
+      }
+    };
+  }
+
+  private static boolean confirms(List<Group> groups, Session session) {
+    String titles = groups.stream().map(Group::title).collect(joining(", "));
+    return session.prompts().agrees("Delete " + titles + "?");
+  }
+
+  private static void delete(Group group, boolean force, Session session) throws IOException {
+    switch (group.kind()) {
+      case EXTRACT -> session.admin().extracts().delete(group, force);
+      case REPLICAT -> session.admin().replicats().delete(group, force);
+      case MANAGER ->
+          throw new Fault(Code.BAD_COMMAND, "Manager cannot be deleted.", "STOP MANAGER ends it.");
     }
-    session.forEach(
-        groups,
-        group -> {
-          switch (group.kind()) {
-            case EXTRACT -> session.admin().extracts().delete(group, force);
-            case REPLICAT -> session.admin().replicats().delete(group, force);
-            case MANAGER ->
-                throw words.error("Manager cannot be deleted.", "STOP MANAGER ends it.");
-          }
-          session.output().show(group, "Deleted " + group.title() + ".");
-        });
+    session.show(group, "Deleted " + group.title() + ".");
   }
 }

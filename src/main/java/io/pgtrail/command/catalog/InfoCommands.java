@@ -4,6 +4,7 @@ import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.admin.monitor.GroupView;
 import io.pgtrail.admin.monitor.Monitor;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.InfoText;
@@ -18,10 +19,11 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
 
 /** INFO, STATUS and LAG, which show the state of groups. */
 final class InfoCommands {
+  private static final String[] OPTIONS = {"DETAIL", "SHOWCH", "TASKS", "ALLPROCESSES"};
+
   static final List<Command> COMMANDS =
       List.of(
           new Command(
@@ -48,95 +50,82 @@ final class InfoCommands {
               Arguments.GROUPS,
               "Shows how far running groups are behind the source, and what they wait for.",
               Policy.QUERY,
-              InfoCommands::lag));
+              words -> Session.forEach(Arguments.groups(words), InfoCommands::lag)));
 
   private InfoCommands() {}
 
-  private static void all(Words words, Session session) throws IOException {
+  private static Action all(Words words) {
     words.accept("ALLPROCESSES", "TASKS");
-    words.end();
-    session.output().say(InfoText.ALL_HEADING);
-    session
-        .admin()
-        .monitor()
-        .all()
-        .forEach(view -> session.output().show(view, InfoText.summaryLine(view)));
-    if (Home.SUBDIRECTORIES.stream().map(session.home()::resolve).noneMatch(Files::exists)) {
+    return session -> {
+      Output output = session.output();
+      output.say(InfoText.ALL_HEADING);
       session
-          .output()
-          .say(
-              "\nNothing is set up in "
-                  + session.home()
-                  + ". --home or PGTRAIL_HOME names another home.");
-    }
+          .admin()
+          .monitor()
+          .all()
+          .forEach(view -> output.show(view, InfoText.summaryLine(view)));
+      Home home = session.home();
+      if (Home.SUBDIRECTORIES.stream().map(home::resolve).noneMatch(Files::exists)) {
+        output.say(
+            "\nNothing is set up in " + home + ". --home or PGTRAIL_HOME names another home.");
+      }
+    };
   }
 
-  private static void info(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(words, "DETAIL", "SHOWCH", "TASKS", "ALLPROCESSES");
+  private static Action info(Words words) {
+    GroupSelector groups = Arguments.groups(words, OPTIONS);
     Set<String> options = new HashSet<>();
     while (!words.atEnd()) {
-      options.add(
-          Stream.of("DETAIL", "SHOWCH", "TASKS", "ALLPROCESSES")
-              .filter(words::accept)
-              .findFirst()
-              .orElseThrow(() -> words.unexpected("an option")));
+      options.add(words.expectOneOf("an option", OPTIONS));
       if (words.atNumber()) {
         words.word("a number");
         words.note("Only the current checkpoints are kept.");
       }
     }
-    session.forEach(
-        groups, group -> info(group, options, session.admin().monitor(), session.output()));
+    return Session.forEach(groups, (group, session) -> info(group, options, session));
   }
 
-  private static void info(Group group, Set<String> options, Monitor monitor, Output output)
-      throws IOException {
+  private static void info(Group group, Set<String> options, Session session) throws IOException {
+    Monitor monitor = session.admin().monitor();
     GroupView view = monitor.view(group);
     if (group.kind() == GroupKind.MANAGER) {
-      output.show(view, InfoText.manager(view, view.pid() == null ? 0 : monitor.managerPort()));
+      session.show(view, InfoText.manager(view, view.pid() == null ? 0 : monitor.managerPort()));
       return;
     }
-    output.show(view, "\n" + InfoText.group(view));
+    session.show(view, "\n" + InfoText.group(view));
     Monitor.SlotView slot = monitor.slot(group);
     if (slot != null) {
-      output.show(slot, "\n" + InfoText.slot(slot));
+      session.show(slot, "\n" + InfoText.slot(slot));
     }
     List<Monitor.TrailView> trails = monitor.trails(group);
     if (options.contains("DETAIL")) {
       Monitor.Places files = monitor.files(group);
-      output.show(
+      session.show(
           Map.of("trails", trails, "files", files),
           "\n" + InfoText.detail(group.description(), trails, files));
     }
     if (options.contains("SHOWCH")) {
-      output.show(Map.of("trails", trails), "\n" + InfoText.checkpoints(view, trails));
+      session.show(Map.of("trails", trails), "\n" + InfoText.checkpoints(view, trails));
     }
   }
 
-  private static void status(Words words, Session session) throws IOException {
+  private static Action status(Words words) {
     GroupSelector groups = Arguments.groups(words, "TASKS", "ALLPROCESSES");
     words.accept("ALLPROCESSES", "TASKS");
-    words.end();
-    session.forEach(
-        groups,
-        group -> {
-          if (group.kind() == GroupKind.MANAGER) {
-            info(group, Set.of(), session.admin().monitor(), session.output());
-          } else {
-            GroupView view = session.admin().monitor().view(group);
-            session.output().show(view, group.title() + ": " + view.state());
-          }
-        });
+    return Session.forEach(groups, InfoCommands::status);
   }
 
-  private static void lag(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(words);
-    words.end();
-    session.forEach(
-        groups,
-        group -> {
-          GroupView view = session.admin().monitor().running(group);
-          session.output().show(view, InfoText.lag(view));
-        });
+  private static void status(Group group, Session session) throws IOException {
+    if (group.kind() == GroupKind.MANAGER) {
+      info(group, Set.of(), session);
+    } else {
+      GroupView view = session.admin().monitor().view(group);
+      session.show(view, group.title() + ": " + view.state());
+    }
+  }
+
+  private static void lag(Group group, Session session) throws IOException {
+    GroupView view = session.admin().monitor().running(group);
+    session.show(view, InfoText.lag(view));
   }
 }

@@ -2,11 +2,13 @@ package io.pgtrail.command.catalog;
 
 import static java.util.stream.Collectors.joining;
 
+import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.pipeline.MigrationAdmin;
 import io.pgtrail.command.Command;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.InfoText;
+import io.pgtrail.command.output.Output;
 import io.pgtrail.command.output.ProgressReport;
 import io.pgtrail.command.output.Reports;
 import io.pgtrail.config.Login;
@@ -14,6 +16,7 @@ import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.migrate.load.LoadOrder;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
+import io.pgtrail.migrate.snapshot.Difference;
 import io.pgtrail.migrate.verify.Verify;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.GroupName;
@@ -21,17 +24,16 @@ import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Listing;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.home.GroupKind;
-import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.target.state.TableRecord;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
-/** LOAD, VERIFY and CUTOVER. */
+/** LOAD, VERIFY and CUTOVER. An instance holds the arguments of one command. */
 final class MigrationCommands {
   private static final String SOURCE = " [, SOURCE alias [DOMAIN d]]";
 
@@ -44,19 +46,19 @@ final class MigrationCommands {
               "Copies the source's tables through the mapping, and hands them over to the stream exactly. Other tables keep flowing. Run again after an interruption, it keeps the tables that are finished. "
                   + "CREATETABLES makes the missing tables and what they need, and with ALL the whole schema. REPLACE lets it replace rows. SOURCE logs in to the source where the Extract is in another home.",
               Policy.TASK,
-              MigrationCommands::load),
+              words -> new MigrationCommands(words, true, "CREATETABLES", "REPLACE")::load),
           new Command(
               "VERIFY",
               "REPLICAT name [, TABLE schema.table] [, REPAIR] [, PARALLEL n]" + SOURCE,
               "Compares the target's rows with the source's through the mapping, while both are live, and fails if any are missing, extra or different. REPAIR mends those.",
               Policy.TASK,
-              MigrationCommands::verify),
+              words -> new MigrationCommands(words, true, "REPAIR")::verify),
           new Command(
               "CUTOVER",
               "REPLICAT name [, FENCE] [, REVERSE]" + SOURCE,
               "Waits until the target has all, sets its sequences, compares the schemas, and fails unless it is safe to switch. FENCE first makes the source read-only. REVERSE starts a link back.",
               Policy.TASK,
-              MigrationCommands::cutOver));
+              words -> new MigrationCommands(words, false, "FENCE", "REVERSE")::cutOver));
 
   private final GroupName name;
   private final Set<String> switches = new HashSet<>();
@@ -68,7 +70,7 @@ final class MigrationCommands {
     words.accept("REPLICAT");
     name = Arguments.group(words);
     while (!words.atEnd()) {
-      String option = Stream.of(known).filter(words::accept).findFirst().orElse(null);
+      String option = words.acceptOneOf(known);
       if (option != null) {
         switches.add(option.equals("CREATETABLES") && words.accept("ALL") ? "ALL" : option);
       } else if (takesTables && words.accept("TABLE")) {
@@ -76,13 +78,9 @@ final class MigrationCommands {
       } else if (takesTables && words.accept("PARALLEL")) {
         workers = words.integer("PARALLEL", 1, CopyWorkers.MAX_WORKERS);
       } else if (words.accept("SOURCE")) {
-        source =
-            new Login(
-                null,
-                words.word("an alias"),
-                words.accept("DOMAIN") ? words.word("a domain") : Login.DEFAULT_DOMAIN,
-                null,
-                null);
+        String alias = words.word("an alias");
+        String domain = words.accept("DOMAIN") ? words.word("a domain") : Login.DEFAULT_DOMAIN;
+        source = new Login(null, alias, domain, null, null);
       } else {
         words.end();
       }
@@ -90,9 +88,8 @@ final class MigrationCommands {
   }
 
   private MigrationAdmin admin(Session session) throws IOException {
-    return session
-        .admin()
-        .migration(new Groups(session.home()).require(GroupKind.REPLICAT, name), source);
+    Admin admin = session.admin();
+    return admin.migration(admin.groups().require(GroupKind.REPLICAT, name), source);
   }
 
   private static ProgressReport status(MigrationAdmin admin, Session session) {
@@ -100,62 +97,48 @@ final class MigrationCommands {
         admin.progress(), session.output(), session.prompts().progressDisplay());
   }
 
-  private static void load(Words words, Session session) throws IOException {
-    MigrationCommands options = new MigrationCommands(words, true, "CREATETABLES", "REPLACE");
-    MigrationAdmin admin = options.admin(session);
+  private void load(Session session) throws IOException {
+    MigrationAdmin admin = admin(session);
     TableRecord.Creating creating =
-        options.switches.contains("ALL")
+        switches.contains("ALL")
             ? TableRecord.Creating.ALL
-            : options.switches.contains("CREATETABLES")
+            : switches.contains("CREATETABLES")
                 ? TableRecord.Creating.TABLES
                 : TableRecord.Creating.NOTHING;
+    LoadOrder.Existing existing =
+        switches.contains("REPLACE") ? LoadOrder.Existing.REPLACE : LoadOrder.Existing.REFUSE;
     try (ProgressReport status = status(admin, session)) {
       Reports.loaded(
-          admin.load(
-              new LoadOrder(
-                  options.tables,
-                  creating,
-                  options.switches.contains("REPLACE")
-                      ? LoadOrder.Existing.REPLACE
-                      : LoadOrder.Existing.REFUSE,
-                  options.workers)),
-          session.output());
+          admin.load(new LoadOrder(tables, creating, existing, workers)), session.output());
     }
   }
 
-  private static void verify(Words words, Session session) throws IOException {
-    MigrationCommands options = new MigrationCommands(words, true, "REPAIR");
-    boolean repairs = options.switches.contains("REPAIR");
-    MigrationAdmin admin = options.admin(session);
+  private void verify(Session session) throws IOException {
+    Output output = session.output();
+    MigrationAdmin admin = admin(session);
     MigrationAdmin.Verified verified;
     try (ProgressReport status = status(admin, session)) {
-      verified = admin.verify(options.tables, repairs, options.workers);
+      verified = admin.verify(tables, switches.contains("REPAIR"), workers);
     }
     Verify.Report report = verified.report();
-    report.tables().forEach(verdict -> session.output().show(verdict, describe(verdict)));
+    report.tables().forEach(verdict -> session.show(verdict, describe(verdict)));
     List<TableName> differing = report.where(verdict -> !verdict.equal());
     if (!report.isExact() && !differing.isEmpty()) {
-      session
-          .output()
-          .tell(
-              Code.NOT_ALIGNED,
-              "REPLICAT "
-                  + options.name
-                  + " does not run, so the differences include the changes that it has yet to apply.");
+      output.tell(
+          Code.NOT_ALIGNED,
+          "REPLICAT %s does not run, so the differences include the changes that it has yet to apply."
+              .formatted(name));
     }
     if (!verified.repaired().isEmpty()) {
-      session.output().say("\nRepair:");
-      Reports.loaded(verified.repaired(), session.output());
+      output.say("\nRepair:");
+      Reports.loaded(verified.repaired(), output);
     } else if (differing.isEmpty()) {
       List<TableName> uncompared = report.where(verdict -> !verdict.wasCompared());
-      session
-          .output()
-          .say(
-              "The target equals the source as of LSN "
-                  + report.lsn()
-                  + (uncompared.isEmpty()
-                      ? "."
-                      : ", but for what cannot be compared: " + Listing.of(uncompared) + "."));
+      String except =
+          uncompared.isEmpty()
+              ? ""
+              : ", but for what cannot be compared: " + Listing.of(uncompared);
+      output.say("The target equals the source as of LSN " + report.lsn() + except + ".");
     }
     if (verified.failure() != null) {
       throw verified.failure();
@@ -174,48 +157,39 @@ final class MigrationCommands {
         verdict.key().isEmpty()
             ? ""
             : verdict.key().stream().map(Identifiers::display).collect(joining(", ", "(", ") = "));
-    return InfoText.format("%-40s %s", verdict.table(), result).stripTrailing()
-        + verdict.differences().stream()
-            .map(
-                rows ->
-                    "\n    "
-                        + rows.kind()
-                        + ": "
-                        + key
-                        + String.join(", ", rows.keys())
-                        + (rows.count() > rows.keys().size() ? ", ..." : ""))
-            .collect(joining())
-        + (verdict.remark() == null ? "" : "\n    " + verdict.remark());
+    StringJoiner lines = new StringJoiner("\n    ");
+    lines.add(InfoText.format("%-40s %s", verdict.table(), result).stripTrailing());
+    for (Difference.Rows rows : verdict.differences()) {
+      String more = rows.count() > rows.keys().size() ? ", ..." : "";
+      lines.add(rows.kind() + ": " + key + String.join(", ", rows.keys()) + more);
+    }
+    if (verdict.remark() != null) {
+      lines.add(verdict.remark());
+    }
+    return lines.toString();
   }
 
-  private static void cutOver(Words words, Session session) throws IOException {
-    MigrationCommands options = new MigrationCommands(words, false, "FENCE", "REVERSE");
-    MigrationAdmin admin = options.admin(session);
+  private void cutOver(Session session) throws IOException {
+    MigrationAdmin admin = admin(session);
     MigrationAdmin.CutOver done;
     try (ProgressReport status = status(admin, session)) {
-      done =
-          admin.cutOver(options.switches.contains("FENCE"), options.switches.contains("REVERSE"));
+      done = admin.cutOver(switches.contains("FENCE"), switches.contains("REVERSE"));
     }
-    Reports.findings(done.findings().all(), session.output());
+    Output output = session.output();
+    Reports.findings(done.findings().all(), output);
     if (done.failure() != null) {
       throw done.failure();
     }
     if (!done.reverse().isEmpty()) {
-      session
-          .output()
-          .say(
-              Listing.of(done.reverse())
-                  + " now send the target's changes back to the source. REPLICAT "
-                  + options.name
-                  + " applies none any more: STOP and DELETE it and its Extract.");
+      output.say(
+          "%s now send the target's changes back to the source. REPLICAT %s applies none any more: STOP and DELETE it and its Extract."
+              .formatted(Listing.of(done.reverse()), name));
     }
-    session
-        .output()
-        .show(
-            Map.of("safe", true, "reverse", done.reverse()),
-            "The sequences are set. It is safe to switch to the target"
-                + (done.findings().count(Code.Severity.WARNING) == 0
-                    ? "."
-                    : ", if the application can do without what the warnings name."));
+    session.show(
+        Map.of("safe", true, "reverse", done.reverse()),
+        "The sequences are set. It is safe to switch to the target"
+            + (done.findings().count(Code.Severity.WARNING) == 0
+                ? "."
+                : ", if the application can do without what the warnings name."));
   }
 }

@@ -1,17 +1,12 @@
 package io.pgtrail.command.catalog;
 
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
-import io.pgtrail.command.Policy.Access;
-import io.pgtrail.command.Policy.Audit;
-import io.pgtrail.command.Policy.Content;
-import io.pgtrail.command.Policy.Forwarding;
-import io.pgtrail.command.Policy.Prompt;
 import io.pgtrail.command.Session;
 import io.pgtrail.config.ManagerParameters;
 import io.pgtrail.config.RemoteHost;
 import io.pgtrail.config.syntax.Words;
-import java.io.IOException;
 import java.util.List;
 import java.util.Map;
 
@@ -23,31 +18,20 @@ final class PeerCommands {
               "ADD PEER",
               "peer",
               "In the receiving home: lets one other home send trails, and prints the token for its ADD REMOTE, once. Manager then listens beyond loopback.",
-              new Policy(
-                  Access.HOST_ONLY, Audit.AFTER, Forwarding.FORWARDED, Prompt.NONE, Content.PLAIN),
+              Policy.HOST_CHANGE,
               PeerCommands::addPeer),
           new Command(
               "DELETE PEER",
               "peer",
               "Revokes a peer's token, and ends its connections.",
-              new Policy(
-                  Access.HOST_ONLY,
-                  Audit.AFTER,
-                  Forwarding.FORWARDED,
-                  Prompt.SCRIPTED_YES,
-                  Content.PLAIN),
-              (words, session) -> {
-                String name = peer(words);
-                session.admin().pairing().deletePeer(name);
-                session.output().show(Map.of("peer", name), "Deleted peer " + name + ".");
-              }),
+              Policy.HOST_CHANGE.with(Policy.Prompt.SCRIPTED_YES),
+              PeerCommands::deletePeer),
           new Command(
               "INFO PEER",
               "",
               "Lists the homes that may send trails here.",
               Policy.QUERY,
-              (words, session) ->
-                  list(words, session.admin().pairing().peers(), "No peer is paired.", session)),
+              PeerCommands::peers),
           new Command(
               "ADD REMOTE",
               "host [, MGRPORT port], TOKEN token",
@@ -59,23 +43,13 @@ final class PeerCommands {
               "host [, MGRPORT port]",
               "Forgets that token.",
               Policy.REMOVAL,
-              (words, session) -> {
-                String address = address(words);
-                words.end();
-                session.admin().pairing().deleteRemote(address);
-                session.output().show(Map.of("remote", address), "Deleted remote " + address + ".");
-              }),
+              PeerCommands::deleteRemote),
           new Command(
               "INFO REMOTE",
               "",
               "Lists the Managers that this home may send trails to.",
               Policy.QUERY,
-              (words, session) ->
-                  list(
-                      words,
-                      session.admin().pairing().remotes(),
-                      "No remote is paired.",
-                      session)));
+              PeerCommands::remotes));
 
   private PeerCommands() {}
 
@@ -90,30 +64,47 @@ final class PeerCommands {
     return name;
   }
 
-  private static void addPeer(Words words, Session session) throws IOException {
+  private static Action addPeer(Words words) {
     String name = peer(words);
-    int port = session.admin().monitor().managerPort();
-    String token = session.admin().pairing().addPeer(name);
-    session
-        .output()
-        .show(
-            Map.of("peer", name, "port", port, "token", token),
-            "Peer "
-                + name
-                + " added. In its home, run this, with the name that its RMTHOST has for this host:\n\n  ADD REMOTE <host>, MGRPORT "
-                + port
-                + ", TOKEN "
-                + token
-                + "\n\nThe token is not shown again.");
+    return session -> {
+      int port = session.admin().monitor().managerPort();
+      String token = session.admin().pairing().addPeer(name);
+      session.show(
+          Map.of("peer", name, "port", port, "token", token),
+          """
+          Peer %s added. In its home, run this, with the name that its RMTHOST has for this host:
+
+            ADD REMOTE <host>, MGRPORT %s, TOKEN %s
+
+          The token is not shown again."""
+              .formatted(name, port, token));
+    };
   }
 
-  private static void addRemote(Words words, Session session) throws IOException {
+  private static Action deletePeer(Words words) {
+    String name = peer(words);
+    return session -> {
+      session.admin().pairing().deletePeer(name);
+      session.show(Map.of("peer", name), "Deleted peer " + name + ".");
+    };
+  }
+
+  private static Action addRemote(Words words) {
     String address = address(words);
     words.expect("TOKEN");
     String token = words.secret();
-    words.end();
-    session.admin().pairing().addRemote(address, token);
-    session.output().show(Map.of("remote", address), "Remote " + address + " added.");
+    return session -> {
+      session.admin().pairing().addRemote(address, token);
+      session.show(Map.of("remote", address), "Remote " + address + " added.");
+    };
+  }
+
+  private static Action deleteRemote(Words words) {
+    String address = address(words);
+    return session -> {
+      session.admin().pairing().deleteRemote(address);
+      session.show(Map.of("remote", address), "Deleted remote " + address + ".");
+    };
   }
 
   private static String address(Words words) {
@@ -122,9 +113,17 @@ final class PeerCommands {
         host, words.accept("MGRPORT", "PORT") ? words.port() : ManagerParameters.DEFAULT_PORT);
   }
 
-  private static void list(Words words, List<String> names, String ifNone, Session session) {
+  private static Action peers(Words words) {
     words.accept("*");
-    words.end();
-    session.output().show(names, names.isEmpty() ? ifNone : String.join("\n", names));
+    return session -> list(session.admin().pairing().peers(), "No peer is paired.", session);
+  }
+
+  private static Action remotes(Words words) {
+    words.accept("*");
+    return session -> list(session.admin().pairing().remotes(), "No remote is paired.", session);
+  }
+
+  private static void list(List<String> names, String ifNone, Session session) {
+    session.show(names, names.isEmpty() ? ifNone : String.join("\n", names));
   }
 }

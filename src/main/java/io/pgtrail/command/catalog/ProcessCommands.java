@@ -3,11 +3,11 @@ package io.pgtrail.command.catalog;
 import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.admin.ProcessAdmin;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Policy.Access;
 import io.pgtrail.command.Session;
 import io.pgtrail.config.syntax.Words;
-import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
@@ -34,34 +34,31 @@ final class ProcessCommands {
               Arguments.GROUPS_OR_MANAGER + SKIPS,
               "Starts groups in the background, and returns once they work or have failed. ATCSN passes over the transactions that committed before that LSN, and AFTERCSN that one too. SKIPTRANSACTION puts a Replicat's next transaction in the discard file.",
               Policy.CHANGE,
-              (words, session) -> start(words, session, false)),
+              words -> start(words, (group, session) -> {})),
           new Command(
                   "RESTART",
                   Arguments.GROUPS_OR_MANAGER + SKIPS,
                   "STOP, then START.",
                   Policy.CHANGE,
-                  (words, session) -> start(words, session, true))
+                  words -> start(words, ProcessCommands::stop))
               .when(
                   ENDING_MANAGER,
                   words -> includesManager(Arguments.groups(words, START_OPTIONS)),
-                  Policy.CHANGE.with(Access.HOST_ONLY)),
+                  Policy.HOST_CHANGE),
           new Command(
                   "STOP",
                   Arguments.GROUPS_OR_MANAGER + " [!]",
                   "Stops groups at a transaction's end, and returns once they have stopped. Groups outlive their Manager.",
                   STOPPING,
-                  (words, session) -> end(words, session, false))
+                  words -> end(words, ProcessCommands::stop))
               .when(ENDING_MANAGER, ProcessCommands::namesManager, STOPPING.with(Access.HOST_ONLY)),
           new Command(
                   "KILL",
                   Arguments.GROUPS_OR_MANAGER,
                   "Ends processes at once. Nothing is lost, and Manager does not restart them.",
                   Policy.CHANGE,
-                  (words, session) -> end(words, session, true))
-              .when(
-                  ENDING_MANAGER,
-                  ProcessCommands::namesManager,
-                  Policy.CHANGE.with(Access.HOST_ONLY)));
+                  words -> end(words, ProcessCommands::kill))
+              .when(ENDING_MANAGER, ProcessCommands::namesManager, Policy.HOST_CHANGE));
 
   private ProcessCommands() {}
 
@@ -71,14 +68,10 @@ final class ProcessCommands {
 
   /** Manager can be named anywhere in a list of groups, but no wildcard matches it. */
   static boolean includesManager(GroupSelector groups) {
-    return groups.patterns().stream()
-        .anyMatch(
-            name ->
-                name.equalsIgnoreCase(GroupName.MANAGER.value())
-                    || name.equalsIgnoreCase("MANAGER"));
+    return groups.patterns().stream().anyMatch(name -> name.matches("(?iu)MGR|MANAGER"));
   }
 
-  private static void start(Words words, Session session, boolean stopFirst) throws IOException {
+  private static Action start(Words words, Session.GroupAction first) {
     GroupSelector groups = Arguments.groups(words, START_OPTIONS);
     StartPoint skip = skip(words);
     if (words.accept("FILTERDUPTRANSACTIONS") || words.accept("NOFILTERDUPTRANSACTIONS")) {
@@ -89,22 +82,18 @@ final class ProcessCommands {
     if (skip != null && groups.kind() == GroupKind.MANAGER) {
       throw words.error("Manager has no position.", "Leave the option out.");
     }
-    session.forEach(
+    return Session.forEach(
         groups,
-        group -> {
-          if (stopFirst) {
-            stop(group, session, false);
-          }
+        (group, session) -> {
+          first.run(group, session);
           ProcessAdmin.Outcome outcome = session.admin().processes().start(group, skip);
           String obstacle = outcome.group().waitingFor();
           String started =
               group.kind() == GroupKind.MANAGER ? "Manager started." : group.title() + " starting";
-          session
-              .output()
-              .show(
-                  outcome,
-                  (outcome.changed() ? started : group.title() + " is already running.")
-                      + (obstacle == null ? "" : "\nIt is waiting for: " + obstacle));
+          session.show(
+              outcome,
+              (outcome.changed() ? started : group.title() + " is already running.")
+                  + (obstacle == null ? "" : "\nIt is waiting for: " + obstacle));
         });
   }
 
@@ -118,24 +107,25 @@ final class ProcessCommands {
     return words.accept("AFTERCSN") ? StartPoint.at(new Lsn(words.lsn().value() + 1)) : null;
   }
 
-  private static void end(Words words, Session session, boolean kill) throws IOException {
+  private static Action end(Words words, Session.GroupAction how) {
     GroupSelector groups = Arguments.groups(words);
     words.accept('!');
-    words.end();
-    session.forEach(groups, group -> stop(group, session, kill));
+    return Session.forEach(groups, how);
   }
 
-  static void stop(Group group, Session session, boolean kill) throws IOException {
-    ProcessAdmin.Outcome outcome = session.admin().processes().stop(group, kill);
+  static void stop(Group group, Session session) throws IOException {
+    ProcessAdmin.Outcome outcome = session.admin().processes().stop(group, false);
     String done =
-        kill
-            ? "Killed " + group.title() + "."
-            : "Sending STOP request to "
-                + group.title()
-                + " ...\nRequest processed."
-                + (group.kind() == GroupKind.MANAGER ? "\nManager stopped." : "");
-    session
-        .output()
-        .show(outcome, outcome.changed() ? done : group.title() + " is already stopped.");
+        "Sending STOP request to "
+            + group.title()
+            + " ...\nRequest processed."
+            + (group.kind() == GroupKind.MANAGER ? "\nManager stopped." : "");
+    session.show(outcome, outcome.changed() ? done : group.title() + " is already stopped.");
+  }
+
+  private static void kill(Group group, Session session) throws IOException {
+    ProcessAdmin.Outcome outcome = session.admin().processes().stop(group, true);
+    String done = "Killed " + group.title() + ".";
+    session.show(outcome, outcome.changed() ? done : group.title() + " is already stopped.");
   }
 }

@@ -3,15 +3,17 @@ package io.pgtrail.command.catalog;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import io.pgtrail.admin.setup.NewGroup;
 import io.pgtrail.admin.setup.ReplicatAdmin;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
-import io.pgtrail.command.Session;
+import io.pgtrail.command.output.InfoText;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.log.Log;
-import java.io.IOException;
+import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -50,56 +52,43 @@ final class ReplicatCommands {
               "[TARGETONLY]",
               "Has nothing to do: heartbeats always travel in the trail, with no table and no scheduler.",
               Policy.CHANGE,
-              (words, session) -> {
-                words.rest();
-                words.note(
-                    "No heartbeat table is needed: heartbeats always travel in the trail, and LAG and INFO use them.");
-              }));
+              ReplicatCommands::addHeartbeatTable));
 
   private ReplicatCommands() {}
 
-  private static void addCheckpointTable(Words words, Session session) throws IOException {
-    ReplicatAdmin.Checkpoints table =
-        session.admin().replicats().addCheckpointTable(optionalTable(words));
-    session
-        .output()
-        .show(
-            table,
-            table.created()
-                ? "Successfully created checkpoint table " + table.table() + "."
-                : "Checkpoint table " + table.table() + " already exists.");
-  }
-
-  private static void showCheckpointTable(Words words, Session session) throws IOException {
-    ReplicatAdmin.Checkpoints table = session.admin().replicats().checkpoints(optionalTable(words));
-    session
-        .output()
-        .show(
-            table,
-            "Checkpoint table "
-                + table.table()
-                + " exists."
-                + table.entries().stream()
-                    .map(
-                        entry ->
-                            "\n  %-10s source %s, sequence %d, RBA %d, LSN %s, updated %s"
-                                .formatted(
-                                    entry.group(),
-                                    entry.source(),
-                                    entry.position().sequence(),
-                                    entry.position().rba(),
-                                    entry.lsn(),
-                                    Log.time(entry.updated())))
-                    .collect(joining()));
-  }
-
-  private static @Nullable TableName optionalTable(Words words) {
+  private static Action addCheckpointTable(Words words) {
     TableName name = words.atEnd() ? null : words.tableName();
-    words.end();
-    return name;
+    return session -> {
+      ReplicatAdmin.Checkpoints table = session.admin().replicats().addCheckpointTable(name);
+      session.show(
+          table,
+          table.created()
+              ? "Successfully created checkpoint table " + table.table() + "."
+              : "Checkpoint table " + table.table() + " already exists.");
+    };
   }
 
-  private static void add(Words words, Session session) throws IOException {
+  private static Action showCheckpointTable(Words words) {
+    TableName name = words.atEnd() ? null : words.tableName();
+    return session -> {
+      ReplicatAdmin.Checkpoints table = session.admin().replicats().checkpoints(name);
+      String rows = table.entries().stream().map(ReplicatCommands::describe).collect(joining());
+      session.show(table, "Checkpoint table " + table.table() + " exists." + rows);
+    };
+  }
+
+  private static String describe(CheckpointTable.Entry entry) {
+    return InfoText.format(
+        "\n  %-10s source %s, sequence %d, RBA %d, LSN %s, updated %s",
+        entry.group(),
+        entry.source(),
+        entry.position().sequence(),
+        entry.position().rba(),
+        entry.lsn(),
+        Log.time(entry.updated()));
+  }
+
+  private static Action add(Words words) {
     Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
     String trail = null;
     boolean task = false;
@@ -114,9 +103,7 @@ final class ReplicatCommands {
         task = true;
       } else if (words.accept("CHECKPOINTTABLE")) {
         checkpointTable = words.tableName();
-      } else if (words.accept("PARALLEL")
-          || words.accept("INTEGRATED")
-          || words.accept("COORDINATED")) {
+      } else if (words.acceptOneOf("PARALLEL", "INTEGRATED", "COORDINATED") != null) {
         if (words.accept("MAXTHREADS")) {
           words.integer("MAXTHREADS", 1, 500);
         }
@@ -133,21 +120,35 @@ final class ReplicatCommands {
     if (trail == null && !task) {
       throw words.unexpected("EXTTRAIL and the trail to read");
     }
-    TableName table = session.admin().replicats().checkpointTable(checkpointTable).name();
-    Role role =
-        task
-            ? new Role.LoadReplicat(trail, table)
-            : new Role.Replicat(requireNonNull(trail), table);
-    session
-        .output()
-        .show(session.admin().replicats().add(options.build(), role), "REPLICAT added.");
+    return add(options.build(), task, trail, checkpointTable);
   }
 
-  private static void deleteCheckpointTable(Words words, Session session) throws IOException {
+  private static Action add(
+      NewGroup group, boolean task, @Nullable String trail, @Nullable TableName checkpointTable) {
+    return session -> {
+      ReplicatAdmin replicats = session.admin().replicats();
+      TableName table = replicats.checkpointTable(checkpointTable).name();
+      Role role =
+          task
+              ? new Role.LoadReplicat(trail, table)
+              : new Role.Replicat(requireNonNull(trail), table);
+      session.show(replicats.add(group, role), "REPLICAT added.");
+    };
+  }
+
+  private static Action deleteCheckpointTable(Words words) {
     TableName name = words.atEnd() || words.peek().equals("!") ? null : words.tableName();
     boolean force = words.accept('!');
-    words.end();
-    TableName dropped = session.admin().replicats().deleteCheckpointTable(name, force);
-    session.output().show(dropped, "Successfully deleted checkpoint table " + dropped + ".");
+    return session -> {
+      TableName dropped = session.admin().replicats().deleteCheckpointTable(name, force);
+      session.show(dropped, "Successfully deleted checkpoint table " + dropped + ".");
+    };
+  }
+
+  private static Action addHeartbeatTable(Words words) {
+    words.rest();
+    words.note(
+        "No heartbeat table is needed: heartbeats always travel in the trail, and LAG and INFO use them.");
+    return Action.NOTHING;
   }
 }

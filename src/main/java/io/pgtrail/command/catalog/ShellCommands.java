@@ -1,9 +1,9 @@
 package io.pgtrail.command.catalog;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.CommandTable;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Policy.Access;
@@ -13,7 +13,7 @@ import io.pgtrail.command.Policy.Forwarding;
 import io.pgtrail.command.Policy.Prompt;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.InfoText;
-import io.pgtrail.config.syntax.TextInput;
+import io.pgtrail.config.syntax.Confinement;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
@@ -21,15 +21,13 @@ import io.pgtrail.model.Spelling;
 import java.io.BufferedReader;
 import java.io.File;
 import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Deque;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.StringJoiner;
 
 /** Commands about the shell itself. */
 final class ShellCommands {
-  private static final int MAX_NESTING = 16;
 
   private static final Policy SESSION_QUERY =
       new Policy(Access.READ, Audit.NONE, Forwarding.LOCAL, Prompt.NONE, Content.PLAIN);
@@ -40,8 +38,7 @@ final class ShellCommands {
               "OBEY",
               "file",
               "Runs the commands in a file, carrying on after one that fails. Files may nest.",
-              new Policy(
-                  Access.HOST_ONLY, Audit.AFTER, Forwarding.LOCAL, Prompt.NONE, Content.PLAIN),
+              Policy.LOCAL,
               ShellCommands::obey),
           new Command(
               "HELP",
@@ -59,71 +56,57 @@ final class ShellCommands {
               "SHELL",
               "command",
               "Runs a command of the system's shell, in the home.",
-              new Policy(
-                  Access.HOST_ONLY, Audit.AFTER, Forwarding.LOCAL, Prompt.NONE, Content.VERBATIM),
-              (words, session) -> runProgram(session, words.rest(), "")),
+              Policy.LOCAL.with(Content.VERBATIM),
+              ShellCommands::shell),
           new Command(
               "VERSIONS",
               "",
               "Shows the versions of pgtrail, Java and, after DBLOGIN, the server.",
               Policy.QUERY,
-              (words, session) -> {
-                words.end();
-                Map<String, String> versions = session.admin().versions();
-                session
-                    .output()
-                    .show(
-                        versions,
-                        versions.entrySet().stream()
-                            .map(version -> InfoText.labelled(version.getKey(), version.getValue()))
-                            .collect(joining("\n")));
-              }),
+              words -> ShellCommands::versions),
           new Command(
               "ALLOWNESTED",
               "",
               "Has nothing to do: obey files may always nest.",
               Policy.CHANGE,
-              (words, session) -> words.end()),
+              words -> Action.NOTHING),
           new Command(
               "EXIT",
               "",
               "Leaves the shell. Groups go on running.",
               SESSION_QUERY,
-              (words, session) -> {
-                words.end();
-                session.exit();
-              }));
+              words -> Session::exit));
 
   private ShellCommands() {}
 
-  private static void obey(Words words, Session session) throws IOException {
-    Path file = words.path(session.home().root(), "a file of commands").toRealPath();
-    words.end();
-    Deque<Path> open = session.obeying();
-    if (open.contains(file) || open.size() == MAX_NESTING) {
-      throw words.error(
-          file + " obeys itself, or files nest more than " + MAX_NESTING + " deep.",
-          "Remove the cycle.");
-    }
-    List<String> lines = TextInput.lines(file);
-    open.push(file);
-    try {
-      session.runAll(lines.iterator());
-    } finally {
-      open.pop();
-    }
+  private static Action obey(Words words) {
+    String file = words.pathText("a file of commands", Confinement.Use.INCLUDE);
+    return session -> session.obey(session.home().root().resolve(file).normalize().toRealPath());
   }
 
-  private static void history(Words words, Session session) {
-    List<String> history = session.history().lines();
-    int count =
+  private static Action history(Words words) {
+    int most =
         words.atEnd()
-            ? history.size()
+            ? Integer.MAX_VALUE
             : words.integer("a number of commands", 1, Integer.MAX_VALUE);
-    words.end();
-    for (int i = Math.max(0, history.size() - count); i < history.size(); i++) {
-      session.output().show(history.get(i), InfoText.format("%4d: %s", i + 1, history.get(i)));
-    }
+    return session -> {
+      List<String> history = session.history().lines();
+      for (int i = Math.max(0, history.size() - most); i < history.size(); i++) {
+        session.show(history.get(i), InfoText.format("%4d: %s", i + 1, history.get(i)));
+      }
+    };
+  }
+
+  private static void versions(Session session) throws IOException {
+    Map<String, String> versions = session.admin().versions();
+    StringJoiner text = new StringJoiner("\n");
+    versions.forEach((name, version) -> text.add(InfoText.labelled(name, version)));
+    session.show(versions, text.toString());
+  }
+
+  private static Action shell(Words words) {
+    String script = words.rest();
+    return session -> runProgram(session, script, "");
   }
 
   /**
@@ -140,7 +123,7 @@ final class ShellCommands {
                 : builder.redirectInput(new File("/dev/null")).redirectErrorStream(true))
             .start();
     try (BufferedReader printed = process.inputReader(UTF_8)) {
-      printed.lines().forEach(line -> session.output().show(line, line));
+      printed.lines().forEach(line -> session.show(line, line));
     }
     int status = process.onExit().join().exitValue();
     if (status != 0) {
@@ -151,33 +134,35 @@ final class ShellCommands {
     }
   }
 
-  private static void help(Words words, Session session) {
+  private static Action help(Words words) {
     String topic = words.rest().toUpperCase(Locale.ROOT).replaceAll("\\s+", " ");
     List<Command> all = CommandTable.commands();
     if (topic.isEmpty()) {
-      all.forEach(command -> session.output().show(command.syntax(), command.syntax()));
-      session.output().say("\nHELP and a command's name explains it.");
-      return;
+      return session -> {
+        all.forEach(command -> session.show(command.syntax(), command.syntax()));
+        session.output().say("\nHELP and a command's name explains it.");
+      };
     }
-    List<Command> found =
+    List<Command> named =
         all.stream()
             .filter(command -> (" " + command.name() + " ").contains(" " + topic + " "))
             .toList();
-    if (found.isEmpty()) {
-      found = all.stream().filter(command -> topic.startsWith(command.name() + " ")).toList();
-    }
+    List<Command> found =
+        named.isEmpty()
+            ? all.stream().filter(command -> topic.startsWith(command.name() + " ")).toList()
+            : named;
     if (found.isEmpty()) {
       throw words.error(
           "there is no help on that.",
           Spelling.suggestion(topic, all.stream().map(Command::name).toList())
               + "HELP lists the commands.");
     }
-    found.forEach(
-        command ->
-            session
-                .output()
-                .show(
-                    Map.of("syntax", command.syntax(), "description", command.description()),
-                    command.syntax() + "\n    " + command.description() + "\n"));
+    return session -> {
+      for (Command command : found) {
+        session.show(
+            Map.of("syntax", command.syntax(), "description", command.description()),
+            command.syntax() + "\n    " + command.description() + "\n");
+      }
+    };
   }
 }

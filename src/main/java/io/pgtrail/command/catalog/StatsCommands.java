@@ -2,6 +2,7 @@ package io.pgtrail.command.catalog;
 
 import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.InfoText;
@@ -9,25 +10,24 @@ import io.pgtrail.config.syntax.NamePattern;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.TableName;
+import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.log.Log;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.runtime.status.Statistics;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.EnumSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
-/** STATS, in the layout that GoldenGate's monitors parse. */
+/** STATS, in the layout that GoldenGate's monitors parse. An instance holds the arguments. */
 final class StatsCommands {
   private static final String[] OPTIONS = {
     "TOTAL",
@@ -41,10 +41,21 @@ final class StatsCommands {
     "REPORTCDR",
     "REPORTDETAIL"
   };
-  private static final Map<String, Duration> RATES =
-      Map.of("SEC", Duration.ofSeconds(1), "MIN", Duration.ofMinutes(1), "HR", Duration.ofHours(1));
-  private static final Map<String, String> RATE_NAMES =
-      Map.of("SEC", "/second", "MIN", "/minute", "HR", "/hour");
+
+  /** The unit of REPORTRATE. */
+  private enum Rate {
+    HR("/hour", 3600),
+    MIN("/minute", 60),
+    SEC("/second", 1);
+
+    final String suffix;
+    final int seconds;
+
+    Rate(String suffix, int seconds) {
+      this.suffix = suffix;
+      this.seconds = seconds;
+    }
+  }
 
   static final List<Command> COMMANDS =
       List.of(
@@ -54,34 +65,30 @@ final class StatsCommands {
                       + " [, TOTAL | DAILY | HOURLY | LATEST] [, TABLE schema.table] [, TOTALSONLY schema.table] [, REPORTRATE {HR | MIN | SEC}] [, RESET]",
                   "Counts a running group's changes by table: since its start, since midnight, in this hour, and since the last RESET. TOTALSONLY adds the matching tables up.",
                   Policy.QUERY,
-                  StatsCommands::stats)
-              .when("Resetting the counts", StatsCommands::resets, Policy.CHANGE));
+                  StatsCommands::parse)
+              .when(
+                  "Resetting the counts", words -> new StatsCommands(words).reset, Policy.CHANGE));
 
+  private final GroupSelector groups;
   private final Set<Statistics.Period> periods = EnumSet.noneOf(Statistics.Period.class);
   private @Nullable TablePattern tables;
   private boolean totalsOnly;
-  private String rate = "";
+  private @Nullable Rate rate;
   private boolean reset;
 
   private StatsCommands(Words words) {
+    groups = Arguments.groups(words, OPTIONS);
     while (!words.atEnd()) {
-      Optional<Statistics.Period> period =
-          Arrays.stream(Statistics.Period.values())
-              .filter(candidate -> words.accept(candidate.name()))
-              .findFirst();
-      if (period.isPresent()) {
-        periods.add(period.get());
+      Statistics.Period period = words.acceptOneOf(Statistics.Period.values());
+      if (period != null) {
+        periods.add(period);
       } else if (words.accept("TABLE")) {
         tables = pattern(words);
       } else if (words.accept("TOTALSONLY")) {
         tables = pattern(words);
         totalsOnly = true;
       } else if (words.accept("REPORTRATE")) {
-        rate =
-            Stream.of("HR", "MIN", "SEC")
-                .filter(words::accept)
-                .findFirst()
-                .orElseThrow(() -> words.unexpected("HR, MIN or SEC"));
+        rate = words.expectOneOf("HR, MIN or SEC", Rate.values());
       } else if (words.accept("RESET")) {
         reset = true;
       } else if (!words.accept("REPORTCDR") && !words.accept("REPORTDETAIL")) {
@@ -99,34 +106,18 @@ final class StatsCommands {
         : words.tablePattern();
   }
 
-  private static boolean resets(Words words) {
-    Arguments.groups(words, OPTIONS);
-    return new StatsCommands(words).reset;
+  private static Action parse(Words words) {
+    StatsCommands request = new StatsCommands(words);
+    return Session.forEach(request.groups, request::show);
   }
 
-  private static void stats(Words words, Session session) throws IOException {
-    GroupSelector groups = Arguments.groups(words, OPTIONS);
-    StatsCommands options = new StatsCommands(words);
-    session.forEach(
-        groups,
-        group -> {
-          List<Statistics.Entry> entries =
-              session.admin().processes().statistics(group, options.reset).stream()
-                  .filter(options::wants)
-                  .toList();
-          session
-              .output()
-              .show(
-                  Map.of("group", group.name(), "statistics", entries),
-                  "Sending STATS request to "
-                      + group.title()
-                      + " ...\n\nStart of Statistics at "
-                      + Log.time(Instant.now())
-                      + ".\n"
-                      + options.text(entries)
-                      + unmapped(entries)
-                      + "\nEnd of Statistics.");
-        });
+  private void show(Group group, Session session) throws IOException {
+    List<Statistics.Entry> entries =
+        session.admin().processes().statistics(group, reset).stream().filter(this::wants).toList();
+    session.show(
+        Map.of("group", group.name(), "statistics", entries),
+        "Sending STATS request to %s ...\n\nStart of Statistics at %s.\n%s%s\nEnd of Statistics."
+            .formatted(group.title(), Log.time(Instant.now()), text(entries), unmapped(entries)));
   }
 
   private boolean wants(Statistics.Entry entry) {
@@ -157,15 +148,11 @@ final class StatsCommands {
       if (flow.target() == null) {
         continue;
       }
+      String verb = flow.trail() == null ? "Replicating" : "Extracting";
       String heading =
           totalsOnly
               ? "Cumulative totals for specified table(s):"
-              : (flow.trail() == null ? "Replicating" : "Extracting")
-                  + " from "
-                  + flow.source()
-                  + " to "
-                  + flow.target()
-                  + ":";
+              : verb + " from " + flow.source() + " to " + flow.target() + ":";
       byTrail
           .computeIfAbsent(
               flow.trail() == null ? "" : "\nOutput to " + flow.trail() + ":\n",
@@ -194,14 +181,8 @@ final class StatsCommands {
   }
 
   private String block(Statistics.Entry entry) {
-    String period = entry.period().name();
-    String heading =
-        "\n*** "
-            + period.charAt(0)
-            + period.substring(1).toLowerCase(Locale.ROOT)
-            + " statistics since "
-            + Log.time(entry.since())
-            + " ***\n";
+    String period = StringUtils.capitalize(entry.period().name().toLowerCase(Locale.ROOT));
+    String heading = "\n*** " + period + " statistics since " + Log.time(entry.since()) + " ***\n";
     ChangeCounters.Counts counts = entry.counts();
     if (counts.equals(ChangeCounters.Counts.NONE)) {
       return heading + "\n        No database operations have been performed.\n";
@@ -220,14 +201,9 @@ final class StatsCommands {
   }
 
   private String line(String what, long count, Statistics.Entry entry) {
-    Duration unit = RATES.get(rate);
-    double value =
-        unit == null
-            ? count
-            : count
-                * (double) unit.toMillis()
-                / Math.max(1, Duration.between(entry.since(), Instant.now()).toMillis());
-    return InfoText.format(
-        "        %-30s%25.2f\n", "Total " + what + RATE_NAMES.getOrDefault(rate, ""), value);
+    long millis = Math.max(1, Duration.between(entry.since(), Instant.now()).toMillis());
+    double value = rate == null ? count : count * (rate.seconds * 1000.0) / millis;
+    String label = "Total " + what + (rate == null ? "" : rate.suffix);
+    return InfoText.format("        %-30s%25.2f\n", label, value);
   }
 }

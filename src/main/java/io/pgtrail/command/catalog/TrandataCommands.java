@@ -2,12 +2,12 @@ package io.pgtrail.command.catalog;
 
 import io.pgtrail.admin.setup.TrandataAdmin;
 import io.pgtrail.command.Command;
+import io.pgtrail.command.Command.Action;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Session;
 import io.pgtrail.config.syntax.NamePattern;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
-import java.io.IOException;
 import java.util.List;
 
 /** The TRANDATA commands, which is GoldenGate's name for setting replica identities. */
@@ -19,37 +19,37 @@ final class TrandataCommands {
               "schema.table [ALLCOLS]",
               "Gives tables a replica identity: the primary key, or FULL without one or with ALLCOLS. Never weakens one.",
               Policy.CHANGE,
-              (words, session) -> add(words.tablePattern(), words, session)),
+              words -> add(words.tablePattern(), words)),
           new Command(
               "INFO TRANDATA",
               "schema.table",
               "Shows the tables' replica identities.",
               Policy.QUERY,
-              (words, session) -> info(words.tablePattern(), words, session)),
+              words -> info(words.tablePattern())),
           new Command(
               "DELETE TRANDATA",
               "schema.table",
               "Goes back to REPLICA IDENTITY DEFAULT, unless the updates of a published table would then fail.",
               Policy.REMOVAL,
-              (words, session) -> delete(words.tablePattern(), words, session)),
+              words -> delete(words.tablePattern(), words)),
           new Command(
               "ADD SCHEMATRANDATA",
               "schema [ALLCOLS]",
               "ADD TRANDATA for all tables that a schema has now.",
               Policy.CHANGE,
-              (words, session) -> add(schema(words), words, session)),
+              words -> add(schema(words), words)),
           new Command(
               "INFO SCHEMATRANDATA",
               "schema",
               "INFO TRANDATA for them.",
               Policy.QUERY,
-              (words, session) -> info(schema(words), words, session)),
+              words -> info(schema(words))),
           new Command(
               "DELETE SCHEMATRANDATA",
               "schema",
               "DELETE TRANDATA for them.",
               Policy.REMOVAL,
-              (words, session) -> delete(schema(words), words, session)));
+              words -> delete(schema(words), words)));
 
   private TrandataCommands() {}
 
@@ -60,50 +60,40 @@ final class TrandataCommands {
         : new TablePattern(NamePattern.ANY, first, NamePattern.ANY);
   }
 
-  private static void add(TablePattern tables, Words words, Session session) throws IOException {
+  private static Action add(TablePattern tables, Words words) {
     boolean allColumns = words.accept("ALLCOLS");
-    words.end();
-    session.admin().trandata().add(tables, allColumns, identity -> showChange(session, identity));
+    return session ->
+        session
+            .admin()
+            .trandata()
+            .add(tables, allColumns, identity -> showChange(session, identity));
   }
 
-  private static void delete(TablePattern tables, Words words, Session session) throws IOException {
+  private static Action delete(TablePattern tables, Words words) {
     words.accept("ALLCOLS");
-    words.end();
-    session.admin().trandata().delete(tables, identity -> showChange(session, identity));
+    return session ->
+        session.admin().trandata().delete(tables, identity -> showChange(session, identity));
   }
 
-  private static void info(TablePattern tables, Words words, Session session) throws IOException {
-    words.end();
-    session
-        .admin()
-        .trandata()
-        .info(tables)
-        .forEach(
-            identity ->
-                session
-                    .output()
-                    .show(
-                        identity,
-                        logging(identity) + " with REPLICA IDENTITY set to " + identity.after()));
+  private static Action info(TablePattern tables) {
+    return session -> {
+      for (TrandataAdmin.Identity identity : session.admin().trandata().info(tables)) {
+        session.show(
+            identity, logging(identity) + " with REPLICA IDENTITY set to " + identity.after());
+      }
+    };
   }
 
   private static void showChange(Session session, TrandataAdmin.Identity identity) {
-    session
-        .output()
-        .show(
-            identity,
-            logging(identity)
-                + ". REPLICA IDENTITY was "
-                + identity.before()
-                + (identity.before() == identity.after()
-                    ? " and is not changed"
-                    : " and is changed to " + identity.after()));
+    String change =
+        identity.before() == identity.after() ? "not changed" : "changed to " + identity.after();
+    session.show(
+        identity,
+        logging(identity) + ". REPLICA IDENTITY was " + identity.before() + " and is " + change);
   }
 
   private static String logging(TrandataAdmin.Identity identity) {
-    return "Logging of supplemental log data is "
-        + (identity.usable() ? "enabled" : "disabled")
-        + " for table "
-        + identity.table();
+    String state = identity.usable() ? "enabled" : "disabled";
+    return "Logging of supplemental log data is " + state + " for table " + identity.table();
   }
 }

@@ -1,4 +1,4 @@
-/** Each command once: its syntax, its help, its policy and its handler. */
+/** Each command once: its syntax, its help, its policy, its parser and its action. */
 @NullMarked
 package io.pgtrail.command.catalog;
 

@@ -1,5 +1,6 @@
 package io.pgtrail.command.output;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
@@ -42,6 +43,13 @@ public final class InfoText {
         view.name(),
         lagClock(view),
         clock(view.secondsSinceCheckpoint()));
+  }
+
+  /** Formats a running group's line of SEND MANAGER CHILDSTATUS. */
+  public static String child(GroupView view) {
+    return format(
+        "%-10s %-10s %-10s PID %d",
+        view.kind(), view.name(), view.state(), requireNonNull(view.pid()));
   }
 
   public static String group(GroupView view) {

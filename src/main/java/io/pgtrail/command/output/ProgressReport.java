@@ -8,33 +8,14 @@ import java.util.function.Supplier;
 /** Reports the progress of a long command from a background thread, until it is closed. */
 public final class ProgressReport implements AutoCloseable {
   /** How often and in what form progress is shown. */
-  public interface Display {
-    Duration interval();
-
-    /** Returns the text that precedes the percentage; {@code share} is between 0 and 1. */
-    String bar(double share);
-
-    void show(String line, Output output);
+  public enum Display {
+    /** For pipes and the API, where a line cannot be redrawn. */
+    PLAIN_LINES,
+    /** For a terminal: one line with a bar, which is redrawn in place. */
+    STATUS_LINE
   }
 
-  /** For pipes and the API, where a line cannot be redrawn. */
-  public static final Display PLAIN_LINES =
-      new Display() {
-        @Override
-        public Duration interval() {
-          return Duration.ofSeconds(5);
-        }
-
-        @Override
-        public String bar(double share) {
-          return "";
-        }
-
-        @Override
-        public void show(String line, Output output) {
-          output.say(line);
-        }
-      };
+  private static final int BAR_WIDTH = 20;
 
   private final Output output;
   private final PeriodicTask periodicTask;
@@ -42,8 +23,8 @@ public final class ProgressReport implements AutoCloseable {
 
   public ProgressReport(Output output, Display display, Supplier<String> line) {
     this.output = output;
-    periodicTask =
-        PeriodicTask.start("status", display.interval(), () -> show(line.get(), display));
+    Duration interval = Duration.ofMillis(display == Display.STATUS_LINE ? 200 : 5000);
+    periodicTask = PeriodicTask.start("status", interval, () -> show(line.get(), display));
   }
 
   public static ProgressReport of(TaskProgress progress, Output output, Display display) {
@@ -51,8 +32,13 @@ public final class ProgressReport implements AutoCloseable {
   }
 
   private synchronized void show(String line, Display display) {
-    if (!closed && !line.isEmpty()) {
-      display.show(line, output);
+    if (closed || line.isEmpty()) {
+      return;
+    }
+    if (display == Display.STATUS_LINE) {
+      output.status(line);
+    } else {
+      output.say(line);
     }
   }
 
@@ -62,9 +48,10 @@ public final class ProgressReport implements AutoCloseable {
     }
     double share = Math.min(1, (double) reading.done() / reading.total());
     double seconds = Math.max(0.001, reading.elapsed().toMillis() / 1000.0);
-
+    int filled = (int) (share * BAR_WIDTH);
+    String bar = " [" + "#".repeat(filled) + "-".repeat(BAR_WIDTH - filled) + "]";
     return reading.doing()
-        + display.bar(share)
+        + (display == Display.STATUS_LINE ? bar : "")
         + InfoText.format(
             " %d%%  %,d rows  %,.0f/s",
             (int) (100 * share), reading.rows(), reading.rows() / seconds)

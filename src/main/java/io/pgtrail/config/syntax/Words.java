@@ -9,7 +9,6 @@ import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableName;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.function.Consumer;
@@ -136,12 +135,30 @@ public final class Words {
     return next.group();
   }
 
-  /** The constant that the next word names. */
+  /** Takes the next word if it is one of these keywords, and returns which; otherwise null. */
+  @SafeVarargs
+  public final <T> @Nullable T acceptOneOf(T... keywords) {
+    for (T keyword : keywords) {
+      if (accept(keyword.toString())) {
+        return keyword;
+      }
+    }
+    return null;
+  }
+
+  /** Like {@link #acceptOneOf}, but fails and says that {@code what} was expected. */
+  @SafeVarargs
+  public final <T> T expectOneOf(String what, T... keywords) {
+    T found = acceptOneOf(keywords);
+    if (found == null) {
+      throw unexpected(what);
+    }
+    return found;
+  }
+
+  /** Returns the constant that the next word names. */
   public <E extends Enum<E>> E choice(Class<E> type) {
-    return Arrays.stream(type.getEnumConstants())
-        .filter(constant -> accept(constant.name()))
-        .findFirst()
-        .orElseThrow(() -> unexpected("a keyword"));
+    return expectOneOf("a keyword", type.getEnumConstants());
   }
 
   public void expect(String keyword) {
