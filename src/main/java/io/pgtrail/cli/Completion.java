@@ -4,7 +4,6 @@ import io.pgtrail.command.Command;
 import io.pgtrail.command.CommandTable;
 import io.pgtrail.command.Session;
 import io.pgtrail.model.Fault;
-import io.pgtrail.runtime.home.Groups;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;
@@ -63,7 +62,7 @@ final class Completion implements Completer {
     if (meant != null && typed.size() == before.size()) {
       KEYWORD.matcher(meant.arguments()).results().forEach(keyword -> words.add(keyword.group()));
       if (meant.arguments().contains("name")) {
-        new Groups(session.home()).all().forEach(group -> words.add(group.name().value()));
+        session.admin().groups().all().forEach(group -> words.add(group.name().value()));
       }
     }
     return words;

@@ -24,17 +24,15 @@ public final class Keyboard implements Prompts {
   /** The launch script sets this property, since Java cannot detect a terminal reliably. */
   private static final String IS_TERMINAL = "pgtrail.terminal";
 
-  private final LineReaderBuilder builder;
+  private final LineReaderBuilder builder =
+      LineReaderBuilder.builder()
+          .appName("pgtrail")
+          .parser(new DefaultParser().escapeChars(null).quoteChars(new char[0]))
+          .option(LineReader.Option.CASE_INSENSITIVE, true)
+          .option(LineReader.Option.DISABLE_EVENT_EXPANSION, true);
   private @Nullable LineReader reader;
 
-  private Keyboard() {
-    builder =
-        LineReaderBuilder.builder()
-            .appName("pgtrail")
-            .parser(new DefaultParser().escapeChars(null).quoteChars(new char[0]))
-            .option(LineReader.Option.CASE_INSENSITIVE, true)
-            .option(LineReader.Option.DISABLE_EVENT_EXPANSION, true);
-  }
+  private Keyboard() {}
 
   /** Returns null if there is no terminal. */
   public static @Nullable Keyboard ifPresent() {
@@ -58,14 +56,8 @@ public final class Keyboard implements Prompts {
     if (Files.isWritable(directory)) {
       builder.variable(LineReader.HISTORY_FILE, directory.resolve("history"));
     }
-    session
-        .output()
-        .say(
-            "pgtrail "
-                + Release.version()
-                + " in "
-                + session.home()
-                + ". HELP lists the commands, and Tab completes them.");
+    String greeting = "pgtrail " + Release.version() + " in " + session.home();
+    session.output().say(greeting + ". HELP lists the commands, and Tab completes them.");
     return lines(session::prompt);
   }
 

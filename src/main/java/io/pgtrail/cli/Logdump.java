@@ -80,19 +80,7 @@ public final class Logdump implements Tool {
     for (String file : files) {
       if (verify) {
         TrailBrowser.verify(
-            home.resolve(file),
-            passed ->
-                output.show(
-                    passed,
-                    passed.file()
-                        + ": "
-                        + passed.records()
-                        + " records, all checksums match"
-                        + (passed.unfinishedBytes() == 0
-                            ? "."
-                            : "; "
-                                + passed.unfinishedBytes()
-                                + " bytes past the durable end were not read.")));
+            home.resolve(file), passed -> output.show(passed, LogdumpText.verified(passed)));
       } else {
         dump(home.resolve(file), output);
       }

@@ -103,10 +103,8 @@ final class LogdumpSession implements Closeable {
     } else if (words.accept("SCANFORENDTRANS", "SFET")) {
       if (show(open().endOfTransaction())) {
         output.say(
-            "The next transaction begins at EXTSEQNO "
-                + open().header().sequence()
-                + ", EXTRBA "
-                + open().rba());
+            "The next transaction begins at EXTSEQNO %s, EXTRBA %s"
+                .formatted(open().header().sequence(), open().rba()));
       }
     } else if (words.accept("COUNT")) {
       count(words);
@@ -159,11 +157,7 @@ final class LogdumpSession implements Closeable {
       filter = TrailBrowser.between(words.lsn(), words.lsn());
     } else {
       words.expect("RECTYPE");
-      String type =
-          Event.TYPE_NAMES.stream()
-              .filter(words::accept)
-              .findFirst()
-              .orElseThrow(() -> words.unexpected("a type of record"));
+      String type = words.expectOneOf("a type of record", Event.TYPE_NAMES.toArray(String[]::new));
       filter = entry -> entry.type().equals(type);
     }
     filters.add(exclude ? filter.negate() : filter);

@@ -9,6 +9,7 @@ import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.TableName;
 import io.pgtrail.trail.TrailHeader;
 import java.util.Map;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Formats the output of logdump. */
@@ -40,21 +41,25 @@ final class LogdumpText {
     StringBuilder text = new StringBuilder();
     if (values != null) {
       values.forEach(
-          (column, value) ->
-              text.append(
-                  InfoText.format(
-                      "\n    %-6s %s = %s",
-                      image,
-                      Identifiers.display(column),
-                      value == null
-                          ? "NULL"
-                          : "'"
-                              + value
-                                  .substring(0, Math.min(maxCharacters, value.length()))
-                                  .replace("\n", "\\n")
-                              + (value.length() > maxCharacters ? "'..." : "'"))));
+          (column, value) -> {
+            String shown = value == null ? "NULL" : quoted(value, maxCharacters);
+            text.append(
+                InfoText.format("\n    %-6s %s = %s", image, Identifiers.display(column), shown));
+          });
     }
     return text.toString();
+  }
+
+  private static String quoted(String value, int maxCharacters) {
+    String start = StringUtils.left(value, maxCharacters).replace("\n", "\\n");
+    return "'" + start + (value.length() > maxCharacters ? "'..." : "'");
+  }
+
+  static String verified(TrailBrowser.Verified file) {
+    long unread = file.unfinishedBytes();
+    String text = file.file() + ": " + file.records() + " records, all checksums match";
+    return text
+        + (unread == 0 ? "." : "; " + unread + " bytes past the durable end were not read.");
   }
 
   static String count(TrailBrowser.Count count) {

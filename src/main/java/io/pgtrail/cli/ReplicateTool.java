@@ -16,6 +16,7 @@ import io.pgtrail.config.syntax.Words;
 import io.pgtrail.migrate.load.LoadOrder;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Listing;
 import io.pgtrail.runtime.concurrent.AtExit;
 import io.pgtrail.runtime.concurrent.StopSignal;
@@ -183,10 +184,8 @@ public final class ReplicateTool implements Tool {
 
   private void stream(PipelineSetup setup, Output output, ProgressReport.Display display)
       throws IOException {
-    output.say(
-        "Streaming. Ctrl-C stops; pgtrail verify "
-            + setup.pipeline().groups().get(1)
-            + " compares the two sides.");
+    GroupName replicat = setup.pipeline().groups().get(1);
+    output.say("Streaming. Ctrl-C stops; pgtrail verify " + replicat + " compares the two sides.");
     output.finish("replicate", true);
     isStreaming = true;
     AtomicReference<String> line = new AtomicReference<>("");

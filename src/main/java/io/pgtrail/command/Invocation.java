@@ -16,12 +16,9 @@ public record Invocation(Command command, String title, Policy policy, Words arg
   public static Invocation of(String text) {
     Words arguments = Words.ofCommand(text);
     Command command = CommandTable.find(arguments);
-    return command.variants().stream()
-        .filter(variant -> selects(text, variant))
-        .findFirst()
-        .map(variant -> new Invocation(command, variant.title(), variant.policy(), arguments))
-        .orElseGet(() -> new Invocation(command, command.name(), command.policy(), arguments));
-  }
+    for (Command.Variant variant : command.variants()) {
+if (selects(text, variant)) { return new Invocation(command, variant.title(), variant.policy(), arguments); } }
+return new Invocation(command, command.name(), command.policy(), arguments); }
 
   private static boolean selects(String text, Command.Variant variant) {
     Words arguments = Words.ofCommand(text);

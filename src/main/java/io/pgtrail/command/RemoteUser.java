@@ -17,10 +17,16 @@ public record RemoteUser(Users.User user, String address) {
     if (access == Policy.Access.HOST_ONLY) {
       throw Confinement.refuse(invocation.title());
     }
-    if (access != Policy.Access.READ && user.role() != Users.Role.OPERATOR) {
+    if (access != Policy.Access.READ) {
+      requireOperator(invocation.command().name());
+    }
+  }
+
+  public void requireOperator(String what) {
+    if (user.role() != Users.Role.OPERATOR) {
       throw new Fault(
           Code.NOT_ALLOWED,
-          user.name() + " is a viewer, and " + invocation.command().name() + " takes an operator.",
+          user.name() + " is a viewer, and " + what + " takes an operator.",
           "Log in as one.");
     }
   }

@@ -1,5 +1,6 @@
 package io.pgtrail.config;
 
+import java.util.Optional;
 import io.pgtrail.config.syntax.NamePattern;
 import io.pgtrail.config.syntax.Words;
 import java.math.BigInteger;
@@ -13,15 +14,15 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An ACCESSRULE of Manager, about the addresses that pumps connect from. */
+/** An ACCESSRULE of Manager, which allows or denies the addresses that pumps connect from. */
 public record AccessRule(Predicate<InetAddress> addresses, int priority, boolean allows) {
   private static final int LOWEST_PRIORITY = 99;
   private static final Pattern NETWORK =
       Pattern.compile(
           "(\\d{1,3}(?:\\.\\d{1,3}){3}|[\\p{XDigit}]*:[\\p{XDigit}:.]+)(?:/(\\d{1,3}))?");
 
-  /** Null for a rule about a program that never connects here. */
-  static @Nullable AccessRule parse(Words words) {
+  /** Returns nothing for a rule whose PROG matches no pump, since nothing else connects to Manager. */
+  static Optional<AccessRule> parse(Words words) {
     String program = "*";
     Predicate<InetAddress> addresses = any -> true;
     int priority = LOWEST_PRIORITY;
@@ -33,11 +34,8 @@ public record AccessRule(Predicate<InetAddress> addresses, int priority, boolean
         addresses = addresses(words);
       } else if (words.accept("PRI")) {
         priority = words.integer("PRI", 1, LOWEST_PRIORITY);
-      } else if (words.accept("ALLOW")) {
-        allows = true;
       } else {
-        words.expect("DENY");
-        allows = false;
+        allows = words.expectOneOf("DENY", "ALLOW", "DENY").equals("ALLOW");
       }
     }
     if (allows == null) {
@@ -45,9 +43,8 @@ public record AccessRule(Predicate<InetAddress> addresses, int priority, boolean
     }
     if (Stream.of("SERVER", "COLLECTOR", "EXTRACT").noneMatch(NamePattern.glob(program)::matches)) {
       words.note("A rule for PROG " + program + " has no effect: only pumps connect to Manager.");
-      return null;
-    }
-    return new AccessRule(addresses, priority, allows);
+      return Optional.empty(); }
+return Optional.of(new AccessRule(addresses, priority, allows));
   }
 
   private static Predicate<InetAddress> addresses(Words words) {
@@ -74,7 +71,7 @@ public record AccessRule(Predicate<InetAddress> addresses, int priority, boolean
                 .equals(new BigInteger(1, base).shiftRight(hostBits));
   }
 
-  /** Empty if it is malformed. In brackets, nothing is ever taken for a name to look up. */
+  /** Returns no bytes for a malformed address. The brackets keep Java from asking DNS about it. */
   private static byte[] literal(String address) {
     try {
       return InetAddress.getByName("[" + (address.contains(":") ? "" : "::ffff:") + address + "]")
@@ -84,7 +81,10 @@ public record AccessRule(Predicate<InetAddress> addresses, int priority, boolean
     }
   }
 
-  /** Whether these rules, in order, let a pump connect from there. */
+  /**
+   * The first rule that matches decides. If there are rules and none matches, only loopback may
+   * connect.
+   */
   public static boolean admit(List<AccessRule> rules, InetAddress address) {
     return rules.stream()
         .filter(rule -> rule.addresses.test(address))

@@ -8,13 +8,14 @@ import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the parameter files of Extract and Replicat both have.
+ * The parameters that Extract and Replicat share.
  *
- * @param environment the process's own, with SETENV's values over it
+ * @param environment the process's environment, overridden by SETENV
  */
 public record CommonParameters(
     Location start,
@@ -26,7 +27,7 @@ public record CommonParameters(
     @Nullable Listening metrics,
     Grammar.Transcript transcript) {
 
-  /** Collects them; each kind of group extends it. */
+  /** Collects the shared parameters. Each kind of group extends it with its own. */
   static class Builder {
     final ParameterFile file;
     final String group;
@@ -45,7 +46,7 @@ public record CommonParameters(
       this.environment = new HashMap<>(file.environment());
     }
 
-    /** A source's name, in the database of SOURCECATALOG unless it names one. */
+    /** Parses a source table pattern, whose database defaults to the current SOURCECATALOG. */
     TablePattern sourcePattern(Words words) {
       return words.tablePattern(catalog);
     }
@@ -63,7 +64,7 @@ public record CommonParameters(
     }
   }
 
-  /** A grammar that has the common parameters. {@code kind} is the one that names the group. */
+  /** Returns a grammar of the shared parameters. {@code kind} is EXTRACT or REPLICAT. */
   static <B extends Builder> Grammar<B> grammar(String title, String kind) {
     Grammar<B> grammar =
         new Grammar<B>(title)
@@ -137,11 +138,13 @@ public record CommonParameters(
   /** Defines the parameter that turns a toggle on, and the one that turns it off again. */
   static <B extends Builder> void toggle(
       Grammar<B> grammar, Toggles.Toggle toggle, String off, String description) {
-    grammar.pair(
-        toggle.name(),
-        off,
+    String on = toggle.name();
+    grammar.family(
+        on + " | " + off,
         "Positional. " + description,
-        state -> (words, builder) -> builder.toggles = builder.toggles.with(toggle, state));
+        List.of(on, off),
+        name ->
+            (words, builder) -> builder.toggles = builder.toggles.with(toggle, name.equals(on)));
   }
 
   private static <B extends Builder> Grammar.Parser<B> login(String clause) {
@@ -176,6 +179,7 @@ public record CommonParameters(
     }
   }
 
+  /** Leaves out the environment, which may hold a password. */
   @Override
   public String toString() {
     return "CommonParameters[" + start.file() + "]";

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record ConflictRules(
     Map<RowChange.Kind, Comparison> compared, Map<Conflict, List<Resolution>> resolutions) {
-  /** What can be found on the target. */
+  /** The ways in which a change can conflict with the target's row. */
   public enum Conflict {
     INSERTROWEXISTS,
     UPDATEROWEXISTS,
@@ -36,7 +36,10 @@ public record ConflictRules(
     USEMINEQ,
     USEDELTA;
 
-    /** How the incoming value must stand to the target's to win; empty if it compares none. */
+    /**
+     * Returns the SQL operator by which the incoming value beats the target's, or "" if the method
+     * compares none.
+     */
     public String operator() {
       return switch (this) {
         case USEMAX -> ">";
@@ -63,8 +66,8 @@ public record ConflictRules(
   /**
    * One way to settle a conflict.
    *
-   * @param deciding the column of USEMAX and its like
-   * @param columns those that it settles; empty for all that no other resolution names
+   * @param deciding the column that USEMAX, USEMIN and their EQ forms compare
+   * @param columns the columns that it settles; empty for all that no other resolution names
    */
   public record Resolution(
       Method method, @Nullable Expression deciding, List<Expression> columns) {}
@@ -73,22 +76,21 @@ public record ConflictRules(
     return compared.isEmpty() && resolutions.isEmpty();
   }
 
-  /** Takes the next clause if it is one of the two. */
+  /**
+   * Consumes the next clause if it is COMPARECOLS or RESOLVECONFLICT, and returns whether it was.
+   */
   boolean accept(Words words) {
     if (words.accept("COMPARECOLS")) {
       words.expect('(');
       do {
         words.expect("ON");
         RowChange.Kind kind =
-            words.accept("DELETE") ? RowChange.Kind.DELETE : RowChange.Kind.UPDATE;
-        if (kind == RowChange.Kind.UPDATE) {
-          words.expect("UPDATE");
-        }
+            words.expectOneOf("UPDATE", RowChange.Kind.DELETE, RowChange.Kind.UPDATE);
         Scope scope = words.choice(Scope.class);
+        boolean namesColumns = scope == Scope.KEYINCLUDING || scope == Scope.ALLEXCLUDING;
         compared.put(
             kind,
-            new Comparison(
-                scope, scope.name().endsWith("ING") ? ExpressionParser.columns(words) : List.of()));
+            new Comparison(scope, namesColumns ? ExpressionParser.columns(words) : List.of()));
       } while (!words.accept(')'));
       return true;
     }

@@ -2,31 +2,34 @@ package io.pgtrail.config;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.pgtrail.config.ErrorRules.Action;
+import io.pgtrail.config.ErrorRules.Response;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableName;
 import java.time.Duration;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * DDL, DDLOPTIONS and DDLERROR.
  *
  * @param clauses null without a DDL parameter
- * @param imageBytes up to this size, a table whose rows DDL has made is sent with it
+ * @param imageBytes the size up to which a table that DDL has filled is sent along with that DDL
  */
 public record DdlRules(
     @Nullable List<Clause> clauses, Set<Option> options, long imageBytes, ErrorRules errors) {
   static final DdlRules NONE = new DdlRules(null, Set.of(), 16L << 20, ErrorRules.NONE);
+
+  private static final String OPERATIONS = "CREATE, ALTER, DROP, RENAME, COMMENT";
+  private static final String OBJECT_TYPES =
+      "SCHEMA, TABLE, INDEX, SEQUENCE, VIEW, MATERIALIZED VIEW, TYPE, DOMAIN, FUNCTION, PROCEDURE, TRIGGER, COLLATION";
 
   /** What DDLOPTIONS turns on. */
   public enum Option {
@@ -36,8 +39,8 @@ public record DdlRules(
   }
 
   /**
-   * How an object stands to TABLE or MAP. OTHER is one that is no table, and in no schema that they
-   * name.
+   * Whether a TABLE or MAP matches an object. OTHER is for an object that is not a table, and is
+   * outside the schemas that they name.
    */
   public enum Scope {
     MAPPED,
@@ -46,7 +49,7 @@ public record DdlRules(
     ALL
   }
 
-  /** An INCLUDE or EXCLUDE, all of whose conditions must hold. Null is none. */
+  /** An INCLUDE or EXCLUDE, which matches if all of its non-null conditions hold. */
   public record Clause(
       boolean includes,
       Scope scope,
@@ -54,7 +57,7 @@ public record DdlRules(
       @Nullable String type,
       @Nullable TablePattern name) {}
 
-  /** What a clause can ask of a change. */
+  /** The properties of a DDL command that a clause can test. */
   public record Subject(Scope scope, Set<String> operations, String type, List<TableName> names) {}
 
   public boolean isOn() {
@@ -66,8 +69,8 @@ public record DdlRules(
   }
 
   /**
-   * A matching EXCLUDE wins. {@code allIsMapped} is for a Replicat, to which ALL means all that it
-   * has a MAP for.
+   * Whether the DDL is replicated. A matching EXCLUDE overrides every INCLUDE. A Replicat sets
+   * {@code allIsMapped}, because its INCLUDE ALL covers only the objects that it has a MAP for.
    */
   public boolean takes(Subject subject, boolean allIsMapped) {
     List<Clause> given = requireNonNullElse(clauses, List.of());
@@ -93,10 +96,7 @@ public record DdlRules(
         words.name();
         continue;
       }
-      boolean includes = !words.accept("EXCLUDE");
-      if (includes) {
-        words.expect("INCLUDE");
-      }
+      boolean includes = words.expectOneOf("INCLUDE", "EXCLUDE", "INCLUDE").equals("INCLUDE");
       all.add(clause(includes, words));
     }
     return new DdlRules(all, options, imageBytes, errors);
@@ -109,25 +109,9 @@ public record DdlRules(
     TablePattern name = null;
     while (!words.atEnd() && !words.peek().matches("(?i)INCLUDE|EXCLUDE|SOURCECATALOG")) {
       if (words.accept("OPTYPE")) {
-        operation = oneOf(words, "OPTYPE", List.of("CREATE", "ALTER", "DROP", "RENAME", "COMMENT"));
+        operation = oneOf(words, "OPTYPE", OPERATIONS);
       } else if (words.accept("OBJTYPE")) {
-        type =
-            oneOf(
-                words,
-                "OBJTYPE",
-                List.of(
-                    "SCHEMA",
-                    "TABLE",
-                    "INDEX",
-                    "SEQUENCE",
-                    "VIEW",
-                    "MATERIALIZED VIEW",
-                    "TYPE",
-                    "DOMAIN",
-                    "FUNCTION",
-                    "PROCEDURE",
-                    "TRIGGER",
-                    "COLLATION"));
+        type = oneOf(words, "OBJTYPE", OBJECT_TYPES);
       } else if (words.accept("OBJNAME")) {
         name = words.tablePattern();
       } else if (words.peek().matches("(?i)INSTR\\w*")) {
@@ -141,14 +125,15 @@ public record DdlRules(
     return new Clause(includes, scope, operation, type, name);
   }
 
-  private static String oneOf(Words words, String what, List<String> known) {
+  private static String oneOf(Words words, String what, String choices) {
+    List<String> known = List.of(choices.split(", "));
     String word = words.word("a value for " + what).toUpperCase(Locale.ROOT);
     if (!known.contains(word)) {
       throw words.error(
           what + " cannot be " + word + ".",
           word.equals("TRUNCATE")
               ? "It travels with the rows: use GETTRUNCATES or IGNORETRUNCATES."
-              : Spelling.suggestion(word, known) + "It takes " + String.join(", ", known) + ".");
+              : Spelling.suggestion(word, known) + "It takes " + choices + ".");
     }
     return word;
   }
@@ -161,8 +146,9 @@ public record DdlRules(
         bytes = words.number("megabytes", 0, 1 << 20) << 20;
       } else if (words.accept("NOREPORT")) {
         all.remove(Option.REPORT);
-      } else if (Stream.of("MAPDERIVED", "UPDATEMETADATA", "GETAPPLOPS", "GETREPLICATES", "NOTAG")
-          .anyMatch(words::accept)) {
+      } else if (words.acceptOneOf(
+              "MAPDERIVED", "UPDATEMETADATA", "GETAPPLOPS", "GETREPLICATES", "NOTAG")
+          != null) {
         words.note(
             "That option of DDLOPTIONS has no effect: MAP renames all that belongs to a table, and DDL is tagged and left out as rows are.");
       } else {
@@ -174,32 +160,18 @@ public record DdlRules(
 
   DdlRules withErrorRule(Words words) {
     String state = ErrorRules.state(words);
-    ErrorRules.Action action =
-        words.accept("IGNORE")
-            ? ErrorRules.Action.IGNORE
-            : words.accept("DISCARD") ? ErrorRules.Action.DISCARD : ErrorRules.Action.ABEND;
-    if (action == ErrorRules.Action.ABEND) {
-      words.expect("ABEND");
+    Action action = words.expectOneOf("ABEND", Action.IGNORE, Action.DISCARD, Action.ABEND);
+    int retries = 0;
+    if (words.accept("RETRYOP")) {
+      retries = words.accept("MAXRETRIES") ? words.integer("MAXRETRIES", 0, Integer.MAX_VALUE) : 3;
     }
-    int retries =
-        words.accept("RETRYOP")
-            ? words.accept("MAXRETRIES") ? words.integer("MAXRETRIES", 0, Integer.MAX_VALUE) : 3
-            : 0;
-    Map<String, ErrorRules.Response> rules = new HashMap<>(errors.byState());
-    rules.put(
-        state,
-        new ErrorRules.Response(
-            action,
-            retries,
-            Duration.ofSeconds(
-                words.accept("RETRYDELAY") ? words.integer("seconds", 0, 86_400) : 1)));
-    return new DdlRules(clauses, options, imageBytes, new ErrorRules(rules));
+    int seconds = words.accept("RETRYDELAY") ? words.integer("seconds", 0, 86_400) : 1;
+    Response response = new Response(action, retries, Duration.ofSeconds(seconds));
+    return new DdlRules(clauses, options, imageBytes, errors.with(state, response));
   }
 
-  public ErrorRules.Response responseTo(String state) {
-    return errors
-        .byState()
-        .getOrDefault(
-            state, errors.byState().getOrDefault(ErrorRules.DEFAULT, ErrorRules.Response.ABEND));
+  /** Unlike REPERROR's DEFAULT, that of DDLERROR covers every SQLSTATE. */
+  public Response responseTo(String state) {
+    return errors.byState().getOrDefault(state, errors.defaultResponse());
   }
 }

@@ -5,9 +5,9 @@ import io.pgtrail.config.syntax.Words;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Where the changes go that a group does not apply.
+ * DISCARDFILE: the file for the changes that a group does not apply.
  *
- * @param path null for the usual place
+ * @param path null for the default, dirrpt/GROUP.dsc
  * @param purge whether each start empties it
  */
 public record DiscardRule(@Nullable String path, boolean purge, int megabytes) {

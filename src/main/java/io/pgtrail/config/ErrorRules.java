@@ -7,7 +7,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.regex.Pattern;
 
-/** What REPERROR has said, by SQLSTATE. */
+/** The rules of REPERROR or DDLERROR, by SQLSTATE. */
 public record ErrorRules(Map<String, Response> byState) {
   public static final ErrorRules NONE = new ErrorRules(Map.of());
 
@@ -16,14 +16,14 @@ public record ErrorRules(Map<String, Response> byState) {
 
   public static final String DUPLICATE = "23505";
 
-  static final String DEFAULT = "DEFAULT";
+  private static final String DEFAULT = "DEFAULT";
   private static final String SECOND_DEFAULT = "DEFAULT2";
 
   /**
-   * The classes of error that say nothing about a row: rights, names, resources, and the server's
-   * own.
+   * DEFAULT does not cover the SQLSTATE classes for privileges, names, resources and server faults.
+   * They would fail every row, so that all of them would be skipped.
    */
-  private static final Pattern NOT_THE_ROWS_FAULT = Pattern.compile("(42|53|55|58|XX)...");
+  private static final Pattern NOT_ABOUT_A_ROW = Pattern.compile("(42|53|55|58|XX)...");
 
   private static final Map<String, String> FROM_ORACLE =
       Map.ofEntries(
@@ -59,20 +59,21 @@ public record ErrorRules(Map<String, Response> byState) {
     TRANSEXCEPTION
   }
 
-  /** An action; those that try again do so {@code retries} times, {@code delay} apart. */
+  /** A rule's action. RETRYOP and TRANSABORT retry {@code retries} times, {@code delay} apart. */
   public record Response(Action action, int retries, Duration delay) {
     public static final Response ABEND = new Response(Action.ABEND, 0, Duration.ZERO);
   }
 
   public Response responseTo(String state) {
     return byState.getOrDefault(
-        state,
-        NOT_THE_ROWS_FAULT.matcher(state).matches()
-            ? Response.ABEND
-            : byState.getOrDefault(DEFAULT, Response.ABEND));
+        state, NOT_ABOUT_A_ROW.matcher(state).matches() ? Response.ABEND : defaultResponse());
   }
 
-  /** For a change that cannot be put in its exception table either. */
+  Response defaultResponse() {
+    return byState.getOrDefault(DEFAULT, Response.ABEND);
+  }
+
+  /** Returns the DEFAULT2 rule, for a change that its exception table refuses too. */
   public Response lastResort() {
     return byState.getOrDefault(SECOND_DEFAULT, Response.ABEND);
   }
@@ -81,12 +82,16 @@ public record ErrorRules(Map<String, Response> byState) {
     return byState.values().stream().anyMatch(response -> response.action() == action);
   }
 
-  /** Whether any failure is to be survived. */
+  boolean makesExceptions() {
+    return has(Action.EXCEPTION) || has(Action.TRANSEXCEPTION);
+  }
+
+  /** Whether any rule has an action other than ABEND. */
   public boolean isLenient() {
     return byState.values().stream().anyMatch(response -> response.action() != Action.ABEND);
   }
 
-  /** These rules, and the one that follows REPERROR. */
+  /** Parses the arguments of REPERROR, and returns these rules amended by them. */
   ErrorRules amend(Words words) {
     if (words.accept("RESET")) {
       return NONE;
@@ -111,8 +116,12 @@ public record ErrorRules(Map<String, Response> byState) {
     if (bracketed) {
       words.expect(')');
     }
+    return with(state, new Response(action, retries, delay));
+  }
+
+  ErrorRules with(String state, Response response) {
     Map<String, Response> rules = new HashMap<>(byState);
-    rules.put(state, new Response(action, retries, delay));
+    rules.put(state, response);
     return new ErrorRules(rules);
   }
 

@@ -6,18 +6,18 @@ import io.pgtrail.config.syntax.Words;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How changes are written for other programs.
+ * FORMAT: how changes are encoded for a target that is not a database.
  *
  * @param schemas whether each of Debezium's keys and values has its schema with it
- * @param decimalsAsText whether numeric values are strings, the only form that has room for all of
- *     them
+ * @param decimalsAsText whether numeric values are strings, the only form that can hold every value
+ *     of a numeric column
  * @param server Debezium's name for the source; null for that of its database
  */
 public record EventFormat(
     Syntax syntax, boolean schemas, boolean decimalsAsText, @Nullable String server) {
   static final EventFormat DEFAULT = new EventFormat(Syntax.DEBEZIUM, false, false, null);
 
-  /** Each is named after the program whose output it is. */
+  /** A syntax is named after the program whose output it reproduces. */
   public enum Syntax {
     DEBEZIUM,
     WAL2JSON,
@@ -25,10 +25,8 @@ public record EventFormat(
   }
 
   static EventFormat parse(Words words) {
-    boolean isDebezium = words.accept("DEBEZIUM");
-    if (!isDebezium) {
-      words.expect("WAL2JSON");
-    }
+    Syntax syntax = words.expectOneOf("WAL2JSON", Syntax.DEBEZIUM, Syntax.WAL2JSON);
+    boolean isDebezium = syntax == Syntax.DEBEZIUM;
     boolean schemas = false;
     boolean decimalsAsText = false;
     String server = null;
@@ -42,8 +40,7 @@ public record EventFormat(
         decimalsAsText = true;
       }
     }
-    return new EventFormat(
-        isDebezium ? Syntax.DEBEZIUM : Syntax.WAL2JSON, schemas, decimalsAsText, server);
+    return new EventFormat(syntax, schemas, decimalsAsText, server);
   }
 
   public String serverOr(String database) {

@@ -10,17 +10,15 @@ import java.util.Set;
 /**
  * The source transactions that an Extract leaves out, so that a two-way link does not echo.
  *
- * @param tags of EXCLUDETAG: {@link #ANY}, {@link #UNTAGGED}, or what a Replicat's SETTAG says
- * @param tables of FILTERTABLE
- * @param users of EXCLUDEUSER, with where each stands
+ * @param tags the EXCLUDETAG values: {@link #ANY}, {@link #UNTAGGED}, or a Replicat's SETTAG
+ * @param tables the FILTERTABLE tables
+ * @param users the EXCLUDEUSER roles, each with the line that names it
  */
 public record Exclusions(Set<String> tags, Set<TableName> tables, Map<String, Location> users) {
   public static final String ANY = "+";
   public static final String UNTAGGED = "null";
 
-  public boolean isEmpty() {
-    return tags.isEmpty() && tables.isEmpty() && users.isEmpty();
-  }
+  
 
   static String tag(Words words) {
     String tag = words.word("a tag").toLowerCase(Locale.ROOT);

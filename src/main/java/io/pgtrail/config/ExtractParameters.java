@@ -24,9 +24,9 @@ import org.jspecify.annotations.Nullable;
  * The parameter file of an Extract or a pump.
  *
  * @param host the last RMTHOST
- * @param publications the DBA's; empty if Extract keeps its own
+ * @param publications those of publication_names; empty if Extract manages its own
  * @param sequences those that SEQUENCE names
- * @param loads whether it says SOURCEISTABLE
+ * @param loads whether the file has SOURCEISTABLE
  * @param walWarningBytes how much WAL the slot may retain before Extract warns
  */
 public record ExtractParameters(
@@ -101,17 +101,17 @@ public record ExtractParameters(
                   "IGNOREREPLICATES leaves out what any Replicat has applied, as `EXCLUDETAG +` does. The others are the default.",
                   List.of("GETREPLICATES", "IGNOREREPLICATES", "GETAPPLOPS"),
                   name ->
-                      (words, builder) ->
-                          builder
-                              .exclusions
-                              .tags()
-                              .addAll(
-                                  name.startsWith("IGNORE") ? List.of(Exclusions.ANY) : List.of()))
+                      name.equals("IGNOREREPLICATES")
+                          ? (words, builder) -> builder.exclusions.tags().add(Exclusions.ANY)
+                          : (words, builder) -> {})
               .harmless(
                   "PASSTHRU NOPASSTHRU",
                   "a pump never needs a database, as the trail carries the definitions"));
 
-  /** The file's statements, without secrets, and of its TABLE statements only these. */
+  /**
+   * Returns the file's statements without secrets, and without the TABLE statements that are not
+   * wanted.
+   */
   public String portable(Predicate<TableRule> wanted) {
     Iterator<TableRule> rules = tables.iterator();
     return common.transcript().statements().stream()
@@ -171,11 +171,12 @@ public record ExtractParameters(
       super(file, group);
     }
 
-    void trail(Words words, @Nullable RemoteHost on, boolean ofLoad) {
+    void trail(Words words, @Nullable RemoteHost remote, boolean isLoad) {
       String path = words.pathText("a trail, such as dirdat/aa");
       trail = path;
       trails.add(
-          new TrailRule(words.location(), path, on, ofLoad ? TrailRule.Files.parse(words) : null));
+          new TrailRule(
+              words.location(), path, remote, isLoad ? TrailRule.Files.parse(words) : null));
       if (words.accept("FORMAT")) {
         words.expect("RELEASE");
         words.word("a release");
@@ -192,7 +193,8 @@ public record ExtractParameters(
     }
 
     /**
-     * The stream has to bring a table's changes for them to be noticed, though no trail gets them.
+     * Adds a TABLE rule that ignores all changes for each FILTERTABLE. The table is then published,
+     * so that Extract sees its changes, but no trail gets them.
      */
     void captureFilterTables() {
       Toggles nothing =

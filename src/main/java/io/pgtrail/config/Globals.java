@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The GLOBALS file.
  *
- * @param schema where our objects in the databases live; wildcards never match it
+ * @param schema the schema of pgtrail's own objects, which wildcards never match
  * @param outputDirectories where pumps may write in this home
  */
 public record Globals(

@@ -2,7 +2,7 @@ package io.pgtrail.config;
 
 import io.pgtrail.config.syntax.Words;
 
-/** Where a process takes requests. */
+/** The address and port on which a process listens. */
 public record Listening(String address, int port) {
   static final String METRICS_SYNTAX = "METRICSPORT n [, BINDADDRESS address]";
 

@@ -4,7 +4,7 @@ import io.pgtrail.config.syntax.Words;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which database to log in to, as DBLOGIN and parameter files say it.
+ * A database login, as it is written in DBLOGIN or in a parameter file.
  *
  * @param dsn a section of odbc.ini, or an address
  * @param user a name, or a name with an address
@@ -45,7 +45,7 @@ public record Login(
     return words.acceptOneOf("USERIDALIAS", "DOMAIN", "USERID", "PASSWORD", "SOURCEDB", "TARGETDB");
   }
 
-  /** This login, with one clause whose keyword has been read. */
+  /** Parses the value of a clause whose keyword has been read, and returns the amended login. */
   Login with(String clause, Words words) {
     words.confidential();
     return switch (clause) {
@@ -57,6 +57,7 @@ public record Login(
     };
   }
 
+  /** Leaves out the password, and the addresses that may hold one. */
   @Override
   public String toString() {
     return "Login[alias " + alias + "]";

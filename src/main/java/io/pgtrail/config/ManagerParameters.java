@@ -1,6 +1,5 @@
 package io.pgtrail.config;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.config.syntax.CarriedOver;
@@ -10,11 +9,11 @@ import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.config.syntax.Words;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
 import java.util.function.BiConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -22,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 /**
  * The parameter file of Manager.
  *
- * @param bindAddress where it listens once a peer is paired; null for everywhere
+ * @param bindAddress where it listens once a peer is paired; null for all interfaces
  * @param accessRules in the order in which they are tried
  */
 public record ManagerParameters(
@@ -39,7 +38,9 @@ public record ManagerParameters(
     Grammar.Transcript transcript) {
   public static final int DEFAULT_PORT = 7809;
 
-  /** Groups by their name in upper case; {@code kind} is null for Extracts and Replicats alike. */
+  /**
+   * Matches groups by their upper-case name. A null {@code kind} matches Extracts and Replicats.
+   */
   public record GroupPattern(@Nullable String kind, NamePattern name) {
     public boolean matches(String groupKind, String groupName) {
       return (kind == null || kind.equals(groupKind)) && name.matches(groupName);
@@ -55,19 +56,8 @@ public record ManagerParameters(
   /** PURGEOLDEXTRACTS. */
   public record Purge(String trails, int keptFiles, Duration keptFor) {}
 
-  /** When lag is worth a line in the log. Zero turns one off. */
+  /** LAGINFO, LAGCRITICAL and LAGREPORT. A limit of zero is turned off. */
   public record LagLimits(Duration info, Duration critical, Duration reportEvery) {}
-
-  private static final Map<String, Duration> UNITS =
-      Map.of(
-          "SECONDS",
-          Duration.ofSeconds(1),
-          "MINUTES",
-          Duration.ofMinutes(1),
-          "HOURS",
-          Duration.ofHours(1),
-          "DAYS",
-          Duration.ofDays(1));
 
   private static final Grammar<Builder> GRAMMAR = newGrammar();
 
@@ -85,7 +75,7 @@ public record ManagerParameters(
             .add(
                 "ACCESSRULE, PROG {* | SERVER}, IPADDR address [, PRI n], {ALLOW | DENY}",
                 "Where paired pumps may connect from: an address with wildcards, or a network such as 10.1.0.0/16. The first rule that matches decides, lowest PRI first. With any rule, what none matches is denied, loopback excepted.",
-                Builder::accessRule)
+                (words, builder) -> AccessRule.parse(words).ifPresent(builder.accessRules::add))
             .add(
                 "WEBPORT n [, BINDADDRESS address] [, CERTIFICATE file, KEY file] [, DEPLOYMENT name]",
                 "Serves the [console, the API and CONNECT](web.md) by HTTPS, on loopback unless told otherwise.",
@@ -144,24 +134,21 @@ public record ManagerParameters(
   }
 
   private static Duration time(Words words, String unit) {
-    return requireNonNull(UNITS.get(unit))
-        .multipliedBy(words.number("a number of " + unit.toLowerCase(Locale.ROOT), 0, 1_000_000));
+    long count = words.number("a number of " + unit.toLowerCase(Locale.ROOT), 0, 1_000_000);
+    return Duration.of(count, ChronoUnit.valueOf(unit));
   }
 
-  /** The time of an option such as WAITMINUTES; null if another word comes next. */
+  /** Parses an option such as WAITMINUTES n, or returns null if another word comes next. */
   private static @Nullable Duration timedOption(Words words, String stem) {
-    return Stream.of("MINUTES", "SECONDS", "HOURS", "DAYS")
-        .filter(unit -> words.accept(stem + unit))
-        .findFirst()
-        .map(unit -> time(words, unit))
-        .orElse(null);
+    String option =
+        words.acceptOneOf(stem + "MINUTES", stem + "SECONDS", stem + "HOURS", stem + "DAYS");
+    return option == null ? null : time(words, option.substring(stem.length()));
   }
 
   private static GroupPattern groups(Words words) {
-    String kind =
-        Stream.of("EXTRACT", "REPLICAT", "ER").filter(words::accept).findFirst().orElse("ER");
+    String kind = words.acceptOneOf("EXTRACT", "REPLICAT", "ER");
     return new GroupPattern(
-        kind.equals("ER") ? null : kind,
+        "ER".equals(kind) ? null : kind,
         NamePattern.glob(words.word("a group's name").toUpperCase(Locale.ROOT)));
   }
 
@@ -169,7 +156,7 @@ public record ManagerParameters(
     return GRAMMAR;
   }
 
-  /** What holds without a file. */
+  /** Returns the parameters of a Manager that has no parameter file. */
   public static ManagerParameters defaults() {
     return new Builder().build(Grammar.Transcript.EMPTY);
   }
@@ -192,13 +179,6 @@ public record ManagerParameters(
     private Duration lagInfo = Duration.ZERO;
     private Duration lagCritical = Duration.ZERO;
     private Duration lagReport = Duration.ofMinutes(10);
-
-    static void accessRule(Words words, Builder builder) {
-      AccessRule rule = AccessRule.parse(words);
-      if (rule != null) {
-        builder.accessRules.add(rule);
-      }
-    }
 
     static void restart(Words words, Builder builder) {
       GroupPattern groups = groups(words);

@@ -9,9 +9,9 @@ import java.util.EnumMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A MAP statement, with the positional parameters that stood before it.
+ * A MAP statement, with the positional parameters that precede it.
  *
- * @param exceptions where the changes go that REPERROR makes exceptions; null if nowhere
+ * @param exceptions the rule that takes the changes of REPERROR's EXCEPTION; null if there is none
  */
 public record MapRule(
     Location location,
@@ -23,21 +23,20 @@ public record MapRule(
     ConflictRules conflicts,
     @Nullable MapRule exceptions) {
 
-  /** A MAP as it was read; one with EXCEPTIONSONLY belongs to the one before it. */
+  /** A parsed MAP. One with EXCEPTIONSONLY becomes the exception rule of the MAP before it. */
   record Parsed(MapRule rule, boolean exceptionsOnly) {}
 
   static Parsed parse(Words words, CommonParameters.Builder group, ErrorRules errors) {
-    Location location = words.location();
-    return clauses(location, group.sourcePattern(words), words, group, group.toggles, errors);
-  }
+Location location = words.location();
+return clauses(location, group.sourcePattern(words), words, group, group.toggles, errors); }
 
   private static Parsed clauses(
       Location location,
       TablePattern source,
       Words words,
       CommonParameters.Builder group,
-      Toggles standing,
-      ErrorRules standingErrors) {
+      Toggles toggles,
+      ErrorRules errors) {
     words.expect("TARGET");
     TablePattern target = words.tablePattern();
     if (!target.schema().isTemplate() || !target.table().isTemplate()) {
@@ -45,8 +44,7 @@ public record MapRule(
           "the target " + target + " has a ? or several *.",
           "In a target, one * stands for the source's whole name.");
     }
-    Toggles toggles = standing;
-    ErrorRules errors = standingErrors;
+
     RowRules.Builder rows = new RowRules.Builder(group, true);
     ConflictRules conflicts =
         new ConflictRules(
@@ -78,7 +76,7 @@ public record MapRule(
     }
   }
 
-  /** Every exception is a new row of its table. */
+  /** Returns this rule as an exception rule, which inserts each failed change as a new row. */
   MapRule forExceptions() {
     return new MapRule(
         location,
@@ -95,7 +93,7 @@ public record MapRule(
     return new MapRule(location, source, target, toggles, rows, errors, conflicts, rule);
   }
 
-  /** Whether its target gets the source's rows just as they are. */
+  /** Whether the target table gets the source's rows unchanged. */
   public boolean isPlain() {
     return rows.isEmpty()
         && conflicts.isEmpty()
@@ -103,8 +101,7 @@ public record MapRule(
         && !toggles.writesHistory();
   }
 
-  // Rules are told apart by where they stand, and the generated methods would walk every
-  // expression.
+  // Rules are compared by identity, since a record's own methods would walk every expression.
   @Override
   public int hashCode() {
     return location.hashCode();

@@ -5,9 +5,9 @@ import java.time.Duration;
 import java.util.Locale;
 
 /**
- * A Manager that takes a pump's trail.
+ * RMTHOST: the Manager that receives a pump's trail.
  *
- * @param timeout how long it may stay silent before the pump connects anew
+ * @param timeout how long it may stay silent before the pump reconnects
  */
 public record RemoteHost(String host, int port, boolean compress, Duration timeout) {
   private static final Duration DEFAULT_TIMEOUT = Duration.ofMinutes(1);
@@ -28,9 +28,7 @@ public record RemoteHost(String host, int port, boolean compress, Duration timeo
       } else if (words.accept("ENCRYPT") || words.accept("KEYNAME")) {
         words.word("its value");
         words.note("ENCRYPT and KEYNAME have no effect: the connection is always under TLS.");
-      } else if (words.accept("TCPBUFSIZE")
-          || words.accept("TCPFLUSHBYTES")
-          || words.accept("COMPRESSTHRESHOLD")) {
+      } else if (words.acceptOneOf("TCPBUFSIZE", "TCPFLUSHBYTES", "COMPRESSTHRESHOLD") != null) {
         words.word("its value");
         words.note("The buffer options of RMTHOST have no effect: the connection tunes itself.");
       } else {

@@ -22,8 +22,8 @@ import org.jspecify.annotations.Nullable;
  * @param target null if the target is a database
  * @param batchChanges a batch ends at the first commit at which it has this many changes
  * @param fastPath false if every change is to be applied by itself
- * @param tag of SETTAG; null if it is not given
- * @param files of EXTFILE; null if it is not given
+ * @param tag the value of SETTAG; null if it is not given
+ * @param files the path of EXTFILE; null if it is not given
  * @param endsAtRuntime whether it stops once it has applied what was committed before its start
  */
 public record ReplicatParameters(
@@ -39,9 +39,11 @@ public record ReplicatParameters(
     @Nullable String files,
     boolean endsAtRuntime) {
 
-  private static final Grammar<Builder> GRAMMAR =
+  private static final String[] BATCH_OPTIONS = {"BATCHESPERQUEUE", "BATCHTRANSOPS", "BYTESPERQUEUE", "OPSPERBATCH", "OPSPERQUEUE", "BATCHERRORMODE", "NOBATCHERRORMODE", "TRACE"};
+
+private static final Grammar<Builder> GRAMMAR =
       CarriedOver.replicat(
-          targets(shapes(CommonParameters.<Builder>grammar("Replicat", "REPLICAT")))
+          targets(toggles(CommonParameters.<Builder>grammar("Replicat", "REPLICAT")))
               .add(
                   "MAP schema.table, TARGET schema.table [, COLS (...) | COLSEXCEPT (...)] [, KEYCOLS (...)] [, WHERE (...)] [, FILTER (...)] [, COLMAP (...)] [, REPERROR (...)] [, MAPEXCEPTION (...) | EXCEPTIONSONLY] [, COMPARECOLS (...)] [, RESOLVECONFLICT (...)];",
                   "Applies a source table's changes to a target table; columns match by name. In the target, `*` stands for the source's name. See [mapping](mapping.md).",
@@ -95,17 +97,16 @@ public record ReplicatParameters(
                   Builder::databaseOptions));
 
   private static Grammar<Builder> targets(Grammar<Builder> grammar) {
-    TargetType.all()
-        .forEach(
-            type ->
-                grammar.add(
-                    type.syntax(),
-                    type.description(),
-                    (words, builder) -> builder.sendTo(type.parse(words), words)));
+    for (TargetType type : TargetType.all()) {
+      grammar.add(
+          type.syntax(),
+          type.description(),
+          (words, builder) -> builder.sendTo(type.parse(words), words));
+    }
     return grammar;
   }
 
-  private static Grammar<Builder> shapes(Grammar<Builder> grammar) {
+  private static Grammar<Builder> toggles(Grammar<Builder> grammar) {
     Map<Toggles.Toggle, String> descriptions =
         new EnumMap<>(
             Map.of(
@@ -118,10 +119,7 @@ public record ReplicatParameters(
                 Toggles.Toggle.UPDATEDELETES,
                     "A delete becomes an update, in which a COLMAP can mark the row.",
                 Toggles.Toggle.INSERTMISSINGUPDATES, "An update of a missing row inserts it."));
-    descriptions.forEach(
-        (toggle, description) ->
-            CommonParameters.toggle(
-                grammar, toggle, "NO" + toggle, description + " Also a clause of MAP."));
+    descriptions.forEach((toggle, text) -> CommonParameters.toggle(grammar, toggle, "NO" + toggle, text + " Also a clause of MAP."));
     CommonParameters.toggle(
         grammar,
         Toggles.Toggle.GETUPDATEBEFORES,
@@ -142,20 +140,12 @@ public record ReplicatParameters(
           .error("there is no MAP statement.", "Add one, such as MAP public.*, TARGET public.*;");
     }
     builder.requireFitForTarget();
-    for (MapRule rule : builder.maps) {
-      if (rule.exceptions() == null
-          && (rule.errors().has(ErrorRules.Action.EXCEPTION)
-              || rule.errors().has(ErrorRules.Action.TRANSEXCEPTION))) {
-        builder.withoutExceptions.add(rule.location());
-      }
-    }
-    if (builder.withoutExceptions.size() == builder.maps.size()) {
-      throw builder
-          .withoutExceptions
-          .get(0)
-          .error(
-              "REPERROR makes exceptions, and no MAP has a table for them.",
-              "Add MAPEXCEPTION (TARGET schema.table, COLMAP (...)), or a MAP with EXCEPTIONSONLY.");
+    if (builder.maps.stream()
+        .allMatch(rule -> rule.exceptions() == null && rule.errors().makesExceptions())) {
+      Location first = builder.maps.get(0).location();
+      throw first.error(
+          "REPERROR makes exceptions, and no MAP has a table for them.",
+          "Add MAPEXCEPTION (TARGET schema.table, COLMAP (...)), or a MAP with EXCEPTIONSONLY.");
     }
     return new ReplicatParameters(
         builder.common(transcript),
@@ -174,16 +164,14 @@ public record ReplicatParameters(
   private static final class Builder extends CommonParameters.Builder {
     private final List<MapRule> maps = new ArrayList<>();
     private final List<TablePattern> excluded = new ArrayList<>();
-
     private int batchChanges = Integer.MAX_VALUE;
     private boolean fastPath = true;
     private int workers = 1;
-    private final List<Location> withoutExceptions = new ArrayList<>();
+
     private ErrorRules errors = ErrorRules.NONE;
     private @Nullable String tag;
     private @Nullable String files;
     private boolean endsAtRuntime;
-
     private TargetType.@Nullable Parameters target;
     private @Nullable EventFormat format;
 
@@ -210,33 +198,28 @@ public record ReplicatParameters(
         }
         return;
       }
-      String unfit =
-          login.isGiven()
-              ? "a login to a database"
-              : workers > 1
-                  ? "APPLY_PARALLELISM"
-                  : files != null
-                      ? "EXTFILE"
-                      : tag != null
-                          ? "SETTAG"
-                          : format != null && !target.takes(format)
-                              ? "FORMAT " + format.syntax()
-                              : null;
-      if (unfit != null) {
-        throw file.start().error(unfit + " is not for " + target.describe() + ".", "Remove it.");
+      refuseIf(login.isGiven(), "a login to a database", target);
+      refuseIf(workers > 1, "APPLY_PARALLELISM", target);
+      refuseIf(files != null, "EXTFILE", target);
+      refuseIf(tag != null, "SETTAG", target);
+      if (format != null) {
+        refuseIf(!target.takes(format), "FORMAT " + format.syntax(), target);
       }
       for (MapRule rule : maps) {
         if (rule.exceptions() != null
             || !rule.conflicts().isEmpty()
-            || rule.errors().has(ErrorRules.Action.EXCEPTION)
-            || rule.errors().has(ErrorRules.Action.TRANSEXCEPTION)) {
-          throw rule.location()
-              .error(
-                  "exceptions and conflicts are for a database, and the target is "
-                      + target.describe()
-                      + ".",
-                  "Remove them. REPERROR can DISCARD.");
+            || rule.errors().makesExceptions()) {
+          String problem =
+              "exceptions and conflicts are for a database, and the target is " + target.describe();
+          throw rule.location().error(problem + ".", "Remove them. REPERROR can DISCARD.");
         }
+      }
+    }
+
+    private void refuseIf(boolean isGiven, String parameter, TargetType.Parameters chosen) {
+      if (isGiven) {
+        throw file.start()
+            .error(parameter + " is not for " + chosen.describe() + ".", "Remove it.");
       }
     }
 
@@ -259,16 +242,7 @@ public record ReplicatParameters(
 
     static void batchSql(Words words, Builder builder) {
       builder.fastPath = true;
-      while (Stream.of(
-              "BATCHESPERQUEUE",
-              "BATCHTRANSOPS",
-              "BYTESPERQUEUE",
-              "OPSPERBATCH",
-              "OPSPERQUEUE",
-              "BATCHERRORMODE",
-              "NOBATCHERRORMODE",
-              "TRACE")
-          .anyMatch(words::accept)) {
+      while (words.acceptOneOf(BATCH_OPTIONS) != null) {
         words.skipValue();
         words.note(
             "The options of BATCHSQL have no effect: memory and GROUPTRANSOPS bound a batch.");
@@ -282,9 +256,7 @@ public record ReplicatParameters(
               "the target's triggers do not fire for a Replicat.",
               "Choose those that should with ALTER TABLE ... ENABLE ALWAYS TRIGGER.");
         }
-        if (Stream.of(
-                "INTEGRATEDPARAMS", "REPARSELOBSQL", "LOBWRITESIZE", "NOLIMITROWS", "LIMITROWS")
-            .anyMatch(words::accept)) {
+        if (words.acceptOneOf("INTEGRATEDPARAMS", "REPARSELOBSQL", "LOBWRITESIZE", "NOLIMITROWS", "LIMITROWS") != null) {
           words.skipValue();
           words.note("An option of DBOPTIONS that tunes Oracle's apply has no effect.");
         } else if (words.accept("SETTAG")) {

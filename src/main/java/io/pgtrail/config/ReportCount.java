@@ -3,7 +3,9 @@ package io.pgtrail.config;
 import io.pgtrail.config.syntax.Words;
 import java.time.Duration;
 
-/** How often a group reports how many changes it has handled: by their number, or else by time. */
+/**
+ * REPORTCOUNT: a group reports its count every so many {@code records}, or if that is 0, by time.
+ */
 public record ReportCount(long records, Duration interval) {
   public static final ReportCount NEVER = new ReportCount(0, Duration.ZERO);
 

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * @param only COLS; empty for all columns
  * @param except COLSEXCEPT
  * @param map COLMAP; null if there is none
- * @param environment what the expressions may read of the group
+ * @param environment the group's name and variables, which expressions may read
  */
 public record RowRules(
     List<Expression> only,
@@ -42,8 +42,8 @@ public record RowRules(
   /**
    * WHERE or FILTER.
    *
-   * @param kinds the changes that it judges
-   * @param raises the error that a change causes which does not pass; null to drop it
+   * @param kinds the kinds of change that it applies to
+   * @param raises RAISEERROR's number for a change that fails the condition; null to drop it
    */
   public record Filter(Expression condition, Set<RowChange.Kind> kinds, @Nullable String raises) {}
 
@@ -67,7 +67,7 @@ public record RowRules(
     return only.isEmpty() && except.isEmpty() && map == null;
   }
 
-  /** All that has to be compiled. */
+  /** Returns the expressions of the filters, the tokens and the column map. */
   public Stream<Expression> expressions() {
     return Stream.concat(
         filters.stream().map(Filter::condition),
@@ -80,7 +80,7 @@ public record RowRules(
     private static final Pattern TOKEN = Pattern.compile("[\\w$#-]+");
 
     private final Environment environment;
-    private final boolean ofMap;
+    private final boolean isMap;
     private final List<Expression> only = new ArrayList<>();
     private final List<Expression> except = new ArrayList<>();
     private final List<Expression> keyColumns = new ArrayList<>();
@@ -88,12 +88,12 @@ public record RowRules(
     private final List<Assignment> tokens = new ArrayList<>();
     private @Nullable ColumnMap map;
 
-    Builder(CommonParameters.Builder group, boolean ofMap) {
+    Builder(CommonParameters.Builder group, boolean isMap) {
       this.environment = new Environment(group.group.toUpperCase(Locale.ROOT), group.environment);
-      this.ofMap = ofMap;
+      this.isMap = isMap;
     }
 
-    /** Takes the next clause if it is one of them. */
+    /** Consumes the next clause if it is a row rule, and returns whether it was. */
     boolean accept(Words words) {
       if (words.accept("COLS")) {
         only.addAll(ExpressionParser.columns(words));
@@ -105,7 +105,7 @@ public record RowRules(
         filters.add(filter(words));
       } else if (words.accept("COLMAP")) {
         columnMap(words);
-      } else if (!ofMap && words.accept("TOKENS")) {
+      } else if (!isMap && words.accept("TOKENS")) {
         tokens(words);
       } else {
         return false;
@@ -123,10 +123,11 @@ public record RowRules(
       }
       Set<RowChange.Kind> kinds = on.isEmpty() ? EnumSet.allOf(RowChange.Kind.class) : on;
       kinds.removeAll(ignored);
+      // This skips a comma before the condition, which the expression parser would refuse.
       words.atEnd();
       Expression condition = ExpressionParser.parse(words);
       String raises =
-          ofMap && words.accept("RAISEERROR")
+          isMap && words.accept("RAISEERROR")
               ? Long.toString(words.number("an error number", 20000, 99999))
               : null;
       words.expect(')');

@@ -7,7 +7,7 @@ import io.pgtrail.config.syntax.Words;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A TABLE statement, with the positional parameters that stood before it.
+ * A TABLE statement, with the positional parameters that precede it.
  *
  * @param trail as typed; null if no trail was named before it
  */
@@ -39,6 +39,7 @@ public record TableRule(
     return new TableRule(location, pattern, trail, group.toggles, rows.build());
   }
 
+  // Rules are compared by identity, since a record's own methods would walk every expression.
   @Override
   public int hashCode() {
     return location.hashCode();

@@ -9,16 +9,16 @@ import java.util.ServiceLoader;
  * META-INF/services, under the name of this interface.
  */
 public interface TargetType {
-  /** What a kind's parameter has said. */
+  /** The parsed arguments of the parameter that chooses the target. */
   interface Parameters {
-    /** For people. */
+    /** Names the target in messages. */
     String describe();
 
     default boolean takes(EventFormat format) {
       return true;
     }
 
-    /** Whether it writes to the output of the Replicat's own process, as no other process can. */
+    /** Whether the target is the Replicat's standard output, which a background process lacks. */
     default boolean needsForeground() {
       return false;
     }

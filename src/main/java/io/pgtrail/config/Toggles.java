@@ -7,10 +7,9 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What the positional parameters have said so far. Each TABLE and MAP keeps the ones that stood
- * before it.
+ * The state of the positional parameters. Each TABLE and MAP keeps the state at its own line.
  *
- * @param on those that are not at their default
+ * @param on the toggles that are turned on
  */
 public record Toggles(Set<Toggle> on) {
   public static final Toggles DEFAULT = new Toggles(Set.of());
@@ -21,7 +20,7 @@ public record Toggles(Set<Toggle> on) {
     IGNOREUPDATES,
     IGNOREDELETES,
     IGNORETRUNCATES,
-    /** Asked for in so many words, which also allows it where it is not the default. */
+    /** An explicit GETTRUNCATES, which replicates TRUNCATE even where the default would not. */
     GETTRUNCATES,
     HANDLECOLLISIONS,
     INSERTALLRECORDS,
@@ -32,11 +31,11 @@ public record Toggles(Set<Toggle> on) {
     GETUPDATEBEFORES
   }
 
-  /** Those that a MAP may also have as a clause; NO before one is its opposite. */
+  /** These toggles are also clauses of MAP, where the prefix NO turns one off. */
   private static final Set<Toggle> CLAUSES =
       EnumSet.range(Toggle.HANDLECOLLISIONS, Toggle.INSERTMISSINGUPDATES);
 
-  /** With the clause that comes next; null if that is none of them. */
+  /** Returns these toggles amended by the next clause, or null if that clause is not a toggle. */
   @Nullable Toggles amend(Words words) {
     for (Toggle toggle : CLAUSES) {
       boolean state = words.accept(toggle.name());
@@ -88,7 +87,9 @@ public record Toggles(Set<Toggle> on) {
     return has(Toggle.INSERTALLRECORDS) || has(Toggle.INSERTDELETES);
   }
 
-  /** Whether the target has a row for each change, and not for each row. */
+  /**
+   * Whether the target gets a new row for an update or a delete, instead of mirroring the source.
+   */
   public boolean writesHistory() {
     return insertsUpdates() || insertsDeletes();
   }

@@ -7,8 +7,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * WEBPORT.
  *
- * @param certificate null for the one that Manager makes itself
- * @param deployment null if CONNECT may name any
+ * @param certificate null for Manager's self-signed certificate
+ * @param deployment the name that CONNECT has to give, if it gives one; null to accept any
  */
 public record WebRule(
     Listening listening,

@@ -3,6 +3,7 @@ package io.pgtrail.web;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
+import io.pgtrail.command.Prompts;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.Relay;
 import io.pgtrail.model.Code;
@@ -33,7 +34,7 @@ final class Authenticator {
   private static final Duration MAX_WAIT = Duration.ofMinutes(5);
 
   /** A logged-in user. The shell is kept so that a DBLOGIN lasts from one request to the next. */
-  static final class WebSession {
+  static final class WebSession implements Prompts {
     final Users.Account account;
     final Relay relay = new Relay();
     private Instant used = Instant.now();
@@ -42,6 +43,11 @@ final class Authenticator {
 
     private WebSession(Users.Account account) {
       this.account = account;
+    }
+
+    @Override
+    public @Nullable String password() {
+      return promptedPassword;
     }
   }
 
@@ -147,12 +153,8 @@ final class Authenticator {
       hashing.release();
     }
     // An unknown name is not logged, since it may be a password typed in the wrong field.
-    audit.tell(
-        Code.LOGIN_FAILED,
-        "A login from "
-            + exchange.client()
-            + " failed"
-            + (account.equals(Users.Account.NOBODY) ? "." : ", as " + account.user().name() + "."));
+    String as = account.equals(Users.Account.NOBODY) ? "" : ", as " + account.user().name();
+    audit.tell(Code.LOGIN_FAILED, "A login from " + exchange.client() + " failed" + as + ".");
     throw unknown(
         exchange,
         "The user or the password is wrong.",

@@ -26,7 +26,8 @@ final class Exchange {
   static final String JSON = "application/json";
 
   /** The body of every error response. */
-  public record Failure(String code, String problem, String remedy) {}
+  public record Failure(String code, String problem, String remedy) {
+static Failure of(Fault fault) { return new Failure(fault.code().id(), fault.problem(), fault.remedy()); } }
 
   private final Request request;
   private final Response response;
@@ -161,7 +162,7 @@ final class Exchange {
   void fail(Fault fault) throws IOException {
     if (!response.isCommitted()) {
       setStatus(HttpFault.statusOf(fault));
-      sendJson(new Failure(fault.code().id(), fault.problem(), fault.remedy()));
+      sendJson(Failure.of(fault));
     }
   }
 }

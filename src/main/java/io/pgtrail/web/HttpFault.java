@@ -12,6 +12,10 @@ final class HttpFault extends Fault {
     this.status = status;
   }
 
+  static HttpFault notFound(String remedy) {
+    return new HttpFault(404, Code.BAD_COMMAND, "There is no such route.", remedy);
+  }
+
   static int statusOf(Fault fault) {
     return fault instanceof HttpFault refused
         ? refused.status

@@ -7,9 +7,9 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Notices;
 import java.io.IOException;
-import java.util.Map;
 import javax.net.ssl.SSLContext;
 import org.eclipse.jetty.server.AbstractConnectionFactory;
+import org.eclipse.jetty.server.ConnectionFactory;
 import org.eclipse.jetty.server.Handler;
 import org.eclipse.jetty.server.HttpConfiguration;
 import org.eclipse.jetty.server.HttpConnectionFactory;
@@ -25,16 +25,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Serves HTTP on one port, with its own thread pool. */
 final class HttpListener implements AutoCloseable {
-  private static final Map<String, String> HEADERS =
-      Map.of(
-          "Content-Security-Policy",
-          "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'",
-          "X-Content-Type-Options",
-          "nosniff",
-          "Referrer-Policy",
-          "no-referrer",
-          "Cache-Control",
-          "no-store");
+  private static final String CONTENT_POLICY =
+      "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'";
 
   /** Sends the response, or throws the fault that is to be sent as an error. */
   @FunctionalInterface
@@ -61,12 +53,9 @@ final class HttpListener implements AutoCloseable {
       secure = new SslContextFactory.Server();
       secure.setSslContext(tls);
     }
-    ServerConnector connector =
-        new ServerConnector(
-            server,
-            0,
-            1,
-            AbstractConnectionFactory.getFactories(secure, new HttpConnectionFactory(http)));
+    ConnectionFactory[] protocols =
+        AbstractConnectionFactory.getFactories(secure, new HttpConnectionFactory(http));
+    ServerConnector connector = new ServerConnector(server, 0, 1, protocols);
     connector.setHost(listening.address());
     connector.setPort(listening.port());
     server.addConnector(connector);
@@ -87,21 +76,18 @@ final class HttpListener implements AutoCloseable {
       server.start();
     } catch (Exception e) {
       close();
-      throw new Fault(
-          Code.GROUP_FAILED,
-          "Cannot listen on "
-              + listening
-              + ": "
-              + requireNonNullElse(e.getCause(), e).getMessage()
-              + ".",
-          "Choose another port or address.",
-          e);
+      String reason = requireNonNullElse(e.getCause(), e).getMessage();
+      String problem = "Cannot listen on " + listening + ": " + reason + ".";
+      throw new Fault(Code.GROUP_FAILED, problem, "Choose another port or address.", e);
     }
   }
 
   private static void serve(Exchange exchange, Responder responder, Notices notices)
       throws IOException {
-    HEADERS.forEach(exchange::setHeader);
+    exchange.setHeader("Content-Security-Policy", CONTENT_POLICY);
+    exchange.setHeader("X-Content-Type-Options", "nosniff");
+    exchange.setHeader("Referrer-Policy", "no-referrer");
+    exchange.setHeader("Cache-Control", "no-store");
     try {
       exchange.readBody();
       responder.answer(exchange);

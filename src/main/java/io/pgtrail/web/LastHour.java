@@ -2,6 +2,7 @@ package io.pgtrail.web;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.pgtrail.admin.monitor.GroupView;
 import io.pgtrail.admin.monitor.Readings;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -10,6 +11,7 @@ import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
@@ -50,18 +52,15 @@ final class LastHour implements AutoCloseable {
   private synchronized void add(List<Readings.Station> stations) {
     points.keySet().retainAll(stations.stream().map(station -> station.group().name()).toList());
     for (Readings.Station station : stations) {
+      GroupView group = station.group();
       Count now = new Count(System.nanoTime(), station.operations());
-      Count before = requireNonNullElse(counts.put(station.group().name(), now), now);
+      Count before = requireNonNullElse(counts.put(group.name(), now), now);
       // A count that went down belongs to a restarted process, which counts from zero.
       long gained =
           now.operations() - (now.operations() < before.operations() ? 0 : before.operations());
-      Deque<Point> series =
-          points.computeIfAbsent(station.group().name(), name -> new ArrayDeque<>());
-      series.addLast(
-          new Point(
-              Instant.now().getEpochSecond(),
-              station.group().lagSeconds(),
-              (long) Math.ceil(gained * 1e9 / Math.max(1, now.nanos() - before.nanos()))));
+      long perSecond = (long) Math.ceil(gained * 1e9 / Math.max(1, now.nanos() - before.nanos()));
+      Deque<Point> series = points.computeIfAbsent(group.name(), name -> new ArrayDeque<>());
+      series.addLast(new Point(Instant.now().getEpochSecond(), group.lagSeconds(), perSecond));
       if (series.size() > SAMPLES) {
         series.removeFirst();
       }
@@ -71,15 +70,13 @@ final class LastHour implements AutoCloseable {
   /** Returns at most the latest {@code most} points of each group. */
   synchronized List<Series> series(int most) {
     periodicTask.check();
-    return points.entrySet().stream()
-        .map(
-            entry ->
+    List<Series> all = new ArrayList<>();
+    points.forEach(
+        (group, series) ->
+            all.add(
                 new Series(
-                    entry.getKey(),
-                    entry.getValue().stream()
-                        .skip(Math.max(0, entry.getValue().size() - most))
-                        .toList()))
-        .toList();
+                    group, series.stream().skip(Math.max(0, series.size() - most)).toList())));
+    return all;
   }
 
   @Override

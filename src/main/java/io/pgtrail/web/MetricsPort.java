@@ -19,27 +19,17 @@ public final class MetricsPort implements AutoCloseable {
         new Readings(
             new Admin(run.home(), run.notices()),
             run.group().kind() == GroupKind.MANAGER ? null : run.group().name());
-    port =
-        new HttpListener(
-            listening,
-            null,
-            run.notices(),
-            exchange -> {
-              switch (exchange.method().replace("HEAD", "GET") + " " + exchange.path()) {
-                case "GET /metrics" -> exchange.send(Metrics.TYPE, Metrics.of(readings));
-                case "GET /health" -> exchange.sendJson(health(exchange, readings));
-                default ->
-                    throw new HttpFault(
-                        404,
-                        Code.BAD_COMMAND,
-                        "There is no such route.",
-                        "This port has /metrics and /health.");
-              }
-            });
-    run.notices()
-        .tell(
-            Code.PROCESS_EVENT,
-            "Metrics are at http://" + listening + "/metrics, and health at /health.");
+    port = new HttpListener(listening, null, run.notices(), this::answer);
+    String where = "Metrics are at http://" + listening + "/metrics, and health at /health.";
+    run.notices().tell(Code.PROCESS_EVENT, where);
+  }
+
+  private void answer(Exchange exchange) throws IOException {
+    switch (exchange.method().replace("HEAD", "GET") + " " + exchange.path()) {
+      case "GET /metrics" -> exchange.send(Metrics.TYPE, Metrics.of(readings));
+      case "GET /health" -> exchange.sendJson(health(exchange, readings));
+      default -> throw HttpFault.notFound("This port has /metrics and /health.");
+    }
   }
 
   static Readings.Health health(Exchange exchange, Readings readings) throws IOException {

@@ -6,7 +6,7 @@ import io.pgtrail.runtime.disk.Json;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.RecordComponent;
 import java.lang.reflect.Type;
-import java.util.Arrays;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
@@ -23,55 +23,38 @@ final class OpenApi {
   static Map<String, Object> of(List<Route> routes) {
     OpenApi api = new OpenApi();
     Map<String, Map<String, Object>> paths = new LinkedHashMap<>();
-    routes.forEach(
-        route ->
-            paths
-                .computeIfAbsent(route.path(), path -> new TreeMap<>())
-                .put(route.method().toLowerCase(Locale.ROOT), api.operation(route)));
+    for (Route route : routes) {
+      paths
+          .computeIfAbsent(route.path(), path -> new TreeMap<>())
+          .put(route.method().toLowerCase(Locale.ROOT), api.operation(route));
+    }
+    Map<String, Object> security = object("basic", object("type", "http", "scheme", "basic"));
     return object(
-        "openapi",
-        "3.1.0",
-        "info",
-        object("title", "pgtrail", "version", "1"),
-        "servers",
-        List.of(object("url", Route.ROOT)),
-        "paths",
-        paths,
-        "components",
-        object(
-            "schemas",
-            api.schemas,
-            "securitySchemes",
-            object("basic", object("type", "http", "scheme", "basic"))));
+        "openapi", "3.1.0",
+        "info", object("title", "pgtrail", "version", "1"),
+        "servers", List.of(object("url", Route.ROOT)),
+        "paths", paths,
+        "components", object("schemas", api.schemas, "securitySchemes", security));
   }
 
   private Map<String, Object> operation(Route route) {
-    Map<String, Object> operation =
+    Object done = content(route.mediaType(), requireNonNullElse(route.result(), String.class));
+    Object failed = content(Exchange.JSON, Exchange.Failure.class);
+    Map<String, Object> operation = object("summary", route.summary());
+    operation.put(
+        "security",
+        route.role() == null ? List.of() : List.of(object("basic", List.of(route.role()))));
+    operation.put(
+        "responses",
         object(
-            "summary",
-            route.summary(),
-            "security",
-            route.role() == null ? List.of() : List.of(object("basic", List.of(route.role()))),
-            "responses",
-            object(
-                "200",
-                object(
-                    "description",
-                    "Done.",
-                    "content",
-                    content(route.mediaType(), requireNonNullElse(route.result(), String.class))),
-                "default",
-                object(
-                    "description",
-                    "Refused or failed.",
-                    "content",
-                    content(Exchange.JSON, Exchange.Failure.class))));
+            "200",
+            object("description", "Done.", "content", done),
+            "default",
+            object("description", "Refused or failed.", "content", failed)));
     if (route.path().contains("{name}")) {
-      operation.put(
-          "parameters",
-          List.of(
-              object(
-                  "name", "name", "in", "path", "required", true, "schema", schema(String.class))));
+      Object name =
+          object("name", "name", "in", "path", "required", true, "schema", schema(String.class));
+      operation.put("parameters", List.of(name));
     }
     if (route.body() != null) {
       operation.put(
@@ -113,24 +96,17 @@ final class OpenApi {
     String name = record.getName().substring(record.getPackageName().length() + 1).replace("$", "");
     if (schemas.putIfAbsent(name, "") == null) {
       Map<String, Object> properties = new LinkedHashMap<>();
+      List<String> required = new ArrayList<>();
       for (RecordComponent field : record.getRecordComponents()) {
         Map<String, Object> schema = schema(field.getGenericType());
-        properties.put(
-            field.getName(),
-            isNullable(field) ? object("anyOf", List.of(schema, object("type", "null"))) : schema);
+        if (isNullable(field)) {
+          schema = object("anyOf", List.of(schema, object("type", "null")));
+        } else {
+          required.add(field.getName());
+        }
+        properties.put(field.getName(), schema);
       }
-      schemas.put(
-          name,
-          object(
-              "type",
-              "object",
-              "properties",
-              properties,
-              "required",
-              Arrays.stream(record.getRecordComponents())
-                  .filter(field -> !isNullable(field))
-                  .map(RecordComponent::getName)
-                  .toList()));
+      schemas.put(name, object("type", "object", "properties", properties, "required", required));
     }
     return object("$ref", "#/components/schemas/" + name);
   }

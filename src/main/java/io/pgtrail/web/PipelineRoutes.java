@@ -12,11 +12,11 @@ import io.pgtrail.migrate.load.LoadOrder;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Listing;
 import io.pgtrail.model.Notices;
 import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.runtime.home.Group;
-import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.security.Users;
 import io.pgtrail.target.state.TableRecord;
 import java.io.IOException;
@@ -108,9 +108,8 @@ final class PipelineRoutes {
   /** Lists the set-ups, dropping a failed one once its Replicat has been started or deleted. */
   List<Setup> setups() throws IOException {
     for (Setup setup : List.copyOf(setups.values())) {
-      Group replicat =
-          new Groups(admin.home())
-              .find(admin.replicate(setup.name(), NOTHING).pipeline().groups().get(1));
+      GroupName name = admin.replicate(setup.name(), NOTHING).pipeline().groups().get(1);
+      Group replicat = admin.groups().find(name);
       if (setup.failure() != null
           && (replicat == null || admin.monitor().view(replicat).pid() != null)) {
         setups.remove(setup.name(), setup);
@@ -126,14 +125,10 @@ final class PipelineRoutes {
         requireNonNullElse(wish.tables(), List.<String>of()).stream()
             .map(table -> Words.whole(table, Words::tablePattern))
             .toList();
+    boolean addsIdentity = Objects.equals(wish.addsIdentity(), true);
     return admin.replicate(
         wish.name(),
-        new PipelineSetup.Request(
-            wish.source(),
-            wish.target(),
-            tables,
-            Map.of(),
-            Objects.equals(wish.addsIdentity(), true)));
+        new PipelineSetup.Request(wish.source(), wish.target(), tables, Map.of(), addsIdentity));
   }
 
   private synchronized Setup begin(Wish wish) throws IOException {
@@ -144,27 +139,22 @@ final class PipelineRoutes {
       return setup;
     }
     setups.put(wish.name(), setup);
-    Daemons.start(
-        "setup",
-        () -> {
-          try {
-            replicate.start(
-                TableRecord.Creating.TABLES,
-                Objects.equals(wish.replaces(), true)
-                    ? LoadOrder.Existing.REPLACE
-                    : LoadOrder.Existing.KEEP_LOADED,
-                PRESENTER);
-            setups.remove(wish.name());
-          } catch (IOException | RuntimeException e) {
-            Fault fault = Fault.of(e);
-            log.tell(Code.MANAGER_SETBACK, "Could not set up " + wish.name() + ": " + fault.text());
-            setups.put(
-                wish.name(),
-                new Setup(
-                    wish.name(),
-                    new Exchange.Failure(fault.code().id(), fault.problem(), fault.remedy())));
-          }
-        });
+    Daemons.start("setup", () -> start(replicate, wish));
     return setup;
+  }
+
+  private void start(PipelineSetup pipeline, Wish wish) {
+    LoadOrder.Existing existing =
+        Objects.equals(wish.replaces(), true)
+            ? LoadOrder.Existing.REPLACE
+            : LoadOrder.Existing.KEEP_LOADED;
+    try {
+      pipeline.start(TableRecord.Creating.TABLES, existing, PRESENTER);
+      setups.remove(wish.name());
+    } catch (IOException | RuntimeException e) {
+      Fault fault = Fault.of(e);
+      log.tell(Code.MANAGER_SETBACK, "Could not set up " + wish.name() + ": " + fault.text());
+      setups.put(wish.name(), new Setup(wish.name(), Exchange.Failure.of(fault)));
+    }
   }
 }

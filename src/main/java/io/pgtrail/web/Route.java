@@ -68,26 +68,23 @@ record Route(
       Class<B> body,
       Class<?> result,
       BodyAction<B> action) {
-    Route plain =
-        of(
-            methodAndPath,
-            role,
-            summary,
-            result,
-            call -> action.run(call, call.exchange().body(body)));
-    return new Route(
-        plain.method, plain.path, role, summary, body, result, Exchange.JSON, plain.action);
+    String[] parts = methodAndPath.split(" ", 2);
+    Action withBody = call -> action.run(call, call.exchange().body(body));
+    return new Route(parts[0], parts[1], role, summary, body, result, Exchange.JSON, withBody);
   }
 
   Route answering(String type) {
     return new Route(method, path, role, summary, body, result, type, action);
   }
 
-  /** Returns the {@code {name}} segment, or "" without one, or null if the path does not match. */
-  @Nullable String match(String requested) {
+  /** Returns the {@code {name}} segment, or "" without one, or null for another route. */
+  @Nullable String match(Exchange request) {
     Matcher matcher =
         Pattern.compile(Pattern.quote(ROOT + path).replace("{name}", "\\E([^/]+)\\Q"))
-            .matcher(requested);
-    return !matcher.matches() ? null : matcher.groupCount() == 0 ? "" : matcher.group(1);
+            .matcher(request.path());
+    if (!method.equals(request.method()) || !matcher.matches()) {
+      return null;
+    }
+    return matcher.groupCount() == 0 ? "" : matcher.group(1);
   }
 }

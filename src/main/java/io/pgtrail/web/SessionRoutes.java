@@ -1,6 +1,5 @@
 package io.pgtrail.web;
 
-import io.pgtrail.command.Prompts;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.Relay;
 import io.pgtrail.model.Code;
@@ -101,17 +100,7 @@ final class SessionRoutes {
     Authenticator.WebSession session = call.login();
     synchronized (session) {
       if (session.shell == null) {
-        session.shell =
-            new Session(
-                home,
-                session.relay,
-                new Prompts() {
-                  @Override
-                  public @Nullable String password() {
-                    return session.promptedPassword;
-                  }
-                },
-                call.remoteUser());
+        session.shell = new Session(home, session.relay, session, call.remoteUser());
       }
       try (OutputStream out = call.exchange().stream(LINES)) {
         session.promptedPassword = script.password();

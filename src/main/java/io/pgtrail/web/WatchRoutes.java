@@ -8,7 +8,6 @@ import io.pgtrail.admin.setup.ParameterEditor;
 import io.pgtrail.command.Invocation;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.home.Group;
-import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.security.Users;
 import io.pgtrail.runtime.status.Statistics;
@@ -150,7 +149,7 @@ final class WatchRoutes {
   }
 
   private static Group group(Admin admin, Route.Call call) throws IOException {
-    return new Groups(admin.home()).require(null, new GroupName(call.name()));
+    return admin.groups().require(null, new GroupName(call.name()));
   }
 
   private static <T> List<T> last(List<T> all) {

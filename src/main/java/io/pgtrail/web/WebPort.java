@@ -7,7 +7,6 @@ import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.monitor.Readings;
 import io.pgtrail.config.WebRule;
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.home.Home;
@@ -77,15 +76,11 @@ public final class WebPort implements AutoCloseable {
     port =
         new HttpListener(
             rule.listening(), Tls.serverContext(identity), run.notices(), this::answer);
-    run.notices()
-        .tell(
-            Code.PROCESS_EVENT,
-            "The console is at https://"
-                + rule.listening()
-                + "/. Its certificate has the SHA-256 fingerprint "
-                + Tls.digest(identity.certificate())
-                + "."
-                + (admin.users().all().isEmpty() ? " Nobody can log in before an ADD USER." : ""));
+    String where =
+        "The console is at https://%s/. Its certificate has the SHA-256 fingerprint %s."
+            .formatted(rule.listening(), Tls.digest(identity.certificate()));
+    String hint = admin.users().all().isEmpty() ? " Nobody can log in before an ADD USER." : "";
+    run.notices().tell(Code.PROCESS_EVENT, where + hint);
   }
 
   private void answer(Exchange exchange) throws IOException {
@@ -95,12 +90,7 @@ public final class WebPort implements AutoCloseable {
     }
     boolean isReading = exchange.method().equals("GET");
     Route route =
-        routes.stream()
-            .filter(
-                each ->
-                    each.method().equals(exchange.method()) && each.match(exchange.path()) != null)
-            .findFirst()
-            .orElse(null);
+        routes.stream().filter(each -> each.match(exchange) != null).findFirst().orElse(null);
     Authenticator.WebSession session =
         route != null && route.role() == null ? null : authenticator.authenticate(exchange);
     if (route == null) {
@@ -109,15 +99,9 @@ public final class WebPort implements AutoCloseable {
     if (!isReading) {
       exchange.requireSameSite();
     }
-    Route.Call call =
-        new Route.Call(exchange, requireNonNull(route.match(exchange.path())), session);
+    Route.Call call = new Route.Call(exchange, requireNonNull(route.match(exchange)), session);
     if (route.role() == Users.Role.OPERATOR) {
-      if (call.remoteUser().user().role() != Users.Role.OPERATOR) {
-        throw new Fault(
-            Code.NOT_ALLOWED,
-            call.remoteUser().user().name() + " is a viewer, and this takes an operator.",
-            "Log in as one.");
-      }
+      call.remoteUser().requireOperator("this");
       // The request is logged before it runs, so that one which never returns is audited too.
       if (!isReading && !route.path().endsWith("/check")) {
         audit.tell(
@@ -146,8 +130,7 @@ public final class WebPort implements AutoCloseable {
   }
 
   private static HttpFault notFound() {
-    return new HttpFault(
-        404, Code.BAD_COMMAND, "There is no such route.", "See " + Route.ROOT + "/openapi.json.");
+    return HttpFault.notFound("See " + Route.ROOT + "/openapi.json.");
   }
 
   @Override

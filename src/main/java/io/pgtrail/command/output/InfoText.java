@@ -54,20 +54,17 @@ public final class InfoText {
 
   public static String group(GroupView view) {
     Instant started = view.lastStarted();
+    String minute =
+        Log.time(requireNonNullElse(started, view.added()))
+            .substring(0, "yyyy-mm-dd hh:mm".length());
+    String event = started == null ? "Initialized" : "Last Started";
+    String age = clock(view.secondsSinceCheckpoint());
     List<String> lines = new ArrayList<>();
     lines.add(
         format(
             "%-10s %-9s %-12s %s   Status %s",
-            view.kind(),
-            view.name(),
-            started == null ? "Initialized" : "Last Started",
-            Log.time(requireNonNullElse(started, view.added()))
-                .substring(0, "yyyy-mm-dd hh:mm".length()),
-            view.state()));
-    lines.add(
-        labelled(
-            "Checkpoint Lag",
-            lagClock(view) + " (updated " + clock(view.secondsSinceCheckpoint()) + " ago)"));
+            view.kind(), view.name(), event, minute, view.state()));
+    lines.add(labelled("Checkpoint Lag", lagClock(view) + " (updated " + age + " ago)"));
     if (view.pid() != null) {
       lines.add(labelled("Process ID", view.pid()));
     }
@@ -103,14 +100,11 @@ public final class InfoText {
 
   private static String outcome(TaskLog.Outcome task) {
     String when = Log.time(requireNonNullElse(task.ended(), task.began()));
+    String cause = requireNonNullElse(task.failure(), "").lines().findFirst().orElse("");
     return switch (task.status()) {
       case DONE -> "done " + when;
       case RUNNING -> "running since " + when + (task.step().isEmpty() ? "" : ": " + task.step());
-      case FAILED ->
-          "failed "
-              + when
-              + ": "
-              + requireNonNullElse(task.failure(), "").lines().findFirst().orElse("");
+      case FAILED -> "failed " + when + ": " + cause;
     };
   }
 
@@ -171,46 +165,36 @@ public final class InfoText {
       @Nullable String description, List<Monitor.TrailView> trails, Monitor.Places files) {
     List<String> lines = new ArrayList<>();
     if (!trails.isEmpty()) {
-      lines.add(
-          format(
-              "  Target Extract Trails:\n\n  %-40s %10s %12s %10s %s",
-              "Trail Name", "Seqno", "RBA", "Max MB", "Trail Type"));
-      trails.forEach(
-          trail ->
-              lines.add(
-                  format(
-                      "  %-40s %10d %12d %10d %s",
-                      trail.path(),
-                      trail.end().sequence(),
-                      trail.end().rba(),
-                      trail.megabytes(),
-                      trail.remote() ? "RMTTRAIL" : "EXTTRAIL")));
+      String row = "  %-40s %10s %12s %10s %s";
+      lines.add("  Target Extract Trails:\n");
+      lines.add(format(row, "Trail Name", "Seqno", "RBA", "Max MB", "Trail Type"));
+      for (Monitor.TrailView trail : trails) {
+        TrailPosition end = trail.end();
+        String type = trail.remote() ? "RMTTRAIL" : "EXTTRAIL";
+        lines.add(format(row, trail.path(), end.sequence(), end.rba(), trail.megabytes(), type));
+      }
       lines.add("");
     }
     if (description != null) {
       lines.add(labelled("Description", description));
     }
-    lines.addAll(
-        List.of(
-            labelled("Current directory", files.home()),
-            labelled("Report file", files.report()),
-            labelled("Parameter file", files.parameters()),
-            labelled("Checkpoint file", files.checkpoint()),
-            labelled("Process file", files.process()),
-            labelled("Error log", files.errorLog())));
+    lines.add(labelled("Current directory", files.home()));
+    lines.add(labelled("Report file", files.report()));
+    lines.add(labelled("Parameter file", files.parameters()));
+    lines.add(labelled("Checkpoint file", files.checkpoint()));
+    lines.add(labelled("Process file", files.process()));
+    lines.add(labelled("Error log", files.errorLog()));
     return String.join("\n", lines);
   }
 
   public static String checkpoints(GroupView view, List<Monitor.TrailView> trails) {
-    StringBuilder text =
-        new StringBuilder(
-            "Current Checkpoint Detail:\n\nRead Checkpoint #1\n\n  Current Checkpoint:\n"
-                + readPosition(view).indent(4));
+    String block = "\n%s Checkpoint #%d\n\n  Current Checkpoint:\n%s";
+    StringBuilder text = new StringBuilder("Current Checkpoint Detail:\n");
+    text.append(format(block, "Read", 1, readPosition(view).indent(4)));
     for (int i = 0; i < trails.size(); i++) {
-      text.append("\nWrite Checkpoint #")
-          .append(i + 1)
-          .append("\n\n  Current Checkpoint:\n")
-          .append(place(trails.get(i).path(), trails.get(i).end()).indent(4));
+      text.append(
+          format(
+              block, "Write", i + 1, place(trails.get(i).path(), trails.get(i).end()).indent(4)));
     }
     return text.toString().stripTrailing();
   }
@@ -222,20 +206,13 @@ public final class InfoText {
             : view.atEnd()
                 ? "At EOF"
                 : view.state() == State.STARTING ? "Starting" : "Processing data";
-    return (view.title()
-            + " (PID "
-            + view.pid()
-            + ")\n  Current status: "
-            + state
-            + "\n\n  Current read position:\n"
-            + readPosition(view).indent(2)
-            + trails.stream()
-                .map(
-                    trail ->
-                        "\n  Current write position:\n"
-                            + place(trail.path(), trail.end()).indent(2))
-                .collect(joining()))
-        .stripTrailing();
+    StringBuilder text = new StringBuilder(view.title() + " (PID " + view.pid() + ")\n");
+    text.append("  Current status: " + state + "\n");
+    text.append("\n  Current read position:\n" + readPosition(view).indent(2));
+    for (Monitor.TrailView trail : trails) {
+      text.append("\n  Current write position:\n" + place(trail.path(), trail.end()).indent(2));
+    }
+    return text.toString().stripTrailing();
   }
 
   private static String readPosition(GroupView view) {
@@ -251,35 +228,25 @@ public final class InfoText {
   }
 
   private static String place(String trail, TrailPosition position) {
-    return "Sequence #: "
-        + position.sequence()
-        + "\nRBA: "
-        + position.rba()
-        + "\nExtract Trail: "
-        + trail;
+    return format(
+        "Sequence #: %d\nRBA: %d\nExtract Trail: %s", position.sequence(), position.rba(), trail);
   }
 
   public static String trail(Monitor.TrailView trail) {
     return format(
-        "%20s %s\n%20s %s\n%20s %d\n%20s %d\n%20s %dM",
-        "Extract Trail:",
-        trail.path(),
-        "Extract:",
-        trail.writer(),
-        "Seqno:",
-        trail.end().sequence(),
-        "RBA:",
-        trail.end().rba(),
-        "File Size:",
-        trail.megabytes());
+        """
+              Extract Trail: %s
+                    Extract: %s
+                      Seqno: %d
+                        RBA: %d
+                  File Size: %dM\
+        """,
+        trail.path(), trail.writer(), trail.end().sequence(), trail.end().rba(), trail.megabytes());
   }
 
   public static String lag(GroupView view) {
-    String text =
-        "Sending GETLAG request to "
-            + view.title()
-            + "...\nLast record lag "
-            + (view.lagKnown() ? view.lagSeconds() + " seconds." : "unknown.");
+    String lag = view.lagKnown() ? view.lagSeconds() + " seconds." : "unknown.";
+    String text = "Sending GETLAG request to " + view.title() + "...\nLast record lag " + lag;
     if (view.waitingFor() != null) {
       return text + "\nWaiting for: " + view.waitingFor();
     }

@@ -39,8 +39,11 @@ public interface Output extends Notices {
   /** Prints text. Errors go to the same stream, where scripts written for GGSCI look for them. */
   final class Text implements Output {
     private final PrintStream out;
-
     private boolean showsStatus;
+
+    private Text(PrintStream out) {
+      this.out = out;
+    }
 
     @Override
     public synchronized void status(String line) {
@@ -50,10 +53,6 @@ public interface Output extends Notices {
         out.flush();
       }
       showsStatus = !line.isEmpty();
-    }
-
-    private Text(PrintStream out) {
-      this.out = out;
     }
 
     @Override

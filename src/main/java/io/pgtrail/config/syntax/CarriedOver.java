@@ -4,7 +4,8 @@ import java.util.Locale;
 
 /**
  * GoldenGate's parameters that pgtrail does not implement. Those that only tune its processes are
- * harmless; any that would change data, scope or security is refused with the way to its effect.
+ * accepted with a note. Any that would change data, scope or security is refused, with advice on
+ * how to get its effect.
  */
 public final class CarriedOver {
   private CarriedOver() {}

@@ -11,9 +11,9 @@ import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
 /**
- * Keeps what a remote operator writes, commands and parameters alike, from running a program, from
- * the Manager's environment, and from all files but a home's data. What the host's own
- * administrator has written is not subject to it.
+ * Restricts the commands and parameters of a remote operator, so that they cannot run a program,
+ * read Manager's environment, or reach any file but the home's data. It does not apply to what an
+ * administrator writes on the host.
  */
 public record Confinement(Path home) {
   /**
@@ -25,8 +25,8 @@ public record Confinement(Path home) {
     DISCARDS(".dsc"),
     PARAMETERS(".prm"),
     /**
-     * Never a file that can itself be written remotely, which could change the meaning of one that
-     * has been checked.
+     * An included file must not be one that can be written remotely, or its meaning could change
+     * after the check.
      */
     INCLUDE(".inc|.mac"),
     PROPERTIES(".properties"),
@@ -44,10 +44,15 @@ public record Confinement(Path home) {
           "dirchk", "dircrd", "dirpcs", "dirtmp", "bin", "lib", "cache", "scripts", "src",
           "target");
 
-  /** The administrator may have put these on another volume. */
+  /**
+   * These directories may be symbolic links, since an administrator may put them on another volume.
+   */
   private static final Set<String> MAY_BE_LINKS = Set.of("conf", "dirprm", "dirdat", "dirrpt");
 
-  /** The driver's others can name a class or a file. */
+  /**
+   * Only these options are allowed in an address, since the driver's others can name a class or a
+   * file.
+   */
   private static final Pattern ADDRESS_OPTION =
       Pattern.compile(
           "(?s)(user|password|host|port|dbname|sslmode|connect_timeout|application_name|target_session_attrs|channel_binding)=.*|sslrootcert=system|");
@@ -76,16 +81,16 @@ public record Confinement(Path home) {
             && !(isWritten
                 && (inside.getNameCount() < 2 || top.equals("conf") || top.equals("dirprm")));
     if (!isAllowed || leavesByLink(inside)) {
+      String folder =
+          !isWritten ? "conf" : "a folder such as " + (use == Use.DATA ? "dirdat" : "dirrpt");
+      String ending =
+          use.endings.isEmpty()
+              ? ""
+              : ", with a name that ends in " + use.endings.replace("|", " or ");
       throw new Fault(
           Code.NOT_ALLOWED,
           "The path " + typed + " is not allowed from another host.",
-          "Stay inside the home, "
-              + (isWritten
-                  ? "in a folder such as " + (use == Use.DATA ? "dirdat" : "dirrpt")
-                  : "in conf")
-              + (use.endings.isEmpty()
-                  ? "."
-                  : ", with a name that ends in " + use.endings.replace("|", " or ") + "."));
+          "Stay inside the home, in " + folder + ending + ".");
     }
   }
 

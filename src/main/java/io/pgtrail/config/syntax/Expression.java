@@ -9,7 +9,7 @@ import java.util.Locale;
  * @param text a literal's value, a column's name, or a function's name in upper case with its @
  */
 public record Expression(Kind kind, String text, List<Expression> arguments, Location location) {
-  /** What it is. */
+  /** The kinds of node in an expression tree. */
   public enum Kind {
     NUMBER,
     STRING,
@@ -17,12 +17,12 @@ public record Expression(Kind kind, String text, List<Expression> arguments, Loc
     CALL
   }
 
-  /** As a keyword among a function's arguments, which may be quoted or not. */
+  /** Returns the text in upper case, for a function that takes a keyword, quoted or not. */
   public String word() {
     return text.toUpperCase(Locale.ROOT);
   }
 
-  /** Without literals, one of which may be a key. */
+  /** Leaves out the literals, since one of them may be the key of a {@code @HASH}. */
   @Override
   public String toString() {
     return "Expression[" + location + "]";

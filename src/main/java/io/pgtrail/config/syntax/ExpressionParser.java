@@ -9,12 +9,14 @@ import java.util.function.Supplier;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** Reads one expression. It knows no function and no column; those are the compiler's. */
+/**
+ * Parses one expression. The names of functions and columns are resolved later, by the compiler.
+ */
 public final class ExpressionParser {
   private static final int MAX_NESTING = 64;
   private static final int MAX_TERMS = 2000;
 
-  /** Each puts what is before it one level deeper. */
+  /** Each operator deepens the tree by one level, so a long chain could overflow the stack. */
   private static final int MAX_OPERATORS = 200;
 
   /** The binary operators, from the loosest. NOT binds between the second and the third. */
@@ -48,7 +50,7 @@ public final class ExpressionParser {
     return new ExpressionParser(words).binary(0);
   }
 
-  /** A column's name, after any commas. */
+  /** Parses a column's name, skipping any commas before it. */
   public static Expression column(Words words) {
     String name = words.atEnd() ? null : words.match(NAME);
     if (name == null) {
@@ -57,7 +59,7 @@ public final class ExpressionParser {
     return columnNamed(name, words);
   }
 
-  /** {@code (a, b)}. */
+  /** Parses a list of columns, such as {@code (a, b)}. */
   public static List<Expression> columns(Words words) {
     List<Expression> columns = new ArrayList<>();
     words.expect('(');

@@ -16,15 +16,15 @@ import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The parameters of one kind of file. Each is implemented, or harmless here and noted as such, or
- * refused with the way to get its effect: none is merely ignored. The manual is generated from it.
+ * The parameters of one kind of file, from which the manual is generated. A parameter is
+ * implemented, or accepted with a note, or refused with advice; none is silently ignored.
  *
- * @param <B> what collects the parameters while the file is read
+ * @param <B> the builder that collects the parameters while the file is read
  */
 public final class Grammar<B> {
   private static final int MAX_ERRORS_SHOWN = 50;
 
-  /** Stands for every name that begins with an underscore. */
+  /** This key stands for every parameter whose name begins with an underscore. */
   private static final String HIDDEN = "_*";
 
   /** What pgtrail does with a parameter. */
@@ -38,11 +38,11 @@ public final class Grammar<B> {
   public record Entry(Treatment treatment, String syntax, String description) {}
 
   /**
-   * What every file gives besides its parameters.
+   * A record of what was read from a file.
    *
    * @param listing the statements, without secrets, for the report
-   * @param notes about the parameters that have nothing to do here
-   * @param statements as they were read, but for logins and variables
+   * @param notes one for each parameter or option that has no effect
+   * @param statements the statements as they were read, except logins and SETENV
    */
   public record Transcript(List<String> listing, List<String> notes, List<String> statements) {
     public static final Transcript EMPTY = new Transcript(List.of(), List.of(), List.of());
@@ -90,26 +90,19 @@ public final class Grammar<B> {
     return List.copyOf(entries);
   }
 
-  /** The syntax begins with the parameter's name. */
+  /** Defines a parameter, whose name is the first word of {@code syntax}. */
   public Grammar<B> add(String syntax, String description, Parser<B> parser) {
     return define(
         syntax.split("[ ,]", 2)[0], new Entry(Treatment.IMPLEMENTED, syntax, description), parser);
   }
 
-  /** Several names that share one line of the manual. */
+  /** Defines several parameters that share one line of the manual. */
   public Grammar<B> family(
       String syntax, String description, List<String> names, Function<String, Parser<B>> parserOf) {
     Entry entry = new Entry(Treatment.IMPLEMENTED, syntax, description);
     entries.add(entry);
     names.forEach(name -> register(name, new Rule<>(entry, parserOf.apply(name))));
     return this;
-  }
-
-  /** A switch: the name that turns it on, and the one that turns it off. */
-  public Grammar<B> pair(
-      String on, String off, String description, Function<Boolean, Parser<B>> parserOf) {
-    return family(
-        on + " | " + off, description, List.of(on, off), name -> parserOf.apply(name.equals(on)));
   }
 
   /** Accepts these names with any arguments. */
@@ -202,7 +195,6 @@ public final class Grammar<B> {
     if (!name.matches("\\w+")) {
       return words.unexpected("a parameter");
     }
-
     String remedy = Spelling.suggestion(name, rules.keySet());
     if (Set.of("ADD", "ALTER", "DBLOGIN", "DELETE", "EDIT", "INFO", "REGISTER", "START", "STOP")
         .contains(name)) {

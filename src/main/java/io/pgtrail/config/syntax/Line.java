@@ -5,8 +5,8 @@ import java.util.regex.Pattern;
 /**
  * A line without its comment.
  *
- * @param skeleton the same text, with all that is quoted and every password blanked out by {@code
- *     _}: what punctuation and keywords remain in it are syntax
+ * @param skeleton the text with quotes and passwords overwritten by {@code _}, so that a search for
+ *     punctuation or a keyword cannot match inside them
  * @param depth how many brackets are open at its end
  */
 public record Line(String text, String skeleton, int depth) {
@@ -14,9 +14,7 @@ public record Line(String text, String skeleton, int depth) {
   private static final String COMMENT = "COMMENT";
   private static final Pattern OPERATION_NEXT = Pattern.compile("(?i)\\bOPTYPE +$");
 
-  /**
-   * Byte-order marks, zero-width characters and DOS's end of file, which pasted text brings along.
-   */
+  /** These are dropped: byte-order marks, zero-width characters and DOS's end-of-file mark. */
   private static final String INVISIBLE = "\uFEFF\u200B\u200E\u200F\u2060\u001A";
 
   public static Line scan(String raw, int openBrackets) {

@@ -10,7 +10,7 @@ public record Location(String file, int line) {
     return file + ", line " + line;
   }
 
-  /** An error in the parameter that stands here. */
+  /** Returns an error that names this line. */
   public Fault error(String problem, String remedy) {
     return new Fault(Code.BAD_PARAMETER, this + ": " + problem, remedy);
   }

@@ -35,12 +35,12 @@ public final class NamePattern {
     return character == '*' ? RUN : character == '?' ? ONE : character;
   }
 
-  /** The one name that matches; null if there is a wildcard. */
+  /** Returns the one name that matches, or null if there is a wildcard. */
   public @Nullable String exact() {
     return exact;
   }
 
-  /** Never goes back past the last {@code *}, so no pattern takes more than quadratic time. */
+  /** Backtracks only to the last {@code *}, so that no pattern takes more than quadratic time. */
   public boolean matches(String name) {
     if (exact != null) {
       return exact.equals(name);
@@ -67,7 +67,7 @@ public final class NamePattern {
     return Arrays.stream(symbols, symbol, symbols.length).allMatch(rest -> rest == RUN);
   }
 
-  /** For SQL's LIKE. */
+  /** Returns the equivalent pattern for SQL's LIKE. */
   public String like() {
     return Arrays.stream(symbols)
         .mapToObj(
@@ -86,14 +86,14 @@ public final class NamePattern {
         && Arrays.stream(symbols).filter(symbol -> symbol == RUN).count() <= 1;
   }
 
-  /** As a target: the name, with the source's name in place of the {@code *}. */
+  /** Returns a target's name: this template, with the source's name in place of the {@code *}. */
   public String fill(String source) {
     return Arrays.stream(symbols)
         .mapToObj(symbol -> symbol == RUN ? source : Character.toString(symbol))
         .collect(joining());
   }
 
-  /** As a target: the source name that {@link #fill} turns into {@code name}, which must match. */
+  /** Inverts {@link #fill} for a {@code name} that matches this template. */
   public String sourceOf(String name) {
     String[] around = fill("\0").split("\0", -1);
     return name.substring(around[0].length(), name.length() - around[around.length - 1].length());

@@ -9,10 +9,10 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A parameter file and what it is read against.
+ * A parameter file, with the home and the environment in which it is read.
  *
  * @param home where relative paths start
- * @param text what stands in place of the file's content; null to read it
+ * @param text statements to use instead of the file's content; null to read the file
  * @param confinement null unless a remote operator has written it
  */
 public record ParameterFile(
@@ -47,7 +47,9 @@ public record ParameterFile(
     return new Location((path.startsWith(home) ? home.relativize(path) : path).toString(), 1);
   }
 
-  /** By its looks, for a file whose group has not been added yet. */
+  /**
+   * Guesses the group's kind from the statements, for a file whose group has not been added yet.
+   */
   public boolean isForReplicat() throws IOException {
     return statements().stream()
         .map(statement -> Words.ofCommand(statement.text()).peek().toUpperCase(Locale.ROOT))

@@ -39,12 +39,17 @@ final class Preprocessor {
   record Located(Location location, Line line) {}
 
   /** A line yet to be read, and the files and macros that it came through. */
-  private record Pending(Location location, String raw, List<String> ancestry) {}
+  private record Pending(Location location, String raw, List<String> ancestry) {
+    Fault error(String problem, String remedy) {
+      return location.error(problem, remedy);
+    }
+  }
 
   private record Macro(List<String> parameters, String body) {}
 
   private final Path base;
   private final Map<String, String> environment;
+  private final @Nullable Confinement confinement;
   private final Deque<Pending> pending = new ArrayDeque<>();
   private final Map<String, Macro> macros = new HashMap<>();
   private final List<Located> lines = new ArrayList<>();
@@ -52,8 +57,6 @@ final class Preprocessor {
   private long characters;
   private int expansions;
   private int depth;
-
-  private final @Nullable Confinement confinement;
 
   private Preprocessor(ParameterFile file) {
     this.base = file.home();
@@ -98,10 +101,9 @@ final class Preprocessor {
     words.word("INCLUDE");
     Path file = words.path(base, "a file name");
     if (!Files.isRegularFile(file)) {
-      throw at.location()
-          .error(
-              "the included file " + file + " does not exist.",
-              "Relative paths start at the home, " + base + ".");
+      throw at.error(
+          "the included file " + file + " does not exist.",
+          "Relative paths start at the home, " + base + ".");
     }
     pushFile(file, descend(at, file.toRealPath().toString()));
   }
@@ -116,19 +118,12 @@ final class Preprocessor {
 
   private List<String> descend(Pending from, String into) {
     if (from.ancestry().contains(into)) {
-      throw from.location()
-          .error(
-              into
-                  + " leads back to itself: "
-                  + String.join(" > ", from.ancestry())
-                  + " > "
-                  + into
-                  + ".",
-              "Remove the cycle.");
+      String cycle = String.join(" > ", from.ancestry()) + " > " + into;
+      throw from.error(into + " leads back to itself: " + cycle + ".", "Remove the cycle.");
     }
     if (from.ancestry().size() > MAX_NESTING) {
-      throw from.location()
-          .error("macros and INCLUDE nest more than " + MAX_NESTING + " deep.", "Flatten them.");
+      throw from.error(
+          "macros and INCLUDE nest more than " + MAX_NESTING + " deep.", "Flatten them.");
     }
     expansions++;
     return Stream.concat(from.ancestry().stream(), Stream.of(into)).toList();
@@ -140,9 +135,7 @@ final class Preprocessor {
     Matcher end = MACRO_END.matcher(line.skeleton());
     while (!end.find()) {
       if (pending.isEmpty()) {
-        throw start
-            .location()
-            .error("this MACRO has no END;", "Close it with END and a semicolon.");
+        throw start.error("this MACRO has no END;", "Close it with END and a semicolon.");
       }
       text.append(line.text()).append('\n');
       line = Line.scan(pending.pop().raw(), line.depth());
@@ -151,9 +144,8 @@ final class Preprocessor {
     pending.push(new Pending(start.location(), line.text().substring(end.end()), start.ancestry()));
     Matcher parts = MACRO_PARTS.matcher(text.append(line.text(), 0, end.start()));
     if (!parts.matches() || !macroName.matcher(parts.group(1)).matches()) {
-      throw start
-          .location()
-          .error("this MACRO is malformed.", "Write MACRO #name [PARAMS (#a, #b)] BEGIN ... END;");
+      throw start.error(
+          "this MACRO is malformed.", "Write MACRO #name [PARAMS (#a, #b)] BEGIN ... END;");
     }
     List<String> parameters =
         macroName
@@ -175,29 +167,24 @@ final class Preprocessor {
         List<String> arguments = new ArrayList<>();
         String rest = takeArguments(at, line.text().substring(call.end()), arguments);
         if (arguments.size() != macro.parameters().size()) {
-          throw at.location()
-              .error(
-                  call.group()
-                      + " takes "
-                      + macro.parameters().size()
-                      + " arguments, not "
-                      + arguments.size()
-                      + ".",
-                  "Give one for each of its PARAMS.");
+          throw at.error(
+              "%s takes %s arguments, not %s."
+                  .formatted(call.group(), macro.parameters().size(), arguments.size()),
+              "Give one for each of its PARAMS.");
         }
-        pushExpansion(
-            at,
-            fold(call.group()),
-            line.text().substring(0, call.start()),
-            substitute(at, macro, arguments),
-            rest);
+        String body = substitute(at, macro, arguments);
+        pushExpansion(at, fold(call.group()), line.text().substring(0, call.start()), body, rest);
         return true;
       }
     }
     return false;
   }
 
-  /** What stands around a call shares lines with its body, so only whole lines can tell a cycle. */
+  /**
+   * Queues a macro's body between the text before and after its call. If the only calls left are in
+   * the text after it, they do not count as nested, or a second call on the line would look like a
+   * cycle.
+   */
   private void pushExpansion(Pending at, String name, String before, String body, String after) {
     boolean callsFollow = macroName.matcher(after).find() && !macroName.matcher(body).find();
     List<String> ancestry = descend(at, name);
@@ -220,7 +207,7 @@ final class Preprocessor {
     for (int i = 0, open = 0; ; i++) {
       while (i == line.text().length()) {
         if (pending.isEmpty()) {
-          throw at.location().error("the macro's arguments are not closed.", "Add the missing ).");
+          throw at.error("the macro's arguments are not closed.", "Add the missing ).");
         }
         line = Line.scan(" " + pending.pop().raw(), open);
         i = 0;
@@ -264,7 +251,7 @@ final class Preprocessor {
     Matcher variable = VARIABLE.matcher(line.skeleton());
     while (variable.find()) {
       String value = environment.get(requireNonNullElse(variable.group(1), variable.group(2)));
-      // Set or not: the group may be started with other variables than Manager has.
+      // An unset variable is refused too, since the group may be started in another environment.
       if (confinement != null
           && (value != null
               || variable.start() == 0
@@ -281,14 +268,10 @@ final class Preprocessor {
   }
 
   private static Fault tooLarge(Pending at) {
-    return at.location()
-        .error(
-            "macros and INCLUDE expand to more than "
-                + (TextInput.MAX_BYTES >> 20)
-                + " MB or "
-                + MAX_EXPANSIONS
-                + " calls.",
-            "Look for macros that multiply each other.");
+    return at.error(
+        "macros and INCLUDE expand to more than %s MB or %s calls."
+            .formatted(TextInput.MAX_BYTES >> 20, MAX_EXPANSIONS),
+        "Look for macros that multiply each other.");
   }
 
   private static Pattern macroName(String sigil) {

@@ -22,9 +22,7 @@ public final class Secrets {
 
   private Secrets() {}
 
-  /**
-   * Also true for a command that takes a secret, where a slip of the hand may have put it anywhere.
-   */
+  /** Whether a command holds a secret, or takes one that a typing error may have put anywhere. */
   public static boolean mayHoldOne(String command) {
     return holdsOne(command) || TAKES_ONE.matcher(command).find();
   }
@@ -39,7 +37,7 @@ public final class Secrets {
         .replaceAll("$1" + MASK + "@");
   }
 
-  /** Only the keys of @HASH, so that the text still means the same otherwise. */
+  /** Masks only the keys of {@code @HASH}, and leaves the rest of the text usable. */
   public static String maskKeys(String text) {
     StringBuilder masked = new StringBuilder(text);
     for (Matcher call = HASH.matcher(masked);

@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** {@code [database.]schema.table}, each part with wildcards. */
 public record TablePattern(NamePattern database, NamePattern schema, NamePattern table) {
-  /** The one table that matches; null if there is a wildcard. */
+  /** Returns the one table that matches, or null if there is a wildcard. */
   public @Nullable TableName exactName() {
     String exactSchema = schema.exact();
     String exactTable = table.exact();

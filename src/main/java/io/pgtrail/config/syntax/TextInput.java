@@ -38,7 +38,7 @@ public final class TextInput {
     BufferedInputStream in = new BufferedInputStream(bytes);
     in.mark(2);
     int first = in.read();
-    // A lone line feed is a whole line, and whoever typed it is waiting.
+    // A line feed is a whole line, so waiting for a second byte would block an interactive user.
     int second = first == '\n' ? -1 : in.read();
     in.reset();
     Charset charset = UTF_8;

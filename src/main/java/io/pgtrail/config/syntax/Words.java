@@ -15,6 +15,7 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,7 +44,7 @@ public final class Words {
     return new Words(text, null);
   }
 
-  /** Reads a text that is one thing and no more, such as the value of an option. */
+  /** Parses a text that holds one value and nothing else, such as a command-line option. */
   public static <T> T whole(String text, Function<Words, T> thing) {
     Words words = ofCommand(text);
     T value = thing.apply(words);
@@ -55,13 +56,13 @@ public final class Words {
     return new Words(text, start);
   }
 
-  /** Holds its paths and addresses to a confinement, if there is one. */
+  /** Subjects the paths and addresses that are read to this confinement, unless it is null. */
   public Words within(@Nullable Confinement given) {
     confinement = given;
     return this;
   }
 
-  /** Has the confinement look at what was just read. */
+  /** Runs a check if there is a confinement, and reports a refusal at the current line. */
   public void confine(Consumer<Confinement> check) {
     try {
       if (confinement != null) {
@@ -72,7 +73,7 @@ public final class Words {
     }
   }
 
-  /** From here on any word might be a misplaced password, so errors repeat none. */
+  /** Keeps later errors from quoting any word, since it might be a misplaced password. */
   public void confidential() {
     confidential = true;
   }
@@ -81,7 +82,7 @@ public final class Words {
     return confidential;
   }
 
-  /** Records that something was accepted, and has nothing to do here. */
+  /** Adds a note for the user that something was accepted but has no effect. */
   public void note(String note) {
     notes.add(note);
   }
@@ -90,6 +91,7 @@ public final class Words {
     return List.copyOf(notes);
   }
 
+  /** Skips blanks and commas, and returns whether nothing is left. */
   public boolean atEnd() {
     while (at < text.length()
         && (Character.isWhitespace(text.charAt(at)) || text.charAt(at) == ',')) {
@@ -210,9 +212,7 @@ public final class Words {
     return word;
   }
 
-  /**
-   * A database address, whose list of hosts may hold commas: a comma ends it only before a keyword.
-   */
+  /** Parses a database address. A comma belongs to it if more of a list of hosts follows. */
   public String address(String what) {
     StringBuilder address = new StringBuilder(word(what, ""));
     while (address.indexOf("://") >= 0
@@ -237,7 +237,7 @@ public final class Words {
     return secret;
   }
 
-  /** A path as typed, with the backslashes of Windows turned round. */
+  /** Parses a path, and turns the backslashes of Windows into slashes. */
   public String pathText(String what) {
     return pathText(what, Confinement.Use.DATA);
   }
@@ -251,7 +251,7 @@ public final class Words {
     return path;
   }
 
-  /** Of a file that is read. */
+  /** Parses the path of a file to read, and resolves it against {@code base}. */
   public Path path(Path base, String what) {
     return base.resolve(pathText(what, Confinement.Use.INCLUDE)).normalize();
   }
@@ -283,9 +283,7 @@ public final class Words {
     return integer("a port", 1, 65535);
   }
 
-  /**
-   * Passes the value of an option that has no effect: a number, something in brackets, or nothing.
-   */
+  /** Skips the value of an option that has no effect: a number, a text in brackets, or nothing. */
   public void skipValue() {
     if (accept('(')) {
       for (int open = 1; open > 0 && at < text.length(); at++) {
@@ -311,7 +309,7 @@ public final class Words {
     return tablePattern(NamePattern.ANY);
   }
 
-  /** The same, in this database unless a third part names one. */
+  /** Parses a table pattern, which is in {@code database} unless it has three parts. */
   public TablePattern tablePattern(NamePattern database) {
     List<NamePattern> parts = new ArrayList<>(List.of(name()));
     while (text.startsWith(".", at) && parts.size() < 3) {
@@ -373,7 +371,7 @@ public final class Words {
     return rest;
   }
 
-  /** Where the cursor is; only a parameter has a location. */
+  /** Returns the cursor's line in the parameter file. A command has no location. */
   public Location location() {
     Location start = requireNonNull(location);
     int breaks = (int) text.substring(0, at).chars().filter(c -> c == '\n').count();
@@ -418,11 +416,7 @@ public final class Words {
       remedy = ("Is a semicolon or a bracket missing in the lines before? " + remedy).strip();
     }
     return error(
-        "expected "
-            + expected
-            + ", and found "
-            + found.substring(0, Math.min(60, found.length()))
-            + ".",
+        "expected " + expected + ", and found " + StringUtils.left(found, 60) + ".",
         remedy.isEmpty() ? "Correct it, and try again." : remedy);
   }
 
