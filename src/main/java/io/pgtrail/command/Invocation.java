@@ -17,8 +17,12 @@ public record Invocation(Command command, String title, Policy policy, Words arg
     Words arguments = Words.ofCommand(text);
     Command command = CommandTable.find(arguments);
     for (Command.Variant variant : command.variants()) {
-if (selects(text, variant)) { return new Invocation(command, variant.title(), variant.policy(), arguments); } }
-return new Invocation(command, command.name(), command.policy(), arguments); }
+      if (selects(text, variant)) {
+        return new Invocation(command, variant.title(), variant.policy(), arguments);
+      }
+    }
+    return new Invocation(command, command.name(), command.policy(), arguments);
+  }
 
   private static boolean selects(String text, Command.Variant variant) {
     Words arguments = Words.ofCommand(text);

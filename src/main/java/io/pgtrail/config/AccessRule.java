@@ -1,6 +1,5 @@
 package io.pgtrail.config;
 
-import java.util.Optional;
 import io.pgtrail.config.syntax.NamePattern;
 import io.pgtrail.config.syntax.Words;
 import java.math.BigInteger;
@@ -8,11 +7,11 @@ import java.net.InetAddress;
 import java.net.UnknownHostException;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.function.Predicate;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** An ACCESSRULE of Manager, which allows or denies the addresses that pumps connect from. */
 public record AccessRule(Predicate<InetAddress> addresses, int priority, boolean allows) {
@@ -21,7 +20,9 @@ public record AccessRule(Predicate<InetAddress> addresses, int priority, boolean
       Pattern.compile(
           "(\\d{1,3}(?:\\.\\d{1,3}){3}|[\\p{XDigit}]*:[\\p{XDigit}:.]+)(?:/(\\d{1,3}))?");
 
-  /** Returns nothing for a rule whose PROG matches no pump, since nothing else connects to Manager. */
+  /**
+   * Returns nothing for a rule whose PROG matches no pump, since nothing else connects to Manager.
+   */
   static Optional<AccessRule> parse(Words words) {
     String program = "*";
     Predicate<InetAddress> addresses = any -> true;
@@ -43,8 +44,9 @@ public record AccessRule(Predicate<InetAddress> addresses, int priority, boolean
     }
     if (Stream.of("SERVER", "COLLECTOR", "EXTRACT").noneMatch(NamePattern.glob(program)::matches)) {
       words.note("A rule for PROG " + program + " has no effect: only pumps connect to Manager.");
-      return Optional.empty(); }
-return Optional.of(new AccessRule(addresses, priority, allows));
+      return Optional.empty();
+    }
+    return Optional.of(new AccessRule(addresses, priority, allows));
   }
 
   private static Predicate<InetAddress> addresses(Words words) {

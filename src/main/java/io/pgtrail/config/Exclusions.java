@@ -18,8 +18,6 @@ public record Exclusions(Set<String> tags, Set<TableName> tables, Map<String, Lo
   public static final String ANY = "+";
   public static final String UNTAGGED = "null";
 
-  
-
   static String tag(Words words) {
     String tag = words.word("a tag").toLowerCase(Locale.ROOT);
     if (!tag.matches("\\p{XDigit}{1,32}|\\+|null")) {

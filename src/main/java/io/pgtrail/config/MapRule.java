@@ -27,8 +27,9 @@ public record MapRule(
   record Parsed(MapRule rule, boolean exceptionsOnly) {}
 
   static Parsed parse(Words words, CommonParameters.Builder group, ErrorRules errors) {
-Location location = words.location();
-return clauses(location, group.sourcePattern(words), words, group, group.toggles, errors); }
+    Location location = words.location();
+    return clauses(location, group.sourcePattern(words), words, group, group.toggles, errors);
+  }
 
   private static Parsed clauses(
       Location location,

@@ -13,7 +13,6 @@ import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,9 +38,18 @@ public record ReplicatParameters(
     @Nullable String files,
     boolean endsAtRuntime) {
 
-  private static final String[] BATCH_OPTIONS = {"BATCHESPERQUEUE", "BATCHTRANSOPS", "BYTESPERQUEUE", "OPSPERBATCH", "OPSPERQUEUE", "BATCHERRORMODE", "NOBATCHERRORMODE", "TRACE"};
+  private static final String[] BATCH_OPTIONS = {
+    "BATCHESPERQUEUE",
+    "BATCHTRANSOPS",
+    "BYTESPERQUEUE",
+    "OPSPERBATCH",
+    "OPSPERQUEUE",
+    "BATCHERRORMODE",
+    "NOBATCHERRORMODE",
+    "TRACE"
+  };
 
-private static final Grammar<Builder> GRAMMAR =
+  private static final Grammar<Builder> GRAMMAR =
       CarriedOver.replicat(
           targets(toggles(CommonParameters.<Builder>grammar("Replicat", "REPLICAT")))
               .add(
@@ -119,7 +127,10 @@ private static final Grammar<Builder> GRAMMAR =
                 Toggles.Toggle.UPDATEDELETES,
                     "A delete becomes an update, in which a COLMAP can mark the row.",
                 Toggles.Toggle.INSERTMISSINGUPDATES, "An update of a missing row inserts it."));
-    descriptions.forEach((toggle, text) -> CommonParameters.toggle(grammar, toggle, "NO" + toggle, text + " Also a clause of MAP."));
+    descriptions.forEach(
+        (toggle, text) ->
+            CommonParameters.toggle(
+                grammar, toggle, "NO" + toggle, text + " Also a clause of MAP."));
     CommonParameters.toggle(
         grammar,
         Toggles.Toggle.GETUPDATEBEFORES,
@@ -256,7 +267,9 @@ private static final Grammar<Builder> GRAMMAR =
               "the target's triggers do not fire for a Replicat.",
               "Choose those that should with ALTER TABLE ... ENABLE ALWAYS TRIGGER.");
         }
-        if (words.acceptOneOf("INTEGRATEDPARAMS", "REPARSELOBSQL", "LOBWRITESIZE", "NOLIMITROWS", "LIMITROWS") != null) {
+        if (words.acceptOneOf(
+                "INTEGRATEDPARAMS", "REPARSELOBSQL", "LOBWRITESIZE", "NOLIMITROWS", "LIMITROWS")
+            != null) {
           words.skipValue();
           words.note("An option of DBOPTIONS that tunes Oracle's apply has no effect.");
         } else if (words.accept("SETTAG")) {

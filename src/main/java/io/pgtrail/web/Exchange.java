@@ -27,7 +27,10 @@ final class Exchange {
 
   /** The body of every error response. */
   public record Failure(String code, String problem, String remedy) {
-static Failure of(Fault fault) { return new Failure(fault.code().id(), fault.problem(), fault.remedy()); } }
+    static Failure of(Fault fault) {
+      return new Failure(fault.code().id(), fault.problem(), fault.remedy());
+    }
+  }
 
   private final Request request;
   private final Response response;

@@ -40,7 +40,7 @@ final class Metrics {
       readings.disks().forEach(metrics::disk);
       return metrics.registry.scrape().getBytes(UTF_8);
     } finally {
-metrics.registry.close();
+      metrics.registry.close();
     }
   }
 

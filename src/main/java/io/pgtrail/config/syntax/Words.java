@@ -150,6 +150,7 @@ public final class Words {
 
   /** Like {@link #acceptOneOf}, but fails and says that {@code what} was expected. */
   @SafeVarargs
+  @SuppressWarnings("varargs") // acceptOneOf only reads the array.
   public final <T> T expectOneOf(String what, T... keywords) {
     T found = acceptOneOf(keywords);
     if (found == null) {
