@@ -51,9 +51,7 @@ public final class Applier implements Closeable {
     STREAM,
     /** The rows follow DDL, and the target takes them as ordinary inserts. */
     FORWARDED,
-    /**
-     * The rows follow DDL. REPERROR is suspended, since a discard would leave the table incomplete.
-     */
+    /** The rows follow DDL, and REPERROR is suspended, since a discard would leave a gap. */
     REFILL
   }
 
@@ -69,7 +67,6 @@ public final class Applier implements Closeable {
   private @Nullable Hold hold;
   private @Nullable ChangeFailure diverted;
   private @Nullable EvalContext openTransaction;
-
   private RowSource rowSource = RowSource.STREAM;
 
   /** Resumes the sink, which it then owns. */

@@ -105,9 +105,7 @@ final class ErrorPolicy implements Rejections {
     doubted.merge(table, commit, Lsn::max);
   }
 
-  /**
-   * Makes the doubted tables UNPROVEN. It must run before a commit, and before DDL renames them.
-   */
+  /** Makes doubted tables UNPROVEN. It must run before a commit, and before DDL renames them. */
   void storeDoubts(TableRecords records) {
     if (!doubted.isEmpty()) {
       records.update(

@@ -1,8 +1,6 @@
 package io.pgtrail.replicat;
 
-/**
- * Says that a batch has to be rolled back and read again, because what it may apply has changed.
- */
+/** A batch must be rolled back and read again, because what it may apply has changed. */
 final class Postponed extends RuntimeException {
   Postponed() {
     super(null, null, false, false);

@@ -140,14 +140,14 @@ public final class Replicat {
       if (held == null || (!target.keepsRows() && lock.taskRuns())) {
         throw yieldToTask();
       }
-      Delivery.Goal never =
+      Delivery.Goal endless =
           applier -> {
             if (!target.keepsRows() && lock.isWantedByTask()) {
               throw yieldToTask();
             }
             return false;
           };
-      deliver(SessionRole.REPLICAT, this::streamingTables, discards, end, never);
+      deliver(SessionRole.REPLICAT, this::streamingTables, discards, end, endless);
     }
   }
 
@@ -160,8 +160,7 @@ public final class Replicat {
     return new Outage(
         Code.WAITING,
         "A command such as LOAD has the target for now.",
-        "The Replicat goes on by itself.",
-        null);
+        "The Replicat goes on by itself.");
   }
 
   /** Applies in the Replicat's place. The caller holds the {@link #lock}. */

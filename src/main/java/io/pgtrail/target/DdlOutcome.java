@@ -19,13 +19,9 @@ public record DdlOutcome(List<Refill> refills, Set<Integer> passedOver, Set<Inte
   public enum Mode {
     /** The rows are inserted, after the table has been emptied or created. */
     INSERT,
-    /**
-     * The table keeps rows that the source no longer has, and these overwrite those of their keys.
-     */
+    /** The rows overwrite those of their keys, since the table keeps rows that the source lacks. */
     OVERWRITE,
-    /**
-     * The table has rows or columns that are not the source's, so a load by difference brings them.
-     */
+    /** A load by difference brings the rows, since the table has rows or columns of its own. */
     RELOAD
   }
 

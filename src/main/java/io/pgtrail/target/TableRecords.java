@@ -11,10 +11,7 @@ import java.util.Map;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The records of a Replicat's tables, as its target keeps them. A change commits with the open
- * batch.
- */
+/** Keeps the records of a Replicat's tables in its target. Changes commit with the open batch. */
 public interface TableRecords {
   /** Returns the states, with the open batch's changes. */
   TableStates states();

@@ -14,9 +14,7 @@ import java.io.IOException;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Where a Replicat's changes go. It is made once for a process or a command, and opens sessions.
- */
+/** A target takes a Replicat's changes. It lasts for a process or command, and opens sessions. */
 public interface Target {
   /** The parameters of a kind of target, which can make one. */
   interface Factory extends TargetType.Parameters {

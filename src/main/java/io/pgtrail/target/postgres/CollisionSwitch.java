@@ -11,9 +11,7 @@ import java.util.Deque;
 import java.util.concurrent.ConcurrentLinkedDeque;
 import org.jspecify.annotations.Nullable;
 
-/**
- * What SEND has said about HANDLECOLLISIONS. It beats the parameter file, until the process ends.
- */
+/** Keeps the HANDLECOLLISIONS orders of SEND, which override the parameter file until exit. */
 public final class CollisionSwitch {
   private record Order(@Nullable TablePattern tables, boolean on) {}
 

@@ -39,8 +39,9 @@ import org.jspecify.annotations.Nullable;
  * Writes rows, truncates and table states for the Replicat and for a load's cursor. A batch is one
  * transaction, so a crash leaves all of it or none, except for what parallel workers commit.
  */
-abstract class DatabaseSink implements Sink {
+abstract class DatabaseSink implements Sink, TableRecords {
   static final String APPLYING = "apply changes";
+  private static final String KEEPING_STATES = "keep the states of the tables";
 
   record Resumed(Control control, StateTable records, Planner planner, RowWriter rows) {}
 
@@ -110,36 +111,33 @@ abstract class DatabaseSink implements Sink {
 
   @Override
   public TableRecords records() {
-    Control control = resumed().control();
-    return new TableRecords() {
-      private static final String DOING = "keep the states of the tables";
+    return this;
+  }
 
-      @Override
-      public TableStates states() {
-        return control.records().states();
-      }
+  @Override
+  public TableStates states() {
+    return resumed().records().states();
+  }
 
-      @Override
-      public void update(Collection<TableName> tables, UnaryOperator<TableRecord> change) {
-        run(DOING, () -> control.records().update(tables, change));
-      }
+  @Override
+  public void update(Collection<TableName> tables, UnaryOperator<TableRecord> change) {
+    run(KEEPING_STATES, () -> resumed().records().update(tables, change));
+  }
 
-      @Override
-      public void setBaseline(Baseline baseline) {
-        run(DOING, () -> control.records().setBaseline(baseline));
-      }
+  @Override
+  public void setBaseline(Baseline baseline) {
+    run(KEEPING_STATES, () -> resumed().records().setBaseline(baseline));
+  }
 
-      @Override
-      public @Nullable String otherFeeder(TableName table, RecordedSource own) {
-        return call(DOING, () -> control.records().feedersOf(List.of(table)))
-            .other(table, List.of(own));
-      }
+  @Override
+  public @Nullable String otherFeeder(TableName table, RecordedSource own) {
+    return call(KEEPING_STATES, () -> resumed().records().feedersOf(List.of(table)))
+        .other(table, List.of(own));
+  }
 
-      @Override
-      public void requireOnlyFeeder(Map<TableName, List<RecordedSource>> added) {
-        call(DOING, () -> control.lockFeeders(added)).requireNoDuplicate(added);
-      }
-    };
+  @Override
+  public void requireOnlyFeeder(Map<TableName, List<RecordedSource>> added) {
+    call(KEEPING_STATES, () -> resumed().control().lockFeeders(added)).requireNoDuplicate(added);
   }
 
   @Override

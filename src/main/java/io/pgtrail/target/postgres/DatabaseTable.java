@@ -72,13 +72,13 @@ final class DatabaseTable implements TableSink {
 
   @Override
   public ChangeFailure refusePartialTruncate(TrailRecord record, TableDefinition partition) {
-    throw new ChangeFailure(
-        record,
+    Fault fault =
         new Fault(
             Code.ROW_REFUSED,
             "Partition %s was truncated, and its rows cannot be told from the others in %s."
                 .formatted(partition.name(), route().target()),
-            "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP."));
+            "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP.");
+    throw new ChangeFailure(record, fault);
   }
 
   @Override

@@ -47,8 +47,7 @@ record FileLoads(
       throw new Outage(
           Code.WAITING,
           table + " is being loaded from files, and its changes wait for that to finish.",
-          "It goes on by itself.",
-          null);
+          "It goes on by itself.");
     }
   }
 

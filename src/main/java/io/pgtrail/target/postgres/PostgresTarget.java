@@ -37,14 +37,12 @@ public record PostgresTarget(
     Notices notices,
     StopSignal stop)
     implements Target {
-
   public CheckpointTable checkpoints() {
     return new CheckpointTable(group.checkpointTable());
   }
 
   @Override
   public Sink open(SessionRole role) {
-
     try {
       if (group.isLoad()) {
         // In GoldenGate such a group has no checkpoint, so nobody has added a table for one.

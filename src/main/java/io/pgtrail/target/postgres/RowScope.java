@@ -16,7 +16,6 @@ import java.util.stream.IntStream;
  * They tell one source's rows from another's.
  */
 public record RowScope(List<Field> fields, List<String> values) {
-
   public static RowScope of(TablePlan plan, TableDefinition mapped, Row row) {
     List<Field> fields =
         plan.key().stream()
@@ -30,17 +29,14 @@ public record RowScope(List<Field> fields, List<String> values) {
         fields, fields.stream().map(field -> requireNonNull(row.text(field.index()))).toList());
   }
 
-  /** For the rows of the table {@code t}. */
+  /** Returns the condition that a row of the table {@code t} is in this scope. */
   public String condition() {
     return IntStream.range(0, fields.size())
         .mapToObj(i -> " AND " + fields.get(i).equalTo(Sql.literal(values.get(i))))
         .collect(joining("", "true", ""));
   }
 
-  /**
-   * As the target stores it: the columns on one line, and their values on the next. Empty if there
-   * are none.
-   */
+  /** Returns the stored form: a line of columns and a line of values, or "" if there are none. */
   public String text() {
     return fields.isEmpty()
         ? ""

@@ -37,14 +37,10 @@ final class RowWriter {
     this.session = session;
     this.fastPath = fastPath;
     ordered = new OrderedPath(session.connection());
-    collisionHandler =
-        new CollisionHandler(
-            session, ordered, rejections, collisions, new ConflictPath(ordered, rejections));
-    pending =
-        new PendingChanges(
-            new FastPath(session.connection(), ordered, FastPath.Limits.of(session)),
-            session.connection(),
-            collisionHandler::apply);
+    ConflictPath conflicts = new ConflictPath(ordered, rejections);
+    collisionHandler = new CollisionHandler(session, ordered, rejections, collisions, conflicts);
+    FastPath fast = new FastPath(ordered, FastPath.Limits.of(session));
+    pending = new PendingChanges(fast, session.connection(), collisionHandler::apply);
     written = new WrittenTables(session, records);
   }
 

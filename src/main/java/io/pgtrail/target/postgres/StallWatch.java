@@ -117,7 +117,6 @@ final class StallWatch implements AutoCloseable {
     try (ConnectionPools.Lease lease =
         ConnectionPools.borrow(endpoint, "replicat " + group + " locks")) {
       Connection connection = lease.connection();
-
       String now = Sql.string(connection, STANDING, backendPid, workerPids);
       if (!Objects.equals(now, standing)) {
         standing = now;

@@ -207,9 +207,7 @@ public final class TablePlan {
     return lookup == Lookup.WHOLE_ROW || !key.isEmpty();
   }
 
-  /**
-   * An update's new row with its whole key: the source leaves out a large one that did not change.
-   */
+  /** Returns an update's new row with its whole key, which the source omits if it is TOASTed. */
   public Row newRowWithKey(RowChange update) {
     Row row = update.newRow();
     for (int column : keyColumns) {
@@ -220,7 +218,7 @@ public final class TablePlan {
     return row;
   }
 
-  /** "key (id)=(7)". A row without a key is not shown: other values stay out of logs. */
+  /** Returns "key (id)=(7)". Other values stay out of logs, so a keyless row is not shown. */
   public String describeKey(Row row) {
     if (lookup == Lookup.WHOLE_ROW || key.isEmpty()) {
       return "no key (matched by all columns)";

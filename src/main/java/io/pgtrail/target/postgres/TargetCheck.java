@@ -34,9 +34,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * CHECK REPLICAT: plans each table as a Replicat would at its first change, and changes nothing.
- */
+/** Plans each table for CHECK as a Replicat would at its first change, and changes nothing. */
 final class TargetCheck {
   static final List<String> PRIVILEGES =
       List.of("SELECT", "INSERT", "UPDATE", "DELETE", "TRUNCATE");

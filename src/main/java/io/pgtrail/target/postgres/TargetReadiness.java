@@ -16,10 +16,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.TreeSet;
 
-/**
- * Whether a database could become the target of a pipeline that is not set up yet. It changes
- * nothing.
- */
+/** Checks, without changing it, whether a database could be the target of a new pipeline. */
 public final class TargetReadiness {
   private static final String MISSING_CREATE =
       """

@@ -17,10 +17,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The target tables that the open batch has written to, and what has to hold for them when it
- * commits.
- */
+/** Tracks the tables that the open batch has written to, and checks them before it commits. */
 final class WrittenTables {
   private final ApplySession session;
   private final StateTable records;
@@ -85,8 +82,7 @@ final class WrittenTables {
       throw new Outage(
           Code.WAITING,
           "A target table has been altered, so the last changes are taken back and planned anew.",
-          "The Replicat goes on by itself.",
-          null);
+          "The Replicat goes on by itself.");
     }
     for (TableDescription table : tables.values()) {
       boolean hasUnloggedRows = table.unlogged() && session.hasRows(table);

@@ -27,11 +27,8 @@ public final class Advice {
           .formatted(table, state.name(), load);
     }
     return record.isUnfinished()
-        ? "Not all indexes and constraints of "
-            + table
-            + " have been made. "
-            + load
-            + " makes them."
+        ? "Not all indexes and constraints of %s have been made. %s makes them."
+            .formatted(table, load)
         : null;
   }
 

@@ -67,9 +67,7 @@ public final class TableStates {
     version++;
   }
 
-  /**
-   * It rises with every change, so that what is derived from the records can be kept until then.
-   */
+  /** The version rises with every change, so that derived values can be cached until then. */
   public long version() {
     return version;
   }

@@ -30,10 +30,7 @@ public record TableSummary(
 
   public record Stored(int version, TableSummary tables) {}
 
-  /**
-   * Of the tables that the MAPs still take. {@code advice} gives null for a table that needs
-   * nothing.
-   */
+  /** Sums up the tables that the MAPs still take. {@code advice} gives null if all is well. */
   public static TableSummary of(
       TableStates states, TableMap map, Function<TableRecord, @Nullable String> advice) {
     List<TableRecord> records =

@@ -32,15 +32,10 @@ import org.slf4j.Logger;
 public final class FastPath {
   private static final Logger LOG = Diagnostics.logger(FastPath.class);
 
-  /**
-   * Up to this many changes, statements that stay prepared beat those that are planned each time.
-   */
+  /** Up to this many changes, prepared statements beat those that are planned each time. */
   static final int FEW_CHANGES = 2;
 
-  /**
-   * A COPY takes two round trips of its own. Fewer rows go by an INSERT, along with other
-   * statements.
-   */
+  /** COPY takes two round trips of its own, so fewer rows go by a pipelined INSERT. */
   private static final int MIN_COPIED = 500;
 
   /** Fewer rows gain nothing from being sorted by their keys. */
@@ -69,9 +64,9 @@ public final class FastPath {
   private final Limits limits;
 
   /** {@code ordered} takes the changes that are too few to fold. */
-  public FastPath(Connection connection, OrderedPath ordered, Limits limits) {
+  public FastPath(OrderedPath ordered, Limits limits) {
     this.limits = limits;
-    this.connection = connection;
+    this.connection = ordered.connection();
     this.ordered = ordered;
     this.copier = new CopyRows(connection);
     this.statements = new Statements(connection, limits.hasHighLatency());

@@ -7,12 +7,8 @@ import java.sql.SQLException;
 public final class RowCounts {
   private RowCounts() {}
 
-  /** The number of rows changed, or the one value of a {@code SELECT count(*)}. */
-  public static long execute(PreparedStatement statement) throws SQLException {
-    return of(statement, statement.execute());
-  }
-
-  static long of(PreparedStatement statement, boolean selects) throws SQLException {
+  /** Returns the number of rows changed, or the one value of a {@code SELECT count(*)}. */
+  public static long of(PreparedStatement statement, boolean selects) throws SQLException {
     if (!selects) {
       return statement.getLargeUpdateCount();
     }

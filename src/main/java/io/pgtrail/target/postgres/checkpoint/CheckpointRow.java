@@ -22,14 +22,18 @@ import org.jspecify.annotations.Nullable;
  * has.
  */
 public final class CheckpointRow {
+  private static final String INSERT =
+      """
+      INSERT INTO %s (incarnation, seqno, rba, end_lsn, start_id, source, group_name, lane, format_version)
+      VALUES (?, ?, ?, ?::pg_lsn, ?::uuid, ?, ?, 0, %s) ON CONFLICT DO NOTHING""";
+  private static final String MOVE =
+      " SET incarnation = ?, seqno = ?, rba = ?, end_lsn = ?::pg_lsn, start_id = ?::uuid, updated = now()";
   private static final String RETURNING =
       " RETURNING format_version, incarnation, seqno, rba, end_lsn::text, start_id, control_version, CASE WHEN hold_until > clock_timestamp() THEN hold_lsn::text END";
 
   private record Stored(@Nullable Checkpoint checkpoint, long controlVersion, @Nullable Lsn hold) {}
 
-  /**
-   * Its version differs from every stored one, so the states are read again once the row exists.
-   */
+  /** No row has this version, so the states are read again once the row exists. */
   private static final Stored NO_ROW = new Stored(null, -1, null);
 
   private final Connection connection;
@@ -77,16 +81,8 @@ public final class CheckpointRow {
   public void move(Checkpoint next) throws SQLException {
     String sql =
         last.checkpoint() == null
-            ? "INSERT INTO "
-                + own.checkpoints()
-                + " (incarnation, seqno, rba, end_lsn, start_id, source, group_name, lane, format_version)"
-                + " VALUES (?, ?, ?, ?::pg_lsn, ?::uuid, ?, ?, 0, "
-                + CheckpointTable.VERSION
-                + ") ON CONFLICT DO NOTHING"
-            : "UPDATE "
-                + own.checkpoints()
-                + " SET incarnation = ?, seqno = ?, rba = ?, end_lsn = ?::pg_lsn, start_id = ?::uuid, updated = now()"
-                + Control.ROW;
+            ? INSERT.formatted(own.checkpoints(), CheckpointTable.VERSION)
+            : "UPDATE " + own.checkpoints() + MOVE + Control.ROW;
     int rows =
         Sql.update(
             connection,

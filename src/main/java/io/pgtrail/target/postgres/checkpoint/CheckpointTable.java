@@ -143,15 +143,10 @@ public record CheckpointTable(TableName name) {
 
   public boolean knows(Connection connection, SourceId source, GroupName group)
       throws SQLException {
-    return Sql.holds(
-        connection,
-        "SELECT true FROM (SELECT source, group_name FROM "
-            + name.sql()
-            + " UNION SELECT source, group_name FROM "
-            + states().sql()
-            + ") known WHERE source = ? AND group_name = ?",
-        source.toString(),
-        group.value());
+    String sql =
+        "SELECT true FROM (SELECT source, group_name FROM %s UNION SELECT source, group_name FROM %s) known WHERE source = ? AND group_name = ?"
+            .formatted(name.sql(), states().sql());
+    return Sql.holds(connection, sql, source.toString(), group.value());
   }
 
   /** Removes what the target knows of a group. A group of that name for another source stays. */
@@ -167,9 +162,7 @@ public record CheckpointTable(TableName name) {
         });
   }
 
-  /**
-   * Inserts and deletes a row here, so that FILTERTABLE keeps this transaction from looping back.
-   */
+  /** Inserts and deletes a row, so that FILTERTABLE keeps this transaction from looping back. */
   public void markForFilterTable(Connection connection) throws SQLException {
     Sql.execute(
         connection,

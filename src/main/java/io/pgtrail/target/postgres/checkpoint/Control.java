@@ -107,11 +107,8 @@ public record Control(Connection connection, GroupRows own, StateTable records) 
   }
 
   private static String holding(Lsn lsn, Duration time) {
-    return "hold_lsn = '"
-        + lsn
-        + "', hold_until = clock_timestamp() + interval '"
-        + time.toSeconds()
-        + " s'";
+    return "hold_lsn = '%s', hold_until = clock_timestamp() + interval '%s s'"
+        .formatted(lsn, time.toSeconds());
   }
 
   private int update(String assignments, String where) throws SQLException {

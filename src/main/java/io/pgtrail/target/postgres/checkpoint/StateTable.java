@@ -28,9 +28,7 @@ import java.util.stream.Stream;
  * memory has to be read again.
  */
 public final class StateTable {
-  /**
-   * The group under which a load through files leaves its records for all Replicats of its source.
-   */
+  /** A load through files leaves its records under this group, for all Replicats of a source. */
   static final String FILES = "";
 
   private static final String OWN = " WHERE source = ? AND group_name = ? ";

@@ -60,16 +60,9 @@ public final class TargetFeeders {
 
   private void read(Connection connection, CheckpointTable table, Collection<TableName> targets)
       throws SQLException {
-    List<StateRow> rows =
-        Sql.query(
-            connection,
-            "SELECT * FROM "
-                + table.states().sql()
-                + " WHERE state <> 'RETIRED'"
-                + StateTable.NAMED,
-            StateRow::read,
-            StateTable.schemas(targets),
-            StateTable.names(targets));
+    String sql = "SELECT * FROM " + table.states().sql() + " WHERE state <> 'RETIRED'";
+    Object[] names = {StateTable.schemas(targets), StateTable.names(targets)};
+    List<StateRow> rows = Sql.query(connection, sql + StateTable.NAMED, StateRow::read, names);
     for (List<StateRow> ofGroup :
         rows.stream().collect(groupingBy(row -> List.of(row.source(), row.group()))).values()) {
       GroupRows owner = new GroupRows(table, ofGroup.get(0).source(), ofGroup.get(0).group());

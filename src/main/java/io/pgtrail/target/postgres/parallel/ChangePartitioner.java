@@ -51,9 +51,7 @@ public final class ChangePartitioner {
     return ((key.hashCode() * 0x9E3779B1) >>> 16) % workers;
   }
 
-  /**
-   * Rows depend on each other if the table has a second unique index, or an update changes a key.
-   */
+  /** Rows depend on each other through a second unique index, or an update of their key. */
   private static boolean isIndependent(TableChanges run) {
     TablePlan plan = run.plan();
     Stream<RowChange> changes = run.changes().stream().map(MappedChange::change);

@@ -54,9 +54,7 @@ public final class ParallelApply implements AutoCloseable {
   private final List<Integer> backendPids = new ArrayList<>();
   private boolean hasUncommittedWork;
 
-  /**
-   * Without APPLY_PARALLELISM no session is opened, but an earlier run's ledger is still obeyed.
-   */
+  /** Without APPLY_PARALLELISM it opens no session, but still obeys an earlier run's ledger. */
   public ParallelApply(
       Group group, ReplicatParameters parameters, ApplySession main, WorkerLedger ledger)
       throws SQLException {
@@ -111,8 +109,7 @@ public final class ParallelApply implements AutoCloseable {
     Connection connection = session.connection();
     try {
       ledger.recordShare(connection, worker + 1, share);
-      FastPath fast =
-          new FastPath(connection, new OrderedPath(connection), FastPath.Limits.of(session));
+      FastPath fast = new FastPath(new OrderedPath(connection), FastPath.Limits.of(session));
       boolean worked = fast.attempt(share).isApplied();
       if (worked && !session.isReplica()) {
         // A worker's commit must not fail after another's has gone through.

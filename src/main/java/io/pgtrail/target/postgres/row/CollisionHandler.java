@@ -28,7 +28,6 @@ public record CollisionHandler(
     Rejections rejections,
     CollisionSwitch collisions,
     ConflictPath conflicts) {
-
   public void apply(TablePlan plan, MappedChange mapped) throws SQLException {
     RowChange change = mapped.change();
     boolean handles = collisions.isOn(plan, change.table().name());

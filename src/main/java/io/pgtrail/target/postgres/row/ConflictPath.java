@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.config.ConflictRules.Conflict;
 import io.pgtrail.config.ConflictRules.Method;
-import io.pgtrail.model.Code;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.runtime.status.ChangeCounters;
@@ -20,11 +19,8 @@ import java.util.Set;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Applies a change after looking at the target's row, which it locks, and settles what it finds.
- */
+/** Locks and reads the target's row before it applies a change, and resolves any conflict. */
 public record ConflictPath(OrderedPath ordered, Rejections rejections) {
-
   void apply(TablePlan plan, ConflictPlan rules, MappedChange mapped) throws SQLException {
     RowChange change = mapped.change().completed();
     boolean inserts = change.kind() == RowChange.Kind.INSERT;
@@ -44,14 +40,7 @@ public record ConflictPath(OrderedPath ordered, Rejections rejections) {
     }
     List<Settlement> settlements = found == null ? ifMissing : ifChanged;
     if (settlements.isEmpty()) {
-      throw OrderedPath.failure(
-          plan,
-          mapped,
-          Code.CONFLICT,
-          "the target's row is not as the source had it",
-          "Add RESOLVECONFLICT (%sROWEXISTS, ...) to the MAP, or run VERIFY with REPAIR; then start the Replicat again."
-              .formatted(change.kind()),
-          null);
+      throw new RowFailures(plan, mapped).conflict();
     }
     RowChange winner = winner(change, settlements, found);
     if (winner != null) {
@@ -91,14 +80,12 @@ public record ConflictPath(OrderedPath ordered, Rejections rejections) {
             .sql(", " + change.newRow().hasValue(deciding.index()) + ")");
       }
     }
+    look.sql(" FROM " + plan.target().only() + " t");
+    OrderedPath.where(look, plan, change.oldRow()).sql(" FOR UPDATE");
     try {
-      return OrderedPath.where(
-              look.sql(" FROM " + plan.target().only() + " t"), plan, change.oldRow())
-          .sql(" FOR UPDATE")
-          .ask(ordered.connection());
+      return look.ask(ordered.connection());
     } catch (SQLException e) {
-
-      throw OrderedPath.refused(plan, mapped, e);
+      throw new RowFailures(plan, mapped).refused(e);
     }
   }
 

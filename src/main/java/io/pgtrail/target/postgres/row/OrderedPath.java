@@ -1,18 +1,12 @@
 package io.pgtrail.target.postgres.row;
 
-import io.pgtrail.config.ErrorRules;
-import io.pgtrail.model.Code;
-import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
-import io.pgtrail.model.TableName;
-import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.Field;
-import io.pgtrail.target.postgres.RightNeeded;
 import io.pgtrail.target.postgres.TablePlan;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -21,14 +15,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Consumer;
 
 /** Applies one change by one statement. It defines the right result, and names a row that fails. */
 public record OrderedPath(Connection connection) {
-  private static final String CARDINALITY_VIOLATION = "21000";
-
-  private static final String AGAIN =
-      " and start the Replicat again: it resumes at this transaction.";
 
   /**
    * Applies the change as it is.
@@ -44,15 +34,7 @@ public record OrderedPath(Connection connection) {
   void apply(TablePlan plan, MappedChange mapped, Set<Field> deltas) throws SQLException {
     RowChange change = mapped.change();
     if (!plan.isComplete(change)) {
-      throw failure(
-          plan,
-          mapped,
-          Code.ROW_INCOMPLETE,
-          "the source did not send all values that it needs",
-          "Run ADD TRANDATA "
-              + change.table().name()
-              + " ALLCOLS for later changes. To get past those in the trail, run VERIFY with REPAIR.",
-          null);
+      throw new RowFailures(plan, mapped).incomplete();
     }
     long found;
     try {
@@ -63,27 +45,12 @@ public record OrderedPath(Connection connection) {
             case DELETE -> delete(plan, change.oldRow());
           };
     } catch (SQLException e) {
-
-      throw refused(plan, mapped, e);
+      throw new RowFailures(plan, mapped).refused(e);
     }
     // A trigger or a rule that the DBA enabled for replicas may well send an insert elsewhere.
-    if (found == 0 && change.kind() != RowChange.Kind.INSERT) {
-      throw failure(
-          plan,
-          mapped,
-          Code.ROW_MISSING,
-          "the row is not on the target",
-          "Run VERIFY with REPAIR, or put the row there as it was before this change," + AGAIN,
-          null);
-    }
-    if (found > 1 && change.kind() != RowChange.Kind.INSERT) {
-      throw failure(
-          plan,
-          mapped,
-          Code.ROW_DUPLICATE,
-          "the target has " + found + " such rows",
-          "Remove all but one," + AGAIN,
-          null);
+    if (found != 1 && change.kind() != RowChange.Kind.INSERT) {
+      RowFailures failures = new RowFailures(plan, mapped);
+      throw found == 0 ? failures.missing() : failures.ambiguous(found);
     }
   }
 
@@ -152,33 +119,29 @@ public record OrderedPath(Connection connection) {
             .toList();
     RowStatement replace =
         new RowStatement().sql("WITH gone AS (DELETE FROM " + plan.target().only() + " t");
+    Consumer<String> value =
+        column -> {
+          Field field = sent.get(column);
+          if (field == null) {
+            replace.sql("gone." + Identifiers.quote(column));
+          } else {
+            replace.value(row, field, field::cast);
+          }
+        };
     return where(replace, plan, old)
         .sql(" RETURNING t.*) INSERT INTO " + plan.target().name().sql() + " (")
         .each(columns, ", ", column -> replace.sql(Identifiers.quote(column)))
         .sql(") OVERRIDING SYSTEM VALUE SELECT ")
-        .each(
-            columns,
-            ", ",
-            column -> {
-              Field field = sent.get(column);
-              if (field == null) {
-                replace.sql("gone." + Identifiers.quote(column));
-              } else {
-                replace.value(row, field, field::cast);
-              }
-            })
+        .each(columns, ", ", value)
         .sql(" FROM gone")
         .run(connection);
   }
 
   static RowStatement where(RowStatement statement, TablePlan plan, Row old) {
     if (plan.lookup() != TablePlan.Lookup.WHOLE_ROW) {
-      return statement
-          .sql(" WHERE ")
-          .each(
-              plan.key(),
-              " AND ",
-              field -> statement.value(old, field, text -> plan.matches(field, text)));
+      Consumer<Field> match =
+          field -> statement.value(old, field, text -> plan.matches(field, text));
+      return statement.sql(" WHERE ").each(plan.key(), " AND ", match);
     }
     statement.sql(
         " WHERE (t.tableoid, t.ctid) = (SELECT t.tableoid, t.ctid FROM "
@@ -191,63 +154,5 @@ public record OrderedPath(Connection connection) {
       statement.sql(" AND ").value(old, field, field::readsAs);
     }
     return statement.sql(" LIMIT 1)");
-  }
-
-  /** Rethrows a transient error, which is not the fault of the change. */
-  static ChangeFailure refused(TablePlan plan, MappedChange mapped, SQLException cause)
-      throws SQLException {
-    if (SqlFaults.isTransient(cause)) {
-      throw cause;
-    }
-    String reason = SqlFaults.message(cause) + " (SQLSTATE " + SqlFaults.state(cause) + ")";
-    if (SqlFaults.is(cause, ErrorRules.DUPLICATE)) {
-      return failure(
-          plan,
-          mapped,
-          Code.ROW_DUPLICATE,
-          reason,
-          "Run VERIFY with REPAIR, or remove the target's row that is in the way," + AGAIN,
-          cause);
-    }
-    if (SqlFaults.is(cause, SqlFaults.NO_RIGHT)) {
-
-      throw new RightNeeded(
-          failure(plan, mapped, Code.RIGHT_MISSING, reason, "Grant that right," + AGAIN, cause),
-          List.of(plan.target().name()),
-          List.of("SELECT", "INSERT", "UPDATE", "DELETE"),
-          Field.columnNames(plan.written()));
-    }
-    return failure(
-        plan,
-        mapped,
-        Code.ROW_REFUSED,
-        reason,
-        "Change the target table so that it takes the row," + AGAIN,
-        cause);
-  }
-
-  static ChangeFailure failure(
-      TablePlan plan,
-      MappedChange mapped,
-      Code code,
-      String reason,
-      String remedy,
-      @Nullable SQLException cause) {
-    RowChange change = mapped.change();
-    TableName target = plan.target().name();
-    String from =
-        change.table().name().equals(target) ? "" : " (from " + change.table().name() + ")";
-    String key = plan.describeKey(change.oldRow());
-    String problem =
-        change.kind() + " on " + target + from + " with " + key + " failed: " + reason + ".";
-    String state =
-        switch (code) {
-          case ROW_MISSING, CONFLICT -> ErrorRules.NO_ROW;
-          case ROW_DUPLICATE -> CARDINALITY_VIOLATION;
-          default -> SqlFaults.WRONG_STATE;
-        };
-    Fault fault = new Fault(code, problem, remedy, cause);
-    return new ChangeFailure(
-        mapped.original(), fault, cause == null ? state : SqlFaults.state(cause));
   }
 }

@@ -8,6 +8,7 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Types;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
@@ -53,7 +54,7 @@ final class RowStatement {
   /** The driver keeps it prepared by its text. Returns the number of rows that it found. */
   long run(Connection connection) throws SQLException {
     try (PreparedStatement statement = prepare(connection)) {
-      return RowCounts.execute(statement);
+      return RowCounts.of(statement, statement.execute());
     }
   }
 
@@ -77,7 +78,7 @@ final class RowStatement {
     for (int i = 0; i < values.size(); i++) {
       ByteBuffer value = values.get(i);
       if (value == null) {
-        statement.setNull(i + 1, java.sql.Types.BINARY);
+        statement.setNull(i + 1, Types.BINARY);
       } else {
         statement.setObject(i + 1, ByteStreamWriter.of(value));
       }

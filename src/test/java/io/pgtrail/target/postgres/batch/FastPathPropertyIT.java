@@ -254,7 +254,7 @@ class FastPathPropertyIT {
   }
 
   private FastPath fastPath(FastPath.Limits limits) {
-    return new FastPath(connection, new OrderedPath(connection), limits);
+    return new FastPath(new OrderedPath(connection), limits);
   }
 
   private List<TableChanges> runs() {
