@@ -30,11 +30,9 @@ import io.pgtrail.target.state.TableSummary;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,7 +55,7 @@ class StreamingTables implements ServedTables {
   private final Progress progress;
   private final Notices notices;
   private final Map<TableName, List<Feeding>> unstored = new LinkedHashMap<>();
-  private final Set<String> told = new HashSet<>();
+  private final Notices noticesOnce;
   private @Nullable Waiting waiting;
   private long versionShown = -1;
   private @Nullable TableSummary shown;
@@ -81,6 +79,7 @@ class StreamingTables implements ServedTables {
     this.group = group;
     this.progress = progress;
     this.notices = notices;
+    this.noticesOnce = notices.once();
   }
 
   /** Makes a table UNPROVEN if its MAP has changed since the last session. */
@@ -256,9 +255,7 @@ class StreamingTables implements ServedTables {
 
   @Override
   public void tell(String text) {
-    if (told.add(text)) {
-      notices.tell(Code.TABLE_MAPPED, text);
-    }
+    noticesOnce.tell(Code.TABLE_MAPPED, text);
   }
 
   /** Publishes the states to INFO and to the "reloads" thread. */

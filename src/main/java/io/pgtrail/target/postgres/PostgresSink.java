@@ -37,9 +37,7 @@ import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -62,9 +60,10 @@ final class PostgresSink extends DatabaseSink {
   private final Connection connection;
   private final Group group;
   private final Notices notices;
+  private final Notices noticesOnce;
   private final SessionRole role;
   private final Interval catalogRefresh = new Interval(CATALOG_CACHE_TTL);
-  private final Set<TableName> toldUnlogged = new HashSet<>();
+
   private @Nullable Parts parts;
   private boolean statesAreStale = true;
   private boolean hasDdl;
@@ -74,6 +73,7 @@ final class PostgresSink extends DatabaseSink {
     this.connection = session.connection();
     this.group = target.group();
     this.notices = target.notices();
+    this.noticesOnce = notices.once();
     this.role = role;
     if (role == SessionRole.REPLICAT && !session.isReplica()) {
       notices.tell(
@@ -117,7 +117,7 @@ final class PostgresSink extends DatabaseSink {
     CheckpointRow checkpoint = new CheckpointRow(connection, own);
     FileLoads fileLoads =
         new FileLoads(session, resumed.control(), records.ofFiles(), map, notices);
-    TargetSequences sequences = new TargetSequences(session, map, records, notices);
+    TargetSequences sequences = new TargetSequences(session, map, records, noticesOnce);
     parts = new Parts(checkpoint, ledger, workers, fileLoads, sequences, keys, ddl);
     run("read the checkpoint", this::readStoredState);
     return checkpoint.checkpoint();
@@ -209,8 +209,8 @@ final class PostgresSink extends DatabaseSink {
             });
     for (TableSink table : tables) {
       TableDescription description = DatabaseTable.planOf(table).target();
-      if (description.unlogged() && toldUnlogged.add(description.name())) {
-        notices.tell(Code.TARGET_UNLOGGED, TargetCheck.unlogged(description.name()).text());
+      if (description.unlogged()) {
+        noticesOnce.tell(Code.TARGET_UNLOGGED, TargetCheck.unlogged(description.name()).text());
       }
     }
     return tables;

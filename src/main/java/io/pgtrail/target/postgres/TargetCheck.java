@@ -1,5 +1,6 @@
 package io.pgtrail.target.postgres;
 
+import io.pgtrail.config.MapRule;
 import io.pgtrail.config.Toggles;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
@@ -96,10 +97,8 @@ final class TargetCheck {
               "Unless the source has the same, use a UTF8 database.");
         }
         TargetCheck check = new TargetCheck(session, map, findings);
-        check
-            .planner
-            .checkNamedTargets(target.parameters().maps(), name -> true)
-            .forEach(findings::error);
+        List<MapRule> rules = target.parameters().maps();
+        check.planner.checkNamedTargets(rules, name -> true).forEach(findings::error);
         for (TableDefinition table : tables) {
           findings.attempt(() -> check.table(table));
         }

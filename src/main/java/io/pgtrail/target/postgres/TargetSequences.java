@@ -13,10 +13,8 @@ import io.pgtrail.target.state.RecordedSource;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -24,7 +22,8 @@ import org.jspecify.annotations.Nullable;
  * Gives the target's sequences the values of the source's. A sequence knows no rollback, and
  * repeating this is harmless.
  */
-public final class TargetSequences {
+public record TargetSequences(
+    ApplySession session, TableMap map, StateTable records, Notices notices) {
   /** The sequence that the mapped column owns, or else the one of the mapped name. */
   private static final String FIND =
       """
@@ -57,19 +56,6 @@ public final class TargetSequences {
     EITHER_WAY
   }
 
-  private final ApplySession session;
-  private final TableMap map;
-  private final StateTable records;
-  private final Notices notices;
-  private final Set<String> told = new HashSet<>();
-
-  public TargetSequences(ApplySession session, TableMap map, StateTable records, Notices notices) {
-    this.session = session;
-    this.map = map;
-    this.records = records;
-    this.notices = notices;
-  }
-
   /**
    * Moves sequences only forward, since a sample may be older than the target's value. A sequence
    * with another start or increment is left alone.
@@ -84,7 +70,7 @@ public final class TargetSequences {
           found == null || found.start() != value.start() || found.increment() != value.increment()
               ? null
               : set(found, value, Move.FORWARD_ONLY);
-      if (problem != null && told.add(problem)) {
+      if (problem != null) {
         notices.tell(Code.SEQUENCE_SKIPPED, problem);
       }
     }
