@@ -16,11 +16,12 @@ public record Invocation(Command command, String title, Policy policy, Words arg
   public static Invocation of(String text) {
     Words arguments = Words.ofCommand(text);
     Command command = CommandTable.find(arguments);
-    return command.variants().stream()
-        .filter(variant -> selects(text, variant))
-        .findFirst()
-        .map(variant -> new Invocation(command, variant.title(), variant.policy(), arguments))
-        .orElseGet(() -> new Invocation(command, command.name(), command.policy(), arguments));
+    for (Command.Variant variant : command.variants()) {
+      if (selects(text, variant)) {
+        return new Invocation(command, variant.title(), variant.policy(), arguments);
+      }
+    }
+    return new Invocation(command, command.name(), command.policy(), arguments);
   }
 
   private static boolean selects(String text, Command.Variant variant) {
@@ -29,7 +30,7 @@ public record Invocation(Command command, String title, Policy policy, Words arg
     try {
       return variant.isSelectedBy().test(arguments);
     } catch (Fault syntaxError) {
-      // The handler uses the same parser, so it reports this error before it acts.
+      // The command's parser meets the same error, so the command does not run.
       return false;
     }
   }
@@ -38,7 +39,10 @@ public record Invocation(Command command, String title, Policy policy, Words arg
     if (policy.content() == Policy.Content.SECRET) {
       arguments.confidential();
     }
-    command.handler().run(arguments, session);
+    command.reset().run(session);
+    Command.Action action = command.parser().parse(arguments);
+    arguments.end();
+    action.run(session);
   }
 
   /** Leaves out the arguments, which may hold a password. */

@@ -20,17 +20,7 @@ import java.util.List;
 import java.util.Map;
 
 /** Obeys PURGEOLDEXTRACTS. Of several rules for one trail, the first counts. */
-final class Purger {
-  private final Home home;
-  private final List<ManagerParameters.Purge> rules;
-  private final Notices notices;
-
-  Purger(Home home, List<ManagerParameters.Purge> rules, Notices notices) {
-    this.home = home;
-    this.rules = rules;
-    this.notices = notices;
-  }
-
+record Purger(Home home, List<ManagerParameters.Purge> rules, Notices notices) {
   void purge() throws IOException {
     for (Map.Entry<Trail, ManagerParameters.Purge> entry : trails().entrySet()) {
       ManagerParameters.Purge rule = entry.getValue();
@@ -48,26 +38,18 @@ final class Purger {
     for (Map.Entry<Trail, ManagerParameters.Purge> entry : trails().entrySet()) {
       ManagerParameters.Purge rule = entry.getValue();
       lines.add(
-          "Trail "
-              + home.shorten(entry.getKey().prefix())
-              + " ("
-              + rule.trails()
-              + "): "
-              + entry.getKey().sequences().size()
-              + " files; at least "
-              + rule.keptFiles()
-              + " are kept, each for "
-              + rule.keptFor().toMinutes()
-              + " minutes.");
+          "Trail %s (%s): %s files; at least %s are kept, each for %s minutes."
+              .formatted(
+                  home.shorten(entry.getKey().prefix()),
+                  rule.trails(),
+                  entry.getKey().sequences().size(),
+                  rule.keptFiles(),
+                  rule.keptFor().toMinutes()));
       Map<String, TrailPosition> readers = TrailReaders.all(entry.getKey());
-      readers.forEach(
-          (reader, position) ->
-              lines.add(
-                  "  "
-                      + reader.split("\\.", 2)[0]
-                      + " needs it from sequence "
-                      + position.sequence()
-                      + "."));
+      for (Map.Entry<String, TrailPosition> reader : readers.entrySet()) {
+        String group = reader.getKey().split("\\.", 2)[0];
+        lines.add("  " + group + " needs it from sequence " + reader.getValue().sequence() + ".");
+      }
       if (readers.isEmpty()) {
         lines.add("  It has no reader yet, so it is kept whole.");
       }

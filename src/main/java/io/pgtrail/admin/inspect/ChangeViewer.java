@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.config.EventFormat;
 import io.pgtrail.config.ExtractParameters;
-import io.pgtrail.config.Login;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.extract.Peek;
 import io.pgtrail.extract.Registration;
@@ -15,6 +14,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.runtime.Idle;
 import io.pgtrail.runtime.home.Group;
@@ -41,7 +41,11 @@ import org.jspecify.annotations.Nullable;
 /** Prints the changes of a trail or a slot in another program's format, without consuming them. */
 public final class ChangeViewer {
   /** Selects changes. A null LSN means no bound, and an empty list means all tables. */
-  public record Filter(List<TablePattern> tables, @Nullable Lsn first, @Nullable Lsn last) {}
+  public record Filter(List<TablePattern> tables, @Nullable Lsn first, @Nullable Lsn last) {
+    boolean takes(TableName table) {
+      return tables.isEmpty() || tables.stream().anyMatch(pattern -> pattern.matches(table));
+    }
+  }
 
   private final Home home;
   private final EventFormat format;
@@ -134,20 +138,7 @@ public final class ChangeViewer {
 
   /** {@code source} is an address, or an alias of the credential store. */
   public void peek(String source, String slot, List<String> publications) throws IOException {
-    boolean isAddress = source.contains("@") || source.contains("://");
-    peek(
-        Logins.resolve(
-            home,
-            new Login(
-                null,
-                isAddress ? null : source,
-                Login.DEFAULT_DOMAIN,
-                isAddress ? source : null,
-                null),
-            home.environment()),
-        slot,
-        List.of(),
-        publications);
+    peek(Logins.named(home, source), slot, List.of(), publications);
   }
 
   private void peek(Endpoint endpoint, String slot, List<String> own, List<String> named)
@@ -182,12 +173,7 @@ public final class ChangeViewer {
       isChosen = filter.first() == null || !begin.commitLsn().isBefore(filter.first());
     }
     if (isChosen) {
-      encoder.tell(
-          event,
-          table ->
-              !table.schema().equals(ownSchema)
-                  && (filter.tables().isEmpty()
-                      || filter.tables().stream().anyMatch(pattern -> pattern.matches(table))));
+      encoder.tell(event, table -> !table.schema().equals(ownSchema) && filter.takes(table));
     }
     return true;
   }

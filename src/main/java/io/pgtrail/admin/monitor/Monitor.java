@@ -16,6 +16,7 @@ import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.runtime.Mailbox;
 import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.Lag;
@@ -33,7 +34,7 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /** What INFO and LAG show. It only reads, and works whether the groups run or not. */
-public final class Monitor {
+public record Monitor(Admin admin, Home home) {
   /** Heartbeats come every second, so a trail that has been silent for this long has a cause. */
   private static final Duration STARVED = Duration.ofSeconds(4);
 
@@ -61,14 +62,6 @@ public final class Monitor {
       String process,
       String errorLog) {}
 
-  private final Admin admin;
-  private final Home home;
-
-  public Monitor(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-  }
-
   public GroupView view(Group group) throws IOException {
     Observed seen = Observed.of(home, group.name());
     Instant now = Instant.now();
@@ -89,19 +82,17 @@ public final class Monitor {
       return start + "is in another home. Check its Extract and pump, and that Manager runs here.";
     }
     Observed seen = Observed.of(home, writer.name());
-    String obstacle = seen.status() == null ? null : seen.status().waitingFor();
-    return start
-        + writer.title()
-        + (!seen.isAlive()
-            ? " is " + seen.state() + "."
-            : obstacle != null
-                ? " waits for: " + obstacle
-                : " lags by "
-                    + Lag.atLeast(home, writer, seen, Instant.now()).toSeconds()
-                    + " seconds.");
+    if (!seen.isAlive()) {
+      return start + writer.title() + " is " + seen.state() + ".";
+    }
+    if (seen.status() != null && seen.status().waitingFor() != null) {
+      return start + writer.title() + " waits for: " + seen.status().waitingFor();
+    }
+    Duration lag = Lag.atLeast(home, writer, seen, Instant.now());
+    return start + writer.title() + " lags by " + lag.toSeconds() + " seconds.";
   }
 
-  /** Manager first. */
+  /** Returns all groups, with Manager first. */
   public List<GroupView> all() throws IOException {
     List<GroupView> views = new ArrayList<>(List.of(view(Group.MANAGER)));
     for (Group group : admin.groups().all()) {
@@ -110,7 +101,7 @@ public final class Monitor {
     return views;
   }
 
-  /** For what only a running group can say. */
+  /** Returns the view of a group, and throws unless it runs. */
   public GroupView running(Group group) throws IOException {
     GroupView view = view(group);
     if (view.pid() == null) {
@@ -146,13 +137,9 @@ public final class Monitor {
         return new SlotView(
             name, database, null, 0, null, "It does not exist on " + endpoint.hosts() + ".");
       }
-      return new SlotView(
-          name,
-          database,
-          slot,
-          slot.retainedBytes(),
-          parameters == null ? null : WalRetention.warning(slot, parameters.walWarningBytes()),
-          null);
+      String warning =
+          parameters == null ? null : WalRetention.warning(slot, parameters.walWarningBytes());
+      return new SlotView(name, database, slot, slot.retainedBytes(), warning, null);
     } catch (Fault fault) {
       return new SlotView(name, database, null, 0, null, fault.problem());
     }
@@ -162,7 +149,9 @@ public final class Monitor {
   public boolean isAtLogEnd(Group group) throws IOException {
     running(group);
     Lsn walEnd =
-        group.captures() ? Admin.on(source(group), "read the end of the WAL", Slot::walEnd) : null;
+        group.captures()
+            ? Admin.on(Logins.ofExtract(home, group), "read the end of the WAL", Slot::walEnd)
+            : null;
     DurableEnd trailEnd = group.input() == null ? null : DurableEnd.read(group.inputTrail(home));
     for (Instant deadline = Instant.now().plus(LOG_END_TIMEOUT);
         Instant.now().isBefore(deadline);
@@ -192,15 +181,14 @@ public final class Monitor {
     }
     List<String> open =
         new ArrayList<>(
-            Admin.on(source(group), "list the open transactions", Sessions::openTransactions));
+            Admin.on(
+                Logins.ofExtract(home, group),
+                "list the open transactions",
+                Sessions::openTransactions));
     if (group.extractParameters(home).streamsOpenTransactions()) {
-      new Mailbox(home, group).ask("SPOOLED", "").text().lines().forEach(open::add);
+      new Mailbox(home, group).ask(Mailbox.Action.SPOOLED, "").text().lines().forEach(open::add);
     }
     return open;
-  }
-
-  private Endpoint source(Group group) throws IOException {
-    return Logins.resolve(home, group.extractParameters(home).common());
   }
 
   public List<TrailView> trails(Group group) throws IOException {
@@ -220,7 +208,7 @@ public final class Monitor {
     return trails;
   }
 
-  /** Those of all groups whose path matches. */
+  /** Returns the trails of all groups whose path matches. */
   public List<TrailView> trails(String pattern) throws IOException {
     NamePattern glob =
         NamePattern.glob(pattern.startsWith("*") ? pattern : home.resolve(pattern).toString());
@@ -233,7 +221,12 @@ public final class Monitor {
     return trails;
   }
 
-  private String ofReplicat(Group group) throws IOException {
+  private String checkpointPlace(Group group) throws IOException {
+    if (group.kind() != GroupKind.REPLICAT) {
+      return group.captures()
+          ? Registration.checkpointFile(home, group.name()).toString()
+          : "beside each trail that it writes";
+    }
     try {
       TargetType.Parameters target =
           Files.exists(group.parameterPath(home)) ? group.replicatParameters(home).target() : null;
@@ -246,17 +239,11 @@ public final class Monitor {
   }
 
   public Places files(Group group) throws IOException {
-    String checkpoint =
-        group.checkpointTable() != null
-            ? ofReplicat(group)
-            : group.captures()
-                ? Registration.checkpointFile(home, group.name()).toString()
-                : "beside each trail that it writes";
     return new Places(
         home.toString(),
         home.reportFile(group.name(), "rpt").toString(),
         group.parameterPath(home).toString(),
-        checkpoint,
+        checkpointPlace(group),
         home.processFile(group.name(), "status").toString(),
         home.errorLog().toString());
   }

@@ -74,7 +74,7 @@ public final class Readings implements AutoCloseable {
   private final PeriodicTask periodicTask;
   private List<GroupName> known = List.of();
 
-  /** Of one group, or of all if that is null. */
+  /** Watches one group, or all groups if {@code only} is null. */
   public Readings(Admin admin, @Nullable GroupName only) {
     this.admin = admin;
     this.home = admin.home();
@@ -101,17 +101,11 @@ public final class Readings implements AutoCloseable {
           keep(slots, group, () -> admin.monitor().slot(group));
         }
         if (asksGroups) {
-          keep(
-              counts,
-              group,
-              () ->
-                  admin.processes().statistics(group, false).stream()
-                      .filter(entry -> entry.period() == Statistics.Period.TOTAL)
-                      .toList());
+          keep(counts, group, () -> admin.processes().totals(group));
         }
       }
     } catch (IOException | Fault e) {
-      // A reading meets the same, and tells whoever has asked for it.
+      // The next reading meets the same failure, and reports it to its caller.
     }
   }
 
@@ -127,9 +121,7 @@ public final class Readings implements AutoCloseable {
 
   private @Nullable String database(Group group) throws IOException {
     if (group.kind() == GroupKind.EXTRACT) {
-      return group.isPump()
-          ? null
-          : Logins.resolve(home, group.extractParameters(home).common()).toString();
+      return group.isPump() ? null : Logins.ofExtract(home, group).toString();
     }
     ReplicatParameters parameters = group.replicatParameters(home);
     return parameters.target() != null
@@ -154,7 +146,7 @@ public final class Readings implements AutoCloseable {
     return stations;
   }
 
-  /** By table, since its process began; none unless it runs. */
+  /** Returns the counts by table since the process began, or none unless it runs. */
   public List<Statistics.Entry> counts(GroupName group) {
     return counts.getOrDefault(group, List.of());
   }
@@ -171,14 +163,12 @@ public final class Readings implements AutoCloseable {
     for (Trail trail : trails) {
       File directory = trail.directory().toFile();
       // A file that a purge has just taken has the length 0.
-      disks.add(
-          new Disk(
-              home.shorten(trail.prefix()),
-              trail.sequences().stream()
-                  .mapToLong(sequence -> trail.file(sequence).toFile().length())
-                  .sum(),
-              directory.getUsableSpace(),
-              directory.getTotalSpace()));
+      long bytes =
+          trail.sequences().stream()
+              .mapToLong(number -> trail.file(number).toFile().length())
+              .sum();
+      String name = home.shorten(trail.prefix());
+      disks.add(new Disk(name, bytes, directory.getUsableSpace(), directory.getTotalSpace()));
     }
     return disks;
   }

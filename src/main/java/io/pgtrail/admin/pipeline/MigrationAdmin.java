@@ -35,8 +35,10 @@ import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** LOAD, VERIFY and CUTOVER. A Replicat has one of them at a time. */
@@ -63,7 +65,7 @@ public final class MigrationAdmin {
     this.admin = admin;
     this.home = admin.home();
     this.replicat = replicat;
-    this.specs = new PipelineSpecs(admin, replicat, source);
+    this.specs = new PipelineSpecs(admin, home, replicat, source);
   }
 
   /** How far the command has got, for another thread to show. */
@@ -104,12 +106,8 @@ public final class MigrationAdmin {
   private Fault unfit(String command, TargetType.Parameters target, String remedy) {
     return new Fault(
         Code.BAD_COMMAND,
-        command
-            + " is not for "
-            + replicat.title()
-            + ", which writes to "
-            + target.describe()
-            + ".",
+        "%s is not for %s, which writes to %s."
+            .formatted(command, replicat.title(), target.describe()),
         remedy);
   }
 
@@ -144,12 +142,8 @@ public final class MigrationAdmin {
                 + Listing.of(tables)
                 + " that are not in the trail, and the Replicat cannot load them by itself: "
                 + fault.problem(),
-            fault.remedy()
-                + " Run LOAD "
-                + replicat.title()
-                + ", TABLE "
-                + tables.get(0)
-                + "; then START it.",
+            "%s Run LOAD %s, TABLE %s; then START it."
+                .formatted(fault.remedy(), replicat.title(), tables.get(0)),
             fault);
       }
     }
@@ -159,59 +153,44 @@ public final class MigrationAdmin {
     PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded());
     if (spec.upstream().stopped() == null) {
       List<Load.Loaded> loaded =
-          Load.run(
-              spec,
-              new LoadOrder(
-                  null,
-                  TableRecord.Creating.NOTHING,
-                  LoadOrder.Existing.RELOAD,
-                  CopyWorkers.usualWorkers(),
-                  tables::contains),
-              progress);
+          loadAgain(spec, null, LoadOrder.Existing.RELOAD, CopyWorkers.usualWorkers(), tables);
       if (!loaded.isEmpty()) {
-        admin
-            .notices()
-            .tell(
-                Code.LOAD_EVENT,
-                "Loaded again after DDL: "
-                    + Listing.of(loaded.stream().map(Load.Loaded::table).toList())
-                    + ".");
+        List<TableName> names = loaded.stream().map(Load.Loaded::table).toList();
+        admin.tell(Code.LOAD_EVENT, "Loaded again after DDL: " + Listing.of(names) + ".");
       }
     }
   }
 
   public Verified verify(@Nullable TablePattern tables, boolean repair, int workers)
       throws IOException {
+    String options = (tables == null ? "" : ", TABLE " + tables) + (repair ? ", REPAIR" : "");
     return run(
         repair ? TaskLog.Kind.REPAIR : TaskLog.Kind.VERIFY,
-        "VERIFY "
-            + replicat.title()
-            + (tables == null ? "" : ", TABLE " + tables)
-            + (repair ? ", REPAIR" : ""),
-        spec -> {
-          Verify.Report report = Verify.run(spec, tables, target -> true, workers, progress);
-          spec.task().settle(report.where(Verify.Verdict::equal));
-          List<Load.Loaded> repaired = repair ? repair(spec, report, tables, workers) : List.of();
-          Set<TableName> mended = repaired.stream().map(Load.Loaded::table).collect(toSet());
-          List<Verify.Verdict> left =
-              report.tables().stream()
-                  .filter(verdict -> !verdict.equal() && !mended.contains(verdict.table()))
-                  .toList();
-          Fault failure = left.isEmpty() ? null : differing(left);
-          if (failure == null && tables == null) {
-            spec.task().settleAll();
-          }
-          // The changes that a stopped Replicat has yet to apply are no cause for a standing
-          // warning.
-          spec.task()
-              .expect(
-                  left.stream()
-                      .filter(verdict -> report.isExact() && verdict.wasCompared())
-                      .map(Verify.Verdict::table)
-                      .toList());
-          spec.task().end(failure);
-          return new Verified(report, repaired, failure);
-        });
+        "VERIFY " + replicat.title() + options,
+        spec -> verify(spec, tables, repair, workers));
+  }
+
+  private Verified verify(
+      PipelineSpec spec, @Nullable TablePattern tables, boolean repair, int workers)
+      throws IOException {
+    Verify.Report report = Verify.run(spec, tables, target -> true, workers, progress);
+    spec.task().settle(report.where(Verify.Verdict::equal));
+    List<Load.Loaded> repaired = repair ? repair(spec, report, tables, workers) : List.of();
+    Set<TableName> mended = repaired.stream().map(Load.Loaded::table).collect(toSet());
+    List<Verify.Verdict> left =
+        report.tables().stream()
+            .filter(verdict -> !verdict.equal() && !mended.contains(verdict.table()))
+            .toList();
+    Fault failure = left.isEmpty() ? null : differing(left);
+    if (failure == null && tables == null) {
+      spec.task().settleAll();
+    }
+    // The changes that a stopped Replicat has yet to apply are no cause for a standing warning.
+    Stream<Verify.Verdict> proven =
+        left.stream().filter(verdict -> report.isExact() && verdict.wasCompared());
+    spec.task().expect(proven.map(Verify.Verdict::table).toList());
+    spec.task().end(failure);
+    return new Verified(report, repaired, failure);
   }
 
   private List<Load.Loaded> repair(
@@ -225,15 +204,7 @@ public final class MigrationAdmin {
     try {
       return suspect.isEmpty()
           ? List.of()
-          : Load.run(
-              spec,
-              new LoadOrder(
-                  tables,
-                  TableRecord.Creating.NOTHING,
-                  LoadOrder.Existing.REPAIR,
-                  workers,
-                  suspect::contains),
-              progress);
+          : loadAgain(spec, tables, LoadOrder.Existing.REPAIR, workers, suspect);
     } catch (Fault fault) {
       if (fault.code() != Code.TABLE_UNKNOWN) {
         throw fault;
@@ -243,6 +214,18 @@ public final class MigrationAdmin {
     }
   }
 
+  private List<Load.Loaded> loadAgain(
+      PipelineSpec spec,
+      @Nullable TablePattern pattern,
+      LoadOrder.Existing existing,
+      int workers,
+      Collection<TableName> only)
+      throws IOException {
+    LoadOrder order =
+        new LoadOrder(pattern, TableRecord.Creating.NOTHING, existing, workers, only::contains);
+    return Load.run(spec, order, progress);
+  }
+
   private Fault differing(List<Verify.Verdict> verdicts) {
     List<String> remedies = new ArrayList<>();
     verdicts.stream()
@@ -250,17 +233,13 @@ public final class MigrationAdmin {
         .findFirst()
         .ifPresent(verdict -> remedies.add("For " + verdict.table() + ": " + verdict.remark()));
     if (verdicts.stream().anyMatch(Verify.Verdict::wasCompared)) {
-      remedies.add(
-          "VERIFY "
-              + replicat.title()
-              + ", REPAIR mends "
-              + (remedies.isEmpty() ? "that." : "the rows that differ."));
+      String what = remedies.isEmpty() ? "that." : "the rows that differ.";
+      remedies.add("VERIFY " + replicat.title() + ", REPAIR mends " + what);
     }
+    String tables = Listing.of(verdicts.stream().map(Verify.Verdict::table).toList());
     return new Fault(
         Code.TABLES_DIFFER,
-        "The target differs from the source in "
-            + Listing.of(verdicts.stream().map(Verify.Verdict::table).toList())
-            + ".",
+        "The target differs from the source in " + tables + ".",
         String.join(" ", remedies));
   }
 
@@ -273,23 +252,21 @@ public final class MigrationAdmin {
           ReverseLink back = new ReverseLink(admin, spec, progress);
           boolean resumes = back.hasBegun();
           Findings findings = resumes ? back.finish() : check(spec, fence, reverse ? back : null);
-          boolean isSafe = findings.errors().isEmpty();
-          if (isSafe && reverse && !resumes) {
+          if (!findings.errors().isEmpty()) {
+            Fault failure =
+                new Fault(
+                    Code.UNSAFE,
+                    "It is NOT safe to switch to the target of " + replicat.title() + ".",
+                    "Mend the errors above, and run CUTOVER again.");
+            spec.task().end(failure);
+            return new CutOver(findings, List.of(), failure);
+          }
+          if (reverse && !resumes) {
             back.open();
           }
-          Fault failure =
-              isSafe
-                  ? null
-                  : new Fault(
-                      Code.UNSAFE,
-                      "It is NOT safe to switch to the target of " + replicat.title() + ".",
-                      "Mend the errors above, and run CUTOVER again.");
-          if (isSafe) {
-            spec.task().settleAll();
-          }
-          spec.task().end(failure);
-          return new CutOver(
-              findings, isSafe && (reverse || resumes) ? back.groups() : List.of(), failure);
+          spec.task().settleAll();
+          spec.task().end(null);
+          return new CutOver(findings, reverse || resumes ? back.groups() : List.of(), null);
         });
   }
 
@@ -300,7 +277,7 @@ public final class MigrationAdmin {
   }
 
   private <T> T run(TaskLog.Kind kind, String command, Work<T> work) throws IOException {
-    if (replicat.task()) {
+    if (replicat.isLoad()) {
       throw new Fault(
           Code.BAD_COMMAND,
           replicat.title() + " reads the files of a load.",

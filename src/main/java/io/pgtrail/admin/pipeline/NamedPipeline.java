@@ -28,6 +28,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.security.CredentialStore;
 import io.pgtrail.target.postgres.TargetReadiness;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
@@ -39,11 +40,23 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
+import java.util.Locale;
 import java.util.Set;
 
 /** An Extract, its trail and a Replicat that share a name. Every set-up step is idempotent. */
 public final class NamedPipeline {
   private static final int MAX_NAME_CHARACTERS = GroupName.MAX_CHARACTERS - 2;
+
+  /** The two databases, by the words of the options and aliases. */
+  enum Side {
+    SOURCE,
+    TARGET;
+
+    @Override
+    public String toString() {
+      return name().toLowerCase(Locale.ROOT);
+    }
+  }
 
   private final Admin admin;
   private final Home home;
@@ -79,7 +92,7 @@ public final class NamedPipeline {
     return DdlCapture.scriptFile(home, extract);
   }
 
-  String alias(String side) {
+  String alias(Side side) {
     return name.lowerCase() + "_" + side;
   }
 
@@ -108,27 +121,13 @@ public final class NamedPipeline {
   }
 
   String extractFile(String heading, String statements) {
-    return "-- "
-        + heading
-        + "\nEXTRACT "
-        + extract
-        + "\nUSERIDALIAS "
-        + alias("source")
-        + "\nEXTTRAIL "
-        + trail()
-        + "\n"
-        + statements;
+    return "-- %s\nEXTRACT %s\nUSERIDALIAS %s\nEXTTRAIL %s\n%s"
+        .formatted(heading, extract, alias(Side.SOURCE), trail(), statements);
   }
 
   String replicatFile(String heading, String statements) {
-    return "-- "
-        + heading
-        + "\nREPLICAT "
-        + replicat
-        + "\nUSERIDALIAS "
-        + alias("target")
-        + "\n"
-        + statements;
+    return "-- %s\nREPLICAT %s\nUSERIDALIAS %s\n%s"
+        .formatted(heading, replicat, alias(Side.TARGET), statements);
   }
 
   /** Checks the source, ignoring missing replica identities, which the set-up adds. */
@@ -140,14 +139,12 @@ public final class NamedPipeline {
     all.errors().stream()
         .filter(error -> error.code() != Code.NO_REPLICA_IDENTITY)
         .forEach(findings::error);
-    all.all().stream()
-        .filter(
-            finding ->
-                finding.severity() == Code.Severity.WARNING
-                    && !finding.code().equals(Code.NO_REPLICA_IDENTITY.id()))
-        .forEach(
-            finding ->
-                findings.warning(Code.of(finding.code()), finding.problem(), finding.remedy()));
+    for (Findings.Finding finding : all.all()) {
+      Code code = Code.of(finding.code());
+      if (finding.severity() == Code.Severity.WARNING && code != Code.NO_REPLICA_IDENTITY) {
+        findings.warning(code, finding.problem(), finding.remedy());
+      }
+    }
   }
 
   void checkTarget(
@@ -203,15 +200,15 @@ public final class NamedPipeline {
       Endpoint source, Endpoint target, String extractFile, String replicatFile, TaskLog log)
       throws IOException {
     log.step("Writing the logins and the parameter files");
-    store("source", source);
-    store("target", target);
+    store(Side.SOURCE, source);
+    store(Side.TARGET, target);
     DurableFiles.publish(home.parameterPath(replicat), replicatFile.getBytes(UTF_8));
     DurableFiles.publish(home.parameterPath(extract), extractFile.getBytes(UTF_8));
     log.step("Creating the checkpoint table");
     admin.as(target).replicats().addCheckpointTable(null);
     log.step("Registering the Extract");
     if (admin.groups().find(extract) == null) {
-      admin.extracts().add(new NewGroup(extract, null, null, null, false), null);
+      admin.extracts().add(new NewGroup(extract), new Role.Capture());
     }
     if (extract().outputs().isEmpty()) {
       admin.trails().add(extract, trail(), false, 100, 0);
@@ -232,10 +229,10 @@ public final class NamedPipeline {
           "Another home has a pipeline " + name + " between these two databases.",
           "To resume it, run this in that home, or name the home with --home. For a second pipeline, choose another --name.");
     }
-    admin.replicats().add(new NewGroup(replicat, null, null, null, false), trail(), null);
+    admin.replicats().add(new NewGroup(replicat), new Role.Replicat(trail(), checkpoints.name()));
   }
 
-  void store(String side, Endpoint endpoint) throws IOException {
+  void store(Side side, Endpoint endpoint) throws IOException {
     admin.credentials().put(endpoint.url(), null, alias(side), Login.DEFAULT_DOMAIN, true);
   }
 
@@ -260,7 +257,7 @@ public final class NamedPipeline {
       }
     }
     home.trail(trail()).delete();
-    for (String side : List.of("source", "target")) {
+    for (Side side : Side.values()) {
       if (new CredentialStore(home).exists()
           && admin.credentials().list(null).stream()
               .anyMatch(alias -> alias.alias().equals(alias(side)))) {

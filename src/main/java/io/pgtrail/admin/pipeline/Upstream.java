@@ -65,21 +65,18 @@ public record Upstream(
       trails.push(trail);
       trail = writer.captures() ? trail : writer.inputTrail(home);
     }
-    Endpoint source = Logins.resolve(home, writers.element().extractParameters(home).common());
+    Endpoint source = Logins.ofExtract(home, writers.element());
     List<Hop> hops = new ArrayList<>();
     List<Selection> selections = new ArrayList<>();
     for (Group writer : writers) {
       ExtractParameters parameters = writer.extractParameters(home);
       hops.add(new Hop(writer.name(), writer, parameters));
+      List<Trail> written =
+          writer.outputs().stream().map(output -> home.trail(output.path())).toList();
       selections.add(
           new Outputs(home, writer, parameters)
               .selection(
-                  writer.outputs().stream()
-                      .map(output -> home.trail(output.path()))
-                      .toList()
-                      .indexOf(trails.pop()),
-                  source.database(),
-                  home.globals().schema()));
+                  written.indexOf(trails.pop()), source.database(), home.globals().schema()));
     }
     Registration registration = Registration.read(home, hops.get(0).name());
     return new Upstream(
@@ -99,13 +96,9 @@ public record Upstream(
               .marker()
               .selections()) {
         String[] nameAndText = selection.split("\n", 2);
-        hops.add(
-            new Hop(
-                new GroupName(nameAndText[0]),
-                null,
-                ExtractParameters.read(
-                    ParameterFile.received("the file of " + nameAndText[0], nameAndText[1]),
-                    nameAndText[0])));
+        String name = nameAndText[0];
+        ParameterFile file = ParameterFile.received("the file of " + name, nameAndText[1]);
+        hops.add(new Hop(new GroupName(name), null, ExtractParameters.read(file, name)));
       }
       String ownSchema = home.globals().schema();
       return new Upstream(
@@ -128,7 +121,7 @@ public record Upstream(
     }
     if (Observed.of(home, group.name()).isAlive()
         && !new Mailbox(home, group)
-            .ask("PARAMETERS", "")
+            .ask(Mailbox.Action.PARAMETERS, "")
             .text()
             .equals(GroupRun.fingerprint(parameters))) {
       throw new Fault(
@@ -167,11 +160,8 @@ public record Upstream(
               "pgtrail extract " + hops.get(0).name())) {
         throw new Fault(
             Code.NO_FEED,
-            "EXTRACT "
-                + hops.get(0).name()
-                + " does not capture these tables yet: "
-                + Listing.of(waiting)
-                + ".",
+            "EXTRACT %s does not capture these tables yet: %s."
+                .formatted(hops.get(0).name(), Listing.of(waiting)),
             "START it. If it runs, INFO " + hops.get(0).name() + " says what keeps it from them.");
       }
     }

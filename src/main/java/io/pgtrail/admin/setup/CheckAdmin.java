@@ -46,28 +46,21 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** CHECK: all that can be known to be wrong before a group starts. It changes nothing. */
-public final class CheckAdmin {
-  private final Admin admin;
-  private final Home home;
-
-  public CheckAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-  }
-
+public record CheckAdmin(Admin admin, Home home) {
   /** Offline. {@code name} is a group, which need not have been added yet, MGR or GLOBALS. */
   public Findings parameters(String name) throws IOException {
     Findings findings = new Findings();
     findings.attempt(
-        () ->
-            transcript(name, home.parameterFile(admin.files().parameterPath(name)))
-                .notes()
-                .forEach(note -> findings.note(Code.PARAMETER_UNNEEDED, note)));
+        () -> read(name, home.parameterFile(admin.files().parameterPath(name)), findings));
     return findings;
   }
 
-  /** Reads a file as the one of this name. */
-  Grammar.Transcript transcript(String name, ParameterFile file) throws IOException {
+  /** Reads a file as the one of this name, and notes the parameters that have no effect. */
+  void read(String name, ParameterFile file, Findings findings) throws IOException {
+    transcript(name, file).notes().forEach(note -> findings.note(Code.PARAMETER_UNNEEDED, note));
+  }
+
+  private Grammar.Transcript transcript(String name, ParameterFile file) throws IOException {
     if (admin.files().parameterPath(name).equals(home.globalsPath())) {
       return Globals.read(file).transcript();
     }
@@ -84,8 +77,7 @@ public final class CheckAdmin {
     ExtractParameters parameters = ExtractParameters.read(file, groupName.value());
     parameters.tables().forEach(rule -> Transform.check(rule.rows(), null));
     if (group != null && !group.outputs().isEmpty()) {
-      Outputs outputs = new Outputs(home, group, parameters);
-      outputs.requireHosts();
+      new Outputs(home, group, parameters).requireHosts();
     }
     return parameters.common().transcript();
   }
@@ -93,7 +85,7 @@ public final class CheckAdmin {
   /** The parameters, and then the servers. */
   public Findings group(Group group) throws IOException {
     Findings findings = parameters(group.name().value());
-    if (findings.count(Code.Severity.ERROR) == 0 && !group.task()) {
+    if (findings.count(Code.Severity.ERROR) == 0 && !group.isLoad()) {
       findings.attempt(
           () -> {
             if (group.kind() == GroupKind.REPLICAT) {
@@ -114,14 +106,12 @@ public final class CheckAdmin {
   public void beforeStart(Group group) throws IOException {
     Findings ddl = new Findings();
     ddl.attempt(() -> requireDdlCaptured(group, ddl));
-    ddl.all().stream()
-        .filter(finding -> finding.severity() == Code.Severity.WARNING)
-        .forEach(
-            finding ->
-                admin
-                    .notices()
-                    .tell(Code.DDL_NOT_REPLICATED, finding.problem() + " " + finding.remedy()));
-    if (group.task()
+    for (Findings.Finding finding : ddl.all()) {
+      if (finding.severity() == Code.Severity.WARNING) {
+        admin.tell(Code.DDL_NOT_REPLICATED, finding.problem() + " " + finding.remedy());
+      }
+    }
+    if (group.isLoad()
         || new RetentionMark(home, group).hasMoved()
         || group.replicatParameters(home).maps().stream()
             .allMatch(rule -> rule.rows().isEmpty() && rule.conflicts().isEmpty())) {
@@ -139,17 +129,14 @@ public final class CheckAdmin {
 
   private void requireDdlCaptured(Group group, Findings findings) throws IOException {
     Upstream feed =
-        group.task() || !group.replicatParameters(home).common().ddl().isOn()
+        group.isLoad() || !group.replicatParameters(home).common().ddl().isOn()
             ? null
             : Upstream.inHome(home, group.inputTrail(home));
     if (feed != null && !feed.hops().get(0).parameters().common().ddl().isOn()) {
       findings.warning(
           Code.DDL_NOT_REPLICATED,
-          "No DDL will arrive: "
-              + group.title()
-              + " has the DDL parameter, and EXTRACT "
-              + feed.hops().get(0).name()
-              + " has not.",
+          "No DDL will arrive: %s has the DDL parameter, and EXTRACT %s has not."
+              .formatted(group.title(), feed.hops().get(0).name()),
           "Add DDL INCLUDE MAPPED there, and RESTART it.");
     }
   }

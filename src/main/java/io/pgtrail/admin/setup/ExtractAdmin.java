@@ -17,6 +17,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
@@ -26,20 +27,9 @@ import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
 
 /** Sets Extracts and pumps up, and takes them down. */
-public final class ExtractAdmin {
-
+public record ExtractAdmin(Admin admin, Home home, Groups groups) {
   /** The slot that REGISTER made. */
   public record Registered(GroupName group, String slot, String database, Lsn lsn) {}
-
-  private final Admin admin;
-  private final Home home;
-  private final Groups groups;
-
-  public ExtractAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-    this.groups = admin.groups();
-  }
 
   /**
    * The group need not exist yet, nor its parameter file. {@code database} is checked if given.
@@ -49,23 +39,18 @@ public final class ExtractAdmin {
       throws IOException {
     try (ExclusiveLock lock = groups.lock(name)) {
       Group group = groups.find(name);
-      Path file = parameterPath(name);
-      ExtractParameters parameters =
-          Files.exists(file)
-              ? ExtractParameters.read(home.parameterFile(file), name.value())
-              : null;
+      ExtractParameters parameters = parameters(name);
       if (group != null
           ? !groups.require(GroupKind.EXTRACT, name).captures()
           : parameters != null && (parameters.host() != null || parameters.loads())) {
         return null;
       }
       Endpoint endpoint =
-          inDatabase(
-              admin.login() == null && parameters != null
-                  ? loginOfFile(name)
-                  : admin.requireLogin(),
-              database);
-      Registration made = new Registrar(home, name, endpoint, admin.notices()).register(parameters);
+          admin.login() == null && parameters != null
+              ? Logins.resolve(home, parameters.common())
+              : admin.requireLogin();
+      requireDatabase(endpoint, database);
+      Registration made = registrar(name, endpoint).register(parameters);
       return new Registered(
           name, made.slot(), endpoint.database(), requireNonNull(made.consistentPoint()));
     }
@@ -76,20 +61,19 @@ public final class ExtractAdmin {
     try (ExclusiveLock lock = groups.lock(name)) {
       Registration registration = Registration.read(home, name);
       if (registration != null) {
-        new Registrar(
-                home, name, inDatabase(ownSource(name, registration), database), admin.notices())
-            .unregister(registration);
+        Endpoint source = ownSource(name, registration);
+        requireDatabase(source, database);
+        registrar(name, source).unregister(registration);
       }
       return registration != null;
     }
   }
 
-  /** With an {@code input}, a pump. */
-  public Group add(NewGroup request, @Nullable String input) throws IOException {
+  public Group add(NewGroup request, Role role) throws IOException {
     GroupName name = request.name();
     try (ExclusiveLock lock = groups.lock(name)) {
       admin.requireNew(name);
-      Group group = request.as(GroupKind.EXTRACT, input, null);
+      Group group = request.as(role);
       Registration registration = Registration.read(home, name);
       if (!group.captures() && registration != null) {
         if (admin.login() == null) {
@@ -100,13 +84,10 @@ public final class ExtractAdmin {
                   + ", which reads none. Dropping it takes a login.",
               "Run DBLOGIN to the source, and then this command again.");
         }
-        new Registrar(home, name, admin.requireLogin(), admin.notices()).unregister(registration);
-        admin
-            .notices()
-            .tell(
-                Code.PARAMETER_UNNEEDED,
-                group.title()
-                    + " reads no slot, so the one that REGISTER made for it was dropped.");
+        registrar(name, admin.requireLogin()).unregister(registration);
+        admin.tell(
+            Code.PARAMETER_UNNEEDED,
+            group.title() + " reads no slot, so the one that REGISTER made for it was dropped.");
       }
       return admin.positions().saveNew(group);
     }
@@ -124,8 +105,7 @@ public final class ExtractAdmin {
       Registration registration = Registration.read(home, name);
       if (registration != null) {
         try {
-          new Registrar(home, name, ownSource(name, registration), admin.notices())
-              .unregister(registration);
+          registrar(name, ownSource(name, registration)).unregister(registration);
         } catch (Fault fault) {
           if (!force) {
             throw new Fault(
@@ -136,13 +116,11 @@ public final class ExtractAdmin {
                     + " was not deleted.",
                 fault.remedy() + " DELETE " + group.title() + " ! deletes it all the same.");
           }
-          admin
-              .notices()
-              .tell(
-                  Code.LEFT_BEHIND,
-                  fault.problem()
-                      + " If that database still exists, run there: "
-                      + registration.removalSql());
+          admin.tell(
+              Code.LEFT_BEHIND,
+              fault.problem()
+                  + " If that database still exists, run there: "
+                  + registration.removalSql());
         }
       }
       Registrar.forget(home, name);
@@ -154,14 +132,17 @@ public final class ExtractAdmin {
     }
   }
 
-  private static Endpoint inDatabase(Endpoint endpoint, @Nullable String database) {
+  private Registrar registrar(GroupName name, Endpoint source) throws IOException {
+    return new Registrar(home, name, source, admin.notices());
+  }
+
+  private static void requireDatabase(Endpoint endpoint, @Nullable String database) {
     if (database != null && !database.equalsIgnoreCase(endpoint.database())) {
       throw new Fault(
           Code.BAD_COMMAND,
           "The command names the database " + database + ", and the login is to " + endpoint + ".",
           "DBLOGIN to " + database + " first.");
     }
-    return endpoint;
   }
 
   /** A script that deletes both ends may well be logged in to the target. */
@@ -174,19 +155,15 @@ public final class ExtractAdmin {
                 "look for the slot",
                 connection -> Slot.find(connection, registration.slot()).isPresent())
             && login.database().equals(registration.source().database());
-    return !isSource && Files.exists(parameterPath(name))
-        ? loginOfFile(name)
-        : admin.requireLogin();
+    ExtractParameters parameters = isSource ? null : parameters(name);
+    return parameters == null ? admin.requireLogin() : Logins.resolve(home, parameters.common());
   }
 
-  private Endpoint loginOfFile(GroupName name) throws IOException {
-    return Logins.resolve(
-        home,
-        ExtractParameters.read(home.parameterFile(parameterPath(name)), name.value()).common());
-  }
-
-  private Path parameterPath(GroupName name) throws IOException {
-    Group group = groups.find(name);
-    return group == null ? home.parameterPath(name) : group.parameterPath(home);
+  /** Returns null if the file does not exist. */
+  private @Nullable ExtractParameters parameters(GroupName name) throws IOException {
+    Path file = groups.parameterPath(name);
+    return Files.exists(file)
+        ? ExtractParameters.read(home.parameterFile(file), name.value())
+        : null;
   }
 }

@@ -1,7 +1,5 @@
 package io.pgtrail.admin.setup;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.migrate.Task;
@@ -22,6 +20,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.target.postgres.PostgresTarget;
@@ -36,20 +35,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Sets Replicats and their checkpoint table up, and takes them down. */
-public final class ReplicatAdmin {
+public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
   /** A checkpoint table, whether this command created it, and its rows. */
   public record Checkpoints(
       TableName table, boolean created, List<CheckpointTable.Entry> entries) {}
-
-  private final Admin admin;
-  private final Home home;
-  private final Groups groups;
-
-  public ReplicatAdmin(Admin admin) {
-    this.admin = admin;
-    this.home = admin.home();
-    this.groups = admin.groups();
-  }
 
   /** Without a name, that of GLOBALS. */
   public Checkpoints addCheckpointTable(@Nullable TableName name) throws IOException {
@@ -88,13 +77,10 @@ public final class ReplicatAdmin {
         });
   }
 
-  public Group add(NewGroup request, @Nullable String trail, @Nullable TableName checkpointTable)
-      throws IOException {
+  public Group add(NewGroup request, Role role) throws IOException {
     try (ExclusiveLock lock = groups.lock(request.name())) {
       admin.requireNew(request.name());
-      return admin
-          .positions()
-          .saveNew(request.as(GroupKind.REPLICAT, trail, checkpointTable(checkpointTable).name()));
+      return admin.positions().saveNew(request.as(role));
     }
   }
 
@@ -105,7 +91,7 @@ public final class ReplicatAdmin {
    */
   public void delete(Group group, boolean force) throws IOException {
     try (ExclusiveLock lock = groups.lock(group.name())) {
-      // The group first: with its checkpoint gone and itself left, it would start over.
+      // The group goes first, since one that outlived its checkpoint would start over.
       groups.delete(group.name());
       Status.delete(home, group.name());
       TableSummary.delete(home, group.name());
@@ -138,14 +124,12 @@ public final class ReplicatAdmin {
         replicat(group).target().forget(source(group));
       }
     } catch (Fault fault) {
-      admin
-          .notices()
-          .tell(
-              Code.LEFT_BEHIND,
-              fault.problem()
-                  + " So any checkpoint of "
-                  + group.name()
-                  + " is still on the target, and a new Replicat of that name would go on from there.");
+      admin.tell(
+          Code.LEFT_BEHIND,
+          fault.problem()
+              + " So any checkpoint of "
+              + group.name()
+              + " is still on the target, and a new Replicat of that name would go on from there.");
     }
   }
 
@@ -193,7 +177,7 @@ public final class ReplicatAdmin {
   }
 
   private SourceId source(Group group) throws IOException {
-    TrailHeader header = TrailReader.currentHeader(home.trail(requireNonNull(group.input())));
+    TrailHeader header = TrailReader.currentHeader(group.inputTrail(home));
     if (header == null) {
       throw new Fault(
           Code.TRAIL_FILE_MISSING,
@@ -203,7 +187,8 @@ public final class ReplicatAdmin {
     return header.source();
   }
 
-  private CheckpointTable checkpointTable(@Nullable TableName name) throws IOException {
+  /** Without a name, that of GLOBALS. */
+  public CheckpointTable checkpointTable(@Nullable TableName name) throws IOException {
     return new CheckpointTable(name != null ? name : home.globals().checkpointTable());
   }
 }

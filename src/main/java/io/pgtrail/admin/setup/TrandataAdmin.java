@@ -2,9 +2,11 @@ package io.pgtrail.admin.setup;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Words;
 import io.pgtrail.mapping.RuleIndex;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.Findings;
 import io.pgtrail.model.ReplicaIdentity;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableName;
@@ -16,25 +18,18 @@ import io.pgtrail.postgres.SqlFaults;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 
 /** TRANDATA, which on PostgreSQL is a table's replica identity. */
-public final class TrandataAdmin {
+public record TrandataAdmin(Admin admin) {
   /**
    * A table's identity before and after a command; {@code usable} if updates and deletes can be
    * captured.
    */
   public record Identity(
       TableName table, ReplicaIdentity before, ReplicaIdentity after, boolean usable) {}
-
-  private final Admin admin;
-
-  public TrandataAdmin(Admin admin) {
-    this.admin = admin;
-  }
 
   public List<Identity> info(TablePattern pattern) throws IOException {
     return Admin.on(
@@ -58,18 +53,21 @@ public final class TrandataAdmin {
             SourceTable.all(connection).stream().map(table -> table.name().toString()).toList());
   }
 
+  public void add(TableName table) throws IOException {
+    add(Words.whole(table.sql(), Words::tablePattern), false, identity -> {});
+  }
+
   /** Gives each table an identity, and never a weaker one than it has. */
   public void add(TablePattern pattern, boolean allColumns, Consumer<Identity> done)
       throws IOException {
-    change(
-        pattern,
-        done,
-        table -> {
-          if (allColumns || table.hasIdentity()) {
-            return allColumns ? ReplicaIdentity.FULL : table.identity();
-          }
-          return table.hasPrimaryKey() ? ReplicaIdentity.DEFAULT : ReplicaIdentity.FULL;
-        });
+    change(pattern, done, table -> allColumns ? ReplicaIdentity.FULL : leastUsable(table));
+  }
+
+  private static ReplicaIdentity leastUsable(SourceTable table) {
+    if (table.hasIdentity()) {
+      return table.identity();
+    }
+    return table.hasPrimaryKey() ? ReplicaIdentity.DEFAULT : ReplicaIdentity.FULL;
   }
 
   /** Goes back to PostgreSQL's default. */
@@ -82,36 +80,31 @@ public final class TrandataAdmin {
       TablePattern pattern, Consumer<Identity> done, Function<SourceTable, ReplicaIdentity> wanted)
       throws IOException {
     Endpoint endpoint = admin.requireLogin();
-    List<Fault> failures =
-        Admin.on(
-            endpoint,
-            "set the replica identity",
-            connection -> {
-              List<Fault> faults = new ArrayList<>();
-              for (SourceTable table : matching(connection, pattern)) {
-                try {
-                  ReplicaIdentity identity = wanted.apply(table);
-                  if (identity != table.identity()) {
-                    set(connection, endpoint, table, identity);
-                  }
-                  done.accept(
-                      new Identity(
-                          table.name(), table.identity(), identity, table.hasIdentity(identity)));
-                } catch (Fault fault) {
-                  faults.add(fault);
-                }
-              }
-              return faults;
-            });
-    if (!failures.isEmpty()) {
-      failures
-          .subList(1, failures.size())
-          .forEach(fault -> admin.notices().tell(fault.code(), fault.text()));
-      throw failures.get(0);
-    }
+    Findings findings = new Findings();
+    Admin.on(
+        endpoint,
+        "set the replica identity",
+        connection -> {
+          for (SourceTable table : matching(connection, pattern)) {
+            findings.attempt(
+                () -> done.accept(set(connection, endpoint, table, wanted.apply(table))));
+          }
+          return true;
+        });
+    findings.errors().stream().skip(1).forEach(fault -> admin.tell(fault.code(), fault.text()));
+    findings.requireNoError();
   }
 
-  private static void set(
+  private static Identity set(
+      Connection connection, Endpoint endpoint, SourceTable table, ReplicaIdentity identity)
+      throws SQLException {
+    if (identity != table.identity()) {
+      alter(connection, endpoint, table, identity);
+    }
+    return new Identity(table.name(), table.identity(), identity, table.hasIdentity(identity));
+  }
+
+  private static void alter(
       Connection connection, Endpoint endpoint, SourceTable table, ReplicaIdentity identity)
       throws SQLException {
     try {
@@ -126,12 +119,8 @@ public final class TrandataAdmin {
             if (refusal != null) {
               throw new Fault(
                   Code.NO_REPLICA_IDENTITY,
-                  table.name()
-                      + " is published, and under REPLICA IDENTITY "
-                      + identity
-                      + " the application's writes would fail: "
-                      + refusal
-                      + ". It is unchanged.",
+                  "%s is published, and under REPLICA IDENTITY %s the application's writes would fail: %s. It is unchanged."
+                      .formatted(table.name(), identity, refusal),
                   "Take the table out of the publication first, or give it a primary key.");
             }
             return true;
@@ -165,11 +154,9 @@ public final class TrandataAdmin {
               + "A name with capitals needs double quotes.");
     }
     if (tables.isEmpty()) {
-      admin
-          .notices()
-          .tell(
-              Code.TABLE_NOT_CAPTURED,
-              "No table of database " + database + " matches " + pattern + ".");
+      admin.tell(
+          Code.TABLE_NOT_CAPTURED,
+          "No table of database " + database + " matches " + pattern + ".");
     }
     return tables;
   }

@@ -9,13 +9,13 @@ import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableName;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -44,7 +44,7 @@ public final class Words {
     return new Words(text, null);
   }
 
-  /** Reads a text that is one thing and no more, such as the value of an option. */
+  /** Parses a text that holds one value and nothing else, such as a command-line option. */
   public static <T> T whole(String text, Function<Words, T> thing) {
     Words words = ofCommand(text);
     T value = thing.apply(words);
@@ -56,13 +56,13 @@ public final class Words {
     return new Words(text, start);
   }
 
-  /** Holds its paths and addresses to a confinement, if there is one. */
+  /** Subjects the paths and addresses that are read to this confinement, unless it is null. */
   public Words within(@Nullable Confinement given) {
     confinement = given;
     return this;
   }
 
-  /** Has the confinement look at what was just read. */
+  /** Runs a check if there is a confinement, and reports a refusal at the current line. */
   public void confine(Consumer<Confinement> check) {
     try {
       if (confinement != null) {
@@ -73,7 +73,7 @@ public final class Words {
     }
   }
 
-  /** From here on any word might be a misplaced password, so errors repeat none. */
+  /** Keeps later errors from quoting any word, since it might be a misplaced password. */
   public void confidential() {
     confidential = true;
   }
@@ -82,7 +82,7 @@ public final class Words {
     return confidential;
   }
 
-  /** Records that something was accepted, and has nothing to do here. */
+  /** Adds a note for the user that something was accepted but has no effect. */
   public void note(String note) {
     notes.add(note);
   }
@@ -91,6 +91,7 @@ public final class Words {
     return List.copyOf(notes);
   }
 
+  /** Skips blanks and commas, and returns whether nothing is left. */
   public boolean atEnd() {
     while (at < text.length()
         && (Character.isWhitespace(text.charAt(at)) || text.charAt(at) == ',')) {
@@ -136,12 +137,31 @@ public final class Words {
     return next.group();
   }
 
-  /** The constant that the next word names. */
+  /** Takes the next word if it is one of these keywords, and returns which; otherwise null. */
+  @SafeVarargs
+  public final <T> @Nullable T acceptOneOf(T... keywords) {
+    for (T keyword : keywords) {
+      if (accept(keyword.toString())) {
+        return keyword;
+      }
+    }
+    return null;
+  }
+
+  /** Like {@link #acceptOneOf}, but fails and says that {@code what} was expected. */
+  @SafeVarargs
+  @SuppressWarnings("varargs") // acceptOneOf only reads the array.
+  public final <T> T expectOneOf(String what, T... keywords) {
+    T found = acceptOneOf(keywords);
+    if (found == null) {
+      throw unexpected(what);
+    }
+    return found;
+  }
+
+  /** Returns the constant that the next word names. */
   public <E extends Enum<E>> E choice(Class<E> type) {
-    return Arrays.stream(type.getEnumConstants())
-        .filter(constant -> accept(constant.name()))
-        .findFirst()
-        .orElseThrow(() -> unexpected("a keyword"));
+    return expectOneOf("a keyword", type.getEnumConstants());
   }
 
   public void expect(String keyword) {
@@ -193,9 +213,7 @@ public final class Words {
     return word;
   }
 
-  /**
-   * A database address, whose list of hosts may hold commas: a comma ends it only before a keyword.
-   */
+  /** Parses a database address. A comma belongs to it if more of a list of hosts follows. */
   public String address(String what) {
     StringBuilder address = new StringBuilder(word(what, ""));
     while (address.indexOf("://") >= 0
@@ -220,7 +238,7 @@ public final class Words {
     return secret;
   }
 
-  /** A path as typed, with the backslashes of Windows turned round. */
+  /** Parses a path, and turns the backslashes of Windows into slashes. */
   public String pathText(String what) {
     return pathText(what, Confinement.Use.DATA);
   }
@@ -234,7 +252,7 @@ public final class Words {
     return path;
   }
 
-  /** Of a file that is read. */
+  /** Parses the path of a file to read, and resolves it against {@code base}. */
   public Path path(Path base, String what) {
     return base.resolve(pathText(what, Confinement.Use.INCLUDE)).normalize();
   }
@@ -266,9 +284,7 @@ public final class Words {
     return integer("a port", 1, 65535);
   }
 
-  /**
-   * Passes the value of an option that has no effect: a number, something in brackets, or nothing.
-   */
+  /** Skips the value of an option that has no effect: a number, a text in brackets, or nothing. */
   public void skipValue() {
     if (accept('(')) {
       for (int open = 1; open > 0 && at < text.length(); at++) {
@@ -294,7 +310,7 @@ public final class Words {
     return tablePattern(NamePattern.ANY);
   }
 
-  /** The same, in this database unless a third part names one. */
+  /** Parses a table pattern, which is in {@code database} unless it has three parts. */
   public TablePattern tablePattern(NamePattern database) {
     List<NamePattern> parts = new ArrayList<>(List.of(name()));
     while (text.startsWith(".", at) && parts.size() < 3) {
@@ -356,7 +372,7 @@ public final class Words {
     return rest;
   }
 
-  /** Where the cursor is; only a parameter has a location. */
+  /** Returns the cursor's line in the parameter file. A command has no location. */
   public Location location() {
     Location start = requireNonNull(location);
     int breaks = (int) text.substring(0, at).chars().filter(c -> c == '\n').count();
@@ -401,11 +417,7 @@ public final class Words {
       remedy = ("Is a semicolon or a bracket missing in the lines before? " + remedy).strip();
     }
     return error(
-        "expected "
-            + expected
-            + ", and found "
-            + found.substring(0, Math.min(60, found.length()))
-            + ".",
+        "expected " + expected + ", and found " + StringUtils.left(found, 60) + ".",
         remedy.isEmpty() ? "Correct it, and try again." : remedy);
   }
 

@@ -14,23 +14,29 @@ import java.net.UnknownHostException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.GeneralSecurityException;
+import java.security.KeyFactory;
 import java.security.KeyStore;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
+import java.security.PrivateKey;
+import java.security.cert.Certificate;
 import java.security.cert.CertificateException;
+import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
+import java.security.spec.PKCS8EncodedKeySpec;
 import java.util.ArrayList;
 import java.util.Base64;
+import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.UUID;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
 import javax.net.ssl.SSLSocket;
+import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509ExtendedTrustManager;
 import org.jspecify.annotations.Nullable;
@@ -85,7 +91,7 @@ public final class Tls {
       List<String> names = new ArrayList<>(List.of("dns:localhost", "ip:127.0.0.1", "ip:::1"));
       try {
         String host = InetAddress.getLocalHost().getHostName();
-        // Others keytool refuses.
+        // keytool refuses any other host name.
         if (host.matches("[A-Za-z][A-Za-z0-9-]*(\\.[A-Za-z][A-Za-z0-9-]*)*")) {
           names.add("dns:" + host);
         }
@@ -95,34 +101,21 @@ public final class Tls {
       return names;
     }
 
-    /** By keytool, as the JDK has no public way to write a certificate. */
+    /** Runs keytool, as the JDK has no public way to write a certificate. */
     public static Identity generate() throws IOException {
       Path directory = Files.createTempDirectory("pgtrail-identity");
       Path store = directory.resolve("store");
       String password = UUID.randomUUID().toString();
       try {
-        ProcessBuilder keytool =
-            new ProcessBuilder(
-                Path.of(System.getProperty("java.home"), "bin", "keytool").toString(),
-                "-genkeypair",
-                "-alias",
-                "manager",
-                "-keyalg",
-                "EC",
-                "-groupname",
-                "secp256r1",
-                "-dname",
-                "CN=pgtrail",
-                "-ext",
-                "san=" + String.join(",", ownNames()),
-                "-validity",
-                "36500",
-                "-storetype",
-                "PKCS12",
-                "-keystore",
-                store.toString(),
-                "-storepass:env",
-                "STORE_PASSWORD");
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "keytool").toString());
+        Collections.addAll(command, "-genkeypair", "-alias", "manager", "-validity", "36500");
+        Collections.addAll(command, "-keyalg", "EC", "-groupname", "secp256r1");
+        Collections.addAll(
+            command, "-dname", "CN=pgtrail", "-ext", "san=" + String.join(",", ownNames()));
+        Collections.addAll(command, "-storetype", "PKCS12", "-keystore", store.toString());
+        Collections.addAll(command, "-storepass:env", "STORE_PASSWORD");
+        ProcessBuilder keytool = new ProcessBuilder(command);
         keytool.environment().put("STORE_PASSWORD", password);
         Process process = keytool.redirectErrorStream(true).start();
         String said = new String(process.getInputStream().readAllBytes(), UTF_8);
@@ -144,21 +137,18 @@ public final class Tls {
 
   public static SSLContext serverContext(Identity identity) throws IOException {
     try {
-      List<java.security.cert.Certificate> chain = new ArrayList<>();
-      for (byte[] encoded :
-          Stream.concat(Stream.of(identity.certificate()), identity.chain().stream()).toList()) {
-        chain.add(
-            java.security.cert.CertificateFactory.getInstance("X.509")
-                .generateCertificate(new ByteArrayInputStream(encoded)));
+      CertificateFactory x509 = CertificateFactory.getInstance("X.509");
+      List<Certificate> chain = new ArrayList<>();
+      chain.add(x509.generateCertificate(new ByteArrayInputStream(identity.certificate())));
+      for (byte[] encoded : identity.chain()) {
+        chain.add(x509.generateCertificate(new ByteArrayInputStream(encoded)));
       }
+      PrivateKey key =
+          KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm())
+              .generatePrivate(new PKCS8EncodedKeySpec(identity.key()));
       KeyStore keys = KeyStore.getInstance("PKCS12");
       keys.load(null, null);
-      keys.setKeyEntry(
-          "manager",
-          java.security.KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm())
-              .generatePrivate(new java.security.spec.PKCS8EncodedKeySpec(identity.key())),
-          IN_MEMORY,
-          chain.toArray(java.security.cert.Certificate[]::new));
+      keys.setKeyEntry("manager", key, IN_MEMORY, chain.toArray(Certificate[]::new));
       KeyManagerFactory managers =
           KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
       managers.init(keys, IN_MEMORY);
@@ -193,7 +183,11 @@ public final class Tls {
   }
 
   public static SSLSocket accept(SSLContext context, Socket socket) throws IOException {
-    SSLSocket tls = (SSLSocket) context.getSocketFactory().createSocket(socket, null, true);
+    return shakeHands(context.getSocketFactory().createSocket(socket, null, true));
+  }
+
+  private static SSLSocket shakeHands(Socket layered) throws IOException {
+    SSLSocket tls = (SSLSocket) layered;
     tls.setEnabledProtocols(new String[] {PROTOCOL});
     tls.startHandshake();
     return tls;
@@ -203,14 +197,8 @@ public final class Tls {
       throws IOException {
     Pinned pinned = new Pinned(fingerprint);
     try {
-      SSLSocket tls =
-          (SSLSocket)
-              clientContext(pinned)
-                  .getSocketFactory()
-                  .createSocket(socket, host.host(), host.port(), true);
-      tls.setEnabledProtocols(new String[] {PROTOCOL});
-      tls.startHandshake();
-      return tls;
+      SSLSocketFactory sockets = clientContext(pinned).getSocketFactory();
+      return shakeHands(sockets.createSocket(socket, host.host(), host.port(), true));
     } catch (SSLException e) {
       if (pinned.seen != null && !pinned.seen.equals(fingerprint)) {
         throw notPaired(
@@ -236,7 +224,7 @@ public final class Tls {
     try {
       socket.close();
     } catch (IOException e) {
-      // It is being given up.
+      // The socket is abandoned either way.
     }
   }
 
@@ -303,10 +291,7 @@ public final class Tls {
     return new Fault(
         Code.NOT_PAIRED,
         problem,
-        "Run ADD PEER and a name in that Manager's home. It prints a token; here, run ADD REMOTE "
-            + host.host()
-            + ", MGRPORT "
-            + host.port()
-            + ", TOKEN and that token.");
+        "Run ADD PEER and a name in that Manager's home. It prints a token; here, run ADD REMOTE %s, MGRPORT %s, TOKEN and that token."
+            .formatted(host.host(), host.port()));
   }
 }

@@ -18,6 +18,7 @@ import io.pgtrail.target.SinkFailure;
 import io.pgtrail.target.TableRecords;
 import io.pgtrail.target.TableSink;
 import io.pgtrail.target.postgres.checkpoint.Control;
+import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.Baseline;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableRecord;
@@ -38,8 +39,11 @@ import org.jspecify.annotations.Nullable;
  * Writes rows, truncates and table states for the Replicat and for a load's cursor. A batch is one
  * transaction, so a crash leaves all of it or none, except for what parallel workers commit.
  */
-abstract class DatabaseSink implements Sink {
-  record Resumed(Control control, Planner planner, RowWriter rows) {}
+abstract class DatabaseSink implements Sink, TableRecords {
+  static final String APPLYING = "apply changes";
+  private static final String KEEPING_STATES = "keep the states of the tables";
+
+  record Resumed(Control control, StateTable records, Planner planner, RowWriter rows) {}
 
   final PostgresTarget target;
   final ApplySession session;
@@ -57,16 +61,10 @@ abstract class DatabaseSink implements Sink {
   Resumed prepare(SourceId source, TableMap map, Rejections rejections) {
     Control control =
         new Control(session.connection(), target.checkpoints(), source, target.group().name());
-    resumed =
-        new Resumed(
-            control,
-            new Planner(map, session),
-            new RowWriter(
-                session,
-                control.records(),
-                target.collisions(),
-                rejections,
-                target.parameters().fastPath()));
+    StateTable records = control.records();
+    boolean fastPath = target.parameters().fastPath();
+    RowWriter rows = new RowWriter(session, records, target.collisions(), rejections, fastPath);
+    resumed = new Resumed(control, records, new Planner(map, session), rows);
     return resumed;
   }
 
@@ -74,18 +72,12 @@ abstract class DatabaseSink implements Sink {
     return requireNonNull(resumed);
   }
 
-  @FunctionalInterface
-  interface Step {
-    void run() throws SQLException;
+  void apply(ApplySession.Step step) {
+    run(APPLYING, step);
   }
 
-  void run(String doing, Step step) {
-    call(
-        doing,
-        () -> {
-          step.run();
-          return true;
-        });
+  void run(String doing, ApplySession.Step step) {
+    call(doing, step.asWork());
   }
 
   /** Runs work under the {@link StallWatch}. It is reentrant, since an error rule may write. */
@@ -95,17 +87,17 @@ abstract class DatabaseSink implements Sink {
     }
     isWorking = true;
     try {
-      return stalls.watching(
-          doing,
-          () -> {
-            try {
-              return translatingErrors(doing, work);
-            } catch (RightNeeded needed) {
-              throw needed.explain(session);
-            }
-          });
+      return stalls.watching(doing, () -> explainingRights(doing, work));
     } finally {
       isWorking = false;
+    }
+  }
+
+  private <T> T explainingRights(String doing, Sql.Work<T> work) throws SQLException {
+    try {
+      return translatingErrors(doing, work);
+    } catch (RightNeeded needed) {
+      throw needed.explain(session);
     }
   }
 
@@ -119,96 +111,80 @@ abstract class DatabaseSink implements Sink {
 
   @Override
   public TableRecords records() {
-    Control control = resumed().control();
-    return new TableRecords() {
-      private static final String DOING = "keep the states of the tables";
+    return this;
+  }
 
-      @Override
-      public TableStates states() {
-        return control.records().states();
-      }
+  @Override
+  public TableStates states() {
+    return resumed().records().states();
+  }
 
-      @Override
-      public void update(Collection<TableName> tables, UnaryOperator<TableRecord> change) {
-        run(DOING, () -> control.records().update(tables, change));
-      }
+  @Override
+  public void update(Collection<TableName> tables, UnaryOperator<TableRecord> change) {
+    run(KEEPING_STATES, () -> resumed().records().update(tables, change));
+  }
 
-      @Override
-      public void setBaseline(Baseline baseline) {
-        run(DOING, () -> control.records().setBaseline(baseline));
-      }
+  @Override
+  public void setBaseline(Baseline baseline) {
+    run(KEEPING_STATES, () -> resumed().records().setBaseline(baseline));
+  }
 
-      @Override
-      public @Nullable String otherFeeder(TableName table, RecordedSource own) {
-        return call(DOING, () -> control.records().feedersOf(List.of(table)))
-            .other(table, List.of(own));
-      }
+  @Override
+  public @Nullable String otherFeeder(TableName table, RecordedSource own) {
+    return call(KEEPING_STATES, () -> resumed().records().feedersOf(List.of(table)))
+        .other(table, List.of(own));
+  }
 
-      @Override
-      public void requireOnlyFeeder(Map<TableName, List<RecordedSource>> added) {
-        call(DOING, () -> control.lockFeeders(added)).requireNoDuplicate(added);
-      }
-    };
+  @Override
+  public void requireOnlyFeeder(Map<TableName, List<RecordedSource>> added) {
+    call(KEEPING_STATES, () -> resumed().control().lockFeeders(added)).requireNoDuplicate(added);
   }
 
   @Override
   public List<TableMap.Route> routes(TableDefinition source) {
-    return call("apply changes", () -> resumed().planner().routes(source, unused -> false));
+    return call(APPLYING, () -> resumed().planner().routes(source, unused -> false));
   }
 
   @Override
   public boolean exists(TableName table) {
-    return !call("apply changes", () -> new Catalog(session.connection()).existing(List.of(table)))
+    return !call(APPLYING, () -> new Catalog(session.connection()).existing(List.of(table)))
         .isEmpty();
   }
 
   @Override
   public void expect(
       Set<TableDefinition> sources, BiPredicate<TableDefinition, TableMap.Route> wanted) {
-    run("apply changes", () -> resumed().planner().describeAhead(sources, wanted));
+    apply(() -> resumed().planner().describeAhead(sources, wanted));
   }
 
   @Override
   public List<TableSink> bind(TableDefinition source, Predicate<TableMap.Route> wanted) {
     Planner planner = resumed().planner();
-    return call(
-        "apply changes",
+    List<TableSink> tables = new ArrayList<>();
+    apply(
         () -> {
-          List<TableSink> tables = new ArrayList<>();
           for (Planner.Planned planned : planner.plan(source, wanted)) {
-            TableMap.Route exceptions = TableMap.exceptionRoute(planned.route());
-            tables.add(
-                new DatabaseTable(
-                    this,
-                    source,
-                    planned,
-                    exceptions == null ? null : planner.plan(source, exceptions)));
+            TableMap.Route route = TableMap.exceptionRoute(planned.route());
+            Planner.Planned exceptions = route == null ? null : planner.plan(source, route);
+            tables.add(new DatabaseTable(this, source, planned, exceptions));
           }
-          return tables;
         });
+    return tables;
   }
 
   @Override
   public void truncate(
       TrailRecord record, Event.Begin transaction, List<Destination> tables, boolean isPartial) {
-    run(
-        "apply changes",
-        () ->
-            resumed()
-                .rows()
-                .truncate(
-                    record,
-                    tables.stream()
-                        .map(table -> ((DatabaseTable) table.table()).planned())
-                        .toList(),
-                    isPartial));
+    List<TablePlan> plans =
+        tables.stream().map(each -> DatabaseTable.planOf(each.table())).toList();
+    apply(() -> resumed().rows().truncate(record, plans, isPartial));
     tables.forEach(table -> table.counter().count(ChangeCounters.Measure.TRUNCATES));
   }
 
   @Override
   public void flush() {
     resumed().planner().endAhead();
-    run("apply changes", resumed().rows()::flush);
+    apply(resumed().rows()::flush);
   }
 
   @Override

@@ -6,12 +6,12 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
-import io.pgtrail.model.TableName;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.TableSink;
 import io.pgtrail.trail.TrailRecord;
 import java.util.List;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,8 +35,8 @@ final class DatabaseTable implements TableSink {
     this.exceptions = exceptions;
   }
 
-  Planner.Planned planned() {
-    return planned;
+  static TablePlan planOf(TableSink table) {
+    return ((DatabaseTable) table).planned.plan();
   }
 
   @Override
@@ -56,7 +56,7 @@ final class DatabaseTable implements TableSink {
       throw gap;
     }
     if (!rows.buffer(planned.plan(), change)) {
-      sink.run("apply changes", () -> rows.applyNow(planned.plan(), change));
+      sink.apply(() -> rows.applyNow(planned.plan(), change));
     }
   }
 
@@ -67,21 +67,18 @@ final class DatabaseTable implements TableSink {
 
   @Override
   public void overwrite(MappedChange insert) {
-    sink.run("apply changes", () -> rows.overwrite(planned.plan(), insert));
+    sink.apply(() -> rows.overwrite(planned.plan(), insert));
   }
 
   @Override
   public ChangeFailure refusePartialTruncate(TrailRecord record, TableDefinition partition) {
-    throw new ChangeFailure(
-        record,
+    Fault fault =
         new Fault(
             Code.ROW_REFUSED,
-            "Partition "
-                + partition.name()
-                + " was truncated, and its rows cannot be told from the others in "
-                + route().target()
-                + ".",
-            "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP."));
+            "Partition %s was truncated, and its rows cannot be told from the others in %s."
+                .formatted(partition.name(), route().target()),
+            "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP.");
+    throw new ChangeFailure(record, fault);
   }
 
   @Override
@@ -99,23 +96,10 @@ final class DatabaseTable implements TableSink {
   @Override
   public @Nullable Exceptions exceptions() {
     Planner.Planned table = exceptions;
-    return table == null
-        ? null
-        : new Exceptions() {
-          @Override
-          public TableName name() {
-            return table.route().target();
-          }
-
-          @Override
-          public Transform transform() {
-            return table.transform();
-          }
-
-          @Override
-          public void insert(MappedChange row) {
-            sink.run("apply changes", () -> rows.insertAlone(table.plan(), row));
-          }
-        };
+    if (table == null) {
+      return null;
+    }
+    Consumer<MappedChange> writer = row -> sink.apply(() -> rows.insertAlone(table.plan(), row));
+    return new Exceptions(table.route().target(), table.transform(), writer);
   }
 }

@@ -17,15 +17,11 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The target tables that the open batch has written to, and what has to hold for them when it
- * commits.
- */
+/** Tracks the tables that the open batch has written to, and checks them before it commits. */
 final class WrittenTables {
   private final ApplySession session;
   private final StateTable records;
   private final Set<TablePlan> written = new HashSet<>();
-
   private @Nullable TablePlan latest;
 
   WrittenTables(ApplySession session, StateTable records) {
@@ -57,21 +53,15 @@ final class WrittenTables {
         throw e;
       }
       String state = SqlFaults.state(e);
-      ChangeFailure failure =
-          new ChangeFailure(
-              commit,
-              new Fault(
-                  Code.ROW_REFUSED,
-                  "The target refused a transaction at its commit: "
-                      + SqlFaults.message(e)
-                      + " (SQLSTATE "
-                      + state
-                      + ").",
-                  "Mend what the server names, and start the Replicat again. START with SKIPTRANSACTION passes this transaction over.",
-                  e),
-              state);
+      Fault fault =
+          new Fault(
+              Code.ROW_REFUSED,
+              "The target refused a transaction at its commit: %s (SQLSTATE %s)."
+                  .formatted(SqlFaults.message(e), state),
+              "Mend what the server names, and start the Replicat again. START with SKIPTRANSACTION passes this transaction over.",
+              e);
       // No single change is at fault, so only the rules for whole transactions apply.
-      throw failure.with(suspect.rule().errors().responseTo(state));
+      throw new ChangeFailure(commit, fault, state).with(suspect.rule().errors().responseTo(state));
     }
   }
 
@@ -92,8 +82,7 @@ final class WrittenTables {
       throw new Outage(
           Code.WAITING,
           "A target table has been altered, so the last changes are taken back and planned anew.",
-          "The Replicat goes on by itself.",
-          null);
+          "The Replicat goes on by itself.");
     }
     for (TableDescription table : tables.values()) {
       boolean hasUnloggedRows = table.unlogged() && session.hasRows(table);
@@ -101,13 +90,11 @@ final class WrittenTables {
         records.update(table.name(), record -> record.withUnloggedRows(hasUnloggedRows));
       }
     }
-
     clear();
   }
 
   void clear() {
     written.clear();
-
     latest = null;
   }
 }

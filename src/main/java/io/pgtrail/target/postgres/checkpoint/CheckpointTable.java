@@ -81,11 +81,7 @@ public record CheckpointTable(TableName name) {
           "Role " + endpoint.role() + " may not create " + name + ".",
           endpoint,
           (hasSchema ? "" : "CREATE SCHEMA " + shown + "; ")
-              + "GRANT USAGE, CREATE ON SCHEMA "
-              + shown
-              + " TO "
-              + endpoint.role()
-              + ";");
+              + "GRANT USAGE, CREATE ON SCHEMA %s TO %s;".formatted(shown, endpoint.role()));
     }
     return true;
   }
@@ -95,15 +91,13 @@ public record CheckpointTable(TableName name) {
     Catalog catalog = new Catalog(connection);
     Set<String> grants = new LinkedHashSet<>();
     for (TableName table : List.of(name, states())) {
-      TableDescription found =
-          catalog
-              .table(table)
-              .orElseThrow(
-                  () ->
-                      new Fault(
-                          Code.CHECKPOINT_TABLE,
-                          "The checkpoint table " + table + " does not exist in " + endpoint + ".",
-                          "DBLOGIN to the target, and run ADD CHECKPOINTTABLE " + name + "."));
+      TableDescription found = catalog.table(table).orElse(null);
+      if (found == null) {
+        throw new Fault(
+            Code.CHECKPOINT_TABLE,
+            "The checkpoint table " + table + " does not exist in " + endpoint + ".",
+            "DBLOGIN to the target, and run ADD CHECKPOINTTABLE " + name + ".");
+      }
       if (!found.columns().containsKey("format_version")
           || !found.columns().containsKey("group_name")) {
         throw new Fault(
@@ -149,15 +143,10 @@ public record CheckpointTable(TableName name) {
 
   public boolean knows(Connection connection, SourceId source, GroupName group)
       throws SQLException {
-    return Sql.holds(
-        connection,
-        "SELECT true FROM (SELECT source, group_name FROM "
-            + name.sql()
-            + " UNION SELECT source, group_name FROM "
-            + states().sql()
-            + ") known WHERE source = ? AND group_name = ?",
-        source.toString(),
-        group.value());
+    String sql =
+        "SELECT true FROM (SELECT source, group_name FROM %s UNION SELECT source, group_name FROM %s) known WHERE source = ? AND group_name = ?"
+            .formatted(name.sql(), states().sql());
+    return Sql.holds(connection, sql, source.toString(), group.value());
   }
 
   /** Removes what the target knows of a group. A group of that name for another source stays. */
@@ -166,19 +155,14 @@ public record CheckpointTable(TableName name) {
         connection,
         () -> {
           for (TableName table : List.of(name, states())) {
-            Sql.update(
-                connection,
-                "DELETE FROM " + table.sql() + " WHERE source = ? AND group_name = ?",
-                source.toString(),
-                group.value());
+            String sql = "DELETE FROM " + table.sql() + " WHERE source = ? AND group_name = ?";
+            Sql.update(connection, sql, source.toString(), group.value());
           }
           return true;
         });
   }
 
-  /**
-   * Inserts and deletes a row here, so that FILTERTABLE keeps this transaction from looping back.
-   */
+  /** Inserts and deletes a row, so that FILTERTABLE keeps this transaction from looping back. */
   public void markForFilterTable(Connection connection) throws SQLException {
     Sql.execute(
         connection,

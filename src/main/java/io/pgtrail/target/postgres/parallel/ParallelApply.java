@@ -7,15 +7,16 @@ import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.log.Diagnostics;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.OriginNumber;
 import io.pgtrail.target.postgres.batch.FastPath;
 import io.pgtrail.target.postgres.batch.TableChanges;
 import io.pgtrail.target.postgres.row.OrderedPath;
-import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -24,6 +25,7 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.IntStream;
+import org.slf4j.Logger;
 
 /**
  * Applies a batch by several sessions at once, on the fast path. All changes of a row go to one
@@ -32,6 +34,8 @@ import java.util.stream.IntStream;
  * be applied again.
  */
 public final class ParallelApply implements AutoCloseable {
+  private static final Logger LOG = Diagnostics.logger(ParallelApply.class);
+
   /** A smaller batch gains less from workers than their commits cost. */
   private static final int MIN_CHANGES = 64;
 
@@ -40,7 +44,7 @@ public final class ParallelApply implements AutoCloseable {
 
   @FunctionalInterface
   private interface Step {
-    boolean run(int worker, ApplySession session) throws SQLException;
+    boolean run(int worker) throws SQLException;
   }
 
   private final WorkerLedger ledger;
@@ -50,25 +54,21 @@ public final class ParallelApply implements AutoCloseable {
   private final List<Integer> backendPids = new ArrayList<>();
   private boolean hasUncommittedWork;
 
-  /**
-   * Without APPLY_PARALLELISM no session is opened, but an earlier run's ledger is still obeyed.
-   */
+  /** Without APPLY_PARALLELISM it opens no session, but still obeys an earlier run's ledger. */
   public ParallelApply(
       Group group, ReplicatParameters parameters, ApplySession main, WorkerLedger ledger)
       throws SQLException {
     this.ledger = ledger;
     int count = parameters.workers();
+    String tag =
+        main.isTagged()
+            ? requireNonNullElse(parameters.tag(), Origins.DEFAULT_TAG)
+            : Exclusions.UNTAGGED;
     try {
       for (int worker = 0; count > 1 && worker < count; worker++) {
-        ApplySession session =
-            ApplySession.open(
-                main.endpoint(),
-                "replicat " + group.name() + " lane " + (worker + 1),
-                group,
-                main.isTagged()
-                    ? requireNonNullElse(parameters.tag(), Origins.DEFAULT_TAG)
-                    : Exclusions.UNTAGGED,
-                OriginNumber.ofApplyWorker(worker));
+        String purpose = "replicat " + group.name() + " lane " + (worker + 1);
+        OriginNumber origin = OriginNumber.ofApplyWorker(worker);
+        ApplySession session = ApplySession.open(main.endpoint(), purpose, group, tag, origin);
         sessions.add(session);
         Sql.execute(session.connection(), SETTINGS);
         backendPids.add(Connections.backendPid(session.connection()));
@@ -80,16 +80,12 @@ public final class ParallelApply implements AutoCloseable {
     }
   }
 
-  public List<Integer> backendPids() {
-    return backendPids;
+  public int[] backendPids() {
+    return backendPids.stream().mapToInt(Integer::intValue).toArray();
   }
 
   public boolean exist() {
     return !sessions.isEmpty();
-  }
-
-  public boolean hasApplied(TrailRecord record) {
-    return ledger.has(record);
   }
 
   /** Applies all changes without committing, or none, and returns false in that case. */
@@ -102,22 +98,19 @@ public final class ParallelApply implements AutoCloseable {
     }
     List<List<TableChanges>> shares = ChangePartitioner.over(sessions.size(), runs);
     hasUncommittedWork = true;
-    if (!onAll(
-        (worker, session) ->
-            shares.get(worker).isEmpty() || apply(worker, session, shares.get(worker)))) {
+    if (!onAll(worker -> shares.get(worker).isEmpty() || applyShare(worker, shares.get(worker)))) {
       rollBack();
     }
     return hasUncommittedWork;
   }
 
-  private boolean apply(int worker, ApplySession session, List<TableChanges> share)
-      throws SQLException {
+  private boolean applyShare(int worker, List<TableChanges> share) throws SQLException {
+    ApplySession session = sessions.get(worker);
     Connection connection = session.connection();
     try {
       ledger.recordShare(connection, worker + 1, share);
-      boolean worked =
-          new FastPath(connection, new OrderedPath(connection), FastPath.Limits.of(session))
-              .attempt(share);
+      FastPath fast = new FastPath(new OrderedPath(connection), FastPath.Limits.of(session));
+      boolean worked = fast.attempt(share).isApplied();
       if (worked && !session.isReplica()) {
         // A worker's commit must not fail after another's has gone through.
         Sql.execute(connection, "SET CONSTRAINTS ALL IMMEDIATE");
@@ -127,6 +120,7 @@ public final class ParallelApply implements AutoCloseable {
       if (connection.isClosed()) {
         throw e;
       }
+      LOG.debug("Worker {} is rolled back: SQLSTATE {}", worker + 1, SqlFaults.state(e));
       return false;
     }
   }
@@ -135,8 +129,8 @@ public final class ParallelApply implements AutoCloseable {
   public void commit(Connection main, Checkpoint next) throws SQLException {
     if (hasUncommittedWork) {
       onAll(
-          (worker, session) -> {
-            session.commit(next.lsn());
+          worker -> {
+            sessions.get(worker).commit(next.lsn());
             return true;
           });
     }
@@ -156,7 +150,7 @@ public final class ParallelApply implements AutoCloseable {
   private boolean onAll(Step step) throws SQLException {
     List<Future<Boolean>> results =
         IntStream.range(0, sessions.size())
-            .mapToObj(worker -> threads.submit(() -> step.run(worker, sessions.get(worker))))
+            .mapToObj(worker -> threads.submit(() -> step.run(worker)))
             .toList();
     boolean worked = true;
     for (Future<Boolean> result : results) {

@@ -1,18 +1,12 @@
 package io.pgtrail.target.postgres.row;
 
-import io.pgtrail.config.ErrorRules;
-import io.pgtrail.model.Code;
-import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
-import io.pgtrail.model.TableName;
-import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.Field;
-import io.pgtrail.target.postgres.RightNeeded;
 import io.pgtrail.target.postgres.TablePlan;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -21,19 +15,10 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Consumer;
 
 /** Applies one change by one statement. It defines the right result, and names a row that fails. */
-public final class OrderedPath {
-
-  private static final String AGAIN =
-      " and start the Replicat again: it resumes at this transaction.";
-
-  private final Connection connection;
-
-  public OrderedPath(Connection connection) {
-    this.connection = connection;
-  }
+public record OrderedPath(Connection connection) {
 
   /**
    * Applies the change as it is.
@@ -49,15 +34,7 @@ public final class OrderedPath {
   void apply(TablePlan plan, MappedChange mapped, Set<Field> deltas) throws SQLException {
     RowChange change = mapped.change();
     if (!plan.isComplete(change)) {
-      throw failure(
-          plan,
-          mapped,
-          Code.ROW_INCOMPLETE,
-          "the source did not send all values that it needs",
-          "Run ADD TRANDATA "
-              + change.table().name()
-              + " ALLCOLS for later changes. To get past those in the trail, run VERIFY with REPAIR.",
-          null);
+      throw new RowFailures(plan, mapped).incomplete();
     }
     long found;
     try {
@@ -65,37 +42,15 @@ public final class OrderedPath {
           switch (change.kind()) {
             case INSERT -> insert(plan, change.newRow());
             case UPDATE -> update(plan, change.oldRow(), change.newRow(), deltas);
-            case DELETE ->
-                where(
-                        new RowStatement().sql("DELETE FROM " + plan.target().only() + " t"),
-                        plan,
-                        change.oldRow())
-                    .run(connection);
+            case DELETE -> delete(plan, change.oldRow());
           };
     } catch (SQLException e) {
-      if (SqlFaults.isTransient(e)) {
-        throw e;
-      }
-      throw refused(plan, mapped, e);
+      throw new RowFailures(plan, mapped).refused(e);
     }
     // A trigger or a rule that the DBA enabled for replicas may well send an insert elsewhere.
-    if (found == 0 && change.kind() != RowChange.Kind.INSERT) {
-      throw failure(
-          plan,
-          mapped,
-          Code.ROW_MISSING,
-          "the row is not on the target",
-          "Run VERIFY with REPAIR, or put the row there as it was before this change," + AGAIN,
-          null);
-    }
-    if (found > 1 && change.kind() != RowChange.Kind.INSERT) {
-      throw failure(
-          plan,
-          mapped,
-          Code.ROW_DUPLICATE,
-          "the target has " + found + " such rows",
-          "Remove all but one," + AGAIN,
-          null);
+    if (found != 1 && change.kind() != RowChange.Kind.INSERT) {
+      RowFailures failures = new RowFailures(plan, mapped);
+      throw found == 0 ? failures.missing() : failures.ambiguous(found);
     }
   }
 
@@ -113,6 +68,11 @@ public final class OrderedPath {
         .run(connection);
   }
 
+  private long delete(TablePlan plan, Row old) throws SQLException {
+    RowStatement delete = new RowStatement().sql("DELETE FROM " + plan.target().only() + " t");
+    return where(delete, plan, old).run(connection);
+  }
+
   private long update(TablePlan plan, Row old, Row row, Set<Field> deltas) throws SQLException {
     List<Field> assigned = new ArrayList<>();
     List<Field> identities = new ArrayList<>();
@@ -127,29 +87,23 @@ public final class OrderedPath {
     } else {
       update
           .sql("UPDATE " + plan.target().only() + " t SET ")
-          .each(
-              assigned,
-              ", ",
-              field -> {
-                update.sql(field.name() + " = ");
-                if (deltas.contains(field)
-                    && row.hasValue(field.index())
-                    && old.hasValue(field.index())) {
-                  update
-                      .sql("t." + field.name() + " + (")
-                      .value(row, field, field::cast)
-                      .sql(" - ")
-                      .value(old, field, field::cast)
-                      .sql(")");
-                } else {
-                  update.value(row, field, field::cast);
-                }
-              });
+          .each(assigned, ", ", field -> assign(update, field, old, row, deltas));
     }
     where(update, plan, old);
     identities.forEach(field -> update.sql(" AND ").value(row, field, field::equalTo));
     long found = update.run(connection);
     return found == 0 && !identities.isEmpty() ? replace(plan, old, row) : found;
+  }
+
+  private static void assign(
+      RowStatement update, Field field, Row old, Row row, Set<Field> deltas) {
+    update.sql(field.name() + " = ");
+    if (deltas.contains(field) && row.hasValue(field.index()) && old.hasValue(field.index())) {
+      update.sql("t." + field.name() + " + (").value(row, field, field::cast);
+      update.sql(" - ").value(old, field, field::cast).sql(")");
+    } else {
+      update.value(row, field, field::cast);
+    }
   }
 
   /** Deletes and inserts the row, since UPDATE cannot set a GENERATED ALWAYS identity column. */
@@ -165,33 +119,29 @@ public final class OrderedPath {
             .toList();
     RowStatement replace =
         new RowStatement().sql("WITH gone AS (DELETE FROM " + plan.target().only() + " t");
+    Consumer<String> value =
+        column -> {
+          Field field = sent.get(column);
+          if (field == null) {
+            replace.sql("gone." + Identifiers.quote(column));
+          } else {
+            replace.value(row, field, field::cast);
+          }
+        };
     return where(replace, plan, old)
         .sql(" RETURNING t.*) INSERT INTO " + plan.target().name().sql() + " (")
         .each(columns, ", ", column -> replace.sql(Identifiers.quote(column)))
         .sql(") OVERRIDING SYSTEM VALUE SELECT ")
-        .each(
-            columns,
-            ", ",
-            column -> {
-              Field field = sent.get(column);
-              if (field == null) {
-                replace.sql("gone." + Identifiers.quote(column));
-              } else {
-                replace.value(row, field, field::cast);
-              }
-            })
+        .each(columns, ", ", value)
         .sql(" FROM gone")
         .run(connection);
   }
 
   static RowStatement where(RowStatement statement, TablePlan plan, Row old) {
     if (plan.lookup() != TablePlan.Lookup.WHOLE_ROW) {
-      return statement
-          .sql(" WHERE ")
-          .each(
-              plan.key(),
-              " AND ",
-              field -> statement.value(old, field, text -> plan.matches(field, text)));
+      Consumer<Field> match =
+          field -> statement.value(old, field, text -> plan.matches(field, text));
+      return statement.sql(" WHERE ").each(plan.key(), " AND ", match);
     }
     statement.sql(
         " WHERE (t.tableoid, t.ctid) = (SELECT t.tableoid, t.ctid FROM "
@@ -204,68 +154,5 @@ public final class OrderedPath {
       statement.sql(" AND ").value(old, field, field::readsAs);
     }
     return statement.sql(" LIMIT 1)");
-  }
-
-  static ChangeFailure refused(TablePlan plan, MappedChange mapped, SQLException cause) {
-    String reason = SqlFaults.message(cause) + " (SQLSTATE " + SqlFaults.state(cause) + ")";
-    if (SqlFaults.is(cause, ErrorRules.DUPLICATE)) {
-      return failure(
-          plan,
-          mapped,
-          Code.ROW_DUPLICATE,
-          reason,
-          "Run VERIFY with REPAIR, or remove the target's row that is in the way," + AGAIN,
-          cause);
-    }
-    if (SqlFaults.is(cause, SqlFaults.NO_RIGHT)) {
-      List<String> supplied = plan.written().stream().map(field -> field.column().name()).toList();
-      throw new RightNeeded(
-          failure(plan, mapped, Code.RIGHT_MISSING, reason, "Grant that right," + AGAIN, cause),
-          List.of(plan.target().name()),
-          List.of("SELECT", "INSERT", "UPDATE", "DELETE"),
-          supplied);
-    }
-    return failure(
-        plan,
-        mapped,
-        Code.ROW_REFUSED,
-        reason,
-        "Change the target table so that it takes the row," + AGAIN,
-        cause);
-  }
-
-  static ChangeFailure failure(
-      TablePlan plan,
-      MappedChange mapped,
-      Code code,
-      String reason,
-      String remedy,
-      @Nullable SQLException cause) {
-    RowChange change = mapped.change();
-    TableName target = plan.target().name();
-    String from =
-        change.table().name().equals(target) ? "" : " (from " + change.table().name() + ")";
-    return new ChangeFailure(
-        mapped.original(),
-        new Fault(
-            code,
-            change.kind()
-                + " on "
-                + target
-                + from
-                + " with "
-                + plan.describeKey(change.oldRow())
-                + " failed: "
-                + reason
-                + ".",
-            remedy,
-            cause),
-        cause != null
-            ? SqlFaults.state(cause)
-            : switch (code) {
-              case ROW_MISSING, CONFLICT -> ErrorRules.NO_ROW;
-              case ROW_DUPLICATE -> "21000";
-              default -> SqlFaults.WRONG_STATE;
-            });
   }
 }
