@@ -72,7 +72,8 @@ public final class ReplicateTool implements Tool {
 
   @Option(
       names = "--whole-schema",
-      description = "Bring views, triggers, owners and grants too, by pg_dump.")
+      description =
+          "Bring views, triggers, owners and grants too, by pg_dump, and keep them in step.")
   private boolean wholeSchema;
 
   @Option(names = "--replace", description = "Replace the rows of target tables that have some.")
@@ -134,7 +135,7 @@ public final class ReplicateTool implements Tool {
       }
       renamed.put(from, to);
     }
-    return new PipelineSetup.Request(source, target, patterns, renamed, yes);
+    return new PipelineSetup.Request(source, target, patterns, renamed, yes, wholeSchema);
   }
 
   private void remove(PipelineSetup setup, Output output) throws IOException {

@@ -110,8 +110,8 @@ public record CommonParameters(
                 "In an Extract, captures DDL. In a pump or a Replicat, which otherwise take all that is mapped, chooses among it. See [DDL](ddl.md).",
                 (words, builder) -> builder.ddl = builder.ddl.withClauses(words))
             .add(
-                "DDLOPTIONS {REPORT | ADDTRANDATA | NOCROSSUSER | MAXIMAGEMB n} ...",
-                "Reports all DDL; gives a table without a key REPLICA IDENTITY FULL; skips DDL by any role but the object's owner; and sends the rows that DDL has made for tables up to n MB (16).",
+                "DDLOPTIONS {REPORT | ADDTRANDATA | NOCROSSUSER | PRIVILEGES | MAXIMAGEMB n} ...",
+                "Reports all DDL; gives a table without a key REPLICA IDENTITY FULL; skips DDL by any role but the object's owner; in an Extract, carries owners, grants, row security and policies; and sends the rows that DDL has made for tables up to n MB (16).",
                 (words, builder) -> builder.ddl = builder.ddl.withOptions(words))
             .add(
                 "DDLERROR {sqlstate | DEFAULT} {ABEND | IGNORE | DISCARD} [RETRYOP [MAXRETRIES n] [RETRYDELAY seconds]]",

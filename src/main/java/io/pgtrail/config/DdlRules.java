@@ -27,15 +27,16 @@ public record DdlRules(
     @Nullable List<Clause> clauses, Set<Option> options, long imageBytes, ErrorRules errors) {
   static final DdlRules NONE = new DdlRules(null, Set.of(), 16L << 20, ErrorRules.NONE);
 
-  private static final String OPERATIONS = "CREATE, ALTER, DROP, RENAME, COMMENT";
+  private static final String OPERATIONS = "CREATE, ALTER, DROP, RENAME, COMMENT, GRANT, REVOKE";
   private static final String OBJECT_TYPES =
-      "SCHEMA, TABLE, INDEX, SEQUENCE, VIEW, MATERIALIZED VIEW, TYPE, DOMAIN, FUNCTION, PROCEDURE, TRIGGER, COLLATION";
+      "SCHEMA, TABLE, INDEX, SEQUENCE, VIEW, MATERIALIZED VIEW, TYPE, DOMAIN, FUNCTION, PROCEDURE, TRIGGER, COLLATION, EXTENSION, POLICY, DEFAULT PRIVILEGES";
 
   /** What DDLOPTIONS turns on. */
   public enum Option {
     REPORT,
     ADDTRANDATA,
-    NOCROSSUSER
+    NOCROSSUSER,
+    PRIVILEGES
   }
 
   /**
@@ -62,6 +63,12 @@ public record DdlRules(
 
   public boolean isOn() {
     return clauses != null;
+  }
+
+  public DdlRules with(Option option) {
+    Set<Option> all = new HashSet<>(options);
+    all.add(option);
+    return new DdlRules(clauses, all, imageBytes, errors);
   }
 
   public boolean has(Option option) {

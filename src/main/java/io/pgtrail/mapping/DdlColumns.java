@@ -67,7 +67,8 @@ public final class DdlColumns {
                 now == null ? null : now.table(),
                 change.unmapped()));
       } else if ((change.after() == null || now == null)
-          ? fitsWithoutTable(change.object(), rules, toggles)
+          ? change.object().is(Fact.RESTRICTIVE)
+              || fitsWithoutTable(change.object(), rules, toggles)
           : now.keeps(change.after())) {
         result.add(change);
       } else if (now != null

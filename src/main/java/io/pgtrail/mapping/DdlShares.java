@@ -9,6 +9,7 @@ import io.pgtrail.model.RowChange;
 import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.privileges.Privileges;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -35,7 +36,8 @@ final class DdlShares {
    * parameter, as in most pumps, all of it passes.
    */
   @Nullable DdlCommand shareOf(
-      DdlCommand command, Selection selection, Event.Begin transaction, String trail) {
+      DdlCommand given, Selection selection, Event.Begin transaction, String trail) {
+    DdlCommand command = rules.has(DdlRules.Option.PRIVILEGES) ? given : Privileges.without(given);
     Map<Long, List<DdlCommand.Change>> families = new LinkedHashMap<>();
     for (DdlCommand.Change change : command.changes()) {
       DdlRules.Scope scope = scopeOf(change, selection);
@@ -114,7 +116,8 @@ final class DdlShares {
                     object ->
                         ofRelation
                             ? selection.takes(object.lineage())
-                            : selection.takesFrom(object.name().schema()));
+                            : object.isDatabaseWide()
+                                || selection.takesFrom(object.name().schema()));
     return isMapped
         ? DdlRules.Scope.MAPPED
         : ofRelation ? DdlRules.Scope.UNMAPPED : DdlRules.Scope.OTHER;

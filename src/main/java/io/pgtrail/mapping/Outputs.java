@@ -121,8 +121,10 @@ public final class Outputs {
     return new DdlHistory(home, group);
   }
 
+  /** A pump passes on the privileges that the Extract has chosen to capture. */
   DdlRules ddl() {
-    return parameters.common().ddl();
+    DdlRules rules = parameters.common().ddl();
+    return group.captures() ? rules : rules.with(DdlRules.Option.PRIVILEGES);
   }
 
   public List<Group.Output> trails() {

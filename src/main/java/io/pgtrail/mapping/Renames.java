@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.SqlText;
 import java.util.HashMap;
@@ -64,8 +65,10 @@ public final class Renames {
   }
 
   private TableName inMappedSchema(TableName name) {
-    return new TableName(
-        requireNonNullElse(map.schemaOf(name.schema()), name.schema()), name.name());
+    return name.schema().isEmpty()
+        ? name
+        : new TableName(
+            requireNonNullElse(map.schemaOf(name.schema()), name.schema()), name.name());
   }
 
   private TableName nameOf(DbObject.Reference other) {
@@ -90,7 +93,8 @@ public final class Renames {
           case SCHEMA ->
               new TableName(
                   inMappedSchema(object.name()).schema(), inMappedSchema(object.name()).schema());
-          case TRIGGER -> new TableName(requireNonNull(newTable).schema(), object.name().name());
+          case TRIGGER, POLICY ->
+              new TableName(requireNonNull(newTable).schema(), object.name().name());
           case TABLE, VIEW, SEQUENCE, INDEX, CONSTRAINT ->
               table != null
                   ? following(object.name(), table, requireNonNull(newTable))
@@ -105,7 +109,7 @@ public final class Renames {
       names.put(
           other.name(), isOwn ? following(other.name(), object.name(), newName) : nameOf(other));
       if (other.relation()
-          && (object.kind() == DbObject.Kind.VIEW || object.kind() == DbObject.Kind.FUNCTION)) {
+          && Set.of(Kind.VIEW, Kind.FUNCTION, Kind.POLICY).contains(object.kind())) {
         aliased.add(other.name());
       }
     }

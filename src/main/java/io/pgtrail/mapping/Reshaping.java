@@ -114,6 +114,10 @@ public final class Reshaping {
 
   /** Whether an index, constraint or sequence of the source's table fits this one. */
   public boolean keeps(DbObject part) {
+    if (part.is(Fact.RESTRICTIVE)) {
+      // Without this policy the target would show more rows, so it is better that it fails.
+      return true;
+    }
     boolean isUnique = part.is(Fact.UNIQUE) || part.isIndexConstraint();
     return !(isHistory && (isUnique || part.kind() != DbObject.Kind.INDEX))
         && !(isUnique && hasConstants())

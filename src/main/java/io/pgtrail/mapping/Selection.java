@@ -1,5 +1,6 @@
 package io.pgtrail.mapping;
 
+import io.pgtrail.config.DdlRules;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.TableRule;
 import io.pgtrail.config.syntax.TablePattern;
@@ -43,6 +44,10 @@ public final class Selection {
     sequences = new RuleIndex<>(parameters.sequences(), Function.identity(), database, ownSchema);
     included = new RuleIndex<>(rules, TableRule::pattern, database, ownSchema);
     excluded = new RuleIndex<>(parameters.excluded(), Function.identity(), database, ownSchema);
+  }
+
+  public boolean takesPrivileges() {
+    return parameters.common().ddl().has(DdlRules.Option.PRIVILEGES);
   }
 
   public List<TableRule> rules() {

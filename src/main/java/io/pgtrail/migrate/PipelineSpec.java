@@ -93,6 +93,11 @@ public record PipelineSpec(
     }
   }
 
+  /** Whether the Extract has DDLOPTIONS PRIVILEGES. */
+  public boolean takesPrivileges() {
+    return hops.get(0).takesPrivileges();
+  }
+
   public Trail trail() {
     return replicat.inputTrail(home);
   }

@@ -14,6 +14,13 @@ import java.util.Map;
 public final class Scripts {
   private Scripts() {}
 
+  /** Returns the sections of several files, whose names must differ. */
+  public static Map<String, String> sections(Class<?> owner, String... files) {
+    Map<String, String> sections = new LinkedHashMap<>();
+    Arrays.stream(files).forEach(file -> sections.putAll(sections(owner, file)));
+    return sections;
+  }
+
   /** Splits the file at lines {@code -- @name}, and drops its comments. */
   public static Map<String, String> sections(Class<?> owner, String file) {
     try (InputStream in = requireNonNull(owner.getResourceAsStream(file))) {

@@ -109,7 +109,8 @@ final class Alteration {
             after.definition().replaceFirst("^CREATE TRIGGER", "CREATE OR REPLACE TRIGGER"));
         addIf(changed(Fact.ENABLED), Creation.enable(after));
       }
-      case SCHEMA, EXTENSION, COLLATION, RANGE -> {}
+      case POLICY -> addIf(changed(Fact.DEFINITION_ID), alter + Creation.policy(after));
+      case SCHEMA, EXTENSION, COLLATION, RANGE, DEFAULT_PRIVILEGES -> {}
     }
     addIf(changed(Fact.COMMENT), Creation.comment(after.sql(), after.fact(Fact.COMMENT)));
     for (DbObject.Member member : after.members()) {

@@ -53,6 +53,14 @@ public final class Creation {
       case VIEW -> statements.add(view(object, "CREATE "));
       case INDEX -> statements.add(index(object));
       case CONSTRAINT -> statements.add(addConstraint(object, object.definition()));
+      case POLICY ->
+          statements.add(
+              create
+                  + (object.is(Fact.RESTRICTIVE) ? " AS RESTRICTIVE" : "")
+                  + " FOR "
+                  + object.fact(Fact.COMMAND)
+                  + policy(object));
+      case DEFAULT_PRIVILEGES -> {}
       case TRIGGER -> {
         statements.add(object.definition());
         if (object.is(Fact.ENABLED)) {
@@ -184,6 +192,10 @@ public final class Creation {
   static String view(DbObject view, String verb) {
     String data = view.is(Fact.MATERIALIZED) ? " WITH NO DATA" : "";
     return verb + view.sql() + options(view) + " AS " + view.definition() + data;
+  }
+
+  static String policy(DbObject policy) {
+    return " TO " + policy.fact(Fact.ROLES) + " " + policy.definition();
   }
 
   static String enable(DbObject trigger) {

@@ -53,7 +53,9 @@ public record DbObject(
     VIEW,
     INDEX,
     CONSTRAINT,
-    TRIGGER
+    TRIGGER,
+    POLICY,
+    DEFAULT_PRIVILEGES
   }
 
   /** Identifies an object in its own database, and survives a rename. */
@@ -100,6 +102,11 @@ public record DbObject(
 
   public boolean is(ConstraintType type) {
     return kind == Kind.CONSTRAINT && require(Fact.TYPE).equals(type.code());
+  }
+
+  /** Whether it serves the whole database, so that TABLE and MAP take it whatever they name. */
+  public boolean isDatabaseWide() {
+    return kind == Kind.EXTENSION || name.schema().isEmpty();
   }
 
   public boolean isIndexConstraint() {
@@ -194,7 +201,7 @@ public record DbObject(
       case FUNCTION ->
           definition().startsWith("CREATE OR REPLACE PROCEDURE") ? "PROCEDURE" : "FUNCTION";
       case VIEW -> is(Fact.MATERIALIZED) ? "MATERIALIZED VIEW" : "VIEW";
-      default -> kind.name();
+      default -> kind.name().replace('_', ' ');
     };
   }
 
@@ -205,7 +212,7 @@ public record DbObject(
         + switch (kind) {
           case SCHEMA, EXTENSION -> quotedName();
           case FUNCTION -> name.sql() + "(" + fact(Fact.ARGUMENTS) + ")";
-          case CONSTRAINT, TRIGGER -> quotedName() + " ON " + requireTable().sql();
+          case CONSTRAINT, TRIGGER, POLICY -> quotedName() + " ON " + requireTable().sql();
           default -> name.sql();
         };
   }
@@ -217,7 +224,9 @@ public record DbObject(
         + " "
         + switch (kind) {
           case SCHEMA, EXTENSION -> Identifiers.display(name.name());
-          case CONSTRAINT, TRIGGER -> Identifiers.display(name.name()) + " on " + table;
+          case CONSTRAINT, TRIGGER, POLICY -> Identifiers.display(name.name()) + " on " + table;
+          case DEFAULT_PRIVILEGES ->
+              "of " + Identifiers.display(owner) + " on " + name.name().toLowerCase(Locale.ROOT);
           default -> name.toString();
         };
   }

@@ -168,7 +168,7 @@ public final class DdlScript {
       }
       if (object.is(Kind.CONSTRAINT)) {
         drop(object, Creation.dropConstraint(object));
-      } else if (object.is(Kind.VIEW) || object.is(Kind.INDEX) || object.is(Kind.TRIGGER)) {
+      } else if (Set.of(Kind.VIEW, Kind.INDEX, Kind.TRIGGER, Kind.POLICY).contains(object.kind())) {
         drop(object, "DROP " + object.sql());
       } else if (object.is(Fact.IDENTITY)) {
         drop(object, Creation.alterColumn(object) + " DROP IDENTITY IF EXISTS");

@@ -22,13 +22,14 @@ import org.jspecify.annotations.Nullable;
 /** Reads {@link DbObject}s from one database. It needs no right on the objects themselves. */
 public final class Descriptions {
   private static final Map<String, String> SECTIONS =
-      Scripts.sections(Descriptions.class, "describe.sql");
+      Scripts.sections(Descriptions.class, "describe.sql", "privileges.sql");
 
   private static final String BELONGING =
       """
       SELECT 'pg_class', indexrelid FROM pg_index WHERE indrelid = wanted_oid
       UNION ALL SELECT 'pg_constraint', oid FROM pg_constraint WHERE conrelid = wanted_oid
       UNION ALL SELECT 'pg_trigger', oid FROM pg_trigger WHERE tgrelid = wanted_oid AND NOT tgisinternal
+      UNION ALL SELECT 'pg_policy', oid FROM pg_policy WHERE polrelid = wanted_oid
       UNION ALL SELECT 'pg_class', objid FROM pg_depend JOIN pg_sequence ON seqrelid = objid
         WHERE refclassid = 'pg_class'::regclass AND refobjid = wanted_oid AND classid = refclassid AND deptype IN ('a', 'i')
       """;
@@ -58,6 +59,7 @@ public final class Descriptions {
   /** A query for the description of the object {@code wanted_oid} of a catalog. */
   public static String query(String catalog) {
     return requireNonNull(SECTIONS.get("description"))
+        .replace("@privileges", requireNonNull(SECTIONS.get("privileges")))
         .replace("@catalog", catalog)
         .replace("@section", requireNonNull(SECTIONS.get(catalog)));
   }
@@ -110,6 +112,18 @@ public final class Descriptions {
                 + BELONGING
                 + ") part",
             tables.stream().mapToLong(table -> table.id().oid()).toArray()));
+  }
+
+  /** Describes these schemas, and the default privileges that hold in them. */
+  public List<DbObject> schemasAndDefaults(Collection<String> schemas) throws SQLException {
+    return of(
+        ids(
+            """
+            WITH named AS (SELECT oid FROM pg_namespace WHERE nspname = ANY (?))
+            SELECT 'pg_namespace', oid FROM named
+            UNION ALL SELECT 'pg_default_acl', oid FROM pg_default_acl WHERE defaclnamespace = 0 OR defaclnamespace IN (TABLE named)
+            """,
+            schemas.toArray(String[]::new)));
   }
 
   /** Describes the objects in these schemas, but not the parts of their tables. */
@@ -167,6 +181,15 @@ public final class Descriptions {
           first("pg_class", "relname = ? AND relnamespace" + OF_SCHEMA, name, schema);
       case CONSTRAINT -> partOfTable("pg_constraint", "conname = ? AND conrelid", like);
       case TRIGGER -> partOfTable("pg_trigger", "tgname = ? AND tgrelid", like);
+      case POLICY -> partOfTable("pg_policy", "polname = ? AND polrelid", like);
+      case DEFAULT_PRIVILEGES ->
+          first(
+              "pg_default_acl",
+              "defaclrole = to_regrole(quote_ident(?)) AND defaclobjtype::text = ? AND defaclnamespace = CASE ? WHEN '' THEN 0 ELSE (SELECT oid FROM pg_namespace WHERE nspname = ?) END",
+              like.owner(),
+              like.require(Fact.TYPE),
+              schema,
+              schema);
     };
   }
 

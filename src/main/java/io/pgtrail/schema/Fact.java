@@ -8,6 +8,8 @@ import java.util.stream.Stream;
  * text also changes when an object that it names is renamed.
  */
 public enum Fact {
+  /** The privileges on an object or column, as the items of its ACL. */
+  ACL("acl"),
   /** The argument types of a function. */
   ARGUMENTS("arguments"),
   /** The FOR VALUES clause of a partition, or DEFAULT. */
@@ -18,6 +20,8 @@ public enum Fact {
   COLUMN("column"),
   /** The table OID and number of the column that owns a sequence. */
   COLUMN_ID("columnId"),
+  /** The command that a policy applies to, or ALL. */
+  COMMAND("command"),
   /** The text of COMMENT ON. */
   COMMENT("comment"),
   /** The default of a column or domain, or the expression of a generated column. */
@@ -32,6 +36,8 @@ public enum Fact {
   DEFINITION_ID("definitionId"),
   /** DISABLE, ENABLE ALWAYS or ENABLE REPLICA; absent for an ordinary trigger. */
   ENABLED("enabled"),
+  /** Present if the row security of a table applies to its owner too. */
+  FORCE_ROW_SECURITY("forceRowSecurity"),
   /** STORED or VIRTUAL, for a generated column. */
   GENERATED("generated"),
   /** ALWAYS or BY DEFAULT, for the sequence of an identity column. */
@@ -54,10 +60,18 @@ public enum Fact {
   NOT_NULL_NAME("notNullName"),
   /** The storage parameters of a relation, or the options of a sequence. */
   OPTIONS("options"),
+  /** The owner that the object is to have on a target; absent without DDLOPTIONS PRIVILEGES. */
+  OWNER("owner"),
   /** The OID of the partitioned table's index or constraint that this one is attached to. */
   PARENT_ID("parentId"),
   /** What follows PARTITION BY. */
   PARTITION_KEY("partitionKey"),
+  /** Present if a policy is restrictive. */
+  RESTRICTIVE("restrictive"),
+  /** The roles that a policy applies to, as SQL. */
+  ROLES("roles"),
+  /** Present if a table has row security enabled. */
+  ROW_SECURITY("rowSecurity"),
   /** The storage mode of a column, if it is not that of its type. */
   STORAGE("storage"),
   /** The data type of a column, domain or sequence, or the code of a {@link ConstraintType}. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import java.util.Collection;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
@@ -77,7 +78,12 @@ public final class SqlText {
     return false;
   }
 
-  private static String unquote(String name) {
+  /** Returns the names in a list of bare ones. */
+  public static List<String> names(String list) {
+    return TOKEN.matcher(list).results().map(name -> unquote(name.group())).toList();
+  }
+
+  public static String unquote(String name) {
     return name.startsWith("\"")
         ? name.substring(1, name.length() - 1).replace("\"\"", "\"")
         : name;

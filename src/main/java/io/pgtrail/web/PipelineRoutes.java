@@ -56,7 +56,7 @@ final class PipelineRoutes {
   public record Setup(String name, Exchange.@Nullable Failure failure) {}
 
   private static final PipelineSetup.Request NOTHING =
-      new PipelineSetup.Request(null, null, List.of(), Map.of(), false);
+      new PipelineSetup.Request(null, null, List.of(), Map.of(), false, false);
 
   /**
    * The console shows the plan and the progress through other routes, and asks for consent first.
@@ -128,7 +128,8 @@ final class PipelineRoutes {
     boolean addsIdentity = Objects.equals(wish.addsIdentity(), true);
     return admin.replicate(
         wish.name(),
-        new PipelineSetup.Request(wish.source(), wish.target(), tables, Map.of(), addsIdentity));
+        new PipelineSetup.Request(
+            wish.source(), wish.target(), tables, Map.of(), addsIdentity, false));
   }
 
   private synchronized Setup begin(Wish wish) throws IOException {

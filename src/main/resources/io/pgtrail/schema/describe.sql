@@ -94,6 +94,7 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
         CASE a.attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END END,
       'inherited', nullif(a.attinhcount > 0, false)::text, 'local', nullif(a.attislocal, false)::text,
       'missing', CASE WHEN a.atthasmissing THEN array_to_string(a.attmissingval, '') END,
+      'acl', nullif(array_to_string(a.attacl, ','), ''),
       'comment', col_description(c.oid, a.attnum))) ORDER BY a.attnum)
     FROM (SELECT DISTINCT ON (attnum) * FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum, xmax <> '0') a
     LEFT JOIN LATERAL (SELECT * FROM pg_type WHERE oid = a.atttypid LIMIT 1) t ON true
@@ -141,7 +142,7 @@ SELECT jsonb_strip_nulls(jsonb_build_object(
   'table', CASE WHEN o.table_oid IS NOT NULL THEN
     (SELECT jsonb_build_object('schema', object_names[1], 'name', object_names[2]) FROM pg_identify_object_as_address('pg_class'::regclass, o.table_oid, 0)) END,
   'tableOid', coalesce(o.table_oid::int8, 0), 'owner', coalesce(pg_get_userbyid(o.owner), ''),
-  'facts', o.facts || jsonb_build_object('comment', obj_description(wanted_oid, '@catalog')),
+  'facts', o.facts || jsonb_build_object('comment', obj_description(wanted_oid, '@catalog')) || @privileges,
   'members', coalesce(o.members, '[]'),
   'lineage', coalesce((
     SELECT jsonb_agg((SELECT jsonb_build_object('schema', object_names[1], 'name', object_names[2]) FROM pg_identify_object_as_address('pg_class'::regclass, relid, 0)) ORDER BY level)

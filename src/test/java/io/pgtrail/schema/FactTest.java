@@ -22,7 +22,8 @@ class FactTest {
 
   @Test
   void theFactsAreExactlyThoseThatDescribeSqlEmits() {
-    Map<String, String> sections = Scripts.sections(Descriptions.class, "describe.sql");
+    Map<String, String> sections =
+        Scripts.sections(Descriptions.class, "describe.sql", "privileges.sql");
     Set<String> emitted = new TreeSet<>();
     // The wrapping section builds the whole description, and adds facts on one line.
     sections.forEach(

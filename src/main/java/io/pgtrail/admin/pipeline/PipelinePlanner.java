@@ -44,7 +44,9 @@ record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline p
     }
     boolean takesDdl = new DdlCapture(connection, source, home.globals().schema()).isAllowed();
     String ddl =
-        "DDL INCLUDE MAPPED\n" + (request.addsIdentity() ? "DDLOPTIONS ADDTRANDATA\n" : "");
+        "DDL INCLUDE MAPPED\n"
+            + (request.addsIdentity() ? "DDLOPTIONS ADDTRANDATA\n" : "")
+            + (request.takesPrivileges() ? "DDLOPTIONS PRIVILEGES\n" : "");
     String statements = (takesDdl ? ddl : "") + tableStatements(connection);
     ExtractParameters parameters =
         ExtractParameters.read(ParameterFile.received("--tables", statements), "");

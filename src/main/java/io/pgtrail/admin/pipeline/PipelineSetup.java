@@ -59,7 +59,8 @@ public final class PipelineSetup {
       @Nullable String target,
       List<TablePattern> tables,
       Map<String, String> schemas,
-      boolean addsIdentity) {
+      boolean addsIdentity,
+      boolean takesPrivileges) {
     /**
      * Returns the comment that begins both parameter files, and identifies them as this request's.
      */

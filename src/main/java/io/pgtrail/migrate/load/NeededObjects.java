@@ -21,6 +21,8 @@ import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.Descriptions;
 import io.pgtrail.schema.Fact;
+import io.pgtrail.schema.privileges.Roles;
+import io.pgtrail.schema.privileges.TargetPrivileges;
 import io.pgtrail.target.postgres.ApplySession;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -28,11 +30,13 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * CREATETABLES: the tables, and what they need, under their mapped names. Each object has a
@@ -47,6 +51,8 @@ final class NeededObjects implements SchemaWork {
   private final List<DbObject> afterRows = new ArrayList<>();
   private final List<String> leftOut;
   private final Set<TableName> madeTables;
+  private final Map<String, DbObject> schemas = new HashMap<>();
+  private final List<DbObject> defaultPrivileges = new ArrayList<>();
 
   /** {@code wholeSchemas} adds the sequences that stand alone, and lists what else there is. */
   NeededObjects(
@@ -76,6 +82,13 @@ final class NeededObjects implements SchemaWork {
     indexes.values().forEach(all::addAll);
     first.addAll(schema.neededBy(all));
     beforeRows = Creation.inOrder(first);
+    for (DbObject object : schema.schemasAndDefaults(spec.schemas(source))) {
+      if (object.is(Kind.SCHEMA)) {
+        schemas.put(object.name().name(), object);
+      } else if (wholeSchemas) {
+        defaultPrivileges.add(object);
+      }
+    }
     Set<DbObject.Id> made = first.stream().map(DbObject::id).collect(toSet());
     for (DbObject object : others) {
       if (!made.contains(object.id())
@@ -119,7 +132,8 @@ final class NeededObjects implements SchemaWork {
       leftOut.add(part + ", which refers to a table that the target does not get");
     } else if (targets.contains(part.requireTable())
         && !part.is(ConstraintType.FOREIGN_KEY)
-        && !part.is(ConstraintType.CHECK)) {
+        && !part.is(ConstraintType.CHECK)
+        && !part.is(Kind.POLICY)) {
       indexes.computeIfAbsent(part.requireTable(), unused -> new ArrayList<>()).add(part);
     } else {
       afterRows.add(part);
@@ -136,14 +150,31 @@ final class NeededObjects implements SchemaWork {
     Descriptions target = new Descriptions(session.connection());
     Sql.execute(session.connection(), "SET check_function_bodies = off");
     session.connection().commit();
+    Map<String, List<DbObject>> missingSchemas = new LinkedHashMap<>();
     for (String schema :
-        beforeRows.stream().map(object -> object.name().schema()).distinct().toList()) {
-      if (!target.hasSchema(schema)) {
-        run(
-            "schema " + Identifiers.display(schema),
-            List.of("CREATE SCHEMA " + Identifiers.quote(schema)),
-            session);
+        Stream.concat(beforeRows.stream(), defaultPrivileges.stream())
+            .map(object -> object.name().schema())
+            .distinct()
+            .toList()) {
+      if (!schema.isEmpty() && !target.hasSchema(schema)) {
+        missingSchemas.put(schema, Stream.ofNullable(schemas.get(schema)).toList());
       }
+    }
+    requireRoles(missingSchemas.values().stream().flatMap(List::stream));
+    TargetPrivileges privileges =
+        new TargetPrivileges(
+            session.connection(),
+            session.endpoint(),
+            statement -> {},
+            remark -> spec.notices().tell(Code.LEFT_OUT, remark));
+    for (Map.Entry<String, List<DbObject>> schema : missingSchemas.entrySet()) {
+      run(
+          "schema " + Identifiers.display(schema.getKey()),
+          session,
+          () -> {
+            execute(List.of("CREATE SCHEMA " + Identifiers.quote(schema.getKey())), session);
+            privileges.give(schema.getValue());
+          });
     }
     Map<TableName, List<DbObject>> sequences =
         beforeRows.stream()
@@ -151,24 +182,49 @@ final class NeededObjects implements SchemaWork {
             .collect(Collectors.groupingBy(DbObject::requireTable));
     for (DbObject object : beforeRows) {
       if (target.find(object) == null) {
-        List<String> statements = new ArrayList<>(Creation.of(object));
-        if (object.is(Kind.TABLE)) {
-          sequences
-              .getOrDefault(object.name(), List.of())
-              .forEach(sequence -> statements.addAll(Creation.tie(sequence)));
-          statements.addAll(object.is(Fact.BOUND) ? List.of(Creation.attach(object)) : List.of());
-        }
-        run(object.toString(), statements, session);
+        List<DbObject> owned =
+            object.is(Kind.TABLE) ? sequences.getOrDefault(object.name(), List.of()) : List.of();
+        run(object.toString(), session, () -> create(object, owned, privileges));
       }
     }
+    run("the default privileges", session, () -> privileges.give(defaultPrivileges));
     if (!leftOut.isEmpty()) {
       spec.notices()
           .tell(
               Code.LEFT_OUT,
-              "CREATETABLES makes the tables and what they need. Owners, grants and policies stay behind, and so do:\n"
+              "CREATETABLES makes the tables and what they need. "
+                  + (spec.takesPrivileges()
+                      ? "These stay behind:\n"
+                      : "Owners, grants and policies stay behind, and so do:\n")
                   + String.join("\n", leftOut)
                   + "\nCREATETABLES ALL brings a whole schema.");
       leftOut.clear();
+    }
+  }
+
+  private void requireRoles(Stream<DbObject> newSchemas) throws SQLException {
+    Stream<DbObject> others =
+        Stream.of(beforeRows, afterRows, defaultPrivileges).flatMap(List::stream);
+    Roles.of(Stream.concat(newSchemas, others).toList())
+        .require(session.connection(), session.endpoint());
+  }
+
+  /** An object gets its privileges in the transaction that makes it, so none is ever too open. */
+  private void create(DbObject object, List<DbObject> sequences, TargetPrivileges privileges)
+      throws SQLException {
+    execute(Creation.of(object), session);
+    for (DbObject sequence : sequences) {
+      privileges.prepareTie(sequence);
+      execute(Creation.tie(sequence), session);
+    }
+    if (object.is(Fact.BOUND)) {
+      execute(List.of(Creation.attach(object)), session);
+    }
+    if (object.is(Kind.FUNCTION)) {
+      privileges.guard(object);
+    }
+    if (object.table() == null || !madeTables.contains(object.table())) {
+      privileges.give(Stream.concat(Stream.of(object), sequences.stream()).toList());
     }
   }
 
@@ -220,10 +276,19 @@ final class NeededObjects implements SchemaWork {
 
   private static void run(String what, List<String> statements, ApplySession worker)
       throws SQLException {
+    run(what, worker, () -> execute(statements, worker));
+  }
+
+  private static void execute(List<String> statements, ApplySession worker) throws SQLException {
+    for (String statement : statements) {
+      Sql.execute(worker.connection(), statement);
+    }
+  }
+
+  private static void run(String what, ApplySession worker, ApplySession.Step work)
+      throws SQLException {
     try {
-      for (String statement : statements) {
-        Sql.execute(worker.connection(), statement);
-      }
+      work.run();
       worker.commit(Lsn.ZERO);
     } catch (SQLException e) {
       if (SqlFaults.isTransient(e) && !SqlFaults.is(e, SqlFaults.DEADLOCK)) {

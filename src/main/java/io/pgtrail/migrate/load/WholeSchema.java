@@ -11,6 +11,7 @@ import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.schema.privileges.Roles;
 import io.pgtrail.target.postgres.ApplySession;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -69,6 +70,8 @@ final class WholeSchema implements SchemaWork {
     if (Sql.holds(source, "SELECT true FROM pg_trigger LIMIT 1")) {
       session.requireReplica("The schema has triggers or foreign keys");
     }
+    Roles.inDatabase(source, spec.home().globals().schema())
+        .require(session.connection(), session.endpoint());
     programs = new ClientPrograms(spec.home().environment(), Connections.version(source));
     directory = Files.createTempDirectory("pgtrail-schema");
     try {
@@ -192,7 +195,7 @@ final class WholeSchema implements SchemaWork {
             + ":\n"
             + errors.stream().limit(10).collect(joining("\n"))
             + (errors.size() > 10 ? "\nand " + (errors.size() - 10) + " more." : ""),
-        "Roles and untrusted extensions have to be created on the target first, and "
+        "Untrusted extensions have to be created on the target first, and "
             + spec.target().role()
             + " must be a member of the owners. Then run the LOAD again: it keeps what is there.");
   }

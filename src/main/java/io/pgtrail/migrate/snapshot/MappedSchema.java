@@ -15,6 +15,7 @@ import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.Descriptions;
 import io.pgtrail.schema.Fact;
+import io.pgtrail.schema.privileges.Privileges;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -55,7 +56,7 @@ public final class MappedSchema {
             .map(targetTable -> idOf(targetTable.feeders().get(0)))
             .collect(toSet());
     while (!wanted.isEmpty()) {
-      List<DbObject> found = source.of(wanted);
+      List<DbObject> found = taken(source.of(wanted));
       found.forEach(table -> described.put(table.id(), table));
       wanted =
           found.stream()
@@ -65,11 +66,15 @@ public final class MappedSchema {
               .collect(toSet());
     }
     belonging =
-        source.belongingTo(described.values()).stream()
+        taken(source.belongingTo(described.values())).stream()
             .collect(Collectors.groupingBy(DbObject::tableOid));
     for (TargetTable targetTable : targetTables) {
       add(targetTable, exists);
     }
+  }
+
+  private List<DbObject> taken(List<DbObject> objects) {
+    return spec.takesPrivileges() ? objects : Privileges.without(objects);
   }
 
   private static DbObject.Id idOf(SourceMapping feeder) {
@@ -165,12 +170,23 @@ public final class MappedSchema {
    * What else the selected schemas have: types, functions, views and sequences that stand alone.
    */
   public List<DbObject> others(Collection<String> schemas) throws SQLException {
-    return source.inSchemas(schemas).stream()
-        .filter(object -> !object.is(Kind.TABLE) && object.table() == null)
+    return taken(source.inSchemas(schemas)).stream()
+        .filter(
+            object ->
+                !object.is(Kind.TABLE)
+                    && !object.is(Kind.DEFAULT_PRIVILEGES)
+                    && object.table() == null)
         .filter(
             object ->
                 !object.is(Kind.SEQUENCE)
                     || spec.hops().stream().allMatch(hop -> hop.takesSequence(object.name(), null)))
+        .map(object -> renames.apply(object, null))
+        .toList();
+  }
+
+  /** Returns these schemas, and the default privileges that hold in them. */
+  public List<DbObject> schemasAndDefaults(Collection<String> schemas) throws SQLException {
+    return taken(source.schemasAndDefaults(schemas)).stream()
         .map(object -> renames.apply(object, null))
         .toList();
   }
@@ -187,7 +203,7 @@ public final class MappedSchema {
             .forEach(other -> ids.add(other.id()));
         ids.addAll(object.is(Kind.FUNCTION) ? source.mentionedBy(object) : List.of());
       }
-      next = source.of(ids.stream().filter(seen::add).toList());
+      next = taken(source.of(ids.stream().filter(seen::add).toList()));
       next.forEach(object -> needed.add(renames.apply(object, null)));
     }
     return needed;

@@ -248,9 +248,13 @@ public final class DdlApplier {
   }
 
   private void run(DdlPlan plan, Lsn commit) throws SQLException {
+    DdlPrivileges privileges = new DdlPrivileges(context.session(), plan, statements::add);
+    privileges.requireRoles();
     for (DdlScript.Step step : plan.steps()) {
+      privileges.before(step);
       run(step, plan, commit);
     }
+    privileges.finish();
   }
 
   private interface Statements {
@@ -311,10 +315,28 @@ public final class DdlApplier {
       Stream<TableName> referenced = object.referencedTables().map(this::onTarget);
       execute(context.keys().adding(object, referenced, commit, refilling));
       context.keys().added(object);
+    } else if (object.is(Kind.EXTENSION)) {
+      runForExtension(step, plan);
     } else if (OPTIONAL.contains(object.kind())) {
       runOptional(step, plan);
     } else {
       execute(step.statements());
+    }
+  }
+
+  /** An extension may be unavailable or forbidden, which matters only once something needs it. */
+  private void runForExtension(DdlScript.Step step, DdlPlan plan) throws SQLException {
+    try {
+      guarded(() -> execute(step.statements()));
+    } catch (SQLException e) {
+      if (SqlFaults.isTransient(e)) {
+        throw e;
+      }
+      statements.removeAll(step.statements());
+      plan.remarks.add(
+          "For %s, the target says: %s. An administrator can run: %s;"
+              .formatted(
+                  step.object(), SqlFaults.message(e), String.join("; ", step.statements())));
     }
   }
 

@@ -113,7 +113,7 @@ public final class DdlPlan {
   List<DdlScript.Step> steps() {
     Map<DbObject.Id, Integer> copies = new HashMap<>();
     Map<Integer, List<Change>> scripts = new TreeMap<>();
-    for (Change change : changes) {
+    for (Change change : structural()) {
       int copy = copies.merge(change.object().id(), 1, Integer::sum);
       scripts.computeIfAbsent(copy, unused -> new ArrayList<>()).add(change);
     }
@@ -122,9 +122,18 @@ public final class DdlPlan {
         .toList();
   }
 
+  /** Returns the changes that apply, under the target's names. */
+  List<Change> changes() {
+    return changes;
+  }
+
+  private List<Change> structural() {
+    return changes.stream().filter(change -> !change.object().is(Kind.DEFAULT_PRIVILEGES)).toList();
+  }
+
   /** Returns the schemas that must exist for the objects that the command makes or alters. */
   List<String> schemas() {
-    return changes.stream()
+    return structural().stream()
         .filter(change -> change.after() != null && !change.object().is(Kind.SCHEMA))
         .map(change -> change.object().name().schema())
         .distinct()
@@ -145,7 +154,7 @@ public final class DdlPlan {
 
   private static boolean isMapped(DbObject object, TableMap map) {
     return object.lineage().isEmpty()
-        ? map.schemaOf(object.name().schema()) != null
+        ? object.isDatabaseWide() || map.schemaOf(object.name().schema()) != null
         : !map.routes(definitionOf(object, 0)).isEmpty();
   }
 
