@@ -43,16 +43,6 @@ class SimulationTest {
 
   private static boolean fails(long seed, String sync) {
     Throwable failure = catchThrowable(() -> new Schedule(seed, sync::equals).run());
-    if (failure != null)
-      System.out.println(
-          "SEED "
-              + seed
-              + " "
-              + sync
-              + " "
-              + System.nanoTime() / 1000000
-              + " "
-              + failure.toString().replace("\n", " "));
     return failure instanceof Fault || failure instanceof AssertionError;
   }
 
