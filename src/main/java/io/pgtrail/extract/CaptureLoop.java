@@ -6,6 +6,7 @@ import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.SequenceValue;
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.trail.TrailSet;
@@ -39,7 +40,7 @@ final class CaptureLoop {
   private final TransactionWriter writer;
   private final Heartbeats heartbeats;
   private final Function<Lsn, List<SequenceValue>> movedSequences;
-  private final Timeline timeline;
+  private final Sql.Work<Integer> timeline;
   private final Progress progress;
   private final LongSupplier nanoTime;
 
@@ -57,6 +58,7 @@ final class CaptureLoop {
    * Continues from the trails' checkpoint, which is where {@code feed} must start.
    *
    * @param movedSequences returns the sequence values that have changed, as sampled before an LSN
+   * @param timeline names the source timeline whose history has all WAL that is decoded so far
    * @param nanoTime measures intervals. It is monotonic, since a wall clock that is set back would
    *     suspend heartbeats and fsyncs
    */
@@ -66,7 +68,7 @@ final class CaptureLoop {
       TransactionWriter writer,
       Heartbeats heartbeats,
       Function<Lsn, List<SequenceValue>> movedSequences,
-      Timeline timeline,
+      Sql.Work<Integer> timeline,
       Progress progress,
       LongSupplier nanoTime) {
     this.feed = feed;
@@ -188,7 +190,7 @@ final class CaptureLoop {
       }
     }
     if (unsynced || decoded.isAfter(trails.durable().lsn())) {
-      trails.makeDurable(decoded, timeline.current());
+      trails.makeDurable(decoded, timeline.run());
       unsynced = false;
       if (!writer.inTransaction()) {
         progress.changeCounters().commit();

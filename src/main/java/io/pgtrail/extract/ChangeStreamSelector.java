@@ -10,7 +10,6 @@ import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.Outage;
-import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SqlFaults;
@@ -83,23 +82,17 @@ final class ChangeStreamSelector {
       throws SQLException, IOException {
     Slot slot = history.requireUsableSlot(catalog);
     inBatches = backlogPolicy.startsInBatches(catalog, slot, start);
+
     ChangeFeed feed =
         inBatches
             ? replication.batches(catalog, slotName, start, publications)
             : acquire(replication, catalog, history, start, publications);
+    long megabytes = (slot.walEnd().value() - start.value()) >> 20;
+    String how = inBatches ? ", in batches until the backlog of " + megabytes + " MB is read" : "";
     notices.tell(
         Code.PROCESS_EVENT,
-        "Capturing from "
-            + Connections.reached(catalog, endpoint)
-            + " through slot "
-            + slotName
-            + ", at LSN "
-            + start
-            + (inBatches
-                ? ", in batches until the backlog of "
-                    + ((slot.walEnd().value() - start.value()) >> 20)
-                    + " MB is read."
-                : "."));
+        "Capturing from %s through slot %s, at LSN %s%s."
+            .formatted(history.endpoint(), slotName, start, how));
     return feed;
   }
 
@@ -120,8 +113,7 @@ final class ChangeStreamSelector {
       throw new Outage(
           Code.UNREACHABLE,
           "Two connections to " + endpoint + " reached different servers.",
-          "Point the login at one server.",
-          null);
+          "Point the login at one server.");
     }
     stream.confirm(start);
     if (!streamsOpenTransactions) {

@@ -29,6 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Completes what the stream says of a table with the little that only the catalog knows. */
@@ -83,41 +84,30 @@ public final class Definitions {
    * may have changed after the rows were written.
    */
   public TableDefinition of(SourceMessage.Relation relation) throws SQLException {
-    Optional<SourceTable> current = catalog.find(relation.oid(), commit);
-    List<Column> columns = columns(relation, catalog.facts(relation.oid(), commit), types);
-    KnownTables.KnownTable remembered = known.find(relation.oid());
+    int oid = relation.oid();
+    Optional<SourceTable> current = catalog.find(oid, commit);
+    List<Column> columns = columns(relation, catalog.facts(oid, commit), types);
+    KnownTables.KnownTable remembered = known.find(oid);
     List<TableName> ancestors =
         remembered != null && current.filter(table -> selection.takes(table.lineage())).isEmpty()
             ? remembered.ancestors()
             : current.map(SourceTable::ancestors).orElse(List.of());
-    seen.add(relation.oid());
-    ancestors = describedAncestors.getOrDefault(relation.oid(), ancestors);
-    TableDefinition table =
-        new TableDefinition(
-            relation.oid(),
-            relation.name(),
-            ancestors,
-            relation.identity(),
-            columns,
-            requireNonNull(
-                    Published.of(connection, publications, List.of(relation.oid()))
-                        .get(relation.oid()))
-                .digest());
-    if (!seesRenames
-        && remembered != null
-        && relation.name().equals(remembered.formerName())
-        && !selection.takes(table.lineage())) {
-      // The table was renamed, and TABLE edited to match, while these changes waited in the slot.
-      // Under their old name they would be dropped.
-      return new TableDefinition(
-          table.oid(),
-          remembered.name(),
-          ancestors,
-          table.identity(),
-          table.columns(),
-          table.rules());
-    }
-    return table;
+    seen.add(oid);
+    ancestors = describedAncestors.getOrDefault(oid, ancestors);
+    // A table may have been renamed, and TABLE edited to match, while these changes waited in the
+    // slot. Under their old name they would be dropped.
+    TableName name =
+        !seesRenames
+                && remembered != null
+                && relation.name().equals(remembered.formerName())
+                && !selection.takes(
+                    Stream.concat(Stream.of(relation.name()), ancestors.stream()).toList())
+            ? remembered.name()
+            : relation.name();
+    Published published =
+        requireNonNull(Published.of(connection, publications, List.of(oid)).get(oid));
+    return new TableDefinition(
+        oid, name, ancestors, relation.identity(), columns, published.digest());
   }
 
   static List<Column> columns(SourceMessage.Relation relation, ColumnFacts facts, Types types)

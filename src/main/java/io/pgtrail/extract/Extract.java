@@ -18,6 +18,7 @@ import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Notices;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
@@ -52,6 +53,7 @@ import org.jspecify.annotations.Nullable;
 public final class Extract {
   private final GroupRun run;
   private final Home home;
+  private final Notices notices;
   private final GroupName name;
   private final Outputs outputs;
   private final Endpoint endpoint;
@@ -68,6 +70,7 @@ public final class Extract {
   private Extract(GroupRun run, ExtractParameters parameters) throws IOException {
     this.run = run;
     home = run.home();
+    notices = run.notices();
     name = run.group().name();
     outputs = new Outputs(home, run.group(), parameters);
     endpoint = Logins.resolve(home, parameters.common());
@@ -77,16 +80,14 @@ public final class Extract {
     namedPublications = parameters.publications();
     capturesDdl = parameters.common().ddl().isOn();
     if (!capturesDdl) {
-      run.notices()
-          .tell(
-              Code.DDL_EVENT,
-              "DDL is not captured, since the parameter file has no DDL line. Make schema changes on the target first.");
+      notices.tell(
+          Code.DDL_EVENT,
+          "DDL is not captured, since the parameter file has no DDL line. Make schema changes on the target first.");
     }
     if (!parameters.exclusions().users().isEmpty()) {
-      run.notices()
-          .tell(
-              Code.ORIGINS_EXCLUDED,
-              "The WAL does not say who made a change. EXCLUDEUSER names this group's own user, and is taken to mean: leave out what pgtrail's Replicats have applied.");
+      notices.tell(
+          Code.ORIGINS_EXCLUDED,
+          "The WAL does not say who made a change. EXCLUDEUSER names this group's own user, and is taken to mean: leave out what pgtrail's Replicats have applied.");
     }
     if (parameters.loads()) {
       throw parameters
@@ -100,8 +101,8 @@ public final class Extract {
     registration =
         found != null && found.consistentPoint() != null
             ? found
-            : new Registrar(home, name, endpoint, run.notices()).register(parameters);
-    coverage = new Coverage(home, name, endpoint, parameters, registration, run.notices());
+            : new Registrar(home, name, endpoint, notices).register(parameters);
+    coverage = new Coverage(home, name, endpoint, parameters, registration, notices);
     feeds =
         new ChangeStreamSelector(
             name,
@@ -109,7 +110,7 @@ public final class Extract {
             registration.slot(),
             parameters.streamsOpenTransactions(),
             home.resolve("dirtmp"),
-            run.notices(),
+            notices,
             run.stop());
     run.mailbox()
         .on(Mailbox.Action.SPOOLED, unused -> String.join("\n", feeds.spooledTransactions()));
@@ -163,7 +164,7 @@ public final class Extract {
         requireNonNull(registration.consistentPoint()),
         registration.timeline(),
         outputs.trails().stream().map(output -> output.in(home)).toList(),
-        run.notices());
+        notices);
   }
 
   /**
@@ -199,7 +200,7 @@ public final class Extract {
                 registration.source().database(),
                 open::append,
                 coverage.renames(),
-                run.notices(),
+                notices,
                 run.progress().changeCounters()),
             definitions,
             registration,
@@ -222,9 +223,8 @@ public final class Extract {
         SourceWatch watch =
             new SourceWatch(name, run.progress(), server, coverage, sequences, this::checkSlot)) {
       if (startPoint != null) {
-        run.notices()
-            .tell(
-                Code.REPOSITIONED, "Passing changes over, to begin " + startPoint.describe() + ".");
+        notices.tell(
+            Code.REPOSITIONED, "Passing changes over, to begin " + startPoint.describe() + ".");
       }
       run.progress().working();
       CaptureLoop loop =
@@ -234,7 +234,7 @@ public final class Extract {
               transcriber,
               new Heartbeats(() -> WalSample.read(catalog), Clock.systemUTC()),
               sequences::take,
-              timeline,
+              timeline::current,
               run.progress(),
               System::nanoTime);
       Rollover rollover = new Rollover(home, name);
@@ -280,10 +280,9 @@ public final class Extract {
         if (occasion() == Coverage.Occasion.FIRST_START) {
           throw fault;
         }
-        run.notices()
-            .tell(
-                Code.TABLE_NOT_CAPTURED,
-                fault.text() + " The Extract stops at the first change that this affects.");
+        notices.tell(
+            Code.TABLE_NOT_CAPTURED,
+            fault.text() + " The Extract stops at the first change that this affects.");
       }
     }
   }
@@ -310,7 +309,7 @@ public final class Extract {
     }
     feeds.backlogPolicy().observe(connection, slot);
     return Stream.concat(
-            retention.check(slot, run.notices()).stream(),
+            retention.check(slot, notices).stream(),
             SourceReadiness.absentStandbys(connection).stream())
         .toList();
   }

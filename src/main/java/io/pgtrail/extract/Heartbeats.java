@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.postgres.Sql;
 import java.sql.SQLException;
 import java.time.Clock;
 import java.time.Duration;
@@ -15,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * the trail is complete up to that time, however quiet the captured tables are.
  */
 final class Heartbeats {
-  private final WalSample.Sampler source;
+  private final Sql.Work<WalSample> source;
   private final Clock clock;
 
   /**
@@ -27,14 +28,14 @@ final class Heartbeats {
   private Event.@Nullable Heartbeat latest;
   private Duration clockDifference = Duration.ZERO;
 
-  Heartbeats(WalSample.Sampler source, Clock clock) {
+  Heartbeats(Sql.Work<WalSample> source, Clock clock) {
     this.source = source;
     this.clock = clock;
   }
 
   void sample() throws SQLException {
     Instant asked = clock.instant();
-    WalSample sample = source.sample();
+    WalSample sample = source.run();
     clockDifference = Duration.between(sample.sourceNow(), asked);
     latest =
         new Event.Heartbeat(

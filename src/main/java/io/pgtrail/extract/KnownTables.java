@@ -1,7 +1,5 @@
 package io.pgtrail.extract;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
@@ -43,7 +41,11 @@ public final class KnownTables {
       @Nullable TableName formerName,
       List<TableName> ancestors,
       Lsn since,
-      @Nullable Lsn goneAt) {}
+      @Nullable Lsn goneAt) {
+    KnownTable goneBy(Lsn lsn) {
+      return new KnownTable(oid, name, formerName, ancestors, since, lsn);
+    }
+  }
 
   /** The content of the file in dirchk. */
   public record Stored(int version, List<KnownTable> tables) {}
@@ -90,17 +92,10 @@ public final class KnownTables {
     Map<Integer, KnownTable> before = entries;
     Map<Integer, KnownTable> after = new HashMap<>();
     for (KnownTable entry : before.values()) {
-      Lsn goneAt = requireNonNullElse(entry.goneAt(), walEnd);
-      if (entry.goneAt() == null || durable.isBefore(goneAt)) {
-        after.put(
-            entry.oid(),
-            new KnownTable(
-                entry.oid(),
-                entry.name(),
-                entry.formerName(),
-                entry.ancestors(),
-                entry.since(),
-                goneAt));
+      if (entry.goneAt() == null) {
+        after.put(entry.oid(), entry.goneBy(walEnd));
+      } else if (durable.isBefore(entry.goneAt())) {
+        after.put(entry.oid(), entry);
       }
     }
     for (SourceTable table : captured) {

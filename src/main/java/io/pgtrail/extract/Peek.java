@@ -7,11 +7,13 @@ import io.pgtrail.extract.pgoutput.SlotCreation;
 import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.extract.publication.NamedPublications;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Column;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Listing;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.ColumnFacts;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
@@ -144,19 +146,13 @@ public final class Peek {
           truncate.restartIdentity());
     }
     if (message instanceof SourceMessage.Relation relation) {
-      ColumnFacts facts =
-          ColumnFacts.of(catalog, List.of(relation.oid()))
-              .getOrDefault(relation.oid(), ColumnFacts.NONE);
+      int oid = relation.oid();
+      ColumnFacts facts = ColumnFacts.of(catalog, List.of(oid)).getOrDefault(oid, ColumnFacts.NONE);
+      List<TableName> ancestors =
+          SourceTable.byOid(catalog, oid).map(SourceTable::ancestors).orElse(List.of());
+      List<Column> columns = Definitions.columns(relation, facts, types);
       relations.put(
-          relation.oid(),
-          new TableDefinition(
-              relation.oid(),
-              relation.name(),
-              SourceTable.byOid(catalog, relation.oid())
-                  .map(SourceTable::ancestors)
-                  .orElse(List.of()),
-              relation.identity(),
-              Definitions.columns(relation, facts, types)));
+          oid, new TableDefinition(oid, relation.name(), ancestors, relation.identity(), columns));
     }
     return message instanceof SourceMessage.Commit commit
         ? new Event.Commit(commit.endLsn())

@@ -36,19 +36,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A failure removes what was made. A crash leaves a registration without a consistent point,
  * which the next REGISTER, UNREGISTER or start clears away. The caller holds the group's lock.
  */
-public final class Registrar {
-
-  private final Home home;
-  private final GroupName group;
-  private final Endpoint endpoint;
-  private final Notices notices;
-
-  public Registrar(Home home, GroupName group, Endpoint endpoint, Notices notices) {
-    this.home = home;
-    this.group = group;
-    this.endpoint = endpoint;
-    this.notices = notices;
-  }
+public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices notices) {
 
   /**
    * Creates the publications and the slot. Without parameters, the publications stay empty until
@@ -75,7 +63,8 @@ public final class Registrar {
     try (Connection connection = Connections.open(endpoint, "register " + group)) {
       SourceReadiness.require(connection, endpoint);
       SourceReadiness.requireFitIfStandby(connection, endpoint);
-      SourceReadiness.risks(connection).forEach(risk -> notices.tell(risk.code(), risk.text()));
+      SourceReadiness.reportRisks(
+          connection, (problem, remedy) -> notices.tell(Code.SERVER_RISK, problem + "\n" + remedy));
       ReplicationConnection.Identity identity = identify();
       if (earlier != null) {
         requireSource(earlier, identity.source());
@@ -178,15 +167,14 @@ public final class Registrar {
     try {
       remove(connection, registration);
     } catch (SQLException | Outage e) {
+      String why =
+          e instanceof SQLException failure
+              ? SqlFaults.message(failure) + "."
+              : Fault.of(e).problem();
       notices.tell(
           Code.LEFT_BEHIND,
-          "The unfinished registration could not be removed: "
-              + (e instanceof SQLException failure
-                  ? SqlFaults.message(failure) + "."
-                  : Fault.of(e).problem())
-              + " Run UNREGISTER EXTRACT "
-              + group
-              + ".");
+          "The unfinished registration could not be removed: %s Run UNREGISTER EXTRACT %s."
+              .formatted(why, group));
     }
   }
 

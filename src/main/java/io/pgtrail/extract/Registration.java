@@ -79,11 +79,9 @@ public record Registration(
 
   /** Returns the SQL that removes the slot and the publications by hand. */
   public String removalSql() {
-    return "SELECT pg_drop_replication_slot('"
-        + slot
-        + "');"
-        + (publications.isEmpty()
-            ? ""
-            : " DROP PUBLICATION " + String.join(", ", publications) + ";");
+    String drop = "SELECT pg_drop_replication_slot('" + slot + "');";
+    return publications.isEmpty()
+        ? drop
+        : drop + " DROP PUBLICATION " + String.join(", ", publications) + ";";
   }
 }

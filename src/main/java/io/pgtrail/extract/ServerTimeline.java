@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * connection of its own; otherwise the checkpoint could pair an LSN with a timeline that never had
  * it.
  */
-final class ServerTimeline implements Timeline, AutoCloseable {
+final class ServerTimeline implements AutoCloseable {
   private final int atStart;
   private final @Nullable ReplicationConnection standby;
 
@@ -27,8 +27,7 @@ final class ServerTimeline implements Timeline, AutoCloseable {
             : null;
   }
 
-  @Override
-  public int current() throws SQLException {
+  int current() throws SQLException {
     return standby == null ? atStart : standby.identify().timeline();
   }
 

@@ -43,25 +43,12 @@ import org.jspecify.annotations.Nullable;
  * CHECK EXTRACT: tries all that a start would, lists what will not be replicated, and changes
  * nothing.
  */
-public final class SourceCheck {
-  private final Home home;
-  private final GroupName group;
-  private final ExtractParameters parameters;
-  private final Endpoint endpoint;
-  private final Findings findings;
-
-  public SourceCheck(
-      Home home,
-      GroupName group,
-      ExtractParameters parameters,
-      Endpoint endpoint,
-      Findings findings) {
-    this.home = home;
-    this.group = group;
-    this.parameters = parameters;
-    this.endpoint = endpoint;
-    this.findings = findings;
-  }
+public record SourceCheck(
+    Home home,
+    GroupName group,
+    ExtractParameters parameters,
+    Endpoint endpoint,
+    Findings findings) {
 
   public void run(Connection connection) throws SQLException, IOException {
     Registration registration = Registration.read(home, group);
@@ -71,19 +58,19 @@ public final class SourceCheck {
     } else if (Sql.holds(connection, "SELECT current_setting('max_wal_senders') <> '0'")) {
       // The replication login is tried too, so that the operator does not learn of a missing
       // right only after restarting the server.
-      findings.attempt(
-          () ->
-              ReplicationConnection.sourceOf(
-                  Connections.reached(connection, endpoint), "check " + group));
+      Endpoint server = Connections.reached(connection, endpoint);
+      findings.attempt(() -> ReplicationConnection.sourceOf(server, "check " + group));
     }
     if (parameters.publications().isEmpty()) {
       findings.attempt(() -> Primary.behind(connection, endpoint));
     }
-    SourceReadiness.risks(connection).forEach(findings::warning);
+    SourceReadiness.reportRisks(
+        connection, (problem, remedy) -> findings.warning(Code.SERVER_RISK, problem, remedy));
+    Selection selection = new Selection(parameters, endpoint.database(), home.globals().schema());
     TableSurvey survey =
         new TableSurvey(
             SourceTable.all(connection),
-            new Selection(parameters, endpoint.database(), home.globals().schema()),
+            selection,
             endpoint.database(),
             new RenameGuard(home, group)::hasKnown);
     if (parameters.publications().isEmpty()) {
@@ -99,24 +86,21 @@ public final class SourceCheck {
       }
     }
     findings.attempt(
-        () -> {
-          Selection selection =
-              new Selection(parameters, endpoint.database(), home.globals().schema());
-          CapturedTables.ruleFaults(
-                  connection, endpoint, selection, parameters.publications(), true)
-              .forEach(findings::error);
-        });
+        () ->
+            CapturedTables.ruleFaults(
+                    connection, endpoint, selection, parameters.publications(), true)
+                .forEach(findings::error));
     if (parameters.common().ddl().isOn()) {
       findings.attempt(
           () -> Primary.perform(connection, endpoint, primary -> ddl(primary, registration)));
     }
     findings.attempt(() -> new EchoGuard(parameters.exclusions(), endpoint));
-    SourceSequences.read(
-            connection,
-            new Selection(parameters, endpoint.database(), home.globals().schema())::takesSequence)
+    SourceSequences.read(connection, selection::takesSequence)
         .problems(endpoint)
         .forEach(problem -> findings.warning(Code.SEQUENCE_SKIPPED, problem, ""));
-    notReplicated(connection, survey);
+    Set<String> schemas =
+        survey.selected().stream().map(table -> table.name().schema()).collect(toSet());
+    Unreplicated.in(connection, schemas).forEach(findings::warning);
   }
 
   private void ddl(Connection connection, @Nullable Registration registration)
@@ -217,16 +201,7 @@ public final class SourceCheck {
     for (SourceTable table :
         survey.publishedBy(publications, NamedPublications.members(connection, publications))) {
       // A standby refuses even to plan a write, so the check cannot be made there.
-      String refusal =
-          !table.hasIdentity() || isStandby
-              ? ""
-              : Sql.inTransaction(
-                  connection,
-                  () -> {
-                    String why = table.whyWritesWouldFail(connection);
-                    connection.rollback();
-                    return requireNonNullElse(why, "");
-                  });
+      String refusal = !table.hasIdentity() || isStandby ? "" : refusalOfWrites(connection, table);
       if (!refusal.isEmpty()) {
         findings.error(
             new Fault(
@@ -257,10 +232,15 @@ public final class SourceCheck {
     }
   }
 
-  private void notReplicated(Connection connection, TableSurvey survey) throws SQLException {
-    Unreplicated.in(
-            connection,
-            survey.selected().stream().map(table -> table.name().schema()).collect(toSet()))
-        .forEach(findings::warning);
+  /** Returns why the server refuses the application's writes, or nothing if it takes them. */
+  private static String refusalOfWrites(Connection connection, SourceTable table)
+      throws SQLException {
+    return Sql.inTransaction(
+        connection,
+        () -> {
+          String why = table.whyWritesWouldFail(connection);
+          connection.rollback();
+          return requireNonNullElse(why, "");
+        });
   }
 }

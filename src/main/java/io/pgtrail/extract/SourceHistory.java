@@ -20,19 +20,8 @@ import java.util.Optional;
  * Makes sure that a source can go on exactly where the trail ends. The server would not say: asked
  * for a position that it has passed, or never had, it streams from wherever it can.
  */
-public final class SourceHistory {
-  private final GroupName group;
-  private final Endpoint endpoint;
-  private final Registration registration;
-  private final WriteCheckpoint checkpoint;
-
-  SourceHistory(
-      GroupName group, Endpoint endpoint, Registration registration, WriteCheckpoint checkpoint) {
-    this.group = group;
-    this.endpoint = endpoint;
-    this.registration = registration;
-    this.checkpoint = checkpoint;
-  }
+public record SourceHistory(
+    GroupName group, Endpoint endpoint, Registration registration, WriteCheckpoint checkpoint) {
 
   public static String beginAnew(GroupName group) {
     return "Let the Replicats finish the trail, then DELETE EXTRACT "
@@ -65,8 +54,7 @@ public final class SourceHistory {
               + " so far, and the trail reaches "
               + checkpoint.lsn()
               + ".",
-          "Let it catch up with its primary.",
-          null);
+          "Let it catch up with its primary.");
     }
     if (found.timeline() != checkpoint.timeline()) {
       Lsn fork =
@@ -74,16 +62,10 @@ public final class SourceHistory {
               ? replication.switchPoint(found.timeline(), checkpoint.timeline())
               : null;
       if (fork == null || fork.isBefore(checkpoint.lsn())) {
+        String descent = fork == null ? "does not descend from" : "forked at " + fork + " from";
         throw changed(
-            "is on timeline "
-                + found.timeline()
-                + ", which "
-                + (fork == null ? "does not descend from" : "forked at " + fork + " from")
-                + " timeline "
-                + checkpoint.timeline()
-                + ". The trail holds that one up to "
-                + checkpoint.lsn()
-                + ", so it may have commits that this server never had");
+            "is on timeline %s, which %s timeline %s. The trail holds that one up to %s, so it may have commits that this server never had"
+                .formatted(found.timeline(), descent, checkpoint.timeline(), checkpoint.lsn()));
       }
     }
     if (found.walEnd().isBefore(checkpoint.lsn())) {
@@ -125,10 +107,8 @@ public final class SourceHistory {
             () -> lost("does not exist: it was dropped, or lost in a failover or an upgrade"));
     Lsn confirmed = slot.confirmedLsn();
     if (slot.invalidation() != null || confirmed == null) {
-      throw lost(
-          "was invalidated by the server ("
-              + requireNonNullElse(slot.invalidation(), "it is not a logical slot")
-              + ")");
+      String reason = requireNonNullElse(slot.invalidation(), "it is not a logical slot");
+      throw lost("was invalidated by the server (" + reason + ")");
     }
     if (slot.awaitsPromotion()) {
       throw new Outage(
@@ -136,8 +116,7 @@ public final class SourceHistory {
           "The source "
               + endpoint.hosts()
               + " is a standby, whose copy of the slot can be read only after a promotion.",
-          "Name the primary in the login too.",
-          null);
+          "Name the primary in the login too.");
     }
     if (confirmed.isAfter(checkpoint.lsn())) {
       throw new Fault(

@@ -8,8 +8,8 @@ import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BiConsumer;
 
 /** The server settings that capture depends on. */
 public final class SourceReadiness {
@@ -22,60 +22,46 @@ public final class SourceReadiness {
   private SourceReadiness() {}
 
   /**
-   * Returns warnings about settings that allow capture but can lose changes or delay the
-   * application.
+   * Gives the problem and remedy of each setting that can lose changes or delay the application.
    */
-  static List<Fault> risks(Connection connection) throws SQLException {
-    List<Fault> risks = new ArrayList<>();
+  static void reportRisks(Connection connection, BiConsumer<String, String> warn)
+      throws SQLException {
     if (setting(connection, "synchronous_standby_names").contains("*")) {
-      risks.add(
-          new Fault(
-              Code.SERVER_RISK,
-              "synchronous_standby_names has a *, so the server may take Extract for a synchronous standby, and make commits wait for it.",
-              "List the real standbys by name."));
+      warn.accept(
+          "synchronous_standby_names has a *, so the server may take Extract for a synchronous standby, and make commits wait for it.",
+          "List the real standbys by name.");
     }
     if (!Connections.decodesSafely(connection)) {
-      risks.add(
-          new Fault(
-              Code.SERVER_RISK,
-              "PostgreSQL "
-                  + setting(connection, "server_version")
-                  + " can lose changes of a table that is published while it is being written.",
-              "Update the server to a current minor release, which also lets Extract read a backlog faster."));
+      warn.accept(
+          "PostgreSQL "
+              + setting(connection, "server_version")
+              + " can lose changes of a table that is published while it is being written.",
+          "Update the server to a current minor release, which also lets Extract read a backlog faster.");
     }
     if (setting(connection, "server_encoding").equals("SQL_ASCII")) {
-      risks.add(
-          new Fault(
-              Code.SERVER_RISK,
-              "The database's encoding is SQL_ASCII, which takes any bytes. A value that is not valid UTF-8 stops the Extract for good.",
-              "Make sure that the application writes UTF-8 alone."));
+      warn.accept(
+          "The database's encoding is SQL_ASCII, which takes any bytes. A value that is not valid UTF-8 stops the Extract for good.",
+          "Make sure that the application writes UTF-8 alone.");
     }
     if (Primary.isStandby(connection)) {
       if (setting(connection, "primary_slot_name").isEmpty()) {
-        risks.add(
-            new Fault(
-                Code.SERVER_RISK,
-                "The standby has no primary_slot_name, so while it is away its primary may remove catalog rows that the Extract's slot needs.",
-                "Create a physical slot on the primary, and name it in the standby's primary_slot_name."));
+        warn.accept(
+            "The standby has no primary_slot_name, so while it is away its primary may remove catalog rows that the Extract's slot needs.",
+            "Create a physical slot on the primary, and name it in the standby's primary_slot_name.");
       }
     } else if (Sql.holds(
         connection,
         "SELECT true FROM pg_replication_slots WHERE slot_type = 'physical' AND NOT temporary")) {
       if (Connections.version(connection) < SYNCHRONIZES_SLOTS) {
-        risks.add(
-            new Fault(
-                Code.SERVER_RISK,
-                "The server has standbys, and before PostgreSQL 17 a slot does not survive a failover to one.",
-                "Plan for a new LOAD after a failover, or upgrade."));
+        warn.accept(
+            "The server has standbys, and before PostgreSQL 17 a slot does not survive a failover to one.",
+            "Plan for a new LOAD after a failover, or upgrade.");
       } else if (setting(connection, "synchronized_standby_slots").isEmpty()) {
-        risks.add(
-            new Fault(
-                Code.SERVER_RISK,
-                "synchronized_standby_slots is empty, so Extract may read what no standby has, and would have to stop after a failover.",
-                "List there the physical slots of the standbys that may be promoted, and set sync_replication_slots = on and hot_standby_feedback = on in those."));
+        warn.accept(
+            "synchronized_standby_slots is empty, so Extract may read what no standby has, and would have to stop after a failover.",
+            "List there the physical slots of the standbys that may be promoted, and set sync_replication_slots = on and hot_standby_feedback = on in those.");
       }
     }
-    return risks;
   }
 
   /**

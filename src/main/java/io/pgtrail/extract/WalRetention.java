@@ -21,15 +21,12 @@ public final class WalRetention {
     if (slot.retainedBytes() < thresholdBytes && slot.retainedBytes() <= spare) {
       return null;
     }
-    return "Slot "
-        + slot.name()
-        + " retains "
-        + (slot.retainedBytes() >> 20)
-        + " MB of WAL on the source"
-        + (spare == Long.MAX_VALUE
+    String limit =
+        spare == Long.MAX_VALUE
             ? ""
-            : ", and is lost after " + (spare >> 20) + " MB more (max_slot_wal_keep_size)")
-        + ". The cause is a stopped or lagging Extract, or a long transaction there; SEND EXTRACT ... SHOWTRANS lists those.";
+            : ", and is lost after " + (spare >> 20) + " MB more (max_slot_wal_keep_size)";
+    return "Slot %s retains %s MB of WAL on the source%s. The cause is a stopped or lagging Extract, or a long transaction there; SEND EXTRACT ... SHOWTRANS lists those."
+        .formatted(slot.name(), slot.retainedBytes() >> 20, limit);
   }
 
   /** Logs the warning when it is due, and returns the warnings that INFO is to show. */

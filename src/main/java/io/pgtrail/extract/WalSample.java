@@ -29,21 +29,14 @@ record WalSample(Lsn walEnd, Instant completeThrough, Instant sourceNow) {
       """
           .formatted(Slot.WAL_END);
 
-  /** Takes samples of one source. */
-  @FunctionalInterface
-  interface Sampler {
-    WalSample sample() throws SQLException;
-  }
-
   static WalSample read(Connection connection) throws SQLException {
-    return Sql.query(
-            connection,
-            SAMPLE,
-            row ->
-                new WalSample(
-                    Lsn.parse(row.getString(2)),
-                    Micros.toInstant(row.getLong(1)),
-                    Micros.toInstant(row.getLong(3))))
-        .get(0);
+    return Sql.one(
+        connection,
+        SAMPLE,
+        row ->
+            new WalSample(
+                Lsn.parse(row.getString(2)),
+                Micros.toInstant(row.getLong(1)),
+                Micros.toInstant(row.getLong(3))));
   }
 }

@@ -27,7 +27,7 @@ public final class StreamClock {
 
   /** Nothing has committed between where it stands and there. */
   public void reach(Lsn later) {
-    lsn = later.isAfter(lsn) ? later : lsn;
+    lsn = lsn.max(later);
   }
 
   public StreamClock copy() {

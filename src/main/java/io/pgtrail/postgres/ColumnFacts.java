@@ -33,7 +33,7 @@ public record ColumnFacts(Set<String> notNull, Set<String> primaryKey) {
                     new ColumnFacts(
                         Set.copyOf(Sql.textArray(row, "not_null")),
                         Set.copyOf(Sql.textArray(row, "primary_key")))),
-            tables.stream().mapToLong(Sql::oidParameter).toArray())
+            Sql.oidsParameter(tables))
         .stream()
         .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
   }

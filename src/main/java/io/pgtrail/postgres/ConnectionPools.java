@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Timer;
 import java.util.TimerTask;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,17 +34,11 @@ public final class ConnectionPools {
   private static final Duration FORGOTTEN_AFTER = Duration.ofMinutes(1);
 
   /** A borrowed connection. Closing the lease gives it back. */
-  public interface Lease extends AutoCloseable {
-    Connection connection();
-
-    @Override
-    void close();
-  }
-
-  private record Unpooled(Connection connection) implements Lease {
+  public record Lease(Connection connection, Consumer<Connection> giveBack)
+      implements AutoCloseable {
     @Override
     public void close() {
-      Connections.close(connection);
+      giveBack.accept(connection);
     }
   }
 
@@ -68,7 +63,9 @@ public final class ConnectionPools {
   /** Fails as {@link Connections#open} does. {@code purpose} shows in pg_stat_activity. */
   public static Lease borrow(Endpoint endpoint, String purpose) {
     LoginPool pool = reserve(endpoint, purpose);
-    return pool == null ? new Unpooled(Connections.open(endpoint, purpose)) : pool.borrow();
+    return pool == null
+        ? new Lease(Connections.open(endpoint, purpose), Connections::close)
+        : pool.borrow();
   }
 
   /**

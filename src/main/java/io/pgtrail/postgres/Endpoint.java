@@ -51,29 +51,19 @@ public record Endpoint(String hosts, String database, Map<String, String> proper
 
   private static final Map<String, String> SERVER_TYPES =
       Map.of(
-          "read-write",
-          "primary",
-          "read-only",
-          "secondary",
-          "standby",
-          "secondary",
-          "prefer-standby",
-          "preferSecondary");
+          "read-write", "primary",
+          "read-only", "secondary",
+          "standby", "secondary",
+          "prefer-standby", "preferSecondary");
 
   private static final Map<String, String> FROM_ENVIRONMENT =
       Map.of(
-          "PGUSER",
-          "user",
-          "PGPASSWORD",
-          "password",
-          "PGSSLMODE",
-          "sslmode",
-          "PGSSLROOTCERT",
-          "sslrootcert",
-          "PGSSLCERT",
-          "sslcert",
-          "PGSSLKEY",
-          "sslkey");
+          "PGUSER", "user",
+          "PGPASSWORD", "password",
+          "PGSSLMODE", "sslmode",
+          "PGSSLROOTCERT", "sslrootcert",
+          "PGSSLCERT", "sslcert",
+          "PGSSLKEY", "sslkey");
 
   /**
    * Reads {@code user}, {@code user@host:port/db}, or a {@code postgresql://} or JDBC URL. What it
@@ -192,16 +182,18 @@ public record Endpoint(String hosts, String database, Map<String, String> proper
 
   /** The same login for other hosts; {@code serverType} is the driver's targetServerType. */
   Endpoint at(String otherHosts, String serverType) {
-    Map<String, String> changed = new HashMap<>(properties);
-    changed.put("targetServerType", serverType);
-    return new Endpoint(otherHosts, database, changed);
+    return with(otherHosts, Map.of("targetServerType", serverType));
   }
 
   /** Returns the same login with three-second timeouts, for monitoring queries. */
   public Endpoint impatient() {
-    Map<String, String> brief = new HashMap<>(properties);
-    brief.putAll(Map.of("connectTimeout", "3", "socketTimeout", "3"));
-    return new Endpoint(hosts, database, brief);
+    return with(hosts, Map.of("connectTimeout", "3", "socketTimeout", "3"));
+  }
+
+  private Endpoint with(String otherHosts, Map<String, String> overrides) {
+    Map<String, String> changed = new HashMap<>(properties);
+    changed.putAll(overrides);
+    return new Endpoint(otherHosts, database, changed);
   }
 
   /** The URL includes the password, so it must never be shown or logged. */

@@ -78,7 +78,7 @@ final class LoginPool {
 
   ConnectionPools.Lease borrow() {
     try {
-      return new Pooled(awaitConnection());
+      return new ConnectionPools.Lease(awaitConnection(), this::takeBack);
     } catch (RuntimeException e) {
       free.release();
       throw e;
@@ -122,29 +122,15 @@ final class LoginPool {
     return finished;
   }
 
-  private final class Pooled implements ConnectionPools.Lease {
-    private final Connection connection;
-
-    Pooled(Connection connection) {
-      this.connection = connection;
-    }
-
-    @Override
-    public Connection connection() {
-      return connection;
-    }
-
-    @Override
-    public void close() {
-      try {
-        connection.setNetworkTimeout(Runnable::run, CHECK_TIMEOUT_MILLIS);
-        Connections.reset(connection);
-        connection.close();
-      } catch (SQLException brokenOrInTransaction) {
-        pool.evictConnection(connection);
-      } finally {
-        free.release();
-      }
+  private void takeBack(Connection connection) {
+    try {
+      connection.setNetworkTimeout(Runnable::run, CHECK_TIMEOUT_MILLIS);
+      Connections.reset(connection);
+      connection.close();
+    } catch (SQLException brokenOrInTransaction) {
+      pool.evictConnection(connection);
+    } finally {
+      free.release();
     }
   }
 }

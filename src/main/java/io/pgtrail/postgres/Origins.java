@@ -29,6 +29,11 @@ public final class Origins {
 
   private static final String PREFIX = "pgtrail_";
 
+  private static final String FUNCTIONS =
+      Stream.of("create", "oid", "drop", "session_setup", "xact_setup")
+          .map(function -> "pg_replication_origin_" + function)
+          .collect(joining(", "));
+
   private Origins() {}
 
   /** The tag of one of our origins; null for anybody else's. */
@@ -62,13 +67,7 @@ public final class Origins {
         return SqlFaults.rightMissing(
             "Role " + endpoint.role() + " may not use replication origins.",
             endpoint,
-            "GRANT EXECUTE ON FUNCTION "
-                + Stream.of("create", "oid", "drop", "session_setup", "xact_setup")
-                    .map(function -> "pg_replication_origin_" + function)
-                    .collect(joining(", "))
-                + " TO "
-                + endpoint.role()
-                + ";");
+            "GRANT EXECUTE ON FUNCTION " + FUNCTIONS + " TO " + endpoint.role() + ";");
       }
       if (SqlFaults.is(e, "53400") || SqlFaults.is(e, SqlFaults.WRONG_STATE)) {
         return new Fault(

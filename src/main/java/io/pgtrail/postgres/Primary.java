@@ -124,8 +124,7 @@ public final class Primary {
         standby + " is a standby, and its primary, which alone can be written, " + why + ".",
         "Write both in the login, as in postgresql://standby,primary/db?target_session_attrs=standby, or GRANT pg_read_all_stats TO "
             + endpoint.role()
-            + "; so that the standby tells. An Extract with publication_names and no DDL needs no primary.",
-        null);
+            + "; so that the standby tells. An Extract with publication_names and no DDL needs no primary.");
   }
 
   private static void awaitReplay(Connection standby, Endpoint endpoint, Lsn written)
@@ -142,8 +141,7 @@ public final class Primary {
                 + " within "
                 + REPLAY_TIMEOUT.toMinutes()
                 + " minutes.",
-            "Check that it is connected, and not paused or delayed; then try again.",
-            null);
+            "Check that it is connected, and not paused or delayed; then try again.");
       }
       LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
     }

@@ -2,7 +2,6 @@ package io.pgtrail.postgres;
 
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -20,19 +19,14 @@ public final class Sessions {
 
   /** The transactions of this database that have written and not ended, oldest first. */
   public static List<String> openTransactions(Connection connection) throws SQLException {
-    List<String> described = new ArrayList<>();
-    for (int pid :
-        Sql.query(
-            connection,
-            """
+    return Sql.query(
+        connection,
+        """
         SELECT pid FROM (SELECT pid, backend_xid FROM pg_stat_activity WHERE backend_xid IS NOT NULL AND datname = current_database()
           UNION ALL SELECT 0, transaction FROM pg_prepared_xacts WHERE database = current_database()) open
         ORDER BY age(backend_xid) DESC LIMIT 100
         """,
-            row -> row.getInt(1))) {
-      described.add(describe(connection, List.of(pid)));
-    }
-    return described;
+        row -> describe(connection, List.of(row.getInt(1))));
   }
 
   /**
@@ -51,8 +45,8 @@ public final class Sessions {
         AND (pid IS NULL OR pid IN (SELECT pid FROM pg_stat_activity WHERE usesysid IS NOT NULL))
       """,
         row -> row.getInt(1),
-        tables.stream().mapToLong(Sql::oidParameter).toArray(),
-        tables.stream().mapToLong(Sql::oidParameter).toArray());
+        Sql.oidsParameter(tables),
+        Sql.oidsParameter(tables));
   }
 
   /** Process id 0 stands for a prepared transaction, as in pg_blocking_pids. */

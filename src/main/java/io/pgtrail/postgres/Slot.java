@@ -31,15 +31,20 @@ public record Slot(
   public static final String WAL_END =
       "CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END";
 
+  /** It reads through JSON, since the columns about invalidation differ from version to version. */
+  private static final String FIND =
+      """
+      SELECT coalesce(database, ''), active_pid, restart_lsn, confirmed_flush_lsn,
+        coalesce(to_jsonb(s) ->> 'invalidation_reason', CASE WHEN wal_status = 'lost' THEN 'wal_removed' END),
+        %s, coalesce(safe_wal_size, 9223372036854775807), pg_is_in_recovery() AND to_jsonb(s) ->> 'synced' = 'true'
+      FROM pg_replication_slots s WHERE slot_name = ?
+      """
+          .formatted(WAL_END);
+
   public static Optional<Slot> find(Connection connection, String name) throws SQLException {
-    // Through JSON, since the columns about invalidation differ from version to version.
     return Sql.first(
         connection,
-        "SELECT coalesce(database, ''), active_pid, restart_lsn, confirmed_flush_lsn, coalesce(to_jsonb(s) ->> 'invalidation_reason',"
-            + " CASE WHEN wal_status = 'lost' THEN 'wal_removed' END), "
-            + WAL_END
-            + ", coalesce(safe_wal_size, 9223372036854775807),"
-            + " pg_is_in_recovery() AND to_jsonb(s) ->> 'synced' = 'true' FROM pg_replication_slots s WHERE slot_name = ?",
+        FIND,
         row ->
             new Slot(
                 name,

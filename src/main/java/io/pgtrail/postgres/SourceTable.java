@@ -1,7 +1,5 @@
 package io.pgtrail.postgres;
 
-import static java.util.stream.Collectors.joining;
-
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.ReplicaIdentity;
@@ -114,19 +112,12 @@ public record SourceTable(
     return SqlFaults.rightMissing(
         "Only the owner of " + name + " can " + doing + ", and " + endpoint.role() + " is not.",
         endpoint,
-        "GRANT "
-            + Identifiers.display(owner)
-            + " TO "
-            + endpoint.role()
-            + "; (or ALTER TABLE "
-            + name
-            + " OWNER TO a role that "
-            + endpoint.role()
-            + " is a member of), and GRANT USAGE ON SCHEMA "
-            + Identifiers.display(name.schema())
-            + " TO "
-            + endpoint.role()
-            + ";");
+        "GRANT %1$s TO %2$s; (or ALTER TABLE %3$s OWNER TO a role that %2$s is a member of), and GRANT USAGE ON SCHEMA %4$s TO %2$s;"
+            .formatted(
+                Identifiers.display(owner),
+                endpoint.role(),
+                name,
+                Identifiers.display(name.schema())));
   }
 
   /**
@@ -144,27 +135,21 @@ public record SourceTable(
             Sql.oidParameter(oid))) {
       return null;
     }
-    List<String> columns =
-        Sql.strings(
+    Optional<String> column =
+        Sql.first(
             connection,
             "SELECT attname FROM pg_attribute WHERE attrelid = ?::oid AND attnum > 0 AND NOT attisdropped ORDER BY attidentity, attnum LIMIT 1",
+            row -> Identifiers.quote(row.getString(1)),
             Sql.oidParameter(oid));
-    String probe =
-        "SET LOCAL row_security = on; EXPLAIN DELETE FROM ONLY "
-            + name.sql()
-            + " WHERE false;"
-            + columns.stream()
-                .map(
-                    column ->
-                        "EXPLAIN UPDATE ONLY "
-                            + name.sql()
-                            + " SET "
-                            + Identifiers.quote(column)
-                            + " = DEFAULT WHERE false;")
-                .collect(joining())
-            + "SET LOCAL row_security = off";
+    String probe = "EXPLAIN DELETE FROM ONLY " + name.sql() + " WHERE false;";
+    if (column.isPresent()) {
+      probe +=
+          "EXPLAIN UPDATE ONLY %s SET %s = DEFAULT WHERE false;"
+              .formatted(name.sql(), column.get());
+    }
     try {
-      Sql.execute(connection, probe);
+      Sql.execute(
+          connection, "SET LOCAL row_security = on; " + probe + "SET LOCAL row_security = off");
       return null;
     } catch (SQLException e) {
       if (SqlFaults.is(e, SqlFaults.WRONG_STATE) || SqlFaults.is(e, "42P10")) {

@@ -7,7 +7,9 @@ import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
@@ -32,7 +34,7 @@ public final class Sql {
 
   /** Runs statements that have no parameters; a {@code ?} in them is just a character. */
   public static void execute(Connection connection, String sql) throws SQLException {
-    try (java.sql.Statement statement = connection.createStatement()) {
+    try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
       statement.execute(sql);
     }
@@ -81,6 +83,13 @@ public final class Sql {
     return query(connection, sql, reader, parameters).stream().findFirst();
   }
 
+  /** Reads the answer of a query that gives one row. */
+  public static <T> T one(
+      Connection connection, String sql, RowReader<T> reader, @Nullable Object... parameters)
+      throws SQLException {
+    return query(connection, sql, reader, parameters).get(0);
+  }
+
   /** The first column of each row. */
   public static List<String> strings(
       Connection connection, String sql, @Nullable Object... parameters) throws SQLException {
@@ -109,6 +118,10 @@ public final class Sql {
 
   public static long oidParameter(int oid) {
     return Integer.toUnsignedLong(oid);
+  }
+
+  public static long[] oidsParameter(Collection<Integer> oids) {
+    return oids.stream().mapToLong(Sql::oidParameter).toArray();
   }
 
   /** Runs the work in a transaction of its own, on a connection that is otherwise in autocommit. */

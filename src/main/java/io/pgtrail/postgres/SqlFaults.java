@@ -6,6 +6,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Outage;
+import java.io.FileNotFoundException;
 import java.security.cert.CertificateException;
 import java.sql.SQLException;
 import java.util.Set;
@@ -200,7 +201,7 @@ public final class SqlFaults {
   /** The driver reports TLS errors as connection failures, but a retry cannot fix them. */
   private static boolean isAboutTls(SQLException failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (cause instanceof CertificateException || cause instanceof java.io.FileNotFoundException) {
+      if (cause instanceof CertificateException || cause instanceof FileNotFoundException) {
         return true;
       }
     }

@@ -2,6 +2,7 @@ package io.pgtrail.postgres;
 
 import io.pgtrail.model.ColumnType;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.HashMap;
 import java.util.Map;
@@ -37,19 +38,14 @@ public final class Types {
     Declared declared = new Declared(oid, modifier);
     ColumnType type = known.get(declared);
     if (type == null) {
-      type =
-          Sql.query(
-                  connection,
-                  BASE_TYPE,
-                  row ->
-                      new ColumnType(
-                          Sql.oid(row, "type"), row.getInt("modifier"), row.getString("name")),
-                  Sql.oidParameter(oid),
-                  modifier)
-              .get(0);
+      type = Sql.one(connection, BASE_TYPE, Types::read, Sql.oidParameter(oid), modifier);
       known.put(declared, type);
     }
     return type;
+  }
+
+  private static ColumnType read(ResultSet row) throws SQLException {
+    return new ColumnType(Sql.oid(row, "type"), row.getInt("modifier"), row.getString("name"));
   }
 
   /** The type as SQL, with its length or scale. */

@@ -20,7 +20,8 @@ final class AllowedTrails {
 
   private AllowedTrails() {}
 
-  static void require(Home home, Group.Output output) throws IOException {
+  /** Returns the trail, and fails if a pump may not write it. */
+  static Trail require(Home home, Group.Output output) throws IOException {
     if (!PATH.matcher(output.path()).matches()) {
       throw new Fault(
           Code.TRAIL_NOT_ALLOWED,
@@ -53,6 +54,7 @@ final class AllowedTrails {
             "A trail has one writer: choose another name.");
       }
     }
+    return trail;
   }
 
   /**

@@ -20,6 +20,7 @@ import java.time.Duration;
 import java.util.Deque;
 import java.util.List;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentLinkedDeque;
 import java.util.concurrent.locks.LockSupport;
 import javax.net.ssl.SSLContext;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +38,7 @@ public final class Listener implements AutoCloseable {
   private final Notices notices;
   private final Pairing pairing;
   private final SSLContext context;
-  private final Deque<Receiver> receivers = new java.util.concurrent.ConcurrentLinkedDeque<>();
+  private final Deque<Receiver> receivers = new ConcurrentLinkedDeque<>();
   private final Interval refusalsTold = new Interval(Duration.ofMillis(200));
   private volatile @Nullable ServerSocket server;
   private @Nullable InetSocketAddress bound;
@@ -124,7 +125,7 @@ public final class Listener implements AutoCloseable {
       Tls.cut(socket);
       return;
     }
-    Receiver receiver = new Receiver(this, home, socket);
+    Receiver receiver = new Receiver(this, home, notices, socket);
     receivers.add(receiver);
     Daemons.start(
         "receiver",
@@ -146,8 +147,7 @@ public final class Listener implements AutoCloseable {
           throw new Outage(
               Code.TRAIL_IN_USE,
               "The pump's last connection is still being closed.",
-              "It tries again by itself.",
-              null);
+              "It tries again by itself.");
         }
       }
     }
@@ -173,10 +173,6 @@ public final class Listener implements AutoCloseable {
 
   Pairing pairing() {
     return pairing;
-  }
-
-  Notices notices() {
-    return notices;
   }
 
   /** Returns the address in a form such as "127.0.0.1, port 7809". */

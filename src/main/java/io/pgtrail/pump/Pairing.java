@@ -8,10 +8,12 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.CredentialStore;
+import io.pgtrail.runtime.security.CredentialStore.Credential;
 import io.pgtrail.runtime.security.Tls;
 import io.pgtrail.runtime.security.WebTrust;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.security.MessageDigest;
@@ -66,7 +68,7 @@ public final class Pairing {
                 "The peer " + name + " exists already.",
                 "DELETE PEER " + name + " revokes its token; then add it again.");
           }
-          all.add(new CredentialStore.Credential(PEERS, name, "", hash(token.secret())));
+          all.add(new Credential(PEERS, name, "", hash(token.secret())));
         });
     return token.text();
   }
@@ -76,7 +78,7 @@ public final class Pairing {
       throw new Fault(
           Code.NOT_PAIRED, "That is not a token of ADD PEER.", "Copy all of it, from pgt1 on.");
     }
-    store.put(new CredentialStore.Credential(REMOTES, address, "", token));
+    store.put(new Credential(REMOTES, address, "", token));
   }
 
   public void deletePeer(String name) throws IOException {
@@ -112,11 +114,11 @@ public final class Pairing {
   }
 
   public List<String> peers() throws IOException {
-    return store.in(PEERS).stream().map(CredentialStore.Credential::alias).toList();
+    return store.in(PEERS).stream().map(Credential::alias).toList();
   }
 
   public List<String> remotes() throws IOException {
-    return store.in(REMOTES).stream().map(CredentialStore.Credential::alias).toList();
+    return store.in(REMOTES).stream().map(Credential::alias).toList();
   }
 
   /**
@@ -124,7 +126,7 @@ public final class Pairing {
    * own Manager.
    */
   Token tokenFor(RemoteHost host) throws IOException {
-    CredentialStore.Credential remote = store.find(REMOTES, host.toString());
+    Credential remote = store.find(REMOTES, host.toString());
     Matcher parts = TOKEN.matcher(remote == null ? "" : requireNonNull(remote.password()));
     if (parts.matches()) {
       return new Token(parts.group(1), parts.group(2));
@@ -144,8 +146,7 @@ public final class Pairing {
   private static boolean isThisHost(String host) throws SocketException {
     try {
       InetAddress address = InetAddress.getByName(host);
-      return address.isLoopbackAddress()
-          || java.net.NetworkInterface.getByInetAddress(address) != null;
+      return address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null;
     } catch (UnknownHostException e) {
       return false;
     }
@@ -161,7 +162,7 @@ public final class Pairing {
         .filter(
             peer ->
                 MessageDigest.isEqual(presented, requireNonNull(peer.password()).getBytes(UTF_8)))
-        .map(CredentialStore.Credential::alias)
+        .map(Credential::alias)
         .findFirst()
         .orElse(null);
   }
@@ -176,7 +177,7 @@ public final class Pairing {
           all -> {
             if (all.stream().noneMatch(credential -> credential.isNamed(SELF, MANAGER))) {
               all.add(
-                  new CredentialStore.Credential(
+                  new Credential(
                       SELF,
                       MANAGER,
                       encoder.encodeToString(made.certificate()),
@@ -184,7 +185,7 @@ public final class Pairing {
             }
           });
     }
-    CredentialStore.Credential stored = requireNonNull(store.find(SELF, MANAGER));
+    Credential stored = requireNonNull(store.find(SELF, MANAGER));
     return new Tls.Identity(
         Base64.getDecoder().decode(stored.password()),
         Base64.getDecoder().decode(stored.address()));

@@ -4,6 +4,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.Outage;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Tls;
@@ -49,15 +50,17 @@ final class Receiver implements Runnable {
 
   private final Listener listener;
   private final Home home;
+  private final Notices notices;
   private final Socket socket;
   private final Instant handshakeDeadline = Instant.now().plus(HANDSHAKE_LIMIT);
   private final CountDownLatch ended = new CountDownLatch(1);
   private volatile Wire.@Nullable Hello admitted;
   private volatile String caller;
 
-  Receiver(Listener listener, Home home, Socket socket) {
+  Receiver(Listener listener, Home home, Notices notices, Socket socket) {
     this.listener = listener;
     this.home = home;
+    this.notices = notices;
     this.socket = socket;
     this.caller = socket.getInetAddress().getHostAddress();
   }
@@ -80,7 +83,7 @@ final class Receiver implements Runnable {
       if (admitted == null) {
         listener.tellRefusal(caller + " did not complete the handshake of a paired pump.");
       } else {
-        listener.notices().tell(Code.PROCESS_EVENT, "The connection of " + caller + " has ended.");
+        notices.tell(Code.PROCESS_EVENT, "The connection of " + caller + " has ended.");
       }
     } finally {
       disconnect();
@@ -110,10 +113,8 @@ final class Receiver implements Runnable {
         onDisk(
             () ->
                 ReceivedTrail.open(
-                    home, hello.trail(), hello.source(), hello.upstream(), listener.notices()))) {
-      listener
-          .notices()
-          .tell(Code.PROCESS_EVENT, caller + " writes trail " + hello.trail().path() + ".");
+                    home, hello.trail(), hello.source(), hello.upstream(), notices))) {
+      notices.tell(Code.PROCESS_EVENT, caller + " writes trail " + hello.trail().path() + ".");
       Wire.send(out, Wire.WELCOME, trail.durable());
       InputStream plain =
           hello.compress()
@@ -153,11 +154,7 @@ final class Receiver implements Runnable {
                         "The token is wrong, or its peer was deleted.",
                         "Run ADD PEER in the Manager's home, and ADD REMOTE with the new token in the pump's."));
     caller = "EXTRACT " + new GroupName(hello.group()) + " of " + peer + " (" + caller + ")";
-    onDisk(
-        () -> {
-          AllowedTrails.require(home, hello.trail());
-          return true;
-        });
+    onDisk(() -> AllowedTrails.require(home, hello.trail()));
     admitted = hello;
     listener.replaceEarlier(this, hello.trail().incarnation());
     return hello;

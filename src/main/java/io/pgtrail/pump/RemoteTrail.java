@@ -14,6 +14,7 @@ import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.TrailPosition;
 import java.io.BufferedInputStream;
 import java.io.EOFException;
+import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.net.InetSocketAddress;
@@ -65,7 +66,7 @@ final class RemoteTrail implements TrailDestination {
     this.socket = socket;
     this.traffic = traffic;
     OutputStream counted =
-        new java.io.FilterOutputStream(tls.getOutputStream()) {
+        new FilterOutputStream(tls.getOutputStream()) {
           @Override
           public void write(byte[] bytes, int offset, int length) throws IOException {
             out.write(bytes, offset, length);

@@ -13,7 +13,6 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.TrailPosition;
 import java.io.IOException;
-import java.util.Arrays;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
@@ -74,13 +73,9 @@ public final class Wire {
     }
 
     Fault asFault(RemoteHost host) {
-      Code known =
-          Arrays.stream(Code.values())
-              .filter(candidate -> candidate.id().equals(code))
-              .findFirst()
-              .orElse(Code.BAD_FRAME);
+      Code known = Code.find(code).orElse(Code.BAD_FRAME);
       String text = "Manager on " + host + " says: " + problem;
-      return passing ? new Outage(known, text, remedy, null) : new Fault(known, text, remedy);
+      return passing ? new Outage(known, text, remedy) : new Fault(known, text, remedy);
     }
   }
 

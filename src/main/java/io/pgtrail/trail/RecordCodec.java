@@ -80,6 +80,11 @@ final class RecordCodec {
     private final IdentityHashMap<TableDefinition, Integer> numbersByIdentity =
         new IdentityHashMap<>();
 
+    /**
+     * Where the open record begins. A table is defined before the record that names it is opened.
+     */
+    private int start;
+
     Encoder(ByteBuilder out) {
       this.out = out;
     }
@@ -89,78 +94,70 @@ final class RecordCodec {
       if (event instanceof RowChange change) {
         rowChange(change);
       } else if (event instanceof Event.Begin begin) {
-        int start = open(BEGIN, false);
+        open(BEGIN, false);
         out.putInt(begin.xid())
             .putLong(begin.commitLsn().value())
             .putLong(Micros.of(begin.commitTime()));
         Fields.putString(out, begin.origin());
-        seal(start);
       } else if (event instanceof Event.Commit commit) {
-        int start = open(COMMIT, false);
+        open(COMMIT, false);
         out.putLong(commit.endLsn().value());
-        seal(start);
       } else if (event instanceof Event.Heartbeat beat) {
-        int start = open(HEARTBEAT, false);
+        open(HEARTBEAT, false);
         out.putLong(beat.lsn().value())
             .putLong(Micros.of(beat.sourceTime()))
             .putLong(Micros.of(beat.captureTime()));
-        seal(start);
       } else if (event instanceof Event.Truncate truncate) {
         List<Integer> tables = truncate.tables().stream().map(this::number).toList();
-        int start = open(TRUNCATE, truncate.restartIdentity());
+        open(TRUNCATE, truncate.restartIdentity());
         Fields.putList(out, tables, Fields::putVarint);
         Fields.putList(out, truncate.wholeAncestors(), Fields::putName);
-        seal(start);
       } else if (event instanceof Event.Sequences sequences) {
-        int start = open(SEQUENCES, false);
+        open(SEQUENCES, false);
         Fields.putList(out, sequences.values(), Fields::putSequence);
-        seal(start);
       } else if (event instanceof Event.Ddl ddl) {
-        int start = open(DDL, false);
+        open(DDL, false);
         Fields.putString(out, ddl.content());
-        seal(start);
       } else if (event instanceof Event.Marker marker) {
-        int start = open(MARKER, marker.asksForSelections());
+        open(MARKER, marker.asksForSelections());
         Fields.putUuid(out, marker.id());
         Fields.putList(out, marker.selections(), Fields::putString);
-        seal(start);
+      } else if (event instanceof Event.Snapshot snapshot) {
+        openFor(snapshot.table(), SNAPSHOT, snapshot.complete());
       } else {
-        int table = number(event.tables().get(0));
-        int start =
-            event instanceof Event.Snapshot snapshot
-                ? open(SNAPSHOT, snapshot.complete())
-                : open(NEEDS_LOAD, false);
-        Fields.putVarint(out, table);
-        seal(start);
+        openFor(((Event.NeedsLoad) event).table(), NEEDS_LOAD, false);
       }
+      seal();
     }
 
     void fileEnd() {
-      seal(open(FILE_END, false));
+      open(FILE_END, false);
+      seal();
     }
 
     void opaque(int type, byte[] body) {
-      int start = open(type, false);
+      open(type, false);
       out.put(body);
-      seal(start);
+      seal();
     }
 
     private void rowChange(RowChange change) {
-      int table = number(change.table());
       Row before = change.before();
       Row after = change.after();
-      int start =
-          after == null
-              ? open(DELETE, false)
-              : open(change.kind() == RowChange.Kind.INSERT ? INSERT : UPDATE, before != null);
-      Fields.putVarint(out, table);
+      int type = after == null ? DELETE : change.kind() == RowChange.Kind.INSERT ? INSERT : UPDATE;
+      openFor(change.table(), type, type == UPDATE && before != null);
       if (before != null) {
         Fields.putRow(out, before);
       }
       if (after != null) {
         Fields.putRow(out, after);
       }
-      seal(start);
+    }
+
+    private void openFor(TableDefinition table, int type, boolean flag) {
+      int number = number(table);
+      open(type, flag);
+      Fields.putVarint(out, number);
     }
 
     private int number(TableDefinition table) {
@@ -180,7 +177,7 @@ final class RecordCodec {
       int number = numbers.size();
       numbers.put(table, number);
       boolean hasRules = !table.rules().equals(RuleDigest.NONE);
-      int start = open(TABLE, hasRules);
+      open(TABLE, hasRules);
       Fields.putVarint(out, number);
       out.putInt(table.oid());
       Fields.putName(out, table.name());
@@ -190,17 +187,16 @@ final class RecordCodec {
       if (hasRules) {
         out.putInt(table.rules().rows()).putInt(table.rules().values());
       }
-      seal(start);
+      seal();
       return number;
     }
 
-    private int open(int type, boolean flag) {
-      int start = out.size();
+    private void open(int type, boolean flag) {
+      start = out.size();
       out.putInt(0).putByte(type).putByte(flag ? FLAG : 0);
-      return start;
     }
 
-    private void seal(int start) {
+    private void seal() {
       int checked = out.size() - start;
       out.setInt(start, checked + Integer.BYTES);
       out.putInt(Checksums.crc32c(out.array(), start, checked));

@@ -6,7 +6,7 @@ import io.pgtrail.model.Fault;
 /** The largest change that this process takes, old and new values together, as text. */
 public final class RowLimit {
   /** PostgreSQL sends and takes no larger message. */
-  public static final int FORMAT_BYTES = 1 << 30;
+  private static final int FORMAT_BYTES = 1 << 30;
 
   /** A change is in memory as it came and once more encoded; the last third is for all else. */
   public static final int BYTES =

@@ -24,21 +24,7 @@ public final class TrailReader implements Closeable {
   private RecordInput input;
 
   /** A position that the reader can return to without scanning the file for table definitions. */
-  public static final class Mark {
-    private final TrailPosition position;
-    private final EventDecoder.Known tables;
-    private final boolean inTransaction;
-
-    private Mark(TrailPosition position, EventDecoder.Known tables, boolean inTransaction) {
-      this.position = position;
-      this.tables = tables;
-      this.inTransaction = inTransaction;
-    }
-
-    public TrailPosition position() {
-      return position;
-    }
-  }
+  public record Mark(TrailPosition position, EventDecoder.Known tables, boolean inTransaction) {}
 
   private TrailReader(Trail trail, DurableEnd end, int sequence) throws IOException {
     this.trail = trail;

@@ -50,8 +50,8 @@ public final class TrailReaders {
       for (Path file : files) {
         String name = String.valueOf(file.getFileName());
         if (name.startsWith(start)) {
-          readers.put(
-              name.substring(start.length()), position(trail, name.substring(start.length())));
+          String reader = name.substring(start.length());
+          readers.put(reader, position(trail, reader));
         }
       }
     }

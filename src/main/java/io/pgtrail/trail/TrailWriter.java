@@ -46,10 +46,9 @@ final class TrailWriter implements Closeable {
   private TrailPosition boundary;
   private TrailPosition synced;
 
-  private TrailWriter(Trail trail, long maxFileBytes, TrailHeader header, long end)
-      throws IOException {
-    this.trail = trail;
-    this.maxFileBytes = maxFileBytes;
+  private TrailWriter(TrailSet.Output output, TrailHeader header, long end) throws IOException {
+    this.trail = output.trail();
+    this.maxFileBytes = output.maxFileBytes();
     this.space = new DiskSpace(trail.directory());
     this.header = header;
     this.channel = FileChannel.open(trail.file(header.sequence()), StandardOpenOption.WRITE);
@@ -76,7 +75,7 @@ final class TrailWriter implements Closeable {
       }
     }
     DurableFiles.publish(trail.file(header.sequence()), encoded);
-    return new TrailWriter(trail, output.maxFileBytes(), header, encoded.length);
+    return new TrailWriter(output, header, encoded.length);
   }
 
   private static boolean isHeader(Path file, TrailHeader expected) throws IOException {
@@ -122,7 +121,7 @@ final class TrailWriter implements Closeable {
               + trail.describe(end)
               + ". They were never confirmed, so they will be sent again.");
     }
-    TrailWriter writer = new TrailWriter(trail, output.maxFileBytes(), header, end.rba());
+    TrailWriter writer = new TrailWriter(output, header, end.rba());
     writer.cutBytes = cutBytes;
     // A file of an earlier format version is not appended to, since its header would not announce
     // the newer records.

@@ -171,9 +171,4 @@ public final class ScriptedSource implements ChangeFeed {
     warnings.clear();
     return taken;
   }
-
-  @Override
-  public boolean isExhausted() {
-    return false;
-  }
 }

@@ -27,7 +27,9 @@ public interface ChangeFeed extends Closeable {
   List<SQLWarning> takeWarnings() throws SQLException;
 
   /** Whether it has no more to give, and the session is free for another feed. */
-  boolean isExhausted();
+  default boolean isExhausted() {
+    return false;
+  }
 
   /** Leaves the session to its owner. */
   @Override

@@ -7,6 +7,7 @@ import java.io.InputStream;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.net.SocketAddress;
 import java.net.SocketTimeoutException;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
@@ -55,7 +56,7 @@ public final class PacedSocket extends Socket {
   }
 
   @Override
-  public void connect(java.net.SocketAddress address, int timeout) throws IOException {
+  public void connect(SocketAddress address, int timeout) throws IOException {
     if (address instanceof InetSocketAddress host
         && !host.isUnresolved()
         && host.getAddress().isLoopbackAddress()) {

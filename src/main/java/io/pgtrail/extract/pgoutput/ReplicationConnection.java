@@ -15,6 +15,7 @@ import io.pgtrail.runtime.log.Diagnostics;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -112,7 +113,7 @@ public final class ReplicationConnection implements AutoCloseable {
   }
 
   public Identity identify() throws SQLException {
-    try (java.sql.Statement statement = connection.createStatement();
+    try (Statement statement = connection.createStatement();
         ResultSet row = statement.executeQuery("IDENTIFY_SYSTEM")) {
       row.next();
       SourceId source =
@@ -123,7 +124,7 @@ public final class ReplicationConnection implements AutoCloseable {
 
   /** Returns the LSN where {@code timeline} forked off {@code earlier}, or null if it did not. */
   public @Nullable Lsn switchPoint(int timeline, int earlier) throws SQLException {
-    try (java.sql.Statement statement = connection.createStatement();
+    try (Statement statement = connection.createStatement();
         ResultSet row = statement.executeQuery("TIMELINE_HISTORY " + timeline)) {
       row.next();
       return row.getString("content")
@@ -148,15 +149,10 @@ public final class ReplicationConnection implements AutoCloseable {
       throws SQLException {
     Sql.execute(connection, "SET wal_sender_timeout = " + SENDER_TIMEOUT.toMillis());
     connection.clearWarnings();
+    String protocol = early ? "proto_version '2', streaming 'on'" : "proto_version '1'";
     String command =
-        "START_REPLICATION SLOT "
-            + Identifiers.quote(slot)
-            + " LOGICAL "
-            + start
-            + (early ? " (proto_version '2', streaming 'on'" : " (proto_version '1'")
-            + ", messages 'true', publication_names "
-            + listOf(publications)
-            + ")";
+        "START_REPLICATION SLOT %s LOGICAL %s (%s, messages 'true', publication_names %s)"
+            .formatted(Identifiers.quote(slot), start, protocol, listOf(publications));
     LOG.debug("{}", command);
     return new ReplicationStream(
         connection, connection.unwrap(PGConnection.class).getCopyAPI().copyDual(command), socket);

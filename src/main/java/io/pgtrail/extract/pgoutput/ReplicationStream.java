@@ -56,11 +56,9 @@ public final class ReplicationStream implements ChangeFeed {
     if (frame == null) {
       waitedMillis += waitMillis;
       if (waitedMillis > Connections.SILENCE_LIMIT.toMillis() || !copy.isActive()) {
+        long seconds = Connections.SILENCE_LIMIT.toSeconds();
         throw new SQLException(
-            "the stream has ended, or was silent for "
-                + Connections.SILENCE_LIMIT.toSeconds()
-                + " s",
-            "08006");
+            "the stream has ended, or was silent for " + seconds + " s", "08006");
       }
       return null;
     }
@@ -94,11 +92,6 @@ public final class ReplicationStream implements ChangeFeed {
   @Override
   public List<SQLWarning> takeWarnings() throws SQLException {
     return Frames.takeWarnings(connection);
-  }
-
-  @Override
-  public boolean isExhausted() {
-    return false;
   }
 
   @Override

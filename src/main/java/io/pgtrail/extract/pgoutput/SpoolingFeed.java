@@ -35,7 +35,12 @@ public final class SpoolingFeed implements ChangeFeed {
   /** A table's description, and its place in the order in which they have arrived. */
   private record Described(long arrival, SourceMessage.Relation relation) {}
 
-  private record Open(Spool spool, Instant since, Map<Integer, Described> tables) {}
+  private record Open(int xid, Spool spool, Instant since, Map<Integer, Described> tables) {
+    String describe() {
+      return "transaction %s (streamed since %s, %s KB spooled)"
+          .formatted(Integer.toUnsignedString(xid), Log.time(since), spool.bytes() >> 10);
+    }
+  }
 
   private final ChangeFeed stream;
   private final Connection catalog;
@@ -96,7 +101,8 @@ public final class SpoolingFeed implements ChangeFeed {
         throw PgOutputDecoder.unreadable('S', "its transaction has not begun, or begins twice");
       }
       if (start.isFirst()) {
-        open.put(start.xid(), new Open(new Spool(directory), Instant.now(), new HashMap<>()));
+        Spool spool = new Spool(directory);
+        open.put(start.xid(), new Open(start.xid(), spool, Instant.now(), new HashMap<>()));
       }
       receiving = open.get(start.xid());
     } else if (message instanceof SourceMessage.StreamStop) {
@@ -122,19 +128,18 @@ public final class SpoolingFeed implements ChangeFeed {
     if (transaction == null) {
       throw PgOutputDecoder.unreadable('c', "its transaction has not begun");
     }
-    transaction
-        .tables()
-        .forEach(
-            (oid, own) -> {
-              // ROLLBACK TO releases table locks, so another transaction may have altered the
-              // table since. Its newer Relation message must be in force after the replay.
-              Described latest =
-                  newest.merge(
-                      oid, own, (one, other) -> one.arrival() > other.arrival() ? one : other);
-              if (latest.arrival() != own.arrival()) {
-                ending.add(latest.relation());
-              }
-            });
+    for (Described own : transaction.tables().values()) {
+      // ROLLBACK TO releases table locks, so another transaction may have altered the table since.
+      // Its newer Relation message must be in force after the replay.
+      Described latest =
+          newest.merge(
+              own.relation().oid(),
+              own,
+              (one, other) -> one.arrival() > other.arrival() ? one : other);
+      if (latest.arrival() != own.arrival()) {
+        ending.add(latest.relation());
+      }
+    }
     ending.add(commit);
     replay = new Replay(transaction.spool(), xid, catalog);
     replayed = xid;
@@ -150,17 +155,9 @@ public final class SpoolingFeed implements ChangeFeed {
 
   /** A line for each transaction that is spooled. */
   public List<String> waiting() {
-    return open.entrySet().stream()
-        .sorted(Comparator.comparing(entry -> entry.getValue().since()))
-        .map(
-            entry ->
-                "transaction "
-                    + Integer.toUnsignedString(entry.getKey())
-                    + " (streamed since "
-                    + Log.time(entry.getValue().since())
-                    + ", "
-                    + (entry.getValue().spool().bytes() >> 10)
-                    + " KB spooled)")
+    return open.values().stream()
+        .sorted(Comparator.comparing(Open::since))
+        .map(Open::describe)
         .toList();
   }
 
@@ -177,11 +174,6 @@ public final class SpoolingFeed implements ChangeFeed {
   @Override
   public List<SQLWarning> takeWarnings() throws SQLException {
     return stream.takeWarnings();
-  }
-
-  @Override
-  public boolean isExhausted() {
-    return false;
   }
 
   @Override
