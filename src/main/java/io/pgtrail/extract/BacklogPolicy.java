@@ -70,11 +70,8 @@ final class BacklogPolicy {
     }
     return new Outage(
         Code.UNREACHABLE,
-        "Could not read the backlog of "
-            + endpoint
-            + " in batches: "
-            + SqlFaults.message(failure)
-            + ". It will be streamed.",
+        "Could not read the backlog of %s in batches: %s. It will be streamed."
+            .formatted(endpoint, SqlFaults.message(failure)),
         "",
         failure);
   }

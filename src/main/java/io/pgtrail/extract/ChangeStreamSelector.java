@@ -152,15 +152,8 @@ final class ChangeStreamSelector {
       return backlogPolicy.failed(failure, endpoint);
     }
     String problem =
-        "Database "
-            + endpoint.database()
-            + " on "
-            + endpoint.hosts()
-            + " cannot decode the changes after "
-            + durable
-            + ": "
-            + SqlFaults.message(failure)
-            + ". ";
+        "Database %s on %s cannot decode the changes after %s: %s. "
+            .formatted(endpoint.database(), endpoint.hosts(), durable, SqlFaults.message(failure));
     String beginAnew = SourceHistory.beginAnew(group);
     if (SqlFaults.is(failure, SqlFaults.UNDEFINED_OBJECT)) {
       return new Fault(

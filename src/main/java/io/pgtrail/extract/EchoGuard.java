@@ -56,11 +56,8 @@ final class EchoGuard {
     if (isLate) {
       throw new Fault(
           Code.FILTER_TABLE_LATE,
-          "The transaction that committed at LSN "
-              + transaction.commitLsn()
-              + " changes "
-              + table
-              + ", the table of FILTERTABLE, only after captured ones.",
+          "The transaction that committed at LSN %s changes %s, the table of FILTERTABLE, only after captured ones."
+              .formatted(transaction.commitLsn(), table),
           "Have its writer change that table first, as a Replicat does. START with AFTERCSN "
               + transaction.commitLsn()
               + " passes this transaction over.");

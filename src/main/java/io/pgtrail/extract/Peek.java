@@ -109,13 +109,8 @@ public final class Peek {
     if (!slots.contains(slot)) {
       throw new Fault(
           Code.SLOT_LOST,
-          "Database "
-              + endpoint.database()
-              + " on "
-              + endpoint.hosts()
-              + " has no logical slot "
-              + slot
-              + ".",
+          "Database %s on %s has no logical slot %s."
+              .formatted(endpoint.database(), endpoint.hosts(), slot),
           slots.isEmpty()
               ? "It has none: check the address."
               : "It has " + Listing.of(slots) + ".");

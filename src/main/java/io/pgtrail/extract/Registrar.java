@@ -126,15 +126,8 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
     }
     notices.tell(
         Code.SLOT_CREATED,
-        "Created replication slot "
-            + slot
-            + " in database "
-            + endpoint.database()
-            + " at LSN "
-            + registration.consistentPoint()
-            + ". The server keeps WAL for it until EXTRACT "
-            + group
-            + " reads it.");
+        "Created replication slot %s in database %s at LSN %s. The server keeps WAL for it until EXTRACT %s reads it."
+            .formatted(slot, endpoint.database(), registration.consistentPoint(), group));
     return registration;
   }
 
@@ -186,11 +179,8 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
           && Slot.find(connection, registration.slot()).isEmpty()) {
         notices.tell(
             Code.LEFT_BEHIND,
-            "Slot "
-                + registration.slot()
-                + " was not on "
-                + endpoint.hosts()
-                + ". If that is a copy or a successor of the source, the slot may still be on the original.");
+            "Slot %s was not on %s. If that is a copy or a successor of the source, the slot may still be on the original."
+                .formatted(registration.slot(), endpoint.hosts()));
       }
       remove(connection, registration);
     } catch (SQLException e) {
@@ -202,15 +192,8 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
     if (!found.equals(registration.source())) {
       throw new Fault(
           Code.SOURCE_CHANGED,
-          "EXTRACT "
-              + group
-              + " is registered with "
-              + registration.source()
-              + " (system/database), but "
-              + endpoint
-              + " is "
-              + found
-              + ".",
+          "EXTRACT %s is registered with %s (system/database), but %s is %s."
+              .formatted(group, registration.source(), endpoint, found),
           "DBLOGIN to its source. If that is gone for good, DELETE EXTRACT "
               + group
               + " ! forgets it.");

@@ -206,11 +206,8 @@ public record SourceCheck(
         findings.error(
             new Fault(
                 Code.NO_REPLICA_IDENTITY,
-                "The application's writes to "
-                    + table.name()
-                    + " fail, since a publication's row filter or column list does not fit its replica identity: "
-                    + refusal
-                    + ".",
+                "The application's writes to %s fail, since a publication's row filter or column list does not fit its replica identity: %s."
+                    .formatted(table.name(), refusal),
                 "Make a unique index that has the filter's columns its identity (ALTER TABLE "
                     + table.name()
                     + " REPLICA IDENTITY USING INDEX ...), and keep that index's columns in the list."));

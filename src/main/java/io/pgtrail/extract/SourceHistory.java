@@ -35,25 +35,16 @@ public record SourceHistory(
     ReplicationConnection.Identity found = replication.identify();
     if (!found.source().equals(registration.source())) {
       throw changed(
-          "is "
-              + found.source()
-              + " (system/database), and EXTRACT "
-              + group
-              + " was registered with "
-              + registration.source());
+          "is %s (system/database), and EXTRACT %s was registered with %s"
+              .formatted(found.source(), group, registration.source()));
     }
     if (Primary.isStandby(catalog)
         && found.timeline() <= checkpoint.timeline()
         && found.walEnd().isBefore(checkpoint.lsn())) {
       throw new Outage(
           Code.UNREACHABLE,
-          "The standby "
-              + endpoint.hosts()
-              + " has WAL only up to "
-              + found.walEnd()
-              + " so far, and the trail reaches "
-              + checkpoint.lsn()
-              + ".",
+          "The standby %s has WAL only up to %s so far, and the trail reaches %s."
+              .formatted(endpoint.hosts(), found.walEnd(), checkpoint.lsn()),
           "Let it catch up with its primary.");
     }
     if (found.timeline() != checkpoint.timeline()) {
@@ -70,11 +61,8 @@ public record SourceHistory(
     }
     if (found.walEnd().isBefore(checkpoint.lsn())) {
       throw changed(
-          "has WAL only up to "
-              + found.walEnd()
-              + ", and the trail reaches "
-              + checkpoint.lsn()
-              + ": it was restored to an earlier point");
+          "has WAL only up to %s, and the trail reaches %s: it was restored to an earlier point"
+              .formatted(found.walEnd(), checkpoint.lsn()));
     }
     return found.timeline();
   }
@@ -88,15 +76,10 @@ public record SourceHistory(
     if (found.isEmpty() && Primary.isStandby(connection)) {
       throw new Fault(
           Code.SLOT_LOST,
-          "The standby "
-              + endpoint.hosts()
-              + " has no replication slot "
-              + registration.slot()
-              + ". Each server has slots of its own.",
-          "If EXTRACT "
-              + group
-              + " was registered on another, name that one in the login, and no other standby. If the slot was here: "
-              + beginAnew(group));
+          "The standby %s has no replication slot %s. Each server has slots of its own."
+              .formatted(endpoint.hosts(), registration.slot()),
+          "If EXTRACT %s was registered on another, name that one in the login, and no other standby. If the slot was here: %s"
+              .formatted(group, beginAnew(group)));
     }
     return requireUsable(found);
   }
@@ -121,15 +104,8 @@ public record SourceHistory(
     if (confirmed.isAfter(checkpoint.lsn())) {
       throw new Fault(
           Code.SLOT_MOVED,
-          "Replication slot "
-              + slot.name()
-              + " on "
-              + endpoint.hosts()
-              + " is at "
-              + confirmed
-              + ", but the trail ends at "
-              + checkpoint.lsn()
-              + ". Something else has read, advanced or recreated the slot, and the changes in between are gone.",
+          "Replication slot %s on %s is at %s, but the trail ends at %s. Something else has read, advanced or recreated the slot, and the changes in between are gone."
+              .formatted(slot.name(), endpoint.hosts(), confirmed, checkpoint.lsn()),
           beginAnew(group));
     }
     return slot;
@@ -138,15 +114,8 @@ public record SourceHistory(
   private Fault lost(String how) {
     return new Fault(
         Code.SLOT_LOST,
-        "Replication slot "
-            + registration.slot()
-            + " on "
-            + endpoint.hosts()
-            + " "
-            + how
-            + ". The changes after "
-            + checkpoint.lsn()
-            + " cannot be read any more.",
+        "Replication slot %s on %s %s. The changes after %s cannot be read any more."
+            .formatted(registration.slot(), endpoint.hosts(), how, checkpoint.lsn()),
         beginAnew(group));
   }
 

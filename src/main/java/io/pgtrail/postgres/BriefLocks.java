@@ -47,13 +47,8 @@ public final class BriefLocks {
       if (System.nanoTime() - deadline > 0) {
         throw new Fault(
             Code.BLOCKED,
-            "Table "
-                + table
-                + " stayed locked for "
-                + TIMEOUT.toSeconds()
-                + " s, by "
-                + Sessions.describe(connection, holders)
-                + ".",
+            "Table %s stayed locked for %s s, by %s."
+                .formatted(table, TIMEOUT.toSeconds(), Sessions.describe(connection, holders)),
             "Try again when that has ended.");
       }
       // The long wait is tried once: index builds and anti-wraparound vacuums never cancel.

@@ -67,10 +67,8 @@ public final class Connections {
     properties.setProperty("preferQueryMode", "extended");
     properties.putAll(required);
     String url =
-        "jdbc:postgresql://"
-            + endpoint.hosts()
-            + "/"
-            + URLEncoder.encode(endpoint.database(), UTF_8);
+        "jdbc:postgresql://%s/%s"
+            .formatted(endpoint.hosts(), URLEncoder.encode(endpoint.database(), UTF_8));
     // A login must not hang, whatever the session may do later.
     boolean isUnbounded = !properties.containsKey("socketTimeout");
     BOUNDED.forEach(properties::putIfAbsent);

@@ -134,13 +134,8 @@ public final class Primary {
       if (Instant.now().isAfter(until)) {
         throw new Outage(
             Code.BLOCKED,
-            "The standby "
-                + endpoint.hosts()
-                + " has not replayed its primary's WAL up to "
-                + written
-                + " within "
-                + REPLAY_TIMEOUT.toMinutes()
-                + " minutes.",
+            "The standby %s has not replayed its primary's WAL up to %s within %s minutes."
+                .formatted(endpoint.hosts(), written, REPLAY_TIMEOUT.toMinutes()),
             "Check that it is connected, and not paused or delayed; then try again.");
       }
       LockSupport.parkNanos(Duration.ofMillis(20).toNanos());

@@ -62,10 +62,8 @@ public record SourceSequences(List<SequenceValue> values, List<TableName> unread
           IntStream.range(start, Math.min(readable.size(), start + PER_STATEMENT))
               .mapToObj(
                   i ->
-                      "SELECT "
-                          + i
-                          + ", last_value, is_called FROM "
-                          + readable.get(i).name().sql())
+                      "SELECT %s, last_value, is_called FROM %s"
+                          .formatted(i, readable.get(i).name().sql()))
               .collect(joining(" UNION ALL "));
       values.addAll(
           Sql.query(
@@ -93,13 +91,8 @@ public record SourceSequences(List<SequenceValue> values, List<TableName> unread
         .distinct()
         .map(
             schema ->
-                "Sequences of schema "
-                    + schema
-                    + " cannot be read, so their values are not replicated. Have an administrator run on the source: GRANT SELECT ON ALL SEQUENCES IN SCHEMA "
-                    + schema
-                    + " TO "
-                    + endpoint.role()
-                    + ";")
+                "Sequences of schema %s cannot be read, so their values are not replicated. Have an administrator run on the source: GRANT SELECT ON ALL SEQUENCES IN SCHEMA %s TO %s;"
+                    .formatted(schema, schema, endpoint.role()))
         .toList();
   }
 }

@@ -97,15 +97,8 @@ public final class SqlFaults {
   /** {@code doing} completes "Could not ...". */
   public static Fault of(SQLException failure, Endpoint endpoint, String doing) {
     String problem =
-        "Could not "
-            + doing
-            + " ("
-            + endpoint
-            + "): "
-            + message(failure)
-            + " (SQLSTATE "
-            + state(failure)
-            + ").";
+        "Could not %s (%s): %s (SQLSTATE %s)."
+            .formatted(doing, endpoint, message(failure), state(failure));
     if (isTransient(failure)) {
       return new Outage(
           Code.UNREACHABLE, problem, "Check the server and the network, and try again.", failure);
@@ -138,12 +131,8 @@ public final class SqlFaults {
     return new Fault(
         Code.RIGHT_MISSING,
         problem,
-        "Have an administrator run, in database "
-            + endpoint.database()
-            + " on "
-            + endpoint.hosts()
-            + ": "
-            + grants);
+        "Have an administrator run, in database %s on %s: %s"
+            .formatted(endpoint.database(), endpoint.hosts(), grants));
   }
 
   static Fault ofLogin(SQLException failure, Endpoint endpoint, boolean replication) {
@@ -152,21 +141,15 @@ public final class SqlFaults {
       return rightMissing(
           "Role " + endpoint.role() + " has no replication right on " + endpoint.hosts() + ".",
           endpoint,
-          "ALTER ROLE "
-              + endpoint.role()
-              + " REPLICATION; (on Amazon RDS: GRANT rds_replication TO "
-              + endpoint.role()
-              + ";)");
+          "ALTER ROLE %s REPLICATION; (on Amazon RDS: GRANT rds_replication TO %s;)"
+              .formatted(endpoint.role(), endpoint.role()));
     }
     if (is(failure, NO_RIGHT)) {
       return rightMissing(
           problem,
           endpoint,
-          "GRANT CONNECT ON DATABASE "
-              + Identifiers.display(endpoint.database())
-              + " TO "
-              + endpoint.role()
-              + ";");
+          "GRANT CONNECT ON DATABASE %s TO %s;"
+              .formatted(Identifiers.display(endpoint.database()), endpoint.role()));
     }
     if (isAboutTls(failure)) {
       return new Fault(

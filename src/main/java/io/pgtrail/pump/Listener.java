@@ -83,13 +83,8 @@ public final class Listener implements AutoCloseable {
       socket.close();
       throw new Fault(
           Code.PORT_UNAVAILABLE,
-          "Manager cannot listen on "
-              + address.getHostString()
-              + ", port "
-              + address.getPort()
-              + ": "
-              + e.getMessage()
-              + ".",
+          "Manager cannot listen on %s, port %s: %s."
+              .formatted(address.getHostString(), address.getPort(), e.getMessage()),
           "Choose a free PORT in "
               + home.shorten(home.parameterPath(GroupName.MANAGER))
               + "; each home on a host needs its own.",

@@ -108,11 +108,8 @@ final class RecordInput implements Closeable {
     }
     if (!RecordCodec.isUnderstood(record)) {
       throw Formats.tooNew(
-          "Trail file "
-              + file
-              + " has a record at RBA "
-              + rba
-              + " whose type or flags this pgtrail does not know.");
+          "Trail file %s has a record at RBA %s whose type or flags this pgtrail does not know."
+              .formatted(file, rba));
     }
     advance(length);
     return record;

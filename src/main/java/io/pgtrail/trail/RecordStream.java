@@ -105,10 +105,8 @@ public final class RecordStream {
       int length = in.readInt();
       if (length < RecordCodec.OVERHEAD_BYTES || length > maxBytes) {
         throw new Malformed(
-            "a frame of "
-                + Integer.toUnsignedString(length)
-                + " bytes is outside the limit of "
-                + maxBytes);
+            "a frame of %s bytes is outside the limit of %s"
+                .formatted(Integer.toUnsignedString(length), maxBytes));
       }
       byte[] record = ByteBuffer.allocate(length).putInt(length).array();
       in.readFully(record, Integer.BYTES, length - Integer.BYTES);

@@ -18,10 +18,8 @@ public final class RowLimit {
   public static Fault exceeded(String what) {
     return new Fault(
         Code.ROW_TOO_LARGE,
-        what
-            + " is over the limit of "
-            + (BYTES >> 20)
-            + " MB for one row, which is a third of the Java heap.",
+        "%s is over the limit of %s MB for one row, which is a third of the Java heap."
+            .formatted(what, BYTES >> 20),
         "Nothing is lost. Start the group with a larger heap, for example PGTRAIL_JAVA_OPTS=-Xmx4g.");
   }
 }

@@ -57,11 +57,8 @@ public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
     int flags = Short.toUnsignedInt(in.getShort());
     if (flags != 0) {
       throw Formats.tooNew(
-          "Trail file "
-              + file
-              + " has the header flags "
-              + flags
-              + ", which this pgtrail does not know.");
+          "Trail file %s has the header flags %s, which this pgtrail does not know."
+              .formatted(file, flags));
     }
     try {
       TrailHeader header =

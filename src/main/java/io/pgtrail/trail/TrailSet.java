@@ -136,13 +136,11 @@ public final class TrailSet implements Closeable {
         && end.isBefore(announced.position())) {
       throw new Fault(
           Code.FILE_DAMAGED,
-          "Checkpoint file "
-              + file
-              + " ends at "
-              + output.trail().describe(end)
-              + ", but the trail was durable up to "
-              + output.trail().describe(announced.position())
-              + ": the checkpoint is damaged, or an old copy.",
+          "Checkpoint file %s ends at %s, but the trail was durable up to %s: the checkpoint is damaged, or an old copy."
+              .formatted(
+                  file,
+                  output.trail().describe(end),
+                  output.trail().describe(announced.position())),
           "Put the current one back. Without it, set up a new Extract and trail, and copy the tables again.");
     }
   }

@@ -115,11 +115,8 @@ final class TrailWriter implements Closeable {
     if (cutBytes > 0) {
       notices.tell(
           Code.TRAIL_RECOVERED,
-          "Cut "
-              + cutBytes
-              + " unfinished bytes after "
-              + trail.describe(end)
-              + ". They were never confirmed, so they will be sent again.");
+          "Cut %s unfinished bytes after %s. They were never confirmed, so they will be sent again."
+              .formatted(cutBytes, trail.describe(end)));
     }
     TrailWriter writer = new TrailWriter(output, header, end.rba());
     writer.cutBytes = cutBytes;
