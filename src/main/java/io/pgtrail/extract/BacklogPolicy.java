@@ -48,7 +48,7 @@ final class BacklogPolicy {
       throws SQLException {
     return Instant.now().isAfter(notBefore)
         && Connections.decodesSafely(connection)
-        && SlotBatches.pay(slot, position)
+        && SlotBatches.areFaster(slot, position)
         // A batch would block until an absent standby returns, and the Extract could not be
         // stopped meanwhile.
         && SourceReadiness.absentStandbys(connection).isEmpty();

@@ -55,26 +55,19 @@ public record Registration(
   }
 
   Registration withSlotAt(Lsn lsn) {
-    return new Registration(
-        version, slot, publications, source, timeline, markerKey, lsn, Instant.now(), started);
+    return with(publications, lsn, Instant.now(), started);
   }
 
   Registration withPublications(List<String> names) {
-    return new Registration(
-        version, slot, names, source, timeline, markerKey, consistentPoint, registered, started);
+    return with(names, consistentPoint, registered, started);
   }
 
   Registration afterFirstStart() {
-    return new Registration(
-        version,
-        slot,
-        publications,
-        source,
-        timeline,
-        markerKey,
-        consistentPoint,
-        registered,
-        true);
+    return with(publications, consistentPoint, registered, true);
+  }
+
+  private Registration with(List<String> names, @Nullable Lsn lsn, Instant time, boolean begun) {
+    return new Registration(version, slot, names, source, timeline, markerKey, lsn, time, begun);
   }
 
   /** Returns the SQL that removes the slot and the publications by hand. */

@@ -132,12 +132,10 @@ public record Endpoint(String hosts, String database, Map<String, String> proper
                 "one of its options is unknown"
                     + (near.isEmpty() ? "" : " (did you mean " + near.get(0) + "?)"));
           }
-          properties.put(
-              property,
-              property.equals("targetServerType")
-                  ? SERVER_TYPES.getOrDefault(value, value)
-                  : value);
+          properties.put(property, value);
         });
+    properties.computeIfPresent(
+        "targetServerType", (name, type) -> SERVER_TYPES.getOrDefault(type, type));
     if (properties.remove("sslrootcert", "system")) {
       properties.put("sslfactory", "org.postgresql.ssl.DefaultJavaSSLFactory");
       properties.putIfAbsent("sslmode", "verify-full");

@@ -103,13 +103,12 @@ public final class Origins {
   /** Drops those of a group's workers that are chosen, as far as the role may. */
   public static void drop(Connection connection, String group, IntPredicate workers)
       throws SQLException {
+    Pattern own = Pattern.compile(PREFIX + "[^_]+_" + Pattern.quote(group) + "_(\\d{1,9})");
     for (String name : Sql.strings(connection, "SELECT roname FROM pg_replication_origin")) {
-      Matcher parts =
-          Pattern.compile(PREFIX + "[^_]+_" + Pattern.quote(group) + "_(\\d{1,9})").matcher(name);
+      Matcher parts = own.matcher(name);
+      boolean isChosen = parts.matches() && workers.test(Integer.parseInt(parts.group(1)));
       // A session that has just closed lets go of its origin a moment later.
-      for (int tries = 0;
-          parts.matches() && workers.test(Integer.parseInt(parts.group(1))) && tries < 100;
-          tries++) {
+      for (int tries = 0; isChosen && tries < 100; tries++) {
         try {
           Sql.strings(connection, "SELECT pg_replication_origin_drop(?)", name);
           break;

@@ -90,19 +90,18 @@ public final class Primary {
     if (hosts.isEmpty()) {
       throw outOfReach(own, endpoint, "is not known");
     }
+    String candidates = String.join(",", hosts);
     Connection primary;
     try {
       primary =
           Connections.open(
-              endpoint.at(String.join(",", hosts), "primary"),
-              "for a standby",
-              Connections.BOUNDED);
+              endpoint.at(candidates, "primary"), "for a standby", Connections.BOUNDED);
     } catch (Fault fault) {
       throw outOfReach(own, endpoint, "cannot be used (" + fault.problem() + ")");
     }
     try {
       if (!Sql.string(primary, SYSTEM).equals(Sql.string(standby, SYSTEM))) {
-        throw outOfReach(own, endpoint, "is not the server at " + String.join(",", hosts));
+        throw outOfReach(own, endpoint, "is not the server at " + candidates);
       }
       return primary;
     } catch (SQLException | RuntimeException e) {

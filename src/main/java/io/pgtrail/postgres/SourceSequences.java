@@ -1,16 +1,15 @@
 package io.pgtrail.postgres;
 
-import static java.util.stream.Collectors.joining;
-
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.TableName;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.StringJoiner;
 import java.util.function.BiPredicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The current values of a source's sequences, which no snapshot can hold still. */
@@ -28,58 +27,58 @@ public record SourceSequences(List<SequenceValue> values, List<TableName> unread
       WHERE c.relpersistence <> 't' AND NOT (c.relpersistence = 'u' AND pg_is_in_recovery()) ORDER BY 1, 2
       """;
 
+  /** A sequence as the catalog has it, which is without its value. */
+  private record Listed(
+      TableName name,
+      @Nullable TableName table,
+      String column,
+      long start,
+      long increment,
+      boolean isReadable) {
+    static Listed read(ResultSet row) throws SQLException {
+      String schema = row.getString("nspname");
+      String owner = row.getString("owner");
+      return new Listed(
+          new TableName(schema, row.getString("relname")),
+          owner == null ? null : new TableName(schema, owner),
+          row.getString("attname"),
+          row.getLong("seqstart"),
+          row.getLong("seqincrement"),
+          row.getBoolean("readable"));
+    }
+
+    SequenceValue at(long lastValue, boolean isCalled) {
+      return new SequenceValue(name, table, column, start, increment, lastValue, isCalled);
+    }
+  }
+
   /** {@code wanted} gets a sequence's name, and that of the table which owns it. */
   public static SourceSequences read(
       Connection connection, BiPredicate<TableName, @Nullable TableName> wanted)
       throws SQLException {
-    List<SequenceValue> readable = new ArrayList<>();
+    List<Listed> readable = new ArrayList<>();
     List<TableName> unreadable = new ArrayList<>();
-    Sql.query(
-        connection,
-        ALL,
-        row -> {
-          TableName name = new TableName(row.getString("nspname"), row.getString("relname"));
-          TableName table =
-              row.getString("owner") == null
-                  ? null
-                  : new TableName(name.schema(), row.getString("owner"));
-          return wanted.test(name, table)
-              && (row.getBoolean("readable")
-                  ? readable.add(
-                      new SequenceValue(
-                          name,
-                          table,
-                          row.getString("attname"),
-                          row.getLong("seqstart"),
-                          row.getLong("seqincrement"),
-                          0,
-                          false))
-                  : unreadable.add(name));
-        });
+    for (Listed sequence : Sql.query(connection, ALL, Listed::read)) {
+      if (!wanted.test(sequence.name(), sequence.table())) {
+        continue;
+      }
+      if (sequence.isReadable()) {
+        readable.add(sequence);
+      } else {
+        unreadable.add(sequence.name());
+      }
+    }
     List<SequenceValue> values = new ArrayList<>();
     for (int start = 0; start < readable.size(); start += PER_STATEMENT) {
-      String query =
-          IntStream.range(start, Math.min(readable.size(), start + PER_STATEMENT))
-              .mapToObj(
-                  i ->
-                      "SELECT %s, last_value, is_called FROM %s"
-                          .formatted(i, readable.get(i).name().sql()))
-              .collect(joining(" UNION ALL "));
+      StringJoiner query = new StringJoiner(" UNION ALL ");
+      for (int i = start; i < Math.min(readable.size(), start + PER_STATEMENT); i++) {
+        query.add("SELECT " + i + ", last_value, is_called FROM " + readable.get(i).name().sql());
+      }
       values.addAll(
           Sql.query(
               connection,
-              query,
-              row -> {
-                SequenceValue known = readable.get(row.getInt(1));
-                return new SequenceValue(
-                    known.name(),
-                    known.table(),
-                    known.column(),
-                    known.start(),
-                    known.increment(),
-                    row.getLong(2),
-                    row.getBoolean(3));
-              }));
+              query.toString(),
+              row -> readable.get(row.getInt(1)).at(row.getLong(2), row.getBoolean(3))));
     }
     return new SourceSequences(values, unreadable);
   }

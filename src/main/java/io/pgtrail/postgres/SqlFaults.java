@@ -69,11 +69,11 @@ public final class SqlFaults {
    * fatal errors share the SQLSTATE.
    */
   public static boolean isAboutAbsentStandby(SQLException report) {
-    ServerErrorMessage server = serversOwn(report);
+    ServerErrorMessage server = serverMessage(report);
     return server != null && "StandbySlotsHaveCaughtup".equals(server.getRoutine());
   }
 
-  private static @Nullable ServerErrorMessage serversOwn(SQLException report) {
+  private static @Nullable ServerErrorMessage serverMessage(SQLException report) {
     return report instanceof PSQLWarning warning
         ? warning.getServerErrorMessage()
         : report instanceof PSQLException error ? error.getServerErrorMessage() : null;
@@ -86,7 +86,7 @@ public final class SqlFaults {
 
   /** Returns the primary message without DETAIL or quoted values, to keep row data out of logs. */
   public static String message(SQLException failure) {
-    ServerErrorMessage server = serversOwn(failure);
+    ServerErrorMessage server = serverMessage(failure);
     String message = String.valueOf(server != null ? server.getMessage() : failure.getMessage());
     if (state(failure).startsWith("22") && !isAboutEncoding(failure)) {
       message = message.replaceFirst("(?s)\".*\"", "\"...\"");

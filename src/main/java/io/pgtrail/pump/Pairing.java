@@ -59,7 +59,7 @@ public final class Pairing {
 
   /** Returns the token for the peer's ADD REMOTE. It cannot be shown again. */
   public String addPeer(String name) throws IOException {
-    Token token = new Token(Tls.digest(identity().certificate()), newSecret());
+    Token token = new Token(fingerprint(), Tls.digest(CredentialStore.random(32)));
     store.update(
         all -> {
           if (all.stream().anyMatch(credential -> credential.isNamed(PEERS, name))) {
@@ -104,13 +104,8 @@ public final class Pairing {
   public SSLContext trustIn(
       String host, int port, @Nullable String fingerprint, Predicate<String> accepts)
       throws IOException {
-    return WebTrust.of(
-        store,
-        host,
-        port,
-        fingerprint,
-        store.find(SELF, MANAGER) == null ? null : Tls.digest(identity().certificate()),
-        accepts);
+    String own = store.find(SELF, MANAGER) == null ? null : fingerprint();
+    return WebTrust.of(store, host, port, fingerprint, own, accepts);
   }
 
   public List<String> peers() throws IOException {
@@ -134,8 +129,7 @@ public final class Pairing {
     if (!isThisHost(host.host())) {
       throw Tls.notPaired(host, "This home is not paired with the Manager on " + host + ".");
     }
-    Tls.Identity own = identity();
-    return new Token(Tls.digest(own.certificate()), ownSecret(own));
+    return new Token(fingerprint(), ownSecret());
   }
 
   /** Fails unless that Manager answers, and is the one that this home is paired with. */
@@ -155,7 +149,7 @@ public final class Pairing {
   /** Returns the name of the peer that has this secret, or null if none has. */
   @Nullable String peerWith(String secret) throws IOException {
     byte[] presented = hash(secret).getBytes(UTF_8);
-    if (MessageDigest.isEqual(presented, hash(ownSecret(identity())).getBytes(UTF_8))) {
+    if (MessageDigest.isEqual(presented, hash(ownSecret()).getBytes(UTF_8))) {
       return OWN_PUMPS;
     }
     return store.in(PEERS).stream()
@@ -176,12 +170,9 @@ public final class Pairing {
       store.update(
           all -> {
             if (all.stream().noneMatch(credential -> credential.isNamed(SELF, MANAGER))) {
+              String certificate = encoder.encodeToString(made.certificate());
               all.add(
-                  new Credential(
-                      SELF,
-                      MANAGER,
-                      encoder.encodeToString(made.certificate()),
-                      encoder.encodeToString(made.key())));
+                  new Credential(SELF, MANAGER, certificate, encoder.encodeToString(made.key())));
             }
           });
     }
@@ -195,12 +186,12 @@ public final class Pairing {
    * Derives the secret of this home's own pumps from the Manager's key, which only this home can
    * read.
    */
-  private static String ownSecret(Tls.Identity identity) {
-    return Tls.digest(identity.key());
+  private String ownSecret() throws IOException {
+    return Tls.digest(identity().key());
   }
 
-  private static String newSecret() {
-    return Tls.digest(CredentialStore.random(32));
+  private String fingerprint() throws IOException {
+    return Tls.digest(identity().certificate());
   }
 
   private static String hash(String secret) {

@@ -102,12 +102,8 @@ final class Receiver implements Runnable {
   }
 
   private void serve(InputStream in, RecordStream.Writer out) throws IOException {
-    Wire.Hello hello =
-        admit(
-            Wire.body(
-                new RecordStream.Reader(in, Wire.MAX_SIGNAL_BYTES).next(),
-                Wire.HELLO,
-                Wire.Hello.class));
+    RecordStream.Frame first = new RecordStream.Reader(in, Wire.MAX_SIGNAL_BYTES).next();
+    Wire.Hello hello = admit(Wire.body(first, Wire.HELLO, Wire.Hello.class));
     Inflater inflater = new Inflater();
     try (ReceivedTrail trail =
         onDisk(

@@ -110,15 +110,13 @@ public final class TrailSet implements Closeable {
   }
 
   private static ExclusiveLock lock(Trail trail) throws IOException {
-    ExclusiveLock lock = ExclusiveLock.tryAcquire(trail.companion("lock"));
+    Path file = trail.companion("lock");
+    ExclusiveLock lock = ExclusiveLock.tryAcquire(file);
     if (lock == null) {
+      long holder = ExclusiveLock.holder(file).orElse(0);
       throw new Fault(
           Code.TRAIL_IN_USE,
-          "Trail "
-              + trail
-              + " is being written by process "
-              + ExclusiveLock.holder(trail.companion("lock")).orElse(0)
-              + ".",
+          "Trail " + trail + " is being written by process " + holder + ".",
           "A trail has one writer: stop that process, or use another trail name.");
     }
     return lock;
@@ -130,17 +128,15 @@ public final class TrailSet implements Closeable {
    */
   private static void requireNothingAnnouncedPast(TrailPosition end, Output output, Path file)
       throws IOException {
-    DurableEnd announced = DurableEnd.read(output.trail());
+    Trail trail = output.trail();
+    DurableEnd announced = DurableEnd.read(trail);
     if (announced != null
         && announced.incarnation().equals(output.incarnation())
         && end.isBefore(announced.position())) {
       throw new Fault(
           Code.FILE_DAMAGED,
           "Checkpoint file %s ends at %s, but the trail was durable up to %s: the checkpoint is damaged, or an old copy."
-              .formatted(
-                  file,
-                  output.trail().describe(end),
-                  output.trail().describe(announced.position())),
+              .formatted(file, trail.describe(end), trail.describe(announced.position())),
           "Put the current one back. Without it, set up a new Extract and trail, and copy the tables again.");
     }
   }

@@ -35,7 +35,7 @@ public final class Messages {
     return id;
   }
 
-  /** Null for any other message. */
+  /** Returns the marker that a message holds, or null for any other message. */
   public static Event.@Nullable Marker marker(SourceMessage.Emitted message) {
     if (!message.transactional()
         || !message.prefix().equals(MARKER)

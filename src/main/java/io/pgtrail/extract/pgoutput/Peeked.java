@@ -29,7 +29,7 @@ public final class Peeked {
                     .formatted(Sql.literal(slot), end, ReplicationConnection.listOf(publications)));
   }
 
-  /** Null at the end, after which the connection is free. */
+  /** Returns null at the end, after which the connection is free. */
   public @Nullable SourceMessage next() throws SQLException {
     byte[] row = Frames.read(copy, true);
     int start = (messages == 0 ? COPY_HEADER_BYTES : 0) + ROW_HEADER_BYTES;

@@ -19,13 +19,13 @@ import org.jspecify.annotations.Nullable;
  * send a subtransaction's rows and never its Stream Abort.
  */
 final class Replay {
-  private static final int BYTES_PER_QUESTION = 4 << 20;
+  private static final int BYTES_PER_QUERY = 4 << 20;
 
   /**
    * Each 32-bit xid is widened to the xid8 nearest to the current one. "in progress" counts as
    * committed, since a commit can be decoded before it is visible.
    */
-  private static final String NOT_KEPT =
+  private static final String ABORTED_OR_UNKNOWN =
       """
       SELECT id, status FROM unnest(?::int[]) id,
         LATERAL (SELECT pg_snapshot_xmax(pg_current_snapshot())::text::int8 AS next) latest,
@@ -45,7 +45,7 @@ final class Replay {
     this.catalog = catalog;
   }
 
-  /** Null after the last. */
+  /** Returns the next message, or null after the last. */
   @Nullable SourceMessage next() throws IOException, SQLException {
     while (!ready.isEmpty() || readMore()) {
       SourceMessage.Streamed spooled = ready.remove();
@@ -60,7 +60,7 @@ final class Replay {
 
   private boolean readMore() throws IOException, SQLException {
     long bytes = 0;
-    while (bytes < BYTES_PER_QUESTION) {
+    while (bytes < BYTES_PER_QUERY) {
       SourceMessage.Streamed message = spool.next();
       if (message == null) {
         break;
@@ -78,7 +78,8 @@ final class Replay {
         subtransactions.length == 0
             ? Set.of()
             : Set.copyOf(
-                Sql.query(catalog, NOT_KEPT, this::requireKnown, (Object) subtransactions));
+                Sql.query(
+                    catalog, ABORTED_OR_UNKNOWN, this::requireKnown, (Object) subtransactions));
     return !ready.isEmpty();
   }
 

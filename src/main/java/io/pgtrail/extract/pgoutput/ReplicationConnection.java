@@ -142,14 +142,14 @@ public final class ReplicationConnection implements AutoCloseable {
   }
 
   /**
-   * Acquires the slot and streams the commits at or after {@code start}. With {@code early}, the
-   * server streams large transactions while they are in progress.
+   * Acquires the slot and streams the commits at or after {@code start}. With {@code inProgress},
+   * the server streams large transactions while they are in progress.
    */
-  public ReplicationStream stream(String slot, Lsn start, List<String> publications, boolean early)
-      throws SQLException {
+  public ReplicationStream stream(
+      String slot, Lsn start, List<String> publications, boolean inProgress) throws SQLException {
     Sql.execute(connection, "SET wal_sender_timeout = " + SENDER_TIMEOUT.toMillis());
     connection.clearWarnings();
-    String protocol = early ? "proto_version '2', streaming 'on'" : "proto_version '1'";
+    String protocol = inProgress ? "proto_version '2', streaming 'on'" : "proto_version '1'";
     String command =
         "START_REPLICATION SLOT %s LOGICAL %s (%s, messages 'true', publication_names %s)"
             .formatted(Identifiers.quote(slot), start, protocol, listOf(publications));

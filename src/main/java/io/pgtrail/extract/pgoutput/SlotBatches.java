@@ -54,7 +54,7 @@ public final class SlotBatches implements ChangeFeed {
   }
 
   /** Whether batches would read on from this position faster than the stream. */
-  public static boolean pay(Slot slot, Lsn position) {
+  public static boolean areFaster(Slot slot, Lsn position) {
     return slot.walEnd().value() - position.value() >= MIN_BYTES
         && rereadBytes(slot, position) <= MAX_REREAD_BYTES;
   }
@@ -89,7 +89,7 @@ public final class SlotBatches implements ChangeFeed {
       throw new IllegalStateException("the last batch was not confirmed");
     }
     Slot slot = slot();
-    if (!pay(slot, confirmed)) {
+    if (!areFaster(slot, confirmed)) {
       return false;
     }
     if (!confirmed.equals(slot.confirmedLsn())) {

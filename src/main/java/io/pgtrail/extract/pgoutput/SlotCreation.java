@@ -68,7 +68,9 @@ public final class SlotCreation {
     SlotCreation creation = new SlotCreation(connection, endpoint, notices);
     try (PeriodicTask watch =
             PeriodicTask.start(
-                "slot-blockers", Duration.ofSeconds(creation.isOnStandby ? 1 : 2), creation::look);
+                "slot-blockers",
+                Duration.ofSeconds(creation.isOnStandby ? 1 : 2),
+                creation::checkWait);
         // A waiting walsender may not notice a lost client, so it is cancelled too.
         AtExit cancel = new AtExit(creation::cancel)) {
       return create.run();
@@ -112,7 +114,7 @@ public final class SlotCreation {
    * Makes the primary log its running transactions. A slot on a standby cannot become consistent
    * without that record, and an idle primary never writes it.
    */
-  private void prompt(Connection standby) throws SQLException {
+  private void logStandbySnapshot(Connection standby) throws SQLException {
     timeout = TIMEOUT;
     advice = "End the transactions that are open there, and try again.";
     try (Connection primary = Primary.open(standby, endpoint)) {
@@ -132,11 +134,11 @@ public final class SlotCreation {
     }
   }
 
-  private void look() {
+  private void checkWait() {
     try (ConnectionPools.Lease lease = ConnectionPools.borrow(server, "slot blockers")) {
       Connection connection = lease.connection();
       if (isOnStandby) {
-        prompt(connection);
+        logStandbySnapshot(connection);
       }
       String blockers = Sessions.blocking(connection, driver.getBackendPID());
       if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {

@@ -86,7 +86,7 @@ public final class SpoolingFeed implements ChangeFeed {
     return BUSY;
   }
 
-  /** Null if nothing is to be passed on. */
+  /** Returns the message to pass on, or null if there is none. */
   private @Nullable SourceMessage take(SourceMessage message) throws IOException {
     if (message instanceof SourceMessage.Streamed streamed) {
       Open transaction = requireNonNull(receiving);
