@@ -23,9 +23,8 @@ final class EchoGuard {
             (user, location) -> {
               if (!user.equalsIgnoreCase(endpoint.user())) {
                 throw location.error(
-                    "the WAL does not say who made a change, so the changes of "
-                        + user
-                        + " cannot be left out.",
+                    "the WAL does not say who made a change, so the changes of %s cannot be left out."
+                        .formatted(user),
                     "Write TRANLOGOPTIONS EXCLUDETAG + to leave out what Replicats and subscriptions have applied.");
               }
             });
@@ -58,9 +57,8 @@ final class EchoGuard {
           Code.FILTER_TABLE_LATE,
           "The transaction that committed at LSN %s changes %s, the table of FILTERTABLE, only after captured ones."
               .formatted(transaction.commitLsn(), table),
-          "Have its writer change that table first, as a Replicat does. START with AFTERCSN "
-              + transaction.commitLsn()
-              + " passes this transaction over.");
+          "Have its writer change that table first, as a Replicat does. START with AFTERCSN %s passes this transaction over."
+              .formatted(transaction.commitLsn()));
     }
     return true;
   }

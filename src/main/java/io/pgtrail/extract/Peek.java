@@ -71,9 +71,8 @@ public final class Peek {
       if (publications.isEmpty()) {
         throw new Fault(
             Code.PUBLICATION_MISSING,
-            "Database "
-                + endpoint.database()
-                + " has no publication, and pgoutput shows only what one had when it was changed.",
+            "Database %s has no publication, and pgoutput shows only what one had when it was changed."
+                .formatted(endpoint.database()),
             "Create one, for the changes from then on.");
       }
       String copy = "pgtrail_peek_" + UUID.randomUUID().toString().substring(0, 8);

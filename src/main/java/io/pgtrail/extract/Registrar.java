@@ -48,16 +48,14 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
       throw new Fault(
           Code.REGISTRATION,
           "EXTRACT " + group + " is registered already, with slot " + earlier.slot() + ".",
-          "Go on with ADD EXTRACT or START. To begin anew, UNREGISTER EXTRACT "
-              + group
-              + " first.");
+          "Go on with ADD EXTRACT or START. To begin anew, UNREGISTER EXTRACT %s first."
+              .formatted(group));
     }
     if (Files.exists(Registration.checkpointFile(home, group))) {
       throw new Fault(
           Code.REGISTRATION,
-          "EXTRACT "
-              + group
-              + " has written a trail from a slot that is gone. A new slot would leave a gap in it.",
+          "EXTRACT %s has written a trail from a slot that is gone. A new slot would leave a gap in it."
+              .formatted(group),
           SourceHistory.beginAnew(group));
     }
     try (Connection connection = Connections.open(endpoint, "register " + group)) {
@@ -135,9 +133,8 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
       Registration registration, @Nullable ExtractParameters parameters) {
     if (parameters == null || parameters.publications().isEmpty()) {
       throw SqlFaults.rightMissing(
-          "Role "
-              + endpoint.role()
-              + " may not create publications, and the parameter file names none by publication_names.",
+          "Role %s may not create publications, and the parameter file names none by publication_names."
+              .formatted(endpoint.role()),
           endpoint,
           OwnPublications.grant(endpoint));
     }
@@ -194,9 +191,8 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
           Code.SOURCE_CHANGED,
           "EXTRACT %s is registered with %s (system/database), but %s is %s."
               .formatted(group, registration.source(), endpoint, found),
-          "DBLOGIN to its source. If that is gone for good, DELETE EXTRACT "
-              + group
-              + " ! forgets it.");
+          "DBLOGIN to its source. If that is gone for good, DELETE EXTRACT %s ! forgets it."
+              .formatted(group));
     }
   }
 

@@ -112,9 +112,8 @@ public record SourceCheck(
       findings.error(
           new Fault(
               Code.RIGHT_MISSING,
-              "DDL is captured by event triggers, which "
-                  + endpoint.role()
-                  + " may not create or use.",
+              "DDL is captured by event triggers, which %s may not create or use."
+                  .formatted(endpoint.role()),
               "After DBLOGIN, INFO DDL, SQL prints what a superuser has to run."));
     } else if (obstacle != null) {
       findings.warning(Code.DDL_NOT_REPLICATED, obstacle, "");
@@ -124,9 +123,8 @@ public record SourceCheck(
       if (parameters.publications().stream().noneMatch(publication::equalsIgnoreCase)) {
         findings.warning(
             Code.SERVER_RISK,
-            "Publication "
-                + publication
-                + " is FOR ALL TABLES, so its subscribers get the rows of the tables ddl_* too.",
+            "Publication %s is FOR ALL TABLES, so its subscribers get the rows of the tables ddl_* too."
+                .formatted(publication),
             "Create those there, or have it list its tables.");
       }
     }
@@ -208,9 +206,8 @@ public record SourceCheck(
                 Code.NO_REPLICA_IDENTITY,
                 "The application's writes to %s fail, since a publication's row filter or column list does not fit its replica identity: %s."
                     .formatted(table.name(), refusal),
-                "Make a unique index that has the filter's columns its identity (ALTER TABLE "
-                    + table.name()
-                    + " REPLICA IDENTITY USING INDEX ...), and keep that index's columns in the list."));
+                "Make a unique index that has the filter's columns its identity (ALTER TABLE %s REPLICA IDENTITY USING INDEX ...), and keep that index's columns in the list."
+                    .formatted(table.name())));
       }
     }
     for (String partial :

@@ -24,9 +24,8 @@ public record SourceHistory(
     GroupName group, Endpoint endpoint, Registration registration, WriteCheckpoint checkpoint) {
 
   public static String beginAnew(GroupName group) {
-    return "Let the Replicats finish the trail, then DELETE EXTRACT "
-        + group
-        + ", set it and them up again with a new trail, and copy the tables afresh by LOAD REPLICAT name, REPLACE.";
+    return "Let the Replicats finish the trail, then DELETE EXTRACT %s, set it and them up again with a new trail, and copy the tables afresh by LOAD REPLICAT name, REPLACE."
+        .formatted(group);
   }
 
   /** Returns the timeline that the source is on now. */
@@ -96,9 +95,8 @@ public record SourceHistory(
     if (slot.awaitsPromotion()) {
       throw new Outage(
           Code.UNREACHABLE,
-          "The source "
-              + endpoint.hosts()
-              + " is a standby, whose copy of the slot can be read only after a promotion.",
+          "The source %s is a standby, whose copy of the slot can be read only after a promotion."
+              .formatted(endpoint.hosts()),
           "Name the primary in the login too.");
     }
     if (confirmed.isAfter(checkpoint.lsn())) {

@@ -114,9 +114,8 @@ public final class SourceReadiness {
     if (setting(connection, "hot_standby_feedback").equals("off")) {
       throw new Fault(
           Code.SERVER_UNFIT,
-          "hot_standby_feedback is off on the standby "
-              + endpoint.hosts()
-              + ", so a vacuum on its primary would invalidate the slot.",
+          "hot_standby_feedback is off on the standby %s, so a vacuum on its primary would invalidate the slot."
+              .formatted(endpoint.hosts()),
           "Run there: ALTER SYSTEM SET hot_standby_feedback = on; SELECT pg_reload_conf();");
     }
   }

@@ -66,10 +66,11 @@ public final class BriefLocks {
       throws SQLException {
     return Sql.query(
         connection,
-        "SELECT DISTINCT coalesce(pid, 0) FROM pg_locks WHERE granted AND relation = to_regclass(?)"
-            + " AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND "
-            + condition
-            + " ORDER BY 1",
+        """
+        SELECT DISTINCT coalesce(pid, 0) FROM pg_locks WHERE granted AND relation = to_regclass(?)
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND %s ORDER BY 1
+        """
+            .formatted(condition),
         row -> row.getInt(1),
         table.sql());
   }

@@ -121,9 +121,8 @@ public final class Primary {
     return new Outage(
         Code.SERVER_UNFIT,
         standby + " is a standby, and its primary, which alone can be written, " + why + ".",
-        "Write both in the login, as in postgresql://standby,primary/db?target_session_attrs=standby, or GRANT pg_read_all_stats TO "
-            + endpoint.role()
-            + "; so that the standby tells. An Extract with publication_names and no DDL needs no primary.");
+        "Write both in the login, as in postgresql://standby,primary/db?target_session_attrs=standby, or GRANT pg_read_all_stats TO %s; so that the standby tells. An Extract with publication_names and no DDL needs no primary."
+            .formatted(endpoint.role()));
   }
 
   private static void awaitReplay(Connection standby, Endpoint endpoint, Lsn written)

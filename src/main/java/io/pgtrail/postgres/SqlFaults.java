@@ -114,9 +114,8 @@ public final class SqlFaults {
       return new Fault(
           Code.RIGHT_MISSING,
           problem,
-          "Grant "
-              + endpoint.role()
-              + " the right that the server names; docs/operations.md lists them all.",
+          "Grant %s the right that the server names; docs/operations.md lists them all."
+              .formatted(endpoint.role()),
           failure);
     }
     return new Fault(

@@ -85,9 +85,8 @@ public final class Listener implements AutoCloseable {
           Code.PORT_UNAVAILABLE,
           "Manager cannot listen on %s, port %s: %s."
               .formatted(address.getHostString(), address.getPort(), e.getMessage()),
-          "Choose a free PORT in "
-              + home.shorten(home.parameterPath(GroupName.MANAGER))
-              + "; each home on a host needs its own.",
+          "Choose a free PORT in %s; each home on a host needs its own."
+              .formatted(home.shorten(home.parameterPath(GroupName.MANAGER))),
           e);
     }
     server = socket;

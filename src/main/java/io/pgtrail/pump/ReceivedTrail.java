@@ -50,9 +50,8 @@ final class ReceivedTrail implements TrailDestination {
         && !found.upstream().incarnation().equals(upstream)) {
       throw new Fault(
           Code.TRAIL_MISMATCH,
-          "Trail "
-              + trail
-              + " was filled from another trail than the one that the pump reads now, which was begun anew.",
+          "Trail %s was filled from another trail than the one that the pump reads now, which was begun anew."
+              .formatted(trail),
           "DELETE the pump, and add it again with a new trail.");
     }
     return new ReceivedTrail(

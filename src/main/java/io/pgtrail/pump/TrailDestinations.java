@@ -103,12 +103,10 @@ final class TrailDestinations implements Closeable {
       if (requested.get(i).position().isBefore(retentionMark)) {
         throw new Fault(
             Code.TRAIL_MISMATCH,
-            "Trail "
-                + group.outputs().get(i).path()
-                + " has lost changes that it had acknowledged: it was removed, restored from a backup, or RMTHOST names another host.",
-            "Put it back. Or DELETE "
-                + group.title()
-                + ", add it again with a new trail, and copy the tables afresh.");
+            "Trail %s has lost changes that it had acknowledged: it was removed, restored from a backup, or RMTHOST names another host."
+                .formatted(group.outputs().get(i).path()),
+            "Put it back. Or DELETE %s, add it again with a new trail, and copy the tables afresh."
+                .formatted(group.title()));
       }
     }
     TrailPosition startPosition = startPoint == null ? null : startPoint.position();

@@ -87,9 +87,8 @@ final class Replay {
     if (row.getString("status") == null) {
       throw new Fault(
           Code.PROTOCOL,
-          "The source no longer knows which savepoints of transaction "
-              + Integer.toUnsignedString(xid)
-              + " were rolled back.",
+          "The source no longer knows which savepoints of transaction %s were rolled back."
+              .formatted(Integer.toUnsignedString(xid)),
           "Nothing is lost. Take streaming=on out of the parameter file, and start the Extract again.");
     }
     return row.getInt("id");

@@ -85,9 +85,8 @@ public final class SlotCreation {
       if (SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {
         throw new Fault(
             Code.BLOCKED,
-            "The slot was not created: a transaction stayed open for "
-                + TIMEOUT.toMinutes()
-                + " minutes.",
+            "The slot was not created: a transaction stayed open for %s minutes."
+                .formatted(TIMEOUT.toMinutes()),
             "End it, and try again.",
             e);
       }
@@ -144,9 +143,8 @@ public final class SlotCreation {
       if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
         notices.tell(
             Code.WAITING,
-            "A slot can begin only when the open transactions have ended. Waiting for "
-                + blockers
-                + ".");
+            "A slot can begin only when the open transactions have ended. Waiting for %s."
+                .formatted(blockers));
       }
     } catch (SQLException | Fault e) {
       // The next check tries again, and the creation itself reports a lost server.
@@ -155,9 +153,8 @@ public final class SlotCreation {
       givenUp =
           new Fault(
               Code.BLOCKED,
-              "The slot was not created: the standby has waited for its primary for "
-                  + timeout.toSeconds()
-                  + " s.",
+              "The slot was not created: the standby has waited for its primary for %s s."
+                  .formatted(timeout.toSeconds()),
               advice);
       cancel();
     }
