@@ -48,7 +48,7 @@ final class BacklogPolicy {
       throws SQLException {
     return Instant.now().isAfter(notBefore)
         && Connections.decodesSafely(connection)
-        && SlotBatches.pay(slot, position)
+        && SlotBatches.areFaster(slot, position)
         // A batch would block until an absent standby returns, and the Extract could not be
         // stopped meanwhile.
         && SourceReadiness.absentStandbys(connection).isEmpty();
@@ -70,11 +70,8 @@ final class BacklogPolicy {
     }
     return new Outage(
         Code.UNREACHABLE,
-        "Could not read the backlog of "
-            + endpoint
-            + " in batches: "
-            + SqlFaults.message(failure)
-            + ". It will be streamed.",
+        "Could not read the backlog of %s in batches: %s. It will be streamed."
+            .formatted(endpoint, SqlFaults.message(failure)),
         "",
         failure);
   }

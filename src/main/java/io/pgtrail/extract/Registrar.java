@@ -36,19 +36,7 @@ import org.jspecify.annotations.Nullable;
  * <p>A failure removes what was made. A crash leaves a registration without a consistent point,
  * which the next REGISTER, UNREGISTER or start clears away. The caller holds the group's lock.
  */
-public final class Registrar {
-
-  private final Home home;
-  private final GroupName group;
-  private final Endpoint endpoint;
-  private final Notices notices;
-
-  public Registrar(Home home, GroupName group, Endpoint endpoint, Notices notices) {
-    this.home = home;
-    this.group = group;
-    this.endpoint = endpoint;
-    this.notices = notices;
-  }
+public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices notices) {
 
   /**
    * Creates the publications and the slot. Without parameters, the publications stay empty until
@@ -60,22 +48,21 @@ public final class Registrar {
       throw new Fault(
           Code.REGISTRATION,
           "EXTRACT " + group + " is registered already, with slot " + earlier.slot() + ".",
-          "Go on with ADD EXTRACT or START. To begin anew, UNREGISTER EXTRACT "
-              + group
-              + " first.");
+          "Go on with ADD EXTRACT or START. To begin anew, UNREGISTER EXTRACT %s first."
+              .formatted(group));
     }
     if (Files.exists(Registration.checkpointFile(home, group))) {
       throw new Fault(
           Code.REGISTRATION,
-          "EXTRACT "
-              + group
-              + " has written a trail from a slot that is gone. A new slot would leave a gap in it.",
+          "EXTRACT %s has written a trail from a slot that is gone. A new slot would leave a gap in it."
+              .formatted(group),
           SourceHistory.beginAnew(group));
     }
     try (Connection connection = Connections.open(endpoint, "register " + group)) {
       SourceReadiness.require(connection, endpoint);
       SourceReadiness.requireFitIfStandby(connection, endpoint);
-      SourceReadiness.risks(connection).forEach(risk -> notices.tell(risk.code(), risk.text()));
+      SourceReadiness.reportRisks(
+          connection, (problem, remedy) -> notices.tell(Code.SERVER_RISK, problem + "\n" + remedy));
       ReplicationConnection.Identity identity = identify();
       if (earlier != null) {
         requireSource(earlier, identity.source());
@@ -137,15 +124,8 @@ public final class Registrar {
     }
     notices.tell(
         Code.SLOT_CREATED,
-        "Created replication slot "
-            + slot
-            + " in database "
-            + endpoint.database()
-            + " at LSN "
-            + registration.consistentPoint()
-            + ". The server keeps WAL for it until EXTRACT "
-            + group
-            + " reads it.");
+        "Created replication slot %s in database %s at LSN %s. The server keeps WAL for it until EXTRACT %s reads it."
+            .formatted(slot, endpoint.database(), registration.consistentPoint(), group));
     return registration;
   }
 
@@ -153,9 +133,8 @@ public final class Registrar {
       Registration registration, @Nullable ExtractParameters parameters) {
     if (parameters == null || parameters.publications().isEmpty()) {
       throw SqlFaults.rightMissing(
-          "Role "
-              + endpoint.role()
-              + " may not create publications, and the parameter file names none by publication_names.",
+          "Role %s may not create publications, and the parameter file names none by publication_names."
+              .formatted(endpoint.role()),
           endpoint,
           OwnPublications.grant(endpoint));
     }
@@ -178,15 +157,14 @@ public final class Registrar {
     try {
       remove(connection, registration);
     } catch (SQLException | Outage e) {
+      String why =
+          e instanceof SQLException failure
+              ? SqlFaults.message(failure) + "."
+              : Fault.of(e).problem();
       notices.tell(
           Code.LEFT_BEHIND,
-          "The unfinished registration could not be removed: "
-              + (e instanceof SQLException failure
-                  ? SqlFaults.message(failure) + "."
-                  : Fault.of(e).problem())
-              + " Run UNREGISTER EXTRACT "
-              + group
-              + ".");
+          "The unfinished registration could not be removed: %s Run UNREGISTER EXTRACT %s."
+              .formatted(why, group));
     }
   }
 
@@ -198,11 +176,8 @@ public final class Registrar {
           && Slot.find(connection, registration.slot()).isEmpty()) {
         notices.tell(
             Code.LEFT_BEHIND,
-            "Slot "
-                + registration.slot()
-                + " was not on "
-                + endpoint.hosts()
-                + ". If that is a copy or a successor of the source, the slot may still be on the original.");
+            "Slot %s was not on %s. If that is a copy or a successor of the source, the slot may still be on the original."
+                .formatted(registration.slot(), endpoint.hosts()));
       }
       remove(connection, registration);
     } catch (SQLException e) {
@@ -214,18 +189,10 @@ public final class Registrar {
     if (!found.equals(registration.source())) {
       throw new Fault(
           Code.SOURCE_CHANGED,
-          "EXTRACT "
-              + group
-              + " is registered with "
-              + registration.source()
-              + " (system/database), but "
-              + endpoint
-              + " is "
-              + found
-              + ".",
-          "DBLOGIN to its source. If that is gone for good, DELETE EXTRACT "
-              + group
-              + " ! forgets it.");
+          "EXTRACT %s is registered with %s (system/database), but %s is %s."
+              .formatted(group, registration.source(), endpoint, found),
+          "DBLOGIN to its source. If that is gone for good, DELETE EXTRACT %s ! forgets it."
+              .formatted(group));
     }
   }
 

@@ -20,24 +20,12 @@ import java.util.Optional;
  * Makes sure that a source can go on exactly where the trail ends. The server would not say: asked
  * for a position that it has passed, or never had, it streams from wherever it can.
  */
-public final class SourceHistory {
-  private final GroupName group;
-  private final Endpoint endpoint;
-  private final Registration registration;
-  private final WriteCheckpoint checkpoint;
-
-  SourceHistory(
-      GroupName group, Endpoint endpoint, Registration registration, WriteCheckpoint checkpoint) {
-    this.group = group;
-    this.endpoint = endpoint;
-    this.registration = registration;
-    this.checkpoint = checkpoint;
-  }
+public record SourceHistory(
+    GroupName group, Endpoint endpoint, Registration registration, WriteCheckpoint checkpoint) {
 
   public static String beginAnew(GroupName group) {
-    return "Let the Replicats finish the trail, then DELETE EXTRACT "
-        + group
-        + ", set it and them up again with a new trail, and copy the tables afresh by LOAD REPLICAT name, REPLACE.";
+    return "Let the Replicats finish the trail, then DELETE EXTRACT %s, set it and them up again with a new trail, and copy the tables afresh by LOAD REPLICAT name, REPLACE."
+        .formatted(group);
   }
 
   /** Returns the timeline that the source is on now. */
@@ -46,27 +34,17 @@ public final class SourceHistory {
     ReplicationConnection.Identity found = replication.identify();
     if (!found.source().equals(registration.source())) {
       throw changed(
-          "is "
-              + found.source()
-              + " (system/database), and EXTRACT "
-              + group
-              + " was registered with "
-              + registration.source());
+          "is %s (system/database), and EXTRACT %s was registered with %s"
+              .formatted(found.source(), group, registration.source()));
     }
     if (Primary.isStandby(catalog)
         && found.timeline() <= checkpoint.timeline()
         && found.walEnd().isBefore(checkpoint.lsn())) {
       throw new Outage(
           Code.UNREACHABLE,
-          "The standby "
-              + endpoint.hosts()
-              + " has WAL only up to "
-              + found.walEnd()
-              + " so far, and the trail reaches "
-              + checkpoint.lsn()
-              + ".",
-          "Let it catch up with its primary.",
-          null);
+          "The standby %s has WAL only up to %s so far, and the trail reaches %s."
+              .formatted(endpoint.hosts(), found.walEnd(), checkpoint.lsn()),
+          "Let it catch up with its primary.");
     }
     if (found.timeline() != checkpoint.timeline()) {
       Lsn fork =
@@ -74,25 +52,16 @@ public final class SourceHistory {
               ? replication.switchPoint(found.timeline(), checkpoint.timeline())
               : null;
       if (fork == null || fork.isBefore(checkpoint.lsn())) {
+        String descent = fork == null ? "does not descend from" : "forked at " + fork + " from";
         throw changed(
-            "is on timeline "
-                + found.timeline()
-                + ", which "
-                + (fork == null ? "does not descend from" : "forked at " + fork + " from")
-                + " timeline "
-                + checkpoint.timeline()
-                + ". The trail holds that one up to "
-                + checkpoint.lsn()
-                + ", so it may have commits that this server never had");
+            "is on timeline %s, which %s timeline %s. The trail holds that one up to %s, so it may have commits that this server never had"
+                .formatted(found.timeline(), descent, checkpoint.timeline(), checkpoint.lsn()));
       }
     }
     if (found.walEnd().isBefore(checkpoint.lsn())) {
       throw changed(
-          "has WAL only up to "
-              + found.walEnd()
-              + ", and the trail reaches "
-              + checkpoint.lsn()
-              + ": it was restored to an earlier point");
+          "has WAL only up to %s, and the trail reaches %s: it was restored to an earlier point"
+              .formatted(found.walEnd(), checkpoint.lsn()));
     }
     return found.timeline();
   }
@@ -106,15 +75,10 @@ public final class SourceHistory {
     if (found.isEmpty() && Primary.isStandby(connection)) {
       throw new Fault(
           Code.SLOT_LOST,
-          "The standby "
-              + endpoint.hosts()
-              + " has no replication slot "
-              + registration.slot()
-              + ". Each server has slots of its own.",
-          "If EXTRACT "
-              + group
-              + " was registered on another, name that one in the login, and no other standby. If the slot was here: "
-              + beginAnew(group));
+          "The standby %s has no replication slot %s. Each server has slots of its own."
+              .formatted(endpoint.hosts(), registration.slot()),
+          "If EXTRACT %s was registered on another, name that one in the login, and no other standby. If the slot was here: %s"
+              .formatted(group, beginAnew(group)));
     }
     return requireUsable(found);
   }
@@ -125,32 +89,21 @@ public final class SourceHistory {
             () -> lost("does not exist: it was dropped, or lost in a failover or an upgrade"));
     Lsn confirmed = slot.confirmedLsn();
     if (slot.invalidation() != null || confirmed == null) {
-      throw lost(
-          "was invalidated by the server ("
-              + requireNonNullElse(slot.invalidation(), "it is not a logical slot")
-              + ")");
+      String reason = requireNonNullElse(slot.invalidation(), "it is not a logical slot");
+      throw lost("was invalidated by the server (" + reason + ")");
     }
     if (slot.awaitsPromotion()) {
       throw new Outage(
           Code.UNREACHABLE,
-          "The source "
-              + endpoint.hosts()
-              + " is a standby, whose copy of the slot can be read only after a promotion.",
-          "Name the primary in the login too.",
-          null);
+          "The source %s is a standby, whose copy of the slot can be read only after a promotion."
+              .formatted(endpoint.hosts()),
+          "Name the primary in the login too.");
     }
     if (confirmed.isAfter(checkpoint.lsn())) {
       throw new Fault(
           Code.SLOT_MOVED,
-          "Replication slot "
-              + slot.name()
-              + " on "
-              + endpoint.hosts()
-              + " is at "
-              + confirmed
-              + ", but the trail ends at "
-              + checkpoint.lsn()
-              + ". Something else has read, advanced or recreated the slot, and the changes in between are gone.",
+          "Replication slot %s on %s is at %s, but the trail ends at %s. Something else has read, advanced or recreated the slot, and the changes in between are gone."
+              .formatted(slot.name(), endpoint.hosts(), confirmed, checkpoint.lsn()),
           beginAnew(group));
     }
     return slot;
@@ -159,15 +112,8 @@ public final class SourceHistory {
   private Fault lost(String how) {
     return new Fault(
         Code.SLOT_LOST,
-        "Replication slot "
-            + registration.slot()
-            + " on "
-            + endpoint.hosts()
-            + " "
-            + how
-            + ". The changes after "
-            + checkpoint.lsn()
-            + " cannot be read any more.",
+        "Replication slot %s on %s %s. The changes after %s cannot be read any more."
+            .formatted(registration.slot(), endpoint.hosts(), how, checkpoint.lsn()),
         beginAnew(group));
   }
 

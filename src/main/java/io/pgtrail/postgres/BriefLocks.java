@@ -47,13 +47,8 @@ public final class BriefLocks {
       if (System.nanoTime() - deadline > 0) {
         throw new Fault(
             Code.BLOCKED,
-            "Table "
-                + table
-                + " stayed locked for "
-                + TIMEOUT.toSeconds()
-                + " s, by "
-                + Sessions.describe(connection, holders)
-                + ".",
+            "Table %s stayed locked for %s s, by %s."
+                .formatted(table, TIMEOUT.toSeconds(), Sessions.describe(connection, holders)),
             "Try again when that has ended.");
       }
       // The long wait is tried once: index builds and anti-wraparound vacuums never cancel.
@@ -71,10 +66,11 @@ public final class BriefLocks {
       throws SQLException {
     return Sql.query(
         connection,
-        "SELECT DISTINCT coalesce(pid, 0) FROM pg_locks WHERE granted AND relation = to_regclass(?)"
-            + " AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND "
-            + condition
-            + " ORDER BY 1",
+        """
+        SELECT DISTINCT coalesce(pid, 0) FROM pg_locks WHERE granted AND relation = to_regclass(?)
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database()) AND %s ORDER BY 1
+        """
+            .formatted(condition),
         row -> row.getInt(1),
         table.sql());
   }

@@ -29,6 +29,11 @@ public final class Origins {
 
   private static final String PREFIX = "pgtrail_";
 
+  private static final String FUNCTIONS =
+      Stream.of("create", "oid", "drop", "session_setup", "xact_setup")
+          .map(function -> "pg_replication_origin_" + function)
+          .collect(joining(", "));
+
   private Origins() {}
 
   /** The tag of one of our origins; null for anybody else's. */
@@ -62,13 +67,7 @@ public final class Origins {
         return SqlFaults.rightMissing(
             "Role " + endpoint.role() + " may not use replication origins.",
             endpoint,
-            "GRANT EXECUTE ON FUNCTION "
-                + Stream.of("create", "oid", "drop", "session_setup", "xact_setup")
-                    .map(function -> "pg_replication_origin_" + function)
-                    .collect(joining(", "))
-                + " TO "
-                + endpoint.role()
-                + ";");
+            "GRANT EXECUTE ON FUNCTION " + FUNCTIONS + " TO " + endpoint.role() + ";");
       }
       if (SqlFaults.is(e, "53400") || SqlFaults.is(e, SqlFaults.WRONG_STATE)) {
         return new Fault(
@@ -104,13 +103,12 @@ public final class Origins {
   /** Drops those of a group's workers that are chosen, as far as the role may. */
   public static void drop(Connection connection, String group, IntPredicate workers)
       throws SQLException {
+    Pattern own = Pattern.compile(PREFIX + "[^_]+_" + Pattern.quote(group) + "_(\\d{1,9})");
     for (String name : Sql.strings(connection, "SELECT roname FROM pg_replication_origin")) {
-      Matcher parts =
-          Pattern.compile(PREFIX + "[^_]+_" + Pattern.quote(group) + "_(\\d{1,9})").matcher(name);
+      Matcher parts = own.matcher(name);
+      boolean isChosen = parts.matches() && workers.test(Integer.parseInt(parts.group(1)));
       // A session that has just closed lets go of its origin a moment later.
-      for (int tries = 0;
-          parts.matches() && workers.test(Integer.parseInt(parts.group(1))) && tries < 100;
-          tries++) {
+      for (int tries = 0; isChosen && tries < 100; tries++) {
         try {
           Sql.strings(connection, "SELECT pg_replication_origin_drop(?)", name);
           break;

@@ -90,19 +90,18 @@ public final class Primary {
     if (hosts.isEmpty()) {
       throw outOfReach(own, endpoint, "is not known");
     }
+    String candidates = String.join(",", hosts);
     Connection primary;
     try {
       primary =
           Connections.open(
-              endpoint.at(String.join(",", hosts), "primary"),
-              "for a standby",
-              Connections.BOUNDED);
+              endpoint.at(candidates, "primary"), "for a standby", Connections.BOUNDED);
     } catch (Fault fault) {
       throw outOfReach(own, endpoint, "cannot be used (" + fault.problem() + ")");
     }
     try {
       if (!Sql.string(primary, SYSTEM).equals(Sql.string(standby, SYSTEM))) {
-        throw outOfReach(own, endpoint, "is not the server at " + String.join(",", hosts));
+        throw outOfReach(own, endpoint, "is not the server at " + candidates);
       }
       return primary;
     } catch (SQLException | RuntimeException e) {
@@ -122,10 +121,8 @@ public final class Primary {
     return new Outage(
         Code.SERVER_UNFIT,
         standby + " is a standby, and its primary, which alone can be written, " + why + ".",
-        "Write both in the login, as in postgresql://standby,primary/db?target_session_attrs=standby, or GRANT pg_read_all_stats TO "
-            + endpoint.role()
-            + "; so that the standby tells. An Extract with publication_names and no DDL needs no primary.",
-        null);
+        "Write both in the login, as in postgresql://standby,primary/db?target_session_attrs=standby, or GRANT pg_read_all_stats TO %s; so that the standby tells. An Extract with publication_names and no DDL needs no primary."
+            .formatted(endpoint.role()));
   }
 
   private static void awaitReplay(Connection standby, Endpoint endpoint, Lsn written)
@@ -135,15 +132,9 @@ public final class Primary {
       if (Instant.now().isAfter(until)) {
         throw new Outage(
             Code.BLOCKED,
-            "The standby "
-                + endpoint.hosts()
-                + " has not replayed its primary's WAL up to "
-                + written
-                + " within "
-                + REPLAY_TIMEOUT.toMinutes()
-                + " minutes.",
-            "Check that it is connected, and not paused or delayed; then try again.",
-            null);
+            "The standby %s has not replayed its primary's WAL up to %s within %s minutes."
+                .formatted(endpoint.hosts(), written, REPLAY_TIMEOUT.toMinutes()),
+            "Check that it is connected, and not paused or delayed; then try again.");
       }
       LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
     }

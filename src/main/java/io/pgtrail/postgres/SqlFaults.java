@@ -6,6 +6,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Outage;
+import java.io.FileNotFoundException;
 import java.security.cert.CertificateException;
 import java.sql.SQLException;
 import java.util.Set;
@@ -68,11 +69,11 @@ public final class SqlFaults {
    * fatal errors share the SQLSTATE.
    */
   public static boolean isAboutAbsentStandby(SQLException report) {
-    ServerErrorMessage server = serversOwn(report);
+    ServerErrorMessage server = serverMessage(report);
     return server != null && "StandbySlotsHaveCaughtup".equals(server.getRoutine());
   }
 
-  private static @Nullable ServerErrorMessage serversOwn(SQLException report) {
+  private static @Nullable ServerErrorMessage serverMessage(SQLException report) {
     return report instanceof PSQLWarning warning
         ? warning.getServerErrorMessage()
         : report instanceof PSQLException error ? error.getServerErrorMessage() : null;
@@ -85,7 +86,7 @@ public final class SqlFaults {
 
   /** Returns the primary message without DETAIL or quoted values, to keep row data out of logs. */
   public static String message(SQLException failure) {
-    ServerErrorMessage server = serversOwn(failure);
+    ServerErrorMessage server = serverMessage(failure);
     String message = String.valueOf(server != null ? server.getMessage() : failure.getMessage());
     if (state(failure).startsWith("22") && !isAboutEncoding(failure)) {
       message = message.replaceFirst("(?s)\".*\"", "\"...\"");
@@ -96,15 +97,8 @@ public final class SqlFaults {
   /** {@code doing} completes "Could not ...". */
   public static Fault of(SQLException failure, Endpoint endpoint, String doing) {
     String problem =
-        "Could not "
-            + doing
-            + " ("
-            + endpoint
-            + "): "
-            + message(failure)
-            + " (SQLSTATE "
-            + state(failure)
-            + ").";
+        "Could not %s (%s): %s (SQLSTATE %s)."
+            .formatted(doing, endpoint, message(failure), state(failure));
     if (isTransient(failure)) {
       return new Outage(
           Code.UNREACHABLE, problem, "Check the server and the network, and try again.", failure);
@@ -120,9 +114,8 @@ public final class SqlFaults {
       return new Fault(
           Code.RIGHT_MISSING,
           problem,
-          "Grant "
-              + endpoint.role()
-              + " the right that the server names; docs/operations.md lists them all.",
+          "Grant %s the right that the server names; docs/operations.md lists them all."
+              .formatted(endpoint.role()),
           failure);
     }
     return new Fault(
@@ -137,12 +130,8 @@ public final class SqlFaults {
     return new Fault(
         Code.RIGHT_MISSING,
         problem,
-        "Have an administrator run, in database "
-            + endpoint.database()
-            + " on "
-            + endpoint.hosts()
-            + ": "
-            + grants);
+        "Have an administrator run, in database %s on %s: %s"
+            .formatted(endpoint.database(), endpoint.hosts(), grants));
   }
 
   static Fault ofLogin(SQLException failure, Endpoint endpoint, boolean replication) {
@@ -151,21 +140,15 @@ public final class SqlFaults {
       return rightMissing(
           "Role " + endpoint.role() + " has no replication right on " + endpoint.hosts() + ".",
           endpoint,
-          "ALTER ROLE "
-              + endpoint.role()
-              + " REPLICATION; (on Amazon RDS: GRANT rds_replication TO "
-              + endpoint.role()
-              + ";)");
+          "ALTER ROLE %s REPLICATION; (on Amazon RDS: GRANT rds_replication TO %s;)"
+              .formatted(endpoint.role(), endpoint.role()));
     }
     if (is(failure, NO_RIGHT)) {
       return rightMissing(
           problem,
           endpoint,
-          "GRANT CONNECT ON DATABASE "
-              + Identifiers.display(endpoint.database())
-              + " TO "
-              + endpoint.role()
-              + ";");
+          "GRANT CONNECT ON DATABASE %s TO %s;"
+              .formatted(Identifiers.display(endpoint.database()), endpoint.role()));
     }
     if (isAboutTls(failure)) {
       return new Fault(
@@ -200,7 +183,7 @@ public final class SqlFaults {
   /** The driver reports TLS errors as connection failures, but a retry cannot fix them. */
   private static boolean isAboutTls(SQLException failure) {
     for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (cause instanceof CertificateException || cause instanceof java.io.FileNotFoundException) {
+      if (cause instanceof CertificateException || cause instanceof FileNotFoundException) {
         return true;
       }
     }

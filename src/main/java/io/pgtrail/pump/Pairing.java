@@ -8,10 +8,12 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.CredentialStore;
+import io.pgtrail.runtime.security.CredentialStore.Credential;
 import io.pgtrail.runtime.security.Tls;
 import io.pgtrail.runtime.security.WebTrust;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.NetworkInterface;
 import java.net.SocketException;
 import java.net.UnknownHostException;
 import java.security.MessageDigest;
@@ -57,7 +59,7 @@ public final class Pairing {
 
   /** Returns the token for the peer's ADD REMOTE. It cannot be shown again. */
   public String addPeer(String name) throws IOException {
-    Token token = new Token(Tls.digest(identity().certificate()), newSecret());
+    Token token = new Token(fingerprint(), Tls.digest(CredentialStore.random(32)));
     store.update(
         all -> {
           if (all.stream().anyMatch(credential -> credential.isNamed(PEERS, name))) {
@@ -66,7 +68,7 @@ public final class Pairing {
                 "The peer " + name + " exists already.",
                 "DELETE PEER " + name + " revokes its token; then add it again.");
           }
-          all.add(new CredentialStore.Credential(PEERS, name, "", hash(token.secret())));
+          all.add(new Credential(PEERS, name, "", hash(token.secret())));
         });
     return token.text();
   }
@@ -76,7 +78,7 @@ public final class Pairing {
       throw new Fault(
           Code.NOT_PAIRED, "That is not a token of ADD PEER.", "Copy all of it, from pgt1 on.");
     }
-    store.put(new CredentialStore.Credential(REMOTES, address, "", token));
+    store.put(new Credential(REMOTES, address, "", token));
   }
 
   public void deletePeer(String name) throws IOException {
@@ -102,21 +104,16 @@ public final class Pairing {
   public SSLContext trustIn(
       String host, int port, @Nullable String fingerprint, Predicate<String> accepts)
       throws IOException {
-    return WebTrust.of(
-        store,
-        host,
-        port,
-        fingerprint,
-        store.find(SELF, MANAGER) == null ? null : Tls.digest(identity().certificate()),
-        accepts);
+    String own = store.find(SELF, MANAGER) == null ? null : fingerprint();
+    return WebTrust.of(store, host, port, fingerprint, own, accepts);
   }
 
   public List<String> peers() throws IOException {
-    return store.in(PEERS).stream().map(CredentialStore.Credential::alias).toList();
+    return store.in(PEERS).stream().map(Credential::alias).toList();
   }
 
   public List<String> remotes() throws IOException {
-    return store.in(REMOTES).stream().map(CredentialStore.Credential::alias).toList();
+    return store.in(REMOTES).stream().map(Credential::alias).toList();
   }
 
   /**
@@ -124,7 +121,7 @@ public final class Pairing {
    * own Manager.
    */
   Token tokenFor(RemoteHost host) throws IOException {
-    CredentialStore.Credential remote = store.find(REMOTES, host.toString());
+    Credential remote = store.find(REMOTES, host.toString());
     Matcher parts = TOKEN.matcher(remote == null ? "" : requireNonNull(remote.password()));
     if (parts.matches()) {
       return new Token(parts.group(1), parts.group(2));
@@ -132,8 +129,7 @@ public final class Pairing {
     if (!isThisHost(host.host())) {
       throw Tls.notPaired(host, "This home is not paired with the Manager on " + host + ".");
     }
-    Tls.Identity own = identity();
-    return new Token(Tls.digest(own.certificate()), ownSecret(own));
+    return new Token(fingerprint(), ownSecret());
   }
 
   /** Fails unless that Manager answers, and is the one that this home is paired with. */
@@ -144,8 +140,7 @@ public final class Pairing {
   private static boolean isThisHost(String host) throws SocketException {
     try {
       InetAddress address = InetAddress.getByName(host);
-      return address.isLoopbackAddress()
-          || java.net.NetworkInterface.getByInetAddress(address) != null;
+      return address.isLoopbackAddress() || NetworkInterface.getByInetAddress(address) != null;
     } catch (UnknownHostException e) {
       return false;
     }
@@ -154,14 +149,14 @@ public final class Pairing {
   /** Returns the name of the peer that has this secret, or null if none has. */
   @Nullable String peerWith(String secret) throws IOException {
     byte[] presented = hash(secret).getBytes(UTF_8);
-    if (MessageDigest.isEqual(presented, hash(ownSecret(identity())).getBytes(UTF_8))) {
+    if (MessageDigest.isEqual(presented, hash(ownSecret()).getBytes(UTF_8))) {
       return OWN_PUMPS;
     }
     return store.in(PEERS).stream()
         .filter(
             peer ->
                 MessageDigest.isEqual(presented, requireNonNull(peer.password()).getBytes(UTF_8)))
-        .map(CredentialStore.Credential::alias)
+        .map(Credential::alias)
         .findFirst()
         .orElse(null);
   }
@@ -175,16 +170,13 @@ public final class Pairing {
       store.update(
           all -> {
             if (all.stream().noneMatch(credential -> credential.isNamed(SELF, MANAGER))) {
+              String certificate = encoder.encodeToString(made.certificate());
               all.add(
-                  new CredentialStore.Credential(
-                      SELF,
-                      MANAGER,
-                      encoder.encodeToString(made.certificate()),
-                      encoder.encodeToString(made.key())));
+                  new Credential(SELF, MANAGER, certificate, encoder.encodeToString(made.key())));
             }
           });
     }
-    CredentialStore.Credential stored = requireNonNull(store.find(SELF, MANAGER));
+    Credential stored = requireNonNull(store.find(SELF, MANAGER));
     return new Tls.Identity(
         Base64.getDecoder().decode(stored.password()),
         Base64.getDecoder().decode(stored.address()));
@@ -194,12 +186,12 @@ public final class Pairing {
    * Derives the secret of this home's own pumps from the Manager's key, which only this home can
    * read.
    */
-  private static String ownSecret(Tls.Identity identity) {
-    return Tls.digest(identity.key());
+  private String ownSecret() throws IOException {
+    return Tls.digest(identity().key());
   }
 
-  private static String newSecret() {
-    return Tls.digest(CredentialStore.random(32));
+  private String fingerprint() throws IOException {
+    return Tls.digest(identity().certificate());
   }
 
   private static String hash(String secret) {

@@ -68,7 +68,9 @@ public final class SlotCreation {
     SlotCreation creation = new SlotCreation(connection, endpoint, notices);
     try (PeriodicTask watch =
             PeriodicTask.start(
-                "slot-blockers", Duration.ofSeconds(creation.isOnStandby ? 1 : 2), creation::look);
+                "slot-blockers",
+                Duration.ofSeconds(creation.isOnStandby ? 1 : 2),
+                creation::checkWait);
         // A waiting walsender may not notice a lost client, so it is cancelled too.
         AtExit cancel = new AtExit(creation::cancel)) {
       return create.run();
@@ -83,9 +85,8 @@ public final class SlotCreation {
       if (SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {
         throw new Fault(
             Code.BLOCKED,
-            "The slot was not created: a transaction stayed open for "
-                + TIMEOUT.toMinutes()
-                + " minutes.",
+            "The slot was not created: a transaction stayed open for %s minutes."
+                .formatted(TIMEOUT.toMinutes()),
             "End it, and try again.",
             e);
       }
@@ -112,7 +113,7 @@ public final class SlotCreation {
    * Makes the primary log its running transactions. A slot on a standby cannot become consistent
    * without that record, and an idle primary never writes it.
    */
-  private void prompt(Connection standby) throws SQLException {
+  private void logStandbySnapshot(Connection standby) throws SQLException {
     timeout = TIMEOUT;
     advice = "End the transactions that are open there, and try again.";
     try (Connection primary = Primary.open(standby, endpoint)) {
@@ -132,19 +133,18 @@ public final class SlotCreation {
     }
   }
 
-  private void look() {
+  private void checkWait() {
     try (ConnectionPools.Lease lease = ConnectionPools.borrow(server, "slot blockers")) {
       Connection connection = lease.connection();
       if (isOnStandby) {
-        prompt(connection);
+        logStandbySnapshot(connection);
       }
       String blockers = Sessions.blocking(connection, driver.getBackendPID());
       if (blockers != null && told.add(blockers.replaceAll("\\(.*?\\)", ""))) {
         notices.tell(
             Code.WAITING,
-            "A slot can begin only when the open transactions have ended. Waiting for "
-                + blockers
-                + ".");
+            "A slot can begin only when the open transactions have ended. Waiting for %s."
+                .formatted(blockers));
       }
     } catch (SQLException | Fault e) {
       // The next check tries again, and the creation itself reports a lost server.
@@ -153,9 +153,8 @@ public final class SlotCreation {
       givenUp =
           new Fault(
               Code.BLOCKED,
-              "The slot was not created: the standby has waited for its primary for "
-                  + timeout.toSeconds()
-                  + " s.",
+              "The slot was not created: the standby has waited for its primary for %s s."
+                  .formatted(timeout.toSeconds()),
               advice);
       cancel();
     }
