@@ -6,6 +6,7 @@ import io.pgtrail.config.TableRule;
 import io.pgtrail.config.Toggles;
 import io.pgtrail.mapping.expression.EvalContext;
 import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SequenceValue;
@@ -17,12 +18,9 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashMap;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,7 +35,7 @@ public final class Distributor {
     void append(int output, Event event) throws IOException;
   }
 
-  /** A trail that takes a table. */
+  /** A trail that takes a table, with the mapping of its TABLE statement. */
   private record Destination(
       int output, Toggles toggles, Transform transform, ChangeCounters.Counter counter) {}
 
@@ -54,14 +52,15 @@ public final class Distributor {
   private final RenameGuard renames;
 
   /**
-   * For each table that a command of the open transaction has refilled, the trails that are to get
-   * none of its rows.
+   * For each table whose rows DDL has rewritten in the open transaction, these are the trails that
+   * do not get the new row images.
    */
   private final Map<Integer, BitSet> withoutImages = new HashMap<>();
 
+  /** These trails skip the row images that are passing now. */
   private BitSet muted = new BitSet();
 
-  /** The muted trails that have not yet been told that the table needs a load. */
+  /** These muted trails have yet to get the NeedsLoad record that stands in for the images. */
   private final BitSet unwarned = new BitSet();
 
   public Distributor(
@@ -81,10 +80,7 @@ public final class Distributor {
     this.ddl = new DdlShares(outputs.ddl(), outputs.ddlHistory(), notices, counters);
   }
 
-  /**
-   * Says whether a trail has the next transaction already, so that it does not get it twice. Call
-   * it only between transactions.
-   */
+  /** Marks a trail that already has the next transaction. Call it only between transactions. */
   public void withhold(int output, boolean hasIt) {
     withheld.set(output, hasIt);
   }
@@ -121,9 +117,8 @@ public final class Distributor {
     } else if (event instanceof Event.Snapshot snapshot) {
       muted = withoutImages.getOrDefault(snapshot.table().oid(), new BitSet());
       for (Destination destination : destinationsOf(snapshot.table())) {
-        append(
-            destination.output(),
-            new Event.Snapshot(destination.transform().output(), snapshot.complete()));
+        TableDefinition mapped = destination.transform().output();
+        append(destination.output(), new Event.Snapshot(mapped, snapshot.complete()));
       }
       muted = snapshot.complete() ? new BitSet() : muted;
       unwarned.clear();
@@ -142,18 +137,14 @@ public final class Distributor {
   }
 
   private void share(DdlCommand command) throws IOException {
+    Event.Begin transaction = requireNonNull(open).transaction();
     command.refills().forEach(refill -> withoutImages.put((int) refill.oid(), new BitSet()));
     for (int output = withheld.nextClearBit(0);
         output < selections.size();
         output = withheld.nextClearBit(output + 1)) {
-      renames.admit(
-          command, requireNonNull(open).transaction().commitLsn(), selections.get(output)::guarded);
-      DdlCommand share =
-          ddl.shareOf(
-              command,
-              selections.get(output),
-              requireNonNull(open).transaction(),
-              outputs.trails().get(output).path());
+      Selection selection = selections.get(output);
+      renames.admit(command, transaction.commitLsn(), selection::guarded);
+      DdlCommand share = ddl.shareOf(command, selection, transaction, pathOf(output));
       if (share != null) {
         append(output, share.asEvent());
       }
@@ -174,15 +165,12 @@ public final class Distributor {
       return taken.isEmpty() ? null : new Event.Sequences(taken);
     }
     if (event instanceof Event.Marker marker) {
-      return !marker.asksForSelections()
-          ? marker
-          : new Event.Marker(
-              marker.id(),
-              true,
-              Stream.concat(
-                      marker.selections().stream(),
-                      Stream.of(outputs.groupName() + "\n" + selection.portable()))
-                  .toList());
+      if (!marker.asksForSelections()) {
+        return marker;
+      }
+      List<String> selected = new ArrayList<>(marker.selections());
+      selected.add(outputs.groupName() + "\n" + selection.portable());
+      return new Event.Marker(marker.id(), true, selected);
     }
     TableRule rule = selection.ruleFor(event.tables().get(0).lineage());
     return rule != null && rule.toggles().takes(RowChange.Kind.INSERT) ? event : null;
@@ -220,28 +208,28 @@ public final class Distributor {
 
   private void truncate(Event.Truncate truncate) throws IOException {
     Map<Integer, List<TableDefinition>> emptied = new TreeMap<>();
-    Map<Integer, Set<TableName>> notWhole = new HashMap<>();
+    Map<Integer, List<TableName>> whole = new HashMap<>();
     for (TableDefinition table : truncate.tables()) {
       for (Destination destination : destinationsOf(table)) {
-        if (!withheld.get(destination.output())
+        int output = destination.output();
+        List<TableName> ancestors =
+            whole.computeIfAbsent(output, unused -> new ArrayList<>(truncate.wholeAncestors()));
+        if (!withheld.get(output)
             && Truncates.isWanted(destination.toggles(), table.name(), notices)) {
           emptied
-              .computeIfAbsent(destination.output(), unused -> new ArrayList<>())
+              .computeIfAbsent(output, unused -> new ArrayList<>())
               .add(destination.transform().output());
           destination.counter().count(ChangeCounters.Measure.TRUNCATES);
         } else {
-          notWhole
-              .computeIfAbsent(destination.output(), unused -> new HashSet<>())
-              .addAll(table.ancestors());
+          ancestors.removeAll(table.ancestors());
         }
       }
     }
     for (Map.Entry<Integer, List<TableDefinition>> tables : emptied.entrySet()) {
-      List<TableName> whole = new ArrayList<>(truncate.wholeAncestors());
-      whole.removeAll(notWhole.getOrDefault(tables.getKey(), Set.of()));
+      List<TableName> ancestors = requireNonNull(whole.get(tables.getKey()));
       append(
           tables.getKey(),
-          new Event.Truncate(tables.getValue(), whole, truncate.restartIdentity()));
+          new Event.Truncate(tables.getValue(), ancestors, truncate.restartIdentity()));
     }
   }
 
@@ -249,24 +237,23 @@ public final class Distributor {
     List<Destination> known = destinations.get(table);
     if (known == null) {
       known = new ArrayList<>();
+      Lsn commit = requireNonNull(open).transaction().commitLsn();
       for (int output = 0; output < selections.size(); output++) {
-        renames.admit(
-            table.oid(),
-            table.lineage(),
-            requireNonNull(open).transaction().commitLsn(),
-            selections.get(output)::guarded);
+        renames.admit(table.oid(), table.lineage(), commit, selections.get(output)::guarded);
         TableRule rule = selections.get(output).ruleFor(table.lineage());
         if (rule != null) {
-          ChangeCounters.Flow flow =
-              new ChangeCounters.Flow(
-                  outputs.trails().get(output).path(), table.name(), table.name());
-          known.add(
-              new Destination(
-                  output, rule.toggles(), Transform.of(table, rule), counters.counter(flow)));
+          Transform transform = Transform.of(table, rule);
+          ChangeCounters.Counter counter =
+              counters.counter(new ChangeCounters.Flow(pathOf(output), table.name(), table.name()));
+          known.add(new Destination(output, rule.toggles(), transform, counter));
         }
       }
       destinations.put(table, known);
     }
     return known;
+  }
+
+  private String pathOf(int output) {
+    return outputs.trails().get(output).path();
   }
 }

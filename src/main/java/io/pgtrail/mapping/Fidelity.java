@@ -10,9 +10,8 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /**
- * How closely a target table follows its source, by all that lies between the two: the publication,
- * each TABLE, the MAP, and whoever else feeds the table. Everything that removes a target's rows
- * asks here first.
+ * How closely a target table follows its source, given the publication, each TABLE, the MAP and any
+ * other source of the table. All code that removes a target's rows checks this first.
  */
 public record Fidelity(Set<Departure> departures) {
   public static final Fidelity MIRROR = new Fidelity(Set.of());
@@ -23,9 +22,9 @@ public record Fidelity(Set<Departure> departures) {
     NO_UPDATES,
     KEEPS_DELETED_ROWS,
     KEEPS_TRUNCATED_ROWS,
-    /** It has a row for each change, and not for each row. */
+    /** The target has a row for each change, not for each source row. */
     HISTORY,
-    /** It has rows of other sources too. */
+    /** The target also has rows from other sources. */
     SHARED
   }
 
@@ -67,12 +66,14 @@ public record Fidelity(Set<Departure> departures) {
     return holds ? and(new Fidelity(Set.of(departure))) : this;
   }
 
-  /** Whether the target has the source's rows and no others, so that those may replace its own. */
+  /** Returns whether the target is meant to be an exact copy, whose rows a load may replace. */
   public boolean isMirror() {
     return departures.isEmpty();
   }
 
-  /** Whether it has rows that the source no longer has, and that no load could bring back. */
+  /**
+   * Returns whether the target keeps rows that the source has lost, which no load could restore.
+   */
   public boolean isArchive() {
     return keepsDeletedRows() || departures.contains(Departure.KEEPS_TRUNCATED_ROWS);
   }

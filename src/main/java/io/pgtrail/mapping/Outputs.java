@@ -8,6 +8,7 @@ import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.RemoteHost;
 import io.pgtrail.config.TableRule;
 import io.pgtrail.config.TrailRule;
+import io.pgtrail.config.syntax.Location;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -28,20 +29,17 @@ public final class Outputs {
   private final Map<String, Integer> indexByTyped = new HashMap<>();
   private final Map<Integer, RemoteHost> hosts = new HashMap<>();
 
-  /** Fails unless the two agree. */
+  /** Fails unless the file and the group name the same trails. */
   public Outputs(Home home, Group group, ExtractParameters parameters) {
     this.home = home;
     this.group = group;
     this.parameters = parameters;
     if (trails().isEmpty()) {
-      throw new Fault(
-          Code.TRAIL_MISMATCH,
-          group.title() + " has no trail.",
-          "Add one: "
-              + parameters.trails().stream()
-                  .findFirst()
-                  .map(this::addCommand)
-                  .orElse("ADD EXTTRAIL dirdat/aa, " + group.title()));
+      String command =
+          parameters.trails().isEmpty()
+              ? "ADD EXTTRAIL dirdat/aa, " + group.title()
+              : addCommand(parameters.trails().get(0));
+      throw new Fault(Code.TRAIL_MISMATCH, group.title() + " has no trail.", "Add one: " + command);
     }
     parameters.trails().forEach(this::match);
     parameters.tables().forEach(rule -> Transform.check(rule.rows(), null));
@@ -72,24 +70,7 @@ public final class Outputs {
               "only a pump writes a remote trail, so that the source never waits for the network.",
               "Write an EXTTRAIL here, and ADD EXTRACT a pump with that trail as its EXTTRAILSOURCE.");
     }
-    int index =
-        IntStream.range(0, trails().size())
-            .filter(
-                i ->
-                    trails().get(i).remote() == (host != null)
-                        && home.resolve(trails().get(i).path()).equals(home.resolve(rule.path())))
-            .findFirst()
-            .orElseThrow(
-                () ->
-                    rule.location()
-                        .error(
-                            rule.path()
-                                + " is not a trail of "
-                                + group.title()
-                                + ", which has "
-                                + added()
-                                + ".",
-                            "Correct the name, or run " + addCommand(rule)));
+    int index = indexOf(rule);
     if (host != null && !hosts.computeIfAbsent(index, unused -> host).equals(host)) {
       throw rule.location()
           .error(
@@ -99,12 +80,23 @@ public final class Outputs {
     indexByTyped.put(rule.path(), index);
   }
 
+  private int indexOf(TrailRule rule) {
+    for (int index = 0; index < trails().size(); index++) {
+      Group.Output trail = trails().get(index);
+      if (trail.remote() == (rule.host() != null)
+          && home.resolve(trail.path()).equals(home.resolve(rule.path()))) {
+        return index;
+      }
+    }
+    throw rule.location()
+        .error(
+            rule.path() + " is not a trail of " + group.title() + ", which has " + added() + ".",
+            "Correct the name, or run " + addCommand(rule));
+  }
+
   private String addCommand(TrailRule rule) {
-    return "ADD "
-        + (rule.host() == null ? "EXTTRAIL " : "RMTTRAIL ")
-        + rule.path()
-        + ", "
-        + group.title();
+    String keyword = rule.host() == null ? "EXTTRAIL" : "RMTTRAIL";
+    return "ADD " + keyword + " " + rule.path() + ", " + group.title();
   }
 
   private String added() {
@@ -129,14 +121,13 @@ public final class Outputs {
     return group.outputs();
   }
 
-  /** Which of the group's trails the statement writes to. */
-  public int indexOf(TableRule rule) {
+  private int trailOf(TableRule rule) {
     return rule.trail() == null ? 0 : requireNonNull(indexByTyped.get(rule.trail()));
   }
 
-  /** What the trail at this index gets. */
+  /** Returns the selection of the trail at this index. */
   public Selection selection(int index, String database, String ownSchema) {
-    return new Selection(parameters, database, ownSchema, rule -> indexOf(rule) == index);
+    return new Selection(parameters, database, ownSchema, rule -> trailOf(rule) == index);
   }
 
   List<Selection> selections(String database) throws IOException {
@@ -146,7 +137,7 @@ public final class Outputs {
         .toList();
   }
 
-  /** The hosts of all remote trails. Fails if one has none. */
+  /** Returns the hosts of all remote trails, and fails if one has none. */
   public List<RemoteHost> requireHosts() {
     return IntStream.range(0, trails().size())
         .filter(i -> trails().get(i).remote())
@@ -154,16 +145,15 @@ public final class Outputs {
         .toList();
   }
 
-  /** Where the remote trail at this index is. */
+  /** Returns the host of the remote trail at this index. */
   public RemoteHost hostOf(int index) {
     RemoteHost host = hosts.getOrDefault(index, trails().size() == 1 ? parameters.host() : null);
     if (host == null) {
-      throw parameters
-          .common()
-          .start()
-          .error(
-              "nothing says on which host " + trails().get(index).path() + " is.",
-              "Add RMTHOST host, MGRPORT port and RMTTRAIL " + trails().get(index).path() + ".");
+      String path = trails().get(index).path();
+      Location start = parameters.common().start();
+      throw start.error(
+          "nothing says on which host " + path + " is.",
+          "Add RMTHOST host, MGRPORT port and RMTTRAIL " + path + ".");
     }
     return host;
   }

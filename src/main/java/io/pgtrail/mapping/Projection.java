@@ -27,7 +27,7 @@ import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** The columns that a rule makes of a table's: COLS, COLSEXCEPT, COLMAP, TOKENS and KEYCOLS. */
+/** Derives a rule's output columns, by COLS, COLSEXCEPT, COLMAP, TOKENS and KEYCOLS. */
 final class Projection {
   private final TableDefinition source;
   private final Transform.Rule rule;
@@ -35,7 +35,7 @@ final class Projection {
   private final List<Formula> formulas = new ArrayList<>();
   private final List<String> leftOut = new ArrayList<>();
 
-  /** {@code target} has the columns of a MAP's table, if that is known. */
+  /** {@code target} is the table of a MAP, or null if that is not known. */
   Projection(TableDefinition source, Transform.Rule rule, @Nullable TableDescription target) {
     this.source = source;
     this.rule = rule;
@@ -66,10 +66,10 @@ final class Projection {
     }
     assigned.values().forEach(assignment -> assign(assignment, target));
     rows.tokens().forEach(token -> add(token.name(), compile(token), Column.Trait.TOKEN));
-    formulas.forEach(
-        formula ->
-            formula.inputs().stream()
-                .forEach(place -> leftOut.remove(source.columns().get(place).name())));
+    for (Formula formula : formulas) {
+      formula.inputs().stream()
+          .forEach(place -> leftOut.remove(source.columns().get(place).name()));
+    }
     declareKey(rows.keyColumns());
     if (!covers(column -> column.is(Column.Trait.PRIMARY_KEY))) {
       columns.replaceAll(column -> withTrait(column, Column.Trait.PRIMARY_KEY, false));
@@ -131,17 +131,12 @@ final class Projection {
         formula.copied() >= 0
             ? inputs.get(0)
             : new Column(name, false, formula.term().type().columnType());
-    columns.add(
-        new Column(
-            name,
-            formula.repeatable() && inputs.stream().allMatch(Column::key),
-            original.type(),
-            traits,
-            original.declaredType()));
+    boolean isKey = formula.repeatable() && inputs.stream().allMatch(Column::key);
+    columns.add(new Column(name, isKey, original.type(), traits, original.declaredType()));
     formulas.add(formula);
   }
 
-  /** A key that an earlier group declared holds only if all of it is left. */
+  /** Applies KEYCOLS. Without it, an earlier group's KEYCOLS holds if all its columns are kept. */
   private void declareKey(List<Expression> declared) {
     if (declared.isEmpty() && covers(column -> column.is(Column.Trait.DECLARED_KEY))) {
       return;
@@ -165,30 +160,30 @@ final class Projection {
     return new Column(column.name(), column.key(), column.type(), traits, column.declaredType());
   }
 
-  /** Whether all of the source's columns of some sort go into columns of that sort. */
+  /** Returns whether each source column of a sort feeds an output column of that sort. */
   private boolean covers(Predicate<Column> sort) {
     return firstLost(sort) == null;
   }
 
   private @Nullable Column firstLost(Predicate<Column> sort) {
     BitSet used = new BitSet();
-    IntStream.range(0, columns.size())
-        .filter(
-            place -> sort.test(columns.get(place)) && !columns.get(place).is(Column.Trait.TOKEN))
-        .forEach(place -> used.or(formulas.get(place).inputs()));
+    for (int place = 0; place < columns.size(); place++) {
+      if (sort.test(columns.get(place)) && !columns.get(place).is(Column.Trait.TOKEN)) {
+        used.or(formulas.get(place).inputs());
+      }
+    }
     return IntStream.range(0, source.columns().size())
         .filter(place -> !used.get(place))
         .mapToObj(source.columns()::get)
-        .filter(
-            column ->
-                sort.test(column)
-                    && !column.is(Column.Trait.TOKEN)
-                    && !column.is(Column.Trait.CONSTANT))
+        .filter(sort)
+        .filter(column -> !column.is(Column.Trait.TOKEN) && !column.is(Column.Trait.CONSTANT))
         .findFirst()
         .orElse(null);
   }
 
-  /** Its identity is NOTHING if the old values that are left may fit several rows. */
+  /**
+   * The output's replica identity is NOTHING if the old values that are left may match many rows.
+   */
   TableDefinition definition() {
     boolean identifies = source.identity() == ReplicaIdentity.FULL || covers(Column::key);
     return new TableDefinition(
@@ -204,22 +199,21 @@ final class Projection {
     return formulas;
   }
 
-  /** The source's columns that a COLMAP does not use. */
+  /** Returns the source's columns that a COLMAP does not use. */
   List<String> leftOut() {
     return leftOut;
   }
 
-  /** Why updates and deletes cannot be mapped; null if they can. */
+  /** Returns the fault if updates and deletes lack an old value that the mapping needs. */
   @Nullable Fault gap() {
     boolean declared = false;
     for (int place = 0; place < columns.size(); place++) {
       Formula formula = formulas.get(place);
       boolean isKey = columns.get(place).is(Column.Trait.DECLARED_KEY);
       declared |= isKey;
+      boolean findsRows = isKey && !rule.toggles().writesHistory();
       int column =
-          Formula.firstUncarried(
-              isKey && !rule.toggles().writesHistory() ? formula.inputs() : formula.oldInputs(),
-              source);
+          Formula.firstUncarried(findsRows ? formula.inputs() : formula.oldInputs(), source);
       if (column >= 0) {
         return formula.needs(column, source);
       }

@@ -32,8 +32,9 @@ import java.util.Map;
  * that mask or filter it. Statements take tables by name, so a wildcard would otherwise pass the
  * table on whole.
  *
- * <p>It keeps, by OID, the names under which a table has had clauses. A name is on disk before the
- * check that has met it returns, so no crash forgets one. Any thread may call it.
+ * <p>The guard keeps, by OID, the names under which a table has had such clauses. Each name is
+ * synced to disk before the check that met it returns, so a crash loses none. Any thread may call
+ * it.
  */
 public final class RenameGuard {
   private static final int VERSION = 1;
@@ -50,7 +51,7 @@ public final class RenameGuard {
   /** A table had this lineage at {@code since}, and perhaps earlier. */
   public record Entry(int oid, List<TableName> lineage, Lsn since) {}
 
-  /** The file. */
+  /** The stored form of the entries. */
   public record Stored(int version, List<Entry> tables) {}
 
   private final Path file;
@@ -69,7 +70,7 @@ public final class RenameGuard {
     entries.computeIfAbsent(entry.oid(), unused -> new ArrayList<>()).add(entry);
   }
 
-  /** For a table of the stream, as it was at this commit. */
+  /** Records and checks a table of the stream, as it was at this commit. */
   public synchronized void admit(int oid, List<TableName> lineage, Lsn commit, Rules rules) {
     note(oid, lineage, commit, rules);
     try {
@@ -83,7 +84,7 @@ public final class RenameGuard {
     }
   }
 
-  /** For the tables of a DDL command, before and after it. */
+  /** Records and checks the tables that a DDL command renames, attaches or detaches. */
   public synchronized void admit(DdlCommand command, Lsn commit, Rules rules) {
     for (DdlCommand.Change change : command.changes()) {
       DbObject before = change.before();
@@ -98,20 +99,22 @@ public final class RenameGuard {
     }
   }
 
-  /** For the tables that the source's catalog has now, which the stream may not have reached. */
+  /**
+   * Records the tables that the source's catalog has now, which the stream may not have reached.
+   */
   public synchronized void survey(List<SourceTable> tables, Lsn walEnd, Rules rules) {
     tables.forEach(table -> note(table.oid(), table.lineage(), walEnd, rules));
     save();
   }
 
-  /** Whether a table has had clauses under this name, so that a statement may outlive it. */
+  /** Returns whether a table had clauses under this name, so that a statement may still name it. */
   public synchronized boolean hasKnown(TableName name) {
     return entries.values().stream()
         .flatMap(List::stream)
         .anyMatch(entry -> entry.lineage().contains(name));
   }
 
-  /** Fails if the table has come out from under its clauses by {@code at}. It records nothing. */
+  /** Fails if the table has lost its clauses by the LSN {@code at}. It records nothing. */
   public synchronized void require(int oid, List<TableName> lineage, Lsn at, Rules rules) {
     List<Entry> known = entries.getOrDefault(oid, List.of());
     List<Rule> now = known.isEmpty() ? List.of() : rules.of(lineage);
@@ -143,22 +146,15 @@ public final class RenameGuard {
   }
 
   private static Fault uncovered(Rule lost, List<TableName> then, List<TableName> now) {
+    boolean isMoved = then.get(0).equals(now.get(0)) && then.size() > 1 && now.size() > 1;
     return new Fault(
         Code.CLAUSES_LOST,
-        lost.location()
-            + ": the clauses of this statement hold for "
-            + describe(then)
-            + ", and would not hold for the same table as "
-            + describe(now)
-            + ". Nothing of it was passed on without them.",
-        "Add a statement that names "
-            + (then.get(0).equals(now.get(0)) && then.size() > 1 && now.size() > 1
-                ? now.get(1)
-                : now.get(0))
-            + " and has the same clauses, keep this one until the group has caught up, and start it again."
-            + " A statement that names "
-            + now.get(0)
-            + " and has no clauses passes the table on whole.");
+        "%s: the clauses of this statement hold for %s, and would not hold for the same table as %s. Nothing of it was passed on without them."
+            .formatted(lost.location(), describe(then), describe(now)),
+        """
+        Add a statement that names %s and has the same clauses, keep this one until the group has caught up, and start it again. \
+        A statement that names %s and has no clauses passes the table on whole."""
+            .formatted(now.get(isMoved ? 1 : 0), now.get(0)));
   }
 
   private static String describe(List<TableName> lineage) {
@@ -187,10 +183,8 @@ public final class RenameGuard {
   private void save() {
     try {
       if (!isSaved) {
-        DurableFiles.publish(
-            file,
-            Json.encode(
-                new Stored(VERSION, entries.values().stream().flatMap(List::stream).toList())));
+        List<Entry> all = entries.values().stream().flatMap(List::stream).toList();
+        DurableFiles.publish(file, Json.encode(new Stored(VERSION, all)));
         isSaved = true;
       }
     } catch (IOException e) {

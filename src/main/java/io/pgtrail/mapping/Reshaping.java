@@ -2,7 +2,6 @@ package io.pgtrail.mapping;
 
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.model.Column;
 import io.pgtrail.model.Identifiers;
@@ -20,7 +19,7 @@ import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** What a source table's description becomes when its columns go through TABLE and MAP. */
+/** Derives the table that CREATETABLES makes from a source table and its mapped columns. */
 public final class Reshaping {
   private final DbObject table;
   private final List<Column> columns;
@@ -30,8 +29,8 @@ public final class Reshaping {
   private final List<DbObject.Member> members = new ArrayList<>();
 
   /**
-   * @param columns those that the MAP gives
-   * @param origins for each, the source's column that it is a copy of
+   * @param columns the columns that the MAP produces
+   * @param origins for each of them, the source column that it copies; null if it is computed
    * @param sent the source's columns that are in the stream
    */
   public Reshaping(
@@ -44,21 +43,21 @@ public final class Reshaping {
     this.columns = columns;
     this.origins = origins;
     this.isHistory = isHistory;
-    Set<String> kept =
-        IntStream.range(0, columns.size())
-            .filter(i -> columns.get(i).name().equals(origins.get(i)))
-            .mapToObj(i -> columns.get(i).name())
-            .collect(toSet());
-    table.members().stream()
-        .filter(
-            column ->
-                !kept.contains(column.name())
-                    && (sent.contains(column.name()) || !column.is(Fact.GENERATED)))
-        .forEach(column -> lost.add(column.name()));
+    Set<String> kept = new HashSet<>();
+    for (int i = 0; i < columns.size(); i++) {
+      if (columns.get(i).name().equals(origins.get(i))) {
+        kept.add(columns.get(i).name());
+      }
+    }
+    for (DbObject.Member column : table.members()) {
+      if (!kept.contains(column.name())
+          && (sent.contains(column.name()) || !column.is(Fact.GENERATED))) {
+        lost.add(column.name());
+      }
+    }
     Map<String, Integer> rest = new LinkedHashMap<>();
-    IntStream.range(0, columns.size())
-        .filter(i -> !kept.contains(columns.get(i).name()))
-        .forEach(i -> rest.put(columns.get(i).name(), i));
+    IntStream.range(0, columns.size()).forEach(i -> rest.put(columns.get(i).name(), i));
+    rest.keySet().removeAll(kept);
     for (DbObject.Member column : table.members()) {
       boolean canGenerate =
           column.is(Fact.GENERATED)
@@ -80,20 +79,16 @@ public final class Reshaping {
 
   private DbObject.Member made(int index) {
     Column column = columns.get(index);
-    return table.members().stream()
-        .filter(source -> source.name().equals(origins.get(index)))
-        .findFirst()
-        .map(
-            source ->
-                new DbObject.Member(numberOf(column.name()), column.name(), plain(source).facts()))
-        .orElse(
-            new DbObject.Member(
-                numberOf(column.name()),
-                column.name(),
-                Map.of(Fact.TYPE.key(), column.type().name())));
+    Map<String, String> facts =
+        table.members().stream()
+            .filter(source -> source.name().equals(origins.get(index)))
+            .findFirst()
+            .map(source -> plain(source).facts())
+            .orElse(Map.of(Fact.TYPE.key(), column.type().name()));
+    return new DbObject.Member(numberOf(column.name()), column.name(), facts);
   }
 
-  /** Negative, unlike that of any column of the source's. */
+  /** Numbers a column that the mapping makes. A negative number cannot match a source attnum. */
   private static long numberOf(String made) {
     return -1 - Integer.toUnsignedLong(made.hashCode());
   }
@@ -103,7 +98,7 @@ public final class Reshaping {
         Fact.DEFAULT, Fact.DEFAULT_ID, Fact.GENERATED, Fact.NOT_NULL, Fact.INHERITED);
   }
 
-  /** Whether it has other columns than the source's, or rows of another meaning. */
+  /** Returns whether the table has other columns than its source, or is a history. */
   public boolean changesShape() {
     return !members.equals(table.members()) || isHistory;
   }
@@ -112,7 +107,7 @@ public final class Reshaping {
     return table.withMembers(members);
   }
 
-  /** Whether an index, constraint or sequence of the source's table fits this one. */
+  /** Returns whether an index, constraint or sequence of the source's table fits the mapped one. */
   public boolean keeps(DbObject part) {
     boolean isUnique = part.is(Fact.UNIQUE) || part.isIndexConstraint();
     return !(isHistory && (isUnique || part.kind() != DbObject.Kind.INDEX))
@@ -126,8 +121,8 @@ public final class Reshaping {
   }
 
   /**
-   * What takes the place of a primary key that does not fit: the columns made of its own, and the
-   * constants. Null if some are lost.
+   * Replaces a primary key that does not fit by the constants and the columns mapped from its own.
+   * Returns null if the mapping loses some of those.
    */
   public @Nullable DbObject keyInstead(DbObject primaryKey) {
     List<String> old =
@@ -146,24 +141,16 @@ public final class Reshaping {
     if (isHistory || key.size() < old.size()) {
       return null;
     }
-    String list =
-        Stream.concat(
-                columns.stream()
-                    .filter(column -> column.is(Column.Trait.CONSTANT))
-                    .map(Column::name),
-                key.stream())
+    Stream<String> constants =
+        columns.stream().filter(column -> column.is(Column.Trait.CONSTANT)).map(Column::name);
+    String definition =
+        Stream.concat(constants, key.stream())
             .distinct()
             .map(Identifiers::quote)
-            .collect(joining(", "));
-    return primaryKey.with(
-        primaryKey.name(),
-        primaryKey.table(),
+            .collect(joining(", ", "PRIMARY KEY (", ")"));
+    Map<String, String> facts =
         Map.of(
-            Fact.TYPE.key(),
-            ConstraintType.PRIMARY_KEY.code(),
-            Fact.DEFINITION.key(),
-            "PRIMARY KEY (" + list + ")"),
-        List.of(),
-        List.of());
+            Fact.TYPE.key(), ConstraintType.PRIMARY_KEY.code(), Fact.DEFINITION.key(), definition);
+    return primaryKey.with(primaryKey.name(), primaryKey.table(), facts, List.of(), List.of());
   }
 }

@@ -10,51 +10,41 @@ import io.pgtrail.mapping.expression.Values;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
+import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The WHERE and FILTER clauses of a rule, for one table.
  *
- * <p>A condition on the row alone says which rows the target has, so an update is judged before and
- * after. One that has ON, or asks about the change, only lets single changes through or not.
+ * <p>A condition on the row alone decides which rows the target has, so it is tested on both images
+ * of an update. A condition that has ON, or asks about the change, only passes or drops changes.
  */
 final class RowFilter {
   private record Condition(Formula formula, RowRules.Filter written, boolean choosesRows) {}
 
   private final TableDefinition table;
-  private final List<Condition> conditions;
+  private final List<Condition> conditions = new ArrayList<>();
   private final boolean followsRows;
 
-  /**
-   * {@code followsRows} is false where each update is a new row of the target, and has no past
-   * there.
-   */
+  /** {@code followsRows} is false for a history, which has no earlier row to insert or delete. */
   RowFilter(TableDefinition table, RowRules rules, boolean followsRows) {
     this.table = table;
     this.followsRows = followsRows;
-    conditions =
-        rules.filters().stream()
-            .map(
-                filter -> {
-                  Formula formula =
-                      Formula.compile(
-                          filter.condition(), ValueType.NUMBER, table, rules.environment());
-                  return new Condition(
-                      formula,
-                      filter,
-                      formula.repeatable()
-                          && filter.raises() == null
-                          && filter.kinds().size() == RowChange.Kind.values().length);
-                })
-            .toList();
+    for (RowRules.Filter filter : rules.filters()) {
+      Formula formula =
+          Formula.compile(filter.condition(), ValueType.NUMBER, table, rules.environment());
+      boolean isOnAll = filter.kinds().size() == RowChange.Kind.values().length;
+      boolean choosesRows = formula.repeatable() && filter.raises() == null && isOnAll;
+      conditions.add(new Condition(formula, filter, choosesRows));
+    }
   }
 
   boolean isEmpty() {
     return conditions.isEmpty();
   }
 
-  /** Why changes of this kind cannot be judged; null if they can. */
+  /** Returns the fault if changes of this kind lack an old value that a condition reads. */
   @Nullable Fault gap(RowChange.Kind kind) {
     for (Condition condition : conditions) {
       Formula formula = condition.formula();
@@ -72,10 +62,10 @@ final class RowFilter {
     return null;
   }
 
-  /** What the change counts as; null if it is dropped. */
+  /** Returns the change's kind after filtering, or null if it is dropped. */
   RowChange.@Nullable Kind judge(RowChange change, EvalContext evalContext) {
     RowChange.Kind kind = change.kind();
-    Scope scope = new Scope(change, kind, kind == RowChange.Kind.DELETE, evalContext);
+    Scope scope = Scope.of(change, kind, evalContext);
     if (!passes(scope, false)) {
       return null;
     }

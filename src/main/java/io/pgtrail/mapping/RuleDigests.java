@@ -48,18 +48,14 @@ public final class RuleDigests {
         filters + among(CHOOSE_ROWS, toggles), columns + among(CHANGE_VALUES, toggles));
   }
 
-  /** For each variable of the environment that the statements read, a digest of its value. */
+  /** Returns a digest of the value of each environment variable that the statements read. */
   public static Map<String, Integer> ofVariables(Stream<RowRules> statements) {
     Map<String, Integer> digests = new TreeMap<>();
-    statements.forEach(
-        rules ->
-            rules
-                .expressions()
-                .flatMap(RuleDigests::variablesIn)
-                .forEach(
-                    name ->
-                        digests.put(
-                            name, RuleDigest.of("", valueOf(name, rules.environment())).values())));
+    for (RowRules rules : statements.toList()) {
+      for (String name : rules.expressions().flatMap(RuleDigests::variablesIn).toList()) {
+        digests.put(name, RuleDigest.of("", valueOf(name, rules.environment())).values());
+      }
+    }
     return digests;
   }
 

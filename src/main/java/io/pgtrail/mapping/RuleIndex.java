@@ -36,7 +36,7 @@ public final class RuleIndex<R> {
     }
   }
 
-  /** The rules that match any of these names, in the file's order. */
+  /** Returns the rules that match any of these names, in the file's order. */
   public List<R> matching(List<TableName> names) {
     Set<Integer> found = new TreeSet<>();
     for (TableName name : names) {

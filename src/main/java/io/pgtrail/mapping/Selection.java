@@ -1,5 +1,7 @@
 package io.pgtrail.mapping;
 
+import static java.util.Comparator.comparing;
+
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.TableRule;
 import io.pgtrail.config.syntax.TablePattern;
@@ -13,7 +15,7 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Which tables an Extract takes. A partition is taken, or excluded, with any table above it. */
+/** Decides which tables an Extract takes. A partition is taken or excluded with any ancestor. */
 public final class Selection {
   private final List<TableRule> rules;
   private final RuleIndex<TableRule> included;
@@ -23,23 +25,23 @@ public final class Selection {
   private final String ownSchema;
   private final String database;
   private final Map<String, Selection> byTrail = new HashMap<>();
-  private final Predicate<TableRule> leadsOn;
+  private final Predicate<TableRule> writesToTrail;
 
   public Selection(ExtractParameters parameters, String database, String ownSchema) {
     this(parameters, database, ownSchema, rule -> true);
   }
 
-  /** What one trail gets: {@code leadsOn} is true for the statements that write to it. */
+  /** Selects for one trail. {@code writesToTrail} accepts the statements that write to it. */
   public Selection(
       ExtractParameters parameters,
       String database,
       String ownSchema,
-      Predicate<TableRule> leadsOn) {
+      Predicate<TableRule> writesToTrail) {
     this.parameters = parameters;
     this.ownSchema = ownSchema;
-    this.leadsOn = leadsOn;
+    this.writesToTrail = writesToTrail;
     this.database = database;
-    rules = parameters.tables().stream().filter(leadsOn).toList();
+    rules = parameters.tables().stream().filter(writesToTrail).toList();
     sequences = new RuleIndex<>(parameters.sequences(), Function.identity(), database, ownSchema);
     included = new RuleIndex<>(rules, TableRule::pattern, database, ownSchema);
     excluded = new RuleIndex<>(parameters.excluded(), Function.identity(), database, ownSchema);
@@ -49,7 +51,7 @@ public final class Selection {
     return rules;
   }
 
-  /** The TABLE statements that take the table with this lineage; none if it is not taken. */
+  /** Returns the TABLE statements that take the table with this lineage, which may be none. */
   public List<TableRule> rulesFor(List<TableName> lineage) {
     return excludes(lineage) ? List.of() : included.matching(lineage);
   }
@@ -62,18 +64,11 @@ public final class Selection {
     return !excluded.matching(lineage).isEmpty();
   }
 
-  /**
-   * The statement that decides what a trail gets of a table: the first that names it, or else the
-   * first that matches.
-   */
+  /** Returns the first statement that names the table exactly, or else the first that matches. */
   public @Nullable TableRule ruleFor(List<TableName> lineage) {
     List<TableRule> matching = rulesFor(lineage);
     TableRule chosen =
-        matching.stream()
-            .filter(rule -> rule.pattern().exactName() != null)
-            .findFirst()
-            .or(() -> matching.stream().findFirst())
-            .orElse(null);
+        matching.stream().min(comparing(rule -> rule.pattern().exactName() == null)).orElse(null);
     for (TableRule other : matching) {
       if (chosen != null
           && !other.equals(chosen)
@@ -94,14 +89,14 @@ public final class Selection {
   }
 
   /**
-   * Those that SEQUENCE names, those of tables that are taken, and those that stand alone in a
-   * schema that TABLE names.
+   * A sequence is taken if SEQUENCE names it, if its table is taken, or if it has no table and
+   * TABLE names its schema.
    */
   public boolean takesSequence(TableName name, @Nullable TableName table) {
     if (!sequences.matching(List.of(name)).isEmpty()) {
       return true;
     }
-    // On a two-way link each side counts for itself.
+    // On a two-way link each side advances its own sequences, so none is taken implicitly.
     if (!parameters.exclusions().tags().isEmpty()
         || !parameters.exclusions().tables().isEmpty()
         || excludes(List.of(name))) {
@@ -110,16 +105,12 @@ public final class Selection {
     return table != null ? takes(List.of(table)) : takesFrom(name.schema());
   }
 
-  /** What the trail gets that this statement writes to. */
+  /** Returns the selection of the trail that this statement writes to. */
   public Selection forTrailOf(TableRule rule) {
+    Predicate<TableRule> sameTrail = other -> Objects.equals(other.trail(), rule.trail());
     return byTrail.computeIfAbsent(
         String.valueOf(rule.trail()),
-        unused ->
-            new Selection(
-                parameters,
-                database,
-                ownSchema,
-                other -> Objects.equals(other.trail(), rule.trail())));
+        unused -> new Selection(parameters, database, ownSchema, sameTrail));
   }
 
   public boolean takesFrom(String schema) {
@@ -127,17 +118,17 @@ public final class Selection {
         && rules.stream().anyMatch(rule -> rule.pattern().schema().matches(schema));
   }
 
-  /** As text, from which another home can make the same selection. */
+  /** Returns parameter text from which another home can make the same selection. */
   public String portable() {
-    return parameters.portable(leadsOn);
+    return parameters.portable(writesToTrail);
   }
 
-  /** The same as {@link #ruleFor}, for a {@link RenameGuard}. */
+  /** Returns the statement of {@link #ruleFor} in the form that a {@link RenameGuard} checks. */
   public List<RenameGuard.Rule> guarded(List<TableName> lineage) {
     return Stream.ofNullable(ruleFor(lineage)).map(Selection::guarded).toList();
   }
 
-  /** The statements for all trails together. */
+  /** Returns the statements of all trails in that form. */
   public List<RenameGuard.Rule> guardedInAnyTrail(List<TableName> lineage) {
     return rulesFor(lineage).stream().map(Selection::guarded).toList();
   }

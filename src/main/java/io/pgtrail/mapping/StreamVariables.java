@@ -15,13 +15,13 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /**
- * Remembers with which values of the environment's variables a group last started, as digests. LOAD
- * and VERIFY map rows in a process of their own, whose environment may have another key for @HASH.
+ * Stores digests of the environment variables that a group last started with. LOAD and VERIFY map
+ * rows in a process of their own, which must not use another key for @HASH than the stream.
  */
 public final class StreamVariables {
   private static final int VERSION = 1;
 
-  /** The file. */
+  /** The stored form of the digests. */
   public record Stored(int version, Map<String, Integer> digests) {}
 
   private StreamVariables() {}
@@ -39,22 +39,21 @@ public final class StreamVariables {
   public static void requireSame(Home home, Group group, Stream<RowRules> statements)
       throws IOException {
     Map<String, Integer> recorded = read(home, group.name());
-    RuleDigests.ofVariables(statements)
-        .forEach(
-            (name, digest) -> {
-              if (!recorded.getOrDefault(name, digest).equals(digest)) {
-                throw new Fault(
-                    Code.NO_FEED,
-                    "The variable "
-                        + name
-                        + " is not what it was when "
-                        + group.title()
-                        + " last started, so this command would compute other values than the stream, as with another key for @HASH. Nothing was changed.",
-                    "Give "
-                        + name
-                        + " the group's value, and try again. If the new value is meant, restart the group with it first.");
-              }
-            });
+    for (Map.Entry<String, Integer> own : RuleDigests.ofVariables(statements).entrySet()) {
+      String name = own.getKey();
+      if (!recorded.getOrDefault(name, own.getValue()).equals(own.getValue())) {
+        throw new Fault(
+            Code.NO_FEED,
+            "The variable "
+                + name
+                + " is not what it was when "
+                + group.title()
+                + " last started, so this command would compute other values than the stream, as with another key for @HASH. Nothing was changed.",
+            "Give "
+                + name
+                + " the group's value, and try again. If the new value is meant, restart the group with it first.");
+      }
+    }
   }
 
   private static Map<String, Integer> read(Home home, GroupName group) throws IOException {

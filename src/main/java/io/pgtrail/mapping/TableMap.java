@@ -1,7 +1,10 @@
 package io.pgtrail.mapping;
 
+import static java.util.Comparator.comparing;
+
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.syntax.Location;
 import io.pgtrail.config.syntax.NamePattern;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.model.RuleDigest;
@@ -16,10 +19,10 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Where a Replicat's MAP statements send each source table. */
+/** Finds the target tables to which a Replicat's MAP statements send each source table. */
 public final class TableMap {
   /**
-   * A place that a MAP offers for a table.
+   * A target table that a MAP offers for a source table.
    *
    * @param source the name that the MAP matched: the table's own, or that of a table above it
    */
@@ -33,29 +36,21 @@ public final class TableMap {
   public TableMap(ReplicatParameters parameters, String database, String ownSchema) {
     bySource = new RuleIndex<>(parameters.maps(), MapRule::source, database, ownSchema);
     excluded = new RuleIndex<>(parameters.excluded(), Function.identity(), database, ownSchema);
-    List<MapRule> applicable =
+    rules =
         parameters.maps().stream()
             .filter(rule -> rule.source().database().matches(database))
             .toList();
-    if (applicable.isEmpty()) {
-      throw parameters
-          .maps()
-          .get(0)
-          .location()
-          .error(
-              "every MAP is for another database than "
-                  + database
-                  + ", which the trail comes from.",
-              "Correct SOURCECATALOG or the first part of the names, or leave it out.");
+    if (rules.isEmpty()) {
+      Location first = parameters.maps().get(0).location();
+      throw first.error(
+          "every MAP is for another database than " + database + ", which the trail comes from.",
+          "Correct SOURCECATALOG or the first part of the names, or leave it out.");
     }
-    rules = applicable;
-    byTarget =
-        new RuleIndex<>(
-            applicable,
-            rule ->
-                new TablePattern(NamePattern.ANY, rule.target().schema(), rule.target().table()),
-            database,
-            ownSchema);
+    byTarget = new RuleIndex<>(rules, TableMap::targetInAnyDatabase, database, ownSchema);
+  }
+
+  private static TablePattern targetInAnyDatabase(MapRule rule) {
+    return new TablePattern(NamePattern.ANY, rule.target().schema(), rule.target().table());
   }
 
   /**
@@ -76,7 +71,7 @@ public final class TableMap {
   }
 
   private static List<Route> routes(MapRule rule, List<TableName> lineage) {
-    // Where several levels lead to one table, it stands for the highest of them.
+    // If several levels lead to one target, the route of the highest level replaces the others.
     Map<TableName, Route> byTarget = new LinkedHashMap<>();
     lineage.stream()
         .filter(rule.source()::matches)
@@ -85,9 +80,7 @@ public final class TableMap {
     return List.copyOf(byTarget.values());
   }
 
-  /**
-   * The route of a MAP that names its source exactly; null for a wildcard, or an excluded source.
-   */
+  /** Returns the route of a MAP that names its source exactly, unless that source is excluded. */
   public @Nullable Route exactRoute(MapRule rule) {
     TableName source = rule.source().exactName();
     return source == null || !excluded.matching(List.of(source)).isEmpty()
@@ -96,17 +89,14 @@ public final class TableMap {
   }
 
   private static Route route(MapRule rule, TableName source) {
+    String schema = rule.target().schema().fill(source.schema());
     return new Route(
-        rule,
-        source,
-        new TableName(
-            rule.target().schema().fill(source.schema()),
-            rule.target().table().fill(source.name())));
+        rule, source, new TableName(schema, rule.target().table().fill(source.name())));
   }
 
   /**
-   * Another source that the file sends to the same target, as it is written there; null if none. A
-   * wildcard may match no table at all, so it counts only against another wildcard.
+   * Describes another source that the file sends to the same target, or returns null. A wildcard
+   * may match no table at all, so it counts only against another wildcard.
    */
   public @Nullable String otherFeeder(Route route, List<TableName> ownLineage) {
     TableName target = route.target();
@@ -129,90 +119,81 @@ public final class TableMap {
   }
 
   /**
-   * One route for each MAP that takes the table. Of two that lead to one table, the one that names
-   * its source counts, or else the first; both do only if each has a filter.
+   * Keeps one route for each target: one whose MAP names its source exactly, or else the first.
+   * Several routes to one target are kept only if each has a filter.
    */
   public static List<Route> chosen(List<Route> candidates) {
     List<Route> chosen = new ArrayList<>();
-    candidates.stream()
-        .sorted(Comparator.comparing(route -> route.rule().source().exactName() == null))
-        .forEach(
-            route -> {
-              if (chosen.stream()
-                  .noneMatch(
-                      other -> other.target().equals(route.target()) && !splits(route, other))) {
-                chosen.add(route);
-              }
-            });
+    Comparator<Route> exactFirst = comparing(route -> route.rule().source().exactName() == null);
+    for (Route route : candidates.stream().sorted(exactFirst).toList()) {
+      if (chosen.stream()
+          .noneMatch(other -> other.target().equals(route.target()) && !splits(route, other))) {
+        chosen.add(route);
+      }
+    }
     return chosen;
   }
 
-  /** Whether each takes only some rows. */
+  /** Returns whether both routes have a filter, so that they may share a target. */
   public static boolean splits(Route one, Route other) {
     return !one.rule().rows().filters().isEmpty() && !other.rule().rows().filters().isEmpty();
   }
 
-  /** Where the failed changes of a route go; null if nowhere. */
+  /** Returns the route of the MAPEXCEPTION for this route's failed changes, if there is one. */
   public static @Nullable Route exceptionRoute(Route route) {
     MapRule rule = route.rule().exceptions();
     return rule == null ? null : route(rule, route.source());
   }
 
-  /**
-   * The route of the MAP that best takes a table, or anything else, of this name; null if none
-   * does.
-   */
+  /** Returns the best route for any object of this name: no history, and an exact name first. */
   public @Nullable Route routeOf(TableName name) {
     return !excluded.matching(List.of(name)).isEmpty()
         ? null
         : bySource.matching(List.of(name)).stream()
             .min(
-                Comparator.comparing((MapRule rule) -> rule.toggles().writesHistory())
+                comparing((MapRule rule) -> rule.toggles().writesHistory())
                     .thenComparing(rule -> rule.source().exactName() == null))
             .map(rule -> route(rule, name))
             .orElse(null);
   }
 
-  /** Whether no MAP chooses or changes rows or columns. */
+  /** Returns true if no MAP filters or changes rows or columns. */
   public boolean hidesNothing() {
     return rules.stream().allMatch(rule -> rule.rows().isEmpty());
   }
 
-  /** Where the first MAP that takes anything from a schema sends it; null if none does. */
+  /**
+   * Returns the target schema of the first MAP that takes from this schema, or null if none does.
+   */
   public @Nullable String schemaOf(String schema) {
     return rules.stream()
         .filter(rule -> rule.source().schema().matches(schema))
-        .min(Comparator.comparing(rule -> rule.source().table().exact() != null))
+        .min(comparing(rule -> rule.source().table().exact() != null))
         .map(rule -> rule.target().schema().fill(schema))
         .orElse(null);
   }
 
-  /** Refuses an expression that is wrong whatever the tables are. */
+  /** Checks all expressions as far as that is possible without the tables. */
   public static void checkExpressions(ReplicatParameters parameters) {
     parameters.maps().stream()
         .flatMap(rule -> Stream.concat(Stream.of(rule), Stream.ofNullable(rule.exceptions())))
         .forEach(rule -> Transform.check(rule.rows(), null));
   }
 
-  /** The MAPs that take a table with this lineage, for a {@link RenameGuard}. */
+  /** Returns the MAPs that take this table, in the form that a {@link RenameGuard} checks. */
   public List<RenameGuard.Rule> guarded(List<TableName> lineage) {
     return nearest(TableDefinition.named(0, lineage)).stream()
-        .map(
-            route ->
-                new RenameGuard.Rule(
-                    route.rule().location(), route.rule().source(), route.rule().rows()))
+        .map(Route::rule)
+        .map(rule -> new RenameGuard.Rule(rule.location(), rule.source(), rule.rows()))
         .toList();
   }
 
-  /**
-   * The table's routes where a partition goes by its own name, unless a MAP names only a table
-   * above it.
-   */
+  /** Routes a table by its own name, or a partition by the nearest ancestor that a MAP names. */
   public List<Route> nearest(TableDefinition table) {
     return chosen(routes(table).stream().map(levels -> levels.get(0)).toList());
   }
 
-  /** The digest of the MAPs that send this source to this target; null if none does. */
+  /** Returns the digest of the MAPs that send this source to this target, or null if none does. */
   public @Nullable RuleDigest digestOf(TableName source, TableName target) {
     return nearest(TableDefinition.named(0, List.of(source))).stream()
         .filter(route -> route.target().equals(target))
@@ -221,7 +202,7 @@ public final class TableMap {
         .orElse(null);
   }
 
-  /** A source table that some MAP would send to this target; null if there can be none. */
+  /** Returns a source table that some MAP would send to this target, or null if there is none. */
   public @Nullable TableName sourceOf(TableName target) {
     return byTarget.matching(List.of(target)).stream()
         .map(rule -> feederOf(rule, target))
@@ -230,7 +211,9 @@ public final class TableMap {
         .orElse(null);
   }
 
-  /** Null if a wildcard leaves open which table the rule sends there. */
+  /**
+   * Returns the source that the rule sends to this target, or null if a wildcard leaves it open.
+   */
   private static @Nullable TableName feederOf(MapRule rule, TableName target) {
     String schema =
         rule.target().schema().exact() == null

@@ -31,8 +31,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What one TABLE or MAP statement does to the changes of one table. The stream, a load and a
- * comparison all go through it. Compiled once, immutable, and fit for any number of threads.
+ * Applies one TABLE or MAP statement to the changes of one table. The stream, LOAD and VERIFY all
+ * use it, so they agree on every value. It is immutable, and any thread may call it.
  */
 public final class Transform {
   /** What TABLE and MAP have in common. */
@@ -73,86 +73,60 @@ public final class Transform {
   }
 
   public static Transform of(TableDefinition source, TableRule rule) {
+    boolean hasWildcard = rule.pattern().exactName() == null;
     return new Transform(
-        source,
-        new Rule(
-            rule.location(),
-            rule.rows(),
-            rule.toggles(),
-            false,
-            rule.pattern().exactName() == null),
-        null);
+        source, new Rule(rule.location(), rule.rows(), rule.toggles(), false, hasWildcard), null);
   }
 
   /** {@code target} is null while the table is yet to be created. */
   public static Transform of(
       TableDefinition source, MapRule rule, @Nullable TableDescription target) {
+    boolean hasWildcard = rule.source().exactName() == null;
     return new Transform(
-        source,
-        new Rule(
-            rule.location(), rule.rows(), rule.toggles(), true, rule.source().exactName() == null),
-        target);
+        source, new Rule(rule.location(), rule.rows(), rule.toggles(), true, hasWildcard), target);
   }
 
-  /**
-   * Refuses what is wrong whatever the source's tables are: functions, their arguments, and a
-   * target's columns.
-   */
+  /** Checks what needs no source table: functions, their arguments, and the target's columns. */
   public static void check(RowRules rules, @Nullable TableDescription target) {
-    rules
-        .expressions()
-        .forEach(
-            expression -> Formula.compile(expression, ValueType.ANY, null, rules.environment()));
-    rules
-        .filters()
-        .forEach(
-            filter ->
-                Formula.compile(filter.condition(), ValueType.NUMBER, null, rules.environment()));
+    RowRules.Environment environment = rules.environment();
+    rules.expressions().forEach(each -> Formula.compile(each, ValueType.ANY, null, environment));
+    for (RowRules.Filter filter : rules.filters()) {
+      Formula.compile(filter.condition(), ValueType.NUMBER, null, environment);
+    }
     if (target != null && rules.map() != null) {
-      rules
-          .map()
-          .assignments()
-          .forEach(
-              assignment ->
-                  requireFit(
-                      assignment,
-                      Formula.compile(assignment.value(), ValueType.ANY, null, rules.environment())
-                          .term(),
-                      target));
+      for (RowRules.Assignment assignment : rules.map().assignments()) {
+        Formula formula = Formula.compile(assignment.value(), ValueType.ANY, null, environment);
+        requireFit(assignment, formula.term(), target);
+      }
     }
   }
 
   static ColumnType requireFit(RowRules.Assignment assignment, Term term, TableDescription target) {
     String name = Identifiers.display(assignment.name());
     TableDescription.ColumnDescription column = target.columns().get(assignment.name());
-    if (column == null || column.generated()) {
-      throw assignment
-          .value()
-          .location()
-          .error(
-              column == null
-                  ? "target table " + target.name() + " has no column " + name + "."
-                  : "column " + name + " of " + target.name() + " is generated.",
-              Spelling.suggestion(
-                      assignment.name(), column == null ? target.columns().keySet() : List.of())
-                  + "Correct the COLMAP, or the table.");
+    Location location = assignment.value().location();
+    String remedy = "Correct the COLMAP, or the table.";
+    if (column == null) {
+      throw location.error(
+          "target table " + target.name() + " has no column " + name + ".",
+          Spelling.suggestion(assignment.name(), target.columns().keySet()) + remedy);
+    }
+    if (column.generated()) {
+      throw location.error("column " + name + " of " + target.name() + " is generated.", remedy);
     }
     ValueType wanted = ValueType.of(column.type());
     if (!term.type().fits(wanted)) {
-      throw assignment
-          .value()
-          .location()
-          .error(
-              "the value for "
-                  + name
-                  + " is "
-                  + term.type()
-                  + ", and that column of "
-                  + target.name()
-                  + " is "
-                  + column.typeWithModifier()
-                  + ".",
-              "Convert it, for example with @DATE.");
+      throw location.error(
+          "the value for "
+              + name
+              + " is "
+              + term.type()
+              + ", and that column of "
+              + target.name()
+              + " is "
+              + column.typeWithModifier()
+              + ".",
+          "Convert it, for example with @DATE.");
     }
     if (term.literal() != null && wanted != ValueType.TIME) {
       Compiler.require(term, wanted, assignment.value());
@@ -160,7 +134,7 @@ public final class Transform {
     return column.type();
   }
 
-  /** {@code subject} is what needs the column. */
+  /** Builds the fault for a {@code subject} that needs an old value which changes do not carry. */
   public static Fault needs(String subject, String column, TableDefinition table) {
     return new Fault(
         Code.OLD_VALUE_NEEDED,
@@ -170,17 +144,17 @@ public final class Transform {
             + ", which the replica identity of "
             + table.name()
             + " does not carry.",
-        "Run ADD TRANDATA "
-            + table.name()
-            + " ALLCOLS, or make a unique index that has the column its identity (ALTER TABLE ... REPLICA IDENTITY USING INDEX)."
-            + " Changes that were made before that cannot be mapped: get past them with IGNOREUPDATES and IGNOREDELETES, then run VERIFY with REPAIR.");
+        """
+        Run ADD TRANDATA %s ALLCOLS, or make a unique index that has the column its identity (ALTER TABLE ... REPLICA IDENTITY USING INDEX). \
+        Changes that were made before that cannot be mapped: get past them with IGNOREUPDATES and IGNOREDELETES, then run VERIFY with REPAIR."""
+            .formatted(table.name()));
   }
 
   public TableDefinition output() {
     return output;
   }
 
-  /** The source's column that this one of the output is, and no more; -1 if it is computed. */
+  /** Returns the index of the source column that an output column copies; -1 if it is computed. */
   public int copied(int column) {
     return formulas[column].copied();
   }
@@ -189,17 +163,17 @@ public final class Transform {
     return !filter.isEmpty();
   }
 
-  /** The source's columns that a COLMAP does not use. */
+  /** Returns the source's columns that a COLMAP does not use. */
   public List<String> leftOut() {
     return leftOut;
   }
 
-  /** What the first update or delete would fail with. */
+  /** Returns the faults that the first update or delete would raise. */
   public Collection<Fault> gaps() {
     return gaps.values();
   }
 
-  /** Null if the change is dropped. */
+  /** Returns the mapped change, or null if it is dropped. */
   public @Nullable RowChange apply(RowChange given, EvalContext evalContext) {
     if (!toggles.takes(given.kind())) {
       return null;
@@ -218,10 +192,10 @@ public final class Transform {
     if (kind == null || !toggles.takes(kind)) {
       return null;
     }
-    Scope scope = new Scope(change, kind, kind == RowChange.Kind.DELETE, evalContext);
+    Scope scope = Scope.of(change, kind, evalContext);
     if (kind == RowChange.Kind.INSERT
         || (kind == RowChange.Kind.UPDATE ? toggles.insertsUpdates() : toggles.insertsDeletes())) {
-      return new RowChange(RowChange.Kind.INSERT, output, null, row(scope, true));
+      return insertOf(row(scope, true));
     }
     if (kind == RowChange.Kind.UPDATE) {
       return new RowChange(
@@ -233,50 +207,43 @@ public final class Transform {
   }
 
   /**
-   * The row that an update's old values make in a history; null unless GETUPDATEBEFORES asks for
-   * it.
+   * Returns the history row of an update's old values if GETUPDATEBEFORES asks for it, else null.
    */
   public @Nullable RowChange beforeImage(RowChange change, EvalContext evalContext) {
-    return change.kind() == RowChange.Kind.UPDATE
-            && toggles.insertsUpdates()
-            && toggles.has(Toggles.Toggle.GETUPDATEBEFORES)
-        ? new RowChange(
-            RowChange.Kind.INSERT,
-            output,
-            null,
-            row(new Scope(change, change.kind(), true, evalContext), true))
-        : null;
+    if (change.kind() != RowChange.Kind.UPDATE
+        || !toggles.insertsUpdates()
+        || !toggles.has(Toggles.Toggle.GETUPDATEBEFORES)) {
+      return null;
+    }
+    return insertOf(row(new Scope(change, change.kind(), true, evalContext), true));
   }
 
-  /**
-   * The mapped values of a row that failed, for an exception table, where what was not sent is
-   * NULL.
-   */
+  /** Maps a failed change for an exception table. A value that was not sent becomes NULL. */
   public RowChange asException(RowChange change, EvalContext evalContext) {
-    Scope scope =
-        new Scope(
-            change.completed(), change.kind(), change.kind() == RowChange.Kind.DELETE, evalContext);
-    return new RowChange(RowChange.Kind.INSERT, output, null, known(scope, column -> true));
+    Scope scope = Scope.of(change.completed(), change.kind(), evalContext);
+    return insertOf(known(scope, column -> true));
+  }
+
+  private RowChange insertOf(Row row) {
+    return new RowChange(RowChange.Kind.INSERT, output, null, row);
   }
 
   /**
-   * A row that has only the columns that are the same in every row. {@code input} is such a row of
-   * the group before, if there is one.
+   * Returns a row that has only the constant columns. {@code input} is the same row of the group
+   * before, or null for the first group.
    */
   public Row constants(@Nullable Row input, EvalContext evalContext) {
     Row.Builder nulls = new Row.Builder(source.columns().size());
     source.columns().forEach(column -> nulls.nullValue());
     RowChange insert =
         new RowChange(RowChange.Kind.INSERT, source, null, input != null ? input : nulls.build());
-    return known(
-        new Scope(insert, insert.kind(), false, evalContext),
-        column -> column.is(Column.Trait.CONSTANT));
+    Scope scope = Scope.of(insert, insert.kind(), evalContext);
+    return known(scope, column -> column.is(Column.Trait.CONSTANT));
   }
 
   private Row oldRow(Scope scope) {
-    return known(
-        new Scope(scope.change(), scope.kind(), true, scope.evalContext()),
-        column -> column.key() || column.is(Column.Trait.TOKEN));
+    Scope old = new Scope(scope.change(), scope.kind(), true, scope.evalContext());
+    return known(old, Scope::hasOldValue);
   }
 
   private Row known(Scope scope, Predicate<Column> wanted) {
@@ -288,14 +255,14 @@ public final class Transform {
           continue;
         }
       } catch (Scope.Unsent unsent) {
-        // NULL, as the source leaves the old values that it does not know.
+        // The column becomes NULL, as in an old row that the source has sent.
       }
       row.nullValue();
     }
     return row.build();
   }
 
-  /** {@code whole} if it is to be inserted, and can have no column that is left alone. */
+  /** Maps a row. A {@code whole} row is for an insert, which cannot leave a column unchanged. */
   private Row row(Scope scope, boolean whole) {
     Row.Builder row = new Row.Builder(formulas.length);
     for (Formula formula : formulas) {
@@ -305,13 +272,7 @@ public final class Transform {
         boolean harmless =
             unsent.column == Scope.Unsent.ON_PURPOSE
                 || scope.ofOldRow()
-                || (!whole
-                    && formula.repeatable()
-                    && formula.inputs().stream()
-                        .noneMatch(
-                            input ->
-                                scope.isSent(input, false)
-                                    && !source.columns().get(input).is(Column.Trait.CONSTANT)));
+                || (!whole && isUnaffected(formula, scope));
         if (!harmless) {
           throw formula.needs(unsent.column, source);
         }
@@ -323,6 +284,14 @@ public final class Transform {
       }
     }
     return row.build();
+  }
+
+  /** Returns whether an update has left all inputs of the formula, and so its result, unchanged. */
+  private boolean isUnaffected(Formula formula, Scope scope) {
+    return formula.repeatable()
+        && formula.inputs().stream()
+            .filter(input -> scope.isSent(input, false))
+            .allMatch(input -> source.columns().get(input).is(Column.Trait.CONSTANT));
   }
 
   private static void put(Row.Builder row, Formula formula, Scope scope) {

@@ -5,11 +5,11 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableName;
 
-/** Whether the parameters let a TRUNCATE through. */
+/** Decides whether the parameters let a TRUNCATE through. */
 public final class Truncates {
   private Truncates() {}
 
-  /** Passing one over is reported, unless IGNORETRUNCATES asked for it. */
+  /** A TRUNCATE that is skipped is reported, unless IGNORETRUNCATES has asked for that. */
   public static boolean isWanted(Toggles toggles, TableName table, Notices notices) {
     if (toggles.has(Toggles.Toggle.IGNORETRUNCATES)) {
       return false;

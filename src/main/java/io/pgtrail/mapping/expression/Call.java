@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A function or an operator while it is being compiled. */
 record Call(Compiler compiler, Expression expression) {
-  /** Makes a result of arguments none of which is NULL. */
+  /** Computes a result from arguments, none of which is NULL. */
   @FunctionalInterface
   interface Body {
     @Nullable Object of(Object[] arguments);
@@ -39,21 +39,18 @@ record Call(Compiler compiler, Expression expression) {
     return compiler.compile(written(index), type);
   }
 
-  /** An argument that must be one of these words. */
+  /** Returns an argument that must be one of these words. */
   String keyword(int index, Collection<String> known) {
     String word = written(index).word();
     if (!known.contains(word)) {
+      String choices = "It takes " + String.join(", ", new TreeSet<>(known)) + ".";
       throw error(
-          name() + " does not take " + word + " here.",
-          Spelling.suggestion(word, known)
-              + "It takes "
-              + String.join(", ", new TreeSet<>(known))
-              + ".");
+          name() + " does not take " + word + " here.", Spelling.suggestion(word, known) + choices);
     }
     return word;
   }
 
-  /** NULL if any argument is. The last of the types holds for all further arguments. */
+  /** Compiles a function that is NULL if any argument is. The last type covers all further ones. */
   Term strict(ValueType result, List<ValueType> types, Body body) {
     return strict(
         result,
@@ -79,25 +76,20 @@ record Call(Compiler compiler, Expression expression) {
         });
   }
 
-  /** Arguments that are compared with each other, and how. */
+  /** Arguments that are compared with each other, and the order that compares them. */
   record Operands(Term[] terms, Comparator<Object> order) {}
 
-  /** They take the type of the first that is more than a literal. */
+  /** Compiles operands, which all take the type of the first one that is not a literal. */
   Operands comparable(int... indexes) {
     List<Term> terms = Arrays.stream(indexes).mapToObj(this::argument).toList();
-    // As text, '10' would be less than 9.
+    // A number literal forces numeric order, since as text '10' would be less than 9.
     boolean ordersNumbers =
         name().matches("[<>]=?")
             && Arrays.stream(indexes)
                 .anyMatch(index -> written(index).kind() == Expression.Kind.NUMBER);
-    ValueType type =
-        ordersNumbers
-            ? ValueType.NUMBER
-            : terms.stream()
-                .filter(term -> term.literal() == null)
-                .findFirst()
-                .orElse(terms.get(0))
-                .type();
+    Term leading =
+        terms.stream().filter(term -> term.literal() == null).findFirst().orElse(terms.get(0));
+    ValueType type = ordersNumbers ? ValueType.NUMBER : leading.type();
     return new Operands(
         IntStream.range(0, indexes.length)
             .mapToObj(i -> Compiler.require(terms.get(i), type, written(indexes[i])))

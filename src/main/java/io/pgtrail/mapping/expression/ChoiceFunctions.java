@@ -7,50 +7,38 @@ import java.util.stream.IntStream;
 
 /** The functions that choose among values. Only the chosen one is computed. */
 final class ChoiceFunctions {
-  static final List<Functions.Definition> ALL =
-      List.of(
-          new Functions.Definition(
-              "@IF (condition, then, else)",
-              3,
-              3,
-              "A NULL condition gives `else`.",
-              ChoiceFunctions::firstThatHolds),
-          new Functions.Definition(
-              "@EVAL (condition, result [, ...] [, default])",
-              2,
-              Functions.MANY,
-              "The result after the first condition that holds. Without a default, NULL.",
-              ChoiceFunctions::firstThatHolds),
-          new Functions.Definition(
-              "@CASE (value, match, result [, ...] [, default])",
-              3,
-              Functions.MANY,
-              "The result after the first match that equals the value. Without a default, NULL.",
-              ChoiceFunctions::firstMatch),
-          new Functions.Definition(
-              "@VALONEOF (value, match [, ...])",
-              2,
-              Functions.MANY,
-              "Whether any match equals the value.",
-              call -> {
-                ToIntFunction<Scope> match =
-                    matching(call.comparable(IntStream.range(0, call.size()).toArray()));
-                return new Term(ValueType.NUMBER, scope -> Values.of(match.applyAsInt(scope) >= 0));
-              }),
-          new Functions.Definition(
-              "@COMPUTE (expression)",
-              1,
-              1,
-              "The expression; arithmetic also works without it.",
-              call -> call.argument(0, ValueType.NUMBER)),
-          new Functions.Definition(
-              "@NULL",
-              0,
-              0,
-              "NULL. `column = @NULL` tests for it.",
-              call -> Term.constant(ValueType.ANY, null)));
-
   private ChoiceFunctions() {}
+
+  static void defineIn(Functions table) {
+    table.define(
+        "@IF (condition, then, else)",
+        "A NULL condition gives `else`.",
+        ChoiceFunctions::firstThatHolds);
+    table.define(
+        "@EVAL (condition, result [, ...] [, default])",
+        "The result after the first condition that holds. Without a default, NULL.",
+        ChoiceFunctions::firstThatHolds);
+    table.define(
+        "@CASE (value, match, result [, ...] [, default])",
+        "The result after the first match that equals the value. Without a default, NULL.",
+        ChoiceFunctions::firstMatch);
+    table.define(
+        "@VALONEOF (value, match [, ...])",
+        "Whether any match equals the value.",
+        call -> {
+          ToIntFunction<Scope> match =
+              matching(call.comparable(IntStream.range(0, call.size()).toArray()));
+          return new Term(ValueType.NUMBER, scope -> Values.of(match.applyAsInt(scope) >= 0));
+        });
+    table.define(
+        "@COMPUTE (expression)",
+        "The expression; arithmetic also works without it.",
+        call -> call.argument(0, ValueType.NUMBER));
+    table.define(
+        "@NULL",
+        "NULL. `column = @NULL` tests for it.",
+        call -> Term.constant(ValueType.ANY, null));
+  }
 
   private static Term firstThatHolds(Call call) {
     Term[] conditions =
@@ -73,16 +61,11 @@ final class ChoiceFunctions {
 
   private static Term firstMatch(Call call) {
     int pairs = (call.size() - 1) / 2;
-    return choice(
-        call,
-        2,
-        pairs,
-        matching(
-            call.comparable(
-                IntStream.rangeClosed(0, pairs).map(i -> Math.max(0, 2 * i - 1)).toArray())));
+    int[] compared = IntStream.rangeClosed(0, pairs).map(i -> Math.max(0, 2 * i - 1)).toArray();
+    return choice(call, 2, pairs, matching(call.comparable(compared)));
   }
 
-  /** Which of the others equals the first; -1 if none does. */
+  /** Finds which of the further operands equals the first one; -1 if none does. */
   private static ToIntFunction<Scope> matching(Call.Operands operands) {
     Term[] terms = operands.terms();
     return scope -> {
@@ -98,7 +81,7 @@ final class ChoiceFunctions {
   }
 
   /**
-   * Every second argument from {@code first} on is a result, and one that is left over the default.
+   * The results are every second argument from {@code first} on. A spare last one is the default.
    */
   private static Term choice(Call call, int first, int count, ToIntFunction<Scope> chosen) {
     List<Term> results = new ArrayList<>();

@@ -2,6 +2,7 @@ package io.pgtrail.mapping.expression;
 
 import io.pgtrail.config.RowRules;
 import io.pgtrail.config.syntax.Expression;
+import io.pgtrail.config.syntax.Location;
 import io.pgtrail.model.Column;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Row;
@@ -12,12 +13,14 @@ import java.util.BitSet;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;
-import java.util.stream.IntStream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Compiles one expression for one table, checks its types, and notes what it depends on. */
 public final class Compiler {
-  /** Null while only the parameter file is known, and any column passes. */
+  /**
+   * The table is null while only the parameter file is checked, and any column name then passes.
+   */
   private final @Nullable TableDefinition table;
 
   private final RowRules.Environment environment;
@@ -30,19 +33,13 @@ public final class Compiler {
     this.environment = environment;
   }
 
-  /** The columns that it reads, by their place. */
-  BitSet inputs() {
-    return inputs;
+  /** Completes the compilation: pairs the term with all that was found to feed it. */
+  Formula formula(Term term, int copied, Location location) {
+    return new Formula(term, copied, inputs, oldInputs, repeatable, location);
   }
 
-  /** Those whose old value it asks for. */
-  BitSet oldInputs() {
-    return oldInputs;
-  }
-
-  /** Whether the same row always gives the same result. */
-  boolean isRepeatable() {
-    return repeatable;
+  int firstInput() {
+    return inputs.nextSetBit(0);
   }
 
   void dependsOnMoreThanTheRow() {
@@ -74,7 +71,9 @@ public final class Compiler {
     return column.text().equals("null") && (table == null || find(table, "null", false) < 0);
   }
 
-  /** A literal of another type passes if it can be read as this one. */
+  /**
+   * Compiles an expression of a type. A literal of another type passes if it can be read as one.
+   */
   Term compile(Expression expression, ValueType wanted) {
     return require(compile(expression), wanted, expression);
   }
@@ -94,23 +93,18 @@ public final class Compiler {
         return Term.constant(wanted, literal);
       }
     } catch (IllegalArgumentException unreadable) {
-      // Refused below.
+      // The type error below reports this too.
     }
+    String subject =
+        written.kind() == Expression.Kind.COLUMN ? Identifiers.display(written.text()) : "a value";
     throw written
         .location()
         .error(
-            (written.kind() == Expression.Kind.COLUMN
-                    ? Identifiers.display(written.text())
-                    : "a value")
-                + " is "
-                + found
-                + ", and "
-                + wanted
-                + " is needed here.",
+            subject + " is " + found + ", and " + wanted + " is needed here.",
             "@NUMSTR makes a number of text, @STRNUM text of a number, and @DATE reads dates.");
   }
 
-  /** Where a column is in the table's rows; -1 without a table. */
+  /** Returns a column's index in the table's rows, or -1 while there is no table. */
   int place(Expression column) {
     if (column.kind() != Expression.Kind.COLUMN) {
       throw column
@@ -123,28 +117,26 @@ public final class Compiler {
   public static int place(TableDefinition table, Expression column) {
     int place = find(table, column.text(), false);
     if (place < 0) {
+      String name = Identifiers.display(column.text());
+      List<String> known = table.columns().stream().map(Column::name).toList();
       throw column
           .location()
           .error(
-              table.name()
-                  + " has no column "
-                  + Identifiers.display(column.text())
-                  + ", or it is left out before it gets here.",
-              Spelling.suggestion(
-                      column.text(), table.columns().stream().map(Column::name).toList())
+              table.name() + " has no column " + name + ", or it is left out before it gets here.",
+              Spelling.suggestion(column.text(), known)
                   + "A string takes single quotes, and a name with capitals double ones.");
     }
     return place;
   }
 
   static int find(TableDefinition table, String name, boolean token) {
-    return IntStream.range(0, table.columns().size())
-        .filter(
-            place ->
-                table.columns().get(place).name().equals(name)
-                    && table.columns().get(place).is(Column.Trait.TOKEN) == token)
-        .findFirst()
-        .orElse(-1);
+    for (int place = 0; place < table.columns().size(); place++) {
+      Column column = table.columns().get(place);
+      if (column.name().equals(name) && column.is(Column.Trait.TOKEN) == token) {
+        return place;
+      }
+    }
+    return -1;
   }
 
   Term read(int place) {
@@ -183,7 +175,7 @@ public final class Compiler {
         scope -> {
           Row values = row.apply(scope);
           String text = values == null ? null : values.text(place);
-          return padded && text != null ? TextFunctions.trim(text, false, true) : text;
+          return padded && text != null ? StringUtils.stripEnd(text, " ") : text;
         });
   }
 }

@@ -1,5 +1,7 @@
 package io.pgtrail.mapping.expression;
 
+import static java.time.temporal.ChronoUnit.DAYS;
+import static java.time.temporal.ChronoUnit.SECONDS;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.config.syntax.Expression;
@@ -11,13 +13,13 @@ import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.time.format.DateTimeFormatterBuilder;
 import java.time.temporal.ChronoField;
-import java.time.temporal.ChronoUnit;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Function;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
@@ -29,7 +31,7 @@ final class DateFunctions {
   private static final Pattern DESCRIPTOR =
       Pattern.compile("YYYY|YY|MMM|MM|DDD|DD|DOW|HH|MI|SS|F{1,6}|[^A-Za-z]|(.)");
 
-  /** The JDK's formatter would take these for one longer part. */
+  /** DateTimeFormatter would take a part that is repeated like this for one longer part. */
   private static final Pattern RUN_TOGETHER =
       Pattern.compile("Y{5}|M{4}(?!I)|M{5}|D{4}(?!OW)|D{5}|(DOW|HH|MI|SS)\\1|F{7}");
 
@@ -39,58 +41,52 @@ final class DateFunctions {
           "EEE", "HH", "HH", "MI", "mm", "SS", "ss");
   private static final Set<String> COUNTS = Set.of("JTS", "JTSGMT", "JTSLCT", "CDATE");
 
-  static final List<Functions.Definition> ALL =
-      List.of(
-          new Functions.Definition(
-              "@DATENOW ()",
-              0,
-              0,
-              "The time at which the group handles the change.",
-              call -> {
-                call.compiler().dependsOnMoreThanTheRow();
-                return new Term(ValueType.TIME, scope -> Values.of(Instant.now()));
-              }),
-          new Functions.Definition(
-              "@DATE ('output', 'input', value [, 'input', value ...])",
-              3,
-              Functions.MANY,
-              "Reads the values by their input formats, and writes the whole by the output's. A format has `YYYY`, `YY`, `MM`, `MMM`, `DD`, `DDD`, `DOW`, `HH`, `MI`, `SS`, `FFFFFF` and punctuation, "
-                  + "or is `JTS` (Julian microseconds) or `CDATE` (seconds since 1970). A date or timestamp column is read as what it is.",
-              DateFunctions::convert),
-          new Functions.Definition(
-              "@DATEDIFF ({'DD' | 'SS'}, from, to)",
-              3,
-              3,
-              "The calendar days, or the whole seconds, between them.",
-              call -> {
-                boolean days = call.keyword(0, List.of("DD", "SS")).equals("DD");
-                return Call.strict(
-                    ValueType.NUMBER,
-                    new Term[] {moment(call, 1), moment(call, 2)},
-                    values -> {
-                      Instant from = finite(values[0]);
-                      Instant to = finite(values[1]);
-                      return BigDecimal.valueOf(
-                          days
-                              ? ChronoUnit.DAYS.between(
-                                  from.truncatedTo(ChronoUnit.DAYS),
-                                  to.truncatedTo(ChronoUnit.DAYS))
-                              : ChronoUnit.SECONDS.between(from, to));
-                    });
-              }));
-
   private DateFunctions() {}
+
+  static void defineIn(Functions table) {
+    table.define(
+        "@DATENOW ()",
+        "The time at which the group handles the change.",
+        call -> {
+          call.compiler().dependsOnMoreThanTheRow();
+          return new Term(ValueType.TIME, scope -> Values.of(Instant.now()));
+        });
+    table.define(
+        "@DATE ('output', 'input', value [, 'input', value ...])",
+        "Reads the values by their input formats, and writes the whole by the output's. A format has `YYYY`, `YY`, `MM`, `MMM`, `DD`, `DDD`, `DOW`, `HH`, `MI`, `SS`, `FFFFFF` and punctuation, "
+            + "or is `JTS` (Julian microseconds) or `CDATE` (seconds since 1970). A date or timestamp column is read as what it is.",
+        DateFunctions::convert);
+    table.define(
+        "@DATEDIFF ({'DD' | 'SS'}, from, to)",
+        "The calendar days, or the whole seconds, between them.",
+        DateFunctions::difference);
+  }
 
   static BigDecimal julianMicros(Instant time) {
     return BigDecimal.valueOf(Micros.of(time) + JULIAN_MICROS);
   }
 
-  /** Computed text passes, as @DATE gives text. */
+  /** Compiles a date argument. Computed text is accepted too, since @DATE returns text. */
   private static Term moment(Call call, int index) {
     Term term = call.argument(index);
     return term.type() == ValueType.TEXT && term.literal() == null
         ? term
         : Compiler.require(term, ValueType.TIME, call.written(index));
+  }
+
+  private static Term difference(Call call) {
+    boolean inDays = call.keyword(0, List.of("DD", "SS")).equals("DD");
+    return Call.strict(
+        ValueType.NUMBER,
+        new Term[] {moment(call, 1), moment(call, 2)},
+        values -> {
+          Instant from = finite(values[0]);
+          Instant to = finite(values[1]);
+          return BigDecimal.valueOf(
+              inDays
+                  ? DAYS.between(from.truncatedTo(DAYS), to.truncatedTo(DAYS))
+                  : SECONDS.between(from, to));
+        });
   }
 
   private static Instant finite(Object value) {
@@ -157,19 +153,19 @@ final class DateFunctions {
             .withResolverStyle(java.time.format.ResolverStyle.STRICT)
             .withZone(ZoneOffset.UTC);
     return given -> {
+      String text =
+          Arrays.stream(given)
+              .map(value -> Values.text(value).replaceAll("[^\\p{Alnum}]", "_"))
+              .collect(joining("|"));
       try {
-        return Instant.from(
-            format.parse(
-                Arrays.stream(given)
-                    .map(value -> Values.text(value).replaceAll("[^\\p{Alnum}]", "_"))
-                    .collect(joining("|"))));
+        return Instant.from(format.parse(text));
       } catch (DateTimeException quotesTheValue) {
         throw new IllegalArgumentException("a value does not have the format that @DATE expects");
       }
     };
   }
 
-  /** In an input, any punctuation stands for any other. */
+  /** Translates a format for DateTimeFormatter. In an input, any punctuation matches any other. */
   private static String pattern(Call call, int index, boolean input) {
     if (call.written(index).kind() == Expression.Kind.CALL) {
       throw call.error("a format of @DATE is not a string.", "Write one such as 'YYYY-MM-DD'.");
@@ -179,22 +175,18 @@ final class DateFunctions {
           "a format of @DATE has the same part twice in a row.",
           "Put punctuation between them; FFFFFF is the fraction of a second.");
     }
-    return DESCRIPTOR
-        .matcher(call.written(index).word())
-        .results()
-        .map(
-            descriptor -> {
-              String text = descriptor.group();
-              if (descriptor.group(1) != null) {
-                throw call.error(
-                    "@DATE does not know the " + text + " in its format.",
-                    "docs/parameters.md lists what a format may have.");
-              }
-              return text.startsWith("F")
-                  ? "S".repeat(text.length())
-                  : PATTERNS.getOrDefault(text, input ? "'_'" : "'" + text.replace("'", "") + "'");
-            })
-        .collect(joining())
-        .replace("''", "");
+    StringBuilder pattern = new StringBuilder();
+    for (Matcher part = DESCRIPTOR.matcher(call.written(index).word()); part.find(); ) {
+      String text = part.group();
+      if (part.group(1) != null) {
+        throw call.error(
+            "@DATE does not know the " + text + " in its format.",
+            "docs/parameters.md lists what a format may have.");
+      }
+      String quoted = input ? "'_'" : "'" + text.replace("'", "") + "'";
+      pattern.append(
+          text.startsWith("F") ? "S".repeat(text.length()) : PATTERNS.getOrDefault(text, quoted));
+    }
+    return pattern.toString().replace("''", "");
   }
 }

@@ -4,7 +4,6 @@ import io.pgtrail.config.RowRules;
 import io.pgtrail.config.syntax.Expression;
 import io.pgtrail.config.syntax.Location;
 import io.pgtrail.mapping.Transform;
-import io.pgtrail.model.Column;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.TableDefinition;
 import java.math.RoundingMode;
@@ -14,7 +13,10 @@ import org.jspecify.annotations.Nullable;
 /**
  * A compiled expression of a rule, with what it depends on.
  *
- * @param copied the column that it is, and no more; -1 if it computes
+ * @param copied the column's index if the expression is a bare column; otherwise -1
+ * @param inputs the indexes of the columns that it reads
+ * @param oldInputs the indexes of the columns whose old value it reads
+ * @param repeatable whether the same row always gives the same result
  */
 public record Formula(
     Term term, int copied, BitSet inputs, BitSet oldInputs, boolean repeatable, Location location) {
@@ -25,40 +27,21 @@ public record Formula(
       RowRules.Environment environment) {
     Compiler compiler = new Compiler(table, environment);
     Term term = compiler.compile(expression, type);
-    int copied = expression.kind() == Expression.Kind.COLUMN ? compiler.inputs().nextSetBit(0) : -1;
-    return new Formula(
-        term,
-        copied,
-        compiler.inputs(),
-        compiler.oldInputs(),
-        compiler.isRepeatable(),
-        expression.location());
+    boolean isColumn = expression.kind() == Expression.Kind.COLUMN;
+    return compiler.formula(term, isColumn ? compiler.firstInput() : -1, expression.location());
   }
 
   public static Formula copyOf(
       int place, TableDefinition table, RowRules.Environment environment, Location location) {
     Compiler compiler = new Compiler(table, environment);
-    return new Formula(
-        compiler.read(place),
-        place,
-        compiler.inputs(),
-        compiler.oldInputs(),
-        compiler.isRepeatable(),
-        location);
+    return compiler.formula(compiler.read(place), place, location);
   }
 
-  /** For an integer column, which would refuse a fraction that is given as text. */
+  /** Rounds the result for an integer column, which would refuse a fraction given as text. */
   public Formula rounded() {
-    return new Formula(
-        Call.strict(
-            ValueType.NUMBER,
-            new Term[] {term},
-            values -> Values.number(values[0]).setScale(0, RoundingMode.HALF_UP)),
-        -1,
-        inputs,
-        oldInputs,
-        repeatable,
-        location);
+    Call.Body round = values -> Values.number(values[0]).setScale(0, RoundingMode.HALF_UP);
+    Term whole = Call.strict(ValueType.NUMBER, new Term[] {term}, round);
+    return new Formula(whole, -1, inputs, oldInputs, repeatable, location);
   }
 
   public @Nullable Object on(Scope scope) {
@@ -77,16 +60,10 @@ public record Formula(
     }
   }
 
-  /**
-   * The first of these columns whose old value the table's changes do not carry; -1 if they carry
-   * all.
-   */
+  /** Returns the first of these columns whose old value changes do not carry, or else -1. */
   public static int firstUncarried(BitSet columns, TableDefinition table) {
     return columns.stream()
-        .filter(
-            place ->
-                !table.columns().get(place).key()
-                    && !table.columns().get(place).is(Column.Trait.TOKEN))
+        .filter(place -> !Scope.hasOldValue(table.columns().get(place)))
         .findFirst()
         .orElse(-1);
   }

@@ -11,7 +11,7 @@ import java.util.function.Predicate;
 
 /** Arithmetic, comparisons and logic. NULL goes through them as it does in SQL. */
 final class Operators {
-  /** For a quotient that has no end. */
+  /** A quotient whose decimal expansion never ends is rounded to this precision. */
   private static final MathContext QUOTIENT = new MathContext(40, RoundingMode.HALF_UP);
 
   private Operators() {}
@@ -62,7 +62,7 @@ final class Operators {
     return number;
   }
 
-  /** The second operand is not looked at if the first has the deciding value. */
+  /** Compiles AND or OR, which skip the second operand if the first has the deciding value. */
   private static Term logic(Call call, boolean deciding) {
     Term left = call.argument(0, ValueType.NUMBER);
     Term right = call.argument(1, ValueType.NUMBER);

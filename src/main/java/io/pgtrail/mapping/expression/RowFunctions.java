@@ -13,70 +13,16 @@ import io.pgtrail.model.ReplicaIdentity;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
 /** The functions that ask about the change itself, or about where it comes from. */
 final class RowFunctions {
-  static final List<Functions.Definition> ALL =
-      List.of(
-          new Functions.Definition(
-              "@BEFORE (column)",
-              1,
-              1,
-              "The old value, which the replica identity must carry. NULL for an insert.",
-              call -> call.compiler().readOld(call.compiler().place(call.written(0)))),
-          new Functions.Definition(
-              "@AFTER (column)",
-              1,
-              1,
-              "The new value. NULL for a delete.",
-              call -> call.compiler().readNew(call.compiler().place(call.written(0)))),
-          new Functions.Definition(
-              "@COLTEST (column, {PRESENT | NULL | MISSING | INVALID} [, ...])",
-              2,
-              5,
-              "Whether the column has a value, is NULL, or was not sent. No value is ever INVALID.",
-              RowFunctions::columnTest),
-          new Functions.Definition(
-              "@COLSTAT ({NULL | MISSING})",
-              1,
-              1,
-              "NULL; or no value, which leaves the column alone in an update and is NULL in an insert.",
-              call ->
-                  call.keyword(0, List.of("NULL", "MISSING")).equals("NULL")
-                      ? Term.constant(ValueType.ANY, null)
-                      : new Term(
-                          ValueType.ANY,
-                          scope -> {
-                            throw new Scope.Unsent(Scope.Unsent.ON_PURPOSE);
-                          })),
-          new Functions.Definition(
-              "@TOKEN ('name')",
-              1,
-              1,
-              "What TOKENS in an Extract or a pump has put in the trail.",
-              RowFunctions::token),
-          new Functions.Definition(
-              "@RANGE (n, total [, column ...])",
-              2,
-              Functions.MANY,
-              "Whether the row is in the nth of `total` even shares, by a hash of the columns, or else of the key.",
-              RowFunctions::range),
-          new Functions.Definition(
-              "@GETENV ('area' [, 'item'])",
-              1,
-              2,
-              "`GGHEADER`: `COMMITTIMESTAMP`, `OPTYPE` (`INSERT`, `UPDATE`, `PK UPDATE`, `DELETE`), `BEFOREAFTERINDICATOR`, `TABLENAME`. "
-                  + "`TRANSACTION`: `CSN` (the commit LSN), `SCN` (the same as a number), `XID`, `TIMESTAMP`, `ORIGIN`. `LASTERR`: `DBERRNUM` (the SQLSTATE), `DBERRMSG`, `OPTYPE`, `ERRTYPE`. "
-                  + "`GGENVIRONMENT`: `GROUPNAME`. `OSVARIABLE` and a variable's name. `JULIANTIMESTAMP`.",
-              RowFunctions::environment));
-
   private static final Term COMMIT_TIME =
       new Term(ValueType.TIME, scope -> Values.of(transaction(scope).commitTime()));
   private static final Term OPERATION =
@@ -89,53 +35,73 @@ final class RowFunctions {
   private static final Term XID =
       new Term(ValueType.NUMBER, scope -> Integer.toUnsignedString(transaction(scope).xid()));
 
+  private static final Term SCN =
+      new Term(
+          ValueType.NUMBER, scope -> Long.toUnsignedString(transaction(scope).commitLsn().value()));
+
+  private static final Map<String, Term> OF_HEADER =
+      Map.of(
+          "COMMITTIMESTAMP", COMMIT_TIME,
+          "OPTYPE", OPERATION,
+          "TABLENAME", TABLE,
+          "OBJECTNAME", TABLE,
+          "BEFOREAFTERINDICATOR", text(scope -> scope.ofOldRow() ? "BEFORE" : "AFTER"));
   private static final Map<String, Term> OF_TRANSACTION =
       Map.of(
-          "CSN",
-          text(scope -> transaction(scope).commitLsn().toString()),
-          "SCN",
-          new Term(
-              ValueType.NUMBER,
-              scope -> Long.toUnsignedString(transaction(scope).commitLsn().value())),
-          "XID",
-          XID,
-          "TRANSACTIONID",
-          XID,
-          "TIMESTAMP",
-          COMMIT_TIME,
-          "ORIGIN",
-          text(scope -> transaction(scope).origin()));
-
+          "CSN", text(scope -> transaction(scope).commitLsn().toString()),
+          "SCN", SCN,
+          "XID", XID,
+          "TRANSACTIONID", XID,
+          "TIMESTAMP", COMMIT_TIME,
+          "ORIGIN", text(scope -> transaction(scope).origin()));
+  private static final Map<String, Term> OF_ERROR =
+      Map.of(
+          "DBERRNUM", text(scope -> scope.evalContext().errorState()),
+          "DBERRMSG", text(scope -> scope.evalContext().errorMessage()),
+          "OPTYPE", OPERATION,
+          "ERRTYPE", text(scope -> scope.evalContext().errorState() == null ? null : "DB"));
   private static final Map<String, Map<String, Term>> OF_CHANGE =
       Map.of(
-          "GGHEADER",
-          Map.of(
-              "COMMITTIMESTAMP",
-              COMMIT_TIME,
-              "OPTYPE",
-              OPERATION,
-              "TABLENAME",
-              TABLE,
-              "OBJECTNAME",
-              TABLE,
-              "BEFOREAFTERINDICATOR",
-              text(scope -> scope.ofOldRow() ? "BEFORE" : "AFTER")),
-          "TRANSACTION",
-          OF_TRANSACTION,
-          "ORATRANSACTION",
-          OF_TRANSACTION,
-          "LASTERR",
-          Map.of(
-              "DBERRNUM",
-              text(scope -> scope.evalContext().errorState()),
-              "DBERRMSG",
-              text(scope -> scope.evalContext().errorMessage()),
-              "OPTYPE",
-              OPERATION,
-              "ERRTYPE",
-              text(scope -> scope.evalContext().errorState() == null ? null : "DB")));
+          "GGHEADER", OF_HEADER,
+          "TRANSACTION", OF_TRANSACTION,
+          "ORATRANSACTION", OF_TRANSACTION,
+          "LASTERR", OF_ERROR);
 
   private RowFunctions() {}
+
+  static void defineIn(Functions table) {
+    table.define(
+        "@BEFORE (column)",
+        "The old value, which the replica identity must carry. NULL for an insert.",
+        call -> call.compiler().readOld(call.compiler().place(call.written(0))));
+    table.define(
+        "@AFTER (column)",
+        "The new value. NULL for a delete.",
+        call -> call.compiler().readNew(call.compiler().place(call.written(0))));
+    table.define(
+        "@COLTEST (column, {PRESENT | NULL | MISSING | INVALID} [, ...])",
+        5,
+        "Whether the column has a value, is NULL, or was not sent. No value is ever INVALID.",
+        RowFunctions::columnTest);
+    table.define(
+        "@COLSTAT ({NULL | MISSING})",
+        "NULL; or no value, which leaves the column alone in an update and is NULL in an insert.",
+        RowFunctions::columnStatus);
+    table.define(
+        "@TOKEN ('name')",
+        "What TOKENS in an Extract or a pump has put in the trail.",
+        RowFunctions::token);
+    table.define(
+        "@RANGE (n, total [, column ...])",
+        "Whether the row is in the nth of `total` even shares, by a hash of the columns, or else of the key.",
+        RowFunctions::range);
+    table.define(
+        "@GETENV ('area' [, 'item'])",
+        "`GGHEADER`: `COMMITTIMESTAMP`, `OPTYPE` (`INSERT`, `UPDATE`, `PK UPDATE`, `DELETE`), `BEFOREAFTERINDICATOR`, `TABLENAME`. "
+            + "`TRANSACTION`: `CSN` (the commit LSN), `SCN` (the same as a number), `XID`, `TIMESTAMP`, `ORIGIN`. `LASTERR`: `DBERRNUM` (the SQLSTATE), `DBERRMSG`, `OPTYPE`, `ERRTYPE`. "
+            + "`GGENVIRONMENT`: `GROUPNAME`. `OSVARIABLE` and a variable's name. `JULIANTIMESTAMP`.",
+        RowFunctions::environment);
+  }
 
   private static Term text(Term.Evaluator evaluator) {
     return new Term(ValueType.TEXT, evaluator);
@@ -151,6 +117,17 @@ final class RowFunctions {
     return scope -> scope.isSent(place, scope.ofOldRow());
   }
 
+  private static Term columnStatus(Call call) {
+    if (call.keyword(0, List.of("NULL", "MISSING")).equals("NULL")) {
+      return Term.constant(ValueType.ANY, null);
+    }
+    return new Term(
+        ValueType.ANY,
+        scope -> {
+          throw new Scope.Unsent(Scope.Unsent.ON_PURPOSE);
+        });
+  }
+
   private static Term columnTest(Call call) {
     Predicate<Scope> sent = isSent(call, 0);
     Term column = call.argument(0);
@@ -160,12 +137,11 @@ final class RowFunctions {
             .collect(toSet());
     return new Term(
         ValueType.NUMBER,
-        scope ->
-            Values.of(
-                states.contains(
-                    !sent.test(scope)
-                        ? "MISSING"
-                        : column.on(scope) == null ? "NULL" : "PRESENT")));
+        scope -> {
+          String state =
+              !sent.test(scope) ? "MISSING" : column.on(scope) == null ? "NULL" : "PRESENT";
+          return Values.of(states.contains(state));
+        });
   }
 
   private static Term token(Call call) {
@@ -181,15 +157,9 @@ final class RowFunctions {
   }
 
   private static Term range(Call call) {
-    int[] bounds =
-        IntStream.range(0, 2)
-            .map(
-                i ->
-                    call.written(i).kind() == Expression.Kind.NUMBER
-                        ? Values.integer(call.written(i).text())
-                        : 0)
-            .toArray();
-    if (bounds[0] < 1 || bounds[0] > bounds[1]) {
+    int share = wholeNumber(call.written(0));
+    int total = wholeNumber(call.written(1));
+    if (share < 1 || share > total) {
       throw call.error(
           "@RANGE needs two numbers, the first from 1 to the second.",
           "Write @RANGE (1, 3) for the first of three shares.");
@@ -201,15 +171,18 @@ final class RowFunctions {
     return new Term(
         ValueType.NUMBER,
         scope -> {
-          // Part of the promise to users: another hash would move rows from one Replicat to
-          // another.
+          // This hash must never change, or rows would move from one Replicat to another.
           CRC32C crc = new CRC32C();
           for (Term column : columns) {
             crc.update(Values.text(requireNonNullElse(column.on(scope), "")).getBytes(UTF_8));
             crc.update(0);
           }
-          return Values.of(crc.getValue() % bounds[1] == bounds[0] - 1);
+          return Values.of(crc.getValue() % total == share - 1);
         });
+  }
+
+  private static int wholeNumber(Expression written) {
+    return written.kind() == Expression.Kind.NUMBER ? Values.integer(written.text()) : 0;
   }
 
   private static List<Term> key(Call call) {
@@ -224,25 +197,21 @@ final class RowFunctions {
           "the stream names no key for " + table.name() + ", whose replica identity is FULL.",
           "Name the key's columns in @RANGE.");
     }
+    Predicate<Column> isKey =
+        declared
+            ? column -> column.is(Column.Trait.DECLARED_KEY)
+            : column -> column.key() && !column.is(Column.Trait.TOKEN);
     return IntStream.range(0, columns.size())
-        .filter(
-            i ->
-                declared
-                    ? columns.get(i).is(Column.Trait.DECLARED_KEY)
-                    : columns.get(i).key() && !columns.get(i).is(Column.Trait.TOKEN))
+        .filter(place -> isKey.test(columns.get(place)))
         .mapToObj(call.compiler()::read)
         .toList();
   }
 
   private static Term environment(Call call) {
     RowRules.Environment group = call.compiler().environment();
-    String area =
-        call.keyword(
-            0,
-            Stream.concat(
-                    OF_CHANGE.keySet().stream(),
-                    Stream.of("GGENVIRONMENT", "OSVARIABLE", "JULIANTIMESTAMP"))
-                .toList());
+    List<String> areas = new ArrayList<>(List.of("GGENVIRONMENT", "OSVARIABLE", "JULIANTIMESTAMP"));
+    areas.addAll(OF_CHANGE.keySet());
+    String area = call.keyword(0, areas);
     if (area.equals("JULIANTIMESTAMP")) {
       call.compiler().dependsOnMoreThanTheRow();
       return new Term(ValueType.NUMBER, scope -> DateFunctions.julianMicros(Instant.now()));

@@ -8,7 +8,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 
 /**
- * What an expression sees.
+ * The change that an expression is evaluated on.
  *
  * @param kind what the change counts as, after any filter has turned it into another
  * @param ofOldRow whether a plain column's name means its old value
@@ -17,7 +17,7 @@ public record Scope(
     RowChange change, RowChange.Kind kind, boolean ofOldRow, EvalContext evalContext) {
   /** An expression has asked for a value that the change does not carry. */
   public static final class Unsent extends RuntimeException {
-    /** Stands for no column: the expression itself says that there is no value. */
+    /** This column index means that @COLSTAT (MISSING) has left the value out. */
     public static final int ON_PURPOSE = -1;
 
     public final int column;
@@ -28,7 +28,12 @@ public record Scope(
     }
   }
 
-  /** The row that has this column's value. */
+  /** In this scope a column's name means its old value in a delete, and else its new one. */
+  public static Scope of(RowChange change, RowChange.Kind kind, EvalContext evalContext) {
+    return new Scope(change, kind, kind == RowChange.Kind.DELETE, evalContext);
+  }
+
+  /** Returns the old or the new row, and fails unless that carries this column's value. */
   public Row rowWith(int column, boolean old) {
     if (!isSent(column, old)) {
       throw new Unsent(column);
@@ -40,23 +45,24 @@ public record Scope(
     if (!old) {
       return !change.newRow().isUnchanged(column);
     }
-    Column described = change.table().columns().get(column);
-    return (described.key() || described.is(Column.Trait.TOKEN))
+    return hasOldValue(change.table().columns().get(column))
         && !change.oldRow().isUnchanged(column);
+  }
+
+  /** Old rows carry the replica identity and the tokens, and are NULL in all other columns. */
+  public static boolean hasOldValue(Column column) {
+    return column.key() || column.is(Column.Trait.TOKEN);
   }
 
   boolean changesKey() {
     Row before = change.before();
+    if (before == null || change.kind() != RowChange.Kind.UPDATE) {
+      return false;
+    }
     List<Column> columns = change.table().columns();
-    return before != null
-        && change.kind() == RowChange.Kind.UPDATE
-        && IntStream.range(0, columns.size())
-            .anyMatch(
-                column ->
-                    (change.table().identity() == ReplicaIdentity.FULL
-                            ? columns.get(column).is(Column.Trait.DECLARED_KEY)
-                            : columns.get(column).key())
-                        && !change.newRow().isUnchanged(column)
-                        && !before.sameAt(column, change.newRow()));
+    boolean isFull = change.table().identity() == ReplicaIdentity.FULL;
+    return IntStream.range(0, columns.size())
+        .filter(i -> isFull ? columns.get(i).is(Column.Trait.DECLARED_KEY) : columns.get(i).key())
+        .anyMatch(i -> !change.newRow().isUnchanged(i) && !before.sameAt(i, change.newRow()));
   }
 }

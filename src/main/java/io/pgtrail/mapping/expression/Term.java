@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * @param literal its value, if it was written as a string or a number
  */
 public record Term(ValueType type, Evaluator evaluator, @Nullable String literal) {
-  /** Gives a value as {@link Values} knows them, or null for NULL. */
+  /** Returns a value in one of the forms that {@link Values} reads, or null for NULL. */
   @FunctionalInterface
   interface Evaluator {
     @Nullable Object on(Scope scope);

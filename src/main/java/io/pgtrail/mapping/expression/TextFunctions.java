@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.config.syntax.Expression;
 import io.pgtrail.config.syntax.Secrets;
+import io.pgtrail.model.Column;
 import io.pgtrail.model.TableDefinition;
 import java.math.BigDecimal;
 import java.security.GeneralSecurityException;
@@ -15,8 +16,9 @@ import java.util.function.UnaryOperator;
 import java.util.stream.IntStream;
 import javax.crypto.Mac;
 import javax.crypto.spec.SecretKeySpec;
+import org.apache.commons.lang3.StringUtils;
 
-/** The functions on text. They count characters, from 1. */
+/** The functions on text. Their positions count code points, from 1. */
 final class TextFunctions {
   private static final int MAX_PADDING = 10_000;
   private static final List<ValueType> TEXTS = List.of(ValueType.ANY);
@@ -24,128 +26,84 @@ final class TextFunctions {
   private static final List<ValueType> TWO_TEXTS_AND_A_NUMBER =
       List.of(ValueType.ANY, ValueType.ANY, ValueType.NUMBER);
 
-  static final List<Functions.Definition> ALL =
-      List.of(
-          new Functions.Definition(
-              "@STRCAT (text [, ...])",
-              1,
-              Functions.MANY,
-              "Joins them. A NULL counts as empty.",
-              TextFunctions::join),
-          ofText("@STRUP", "In upper case.", text -> text.toUpperCase(Locale.ROOT)),
-          ofText("@STRLOWER", "In lower case.", text -> text.toLowerCase(Locale.ROOT)),
-          ofText("@STRTRIM", "Without blanks at either end.", text -> trim(text, true, true)),
-          ofText("@STRLTRIM", "Without blanks at the start.", text -> trim(text, true, false)),
-          ofText("@STRRTRIM", "Without blanks at the end.", text -> trim(text, false, true)),
-          new Functions.Definition(
-              "@STRLEN (text)",
-              1,
-              1,
-              "The number of characters.",
-              call ->
-                  call.strict(
-                      ValueType.NUMBER,
-                      TEXTS,
-                      values -> BigDecimal.valueOf(length(Values.text(values[0]))))),
-          new Functions.Definition(
-              "@STREXT (text, first, last)",
-              3,
-              3,
-              "The characters from `first` to `last`.",
-              call ->
-                  call.strict(
-                      ValueType.TEXT,
-                      TEXT_THEN_NUMBERS,
-                      values ->
-                          part(
-                              Values.text(values[0]),
-                              Math.max(1, Values.integer(values[1])) - 1,
-                              Values.integer(values[2])))),
-          new Functions.Definition(
-              "@STRFIND (text, sought [, from])",
-              2,
-              3,
-              "Where `sought` begins; 0 if nowhere.",
-              call -> call.strict(ValueType.NUMBER, TWO_TEXTS_AND_A_NUMBER, TextFunctions::find)),
-          new Functions.Definition(
-              "@STRSUB (text, sought, replacement [, ...])",
-              3,
-              Functions.MANY,
-              "Replaces, pair by pair.",
-              TextFunctions::replace),
-          new Functions.Definition(
-              "@STREQ (text, other)",
-              2,
-              2,
-              "Whether they are equal.",
-              call ->
-                  call.strict(
-                      ValueType.NUMBER,
-                      TEXTS,
-                      values -> Values.of(Values.text(values[0]).equals(Values.text(values[1]))))),
-          new Functions.Definition(
-              "@STRCMP (text, other)", 2, 2, "-1, 0 or 1, by code point.", TextFunctions::compare),
-          new Functions.Definition(
-              "@STRNCMP (text, other, n)",
-              3,
-              3,
-              "The same for the first n characters.",
-              TextFunctions::compare),
-          new Functions.Definition(
-              "@NUMSTR (text)",
-              1,
-              1,
-              "The number that it spells.",
-              call -> call.strict(ValueType.NUMBER, TEXTS, values -> Values.number(values[0]))),
-          new Functions.Definition(
-              "@STRNUM (number [, {LEFT | LEFTSPACE | RIGHT | RIGHTZERO} [, width]])",
-              1,
-              3,
-              "As text, padded to the width.",
-              TextFunctions::pad),
-          new Functions.Definition(
-              "@BINTOHEX (value)",
-              1,
-              1,
-              "The bytes of a bytea, or of text in UTF-8, as hexadecimal digits.",
-              TextFunctions::toHex),
-          ofText(
-              "@HEXTOBIN", "The bytea that its hexadecimal digits spell.", TextFunctions::fromHex),
-          new Functions.Definition(
-              "@HASH (value, key)",
-              2,
-              2,
-              "HMAC-SHA-256, as 64 hexadecimal digits: equal values stay equal. The key is a string, or `@GETENV ('OSVARIABLE', 'NAME')`.",
-              TextFunctions::hash),
-          new Functions.Definition(
-              "@MASK (value [, last [, first]])",
-              1,
-              3,
-              "A `*` for each character but the `last` and the `first` so many. A value no longer than those is masked whole.",
-              call -> call.strict(ValueType.TEXT, TEXT_THEN_NUMBERS, TextFunctions::mask)));
-
   private TextFunctions() {}
 
-  private static Functions.Definition ofText(
-      String name, String description, UnaryOperator<String> body) {
-    return new Functions.Definition(
-        name + " (text)",
-        1,
-        1,
-        description,
-        call -> call.strict(ValueType.TEXT, TEXTS, values -> body.apply(Values.text(values[0]))));
+  static void defineIn(Functions table) {
+    table.define(
+        "@STRCAT (text [, ...])", "Joins them. A NULL counts as empty.", TextFunctions::join);
+    ofText(table, "@STRUP", "In upper case.", text -> text.toUpperCase(Locale.ROOT));
+    ofText(table, "@STRLOWER", "In lower case.", text -> text.toLowerCase(Locale.ROOT));
+    ofText(
+        table, "@STRTRIM", "Without blanks at either end.", text -> StringUtils.strip(text, " "));
+    ofText(
+        table,
+        "@STRLTRIM",
+        "Without blanks at the start.",
+        text -> StringUtils.stripStart(text, " "));
+    ofText(
+        table, "@STRRTRIM", "Without blanks at the end.", text -> StringUtils.stripEnd(text, " "));
+    table.define(
+        "@STRLEN (text)",
+        "The number of characters.",
+        call -> call.strict(ValueType.NUMBER, TEXTS, TextFunctions::count));
+    table.define(
+        "@STREXT (text, first, last)",
+        "The characters from `first` to `last`.",
+        call -> call.strict(ValueType.TEXT, TEXT_THEN_NUMBERS, TextFunctions::extract));
+    table.define(
+        "@STRFIND (text, sought [, from])",
+        "Where `sought` begins; 0 if nowhere.",
+        call -> call.strict(ValueType.NUMBER, TWO_TEXTS_AND_A_NUMBER, TextFunctions::find));
+    table.define(
+        "@STRSUB (text, sought, replacement [, ...])",
+        "Replaces, pair by pair.",
+        TextFunctions::replace);
+    table.define(
+        "@STREQ (text, other)",
+        "Whether they are equal.",
+        call ->
+            call.strict(
+                ValueType.NUMBER,
+                TEXTS,
+                values -> Values.of(Values.text(values[0]).equals(Values.text(values[1])))));
+    table.define(
+        "@STRCMP (text, other)",
+        "-1, 0 or 1, by code point.",
+        call -> call.strict(ValueType.NUMBER, TWO_TEXTS_AND_A_NUMBER, TextFunctions::compare));
+    table.define(
+        "@STRNCMP (text, other, n)",
+        "The same for the first n characters.",
+        call -> call.strict(ValueType.NUMBER, TWO_TEXTS_AND_A_NUMBER, TextFunctions::compare));
+    table.define(
+        "@NUMSTR (text)",
+        "The number that it spells.",
+        call -> call.strict(ValueType.NUMBER, TEXTS, values -> Values.number(values[0])));
+    table.define(
+        "@STRNUM (number [, {LEFT | LEFTSPACE | RIGHT | RIGHTZERO} [, width]])",
+        "As text, padded to the width.",
+        TextFunctions::pad);
+    table.define(
+        "@BINTOHEX (value)",
+        "The bytes of a bytea, or of text in UTF-8, as hexadecimal digits.",
+        TextFunctions::toHex);
+    ofText(
+        table, "@HEXTOBIN", "The bytea that its hexadecimal digits spell.", TextFunctions::fromHex);
+    table.define(
+        "@HASH (value, key)",
+        "HMAC-SHA-256, as 64 hexadecimal digits: equal values stay equal. The key is a string, or `@GETENV ('OSVARIABLE', 'NAME')`.",
+        TextFunctions::hash);
+    table.define(
+        "@MASK (value [, last [, first]])",
+        "A `*` for each character but the `last` and the `first` so many. A value no longer than those is masked whole.",
+        call -> call.strict(ValueType.TEXT, TEXT_THEN_NUMBERS, TextFunctions::mask));
   }
 
-  static String trim(String text, boolean left, boolean right) {
-    int start = 0;
-    int end = text.length();
-    while (left && start < end && text.charAt(start) == ' ') {
-      start++;
-    }
-    while (right && start < end && text.charAt(end - 1) == ' ') {
-      end--;
-    }
-    return text.substring(start, end);
+  private static void ofText(
+      Functions table, String name, String description, UnaryOperator<String> body) {
+    table.define(
+        name + " (text)",
+        description,
+        call -> call.strict(ValueType.TEXT, TEXTS, values -> body.apply(Values.text(values[0]))));
   }
 
   private static int length(String text) {
@@ -158,6 +116,15 @@ final class TextFunctions {
 
   private static String part(String text, int from, int to) {
     return text.substring(offset(text, from), offset(text, Math.max(from, to)));
+  }
+
+  private static Object count(Object[] values) {
+    return BigDecimal.valueOf(length(Values.text(values[0])));
+  }
+
+  private static Object extract(Object[] values) {
+    int first = Math.max(1, Values.integer(values[1]));
+    return part(Values.text(values[0]), first - 1, Values.integer(values[2]));
   }
 
   private static Term join(Call call) {
@@ -175,10 +142,8 @@ final class TextFunctions {
 
   private static Object find(Object[] values) {
     String text = Values.text(values[0]);
-    int found =
-        text.indexOf(
-            Values.text(values[1]),
-            values.length == 2 ? 0 : offset(text, Math.max(1, Values.integer(values[2])) - 1));
+    int from = values.length == 2 ? 0 : offset(text, Math.max(1, Values.integer(values[2])) - 1);
+    int found = text.indexOf(Values.text(values[1]), from);
     return BigDecimal.valueOf(found < 0 ? 0 : text.codePointCount(0, found) + 1L);
   }
 
@@ -192,27 +157,18 @@ final class TextFunctions {
         values -> {
           String text = Values.text(values[0]);
           for (int i = 1; i < values.length; i += 2) {
-            text =
-                Values.text(values[i]).isEmpty()
-                    ? text
-                    : text.replace(Values.text(values[i]), Values.text(values[i + 1]));
+            String sought = Values.text(values[i]);
+            text = sought.isEmpty() ? text : text.replace(sought, Values.text(values[i + 1]));
           }
           return text;
         });
   }
 
-  private static Term compare(Call call) {
-    return call.strict(
-        ValueType.NUMBER,
-        TWO_TEXTS_AND_A_NUMBER,
-        values -> {
-          int length = values.length == 2 ? Integer.MAX_VALUE : Values.integer(values[2]);
-          return BigDecimal.valueOf(
-              Integer.signum(
-                  Values.compareText(
-                      part(Values.text(values[0]), 0, length),
-                      part(Values.text(values[1]), 0, length))));
-        });
+  private static Object compare(Object[] values) {
+    int length = values.length == 2 ? Integer.MAX_VALUE : Values.integer(values[2]);
+    String one = part(Values.text(values[0]), 0, length);
+    String other = part(Values.text(values[1]), 0, length);
+    return BigDecimal.valueOf(Integer.signum(Values.compareText(one, other)));
   }
 
   private static Term pad(Call call) {
@@ -229,14 +185,14 @@ final class TextFunctions {
         new Term[] {call.argument(0, ValueType.NUMBER), width},
         values -> {
           String text = Values.text(Values.number(values[0]));
-          int missing =
-              Math.max(text.length(), Math.min(MAX_PADDING, Values.integer(values[1])))
-                  - text.length();
+          int wanted = Math.max(text.length(), Math.min(MAX_PADDING, Values.integer(values[1])));
           return switch (side) {
-            case "LEFTSPACE" -> text + " ".repeat(missing);
-            case "RIGHT" -> " ".repeat(missing) + text;
+            case "LEFTSPACE" -> StringUtils.rightPad(text, wanted);
+            case "RIGHT" -> StringUtils.leftPad(text, wanted);
             case "RIGHTZERO" ->
-                text.replaceFirst("^-?+", "$0" + "0".repeat(missing).replace("0", "\\0"));
+                text.startsWith("-")
+                    ? "-" + StringUtils.leftPad(text.substring(1), wanted - 1, '0')
+                    : StringUtils.leftPad(text, wanted, '0');
             default -> text;
           };
         });
@@ -245,16 +201,13 @@ final class TextFunctions {
   private static Term toHex(Call call) {
     TableDefinition table = call.compiler().table();
     Expression written = call.written(0);
+    Column column =
+        table != null && written.kind() == Expression.Kind.COLUMN
+            ? table.columns().get(Compiler.place(table, written))
+            : null;
     boolean bytes =
         written.text().equals("@HEXTOBIN")
-            || (table != null
-                && written.kind() == Expression.Kind.COLUMN
-                && table
-                    .columns()
-                    .get(Compiler.place(table, written))
-                    .type()
-                    .name()
-                    .equals("bytea"));
+            || (column != null && column.type().name().equals("bytea"));
     return call.strict(
         ValueType.TEXT,
         TEXTS,

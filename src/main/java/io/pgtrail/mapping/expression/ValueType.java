@@ -3,7 +3,7 @@ package io.pgtrail.mapping.expression;
 import io.pgtrail.model.ColumnType;
 import java.util.Set;
 
-/** What an expression gives. */
+/** The type of an expression's result. */
 public enum ValueType {
   NUMBER,
   BOOLEAN,
@@ -37,7 +37,7 @@ public enum ValueType {
     };
   }
 
-  /** False if no such value can go into a column of the other. Text may be anything. */
+  /** Returns whether a column of that type can take such a value. Text may spell any value. */
   public boolean fits(ValueType column) {
     return this == column
         || this == TEXT

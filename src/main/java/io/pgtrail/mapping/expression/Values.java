@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import java.math.BigDecimal;
 import java.time.DateTimeException;
 import java.time.Instant;
-import java.time.LocalDateTime;
+import java.time.LocalDate;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.Comparator;
@@ -17,9 +17,9 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads and compares the values of expressions. One is a string as the server wrote it, or a
- * BigDecimal that arithmetic has made. What cannot be read throws an IllegalArgumentException that
- * does not quote it.
+ * Reads and compares the values of expressions. A value is a string as the server wrote it, or a
+ * BigDecimal that arithmetic has made. An unreadable value throws an IllegalArgumentException that
+ * does not quote it, which keeps row data out of the logs.
  */
 public final class Values {
   /** No numeric of PostgreSQL has more digits on either side of its point. */
@@ -61,7 +61,7 @@ public final class Values {
         return number;
       }
     } catch (NumberFormatException quotesTheValue) {
-      // Said below, without it.
+      // The exception below says the same without quoting the value.
     }
     throw new IllegalArgumentException("a value is not a finite number");
   }
@@ -86,7 +86,7 @@ public final class Values {
     };
   }
 
-  /** Without an offset, it is taken as UTC. */
+  /** Reads a date or a timestamp. One without an offset is taken as UTC. */
   static Instant time(Object value) {
     String text = text(value);
     if (text.equals("infinity") || text.equals("-infinity")) {
@@ -98,20 +98,14 @@ public final class Values {
         IntUnaryOperator part =
             group -> Integer.parseInt(requireNonNullElse(parts.group(group), "0"));
         int year = parts.group(9) == null ? part.applyAsInt(1) : 1 - part.applyAsInt(1);
-        return LocalDateTime.of(
-                year,
-                part.applyAsInt(2),
-                part.applyAsInt(3),
-                part.applyAsInt(4),
-                part.applyAsInt(5),
-                part.applyAsInt(6),
-                new BigDecimal(requireNonNullElse(parts.group(7), "0"))
-                    .movePointRight(9)
-                    .intValue())
+        BigDecimal fraction = new BigDecimal(requireNonNullElse(parts.group(7), "0"));
+        return LocalDate.of(year, part.applyAsInt(2), part.applyAsInt(3))
+            .atTime(part.applyAsInt(4), part.applyAsInt(5), part.applyAsInt(6))
+            .withNano(fraction.movePointRight(9).intValue())
             .toInstant(ZoneOffset.of(requireNonNullElse(parts.group(8), "Z")));
       }
     } catch (DateTimeException quotesTheValue) {
-      // Said below, without it.
+      // The exception below says the same without quoting the value.
     }
     throw new IllegalArgumentException("a value is not a date such as 2026-01-31 14:30:00");
   }
@@ -125,7 +119,7 @@ public final class Values {
     };
   }
 
-  /** As PostgreSQL orders them, NaN last. */
+  /** Orders numbers as PostgreSQL does, with NaN after infinity. */
   private static int compareNumbers(Object one, Object other) {
     int rank = rank(one);
     return rank == 1 && rank(other) == 1
@@ -137,7 +131,7 @@ public final class Values {
     return Math.abs(BEYOND_NUMBERS.indexOf(number));
   }
 
-  /** By code point, as under COLLATE "C". */
+  /** Orders text by code point, as COLLATE "C" does. */
   static int compareText(String one, String other) {
     int at = 0;
     while (at < one.length() && at < other.length() && one.charAt(at) == other.charAt(at)) {
