@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 import io.pgtrail.config.DdlRules;
 import io.pgtrail.config.RowRules;
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import java.util.ArrayList;
@@ -14,26 +15,20 @@ import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Makes of a DDL command what consumers are to see of it. */
+/** Reduces a DDL command to what consumers may see of it. */
 record DdlEvents(TableMap map) {
   /**
-   * What the parameters take of a command. Tables go by their mapped names, and what a MAP may hide
-   * of them is left out.
+   * Keeps the changes that DDL selects, under mapped names and without columns that a MAP hides.
    */
   DdlCommand share(DdlCommand command, DdlRules rules) {
     List<DdlCommand.Change> taken = new ArrayList<>();
-    // The client's text may have other statements in it, about any table.
+    // The statement's text is sent only if nothing is hidden, as it may be about any table.
     boolean isPlain = map.hidesNothing();
     for (DdlCommand.Change change : command.changes()) {
-      TableMap.Route route = routeOf(change.object());
-      boolean isTaken =
-          rules.takes(
-              command.subject(
-                  change,
-                  route != null
-                      ? DdlRules.Scope.MAPPED
-                      : change.relation() != 0 ? DdlRules.Scope.UNMAPPED : DdlRules.Scope.OTHER),
-              true);
+      DdlRules.Scope unrouted =
+          change.relation() != 0 ? DdlRules.Scope.UNMAPPED : DdlRules.Scope.OTHER;
+      DdlRules.Scope scope = routeOf(change.object()) != null ? DdlRules.Scope.MAPPED : unrouted;
+      boolean isTaken = rules.takes(command.subject(change, scope), true);
       isPlain &= isTaken;
       if (isTaken) {
         taken.add(new DdlCommand.Change(mapped(change.before()), mapped(change.after())));
@@ -59,23 +54,14 @@ record DdlEvents(TableMap map) {
     }
     RowRules rows = route.rule().rows();
     Predicate<String> isShown =
-        name ->
-            rows.except().stream().noneMatch(column -> column.text().equals(name))
+        column ->
+            rows.except().stream().noneMatch(named -> named.text().equals(column))
                 && (rows.only().isEmpty()
-                    || rows.only().stream().anyMatch(column -> column.text().equals(name)))
+                    || rows.only().stream().anyMatch(named -> named.text().equals(column)))
                 && (rows.map() == null || rows.map().useDefaults());
-    return new DbObject(
-        object.version(),
-        object.kind(),
-        object.id(),
-        route.source().equals(object.name()) ? route.target() : object.name(),
-        object.table(),
-        object.tableOid(),
-        object.owner(),
-        object.facts(),
-        object.members().stream().filter(column -> isShown.test(column.name())).toList(),
-        object.lineage(),
-        object.parents(),
-        object.needs());
+    TableName name = route.source().equals(object.name()) ? route.target() : object.name();
+    List<DbObject.Member> shown =
+        object.members().stream().filter(column -> isShown.test(column.name())).toList();
+    return object.with(name, object.table(), object.facts(), shown, object.parents());
   }
 }

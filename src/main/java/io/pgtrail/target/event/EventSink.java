@@ -2,7 +2,6 @@ package io.pgtrail.target.event;
 
 import static java.util.Objects.requireNonNull;
 
-import io.pgtrail.config.DdlRules;
 import io.pgtrail.config.EventFormat;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.mapping.Transform;
@@ -60,9 +59,6 @@ final class EventSink implements Sink, TableRecords {
   }
 
   private final EventTarget target;
-  private final EventFormat format;
-  private final DdlRules ddlRules;
-  private final ChangeCounters counters;
   private final SessionRole role;
   private final TableStates states = new TableStates();
   private @Nullable Resumed resumed;
@@ -70,16 +66,8 @@ final class EventSink implements Sink, TableRecords {
   private TrailPosition position = TrailPosition.START;
   private boolean wasRolledBack;
 
-  EventSink(
-      EventTarget target,
-      EventFormat format,
-      DdlRules ddlRules,
-      ChangeCounters counters,
-      SessionRole role) {
+  EventSink(EventTarget target, SessionRole role) {
     this.target = target;
-    this.format = format;
-    this.ddlRules = ddlRules;
-    this.counters = counters;
     this.role = role;
   }
 
@@ -91,20 +79,15 @@ final class EventSink implements Sink, TableRecords {
   public @Nullable Checkpoint resume(SourceId source, TableMap map, Rejections rejections)
       throws IOException {
     MessageWriter writer = target.openWriter(source);
-    resumed =
-        new Resumed(
-            writer,
-            map,
-            rejections,
-            new EventEncoder(format, source.database(), true, messages -> send(writer, messages)));
+    EventFormat format = target.owner.parameters().format();
+    EventEncoder encoder =
+        new EventEncoder(format, source.database(), true, messages -> send(writer, messages));
+    resumed = new Resumed(writer, map, rejections, encoder);
     adoptLedger(writer.resume());
     return committed.checkpoint();
   }
 
-  /**
-   * A writer's own failure is not the fault of the change that meets it, and leaves nothing to roll
-   * back.
-   */
+  /** A writer's own failure becomes a SinkFailure, so that REPERROR does not blame the change. */
   private void send(MessageWriter writer, List<Message> messages) throws IOException {
     try {
       writer.write(messages, position);
@@ -117,12 +100,11 @@ final class EventSink implements Sink, TableRecords {
 
   private void adoptLedger(Ledger ledger) {
     committed = ledger;
-    states.replace(
-        ledger.records(resumed().map()),
-        ledger.baseline() == null ? null : ledger.baseline().read());
+    Baseline baseline = ledger.baseline() == null ? null : ledger.baseline().read();
+    states.replace(ledger.records(resumed().map()), baseline);
     states.positionsBySource(ledger.snapshotsBySource());
     if (role == SessionRole.REPLICAT) {
-      // The Replicat has the target only while no load runs.
+      // The Replicat has the target only while no load runs, so a load that owns a table is dead.
       update(
           states.where(TableState::isOwnedByLoad),
           record -> record.after(new TableEvent.Abandoned()));
@@ -166,48 +148,16 @@ final class EventSink implements Sink, TableRecords {
   public List<TableSink> bind(TableDefinition source, Predicate<TableMap.Route> wanted) {
     return routes(source).stream()
         .filter(wanted)
-        .<TableSink>map(route -> new Topic(route, Transform.of(source, route.rule(), null)))
+        .<TableSink>map(route -> new Topic(this, route, Transform.of(source, route.rule(), null)))
         .toList();
   }
 
-  /** The messages under one name. */
-  private final class Topic implements TableSink {
-    private final TableMap.Route route;
-    private final Transform transform;
-
-    Topic(TableMap.Route route, Transform transform) {
-      this.route = route;
-      this.transform = transform;
-    }
-
-    @Override
-    public TableMap.Route route() {
-      return route;
-    }
-
-    @Override
-    public Transform transform() {
-      return transform;
-    }
-
+  /** Takes the changes that are sent under one name. */
+  private record Topic(EventSink sink, TableMap.Route route, Transform transform)
+      implements TableSink {
     @Override
     public void write(MappedChange mapped) throws IOException {
-      RowChange change = mapped.change();
-      position = mapped.position();
-      try {
-        resumed().encoder().change(route.target(), change);
-      } catch (Refusal refusal) {
-        mapped.destination().counter().retract(change.kind());
-        resumed()
-            .rejections()
-            .reject(
-                mapped.destination(),
-                mapped.transaction(),
-                failure(
-                    mapped.original(),
-                    change.kind() + " on " + route.target() + " with " + Keys.describe(change),
-                    refusal));
-      }
+      sink.write(route.target(), mapped);
     }
 
     @Override
@@ -222,6 +172,19 @@ final class EventSink implements Sink, TableRecords {
     }
   }
 
+  private void write(TableName name, MappedChange mapped) throws IOException {
+    RowChange change = mapped.change();
+    position = mapped.position();
+    try {
+      resumed().encoder().change(name, change);
+    } catch (Refusal refusal) {
+      mapped.destination().counter().retract(change.kind());
+      String what = change.kind() + " on " + name + " with " + Keys.describe(change);
+      ChangeFailure failure = failure(mapped.original(), what, refusal);
+      resumed().rejections().reject(mapped.destination(), mapped.transaction(), failure);
+    }
+  }
+
   @Override
   public void follow(TrailRecord record, Event.Begin transaction) throws IOException {
     encode(record, () -> resumed().encoder().follow(record.event()));
@@ -232,22 +195,17 @@ final class EventSink implements Sink, TableRecords {
       TrailRecord record, Event.Begin transaction, List<Destination> tables, boolean isPartial)
       throws IOException {
     position = record.position();
+    boolean restartIdentity = ((Event.Truncate) record.event()).restartIdentity();
     Set<TableName> sent = new HashSet<>();
     for (Destination table : tables) {
       try {
         if (sent.add(table.name())) {
-          resumed()
-              .encoder()
-              .truncate(List.of(table.name()), ((Event.Truncate) record.event()).restartIdentity());
+          resumed().encoder().truncate(List.of(table.name()), restartIdentity);
           table.counter().count(ChangeCounters.Measure.TRUNCATES);
         }
       } catch (Refusal refusal) {
-        resumed()
-            .rejections()
-            .reject(
-                table,
-                transaction,
-                failure(record, "TRUNCATE of " + table.route().source(), refusal));
+        ChangeFailure failure = failure(record, "TRUNCATE of " + table.route().source(), refusal);
+        resumed().rejections().reject(table, transaction, failure);
       }
     }
   }
@@ -256,14 +214,14 @@ final class EventSink implements Sink, TableRecords {
   public DdlOutcome applyDdl(TrailRecord record, DdlCommand command, Event.Begin transaction)
       throws IOException {
     TableMap map = resumed().map();
-    DdlCommand share = new DdlEvents(map).share(command, ddlRules);
+    DdlCommand share = new DdlEvents(map).share(command, target.owner.parameters().common().ddl());
     if (!share.changes().isEmpty()
         && command.changes().stream()
             .anyMatch(change -> states.whyCovered(change, transaction.commitLsn(), map) == null)) {
       encode(record, () -> resumed().encoder().ddl(share));
-      counters
-          .counter(new ChangeCounters.Flow(null, command.countedAs(), share.countedAs()))
-          .count(ChangeCounters.Measure.DDL);
+      ChangeCounters.Flow flow =
+          new ChangeCounters.Flow(null, command.countedAs(), share.countedAs());
+      target.owner.counters().counter(flow).count(ChangeCounters.Measure.DDL);
     }
     return new DdlOutcome(List.of(), Set.of(), DdlOutcome.refilledBy(command));
   }
@@ -278,13 +236,9 @@ final class EventSink implements Sink, TableRecords {
   }
 
   private static ChangeFailure failure(TrailRecord record, String what, Refusal refusal) {
-    return new ChangeFailure(
-        record,
-        new Fault(
-            refusal.code(),
-            what + " cannot be sent: " + refusal.problem() + " (SQLSTATE " + refusal.state() + ").",
-            refusal.remedy()),
-        refusal.state());
+    String state = refusal.state();
+    String problem = what + " cannot be sent: " + refusal.problem() + " (SQLSTATE " + state + ").";
+    return new ChangeFailure(record, new Fault(refusal.code(), problem, refusal.remedy()), state);
   }
 
   @Override

@@ -2,15 +2,12 @@ package io.pgtrail.target.event;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.mapping.Transform;
 import io.pgtrail.model.Findings;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
-import io.pgtrail.runtime.home.Group;
-import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.Sink;
 import io.pgtrail.target.Target;
@@ -23,34 +20,24 @@ import org.jspecify.annotations.Nullable;
 
 /** A target that takes each change as a message, and keeps a {@link Ledger} with them. */
 public abstract class EventTarget implements Target {
-  private final Group group;
-  private final ReplicatParameters parameters;
-  private final ChangeCounters counters;
+  protected final Owner owner;
 
-  protected EventTarget(Target.Owner owner) {
-    this.group = owner.group();
-    this.parameters = owner.parameters();
-    this.counters = owner.counters();
+  protected EventTarget(Owner owner) {
+    this.owner = owner;
   }
 
   protected abstract MessageWriter openWriter(SourceId source) throws IOException;
 
-  /**
-   * It tells this Replicat from all others. As in a database, a checkpoint goes by its group and
-   * its source.
-   */
+  /** Returns a name that is unique to this group and source, as a database's checkpoint row is. */
   protected String writerName(SourceId source) {
-    return "pgtrail-"
-        + group.name().lowerCase()
-        + "-"
-        + Long.toUnsignedString(source.system())
-        + "-"
-        + URLEncoder.encode(source.database(), UTF_8);
+    String system = Long.toUnsignedString(source.system());
+    String database = URLEncoder.encode(source.database(), UTF_8);
+    return String.join("-", "pgtrail", owner.group().name().lowerCase(), system, database);
   }
 
   @Override
   public Sink open(SessionRole role) {
-    return new EventSink(this, parameters.format(), parameters.common().ddl(), counters, role);
+    return new EventSink(this, role);
   }
 
   @Override
@@ -64,26 +51,18 @@ public abstract class EventTarget implements Target {
     if (table.state().streams()) {
       return null;
     }
+    String group = owner.group().title();
     if (table.state().needsLoadFor(TableState.Cause.NOT_IN_TRAIL)) {
-      return name
-          + " has rows that are not in the trail, so consumers get only its changes. Run LOAD "
-          + group.title()
-          + ", TABLE "
-          + name
-          + "; or, if they need no more, ALTER "
-          + group.title()
-          + ", TABLE "
-          + name
-          + ", LIVE.";
+      return """
+          %1$s has rows that are not in the trail, so consumers get only its changes. \
+          Run LOAD %2$s, TABLE %1$s; or, if they need no more, ALTER %2$s, TABLE %1$s, LIVE."""
+          .formatted(name, group);
     }
-    return "The load of "
-        + name
-        + (table.state().isOwnedByLoad() ? " has not finished. If it" : "")
-        + " was cut short"
-        + (table.state().isOwnedByLoad() ? ", " : ". ")
-        + "LOAD "
-        + group.title()
-        + " resumes it.";
+    String outcome =
+        table.state().isOwnedByLoad()
+            ? " has not finished. If it was cut short,"
+            : " was cut short.";
+    return "The load of " + name + outcome + " LOAD " + group + " resumes it.";
   }
 
   @Override
@@ -96,11 +75,11 @@ public abstract class EventTarget implements Target {
       throws IOException {
     for (TableDefinition table : tables) {
       findings.attempt(
-          () ->
-              map.nearest(table)
-                  .forEach(
-                      route ->
-                          Transform.of(table, route.rule(), null).gaps().forEach(findings::error)));
+          () -> {
+            for (TableMap.Route route : map.nearest(table)) {
+              Transform.of(table, route.rule(), null).gaps().forEach(findings::error);
+            }
+          });
     }
   }
 

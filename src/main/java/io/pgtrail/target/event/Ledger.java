@@ -14,14 +14,15 @@ import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableState;
 import io.pgtrail.target.state.TableStates;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a target keeps for a Replicat. It is stored in the same atomic step as the events, so it
- * has records only of the tables about which there is anything to say.
+ * The checkpoint and table states that a target keeps for a Replicat. The ledger is written with
+ * every batch, so it leaves out the tables that need no record.
  *
  * @param checkpoint null until the Replicat has first run
  */
@@ -47,18 +48,19 @@ public record Ledger(
   }
 
   List<TableRecord> records(TableMap map) {
-    return tables.stream()
-        .flatMap(
-            table ->
-                table.details() != null
-                    ? Stream.of(
-                        new StoredTable(table.state(), table.snapshot(), table.details())
-                            .asRecordOf(table.name()))
-                    : table.state().equals(LOADED) ? Stream.empty() : needingLoad(table, map))
-        .toList();
+    List<TableRecord> records = new ArrayList<>();
+    for (Table table : tables) {
+      if (table.details() != null) {
+        StoredTable stored = new StoredTable(table.state(), table.snapshot(), table.details());
+        records.add(stored.asRecordOf(table.name()));
+      } else if (!table.state().equals(LOADED)) {
+        records.addAll(needingLoad(table, map));
+      }
+    }
+    return records;
   }
 
-  private static Stream<TableRecord> needingLoad(Table table, TableMap map) {
+  private static List<TableRecord> needingLoad(Table table, TableMap map) {
     List<TableName> targets =
         map.nearest(TableDefinition.named(table.oid(), List.of(table.name()))).stream()
             .map(TableMap.Route::target)
@@ -67,16 +69,17 @@ public record Ledger(
         table.state().equals("NEEDS_LOAD")
             ? TableState.Cause.NOT_IN_TRAIL
             : TableState.Cause.LOAD_FAILED;
+    TableRecord.Contents contents =
+        table.state().equals("REPLACING")
+            ? TableRecord.Contents.TO_BE_REPLACED
+            : TableRecord.Contents.FOREIGN;
+    RecordedSource source = new RecordedSource(table.oid(), table.name(), "", List.of(), null);
     return (targets.isEmpty() ? Stream.of(table.name()) : targets.stream())
         .map(
             target ->
-                TableRecord.initial(target)
-                    .after(new TableEvent.RowsMissing(Lsn.ZERO, cause))
-                    .fedBy(new RecordedSource(table.oid(), table.name(), "", List.of(), null))
-                    .with(
-                        table.state().equals("REPLACING")
-                            ? TableRecord.Contents.TO_BE_REPLACED
-                            : TableRecord.Contents.FOREIGN));
+                TableRecord.initial(target).after(new TableEvent.RowsMissing(Lsn.ZERO, cause)))
+        .map(record -> record.fedBy(source).with(contents))
+        .toList();
   }
 
   /** The positions that version 1 kept, by the OID of the source table. */
@@ -86,24 +89,18 @@ public record Ledger(
         .collect(toMap(Table::oid, Table::snapshot));
   }
 
-  /**
-   * The ledger that follows this one. It leaves out the positions that the checkpoint has passed.
-   */
+  /** Returns the next ledger, without the snapshot positions that the checkpoint has passed. */
   Ledger next(@Nullable Checkpoint reached, TableStates states) {
     Lsn lsn = reached == null ? Lsn.ZERO : reached.lsn();
     Stream<Table> ofVersion1 =
         tables.stream()
             .filter(table -> table.details() == null && lsn.isBefore(table.snapshot()))
             .map(table -> new Table(table.oid(), table.name(), LOADED, table.snapshot(), null));
+    Stream<Table> current =
+        states.all().stream().filter(record -> !record.isCompleteAt(lsn)).map(Table::of);
     Baseline first = states.baseline();
-    return new Ledger(
-        VERSION,
-        reached,
-        Stream.concat(
-                ofVersion1,
-                states.all().stream().filter(record -> !record.isCompleteAt(lsn)).map(Table::of))
-            .toList(),
-        first != null && lsn.isBefore(first.snapshot()) ? first.stored() : null);
+    Baseline.Stored ahead = first != null && lsn.isBefore(first.snapshot()) ? first.stored() : null;
+    return new Ledger(VERSION, reached, Stream.concat(ofVersion1, current).toList(), ahead);
   }
 
   public boolean isEmpty() {

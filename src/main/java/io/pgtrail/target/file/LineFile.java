@@ -1,5 +1,9 @@
 package io.pgtrail.target.file;
 
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.READ;
+import static java.nio.file.StandardOpenOption.WRITE;
+
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.target.format.Message;
@@ -11,19 +15,18 @@ import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileAttribute;
 import java.util.List;
 import java.util.Set;
 
-/** A file that lines are appended to, and taken back from. */
+/** A file that lines are appended to, and that a rollback truncates. */
 final class LineFile implements Closeable {
   private static final int BUFFER_BYTES = 256 * 1024;
 
   private final FileChannel channel;
   private OutputStream out;
 
-  /** Goes on after so many bytes, which must be there. */
+  /** Opens the file for appending at {@code bytes}, and cuts off whatever follows that offset. */
   LineFile(Path path, long bytes, FileAttribute<?>... attributes) throws IOException {
     if (bytes > 0 && Files.size(path) < bytes) {
       throw new Fault(
@@ -31,11 +34,7 @@ final class LineFile implements Closeable {
           path + " has " + Files.size(path) + " bytes, and " + bytes + " were written to it.",
           "Put it back as it was. Or move it away, and the Replicat begins the next file.");
     }
-    channel =
-        FileChannel.open(
-            path,
-            Set.of(StandardOpenOption.CREATE, StandardOpenOption.READ, StandardOpenOption.WRITE),
-            attributes);
+    channel = FileChannel.open(path, Set.of(CREATE, READ, WRITE), attributes);
     out = appendingAt(bytes);
   }
 
@@ -50,7 +49,7 @@ final class LineFile implements Closeable {
     }
   }
 
-  /** Returns the size. */
+  /** Syncs the file to disk, and returns its size. */
   long sync() throws IOException {
     out.flush();
     channel.force(false);
@@ -62,11 +61,11 @@ final class LineFile implements Closeable {
     Channels.newInputStream(channel.position(0)).transferTo(other);
   }
 
-  void cutTo(long bytes) throws IOException {
+  void truncate(long bytes) throws IOException {
     out = appendingAt(bytes);
   }
 
-  /** Drops what is buffered. */
+  /** Closes the file without flushing, since buffered lines are not committed. */
   @Override
   public void close() throws IOException {
     channel.close();

@@ -19,15 +19,15 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes lines to numbered files. The ledger says how much of the newest counts: data is synced
- * before it, and whatever a crash leaves past it is cut off. That file's name ends in {@code
- * .open}. It loses the ending only when all of it is committed, and is then never touched or missed
- * again.
+ * Writes lines to numbered files, each line exactly once. The ledger has the committed length of
+ * the newest file. Data is synced before the ledger, and a restart cuts off whatever a crash has
+ * left past that length. The newest file ends in {@code .open}. It loses that suffix only when all
+ * of it is committed, and a consumer may then move or delete it.
  */
 public final class RollingFileWriter implements MessageWriter {
   private static final int VERSION = Ledger.VERSION;
 
-  /** The file beside the data. */
+  /** The ledger's file, which lies beside the data. */
   public record Stored(
       int version, String writer, int sequence, long bytes, Instant begun, Ledger ledger) {}
 
@@ -39,7 +39,7 @@ public final class RollingFileWriter implements MessageWriter {
   private Stored stored;
   private @Nullable LineFile open;
 
-  /** {@code writer} tells this Replicat from all others. */
+  /** {@code writer} identifies the Replicat, so that no other one appends to its files. */
   RollingFileWriter(RollingFilesType.Options target, Path prefix, String writer)
       throws IOException {
     this.target = target;
@@ -69,25 +69,25 @@ public final class RollingFileWriter implements MessageWriter {
       throw taken(found.writer());
     }
     if (found != null) {
-      // A kill may have left it, or a file's new name, in the page cache alone.
+      // A kill may have left the ledger, or a file's new name, only in the page cache.
       DurableFiles.syncDirectory(DurableFiles.directoryOf(prefix));
       stored = found;
     }
-    if (stored.bytes() > 0 && !Files.exists(file(true))) {
+    if (stored.bytes() > 0 && !Files.exists(openFile())) {
       stored = next();
     }
-    if (Files.exists(file(false))
-        || (found == null && Files.exists(file(true)) && Files.size(file(true)) > 0)) {
+    if (Files.exists(finishedFile())
+        || (found == null && Files.exists(openFile()) && Files.size(openFile()) > 0)) {
       throw new Fault(
           Code.CHECKPOINT_MOVED,
-          file(false) + " has been written before, and the ledger beside it does not know that.",
+          finishedFile() + " has been written before, and the ledger beside it does not know that.",
           "Put the current " + ledgerFile.getFileName() + " back, or use another TARGETFILE.");
     }
     if (found == null) {
       record(stored);
     }
-    if (Files.exists(file(true))) {
-      open = new LineFile(file(true), stored.bytes());
+    if (Files.exists(openFile())) {
+      open = new LineFile(openFile(), stored.bytes());
     }
     return stored.ledger();
   }
@@ -95,7 +95,7 @@ public final class RollingFileWriter implements MessageWriter {
   @Override
   public void write(List<Message> messages, TrailPosition position) throws IOException {
     if (open == null && !messages.isEmpty()) {
-      open = new LineFile(file(true), 0);
+      open = new LineFile(openFile(), 0);
       DurableFiles.syncDirectory(DurableFiles.directoryOf(prefix));
     }
     if (open != null) {
@@ -106,22 +106,13 @@ public final class RollingFileWriter implements MessageWriter {
   @Override
   public void commit(Ledger ledger) throws IOException {
     long bytes = open == null ? 0 : open.sync();
-    record(
-        new Stored(
-            VERSION,
-            writer,
-            stored.sequence(),
-            bytes,
-            stored.bytes() == 0 ? Instant.now() : stored.begun(),
-            ledger));
-    if (open != null
-        && bytes > 0
-        && (bytes >= target.bytes()
-            || ledger.isEmpty()
-            || stored.begun().plus(target.age()).isBefore(Instant.now()))) {
+    Instant begun = stored.bytes() == 0 ? Instant.now() : stored.begun();
+    record(new Stored(VERSION, writer, stored.sequence(), bytes, begun, ledger));
+    boolean isDue = bytes >= target.bytes() || begun.plus(target.age()).isBefore(Instant.now());
+    if (open != null && bytes > 0 && (isDue || ledger.isEmpty())) {
       open.close();
       open = null;
-      Files.move(file(true), file(false), StandardCopyOption.ATOMIC_MOVE);
+      Files.move(openFile(), finishedFile(), StandardCopyOption.ATOMIC_MOVE);
       DurableFiles.syncDirectory(DurableFiles.directoryOf(prefix));
       stored = next();
     }
@@ -136,20 +127,19 @@ public final class RollingFileWriter implements MessageWriter {
     return new Stored(VERSION, writer, stored.sequence() + 1, 0, Instant.now(), stored.ledger());
   }
 
-  private Path file(boolean isOpen) {
-    return prefix.resolveSibling(
-        String.format(
-            Locale.ROOT,
-            "%s%09d.jsonl%s",
-            prefix.getFileName(),
-            stored.sequence(),
-            isOpen ? ".open" : ""));
+  private Path finishedFile() {
+    String number = String.format(Locale.ROOT, "%09d", stored.sequence());
+return prefix.resolveSibling(prefix.getFileName() + number + ".jsonl");
+  }
+
+  private Path openFile() {
+    return prefix.resolveSibling(finishedFile().getFileName() + ".open");
   }
 
   @Override
   public void rollBack() throws IOException {
     if (open != null) {
-      open.cutTo(stored.bytes());
+      open.truncate(stored.bytes());
     }
   }
 

@@ -10,9 +10,9 @@ import java.io.IOException;
 import java.time.Duration;
 import picocli.CommandLine.Parameters;
 
-/** TARGETFILE. */
+/** Parses TARGETFILE, which chooses rolling files of JSON Lines as the target. */
 public final class RollingFilesType implements TargetType {
-  /** A file is finished at the first commit at which it is so large or so old. */
+  /** A file is finished by the first commit at which it has reached this size or this age. */
   record Options(String prefix, long bytes, Duration age) implements Target.Factory {
     @Override
     public String describe() {

@@ -9,7 +9,7 @@ import io.pgtrail.target.event.MessageWriter;
 import java.io.IOException;
 import picocli.CommandLine.Parameters;
 
-/** TARGETSTDOUT, which has no options. */
+/** Declares TARGETSTDOUT, which chooses standard output as the target and has no options. */
 public final class StandardOutputType implements TargetType, Target.Factory {
   @Override
   public String syntax() {

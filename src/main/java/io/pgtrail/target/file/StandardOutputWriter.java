@@ -21,9 +21,8 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Prints lines. A batch waits in a file until it commits, so nothing that is rolled back is ever
- * printed. Printing cannot be taken back: a crash between that and the ledger has the batch printed
- * again.
+ * Prints lines. A batch is spooled to a file until it commits, so nothing that is rolled back is
+ * ever printed. A crash between printing and storing the ledger prints that batch a second time.
  */
 final class StandardOutputWriter implements MessageWriter {
   private final Path ledgerFile;
@@ -59,13 +58,13 @@ final class StandardOutputWriter implements MessageWriter {
           "Start the Replicat again. It prints its last batch from the start.",
           e);
     }
-    batch.cutTo(0);
+    batch.truncate(0);
     DurableFiles.publish(ledgerFile, Json.encode(ledger));
   }
 
   @Override
   public void rollBack() throws IOException {
-    batch.cutTo(0);
+    batch.truncate(0);
   }
 
   @Override

@@ -1,44 +1,47 @@
 package io.pgtrail.target.format;
 
+import com.fasterxml.jackson.core.JsonGenerator;
 import java.io.IOException;
-import org.jspecify.annotations.Nullable;
 
-/** Reads an array as the server writes it. */
-final class ArrayText {
-  /** Takes its parts from left to right. */
-  interface Visitor {
-    void open(int depth) throws IOException;
-
-    void element(@Nullable String text) throws IOException;
-
-    void close() throws IOException;
-  }
-
-  private ArrayText() {}
-
-  static void read(String text, char delimiter, Visitor visitor) throws IOException {
+/**
+ * Translates the text of a PostgreSQL array to JSON.
+ *
+ * @param hasSchema whether a Connect schema describes it, which allows only one dimension
+ */
+record ArrayText(DebeziumType elements, char delimiter, boolean hasSchema) {
+  void write(JsonGenerator json, String text) throws IOException {
     int depth = 0;
-    // Lower bounds other than 1 stand before the first brace.
+    // The lower bounds that may precede the first brace are skipped.
     for (int at = text.indexOf('{'); at < text.length(); at++) {
       char c = text.charAt(at);
       if (c == '{') {
-        visitor.open(++depth);
+        if (++depth > 1 && hasSchema) {
+          throw new Refusal(
+              "2202E",
+              "it has an array of several dimensions, which its schema cannot say",
+              "Leave SCHEMAS out, or make that column a string by COLMAP: see docs/events.md.");
+        }
+        json.writeStartArray();
       } else if (c == '}') {
         depth--;
-        visitor.close();
+        json.writeEndArray();
       } else if (c == '"') {
         StringBuilder element = new StringBuilder();
         while (text.charAt(++at) != '"') {
           element.append(text.charAt(text.charAt(at) == '\\' ? ++at : at));
         }
-        visitor.element(element.toString());
+        elements.write(json, element.toString());
       } else if (c != delimiter) {
         int start = at;
         while (text.charAt(at + 1) != delimiter && text.charAt(at + 1) != '}') {
           at++;
         }
         String element = text.substring(start, at + 1);
-        visitor.element(element.equals("NULL") ? null : element);
+        if (element.equals("NULL")) {
+          json.writeNull();
+        } else {
+          elements.write(json, element);
+        }
       }
     }
   }

@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/** A schema of Kafka Connect's, as its JSON converter writes one. */
+/** A Kafka Connect schema, which is written as Connect's JSON converter writes it. */
 record ConnectSchema(
     String type,
     @Nullable String name,
@@ -21,6 +21,7 @@ record ConnectSchema(
   record Field(String name, ConnectSchema schema, boolean optional) {}
 
   static final ConnectSchema STRING = of("string");
+  static final ConnectSchema BOOLEAN = of("boolean");
   static final ConnectSchema INT32 = of("int32");
   static final ConnectSchema INT64 = of("int64");
 
@@ -28,15 +29,15 @@ record ConnectSchema(
     return new ConnectSchema(type, null, Map.of(), List.of(), null);
   }
 
-  static ConnectSchema struct(String name, List<Field> fields) {
-    return new ConnectSchema("struct", name, Map.of(), fields, null);
+  static ConnectSchema struct(String name, Field... fields) {
+    return new ConnectSchema("struct", name, Map.of(), List.of(fields), null);
   }
 
   static ConnectSchema arrayOf(ConnectSchema items) {
     return new ConnectSchema("array", null, Map.of(), List.of(), items);
   }
 
-  /** One of the logical types. */
+  /** Returns this schema as the logical type of that name. */
   ConnectSchema named(String logical) {
     return named(logical, Map.of());
   }
@@ -54,20 +55,22 @@ record ConnectSchema(
   }
 
   SerializedString serialized() {
-    return new SerializedString(new String(JsonBytes.of(json -> write(json, false, null)), UTF_8));
+    return new SerializedString(new String(JsonBytes.object(json -> write(json, false)), UTF_8));
   }
 
-  private void write(JsonGenerator json, boolean optional, @Nullable String field)
-      throws IOException {
-    json.writeStartObject();
+  private void write(JsonGenerator json, boolean optional) throws IOException {
     json.writeStringField("type", type);
     if (items != null) {
-      json.writeFieldName("items");
-      items.write(json, true, null);
+      json.writeObjectFieldStart("items");
+      items.write(json, true);
+      json.writeEndObject();
     } else if (type.equals("struct")) {
       json.writeArrayFieldStart("fields");
       for (Field member : fields) {
-        member.schema().write(json, member.optional(), member.name());
+        json.writeStartObject();
+        member.schema().write(json, member.optional());
+        json.writeStringField("field", member.name());
+        json.writeEndObject();
       }
       json.writeEndArray();
     }
@@ -85,9 +88,5 @@ record ConnectSchema(
       }
       json.writeEndObject();
     }
-    if (field != null) {
-      json.writeStringField("field", field);
-    }
-    json.writeEndObject();
   }
 }

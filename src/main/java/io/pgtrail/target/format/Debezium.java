@@ -7,7 +7,6 @@ import com.fasterxml.jackson.core.io.SerializedString;
 import io.pgtrail.config.EventFormat;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Micros;
-import io.pgtrail.model.ReplicaIdentity;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
@@ -21,46 +20,42 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The envelopes of Debezium's connector for PostgreSQL, as Kafka Connect's JSON converter writes
- * them.
- */
+/** Writes the envelopes of Debezium's PostgreSQL connector, as Connect's JSON converter does. */
 final class Debezium implements Format {
   private static final ConnectSchema SOURCE =
       ConnectSchema.struct(
           "io.debezium.connector.postgresql.Source",
-          List.of(
-              ConnectSchema.STRING.required("version"),
-              ConnectSchema.STRING.required("connector"),
-              ConnectSchema.STRING.required("name"),
-              ConnectSchema.INT64.required("ts_ms"),
-              ConnectSchema.STRING.optional("snapshot"),
-              ConnectSchema.STRING.required("db"),
-              ConnectSchema.STRING.optional("sequence"),
-              ConnectSchema.INT64.optional("ts_us"),
-              ConnectSchema.INT64.optional("ts_ns"),
-              ConnectSchema.STRING.required("schema"),
-              ConnectSchema.STRING.required("table"),
-              ConnectSchema.INT64.optional("txId"),
-              ConnectSchema.INT64.optional("lsn"),
-              ConnectSchema.INT64.optional("xmin"),
-              ConnectSchema.STRING.optional("origin")));
+          ConnectSchema.STRING.required("version"),
+          ConnectSchema.STRING.required("connector"),
+          ConnectSchema.STRING.required("name"),
+          ConnectSchema.INT64.required("ts_ms"),
+          ConnectSchema.STRING.optional("snapshot"),
+          ConnectSchema.STRING.required("db"),
+          ConnectSchema.STRING.optional("sequence"),
+          ConnectSchema.INT64.optional("ts_us"),
+          ConnectSchema.INT64.optional("ts_ns"),
+          ConnectSchema.STRING.required("schema"),
+          ConnectSchema.STRING.required("table"),
+          ConnectSchema.INT64.optional("txId"),
+          ConnectSchema.INT64.optional("lsn"),
+          ConnectSchema.INT64.optional("xmin"),
+          ConnectSchema.STRING.optional("origin"));
 
   private static final ConnectSchema TRANSACTION =
       ConnectSchema.struct(
           "event.block",
-          List.of(
-              ConnectSchema.STRING.required("id"),
-              ConnectSchema.INT64.required("total_order"),
-              ConnectSchema.INT64.required("data_collection_order")));
+          ConnectSchema.STRING.required("id"),
+          ConnectSchema.INT64.required("total_order"),
+          ConnectSchema.INT64.required("data_collection_order"));
 
-  /** Tables come and go in a long run. */
+  /** The cache is cleared at this size, or dropped tables would fill the heap in a long run. */
   private static final int MAX_TABLES = 20_000;
 
   private record Subject(TableName name, TableDefinition definition, boolean allOptional) {}
 
-  /** The schemas are null unless they are asked for. */
+  /** A table's encoder and its schemas, which are null without the option SCHEMAS. */
   private record Shape(
+      TableName table,
       DebeziumTable rows,
       @Nullable SerializedString keySchema,
       @Nullable SerializedString envelopeSchema) {}
@@ -69,29 +64,19 @@ final class Debezium implements Format {
   private final String database;
   private final String server;
   private final String version = "pgtrail-" + Release.version();
-  private final boolean isExact;
+  private final boolean refusesNaN;
   private final Map<Subject, Shape> shapes = new HashMap<>();
 
-  Debezium(EventFormat format, String database, boolean isExact) {
+  Debezium(EventFormat format, String database, boolean refusesNaN) {
     this.format = format;
     this.database = database;
     this.server = format.serverOr(database);
-    this.isExact = isExact;
+    this.refusesNaN = refusesNaN;
   }
 
   @Override
   public boolean marksReads() {
     return true;
-  }
-
-  @Override
-  public List<Message> begin(Event.Begin transaction) {
-    return List.of();
-  }
-
-  @Override
-  public List<Message> commit(Event.Begin transaction) {
-    return List.of();
   }
 
   @Override
@@ -106,27 +91,18 @@ final class Debezium implements Format {
     Row after = change.after();
     byte[] key = key(usual, change.oldRow());
     if (after == null) {
-      return deletion(table, key, envelope(table, shape, "d", before, null, place), Map.of());
+      return deletion(table, key, envelope(shape, "d", before, null, place), Map.of());
     }
     if (before == null || key == null || shape.rows().sameKey(before, after)) {
-      String operation = change.kind() == RowChange.Kind.UPDATE ? "u" : place.isRead() ? "r" : "c";
-      return List.of(
-          new Message(
-              table, key, envelope(table, shape, operation, before, after, place), Map.of()));
+      String op = change.kind() == RowChange.Kind.UPDATE ? "u" : place.isRead() ? "r" : "c";
+      return List.of(new Message(table, key, envelope(shape, op, before, after, place), Map.of()));
     }
+    // A changed key is a delete and an insert, which may go to different partitions.
     byte[] newKey = requireNonNull(key(usual, after));
-    List<Message> messages =
-        deletion(
-            table,
-            key,
-            envelope(table, shape, "d", before, null, place),
-            Map.of("__debezium.newkey", newKey));
-    messages.add(
-        new Message(
-            table,
-            newKey,
-            envelope(table, shape, "c", null, after, place),
-            Map.of("__debezium.oldkey", key)));
+    byte[] deleted = envelope(shape, "d", before, null, place);
+    byte[] created = envelope(shape, "c", null, after, place);
+    List<Message> messages = deletion(table, key, deleted, Map.of("__debezium.newkey", newKey));
+    messages.add(new Message(table, newKey, created, Map.of("__debezium.oldkey", key)));
     return messages;
   }
 
@@ -141,20 +117,12 @@ final class Debezium implements Format {
 
   @Override
   public List<Message> truncate(List<TableName> tables, boolean restartIdentity, Place place) {
-    return tables.stream()
-        .map(
-            table -> {
-              Shape shape =
-                  shape(
-                      new Subject(
-                          table,
-                          new TableDefinition(
-                              0, table, List.of(), ReplicaIdentity.NOTHING, List.of()),
-                          false));
-              return new Message(
-                  table, null, envelope(table, shape, "t", null, null, place), Map.of());
-            })
-        .toList();
+    List<Message> messages = new ArrayList<>();
+    for (TableName table : tables) {
+      Shape shape = shape(new Subject(table, TableDefinition.named(0, List.of(table)), false));
+      messages.add(new Message(table, null, envelope(shape, "t", null, null, place), Map.of()));
+    }
+    return messages;
   }
 
   @Override
@@ -163,22 +131,16 @@ final class Debezium implements Format {
     byte[] key =
         wrapped(
             format.schemas() ? SchemaChange.KEY.serialized() : null,
-            json -> {
-              json.writeStartObject();
-              json.writeStringField("databaseName", database);
-              json.writeEndObject();
-            });
+            json -> json.writeStringField("databaseName", database));
     byte[] value =
         wrapped(
             format.schemas() ? SchemaChange.schema(SOURCE).serialized() : null,
             json -> {
-              json.writeStartObject();
               source(json, subject, place);
               json.writeNumberField("ts_ms", System.currentTimeMillis());
               json.writeStringField("databaseName", database);
               json.writeStringField("schemaName", subject.schema());
               SchemaChange.write(json, command);
-              json.writeEndObject();
             });
     return List.of(new Message(null, key, value, Map.of()));
   }
@@ -191,29 +153,25 @@ final class Debezium implements Format {
   }
 
   private Shape describe(Subject subject) {
-    String name =
-        (server + "." + subject.name().schema() + "." + subject.name().name())
-            .replaceAll("[^\\w.-]", "_");
-    DebeziumTable rows = new DebeziumTable(subject.definition(), name, format, isExact);
+    TableName table = subject.name();
+    String name = (server + "." + table.schema() + "." + table.name()).replaceAll("[^\\w.-]", "_");
+    DebeziumTable rows = new DebeziumTable(subject.definition(), name, format, refusesNaN);
     if (!format.schemas()) {
-      return new Shape(rows, null, null);
+      return new Shape(table, rows, null, null);
     }
     ConnectSchema row = rows.rowSchema(subject.allOptional());
-    return new Shape(
-        rows,
-        rows.keySchema().serialized(),
+    ConnectSchema envelope =
         ConnectSchema.struct(
-                name + ".Envelope",
-                List.of(
-                    row.optional("before"),
-                    row.optional("after"),
-                    SOURCE.required("source"),
-                    TRANSACTION.optional("transaction"),
-                    ConnectSchema.STRING.required("op"),
-                    ConnectSchema.INT64.optional("ts_ms"),
-                    ConnectSchema.INT64.optional("ts_us"),
-                    ConnectSchema.INT64.optional("ts_ns")))
-            .serialized());
+            name + ".Envelope",
+            row.optional("before"),
+            row.optional("after"),
+            SOURCE.required("source"),
+            TRANSACTION.optional("transaction"),
+            ConnectSchema.STRING.required("op"),
+            ConnectSchema.INT64.optional("ts_ms"),
+            ConnectSchema.INT64.optional("ts_us"),
+            ConnectSchema.INT64.optional("ts_ns"));
+    return new Shape(table, rows, rows.keySchema().serialized(), envelope.serialized());
   }
 
   private static byte @Nullable [] key(Shape shape, Row row) {
@@ -223,28 +181,19 @@ final class Debezium implements Format {
   }
 
   private byte[] envelope(
-      TableName table,
-      Shape shape,
-      String operation,
-      @Nullable Row before,
-      @Nullable Row after,
-      Place place) {
+      Shape shape, String operation, @Nullable Row before, @Nullable Row after, Place place) {
     return wrapped(
         shape.envelopeSchema(),
         json -> {
-          json.writeStartObject();
-          json.writeFieldName("before");
-          shape.rows().writeRow(json, before, true);
-          json.writeFieldName("after");
-          shape.rows().writeRow(json, after, false);
-          source(json, table, place);
+          shape.rows().writeRow(json, "before", before, true);
+          shape.rows().writeRow(json, "after", after, false);
+          source(json, shape.table(), place);
           json.writeNullField("transaction");
           json.writeStringField("op", operation);
           long now = System.currentTimeMillis();
           json.writeNumberField("ts_ms", now);
           json.writeNumberField("ts_us", now * 1000);
           json.writeNumberField("ts_ns", now * 1_000_000);
-          json.writeEndObject();
         });
   }
 
@@ -277,14 +226,13 @@ final class Debezium implements Format {
   }
 
   private static byte[] wrapped(@Nullable SerializedString schema, JsonBytes.Body payload) {
-    return JsonBytes.of(
+    return JsonBytes.object(
         schema == null
             ? payload
             : json -> {
-              json.writeStartObject();
               json.writeFieldName("schema");
               json.writeRawValue(schema);
-              json.writeFieldName("payload");
+              json.writeObjectFieldStart("payload");
               payload.write(json);
               json.writeEndObject();
             });

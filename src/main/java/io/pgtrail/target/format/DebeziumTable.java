@@ -17,7 +17,7 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** A table's rows, keys and schemas, as Debezium shows them. */
+/** Writes one table's rows, keys and schemas as Debezium does. */
 final class DebeziumTable {
   private final List<Column> columns;
   private final DebeziumType[] types;
@@ -27,19 +27,15 @@ final class DebeziumTable {
   private final String schemaName;
   private final boolean hasSchemas;
 
-  DebeziumTable(TableDefinition table, String schemaName, EventFormat format, boolean isExact) {
+  DebeziumTable(TableDefinition table, String schemaName, EventFormat format, boolean refusesNaN) {
     this.schemaName = schemaName;
     hasSchemas = format.schemas();
     columns = table.columns();
-    types =
-        columns.stream()
-            .map(column -> DebeziumType.of(column.type(), format, isExact))
-            .toArray(DebeziumType[]::new);
-    names =
-        columns.stream()
-            .map(column -> new SerializedString(column.name()))
-            .toArray(SerializedString[]::new);
     all = IntStream.range(0, columns.size()).toArray();
+    types = new DebeziumType[all.length];
+    names = new SerializedString[all.length];
+    Arrays.setAll(types, column -> DebeziumType.of(columns.get(column).type(), format, refusesNaN));
+    Arrays.setAll(names, column -> new SerializedString(columns.get(column).name()));
     key = Keys.of(table);
   }
 
@@ -52,18 +48,22 @@ final class DebeziumTable {
   }
 
   /**
-   * NOT NULL is as the catalog had it when the table was last described, which can be after this
-   * change.
+   * Returns whether a NOT NULL column is NULL. That can happen because the constraint is read from
+   * the catalog, possibly after this change, and a consumer would reject the message by its schema.
    */
   boolean breaksNotNull(RowChange change) {
+    Row before = change.before();
+    Row after = change.after();
     return Arrays.stream(all)
+        .filter(this::isNotNull)
         .anyMatch(
             column ->
-                columns.get(column).is(Column.Trait.NOT_NULL)
-                    && ((change.after() != null && change.after().isNull(column))
-                        || (change.before() != null
-                            && columns.get(column).key()
-                            && change.before().isNull(column))));
+                (after != null && after.isNull(column))
+                    || (before != null && columns.get(column).key() && before.isNull(column)));
+  }
+
+  private boolean isNotNull(int column) {
+    return columns.get(column).is(Column.Trait.NOT_NULL);
   }
 
   ConnectSchema keySchema() {
@@ -75,32 +75,32 @@ final class DebeziumTable {
   }
 
   private ConnectSchema struct(String suffix, int[] members, boolean allOptional) {
-    return ConnectSchema.struct(
-        schemaName + suffix,
-        Arrays.stream(members)
-            .mapToObj(
-                column ->
-                    new ConnectSchema.Field(
-                        columns.get(column).name(),
-                        types[column].schema(),
-                        allOptional || !columns.get(column).is(Column.Trait.NOT_NULL)))
-            .toList());
+    ConnectSchema.Field[] fields = new ConnectSchema.Field[members.length];
+    for (int i = 0; i < members.length; i++) {
+      int column = members[i];
+      boolean optional = allOptional || !isNotNull(column);
+      fields[i] =
+          new ConnectSchema.Field(names[column].getValue(), types[column].schema(), optional);
+    }
+    return ConnectSchema.struct(schemaName + suffix, fields);
   }
 
   void writeKey(JsonGenerator json, Row row) throws IOException {
     write(json, key, row, false);
   }
 
-  void writeRow(JsonGenerator json, @Nullable Row row, boolean isOld) throws IOException {
+  void writeRow(JsonGenerator json, String field, @Nullable Row row, boolean isOld)
+      throws IOException {
     if (row == null) {
-      json.writeNull();
+      json.writeNullField(field);
     } else {
+      json.writeObjectFieldStart(field);
       write(json, all, row, isOld);
+      json.writeEndObject();
     }
   }
 
   private void write(JsonGenerator json, int[] members, Row row, boolean isOld) throws IOException {
-    json.writeStartObject();
     for (int column : members) {
       json.writeFieldName(names[column]);
       DebeziumType type = types[column];
@@ -108,15 +108,12 @@ final class DebeziumTable {
         type.writeUnavailable(json, hasSchemas);
       } else if (row.hasValue(column)) {
         value(json, row, column);
-      } else if (isOld
-          && !columns.get(column).key()
-          && columns.get(column).is(Column.Trait.NOT_NULL)) {
+      } else if (isOld && !columns.get(column).key() && isNotNull(column)) {
         type.write(json, type.zero());
       } else {
         json.writeNull();
       }
     }
-    json.writeEndObject();
   }
 
   private void value(JsonGenerator json, Row row, int column) throws IOException {
@@ -130,7 +127,7 @@ final class DebeziumTable {
         | IllegalArgumentException
         | IndexOutOfBoundsException
         | DateTimeException unfit) {
-      // Without its cause, which may quote the value.
+      // The cause is dropped, since it may quote the value.
       throw new Refusal(
           "22008",
           "the value of "

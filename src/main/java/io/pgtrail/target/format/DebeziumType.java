@@ -11,7 +11,6 @@ import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.HexFormat;
-import java.util.List;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.ToLongFunction;
@@ -22,10 +21,9 @@ import org.postgresql.util.HStoreConverter;
 /**
  * How Debezium, with its default settings, shows the values of one type.
  *
- * @param writer null where the server's text is the string
- * @param zero the server's text of what stands for an old value that is NOT NULL and was not sent
- * @param unavailable that of what stands for a large value that an update left alone; null if the
- *     type has no room for one
+ * @param writer null if the server's text is written as a JSON string
+ * @param zero the placeholder, as server text, for a NOT NULL old value that was not sent
+ * @param unavailable the placeholder for an unchanged TOAST value; null if the type can hold none
  */
 record DebeziumType(
     ConnectSchema schema, @Nullable Writer writer, String zero, @Nullable String unavailable) {
@@ -33,8 +31,14 @@ record DebeziumType(
   private static final byte[] PLACEHOLDER_BYTES = PLACEHOLDER.getBytes(UTF_8);
   private static final String TIME = "io.debezium.time.";
   private static final String DATA = "io.debezium.data.";
+  private static final String DECIMAL = "org.apache.kafka.connect.data.Decimal";
   private static final ConnectSchema BYTES = ConnectSchema.of("bytes");
   private static final ConnectSchema DOUBLE = ConnectSchema.of("double");
+  private static final ConnectSchema VARIABLE_SCALE =
+      ConnectSchema.struct(
+          DATA + "VariableScaleDecimal",
+          ConnectSchema.INT32.required("scale"),
+          BYTES.required("value"));
 
   /** Writes a value, given the server's text. */
   @FunctionalInterface
@@ -42,58 +46,52 @@ record DebeziumType(
     void write(JsonGenerator json, String text) throws IOException;
   }
 
-  static DebeziumType of(ColumnType type, EventFormat format, boolean isExact) {
+  static DebeziumType of(ColumnType type, EventFormat format, boolean refusesNaN) {
     if (type.name().endsWith("[]")) {
       String element = type.name().substring(0, type.name().length() - 2);
-      return array(
-          element,
-          of(new ColumnType(0, type.modifier(), element), format, isExact),
-          format.schemas());
+      ColumnType elementType = new ColumnType(0, type.modifier(), element);
+      return array(element, of(elementType, format, refusesNaN), format.schemas());
     }
     int modifier = type.modifier();
     int digits = modifier < 0 ? 6 : modifier;
     int unit = digits <= 3 ? 1000 : 1;
     return switch (type.name().replaceFirst(".*\\.(hstore|ltree)$", "$1")) {
-      case "boolean" -> truth();
-      case "smallint" -> integer("int16");
-      case "integer" -> integer("int32");
-      case "bigint", "oid" -> integer("int64");
-      case "real" -> floating("float");
-      case "double precision" -> floating("double");
+      case "boolean" -> bool();
+      case "smallint" -> number("int16", JsonGenerator::writeNumber);
+      case "integer" -> number("int32", JsonGenerator::writeNumber);
+      case "bigint", "oid" -> number("int64", JsonGenerator::writeNumber);
+      case "real" -> number("float", (json, text) -> json.writeNumber(Float.parseFloat(text)));
+      case "double precision" ->
+          number("double", (json, text) -> json.writeNumber(Double.parseDouble(text)));
       case "numeric" ->
           format.decimalsAsText()
               ? new DebeziumType(ConnectSchema.STRING, null, "0", PLACEHOLDER)
-              : numeric(modifier, isExact);
+              : numeric(modifier, refusesNaN);
       case "money" -> money(format.decimalsAsText());
-      case "bytea" ->
-          new DebeziumType(
-              BYTES,
-              (json, text) -> json.writeBinary(HexFormat.of().parseHex(text, 2, text.length())),
-              "\\x",
-              "\\x" + HexFormat.of().formatHex(PLACEHOLDER_BYTES));
-      case "\"bit\"", "bit varying" -> modifier == 1 ? truth() : bits(modifier);
-      case "date" -> counted(ConnectSchema.INT32, "Date", TimeText::days, "1970-01-01");
+      case "bytea" -> bytea();
+      case "\"bit\"", "bit varying" -> modifier == 1 ? bool() : bits(modifier);
+      case "date" -> temporal(ConnectSchema.INT32, "Date", TimeText::days, "1970-01-01");
       case "time without time zone" ->
-          counted(
+          temporal(
               unit == 1 ? ConnectSchema.INT64 : ConnectSchema.INT32,
               unit == 1 ? "MicroTime" : "Time",
               text -> TimeText.micros(text) / unit,
               "00:00:00");
       case "timestamp without time zone" ->
-          counted(
+          temporal(
               ConnectSchema.INT64,
               unit == 1 ? "MicroTimestamp" : "Timestamp",
               text -> TimeText.sinceEpoch(text, unit),
               "1970-01-01 00:00:00");
       case "interval" ->
-          counted(ConnectSchema.INT64, "MicroDuration", TimeText::duration, "00:00:00");
+          temporal(ConnectSchema.INT64, "MicroDuration", TimeText::duration, "00:00:00");
       case "timestamp with time zone" ->
-          reworded(
+          converted(
               TIME + "ZonedTimestamp", text -> TimeText.zoned(text, digits), TimeText.EPOCH, null);
       case "time with time zone" ->
-          reworded(TIME + "ZonedTime", TimeText::zonedTime, "00:00:00+00", null);
+          converted(TIME + "ZonedTime", TimeText::zonedTime, "00:00:00+00", null);
       case "hstore" ->
-          reworded(
+          converted(
               DATA + "Json",
               DebeziumType::hstore,
               "",
@@ -125,72 +123,46 @@ record DebeziumType(
     return new DebeziumType(schema, null, "", PLACEHOLDER);
   }
 
-  private static DebeziumType truth() {
-    return new DebeziumType(
-        ConnectSchema.of("boolean"),
-        (json, text) -> json.writeBoolean(text.equals("t") || text.equals("1")),
-        "f",
-        null);
+  private static DebeziumType bool() {
+    Writer writer = (json, text) -> json.writeBoolean(text.equals("t") || text.equals("1"));
+    return new DebeziumType(ConnectSchema.BOOLEAN, writer, "f", null);
   }
 
-  private static DebeziumType integer(String size) {
-    return new DebeziumType(ConnectSchema.of(size), JsonGenerator::writeNumber, "0", null);
+  private static DebeziumType bytea() {
+    HexFormat hex = HexFormat.of();
+    Writer writer = (json, text) -> json.writeBinary(hex.parseHex(text, 2, text.length()));
+    return new DebeziumType(BYTES, writer, "\\x", "\\x" + hex.formatHex(PLACEHOLDER_BYTES));
   }
 
-  private static DebeziumType floating(String size) {
-    return new DebeziumType(
-        ConnectSchema.of(size),
-        (json, text) -> {
-          if (size.equals("float")) {
-            json.writeNumber(Float.parseFloat(text));
-          } else {
-            json.writeNumber(Double.parseDouble(text));
-          }
-        },
-        "0",
-        null);
+  private static DebeziumType number(String size, Writer writer) {
+    return new DebeziumType(ConnectSchema.of(size), writer, "0", null);
   }
 
-  private static DebeziumType counted(
+  private static DebeziumType temporal(
       ConnectSchema number, String name, ToLongFunction<String> count, String zero) {
-    return new DebeziumType(
-        number.named(TIME + name),
-        (json, text) -> json.writeNumber(count.applyAsLong(text)),
-        zero,
-        null);
+    Writer writer = (json, text) -> json.writeNumber(count.applyAsLong(text));
+    return new DebeziumType(number.named(TIME + name), writer, zero, null);
   }
 
-  private static DebeziumType reworded(
-      String name, UnaryOperator<String> reword, String zero, @Nullable String unavailable) {
-    return new DebeziumType(
-        ConnectSchema.STRING.named(name),
-        (json, text) -> json.writeString(reword.apply(text)),
-        zero,
-        unavailable);
+  private static DebeziumType converted(
+      String name, UnaryOperator<String> convert, String zero, @Nullable String unavailable) {
+    Writer writer = (json, text) -> json.writeString(convert.apply(text));
+    return new DebeziumType(ConnectSchema.STRING.named(name), writer, zero, unavailable);
   }
 
-  private static DebeziumType numeric(int modifier, boolean isExact) {
-    // The modifier has the precision above, and the scale as 11 bits with a sign.
+  private static DebeziumType numeric(int modifier, boolean refusesNaN) {
+    // A typmod has the precision in its upper half, and the scale in 11 signed bits.
     int scale = (((modifier - 4) & 0x7FF) ^ 1024) - 1024;
+    String precision = Integer.toString((modifier - 4) >> 16);
     ConnectSchema schema =
         modifier < 0
-            ? ConnectSchema.struct(
-                DATA + "VariableScaleDecimal",
-                List.of(ConnectSchema.INT32.required("scale"), BYTES.required("value")))
-            : decimal(
-                Map.of(
-                    "scale",
-                    Integer.toString(scale),
-                    "connect.decimal.precision",
-                    Integer.toString((modifier - 4) >> 16)));
-    return new DebeziumType(
-        schema,
+            ? VARIABLE_SCALE
+            : BYTES.named(
+                DECIMAL, Map.of("scale", "" + scale, "connect.decimal.precision", precision));
+    Writer writer =
         (json, text) -> {
-          if (!JsonBytes.isFinite(text) && isExact) {
-            throw Refusal.notANumber();
-          }
           if (!JsonBytes.isFinite(text)) {
-            json.writeNull();
+            JsonBytes.notANumber(json, refusesNaN);
           } else if (modifier >= 0) {
             json.writeBinary(new BigDecimal(text).setScale(scale).unscaledValue().toByteArray());
           } else {
@@ -200,18 +172,13 @@ record DebeziumType(
             json.writeBinaryField("value", number.unscaledValue().toByteArray());
             json.writeEndObject();
           }
-        },
-        "0",
-        null);
-  }
-
-  private static ConnectSchema decimal(Map<String, String> parameters) {
-    return BYTES.named("org.apache.kafka.connect.data.Decimal", parameters);
+        };
+    return new DebeziumType(schema, writer, "0", null);
   }
 
   private static DebeziumType money(boolean asText) {
     return new DebeziumType(
-        asText ? ConnectSchema.STRING : decimal(Map.of("scale", "2")),
+        asText ? ConnectSchema.STRING : BYTES.named(DECIMAL, Map.of("scale", "2")),
         (json, text) -> {
           BigDecimal amount = new BigDecimal(text.replace("$", "").replace(",", ""));
           if (asText) {
@@ -224,12 +191,11 @@ record DebeziumType(
         null);
   }
 
-  /** The last bit is the lowest of the first byte. */
+  /** Debezium packs bits little-endian: the string's last bit is the lowest of the first byte. */
   private static DebeziumType bits(int length) {
+    String limit = Integer.toString(length < 0 ? Integer.MAX_VALUE : length);
     return new DebeziumType(
-        BYTES.named(
-            DATA + "Bits",
-            Map.of("length", Integer.toString(length < 0 ? Integer.MAX_VALUE : length))),
+        BYTES.named(DATA + "Bits", Map.of("length", limit)),
         (json, text) -> {
           byte[] bytes = new byte[(text.length() + 7) / 8];
           for (int bit = 0; bit < text.length(); bit++) {
@@ -242,43 +208,33 @@ record DebeziumType(
   }
 
   private static String hstore(String text) {
-    return new String(
-        JsonBytes.of(
-            json -> {
-              json.writeStartObject();
-              for (Map.Entry<String, @Nullable String> pair :
-                  HStoreConverter.fromString(text).entrySet()) {
-                json.writeStringField(pair.getKey(), pair.getValue());
-              }
-              json.writeEndObject();
-            }),
-        UTF_8);
+    Map<String, @Nullable String> pairs = HStoreConverter.fromString(text);
+    JsonBytes.Body fields =
+        json -> {
+          for (String key : pairs.keySet()) {
+            json.writeStringField(key, pairs.get(key));
+          }
+        };
+    return new String(JsonBytes.object(fields), UTF_8);
   }
 
   private static DebeziumType point() {
     return new DebeziumType(
         ConnectSchema.struct(
             DATA + "geometry.Point",
-            List.of(
-                DOUBLE.required("x"),
-                DOUBLE.required("y"),
-                BYTES.optional("wkb"),
-                ConnectSchema.INT32.optional("srid"))),
+            DOUBLE.required("x"),
+            DOUBLE.required("y"),
+            BYTES.optional("wkb"),
+            ConnectSchema.INT32.optional("srid")),
         (json, text) -> {
           double x = Double.parseDouble(text.substring(1, text.indexOf(',')));
           double y = Double.parseDouble(text.substring(text.indexOf(',') + 1, text.length() - 1));
           json.writeStartObject();
           json.writeNumberField("x", x);
           json.writeNumberField("y", y);
+          ByteBuffer wkb = ByteBuffer.allocate(21).order(ByteOrder.LITTLE_ENDIAN);
           json.writeBinaryField(
-              "wkb",
-              ByteBuffer.allocate(21)
-                  .order(ByteOrder.LITTLE_ENDIAN)
-                  .put((byte) 1)
-                  .putInt(1)
-                  .putDouble(x)
-                  .putDouble(y)
-                  .array());
+              "wkb", wkb.put((byte) 1).putInt(1).putDouble(x).putDouble(y).array());
           json.writeNullField("srid");
           json.writeEndObject();
         },
@@ -293,45 +249,14 @@ record DebeziumType(
             : name.matches("smallint|integer|bigint")
                 ? PLACEHOLDER.chars().mapToObj(Integer::toString).collect(joining(",", "{", "}"))
                 : null;
+    ArrayText array = new ArrayText(element, name.equals("box") ? ';' : ',', hasSchema);
     return new DebeziumType(
-        ConnectSchema.arrayOf(element.schema()),
-        (json, text) ->
-            ArrayText.read(
-                text,
-                name.equals("box") ? ';' : ',',
-                new ArrayText.Visitor() {
-                  @Override
-                  public void open(int depth) throws IOException {
-                    if (depth > 1 && hasSchema) {
-                      throw new Refusal(
-                          "2202E",
-                          "it has an array of several dimensions, which its schema cannot say",
-                          "Leave SCHEMAS out, or make that column a string by COLMAP: see docs/events.md.");
-                    }
-                    json.writeStartArray();
-                  }
-
-                  @Override
-                  public void element(@Nullable String item) throws IOException {
-                    if (item == null) {
-                      json.writeNull();
-                    } else {
-                      element.write(json, item);
-                    }
-                  }
-
-                  @Override
-                  public void close() throws IOException {
-                    json.writeEndArray();
-                  }
-                }),
-        "{}",
-        unavailable);
+        ConnectSchema.arrayOf(element.schema()), array::write, "{}", unavailable);
   }
 
   /**
-   * Null would pass for a value, so a type without a placeholder of its own gets the string, unless
-   * a schema forbids that.
+   * Writes the placeholder for an unchanged TOAST value. A consumer would take null for the new
+   * value, so a type without a placeholder gets the string one, unless a schema forbids that.
    */
   void writeUnavailable(JsonGenerator json, boolean hasSchema) throws IOException {
     if (unavailable != null) {

@@ -7,6 +7,7 @@ import io.pgtrail.model.Event;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
+import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import java.io.IOException;
 import java.util.List;
@@ -14,8 +15,8 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Turns a stream's events into a format's messages. A transaction of which nothing is told leaves
- * no trace, and the same events always get the same ordinals. One thread uses it.
+ * Turns a stream's events into a format's messages. A transaction without messages gets no BEGIN or
+ * COMMIT, and the same events always get the same ordinals. One thread uses it.
  */
 public final class EventEncoder {
   /** Takes all messages of one event, or refuses them all. */
@@ -31,23 +32,24 @@ public final class EventEncoder {
   private boolean hasBegun;
   private @Nullable DdlCommand lastCommand;
 
-  /** Whether the rows that come were sent by DDL, and whether the table had them before. */
+  /** This is true while the changes are row images that follow a DDL command. */
   private boolean inImages;
 
+  /** This is true if consumers have had those rows before, so that inserts would double them. */
   private boolean imagesRepeatRows;
 
-  /** If it {@code isExact}, a number that the format would turn into null is refused. */
-  public EventEncoder(EventFormat format, String database, boolean isExact, Listener listener) {
+  /** With {@code refusesNaN}, a NaN or an infinity is refused and not written as null. */
+  public EventEncoder(EventFormat format, String database, boolean refusesNaN, Listener listener) {
     this.listener = listener;
     this.format =
         switch (format.syntax()) {
-          case DEBEZIUM -> new Debezium(format, database, isExact);
-          case WAL2JSON -> new Wal2Json(format.decimalsAsText(), isExact);
+          case DEBEZIUM -> new Debezium(format, database, refusesNaN);
+          case WAL2JSON -> new Wal2Json(format.decimalsAsText(), refusesNaN);
           case TEST_DECODING -> new TestDecoding();
         };
   }
 
-  /** Tells an event as it is, as far as it concerns the {@code wanted} tables. */
+  /** Encodes an event without any mapping, as far as it concerns the {@code wanted} tables. */
   public void tell(Event event, Predicate<TableName> wanted) throws IOException {
     follow(event);
     List<TableName> tables =
@@ -61,20 +63,15 @@ public final class EventEncoder {
       truncate(tables, truncate.restartIdentity());
     } else if (event instanceof Event.Ddl) {
       DdlCommand command = requireNonNull(lastCommand);
-      ddl(
-          command.with(
-              command.statement(),
-              command.changes().stream()
-                  .filter(
-                      change ->
-                          change.object().lineage().stream().anyMatch(wanted)
-                              || wanted.test(change.object().name()))
-                  .toList(),
-              List.of()));
+      Predicate<DbObject> isWanted =
+          object -> object.lineage().stream().anyMatch(wanted) || wanted.test(object.name());
+      List<DdlCommand.Change> changes =
+          command.changes().stream().filter(change -> isWanted.test(change.object())).toList();
+      ddl(command.with(command.statement(), changes, List.of()));
     }
   }
 
-  /** Has to see every event, before anything is told of it. */
+  /** Tracks the transaction. The caller passes every event here before it encodes that event. */
   public void follow(Event event) throws IOException {
     if (event instanceof Event.Begin begin) {
       open = begin;
@@ -98,7 +95,7 @@ public final class EventEncoder {
     }
   }
 
-  public Event.Begin transaction() {
+  private Event.Begin transaction() {
     return requireNonNull(open);
   }
 

@@ -6,24 +6,28 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DdlCommand;
 import java.util.List;
 
-/** Words events as one program does. It keeps nothing but what it has worked out about tables. */
+/** Encodes events in one program's format. Its only state is a cache of tables' descriptions. */
 interface Format {
   /**
-   * Where an event stands.
+   * An event's position in the stream.
    *
-   * @param ordinal among those of its transaction, from 1
-   * @param isRead whether it is a row as it was found, and no change
+   * @param ordinal its number within its transaction, from 1
+   * @param isRead whether it is a row of a snapshot, and not a change
    */
   record Place(Event.Begin transaction, long ordinal, boolean isRead) {}
 
-  List<Message> begin(Event.Begin transaction);
+  default List<Message> begin(Event.Begin transaction) {
+    return List.of();
+  }
 
-  List<Message> commit(Event.Begin transaction);
+  default List<Message> commit(Event.Begin transaction) {
+    return List.of();
+  }
 
   /**
-   * Perhaps more than one, as for a changed key.
+   * Returns a change's messages. A changed key or a tombstone makes more than one.
    *
-   * @throws Refusal if a value has no form here
+   * @throws Refusal if the format cannot represent a value
    */
   List<Message> change(TableName table, RowChange change, Place place);
 
@@ -33,7 +37,7 @@ interface Format {
     return List.of();
   }
 
-  /** Whether it can tell a row that was read from one that was inserted. */
+  /** Returns whether the format can tell a snapshot's row from an insert. */
   default boolean marksReads() {
     return false;
   }

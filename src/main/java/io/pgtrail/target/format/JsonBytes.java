@@ -9,7 +9,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 
-/** Writes one JSON value into an array. */
+/** Writes JSON objects as UTF-8. */
 final class JsonBytes {
   private static final JsonFactory JSON =
       JsonFactory.builder()
@@ -24,20 +24,34 @@ final class JsonBytes {
 
   private JsonBytes() {}
 
-  static byte[] of(Body body) {
+  /** Returns a JSON object with the fields that {@code body} writes. */
+  static byte[] object(Body body) {
     // The generator has a buffer of its own, so this one is mostly written once.
     ByteArrayOutputStream bytes = new ByteArrayOutputStream(0);
     try (JsonGenerator json = JSON.createGenerator(bytes)) {
+      json.writeStartObject();
       body.write(json);
+      json.writeEndObject();
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
     return bytes.toByteArray();
   }
 
-  /** A column's value as a string, without decoding it. */
+  /** Writes a column's value as a string, without decoding its UTF-8. */
   static void string(JsonGenerator json, Row row, int column) throws IOException {
     json.writeUTF8String(row.array(column), row.offset(column), row.length(column));
+  }
+
+  /** Writes null for a NaN or an infinity, as JSON has no such number, or else refuses it. */
+  static void notANumber(JsonGenerator json, boolean refuses) throws IOException {
+    if (refuses) {
+      throw new Refusal(
+          "22003",
+          "it has a NaN or an infinity, for which the format has no number",
+          "Add DECIMALSASTEXT to FORMAT.");
+    }
+    json.writeNull();
   }
 
   static boolean isFinite(String number) {

@@ -1,6 +1,7 @@
 package io.pgtrail.target.format;
 
 import io.pgtrail.model.Column;
+import io.pgtrail.model.Column.Trait;
 import io.pgtrail.model.ReplicaIdentity;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
@@ -8,35 +9,30 @@ import java.util.List;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
-/** Which columns make a row's key for a consumer. */
+/** Chooses the columns of a message's key. */
 public final class Keys {
   private Keys() {}
 
-  /** Those of KEYCOLS, else of the replica identity, else of the primary key; perhaps none. */
+  /** Returns the columns of KEYCOLS, else the replica identity, else the primary key, if any. */
   static int[] of(TableDefinition table) {
     List<Column> columns = table.columns();
+    boolean hasIndex =
+        table.identity() != ReplicaIdentity.FULL && table.identity() != ReplicaIdentity.NOTHING;
+    Predicate<Column> isDeclared = column -> column.is(Trait.DECLARED_KEY);
     Predicate<Column> isKey =
-        columns.stream().anyMatch(column -> column.is(Column.Trait.DECLARED_KEY))
-            ? column -> column.is(Column.Trait.DECLARED_KEY)
-            : table.identity() == ReplicaIdentity.FULL
-                    || table.identity() == ReplicaIdentity.NOTHING
-                ? column -> column.is(Column.Trait.PRIMARY_KEY)
-                : Column::key;
-    Predicate<Column> tellsRowsApart =
-        isKey.and(column -> !column.is(Column.Trait.CONSTANT) && !column.is(Column.Trait.TOKEN));
-    // A constant tells the rows of several sources apart.
-    return columns.stream().noneMatch(tellsRowsApart)
-        ? new int[0]
-        : IntStream.range(0, columns.size())
-            .filter(
-                place ->
-                    !columns.get(place).is(Column.Trait.TOKEN)
-                        && (isKey.test(columns.get(place))
-                            || columns.get(place).is(Column.Trait.CONSTANT)))
+        columns.stream().anyMatch(isDeclared)
+            ? isDeclared
+            : hasIndex ? Column::key : column -> column.is(Trait.PRIMARY_KEY);
+    // A constant joins the key to tell several sources apart, but constants alone are no key.
+    int[] key =
+        IntStream.range(0, columns.size())
+            .filter(i -> !columns.get(i).is(Trait.TOKEN))
+            .filter(i -> isKey.test(columns.get(i)) || columns.get(i).is(Trait.CONSTANT))
             .toArray();
+    return IntStream.of(key).allMatch(i -> columns.get(i).is(Trait.CONSTANT)) ? new int[0] : key;
   }
 
-  /** For a message. */
+  /** Describes a change's key for an error message. */
   public static String describe(RowChange change) {
     int[] key = of(change.table());
     return key.length == 0

@@ -21,7 +21,7 @@ public record Message(
     return new Message(null, null, value, Map.of());
   }
 
-  /** Writes it as a line, unless it is a tombstone. */
+  /** Writes the value as a line, unless this is a tombstone. */
   public void writeLine(OutputStream out) throws IOException {
     if (value != null) {
       out.write(value);

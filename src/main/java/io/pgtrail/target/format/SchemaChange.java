@@ -7,15 +7,13 @@ import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.Fact;
 import java.io.IOException;
-import java.util.List;
 
-/** DDL, after the schema change events that Debezium has for other databases. */
+/** Writes DDL like Debezium's schema change events, which it has only for other databases. */
 final class SchemaChange {
   private static final String NAME = "io.debezium.connector.";
   static final ConnectSchema KEY =
       ConnectSchema.struct(
-          NAME + "postgresql.SchemaChangeKey",
-          List.of(ConnectSchema.STRING.required("databaseName")));
+          NAME + "postgresql.SchemaChangeKey", ConnectSchema.STRING.required("databaseName"));
 
   private SchemaChange() {}
 
@@ -24,35 +22,32 @@ final class SchemaChange {
     ConnectSchema column =
         ConnectSchema.struct(
             NAME + "schema.Column",
-            List.of(
-                text.required("name"),
-                text.required("typeExpression"),
-                ConnectSchema.INT32.required("position"),
-                ConnectSchema.of("boolean").required("optional")));
+            text.required("name"),
+            text.required("typeExpression"),
+            ConnectSchema.INT32.required("position"),
+            ConnectSchema.BOOLEAN.required("optional"));
     ConnectSchema table =
         ConnectSchema.struct(
-            NAME + "schema.Table", List.of(ConnectSchema.arrayOf(column).required("columns")));
+            NAME + "schema.Table", ConnectSchema.arrayOf(column).required("columns"));
     ConnectSchema change =
         ConnectSchema.struct(
             NAME + "schema.Change",
-            List.of(
-                text.required("type"),
-                text.required("id"),
-                text.optional("previousId"),
-                table.optional("table")));
+            text.required("type"),
+            text.required("id"),
+            text.optional("previousId"),
+            table.optional("table"));
     return ConnectSchema.struct(
         NAME + "postgresql.SchemaChangeValue",
-        List.of(
-            source.required("source"),
-            ConnectSchema.INT64.optional("ts_ms"),
-            text.optional("databaseName"),
-            text.optional("schemaName"),
-            text.required("tag"),
-            text.optional("ddl"),
-            ConnectSchema.arrayOf(change).required("tableChanges")));
+        source.required("source"),
+        ConnectSchema.INT64.optional("ts_ms"),
+        text.optional("databaseName"),
+        text.optional("schemaName"),
+        text.required("tag"),
+        text.optional("ddl"),
+        ConnectSchema.arrayOf(change).required("tableChanges"));
   }
 
-  /** The fields from the tag on. */
+  /** Writes the event's fields from "tag" on. */
   static void write(JsonGenerator json, DdlCommand command) throws IOException {
     json.writeStringField("tag", command.tag());
     json.writeStringField("ddl", command.statement().isEmpty() ? null : command.statement());

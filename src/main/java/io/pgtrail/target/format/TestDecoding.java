@@ -14,9 +14,9 @@ import java.util.Map;
 import java.util.Set;
 import java.util.WeakHashMap;
 
-/** The text of PostgreSQL's own test_decoding. */
+/** Writes the text of PostgreSQL's test_decoding plugin. */
 final class TestDecoding implements Format {
-  /** The keywords that the server quotes, though it takes them as a column's name. */
+  /** quote_identifier quotes these keywords, although they are legal as column names. */
   private static final Set<String> QUOTED =
       Set.of(
           """
@@ -26,7 +26,7 @@ final class TestDecoding implements Format {
       xmlnamespaces xmlparse xmlpi xmlroot xmlserialize xmltable"""
               .split(" "));
 
-  private final Map<TableDefinition, List<String>> types = new WeakHashMap<>();
+  private final Map<TableDefinition, List<TypeName>> types = new WeakHashMap<>();
 
   @Override
   public List<Message> begin(Event.Begin transaction) {
@@ -52,40 +52,32 @@ final class TestDecoding implements Format {
   }
 
   private void row(StringBuilder text, TableDefinition table, Row row, boolean withNulls) {
-    List<String> names =
-        types.computeIfAbsent(
-            table, unused -> table.columns().stream().map(TypeNames::bare).toList());
+    List<TypeName> known = types.computeIfAbsent(table, TypeName::ofColumns);
     for (int column = 0; column < row.size(); column++) {
       if (withNulls || !row.isNull(column)) {
+        TypeName type = known.get(column);
         String value = row.text(column);
-        text.append(' ')
-            .append(name(table.columns().get(column).name()))
-            .append('[')
-            .append(names.get(column))
-            .append("]:")
-            .append(
-                value != null
-                    ? literal(names.get(column), value)
-                    : row.isNull(column) ? "null" : "unchanged-toast-datum");
+        String absent = row.isNull(column) ? "null" : "unchanged-toast-datum";
+        text.append(' ').append(name(table.columns().get(column).name()));
+        text.append('[').append(type.bare()).append("]:");
+        text.append(value != null ? literal(type, value) : absent);
       }
     }
   }
 
-  private static String literal(String type, String value) {
-    return switch (type) {
+  private static String literal(TypeName type, String value) {
+    return switch (type.bare()) {
       case "boolean" -> Boolean.toString(value.equals("t"));
       case "bit", "bit varying" -> "B'" + value + "'";
-      default -> TypeNames.isNumber(type) ? value : "'" + value.replace("'", "''") + "'";
+      default -> type.isNumber() ? value : "'" + value.replace("'", "''") + "'";
     };
   }
 
   @Override
   public List<Message> truncate(List<TableName> tables, boolean restartIdentity, Place place) {
-    return line(
-        "table "
-            + tables.stream().map(TestDecoding::name).collect(joining(", "))
-            + ": TRUNCATE: "
-            + (restartIdentity ? "restart_seqs" : "(no-flags)"));
+    String names = tables.stream().map(TestDecoding::name).collect(joining(", "));
+    String flags = restartIdentity ? "restart_seqs" : "(no-flags)";
+    return line("table " + names + ": TRUNCATE: " + flags);
   }
 
   private static String name(TableName table) {

@@ -8,17 +8,14 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads dates and times as the server writes them under our settings, into the numbers and strings
- * that Debezium makes of them.
- */
+/** Converts dates and times from the text of our sessions to Debezium's numbers and strings. */
 final class TimeText {
-  /** As Debezium writes it for an old value that was not sent. */
+  /** Debezium writes this for an old timestamptz that was not sent. */
   static final String EPOCH = "1970-01-01T00:00:00Z";
 
   private static final long MICROS_PER_DAY = 86_400_000_000L;
 
-  /** Debezium's: a twelfth of 365.25 days. */
+  /** Debezium counts a month as a twelfth of 365.25 days. */
   private static final long MICROS_PER_MONTH = MICROS_PER_DAY * 1461 / 48;
 
   private static final long INFINITY_IN_MILLIS = 9_223_372_036_825_200_000L;
@@ -44,7 +41,7 @@ final class TimeText {
         Integer.parseInt(text, dash + 4, dash + 6, 10));
   }
 
-  /** Of the hours, minutes and seconds at the start of the text. There may be 24 hours or more. */
+  /** Converts the hh:mm:ss at the start of the text, which may be 24 hours or more. */
   static long micros(String time) {
     int colon = time.indexOf(':');
     long seconds =
@@ -62,7 +59,7 @@ final class TimeText {
     return micros;
   }
 
-  /** Since 1970, in units of so many microseconds. */
+  /** Returns the time since 1970, in steps of {@code unit} microseconds. */
   static long sinceEpoch(String timestamp, int unit) {
     if (timestamp.equals("infinity")) {
       return unit == 1 ? Long.MAX_VALUE : INFINITY_IN_MILLIS;
@@ -75,17 +72,14 @@ final class TimeText {
         micros(timestamp.substring(timestamp.indexOf(' ') + 1)) / unit);
   }
 
-  /** The text is in UTC. */
+  /** Converts a timestamptz to ISO 8601. The text is in UTC, as all our sessions are. */
   static String zoned(String timestamp, int digits) {
     if (timestamp.endsWith("infinity") || timestamp.equals(EPOCH)) {
       return timestamp;
     }
     // An expression's value may be a date alone.
-    return dateOf(timestamp)
-        + "T"
-        + clock(
-            timestamp.contains(":") ? micros(timestamp.substring(timestamp.indexOf(' ') + 1)) : 0,
-            digits);
+    String time = timestamp.substring(timestamp.indexOf(' ') + 1);
+    return dateOf(timestamp) + "T" + clock(time.contains(":") ? micros(time) : 0, digits);
   }
 
   static String zonedTime(String time) {
@@ -99,11 +93,8 @@ final class TimeText {
   private static String clock(long micros, int digits) {
     String whole =
         DateTimeFormatter.ISO_LOCAL_TIME.format(LocalTime.ofSecondOfDay(micros / 1_000_000));
-    return whole
-        + (digits == 0
-            ? ""
-            : "." + Long.toString(1_000_000 + micros % 1_000_000).substring(1, 1 + digits))
-        + "Z";
+    String fraction = Long.toString(1_000_000 + micros % 1_000_000).substring(1, 1 + digits);
+    return whole + (digits == 0 ? "" : "." + fraction) + "Z";
   }
 
   static long duration(String interval) {
@@ -115,10 +106,10 @@ final class TimeText {
       throw new IllegalArgumentException();
     }
     long clock = parts.group(5).isEmpty() ? 0 : micros(parts.group(5));
+    long months = 12 * count(parts.group(1)) + count(parts.group(2));
     long days =
         Math.addExact(
-            Math.multiplyExact(
-                12 * count(parts.group(1)) + count(parts.group(2)), MICROS_PER_MONTH),
+            Math.multiplyExact(months, MICROS_PER_MONTH),
             Math.multiplyExact(count(parts.group(3)), MICROS_PER_DAY));
     return Math.addExact(days, parts.group(4).equals("-") ? -clock : clock);
   }

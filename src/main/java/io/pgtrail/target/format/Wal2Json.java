@@ -16,17 +16,16 @@ import java.util.WeakHashMap;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** Format 2 of wal2json, with that plugin's default options. */
+/** Writes format 2 of wal2json, with that plugin's default options. */
 final class Wal2Json implements Format {
-  private record Type(String bare, String shown) {}
 
   private final boolean numbersAsText;
-  private final boolean isExact;
-  private final Map<TableDefinition, List<Type>> types = new WeakHashMap<>();
+  private final boolean refusesNaN;
+  private final Map<TableDefinition, List<TypeName>> types = new WeakHashMap<>();
 
-  Wal2Json(boolean numbersAsText, boolean isExact) {
+  Wal2Json(boolean numbersAsText, boolean refusesNaN) {
     this.numbersAsText = numbersAsText;
-    this.isExact = isExact;
+    this.refusesNaN = refusesNaN;
   }
 
   @Override
@@ -41,18 +40,16 @@ final class Wal2Json implements Format {
 
   @Override
   public List<Message> change(TableName table, RowChange change, Place place) {
-    return List.of(
-        action(
-            change.kind().name().substring(0, 1),
-            table,
-            json -> {
-              if (change.after() != null) {
-                row(json, "columns", change.table(), change.after(), column -> true);
-              }
-              if (change.kind() != RowChange.Kind.INSERT) {
-                row(json, "identity", change.table(), change.oldRow(), Column::key);
-              }
-            }));
+    JsonBytes.Body rows =
+        json -> {
+          if (change.after() != null) {
+            row(json, "columns", change.table(), change.after(), column -> true);
+          }
+          if (change.kind() != RowChange.Kind.INSERT) {
+            row(json, "identity", change.table(), change.oldRow(), Column::key);
+          }
+        };
+    return List.of(action(change.kind().name().substring(0, 1), table, rows));
   }
 
   @Override
@@ -62,52 +59,44 @@ final class Wal2Json implements Format {
 
   private static Message action(String action, @Nullable TableName table, JsonBytes.Body rest) {
     return Message.line(
-        JsonBytes.of(
+        JsonBytes.object(
             json -> {
-              json.writeStartObject();
               json.writeStringField("action", action);
               if (table != null) {
                 json.writeStringField("schema", table.schema());
                 json.writeStringField("table", table.name());
               }
               rest.write(json);
-              json.writeEndObject();
             }));
   }
 
   private void row(
       JsonGenerator json, String field, TableDefinition table, Row row, Predicate<Column> wanted)
       throws IOException {
-    List<Type> known =
-        types.computeIfAbsent(
-            table,
-            unused ->
-                table.columns().stream()
-                    .map(column -> new Type(TypeNames.bare(column), TypeNames.withModifier(column)))
-                    .toList());
+    List<TypeName> known = types.computeIfAbsent(table, TypeName::ofColumns);
     json.writeArrayFieldStart(field);
     for (int place = 0; place < row.size(); place++) {
       Column column = table.columns().get(place);
       if (!row.isUnchanged(place) && wanted.test(column)) {
         json.writeStartObject();
         json.writeStringField("name", column.name());
-        json.writeStringField("type", known.get(place).shown());
+        json.writeStringField("type", known.get(place).withModifier());
         json.writeFieldName("value");
-        value(json, known.get(place).bare(), row, place);
+        value(json, known.get(place), row, place);
         json.writeEndObject();
       }
     }
     json.writeEndArray();
   }
 
-  private void value(JsonGenerator json, String type, Row row, int column) throws IOException {
+  private void value(JsonGenerator json, TypeName type, Row row, int column) throws IOException {
     if (row.isNull(column)) {
       json.writeNull();
-    } else if (type.equals("boolean")) {
+    } else if (type.bare().equals("boolean")) {
       json.writeBoolean("t".equals(row.text(column)));
-    } else if (type.equals("bytea")) {
+    } else if (type.bare().equals("bytea")) {
       json.writeUTF8String(row.array(column), row.offset(column) + 2, row.length(column) - 2);
-    } else if (TypeNames.isNumber(type) && !numbersAsText) {
+    } else if (type.isNumber() && !numbersAsText) {
       number(json, requireNonNull(row.text(column)));
     } else {
       JsonBytes.string(json, row, column);
@@ -117,10 +106,8 @@ final class Wal2Json implements Format {
   private void number(JsonGenerator json, String number) throws IOException {
     if (JsonBytes.isFinite(number)) {
       json.writeNumber(number);
-    } else if (isExact) {
-      throw Refusal.notANumber();
     } else {
-      json.writeNull();
+      JsonBytes.notANumber(json, refusesNaN);
     }
   }
 }

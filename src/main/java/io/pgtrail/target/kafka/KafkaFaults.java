@@ -1,6 +1,7 @@
 package io.pgtrail.target.kafka;
 
 import static java.util.Objects.requireNonNullElse;
+import static org.apache.commons.lang3.exception.ExceptionUtils.throwableOfType;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
@@ -24,11 +25,9 @@ import org.apache.kafka.common.errors.TransactionAbortableException;
 import org.apache.kafka.common.errors.TransactionAbortedException;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Words the failures of Kafka's clients, and tells those that pass from those that need a person.
- */
+/** Classifies the failures of Kafka's clients as transient or fatal, and gives each a remedy. */
 final class KafkaFaults {
-  private static final List<Class<? extends Throwable>> PASSING =
+  private static final List<Class<? extends Throwable>> TRANSIENT =
       List.of(
           RetriableException.class,
           TransactionAbortableException.class,
@@ -51,13 +50,13 @@ final class KafkaFaults {
               + ". Nothing was sent twice.",
           "Look for a second Replicat of this name, in another home or on another host. Stop it, and start this one again.");
     }
-    if (find(failure, AuthenticationException.class) != null) {
+    if (has(failure, AuthenticationException.class)) {
       return new Fault(
           Code.LOGIN_REFUSED,
           "The login to " + brokers + " failed: " + message(failure),
           "Check the sasl.* and ssl.* properties.");
     }
-    if (find(failure, AuthorizationException.class) != null) {
+    if (has(failure, AuthorizationException.class)) {
       return new Fault(
           Code.RIGHT_MISSING,
           brokers + " refuses this login: " + message(failure),
@@ -65,10 +64,9 @@ final class KafkaFaults {
               + settings.transactionalId()
               + " and on the topics, and Read on that of the checkpoint.");
     }
-    if (PASSING.stream().anyMatch(kind -> find(failure, kind) != null)
+    if (TRANSIENT.stream().anyMatch(kind -> has(failure, kind))
         || message(failure).contains("No resolvable bootstrap")
-        // The producer gives a batch that has expired on a dead broker no exception class of its
-        // own.
+        // A batch that has expired on a dead broker has no exception class of its own.
         || message(failure).contains("hasn't received acknowledgment")) {
       return new Outage(
           Code.KAFKA_UNREACHABLE,
@@ -76,9 +74,9 @@ final class KafkaFaults {
           "Check that it runs, and bootstrap.servers and security.protocol.",
           null);
     }
-    // What cannot read a login's configuration quotes it.
+    // The JAAS parser quotes the text that it cannot read, which may be a password.
     boolean mayQuoteSecret =
-        find(failure, IllegalArgumentException.class) != null
+        has(failure, IllegalArgumentException.class)
             && settings.producer().containsKey("sasl.jaas.config");
     return new Fault(
         Code.KAFKA_FAILED,
@@ -88,33 +86,35 @@ final class KafkaFaults {
         "Check the properties file, and try again.");
   }
 
-  /** Also what a producer is told whose transaction the broker has given up. */
+  /** A producer is also fenced when the broker has aborted its transaction after a timeout. */
   static boolean isFenced(Throwable failure) {
-    return find(failure, ProducerFencedException.class) != null
-        || find(failure, InvalidProducerEpochException.class) != null;
+    return has(failure, ProducerFencedException.class)
+        || has(failure, InvalidProducerEpochException.class);
   }
 
-  /** Null unless it is this topic, or this very record, that is refused. */
+  /** Returns the refusal if the broker rejects this topic or this record, and otherwise null. */
   static @Nullable Refusal refusal(Throwable failure, String topic) {
-    TopicAuthorizationException denied = find(failure, TopicAuthorizationException.class);
+    TopicAuthorizationException denied =
+        throwableOfType(failure, TopicAuthorizationException.class);
     String reason = "the topic " + topic + " is refused (" + message(failure) + ")";
-    if ((denied != null
+    boolean isDenied =
+        denied != null
             && (denied.unauthorizedTopics().isEmpty()
-                || denied.unauthorizedTopics().contains(topic)))
-        || find(failure, PolicyViolationException.class) != null) {
+                || denied.unauthorizedTopics().contains(topic));
+    if (isDenied || has(failure, PolicyViolationException.class)) {
       return new Refusal(
           "42501",
           reason,
           "Create it, and allow this login Write and Describe on it; or choose another by TOPIC.");
     }
-    if (find(failure, InvalidTopicException.class) != null) {
+    if (has(failure, InvalidTopicException.class)) {
       return new Refusal(
           "42602", reason, "Choose another name, by TOPIC or by the TARGET of its MAP.");
     }
-    if (find(failure, RecordTooLargeException.class) != null) {
+    if (has(failure, RecordTooLargeException.class)) {
       return tooLarge("its message is larger than the topic " + topic + " takes");
     }
-    return find(failure, InvalidRecordException.class) == null
+    return !has(failure, InvalidRecordException.class)
         ? null
         : new Refusal(
             "23502",
@@ -129,13 +129,8 @@ final class KafkaFaults {
         "Raise max.request.size in the properties file and max.message.bytes of the topic, or leave the column out by COLSEXCEPT; REPERROR (54000, DISCARD) passes it over.");
   }
 
-  static <T> @Nullable T find(Throwable failure, Class<T> kind) {
-    for (Throwable cause = failure; cause != null; cause = cause.getCause()) {
-      if (kind.isInstance(cause)) {
-        return kind.cast(cause);
-      }
-    }
-    return null;
+  static boolean has(Throwable failure, Class<? extends Throwable> kind) {
+    return throwableOfType(failure, kind) != null;
   }
 
   private static String message(Throwable failure) {

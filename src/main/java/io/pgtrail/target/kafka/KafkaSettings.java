@@ -11,6 +11,7 @@ import java.io.StringReader;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -23,21 +24,21 @@ import org.apache.kafka.common.serialization.ByteArrayDeserializer;
 import org.apache.kafka.common.serialization.ByteArraySerializer;
 
 /**
- * The properties of the three clients that a Kafka target takes, made of the user's for a producer.
- * They may hold secrets, and are never shown.
+ * Derives the properties of the producer, the consumer and the admin client from the user's
+ * producer properties. They may hold secrets, so they are never logged.
  */
 final class KafkaSettings {
   private static final Map<String, String> DEFAULTS =
       Map.of(
           "batch.size", "262144",
-          // Short, so that INFO soon says that the broker is away. Giving a batch up loses nothing.
+          // These are short, so that INFO soon shows an outage. A batch that times out is resent.
           "request.timeout.ms", "10000",
           "max.block.ms", "20000",
           "transaction.timeout.ms", "600000",
           "enable.metrics.push", "false",
           "metric.reporters", "");
 
-  /** Exactly once rests on these. */
+  /** Exactly-once delivery depends on these, so the user cannot change them. */
   private static final Map<String, String> FIXED =
       Map.of("enable.idempotence", "true", "acks", "all");
 
@@ -60,11 +61,8 @@ final class KafkaSettings {
     given.stringPropertyNames().forEach(name -> producer.put(name, given.getProperty(name)));
     FIXED.forEach(
         (name, value) -> {
-          if (!given
-              .getProperty(name, value)
-              .strip()
-              .replace("-1", "all")
-              .equalsIgnoreCase(value)) {
+          String actual = given.getProperty(name, value).strip().replace("-1", "all");
+          if (!actual.equalsIgnoreCase(value)) {
             throw unfit(file, name + " must be " + value + ", or changes could be lost or doubled");
           }
         });
@@ -99,38 +97,30 @@ final class KafkaSettings {
   }
 
   Map<String, Object> admin() {
-    return sharedWith(
-        AdminClientConfig.configNames(),
-        Map.of("default.api.timeout.ms", Math.toIntExact(number("request.timeout.ms"))));
+    int timeout = Math.toIntExact(number("request.timeout.ms"));
+    return commonWith(Map.of("default.api.timeout.ms", timeout));
   }
 
   Map<String, Object> consumer() {
-    return sharedWith(
-        AdminClientConfig.configNames(),
+    return commonWith(
         Map.of(
-            "isolation.level",
-            "read_committed",
-            "auto.offset.reset",
-            "earliest",
-            "allow.auto.create.topics",
-            false,
-            "fetch.max.wait.ms",
-            50,
-            "key.deserializer",
-            ByteArrayDeserializer.class,
-            "value.deserializer",
-            ByteArrayDeserializer.class));
+            "isolation.level", "read_committed",
+            "auto.offset.reset", "earliest",
+            "allow.auto.create.topics", "false",
+            "fetch.max.wait.ms", "50",
+            "key.deserializer", ByteArrayDeserializer.class,
+            "value.deserializer", ByteArrayDeserializer.class));
   }
 
   /**
-   * With those that Kafka does not know, which are for a login's or a config provider's own
-   * classes.
+   * Drops the properties that only a producer takes. Those that Kafka does not know are kept, since
+   * a login module or a config provider may read them.
    */
-  private Map<String, Object> sharedWith(Set<String> names, Map<String, Object> own) {
+  private Map<String, Object> commonWith(Map<String, Object> own) {
     Map<String, Object> shared = new HashMap<>(producer);
-    shared
-        .keySet()
-        .removeIf(name -> ProducerConfig.configNames().contains(name) && !names.contains(name));
+    Set<String> producerOnly = new HashSet<>(ProducerConfig.configNames());
+    producerOnly.removeAll(AdminClientConfig.configNames());
+    shared.keySet().removeAll(producerOnly);
     shared.putAll(own);
     return shared;
   }
@@ -140,9 +130,8 @@ final class KafkaSettings {
   }
 
   String brokers() {
-    return "Kafka at "
-        + ((List<?>) requireNonNull(parsed.get("bootstrap.servers")))
-            .stream().map(String::valueOf).collect(joining(","));
+    List<?> servers = (List<?>) requireNonNull(parsed.get("bootstrap.servers"));
+    return "Kafka at " + servers.stream().map(String::valueOf).collect(joining(","));
   }
 
   String transactionalId() {

@@ -13,30 +13,24 @@ import org.jspecify.annotations.Nullable;
 
 /** A Kafka cluster. What the broker has refused is remembered from one session to the next. */
 final class KafkaTarget extends EventTarget {
-  private final Owner owner;
   private final KafkaType.Options options;
   private final KafkaWriter.KnownRejections rejections = new KafkaWriter.KnownRejections();
 
   KafkaTarget(Owner owner, KafkaType.Options options) {
     super(owner);
-    this.owner = owner;
     this.options = options;
   }
 
   @Override
   protected KafkaWriter openWriter(SourceId source) throws IOException {
-    return new KafkaWriter(
-        new KafkaSettings(owner.home().resolve(options.properties()), writerName(source)),
-        options,
+    String name = writerName(source);
+    KafkaSettings settings = new KafkaSettings(owner.home().resolve(options.properties()), name);
+    Map<String, String> placeholders =
         Map.of(
-            "server",
-            owner.parameters().format().serverOr(source.database()),
-            "database",
-            source.database(),
-            "group",
-            owner.group().name().lowerCase()),
-        writerName(source),
-        rejections);
+            "server", owner.parameters().format().serverOr(source.database()),
+            "database", source.database(),
+            "group", owner.group().name().lowerCase());
+    return new KafkaWriter(settings, options, placeholders, name, rejections);
   }
 
   @Override

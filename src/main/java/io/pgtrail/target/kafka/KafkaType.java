@@ -7,9 +7,9 @@ import io.pgtrail.config.syntax.Words;
 import io.pgtrail.target.Target;
 import picocli.CommandLine.Parameters;
 
-/** TARGETKAFKA. */
+/** Parses TARGETKAFKA, which chooses a Kafka cluster as the target. */
 public final class KafkaType implements TargetType {
-  /** Topics are templates. */
+  /** The three topics are templates, with placeholders such as {server}. */
   record Options(
       String properties, String topic, String ddlTopic, String checkpointTopic, boolean tombstones)
       implements Target.Factory {
@@ -63,9 +63,8 @@ public final class KafkaType implements TargetType {
 
   private static String template(Words words, String... placeholders) {
     String template = words.word("a topic's name");
-    if (!template
-        .replaceAll("\\{(" + String.join("|", placeholders) + ")}", "x")
-        .matches("[\\w.-]+")) {
+    String sample = template.replaceAll("\\{(" + String.join("|", placeholders) + ")}", "x");
+    if (!sample.matches("[\\w.-]+")) {
       throw words.error(
           template + " cannot name a topic.",
           "Use letters, digits, '.', '_' and '-', and any of {"

@@ -3,6 +3,7 @@ package io.pgtrail.target.kafka;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
+import static org.apache.commons.lang3.ArrayUtils.getLength;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
@@ -23,6 +24,7 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
+import org.apache.kafka.clients.producer.Callback;
 import org.apache.kafka.clients.producer.KafkaProducer;
 import org.apache.kafka.clients.producer.ProducerRecord;
 import org.apache.kafka.clients.producer.RecordMetadata;
@@ -37,20 +39,46 @@ import org.jspecify.annotations.Nullable;
  * ledger says exactly what a read_committed consumer gets.
  */
 final class KafkaWriter implements MessageWriter {
-  /** What the producer adds to a record, at most. */
+  /** The producer adds at most this much to a record. */
   private static final int OVERHEAD_BYTES = 200;
 
   private record Sent(TrailPosition position, String topic) {}
 
   /**
-   * What a process has learnt in its earlier sessions. The broker refuses a record only once it is
-   * too late to leave that out of its transaction.
+   * Remembers across sessions what the broker has rejected. The broker rejects a record only by
+   * failing its whole transaction, so the retry has to refuse that record before sending it.
    */
   static final class KnownRejections {
-    private final Interval askAgain = new Interval(Duration.ofMinutes(1));
+    private final Interval topicExpiry = new Interval(Duration.ofMinutes(1));
     private final Map<Sent, Refusal> records = new ConcurrentHashMap<>();
     private final Map<String, Refusal> topics = new ConcurrentHashMap<>();
-    private boolean wasOverdue;
+    private boolean hasTimedOut;
+
+    private @Nullable Refusal find(String topic, TrailPosition position) {
+      return topics.getOrDefault(
+          topic, records.isEmpty() ? null : records.get(new Sent(position, topic)));
+    }
+
+    private @Nullable Refusal learn(Exception failure, String topic, TrailPosition position) {
+      Refusal refusal = KafkaFaults.refusal(failure, topic);
+      // SQLSTATE class 42 is about the topic itself, so it holds for all its records.
+      if (refusal != null && refusal.state().startsWith("42")) {
+        topics.put(topic, refusal);
+      } else if (refusal != null) {
+        records.put(new Sent(position, topic), refusal);
+      }
+      return refusal;
+    }
+
+    private void committed(@Nullable Checkpoint passed) {
+      hasTimedOut = false;
+      records
+          .keySet()
+          .removeIf(sent -> passed != null && sent.position().isBefore(passed.position()));
+      if (topicExpiry.isDue()) {
+        topics.clear();
+      }
+    }
   }
 
   private final KafkaSettings settings;
@@ -82,7 +110,7 @@ final class KafkaWriter implements MessageWriter {
     }
   }
 
-  /** Changes nothing. */
+  /** Asks the cluster for its brokers, without creating a topic or fencing a producer. */
   String describeCluster() {
     try {
       return settings.brokers() + " answers, with " + topics.brokers() + " of its brokers.";
@@ -121,16 +149,11 @@ final class KafkaWriter implements MessageWriter {
 
   private void admit(Message message, TrailPosition position) {
     String topic = topics.of(message.table());
-    Refusal known =
-        knownRejections.topics.getOrDefault(
-            topic,
-            knownRejections.records.isEmpty()
-                ? null
-                : knownRejections.records.get(new Sent(position, topic)));
+    Refusal known = knownRejections.find(topic, position);
     if (known != null) {
       throw known;
     }
-    long bytes = OVERHEAD_BYTES + length(message.key()) + length(message.value());
+    long bytes = (long) OVERHEAD_BYTES + getLength(message.key()) + getLength(message.value());
     for (byte[] header : message.headers().values()) {
       bytes += header.length;
     }
@@ -146,44 +169,25 @@ final class KafkaWriter implements MessageWriter {
     try {
       topics.require(topic);
     } catch (KafkaException e) {
-      throw requireNonNullElse(learn(e, topic, position), e);
+      throw requireNonNullElse(knownRejections.learn(e, topic, position), e);
     }
-  }
-
-  private static long length(byte @Nullable [] bytes) {
-    return bytes == null ? 0 : bytes.length;
   }
 
   private void send(Message message, TrailPosition position) {
     String topic = topics.of(message.table());
-    // Without a key, only one partition keeps the order.
+    // Records without a key all go to partition 0, since only one partition keeps their order.
+    Integer partition = message.key() == null ? Integer.valueOf(0) : null;
     ProducerRecord<byte[], byte[]> record =
-        new ProducerRecord<>(
-            topic,
-            message.key() == null ? Integer.valueOf(0) : null,
-            message.key(),
-            message.value());
+        new ProducerRecord<>(topic, partition, message.key(), message.value());
     message.headers().forEach(record.headers()::add);
-    Future<RecordMetadata> unused =
-        inTransaction()
-            .send(
-                record,
-                (sent, failure) -> {
-                  // Those that follow the first are told its failure, and have no part in it.
-                  if (failure != null && refused.get() == null) {
-                    refused.set(learn(failure, topic, position));
-                  }
-                });
-  }
-
-  private @Nullable Refusal learn(Exception failure, String topic, TrailPosition position) {
-    Refusal refusal = KafkaFaults.refusal(failure, topic);
-    if (refusal != null && refusal.state().startsWith("42")) {
-      knownRejections.topics.put(topic, refusal);
-    } else if (refusal != null) {
-      knownRejections.records.put(new Sent(position, topic), refusal);
-    }
-    return refusal;
+    Callback onResult =
+        (sent, failure) -> {
+          // Later records fail with the first one's exception, so only the first is to blame.
+          if (failure != null && refused.get() == null) {
+            refused.set(knownRejections.learn(failure, topic, position));
+          }
+        };
+    Future<RecordMetadata> unused = inTransaction().send(record, onResult);
   }
 
   private KafkaProducer<byte[], byte[]> inTransaction() {
@@ -197,33 +201,22 @@ final class KafkaWriter implements MessageWriter {
 
   @Override
   public void commit(Ledger ledger) throws IOException {
+    String topic = requireNonNull(ledgers).topic();
+    byte[] value = Json.line(ledger).getBytes(UTF_8);
     try {
       Future<RecordMetadata> unused =
-          inTransaction()
-              .send(
-                  new ProducerRecord<>(
-                      requireNonNull(ledgers).topic(),
-                      0,
-                      ledgerKey,
-                      Json.line(ledger).getBytes(UTF_8)));
+          inTransaction().send(new ProducerRecord<>(topic, 0, ledgerKey, value));
       inTransaction().commitTransaction();
     } catch (KafkaException | IllegalStateException e) {
       throw failed(e);
     }
     begun = null;
-    knownRejections.wasOverdue = false;
-    Checkpoint passed = ledger.checkpoint();
-    knownRejections
-        .records
-        .keySet()
-        .removeIf(sent -> passed != null && sent.position().isBefore(passed.position()));
-    if (knownRejections.askAgain.isDue()) {
-      knownRejections.topics.clear();
-    }
+    knownRejections.committed(ledger.checkpoint());
   }
 
   private Fault failed(RuntimeException failure) {
-    // The sender's thread fails the transaction a moment before it tells the record.
+    // The sender thread fails the transaction just before it runs the record's callback. Closing
+    // the producer waits for that callback.
     requireNonNull(producer).close(Duration.ofMillis(200));
     Refusal refusal = refused.get();
     if (refusal != null) {
@@ -235,8 +228,7 @@ final class KafkaWriter implements MessageWriter {
     }
     Duration limit = Duration.ofMillis(settings.number("transaction.timeout.ms"));
     boolean isAborted =
-        KafkaFaults.isFenced(failure)
-            || KafkaFaults.find(failure, InvalidTxnStateException.class) != null;
+        KafkaFaults.isFenced(failure) || KafkaFaults.has(failure, InvalidTxnStateException.class);
     if (!isAborted || begun == null || begun.plus(limit).isAfter(Instant.now())) {
       return KafkaFaults.of(failure, settings);
     }
@@ -246,10 +238,9 @@ final class KafkaWriter implements MessageWriter {
             + "), so the broker has dropped it. Consumers of committed records see none of it.";
     String remedy =
         "Raise that property, and transaction.max.timeout.ms of the brokers if need be; then start the Replicat again.";
-    // The first time, a pause of the host or the broker is as likely a cause as the transaction's
-    // size.
-    boolean isRepeated = knownRejections.wasOverdue;
-    knownRejections.wasOverdue = true;
+    // The first timeout is retried, since a pause of the host or the broker may have caused it.
+    boolean isRepeated = knownRejections.hasTimedOut;
+    knownRejections.hasTimedOut = true;
     return isRepeated
         ? new Fault(Code.KAFKA_FAILED, problem, remedy)
         : new Outage(Code.KAFKA_FAILED, problem, remedy, null);
@@ -268,10 +259,7 @@ final class KafkaWriter implements MessageWriter {
     }
   }
 
-  /**
-   * An open transaction is ended if the broker can be told, since it keeps the consumers of its
-   * partitions waiting.
-   */
+  /** Gives an open transaction time to abort, since it blocks read_committed consumers. */
   @Override
   public void close() {
     topics.close();

@@ -10,16 +10,16 @@ import java.util.List;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.TopicPartition;
+import org.apache.kafka.common.errors.TimeoutException;
 
 /** Finds the last ledger that was committed under a key. */
 final class LedgerTopic {
-  private static final int FIRST_STRETCH = 64;
+  private static final int FIRST_WINDOW = 64;
 
   private LedgerTopic() {}
 
   /**
-   * Reads ever longer stretches before {@code end}, since the one that is wanted is nearly always
-   * the last.
+   * Reads growing windows before {@code end}, since the ledger is nearly always the last record.
    */
   static Ledger read(KafkaSettings settings, TopicPartition partition, long end, byte[] key)
       throws IOException {
@@ -29,8 +29,8 @@ final class LedgerTopic {
     Duration timeout = Duration.ofMillis(settings.number("max.block.ms"));
     try (KafkaConsumer<byte[], byte[]> consumer = new KafkaConsumer<>(settings.consumer())) {
       consumer.assign(List.of(partition));
-      for (long stretch = FIRST_STRETCH; ; stretch *= 16) {
-        consumer.seek(partition, Math.max(0, end - stretch));
+      for (long window = FIRST_WINDOW; ; window *= 16) {
+        consumer.seek(partition, Math.max(0, end - window));
         byte[] last = null;
         long reached = -1;
         for (Instant deadline = Instant.MAX; consumer.position(partition, timeout) < end; ) {
@@ -38,7 +38,7 @@ final class LedgerTopic {
             reached = consumer.position(partition, timeout);
             deadline = Instant.now().plus(timeout);
           } else if (Instant.now().isAfter(deadline)) {
-            throw new org.apache.kafka.common.errors.TimeoutException(
+            throw new TimeoutException(
                 "the topic "
                     + partition.topic()
                     + " cannot be read to its end, perhaps for another producer's open transaction.");
@@ -48,13 +48,10 @@ final class LedgerTopic {
           }
         }
         if (last != null) {
-          return Json.decode(
-              last,
-              Ledger.class,
-              Ledger.VERSION,
-              "The checkpoint in the topic " + partition.topic());
+          String origin = "The checkpoint in the topic " + partition.topic();
+          return Json.decode(last, Ledger.class, Ledger.VERSION, origin);
         }
-        if (stretch >= end) {
+        if (window >= end) {
           return Ledger.EMPTY;
         }
       }

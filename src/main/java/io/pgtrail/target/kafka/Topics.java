@@ -10,6 +10,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import org.apache.commons.text.StringSubstitutor;
+import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.common.KafkaException;
@@ -20,40 +21,38 @@ import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Names a Kafka target's topics, and creates those that are missing, with the broker's defaults.
- */
+/** Names a Kafka target's topics, and creates missing ones with the broker's defaults. */
 final class Topics implements AutoCloseable {
-  /** Small segments, since the newest is never compacted. */
+  /** The segments are small, since Kafka never compacts the active one. */
   private static final Map<String, String> OF_CHECKPOINTS =
       Map.of("cleanup.policy", "compact", "segment.bytes", Integer.toString(4 << 20));
 
-  private final org.apache.kafka.clients.admin.Admin admin;
+  private final Admin admin;
   private final KafkaType.Options target;
   private final Map<String, String> placeholders;
   private final Map<TableName, String> names = new HashMap<>();
   private final Set<String> present = new HashSet<>();
 
   Topics(KafkaSettings settings, KafkaType.Options target, Map<String, String> placeholders) {
-    this.admin = org.apache.kafka.clients.admin.Admin.create(settings.admin());
+    this.admin = Admin.create(settings.admin());
     this.target = target;
     this.placeholders = placeholders;
   }
 
-  /** Null stands for DDL. */
+  /** Returns a table's topic, or the DDL topic for null. */
   String of(@Nullable TableName table) {
     return table == null
         ? fill(target.ddlTopic(), placeholders)
-        : names.computeIfAbsent(
-            table,
-            unused -> {
-              Map<String, String> all = new HashMap<>(placeholders);
-              all.putAll(Map.of("schema", table.schema(), "table", table.name()));
-              return fill(target.topic(), all);
-            });
+        : names.computeIfAbsent(table, this::nameOf);
   }
 
-  /** As Debezium does, it puts an underscore for each character that Kafka does not take. */
+  private String nameOf(TableName table) {
+    Map<String, String> all = new HashMap<>(placeholders);
+    all.putAll(Map.of("schema", table.schema(), "table", table.name()));
+    return fill(target.topic(), all);
+  }
+
+  /** Fills a template. As in Debezium, an underscore replaces each character that Kafka forbids. */
   private static String fill(String template, Map<String, String> values) {
     return new StringSubstitutor(values, "{", "}")
         .setDisableSubstitutionInValues(true)
@@ -82,11 +81,10 @@ final class Topics implements AutoCloseable {
     present.add(topic.name());
   }
 
-  /** Past the transactions that are still open, too. */
+  /** Returns the high watermark, which lies past any open transactions too. */
   long end(TopicPartition partition) {
-    return await(
-            admin.listOffsets(Map.of(partition, OffsetSpec.latest())).partitionResult(partition))
-        .offset();
+    Map<TopicPartition, OffsetSpec> latest = Map.of(partition, OffsetSpec.latest());
+    return await(admin.listOffsets(latest).partitionResult(partition)).offset();
   }
 
   int brokers() {
@@ -99,7 +97,7 @@ final class Topics implements AutoCloseable {
       await(result);
       return false;
     } catch (KafkaException e) {
-      if (KafkaFaults.find(e, expected) == null) {
+      if (!KafkaFaults.has(e, expected)) {
         throw e;
       }
       return true;
