@@ -47,10 +47,8 @@ public final class Outputs {
       if (rule.trail() == null && trails().size() > 1) {
         throw rule.location()
             .error(
-                group.title()
-                    + " has the trails "
-                    + added()
-                    + ", and none is named before this TABLE.",
+                "%s has the trails %s, and none is named before this TABLE."
+                    .formatted(group.title(), added()),
                 "Put an EXTTRAIL or RMTTRAIL line above it.");
       }
     }

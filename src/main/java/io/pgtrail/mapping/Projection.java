@@ -9,6 +9,7 @@ import io.pgtrail.mapping.expression.Formula;
 import io.pgtrail.mapping.expression.ValueType;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Column;
+import io.pgtrail.model.Column.Trait;
 import io.pgtrail.model.ColumnType;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
@@ -49,7 +50,7 @@ final class Projection {
     for (int place = 0; place < source.columns().size(); place++) {
       Column column = source.columns().get(place);
       String name = column.name();
-      if (column.is(Column.Trait.TOKEN)) {
+      if (column.is(Trait.TOKEN)) {
         if (!rule.ofMap() && rows.tokens().stream().noneMatch(token -> token.name().equals(name))) {
           copy(place);
         }
@@ -65,14 +66,14 @@ final class Projection {
       }
     }
     assigned.values().forEach(assignment -> assign(assignment, target));
-    rows.tokens().forEach(token -> add(token.name(), compile(token), Column.Trait.TOKEN));
+    rows.tokens().forEach(token -> add(token.name(), compile(token), Trait.TOKEN));
     for (Formula formula : formulas) {
       formula.inputs().stream()
           .forEach(place -> leftOut.remove(source.columns().get(place).name()));
     }
     declareKey(rows.keyColumns());
-    if (!covers(column -> column.is(Column.Trait.PRIMARY_KEY))) {
-      columns.replaceAll(column -> withTrait(column, Column.Trait.PRIMARY_KEY, false));
+    if (!covers(column -> column.is(Trait.PRIMARY_KEY))) {
+      columns.replaceAll(column -> withTrait(column, Trait.PRIMARY_KEY, false));
     }
   }
 
@@ -105,27 +106,25 @@ final class Projection {
         formula = formula.rounded();
       }
     }
-    add(assignment.name(), formula, Column.Trait.EXPLICIT);
+    add(assignment.name(), formula, Trait.EXPLICIT);
   }
 
-  private void add(String name, Formula formula, Column.Trait origin) {
-    Set<Column.Trait> traits = EnumSet.of(origin);
+  private void add(String name, Formula formula, Trait origin) {
+    Set<Trait> traits = EnumSet.of(origin);
     List<Column> inputs = formula.inputs().stream().mapToObj(source.columns()::get).toList();
     if (!formula.repeatable()) {
-      traits.add(Column.Trait.UNREPEATABLE);
-    } else if (inputs.stream().allMatch(input -> input.is(Column.Trait.CONSTANT))) {
-      traits.add(Column.Trait.CONSTANT);
+      traits.add(Trait.UNREPEATABLE);
+    } else if (inputs.stream().allMatch(input -> input.is(Trait.CONSTANT))) {
+      traits.add(Trait.CONSTANT);
     }
-    if (formula.copied() >= 0
-        && origin != Column.Trait.TOKEN
-        && inputs.get(0).is(Column.Trait.DECLARED_KEY)) {
-      traits.add(Column.Trait.DECLARED_KEY);
+    if (formula.copied() >= 0 && origin != Trait.TOKEN && inputs.get(0).is(Trait.DECLARED_KEY)) {
+      traits.add(Trait.DECLARED_KEY);
     }
-    if (origin != Column.Trait.TOKEN
+    if (origin != Trait.TOKEN
         && formula.repeatable()
         && !inputs.isEmpty()
-        && inputs.stream().allMatch(input -> input.is(Column.Trait.PRIMARY_KEY))) {
-      traits.add(Column.Trait.PRIMARY_KEY);
+        && inputs.stream().allMatch(input -> input.is(Trait.PRIMARY_KEY))) {
+      traits.add(Trait.PRIMARY_KEY);
     }
     Column original =
         formula.copied() >= 0
@@ -138,20 +137,19 @@ final class Projection {
 
   /** Applies KEYCOLS. Without it, an earlier group's KEYCOLS holds if all its columns are kept. */
   private void declareKey(List<Expression> declared) {
-    if (declared.isEmpty() && covers(column -> column.is(Column.Trait.DECLARED_KEY))) {
+    if (declared.isEmpty() && covers(column -> column.is(Trait.DECLARED_KEY))) {
       return;
     }
     TableDefinition made = definition();
     Set<Integer> places =
         declared.stream().map(column -> Compiler.place(made, column)).collect(toSet());
     for (int place = 0; place < columns.size(); place++) {
-      columns.set(
-          place, withTrait(columns.get(place), Column.Trait.DECLARED_KEY, places.contains(place)));
+      columns.set(place, withTrait(columns.get(place), Trait.DECLARED_KEY, places.contains(place)));
     }
   }
 
-  private static Column withTrait(Column column, Column.Trait trait, boolean has) {
-    Set<Column.Trait> traits = new HashSet<>(column.traits());
+  private static Column withTrait(Column column, Trait trait, boolean has) {
+    Set<Trait> traits = new HashSet<>(column.traits());
     if (has) {
       traits.add(trait);
     } else {
@@ -168,7 +166,7 @@ final class Projection {
   private @Nullable Column firstLost(Predicate<Column> sort) {
     BitSet used = new BitSet();
     for (int place = 0; place < columns.size(); place++) {
-      if (sort.test(columns.get(place)) && !columns.get(place).is(Column.Trait.TOKEN)) {
+      if (sort.test(columns.get(place)) && !columns.get(place).is(Trait.TOKEN)) {
         used.or(formulas.get(place).inputs());
       }
     }
@@ -176,7 +174,7 @@ final class Projection {
         .filter(place -> !used.get(place))
         .mapToObj(source.columns()::get)
         .filter(sort)
-        .filter(column -> !column.is(Column.Trait.TOKEN) && !column.is(Column.Trait.CONSTANT))
+        .filter(column -> !column.is(Trait.TOKEN) && !column.is(Trait.CONSTANT))
         .findFirst()
         .orElse(null);
   }
@@ -209,7 +207,7 @@ final class Projection {
     boolean declared = false;
     for (int place = 0; place < columns.size(); place++) {
       Formula formula = formulas.get(place);
-      boolean isKey = columns.get(place).is(Column.Trait.DECLARED_KEY);
+      boolean isKey = columns.get(place).is(Trait.DECLARED_KEY);
       declared |= isKey;
       boolean findsRows = isKey && !rule.toggles().writesHistory();
       int column =
@@ -226,12 +224,8 @@ final class Projection {
         ? null
         : new Fault(
             Code.OLD_VALUE_NEEDED,
-            rule.location()
-                + ": "
-                + Identifiers.display(lost.name())
-                + " is left out, and updates and deletes of "
-                + source.name()
-                + " are found by it.",
+            "%s: %s is left out, and updates and deletes of %s are found by it."
+                .formatted(rule.location(), Identifiers.display(lost.name()), source.name()),
             "Keep it, replace it by @HASH of it, or name another key with KEYCOLS after ADD TRANDATA "
                 + source.name()
                 + " ALLCOLS.");

@@ -7,6 +7,7 @@ import io.pgtrail.model.Column;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.DbObject.Member;
 import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.SqlText;
 import java.util.ArrayList;
@@ -26,7 +27,7 @@ public final class Reshaping {
   private final List<@Nullable String> origins;
   private final boolean isHistory;
   private final Set<String> lost = new HashSet<>();
-  private final List<DbObject.Member> members = new ArrayList<>();
+  private final List<Member> members = new ArrayList<>();
 
   /**
    * @param columns the columns that the MAP produces
@@ -49,7 +50,7 @@ public final class Reshaping {
         kept.add(columns.get(i).name());
       }
     }
-    for (DbObject.Member column : table.members()) {
+    for (Member column : table.members()) {
       if (!kept.contains(column.name())
           && (sent.contains(column.name()) || !column.is(Fact.GENERATED))) {
         lost.add(column.name());
@@ -58,7 +59,7 @@ public final class Reshaping {
     Map<String, Integer> rest = new LinkedHashMap<>();
     IntStream.range(0, columns.size()).forEach(i -> rest.put(columns.get(i).name(), i));
     rest.keySet().removeAll(kept);
-    for (DbObject.Member column : table.members()) {
+    for (Member column : table.members()) {
       boolean canGenerate =
           column.is(Fact.GENERATED)
               && !isHistory
@@ -77,7 +78,7 @@ public final class Reshaping {
     rest.values().forEach(i -> members.add(made(i)));
   }
 
-  private DbObject.Member made(int index) {
+  private Member made(int index) {
     Column column = columns.get(index);
     Map<String, String> facts =
         table.members().stream()
@@ -85,7 +86,7 @@ public final class Reshaping {
             .findFirst()
             .map(source -> plain(source).facts())
             .orElse(Map.of(Fact.TYPE.key(), column.type().name()));
-    return new DbObject.Member(numberOf(column.name()), column.name(), facts);
+    return new Member(numberOf(column.name()), column.name(), facts);
   }
 
   /** Numbers a column that the mapping makes. A negative number cannot match a source attnum. */
@@ -93,7 +94,7 @@ public final class Reshaping {
     return -1 - Integer.toUnsignedLong(made.hashCode());
   }
 
-  private static DbObject.Member plain(DbObject.Member column) {
+  private static Member plain(Member column) {
     return column.without(
         Fact.DEFAULT, Fact.DEFAULT_ID, Fact.GENERATED, Fact.NOT_NULL, Fact.INHERITED);
   }
@@ -127,7 +128,7 @@ public final class Reshaping {
   public @Nullable DbObject keyInstead(DbObject primaryKey) {
     List<String> old =
         table.members().stream()
-            .map(DbObject.Member::name)
+            .map(Member::name)
             .filter(name -> SqlText.mentions(primaryKey.definition(), List.of(name)))
             .toList();
     List<String> key =

@@ -89,12 +89,8 @@ final class RowFilter {
         if (raises != null) {
           throw new RowRejected(
               raises,
-              condition.formula().location()
-                  + ": a change of "
-                  + table.name()
-                  + " does not pass the filter, which raises the error "
-                  + raises
-                  + ".",
+              "%s: a change of %s does not pass the filter, which raises the error %s."
+                  .formatted(condition.formula().location(), table.name(), raises),
               "Say what is to happen with REPERROR (" + raises + ", DISCARD) or another action.");
         }
         return false;

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.config.RowRules;
 import io.pgtrail.config.Toggles;
+import io.pgtrail.config.Toggles.Toggle;
 import io.pgtrail.config.syntax.Expression;
 import io.pgtrail.model.RuleDigest;
 import java.util.List;
@@ -18,15 +19,14 @@ import java.util.stream.Stream;
  * text that is digested here makes every filtered or mapped table UNPROVEN.
  */
 public final class RuleDigests {
-  private static final List<Toggles.Toggle> CHOOSE_ROWS =
+  private static final List<Toggle> CHOOSE_ROWS =
+      List.of(Toggle.IGNOREINSERTS, Toggle.IGNOREUPDATES, Toggle.IGNOREDELETES);
+  private static final List<Toggle> CHANGE_VALUES =
       List.of(
-          Toggles.Toggle.IGNOREINSERTS, Toggles.Toggle.IGNOREUPDATES, Toggles.Toggle.IGNOREDELETES);
-  private static final List<Toggles.Toggle> CHANGE_VALUES =
-      List.of(
-          Toggles.Toggle.INSERTALLRECORDS,
-          Toggles.Toggle.INSERTUPDATES,
-          Toggles.Toggle.INSERTDELETES,
-          Toggles.Toggle.UPDATEDELETES);
+          Toggle.INSERTALLRECORDS,
+          Toggle.INSERTUPDATES,
+          Toggle.INSERTDELETES,
+          Toggle.UPDATEDELETES);
 
   private RuleDigests() {}
 
@@ -100,7 +100,7 @@ public final class RuleDigests {
     return list.isEmpty() ? "" : keyword + "(" + list + ")";
   }
 
-  private static String among(List<Toggles.Toggle> some, Toggles toggles) {
+  private static String among(List<Toggle> some, Toggles toggles) {
     return some.stream().filter(toggles::has).map(Enum::name).collect(joining());
   }
 }

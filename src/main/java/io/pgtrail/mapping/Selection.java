@@ -77,11 +77,8 @@ public final class Selection {
         throw other
             .location()
             .error(
-                "the clauses of this TABLE would not hold for "
-                    + lineage.get(0)
-                    + ", which "
-                    + chosen.location()
-                    + " takes.",
+                "the clauses of this TABLE would not hold for %s, which %s takes."
+                    .formatted(lineage.get(0), chosen.location()),
                 "Give each table one TABLE statement for each trail, or name this one without a wildcard.");
       }
     }

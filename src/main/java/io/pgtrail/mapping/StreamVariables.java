@@ -44,11 +44,8 @@ public final class StreamVariables {
       if (!recorded.getOrDefault(name, own.getValue()).equals(own.getValue())) {
         throw new Fault(
             Code.NO_FEED,
-            "The variable "
-                + name
-                + " is not what it was when "
-                + group.title()
-                + " last started, so this command would compute other values than the stream, as with another key for @HASH. Nothing was changed.",
+            "The variable %s is not what it was when %s last started, so this command would compute other values than the stream, as with another key for @HASH. Nothing was changed."
+                .formatted(name, group.title()),
             "Give "
                 + name
                 + " the group's value, and try again. If the new value is meant, restart the group with it first.");

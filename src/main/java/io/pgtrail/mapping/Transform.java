@@ -19,6 +19,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
+import io.pgtrail.model.RowChange.Kind;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.schema.TableDescription;
@@ -45,7 +46,7 @@ public final class Transform {
   private final RowFilter filter;
   private final Formula[] formulas;
   private final List<String> leftOut;
-  private final Map<RowChange.Kind, Fault> gaps = new EnumMap<>(RowChange.Kind.class);
+  private final Map<Kind, Fault> gaps = new EnumMap<>(Kind.class);
   private final boolean changesNothing;
 
   private Transform(TableDefinition source, Rule rule, @Nullable TableDescription target) {
@@ -59,7 +60,7 @@ public final class Transform {
     formulas = projection.formulas().toArray(Formula[]::new);
     leftOut = projection.leftOut();
     filter = new RowFilter(source, rule.rows(), !toggles.insertsUpdates());
-    for (RowChange.Kind kind : List.of(RowChange.Kind.UPDATE, RowChange.Kind.DELETE)) {
+    for (Kind kind : List.of(Kind.UPDATE, Kind.DELETE)) {
       Stream.of(filter.gap(kind), projection.gap())
           .filter(gap -> gap != null && toggles.takes(kind))
           .findFirst()
@@ -117,15 +118,8 @@ public final class Transform {
     ValueType wanted = ValueType.of(column.type());
     if (!term.type().fits(wanted)) {
       throw location.error(
-          "the value for "
-              + name
-              + " is "
-              + term.type()
-              + ", and that column of "
-              + target.name()
-              + " is "
-              + column.typeWithModifier()
-              + ".",
+          "the value for %s is %s, and that column of %s is %s."
+              .formatted(name, term.type(), target.name(), column.typeWithModifier()),
           "Convert it, for example with @DATE.");
     }
     if (term.literal() != null && wanted != ValueType.TIME) {
@@ -138,12 +132,8 @@ public final class Transform {
   public static Fault needs(String subject, String column, TableDefinition table) {
     return new Fault(
         Code.OLD_VALUE_NEEDED,
-        subject
-            + " needs the column "
-            + Identifiers.display(column)
-            + ", which the replica identity of "
-            + table.name()
-            + " does not carry.",
+        "%s needs the column %s, which the replica identity of %s does not carry."
+            .formatted(subject, Identifiers.display(column), table.name()),
         """
         Run ADD TRANDATA %s ALLCOLS, or make a unique index that has the column its identity (ALTER TABLE ... REPLICA IDENTITY USING INDEX). \
         Changes that were made before that cannot be mapped: get past them with IGNOREUPDATES and IGNOREDELETES, then run VERIFY with REPAIR."""
@@ -188,21 +178,21 @@ public final class Transform {
       throw gap;
     }
     RowChange change = given.completed();
-    RowChange.Kind kind = filter.isEmpty() ? change.kind() : filter.judge(change, evalContext);
+    Kind kind = filter.isEmpty() ? change.kind() : filter.judge(change, evalContext);
     if (kind == null || !toggles.takes(kind)) {
       return null;
     }
     Scope scope = Scope.of(change, kind, evalContext);
-    if (kind == RowChange.Kind.INSERT
-        || (kind == RowChange.Kind.UPDATE ? toggles.insertsUpdates() : toggles.insertsDeletes())) {
+    if (kind == Kind.INSERT
+        || (kind == Kind.UPDATE ? toggles.insertsUpdates() : toggles.insertsDeletes())) {
       return insertOf(row(scope, true));
     }
-    if (kind == RowChange.Kind.UPDATE) {
+    if (kind == Kind.UPDATE) {
       return new RowChange(
           kind, output, change.before() == null ? null : oldRow(scope), row(scope, false));
     }
     return toggles.has(Toggles.Toggle.UPDATEDELETES)
-        ? new RowChange(RowChange.Kind.UPDATE, output, oldRow(scope), row(scope, false))
+        ? new RowChange(Kind.UPDATE, output, oldRow(scope), row(scope, false))
         : new RowChange(kind, output, oldRow(scope), null);
   }
 
@@ -210,7 +200,7 @@ public final class Transform {
    * Returns the history row of an update's old values if GETUPDATEBEFORES asks for it, else null.
    */
   public @Nullable RowChange beforeImage(RowChange change, EvalContext evalContext) {
-    if (change.kind() != RowChange.Kind.UPDATE
+    if (change.kind() != Kind.UPDATE
         || !toggles.insertsUpdates()
         || !toggles.has(Toggles.Toggle.GETUPDATEBEFORES)) {
       return null;
@@ -225,7 +215,7 @@ public final class Transform {
   }
 
   private RowChange insertOf(Row row) {
-    return new RowChange(RowChange.Kind.INSERT, output, null, row);
+    return new RowChange(Kind.INSERT, output, null, row);
   }
 
   /**
@@ -236,7 +226,7 @@ public final class Transform {
     Row.Builder nulls = new Row.Builder(source.columns().size());
     source.columns().forEach(column -> nulls.nullValue());
     RowChange insert =
-        new RowChange(RowChange.Kind.INSERT, source, null, input != null ? input : nulls.build());
+        new RowChange(Kind.INSERT, source, null, input != null ? input : nulls.build());
     Scope scope = Scope.of(insert, insert.kind(), evalContext);
     return known(scope, column -> column.is(Column.Trait.CONSTANT));
   }

@@ -26,9 +26,7 @@ import java.util.UUID;
 public final class MarkerWatch implements Closeable {
   private static final Duration SILENCE_LIMIT = Duration.ofSeconds(30);
 
-  /**
-   * A marker, where its transaction ends, and the tables that were changed since the one before it.
-   */
+  /** A marker, the LSN at which its transaction ends, and the tables changed since the last one. */
   public record Arrival(Event.Marker marker, Lsn end, Set<TableName> changed) {}
 
   private final Trail trail;
@@ -47,7 +45,7 @@ public final class MarkerWatch implements Closeable {
     reader = opened;
   }
 
-  /** Waits for as long as the trail keeps growing with what came before. */
+  /** Emits a marker, and waits for it as long as the trail keeps bringing earlier records. */
   public Arrival send(Connection source, boolean asksForSelections)
       throws SQLException, IOException {
     UUID id = Messages.emitMarker(source, asksForSelections);
@@ -77,11 +75,8 @@ public final class MarkerWatch implements Closeable {
     }
     throw new Fault(
         Code.NO_FEED,
-        "A marker in the source's WAL has not reached trail "
-            + trail
-            + ", which has been silent for "
-            + SILENCE_LIMIT.toSeconds()
-            + " s.",
+        "A marker in the source's WAL has not reached trail %s, which has been silent for %s s."
+            .formatted(trail, SILENCE_LIMIT.toSeconds()),
         "Check that the Extract and any pump run, and try again.");
   }
 

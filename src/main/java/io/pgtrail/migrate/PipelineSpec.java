@@ -5,9 +5,11 @@ import io.pgtrail.extract.pgoutput.Messages;
 import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;
@@ -105,6 +107,10 @@ public record PipelineSpec(
     return new Control(connection, checkpoints(), sourceId, replicat.name());
   }
 
+  public void tell(Code code, String text) {
+    notices.tell(code, text);
+  }
+
   /** Lets INFO show how the tables stand, also while the Replicat does not run. */
   public void show(TableStates states) {
     TableSummary.of(states, map, replicat.name()).write(home, replicat.name());
@@ -122,14 +128,14 @@ public record PipelineSpec(
   }
 
   public SourceSequences sequences(Connection connection) throws SQLException {
-    return SourceSequences.read(
-        connection, (name, table) -> hops.stream().allMatch(hop -> hop.takesSequence(name, table)));
+    return SourceSequences.read(connection, this::takesSequence);
   }
 
-  /**
-   * Gives the target's sequences the values that the source's have now. Returns what kept any from
-   * that.
-   */
+  public boolean takesSequence(TableName name, @Nullable TableName table) {
+    return hops.stream().allMatch(hop -> hop.takesSequence(name, table));
+  }
+
+  /** Sets the target's sequences to the source's values, and returns why any could not be set. */
   public List<String> copySequences(Connection connection, ApplySession session)
       throws SQLException {
     SourceSequences sequences = sequences(connection);
@@ -141,16 +147,13 @@ public record PipelineSpec(
     return problems;
   }
 
-  /** Those of the source that anything is taken from. */
+  /** Returns the source's schemas from which anything is replicated. */
   public List<String> schemas(Connection connection) throws SQLException {
-    return Sql.strings(
-            connection,
-            "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'")
-        .stream()
-        .filter(
-            schema ->
-                map.schemaOf(schema) != null
-                    && hops.stream().allMatch(hop -> hop.takesFrom(schema)))
+    String sql =
+        "SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'";
+    return Sql.strings(connection, sql).stream()
+        .filter(schema -> map.schemaOf(schema) != null)
+        .filter(schema -> hops.stream().allMatch(hop -> hop.takesFrom(schema)))
         .toList();
   }
 
@@ -178,7 +181,7 @@ public record PipelineSpec(
         : ApplySession.open(target, purpose);
   }
 
-  /** For work on both sides, where only the server's message tells which has failed. */
+  /** Words a failure of work on both sides, where only the server's message tells which failed. */
   public Fault fault(SQLException failure, String doing) {
     return SqlFaults.of(failure, target, doing + " from " + source);
   }

@@ -40,13 +40,11 @@ public final class Task implements Closeable {
   private Task(ExclusiveLock lock, Path file, TaskProgress progress) {
     this.lock = lock;
     this.file = file;
-    periodicTask =
-        PeriodicTask.start(
-            "progress",
-            Duration.ofMillis(500),
-            () ->
-                DurableFiles.replaceUnsynced(
-                    file, Json.encode(new Stored(VERSION, progress.read()))));
+    periodicTask = PeriodicTask.start("progress", Duration.ofMillis(500), () -> publish(progress));
+  }
+
+  private void publish(TaskProgress progress) throws IOException {
+    DurableFiles.replaceUnsynced(file, Json.encode(new Stored(VERSION, progress.read())));
   }
 
   /** Returns null if another task holds the lock. */
@@ -56,7 +54,9 @@ public final class Task implements Closeable {
     return lock == null ? null : new Task(lock, home.processFile(group, EXTENSION), progress);
   }
 
-  /** It waits for what the group's own process is loading, and fails if a command runs. */
+  /**
+   * Waits for a load that the Replicat runs itself, and fails if another command holds the lock.
+   */
   public static Task begin(Home home, GroupName group, TaskProgress progress) throws IOException {
     while (true) {
       Task task = tryBegin(home, group, progress);
@@ -67,11 +67,8 @@ public final class Task implements Closeable {
       if (holder.isPresent() && !holder.equals(new Groups(home).runningPid(group))) {
         throw new Fault(
             Code.TASK_RUNNING,
-            "Process "
-                + holder.getAsLong()
-                + " loads, verifies or cuts over REPLICAT "
-                + group
-                + ".",
+            "Process %s loads, verifies or cuts over REPLICAT %s."
+                .formatted(holder.getAsLong(), group),
             "Wait for it to end.");
       }
       progress.begin("Waiting for the Replicat's own load", 0);
@@ -101,15 +98,13 @@ public final class Task implements Closeable {
     }
   }
 
-  /** Null if no task runs, or it has not said yet. */
+  /** Returns null if no task runs, or if it has not written its progress yet. */
   public static TaskProgress.@Nullable Reading progress(Home home, GroupName group)
       throws IOException {
     try {
       Stored stored = Json.read(home.processFile(group, EXTENSION), Stored.class, VERSION);
-      return stored != null
-              && ExclusiveLock.holder(home.processFile(group, Groups.TASK_LOCK)).isPresent()
-          ? stored.reading()
-          : null;
+      boolean runs = ExclusiveLock.holder(home.processFile(group, Groups.TASK_LOCK)).isPresent();
+      return stored != null && runs ? stored.reading() : null;
     } catch (Fault unreadable) {
       return null;
     }

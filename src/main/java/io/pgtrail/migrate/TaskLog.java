@@ -1,6 +1,5 @@
 package io.pgtrail.migrate;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.Code;
@@ -64,20 +63,17 @@ public final class TaskLog {
       String step,
       @Nullable String failure) {
     Outcome interrupted() {
-      return status != Status.RUNNING
-          ? this
-          : new Outcome(
-              kind,
-              command,
-              Status.FAILED,
-              began,
-              null,
-              step,
-              "It was interrupted"
-                  + (step.isEmpty() ? "" : " at this step: " + step)
-                  + ". Run "
-                  + command
-                  + " again.");
+      String where = step.isEmpty() ? "" : " at this step: " + step;
+      String why = "It was interrupted" + where + ". Run " + command + " again.";
+      return status == Status.RUNNING ? with(Status.FAILED, null, why) : this;
+    }
+
+    Outcome with(Status result, @Nullable Instant end, @Nullable String why) {
+      return new Outcome(kind, command, result, began, end, step, why);
+    }
+
+    Outcome at(String next) {
+      return new Outcome(kind, command, status, began, ended, next, failure);
     }
   }
 
@@ -147,7 +143,9 @@ public final class TaskLog {
     file = null;
   }
 
-  /** For a Replicat's own loads, of which the tables' states are record enough. */
+  /**
+   * Returns a log that stores nothing, for a Replicat's own loads, which the table states record.
+   */
   public static TaskLog unrecorded() {
     return new TaskLog();
   }
@@ -178,17 +176,7 @@ public final class TaskLog {
 
   public synchronized void step(String step) {
     if (running != null) {
-      outcomes.compute(
-          running,
-          (kind, outcome) ->
-              new Outcome(
-                  kind,
-                  command,
-                  Status.RUNNING,
-                  requireNonNull(outcome).began(),
-                  null,
-                  step,
-                  null));
+      outcomes.computeIfPresent(running, (kind, outcome) -> outcome.at(step));
       save();
     }
   }
@@ -212,14 +200,14 @@ public final class TaskLog {
     retain(table -> !settled.contains(table));
   }
 
-  /** Warns no more of other tables than these, such as those that the source has dropped. */
+  /** Keeps the warnings only for these tables, so that none stays for a table that was dropped. */
   public synchronized void retain(Predicate<TableName> tables) {
     undone.replaceAll(each -> each.keeping(tables));
     undone.removeIf(each -> List.of().equals(each.tables()));
     save();
   }
 
-  /** Every table that the group has now is right. */
+  /** Ends all warnings, once every table of the group is known to be correct. */
   public synchronized void settleAll() {
     undone.clear();
     save();
@@ -231,18 +219,10 @@ public final class TaskLog {
       return;
     }
     String failure = fault == null ? null : fault.code().id() + " " + fault.text();
-    outcomes.compute(
-        running,
-        (kind, outcome) ->
-            new Outcome(
-                kind,
-                command,
-                fault == null ? Status.DONE : Status.FAILED,
-                requireNonNull(outcome).began(),
-                Instant.now(),
-                outcome.step(),
-                failure));
-    // A command that names no table, or that the group cannot take, has asked for nothing.
+    Status status = fault == null ? Status.DONE : Status.FAILED;
+    outcomes.computeIfPresent(
+        running, (kind, outcome) -> outcome.with(status, Instant.now(), failure));
+    // A command that matched no table, or was refused as such, leaves no work to warn of.
     boolean leavesWork =
         fault != null && fault.code() != Code.TABLE_UNKNOWN && fault.code() != Code.BAD_COMMAND;
     if (leavesWork || fault == null) {

@@ -50,12 +50,8 @@ public record Formula(
     } catch (IllegalArgumentException e) {
       throw new RowRejected(
           "22000",
-          location
-              + ": the expression fails for a row of "
-              + scope.change().table().name()
-              + ", since "
-              + e.getMessage()
-              + ".",
+          "%s: the expression fails for a row of %s, since %s."
+              .formatted(location, scope.change().table().name(), e.getMessage()),
           "Guard it with @IF, and start again. In a Replicat, REPERROR (22000, DISCARD) puts such rows aside.");
     }
   }

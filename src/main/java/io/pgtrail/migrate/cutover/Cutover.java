@@ -40,14 +40,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.locks.LockSupport;
-import java.util.stream.Stream;
 
-/**
- * Finds out whether an application can switch to a Replicat's target, and gives the target the
- * source's sequence values.
- */
+/** Checks that an application can switch to a Replicat's target, and copies the sequences. */
 public final class Cutover {
-  /** For how long the source must be without writes. */
+  /** The source must go without writes for this long. */
   private static final Duration QUIET = Duration.ofSeconds(2);
 
   private static final int MAX_DIFFERENCES = 50;
@@ -55,26 +51,27 @@ public final class Cutover {
   private final PipelineSpec spec;
   private final Connection source;
   private final ApplySession session;
+  private final Control control;
+  private final TaskProgress progress;
   private final Findings findings = new Findings();
   private final Set<TableName> verified = new HashSet<>();
 
-  private Cutover(PipelineSpec spec, Connection source, ApplySession session) {
+  private Cutover(
+      PipelineSpec spec, Connection source, ApplySession session, TaskProgress progress) {
     this.spec = spec;
     this.source = source;
     this.session = session;
+    this.control = spec.control(session.connection());
+    this.progress = progress;
   }
 
-  /** It is safe unless a finding is an error. */
+  /** Returns the findings. The switch is safe unless one of them is an error. */
   public static Findings run(PipelineSpec spec, boolean fence, TaskProgress progress)
       throws IOException {
     requireRunning(spec);
     return spec.withSessions(
         TaskLog.Kind.CUTOVER,
-        (source, session) -> {
-          Cutover cutover = new Cutover(spec, source, session);
-          cutover.run(fence, progress);
-          return cutover.findings;
-        });
+        (source, session) -> new Cutover(spec, source, session, progress).run(fence));
   }
 
   private static void requireRunning(PipelineSpec spec) throws IOException {
@@ -86,14 +83,14 @@ public final class Cutover {
     }
   }
 
-  private void run(boolean fence, TaskProgress progress) throws SQLException, IOException {
-    Control control = spec.control(session.connection());
+  private Findings run(boolean fence) throws SQLException, IOException {
     TargetTable.All all = TargetTable.survey(spec, source, session);
-    // All that takes long or can fail comes before the application is stopped.
+    // Whatever is slow or can fail comes before the fence, to keep the application's downtime
+    // short.
     progress.begin("Comparing the schemas", 0);
     compareSchemas(all);
-    prove(all.targetTables(), control, progress);
-    if (fence && findings.errors().isEmpty() && unfit(all.targetTables(), control).isEmpty()) {
+    verifyUnproven(all.targetTables());
+    if (fence && findings.errors().isEmpty() && staleTables(all.targetTables()).isEmpty()) {
       Fence.raise(source, spec.source(), spec.notices(), findings);
     }
     progress.begin("Waiting for a marker to cross", 0);
@@ -109,34 +106,34 @@ public final class Cutover {
     TargetTable.All last = TargetTable.survey(spec, source, session);
     reportMissed(last);
     if (findings.errors().isEmpty()) {
-      prove(last.targetTables(), control, progress);
+      verifyUnproven(last.targetTables());
     }
-    unfit(last.targetTables(), control).forEach(findings::error);
-    spec.copySequences(source, session)
-        .forEach(
-            problem -> findings.error(new Fault(Code.UNSAFE, problem, "Then run CUTOVER again.")));
+    staleTables(last.targetTables()).forEach(findings::error);
+    for (String problem : spec.copySequences(source, session)) {
+      findings.error(new Fault(Code.UNSAFE, problem, "Then run CUTOVER again."));
+    }
+    return findings;
   }
 
-  /** Verifies the tables of which nothing shows that they are equal. */
-  private void prove(List<TargetTable> targetTables, Control control, TaskProgress progress)
-      throws SQLException, IOException {
+  /**
+   * Verifies the tables that no load or earlier VERIFY has proven equal under the current rules.
+   */
+  private void verifyUnproven(List<TargetTable> tables) throws SQLException, IOException {
     TableStates states = control.records().reload();
-    Map<TableName, TableDescription> tables =
-        new Catalog(session.connection())
-            .tables(targetTables.stream().map(TargetTable::target).toList());
+    Map<TableName, TableDescription> existing =
+        new Catalog(session.connection()).tables(TargetTable.names(tables));
     session.connection().rollback();
     Set<TableName> unproven = new HashSet<>();
-    for (TargetTable targetTable : targetTables) {
-      TableDescription table = tables.get(targetTable.target());
+    for (TargetTable table : tables) {
+      TableDescription found = existing.get(table.target());
+      // A crash of the target empties an unlogged table, so only this run can prove one.
       boolean isProven =
-          table != null
-              && (!table.unlogged() || verified.contains(targetTable.target()))
-              && targetTable.sources(spec.map()).entrySet().stream()
+          found != null
+              && (!found.unlogged() || verified.contains(table.target()))
+              && table.sources(spec.map()).entrySet().stream()
                   .allMatch(own -> states.get(own.getKey()).isProvenFor(own.getValue()));
-      if (!isProven
-          && targetTable.isComparable()
-          && targetTable.recordIn(states).state().streams()) {
-        unproven.add(targetTable.target());
+      if (!isProven && table.isComparable() && table.recordIn(states).state().streams()) {
+        unproven.add(table.target());
       }
     }
     if (!unproven.isEmpty()) {
@@ -144,69 +141,68 @@ public final class Cutover {
           Verify.run(spec, null, unproven::contains, CopyWorkers.usualWorkers(), progress);
       requireRunning(spec);
       verified.addAll(unproven);
-      judge(report);
+      report(report);
     }
   }
 
   /** Makes an error of each table that is not equal. */
-  private void judge(Verify.Report report) {
-    for (Verify.Verdict verdict :
-        report.tables().stream().filter(table -> !table.equal()).toList()) {
-      findings.error(
-          !verdict.wasCompared()
-              ? new Fault(
-                  Code.UNSAFE,
-                  verdict.table() + " cannot be compared with its source.",
-                  requireNonNull(verdict.remark()))
-              : new Fault(
-                  Code.UNSAFE,
-                  verdict.table()
-                      + " differs from its source, as if it was never loaded or has missed changes: "
-                      + verdict.differences().stream()
-                          .map(rows -> rows.count() + " " + rows.kind())
-                          .collect(joining(", "))
-                      + ".",
-                  "Run VERIFY "
-                      + spec.replicat().title()
-                      + ", TABLE "
-                      + verdict.table()
-                      + ", REPAIR."));
-    }
+  private void report(Verify.Report report) {
+    report.tables().stream()
+        .filter(table -> !table.equal())
+        .map(this::faultOf)
+        .forEach(findings::error);
     List<TableName> equal = report.where(verdict -> verdict.equal() && verdict.wasCompared());
     if (!equal.isEmpty()) {
       findings.note(Code.LOAD_EVENT, "Verified, and equal: " + Listing.of(equal) + ".");
     }
   }
 
-  /** What the tables' records have against a switch. */
-  private List<Fault> unfit(List<TargetTable> targetTables, Control control) throws SQLException {
+  private Fault faultOf(Verify.Verdict verdict) {
+    TableName table = verdict.table();
+    if (!verdict.wasCompared()) {
+      return new Fault(
+          Code.UNSAFE,
+          table + " cannot be compared with its source.",
+          requireNonNull(verdict.remark()));
+    }
+    String counts =
+        verdict.differences().stream()
+            .map(rows -> rows.count() + " " + rows.kind())
+            .collect(joining(", "));
+    return new Fault(
+        Code.UNSAFE,
+        "%s differs from its source, as if it was never loaded or has missed changes: %s."
+            .formatted(table, counts),
+        "Run VERIFY " + spec.replicat().title() + ", TABLE " + table + ", REPAIR.");
+  }
+
+  /** Returns an error for each table whose state says that it is not up to date. */
+  private List<Fault> staleTables(List<TargetTable> tables) throws SQLException {
     TableStates states = control.records().reload();
     session.connection().rollback();
     List<Fault> faults = new ArrayList<>();
-    for (TableName table : TargetTable.recordNames(targetTables)) {
-      Stream.ofNullable(Advice.about(states.get(table), spec.replicat().name()))
-          .forEach(
-              advice -> faults.add(new Fault(Code.UNSAFE, table + " is not up to date.", advice)));
+    for (TableName table : TargetTable.recordNames(tables)) {
+      String advice = Advice.about(states.get(table), spec.replicat().name());
+      if (advice != null) {
+        faults.add(new Fault(Code.UNSAFE, table + " is not up to date.", advice));
+      }
     }
     return faults;
   }
 
-  /** Returns where the second of two markers ends. */
-  private Lsn awaitQuiet(List<TargetTable> targetTables) throws SQLException, IOException {
+  /** Reports any write between two markers, and returns the LSN at which the second one ends. */
+  private Lsn awaitQuiet(List<TargetTable> tables) throws SQLException, IOException {
     try (MarkerWatch markers = new MarkerWatch(spec.trail())) {
       markers.send(source, false);
       List<SequenceValue> before = spec.sequences(source).values();
       new StopSignal().pause(QUIET);
-      // Before the marker: a writer is then either still seen here, or has committed before it.
-      List<Integer> writers =
-          Sessions.writing(
-              source,
-              targetTables.stream().flatMap(targetTable -> targetTable.oids().stream()).toList());
-      List<String> busy =
-          new ArrayList<>(
-              writers.isEmpty()
-                  ? List.of()
-                  : List.of(Sessions.describe(source, writers) + " has written and not committed"));
+      // Writers are listed before the second marker, so each is seen here or commits before it.
+      List<Integer> oids = tables.stream().flatMap(table -> table.oids().stream()).toList();
+      List<Integer> writers = Sessions.writing(source, oids);
+      List<String> busy = new ArrayList<>();
+      if (!writers.isEmpty()) {
+        busy.add(Sessions.describe(source, writers) + " has written and not committed");
+      }
       MarkerWatch.Arrival second = markers.send(source, false);
       Set<TableName> changed = new LinkedHashSet<>(second.changed());
       spec.sequences(source).values().stream()
@@ -241,30 +237,24 @@ public final class Cutover {
     List<String> differences =
         SchemaComparison.of(spec, source, session.connection(), all.targetTables());
     if (!differences.isEmpty()) {
+      String shown = differences.stream().limit(MAX_DIFFERENCES).collect(joining("\n"));
+      int more = differences.size() - MAX_DIFFERENCES;
       findings.warning(
           Code.SCHEMAS_DIFFER,
-          "On the target:\n"
-              + differences.stream().limit(MAX_DIFFERENCES).collect(joining("\n"))
-              + (differences.size() > MAX_DIFFERENCES
-                  ? "\nand " + (differences.size() - MAX_DIFFERENCES) + " more"
-                  : ""),
+          "On the target:\n" + shown + (more > 0 ? "\nand " + more + " more" : ""),
           "Create what the application needs of these.");
     }
     Set<TableName> replicated =
         all.targetTables().stream()
-            .filter(targetTable -> targetTable.fidelity().takesRows())
-            .flatMap(targetTable -> targetTable.feeders().stream())
+            .filter(table -> table.fidelity().takesRows())
+            .flatMap(table -> table.feeders().stream())
             .map(feeder -> feeder.rows().definition().name())
             .collect(toSet());
-    List<SourceTable> tables = SourceTable.all(source);
-    String ownSchema = spec.ownSchema();
     List<TableName> left =
-        tables.stream()
+        SourceTable.all(source).stream()
             .filter(
-                table ->
-                    !table.partitioned()
-                        && !table.name().schema().equals(ownSchema)
-                        && table.lineage().stream().noneMatch(replicated::contains))
+                table -> !table.partitioned() && !table.name().schema().equals(spec.ownSchema()))
+            .filter(table -> table.lineage().stream().noneMatch(replicated::contains))
             .map(SourceTable::name)
             .toList();
     if (!left.isEmpty()) {

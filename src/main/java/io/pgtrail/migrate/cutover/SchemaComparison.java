@@ -16,22 +16,17 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
 
-/**
- * Lists what the source's schema has, under its mapped names, and the target lacks or has
- * otherwise.
- */
+/** Lists the source's objects that the target lacks, or defines otherwise, by mapped name. */
 final class SchemaComparison {
   private static final List<Fact> COLUMN_FACTS =
       List.of(Fact.TYPE, Fact.NOT_NULL, Fact.DEFAULT, Fact.GENERATED);
-
-  private final List<String> differences = new ArrayList<>();
 
   private SchemaComparison() {}
 
   static List<String> of(
       PipelineSpec spec, Connection source, Connection connection, List<TargetTable> targetTables)
       throws SQLException {
-    SchemaComparison comparison = new SchemaComparison();
+    List<String> differences = new ArrayList<>();
     Descriptions target = new Descriptions(connection);
     MappedSchema schema = new MappedSchema(spec, source, targetTables, name -> true);
     Map<TableName, List<DbObject>> parts =
@@ -39,15 +34,13 @@ final class SchemaComparison {
     for (DbObject table : schema.tables()) {
       DbObject found = target.counterpart(table);
       if (found == null) {
-        comparison.differences.add(table + " is missing");
+        differences.add(table + " is missing");
       } else {
-        comparison.members(table, found);
+        differences.addAll(ofMembers(table, found));
         List<DbObject> foundParts = target.belongingTo(List.of(found));
         parts.getOrDefault(table.name(), List.of()).stream()
             .filter(part -> foundParts.stream().noneMatch(other -> servesAs(other, part)))
-            .forEach(
-                part ->
-                    comparison.differences.add(part + " is missing, or has another definition"));
+            .forEach(part -> differences.add(part + " is missing, or has another definition"));
       }
       connection.rollback();
     }
@@ -55,16 +48,17 @@ final class SchemaComparison {
     for (DbObject object : schema.others(spec.schemas(source))) {
       DbObject found = target.counterpart(object);
       if (found == null) {
-        comparison.differences.add(object + " is missing");
+        differences.add(object + " is missing");
       } else if (object.is(Kind.ENUM) || object.is(Kind.COMPOSITE)) {
-        comparison.members(object, found);
+        differences.addAll(ofMembers(object, found));
       }
       connection.rollback();
     }
-    return comparison.differences;
+    return differences;
   }
 
-  private void members(DbObject object, DbObject found) {
+  private static List<String> ofMembers(DbObject object, DbObject found) {
+    List<String> differences = new ArrayList<>();
     for (DbObject.Member member : object.members()) {
       String what = Identifiers.display(member.name()) + " of " + object;
       DbObject.Member other =
@@ -75,6 +69,7 @@ final class SchemaComparison {
       if (other == null) {
         differences.add(what + " is missing");
       } else if (member.number() > 0) {
+        // A column that the mapping makes has a negative number, and no definition to compare.
         for (Fact fact : COLUMN_FACTS) {
           if (member.differs(other, fact)) {
             String onTarget = what + " has " + describe(fact, other);
@@ -83,6 +78,7 @@ final class SchemaComparison {
         }
       }
     }
+    return differences;
   }
 
   private static String describe(Fact fact, DbObject.Member column) {

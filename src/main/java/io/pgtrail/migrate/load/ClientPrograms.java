@@ -21,25 +21,16 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/**
- * Finds and runs pg_dump and pg_restore. Passwords go in their environment, never on their command
- * line.
- */
+/** Finds and runs pg_dump and pg_restore. Passwords go in the environment, never in arguments. */
 final class ClientPrograms {
   private static final Map<String, String> VARIABLES =
       Map.of(
-          "user",
-          "PGUSER",
-          "password",
-          "PGPASSWORD",
-          "sslmode",
-          "PGSSLMODE",
-          "sslrootcert",
-          "PGSSLROOTCERT",
-          "sslcert",
-          "PGSSLCERT",
-          "sslkey",
-          "PGSSLKEY");
+          "user", "PGUSER",
+          "password", "PGPASSWORD",
+          "sslmode", "PGSSLMODE",
+          "sslrootcert", "PGSSLROOTCERT",
+          "sslcert", "PGSSLCERT",
+          "sslkey", "PGSSLKEY");
 
   /** How a program ended, and all that it printed. */
   record Outcome(int status, String output) {}
@@ -47,8 +38,8 @@ final class ClientPrograms {
   private final Path directory;
 
   /**
-   * The oldest that can read a server of this version, since its output suits the most targets.
-   * PG_BIN comes first.
+   * Takes the programs in PG_BIN if they can read a server of this version. Otherwise it takes the
+   * oldest that can, since their output suits the most targets.
    */
   ClientPrograms(Map<String, String> environment, int version) throws IOException {
     List<Path> places = new ArrayList<>();
@@ -81,28 +72,20 @@ final class ClientPrograms {
         || !Files.isExecutable(place.resolve("pg_restore"))) {
       return 0;
     }
-    Matcher number =
-        Pattern.compile("\\d+")
-            .matcher(
-                run(new ProcessBuilder(place.resolve("pg_dump").toString(), "--version")).output());
+    Outcome version = run(new ProcessBuilder(place.resolve("pg_dump").toString(), "--version"));
+    Matcher number = Pattern.compile("\\d+").matcher(version.output());
     return number.find() ? Integer.parseInt(number.group()) : 0;
   }
 
   Outcome run(String program, Endpoint endpoint, List<String> arguments) throws IOException {
-    ProcessBuilder command =
-        new ProcessBuilder(
-            Stream.concat(Stream.of(directory.resolve(program).toString()), arguments.stream())
-                .toList());
+    ProcessBuilder command = new ProcessBuilder(directory.resolve(program).toString());
+    command.command().addAll(arguments);
     Map<String, String> environment = command.environment();
     List<String> hosts = List.of(endpoint.hosts().split(","));
-    environment.put(
-        "PGHOST",
-        hosts.stream().map(host -> host.replaceAll("^\\[|]?:\\d+$", "")).collect(joining(",")));
-    environment.put(
-        "PGPORT",
-        hosts.stream()
-            .map(host -> host.substring(host.lastIndexOf(':') + 1))
-            .collect(joining(",")));
+    Stream<String> names = hosts.stream().map(host -> host.replaceAll("^\\[|]?:\\d+$", ""));
+    Stream<String> ports = hosts.stream().map(host -> host.substring(host.lastIndexOf(':') + 1));
+    environment.put("PGHOST", names.collect(joining(",")));
+    environment.put("PGPORT", ports.collect(joining(",")));
     environment.put("PGDATABASE", endpoint.database());
     environment.put("PGTARGETSESSIONATTRS", hosts.size() > 1 ? "primary" : "any");
     environment.put("PGAPPNAME", "pgtrail " + program);

@@ -32,14 +32,11 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
-/**
- * Takes an operator's word that tables are as the source has them. Each keeps its position in the
- * stream.
- */
+/** Makes tables LIVE on an operator's word. Each keeps its position in the stream. */
 public final class Declaration {
   private Declaration() {}
 
-  /** In a transaction, while no load runs. Returns the matching tables that were not LIVE. */
+  /** Returns the tables that it made LIVE. The caller has a transaction open, and no load runs. */
   public static List<TableName> make(
       Control control, Connection target, TableMap map, TablePattern pattern, GroupName group)
       throws SQLException {
@@ -66,12 +63,8 @@ public final class Declaration {
             requireNonNull(Advice.about(record.after(new TableEvent.Retire(null)), group)));
       }
     }
-    matching
-        .values()
-        .removeIf(
-            record ->
-                record.state() instanceof TableState.Live
-                    || record.state() instanceof TableState.Retired);
+    matching.values().removeIf(record -> record.state() instanceof TableState.Live);
+    matching.values().removeIf(record -> record.state() instanceof TableState.Retired);
     Map<TableName, List<RecordedSource>> added =
         matching.values().stream()
             .filter(record -> record.contents() != TableRecord.Contents.OURS)
@@ -82,14 +75,12 @@ public final class Declaration {
         matching.keySet(),
         record -> {
           // A table without a record has the first load's position, which its new record must keep.
-          boolean inherits =
-              baseline != null
-                  && !states.has(record.target())
-                  && baseline.covers(Stream.of(record.target()));
-          return (inherits
-                  ? record.after(new TableEvent.Adopted(requireNonNull(baseline).snapshot()))
-                  : record)
-              .after(new TableEvent.Declared());
+          if (baseline != null
+              && !states.has(record.target())
+              && baseline.covers(Stream.of(record.target()))) {
+            record = record.after(new TableEvent.Adopted(baseline.snapshot()));
+          }
+          return record.after(new TableEvent.Declared());
         });
     return List.copyOf(matching.keySet());
   }

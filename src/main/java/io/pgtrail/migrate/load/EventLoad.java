@@ -10,7 +10,6 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
-import io.pgtrail.migrate.snapshot.LeafTable;
 import io.pgtrail.migrate.snapshot.Snapshot;
 import io.pgtrail.migrate.snapshot.SnapshotReader;
 import io.pgtrail.migrate.snapshot.SourceRows;
@@ -39,6 +38,7 @@ import io.pgtrail.target.state.Baseline;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableRecord;
+import io.pgtrail.target.state.TableRecord.Contents;
 import io.pgtrail.target.state.TableStates;
 import java.io.IOException;
 import java.sql.Connection;
@@ -49,9 +49,8 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Collectors;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /**
@@ -63,7 +62,7 @@ import java.util.stream.Stream;
  * load sends all of that table again.
  */
 public final class EventLoad {
-  /** The way by which rows come to the Replicat. */
+  /** The source, and the Extract and pumps through which its rows come to the Replicat. */
   public record Source(
       Endpoint endpoint, SourceId id, List<Selection> hops, PipelineSpec.Capture capture) {}
 
@@ -71,6 +70,19 @@ public final class EventLoad {
   private record Table(SourceRows rows, List<TableMap.Route> routes) {
     Stream<TableName> targets() {
       return routes.stream().map(TableMap.Route::target);
+    }
+
+    boolean matches(TablePattern pattern) {
+      return rows.definition().lineage().stream().anyMatch(pattern::matches);
+    }
+
+    /** Returns the table's records, with those under names that it no longer has. */
+    Stream<TableRecord> records(TableStates states) {
+      return Stream.concat(targets().map(states::get), states.fedBy(rows.definition().oid()));
+    }
+
+    boolean isUnfinished(TableStates states) {
+      return records(states).anyMatch(record -> LoadPlanner.wasOrdered(record.state()));
     }
   }
 
@@ -151,39 +163,26 @@ public final class EventLoad {
   }
 
   /**
-   * Without a pattern, an unfinished load is only finished. A name gets the rows of all its
-   * sources.
+   * Chooses the matching tables, or else those of an unfinished load, or else all. It adds each
+   * table that shares a target name with those, since that name gets all its rows anew.
    */
   private List<Table> choose(CapturedTables.Found captured, Applier applier) throws IOException {
     TableStates states = applier.records().states();
-    List<Table> all =
-        captured.tables().stream()
-            .map(table -> SourceRows.of(table, source.hops()))
-            .filter(Objects::nonNull)
-            .map(
-                rows ->
-                    new Table(
-                        rows,
-                        applier.routes(rows.definition()).stream()
-                            .filter(route -> route.rule().toggles().takes(RowChange.Kind.INSERT))
-                            .toList()))
-            .filter(table -> !table.routes().isEmpty())
-            .toList();
+    List<Table> all = new ArrayList<>();
+    for (CapturedTable table : captured.tables()) {
+      SourceRows rows = SourceRows.of(table, source.hops());
+      if (rows != null) {
+        List<TableMap.Route> routes = new ArrayList<>(applier.routes(rows.definition()));
+        routes.removeIf(route -> !route.rule().toggles().takes(RowChange.Kind.INSERT));
+        all.add(new Table(rows, routes));
+      }
+    }
+    all.removeIf(table -> table.routes().isEmpty());
     TablePattern pattern = order.tables();
-    List<Table> unfinished =
-        all.stream()
-            .filter(
-                table ->
-                    recordsOf(table, states)
-                        .anyMatch(record -> LoadPlanner.wasOrdered(record.state())))
-            .toList();
+    List<Table> unfinished = all.stream().filter(table -> table.isUnfinished(states)).toList();
     List<Table> chosen =
         pattern != null
-            ? all.stream()
-                .filter(
-                    table ->
-                        table.rows().definition().lineage().stream().anyMatch(pattern::matches))
-                .toList()
+            ? all.stream().filter(table -> table.matches(pattern)).toList()
             : unfinished.isEmpty() ? all : unfinished;
     for (int known = 0; known < chosen.size(); ) {
       known = chosen.size();
@@ -191,22 +190,13 @@ public final class EventLoad {
       chosen = all.stream().filter(table -> table.targets().anyMatch(targets::contains)).toList();
     }
     if (chosen.isEmpty()) {
+      String which = pattern == null ? "" : "that matches " + pattern + " ";
       throw new Fault(
           Code.TABLE_UNKNOWN,
-          "No table "
-              + (pattern == null ? "" : "that matches " + pattern + " ")
-              + "is both captured and mapped for "
-              + group.title()
-              + ".",
+          "No table " + which + "is both captured and mapped for " + group.title() + ".",
           "Check TABLE and MAP.");
     }
     return chosen;
-  }
-
-  /** With those that it has under names which it no longer goes by. */
-  private static Stream<TableRecord> recordsOf(Table table, TableStates states) {
-    return Stream.concat(
-        table.targets().map(states::get), states.fedBy(table.rows().definition().oid()));
   }
 
   private void claim(List<Table> tables, Applier applier) throws IOException {
@@ -215,25 +205,21 @@ public final class EventLoad {
       for (TableMap.Route route : table.routes()) {
         TableRecord record = claimed.getOrDefault(route.target(), states.get(route.target()));
         boolean replaces =
-            LoadPlanner.emptiesTopic(order.existing(), recordsOf(table, states).toList());
+            LoadPlanner.emptiesTopic(order.existing(), table.records(states).toList());
         claimed.put(
             route.target(),
             record
                 .after(new TableEvent.Claimed())
                 .knowing(RecordedSource.of(table.rows().definition().oid(), route))
-                .with(replaces ? TableRecord.Contents.TO_BE_REPLACED : record.contents()));
+                .with(replaces ? Contents.TO_BE_REPLACED : record.contents()));
       }
     }
-    applier
-        .records()
-        .put(
-            Stream.concat(
-                    claimed.values().stream(),
-                    tables.stream()
-                        .flatMap(table -> recordsOf(table, states))
-                        .filter(record -> !claimed.containsKey(record.target()))
-                        .map(EventLoad::declared))
-                .toList());
+    List<TableRecord> changed = new ArrayList<>(claimed.values());
+    tables.stream()
+        .flatMap(table -> table.records(states))
+        .filter(record -> !claimed.containsKey(record.target()))
+        .forEach(record -> changed.add(declared(record)));
+    applier.records().put(changed);
     applier.commit(null);
   }
 
@@ -271,12 +257,7 @@ public final class EventLoad {
     tables.stream()
         .flatMap(Table::targets)
         .forEach(target -> sourcesLeft.merge(target, 1, Integer::sum));
-    progress.begin(
-        "Sending rows",
-        tables.stream()
-            .flatMap(table -> table.rows().parts().stream())
-            .mapToLong(LeafTable::pages)
-            .sum());
+    progress.begin("Sending rows", tables.stream().mapToLong(table -> table.rows().pages()).sum());
     try (SnapshotBatches batches =
         new SnapshotBatches(replicat, discards, source.id(), snapshot.transaction())) {
       empty(tables, captured, batches);
@@ -305,24 +286,19 @@ public final class EventLoad {
     return loaded;
   }
 
-  /** The truncates are sent once, however often the rows are. */
+  /** Commits the truncates with the states that record them, so that a retry sends none again. */
   private void empty(List<Table> tables, CapturedTables.Found captured, SnapshotBatches batches)
       throws IOException {
+    Predicate<TableName> isReplaced =
+        target -> requireNonNull(claimed.get(target)).contents() == Contents.TO_BE_REPLACED;
     List<TableDefinition> emptied =
         tables.stream()
-            .filter(
-                table ->
-                    table
-                        .targets()
-                        .anyMatch(
-                            target ->
-                                requireNonNull(claimed.get(target)).contents()
-                                    == TableRecord.Contents.TO_BE_REPLACED))
+            .filter(table -> table.targets().anyMatch(isReplaced))
             .map(table -> table.rows().definition())
             .toList();
     if (!emptied.isEmpty()) {
       batches.add(new Event.Truncate(emptied, wholeAncestors(emptied, captured), false));
-      claimed.replaceAll((target, record) -> record.with(TableRecord.Contents.OURS));
+      claimed.replaceAll((target, record) -> record.with(Contents.OURS));
       batches.commit(List.copyOf(claimed.values()));
     }
   }
@@ -331,10 +307,8 @@ public final class EventLoad {
   private static List<TableName> wholeAncestors(
       List<TableDefinition> tables, CapturedTables.Found captured) {
     Set<Integer> oids = tables.stream().map(TableDefinition::oid).collect(toSet());
-    Set<TableName> whole =
-        tables.stream()
-            .flatMap(table -> table.ancestors().stream())
-            .collect(Collectors.toCollection(HashSet::new));
+    Set<TableName> whole = new HashSet<>();
+    tables.forEach(table -> whole.addAll(table.ancestors()));
     captured.tables().stream()
         .map(CapturedTable::definition)
         .filter(table -> !oids.contains(table.oid()))

@@ -44,13 +44,13 @@ public final class FileLoad {
   /** Later than any start of a Replicat, which therefore ends at this heartbeat. */
   private static final Instant END_OF_FILES = Instant.parse("9999-01-01T00:00:00Z");
 
-  /** Between transactions: returns once all so far is durable. */
+  /** Returns once all transactions so far are durable. It is called between transactions. */
   @FunctionalInterface
   public interface Sync {
     void upTo(Lsn lsn) throws IOException;
   }
 
-  /** Where the records go. */
+  /** The open files, which take the records. */
   public record Files(Distributor.Outlet outlet, Sync sync, Closeable resource)
       implements Closeable {
     @Override
@@ -59,7 +59,7 @@ public final class FileLoad {
     }
   }
 
-  /** Opens them. */
+  /** Opens the files for a source. */
   @FunctionalInterface
   public interface Opener {
     Files open(SourceId source) throws IOException;
@@ -143,11 +143,8 @@ public final class FileLoad {
     run.notices()
         .tell(
             Code.LOAD_EVENT,
-            "Wrote "
-                + tables.size()
-                + " tables as they were at LSN "
-                + snapshot.lsn()
-                + ". The files carry that LSN, so the Replicat of the changes needs no ATCSN.");
+            "Wrote %s tables as they were at LSN %s. The files carry that LSN, so the Replicat of the changes needs no ATCSN."
+                .formatted(tables.size(), snapshot.lsn()));
   }
 
   private void transaction(List<Event> events) throws IOException {

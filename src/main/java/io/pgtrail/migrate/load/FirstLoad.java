@@ -11,6 +11,7 @@ import io.pgtrail.target.postgres.ddl.DdlPlan;
 import io.pgtrail.target.state.Baseline;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Objects;
@@ -19,26 +20,11 @@ import java.util.stream.Stream;
 /**
  * Decides whether a first load may put the Replicat at its snapshot. It may unless DDL would be
  * lost by that: DDL whose result the target lacks, and which this load does not bring.
+ *
+ * @param creates whether the load creates what the target lacks
  */
-final class FirstLoad {
+record FirstLoad(TableMap map, Connection target, Baseline baseline, boolean creates) {
   private static final List<Fact> COLUMN_FACTS = List.of(Fact.TYPE, Fact.NOT_NULL, Fact.DEFAULT);
-
-  private final TableMap map;
-  private final Renames renames;
-  private final Descriptions target;
-  private final Catalog catalog;
-  private final Baseline baseline;
-  private final boolean creates;
-
-  /** {@code creates} says whether the load makes what the target lacks. */
-  FirstLoad(TableMap map, Connection target, Baseline baseline, boolean creates) {
-    this.map = map;
-    this.renames = new Renames(map);
-    this.target = new Descriptions(target);
-    this.catalog = new Catalog(target);
-    this.baseline = baseline;
-    this.creates = creates;
-  }
 
   boolean makesNeedless(Collection<DdlCommand.Change> netChanges) throws SQLException {
     for (DdlCommand.Change change : netChanges) {
@@ -52,16 +38,19 @@ final class FirstLoad {
   }
 
   private boolean hasResultOf(DdlCommand.Change change) throws SQLException {
+    Renames renames = new Renames(map);
+    Descriptions objects = new Descriptions(target);
     DbObject before = change.before() == null ? null : renames.apply(change.before(), null);
     DbObject after = change.after() == null ? null : renames.apply(change.after(), null);
-    boolean hasOld = before != null && target.find(before) != null;
-    DbObject found = after == null ? null : target.counterpart(after);
+    boolean hasOld = before != null && objects.find(before) != null;
+    DbObject found = after == null ? null : objects.counterpart(after);
     if (after == null || (hasOld && change.renames())) {
       return !hasOld;
     }
     if (found == null) {
       return creates
-          && (after.table() == null || catalog.existing(List.of(after.table())).isEmpty());
+          && (after.table() == null
+              || new Catalog(target).existing(List.of(after.table())).isEmpty());
     }
     return members(found).equals(members(after))
         && (before == null || hasNewFacts(before, after, found));
@@ -69,14 +58,12 @@ final class FirstLoad {
 
   /** Members are compared in order, since swapped enum labels differ in nothing else. */
   private static List<List<String>> members(DbObject object) {
-    return object.members().stream()
-        .map(
-            member ->
-                Stream.concat(
-                        Stream.of(member.name()),
-                        COLUMN_FACTS.stream().map(fact -> String.valueOf(member.fact(fact))))
-                    .toList())
-        .toList();
+    List<List<String>> members = new ArrayList<>();
+    for (DbObject.Member member : object.members()) {
+      Stream<String> facts = COLUMN_FACTS.stream().map(fact -> String.valueOf(member.fact(fact)));
+      members.add(Stream.concat(Stream.of(member.name()), facts).toList());
+    }
+    return members;
   }
 
   /** Compares by stored key, so that a fact which this version does not know counts too. */

@@ -4,6 +4,7 @@ import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.SourceId;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
@@ -27,6 +28,7 @@ import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 
 /**
  * Moves tables between a load and the stream. It needs only the trail and the target, so it can
@@ -54,10 +56,9 @@ public final class Handover {
   }
 
   public static Handover of(PipelineSpec spec) throws IOException {
-    return new Handover(
-        spec.home(),
-        Replicat.of(spec.home(), spec.replicat(), spec.parameters(), spec.notices()),
-        spec.sourceId());
+    Replicat replicat =
+        Replicat.of(spec.home(), spec.replicat(), spec.parameters(), spec.notices());
+    return new Handover(spec.home(), replicat, spec.sourceId());
   }
 
   /**
@@ -102,10 +103,8 @@ public final class Handover {
     } catch (Fault fault) {
       throw new Fault(
           fault.code(),
-          "The DDL before the load's snapshot has to be applied first, and "
-              + group.title()
-              + " cannot get there: "
-              + fault.problem(),
+          "The DDL before the load's snapshot has to be applied first, and %s cannot get there: %s"
+              .formatted(group.title(), fault.problem()),
           fault.remedy() + " Then run the load again.",
           fault);
     }
@@ -130,17 +129,7 @@ public final class Handover {
         tryToCatchUp();
       }
       if (wasLoading) {
-        Sql.inTransaction(
-            connection,
-            () -> {
-              control.lock();
-              control
-                  .records()
-                  .apply(
-                      control.records().reload().where(TableState::isOwnedByLoad),
-                      new TableEvent.Abandoned());
-              return true;
-            });
+        Sql.inTransaction(connection, () -> abandon(control));
       }
       if (wasLoading || pin.exists()) {
         pin.remove();
@@ -156,16 +145,19 @@ public final class Handover {
     }
   }
 
+  private static List<TableName> abandon(Control control) throws SQLException {
+    control.lock();
+    List<TableName> tables = control.records().reload().where(TableState::isOwnedByLoad);
+    control.records().apply(tables, new TableEvent.Abandoned());
+    return tables;
+  }
+
   private void tryToCatchUp() throws IOException {
     try {
       catchUp();
     } catch (Fault fault) {
-      replicat
-          .notices()
-          .tell(
-              Code.TABLE_NEEDS_LOAD,
-              "Tables that had got their rows cannot catch up, and need a load again: "
-                  + fault.text());
+      String text = "Tables that had got their rows cannot catch up, and need a load again: ";
+      replicat.notices().tell(Code.TABLE_NEEDS_LOAD, text + fault.text());
     }
   }
 }

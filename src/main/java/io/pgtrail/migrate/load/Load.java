@@ -38,7 +38,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -70,9 +70,7 @@ public final class Load {
   private final Set<TableName> skipped = new HashSet<>();
   private final Set<TableName> failedBefore = new HashSet<>();
 
-  /**
-   * These failed in this load, as by a rename, so the next round takes them whatever TABLE says.
-   */
+  /** These tables failed in this load, as by a rename. The next round ignores TABLE for them. */
   private final Set<TableName> retried = new HashSet<>();
 
   private SchemaWork schema = SchemaWork.NONE;
@@ -134,7 +132,7 @@ public final class Load {
         throw changed.get(0);
       }
       changed.forEach(
-          table -> spec.notices().tell(Code.LOAD_EVENT, table.problem() + " It is loaded again."));
+          table -> spec.tell(Code.LOAD_EVENT, table.problem() + " It is loaded again."));
     }
   }
 
@@ -146,28 +144,31 @@ public final class Load {
     progress.begin("Adding constraints", 0);
     boolean isFinished = schema.finish(false);
     spec.copySequences(source, session)
-        .forEach(problem -> spec.notices().tell(Code.SEQUENCE_SKIPPED, problem));
+        .forEach(problem -> spec.tell(Code.SEQUENCE_SKIPPED, problem));
     return isFinished;
   }
 
   /** Returns the tables that a rename or a failed catch-up has left NEEDS_LOAD during this load. */
   private List<LeafTable.Changed> failedTables() throws SQLException {
-    List<TableName> failedTables =
-        records.reload().where(state -> state.needsLoadFor(TableState.Cause.LOAD_FAILED));
+    List<TableName> failedTables = records.reload().where(Load::hasFailed);
     session.connection().rollback();
     List<LeafTable.Changed> changed = new ArrayList<>();
-    for (TargetTable targetTable : targetTables) {
-      boolean wasLoaded = loaded.containsKey(targetTable.target());
-      if (targetTable.recordNames().stream()
+    for (TargetTable table : targetTables) {
+      boolean wasLoaded = loaded.containsKey(table.target());
+      if (table.recordNames().stream()
           .anyMatch(
               name -> failedTables.contains(name) && (wasLoaded || !failedBefore.contains(name)))) {
-        loaded.remove(targetTable.target());
-        skipped.remove(targetTable.target());
-        retried.add(targetTable.target());
-        changed.add(new LeafTable.Changed(targetTable.target()));
+        loaded.remove(table.target());
+        skipped.remove(table.target());
+        retried.add(table.target());
+        changed.add(new LeafTable.Changed(table.target()));
       }
     }
     return changed;
+  }
+
+  private static boolean hasFailed(TableState state) {
+    return state.needsLoadFor(TableState.Cause.LOAD_FAILED);
   }
 
   private void markFinished() throws SQLException {
@@ -229,11 +230,11 @@ public final class Load {
     return TargetTable.of(spec, source, session, states);
   }
 
-  private boolean isWanted(TargetTable targetTable) {
-    return (retried.contains(targetTable.target())
-            || (targetTable.matches(order.tables()) && order.targets().test(targetTable.target())))
-        && !loaded.containsKey(targetTable.target())
-        && !skipped.contains(targetTable.target());
+  private boolean isWanted(TargetTable table) {
+    return (retried.contains(table.target())
+            || (table.matches(order.tables()) && order.targets().test(table.target())))
+        && !loaded.containsKey(table.target())
+        && !skipped.contains(table.target());
   }
 
   /** Returns the tables that wait for a load, but whose source table no longer exists. */
@@ -245,22 +246,15 @@ public final class Load {
             .flatMap(table -> table.lineage().stream())
             .collect(toSet());
     TablePattern pattern = order.tables();
+    Predicate<TableRecord> isOrdered =
+        record ->
+            (record.state() instanceof TableState.NeedsLoad || record.isUnfinished())
+                && order.targets().test(record.target())
+                && (pattern == null || record.matches(pattern));
     return records.states().all().stream()
-        .filter(
-            record ->
-                record.state().isOwnedByLoad()
-                    || record.state() instanceof TableState.NeedsLoad
-                    || record.isUnfinished())
-        .filter(
-            record ->
-                !fed.contains(record.target())
-                    && record.isMappedBy(spec.map())
-                    && record.sources().stream().noneMatch(each -> missed.contains(each.name())))
-        .filter(
-            record ->
-                record.state().isOwnedByLoad()
-                    || (order.targets().test(record.target())
-                        && (pattern == null || record.matches(pattern))))
+        .filter(record -> record.state().isOwnedByLoad() || isOrdered.test(record))
+        .filter(record -> !fed.contains(record.target()) && record.isMappedBy(spec.map()))
+        .filter(record -> record.sources().stream().noneMatch(each -> missed.contains(each.name())))
         .map(TableRecord::target)
         .toList();
   }
@@ -271,31 +265,22 @@ public final class Load {
     TableStates states = records.states();
     if (planner == null) {
       spec.task().retain(all.byTarget()::containsKey);
-      states
-          .where(state -> state.needsLoadFor(TableState.Cause.LOAD_FAILED))
-          .forEach(failedBefore::add);
-      if (order.tables() == null && !order.existing().mends()) {
-        all.missed().forEach(missed -> spec.notices().tell(Code.LEFT_OUT, missed.fault().text()));
+      failedBefore.addAll(states.where(Load::hasFailed));
+      if (order.tables() == null && !order.existing().repairs()) {
+        all.missed().forEach(missed -> spec.tell(Code.LEFT_OUT, missed.fault().text()));
       }
       if (wanted.isEmpty() && orphans.isEmpty() && order.creating() != TableRecord.Creating.ALL) {
         throw TargetTable.noneMatches(spec, order.tables());
       }
-      spec.task()
-          .expect(
-              wanted.stream()
-                  .filter(
-                      targetTable ->
-                          !(targetTable.recordIn(states).state() instanceof TableState.Live)
-                              || order.existing().mends())
-                  .map(TargetTable::target)
-                  .toList());
+      Predicate<TargetTable> isLive =
+          table -> table.recordIn(states).state() instanceof TableState.Live;
+      List<TargetTable> due =
+          order.existing().repairs() ? wanted : wanted.stream().filter(isLive.negate()).toList();
+      spec.task().expect(TargetTable.names(due));
     }
     List<TargetTable> selected = new ArrayList<>();
-    for (TargetTable targetTable : wanted) {
-      selected.add(
-          targetTable.fidelity().takesRows()
-              ? targetTable.readable(source, spec.source())
-              : targetTable);
+    for (TargetTable table : wanted) {
+      selected.add(table.fidelity().takesRows() ? table.readable(source, spec.source()) : table);
     }
     return selected;
   }
@@ -305,13 +290,12 @@ public final class Load {
       throws SQLException, IOException {
     Lsn applied = control.applied();
     Set<TableName> existing =
-        new Catalog(session.connection())
-            .existing(selected.stream().map(TargetTable::target).toList());
+        new Catalog(session.connection()).existing(TargetTable.names(selected));
     Planner plans = new Planner(spec.map(), session);
     try {
-      for (TargetTable targetTable : selected) {
-        if (existing.contains(targetTable.target()) || !schema.creates(targetTable)) {
-          targetTable.copiers(plans);
+      for (TargetTable table : selected) {
+        if (existing.contains(table.target()) || !schema.creates(table)) {
+          table.copiers(plans);
         }
       }
     } catch (Fault misfit) {
@@ -333,11 +317,9 @@ public final class Load {
         planner != null
             ? planner.resuming()
             : LoadPlanner.of(
-                order.existing(),
-                selected.stream().map(targetTable -> targetTable.recordIn(states)).toList());
+                order.existing(), selected.stream().map(table -> table.recordIn(states)).toList());
     List<TargetTable> taken =
-        new Claim(spec, order, session, control, planner)
-            .take(selected).stream().map(Claim.Taken::targetTable).toList();
+        Claim.Taken.tables(new Claim(spec, order, session, control, planner).take(selected));
     if (!taken.isEmpty() && !isFirstLoad(taken, selected)) {
       requireFlowingDdl();
     }
@@ -346,16 +328,16 @@ public final class Load {
         new TableEvent.Abandoned());
     session.commit();
     spec.show(states);
-    selected.forEach(targetTable -> skipped.add(targetTable.target()));
-    taken.forEach(targetTable -> skipped.remove(targetTable.target()));
-    spec.task().settle(selected.stream().map(TargetTable::target).toList());
+    selected.forEach(table -> skipped.add(table.target()));
+    taken.forEach(table -> skipped.remove(table.target()));
+    spec.task().settle(TargetTable.names(selected));
     return taken;
   }
 
   private boolean isFirstLoad(List<TargetTable> taken, List<TargetTable> selected) {
     Baseline earlier = records.states().baseline();
     return records.states().isUntouched()
-        && !order.existing().mends()
+        && !order.existing().repairs()
         && taken.size() == selected.size()
         && skipped.isEmpty()
         && (earlier == null
@@ -380,26 +362,15 @@ public final class Load {
       throws SQLException, IOException {
     Map<TableName, TargetTable> now = survey().byTarget();
     Set<TableName> known = targetTables.stream().map(TargetTable::target).collect(toSet());
-    Stream<TargetTable> added =
-        now.values().stream()
-            .filter(
-                targetTable ->
-                    isFirst && isWanted(targetTable) && !known.contains(targetTable.target()));
-    Stream<TargetTable> newlyUnfinished =
-        targetTables.stream()
-            .filter(
-                targetTable ->
-                    targetTable.recordIn(records.states()).isUnfinished()
-                        && !schema.creates(targetTable));
-    return Stream.of(
-            taken.stream().filter(targetTable -> !targetTable.isUnchangedIn(now)),
-            added,
-            newlyUnfinished)
-        .flatMap(some -> some)
-        .map(TargetTable::target)
-        .distinct()
-        .map(LeafTable.Changed::new)
-        .toList();
+    List<TargetTable> changed = new ArrayList<>(taken);
+    changed.removeIf(table -> table.isUnchangedIn(now));
+    now.values().stream()
+        .filter(table -> isFirst && isWanted(table) && !known.contains(table.target()))
+        .forEach(changed::add);
+    targetTables.stream()
+        .filter(table -> table.recordIn(records.states()).isUnfinished() && !schema.creates(table))
+        .forEach(changed::add);
+    return TargetTable.names(changed).stream().distinct().map(LeafTable.Changed::new).toList();
   }
 
   /**
@@ -414,15 +385,12 @@ public final class Load {
     Baseline earlier = states.baseline();
     Lsn pendingFrom = earlier == null ? applied : applied.max(earlier.snapshot());
     Baseline baseline = new Baseline(snapshot, order.tables());
+    boolean creates = order.creating() != TableRecord.Creating.NOTHING;
+    FirstLoad firstLoad = new FirstLoad(spec.map(), session.connection(), baseline, creates);
     boolean skipsDdl =
         isFirst
             && states.isUntouched()
-            && new FirstLoad(
-                    spec.map(),
-                    session.connection(),
-                    baseline,
-                    order.creating() != TableRecord.Creating.NOTHING)
-                .makesNeedless(ddl.netChanges(pendingFrom, snapshot));
+            && firstLoad.makesNeedless(ddl.netChanges(pendingFrom, snapshot));
     if (skipsDdl) {
       records.setBaseline(baseline);
     } else if (!taken.isEmpty()) {
@@ -433,22 +401,18 @@ public final class Load {
     if (skipsDdl
         && spec.upstream().capturesDdl()
         && spec.upstream().stopped() != null
-        && taken.stream().anyMatch(targetTable -> !schema.creates(targetTable))) {
-      spec.notices()
-          .tell(
-              Code.LEFT_OUT,
-              spec.upstream().stopped()
-                  + " does not run. DDL that it has yet to pass on, and that came before this load, is not applied: the target's tables are taken as they are.");
+        && taken.stream().anyMatch(table -> !schema.creates(table))) {
+      spec.tell(
+          Code.LEFT_OUT,
+          spec.upstream().stopped()
+              + " does not run. DDL that it has yet to pass on, and that came before this load, is not applied: the target's tables are taken as they are.");
     }
-    Lsn last =
-        skipsDdl
-            ? null
-            : ddl.last(
-                earlier != null && earlier.tables() == null ? pendingFrom : applied, snapshot);
+    Lsn from = earlier != null && earlier.tables() == null ? pendingFrom : applied;
+    Lsn last = skipsDdl ? null : ddl.last(from, snapshot);
     if (last != null) {
       progress.begin("Waiting for the Replicat to apply the DDL before the snapshot", 0);
       Set<Integer> expendable = new HashSet<>(ddl.droppedBefore(snapshot));
-      taken.forEach(targetTable -> expendable.addAll(targetTable.oids()));
+      taken.forEach(table -> expendable.addAll(table.oids()));
       handover.advance(
           new ApplyRequest(new Lsn(last.value() + 1), expendable), control, session.connection());
     }
@@ -460,32 +424,23 @@ public final class Load {
       throws SQLException, IOException {
     control.lock();
     TableStates states = records.reload();
+    TableEvent unmapped = new TableEvent.Unmapped(snapshot.lsn());
     records.update(
         orphans.stream().filter(states::has).toList(),
-        record ->
-            record
-                .after(new TableEvent.Unmapped(snapshot.lsn()))
-                .with(TableRecord.Creating.NOTHING));
+        record -> record.after(unmapped).with(TableRecord.Creating.NOTHING));
     List<Claim.Taken> planned =
         new Claim(spec, order, session, control, requireNonNull(planner)).planAgain(taken);
     session.commit();
     progress.begin("Creating tables", 0);
     schema.create();
     if (!taken.isEmpty()) {
-      spec.notices()
-          .tell(
-              Code.LOAD_EVENT,
-              "Loading "
-                  + taken.size()
-                  + (taken.size() == 1 ? " table" : " tables")
-                  + " of "
-                  + spec.replicat().title()
-                  + " as of LSN "
-                  + snapshot.lsn()
-                  + ".");
+      String count = taken.size() + (taken.size() == 1 ? " table" : " tables");
+      spec.tell(
+          Code.LOAD_EVENT,
+          "Loading %s of %s as of LSN %s."
+              .formatted(count, spec.replicat().title(), snapshot.lsn()));
     }
-    return new SnapshotCopy(
-            spec, order, snapshot, schema, progress, table -> loaded.put(table.table(), table))
+    return new SnapshotCopy(spec, order, snapshot, schema, progress, loaded)
         .fill(planned, session, records);
   }
 }

@@ -29,12 +29,12 @@ public record LoadOrder(
     /** The Replicat's own reload acts as REPAIR, but keeps the extra rows of an archive table. */
     RELOAD;
 
-    boolean mends() {
+    boolean repairs() {
       return this == REPAIR || this == RELOAD;
     }
 
     boolean allowsRows() {
-      return this == REPLACE || mends();
+      return this == REPLACE || repairs();
     }
   }
 

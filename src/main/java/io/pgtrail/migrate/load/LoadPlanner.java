@@ -1,6 +1,7 @@
 package io.pgtrail.migrate.load;
 
 import io.pgtrail.mapping.Fidelity;
+import io.pgtrail.migrate.load.LoadOrder.Existing;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableState;
@@ -41,18 +42,18 @@ final class LoadPlanner {
     MERGE
   }
 
-  private final LoadOrder.Existing existing;
+  private final Existing existing;
 
   /** The tables that were loaded at or after this are not loaded again; null if all are. */
   private final @Nullable Lsn keptFrom;
 
-  private LoadPlanner(LoadOrder.Existing existing, @Nullable Lsn keptFrom) {
+  private LoadPlanner(Existing existing, @Nullable Lsn keptFrom) {
     this.existing = existing;
     this.keptFrom = keptFrom;
   }
 
   /** A load that finds only some tables loaded resumes an interrupted one, and skips those. */
-  static LoadPlanner of(LoadOrder.Existing existing, List<TableRecord> selected) {
+  static LoadPlanner of(Existing existing, List<TableRecord> selected) {
     return new LoadPlanner(
         existing,
         switch (existing) {
@@ -91,7 +92,7 @@ final class LoadPlanner {
       return table.exists() && record.state().streams() ? Step.SKIP : Step.CREATE;
     }
     if (table.hasSecondFeeder()) {
-      return existing == LoadOrder.Existing.REPLACE ? Step.TAKE_OVER : Step.REFUSE_SECOND_FEEDER;
+      return existing == Existing.REPLACE ? Step.TAKE_OVER : Step.REFUSE_SECOND_FEEDER;
     }
     if (!table.hasRows()) {
       return fidelity.isShared() ? Step.ADD : Step.COPY;
@@ -105,31 +106,24 @@ final class LoadPlanner {
     if (record.contents() == TableRecord.Contents.TO_BE_REPLACED && !fidelity.isShared()) {
       return Step.COPY;
     }
-    boolean mayBeOurs = existing.mends() || record.contents() != TableRecord.Contents.FOREIGN;
+    boolean mayBeOurs = existing.repairs() || record.contents() != TableRecord.Contents.FOREIGN;
     if (fidelity.isHistory()) {
       return mayBeOurs ? Step.LEAVE_HISTORY : Step.ADD;
     }
     if (fidelity.isShared()) {
       return mayBeOurs ? Step.MERGE : Step.ADD;
     }
-    return existing == LoadOrder.Existing.REPLACE && !fidelity.keepsDeletedRows()
-        ? Step.COPY
-        : Step.MERGE;
+    return existing == Existing.REPLACE && !fidelity.keepsDeletedRows() ? Step.COPY : Step.MERGE;
   }
 
   /** Whether rows that the source does not have stay in a table that is merged. */
-  static boolean keepsExtraRows(LoadOrder.Existing existing, Fidelity fidelity) {
-    return existing == LoadOrder.Existing.RELOAD
-        ? fidelity.isArchive()
-        : fidelity.keepsDeletedRows();
+  static boolean keepsExtraRows(Existing existing, Fidelity fidelity) {
+    return existing == Existing.RELOAD ? fidelity.isArchive() : fidelity.keepsDeletedRows();
   }
 
-  /**
-   * For a target whose rows cannot be looked at, and which is therefore always copied to: whether
-   * it is emptied first.
-   */
-  static boolean emptiesTopic(LoadOrder.Existing existing, List<TableRecord> records) {
-    return existing == LoadOrder.Existing.REPLACE
+  /** Returns whether a topic or file, whose rows cannot be inspected, gets a truncate first. */
+  static boolean emptiesTopic(Existing existing, List<TableRecord> records) {
+    return existing == Existing.REPLACE
         || records.stream()
             .anyMatch(record -> record.contents() == TableRecord.Contents.TO_BE_REPLACED);
   }
@@ -147,8 +141,7 @@ final class LoadPlanner {
     }
     return isLoaded(record)
         || record.isUnfinished()
-        || (existing == LoadOrder.Existing.KEEP_LOADED
-            && record.contents() == TableRecord.Contents.OURS);
+        || (existing == Existing.KEEP_LOADED && record.contents() == TableRecord.Contents.OURS);
   }
 
   private static boolean isLoaded(TableRecord record) {

@@ -12,6 +12,7 @@ import io.pgtrail.runtime.Idle;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.DdlCommand.Change;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailFile;
 import io.pgtrail.trail.TrailPosition;
@@ -32,10 +33,7 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Finds the DDL that lies ahead of a Replicat in its trail. It reads on from where it has got to,
- * and changes nothing.
- */
+/** Finds the DDL that lies ahead of a Replicat in its trail. It changes nothing. */
 final class PendingDdl implements Closeable {
   private static final Duration SILENCE_LIMIT = Duration.ofSeconds(30);
 
@@ -79,11 +77,8 @@ final class PendingDdl implements Closeable {
       } else if (heard.plus(SILENCE_LIMIT).isBefore(Instant.now())) {
         throw new Fault(
             Code.NO_FEED,
-            "Trail "
-                + spec.trail()
-                + " has been silent for "
-                + SILENCE_LIMIT.toSeconds()
-                + " s, so it is not known what DDL came before the snapshot.",
+            "Trail %s has been silent for %s s, so it is not known what DDL came before the snapshot."
+                .formatted(spec.trail(), SILENCE_LIMIT.toSeconds()),
             "Check that the Extract and any pump run, and try again.");
       } else {
         idle.pause();
@@ -105,7 +100,7 @@ final class PendingDdl implements Closeable {
       open = record;
     } else if (record.event() instanceof Event.Ddl ddl) {
       Lsn commit = ((Event.Begin) requireNonNull(open).event()).commitLsn();
-      for (DdlCommand.Change change : DdlCommand.of(ddl).changes()) {
+      for (Change change : DdlCommand.of(ddl).changes()) {
         commits.put(commit, open.position());
         if (change.after() == null && change.object().is(Kind.TABLE)) {
           dropped.put((int) change.relation(), commit);
@@ -130,25 +125,22 @@ final class PendingDdl implements Closeable {
   }
 
   /** Returns each object as it was before the first command in this range, and after the last. */
-  Collection<DdlCommand.Change> netChanges(Lsn from, Lsn before) throws IOException {
-    Map<DbObject.Id, DdlCommand.Change> net = new LinkedHashMap<>();
+  Collection<Change> netChanges(Lsn from, Lsn before) throws IOException {
+    Map<DbObject.Id, Change> net = new LinkedHashMap<>();
     Lsn last = last(from, before);
     if (last == null) {
       return List.of();
     }
-    try (TrailReader again =
-        requireNonNull(
-            TrailReader.open(
-                spec.trail(), requireNonNull(commits.ceilingEntry(from)).getValue()))) {
-      for (TrailRecord record = again.next();
-          record != null
-              && !(record.event() instanceof Event.Begin begin && begin.commitLsn().isAfter(last));
-          record = again.next()) {
-        if (record.event() instanceof Event.Ddl ddl) {
-          for (DdlCommand.Change change : DdlCommand.of(ddl).changes()) {
+    TrailPosition position = requireNonNull(commits.ceilingEntry(from)).getValue();
+    try (TrailReader again = requireNonNull(TrailReader.open(spec.trail(), position))) {
+      for (TrailRecord record = again.next(); record != null; record = again.next()) {
+        if (record.event() instanceof Event.Begin begin && begin.commitLsn().isAfter(last)) {
+          break;
+        } else if (record.event() instanceof Event.Ddl ddl) {
+          for (Change change : DdlCommand.of(ddl).changes()) {
             DbObject.Id id = change.object().id();
             DbObject first = net.getOrDefault(id, change).before();
-            net.put(id, new DdlCommand.Change(first, change.after(), change.unmapped()));
+            net.put(id, new Change(first, change.after(), change.unmapped()));
           }
         }
       }

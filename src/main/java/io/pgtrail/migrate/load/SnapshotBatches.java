@@ -64,7 +64,7 @@ final class SnapshotBatches implements Closeable {
     return new TrailRecord(event, new TrailPosition(Trail.LAST_SEQUENCE, added), 0);
   }
 
-  /** Together with these tables' new states. */
+  /** Commits the batch together with these tables' new states. */
   void commit(List<TableRecord> changed) throws IOException {
     batch.add(0, record(snapshot));
     batch.add(record(new Event.Commit(snapshot.commitLsn())));
@@ -77,7 +77,9 @@ final class SnapshotBatches implements Closeable {
     bytes = 0;
   }
 
-  /** False if the next session knows more of what the broker refuses. */
+  /**
+   * Returns false if the broker has rejected a row, which the next session then knows to refuse.
+   */
   private boolean attempt(List<TableRecord> changed) throws IOException {
     try {
       if (applier == null) {

@@ -1,14 +1,16 @@
 package io.pgtrail.migrate.load;
 
+import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
+import io.pgtrail.migrate.load.LoadPlanner.Step;
 import io.pgtrail.migrate.snapshot.ComparisonGroup;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
+import io.pgtrail.migrate.snapshot.CopyWorkers.Job;
 import io.pgtrail.migrate.snapshot.Difference;
 import io.pgtrail.migrate.snapshot.LeafTable;
 import io.pgtrail.migrate.snapshot.Slice;
@@ -35,15 +37,14 @@ import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
-import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Copies the claimed tables under one snapshot, and marks each CATCHING_UP once it is complete.
@@ -58,7 +59,7 @@ final class SnapshotCopy {
   private final Snapshot snapshot;
   private final SchemaWork schema;
   private final TaskProgress progress;
-  private final Consumer<Load.Loaded> done;
+  private final Map<TableName, Load.Loaded> loaded;
   private final Map<TableName, LeafTable.Changed> changed = new ConcurrentHashMap<>();
 
   SnapshotCopy(
@@ -67,68 +68,50 @@ final class SnapshotCopy {
       Snapshot snapshot,
       SchemaWork schema,
       TaskProgress progress,
-      Consumer<Load.Loaded> done) {
+      Map<TableName, Load.Loaded> loaded) {
     this.spec = spec;
     this.order = order;
     this.snapshot = snapshot;
     this.schema = schema;
     this.progress = progress;
-    this.done = done;
+    this.loaded = loaded;
   }
 
   /** Returns the tables that the source altered or rewrote during the copy. They stay LOADING. */
   List<LeafTable.Changed> fill(List<Claim.Taken> taken, ApplySession session, StateTable records)
       throws SQLException {
     Planner planner = new Planner(spec.map(), session);
-    TargetFeeders feeders =
-        records.feedersOf(
-            TargetTable.recordNames(taken.stream().map(Claim.Taken::targetTable).toList()));
-    List<CopyWorkers.Job> jobs = new ArrayList<>();
+    TargetFeeders feeders = records.feedersOf(TargetTable.recordNames(Claim.Taken.tables(taken)));
+    List<Job> jobs = new ArrayList<>();
     Map<TableDescription, TargetTable> toEmpty = new LinkedHashMap<>();
     // The largest table goes first, so that its indexes are built while the others are copied.
     for (Claim.Taken each :
-        taken.stream()
-            .sorted(Comparator.comparingLong(one -> -one.targetTable().pages()))
-            .toList()) {
-      TargetTable targetTable = each.targetTable();
-      List<TableCopier> copiers = targetTable.copiers(planner);
-      if (each.step() == LoadPlanner.Step.ADD || each.step() == LoadPlanner.Step.MERGE) {
-        List<ComparisonGroup> shares =
-            ComparisonGroup.of(
-                targetTable,
-                copiers,
-                snapshot,
-                feeders,
-                LoadPlanner.keepsExtraRows(order.existing(), targetTable.fidelity()));
-        jobs.add(worker -> attempt(targetTable, () -> byDifference(each, copiers, shares, worker)));
-      } else if (each.step() == LoadPlanner.Step.COPY) {
+        taken.stream().sorted(comparingLong(one -> -one.table().pages())).toList()) {
+      TargetTable table = each.table();
+      List<TableCopier> copiers = table.copiers(planner);
+      if (each.step() == Step.ADD || each.step() == Step.MERGE) {
+        boolean keepsExtraRows = LoadPlanner.keepsExtraRows(order.existing(), table.fidelity());
+        List<ComparisonGroup> groups =
+            ComparisonGroup.of(table, copiers, snapshot, feeders, keepsExtraRows);
+        jobs.add(guarded(table, worker -> byDifference(each, copiers, groups, worker)));
+      } else if (each.step() == Step.COPY) {
         if (session.hasRows(copiers.get(0).plan().target())) {
-          toEmpty.put(copiers.get(0).plan().target(), targetTable);
+          toEmpty.put(copiers.get(0).plan().target(), table);
         }
-        addSlices(targetTable, copiers, jobs);
+        jobs.addAll(inSlices(table, copiers));
       } else {
-        jobs.add(
-            worker ->
-                attempt(
-                    targetTable,
-                    () ->
-                        finish(
-                            targetTable,
-                            copiers,
-                            worker,
-                            new Load.Loaded(targetTable.target(), 0, null))));
+        jobs.add(withoutRows(table, copiers));
       }
     }
     empty(toEmpty, session, records);
-    progress.begin(
-        "Loading",
-        taken.stream().mapToLong(each -> each.targetTable().pages()).sum() + jobs.size());
+    long pages = taken.stream().mapToLong(each -> each.table().pages()).sum();
+    progress.begin("Loading", pages + jobs.size());
     CopyWorkers.run(spec, TaskLog.Kind.LOAD, order.workers(), jobs);
     return List.copyOf(changed.values());
   }
 
   /**
-   * Truncates tables together, or deletes their rows if a foreign key or a privilege forbids it.
+   * Truncates tables together, or deletes their rows if a foreign key or privilege forbids that.
    */
   private void empty(
       Map<TableDescription, TargetTable> targetTables, ApplySession session, StateTable records)
@@ -145,17 +128,15 @@ final class SnapshotCopy {
           }
         }
       }
-      // The feeders are read after the TRUNCATE, whose lock has waited for any other writer's
-      // commit.
-      TargetFeeders feeders =
-          records.feedersOf(TargetTable.recordNames(some.stream().map(targetTables::get).toList()));
-      for (TableDescription table : some) {
-        TargetTable targetTable = requireNonNull(targetTables.get(table));
-        String other = targetTable.otherSourceIn(feeders, "");
+      // The feeders are read after the TRUNCATE, whose lock has waited for other writers' commits.
+      List<TargetTable> emptied = some.stream().map(targetTables::get).toList();
+      TargetFeeders feeders = records.feedersOf(TargetTable.recordNames(emptied));
+      for (TargetTable table : emptied) {
+        String other = table.otherSourceIn(feeders, "");
         if (other != null) {
           throw new Fault(
               Code.TARGET_NOT_EMPTY,
-              "Since the load began, " + targetTable.target() + " is also fed by " + other + ".",
+              "Since the load began, " + table.target() + " is also fed by " + other + ".",
               "Run the LOAD again, which then keeps those rows.");
         }
       }
@@ -166,13 +147,9 @@ final class SnapshotCopy {
 
   private static boolean truncate(List<TableDescription> tables, ApplySession session)
       throws SQLException {
+    String sql = "TRUNCATE " + tables.stream().map(TableDescription::only).collect(joining(", "));
     try {
-      session.guarded(
-          () ->
-              Sql.update(
-                  session.connection(),
-                  "TRUNCATE "
-                      + tables.stream().map(TableDescription::only).collect(joining(", "))));
+      session.guarded(() -> Sql.update(session.connection(), sql));
       return true;
     } catch (SQLException e) {
       if (SqlFaults.is(e, SqlFaults.NOT_SUPPORTED) || SqlFaults.is(e, SqlFaults.NO_RIGHT)) {
@@ -182,169 +159,138 @@ final class SnapshotCopy {
     }
   }
 
-  private void addSlices(
-      TargetTable targetTable, List<TableCopier> copiers, List<CopyWorkers.Job> jobs) {
-    List<Map.Entry<TableCopier, Slice>> slices =
-        copiers.stream()
-            .flatMap(
-                copier ->
-                    copier.feeder().rows().slices(order.workers()).stream()
-                        .map(slice -> Map.entry(copier, slice)))
-            .toList();
-    AtomicInteger left = new AtomicInteger(slices.size());
+  private Job withoutRows(TargetTable table, List<TableCopier> copiers) {
+    return guarded(table, worker -> finish(table, copiers, worker, 0, null));
+  }
+
+  /**
+   * Makes a job for each slice. The last one to commit builds the indexes and finishes the table.
+   */
+  private List<Job> inSlices(TargetTable table, List<TableCopier> copiers) {
+    List<Job> jobs = new ArrayList<>();
+    AtomicInteger left = new AtomicInteger();
     AtomicLong rows = new AtomicLong();
-    if (slices.isEmpty()) {
-      jobs.add(
-          worker ->
-              attempt(
-                  targetTable,
-                  () ->
-                      finish(
-                          targetTable,
-                          copiers,
-                          worker,
-                          new Load.Loaded(targetTable.target(), 0, null))));
+    for (TableCopier copier : copiers) {
+      for (Slice slice : copier.feeder().rows().slices(order.workers())) {
+        Job job =
+            worker -> {
+              rows.addAndGet(copy(copier, slice, table.target(), worker));
+              if (left.decrementAndGet() == 0) {
+                schema.addIndexes(table, worker.target());
+                finish(table, copiers, worker, rows.get(), null);
+              }
+            };
+        jobs.add(guarded(table, job));
+      }
     }
-    for (Map.Entry<TableCopier, Slice> slice : slices) {
-      jobs.add(
-          worker ->
-              attempt(
-                  targetTable,
-                  () -> {
-                    snapshot.enter(worker.source());
-                    spec.checkpoints().markForFilterTable(worker.target().connection());
-                    long copied =
-                        slice
-                            .getKey()
-                            .copy(worker, snapshot, slice.getValue(), targetTable.target().sql());
-                    worker.target().commit();
-                    worker.source().rollback();
-                    rows.addAndGet(copied);
-                    progress.add(slice.getValue().pages(), copied);
-                    if (left.decrementAndGet() == 0) {
-                      schema.addIndexes(targetTable, worker.target());
-                      finish(
-                          targetTable,
-                          copiers,
-                          worker,
-                          new Load.Loaded(targetTable.target(), rows.get(), null));
-                    }
-                  }));
-    }
+    left.set(jobs.size());
+    return jobs.isEmpty() ? List.of(withoutRows(table, copiers)) : jobs;
+  }
+
+  private long copy(TableCopier copier, Slice slice, TableName into, WorkerSessions worker)
+      throws SQLException, IOException {
+    snapshot.enter(worker.source());
+    spec.checkpoints().markForFilterTable(worker.target().connection());
+    long copied = copier.copy(worker, snapshot, slice, into.sql());
+    worker.target().commit();
+    worker.source().rollback();
+    progress.add(slice.pages(), copied);
+    return copied;
   }
 
   private void byDifference(
       Claim.Taken taken,
       List<TableCopier> copiers,
-      List<ComparisonGroup> shares,
+      List<ComparisonGroup> groups,
       WorkerSessions worker)
       throws SQLException, IOException {
-    TargetTable targetTable = taken.targetTable();
-    schema.addIndexes(targetTable, worker.target());
+    TargetTable table = taken.table();
+    schema.addIndexes(table, worker.target());
     snapshot.enter(worker.source());
     spec.checkpoints().markForFilterTable(worker.target().connection());
     long rows = 0;
     List<Difference.Rows> found = new ArrayList<>();
-    for (ComparisonGroup group : shares) {
+    for (ComparisonGroup group : groups) {
       Difference difference = new Difference(worker, group);
       rows += difference.fetch(snapshot, copier -> "true");
-      // Nothing that is there can be ours, and an equal row of another source is a row of its own.
-      if (targetTable.fidelity().isHistory()
-          || (group.otherSource() != null && taken.step() == LoadPlanner.Step.ADD)) {
+      // None of the existing rows can be this source's, so even an equal one must not count.
+      if (table.fidelity().isHistory()
+          || (group.otherSource() != null && taken.step() == Step.ADD)) {
         difference.appendAll();
         continue;
       }
       found.addAll(difference.find("true"));
-      difference.mend();
+      difference.repair();
       if (group.otherSource() != null) {
-        spec.notices()
-            .tell(
-                Code.LEFT_OUT,
-                targetTable.target()
-                    + " is also fed by "
-                    + group.otherSource()
-                    + ", so rows that the source no longer has were left there. A constant in the key, such as COLMAP (site = 'eu'), would tell whose they are.");
+        spec.tell(
+            Code.LEFT_OUT,
+            "%s is also fed by %s, so rows that the source no longer has were left there. A constant in the key, such as COLMAP (site = 'eu'), would tell whose they are."
+                .formatted(table.target(), group.otherSource()));
       }
     }
-    progress.add(targetTable.pages(), rows);
-    finish(
-        targetTable,
-        copiers,
-        worker,
-        new Load.Loaded(
-            targetTable.target(), rows, taken.step() == LoadPlanner.Step.MERGE ? found : null));
+    progress.add(table.pages(), rows);
+    finish(table, copiers, worker, rows, taken.step() == Step.MERGE ? found : null);
   }
 
   /** Commits the worker's open transaction with the new state. */
   private void finish(
-      TargetTable targetTable, List<TableCopier> copiers, WorkerSessions worker, Load.Loaded result)
+      TargetTable table,
+      List<TableCopier> copiers,
+      WorkerSessions worker,
+      long rows,
+      @Nullable List<Difference.Rows> differences)
       throws SQLException {
     Connection target = worker.target().connection();
-    for (SourceMapping feeder :
-        targetTable.fidelity().takesRows() ? targetTable.feeders() : List.<SourceMapping>of()) {
-      new SnapshotReader(snapshot, worker.source()).requireUnchanged(feeder.rows());
+    if (table.fidelity().takesRows()) {
+      new SnapshotReader(snapshot, worker.source()).requireUnchanged(table);
     }
-    TableDescription table = copiers.get(0).plan().target();
-    if (!Catalog.areUnaltered(target, List.of(table))) {
+    TableDescription described = copiers.get(0).plan().target();
+    if (!Catalog.areUnaltered(target, List.of(described))) {
       throw new Fault(
           Code.TABLE_CHANGED,
-          "Target table " + targetTable.target() + " was altered while it was being loaded.",
+          "Target table " + table.target() + " was altered while it was being loaded.",
           "Run the LOAD again.");
     }
-    boolean hasUnloggedRows = table.unlogged() && worker.target().hasRows(table);
-    Map<TableName, List<RecordedSource>> sources =
-        copiers.stream()
-            .collect(
-                groupingBy(
-                    copier -> copier.feeder().route().target(),
-                    Collectors.mapping(
-                        copier ->
-                            copier
-                                .feeder()
-                                .recorded(spec.map())
-                                .withScope(copier.scope(snapshot).text()),
-                        Collectors.toList())));
-    spec.control(target)
-        .records()
-        .update(
-            sources.keySet(),
-            record ->
-                record
-                    .after(new TableEvent.Copied(snapshot.lsn()))
-                    .provenFor(requireNonNull(sources.get(record.target())))
-                    .withUnloggedRows(
-                        hasUnloggedRows && record.target().equals(targetTable.target())));
+    boolean hasUnloggedRows = described.unlogged() && worker.target().hasRows(described);
+    Map<TableName, List<RecordedSource>> sources = new HashMap<>();
+    for (TableCopier copier : copiers) {
+      SourceMapping feeder = copier.feeder();
+      sources
+          .computeIfAbsent(feeder.route().target(), unused -> new ArrayList<>())
+          .add(feeder.recorded(spec.map()).withScope(copier.scope(snapshot).text()));
+    }
+    StateTable records = spec.control(target).records();
+    records.update(
+        sources.keySet(),
+        record ->
+            record
+                .after(new TableEvent.Copied(snapshot.lsn()))
+                .provenFor(requireNonNull(sources.get(record.target())))
+                .withUnloggedRows(hasUnloggedRows && record.target().equals(table.target())));
     worker.target().commit();
-    if (result.changed() == null && result.rows() > 0) {
-      Sql.execute(target, "ANALYZE " + targetTable.target().sql());
+    if (differences == null && rows > 0) {
+      Sql.execute(target, "ANALYZE " + table.target().sql());
       worker.target().commit();
     }
-    done.accept(result);
+    loaded.put(table.target(), new Load.Loaded(table.target(), rows, differences));
   }
 
-  @FunctionalInterface
-  private interface Step {
-    void run() throws SQLException, IOException;
-  }
-
-  private void attempt(TargetTable targetTable, Step step) throws IOException {
-    try {
-      if (!changed.containsKey(targetTable.target())) {
-        step.run();
+  /** Skips the job once the source has changed the table, and notes such a change for a retry. */
+  private Job guarded(TargetTable table, Job job) {
+    return worker -> {
+      try {
+        if (!changed.containsKey(table.target())) {
+          job.run(worker);
+        }
+        progress.add(1, 0);
+      } catch (LeafTable.Changed change) {
+        changed.put(table.target(), change);
+      } catch (SQLException e) {
+        Fault fault = spec.fault(e, "load " + table.target());
+        String resume =
+            " LOAD " + spec.replicat().title() + " then keeps the tables that are finished.";
+        throw new Fault(fault.code(), fault.problem(), fault.remedy() + resume, e);
       }
-      progress.add(1, 0);
-    } catch (LeafTable.Changed table) {
-      changed.put(targetTable.target(), table);
-    } catch (SQLException e) {
-      Fault fault = spec.fault(e, "load " + targetTable.target());
-      throw new Fault(
-          fault.code(),
-          fault.problem(),
-          fault.remedy()
-              + " LOAD "
-              + spec.replicat().title()
-              + " then keeps the tables that are finished.",
-          e);
-    }
+    };
   }
 }

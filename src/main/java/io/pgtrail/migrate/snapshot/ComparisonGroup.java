@@ -9,7 +9,8 @@ import io.pgtrail.target.postgres.checkpoint.TargetFeeders;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.stream.Collectors;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,66 +34,57 @@ public record ComparisonGroup(
       Snapshot snapshot,
       TargetFeeders feeders,
       boolean keepsExtraRows) {
-    List<List<TableCopier>> groups =
-        List.copyOf(
-            copiers.stream()
-                .collect(
-                    Collectors.groupingBy(
-                        copier ->
-                            List.of(
-                                copier.plan().written().stream().map(Field::name).collect(toSet()),
-                                copier.scope(snapshot).text()),
-                        LinkedHashMap::new,
-                        Collectors.toList()))
-                .values());
-
+    Map<List<?>, List<TableCopier>> groups = new LinkedHashMap<>();
+    for (TableCopier copier : copiers) {
+      Set<String> columns = copier.plan().written().stream().map(Field::name).collect(toSet());
+      List<?> likeness = List.of(columns, copier.scope(snapshot).text());
+      groups.computeIfAbsent(likeness, unused -> new ArrayList<>()).add(copier);
+    }
     boolean isAlone = groups.size() == 1 && targetTable.otherSourceIn(feeders, "") == null;
-    List<ComparisonGroup> shares = new ArrayList<>();
-    for (List<TableCopier> group : groups) {
+    List<ComparisonGroup> all = new ArrayList<>();
+    for (List<TableCopier> group : groups.values()) {
       RowScope scope = group.get(0).scope(snapshot);
       String otherSource =
-          groups.stream()
-              .filter(
-                  other -> !other.equals(group) && !areApart(scope, other.get(0).scope(snapshot)))
-              .map(other -> other.get(0).feeder().route().source().toString())
+          groups.values().stream()
+              .filter(other -> !other.equals(group))
+              .map(other -> other.get(0))
+              .filter(other -> !areApart(scope, other.scope(snapshot)))
+              .map(other -> other.feeder().route().source().toString())
               .findFirst()
-              .orElse(null);
-      shares.add(
-          new ComparisonGroup(
-              targetTable,
-              group,
-              scope,
-              otherSource != null || isAlone
-                  ? otherSource
-                  : targetTable.otherSourceIn(feeders, scope.text()),
-              isAlone,
-              keepsExtraRows));
+              .orElseGet(() -> isAlone ? null : targetTable.otherSourceIn(feeders, scope.text()));
+      all.add(new ComparisonGroup(targetTable, group, scope, otherSource, isAlone, keepsExtraRows));
     }
-    return shares;
+    return all;
   }
 
   private static boolean areApart(RowScope one, RowScope other) {
-    return one.fields().stream()
-            .map(Field::name)
-            .toList()
-            .equals(other.fields().stream().map(Field::name).toList())
+    return names(one.fields()).equals(names(other.fields()))
         && !one.values().equals(other.values());
+  }
+
+  static List<String> names(List<Field> fields) {
+    return fields.stream().map(Field::name).toList();
   }
 
   public TableCopier first() {
     return copiers.get(0);
   }
 
-  /** Whether a row that the source does not have is wrong. */
+  /** Returns whether a target row that the source does not have counts as a difference. */
   public boolean ownsExtraRows() {
     return otherSource == null && !keepsExtraRows;
   }
 
-  /** Empty if rows are only known by all their values. */
+  /** Returns the columns that identify a row, or none if only all its values do. */
   public List<Field> key() {
     return first().plan().lookup() == TablePlan.Lookup.WHOLE_ROW
         ? List.of()
         : first().plan().key().stream().filter(first().plan().written()::contains).toList();
+  }
+
+  /** Returns the columns by which rows are matched and shown. */
+  public List<Field> identifying() {
+    return key().isEmpty() ? compared() : key();
   }
 
   public List<Field> compared() {

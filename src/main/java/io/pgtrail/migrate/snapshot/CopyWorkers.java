@@ -1,5 +1,7 @@
 package io.pgtrail.migrate.snapshot;
 
+import static java.util.concurrent.CompletableFuture.runAsync;
+
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.model.Fault;
@@ -50,13 +52,11 @@ public final class CopyWorkers {
   /** Takes the jobs in their order, and returns when all are done. */
   public static void run(PipelineSpec spec, TaskLog.Kind task, int workers, List<Job> jobs) {
     CopyWorkers pool = new CopyWorkers(spec, task, jobs);
-    CompletableFuture.allOf(
-            IntStream.range(0, Math.min(workers, jobs.size()))
-                .mapToObj(
-                    number ->
-                        CompletableFuture.runAsync(() -> pool.work(number), CopyWorkers::spawn))
-                .toArray(CompletableFuture<?>[]::new))
-        .join();
+    List<CompletableFuture<Void>> running =
+        IntStream.range(0, Math.min(workers, jobs.size()))
+            .mapToObj(number -> runAsync(() -> pool.work(number), CopyWorkers::spawn))
+            .toList();
+    running.forEach(CompletableFuture::join);
     Throwable first = pool.failure.get();
     if (first != null) {
       throw first instanceof SQLException e

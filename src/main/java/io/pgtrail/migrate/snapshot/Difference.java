@@ -14,12 +14,14 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /**
- * Finds the rows in which a target table is not as the source's are after mapping. The source's
- * rows go into a temporary table there, so that both are compared as the target stores them, and no
- * row is held in our memory. It all happens in the target's open transaction.
+ * Finds the rows in which a target table differs from the mapped source. The source's rows are
+ * copied to a temporary table on the target, so that both sides are compared as the target stores
+ * them, and no row is held in our memory. All of it happens in the target's open transaction.
  */
 public final class Difference {
-  private static final int MAX_SHOWN = 20;
+
+  private static final String PREPARE =
+      "DROP TABLE IF EXISTS pg_temp.pgtrail_expected, pg_temp.pgtrail_differences, pg_temp.pgtrail_kept; CREATE TEMP TABLE pgtrail_expected (%s)";
 
   private static final String FIND =
       """
@@ -31,78 +33,72 @@ public final class Difference {
       ANALYZE pg_temp.pgtrail_differences
       """;
 
-  /** How many rows there are of one kind, and the keys of the first. */
+  private static final String SIDE =
+      "SELECT t.tableoid AS part, t.ctid AS at, %s AS id, %s AS copy, %s AS content, left(%s, 120) AS shown FROM";
+
+  private static final String SUMMARY =
+      """
+      SELECT kind, count(*),
+        ARRAY(SELECT shown FROM pg_temp.pgtrail_differences WHERE kind = d.kind ORDER BY length(shown), shown LIMIT 20) AS keys
+      FROM pg_temp.pgtrail_differences d GROUP BY kind ORDER BY kind DESC
+      """;
+
+  private static final String REMOVE =
+      """
+      CREATE TEMP TABLE pgtrail_kept AS SELECT d.source_row AS pgtrail_row%1$s FROM %2$s t, pg_temp.pgtrail_differences d
+      WHERE t.tableoid = d.target_part AND t.ctid = d.target_row AND d.kind = 'different';
+      DELETE FROM %2$s t USING pg_temp.pgtrail_differences d WHERE t.tableoid = d.target_part AND t.ctid = d.target_row
+      """;
+
+  /** The number of rows that differ in one way, and the keys of the first twenty. */
   public record Rows(String kind, long count, List<String> keys) {}
 
   private final WorkerSessions worker;
   private final Connection target;
-  private final ComparisonGroup share;
+  private final ComparisonGroup group;
   private final TablePlan plan;
+  private final List<String> written;
 
-  public Difference(WorkerSessions worker, ComparisonGroup share) {
+  public Difference(WorkerSessions worker, ComparisonGroup group) {
     this.worker = worker;
     this.target = worker.target().connection();
-    this.share = share;
-    this.plan = share.first().plan();
+    this.group = group;
+    this.plan = group.first().plan();
+    this.written = ComparisonGroup.names(plan.written());
   }
 
-  /**
-   * Brings the source's rows over, those for which the copier's condition holds. Returns how many.
-   */
+  /** Copies the source's rows that meet each copier's condition, and returns their number. */
   public long fetch(Snapshot snapshot, Function<TableCopier, String> condition)
       throws SQLException, IOException {
-    Sql.execute(
-        target,
-        "DROP TABLE IF EXISTS pg_temp.pgtrail_expected, pg_temp.pgtrail_differences, pg_temp.pgtrail_kept; CREATE TEMP TABLE pgtrail_expected ("
-            + plan.written().stream()
-                .map(field -> field.name() + " " + field.column().typeWithModifier())
-                .collect(joining(", "))
-            + ")");
+    Stream<String> columns =
+        plan.written().stream()
+            .map(field -> field.name() + " " + field.column().typeWithModifier());
+    Sql.execute(target, PREPARE.formatted(columns.collect(joining(", "))));
     long rows = 0;
-    for (TableCopier copier : share.copiers()) {
+    for (TableCopier copier : group.copiers()) {
       for (LeafTable part : copier.feeder().rows().parts()) {
-        rows +=
-            copier.copy(
-                worker,
-                snapshot,
-                Slice.where(part, condition.apply(copier)),
-                "pg_temp.pgtrail_expected");
+        Slice slice = Slice.where(part, condition.apply(copier));
+        rows += copier.copy(worker, snapshot, slice, "pg_temp.pgtrail_expected");
       }
     }
     return rows;
   }
 
-  /** Against the target's rows for which the condition on {@code t} holds. */
+  /** Compares the fetched rows with the target's rows {@code t} that meet the condition. */
   public List<Rows> find(String condition) throws SQLException {
-    String content = "sha256(textsend(" + text(share.compared()) + "))";
-    String id = share.key().isEmpty() ? content : text(share.key());
+    String content = "sha256(textsend(" + text(group.compared()) + "))";
+    String id = group.key().isEmpty() ? content : text(group.key());
     String copy =
-        plan.lookup() == TablePlan.Lookup.UNIQUE_KEY && !share.key().isEmpty()
+        plan.lookup() == TablePlan.Lookup.UNIQUE_KEY && !group.key().isEmpty()
             ? "1"
             : "row_number() OVER (PARTITION BY " + id + " ORDER BY " + content + ")";
-    String side =
-        "SELECT t.tableoid AS part, t.ctid AS at, "
-            + id
-            + " AS id, "
-            + copy
-            + " AS copy, "
-            + content
-            + " AS content, left("
-            + text(share.key().isEmpty() ? share.compared() : share.key())
-            + ", 120) AS shown FROM";
-    Sql.execute(
-        target,
-        FIND.formatted(
-            side,
-            share.ownsExtraRows() ? "FULL" : "LEFT",
-            plan.target().only(),
-            condition + (share.isAlone() ? "" : " AND " + share.scope().condition())));
+    String side = SIDE.formatted(id, copy, content, text(group.identifying()));
+    String join = group.ownsExtraRows() ? "FULL" : "LEFT";
+    String scoped = condition + (group.isAlone() ? "" : " AND " + group.scope().condition());
+    Sql.execute(target, FIND.formatted(side, join, plan.target().only(), scoped));
     return Sql.query(
         target,
-        "SELECT kind, count(*), ARRAY(SELECT shown FROM pg_temp.pgtrail_differences WHERE kind = d.kind ORDER BY length(shown), shown LIMIT "
-            + MAX_SHOWN
-            + ") AS keys"
-            + " FROM pg_temp.pgtrail_differences d GROUP BY kind ORDER BY kind DESC",
+        SUMMARY,
         row -> new Rows(row.getString(1), row.getLong(2), Sql.textArray(row, "keys")));
   }
 
@@ -113,57 +109,37 @@ public final class Difference {
   }
 
   /**
-   * A row that differs is taken out and put back, which no unique index minds. It keeps the values
-   * of the target's own columns.
+   * Repairs what {@link #find} has found. A differing row is deleted and inserted, since updates
+   * could collide in a unique index. It keeps its values in the columns that only the target has.
    */
-  public void mend() throws SQLException {
-    List<String> written = plan.written().stream().map(Field::name).toList();
+  public void repair() throws SQLException {
     List<String> own =
         plan.target().columns().values().stream()
             .filter(column -> !column.generated())
             .map(column -> Identifiers.quote(column.name()))
             .filter(name -> !written.contains(name))
             .toList();
-    String itsRow =
-        " pg_temp.pgtrail_differences d WHERE t.tableoid = d.target_part AND t.ctid = d.target_row";
-    Sql.execute(
-        target,
-        "CREATE TEMP TABLE pgtrail_kept AS SELECT d.source_row AS pgtrail_row"
-            + own.stream().map(name -> ", t." + name).collect(joining())
-            + " FROM "
-            + plan.target().only()
-            + " t,"
-            + itsRow
-            + " AND d.kind = 'different'; DELETE FROM "
-            + plan.target().only()
-            + " t USING"
-            + itsRow);
-    insert(written, own, "pg_temp.pgtrail_kept k ON e.ctid = k.pgtrail_row");
-    append("pg_temp.pgtrail_differences d ON e.ctid = d.source_row AND d.kind = 'missing'");
+    String ownColumns = own.stream().map(name -> ", t." + name).collect(joining());
+    Sql.execute(target, REMOVE.formatted(ownColumns, plan.target().only()));
+    insert(own, "pg_temp.pgtrail_kept k ON e.ctid = k.pgtrail_row");
+    insert(
+        List.of(), "pg_temp.pgtrail_differences d ON e.ctid = d.source_row AND d.kind = 'missing'");
   }
 
-  /** All that was fetched, whatever the target has. */
+  /** Inserts all fetched rows, whatever the target has. */
   public void appendAll() throws SQLException {
-    append("(SELECT) nothing ON true");
+    insert(List.of(), "(SELECT) nothing ON true");
   }
 
-  private void append(String join) throws SQLException {
-    insert(plan.written().stream().map(Field::name).toList(), List.of(), join);
-  }
-
-  private void insert(List<String> written, List<String> kept, String join) throws SQLException {
+  private void insert(List<String> kept, String join) throws SQLException {
     String columns = Stream.concat(written.stream(), kept.stream()).collect(joining(", "));
+    String values =
+        Stream.concat(written.stream().map("e."::concat), kept.stream().map("k."::concat))
+            .collect(joining(", "));
+    String into = plan.target().name().sql() + (columns.isEmpty() ? "" : " (" + columns + ")");
     Sql.execute(
         target,
-        "INSERT INTO "
-            + plan.target().name().sql()
-            + (columns.isEmpty() ? "" : " (" + columns + ")")
-            + " OVERRIDING SYSTEM VALUE SELECT "
-            + Stream.concat(
-                    written.stream().map(name -> "e." + name),
-                    kept.stream().map(name -> "k." + name))
-                .collect(joining(", "))
-            + " FROM pg_temp.pgtrail_expected e JOIN "
-            + join);
+        "INSERT INTO %s OVERRIDING SYSTEM VALUE SELECT %s FROM pg_temp.pgtrail_expected e JOIN %s"
+            .formatted(into, values, join));
   }
 }

@@ -17,7 +17,7 @@ import java.util.List;
  *     after it
  */
 public record LeafTable(int oid, TableName name, long pages, String shape) {
-  /** Whatever the snapshot, these functions answer for the present. */
+  /** These functions read the current catalog, whatever the transaction's snapshot is. */
   private static final String SHAPE =
       """
       concat_ws(' ', pg_relation_filenode(c.oid), pg_describe_object('pg_class'::regclass, c.oid, 0), (
@@ -35,17 +35,16 @@ public record LeafTable(int oid, TableName name, long pages, String shape) {
     }
   }
 
-  /** The table itself, or its partitions. */
+  /** Returns the table itself, or else its leaf partitions. */
   static List<LeafTable> of(Connection source, SourceTable table) throws SQLException {
+    String oids = table.partitioned() ? "SELECT relid FROM pg_partition_tree(?::oid)" : "?::oid";
     return Sql.query(
         source,
-        "SELECT c.oid, nspname, relname, coalesce(pg_relation_size(c.oid), 0) / current_setting('block_size')::int AS pages, "
-            + SHAPE
-            + " AS shape"
-            + " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'r' AND "
-            + (table.partitioned()
-                ? "c.oid IN (SELECT relid FROM pg_partition_tree(?::oid))"
-                : "c.oid = ?::oid"),
+        """
+        SELECT c.oid, nspname, relname, coalesce(pg_relation_size(c.oid), 0) / current_setting('block_size')::int AS pages, %s AS shape
+        FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind = 'r' AND c.oid IN (%s)
+        """
+            .formatted(SHAPE, oids),
         row ->
             new LeafTable(
                 Sql.oid(row, "oid"),
@@ -55,24 +54,13 @@ public record LeafTable(int oid, TableName name, long pages, String shape) {
         Sql.oidParameter(table.oid()));
   }
 
-  /**
-   * Locks the table against DDL until the transaction ends, and fails if it has changed already.
-   */
+  /** Locks the table against DDL until the transaction ends, and fails if it has changed. */
   public void lock(Connection source) throws SQLException {
-    try {
-      // Unlike LOCK TABLE, this takes no more than the right to read a column.
-      Sql.execute(source, "SELECT FROM ONLY " + name.sql() + " LIMIT 0");
-    } catch (SQLException e) {
-      if (SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE)) {
-        throw new Changed(name);
-      }
-      throw e;
-    }
-    if (!Sql.holds(
-        source,
-        "SELECT " + SHAPE + " = ? FROM pg_class c WHERE c.oid = ?::oid",
-        shape,
-        Sql.oidParameter(oid))) {
+    // Unlike LOCK TABLE, this takes no more than the right to read a column.
+    String lock = "SELECT FROM ONLY " + name.sql() + " LIMIT 0";
+    String hasShape = "SELECT " + SHAPE + " = ? FROM pg_class c WHERE c.oid = ?::oid";
+    if (!Sql.succeeds(source, lock, SqlFaults.UNDEFINED_TABLE)
+        || !Sql.holds(source, hasShape, shape, Sql.oidParameter(oid))) {
       throw new Changed(name);
     }
   }

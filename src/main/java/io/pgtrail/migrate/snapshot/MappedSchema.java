@@ -50,10 +50,7 @@ public final class MappedSchema {
     this.spec = spec;
     this.source = new Descriptions(connection);
     this.renames = new Renames(spec.map());
-    Set<DbObject.Id> wanted =
-        targetTables.stream()
-            .map(targetTable -> idOf(targetTable.feeders().get(0)))
-            .collect(toSet());
+    Set<DbObject.Id> wanted = targetTables.stream().map(MappedSchema::idOf).collect(toSet());
     while (!wanted.isEmpty()) {
       List<DbObject> found = source.of(wanted);
       found.forEach(table -> described.put(table.id(), table));
@@ -72,13 +69,13 @@ public final class MappedSchema {
     }
   }
 
-  private static DbObject.Id idOf(SourceMapping feeder) {
-    return DbObject.Id.ofRelation(Sql.oidParameter(feeder.oid()));
+  private static DbObject.Id idOf(TargetTable table) {
+    return DbObject.Id.ofRelation(Sql.oidParameter(table.feeders().get(0).oid()));
   }
 
   private void add(TargetTable targetTable, Predicate<TableName> exists) {
     SourceMapping feeder = targetTable.feeders().get(0);
-    DbObject table = described.get(idOf(feeder));
+    DbObject table = described.get(idOf(targetTable));
     // A MAP that names a partitioned table makes one table of all its partitions.
     while (table != null && !table.name().equals(feeder.route().source()) && table.is(Fact.BOUND)) {
       table = described.get(table.parents().get(0).id());
@@ -161,16 +158,11 @@ public final class MappedSchema {
     return leftOut;
   }
 
-  /**
-   * What else the selected schemas have: types, functions, views and sequences that stand alone.
-   */
+  /** Returns the schemas' other objects: types, functions, views and unowned sequences. */
   public List<DbObject> others(Collection<String> schemas) throws SQLException {
     return source.inSchemas(schemas).stream()
         .filter(object -> !object.is(Kind.TABLE) && object.table() == null)
-        .filter(
-            object ->
-                !object.is(Kind.SEQUENCE)
-                    || spec.hops().stream().allMatch(hop -> hop.takesSequence(object.name(), null)))
+        .filter(object -> !object.is(Kind.SEQUENCE) || spec.takesSequence(object.name(), null))
         .map(object -> renames.apply(object, null))
         .toList();
   }

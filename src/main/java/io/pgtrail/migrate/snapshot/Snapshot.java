@@ -17,7 +17,7 @@ import java.time.Instant;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** A state of a database that any number of sessions can see, for as long as this is open. */
+/** An exported snapshot, which any number of sessions can import for as long as this is open. */
 public final class Snapshot implements AutoCloseable {
   private final Connection exporter;
   private final String name;
@@ -65,15 +65,12 @@ public final class Snapshot implements AutoCloseable {
   }
 
   private static Map<Long, String> labelVersions(Connection connection) throws SQLException {
-    return Sql.query(
-            connection,
-            "SELECT oid, xmin::text FROM pg_enum",
-            row -> Map.entry(row.getLong(1), row.getString(2)))
-        .stream()
+    String sql = "SELECT oid, xmin::text FROM pg_enum";
+    return Sql.query(connection, sql, row -> Map.entry(row.getLong(1), row.getString(2))).stream()
         .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
-  /** Whether no label of an enum has been renamed since, as a session outside it finds. */
+  /** Returns false if a session outside the snapshot sees that an enum label was renamed since. */
   boolean hasLabelsOf(Connection connection) throws SQLException {
     return labelVersions(connection).entrySet().stream()
         .allMatch(
@@ -84,7 +81,7 @@ public final class Snapshot implements AutoCloseable {
     return lsn;
   }
 
-  /** What its rows count as for expressions, and in files. */
+  /** Returns the transaction that the snapshot's rows belong to, for expressions and in files. */
   public Event.Begin transaction() {
     return Event.Begin.ofSnapshot(lsn, time);
   }

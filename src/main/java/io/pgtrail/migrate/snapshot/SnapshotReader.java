@@ -1,6 +1,7 @@
 package io.pgtrail.migrate.snapshot;
 
 import io.pgtrail.mapping.expression.EvalContext;
+import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.Sql;
@@ -11,10 +12,7 @@ import java.util.List;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyOut;
 
-/**
- * Reads source tables as a snapshot has them, for every kind of target. Its connection is not in
- * autocommit.
- */
+/** Reads source tables under a snapshot. The connection must not be in autocommit. */
 public record SnapshotReader(Snapshot snapshot, Connection source) {
   /** Slices of this size make transactions of a modest size. */
   private static final int SLICES_AS_FOR_READERS = 4;
@@ -28,8 +26,7 @@ public record SnapshotReader(Snapshot snapshot, Connection source) {
   }
 
   /**
-   * All of a table, slice by slice, each in a transaction of its own. {@code each} is to {@link
-   * #read} it.
+   * Passes each slice to {@code each}, which reads it in a transaction of its own.
    *
    * @throws LeafTable.Changed if what was read is not what the snapshot had
    */
@@ -41,7 +38,7 @@ public record SnapshotReader(Snapshot snapshot, Connection source) {
     requireUnchanged(rows);
   }
 
-  /** In the snapshot's transaction: these columns, before any TABLE has seen them. */
+  /** Reads raw COPY data of these columns. The caller has entered the snapshot. */
   void copyOut(
       SourceRows rows, Slice slice, List<String> columns, String options, Taker<byte[]> taker)
       throws SQLException, IOException {
@@ -50,44 +47,45 @@ public record SnapshotReader(Snapshot snapshot, Connection source) {
       Sql.execute(
           source, "SET LOCAL enable_seqscan = off; SET LOCAL max_parallel_workers_per_gather = 0");
     }
-    CopyOut out =
-        source
-            .unwrap(PGConnection.class)
-            .getCopyAPI()
-            .copyOut("COPY (" + rows.select(slice, columns) + ") TO STDOUT" + options);
+    String copy = "COPY (" + rows.select(slice, columns) + ") TO STDOUT" + options;
+    CopyOut out = source.unwrap(PGConnection.class).getCopyAPI().copyOut(copy);
     for (byte[] line = out.readFromCopy(); line != null; line = out.readFromCopy()) {
       taker.take(line);
     }
   }
 
-  /** In the snapshot's transaction: each row as an insert of the trail. */
+  /**
+   * Reads each row as the insert that the trail would have. The caller has entered the snapshot.
+   */
   public void read(SourceRows rows, Slice slice, Taker<RowChange> taker)
       throws SQLException, IOException {
     EvalContext evalContext = new EvalContext(snapshot.transaction());
     TableDefinition table = rows.table().definition();
-    copyOut(
-        rows,
-        slice,
-        rows.columnNames(),
-        "",
+    Taker<byte[]> parser =
         line -> {
-          RowChange change =
-              new RowChange(
-                  RowChange.Kind.INSERT, table, null, CopyText.parse(line, table.columns().size()));
+          Row row = CopyText.parse(line, table.columns().size());
+          RowChange change = new RowChange(RowChange.Kind.INSERT, table, null, row);
           for (int hop = 0; change != null && hop < rows.hops().size(); hop++) {
             change = rows.hops().get(hop).apply(change, evalContext);
           }
           if (change != null) {
             taker.take(change);
           }
-        });
+        };
+    copyOut(rows, slice, rows.columnNames(), "", parser);
+  }
+
+  public void requireUnchanged(TargetTable table) throws SQLException {
+    for (SourceMapping feeder : table.feeders()) {
+      requireUnchanged(feeder.rows());
+    }
   }
 
   /**
    * Ends the transaction, and fails if the table changed while it was read. PostgreSQL prints an
    * enum's current labels whatever the snapshot, so a renamed label counts too.
    */
-  public void requireUnchanged(SourceRows rows) throws SQLException {
+  private void requireUnchanged(SourceRows rows) throws SQLException {
     source.rollback();
     rows.requireSameParts(source);
     boolean mayHaveEnums =

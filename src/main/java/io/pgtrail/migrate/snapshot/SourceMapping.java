@@ -13,22 +13,17 @@ public record SourceMapping(SourceRows rows, TableMap.Route route) {
     return rows.table().table().oid();
   }
 
-  /** By the publication, each TABLE and the MAP. */
+  /** Combines the fidelity of the publication, of each TABLE and of the MAP. */
   public Fidelity fidelity() {
-    return rows.toggles().stream()
-        .map(Fidelity::of)
-        .reduce(
-            Fidelity.of(route.rule().toggles()).and(Fidelity.of(rows.table().published())),
-            Fidelity::and);
+    Fidelity ends = Fidelity.of(rows.table().published()).and(Fidelity.of(route.rule().toggles()));
+    return rows.toggles().stream().map(Fidelity::of).reduce(ends, Fidelity::and);
   }
 
   public RecordedSource recorded(TableMap map) {
     return RecordedSource.of(rows.definition(), route, map);
   }
 
-  /**
-   * The source's column that this one of the MAP's output is, and no more; null if it is computed.
-   */
+  /** Returns the source column that a column of the MAP's output copies; null if it is computed. */
   public @Nullable Column origin(Transform mapped, int column) {
     int place = mapped.copied(column);
     for (int hop = rows.hops().size() - 1; hop >= 0 && place >= 0; hop--) {

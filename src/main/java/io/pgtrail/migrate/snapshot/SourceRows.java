@@ -11,6 +11,7 @@ import io.pgtrail.model.Column;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.CapturedTable;
@@ -19,6 +20,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -28,7 +30,7 @@ import org.jspecify.annotations.Nullable;
 public record SourceRows(
     CapturedTable table, List<LeafTable> parts, List<Transform> hops, List<Toggles> toggles) {
 
-  /** Null if a hop does not pass the table on. */
+  /** Returns null if the Extract or a pump does not pass the table on. */
   public static @Nullable SourceRows of(CapturedTable table, List<Selection> selections) {
     List<Transform> hops = new ArrayList<>();
     List<Toggles> toggles = new ArrayList<>();
@@ -53,33 +55,34 @@ public record SourceRows(
     List<LeafTable> found = LeafTable.of(source, table.table());
     List<String> columns = columnNames();
     for (LeafTable part : found) {
-      if (!Sql.succeeds(
-          source, select(Slice.whole(part), columns) + " LIMIT 0", SqlFaults.NO_RIGHT)) {
+      String probe = select(Slice.whole(part), columns) + " LIMIT 0";
+      if (!Sql.succeeds(source, probe, SqlFaults.NO_RIGHT)) {
+        List<String> grants =
+            new Catalog(source).missingGrants(part.name(), List.of("SELECT"), columns);
         throw SqlFaults.rightMissing(
-            "Role "
-                + endpoint.role()
-                + " may not read all rows of "
-                + part.name()
-                + ", for want of a right or because of row-level security.",
+            "Role %s may not read all rows of %s, for want of a right or because of row-level security."
+                .formatted(endpoint.role(), part.name()),
             endpoint,
-            String.join(
-                " ", new Catalog(source).missingGrants(part.name(), List.of("SELECT"), columns)));
+            String.join(" ", grants));
       }
     }
     return new SourceRows(table, found, hops, toggles);
   }
 
-  /**
-   * After a snapshot has been taken: fails if it may have a partition that was not there before.
-   */
+  /** Fails if the partitions are no longer those that were listed before the snapshot. */
   public void requireSameParts(Connection source) throws SQLException {
-    if (table.table().partitioned()
-        && !LeafTable.of(source, table.table()).stream()
-            .map(LeafTable::oid)
-            .collect(toSet())
-            .equals(parts.stream().map(LeafTable::oid).collect(toSet()))) {
-      throw new LeafTable.Changed(table.table().name());
+    SourceTable root = table.table();
+    if (root.partitioned() && !oids(LeafTable.of(source, root)).equals(oids(parts))) {
+      throw new LeafTable.Changed(root.name());
     }
+  }
+
+  private static Set<Integer> oids(List<LeafTable> tables) {
+    return tables.stream().map(LeafTable::oid).collect(toSet());
+  }
+
+  public long pages() {
+    return parts.stream().mapToLong(LeafTable::pages).sum();
   }
 
   /** Splits the leaf tables into enough slices to keep that many readers busy. */
@@ -98,17 +101,12 @@ public record SourceRows(
 
   /** Returns the SQL that follows FROM in a query for the slice. */
   public String from(Slice slice) {
-    return "ONLY "
-        + slice.part().name().sql()
-        + " WHERE "
-        + slice.condition()
-        + (table.rowFilter() == null ? "" : " AND (" + table.rowFilter() + ")");
+    String filter = table.rowFilter() == null ? "" : " AND (" + table.rowFilter() + ")";
+    return "ONLY " + slice.part().name().sql() + " WHERE " + slice.condition() + filter;
   }
 
   String select(Slice slice, List<String> columns) {
-    return "SELECT "
-        + columns.stream().map(Identifiers::quote).collect(joining(", "))
-        + " FROM "
-        + from(slice);
+    String list = columns.stream().map(Identifiers::quote).collect(joining(", "));
+    return "SELECT " + list + " FROM " + from(slice);
   }
 }

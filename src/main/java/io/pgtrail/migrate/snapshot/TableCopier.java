@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * the bytes pass straight through.
  */
 public record TableCopier(SourceMapping feeder, Transform transform, TablePlan plan) {
-  /** Their binary form is the same in every version, and cheaper than their text. */
+  /** The binary form of these types is the same in every version, and cheaper than their text. */
   private static final Set<String> BINARY =
       Set.of(
           "boolean",
@@ -44,8 +44,7 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
           "jsonb");
 
   /**
-   * The source's column for each that is written; null unless all rows pass and every value is just
-   * copied.
+   * Returns the source column of each written one; null if any row is filtered or value computed.
    */
   public @Nullable List<Column> origins() {
     if (transform.filters() || feeder.rows().hops().stream().anyMatch(Transform::filters)) {
@@ -59,7 +58,7 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
     return origins.size() == plan.written().size() ? origins : null;
   }
 
-  /** The source is in the snapshot's transaction. Returns how many rows the table took. */
+  /** Copies a slice and returns the number of rows. The caller has entered the snapshot. */
   public long copy(WorkerSessions worker, Snapshot snapshot, Slice slice, String table)
       throws SQLException, IOException {
     CopyRows into = new CopyRows(worker.target().connection());
@@ -69,18 +68,15 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
     slice.part().lock(worker.source());
     if (origins != null) {
       boolean isBinary =
-          IntStream.range(0, origins.size())
-              .allMatch(
-                  i ->
-                      BINARY.contains(origins.get(i).type().name())
-                          && origins.get(i).type().oid() == writtenType(i).oid());
+          IntStream.range(0, origins.size()).allMatch(i -> isBinaryAlike(origins.get(i).type(), i));
       String options = isBinary ? " (FORMAT binary)" : "";
       Unpadding unpadding = new Unpadding(isBinary ? paddedAlike(origins) : new boolean[0]);
       into.begin(table, plan.written(), options);
+      List<String> names = origins.stream().map(Column::name).toList();
       reader.copyOut(
           feeder.rows(),
           slice,
-          origins.stream().map(Column::name).toList(),
+          names,
           options,
           row -> into.addEncoded(row, unpadding.shorten(row)));
     } else {
@@ -99,6 +95,10 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
     return into.end();
   }
 
+  private boolean isBinaryAlike(ColumnType type, int column) {
+    return BINARY.contains(type.name()) && type.oid() == writtenType(column).oid();
+  }
+
   private ColumnType writtenType(int column) {
     return plan.written().get(column).column().type();
   }
@@ -114,7 +114,7 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
     return padded;
   }
 
-  /** What tells its rows from those of other sources. */
+  /** Returns the constants in the key that tell this source's rows from those of others. */
   public RowScope scope(Snapshot snapshot) {
     EvalContext evalContext = new EvalContext(snapshot.transaction());
     Row row = null;

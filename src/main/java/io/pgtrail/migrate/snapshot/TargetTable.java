@@ -1,7 +1,6 @@
 package io.pgtrail.migrate.snapshot;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -35,27 +34,24 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A target table and all of this Replicat's sources for it. It is loaded and compared as a whole.
- */
+/** A target table with all of this Replicat's sources for it, which is loaded as a whole. */
 public record TargetTable(TableName target, List<SourceMapping> feeders) {
-  /** All that a Replicat feeds, and what it is asked to and does not. */
+  /** The tables that a Replicat feeds, and the source tables that TABLE names in vain. */
   public record All(List<TargetTable> targetTables, List<MissedTables> missed) {
     public Map<TableName, TargetTable> byTarget() {
-      return targetTables.stream().collect(toMap(TargetTable::target, targetTable -> targetTable));
+      return targetTables.stream().collect(toMap(TargetTable::target, table -> table));
     }
   }
 
   /** Finds the Replicat's tables under the states that the target has now. */
   public static All survey(PipelineSpec spec, Connection source, ApplySession target)
       throws SQLException, IOException {
-    TableStates states = spec.control(target.connection()).records().reload();
-    return of(spec, source, target, states);
+    return of(spec, source, target, spec.control(target.connection()).records().reload());
   }
 
+  /** Finds the Replicat's tables. It ends the target's transaction. */
   public static All of(
       PipelineSpec spec, Connection source, ApplySession target, TableStates states)
       throws SQLException, IOException {
@@ -75,14 +71,12 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
     }
     joinPartitions(byTarget, new Catalog(target.connection()));
     target.connection().rollback();
-    return new All(
-        byTarget.entrySet().stream()
-            .map(targetTable -> new TargetTable(targetTable.getKey(), targetTable.getValue()))
-            .toList(),
-        captured.missed());
+    List<TargetTable> tables = new ArrayList<>();
+    byTarget.forEach((name, feeders) -> tables.add(new TargetTable(name, feeders)));
+    return new All(tables, captured.missed());
   }
 
-  /** A partition that is fed by its own name is part of a table that is fed too. */
+  /** Merges a partition that a MAP names into its ancestor, if that is a target too. */
   private static void joinPartitions(Map<TableName, List<SourceMapping>> byTarget, Catalog catalog)
       throws SQLException {
     for (Map.Entry<TableName, TableName> pair :
@@ -90,17 +84,15 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
       List<SourceMapping> above = requireNonNull(byTarget.get(pair.getValue()));
       for (SourceMapping feeder : requireNonNull(byTarget.remove(pair.getKey()))) {
         if (above.stream()
-            .noneMatch(
-                other ->
-                    other.oid() == feeder.oid()
-                        && !TableMap.splits(other.route(), feeder.route()))) {
+            .filter(other -> other.oid() == feeder.oid())
+            .allMatch(other -> TableMap.splits(other.route(), feeder.route()))) {
           above.add(feeder);
         }
       }
     }
   }
 
-  /** By the name of its target or of a source. All do if there is no pattern. */
+  /** Matches by the name of the target or of a source. A null pattern matches every table. */
   public boolean matches(@Nullable TablePattern pattern) {
     return pattern == null
         || pattern.matches(target)
@@ -119,27 +111,27 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
     return fidelity().takesRows() && !fidelity().isHistory();
   }
 
-  /**
-   * Its sources, by the record that the Replicat keeps each in. A partition that is fed by its own
-   * name has its own.
-   */
+  /** Groups the sources by their state record. A partition that a MAP names has its own record. */
   public Map<TableName, List<RecordedSource>> sources(TableMap map) {
-    return feeders.stream()
-        .collect(
-            groupingBy(
-                feeder -> feeder.route().target(),
-                LinkedHashMap::new,
-                Collectors.mapping(feeder -> feeder.recorded(map), Collectors.toList())));
+    Map<TableName, List<RecordedSource>> sources = new LinkedHashMap<>();
+    for (SourceMapping feeder : feeders) {
+      sources
+          .computeIfAbsent(feeder.route().target(), unused -> new ArrayList<>())
+          .add(feeder.recorded(map));
+    }
+    return sources;
+  }
+
+  public static List<TableName> names(Collection<TargetTable> tables) {
+    return tables.stream().map(TargetTable::target).toList();
   }
 
   public List<TableName> recordNames() {
     return feeders.stream().map(feeder -> feeder.route().target()).distinct().toList();
   }
 
-  public static List<TableName> recordNames(Collection<TargetTable> targetTables) {
-    return targetTables.stream()
-        .flatMap(targetTable -> targetTable.recordNames().stream())
-        .toList();
+  public static List<TableName> recordNames(Collection<TargetTable> tables) {
+    return tables.stream().flatMap(table -> table.recordNames().stream()).toList();
   }
 
   /** Returns the table's record that is furthest from LIVE. */
@@ -168,14 +160,12 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
     return other != null && sourceDefinitions().equals(other.sourceDefinitions());
   }
 
-  private List<List<Object>> sourceDefinitions() {
+  private List<Object> sourceDefinitions() {
     return feeders.stream()
-        .map(
-            feeder ->
-                List.<Object>of(
-                    feeder.rows().table().definition(),
-                    feeder.route().source(),
-                    feeder.route().target()))
+        .<Object>map(
+            each ->
+                List.of(
+                    each.rows().table().definition(), each.route().source(), each.route().target()))
         .toList();
   }
 
@@ -184,10 +174,7 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
   }
 
   public long pages() {
-    return feeders.stream()
-        .flatMap(feeder -> feeder.rows().parts().stream())
-        .mapToLong(LeafTable::pages)
-        .sum();
+    return feeders.stream().mapToLong(feeder -> feeder.rows().pages()).sum();
   }
 
   public TargetTable readable(Connection source, Endpoint endpoint) throws SQLException {
@@ -202,10 +189,9 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
   public List<TableCopier> copiers(Planner planner) throws SQLException {
     List<TableCopier> copiers = new ArrayList<>();
     for (SourceMapping feeder : feeders) {
-      Planner.Planned planned =
-          planner.plan(
-              feeder.rows().definition(),
-              new TableMap.Route(feeder.route().rule(), feeder.route().source(), target));
+      TableMap.Route route =
+          new TableMap.Route(feeder.route().rule(), feeder.route().source(), target);
+      Planner.Planned planned = planner.plan(feeder.rows().definition(), route);
       copiers.add(new TableCopier(feeder, planned.transform(), planned.plan()));
     }
     return copiers;

@@ -20,17 +20,17 @@ import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Snapshots of source and target that have the same commits. The Replicat is held before the
- * source's is taken, then let run to exactly its LSN. The hold expires by itself, so neither a
- * crash here nor a long transaction of the source stops the Replicat for long.
+ * Snapshots of source and target that contain the same commits. The Replicat is held before the
+ * source's snapshot is taken, and then runs to exactly its LSN. The hold expires by itself, so
+ * neither a crash here nor a long source transaction stops the Replicat for long.
  *
  * @param isExact false if the Replicat does not run, and the target is as it was left
  */
 record Alignment(Snapshot source, Snapshot target, boolean isExact) implements AutoCloseable {
   private static final Duration HOLD = Duration.ofSeconds(20);
-  private static final Duration FIRST_HOLD = Duration.ofSeconds(2);
-  private static final Duration MAX_HOLD = Duration.ofSeconds(32);
-  private static final Duration STALLED = Duration.ofSeconds(60);
+  private static final int FIRST_HOLD_SECONDS = 2;
+  private static final int MAX_HOLD_SECONDS = 32;
+  private static final Duration STALL_TIMEOUT = Duration.ofSeconds(60);
 
   static Alignment take(PipelineSpec spec, Connection source) throws SQLException, IOException {
     String purpose = "verify " + spec.replicat().name();
@@ -38,25 +38,20 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
       Control control = spec.control(connection);
       try (AtExit release = new AtExit(() -> release(control))) {
         if (spec.replicatRuns()) {
-          // A snapshot waits for the open transactions. This one does so while the Replicat goes
-          // on.
+          // A snapshot waits for open transactions. This spare one waits them out before the hold.
           Snapshot.atKnownLsn(spec.source(), purpose, spec.notices()).close();
         }
-        for (Duration bound = FIRST_HOLD;
-            bound.compareTo(MAX_HOLD) <= 0;
-            bound = bound.multipliedBy(2)) {
-          Alignment alignment = attempt(spec, source, control, bound, purpose);
+        for (int seconds = FIRST_HOLD_SECONDS; seconds <= MAX_HOLD_SECONDS; seconds *= 2) {
+          Alignment alignment =
+              attempt(spec, source, control, Duration.ofSeconds(seconds), purpose);
           if (alignment != null) {
             return alignment;
           }
         }
         throw new Fault(
             Code.BLOCKED,
-            "The source always has a transaction that stays open for more than "
-                + MAX_HOLD.toSeconds()
-                + " s, and "
-                + spec.replicat().title()
-                + " is not held for longer than that.",
+            "The source always has a transaction that stays open for more than %s s, and %s is not held for longer than that."
+                .formatted(MAX_HOLD_SECONDS, spec.replicat().title()),
             "Try again when its transactions are shorter.");
       } finally {
         release(control);
@@ -64,13 +59,13 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
     }
   }
 
-  /** Null if the hold has run out, so that the Replicat may have passed the snapshot. */
+  /** Returns null if the hold has expired, since the Replicat may then have passed the snapshot. */
   private static @Nullable Alignment attempt(
       PipelineSpec spec, Connection source, Control control, Duration bound, String purpose)
       throws SQLException, IOException {
     boolean held = false;
-    // One that is just starting has no checkpoint yet.
-    for (Instant until = Instant.now().plus(STALLED);
+    // A Replicat that is just starting has no checkpoint row to hold yet, so the hold is retried.
+    for (Instant until = Instant.now().plus(STALL_TIMEOUT);
         spec.replicatRuns() && !held && Instant.now().isBefore(until);
         pause()) {
       held = control.hold(Slot.walEnd(source), bound);
@@ -107,10 +102,10 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
     }
   }
 
-  /** False if the Replicat ends before it gets there. */
+  /** Waits for the Replicat to reach the LSN, and returns false if it stops before that. */
   private static boolean reach(PipelineSpec spec, Connection source, Control control, Lsn lsn)
       throws SQLException, IOException {
-    // A transaction past the limit makes the Replicat say at once that it has reached it.
+    // A marker past the hold's LSN makes the Replicat checkpoint at that LSN without delay.
     spec.nudge(source);
     Interval renewal = new Interval(HOLD.dividedBy(5));
     Lsn last = Lsn.ZERO;
@@ -126,15 +121,11 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
       if (!applied.equals(last) || !status.atEnd()) {
         last = applied;
         moved = Instant.now();
-      } else if (moved.plus(STALLED).isBefore(Instant.now())) {
+      } else if (moved.plus(STALL_TIMEOUT).isBefore(Instant.now())) {
         throw new Fault(
             Code.NO_FEED,
-            spec.replicat().title()
-                + " stands at LSN "
-                + applied
-                + ", short of the source's "
-                + lsn
-                + ", and its trail brings nothing.",
+            "%s stands at LSN %s, short of the source's %s, and its trail brings nothing."
+                .formatted(spec.replicat().title(), applied, lsn),
             "INFO ALL shows whether the Extract and any pump run.");
       }
       pause();
@@ -146,7 +137,7 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
     try {
       control.release();
     } catch (SQLException e) {
-      // It expires.
+      // The hold expires by itself.
     }
   }
 

@@ -2,6 +2,7 @@ package io.pgtrail.migrate.verify;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.migrate.snapshot.ComparisonGroup;
@@ -12,7 +13,6 @@ import io.pgtrail.migrate.snapshot.TableCopier;
 import io.pgtrail.migrate.snapshot.WorkerSessions;
 import io.pgtrail.model.Column;
 import io.pgtrail.model.ColumnType;
-import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -25,37 +25,30 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.stream.Collectors;
+import java.util.function.Function;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
- * Compares a table by hashes that each server makes of its own rows: first one of all rows, then
- * one for each range of the key's hash. Equal rows may hash differently, on servers of another
- * encoding say; that costs a closer look and no more.
+ * Compares a table by hashes that each server computes over its own rows: first one sum for all
+ * rows, and if those differ, one for each range of the key's hash. Equal rows may hash differently,
+ * for example under another encoding. That only costs a row-by-row comparison of their ranges.
  */
 final class Hashes {
   private static final int RANGES = 4096;
 
-  /**
-   * Values of these are equal only if their text is, so the type's own hash will do, and is far
-   * cheaper.
-   */
+  /** Equal values of these types have equal text, so their own hash function can save the cast. */
   private static final Set<String> EXACT =
       Set.of("boolean", "smallint", "integer", "uuid", "bytea", "date");
 
   /**
-   * The hash of these folds their two halves together, which makes -1 and 4294967295 alike. So they
-   * go as bytes.
+   * PostgreSQL's hash of these types XORs the two halves of the value, so -1 and 4294967295
+   * collide. Their binary form is hashed instead.
    */
   private static final Map<String, String> AS_BYTES =
       Map.of(
-          "bigint",
-          "int8send",
-          "timestamp without time zone",
-          "timestamp_send",
-          "timestamp with time zone",
-          "timestamptz_send");
+          "bigint", "int8send",
+          "timestamp without time zone", "timestamp_send",
+          "timestamp with time zone", "timestamptz_send");
 
   private record Sum(long rows, BigDecimal hash) {
     Sum plus(Sum other) {
@@ -64,22 +57,22 @@ final class Hashes {
   }
 
   private final WorkerSessions worker;
-  private final ComparisonGroup share;
+  private final ComparisonGroup group;
   private Set<Integer> differing = Set.of();
 
-  Hashes(WorkerSessions worker, ComparisonGroup share) {
+  Hashes(WorkerSessions worker, ComparisonGroup group) {
     this.worker = worker;
-    this.share = share;
+    this.group = group;
   }
 
-  /** Only where the source's values are the target's, and the target has no others. */
-  static boolean canCompare(ComparisonGroup share) {
-    return share.isAlone()
-        && share.ownsExtraRows()
-        && share.copiers().stream().allMatch(copier -> copier.origins() != null);
+  /** Hashes work only if the mapping computes no value, and the target has no other rows. */
+  static boolean canCompare(ComparisonGroup group) {
+    return group.isAlone()
+        && group.ownsExtraRows()
+        && group.copiers().stream().allMatch(copier -> copier.origins() != null);
   }
 
-  /** The number of the source's rows. */
+  /** Compares the hashes, and returns the number of the source's rows. */
   long compare() throws SQLException {
     long rows = compare(false);
     if (!differing.isEmpty()) {
@@ -92,113 +85,97 @@ final class Hashes {
     return differing.isEmpty();
   }
 
-  /**
-   * The condition for the rows of the ranges that differ: a copier's in the source, or without one
-   * the target's.
-   */
-  String inDifferingRanges(@Nullable TableCopier copier) {
-    return differing.size() > RANGES / 4
-        ? "true"
-        : range(copier)
-            + " = ANY ('"
-            + differing.stream().map(String::valueOf).collect(joining(",", "{", "}"))
-            + "')";
+  /** Returns the SQL condition for a copier's source rows in the ranges that differ. */
+  String suspectInSource(TableCopier copier) {
+    return inDifferingRanges(sourceNames(copier));
+  }
+
+  String suspectInTarget() {
+    return inDifferingRanges(Field::name);
+  }
+
+  private String inDifferingRanges(Function<Field, String> names) {
+    String ranges = differing.stream().map(String::valueOf).collect(joining(",", "'{", "}'"));
+    return differing.size() > RANGES / 4 ? "true" : range(names) + " = ANY (" + ranges + ")";
   }
 
   private long compare(boolean byRange) throws SQLException {
-    CompletableFuture<Map<Integer, Sum>> theirs =
-        CompletableFuture.supplyAsync(
-            () -> {
-              try {
-                Sql.execute(
-                    worker.target().connection(),
-                    "SET LOCAL max_parallel_workers_per_gather TO DEFAULT");
-                return sums(
-                    worker.target().connection(),
-                    null,
-                    share.first().plan().target().only(),
-                    byRange);
-              } catch (SQLException e) {
-                throw SqlFaults.of(
-                    e, worker.target().endpoint(), "read " + share.targetTable().target());
-              }
-            },
-            CopyWorkers::spawn);
-    Map<Integer, Sum> ours = new HashMap<>();
+    CompletableFuture<Map<Integer, Sum>> targetSums =
+        CompletableFuture.supplyAsync(() -> targetSums(byRange), CopyWorkers::spawn);
+    Map<Integer, Sum> source = new HashMap<>();
     try {
-      for (TableCopier copier : share.copiers()) {
+      for (TableCopier copier : group.copiers()) {
         for (LeafTable part : copier.feeder().rows().parts()) {
           part.lock(worker.source());
-          sums(worker.source(), copier, copier.feeder().rows().from(Slice.whole(part)), byRange)
-              .forEach((range, sum) -> ours.merge(range, sum, Sum::plus));
+          String from = copier.feeder().rows().from(Slice.whole(part));
+          sums(worker.source(), sourceNames(copier), from, byRange)
+              .forEach((range, sum) -> source.merge(range, sum, Sum::plus));
         }
       }
     } finally {
-      theirs.exceptionally(reportedBelow -> Map.of()).join();
+      targetSums.exceptionally(reportedBelow -> Map.of()).join();
     }
+    Map<Integer, Sum> target = Sql.resultOf(targetSums);
+    differing =
+        Stream.concat(source.keySet().stream(), target.keySet().stream())
+            .filter(range -> !Objects.equals(source.get(range), target.get(range)))
+            .collect(toSet());
+    return source.values().stream().mapToLong(Sum::rows).sum();
+  }
+
+  private Map<Integer, Sum> targetSums(boolean byRange) {
+    Connection target = worker.target().connection();
     try {
-      Map<Integer, Sum> target = theirs.join();
-      differing =
-          Stream.concat(ours.keySet().stream(), target.keySet().stream())
-              .filter(range -> !Objects.equals(ours.get(range), target.get(range)))
-              .collect(toSet());
-    } catch (java.util.concurrent.CompletionException e) {
-      throw Fault.of(requireNonNull(e.getCause()));
+      Sql.execute(target, "SET LOCAL max_parallel_workers_per_gather TO DEFAULT");
+      return sums(target, Field::name, group.first().plan().target().only(), byRange);
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, worker.target().endpoint(), "read " + group.targetTable().target());
     }
-    return ours.values().stream().mapToLong(Sum::rows).sum();
   }
 
   private Map<Integer, Sum> sums(
-      Connection connection, @Nullable TableCopier copier, String from, boolean byRange)
+      Connection connection, Function<Field, String> names, String from, boolean byRange)
       throws SQLException {
-    // A record's hash is linear in its columns, so values that two rows have swapped would leave
-    // the sum alone.
-    String hash =
-        "hashint8extended(hash_record_extended(ROW("
-            + share.compared().stream().map(field -> value(field, copier)).collect(joining(", "))
-            + "), 0), 0)";
-    return Sql.query(
-            connection,
-            "SELECT "
-                + (byRange ? range(copier) : "0")
-                + ", count(*), sum("
-                + hash
-                + ") FROM "
-                + from
-                + (byRange ? " GROUP BY 1" : " HAVING count(*) > 0"),
-            row -> Map.entry(row.getInt(1), new Sum(row.getLong(2), row.getBigDecimal(3))))
-        .stream()
-        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+    String values =
+        group.compared().stream().map(field -> value(field, names)).collect(joining(", "));
+    // A record's hash is linear in its columns, so it is hashed again. Otherwise values that two
+    // rows have swapped would leave the sum unchanged.
+    String sql =
+        "SELECT %s, count(*), sum(hashint8extended(hash_record_extended(ROW(%s), 0), 0)) FROM %s %s"
+            .formatted(
+                byRange ? range(names) : "0",
+                values,
+                from,
+                byRange ? "GROUP BY 1" : "HAVING count(*) > 0");
+    Sql.RowReader<Map.Entry<Integer, Sum>> reader =
+        row -> Map.entry(row.getInt(1), new Sum(row.getLong(2), row.getBigDecimal(3)));
+    return Sql.query(connection, sql, reader).stream()
+        .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 
-  private String range(@Nullable TableCopier copier) {
-    return "(hashtextextended(ROW("
-        + (share.key().isEmpty() ? share.compared() : share.key())
-            .stream().map(field -> name(field, copier)).collect(joining(", "))
-        + ")::text COLLATE \"C\", 0) & "
-        + (RANGES - 1)
-        + ")";
+  private String range(Function<Field, String> names) {
+    String key = group.identifying().stream().map(names).collect(joining(", "));
+    return "(hashtextextended(ROW(" + key + ")::text COLLATE \"C\", 0) & " + (RANGES - 1) + ")";
   }
 
-  private String value(Field field, @Nullable TableCopier copier) {
+  private String value(Field field, Function<Field, String> names) {
+    String name = names.apply(field);
     ColumnType type = field.column().type();
+    boolean isPadded = type.name().equals("bpchar");
     boolean sameType =
-        share.copiers().stream().allMatch(each -> origin(field, each).type().equals(type));
+        group.copiers().stream().allMatch(each -> origin(field, each).type().equals(type));
     if (sameType && AS_BYTES.containsKey(type.name())) {
-      return AS_BYTES.get(type.name()) + "(" + name(field, copier) + ")";
+      return AS_BYTES.get(type.name()) + "(" + name + ")";
     }
-    if (sameType
-        && (EXACT.contains(type.name())
-            || (type.name().equals("bpchar") && type.modifier() >= 0))) {
-      return name(field, copier) + (type.name().equals("bpchar") ? " COLLATE \"C\"" : "");
+    if (sameType && (EXACT.contains(type.name()) || (isPadded && type.modifier() >= 0))) {
+      return name + (isPadded ? " COLLATE \"C\"" : "");
     }
-    // A cast would drop the blanks that end a bpchar.
-    return (type.name().equals("bpchar") ? "ROW(" + name(field, copier) + ")" : name(field, copier))
-        + "::text COLLATE \"C\"";
+    // A bpchar goes into a ROW, since a plain cast to text would drop its trailing blanks.
+    return (isPadded ? "ROW(" + name + ")" : name) + "::text COLLATE \"C\"";
   }
 
-  private static String name(Field field, @Nullable TableCopier copier) {
-    return copier == null ? field.name() : Identifiers.quote(origin(field, copier).name());
+  private static Function<Field, String> sourceNames(TableCopier copier) {
+    return field -> Identifiers.quote(origin(field, copier).name());
   }
 
   private static Column origin(Field field, TableCopier copier) {

@@ -12,6 +12,7 @@ import io.pgtrail.migrate.snapshot.ComparisonGroup;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
 import io.pgtrail.migrate.snapshot.Difference;
 import io.pgtrail.migrate.snapshot.LeafTable;
+import io.pgtrail.migrate.snapshot.TableCopier;
 import io.pgtrail.migrate.snapshot.TargetTable;
 import io.pgtrail.migrate.snapshot.WorkerSessions;
 import io.pgtrail.model.Code;
@@ -45,7 +46,6 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -59,9 +59,9 @@ public final class Verify {
       Set.of(Code.TARGET_TABLE_MISSING, Code.TARGET_COLUMN_MISSING, Code.TARGET_COLUMN_NARROWER);
 
   /**
-   * How a table compares.
+   * The result for one table.
    *
-   * @param key the columns that rows are shown by; empty if by all
+   * @param key the columns by which differing rows are shown; empty if they are shown whole
    * @param remark what was not compared, or why nothing was
    */
   public record Verdict(
@@ -74,8 +74,8 @@ public final class Verify {
       @Nullable String remark) {}
 
   /**
-   * {@code isExact} is false if the Replicat did not run, so that changes on their way show as
-   * differences.
+   * The results. {@code isExact} is false if the Replicat was stopped, in which case changes that
+   * it has yet to apply show as differences.
    */
   public record Report(List<Verdict> tables, Lsn lsn, boolean isExact) {
     public List<TableName> where(Predicate<Verdict> test) {
@@ -103,7 +103,7 @@ public final class Verify {
     this.progress = progress;
   }
 
-  /** Of the tables that match, if there is a pattern, and are among {@code targets}. */
+  /** Verifies the tables among {@code targets} that match the pattern, if there is one. */
   public static Report run(
       PipelineSpec spec,
       @Nullable TablePattern pattern,
@@ -113,28 +113,26 @@ public final class Verify {
       throws IOException {
     Verify verify = new Verify(spec, pattern, targets, progress);
     return spec.withSessions(
-        TaskLog.Kind.VERIFY,
-        (source, session) -> {
-          for (int round = 1; round == 1 || !verify.changed.isEmpty(); round++) {
-            if (round > MAX_ROUNDS) {
-              throw verify.changed.element();
-            }
-            verify.changed.clear();
-            verify.round(source, session, workers, round == 1);
-          }
-          return new Report(
-              verify.verdicts.values().stream()
-                  .sorted(Comparator.comparing(verdict -> verdict.table().toString()))
-                  .toList(),
-              verify.lsn,
-              verify.isExact);
-        });
+        TaskLog.Kind.VERIFY, (source, session) -> verify.run(source, session, workers));
   }
 
-  private boolean isWanted(TargetTable targetTable) {
-    return targetTable.matches(pattern)
-        && targets.test(targetTable.target())
-        && !verdicts.containsKey(targetTable.target());
+  private Report run(Connection source, ApplySession session, int workers)
+      throws SQLException, IOException {
+    for (int round = 1; round == 1 || !changed.isEmpty(); round++) {
+      if (round > MAX_ROUNDS) {
+        throw changed.element();
+      }
+      changed.clear();
+      round(source, session, workers, round == 1);
+    }
+    Comparator<Verdict> byName = Comparator.comparing(verdict -> verdict.table().toString());
+    return new Report(verdicts.values().stream().sorted(byName).toList(), lsn, isExact);
+  }
+
+  private boolean isWanted(TargetTable table) {
+    return table.matches(pattern)
+        && targets.test(table.target())
+        && !verdicts.containsKey(table.target());
   }
 
   private void round(Connection source, ApplySession session, int workers, boolean isFirst)
@@ -145,12 +143,11 @@ public final class Verify {
     if (isFirst) {
       concludeMissed(all);
     }
-    List<TargetTable> targetTables = new ArrayList<>();
-    for (TargetTable targetTable : all.targetTables().stream().filter(this::isWanted).toList()) {
-      targetTables.add(
-          targetTable.isComparable() ? targetTable.readable(source, spec.source()) : targetTable);
+    List<TargetTable> tables = new ArrayList<>();
+    for (TargetTable table : all.targetTables().stream().filter(this::isWanted).toList()) {
+      tables.add(table.isComparable() ? table.readable(source, spec.source()) : table);
     }
-    if (isFirst && targetTables.isEmpty() && verdicts.isEmpty()) {
+    if (isFirst && tables.isEmpty() && verdicts.isEmpty()) {
       throw TargetTable.noneMatches(spec, pattern);
     }
     progress.begin("Waiting for the Replicat to reach the source's snapshot", 0);
@@ -160,104 +157,93 @@ public final class Verify {
       Map<TableName, TargetTable> now =
           TargetTable.of(spec, source, session, control.records().states()).byTarget();
       Map<TableName, TargetTable> before = all.byTarget();
-      Stream.concat(
-              targetTables.stream().filter(targetTable -> !targetTable.isUnchangedIn(now)),
-              now.values().stream()
-                  .filter(
-                      targetTable ->
-                          isWanted(targetTable) && !before.containsKey(targetTable.target())))
-          .forEach(targetTable -> changed.add(new LeafTable.Changed(targetTable.target())));
-      targetTables.removeIf(targetTable -> !targetTable.isUnchangedIn(now));
-      List<CopyWorkers.Job> jobs = plan(targetTables, alignment, session, control.records());
-      progress.begin(
-          "Comparing",
-          targetTables.stream().mapToLong(targetTable -> targetTable.pages() + 1).sum());
+      List<TargetTable> altered = new ArrayList<>(tables);
+      altered.removeIf(table -> table.isUnchangedIn(now));
+      now.values().stream()
+          .filter(table -> isWanted(table) && !before.containsKey(table.target()))
+          .forEach(altered::add);
+      altered.forEach(table -> changed.add(new LeafTable.Changed(table.target())));
+      tables.removeIf(table -> !table.isUnchangedIn(now));
+      List<CopyWorkers.Job> jobs = plan(tables, alignment, session, control.records());
+      progress.begin("Comparing", tables.stream().mapToLong(table -> table.pages() + 1).sum());
       CopyWorkers.run(spec, TaskLog.Kind.VERIFY, workers, jobs);
       if (alignment.isExact()) {
-        record(targetTables, session, control);
+        record(tables, session, control);
       }
     }
   }
 
-  /** The tables that TABLE and MAP take, and whose changes the source does not send. */
+  /**
+   * Gives a verdict on the tables that TABLE and MAP take, but that the source does not publish.
+   */
   private void concludeMissed(TargetTable.All all) {
     Set<Integer> fed =
-        all.targetTables().stream()
-            .flatMap(targetTable -> targetTable.oids().stream())
-            .collect(toSet());
+        all.targetTables().stream().flatMap(table -> table.oids().stream()).collect(toSet());
+    Set<TableName> names = all.byTarget().keySet();
     for (MissedTables missed : all.missed()) {
       if (missed.tables().isEmpty() && pattern == null) {
-        spec.notices().tell(Code.LEFT_OUT, missed.fault().text());
+        spec.tell(Code.LEFT_OUT, missed.fault().text());
       }
       for (SourceTable table : missed.tables()) {
-        boolean isTaken =
-            !fed.contains(table.oid())
-                && spec.hops().stream().allMatch(hop -> hop.takes(table.lineage()));
-        for (TableMap.Route route :
-            isTaken
-                ? spec.map().nearest(TableDefinition.named(table.oid(), table.lineage()))
-                : List.<TableMap.Route>of()) {
-          if (targets.test(route.target())
-              && (pattern == null
-                  || pattern.matches(route.target())
-                  || table.lineage().stream().anyMatch(pattern::matches))) {
-            conclude(
-                route.target(),
-                !table.logged()
-                    && all.targetTables().stream()
-                        .noneMatch(targetTable -> targetTable.target().equals(route.target())),
-                table.logged()
-                    ? "It is not replicated. "
-                        + missed.fault().problem()
-                        + " "
-                        + missed.fault().remedy()
-                    : "Not compared: "
-                        + table.name()
-                        + " is unlogged, so it cannot be replicated.");
-          }
+        if (!fed.contains(table.oid())
+            && spec.hops().stream().allMatch(hop -> hop.takes(table.lineage()))) {
+          concludeMissed(table, missed.fault(), names);
         }
       }
     }
   }
 
-  /** By the tables and states that the target's snapshot has. */
+  private void concludeMissed(SourceTable table, Fault why, Set<TableName> fedTargets) {
+    String remark =
+        table.logged()
+            ? "It is not replicated. " + why.problem() + " " + why.remedy()
+            : "Not compared: " + table.name() + " is unlogged, so it cannot be replicated.";
+    for (TableMap.Route route :
+        spec.map().nearest(TableDefinition.named(table.oid(), table.lineage()))) {
+      TableName target = route.target();
+      boolean matches =
+          pattern == null
+              || pattern.matches(target)
+              || table.lineage().stream().anyMatch(pattern::matches);
+      if (matches && targets.test(target)) {
+        conclude(target, !table.logged() && !fedTargets.contains(target), remark);
+      }
+    }
+  }
+
+  /** Plans the comparisons by the table definitions and states in the target's snapshot. */
   private List<CopyWorkers.Job> plan(
-      List<TargetTable> targetTables, Alignment alignment, ApplySession session, StateTable records)
+      List<TargetTable> tables, Alignment alignment, ApplySession session, StateTable records)
       throws SQLException {
     alignment.target().enter(session.connection());
     TableStates states = records.reload();
-    TargetFeeders feeders = records.feedersOf(TargetTable.recordNames(targetTables));
+    TargetFeeders feeders = records.feedersOf(TargetTable.recordNames(tables));
     Planner planner = new Planner(spec.map(), session);
     List<CopyWorkers.Job> jobs = new ArrayList<>();
-    for (TargetTable targetTable :
-        targetTables.stream().sorted(Comparator.comparingLong(one -> -one.pages())).toList()) {
-      TableRecord record = targetTable.recordIn(states);
+    for (TargetTable table :
+        tables.stream().sorted(Comparator.comparingLong(one -> -one.pages())).toList()) {
+      TableRecord record = table.recordIn(states);
       try {
         if (!record.state().streams()) {
-          conclude(
-              targetTable.target(),
-              false,
-              requireNonNull(Advice.about(record, spec.replicat().name())));
-        } else if (!targetTable.fidelity().takesRows()) {
-          conclude(targetTable.target(), true, "Not compared: it gets no inserts.");
-        } else if (targetTable.fidelity().isHistory()) {
-          targetTable.copiers(planner);
-          conclude(targetTable.target(), true, "Not compared: it is a history.");
+          String advice = requireNonNull(Advice.about(record, spec.replicat().name()));
+          conclude(table.target(), false, advice);
+        } else if (!table.fidelity().takesRows()) {
+          conclude(table.target(), true, "Not compared: it gets no inserts.");
+        } else if (table.fidelity().isHistory()) {
+          table.copiers(planner);
+          conclude(table.target(), true, "Not compared: it is a history.");
         } else {
-          List<ComparisonGroup> shares =
-              ComparisonGroup.of(
-                  targetTable,
-                  targetTable.copiers(planner),
-                  alignment.source(),
-                  feeders,
-                  targetTable.fidelity().keepsDeletedRows());
-          jobs.add(worker -> compare(targetTable, shares, alignment, worker));
+          boolean keepsExtraRows = table.fidelity().keepsDeletedRows();
+          List<TableCopier> copiers = table.copiers(planner);
+          List<ComparisonGroup> groups =
+              ComparisonGroup.of(table, copiers, alignment.source(), feeders, keepsExtraRows);
+          jobs.add(worker -> compare(table, groups, alignment, worker));
         }
       } catch (Fault fault) {
         if (!MISFITS.contains(fault.code())) {
           throw fault;
         }
-        conclude(targetTable.target(), false, fault.problem() + " " + fault.remedy());
+        conclude(table.target(), false, fault.problem() + " " + fault.remedy());
       }
     }
     session.connection().rollback();
@@ -269,31 +255,28 @@ public final class Verify {
   }
 
   private void compare(
-      TargetTable targetTable,
-      List<ComparisonGroup> shares,
-      Alignment alignment,
-      WorkerSessions worker)
+      TargetTable table, List<ComparisonGroup> groups, Alignment alignment, WorkerSessions worker)
       throws SQLException, IOException {
     try {
-      Verdict verdict = Comparison.of(targetTable, shares, alignment, worker);
-      verdicts.put(targetTable.target(), verdict);
-      progress.add(targetTable.pages() + 1, verdict.rows());
-    } catch (LeafTable.Changed table) {
-      changed.add(table);
+      Verdict verdict = Comparison.of(table, groups, alignment, worker);
+      verdicts.put(table.target(), verdict);
+      progress.add(table.pages() + 1, verdict.rows());
+    } catch (LeafTable.Changed change) {
+      changed.add(change);
     }
   }
 
-  private void record(List<TargetTable> targetTables, ApplySession session, Control control)
+  private void record(List<TargetTable> tables, ApplySession session, Control control)
       throws SQLException {
     Map<TableName, List<RecordedSource>> equal = new HashMap<>();
     List<TableName> differing = new ArrayList<>();
-    for (TargetTable targetTable : targetTables) {
-      Verdict verdict = verdicts.get(targetTable.target());
+    for (TargetTable table : tables) {
+      Verdict verdict = verdicts.get(table.target());
       if (verdict != null && verdict.wasCompared()) {
         if (verdict.equal()) {
-          equal.putAll(targetTable.sources(spec.map()));
+          equal.putAll(table.sources(spec.map()));
         } else {
-          differing.addAll(targetTable.recordNames());
+          differing.addAll(table.recordNames());
         }
       }
     }
@@ -301,21 +284,17 @@ public final class Verify {
     StateTable records = control.records();
     TableStates states = records.reload();
     TargetFeeders feeders = records.feedersOf(equal.keySet());
-    // Another Replicat's rows prove nothing of this one, and a table that DDL has taken away since
-    // gets no record.
+    // A table does not become LIVE if another Replicat may have brought its rows, or if DDL has
+    // removed it since.
     equal
-        .keySet()
-        .removeIf(
-            target -> !feeders.duplicates(target, requireNonNull(equal.get(target))).isEmpty());
-    equal
-        .keySet()
-        .retainAll(new Catalog(session.connection()).existing(List.copyOf(equal.keySet())));
+        .entrySet()
+        .removeIf(each -> !feeders.duplicates(each.getKey(), each.getValue()).isEmpty());
+    Catalog catalog = new Catalog(session.connection());
+    equal.keySet().retainAll(catalog.existing(List.copyOf(equal.keySet())));
+    TableEvent verified = new TableEvent.Verified(lsn);
     records.update(
         equal.keySet(),
-        record ->
-            record
-                .after(new TableEvent.Verified(lsn))
-                .provenFor(requireNonNull(equal.get(record.target()))));
+        record -> record.after(verified).provenFor(requireNonNull(equal.get(record.target()))));
     records.apply(differing.stream().filter(states::has).toList(), new TableEvent.Doubted(lsn));
     session.commit();
     spec.show(states);

@@ -129,7 +129,7 @@ public final class RollingFileWriter implements MessageWriter {
 
   private Path finishedFile() {
     String number = String.format(Locale.ROOT, "%09d", stored.sequence());
-return prefix.resolveSibling(prefix.getFileName() + number + ".jsonl");
+    return prefix.resolveSibling(prefix.getFileName() + number + ".jsonl");
   }
 
   private Path openFile() {

@@ -43,11 +43,8 @@ final class KafkaFaults {
     if (isFenced(failure)) {
       return new Fault(
           Code.CHECKPOINT_MOVED,
-          "Another producer has taken over the transactional.id "
-              + settings.transactionalId()
-              + " of "
-              + brokers
-              + ". Nothing was sent twice.",
+          "Another producer has taken over the transactional.id %s of %s. Nothing was sent twice."
+              .formatted(settings.transactionalId(), brokers),
           "Look for a second Replicat of this name, in another home or on another host. Stop it, and start this one again.");
     }
     if (has(failure, AuthenticationException.class)) {

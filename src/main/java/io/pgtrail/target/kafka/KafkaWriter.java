@@ -159,12 +159,8 @@ final class KafkaWriter implements MessageWriter {
     }
     if (bytes > maxBytes) {
       throw KafkaFaults.tooLarge(
-          "its message for the topic "
-              + topic
-              + " has "
-              + bytes
-              + " bytes, and the producer takes "
-              + maxBytes);
+          "its message for the topic %s has %s bytes, and the producer takes %s"
+              .formatted(topic, bytes, maxBytes));
     }
     try {
       topics.require(topic);
