@@ -90,9 +90,7 @@ public final class Distributor {
     return !begun.isEmpty();
   }
 
-  /**
-   * Routes an event, and returns whether it ended a transaction or was a heartbeat in any trail.
-   */
+  /** Routes an event. Returns true if it was a commit or a heartbeat that any trail has got. */
   public boolean accept(Event event) throws IOException {
     if (event instanceof RowChange change) {
       for (Destination destination : destinationsOf(change.table())) {

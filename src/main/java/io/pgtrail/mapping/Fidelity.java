@@ -71,9 +71,7 @@ public record Fidelity(Set<Departure> departures) {
     return departures.isEmpty();
   }
 
-  /**
-   * Returns whether the target keeps rows that the source has lost, which no load could restore.
-   */
+  /** Returns whether the target keeps rows that the source has removed, so no load has them. */
   public boolean isArchive() {
     return keepsDeletedRows() || departures.contains(Departure.KEEPS_TRUNCATED_ROWS);
   }

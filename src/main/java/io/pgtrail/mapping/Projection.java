@@ -179,9 +179,7 @@ final class Projection {
         .orElse(null);
   }
 
-  /**
-   * The output's replica identity is NOTHING if the old values that are left may match many rows.
-   */
+  /** The replica identity becomes NOTHING if the remaining old values may match several rows. */
   TableDefinition definition() {
     boolean identifies = source.identity() == ReplicaIdentity.FULL || covers(Column::key);
     return new TableDefinition(

@@ -76,7 +76,7 @@ public final class RenameGuard {
     try {
       require(oid, lineage, commit, rules);
     } catch (Fault fault) {
-      // The remedy names the table as it is called here, which may be a name of the past.
+      // The remedy asks for a statement under this name, which the source may no longer have.
       remember(oid, lineage, commit);
       throw fault;
     } finally {
@@ -99,9 +99,7 @@ public final class RenameGuard {
     }
   }
 
-  /**
-   * Records the tables that the source's catalog has now, which the stream may not have reached.
-   */
+  /** Records the tables in the source's catalog, which may be ahead of the stream. */
   public synchronized void survey(List<SourceTable> tables, Lsn walEnd, Rules rules) {
     tables.forEach(table -> note(table.oid(), table.lineage(), walEnd, rules));
     save();

@@ -54,8 +54,8 @@ public final class TableMap {
   }
 
   /**
-   * For each MAP that takes the table, its routes in order of preference. A partition has one for
-   * each level that the MAP matches, as the target may be partitioned otherwise, or not at all.
+   * Returns the routes of each MAP that takes the table, best first. A partition has one for each
+   * level that the MAP matches, since the target may be partitioned otherwise, or not at all.
    */
   public List<List<Route>> routes(TableDefinition table) {
     List<TableName> lineage = table.lineage();
@@ -162,9 +162,7 @@ public final class TableMap {
     return rules.stream().allMatch(rule -> rule.rows().isEmpty());
   }
 
-  /**
-   * Returns the target schema of the first MAP that takes from this schema, or null if none does.
-   */
+  /** Returns the target schema of the first MAP that takes from this schema, if any does. */
   public @Nullable String schemaOf(String schema) {
     return rules.stream()
         .filter(rule -> rule.source().schema().matches(schema))
@@ -211,9 +209,7 @@ public final class TableMap {
         .orElse(null);
   }
 
-  /**
-   * Returns the source that the rule sends to this target, or null if a wildcard leaves it open.
-   */
+  /** Returns the rule's source for this target, or null if a wildcard leaves that open. */
   private static @Nullable TableName feederOf(MapRule rule, TableName target) {
     String schema =
         rule.target().schema().exact() == null

@@ -36,7 +36,7 @@ import org.jspecify.annotations.Nullable;
  * use it, so they agree on every value. It is immutable, and any thread may call it.
  */
 public final class Transform {
-  /** What TABLE and MAP have in common. */
+  /** The clauses that TABLE and MAP have in common. */
   record Rule(
       Location location, RowRules rows, Toggles toggles, boolean ofMap, boolean hasWildcard) {}
 
@@ -196,9 +196,7 @@ public final class Transform {
         : new RowChange(kind, output, oldRow(scope), null);
   }
 
-  /**
-   * Returns the history row of an update's old values if GETUPDATEBEFORES asks for it, else null.
-   */
+  /** Returns the history row of an update's old values, or null without GETUPDATEBEFORES. */
   public @Nullable RowChange beforeImage(RowChange change, EvalContext evalContext) {
     if (change.kind() != Kind.UPDATE
         || !toggles.insertsUpdates()

@@ -54,9 +54,7 @@ public final class Task implements Closeable {
     return lock == null ? null : new Task(lock, home.processFile(group, EXTENSION), progress);
   }
 
-  /**
-   * Waits for a load that the Replicat runs itself, and fails if another command holds the lock.
-   */
+  /** Waits for the Replicat's own load to end, but fails if another command holds the lock. */
   public static Task begin(Home home, GroupName group, TaskProgress progress) throws IOException {
     while (true) {
       Task task = tryBegin(home, group, progress);

@@ -143,9 +143,7 @@ public final class TaskLog {
     file = null;
   }
 
-  /**
-   * Returns a log that stores nothing, for a Replicat's own loads, which the table states record.
-   */
+  /** Returns a log that stores nothing. The table states alone record a Replicat's own loads. */
   public static TaskLog unrecorded() {
     return new TaskLog();
   }

@@ -80,9 +80,7 @@ final class ChoiceFunctions {
     };
   }
 
-  /**
-   * The results are every second argument from {@code first} on. A spare last one is the default.
-   */
+  /** Every second argument from {@code first} on is a result. A spare one is the default. */
   private static Term choice(Call call, int first, int count, ToIntFunction<Scope> chosen) {
     List<Term> results = new ArrayList<>();
     IntStream.range(0, count).forEach(i -> results.add(call.argument(first + 2 * i)));

@@ -18,9 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Compiles one expression for one table, checks its types, and notes what it depends on. */
 public final class Compiler {
-  /**
-   * The table is null while only the parameter file is checked, and any column name then passes.
-   */
+  /** This is null while only the parameter file is checked, and any column name then passes. */
   private final @Nullable TableDefinition table;
 
   private final RowRules.Environment environment;
@@ -71,9 +69,7 @@ public final class Compiler {
     return column.text().equals("null") && (table == null || find(table, "null", false) < 0);
   }
 
-  /**
-   * Compiles an expression of a type. A literal of another type passes if it can be read as one.
-   */
+  /** Compiles and checks the type. A literal of another type passes if it parses as this one. */
   Term compile(Expression expression, ValueType wanted) {
     return require(compile(expression), wanted, expression);
   }

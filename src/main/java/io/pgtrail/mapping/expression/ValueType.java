@@ -9,7 +9,7 @@ public enum ValueType {
   BOOLEAN,
   TIME,
   TEXT,
-  /** A NULL, or a column whose table is not known yet. */
+  /** This is the type of NULL, and of a column whose table is not known yet. */
   ANY;
 
   private static final Set<String> INTEGERS = Set.of("smallint", "integer", "bigint");

@@ -85,8 +85,7 @@ public final class Cutover {
 
   private Findings run(boolean fence) throws SQLException, IOException {
     TargetTable.All all = TargetTable.survey(spec, source, session);
-    // Whatever is slow or can fail comes before the fence, to keep the application's downtime
-    // short.
+    // Slow checks, and those that can fail, come before the fence stops the application.
     progress.begin("Comparing the schemas", 0);
     compareSchemas(all);
     verifyUnproven(all.targetTables());
@@ -115,9 +114,7 @@ public final class Cutover {
     return findings;
   }
 
-  /**
-   * Verifies the tables that no load or earlier VERIFY has proven equal under the current rules.
-   */
+  /** Verifies the tables that no load or VERIFY has proven equal under the current rules. */
   private void verifyUnproven(List<TargetTable> tables) throws SQLException, IOException {
     TableStates states = control.records().reload();
     Map<TableName, TableDescription> existing =

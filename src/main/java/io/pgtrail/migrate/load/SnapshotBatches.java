@@ -77,9 +77,7 @@ final class SnapshotBatches implements Closeable {
     bytes = 0;
   }
 
-  /**
-   * Returns false if the broker has rejected a row, which the next session then knows to refuse.
-   */
+  /** Returns false if the broker has rejected a row, which the next session refuses up front. */
   private boolean attempt(List<TableRecord> changed) throws IOException {
     try {
       if (applier == null) {

@@ -110,9 +110,7 @@ final class SnapshotCopy {
     return List.copyOf(changed.values());
   }
 
-  /**
-   * Truncates tables together, or deletes their rows if a foreign key or privilege forbids that.
-   */
+  /** Truncates the tables, or deletes their rows if a foreign key or privilege forbids that. */
   private void empty(
       Map<TableDescription, TargetTable> targetTables, ApplySession session, StateTable records)
       throws SQLException {
@@ -163,9 +161,7 @@ final class SnapshotCopy {
     return guarded(table, worker -> finish(table, copiers, worker, 0, null));
   }
 
-  /**
-   * Makes a job for each slice. The last one to commit builds the indexes and finishes the table.
-   */
+  /** Makes a job for each slice. The last to commit builds the indexes and marks the table. */
   private List<Job> inSlices(TargetTable table, List<TableCopier> copiers) {
     List<Job> jobs = new ArrayList<>();
     AtomicInteger left = new AtomicInteger();

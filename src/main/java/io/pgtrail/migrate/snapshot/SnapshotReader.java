@@ -54,9 +54,7 @@ public record SnapshotReader(Snapshot snapshot, Connection source) {
     }
   }
 
-  /**
-   * Reads each row as the insert that the trail would have. The caller has entered the snapshot.
-   */
+  /** Reads each row as the trail's insert of it. The caller has entered the snapshot. */
   public void read(SourceRows rows, Slice slice, Taker<RowChange> taker)
       throws SQLException, IOException {
     EvalContext evalContext = new EvalContext(snapshot.transaction());

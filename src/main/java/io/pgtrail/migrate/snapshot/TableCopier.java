@@ -43,9 +43,7 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
           "timestamp with time zone",
           "jsonb");
 
-  /**
-   * Returns the source column of each written one; null if any row is filtered or value computed.
-   */
+  /** Returns each written column's source, or null if rows are filtered or values computed. */
   public @Nullable List<Column> origins() {
     if (transform.filters() || feeder.rows().hops().stream().anyMatch(Transform::filters)) {
       return null;

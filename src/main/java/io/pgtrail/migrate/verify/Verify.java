@@ -173,9 +173,7 @@ public final class Verify {
     }
   }
 
-  /**
-   * Gives a verdict on the tables that TABLE and MAP take, but that the source does not publish.
-   */
+  /** Gives a verdict on the tables that TABLE and MAP take and the source does not publish. */
   private void concludeMissed(TargetTable.All all) {
     Set<Integer> fed =
         all.targetTables().stream().flatMap(table -> table.oids().stream()).collect(toSet());

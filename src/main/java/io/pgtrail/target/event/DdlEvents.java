@@ -17,9 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Reduces a DDL command to what consumers may see of it. */
 record DdlEvents(TableMap map) {
-  /**
-   * Keeps the changes that DDL selects, under mapped names and without columns that a MAP hides.
-   */
+  /** Keeps the changes that DDL selects, under mapped names and without hidden columns. */
   DdlCommand share(DdlCommand command, DdlRules rules) {
     List<DdlCommand.Change> taken = new ArrayList<>();
     // The statement's text is sent only if nothing is hidden, as it may be about any table.

@@ -36,8 +36,8 @@ public record Ledger(
   private static final String LOADED = "LOADED";
 
   /**
-   * The record of the name under which changes are sent. One without details is of version 1, and
-   * about a source table: its commits before {@code snapshot} are in rows that have been sent.
+   * The state of a name under which changes are sent. An entry without details is of version 1. It
+   * is about a source table, whose commits before {@code snapshot} are in rows already sent.
    */
   public record Table(
       int oid, TableName name, String state, Lsn snapshot, StoredTable.@Nullable Details details) {

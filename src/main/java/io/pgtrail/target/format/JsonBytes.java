@@ -26,7 +26,7 @@ final class JsonBytes {
 
   /** Returns a JSON object with the fields that {@code body} writes. */
   static byte[] object(Body body) {
-    // The generator has a buffer of its own, so this one is mostly written once.
+    // The stream starts empty, since the generator buffers and usually writes to it only once.
     ByteArrayOutputStream bytes = new ByteArrayOutputStream(0);
     try (JsonGenerator json = JSON.createGenerator(bytes)) {
       json.writeStartObject();

@@ -18,9 +18,7 @@ final class LedgerTopic {
 
   private LedgerTopic() {}
 
-  /**
-   * Reads growing windows before {@code end}, since the ledger is nearly always the last record.
-   */
+  /** Reads growing windows before {@code end}, as the ledger is usually the last record. */
   static Ledger read(KafkaSettings settings, TopicPartition partition, long end, byte[] key)
       throws IOException {
     if (end == 0) {
