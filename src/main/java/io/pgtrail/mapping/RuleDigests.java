@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.config.RowRules;
 import io.pgtrail.config.Toggles;
+import io.pgtrail.config.Toggles.Toggle;
 import io.pgtrail.config.syntax.Expression;
 import io.pgtrail.model.RuleDigest;
 import java.util.List;
@@ -18,15 +19,14 @@ import java.util.stream.Stream;
  * text that is digested here makes every filtered or mapped table UNPROVEN.
  */
 public final class RuleDigests {
-  private static final List<Toggles.Toggle> CHOOSE_ROWS =
+  private static final List<Toggle> CHOOSE_ROWS =
+      List.of(Toggle.IGNOREINSERTS, Toggle.IGNOREUPDATES, Toggle.IGNOREDELETES);
+  private static final List<Toggle> CHANGE_VALUES =
       List.of(
-          Toggles.Toggle.IGNOREINSERTS, Toggles.Toggle.IGNOREUPDATES, Toggles.Toggle.IGNOREDELETES);
-  private static final List<Toggles.Toggle> CHANGE_VALUES =
-      List.of(
-          Toggles.Toggle.INSERTALLRECORDS,
-          Toggles.Toggle.INSERTUPDATES,
-          Toggles.Toggle.INSERTDELETES,
-          Toggles.Toggle.UPDATEDELETES);
+          Toggle.INSERTALLRECORDS,
+          Toggle.INSERTUPDATES,
+          Toggle.INSERTDELETES,
+          Toggle.UPDATEDELETES);
 
   private RuleDigests() {}
 
@@ -48,18 +48,14 @@ public final class RuleDigests {
         filters + among(CHOOSE_ROWS, toggles), columns + among(CHANGE_VALUES, toggles));
   }
 
-  /** For each variable of the environment that the statements read, a digest of its value. */
+  /** Returns a digest of the value of each environment variable that the statements read. */
   public static Map<String, Integer> ofVariables(Stream<RowRules> statements) {
     Map<String, Integer> digests = new TreeMap<>();
-    statements.forEach(
-        rules ->
-            rules
-                .expressions()
-                .flatMap(RuleDigests::variablesIn)
-                .forEach(
-                    name ->
-                        digests.put(
-                            name, RuleDigest.of("", valueOf(name, rules.environment())).values())));
+    for (RowRules rules : statements.toList()) {
+      for (String name : rules.expressions().flatMap(RuleDigests::variablesIn).toList()) {
+        digests.put(name, RuleDigest.of("", valueOf(name, rules.environment())).values());
+      }
+    }
     return digests;
   }
 
@@ -104,7 +100,7 @@ public final class RuleDigests {
     return list.isEmpty() ? "" : keyword + "(" + list + ")";
   }
 
-  private static String among(List<Toggles.Toggle> some, Toggles toggles) {
+  private static String among(List<Toggle> some, Toggles toggles) {
     return some.stream().filter(toggles::has).map(Enum::name).collect(joining());
   }
 }
