@@ -7,6 +7,7 @@ import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.syntax.Location;
 import io.pgtrail.config.syntax.NamePattern;
 import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.RuleDigest;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
@@ -26,7 +27,25 @@ public final class TableMap {
    *
    * @param source the name that the MAP matched: the table's own, or that of a table above it
    */
-  public record Route(MapRule rule, TableName source, TableName target) {}
+  public record Route(MapRule rule, TableName source, TableName target) {
+    /** Fails if another source comes to this target only because a long name is truncated. */
+    public void requireNoClashWith(TableName other) {
+      TableName theirs = filled(rule, other);
+      if (truncated(theirs).equals(target)
+          && !theirs.equals(filled(rule, source))
+          && rule.source().matches(other)) {
+        throw rule.location()
+            .error(
+                "%s and %s both go to %s, since PostgreSQL keeps only 63 bytes of a name."
+                    .formatted(other, source, target),
+                "Add a MAP with a shorter TARGET for %s, and narrow this one so that it does not take that table."
+                    .formatted(source));
+      }
+    }
+  }
+
+  /** A database truncates long names, and topics and files keep them. */
+  private final boolean isDatabase;
 
   private final List<MapRule> rules;
   private final RuleIndex<MapRule> bySource;
@@ -34,6 +53,7 @@ public final class TableMap {
   private final RuleIndex<TablePattern> excluded;
 
   public TableMap(ReplicatParameters parameters, String database, String ownSchema) {
+    isDatabase = parameters.target() == null;
     bySource = new RuleIndex<>(parameters.maps(), MapRule::source, database, ownSchema);
     excluded = new RuleIndex<>(parameters.excluded(), Function.identity(), database, ownSchema);
     rules =
@@ -70,7 +90,7 @@ public final class TableMap {
     return routes(table).stream().flatMap(List::stream);
   }
 
-  private static List<Route> routes(MapRule rule, List<TableName> lineage) {
+  private List<Route> routes(MapRule rule, List<TableName> lineage) {
     // If several levels lead to one target, the route of the highest level replaces the others.
     Map<TableName, Route> byTarget = new LinkedHashMap<>();
     lineage.stream()
@@ -88,10 +108,18 @@ public final class TableMap {
         : route(rule, source);
   }
 
-  private static Route route(MapRule rule, TableName source) {
-    String schema = rule.target().schema().fill(source.schema());
-    return new Route(
-        rule, source, new TableName(schema, rule.target().table().fill(source.name())));
+  private Route route(MapRule rule, TableName source) {
+    TableName target = filled(rule, source);
+    return new Route(rule, source, isDatabase ? truncated(target) : target);
+  }
+
+  private static TableName filled(MapRule rule, TableName source) {
+    return new TableName(
+        rule.target().schema().fill(source.schema()), rule.target().table().fill(source.name()));
+  }
+
+  private static TableName truncated(TableName name) {
+    return new TableName(Identifiers.truncate(name.schema()), Identifiers.truncate(name.name()));
   }
 
   /**
@@ -142,7 +170,9 @@ public final class TableMap {
   /** Returns the route of the MAPEXCEPTION for this route's failed changes, if there is one. */
   public static @Nullable Route exceptionRoute(Route route) {
     MapRule rule = route.rule().exceptions();
-    return rule == null ? null : route(rule, route.source());
+    return rule == null
+        ? null
+        : new Route(rule, route.source(), truncated(filled(rule, route.source())));
   }
 
   /** Returns the best route for any object of this name: no history, and an exact name first. */
@@ -167,7 +197,7 @@ public final class TableMap {
     return rules.stream()
         .filter(rule -> rule.source().schema().matches(schema))
         .min(comparing(rule -> rule.source().table().exact() != null))
-        .map(rule -> rule.target().schema().fill(schema))
+        .map(rule -> route(rule, new TableName(schema, "")).target().schema())
         .orElse(null);
   }
 

@@ -1,10 +1,15 @@
 package io.pgtrail.model;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.nio.ByteBuffer;
+import java.nio.CharBuffer;
 import java.util.Set;
 import java.util.regex.Pattern;
 
 /** Writes names of database objects so that they are only ever read as names. */
 public final class Identifiers {
+  private static final int MAX_BYTES = 63;
   private static final Pattern PLAIN = Pattern.compile("[a-z_][a-z0-9_]*");
 
   /** The words that PostgreSQL does not take as a bare name. */
@@ -24,6 +29,13 @@ public final class Identifiers {
               .split("\\s"));
 
   private Identifiers() {}
+
+  /** Returns a name as the server keeps it: the whole characters that fit in 63 bytes. */
+  public static String truncate(String name) {
+    CharBuffer rest = CharBuffer.wrap(name);
+    UTF_8.newEncoder().encode(rest, ByteBuffer.allocate(MAX_BYTES), true);
+    return name.substring(0, rest.position());
+  }
 
   /** For statements that we run: always quoted. */
   public static String quote(String name) {

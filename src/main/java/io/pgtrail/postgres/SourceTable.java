@@ -149,7 +149,10 @@ public record SourceTable(
     }
     try {
       Sql.execute(
-          connection, "SET LOCAL row_security = on; " + probe + "SET LOCAL row_security = off");
+          connection,
+          "SET LOCAL row_security = on; "
+              + SearchPath.of(connection, name).around(probe)
+              + "; SET LOCAL row_security = off");
       return null;
     } catch (SQLException e) {
       if (SqlFaults.is(e, SqlFaults.WRONG_STATE) || SqlFaults.is(e, "42P10")) {

@@ -67,14 +67,25 @@ public final class Sql {
       throws SQLException {
     try (PreparedStatement statement = connection.prepareStatement(sql)) {
       bind(statement, parameters);
-      List<T> rows = new ArrayList<>();
-      try (ResultSet result = statement.executeQuery()) {
-        while (result.next()) {
-          rows.add(reader.read(result));
-        }
-      }
-      return rows;
+      return rows(statement.executeQuery(), reader);
     }
+  }
+
+  /** Runs a query with a user's SQL in it, where {@code ?} is an operator and no parameter. */
+  public static <T> List<T> queryVerbatim(Connection connection, String sql, RowReader<T> reader)
+      throws SQLException {
+    try (java.sql.Statement statement = connection.createStatement()) {
+      statement.setEscapeProcessing(false);
+      return rows(statement.executeQuery(sql), reader);
+    }
+  }
+
+  private static <T> List<T> rows(ResultSet result, RowReader<T> reader) throws SQLException {
+    List<T> rows = new ArrayList<>();
+    while (result.next()) {
+      rows.add(reader.read(result));
+    }
+    return rows;
   }
 
   public static <T> Optional<T> first(

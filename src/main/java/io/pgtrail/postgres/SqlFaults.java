@@ -73,6 +73,12 @@ public final class SqlFaults {
     return server != null && "StandbySlotsHaveCaughtup".equals(server.getRoutine());
   }
 
+  /** Whether it arose inside something that the statement has called. */
+  static boolean hasContext(SQLException failure) {
+    ServerErrorMessage server = serverMessage(failure);
+    return server != null && server.getWhere() != null;
+  }
+
   private static @Nullable ServerErrorMessage serverMessage(SQLException report) {
     return report instanceof PSQLWarning warning
         ? warning.getServerErrorMessage()

@@ -33,6 +33,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -168,6 +169,11 @@ class StreamingTables implements ServedTables {
     renames.admit(source.oid(), source.lineage(), commit, map::guarded);
     RecordedSource seen = RecordedSource.of(source, route, map).withScope(scope);
     TableRecord record = states.get(route.target());
+    Stream.concat(
+            record.sources().stream(),
+            unstored.getOrDefault(route.target(), List.of()).stream().map(Feeding::source))
+        .filter(other -> other.oid() != source.oid() && target.keepsRows())
+        .forEach(other -> route.requireNoClashWith(other.name()));
     if (record.state().streams() && !record.isFedBy(seen)) {
       unstored
           .computeIfAbsent(route.target(), unused -> new ArrayList<>())

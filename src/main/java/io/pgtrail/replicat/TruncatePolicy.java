@@ -7,12 +7,14 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
 import io.pgtrail.target.Destination;
 import io.pgtrail.target.TableRecords;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.trail.TrailRecord;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /**
  * Decides which target tables a TRUNCATE empties. It never removes the rows of other sources
@@ -29,8 +31,7 @@ record TruncatePolicy(
         if (!Truncates.isWanted(route.rule().toggles(), source.name(), notices)) {
           continue;
         }
-        if (!route.source().equals(source.name())
-            && !truncate.wholeAncestors().contains(route.source())) {
+        if (!emptiesAll(truncate, source, destination)) {
           errors.reject(
               destination, transaction, destination.table().refusePartialTruncate(record, source));
         } else if (route.rule().toggles().has(Toggles.Toggle.GETTRUNCATES)
@@ -40,6 +41,19 @@ record TruncatePolicy(
       }
     }
     return emptied;
+  }
+
+  /** Whether the source has emptied all that goes into the table which takes these rows. */
+  private boolean emptiesAll(
+      Event.Truncate truncate, TableDefinition source, Destination destination) {
+    TableName written = destination.table().writtenTable();
+    Stream<TableMap.Route> routes =
+        written.equals(destination.route().target())
+            ? Stream.of(destination.route())
+            : map.possibleRoutes(source).filter(route -> route.target().equals(written));
+    return routes
+        .map(TableMap.Route::source)
+        .anyMatch(name -> name.equals(source.name()) || truncate.wholeAncestors().contains(name));
   }
 
   private boolean isOnlyFeeder(TableDefinition source, TableMap.Route route) {

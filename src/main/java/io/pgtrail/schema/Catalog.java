@@ -35,7 +35,7 @@ public final class Catalog {
       """
       SELECT c.oid, nspname, relname, relkind = 'p' AS partitioned, pg_has_role(relowner, 'USAGE') AS owned,
         ARRAY(SELECT relid::oid::text FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
-        (SELECT max((SELECT count(*) FROM pg_index WHERE indrelid = member AND (indisunique OR indisexclusion)))
+        (SELECT max((SELECT coalesce(sum(indisunique::int + indisexclusion::int), 0) FROM pg_index WHERE indrelid = member))
           FROM (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid)) tree(member)) AS unique_indexes,
         relpersistence = 'u' OR EXISTS (SELECT FROM pg_partition_tree(c.oid) JOIN pg_class part ON part.oid = relid WHERE part.relpersistence = 'u') AS unlogged,
         ARRAY(
@@ -63,9 +63,9 @@ public final class Catalog {
       FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) place
       JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[place]
       JOIN pg_opclass class ON class.oid = indclass[place]
-      JOIN pg_am am ON am.oid = opcmethod AND amname = 'btree'
-      JOIN pg_amop ON amopfamily = opcfamily AND amopstrategy = 3 AND amoplefttype = opcintype AND amoprighttype = opcintype
-      JOIN pg_operator operator ON operator.oid = amopopr
+      JOIN pg_am am ON am.oid = opcmethod AND (amname = 'btree' OR amname = 'gist' AND indisunique)
+      JOIN pg_amop ON amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype
+      JOIN pg_operator operator ON operator.oid = amopopr AND CASE amname WHEN 'btree' THEN amopstrategy = 3 ELSE oprname = '=' END
       WHERE indrelid = ANY (?::text[]::oid[]) AND indisvalid AND indpred IS NULL
       GROUP BY indrelid, indexrelid, indisprimary, indisunique, indimmediate, indnkeyatts
       ORDER BY indisprimary DESC, indisunique DESC, indnkeyatts, indexrelid

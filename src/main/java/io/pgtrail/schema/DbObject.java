@@ -127,6 +127,15 @@ public record DbObject(
         .map(Reference::name);
   }
 
+  /** Returns its own schema and those of what it needs. */
+  public List<String> namedSchemas() {
+    return Stream.concat(Stream.of(name), needs.stream().map(Reference::name))
+        .map(TableName::schema)
+        .filter(schema -> !schema.isEmpty())
+        .distinct()
+        .toList();
+  }
+
   /** Returns the name without its schema. */
   public String quotedName() {
     return Identifiers.quote(name.name());

@@ -137,20 +137,36 @@ public final class Descriptions {
   }
 
   /**
-   * The functions whose names stand in the body of this one, which the catalog does not count as
-   * needed.
+   * Returns the functions and types whose names stand in the body of this one, which the catalog
+   * does not count as needed. A member of an extension, as its language may be, stands for that
+   * extension, unless pg_catalog has the name too.
    */
   public List<DbObject.Id> mentionedBy(DbObject function) throws SQLException {
-    return ids(
+    String body = function.definition();
+    return Sql.query(
+        connection,
         """
-        SELECT 'pg_proc', oid FROM pg_proc WHERE oid >= 16384 AND proname = ANY (?)
-          AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = oid AND deptype = 'e')
+        SELECT coalesce(extension.catalog, named.catalog), coalesce(extension.oid, named.oid) FROM (
+          SELECT 'pg_proc', oid, EXISTS (SELECT FROM pg_proc WHERE proname = p.proname AND oid < 16384) FROM pg_proc p WHERE proname = ANY (?)
+          UNION ALL SELECT part.* FROM unnest(?::text[]) word, LATERAL (
+            SELECT 'pg_type', oid, false FROM pg_type WHERE typname = word::name
+            UNION ALL SELECT 'pg_language', oid, false FROM pg_language WHERE lanname = word::name) part) named(catalog, oid, is_built_in)
+        LEFT JOIN LATERAL (
+          SELECT 'pg_extension', refobjid FROM pg_depend WHERE classid = named.catalog::regclass AND objid = named.oid AND deptype = 'e') extension(catalog, oid) ON true
+        WHERE named.oid >= 16384 AND (extension.oid IS NULL OR NOT is_built_in)
         """,
-        Pattern.compile("([\\w$]+)\"?\\s*\\(")
-            .matcher(function.definition())
-            .results()
-            .flatMap(call -> Stream.of(call.group(1), call.group(1).toLowerCase(Locale.ROOT)))
-            .toArray(String[]::new));
+        row -> new DbObject.Id(row.getString(1), row.getLong(2)),
+        words("([\\w$]+)\"?\\s*\\(", body),
+        words("([\\w$]+)", body));
+  }
+
+  private static String[] words(String pattern, String text) {
+    return Pattern.compile(pattern)
+        .matcher(text)
+        .results()
+        .flatMap(word -> Stream.of(word.group(1), word.group(1).toLowerCase(Locale.ROOT)))
+        .distinct()
+        .toArray(String[]::new);
   }
 
   private List<DbObject.Id> ids(String sql, Object parameter) throws SQLException {

@@ -20,6 +20,11 @@ public interface TableSink {
 
   TableMap.Route route();
 
+  /** Returns the route's target, or the partitioned table through which that is written. */
+  default TableName writtenTable() {
+    return route().target();
+  }
+
   Transform transform();
 
   /**

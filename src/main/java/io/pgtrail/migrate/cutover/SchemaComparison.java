@@ -28,7 +28,8 @@ final class SchemaComparison {
       throws SQLException {
     List<String> differences = new ArrayList<>();
     Descriptions target = new Descriptions(connection);
-    MappedSchema schema = new MappedSchema(spec, source, targetTables, name -> true);
+    MappedSchema schema =
+        new MappedSchema(spec, source, TargetTable.asMapped(targetTables), name -> true);
     Map<TableName, List<DbObject>> parts =
         schema.parts().stream().collect(Collectors.groupingBy(DbObject::requireTable));
     for (DbObject table : schema.tables()) {

@@ -20,6 +20,7 @@ import io.pgtrail.schema.Creation;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.Extensions;
 import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.privileges.Roles;
 import io.pgtrail.schema.privileges.TargetPrivileges;
@@ -59,9 +60,10 @@ final class NeededObjects implements SchemaWork {
       PipelineSpec spec,
       Connection source,
       ApplySession session,
-      List<TargetTable> targetTables,
+      List<TargetTable> created,
       boolean wholeSchemas)
       throws SQLException {
+    List<TargetTable> targetTables = TargetTable.asMapped(created);
     this.spec = spec;
     this.session = session;
     targets = targetTables.stream().map(TargetTable::target).collect(toSet());
@@ -142,7 +144,8 @@ final class NeededObjects implements SchemaWork {
 
   @Override
   public boolean creates(TargetTable targetTable) {
-    return targets.contains(targetTable.target());
+    return TargetTable.names(TargetTable.asMapped(List.of(targetTable))).stream()
+        .anyMatch(targets::contains);
   }
 
   @Override
@@ -212,13 +215,13 @@ final class NeededObjects implements SchemaWork {
   /** An object gets its privileges in the transaction that makes it, so none is ever too open. */
   private void create(DbObject object, List<DbObject> sequences, TargetPrivileges privileges)
       throws SQLException {
-    execute(Creation.of(object), session);
+    make(object, session);
     for (DbObject sequence : sequences) {
       privileges.prepareTie(sequence);
       execute(Creation.tie(sequence), session);
     }
     if (object.is(Fact.BOUND)) {
-      execute(List.of(Creation.attach(object)), session);
+      session.runDdl(Creation.attach(object), object.namedSchemas());
     }
     if (object.is(Kind.FUNCTION)) {
       privileges.guard(object);
@@ -259,7 +262,10 @@ final class NeededObjects implements SchemaWork {
     }
     for (TableName table : madeTables) {
       if (!targets.contains(table)) {
-        run("the statistics of " + table, List.of("ANALYZE " + table.sql()), session);
+        run(
+            "the statistics of " + table,
+            session,
+            () -> session.runOn(List.of(table), "ANALYZE " + table.sql()));
       }
     }
     return finished;
@@ -267,16 +273,23 @@ final class NeededObjects implements SchemaWork {
 
   private static void add(DbObject part, ApplySession worker) throws SQLException {
     if (new Descriptions(worker.connection()).find(part) == null) {
-      List<String> statements = new ArrayList<>(Creation.of(part));
-      statements.add(0, "SET LOCAL maintenance_work_mem = '256MB'");
-      run(part.toString(), statements, worker);
+      Sql.execute(worker.connection(), "SET LOCAL maintenance_work_mem = '256MB'");
+      run(part.toString(), worker, () -> make(part, worker));
     }
     worker.connection().rollback();
   }
 
-  private static void run(String what, List<String> statements, ApplySession worker)
-      throws SQLException {
-    run(what, worker, () -> execute(statements, worker));
+  private static void make(DbObject object, ApplySession worker) throws SQLException {
+    try {
+      for (String statement : Creation.of(object)) {
+        worker.runDdl(statement, object.namedSchemas());
+      }
+    } catch (SQLException e) {
+      if (object.is(Kind.EXTENSION) && !SqlFaults.isTransient(e)) {
+        throw Extensions.refused(object, worker.endpoint(), e);
+      }
+      throw e;
+    }
   }
 
   private static void execute(List<String> statements, ApplySession worker) throws SQLException {

@@ -23,12 +23,12 @@ import io.pgtrail.migrate.snapshot.WorkerSessions;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.TableName;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.Planner;
+import io.pgtrail.target.postgres.TablePlan;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.postgres.checkpoint.TargetFeeders;
 import io.pgtrail.target.state.RecordedSource;
@@ -82,21 +82,27 @@ final class SnapshotCopy {
       throws SQLException {
     Planner planner = new Planner(spec.map(), session);
     TargetFeeders feeders = records.feedersOf(TargetTable.recordNames(Claim.Taken.tables(taken)));
-    List<Job> jobs = new ArrayList<>();
+    List<Job> first = new ArrayList<>();
+    List<Job> last = new ArrayList<>();
     Map<TableDescription, TargetTable> toEmpty = new LinkedHashMap<>();
     // The largest table goes first, so that its indexes are built while the others are copied.
     for (Claim.Taken each :
         taken.stream().sorted(comparingLong(one -> -one.table().pages())).toList()) {
       TargetTable table = each.table();
       List<TableCopier> copiers = table.copiers(planner);
+      TablePlan plan = copiers.get(0).plan();
+      // The functions of a table's checks may read other tables, so those get their rows first.
+      List<Job> jobs = plan.searchPath().isEmpty() ? first : last;
       if (each.step() == Step.ADD || each.step() == Step.MERGE) {
         boolean keepsExtraRows = LoadPlanner.keepsExtraRows(order.existing(), table.fidelity());
         List<ComparisonGroup> groups =
             ComparisonGroup.of(table, copiers, snapshot, feeders, keepsExtraRows);
         jobs.add(guarded(table, worker -> byDifference(each, copiers, groups, worker)));
       } else if (each.step() == Step.COPY) {
-        if (session.hasRows(copiers.get(0).plan().target())) {
-          toEmpty.put(copiers.get(0).plan().target(), table);
+        // A hash partition that has just been made is written through a parent that others fill
+        // too.
+        if (plan.target().name().equals(table.target()) && session.hasRows(plan.target())) {
+          toEmpty.put(plan.target(), table);
         }
         jobs.addAll(inSlices(table, copiers));
       } else {
@@ -105,8 +111,9 @@ final class SnapshotCopy {
     }
     empty(toEmpty, session, records);
     long pages = taken.stream().mapToLong(each -> each.table().pages()).sum();
-    progress.begin("Loading", pages + jobs.size());
-    CopyWorkers.run(spec, TaskLog.Kind.LOAD, order.workers(), jobs);
+    progress.begin("Loading", pages + first.size() + last.size());
+    CopyWorkers.run(spec, TaskLog.Kind.LOAD, order.workers(), first);
+    CopyWorkers.run(spec, TaskLog.Kind.LOAD, order.workers(), last);
     return List.copyOf(changed.values());
   }
 
@@ -122,7 +129,7 @@ final class SnapshotCopy {
       if (!truncate(some, session)) {
         for (TableDescription table : some) {
           if (!truncate(List.of(table), session)) {
-            Sql.execute(session.connection(), "DELETE FROM " + table.only());
+            session.runOn(List.of(table.name()), "DELETE FROM " + table.only());
           }
         }
       }
@@ -147,7 +154,8 @@ final class SnapshotCopy {
       throws SQLException {
     String sql = "TRUNCATE " + tables.stream().map(TableDescription::only).collect(joining(", "));
     try {
-      session.guarded(() -> Sql.update(session.connection(), sql));
+      session.runGuarded(
+          () -> session.runOn(tables.stream().map(TableDescription::name).toList(), sql));
       return true;
     } catch (SQLException e) {
       if (SqlFaults.is(e, SqlFaults.NOT_SUPPORTED) || SqlFaults.is(e, SqlFaults.NO_RIGHT)) {
@@ -170,7 +178,7 @@ final class SnapshotCopy {
       for (Slice slice : copier.feeder().rows().slices(order.workers())) {
         Job job =
             worker -> {
-              rows.addAndGet(copy(copier, slice, table.target(), worker));
+              rows.addAndGet(copy(copier, slice, copier.plan().target().name(), worker));
               if (left.decrementAndGet() == 0) {
                 schema.addIndexes(table, worker.target());
                 finish(table, copiers, worker, rows.get(), null);
@@ -265,7 +273,7 @@ final class SnapshotCopy {
                 .withUnloggedRows(hasUnloggedRows && record.target().equals(table.target())));
     worker.target().commit();
     if (differences == null && rows > 0) {
-      Sql.execute(target, "ANALYZE " + table.target().sql());
+      worker.target().runOn(List.of(table.target()), "ANALYZE " + table.target().sql());
       worker.target().commit();
     }
     loaded.put(table.target(), new Load.Loaded(table.target(), rows, differences));

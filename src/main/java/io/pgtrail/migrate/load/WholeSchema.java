@@ -10,6 +10,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.schema.privileges.Roles;
 import io.pgtrail.target.postgres.ApplySession;
@@ -18,7 +19,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /**
@@ -35,13 +39,30 @@ final class WholeSchema implements SchemaWork {
    */
   private static final Pattern HARMLESS =
       Pattern.compile(
-          "(?s).*(already exists|multiple primary keys|already a partition|already an identity column"
-              + "|Command was: (COMMENT ON EXTENSION|COMMENT ON SCHEMA public|SET \\w+ = )).*");
+          "\\A.*(already exists|multiple primary keys|already a partition|already an identity column)"
+              + "|Command was: (COMMENT ON EXTENSION |COMMENT ON SCHEMA public |SET \\w+ = )");
+
+  /**
+   * The entries of pg_restore's list for our own capture, for large objects, and for the rows of a
+   * materialized view, which is worth filling only at the cutover. The kind follows three numbers.
+   */
+  private static final Pattern LEFT_BEHIND =
+      Pattern.compile(
+          "\\d+; (0 \\d+ MATERIALIZED VIEW DATA |\\d+ \\d+ (EVENT TRIGGER - pgtrail_|BLOB|(ACL|COMMENT|SECURITY LABEL) - LARGE OBJECT))");
+
+  /** Finds a statement that has failed inside a function, which pg_restore gives no search_path. */
+  private static final Pattern IN_FUNCTION =
+      Pattern.compile("(?s)\\nCONTEXT: .*?\\nCommand was: (.*);\\s*\\z");
+
+  private static final String DUPLICATE_RELATION = "42P07";
 
   private final PipelineSpec spec;
   private final int workers;
   private final ClientPrograms programs;
   private final Path directory;
+  private final ApplySession session;
+  private final List<String> schemas;
+  private final Set<String> madeByUs = new HashSet<>();
 
   WholeSchema(
       PipelineSpec spec,
@@ -52,6 +73,8 @@ final class WholeSchema implements SchemaWork {
       throws SQLException, IOException {
     this.spec = spec;
     this.workers = workers;
+    this.session = session;
+    this.schemas = spec.schemas(source);
     for (SourceMapping feeder :
         targetTables.stream().flatMap(targetTable -> targetTable.feeders().stream()).toList()) {
       if (!feeder.route().source().equals(feeder.route().target())
@@ -102,16 +125,9 @@ final class WholeSchema implements SchemaWork {
         require(
             programs.run("pg_restore", spec.target(), List.of("--list", file("dump"))),
             "pg_restore");
-    // Our own capture stays behind, and a materialized view is worth filling only at the cutover.
     Files.write(
         directory.resolve("list"),
-        contents
-            .lines()
-            .filter(
-                line ->
-                    !line.matches(
-                        ".* (EVENT TRIGGER - pgtrail|MATERIALIZED VIEW DATA |BLOB|LARGE OBJECT).*"))
-            .toList());
+        contents.lines().filter(line -> !LEFT_BEHIND.matcher(line).lookingAt()).toList());
   }
 
   private String require(ClientPrograms.Outcome outcome, String program) {
@@ -134,7 +150,7 @@ final class WholeSchema implements SchemaWork {
   }
 
   @Override
-  public void create() throws IOException {
+  public void create() throws SQLException, IOException {
     List<String> errors = restore("pre-data", 1);
     if (!errors.isEmpty()) {
       throw failed(errors);
@@ -142,7 +158,7 @@ final class WholeSchema implements SchemaWork {
   }
 
   @Override
-  public boolean finish(boolean isLastTry) throws IOException {
+  public boolean finish(boolean isLastTry) throws SQLException, IOException {
     List<String> errors = restore("post-data", workers);
     if (isLastTry && !errors.isEmpty()) {
       throw failed(errors);
@@ -150,7 +166,7 @@ final class WholeSchema implements SchemaWork {
     return errors.isEmpty();
   }
 
-  private List<String> restore(String section, int jobs) throws IOException {
+  private List<String> restore(String section, int jobs) throws SQLException, IOException {
     // An empty name leaves the database to the environment, where it cannot be taken for a
     // connection string.
     ClientPrograms.Outcome outcome =
@@ -169,8 +185,12 @@ final class WholeSchema implements SchemaWork {
     if (errors.isEmpty()) {
       require(outcome, "pg_restore");
     }
+    if (makeWithSearchPath(errors)) {
+      // What depends on those objects has failed too.
+      return restore(section, jobs);
+    }
     return errors.stream()
-        .filter(error -> !HARMLESS.matcher(error).matches())
+        .filter(error -> !HARMLESS.matcher(error).find() && !madeByUs.contains(statementOf(error)))
         .map(
             error ->
                 error
@@ -185,6 +205,37 @@ final class WholeSchema implements SchemaWork {
                         .map(line -> " (" + line.substring(13, Math.min(113, line.length())) + ")")
                         .orElse(""))
         .toList();
+  }
+
+  private static String statementOf(String error) {
+    Matcher statement = IN_FUNCTION.matcher(error);
+    return statement.find() ? statement.group(1) : "";
+  }
+
+  /** Runs the statements that have failed inside a function, and returns whether any succeeded. */
+  private boolean makeWithSearchPath(List<String> errors) throws SQLException {
+    int before = madeByUs.size();
+    for (String statement : errors.stream().map(WholeSchema::statementOf).toList()) {
+      if (!statement.isEmpty() && !madeByUs.contains(statement)) {
+        try {
+          session.runDdl(
+              statement,
+              schemas.stream()
+                  .filter(schema -> statement.contains(Identifiers.display(schema) + "."))
+                  .toList());
+          session.commit();
+          madeByUs.add(statement);
+        } catch (SQLException e) {
+          session.connection().rollback();
+          // If an earlier load has made it, it is as good as made. Other errors pg_restore has
+          // told.
+          if (SqlFaults.is(e, DUPLICATE_RELATION)) {
+            madeByUs.add(statement);
+          }
+        }
+      }
+    }
+    return madeByUs.size() > before;
   }
 
   private Fault failed(List<String> errors) {

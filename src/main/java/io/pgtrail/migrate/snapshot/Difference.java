@@ -95,6 +95,7 @@ public final class Difference {
     String side = SIDE.formatted(id, copy, content, text(group.identifying()));
     String join = group.ownsExtraRows() ? "FULL" : "LEFT";
     String scoped = condition + (group.isAlone() ? "" : " AND " + group.scope().condition());
+    worker.target().prime(plan);
     Sql.execute(target, FIND.formatted(side, join, plan.target().only(), scoped));
     return Sql.query(
         target,
@@ -120,15 +121,19 @@ public final class Difference {
             .filter(name -> !written.contains(name))
             .toList();
     String ownColumns = own.stream().map(name -> ", t." + name).collect(joining());
+    plan.searchPath().enter(target);
     Sql.execute(target, REMOVE.formatted(ownColumns, plan.target().only()));
     insert(own, "pg_temp.pgtrail_kept k ON e.ctid = k.pgtrail_row");
     insert(
         List.of(), "pg_temp.pgtrail_differences d ON e.ctid = d.source_row AND d.kind = 'missing'");
+    plan.searchPath().leave(target);
   }
 
   /** Inserts all fetched rows, whatever the target has. */
   public void appendAll() throws SQLException {
+    plan.searchPath().enter(target);
     insert(List.of(), "(SELECT) nothing ON true");
+    plan.searchPath().leave(target);
   }
 
   private void insert(List<String> kept, String join) throws SQLException {

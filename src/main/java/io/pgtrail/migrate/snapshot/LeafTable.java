@@ -3,6 +3,7 @@ package io.pgtrail.migrate.snapshot;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -57,7 +58,7 @@ public record LeafTable(int oid, TableName name, long pages, String shape) {
   /** Locks the table against DDL until the transaction ends, and fails if it has changed. */
   public void lock(Connection source) throws SQLException {
     // Unlike LOCK TABLE, this takes no more than the right to read a column.
-    String lock = "SELECT FROM ONLY " + name.sql() + " LIMIT 0";
+    String lock = SearchPath.priming(source, name);
     String hasShape = "SELECT " + SHAPE + " = ? FROM pg_class c WHERE c.oid = ?::oid";
     if (!Sql.succeeds(source, lock, SqlFaults.UNDEFINED_TABLE)
         || !Sql.holds(source, hasShape, shape, Sql.oidParameter(oid))) {

@@ -11,6 +11,7 @@ import io.pgtrail.model.Column;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -55,7 +56,11 @@ public record SourceRows(
     List<LeafTable> found = LeafTable.of(source, table.table());
     List<String> columns = columnNames();
     for (LeafTable part : found) {
-      String probe = select(Slice.whole(part), columns) + " LIMIT 0";
+      String probe =
+          SearchPath.priming(source, part.name())
+              + "; "
+              + select(Slice.whole(part), columns)
+              + " LIMIT 0";
       if (!Sql.succeeds(source, probe, SqlFaults.NO_RIGHT)) {
         List<String> grants =
             new Catalog(source).missingGrants(part.name(), List.of("SELECT"), columns);

@@ -69,7 +69,7 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
           IntStream.range(0, origins.size()).allMatch(i -> isBinaryAlike(origins.get(i).type(), i));
       String options = isBinary ? " (FORMAT binary)" : "";
       Unpadding unpadding = new Unpadding(isBinary ? paddedAlike(origins) : new boolean[0]);
-      into.begin(table, plan.written(), options);
+      into.begin(table, plan, options);
       List<String> names = origins.stream().map(Column::name).toList();
       reader.copyOut(
           feeder.rows(),
@@ -79,7 +79,7 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
           row -> into.addEncoded(row, unpadding.shorten(row)));
     } else {
       EvalContext evalContext = new EvalContext(snapshot.transaction());
-      into.begin(table, plan.written(), "");
+      into.begin(table, plan, "");
       reader.read(
           feeder.rows(),
           slice,

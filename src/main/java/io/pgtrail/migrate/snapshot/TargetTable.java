@@ -1,6 +1,8 @@
 package io.pgtrail.migrate.snapshot;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.toList;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -15,6 +17,7 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.schema.CapturedTable;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.HashPartitions;
 import io.pgtrail.schema.MissedTables;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.Planner;
@@ -63,11 +66,18 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
       if (rows != null) {
         for (TableMap.Route route :
             planner.routes(rows.definition(), name -> states.get(name).isUnfinished())) {
-          byTarget
-              .computeIfAbsent(route.target(), unused -> new ArrayList<>())
-              .add(new SourceMapping(rows, route));
+          List<SourceMapping> feeders =
+              byTarget.computeIfAbsent(route.target(), unused -> new ArrayList<>());
+          feeders.stream()
+              .limit(1)
+              .forEach(other -> route.requireNoClashWith(other.route().source()));
+          feeders.add(new SourceMapping(rows, route));
         }
       }
+    }
+    for (TableName parent :
+        HashPartitions.parentsOf(target.connection(), byTarget.keySet()).values()) {
+      byTarget.putIfAbsent(parent, new ArrayList<>());
     }
     joinPartitions(byTarget, new Catalog(target.connection()));
     target.connection().rollback();
@@ -120,6 +130,21 @@ public record TargetTable(TableName target, List<SourceMapping> feeders) {
           .add(feeder.recorded(map));
     }
     return sources;
+  }
+
+  /** Splits those tables into their partitions that stand only for {@link HashPartitions}. */
+  public static List<TargetTable> asMapped(List<TargetTable> tables) {
+    List<TargetTable> mapped = new ArrayList<>();
+    for (TargetTable table : tables) {
+      if (table.recordNames().contains(table.target())) {
+        mapped.add(table);
+      } else {
+        table.feeders().stream()
+            .collect(groupingBy(feeder -> feeder.route().target(), LinkedHashMap::new, toList()))
+            .forEach((partition, feeders) -> mapped.add(new TargetTable(partition, feeders)));
+      }
+    }
+    return mapped;
   }
 
   public static List<TableName> names(Collection<TargetTable> tables) {

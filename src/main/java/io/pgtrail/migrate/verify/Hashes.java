@@ -127,6 +127,7 @@ final class Hashes {
     Connection target = worker.target().connection();
     try {
       Sql.execute(target, "SET LOCAL max_parallel_workers_per_gather TO DEFAULT");
+      worker.target().prime(group.first().plan());
       return sums(target, Field::name, group.first().plan().target().only(), byRange);
     } catch (SQLException e) {
       throw SqlFaults.of(e, worker.target().endpoint(), "read " + group.targetTable().target());
@@ -149,7 +150,7 @@ final class Hashes {
                 byRange ? "GROUP BY 1" : "HAVING count(*) > 0");
     Sql.RowReader<Map.Entry<Integer, Sum>> reader =
         row -> Map.entry(row.getInt(1), new Sum(row.getLong(2), row.getBigDecimal(3)));
-    return Sql.query(connection, sql, reader).stream()
+    return Sql.queryVerbatim(connection, sql, reader).stream()
         .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
   }
 

@@ -5,9 +5,11 @@ import static java.util.Objects.requireNonNullElse;
 import io.pgtrail.config.Exclusions;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Origins;
+import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.home.Group;
@@ -15,6 +17,7 @@ import io.pgtrail.schema.TableDescription;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.Collection;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -192,9 +195,38 @@ public record ApplySession(
     }
   }
 
+  /**
+   * Runs a DDL statement. If a function that it runs misses a name, it is run again with these
+   * schemas on the search_path.
+   */
+  public void runDdl(String statement, Collection<String> schemas) throws SQLException {
+    try {
+      runGuarded(() -> Sql.execute(connection, statement));
+    } catch (SQLException e) {
+      if (!SearchPath.isMissedBy(e)) {
+        throw e;
+      }
+      Sql.execute(connection, SearchPath.ofSchemas(connection, schemas).around(statement));
+    }
+  }
+
+  /** Runs a statement that names nothing but these tables, and may run their functions. */
+  public void runOn(Collection<TableName> tables, String statement) throws SQLException {
+    Sql.execute(connection, SearchPath.of(connection, tables).around(statement));
+  }
+
+  /** Does for a plan's table and its partitions what {@link SearchPath#priming} does. */
+  public void prime(TablePlan plan) throws SQLException {
+    if (!plan.searchPath().isEmpty()) {
+      String query = "EXPLAIN SELECT FROM " + plan.target().only();
+      Sql.execute(connection, plan.searchPath().around(query));
+    }
+  }
+
   /** Rolls back to a savepoint to release the lock, or many tables would fill the lock table. */
   public boolean hasRows(TableDescription table) throws SQLException {
     Sql.execute(connection, "SAVEPOINT look");
+    SearchPath.of(connection, table.name()).enter(connection);
     boolean found = Sql.holds(connection, "SELECT true FROM " + table.only() + " LIMIT 1");
     Sql.execute(connection, "ROLLBACK TO look; RELEASE look");
     return found;

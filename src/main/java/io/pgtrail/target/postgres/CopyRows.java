@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.ByteBuilder;
 import io.pgtrail.model.Row;
+import io.pgtrail.postgres.SearchPath;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -19,6 +20,7 @@ public final class CopyRows {
   private final Connection connection;
   private final ByteBuilder chunk = new ByteBuilder(2 * CHUNK_BYTES);
   private @Nullable CopyIn copy;
+  private SearchPath searchPath = SearchPath.NONE;
   private int[] indexes = {};
 
   public CopyRows(Connection connection) {
@@ -27,14 +29,17 @@ public final class CopyRows {
 
   /** Returns how many rows the server took. */
   public long copy(TablePlan plan, List<Row> rows) throws SQLException {
-    begin(plan.target().name().sql(), plan.written(), "");
+    begin(plan.target().name().sql(), plan, "");
     for (Row row : rows) {
       add(row);
     }
     return end();
   }
 
-  public void begin(String table, List<Field> fields, String options) throws SQLException {
+  public void begin(String table, TablePlan plan, String options) throws SQLException {
+    List<Field> fields = plan.written();
+    searchPath = plan.searchPath();
+    searchPath.enter(connection);
     indexes = fields.stream().mapToInt(Field::index).toArray();
     String columns =
         fields.isEmpty() ? "" : fields.stream().map(Field::name).collect(joining(", ", " (", ")"));
@@ -67,7 +72,9 @@ public final class CopyRows {
   /** Returns how many rows the server took. */
   public long end() throws SQLException {
     requireNonNull(copy).writeToCopy(chunk.array(), 0, chunk.size());
-    return copy.endCopy();
+    long rows = copy.endCopy();
+    searchPath.leave(connection);
+    return rows;
   }
 
   private void putColumn(Row row, int column) throws SQLException {

@@ -6,6 +6,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.TableSink;
@@ -45,6 +46,11 @@ final class DatabaseTable implements TableSink {
   }
 
   @Override
+  public TableName writtenTable() {
+    return planned.plan().target().name();
+  }
+
+  @Override
   public Transform transform() {
     return planned.transform();
   }
@@ -76,8 +82,10 @@ final class DatabaseTable implements TableSink {
         new Fault(
             Code.ROW_REFUSED,
             "Partition %s was truncated, and its rows cannot be told from the others in %s."
-                .formatted(partition.name(), route().target()),
-            "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP.");
+                .formatted(partition.name(), writtenTable()),
+            writtenTable().equals(route().target())
+                ? "Map the partitions by their own names. Or delete those rows on the target, and put IGNORETRUNCATES before the MAP."
+                : "The servers hash its key differently. Delete those rows on the target, and put IGNORETRUNCATES before the MAP.");
     throw new ChangeFailure(record, fault);
   }
 

@@ -37,7 +37,7 @@ public record Field(
   /** Whether the column of the table {@code t} is equal to a text that is not NULL. */
   public String equalTo(String text) {
     String own = column.isDomain() ? cast("t." + name()) : "t." + name();
-    return own + " " + requireNonNullElse(equality, "=") + " " + cast(text);
+    return own + " " + requireNonNullElse(equality, "OPERATOR(pg_catalog.=)") + " " + cast(text);
   }
 
   /** Compares as text, which works for json and point and tells 1.0 from 1.00, unlike equality. */

@@ -13,7 +13,9 @@ import io.pgtrail.model.ReplicaIdentity;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.HashPartitions;
 import io.pgtrail.schema.TableDescription;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -48,7 +50,7 @@ public final class Planner {
       String leftOut =
           transform.leftOut().stream().map(Identifiers::display).collect(joining(", "));
       return "%s goes to %s (%s). %s"
-              .formatted(source.name(), route.target(), route.rule().location(), how)
+              .formatted(source.name(), plan.target().name(), route.rule().location(), how)
           + (leftOut.isEmpty() ? "" : " The COLMAP leaves out " + leftOut + ".");
     }
   }
@@ -57,6 +59,9 @@ public final class Planner {
   private record Shape(
       List<Column> columns, ReplicaIdentity identity, TableName target, MapRule rule) {}
 
+  /** The table that takes a route's rows: its target, or the {@link HashPartitions} parent. */
+  private record Written(TableDescription table, SearchPath searchPath) {}
+
   private static final int MAX_FAULTS = 50;
 
   private final TableMap map;
@@ -64,7 +69,7 @@ public final class Planner {
   private final ApplySession session;
   private final Map<Shape, TablePlan> plans = new HashMap<>();
 
-  private Map<TableName, TableDescription> describedAhead = Map.of();
+  private Map<TableName, Written> describedAhead = Map.of();
 
   public Planner(TableMap map, ApplySession session) {
     this.map = map;
@@ -92,7 +97,33 @@ public final class Planner {
           .filter(route -> wanted.test(source, route))
           .forEach(route -> names.add(route.target()));
     }
-    describedAhead = catalog.tables(List.copyOf(names));
+    describedAhead = describe(List.copyOf(names));
+  }
+
+  private Map<TableName, Written> describe(List<TableName> names) throws SQLException {
+    Map<TableName, TableDescription> tables = new HashMap<>(catalog.tables(names));
+    List<TableName> partitions =
+        tables.values().stream()
+            .filter(table -> !table.ancestors().isEmpty())
+            .map(TableDescription::name)
+            .toList();
+    Map<TableName, TableName> hashed = HashPartitions.parentsOf(session.connection(), partitions);
+    if (!hashed.isEmpty()) {
+      Map<TableName, TableDescription> parents =
+          catalog.tables(List.copyOf(Set.copyOf(hashed.values())));
+      hashed.forEach(
+          (partition, parent) ->
+              tables.computeIfPresent(partition, (name, own) -> parents.get(parent)));
+    }
+    Map<TableName, SearchPath> paths =
+        SearchPath.ofEach(
+            session.connection(), tables.values().stream().map(TableDescription::name).toList());
+    Map<TableName, Written> written = new HashMap<>();
+    tables.forEach(
+        (name, table) ->
+            written.put(
+                name, new Written(table, paths.getOrDefault(table.name(), SearchPath.NONE))));
+    return written;
   }
 
   void endAhead() {
@@ -111,18 +142,19 @@ public final class Planner {
   }
 
   public Planned plan(TableDefinition source, TableMap.Route route) throws SQLException {
-    TableDescription ahead = describedAhead.get(route.target());
-    TableDescription table = ahead != null ? ahead : catalog.table(route.target()).orElse(null);
-    if (table == null) {
+    Written ahead = describedAhead.get(route.target());
+    Written written = ahead != null ? ahead : describe(List.of(route.target())).get(route.target());
+    if (written == null) {
       throw missing(route);
     }
-
+    TableDescription table = written.table();
     session.requireNoSideEffects(table);
     Transform transform = Transform.of(source, route.rule(), table);
     TableDefinition mapped = transform.output();
     Shape shape = new Shape(mapped.columns(), mapped.identity(), table.name(), route.rule());
     TablePlan plan =
-        plans.computeIfAbsent(shape, unused -> new TablePlan(mapped, table, route.rule()));
+        plans.computeIfAbsent(
+            shape, unused -> new TablePlan(mapped, table, route.rule(), written.searchPath()));
     return new Planned(route, transform, plan);
   }
 

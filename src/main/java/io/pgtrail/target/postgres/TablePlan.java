@@ -14,6 +14,7 @@ import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.model.TableDefinition;
+import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.schema.Narrowing;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.schema.TableDescription.Index;
@@ -50,10 +51,13 @@ public final class TablePlan {
   private final Lookup lookup;
 
   private final MapRule rule;
+  private final SearchPath searchPath;
   private final @Nullable ConflictPlan conflicts;
 
   /** {@code source} is the table as the rule has mapped it. */
-  public TablePlan(TableDefinition source, TableDescription target, MapRule rule) {
+  public TablePlan(
+      TableDefinition source, TableDescription target, MapRule rule, SearchPath searchPath) {
+    this.searchPath = searchPath;
     this.target = target;
     this.rule = rule;
     boolean declared = source.columns().stream().anyMatch(column -> column.is(Trait.DECLARED_KEY));
@@ -122,6 +126,11 @@ public final class TablePlan {
           "Give the target column the source's type and precision, or name it in a COLMAP to accept that; and start the Replicat again.");
     }
     return found;
+  }
+
+  /** Returns the path that every statement on the table's rows needs. */
+  public SearchPath searchPath() {
+    return searchPath;
   }
 
   public MapRule rule() {

@@ -6,7 +6,6 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.TableName;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
@@ -37,8 +36,8 @@ record Truncation(ApplySession session) {
         return;
       }
       // PostgreSQL refuses to truncate a table with pending deferred checks, so they run first.
-      Sql.execute(
-          session.connection(),
+      session.runOn(
+          tables.keySet(),
           session.isReplica()
               ? statement
               : "SET CONSTRAINTS ALL IMMEDIATE; " + statement + "; SET CONSTRAINTS ALL DEFERRED");
@@ -68,13 +67,14 @@ record Truncation(ApplySession session) {
   private void truncateOrDelete(String truncate, Collection<TableDescription> tables)
       throws SQLException {
     try {
-      session.guarded(() -> Sql.update(session.connection(), truncate));
+      session.runGuarded(
+          () -> session.runOn(tables.stream().map(TableDescription::name).toList(), truncate));
     } catch (SQLException e) {
       if (!SqlFaults.is(e, SqlFaults.NOT_SUPPORTED)) {
         throw e;
       }
       for (TableDescription table : tables) {
-        Sql.execute(session.connection(), "DELETE FROM " + table.only());
+        session.runOn(List.of(table.name()), "DELETE FROM " + table.only());
       }
     }
   }

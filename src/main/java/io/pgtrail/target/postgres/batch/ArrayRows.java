@@ -56,7 +56,7 @@ final class ArrayRows {
 
   String relation() {
     return IntStream.range(0, wanted.size())
-        .mapToObj(i -> "unnest(?) AS c" + i)
+        .mapToObj(i -> "pg_catalog.unnest(?) AS c" + i)
         .collect(joining(", ", "(SELECT ", ") u"));
   }
 

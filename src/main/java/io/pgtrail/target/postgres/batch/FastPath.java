@@ -142,7 +142,12 @@ public final class FastPath {
             plan.key().stream()
                 .map(field -> plan.matches(field, arrays.values(keys, field.index())))
                 .collect(joining(" AND "));
-    expect(plan, "SELECT count(*) FROM " + plan.target().only() + " t, ", match, effect.absent, 0);
+    expect(
+        plan,
+        "SELECT pg_catalog.count(*) FROM " + plan.target().only() + " t, ",
+        match,
+        effect.absent,
+        0);
     delete(plan, match, sorted(plan, effect.deleted, row -> row));
     List<NetEffect.Net> updated =
         sorted(plan, effect.updated, row -> requireNonNull(row.original()));
@@ -261,7 +266,7 @@ public final class FastPath {
     String table = plan.target().only();
     String head =
         assignments.isEmpty()
-            ? "SELECT count(*) FROM " + table + " t, "
+            ? "SELECT pg_catalog.count(*) FROM " + table + " t, "
             : "UPDATE " + table + " t SET " + String.join(", ", assignments) + " FROM ";
     statements.add(plan, head + arrays.relation() + " WHERE " + match, arrays, rows.size());
   }

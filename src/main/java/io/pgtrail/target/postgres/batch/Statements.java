@@ -74,8 +74,11 @@ final class Statements implements AutoCloseable {
 
   void add(TablePlan plan, String sql, ArrayRows parameters, long rows) throws SQLException, Abort {
     RoundTrip trip = waiting;
-    trip.sql.add(sql);
-    trip.expected.add(new Expected(plan, rows));
+    boolean needsPath = !plan.searchPath().isEmpty();
+    Expected setting = new Expected(plan, 1);
+    Expected own = new Expected(plan, rows);
+    trip.sql.add(plan.searchPath().around(sql));
+    trip.expected.addAll(needsPath ? List.of(setting, own, setting) : List.of(own));
     for (byte[] array : parameters.arrays()) {
       trip.arrays.add(array);
       trip.bytes += array.length;

@@ -141,11 +141,12 @@ final class UnindexedEffect {
     String place = arrays.numbers(IntStream.range(0, keys.size()));
     String most =
         arrays.numbers(sought.stream().mapToInt(group -> keysAreUnique ? 2 : group.taken));
+    plan.searchPath().enter(connection);
     arrays.query(
         connection,
         """
         SELECT place, relation, address FROM (
-          SELECT %1$s AS place, %2$s AS most, t.tableoid AS relation, t.ctid AS address, row_number() OVER (PARTITION BY %1$s) AS nth
+          SELECT %1$s AS place, %2$s AS most, t.tableoid AS relation, t.ctid AS address, pg_catalog.row_number() OVER (PARTITION BY %1$s) AS nth
           FROM %3$s t, %4$s WHERE ROW(%5$s)::text COLLATE "C" = ROW(%6$s)::text) found
         WHERE nth <= most"""
             .formatted(place, most, plan.target().only(), arrays.relation(), theirs, ours),
@@ -154,6 +155,7 @@ final class UnindexedEffect {
                 .get(row.getInt(1))
                 .addresses
                 .add(ArrayRows.rowOf(row.getString(2), row.getString(3))));
+    plan.searchPath().leave(connection);
     if (sought.stream().anyMatch(group -> group.addresses.size() != group.taken)) {
       throw new Abort(Outcome.WRONG_ROW_COUNT, plan);
     }

@@ -85,6 +85,9 @@ public final class DdlApplier {
   /** The statements of the present attempt, for the history and for a failure's message. */
   private final List<String> statements = new ArrayList<>();
 
+  /** The schemas in which the functions of the present command may look for what they name. */
+  private List<String> schemas = List.of();
+
   public DdlApplier(
       Context context,
       DdlHistory history,
@@ -211,6 +214,13 @@ public final class DdlApplier {
     DdlPlan plan =
         new DdlPlan(
             command, commit, context.map(), context.rules(), context.role(), states, catalog);
+    schemas =
+        plan.changes().stream()
+            .flatMap(change -> change.object().namedSchemas().stream())
+            .distinct()
+            .toList();
+    plan.remarks.addAll(
+        new HashPartitionChanges(connection, context.records()).doubt(plan.changes(), commit));
     for (TableDescription table : plan.toEmpty) {
       empty(table);
     }
@@ -363,7 +373,7 @@ public final class DdlApplier {
 
   private void execute(String statement) throws SQLException {
     statements.add(statement);
-    Sql.execute(connection, statement);
+    context.session().runDdl(statement, schemas);
   }
 
   /** Whether a value could not be converted, or a constraint does not hold. */
@@ -416,7 +426,7 @@ public final class DdlApplier {
       Set<TableName> refilling = Set.of(key.requireTable());
       for (String statement :
           context.keys().adding(key, key.referencedTables(), commit, refilling)) {
-        Sql.execute(connection, statement);
+        context.session().runDdl(statement, key.namedSchemas());
       }
       context.keys().added(key);
     }

@@ -167,11 +167,7 @@ public final class ForeignKeys {
     String name = Identifiers.quote(key.name());
     String statement = "ALTER TABLE " + key.table().sql() + " VALIDATE CONSTRAINT " + name;
     try {
-      session.guarded(
-          () -> {
-            Sql.execute(connection, statement);
-            return true;
-          });
+      session.runGuarded(() -> session.runOn(List.of(key.table(), key.referenced()), statement));
     } catch (SQLException e) {
       if (SqlFaults.isTransient(e)) {
         throw e;

@@ -76,14 +76,17 @@ public record ConflictPath(OrderedPath ordered, Rejections rejections) {
         // Any value beats NULL, on both sides alike.
         look.sql(", coalesce(")
             .value(change.newRow(), deciding, deciding::asStored)
-            .sql(" " + method.operator() + " t." + deciding.name())
+            .sql(" OPERATOR(pg_catalog." + method.operator() + ") t." + deciding.name())
             .sql(", " + change.newRow().hasValue(deciding.index()) + ")");
       }
     }
     look.sql(" FROM " + plan.target().only() + " t");
     OrderedPath.where(look, plan, change.oldRow()).sql(" FOR UPDATE");
     try {
-      return look.ask(ordered.connection());
+      plan.searchPath().enter(ordered.connection());
+      BitSet found = look.ask(ordered.connection());
+      plan.searchPath().leave(ordered.connection());
+      return found;
     } catch (SQLException e) {
       throw new RowFailures(plan, mapped).refused(e);
     }

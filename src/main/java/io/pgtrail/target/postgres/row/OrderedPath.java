@@ -39,11 +39,15 @@ public record OrderedPath(Connection connection) {
     long found;
     try {
       found =
-          switch (change.kind()) {
-            case INSERT -> insert(plan, change.newRow());
-            case UPDATE -> update(plan, change.oldRow(), change.newRow(), deltas);
-            case DELETE -> delete(plan, change.oldRow());
-          };
+          plan.searchPath()
+              .within(
+                  connection,
+                  () ->
+                      switch (change.kind()) {
+                        case INSERT -> insert(plan, change.newRow());
+                        case UPDATE -> update(plan, change.oldRow(), change.newRow(), deltas);
+                        case DELETE -> delete(plan, change.oldRow());
+                      });
     } catch (SQLException e) {
       throw new RowFailures(plan, mapped).refused(e);
     }
@@ -83,7 +87,7 @@ public record OrderedPath(Connection connection) {
     }
     RowStatement update = new RowStatement();
     if (assigned.isEmpty()) {
-      update.sql("SELECT count(*) FROM " + plan.target().only() + " t");
+      update.sql("SELECT pg_catalog.count(*) FROM " + plan.target().only() + " t");
     } else {
       update
           .sql("UPDATE " + plan.target().only() + " t SET ")
@@ -99,8 +103,8 @@ public record OrderedPath(Connection connection) {
       RowStatement update, Field field, Row old, Row row, Set<Field> deltas) {
     update.sql(field.name() + " = ");
     if (deltas.contains(field) && row.hasValue(field.index()) && old.hasValue(field.index())) {
-      update.sql("t." + field.name() + " + (").value(row, field, field::cast);
-      update.sql(" - ").value(old, field, field::cast).sql(")");
+      update.sql("t." + field.name() + " OPERATOR(pg_catalog.+) (").value(row, field, field::cast);
+      update.sql(" OPERATOR(pg_catalog.-) ").value(old, field, field::cast).sql(")");
     } else {
       update.value(row, field, field::cast);
     }

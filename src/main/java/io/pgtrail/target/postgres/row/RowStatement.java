@@ -21,7 +21,7 @@ import org.postgresql.util.ByteStreamWriter;
 /** A statement about one row, whose parameters are that row's values in the order of their use. */
 final class RowStatement {
   /** Values go as bytes, uncopied: Java never decodes them. */
-  private static final String TEXT = "convert_from(?, 'UTF8')";
+  private static final String TEXT = "pg_catalog.convert_from(?, 'UTF8')";
 
   private final StringBuilder sql = new StringBuilder(256);
   private final List<@Nullable ByteBuffer> values = new ArrayList<>();

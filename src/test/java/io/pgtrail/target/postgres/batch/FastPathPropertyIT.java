@@ -6,6 +6,7 @@ import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.support.Database;
@@ -238,7 +239,8 @@ class FastPathPropertyIT {
         new TablePlan(
             source.table(),
             new Catalog(connection).table(source.table().name()).orElseThrow(),
-            Samples.replicat("MAP *.*, TARGET *.*;").maps().get(0));
+            Samples.replicat("MAP *.*, TARGET *.*;").maps().get(0),
+            SearchPath.NONE);
     new CopyRows(connection).copy(plan, source.rows());
     Sql.execute(connection, "UPDATE " + name + " SET mine = 'was ' || id");
     // The plan is made first, so that it does not know of the trigger and still folds changes.
