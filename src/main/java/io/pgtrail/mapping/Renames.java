@@ -125,7 +125,7 @@ public final class Renames {
     return object.with(
         newName,
         newTable,
-        rename.apply(object.facts()),
+        rename.apply(requalified(object, newTable, names.keySet()).facts()),
         object.members().stream()
             .map(
                 member ->
@@ -135,5 +135,19 @@ public final class Renames {
         object.parents().stream()
             .map(parent -> new DbObject.Reference(parent.id(), nameOf(parent), true, null))
             .toList());
+  }
+
+  /** A policy's table can have no alias, so its subqueries must use the table's new name. */
+  private static DbObject requalified(
+      DbObject object, @Nullable TableName newTable, Set<TableName> others) {
+    return object.is(Kind.POLICY)
+        ? object.with(
+            Fact.DEFINITION,
+            SqlText.renameQualifier(
+                object.definition(),
+                object.requireTable().name(),
+                requireNonNull(newTable).name(),
+                others))
+        : object;
   }
 }

@@ -38,8 +38,7 @@ public final class TableMap {
             .error(
                 "%s and %s both go to %s, since PostgreSQL keeps only 63 bytes of a name."
                     .formatted(other, source, target),
-                "Add a MAP with a shorter TARGET for %s, and narrow this one so that it does not take that table."
-                    .formatted(source));
+                "Shorten the TARGET, or add MAPEXCLUDE %s.".formatted(source));
       }
     }
   }

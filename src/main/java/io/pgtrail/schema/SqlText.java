@@ -2,6 +2,7 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import java.util.Collection;
@@ -64,6 +65,24 @@ public final class SqlText {
                         : name + (needsAlias ? " " + token.group("second") : "");
               }
               return Matcher.quoteReplacement(text);
+            });
+  }
+
+  /** Replaces the bare name by which a subquery refers to the columns of an outer table. */
+  public static String renameQualifier(
+      String sql, String table, String newTable, Set<TableName> others) {
+    return TOKEN
+        .matcher(sql)
+        .replaceAll(
+            found -> {
+              Matcher token = (Matcher) found;
+              String second = token.group("second");
+              boolean isColumn =
+                  second != null
+                      && unquote(token.group("first")).equals(table)
+                      && !others.contains(new TableName(table, unquote(second)));
+              return Matcher.quoteReplacement(
+                  isColumn ? Identifiers.display(newTable) + "." + second : token.group());
             });
   }
 

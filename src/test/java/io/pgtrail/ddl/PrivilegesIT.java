@@ -107,6 +107,21 @@ class PrivilegesIT extends DdlTestBase {
   }
 
   @Test
+  void aPolicyNamesTablesAsTheyAreMapped() {
+    source.run(
+        """
+        CREATE TABLE team (id int PRIMARY KEY); CREATE TABLE doc (id int PRIMARY KEY, team int);
+        CREATE POLICY p ON doc USING (EXISTS (SELECT FROM team WHERE team.id = doc.team))
+        """);
+    pipeline.extractParameters(OPTIONS + "\nTABLE public.*;");
+    pipeline.replicatParameters("MAP public.*, TARGET copy.old_*;");
+    pipeline.setUp();
+    pipeline.shell(LOAD);
+    assertThat(target.query("SELECT qual FROM pg_policies"))
+        .contains("copy.old_team", "old_doc.team");
+  }
+
+  @Test
   void withoutTheOptionPublicCannotRunAFunctionAsTheReplicat() {
     String function = "CREATE FUNCTION %s() RETURNS int LANGUAGE sql %s RETURN 1";
     source.run(
