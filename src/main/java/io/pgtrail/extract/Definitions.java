@@ -3,7 +3,10 @@ package io.pgtrail.extract;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
+import io.pgtrail.extract.ddl.KnownObjects;
+import io.pgtrail.extract.pgoutput.PgOutputDecoder;
 import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.extract.publication.NamedPublications;
 import io.pgtrail.mapping.Fidelity;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.model.Column;
@@ -17,6 +20,7 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.Types;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.Published;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -41,26 +45,30 @@ public final class Definitions {
   private final CurrentTables catalog;
   private final Set<Integer> seen = new HashSet<>();
 
-  /**
-   * Each partition's ancestors according to the DDL in the stream. The catalog may have changed
-   * since.
-   */
-  private final Map<Integer, List<TableName>> describedAncestors = new HashMap<>();
+  private final Map<Integer, SourceMessage.Relation> sent = new HashMap<>();
+  private final Map<Integer, TableDefinition> current = new HashMap<>();
+  private final KnownObjects objects;
 
   private final boolean seesRenames;
   private final List<String> publications;
+  private final List<String> decoded;
   private Lsn commit = Lsn.ZERO;
 
   /**
    * @param seesRenames whether DDL is captured
    * @param publications those that publication_names names
+   * @param decoded all publications that the stream is of
    */
   Definitions(
       Connection connection,
       Selection selection,
       KnownTables known,
+      KnownObjects objects,
       boolean seesRenames,
-      List<String> publications) {
+      List<String> publications,
+      List<String> decoded) {
+    this.objects = objects;
+    this.decoded = decoded;
     this.publications = publications;
     this.seesRenames = seesRenames;
     this.connection = connection;
@@ -85,15 +93,17 @@ public final class Definitions {
    */
   public TableDefinition of(SourceMessage.Relation relation) throws SQLException {
     int oid = relation.oid();
-    Optional<SourceTable> current = catalog.find(oid, commit);
+    Optional<SourceTable> now = catalog.find(oid, commit);
     List<Column> columns = columns(relation, catalog.facts(oid, commit), types);
     KnownTables.KnownTable remembered = known.find(oid);
     List<TableName> ancestors =
-        remembered != null && current.filter(table -> selection.takes(table.lineage())).isEmpty()
+        remembered != null && now.filter(table -> selection.takes(table.lineage())).isEmpty()
             ? remembered.ancestors()
-            : current.map(SourceTable::ancestors).orElse(List.of());
+            : now.map(SourceTable::ancestors).orElse(List.of());
     seen.add(oid);
-    ancestors = describedAncestors.getOrDefault(oid, ancestors);
+    DbObject described =
+        seesRenames ? objects.get(DbObject.Id.ofRelation(Sql.oidParameter(oid))) : null;
+    ancestors = described == null ? ancestors : described.lineage().stream().skip(1).toList();
     // A table may have been renamed, and TABLE edited to match, while these changes waited in the
     // slot. Under their old name they would be dropped.
     TableName name =
@@ -103,11 +113,22 @@ public final class Definitions {
                 && !selection.takes(
                     Stream.concat(Stream.of(relation.name()), ancestors.stream()).toList())
             ? remembered.name()
-            : relation.name();
+            : nameAtCommit(relation.name(), described);
     Published published =
         requireNonNull(Published.of(connection, publications, List.of(oid)).get(oid));
     return new TableDefinition(
         oid, name, ancestors, relation.identity(), columns, published.digest());
+  }
+
+  /**
+   * The rename of a schema does not wait for the writers of its tables, whose rows then commit
+   * under the old name.
+   */
+  private TableName nameAtCommit(TableName written, @Nullable DbObject table) {
+    String schema = table == null ? written.schema() : table.name().schema();
+    return !schema.equals(written.schema()) && objects.wasSchemaCalled(schema, written.schema())
+        ? new TableName(schema, written.name())
+        : written;
   }
 
   static List<Column> columns(SourceMessage.Relation relation, ColumnFacts facts, Types types)
@@ -140,15 +161,64 @@ public final class Definitions {
         .toList();
   }
 
-  public void learn(DbObject table) {
-    describedAncestors.put((int) table.id().oid(), table.lineage().stream().skip(1).toList());
+  /**
+   * An unchanged definition keeps its object, so that each row's lookup compares references and not
+   * columns.
+   */
+  void learn(SourceMessage.Relation relation) throws SQLException {
+    sent.put(relation.oid(), relation);
+    current.merge(relation.oid(), of(relation), (old, now) -> old.equals(now) ? old : now);
+  }
+
+  /** Returns the definition for a change of the relation with this OID. */
+  TableDefinition of(int oid) throws SQLException {
+    TableDefinition table = current.get(oid);
+    if (table == null) {
+      SourceMessage.Relation relation = sent.get(oid);
+      if (relation == null) {
+        throw PgOutputDecoder.unreadable(
+            'R', "it is missing for the table with OID " + Integer.toUnsignedString(oid));
+      }
+      table = of(relation);
+      current.put(oid, table);
+    }
+    return table;
+  }
+
+  /**
+   * The source does not describe a table again when only its schema or its parent has been renamed.
+   */
+  public void follow(DdlCommand command) {
+    for (DdlCommand.Change change : command.changes()) {
+      int oid = (int) change.relation();
+      if (change.object().is(DbObject.Kind.SCHEMA)
+          || (change.renames() && change.object().is(Fact.PARTITION_KEY))) {
+        current.clear();
+      } else if (change.object().is(DbObject.Kind.TABLE) && change.after() == null) {
+        current.remove(oid);
+        sent.remove(oid);
+        seen.remove(oid);
+      } else if (change.object().is(DbObject.Kind.TABLE)) {
+        current.remove(oid);
+      }
+    }
+  }
+
+  /** Returns those of these tables that the stream's publications have now. */
+  public Set<Long> published(List<Long> oids) throws SQLException {
+    return oids.isEmpty()
+        ? Set.of()
+        : NamedPublications.members(connection, decoded).keySet().stream()
+            .map(Sql::oidParameter)
+            .filter(Set.copyOf(oids)::contains)
+            .collect(toSet());
   }
 
   /**
    * Returns a definition without columns, for a table that the stream has not described. It is null
    * if the table is no longer known.
    */
-  @Nullable TableDefinition nameOnly(int oid) {
+  public @Nullable TableDefinition nameOnly(int oid) {
     KnownTables.KnownTable table = known.find(oid);
     return table == null
         ? null

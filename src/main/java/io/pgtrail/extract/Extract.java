@@ -6,6 +6,7 @@ import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.TableRule;
 import io.pgtrail.extract.ddl.DdlCapture;
 import io.pgtrail.extract.ddl.DdlLog;
+import io.pgtrail.extract.ddl.KnownObjects;
 import io.pgtrail.extract.pgoutput.ChangeFeed;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.extract.pgoutput.ReplicationStream;
@@ -140,8 +141,10 @@ public final class Extract {
       Endpoint server = Connections.reached(catalog, endpoint);
       while (!run.stop().isRequested()) {
         try (ReplicationConnection replication =
-            ReplicationConnection.open(server, "extract " + name)) {
-          capture(open, catalog, replication, server);
+                ReplicationConnection.open(server, "extract " + name);
+            KnownObjects objects =
+                new KnownObjects(KnownObjects.file(home, name), open.durable().lsn())) {
+          capture(open, objects, catalog, replication, server);
         }
         feeds.ended(catalog);
       }
@@ -172,7 +175,11 @@ public final class Extract {
    * another feed would be faster.
    */
   private void capture(
-      TrailSet open, Connection catalog, ReplicationConnection replication, Endpoint server)
+      TrailSet open,
+      KnownObjects objects,
+      Connection catalog,
+      ReplicationConnection replication,
+      Endpoint server)
       throws IOException, SQLException {
     SourceHistory history = new SourceHistory(name, server, registration, open.durable());
     int firstTimeline = history.requireSameHistory(replication, catalog);
@@ -188,10 +195,12 @@ public final class Extract {
             catalog,
             coverage.selection(),
             coverage.known(),
+            objects,
             capturesDdl,
             namedPublications.isEmpty()
                 ? List.of()
-                : NamedPublications.resolve(catalog, endpoint, namedPublications));
+                : NamedPublications.resolve(catalog, endpoint, namedPublications),
+            publications);
     SequenceWatch sequences = new SequenceWatch(coverage.selection(), endpoint);
     Transcriber transcriber =
         new Transcriber(
@@ -209,8 +218,10 @@ public final class Extract {
             new DdlLog(
                 DdlCapture.log(home.globals().schema()),
                 registration.slot(),
+                coverage.selection(),
                 definitions,
-                sequences));
+                sequences,
+                objects));
     boolean endedBetweenTransactions = false;
     try (ServerTimeline timeline = new ServerTimeline(firstTimeline, catalog, server, name);
         ChangeFeed feed =
@@ -253,7 +264,10 @@ public final class Extract {
         if (rollover.take()) {
           open.rollOver();
         }
-        coverage.known().trailReached(open.durable().lsn());
+        coverage.trailReached(open.durable().lsn(), objects.isComplete());
+        if (!transcriber.inTransaction()) {
+          objects.compact(open.durable().lsn());
+        }
         status.check();
         watch.check();
       }

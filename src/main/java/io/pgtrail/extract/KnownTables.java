@@ -77,7 +77,7 @@ public final class KnownTables {
     return entries.values();
   }
 
-  void trailReached(Lsn lsn) {
+  public void trailReached(Lsn lsn) {
     durable = lsn;
   }
 

@@ -2,6 +2,7 @@ package io.pgtrail.extract;
 
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.extract.ddl.DdlCapture;
+import io.pgtrail.extract.ddl.KnownObjects;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.extract.pgoutput.SlotCreation;
 import io.pgtrail.extract.publication.Coverage;
@@ -113,11 +114,18 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
               connection, endpoint, primary -> OwnPublications.create(primary, publications))) {
         registration = withoutOwnPublications(registration, parameters);
       }
-      if (parameters != null) {
-        new Coverage(home, group, endpoint, parameters, registration, notices)
-            .reconcile(connection, Coverage.Occasion.REGISTER);
+      Coverage coverage =
+          parameters == null
+              ? null
+              : new Coverage(home, group, endpoint, parameters, registration, notices);
+      if (coverage != null) {
+        coverage.reconcile(connection, Coverage.Occasion.REGISTER);
       }
-      registration = registration.withSlotAt(createSlot(connection, slot)).save(home, group);
+      Lsn consistentPoint = createSlot(connection, slot);
+      if (coverage != null) {
+        coverage.seed(connection);
+      }
+      registration = registration.withSlotAt(consistentPoint).save(home, group);
     } catch (SQLException | IOException | RuntimeException e) {
       cleanUp(connection, registration);
       throw e;
@@ -200,6 +208,7 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
   public static void forget(Home home, GroupName group) throws IOException {
     Registration.delete(home, group);
     KnownTables.delete(home, group);
+    DurableFiles.delete(KnownObjects.file(home, group));
     DurableFiles.delete(Registration.checkpointFile(home, group));
   }
 
@@ -226,6 +235,7 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
           });
     }
     KnownTables.delete(home, group);
+    DurableFiles.delete(KnownObjects.file(home, group));
     Registration.delete(home, group);
   }
 

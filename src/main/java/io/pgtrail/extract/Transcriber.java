@@ -14,9 +14,8 @@ import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.TableDefinition;
 import java.io.IOException;
 import java.sql.SQLException;
-import java.util.HashMap;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +28,7 @@ final class Transcriber implements TransactionWriter {
   private final Definitions definitions;
   private final Registration registration;
   private final Predicate<Event> gate;
-  private final Map<Integer, TableDefinition> relations = new HashMap<>();
+
   private Event.@Nullable Begin open;
   private boolean gateIsOpen;
   private final EchoGuard echoes;
@@ -81,7 +80,7 @@ final class Transcriber implements TransactionWriter {
     if (!commit.commitLsn().equals(transaction('C').commitLsn())) {
       throw PgOutputDecoder.unreadable('C', "it is not the commit that was announced");
     }
-    ddl.endTransaction(this::emit);
+    ddl.endTransaction(isEcho ? event -> {} : this::emit);
     open = null;
     return emit(new Event.Commit(commit.endLsn()));
   }
@@ -101,25 +100,24 @@ final class Transcriber implements TransactionWriter {
   @Override
   public void content(SourceMessage message) throws IOException, SQLException {
     if (message instanceof SourceMessage.Change change) {
-      TableDefinition table = table(change.relation());
+      TableDefinition table = definitions.of(change.relation());
       isEcho =
           isEcho || echoes.excludesWriterOf(table.name(), distributor.hasBegun(), transaction('I'));
       if (ddl.isLog(table)) {
-        if (!isEcho && change.kind() == RowChange.Kind.INSERT) {
-          ddl.read(requireNonNull(change.after()), this::emit);
+        if (change.kind() == RowChange.Kind.INSERT) {
+          // An echo is read too, since the next command starts from its result.
+          ddl.read(requireNonNull(change.after()), isEcho ? event -> {} : this::emit);
         }
       } else if (!isEcho && !ddl.isEarly(table)) {
         emit(new RowChange(change.kind(), table, change.before(), change.after()));
       }
     } else if (message instanceof SourceMessage.Relation relation) {
-      // An unchanged definition keeps its object, so that each row's lookup compares references
-      // and not columns.
-      relations.merge(
-          relation.oid(),
-          definitions.of(relation),
-          (known, sent) -> known.equals(sent) ? known : sent);
+      definitions.learn(relation);
     } else if (message instanceof SourceMessage.Truncate truncate && !isEcho) {
-      List<TableDefinition> tables = truncate.relations().stream().map(this::table).toList();
+      List<TableDefinition> tables = new ArrayList<>();
+      for (int oid : truncate.relations()) {
+        tables.add(definitions.of(oid));
+      }
       emit(
           new Event.Truncate(
               tables, definitions.wholeAncestors(tables), truncate.restartIdentity()));
@@ -129,10 +127,9 @@ final class Transcriber implements TransactionWriter {
       emit(open);
       isEcho = echoes.excludesOrigin(origin.name());
     } else if (message instanceof SourceMessage.Emitted emitted) {
-      Integer oid = LoadMarker.read(emitted, registration);
-      TableDefinition table = oid == null ? null : definitions.nameOnly(oid);
-      if (table != null) {
-        emit(new Event.NeedsLoad(table));
+      LoadMarker joined = LoadMarker.read(emitted, registration);
+      if (joined != null) {
+        ddl.joined(joined.oid(), joined.hasRows(), this::emit);
       }
       Event.Marker marker = Messages.marker(emitted);
       if (marker != null) {
@@ -147,15 +144,6 @@ final class Transcriber implements TransactionWriter {
   private boolean emit(Event event) throws IOException {
     gateIsOpen = gateIsOpen || gate.test(event);
     return gateIsOpen && distributor.accept(event);
-  }
-
-  private TableDefinition table(int relation) {
-    TableDefinition table = relations.get(relation);
-    if (table == null) {
-      throw PgOutputDecoder.unreadable(
-          'R', "it is missing for the table with OID " + Integer.toUnsignedString(relation));
-    }
-    return table;
   }
 
   private Event.Begin transaction(char tag) {

@@ -90,8 +90,8 @@ final class DdlShares {
           command,
           transaction,
           DdlHistory.Outcome.NOT_REPLICATED,
-          DdlHistory.OUT_OF_SCOPE,
-          List.of());
+          command.whyUnchanged(),
+          statement.isEmpty() ? List.of() : List.of(statement));
     } else {
       note(
           command,

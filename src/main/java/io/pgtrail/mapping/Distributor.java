@@ -1,6 +1,7 @@
 package io.pgtrail.mapping;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.config.TableRule;
 import io.pgtrail.config.Toggles;
@@ -13,6 +14,7 @@ import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.status.ChangeCounters;
+import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -20,6 +22,7 @@ import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 
@@ -135,6 +138,14 @@ public final class Distributor {
   }
 
   private void share(DdlCommand command) throws IOException {
+    Set<Integer> dropped =
+        command.changes().stream()
+            .filter(change -> change.after() == null && change.object().is(DbObject.Kind.TABLE))
+            .map(change -> (int) change.relation())
+            .collect(toSet());
+    if (!dropped.isEmpty()) {
+      destinations.keySet().removeIf(table -> dropped.contains(table.oid()));
+    }
     Event.Begin transaction = requireNonNull(open).transaction();
     command.refills().forEach(refill -> withoutImages.put((int) refill.oid(), new BitSet()));
     for (int output = withheld.nextClearBit(0);

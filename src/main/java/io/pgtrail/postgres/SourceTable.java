@@ -21,6 +21,8 @@ import org.jspecify.annotations.Nullable;
  * @param hasPrimaryKey one that can be an identity: not deferrable, and with no column that the
  *     server would leave out of the stream
  * @param hasIdentityIndex the same for the index of REPLICA IDENTITY USING INDEX
+ * @param canBeFull false if it has a virtual column, which no publication can send and FULL would
+ *     need
  */
 public record SourceTable(
     int oid,
@@ -31,7 +33,8 @@ public record SourceTable(
     String owner,
     ReplicaIdentity identity,
     boolean hasPrimaryKey,
-    boolean hasIdentityIndex) {
+    boolean hasIdentityIndex,
+    boolean canBeFull) {
 
   private static final String USABLE_INDEX =
       """
@@ -45,10 +48,13 @@ public record SourceTable(
 
   public static final String HAS_IDENTITY_INDEX = USABLE_INDEX.formatted("indisreplident");
 
+  public static final String CAN_BE_FULL =
+      "NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v' AND NOT attisdropped)";
+
   private static final String QUERY =
       """
       SELECT c.oid, nspname, relname, relkind = 'p' AS partitioned, relpersistence = 'p' AS logged,
-        pg_get_userbyid(relowner) AS owner, relreplident, %s AS has_key, %s AS has_index,
+        pg_get_userbyid(relowner) AS owner, relreplident, %s AS has_key, %s AS has_index, %s AS can_be_full,
         CASE WHEN relispartition THEN ARRAY(
           SELECT unnest(ARRAY[an.nspname::text, a.relname::text])
           FROM pg_partition_ancestors(c.oid) WITH ORDINALITY up(relid, level)
@@ -57,7 +63,7 @@ public record SourceTable(
       FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname !~ '^pg_' AND nspname <> 'information_schema'
       """
-          .formatted(HAS_PRIMARY_KEY, HAS_IDENTITY_INDEX);
+          .formatted(HAS_PRIMARY_KEY, HAS_IDENTITY_INDEX, CAN_BE_FULL);
 
   /** All tables outside the system's schemas, by name. */
   public static List<SourceTable> all(Connection connection) throws SQLException {
@@ -84,7 +90,8 @@ public record SourceTable(
         row.getString("owner"),
         ReplicaIdentity.of(row.getString("relreplident").charAt(0)),
         row.getBoolean("has_key"),
-        row.getBoolean("has_index"));
+        row.getBoolean("has_index"),
+        row.getBoolean("can_be_full"));
   }
 
   /** The table's own name, then those of its ancestors. */
@@ -100,7 +107,7 @@ public record SourceTable(
   /** Whether the table would have a usable replica identity under this setting. */
   public boolean hasIdentity(ReplicaIdentity setting) {
     return switch (setting) {
-      case FULL -> true;
+      case FULL -> canBeFull;
       case DEFAULT -> hasPrimaryKey;
       case INDEX -> hasIdentityIndex;
       case NOTHING -> false;

@@ -9,6 +9,7 @@ import io.pgtrail.model.Listing;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.disk.Json;
+import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.schema.DbObject.Kind;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -31,6 +32,8 @@ import org.jspecify.annotations.Nullable;
  * @param refills the tables whose rows follow it, in place of all that they had
  * @param departures for the tables of which the publication or a TABLE withholds changes, how their
  *     targets differ from a mirror. It is null in version 1
+ * @param needed the older objects that the changed ones have come to need, which a target may lack
+ * @param failure why the source could not describe the command, which then has no changes
  */
 public record DdlCommand(
     int version,
@@ -40,8 +43,10 @@ public record DdlCommand(
     List<String> subjects,
     List<Change> changes,
     List<Refill> refills,
-    @Nullable List<Departures> departures) {
-  public static final int VERSION = 2;
+    @Nullable List<Departures> departures,
+    @Nullable List<DbObject> needed,
+    @Nullable String failure) {
+  public static final int VERSION = 3;
 
   /** A table, and the names of the ways in which its targets differ from it. */
   public record Departures(long oid, List<String> names) {}
@@ -89,6 +94,21 @@ public record DdlCommand(
    */
   public record Refill(long oid, boolean entered) {}
 
+  public static DdlCommand undescribed(
+      String tag, String role, String statement, List<String> subjects, String failure) {
+    return new DdlCommand(
+        VERSION, tag, role, statement, subjects, List.of(), List.of(), null, null, failure);
+  }
+
+  /** Returns what the history says of a command that has no changes. */
+  public String whyUnchanged() {
+    return failure == null
+        ? DdlHistory.OUT_OF_SCOPE
+        : "It could not be captured: "
+            + failure
+            + ". Make the same change on the target. The Replicat stops at rows that do not fit until then.";
+  }
+
   public static DdlCommand of(Event.Ddl event) {
     return Json.decode(event.content(), DdlCommand.class, VERSION, "A DDL record");
   }
@@ -107,7 +127,34 @@ public record DdlCommand(
 
   public DdlCommand with(String newStatement, List<Change> newChanges, List<Refill> newRefills) {
     return new DdlCommand(
-        version, tag, role, newStatement, subjects, newChanges, newRefills, departures);
+        version,
+        tag,
+        role,
+        newStatement,
+        subjects,
+        newChanges,
+        newRefills,
+        departures,
+        needed,
+        failure);
+  }
+
+  public List<DbObject> olderObjects() {
+    return requireNonNullElse(needed, List.of());
+  }
+
+  public DdlCommand needing(List<DbObject> objects) {
+    return new DdlCommand(
+        version,
+        tag,
+        role,
+        statement,
+        subjects,
+        changes,
+        refills,
+        departures,
+        objects.isEmpty() ? null : objects,
+        failure);
   }
 
   public List<String> departuresOf(long oid) {
@@ -117,7 +164,7 @@ public record DdlCommand(
         .toList();
   }
 
-  /** A command without departures stays at version 1, so that older readers still take it. */
+  /** A command of version 1 without departures stays so, and older readers still take it. */
   public DdlCommand withDepartures(List<Departures> more) {
     List<Departures> all =
         Stream.concat(requireNonNullElse(departures, List.<Departures>of()).stream(), more.stream())
@@ -126,9 +173,17 @@ public record DdlCommand(
                     !each.names().isEmpty()
                         && changes.stream().anyMatch(change -> change.relation() == each.oid()))
             .toList();
-    return all.isEmpty()
-        ? new DdlCommand(1, tag, role, statement, subjects, changes, refills, null)
-        : new DdlCommand(VERSION, tag, role, statement, subjects, changes, refills, all);
+    return new DdlCommand(
+        all.isEmpty() ? version : Math.max(2, version),
+        tag,
+        role,
+        statement,
+        subjects,
+        changes,
+        refills,
+        all.isEmpty() ? null : all,
+        needed,
+        failure);
   }
 
   /**

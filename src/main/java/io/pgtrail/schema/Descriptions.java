@@ -12,11 +12,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@link DbObject}s from one database. It needs no right on the objects themselves. */
@@ -146,11 +143,7 @@ public final class Descriptions {
         SELECT 'pg_proc', oid FROM pg_proc WHERE oid >= 16384 AND proname = ANY (?)
           AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = oid AND deptype = 'e')
         """,
-        Pattern.compile("([\\w$]+)\"?\\s*\\(")
-            .matcher(function.definition())
-            .results()
-            .flatMap(call -> Stream.of(call.group(1), call.group(1).toLowerCase(Locale.ROOT)))
-            .toArray(String[]::new));
+        SqlText.calls(function.definition()).toArray(String[]::new));
   }
 
   private List<DbObject.Id> ids(String sql, Object parameter) throws SQLException {

@@ -1,15 +1,18 @@
 package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -87,5 +90,14 @@ public final class SqlText {
     return name.startsWith("\"")
         ? name.substring(1, name.length() - 1).replace("\"\"", "\"")
         : name;
+  }
+
+  /** Returns the names that stand before a parenthesis, as those of called functions do. */
+  public static Set<String> calls(String sql) {
+    return Pattern.compile("([\\w$]+)\"?\\s*\\(")
+        .matcher(sql)
+        .results()
+        .flatMap(call -> Stream.of(call.group(1), call.group(1).toLowerCase(Locale.ROOT)))
+        .collect(toSet());
   }
 }

@@ -32,11 +32,12 @@ class DdlSafetyIT extends DdlTestBase {
     for (String forgery :
         List.of(
             "INSERT INTO pgtrail.ddl_log (kind, relation, entry) VALUES ('ddl', 0, '{}')",
-            "UPDATE pgtrail.ddl_objects SET description = '{}'",
+            "DELETE FROM pgtrail.ddl_identities",
             "DELETE FROM pgtrail.ddl_captures",
             "SELECT pgtrail.ddl_write('ddl', 0, '{}')",
             "SELECT pgtrail.ddl_send('rows', 't'::regclass, '(9,9)')",
-            "SELECT pgtrail.ddl_capture('DROP TABLE')",
+            "SELECT pgtrail.ddl_log_command('DROP TABLE', 0, '[]', '{}')",
+            "SELECT pgtrail.ddl_log_failure('DROP TABLE', '[]', '{}', 'forged')",
             "SELECT pgtrail.ddl_unsubscribe('x')",
             "CREATE FUNCTION pgtrail.ddl_write(text, int, text) RETURNS void LANGUAGE sql AS ''")) {
       assertThatThrownBy(() -> source.run(as + forgery))
@@ -45,7 +46,7 @@ class DdlSafetyIT extends DdlTestBase {
     }
     source.run(
         as
-            + "SELECT set_config('pgtrail.dropped', 'pg_class ' || 'seed'::regclass::oid, true), set_config('pgtrail.inside', 'on', true); ALTER TABLE t ADD n int");
+            + "SELECT set_config('pgtrail.drops', jsonb_build_array(jsonb_build_object('id', jsonb_build_object('catalog', 'pg_class', 'oid', 'seed'::regclass::oid::int8), 'column', 0))::text, true), set_config('pgtrail.inside', 'on', true); ALTER TABLE t ADD n int");
     assertSameStructureAndRows();
     assertThat(pipeline.shell("VIEW DDL r1")).contains("APPLIED", "by " + role, "ADD COLUMN");
   }
@@ -115,7 +116,8 @@ class DdlSafetyIT extends DdlTestBase {
         "CREATE EXTENSION citext",
         "CREATE POLICY p ON seed USING (true); GRANT SELECT ON seed TO PUBLIC",
         "CREATE ROLE " + role + " PASSWORD 'hush-hush'",
-        "CREATE TEMP TABLE brief (n int); CREATE UNLOGGED TABLE scratch (n int); CREATE INDEX ON scratch (n)",
+        "CREATE TEMP TABLE brief (n int)",
+        "CREATE UNLOGGED TABLE scratch (n int); CREATE INDEX ON scratch (n)",
         "INSERT INTO seed VALUES (1)");
     pipeline.assertSameAfterSync();
     assertThat(pipeline.shell("VIEW DDL ER *"))
@@ -125,8 +127,7 @@ class DdlSafetyIT extends DdlTestBase {
         .contains(Code.DDL_NOT_REPLICATED.id(), "CREATE POLICY");
 
     source.run("CREATE TABLE mail (address citext PRIMARY KEY); INSERT INTO mail VALUES ('a')");
-    assertThat(home.awaitExit("r1").failure()).contains("citext");
-    target.run("CREATE EXTENSION citext");
+    
     pipeline.assertSameAfterSync();
   }
 

@@ -57,6 +57,9 @@ final class DdlCommands {
             standing.installed()
                 ? "installed and " + enabled
                 : "not installed. An Extract that has the DDL parameter installs it at its start.");
+    if (standing.old()) {
+      text.append("\n  It is an old one. " + DdlCapture.RENEWAL);
+    }
     for (DdlCapture.Subscriber subscriber : standing.subscribers()) {
       String published =
           subscriber.published() ? "published." : "NOT published. RESTART its Extract.";

@@ -1,8 +1,6 @@
 package io.pgtrail.extract.ddl;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.config.DdlRules;
 import io.pgtrail.config.ExtractParameters;
@@ -13,44 +11,44 @@ import io.pgtrail.extract.publication.OwnPublications;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
-import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.postgres.Scripts;
-import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.disk.Formats;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.schema.Catalog;
-import io.pgtrail.schema.Descriptions;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts {@code ddl-capture.sql} on a source, says how it stands there, and takes it off again. All
+ * Puts the capture of DDL on a source, says how it stands there, and takes it off again. All
  * Extracts of a database share it.
  */
 public final class DdlCapture {
-  private static final int VERSION = 1;
+
   private static final int TRIGGERS = 4;
 
   /** An Extract that has asked for DDL, and whether the log is in its publications. */
   public record Subscriber(String slot, boolean published) {}
 
-  /** The state of DDL capture in one database. */
-  public record Standing(boolean installed, boolean enabled, List<Subscriber> subscribers) {}
+  /** The state of DDL capture in one database; {@code old} if an earlier release installed it. */
+  public record Standing(
+      boolean installed, boolean enabled, boolean old, List<Subscriber> subscribers) {
+    int version() {
+      return old ? 1 : CaptureScript.VERSION;
+    }
+  }
+
+  public static final String RENEWAL =
+      "It can delay or fail the application's DDL, and describes fewer kinds of object. To renew it, have a superuser run what INFO DDL, SQL prints after DBLOGIN, once all its Extracts are of this release.";
 
   private final Connection connection;
   private final Endpoint endpoint;
@@ -79,7 +77,7 @@ public final class DdlCapture {
     if (new Catalog(connection)
         .existing(List.of(new TableName(schema, "ddl_captures")))
         .isEmpty()) {
-      return new Standing(false, false, List.of());
+      return new Standing(false, false, false, List.of());
     }
     return new Standing(
         true,
@@ -91,13 +89,15 @@ public final class DdlCapture {
             && Sql.holds(
                 connection,
                 "SELECT coalesce(current_setting('event_triggers', true), 'on') = 'on'"),
+        Sql.holds(connection, "SELECT to_regproc(?) IS NULL", own("ddl_seed")),
         Sql.query(
             connection,
             "SELECT slot, format_version, EXISTS (SELECT FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE prrelid = to_regclass(?) AND pubname = own[1]) FROM "
                 + own("ddl_captures")
                 + " ORDER BY 1",
             row -> {
-              Formats.requireVersion("The DDL capture in " + endpoint, row.getInt(2), VERSION);
+              Formats.requireVersion(
+                  "The DDL capture in " + endpoint, row.getInt(2), CaptureScript.VERSION);
               return new Subscriber(row.getString(1), row.getBoolean(3));
             },
             log(schema).sql()));
@@ -146,14 +146,36 @@ public final class DdlCapture {
         });
   }
 
-  /** Returns the SQL that a superuser has to run before this role can subscribe. */
+  /** Returns the SQL that a superuser has to run to install or renew the capture for this role. */
   public String missingSql() throws SQLException {
     Standing standing = standing();
-    return "BEGIN;\nSET LOCAL pgtrail.inside = on;\n"
-        + (standing.installed() ? "" : script("install") + "\n")
-        + (standing.enabled() ? "" : script("enable") + "\n")
-        + script("grant")
-        + "\nCOMMIT;\n";
+    CaptureScript script = new CaptureScript(schema, endpoint.user());
+    return standing.old()
+        ? inTransaction(script.renew() + script.enable(CaptureScript.VERSION) + script.grant())
+        : neededSql(standing);
+  }
+
+  /** An old capture stays old here, since Extracts of the old release may share it. */
+  private String neededSql(Standing standing) {
+    CaptureScript script = new CaptureScript(schema, endpoint.user());
+    return inTransaction(
+        (standing.installed() ? "" : script.install())
+            + (standing.enabled() ? "" : script.enable(standing.version()))
+            + script.grant());
+  }
+
+  private static String inTransaction(String statements) {
+    return "BEGIN ISOLATION LEVEL READ COMMITTED;\nSET LOCAL pgtrail.inside = on;\n"
+        + statements
+        + "COMMIT;\n";
+  }
+
+  /** Has the source log how all its objects are now. An old capture keeps that to itself. */
+  public void seed() throws SQLException {
+    Standing standing = standing();
+    if (standing.installed() && !standing.old()) {
+      Sql.execute(connection, "SELECT " + own("ddl_seed") + "()");
+    }
   }
 
   /**
@@ -174,7 +196,7 @@ public final class DdlCapture {
           OwnPublications.grant(endpoint) + " Then set it up anew.");
     }
     if (!isAllowed()) {
-      DurableFiles.publish(file, missingSql().getBytes(UTF_8));
+      DurableFiles.publish(file, neededSql(standing()).getBytes(UTF_8));
       throw new Fault(
           Code.RIGHT_MISSING,
           "DDL is captured by event triggers, which "
@@ -194,7 +216,7 @@ public final class DdlCapture {
     try {
       Standing standing = standing();
       if (!standing.enabled()) {
-        Sql.execute(connection, missingSql());
+        Sql.execute(connection, neededSql(standing));
         notices.tell(
             standing.installed() ? Code.DDL_NOT_REPLICATED : Code.DDL_EVENT,
             standing.installed()
@@ -205,6 +227,11 @@ public final class DdlCapture {
                     + endpoint.database()
                     + ".");
       }
+      if (standing.old()) {
+        notices.tell(
+            Code.DDL_EVENT,
+            "The capture of DDL in database " + endpoint.database() + " is an old one. " + RENEWAL);
+      }
       Sql.strings(
           connection,
           "SELECT "
@@ -213,7 +240,7 @@ public final class DdlCapture {
               + own("ddl_captures")
               + ")",
           registration.slot(),
-          VERSION,
+          standing.version(),
           registration.publications().toArray(String[]::new),
           named.toArray(String[]::new),
           patterns(parameters.tables().stream().map(TableRule::pattern)),
@@ -241,48 +268,5 @@ public final class DdlCapture {
     if (serves(registration)) {
       Sql.strings(connection, "SELECT " + own("ddl_unsubscribe") + "(?)", registration.slot());
     }
-  }
-
-  private String script(String section) {
-    Map<String, String> sections = Scripts.sections(DdlCapture.class, "ddl-capture.sql");
-    Map<String, String> values =
-        new HashMap<>(
-            Map.of(
-                "schema",
-                Identifiers.quote(schema),
-                "schemaText",
-                Sql.literal(schema),
-                "schemaSql",
-                Sql.literal(Identifiers.quote(schema)),
-                "logText",
-                Sql.literal(log(schema).sql()),
-                "objectsText",
-                Sql.literal(own("ddl_objects")),
-                "role",
-                Identifiers.quote(endpoint.user()),
-                "belonging",
-                Descriptions.belongingQuery(),
-                "inSchema",
-                Descriptions.inSchemaQuery(),
-                "hasPrimaryKey",
-                SourceTable.HAS_PRIMARY_KEY,
-                "hasIdentityIndex",
-                SourceTable.HAS_IDENTITY_INDEX));
-    values.put("pinned", requireNonNull(sections.get("pinned")));
-    values.put(
-        "describe",
-        Descriptions.catalogs().stream()
-            .filter(catalog -> !catalog.equals("pg_extension"))
-            .map(
-                catalog ->
-                    "IF wanted_catalog = '"
-                        + catalog
-                        + "' THEN\n    described := ("
-                        + Descriptions.query(catalog)
-                        + ");\n  ")
-            .collect(joining("ELS", "", "END IF;")));
-    return Pattern.compile("@([a-z]\\w+)")
-        .matcher(requireNonNull(sections.get(section)))
-        .replaceAll(name -> Matcher.quoteReplacement(requireNonNull(values.get(name.group(1)))));
   }
 }

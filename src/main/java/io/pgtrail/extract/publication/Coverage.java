@@ -1,5 +1,6 @@
 package io.pgtrail.extract.publication;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
@@ -71,6 +72,11 @@ public final class Coverage {
   private final String ownSchema;
   private final Path ddlScript;
   private @Nullable Lsn walEndAtStart;
+
+  /** Any seed that has been asked for lies before this LSN. */
+  private @Nullable Lsn seededBefore;
+
+  private volatile boolean knowsAllObjects = true;
   private volatile List<String> warnings = List.of();
 
   public Coverage(
@@ -106,6 +112,24 @@ public final class Coverage {
 
   public KnownTables known() {
     return known;
+  }
+
+  public void trailReached(Lsn lsn, boolean knowsAll) {
+    knowsAllObjects = knowsAll;
+    known.trailReached(lsn);
+  }
+
+  /** Has the source log all its objects, which later DDL is compared with. The slot must exist. */
+  public synchronized void seed(Connection connection) throws SQLException, IOException {
+    if (parameters.common().ddl().isOn()) {
+      Primary.perform(
+          connection,
+          endpoint,
+          primary -> {
+            new DdlCapture(primary, endpoint, ownSchema).seed();
+            seededBefore = Slot.walEnd(primary);
+          });
+    }
   }
 
   /** Returns the last reconciliation's warnings about what is not captured. */
@@ -191,8 +215,19 @@ public final class Coverage {
     DdlCapture capture = new DdlCapture(connection, endpoint, ownSchema);
     boolean isOn = parameters.common().ddl().isOn();
     if (occasion == Occasion.RUNNING) {
-      return isOn ? capture.obstacle(registration) : null;
+      String obstacle = isOn ? capture.obstacle(registration) : null;
+      if (obstacle == null
+          && known.hasTrailReached(requireNonNullElse(seededBefore, requireNonNull(walEndAtStart)))
+          && !knowsAllObjects) {
+        seed(connection);
+      }
+      return obstacle;
     }
+    boolean hasBeenServed =
+        capture
+            .standing()
+            .subscribers()
+            .contains(new DdlCapture.Subscriber(registration.slot(), true));
     if (isOn || capture.serves(registration)) {
       Primary.perform(
           connection,
@@ -210,6 +245,9 @@ public final class Coverage {
               writable.unsubscribe(registration);
             }
           });
+    }
+    if (occasion != Occasion.REGISTER && !hasBeenServed) {
+      seed(connection);
     }
     return null;
   }

@@ -7,34 +7,38 @@ import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The message in the source's WAL that says: this table joined the capture here, and had rows. */
-public final class LoadMarker {
-  private static final String PREFIX = "pgtrail.needs_load.v1";
+/** The message in the source's WAL that says: this table joined the capture here. */
+public record LoadMarker(int oid, boolean hasRows) {
+  private static final String WITH_ROWS = "pgtrail.needs_load.v1";
+  private static final String EMPTY = "pgtrail.joined.v1";
 
-  private LoadMarker() {}
-
-  static void emit(Connection connection, Registration registration, int oid) throws SQLException {
+  void emit(Connection connection, Registration registration) throws SQLException {
     Sql.string(
         connection,
         "SELECT pg_logical_emit_message(true, ?::text, ?::text)",
-        PREFIX,
+        hasRows ? WITH_ROWS : EMPTY,
         registration.markerKey() + " " + oid);
   }
 
   /**
-   * Returns the table's OID, or null unless the message is this Extract's own. Any role can emit a
-   * message, so the key is checked.
+   * Returns null unless the message is this Extract's own. Any role can emit a message, so the key
+   * is checked.
    */
-  public static @Nullable Integer read(SourceMessage.Emitted message, Registration registration) {
+  public static @Nullable LoadMarker read(
+      SourceMessage.Emitted message, Registration registration) {
     String key = registration.markerKey() + " ";
     if (!message.transactional()
-        || !message.prefix().equals(PREFIX)
+        || !List.of(WITH_ROWS, EMPTY).contains(message.prefix())
         || message.content().remaining() > 2 * key.length()) {
       return null;
     }
     String content = UTF_8.decode(message.content().duplicate()).toString();
-    return content.startsWith(key) ? Integer.valueOf(content.substring(key.length())) : null;
+    return content.startsWith(key)
+        ? new LoadMarker(
+            Integer.parseInt(content.substring(key.length())), message.prefix().equals(WITH_ROWS))
+        : null;
   }
 }

@@ -93,11 +93,11 @@ public final class OwnPublications {
    * Adds a table at a moment when nobody is writing it, so that each of its rows is either there
    * already or will be in the stream.
    *
-   * @param markIfFilled whether rows that are there already put a marker in the WAL. It commits
-   *     with the table's joining, so no crash can part the two
+   * @param marks whether a marker in the WAL says if it had rows. It commits with the table's
+   *     joining, so no crash can part the two
    * @return whether it had rows
    */
-  boolean addWhileCapturing(Connection connection, SourceTable table, boolean markIfFilled)
+  boolean addWhileCapturing(Connection connection, SourceTable table, boolean marks)
       throws SQLException {
     return alter(
         connection,
@@ -106,8 +106,8 @@ public final class OwnPublications {
           Sql.execute(connection, "LOCK TABLE ONLY " + table.name().sql() + " IN SHARE MODE");
           publish(connection, table);
           boolean filled = mayHaveRows(connection, table);
-          if (filled && markIfFilled) {
-            LoadMarker.emit(connection, registration, table.oid());
+          if (marks) {
+            new LoadMarker(table.oid(), filled).emit(connection, registration);
           }
           return filled;
         });

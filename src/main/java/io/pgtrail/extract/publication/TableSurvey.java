@@ -91,7 +91,15 @@ public final class TableSurvey {
   /** Reports the tables that have no replica identity, and returns the others. */
   public List<SourceTable> withIdentity(List<SourceTable> tables) {
     report(
-        tables.stream().filter(table -> !table.hasIdentity()).toList(),
+        tables.stream().filter(table -> !table.hasIdentity() && !table.canBeFull()).toList(),
+        Code.NO_REPLICA_IDENTITY,
+        "The source refuses updates and deletes of a published table that has a virtual generated column, unless a key is its replica identity: ",
+        table ->
+            "Give "
+                + table
+                + " a primary key and REPLICA IDENTITY DEFAULT, or leave it out with TABLEEXCLUDE.");
+    report(
+        tables.stream().filter(table -> !table.hasIdentity() && table.canBeFull()).toList(),
         Code.NO_REPLICA_IDENTITY,
         "The source refuses updates and deletes of a published table without a replica identity, and these have none: ",
         table ->

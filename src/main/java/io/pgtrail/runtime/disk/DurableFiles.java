@@ -26,21 +26,32 @@ public final class DurableFiles {
 
   private DurableFiles() {}
 
+  /** Writes a file's content. */
+  @FunctionalInterface
+  public interface Content {
+    void writeTo(FileChannel channel) throws IOException;
+  }
+
   /** Writes and syncs a temporary file, renames it, and syncs the directory. */
-  public static void publish(Path file, byte[] content, FileAttribute<?>... attributes)
+  public static void publish(Path file, Content content, FileAttribute<?>... attributes)
       throws IOException {
     createDirectories(directoryOf(file));
     replace(file, content, true, attributes);
     syncDirectory(directoryOf(file));
   }
 
+  public static void publish(Path file, byte[] content, FileAttribute<?>... attributes)
+      throws IOException {
+    publish(file, channel -> write(channel, 0, content, content.length), attributes);
+  }
+
   /** Readers see the old content or the new, but a power cut may leave neither. */
   public static void replaceUnsynced(Path file, byte[] content) throws IOException {
-    replace(file, content, false);
+    replace(file, channel -> write(channel, 0, content, content.length), false);
   }
 
   private static void replace(
-      Path file, byte[] content, boolean sync, FileAttribute<?>... attributes) throws IOException {
+      Path file, Content content, boolean sync, FileAttribute<?>... attributes) throws IOException {
     Path temporary = file.resolveSibling("." + file.getFileName() + ".new");
     Files.deleteIfExists(temporary);
     try (FileChannel channel =
@@ -48,7 +59,7 @@ public final class DurableFiles {
             temporary,
             Set.of(StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE),
             attributes)) {
-      write(channel, 0, content, content.length);
+      content.writeTo(channel);
       if (sync) {
         channel.force(true);
       }

@@ -25,7 +25,9 @@ public final class Privileges {
                     !changesOnlyPrivileges(change) || command.refillOf(change.relation()) != null)
             .map(Privileges::without)
             .toList();
-    return command.with(command.statement(), changes, command.refills());
+    return command
+        .with(command.statement(), changes, command.refills())
+        .needing(without(command.olderObjects()));
   }
 
   private static Change without(Change change) {

@@ -183,7 +183,8 @@ public final class DdlApplier {
       count(command, ChangeCounters.Measure.DDL);
     } else if (plan.remarks.isEmpty()) {
       outcome = DdlHistory.Outcome.NOT_REPLICATED;
-      remarks = DdlHistory.OUT_OF_SCOPE;
+      remarks = command.whyUnchanged();
+      Stream.of(command.statement()).filter(text -> !text.isEmpty()).forEach(statements::add);
     }
     history.add(
         transaction, command.role(), command.summary(), outcome, remarks, List.copyOf(statements));

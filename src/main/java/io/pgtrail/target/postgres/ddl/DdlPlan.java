@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.config.DdlRules;
 import io.pgtrail.config.MapRule;
@@ -28,6 +29,7 @@ import io.pgtrail.schema.DdlCommand.Change;
 import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.DdlScript.Rows;
 import io.pgtrail.schema.Fact;
+import io.pgtrail.schema.SqlText;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.DdlOutcome;
 import io.pgtrail.target.DdlOutcome.Mode;
@@ -35,7 +37,9 @@ import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.state.TableState;
 import io.pgtrail.target.state.TableStates;
 import java.sql.SQLException;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -93,8 +97,10 @@ public final class DdlPlan {
     this.states = states;
     this.catalog = catalog;
     this.renames = new Renames(map);
+    Set<Long> carried = carriedBySchema();
     Map<Long, List<Change>> families =
         command.changes().stream()
+            .filter(change -> !carried.contains(change.relation()))
             .filter(this::isWanted)
             .map(command::withMissingValues)
             .map(this::withoutFiring)
@@ -105,6 +111,46 @@ public final class DdlPlan {
         planTable(family.getKey(), family.getValue());
       } else {
         family.getValue().forEach(this::planOther);
+      }
+    }
+    planNeeded();
+  }
+
+  /** Returns the tables that the rename of their schema on the target takes along. */
+  private Set<Long> carriedBySchema() {
+    if (command.changes().stream()
+        .noneMatch(
+            change ->
+                change.renames()
+                    && change.object().is(Kind.SCHEMA)
+                    && change.both().allMatch(schema -> isMapped(schema, map)))) {
+      return Set.of();
+    }
+    return command.changes().stream()
+        .map(Change::relation)
+        .filter(oid -> oid != 0 && command.refillOf(oid) == null)
+        .collect(toSet());
+  }
+
+  /** Adds the older objects that the planned ones need and the target lacks. */
+  private void planNeeded() throws SQLException {
+    Map<DbObject.Id, DbObject> offered = new HashMap<>();
+    command.olderObjects().forEach(object -> offered.put(object.id(), object));
+    Deque<DbObject> needing =
+        new ArrayDeque<>(changes.stream().map(Change::after).filter(Objects::nonNull).toList());
+    while (!needing.isEmpty() && !offered.isEmpty()) {
+      DbObject object = needing.remove();
+      Set<String> called = object.is(Kind.FUNCTION) ? SqlText.calls(object.definition()) : Set.of();
+      for (DbObject other : List.copyOf(offered.values())) {
+        if (object.needs().stream().anyMatch(need -> need.id().equals(other.id()))
+            || (other.is(Kind.FUNCTION) && called.contains(other.name().name()))) {
+          offered.remove(other.id());
+          DbObject mapped = renames.apply(other, null);
+          if (!catalog.has(mapped)) {
+            changes.add(new Change(null, mapped));
+            needing.add(mapped);
+          }
+        }
       }
     }
   }
@@ -202,6 +248,12 @@ public final class DdlPlan {
         && isMapped(change.before(), map)
         && !isMapped(change.after(), map)) {
       remarks.add(change.before() + " has left what the MAPs take, and stays as it is.");
+    } else if (change.renames()
+        && change.object().is(Kind.SCHEMA)
+        && !isMapped(requireNonNull(change.before()), map)
+        && isMapped(change.object(), map)) {
+      remarks.add(
+          change.object() + " has come into what the MAPs take, and its tables come one by one.");
     } else {
       Change mapped = mapped(change, null, null);
       changes.add(mapped);

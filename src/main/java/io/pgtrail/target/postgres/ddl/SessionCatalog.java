@@ -5,6 +5,8 @@ import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.Descriptions;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.state.RecordedSource;
 import java.sql.SQLException;
@@ -46,5 +48,10 @@ record SessionCatalog(DdlApplier.Context context, Catalog catalog) implements Ta
   public List<Route> routes(TableDefinition source, Predicate<TableName> promised)
       throws SQLException {
     return context.planner().routes(source, promised);
+  }
+
+  @Override
+  public boolean has(DbObject object) throws SQLException {
+    return new Descriptions(context.session().connection()).find(object) != null;
   }
 }

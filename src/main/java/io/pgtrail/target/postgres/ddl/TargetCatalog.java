@@ -3,6 +3,7 @@ package io.pgtrail.target.postgres.ddl;
 import io.pgtrail.mapping.TableMap.Route;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
+import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.TableDescription;
 import java.sql.SQLException;
 import java.util.List;
@@ -19,6 +20,9 @@ interface TargetCatalog {
 
   /** Whether a relation of any kind, such as a view, has this name. */
   boolean hasRelation(TableName name) throws SQLException;
+
+  /** Whether the target has an object of this kind and name. */
+  boolean has(DbObject object) throws SQLException;
 
   boolean hasRows(TableDescription table) throws SQLException;
 

@@ -200,7 +200,8 @@ class DdlPlanTest {
     List<DdlCommand.Refill> refills =
         given.rewrites() ? List.of(new DdlCommand.Refill(OID, false)) : List.of();
     DdlCommand command =
-        new DdlCommand(1, "ALTER TABLE", "app", "", List.of(), given.changes(), refills, null);
+        new DdlCommand(
+            1, "ALTER TABLE", "app", "", List.of(), given.changes(), refills, null, null, null);
     return new DdlPlan(
         command,
         new Lsn(1),
@@ -272,6 +273,11 @@ class DdlPlanTest {
     @Override
     public boolean hasRelation(TableName name) {
       return name.equals(TARGET);
+    }
+
+    @Override
+    public boolean has(DbObject object) {
+      return false;
     }
 
     @Override

@@ -1,0 +1,114 @@
+package io.pgtrail.extract.ddl;
+
+import io.pgtrail.model.TableName;
+import io.pgtrail.schema.DbObject;
+import io.pgtrail.schema.Described;
+import io.pgtrail.schema.Fact;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Applies one command's changes of an object to its latest description. The command's own
+ * description has missed what other transactions committed after its snapshot, so only its
+ * differences from what that snapshot saw count.
+ */
+final class Merge {
+  /** These have catalogs of their own, so a snapshot may see a column and not them. */
+  private static final List<Fact> STORED_APART =
+      List.of(Fact.DEFAULT, Fact.DEFAULT_ID, Fact.COMMENT);
+
+  private Merge() {}
+
+  /**
+   * @param seen what the snapshot saw; null if the object is younger than that
+   * @param dropped the numbers of the members that the command has dropped
+   */
+  static DbObject of(@Nullable DbObject seen, DbObject after, DbObject latest, Set<Long> dropped) {
+    List<DbObject.Member> members = new ArrayList<>();
+    for (DbObject.Member member : latest.members()) {
+      DbObject.Member own = after.member(member.number());
+      DbObject.Member old = seen == null ? null : seen.member(member.number());
+      if (own != null) {
+        members.add(
+            new DbObject.Member(
+                own.number(),
+                pick(old == null ? null : old.name(), own.name(), member.name()),
+                facts(old, own, member)));
+      } else if (!dropped.contains(member.number())) {
+        members.add(member);
+      }
+    }
+    for (int i = 0; i < after.members().size(); i++) {
+      DbObject.Member added = after.members().get(i);
+      if (latest.member(added.number()) == null
+          && (seen == null || seen.member(added.number()) == null)) {
+        // A label stands before the one that follows it, and a column comes last.
+        long next =
+            after.is(DbObject.Kind.ENUM) && i + 1 < after.members().size()
+                ? after.members().get(i + 1).number()
+                : 0;
+        members.add(
+            (int) members.stream().takeWhile(member -> member.number() != next).count(), added);
+      }
+    }
+    DbObject placed =
+        (seen == null ? after.parents().isEmpty() : seen.parents().equals(after.parents()))
+            ? latest
+            : after;
+    TableName name =
+        new TableName(
+            pick(
+                seen == null ? null : seen.name().schema(),
+                after.name().schema(),
+                latest.name().schema()),
+            pick(
+                seen == null ? null : seen.name().name(),
+                after.name().name(),
+                latest.name().name()));
+    return new DbObject(
+        after.version(),
+        after.kind(),
+        after.id(),
+        name,
+        after.table(),
+        after.tableOid(),
+        pick(seen == null ? null : seen.owner(), after.owner(), latest.owner()),
+        facts(seen, after, latest),
+        members,
+        Stream.concat(after.lineage().stream().limit(1), placed.lineage().stream().skip(1))
+            .toList(),
+        placed.parents(),
+        Stream.concat(
+                after.needs().stream(),
+                latest.needs().stream()
+                    .filter(
+                        other ->
+                            after.needs().stream().noneMatch(own -> own.id().equals(other.id()))))
+            .toList());
+  }
+
+  private static String pick(@Nullable String seen, String after, String latest) {
+    return after.equals(seen) ? latest : after;
+  }
+
+  private static Map<String, String> facts(
+      @Nullable Described seen, Described after, Described latest) {
+    Map<String, String> merged = new HashMap<>(after.facts());
+    if (seen == null) {
+      STORED_APART.stream()
+          .filter(latest::is)
+          .forEach(fact -> merged.putIfAbsent(fact.key(), latest.require(fact)));
+      return merged;
+    }
+    Stream.concat(after.facts().keySet().stream(), latest.facts().keySet().stream())
+        .filter(key -> Objects.equals(seen.facts().get(key), after.facts().get(key)))
+        .forEach(key -> merged.compute(key, (unused, own) -> latest.facts().get(key)));
+    return merged;
+  }
+}
