@@ -127,7 +127,7 @@ class DdlSafetyIT extends DdlTestBase {
         .contains(Code.DDL_NOT_REPLICATED.id(), "CREATE POLICY");
 
     source.run("CREATE TABLE mail (address citext PRIMARY KEY); INSERT INTO mail VALUES ('a')");
-    
+
     pipeline.assertSameAfterSync();
   }
 

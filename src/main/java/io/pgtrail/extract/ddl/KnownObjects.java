@@ -123,7 +123,7 @@ public final class KnownObjects implements Closeable {
       }
     }
     channel().truncate(size).force(true);
-syncedSize = size;
+    syncedSize = size;
   }
 
   private static String checksum(byte[] bytes) {
@@ -324,7 +324,7 @@ syncedSize = size;
       DurableFiles.write(channel(), size, bytes, bytes.length);
       index(id, xid, isDrop, keys, bytes.length);
       lastCommit = commit;
-      
+
     } catch (IOException e) {
       throw new UncheckedIOException(e);
     }
@@ -348,7 +348,9 @@ syncedSize = size;
 
   /** Makes the lines of the transaction that is ending durable. */
   void sync() throws IOException {
-    if (syncedSize < size) { channel().force(false); syncedSize = size;
+    if (syncedSize < size) {
+      channel().force(false);
+      syncedSize = size;
     }
   }
 
@@ -378,7 +380,17 @@ syncedSize = size;
     load(checkpoint);
   }
 
-  /** Takes back the lines of an unfinished transaction, which may be one that TABLE has refused for what it would show. */
-@Override public void close() throws IOException { try (FileChannel open = channel) { channel = null; if (open != null) { open.truncate(syncedSize); } }
+  /**
+   * Takes back the lines of an unfinished transaction, which may be one that TABLE has refused for
+   * what it would show.
+   */
+  @Override
+  public void close() throws IOException {
+    try (FileChannel open = channel) {
+      channel = null;
+      if (open != null) {
+        open.truncate(syncedSize);
+      }
+    }
   }
 }
