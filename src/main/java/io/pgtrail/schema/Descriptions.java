@@ -1,5 +1,8 @@
 package io.pgtrail.schema;
 
+import java.util.stream.Stream;
+import java.util.regex.Pattern;
+import java.util.Locale;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.model.TableName;
@@ -12,11 +15,8 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@link DbObject}s from one database. It needs no right on the objects themselves. */
@@ -156,17 +156,8 @@ public final class Descriptions {
         WHERE named.oid >= 16384 AND (extension.oid IS NULL OR NOT is_built_in)
         """,
         row -> new DbObject.Id(row.getString(1), row.getLong(2)),
-        words("([\\w$]+)\"?\\s*\\(", body),
-        words("([\\w$]+)", body));
-  }
-
-  private static String[] words(String pattern, String text) {
-    return Pattern.compile(pattern)
-        .matcher(text)
-        .results()
-        .flatMap(word -> Stream.of(word.group(1), word.group(1).toLowerCase(Locale.ROOT)))
-        .distinct()
-        .toArray(String[]::new);
+        SqlText.calls(body).toArray(String[]::new),
+        Stream.of(body, body.toLowerCase(Locale.ROOT)).flatMap(Pattern.compile("[^\\w$]+")::splitAsStream).distinct().toArray(String[]::new));
   }
 
   private List<DbObject.Id> ids(String sql, Object parameter) throws SQLException {

@@ -150,4 +150,75 @@ class PrivilegesIT extends DdlTestBase {
     source.run("ALTER TABLE t ADD n serial");
     pipeline.assertSameAfterSync();
   }
+
+  @Test
+  void theyFollowLiveDdl() {
+    beginWith(OPTIONS);
+    source.run(sql(SCHEMA));
+    assertSamePrivileges();
+    for (String step :
+        List.of(
+            """
+            ALTER TABLE sales.account ADD more bigserial; GRANT SELECT (more) ON sales.account TO PUBLIC;
+            CREATE VIEW sales.names AS SELECT id FROM sales.account; GRANT ALL ON sales.names TO :app;
+            CREATE PROCEDURE sales.touch(int, OUT text) LANGUAGE sql AS 'SELECT ''a'''; ALTER PROCEDURE sales.touch OWNER TO :app;
+            CREATE TABLE part (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE part1 PARTITION OF part DEFAULT;
+            ALTER TABLE part OWNER TO :odd; GRANT SELECT ON ALL TABLES IN SCHEMA public TO :app;
+            ALTER POLICY own ON sales.account TO PUBLIC USING (tenant IN (SELECT id FROM part)); ALTER POLICY calm ON sales.account RENAME TO quiet
+            """,
+            """
+            REVOKE GRANT OPTION FOR INSERT ON sales.account FROM :app CASCADE; REVOKE DELETE ON sales.account FROM :owner;
+            REVOKE ALL ON part FROM :odd; GRANT ALL ON part TO :odd;
+            ALTER TABLE sales.account RENAME mood TO temper; ALTER TABLE sales.account NO FORCE ROW LEVEL SECURITY;
+            ALTER DEFAULT PRIVILEGES FOR ROLE :owner GRANT EXECUTE ON FUNCTIONS TO PUBLIC;
+            ALTER DEFAULT PRIVILEGES FOR ROLE :owner IN SCHEMA sales GRANT INSERT ON TABLES TO :odd WITH GRANT OPTION
+            """,
+            """
+            ALTER TABLE sales.account OWNER TO :odd; ALTER TYPE sales.mood OWNER TO :app; ALTER SCHEMA sales OWNER TO :odd;
+            ALTER TABLE sales.account DROP temper CASCADE; DROP TABLE part CASCADE; ALTER TABLE sales.account DISABLE ROW LEVEL SECURITY
+            """,
+            "DROP OWNED BY :app",
+            "DROP SCHEMA sales CASCADE")) {
+      source.run(sql(step));
+      assertSamePrivileges();
+    }
+  }
+
+  @Test
+  void aReplicatThatIsNoSuperuserIsToldWhatItNeedsAndLosesNoRow() {
+    target.run(
+        sql("CREATE ROLE :copier LOGIN PASSWORD '%s'; ALTER DATABASE %s OWNER TO :copier; ALTER SCHEMA marker OWNER TO :copier; ALTER TABLE marker.beat OWNER TO :copier")
+            .formatted(Pipeline.PASSWORD, target.name()),
+        "REVOKE CREATE ON SCHEMA public FROM PUBLIC",
+        sql("GRANT CREATE ON SCHEMA public TO :copier"));
+    pipeline.logins(source.address("postgres"), target.address(sql(":copier")));
+    beginWith(OPTIONS);
+    source.run(
+        "CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t VALUES (1), (2)",
+        sql("CREATE ROLE :late; ALTER TABLE t OWNER TO :late"),
+        "ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+        "DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (3)",
+        sql("GRANT SELECT ON t TO :app"));
+    follow(pipeline.replicatAbend(), "CREATE ROLE :late; GRANT :late TO :copier;");
+    follow(pipeline.replicatAbend(), "GRANT CREATE ON SCHEMA public TO :late;");
+    follow(pipeline.replicatAbend(), "ALTER ROLE :copier BYPASSRLS;");
+    assertSamePrivileges();
+
+    source.run("CREATE EXTENSION pageinspect; CREATE EXTENSION citext; CREATE EXTENSION cube; DROP EXTENSION cube");
+    pipeline.sync();
+    assertThat(target.query("SELECT extname FROM pg_extension ORDER BY 1")).isEqualTo("citext\nplpgsql");
+    assertThat(pipeline.shell("VIEW DDL r1")).contains("can run: CREATE EXTENSION \"pageinspect\"");
+  }
+
+  @Test
+  void withoutTheOptionTheyAreListedWithObjectAndStatement() {
+    begin("CREATE TABLE pay (id int PRIMARY KEY)");
+    source.run("GRANT SELECT ON pay TO PUBLIC", sql("ALTER TABLE pay OWNER TO :owner"));
+    pipeline.sync();
+    for (String group : List.of("e1", "r1")) {
+      assertThat(pipeline.shell("VIEW DDL " + group))
+          .contains("NOT REPLICATED", "GRANT (table public.pay)", "SELECT ON pay TO PUBLIC", "OWNER TO")
+          .doesNotContain("APPLIED", "CAPTURED");
+    }
+  }
 }
