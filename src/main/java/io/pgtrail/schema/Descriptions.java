@@ -1,8 +1,5 @@
 package io.pgtrail.schema;
 
-import java.util.stream.Stream;
-import java.util.regex.Pattern;
-import java.util.Locale;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.model.TableName;
@@ -15,8 +12,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@link DbObject}s from one database. It needs no right on the objects themselves. */
@@ -157,7 +157,10 @@ public final class Descriptions {
         """,
         row -> new DbObject.Id(row.getString(1), row.getLong(2)),
         SqlText.calls(body).toArray(String[]::new),
-        Stream.of(body, body.toLowerCase(Locale.ROOT)).flatMap(Pattern.compile("[^\\w$]+")::splitAsStream).distinct().toArray(String[]::new));
+        Stream.of(body, body.toLowerCase(Locale.ROOT))
+            .flatMap(Pattern.compile("[^\\w$]+")::splitAsStream)
+            .distinct()
+            .toArray(String[]::new));
   }
 
   private List<DbObject.Id> ids(String sql, Object parameter) throws SQLException {

@@ -26,7 +26,7 @@ public final class Extensions {
         Code.CREATE_FAILED,
         "Could not create %s in %s, which is needed there: %s."
             .formatted(extension, target, SqlFaults.message(cause)),
-        "Have an administrator install it on that server if need be, and run: "
+        "Install it on that server if need be, and try again once an administrator has run: "
             + createSchema
             + String.join("; ", Creation.of(extension))
             + ";",

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.DdlTestBase;
 import io.pgtrail.support.GroupsRunAs;
+import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import java.util.List;
@@ -128,6 +129,7 @@ class PrivilegesIT extends DdlTestBase {
         function.formatted("loaded", "SECURITY DEFINER"),
         sql(
             "CREATE TABLE t (id int PRIMARY KEY DEFAULT loaded()); ALTER TABLE t OWNER TO :owner, ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (true)"));
+    source.run(function.formatted("older", "SECURITY DEFINER"));
     beginWith("");
     pipeline.capture();
     pipeline.shell(LOAD);
@@ -135,12 +137,13 @@ class PrivilegesIT extends DdlTestBase {
         function.formatted("made", "SECURITY DEFINER"),
         function.formatted("altered", ""),
         function.formatted("plain", ""),
-        "ALTER FUNCTION altered SECURITY DEFINER");
+        "ALTER FUNCTION altered SECURITY DEFINER",
+        "ALTER TABLE t ALTER id SET DEFAULT older()");
     pipeline.sync();
     assertThat(
             target.query(
                 "SELECT proname, has_function_privilege('public', oid, 'EXECUTE') FROM pg_proc WHERE pronamespace = 'public'::regnamespace ORDER BY 1"))
-        .isEqualTo("altered|f\nloaded|f\nmade|f\nplain|t");
+        .isEqualTo("altered|f\nloaded|f\nmade|f\nolder|f\nplain|t");
     assertThat(
             target.query(
                 "SELECT tableowner, rowsecurity, (SELECT count(*) FROM pg_policy) FROM pg_tables WHERE tablename = 't'"))
@@ -191,11 +194,12 @@ class PrivilegesIT extends DdlTestBase {
             .formatted(Pipeline.PASSWORD, target.name()),
         "REVOKE CREATE ON SCHEMA public FROM PUBLIC",
         sql("GRANT CREATE ON SCHEMA public TO :copier"));
+    source.run("GRANT CREATE ON SCHEMA public TO PUBLIC");
     pipeline.logins(source.address("postgres"), target.address(sql(":copier")));
     beginWith(OPTIONS);
     source.run(
-        "CREATE TABLE t (id serial PRIMARY KEY); INSERT INTO t VALUES (1), (2)",
-        sql("CREATE ROLE :late; ALTER TABLE t OWNER TO :late"),
+        sql("CREATE ROLE :late; SET ROLE :late; CREATE TABLE t (id serial PRIMARY KEY); RESET ROLE"),
+        "INSERT INTO t VALUES (1), (2)",
         "ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
         "DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (3)",
         sql("GRANT SELECT ON t TO :app"));
@@ -204,10 +208,17 @@ class PrivilegesIT extends DdlTestBase {
     follow(pipeline.replicatAbend(), "ALTER ROLE :copier BYPASSRLS;");
     assertSamePrivileges();
 
-    source.run("CREATE EXTENSION pageinspect; CREATE EXTENSION citext; CREATE EXTENSION cube; DROP EXTENSION cube");
+    source.run(
+        "CREATE EXTENSION dblink; CREATE EXTENSION citext; CREATE EXTENSION cube; ALTER TABLE t ADD c cube; DROP EXTENSION cube CASCADE");
     pipeline.sync();
-    assertThat(target.query("SELECT extname FROM pg_extension ORDER BY 1")).isEqualTo("citext\nplpgsql");
-    assertThat(pipeline.shell("VIEW DDL r1")).contains("can run: CREATE EXTENSION \"pageinspect\"");
+    assertThat(target.query("SELECT extname FROM pg_extension ORDER BY 1"))
+        .isEqualTo("citext\nplpgsql");
+    assertThat(pipeline.shell("VIEW DDL r1")).contains("can run: CREATE EXTENSION \"dblink\"");
+
+    source.run("ALTER TABLE t ADD link dblink_pkey_results");
+    target.run(
+        pipeline.replicatAbend().replaceFirst("(?s).*an administrator has run: ([^\n]*;).*", "$1"));
+    pipeline.assertSameAfterSync();
   }
 
   @Test
@@ -217,7 +228,8 @@ class PrivilegesIT extends DdlTestBase {
     pipeline.sync();
     for (String group : List.of("e1", "r1")) {
       assertThat(pipeline.shell("VIEW DDL " + group))
-          .contains("NOT REPLICATED", "GRANT (table public.pay)", "SELECT ON pay TO PUBLIC", "OWNER TO")
+          .contains(
+              "NOT REPLICATED", "GRANT (table public.pay)", "SELECT ON pay TO PUBLIC", "OWNER TO")
           .doesNotContain("APPLIED", "CAPTURED");
     }
   }

@@ -27,6 +27,7 @@ import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.Extensions;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.DdlOutcome;
@@ -43,6 +44,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Applies DDL commands in the batch's transaction, with the rows around them and the checkpoint, so
@@ -88,6 +90,9 @@ public final class DdlApplier {
   /** The schemas in which the functions of the present command may look for what they name. */
   private List<String> schemas = List.of();
 
+  /** Why the present attempt has to do without an extension; it explains a later failure. */
+  private @Nullable Fault missingExtension;
+
   public DdlApplier(
       Context context,
       DdlHistory history,
@@ -109,6 +114,7 @@ public final class DdlApplier {
     restoreKeys(commit);
     for (int attempt = 0; ; attempt++) {
       statements.clear();
+      missingExtension = null;
       try {
         DdlPlan plan = context.session().guarded(() -> execute(command, commit));
         note(command, transaction, plan);
@@ -313,21 +319,17 @@ public final class DdlApplier {
       return;
     }
 
-    if (step.action() != DdlScript.Action.DROP && !object.is(Kind.SCHEMA)) {
-      for (String schema : plan.schemas()) {
-        if (!target.hasSchema(schema)) {
-          execute("CREATE SCHEMA " + Identifiers.quote(schema));
-        }
-      }
+    if (object.is(Kind.EXTENSION)) {
+      runForExtension(step, plan);
+      return;
     }
+    createSchemas(step, plan);
     if (object.is(ConstraintType.FOREIGN_KEY) && step.action() == DdlScript.Action.CREATE) {
       Set<TableName> refilling =
           plan.refills.stream().map(refill -> refill.route().target()).collect(toSet());
       Stream<TableName> referenced = object.referencedTables().map(this::onTarget);
       execute(context.keys().adding(object, referenced, commit, refilling));
       context.keys().added(object);
-    } else if (object.is(Kind.EXTENSION)) {
-      runForExtension(step, plan);
     } else if (OPTIONAL.contains(object.kind())) {
       runOptional(step, plan);
     } else {
@@ -335,15 +337,33 @@ public final class DdlApplier {
     }
   }
 
+  private void createSchemas(DdlScript.Step step, DdlPlan plan) throws SQLException {
+    if (step.action() != DdlScript.Action.DROP && !step.object().is(Kind.SCHEMA)) {
+      for (String schema : plan.schemas()) {
+        if (!target.hasSchema(schema)) {
+          execute("CREATE SCHEMA " + Identifiers.quote(schema));
+        }
+      }
+    }
+  }
+
   /** An extension may be unavailable or forbidden, which matters only once something needs it. */
   private void runForExtension(DdlScript.Step step, DdlPlan plan) throws SQLException {
+    int before = statements.size();
     try {
-      guarded(() -> execute(step.statements()));
+      guarded(
+          () -> {
+            createSchemas(step, plan);
+            execute(step.statements());
+          });
     } catch (SQLException e) {
       if (SqlFaults.isTransient(e)) {
         throw e;
       }
-      statements.removeAll(step.statements());
+      statements.subList(before, statements.size()).clear();
+      if (step.action() == DdlScript.Action.CREATE) {
+        missingExtension = Extensions.refused(step.object(), context.session().endpoint(), e);
+      }
       plan.remarks.add(
           "For %s, the target says: %s. An administrator can run: %s;"
               .formatted(
@@ -385,6 +405,9 @@ public final class DdlApplier {
   private Fault failed(DdlCommand command, SQLException cause) {
     String statement = statements.isEmpty() ? "" : statements.get(statements.size() - 1);
     String state = SqlFaults.state(cause);
+    if (missingExtension != null && UNDEFINED.contains(state)) {
+      return missingExtension;
+    }
     return new Fault(
         state.equals(SqlFaults.NO_RIGHT) ? Code.RIGHT_MISSING : Code.DDL_FAILED,
         command.summary()

@@ -21,7 +21,7 @@ final class DdlPrivileges {
   private final List<Change> changes;
   private final TargetPrivileges target;
 
-  /** The policies that the command leaves, and the objects whose privileges it has changed. */
+  /** The objects that are to have the privileges and roles of their descriptions. */
   private final List<DbObject> wanted;
 
   private final List<DbObject> functions = new ArrayList<>();
@@ -36,9 +36,15 @@ final class DdlPrivileges {
     wanted =
         changes.stream()
             .filter(change -> change.after() != null)
-            .filter(change -> Privileges.areChanged(change) || change.object().is(Kind.POLICY))
+            .filter(change -> Privileges.areChanged(change) || dependsOnRoles(change.object()))
             .map(Change::object)
             .toList();
+  }
+
+  /** A function that becomes SECURITY DEFINER must have its owner, even if that is no news. */
+  private static boolean dependsOnRoles(DbObject object) {
+    return object.is(Kind.POLICY)
+        || (object.is(Kind.FUNCTION) && object.definition().contains("SECURITY DEFINER"));
   }
 
   void requireRoles() throws SQLException {
