@@ -256,4 +256,14 @@ public final class Definitions {
             "SELECT true FROM pg_class WHERE oid = ?::oid",
             Sql.oidParameter(partition.oid()));
   }
+
+  /** Returns the OID of a type's array type, or 0 if the type is gone. */
+  public long arrayTypeOf(long type) throws SQLException {
+    return Sql.first(
+            connection,
+            "SELECT typarray FROM pg_type WHERE oid = ?::oid",
+            row -> row.getLong(1),
+            type)
+        .orElse(0L);
+  }
 }

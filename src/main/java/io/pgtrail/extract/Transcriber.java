@@ -9,6 +9,7 @@ import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.extract.publication.LoadMarker;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.model.Event;
+import io.pgtrail.model.Lsn;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.TableDefinition;
@@ -34,6 +35,7 @@ final class Transcriber implements TransactionWriter {
   private final EchoGuard echoes;
   private boolean isEcho;
   private final DdlLog ddl;
+  private final DdlLog.EventConsumer events = this::emit;
 
   /**
    * Events are skipped until {@code gate} first accepts one, which is how a start point takes
@@ -73,6 +75,7 @@ final class Transcriber implements TransactionWriter {
     emit(open);
     isEcho = echoes.excludesOrigin("");
     definitions.begin(begin.commitLsn());
+    ddl.begin(begin.firstLsn());
   }
 
   @Override
@@ -80,7 +83,7 @@ final class Transcriber implements TransactionWriter {
     if (!commit.commitLsn().equals(transaction('C').commitLsn())) {
       throw PgOutputDecoder.unreadable('C', "it is not the commit that was announced");
     }
-    ddl.endTransaction(isEcho ? event -> {} : this::emit);
+    ddl.endTransaction(isEcho ? event -> {} : events);
     open = null;
     return emit(new Event.Commit(commit.endLsn()));
   }
@@ -106,10 +109,10 @@ final class Transcriber implements TransactionWriter {
       if (ddl.isLog(table)) {
         if (change.kind() == RowChange.Kind.INSERT) {
           // An echo is read too, since the next command starts from its result.
-          ddl.read(requireNonNull(change.after()), isEcho ? event -> {} : this::emit);
+          ddl.read(requireNonNull(change.after()), isEcho ? event -> {} : events);
         }
-      } else if (!isEcho && !ddl.isEarly(table)) {
-        emit(new RowChange(change.kind(), table, change.before(), change.after()));
+      } else if (!isEcho) {
+        ddl.pass(new RowChange(change.kind(), table, change.before(), change.after()), events);
       }
     } else if (message instanceof SourceMessage.Relation relation) {
       definitions.learn(relation);
@@ -126,10 +129,13 @@ final class Transcriber implements TransactionWriter {
       open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), origin.name());
       emit(open);
       isEcho = echoes.excludesOrigin(origin.name());
+      if (origin.firstLsn().isAfter(Lsn.ZERO)) {
+        ddl.begin(origin.firstLsn());
+      }
     } else if (message instanceof SourceMessage.Emitted emitted) {
       LoadMarker joined = LoadMarker.read(emitted, registration);
       if (joined != null) {
-        ddl.joined(joined.oid(), joined.hasRows(), this::emit);
+        ddl.joined(joined.oid(), joined.hasRows(), events);
       }
       Event.Marker marker = Messages.marker(emitted);
       if (marker != null) {

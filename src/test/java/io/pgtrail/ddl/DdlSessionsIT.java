@@ -179,6 +179,27 @@ class DdlSessionsIT extends DdlTestBase {
   }
 
   @Test
+  void enumValuesThatAreWrittenWhileLabelsAreRenamedKeepTheirMeaning() throws SQLException {
+    begin(
+        """
+   CREATE TYPE e AS ENUM ('a', 'b', 'c "d"'); CREATE TYPE pair AS (n int, v e); CREATE TABLE plain (v e PRIMARY KEY, list e[], said text);
+   CREATE TABLE nested (id int PRIMARY KEY, p pair); CREATE TABLE swapped (id int PRIMARY KEY, v e); INSERT INTO plain VALUES ('b')""");
+    play(
+        "a: BEGIN; INSERT INTO plain VALUES ('a', ARRAY['b', NULL, 'c \"d\"', 'a']::e[], 'a'); DELETE FROM plain WHERE v = 'b'",
+        "b: ALTER TYPE e RENAME VALUE 'a' TO 'x, y'; ALTER TYPE e RENAME VALUE 'b' TO 'NULL'; ALTER TYPE e RENAME VALUE 'c \"d\"' TO 'z'",
+        "a: INSERT INTO plain VALUES ('z'); COMMIT");
+    assertSameStructureAndRows();
+    assertThat(pipeline.shell("VIEW DDL r1")).doesNotContain("public.plain");
+    play(
+        "a: BEGIN; INSERT INTO swapped VALUES (1, 'z'); INSERT INTO nested VALUES (1, (1, 'z'))",
+        "b: ALTER TYPE e RENAME VALUE 'z' TO 'w'; ALTER TYPE e RENAME VALUE 'NULL' TO 'z'",
+        "a: COMMIT");
+    pipeline.sync();
+    home.awaitWhileRunning(
+        "the reloads", () -> target.query("SELECT v, p FROM swapped, nested").equals("w|(1,w)"));
+  }
+
+  @Test
   void liveDdlBringsTheOlderObjectsThatItNeeds() {
     source.run(
         """

@@ -103,11 +103,8 @@ final class Commands {
         List.copyOf(refills.values()));
   }
 
-  /**
-   * Returns the command for a table that has joined the publication only after the DDL that brought
-   * it into TABLE.
-   */
-  DdlCommand joining(DbObject table) throws SQLException {
+  /** Returns a command that has a target take a table as a new one, whose rows are to come. */
+  DdlCommand refilling(DbObject table) throws SQLException {
     known.setAwaitsJoin(table.id(), false, definitions.commit());
     return command(
         "ALTER TABLE",

@@ -10,6 +10,7 @@ import io.pgtrail.mapping.Selection;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.Lsn;
 import io.pgtrail.model.ReplicaIdentity;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
@@ -56,6 +57,9 @@ public final class DdlLog {
   private final Map<Integer, TableDefinition> awaited = new HashMap<>();
   private final Map<Integer, TableDefinition> passedOver = new HashMap<>();
   private final Set<Integer> begun = new HashSet<>();
+  private final Set<Integer> inDoubt = new HashSet<>();
+  private List<RenamedLabels.Rename> renames;
+  private @Nullable RenamedLabels labels;
   private @Nullable Changes changes;
 
   /** During a CREATE TABLE AS, this tells the new table's OID from the others. */
@@ -73,6 +77,7 @@ public final class DdlLog {
     this.definitions = definitions;
     this.sequences = sequences;
     this.known = known;
+    this.renames = known.renamedLabels();
     this.hidden = new HiddenValues(selection);
     this.commands = new Commands(known, selection, definitions, slot);
   }
@@ -81,16 +86,35 @@ public final class DdlLog {
     return table.name().equals(log);
   }
 
+  /** Sets the transaction that the following rows are of. */
+  public void begin(Lsn firstLsn) {
+    List<RenamedLabels.Rename> beside =
+        renames.isEmpty() || firstLsn.isAfter(renames.get(renames.size() - 1).commit())
+            ? List.of()
+            : renames.stream().filter(rename -> !firstLsn.isAfter(rename.commit())).toList();
+    labels = beside.isEmpty() ? null : new RenamedLabels(known, beside);
+  }
+
   /**
-   * Returns whether a row has arrived before the DDL that creates its table. Such a row is skipped,
-   * since the log sends it again after the DDL.
+   * Passes a change of the stream on. One that has arrived before the DDL that creates its table is
+   * skipped, since the log sends it again after the DDL.
    */
-  public boolean isEarly(TableDefinition table) {
-    boolean isEarly = isBeingFilled != null && isBeingFilled.test(table.oid());
-    if (isEarly) {
+  public void pass(RowChange change, EventConsumer events) throws IOException, SQLException {
+    TableDefinition table = change.table();
+    if (isBeingFilled != null && isBeingFilled.test(table.oid())) {
       passedOver.put(table.oid(), table);
+      return;
     }
-    return isEarly;
+    RowChange relabelled = labels == null ? change : labels.apply(change);
+    if (relabelled != null) {
+      events.emit(relabelled);
+    } else if (inDoubt.add(table.oid())) {
+      DbObject described = known.get(idOf(table.oid()));
+      if (described != null) {
+        events.emit(commands.refilling(described).asEvent());
+      }
+      events.emit(new Event.NeedsLoad(table));
+    }
   }
 
   public void read(Row row, EventConsumer events) throws IOException, SQLException {
@@ -236,6 +260,7 @@ public final class DdlLog {
     DdlCommand command = logged.command();
     sequences.forget(command, definitions.commit());
     definitions.follow(command);
+    noteRenamedLabels(command);
     if (command.tag().matches("CREATE TABLE AS|SELECT INTO")) {
       isBeingFilled = null;
     }
@@ -267,6 +292,28 @@ public final class DdlLog {
     }
   }
 
+  private void noteRenamedLabels(DdlCommand command) throws SQLException {
+    for (DdlCommand.Change change : command.changes()) {
+      DbObject type = change.object();
+      for (DbObject.Member old :
+          type.is(DbObject.Kind.ENUM) && change.before() != null
+              ? change.before().members()
+              : List.<DbObject.Member>of()) {
+        DbObject.Member label = type.member(old.number());
+        if (label != null && !label.name().equals(old.name())) {
+          known.addRenamedLabel(
+              new RenamedLabels.Rename(
+                  definitions.commit(),
+                  type.id().oid(),
+                  definitions.arrayTypeOf(type.id().oid()),
+                  old.number(),
+                  old.name()));
+          renames = known.renamedLabels();
+        }
+      }
+    }
+  }
+
   private TableDefinition definitionOf(DbObject table, LogEntry.Image image) throws SQLException {
     return definitions.of(
         new SourceMessage.Relation(
@@ -290,7 +337,7 @@ public final class DdlLog {
     KnownObjects.Known table = known.known(idOf(oid));
     TableDefinition definition = definitions.nameOnly(oid);
     if (table.awaitsJoin() && table.object() != null) {
-      events.emit(commands.joining(table.object()).asEvent());
+      events.emit(commands.refilling(table.object()).asEvent());
       definition = TableDefinition.named(oid, table.object().lineage());
     }
     if (hasRows && definition != null) {
@@ -311,6 +358,7 @@ public final class DdlLog {
     passedOver.clear();
     isBeingFilled = null;
     changes = null;
+    inDoubt.clear();
     known.sync();
   }
 }

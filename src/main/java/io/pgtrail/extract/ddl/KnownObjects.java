@@ -2,6 +2,7 @@ package io.pgtrail.extract.ddl;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Code;
@@ -45,6 +46,9 @@ public final class KnownObjects implements Closeable {
   private static final String EXTENSION = "obj";
   private static final long MIN_GARBAGE_BYTES = 4L << 20;
 
+  private static final int MAX_RENAMED_LABELS = 500;
+  private static final DbObject.Id LABELS = new DbObject.Id("labels", 0);
+
   /** The line of this id says that there has been a seed. */
   private static final DbObject.Id SEEDED = new DbObject.Id("seeded", 0);
 
@@ -57,9 +61,14 @@ public final class KnownObjects implements Closeable {
    * @param formerNames the names that a schema has had, under which open transactions may have
    *     written
    * @param awaitsJoin whether TABLE takes it since some DDL, and it has yet to join the publication
+   * @param renamedLabels the latest renames of all enums, which only one line has
    */
   public record Known(
-      int version, @Nullable DbObject object, List<String> formerNames, boolean awaitsJoin) {}
+      int version,
+      @Nullable DbObject object,
+      List<String> formerNames,
+      boolean awaitsJoin,
+      @Nullable List<RenamedLabels.Rename> renamedLabels) {}
 
   /**
    * The place of a line. {@code earlier} leads to the object's older lines, which older snapshots
@@ -68,7 +77,7 @@ public final class KnownObjects implements Closeable {
   private record Line(
       long offset, int length, long xid, boolean isDrop, long[] keys, @Nullable Line earlier) {}
 
-  private static final Known UNKNOWN = new Known(VERSION, null, List.of(), false);
+  private static final Known UNKNOWN = new Known(VERSION, null, List.of(), false, null);
   private static final long[] NO_KEYS = {0};
 
   private final Path file;
@@ -271,10 +280,28 @@ public final class KnownObjects implements Closeable {
           id,
           false,
           keysOf(object),
-          new Known(VERSION, object, formerNames, awaitsJoin),
+          new Known(VERSION, object, formerNames, awaitsJoin, null),
           xid,
           commit);
     }
+  }
+
+  List<RenamedLabels.Rename> renamedLabels() {
+    return requireNonNullElse(known(LABELS).renamedLabels(), List.of());
+  }
+
+  void addRenamedLabel(RenamedLabels.Rename rename) {
+    List<RenamedLabels.Rename> all = renamedLabels();
+    List<RenamedLabels.Rename> kept =
+        Stream.concat(all.stream().skip(all.size() < MAX_RENAMED_LABELS ? 0 : 1), Stream.of(rename))
+            .toList();
+    append(
+        LABELS,
+        false,
+        NO_KEYS,
+        new Known(VERSION, null, List.of(), false, kept),
+        0,
+        rename.commit());
   }
 
   void addFormerName(DbObject.Id schema, String name, Lsn commit) {

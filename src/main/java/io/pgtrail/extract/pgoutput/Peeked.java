@@ -13,7 +13,8 @@ import org.postgresql.copy.CopyOut;
 /** Reads a slot's messages up to an LSN through the SQL interface, without advancing it. */
 public final class Peeked {
   private static final int COPY_HEADER_BYTES = 19;
-  private static final int ROW_HEADER_BYTES = Short.BYTES + Integer.BYTES;
+  private static final int ROW_HEADER_BYTES =
+      Short.BYTES + Integer.BYTES + Long.BYTES + Integer.BYTES;
 
   private final CopyOut copy;
   private long messages;
@@ -25,7 +26,7 @@ public final class Peeked {
             .unwrap(PGConnection.class)
             .getCopyAPI()
             .copyOut(
-                "COPY (SELECT data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL, 'proto_version', '1', 'messages', 'true', 'publication_names', %s)) TO STDOUT (FORMAT binary)"
+                "COPY (SELECT lsn, data FROM pg_logical_slot_peek_binary_changes(%s, '%s', NULL, 'proto_version', '1', 'messages', 'true', 'publication_names', %s)) TO STDOUT (FORMAT binary)"
                     .formatted(Sql.literal(slot), end, ReplicationConnection.listOf(publications)));
   }
 
@@ -35,7 +36,8 @@ public final class Peeked {
     int start = (messages == 0 ? COPY_HEADER_BYTES : 0) + ROW_HEADER_BYTES;
     if (row != null && row.length > start) {
       messages++;
-      return PgOutputDecoder.decode(ByteBuffer.wrap(row).position(start));
+      ByteBuffer data = ByteBuffer.wrap(row).position(start);
+      return PgOutputDecoder.decode(data).at(data.getLong(start - Integer.BYTES - Long.BYTES));
     }
     // The COPY trailer has arrived, but the server may still report an error after it.
     if (row == null || Frames.read(copy, true) != null) {

@@ -69,7 +69,7 @@ public final class ReplicationStream implements ChangeFeed {
           inBlock ? PgOutputDecoder.decodeInBlock(data) : PgOutputDecoder.decode(data);
       inBlock =
           message instanceof SourceMessage.StreamStart || message instanceof SourceMessage.Streamed;
-      return message;
+      return message.at(data.getLong(1));
     }
     if (frame.length == KEEPALIVE_BYTES && frame[0] == 'k') {
       return new SourceMessage.Keepalive(

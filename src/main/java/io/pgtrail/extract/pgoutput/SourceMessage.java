@@ -12,15 +12,45 @@ import org.jspecify.annotations.Nullable;
 
 /** What a walsender sends. Tables go by OID, which an earlier {@link Relation} explains. */
 public sealed interface SourceMessage {
+  /** Adds the LSN that a message was sent for, which those that open a transaction keep. */
+  default SourceMessage at(long lsn) {
+    return this;
+  }
+
   /** Everything that committed before {@code lsn} has been sent. */
   record Keepalive(Lsn lsn, boolean wantsReply) implements SourceMessage {}
 
-  record Begin(Lsn commitLsn, Instant commitTime, int xid) implements SourceMessage {}
+  /**
+   * {@code firstLsn} is at or before the transaction's first change. The feed knows it, and the
+   * message does not.
+   */
+  record Begin(Lsn commitLsn, Instant commitTime, int xid, Lsn firstLsn) implements SourceMessage {
+    public Begin(Lsn commitLsn, Instant commitTime, int xid) {
+      this(commitLsn, commitTime, xid, Lsn.ZERO);
+    }
+
+    @Override
+    public Begin at(long lsn) {
+      return new Begin(commitLsn, commitTime, xid, new Lsn(lsn));
+    }
+  }
 
   record Commit(Lsn commitLsn, Lsn endLsn, Instant commitTime) implements SourceMessage {}
 
-  /** Follows the Begin of a transaction that a replication origin made. */
-  record Origin(String name) implements SourceMessage {}
+  /**
+   * Follows the Begin of a transaction that a replication origin made, and has the first LSN in its
+   * place.
+   */
+  record Origin(String name, Lsn firstLsn) implements SourceMessage {
+    public Origin(String name) {
+      this(name, Lsn.ZERO);
+    }
+
+    @Override
+    public Origin at(long lsn) {
+      return new Origin(name, new Lsn(lsn));
+    }
+  }
 
   record Relation(int oid, TableName name, ReplicaIdentity identity, List<Attribute> attributes)
       implements SourceMessage {}
@@ -40,7 +70,16 @@ public sealed interface SourceMessage {
       implements SourceMessage {}
 
   /** Opens a block of a transaction that has yet to commit. */
-  record StreamStart(int xid, boolean isFirst) implements SourceMessage {}
+  record StreamStart(int xid, boolean isFirst, Lsn lsn) implements SourceMessage {
+    public StreamStart(int xid, boolean isFirst) {
+      this(xid, isFirst, Lsn.ZERO);
+    }
+
+    @Override
+    public StreamStart at(long sentFor) {
+      return new StreamStart(xid, isFirst, new Lsn(sentFor));
+    }
+  }
 
   /**
    * A message of such a block, as protocol 1 would have sent it. {@code xid} is its

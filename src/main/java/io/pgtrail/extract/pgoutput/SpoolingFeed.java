@@ -35,7 +35,8 @@ public final class SpoolingFeed implements ChangeFeed {
   /** A table's description, and its place in the order in which they have arrived. */
   private record Described(long arrival, SourceMessage.Relation relation) {}
 
-  private record Open(int xid, Spool spool, Instant since, Map<Integer, Described> tables) {
+  private record Open(
+      int xid, Lsn firstLsn, Spool spool, Instant since, Map<Integer, Described> tables) {
     String describe() {
       return "transaction %s (streamed since %s, %s KB spooled)"
           .formatted(Integer.toUnsignedString(xid), Log.time(since), spool.bytes() >> 10);
@@ -102,7 +103,8 @@ public final class SpoolingFeed implements ChangeFeed {
       }
       if (start.isFirst()) {
         Spool spool = new Spool(directory);
-        open.put(start.xid(), new Open(start.xid(), spool, Instant.now(), new HashMap<>()));
+        open.put(
+            start.xid(), new Open(start.xid(), start.lsn(), spool, Instant.now(), new HashMap<>()));
       }
       receiving = open.get(start.xid());
     } else if (message instanceof SourceMessage.StreamStop) {
@@ -143,7 +145,8 @@ public final class SpoolingFeed implements ChangeFeed {
     ending.add(commit);
     replay = new Replay(transaction.spool(), xid, catalog);
     replayed = xid;
-    return new SourceMessage.Begin(commit.commitLsn(), commit.commitTime(), xid);
+    return new SourceMessage.Begin(
+        commit.commitLsn(), commit.commitTime(), xid, transaction.firstLsn());
   }
 
   private void discard(int xid) throws IOException {
