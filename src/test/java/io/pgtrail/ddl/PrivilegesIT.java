@@ -198,7 +198,8 @@ class PrivilegesIT extends DdlTestBase {
     pipeline.logins(source.address("postgres"), target.address(sql(":copier")));
     beginWith(OPTIONS);
     source.run(
-        sql("CREATE ROLE :late; SET ROLE :late; CREATE TABLE t (id serial PRIMARY KEY); RESET ROLE"),
+        sql(
+            "CREATE ROLE :late; SET ROLE :late; CREATE TABLE t (id serial PRIMARY KEY); RESET ROLE"),
         "INSERT INTO t VALUES (1), (2)",
         "ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
         "DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (3)",
@@ -219,6 +220,31 @@ class PrivilegesIT extends DdlTestBase {
     target.run(
         pipeline.replicatAbend().replaceFirst("(?s).*an administrator has run: ([^\n]*;).*", "$1"));
     pipeline.assertSameAfterSync();
+  }
+
+  @Test
+  void aPumpPassesThemOnToANewerServer() {
+    try (Server newest = Server.atLeast(18, "");
+        Pipeline far = new Pipeline(Server.source(), newest)) {
+      far.home.runGroupsAs(Runner.THREADS);
+      far.extractParameters("DDL\n" + OPTIONS + "\nTABLE public.*;");
+      far.home.write("conf/p1.prm", "EXTRACT p1\nEXTTRAIL dirdat/bb\nTABLE *.*;\n");
+      far.addExtract();
+      far.shell(
+          """
+          ADD EXTRACT p1, EXTTRAILSOURCE dirdat/aa
+          ADD EXTTRAIL dirdat/bb, EXTRACT p1
+          DBLOGIN USERIDALIAS tgt
+          ADD CHECKPOINTTABLE
+          ADD REPLICAT r1, EXTTRAIL dirdat/bb
+          """);
+      far.source.run("CREATE TABLE t (id int PRIMARY KEY); GRANT ALL ON t TO PUBLIC");
+      far.capture();
+      far.home.start("extract", "p1");
+      far.sync();
+      assertThat(far.target.query("SELECT relacl FROM pg_class WHERE relname = 't'"))
+          .isEqualTo("{postgres=arwdDxtm/postgres,=arwdDxtm/postgres}");
+    }
   }
 
   @Test

@@ -24,7 +24,8 @@ import java.util.stream.Stream;
  * @param creates whether the load creates what the target lacks
  */
 record FirstLoad(TableMap map, Connection target, Baseline baseline, boolean creates) {
-  private static final List<Fact> COLUMN_FACTS = List.of(Fact.TYPE, Fact.NOT_NULL, Fact.DEFAULT, Fact.ACL);
+  private static final List<Fact> COLUMN_FACTS =
+      List.of(Fact.TYPE, Fact.NOT_NULL, Fact.DEFAULT, Fact.ACL);
 
   boolean makesNeedless(Collection<DdlCommand.Change> netChanges) throws SQLException {
     for (DdlCommand.Change change : netChanges) {
@@ -60,7 +61,10 @@ record FirstLoad(TableMap map, Connection target, Baseline baseline, boolean cre
   private static List<List<String>> members(DbObject object, DbObject wanted) {
     List<List<String>> members = new ArrayList<>();
     for (DbObject.Member member : object.members()) {
-      Stream<String> facts = COLUMN_FACTS.stream().filter(fact -> fact != Fact.ACL || wanted.is(Fact.OWNER)).map(fact -> String.valueOf(member.fact(fact)));
+      Stream<String> facts =
+          COLUMN_FACTS.stream()
+              .filter(fact -> fact != Fact.ACL || wanted.is(Fact.OWNER))
+              .map(fact -> String.valueOf(member.fact(fact)));
       members.add(Stream.concat(Stream.of(member.name()), facts).toList());
     }
     return members;
