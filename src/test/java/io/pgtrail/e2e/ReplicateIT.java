@@ -49,7 +49,8 @@ class ReplicateIT extends PipelineTestBase {
     String others = pipeline.sourceFootprint();
     assertThat(run("--tables", "public.*", "--map", "public=shop", "--dry-run").orFail())
         .contains("MAP public.*, TARGET shop.*;", "public.keyless", "Nothing was changed");
-    assertThat(run("--tables", "public.*", "--whole-schema", "--dry-run").orFail()).contains("DDLOPTIONS PRIVILEGES");
+    assertThat(run("--tables", "public.*", "--whole-schema", "--dry-run").orFail())
+        .contains("DDLOPTIONS PRIVILEGES");
     assertThat(run("--tables", "public.*").failure()).contains("--yes");
     assertThat(
             source.query("SELECT relreplident FROM pg_class WHERE relname = 'keyless'")
