@@ -30,6 +30,7 @@ import io.pgtrail.target.state.TableSummary;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -59,6 +60,12 @@ class StreamingTables implements ServedTables {
   private final Notices noticesOnce;
   private @Nullable Waiting waiting;
   private long versionShown = -1;
+
+  /**
+   * Each DDL command changes one record of thousands, and matching all against the MAPs is slow.
+   */
+  private Map<TableRecord, Boolean> areMapped = Map.of();
+
   private @Nullable TableSummary shown;
 
   StreamingTables(
@@ -271,7 +278,17 @@ class StreamingTables implements ServedTables {
       return;
     }
     versionShown = states.version();
-    TableSummary summary = TableSummary.of(states, map, target::adviceOn);
+    Map<TableRecord, Boolean> before = areMapped;
+    areMapped = new IdentityHashMap<>();
+    TableSummary summary =
+        TableSummary.of(
+            states,
+            record ->
+                areMapped.computeIfAbsent(
+                    record,
+                    unused ->
+                        before.containsKey(record) ? before.get(record) : record.isMappedBy(map)),
+            target::adviceOn);
     if (!summary.equals(shown)) {
       shown = summary;
       summary.write(home, group.name());

@@ -32,9 +32,10 @@ public record TableSummary(
 
   /** Sums up the tables that the MAPs still take. {@code advice} gives null if all is well. */
   public static TableSummary of(
-      TableStates states, TableMap map, Function<TableRecord, @Nullable String> advice) {
-    List<TableRecord> records =
-        states.all().stream().filter(record -> record.isMappedBy(map)).toList();
+      TableStates states,
+      Predicate<TableRecord> isMapped,
+      Function<TableRecord, @Nullable String> advice) {
+    List<TableRecord> records = states.all().stream().filter(isMapped).toList();
     List<String> warnings =
         new ArrayList<>(records.stream().map(advice).filter(Objects::nonNull).distinct().toList());
     int omitted = warnings.size() - MAX_WARNINGS;
@@ -52,7 +53,7 @@ public record TableSummary(
   }
 
   public static TableSummary of(TableStates states, TableMap map, GroupName group) {
-    return of(states, map, record -> Advice.about(record, group));
+    return of(states, record -> record.isMappedBy(map), record -> Advice.about(record, group));
   }
 
   private static int count(List<TableRecord> records, Predicate<TableState> test) {

@@ -102,5 +102,6 @@ BEGIN
       'objects', (SELECT coalesce(jsonb_agg(description), '[]') FROM described WHERE description IS NOT NULL),
       -- A schema may be renamed before this transaction commits.
       'schemas', (SELECT coalesce(jsonb_object_agg(name #>> '{}', to_regnamespace(quote_ident(name #>> '{}'))::oid::text), '{}')
-        FROM (SELECT DISTINCT jsonb_path_query(description, 'strict $.**.schema', silent => true) FROM described) schemas(name) WHERE name <> '""')));
+        FROM (SELECT DISTINCT jsonb_path_query(description, path) FROM described,
+          unnest('{$.name.schema,$.lineage.schema,$.parents.name.schema,$.needs.name.schema}'::jsonpath[]) path) schemas(name) WHERE name <> '""')));
 END $$;

@@ -318,12 +318,7 @@ public final class DdlPlan {
     TableDefinition source = definitionOf(object, oid);
     Set<TableName> promised = new HashSet<>();
     for (List<Route> levels : map.routes(source)) {
-      if (mayBeMade
-          && levels.size() > 1
-          && catalog
-              .table(levels.get(1).target())
-              .map(TableDescription::partitioned)
-              .orElse(true)) {
+      if (mayBeMade && levels.size() > 1 && !catalog.isPlainTable(levels.get(1).target())) {
         promised.add(levels.get(0).target());
       }
     }

@@ -54,4 +54,12 @@ record SessionCatalog(DdlApplier.Context context, Catalog catalog) implements Ta
   public boolean has(DbObject object) throws SQLException {
     return new Descriptions(context.session().connection()).find(object) != null;
   }
+
+  @Override
+  public boolean isPlainTable(TableName name) throws SQLException {
+    return Sql.holds(
+        context.session().connection(),
+        "SELECT relkind = 'r' FROM pg_class WHERE oid = to_regclass(?)",
+        name.sql());
+  }
 }

@@ -24,6 +24,9 @@ interface TargetCatalog {
   /** Whether the target has an object of this kind and name. */
   boolean has(DbObject object) throws SQLException;
 
+  /** Asks for less than {@link #table}, which reads all partitions of a partitioned table. */
+  boolean isPlainTable(TableName name) throws SQLException;
+
   boolean hasRows(TableDescription table) throws SQLException;
 
   /** Whether the route's target also gets rows from another source table than this one. */

@@ -281,6 +281,11 @@ class DdlPlanTest {
     }
 
     @Override
+    public boolean isPlainTable(TableName name) {
+      return name.equals(TARGET);
+    }
+
+    @Override
     public boolean hasRows(TableDescription table) {
       return true;
     }
