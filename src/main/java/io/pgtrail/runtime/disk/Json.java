@@ -17,8 +17,8 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
+import java.io.CharConversionException;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -26,7 +26,9 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.format.DateTimeParseException;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.Function;
+import org.apache.commons.lang3.function.Failable;
 import org.jspecify.annotations.Nullable;
 
 /** Records as JSON. A stored one has a {@code version} component, which is checked first. */
@@ -38,6 +40,12 @@ public final class Json {
           Map.entry(Duration.class, Duration::parse),
           Map.entry(Lsn.class, Lsn::parse),
           Map.entry(GroupName.class, GroupName::new));
+
+  /**
+   * The keys of a {@code Map.of} are written sorted, since their order differs in each process. A
+   * record component that is declared as a Map is written in its own order.
+   */
+  private static final Class<?> MAP_OF = Map.of(1, 1, 2, 2).getClass();
 
   private static final JSON MAPPER =
       JSON.builder()
@@ -97,7 +105,7 @@ public final class Json {
       Formats.requireVersion(origin, found.longValue(), version);
       return MAPPER.beanFrom(type, bytes);
     } catch (JsonProcessingException
-        | java.io.CharConversionException
+        | CharConversionException
         | IllegalArgumentException
         | DateTimeParseException e) {
       throw damaged(origin);
@@ -105,11 +113,7 @@ public final class Json {
   }
 
   public static <T> T decode(String text, Class<T> type, int version, Object origin) {
-    try {
-      return decode(text.getBytes(UTF_8), type, version, origin);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Failable.get(() -> decode(text.getBytes(UTF_8), type, version, origin));
   }
 
   /** Null if the file does not exist. */
@@ -143,7 +147,8 @@ public final class Json {
 
     @Override
     public @Nullable ValueWriter findValueWriter(JSONWriter writer, Class<?> type) {
-      return isText(type) || Converted.class.isAssignableFrom(type) ? new OwnWriter(type) : null;
+      boolean isOwn = isText(type) || type == MAP_OF || Converted.class.isAssignableFrom(type);
+      return isOwn ? new OwnWriter(type) : null;
     }
   }
 
@@ -151,8 +156,11 @@ public final class Json {
     @Override
     public void writeValue(JSONWriter writer, JsonGenerator generator, Object value)
         throws IOException {
-      writer.writeValue(
-          value instanceof Converted converted ? converted.toJson() : value.toString());
+      if (value instanceof Converted converted) {
+        writer.writeValue(converted.toJson());
+      } else {
+        writer.writeValue(value instanceof Map<?, ?> map ? new TreeMap<>(map) : value.toString());
+      }
     }
   }
 }

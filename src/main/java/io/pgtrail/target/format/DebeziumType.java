@@ -11,6 +11,7 @@ import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.UUID;
 import java.util.function.ToLongFunction;
@@ -153,12 +154,11 @@ record DebeziumType(
   private static DebeziumType numeric(int modifier, boolean refusesNaN) {
     // A typmod has the precision in its upper half, and the scale in 11 signed bits.
     int scale = (((modifier - 4) & 0x7FF) ^ 1024) - 1024;
-    String precision = Integer.toString((modifier - 4) >> 16);
-    ConnectSchema schema =
-        modifier < 0
-            ? VARIABLE_SCALE
-            : BYTES.named(
-                DECIMAL, Map.of("scale", "" + scale, "connect.decimal.precision", precision));
+    // The order is fixed, since the schema is part of a message's key, which picks its partition.
+    Map<String, String> parameters = new LinkedHashMap<>();
+    parameters.put("scale", Integer.toString(scale));
+    parameters.put("connect.decimal.precision", Integer.toString((modifier - 4) >> 16));
+    ConnectSchema schema = modifier < 0 ? VARIABLE_SCALE : BYTES.named(DECIMAL, parameters);
     Writer writer =
         (json, text) -> {
           if (!JsonBytes.isFinite(text)) {
@@ -265,7 +265,7 @@ record DebeziumType(
       json.writeString(PLACEHOLDER);
     } else {
       throw new Refusal(
-          "22004",
+          "22004", // null_value_not_allowed
           "the source left out a large value, and its type has no room for a placeholder",
           "Leave SCHEMAS out. For later changes, ADD TRANDATA with ALLCOLS has the source send it.");
     }
