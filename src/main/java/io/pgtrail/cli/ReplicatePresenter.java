@@ -15,16 +15,8 @@ import io.pgtrail.model.Listing;
 import java.util.List;
 
 /** Presents the steps of a set-up as the output and the questions of {@code pgtrail replicate}. */
-final class ReplicatePresenter implements SetupPresenter {
-  private final PipelineSetup.Request request;
-  private final Output output;
-  private final Prompts prompts;
-
-  ReplicatePresenter(PipelineSetup.Request request, Output output, Prompts prompts) {
-    this.request = request;
-    this.output = output;
-    this.prompts = prompts;
-  }
+record ReplicatePresenter(PipelineSetup.Request request, Output output, Prompts prompts)
+    implements SetupPresenter {
 
   @Override
   public void planned(PipelineSetup.Plan plan) {
@@ -84,8 +76,7 @@ final class ReplicatePresenter implements SetupPresenter {
   }
 
   private static String keyless(PipelineSetup.Plan plan) {
-    return "These tables have no replica identity, which their updates and deletes need once they are published: "
-        + Listing.of(plan.keyless())
-        + ".";
+    return "These tables have no replica identity, which their updates and deletes need once they are published: %s."
+        .formatted(Listing.of(plan.keyless()));
   }
 }

@@ -148,11 +148,11 @@ public final class ReplicateTool implements Tool {
     if (!dryRun) {
       setup.pipeline().remove();
     }
+    List<GroupName> groups = setup.pipeline().groups();
     output.show(
-        setup.pipeline().groups(),
-        (dryRun ? "Would remove " : "Removed ")
-            + Listing.of(setup.pipeline().groups())
-            + ", with their slot, publications, checkpoint and trail. The target's tables stay.");
+        groups,
+        "%s %s, with their slot, publications, checkpoint and trail. The target's tables stay."
+            .formatted(dryRun ? "Would remove" : "Removed", Listing.of(groups)));
   }
 
   private void replicate(

@@ -30,22 +30,22 @@ public record ErrorRules(Map<String, Response> byState) {
           Map.entry("1", DUPLICATE),
           Map.entry("100", NO_ROW),
           Map.entry("1403", NO_ROW),
-          Map.entry("1400", "23502"),
-          Map.entry("1407", "23502"),
-          Map.entry("2290", "23514"),
-          Map.entry("2291", "23503"),
-          Map.entry("2292", "23503"),
-          Map.entry("1401", "22001"),
-          Map.entry("12899", "22001"),
-          Map.entry("1438", "22003"),
-          Map.entry("1722", "22P02"),
-          Map.entry("54", "55P03"),
-          Map.entry("60", "40P01"),
-          Map.entry("904", "42703"),
-          Map.entry("942", "42P01"),
-          Map.entry("955", "42P07"),
-          Map.entry("1418", "42704"),
-          Map.entry("1430", "42701"));
+          Map.entry("1400", "23502"), // not_null_violation
+          Map.entry("1407", "23502"), // not_null_violation
+          Map.entry("2290", "23514"), // check_violation
+          Map.entry("2291", "23503"), // foreign_key_violation
+          Map.entry("2292", "23503"), // foreign_key_violation
+          Map.entry("1401", "22001"), // string_data_right_truncation
+          Map.entry("12899", "22001"), // string_data_right_truncation
+          Map.entry("1438", "22003"), // numeric_value_out_of_range
+          Map.entry("1722", "22P02"), // invalid_text_representation
+          Map.entry("54", "55P03"), // lock_not_available
+          Map.entry("60", "40P01"), // deadlock_detected
+          Map.entry("904", "42703"), // undefined_column
+          Map.entry("942", "42P01"), // undefined_table
+          Map.entry("955", "42P07"), // duplicate_table
+          Map.entry("1418", "42704"), // undefined_object
+          Map.entry("1430", "42701")); // duplicate_column
 
   /** What is done with a change that fails. */
   public enum Action {

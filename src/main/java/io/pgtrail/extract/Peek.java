@@ -93,7 +93,7 @@ public final class Peek {
             "Name publications that are older than those changes, by --publication.",
             e);
       }
-      throw SqlFaults.is(e, "53400")
+      throw SqlFaults.is(e, SqlFaults.CONFIGURATION_LIMIT)
           ? SlotCreation.noFreeSlot(endpoint)
           : SqlFaults.of(e, endpoint, "peek at the slot " + slot);
     }

@@ -33,9 +33,8 @@ public final class SourceReadiness {
     }
     if (!Connections.decodesSafely(connection)) {
       warn.accept(
-          "PostgreSQL "
-              + setting(connection, "server_version")
-              + " can lose changes of a table that is published while it is being written.",
+          "PostgreSQL %s can lose changes of a table that is published while it is being written."
+              .formatted(setting(connection, "server_version")),
           "Update the server to a current minor release, which also lets Extract read a backlog faster.");
     }
     if (setting(connection, "server_encoding").equals("SQL_ASCII")) {

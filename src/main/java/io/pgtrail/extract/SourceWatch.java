@@ -60,7 +60,7 @@ final class SourceWatch implements AutoCloseable {
     } catch (SQLException e) {
       // Catalog functions can fail on a table that is being dropped. That must not abend the
       // Extract, and the next poll succeeds.
-      if (!SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE) && !SqlFaults.is(e, "XX000")) {
+      if (!SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE, SqlFaults.INTERNAL_ERROR)) {
         throw SqlFaults.of(e, endpoint, "check the published tables");
       }
     }

@@ -204,9 +204,8 @@ public final class Main {
       Output.text(err)
           .tell(
               Code.HOME_OWNER,
-              "This home belongs to "
-                  + owner
-                  + ", who cannot change the files that root makes in it. Run the shell as that user.");
+              "This home belongs to %s, who cannot change the files that root makes in it. Run the shell as that user."
+                  .formatted(owner));
     }
   }
 

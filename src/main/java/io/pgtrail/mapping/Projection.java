@@ -224,8 +224,7 @@ final class Projection {
             Code.OLD_VALUE_NEEDED,
             "%s: %s is left out, and updates and deletes of %s are found by it."
                 .formatted(rule.location(), Identifiers.display(lost.name()), source.name()),
-            "Keep it, replace it by @HASH of it, or name another key with KEYCOLS after ADD TRANDATA "
-                + source.name()
-                + " ALLCOLS.");
+            "Keep it, replace it by @HASH of it, or name another key with KEYCOLS after ADD TRANDATA %s ALLCOLS."
+                .formatted(source.name()));
   }
 }

@@ -20,12 +20,12 @@ import io.pgtrail.runtime.home.Home;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.commons.lang3.function.Failable;
 
 /**
  * Stops a group before a rename, an ATTACH or a DETACH takes a table out from under the clauses
@@ -179,14 +179,10 @@ public final class RenameGuard {
   }
 
   private void save() {
-    try {
-      if (!isSaved) {
-        List<Entry> all = entries.values().stream().flatMap(List::stream).toList();
-        DurableFiles.publish(file, Json.encode(new Stored(VERSION, all)));
-        isSaved = true;
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    if (!isSaved) {
+      List<Entry> all = entries.values().stream().flatMap(List::stream).toList();
+      Failable.run(() -> DurableFiles.publish(file, Json.encode(new Stored(VERSION, all))));
+      isSaved = true;
     }
   }
 }

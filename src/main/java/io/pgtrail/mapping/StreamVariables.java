@@ -46,9 +46,8 @@ public final class StreamVariables {
             Code.NO_FEED,
             "The variable %s is not what it was when %s last started, so this command would compute other values than the stream, as with another key for @HASH. Nothing was changed."
                 .formatted(name, group.title()),
-            "Give "
-                + name
-                + " the group's value, and try again. If the new value is meant, restart the group with it first.");
+            "Give %s the group's value, and try again. If the new value is meant, restart the group with it first."
+                .formatted(name));
       }
     }
   }

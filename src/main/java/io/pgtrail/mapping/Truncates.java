@@ -17,9 +17,8 @@ public final class Truncates {
     if (toggles.keepsDeletedRows() && !toggles.has(Toggles.Toggle.GETTRUNCATES)) {
       notices.tell(
           Code.TRUNCATE_PASSED_OVER,
-          "TRUNCATE of "
-              + table
-              + " was passed over, since its target keeps deleted rows. GETTRUNCATES would replicate it.");
+          "TRUNCATE of %s was passed over, since its target keeps deleted rows. GETTRUNCATES would replicate it."
+              .formatted(table));
       return false;
     }
     return true;

@@ -13,7 +13,6 @@ import io.pgtrail.runtime.disk.Json;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -24,6 +23,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.apache.commons.lang3.function.Failable;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -234,13 +234,9 @@ public final class TaskLog {
   }
 
   private void save() {
-    try {
-      if (file != null) {
-        DurableFiles.publish(
-            file, Json.encode(new Stored(VERSION, List.copyOf(outcomes.values()), undone)));
-      }
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
+    if (file != null) {
+      Stored stored = new Stored(VERSION, List.copyOf(outcomes.values()), undone);
+      Failable.run(() -> DurableFiles.publish(file, Json.encode(stored)));
     }
   }
 }

@@ -39,7 +39,7 @@ public final class BriefLocks {
               return work.run();
             });
       } catch (SQLException e) {
-        if (!SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT) && !SqlFaults.is(e, SqlFaults.DEADLOCK)) {
+        if (!SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT, SqlFaults.DEADLOCK)) {
           throw e;
         }
       }

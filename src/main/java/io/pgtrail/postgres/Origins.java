@@ -24,9 +24,6 @@ import org.jspecify.annotations.Nullable;
 public final class Origins {
   public static final String DEFAULT_TAG = "00";
 
-  /** Lower worker numbers belong to the Replicat's own session and to its loads. */
-  public static final int FIRST_APPLY_WORKER = 100;
-
   private static final String PREFIX = "pgtrail_";
 
   private static final String FUNCTIONS =
@@ -69,7 +66,7 @@ public final class Origins {
             endpoint,
             "GRANT EXECUTE ON FUNCTION " + FUNCTIONS + " TO " + endpoint.role() + ";");
       }
-      if (SqlFaults.is(e, "53400") || SqlFaults.is(e, SqlFaults.WRONG_STATE)) {
+      if (SqlFaults.is(e, SqlFaults.CONFIGURATION_LIMIT, SqlFaults.WRONG_STATE)) {
         return new Fault(
             Code.SERVER_UNFIT,
             "The target has no room for another replication origin.",

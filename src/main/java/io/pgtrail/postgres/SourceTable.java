@@ -152,7 +152,7 @@ public record SourceTable(
           connection, "SET LOCAL row_security = on; " + probe + "SET LOCAL row_security = off");
       return null;
     } catch (SQLException e) {
-      if (SqlFaults.is(e, SqlFaults.WRONG_STATE) || SqlFaults.is(e, "42P10")) {
+      if (SqlFaults.is(e, SqlFaults.WRONG_STATE, SqlFaults.INVALID_COLUMN_REFERENCE)) {
         return SqlFaults.message(e);
       }
       throw e;

@@ -9,6 +9,7 @@ import io.pgtrail.model.Outage;
 import java.io.FileNotFoundException;
 import java.security.cert.CertificateException;
 import java.sql.SQLException;
+import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
@@ -25,27 +26,29 @@ public final class SqlFaults {
   public static final String IN_USE = "55006";
   public static final String LOCK_TIMEOUT = "55P03";
   public static final String DEADLOCK = "40P01";
+  public static final String CONFIGURATION_LIMIT = "53400";
+  public static final String INTERNAL_ERROR = "XX000";
+  static final String INVALID_COLUMN_REFERENCE = "42P10";
+  private static final String UNKNOWN_DATABASE = "3D000";
+  private static final String CONNECTION_REJECTED = "08004";
 
-  /**
-   * These SQLSTATEs are transient, like class 08. 25006 is a primary that has become a standby, and
-   * 53100 is a full disk.
-   */
+  /** These SQLSTATEs are transient, like class 08 (connection_exception). */
   private static final Set<String> TRANSIENT =
       Set.of(
-          "25006",
-          "25P03",
-          "25P04",
-          "40001",
+          "25006", // read_only_sql_transaction: a primary has become a standby
+          "25P03", // idle_in_transaction_session_timeout
+          "25P04", // transaction_timeout
+          "40001", // serialization_failure
           DEADLOCK,
-          "53100",
-          "53300",
+          "53100", // disk_full
+          "53300", // too_many_connections
           IN_USE,
           LOCK_TIMEOUT,
-          "57014",
-          "57P01",
-          "57P02",
-          "57P03",
-          "57P05");
+          "57014", // query_canceled
+          "57P01", // admin_shutdown
+          "57P02", // crash_shutdown
+          "57P03", // cannot_connect_now
+          "57P05"); // idle_session_timeout
 
   private SqlFaults() {}
 
@@ -53,8 +56,8 @@ public final class SqlFaults {
     return requireNonNullElse(failure.getSQLState(), "");
   }
 
-  public static boolean is(SQLException failure, String state) {
-    return state(failure).equals(state);
+  public static boolean is(SQLException failure, String... anyOf) {
+    return List.of(anyOf).contains(state(failure));
   }
 
   /** Whether the same work may succeed later with nothing changed. */
@@ -81,7 +84,7 @@ public final class SqlFaults {
 
   /** Whether bytes were no character, or a character has no place in another encoding. */
   public static boolean isAboutEncoding(SQLException failure) {
-    return is(failure, "22021") || is(failure, "22P05");
+    return is(failure, "22021", "22P05");
   }
 
   /** Returns the primary message without DETAIL or quoted values, to keep row data out of logs. */
@@ -157,14 +160,14 @@ public final class SqlFaults {
           "Check sslmode and sslrootcert in the address, and that the certificate names this host.",
           failure);
     }
-    if (is(failure, "3D000")) {
+    if (is(failure, UNKNOWN_DATABASE)) {
       return new Fault(
           Code.LOGIN_REFUSED,
           problem,
           "Correct the database's name in the address, or create the database.",
           failure);
     }
-    if (state(failure).startsWith("28") || is(failure, "08004")) {
+    if (state(failure).startsWith("28") || is(failure, CONNECTION_REJECTED)) {
       return new Fault(
           Code.LOGIN_REFUSED,
           problem,

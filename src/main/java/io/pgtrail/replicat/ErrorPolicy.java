@@ -25,11 +25,11 @@ import io.pgtrail.target.TableSink;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.commons.lang3.function.Failable;
 
 /**
  * Applies REPERROR to a failed change. Discards are synced before the batch commits, so a crash may
@@ -129,11 +129,7 @@ final class ErrorPolicy implements Rejections {
 
   private void discard(
       Destination destination, TrailRecord record, Event.Begin transaction, String reason) {
-    try {
-      discards.write(record, transaction.commitLsn(), reason);
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    Failable.run(() -> discards.write(record, transaction.commitLsn(), reason));
     destination.counter().count(ChangeCounters.Measure.DISCARDS);
   }
 

@@ -111,9 +111,8 @@ record Resumption(
           Code.TRAIL_MISMATCH,
           "The target's checkpoint for %s is in another trail than the present %s."
               .formatted(title, input.trail()),
-          "If another home has a group of this name, rename one. If the trail was begun anew, DELETE "
-              + title
-              + " !, copy the tables afresh, and add it again.");
+          "If another home has a group of this name, rename one. If the trail was begun anew, DELETE %s !, copy the tables afresh, and add it again."
+              .formatted(title));
     }
     if (order != null && order.position() != null) {
       return new Checkpoint(header.incarnation(), order.position(), Lsn.ZERO, null);
@@ -124,9 +123,8 @@ record Resumption(
             Code.CHECKPOINT_TABLE,
             "The target has no checkpoint for %s, which had got to %s. Starting over could apply changes twice."
                 .formatted(title, input.trail().describe(retentionMark.position())),
-            "Check that the login names the right target. If that was emptied on purpose, DELETE "
-                + title
-                + " and add it again.");
+            "Check that the login names the right target. If that was emptied on purpose, DELETE %s and add it again."
+                .formatted(title));
       }
       return new Checkpoint(header.incarnation(), TrailPosition.START, Lsn.ZERO, null);
     }

@@ -119,9 +119,8 @@ class StreamingTables implements ServedTables {
           Code.SECOND_FEEDER,
           "%s has taken %s over from %s, which would bring its rows a second time."
               .formatted(retired.successor(), record.target(), group.title()),
-          "DELETE "
-              + group.title()
-              + "; or leave the table out with MAPEXCLUDE, and start it again.");
+          "DELETE %s; or leave the table out with MAPEXCLUDE, and start it again."
+              .formatted(group.title()));
     }
   }
 

@@ -135,9 +135,8 @@ public record Launcher(Home home) {
         throw new Fault(
             Code.GROUP_FAILED,
             name + " (process " + pid.getAsLong() + ") has not ended.",
-            "If it belongs to another user or to a service manager, stop it there. KILL "
-                + name
-                + " ends it at once, and loses nothing.");
+            "If it belongs to another user or to a service manager, stop it there. KILL %s ends it at once, and loses nothing."
+                .formatted(name));
       }
       LockSupport.parkNanos(POLL.toNanos());
     }

@@ -116,10 +116,8 @@ public final class Mailbox {
       if (handler == null) {
         throw new Fault(
             Code.BAD_COMMAND,
-            group.title()
-                + " does not take "
-                + request.action()
-                + ", or has not finished starting.",
+            "%s does not take %s, or has not finished starting."
+                .formatted(group.title(), request.action()),
             "HELP SEND lists what each kind of group takes.");
       }
       return new Reply(VERSION, handler.answer(request.argument()), List.of(), null, "");
@@ -156,8 +154,7 @@ public final class Mailbox {
     throw new Fault(
         Code.GROUP_FAILED,
         group.title() + " did not answer within " + TIMEOUT.toSeconds() + " s.",
-        "INFO "
-            + group.name()
-            + " shows whether it still runs; KILL ends one that hangs, and loses nothing.");
+        "INFO %s shows whether it still runs; KILL ends one that hangs, and loses nothing."
+            .formatted(group.name()));
   }
 }

@@ -44,10 +44,8 @@ public final class ChangeFailure extends Fault {
   }
 
   public String passedOver(ErrorRules.Action action, Path discards) {
-    return problem()
-        + " REPERROR says "
-        + action
-        + (action.name().endsWith("DISCARD") ? ": see " + discards + "." : ".");
+    String where = action.name().endsWith("DISCARD") ? ": see " + discards : "";
+    return "%s REPERROR says %s%s.".formatted(problem(), action, where);
   }
 
   public ChangeFailure with(ErrorRules.Response newResponse) {

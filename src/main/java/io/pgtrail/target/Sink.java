@@ -91,7 +91,7 @@ public interface Sink extends Closeable {
     return true;
   }
 
-  /** Commits the batch, even an empty one, with the checkpoint. Null keeps the stored one. */
+  /** Commits the batch, even an empty one, with {@code next}. Null keeps the stored checkpoint. */
   void commit(@Nullable Checkpoint next) throws IOException;
 
   /** Returns the position that survives a crash of the target. The trail is kept from there. */

@@ -13,7 +13,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The routes that log in, log out and run commands. */
-final class SessionRoutes {
+record SessionRoutes(Home home, Authenticator authenticator, @Nullable String deployment) {
   /** A login request. If both it and WEBPORT name a deployment, the two must match. */
   public record Credentials(String user, String password, @Nullable String deployment) {
     @Override
@@ -34,16 +34,6 @@ final class SessionRoutes {
   }
 
   private static final String LINES = "application/x-ndjson";
-
-  private final Home home;
-  private final Authenticator authenticator;
-  private final @Nullable String deployment;
-
-  SessionRoutes(Home home, Authenticator authenticator, @Nullable String deployment) {
-    this.home = home;
-    this.authenticator = authenticator;
-    this.deployment = deployment;
-  }
 
   List<Route> routes() {
     return List.of(

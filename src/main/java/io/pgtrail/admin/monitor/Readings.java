@@ -187,10 +187,8 @@ public final class Readings implements AutoCloseable {
         problems.add(group.title() + " waits for: " + group.waitingFor());
       } else if (Math.min(group.lagSeconds(), group.secondsSinceCheckpoint()) >= STALLED_SECONDS) {
         problems.add(
-            group.title()
-                + " has not moved its checkpoint for "
-                + group.secondsSinceCheckpoint()
-                + " seconds.");
+            "%s has not moved its checkpoint for %s seconds."
+                .formatted(group.title(), group.secondsSinceCheckpoint()));
       }
       group.warnings().forEach(warning -> warnings.add(group.title() + ": " + warning));
     }

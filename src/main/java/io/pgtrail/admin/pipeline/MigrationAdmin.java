@@ -93,14 +93,10 @@ public final class MigrationAdmin {
         TaskLog.Kind.LOAD,
         command,
         progress,
-        log ->
-            new EventLoad(
-                    Replicat.of(home, replicat, parameters, admin.notices()),
-                    specs.toEvents(),
-                    order,
-                    log,
-                    progress)
-                .run());
+        log -> {
+          Replicat own = Replicat.of(home, replicat, parameters, admin.notices());
+          return new EventLoad(own, specs.toEvents(), order, log, progress).run();
+        });
   }
 
   private Fault unfit(String command, TargetType.Parameters target, String remedy) {
@@ -138,10 +134,8 @@ public final class MigrationAdmin {
           && !tables.isEmpty()) {
         throw new Fault(
             Code.DDL_FAILED,
-            "DDL has made rows of "
-                + Listing.of(tables)
-                + " that are not in the trail, and the Replicat cannot load them by itself: "
-                + fault.problem(),
+            "DDL has made rows of %s that are not in the trail, and the Replicat cannot load them by itself: %s"
+                .formatted(Listing.of(tables), fault.problem()),
             "%s Run LOAD %s, TABLE %s; then START it."
                 .formatted(fault.remedy(), replicat.title(), tables.get(0)),
             fault);

@@ -66,9 +66,8 @@ record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline p
     if (!takesDdl) {
       findings.warning(
           Code.DDL_NOT_REPLICATED,
-          "Schema changes will not be replicated, since "
-              + source.role()
-              + " may not create event triggers.",
+          "Schema changes will not be replicated, since %s may not create event triggers."
+              .formatted(source.role()),
           "Make them on the target first. Or, after the set-up, have a superuser run %s on the source, add DDL INCLUDE MAPPED to %s, and start again."
               .formatted(pipeline.ddlScript(), home.parameterPath(pipeline.groups().get(0))));
     }

@@ -141,12 +141,10 @@ public final class PipelineSetup {
     if (!isSame) {
       throw new Fault(
           Code.GROUP_EXISTS,
-          "The groups "
-              + Listing.of(pipeline.groups())
-              + " of this home are for other databases or tables.",
-          "Choose another --name. To change that pipeline, edit its files in "
-              + home.shorten(DurableFiles.directoryOf(file))
-              + "; to end it, run with --remove alone.");
+          "The groups %s of this home are for other databases or tables."
+              .formatted(Listing.of(pipeline.groups())),
+          "Choose another --name. To change that pipeline, edit its files in %s; to end it, run with --remove alone."
+              .formatted(home.shorten(DurableFiles.directoryOf(file))));
     }
     return true;
   }

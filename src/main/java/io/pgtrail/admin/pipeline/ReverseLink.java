@@ -87,9 +87,8 @@ final class ReverseLink {
       pipeline.remove();
       admin.tell(
           Code.LOAD_EVENT,
-          "Removed "
-              + Listing.of(groups())
-              + ", which an interrupted CUTOVER had begun to set up.");
+          "Removed %s, which an interrupted CUTOVER had begun to set up."
+              .formatted(Listing.of(groups())));
     }
     return false;
   }
@@ -119,10 +118,8 @@ final class ReverseLink {
           || !feeder.route().source().equals(targetTable.feeders().get(0).route().source())) {
         throw rule.location()
             .error(
-                targetTable.target()
-                    + " is no plain copy of "
-                    + feeder.route().source()
-                    + ", so its changes cannot be sent back.",
+                "%s is no plain copy of %s, so its changes cannot be sent back."
+                    .formatted(targetTable.target(), feeder.route().source()),
                 "Leave REVERSE out, and set up that link by hand.");
       }
     }
@@ -249,9 +246,8 @@ final class ReverseLink {
               Code.UNSAFE,
               "An earlier CUTOVER has retired %s, and the source has been written since: %s."
                   .formatted(spec.replicat().title(), Listing.of(differing)),
-              "VERIFY "
-                  + pipeline.replicat().title()
-                  + " shows the rows. Make those changes on the target too, and have REPAIR of that Replicat bring the source into line."));
+              "VERIFY %s shows the rows. Make those changes on the target too, and have REPAIR of that Replicat bring the source into line."
+                  .formatted(pipeline.replicat().title())));
     }
     return findings;
   }

@@ -183,9 +183,8 @@ public record CheckAdmin(Admin admin, Home home) {
       tables = header == null ? tables : definitionsIn(trail.file(header.sequence()));
       findings.note(
           Code.TABLE_MAPPED,
-          "The Extract is in another home, so columns are checked only for the "
-              + tables.size()
-              + " tables in the trail's newest file.");
+          "The Extract is in another home, so columns are checked only for the %s tables in the trail's newest file."
+              .formatted(tables.size()));
     }
     String database =
         feed != null

@@ -79,9 +79,8 @@ public record ExtractAdmin(Admin admin, Home home, Groups groups) {
         if (admin.login() == null) {
           throw new Fault(
               Code.NO_LOGIN,
-              "REGISTER made a slot for "
-                  + group.title()
-                  + ", which reads none. Dropping it takes a login.",
+              "REGISTER made a slot for %s, which reads none. Dropping it takes a login."
+                  .formatted(group.title()),
               "Run DBLOGIN to the source, and then this command again.");
         }
         registrar(name, admin.requireLogin()).unregister(registration);
@@ -110,17 +109,14 @@ public record ExtractAdmin(Admin admin, Home home, Groups groups) {
           if (!force) {
             throw new Fault(
                 fault.code(),
-                fault.problem()
-                    + " So the slot is still there, and "
-                    + group.title()
-                    + " was not deleted.",
+                "%s So the slot is still there, and %s was not deleted."
+                    .formatted(fault.problem(), group.title()),
                 fault.remedy() + " DELETE " + group.title() + " ! deletes it all the same.");
           }
           admin.tell(
               Code.LEFT_BEHIND,
-              fault.problem()
-                  + " If that database still exists, run there: "
-                  + registration.removalSql());
+              "%s If that database still exists, run there: %s"
+                  .formatted(fault.problem(), registration.removalSql()));
         }
       }
       Registrar.forget(home, name);

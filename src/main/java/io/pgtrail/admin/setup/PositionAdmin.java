@@ -157,9 +157,8 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
     if (asked.rba() != 0 && !boundary.equals(asked)) {
       throw new Fault(
           Code.BAD_POSITION,
-          "No transaction begins in "
-              + trail.describe(asked)
-              + ", and one is only ever applied whole.",
+          "No transaction begins in %s, and one is only ever applied whole."
+              .formatted(trail.describe(asked)),
           "The next place between two is EXTSEQNO %s, EXTRBA %s; pgtrail logdump shows them all."
               .formatted(boundary.sequence(), boundary.rba()));
     }
@@ -206,10 +205,8 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
         || (position != null && position.isBefore(new RetentionMark(home, group).position()))) {
       throw new Fault(
           Code.BAD_POSITION,
-          group.title()
-              + " is past that point already (LSN "
-              + reachedLsn
-              + "), and can only go forward.",
+          "%s is past that point already (LSN %s), and can only go forward."
+              .formatted(group.title(), reachedLsn),
           "To apply changes again, send the Replicat back in its trail. What came before a registration takes a load.");
     }
     return position == null ? point : located(group, point);

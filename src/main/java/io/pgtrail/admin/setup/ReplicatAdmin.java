@@ -126,10 +126,8 @@ public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
     } catch (Fault fault) {
       admin.tell(
           Code.LEFT_BEHIND,
-          fault.problem()
-              + " So any checkpoint of "
-              + group.name()
-              + " is still on the target, and a new Replicat of that name would go on from there.");
+          "%s So any checkpoint of %s is still on the target, and a new Replicat of that name would go on from there."
+              .formatted(fault.problem(), group.name()));
     }
   }
 

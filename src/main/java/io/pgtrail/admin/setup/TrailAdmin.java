@@ -49,9 +49,8 @@ public record TrailAdmin(Home home, Groups groups) {
       throw new Fault(
           Code.BAD_COMMAND,
           "Only a pump writes a remote trail, so that the source never waits for the network.",
-          "Give "
-              + group.title()
-              + " an EXTTRAIL, and ADD EXTRACT a pump with that as its EXTTRAILSOURCE.");
+          "Give %s an EXTTRAIL, and ADD EXTRACT a pump with that as its EXTTRAILSOURCE."
+              .formatted(group.title()));
     }
     if (group.isPump() && new RetentionMark(home, group).hasMoved()) {
       throw new Fault(

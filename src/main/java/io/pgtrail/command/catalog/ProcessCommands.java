@@ -115,11 +115,8 @@ final class ProcessCommands {
 
   static void stop(Group group, Session session) throws IOException {
     ProcessAdmin.Outcome outcome = session.admin().processes().stop(group, false);
-    String done =
-        "Sending STOP request to "
-            + group.title()
-            + " ...\nRequest processed."
-            + (group.kind() == GroupKind.MANAGER ? "\nManager stopped." : "");
+    String ending = group.kind() == GroupKind.MANAGER ? "\nManager stopped." : "";
+    String done = "Sending STOP request to " + group.title() + " ...\nRequest processed." + ending;
     session.show(outcome, outcome.changed() ? done : group.title() + " is already stopped.");
   }
 

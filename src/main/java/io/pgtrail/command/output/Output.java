@@ -3,11 +3,10 @@ package io.pgtrail.command.output;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Notices;
 import io.pgtrail.runtime.disk.Json;
-import java.io.IOException;
 import java.io.PrintStream;
-import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.List;
+import org.apache.commons.lang3.function.Failable;
 
 /** Where a command's results go: as text for people and their scripts, or as JSON for programs. */
 public interface Output extends Notices {
@@ -110,11 +109,8 @@ public interface Output extends Notices {
 
     @Override
     public synchronized void finish(String command, boolean succeeded) {
-      try {
-        out.println(Json.line(new Reply(1, command, succeeded, results, messages)));
-      } catch (IOException e) {
-        throw new UncheckedIOException(e);
-      }
+      Reply reply = new Reply(1, command, succeeded, results, messages);
+      Failable.run(() -> out.println(Json.line(reply)));
       out.flush();
       results.clear();
       messages.clear();

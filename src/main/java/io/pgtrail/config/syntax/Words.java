@@ -400,9 +400,8 @@ public final class Words {
     }
     if (confidential) {
       return error(
-          "expected "
-              + expected
-              + ", and found something else (not shown, as it might be a password).",
+          "expected %s, and found something else (not shown, as it might be a password)."
+              .formatted(expected),
           (options + " Put a password that has blanks or commas in double quotes.").strip());
     }
     String remedy = (Spelling.suggestion(found, tried) + options).strip();

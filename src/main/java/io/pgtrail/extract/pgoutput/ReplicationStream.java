@@ -24,6 +24,8 @@ import org.postgresql.util.PSQLException;
  * to shut down. DriverContractIT shows both.
  */
 public final class ReplicationStream implements ChangeFeed {
+  private static final String CONNECTION_FAILURE = "08006";
+
   /** How often {@link #sendKeepalive} is due. */
   public static final Duration STATUS_INTERVAL = ReplicationConnection.SENDER_TIMEOUT.dividedBy(6);
 
@@ -58,7 +60,7 @@ public final class ReplicationStream implements ChangeFeed {
       if (waitedMillis > Connections.SILENCE_LIMIT.toMillis() || !copy.isActive()) {
         long seconds = Connections.SILENCE_LIMIT.toSeconds();
         throw new SQLException(
-            "the stream has ended, or was silent for " + seconds + " s", "08006");
+            "the stream has ended, or was silent for " + seconds + " s", CONNECTION_FAILURE);
       }
       return null;
     }
@@ -113,7 +115,7 @@ public final class ReplicationStream implements ChangeFeed {
         .putLong(Micros.of(Instant.now()) - PgOutputDecoder.EPOCH_MICROS)
         .put((byte) (wantsReply ? 1 : 0));
     if (!copy.isActive()) {
-      throw new SQLException("the server has ended the stream", "08006");
+      throw new SQLException("the server has ended the stream", CONNECTION_FAILURE);
     }
     try {
       copy.writeToCopy(status.array(), 0, STATUS_BYTES);
@@ -131,7 +133,7 @@ public final class ReplicationStream implements ChangeFeed {
     return failure instanceof PSQLException error
             && error.getServerErrorMessage() == null
             && SqlFaults.is(error, SqlFaults.WRONG_STATE)
-        ? new SQLException("the server has ended the stream", "08006", failure)
+        ? new SQLException("the server has ended the stream", CONNECTION_FAILURE, failure)
         : failure;
   }
 }

@@ -79,7 +79,7 @@ public final class SlotCreation {
       if (reason != null) {
         throw reason;
       }
-      if (SqlFaults.is(e, "53400")) {
+      if (SqlFaults.is(e, SqlFaults.CONFIGURATION_LIMIT)) {
         throw noFreeSlot(endpoint);
       }
       if (SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {

@@ -49,7 +49,7 @@ public record Formula(
       return term.on(scope);
     } catch (IllegalArgumentException e) {
       throw new RowRejected(
-          "22000",
+          "22000", // data_exception
           "%s: the expression fails for a row of %s, since %s."
               .formatted(location, scope.change().table().name(), e.getMessage()),
           "Guard it with @IF, and start again. In a Replicat, REPERROR (22000, DISCARD) puts such rows aside.");

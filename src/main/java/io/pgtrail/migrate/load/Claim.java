@@ -154,9 +154,8 @@ record Claim(
     if (control.records().states().isCutOver()) {
       throw new Fault(
           Code.UNSAFE,
-          "Since a cutover the application writes to the target of "
-              + spec.replicat().title()
-              + ", and a load would undo that. Nothing was changed.",
+          "Since a cutover the application writes to the target of %s, and a load would undo that. Nothing was changed."
+              .formatted(spec.replicat().title()),
           "Load or repair in the other direction, with the Replicat of the link back.");
     }
     List<TargetTable> retired = with(Step.REFUSE_RETIRED, planned);
@@ -176,9 +175,8 @@ record Claim(
       throw new Fault(
           Code.TARGET_NOT_EMPTY,
           "These target tables have rows: " + Listing.of(filled) + ". Nothing was changed.",
-          "LOAD "
-              + spec.replicat().title()
-              + ", REPLACE replaces them, but keeps the rows that other sources feed. With TABLE, only some tables are loaded.");
+          "LOAD %s, REPLACE replaces them, but keeps the rows that other sources feed. With TABLE, only some tables are loaded."
+              .formatted(spec.replicat().title()));
     }
   }
 }

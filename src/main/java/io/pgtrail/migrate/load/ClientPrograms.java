@@ -59,9 +59,8 @@ final class ClientPrograms {
     if (oldest == null) {
       throw new Fault(
           Code.CREATE_FAILED,
-          "CREATETABLES ALL needs pg_dump and pg_restore of version "
-              + version
-              + " or later, and found none.",
+          "CREATETABLES ALL needs pg_dump and pg_restore of version %s or later, and found none."
+              .formatted(version),
           "Install PostgreSQL's client programs, or point PG_BIN at their directory.");
     }
     directory = oldest.getValue();

@@ -241,9 +241,8 @@ public final class EventLoad {
         "SELECT true FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'pgtrail extract %'")) {
       throw new Fault(
           Code.NO_FEED,
-          "The changes before the snapshot have to be sent first, and no Extract reads "
-              + source.endpoint()
-              + ".",
+          "The changes before the snapshot have to be sent first, and no Extract reads %s."
+              .formatted(source.endpoint()),
           "START it, and try again.");
     }
   }

@@ -15,6 +15,7 @@ import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.status.RetentionMark;
+import io.pgtrail.target.postgres.OriginNumber;
 import io.pgtrail.target.postgres.PostgresTarget;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
 import io.pgtrail.target.postgres.checkpoint.Control;
@@ -134,9 +135,7 @@ public final class Handover {
       if (wasLoading || pin.exists()) {
         pin.remove();
         Origins.drop(
-            connection,
-            group.uniqueName(),
-            worker -> worker > 0 && worker < Origins.FIRST_APPLY_WORKER);
+            connection, group.uniqueName(), number -> new OriginNumber(number).belongsToTask());
       }
       TableSummary.of(states, replicat.map(source), group.name()).write(home, group.name());
       return states;

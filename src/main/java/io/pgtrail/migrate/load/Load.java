@@ -350,9 +350,8 @@ public final class Load {
     if (spec.upstream().capturesDdl() && stopped != null) {
       throw new Fault(
           Code.NO_FEED,
-          "The DDL before a load's snapshot has to be applied first, and "
-              + stopped
-              + " does not run.",
+          "The DDL before a load's snapshot has to be applied first, and %s does not run."
+              .formatted(stopped),
           "START " + stopped + ", and try again.");
     }
   }

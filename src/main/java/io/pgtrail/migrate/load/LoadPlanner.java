@@ -10,7 +10,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Decides what a load does with a table, for every kind of target. It reads and writes nothing. */
-final class LoadPlanner {
+record LoadPlanner(Existing existing, @Nullable Lsn keptFrom) {
   /**
    * All that is known of a table; {@code hasSecondFeeder} if another Replicat brings the same rows
    * into it.
@@ -42,15 +42,7 @@ final class LoadPlanner {
     MERGE
   }
 
-  private final Existing existing;
-
   /** The tables that were loaded at or after this are not loaded again; null if all are. */
-  private final @Nullable Lsn keptFrom;
-
-  private LoadPlanner(Existing existing, @Nullable Lsn keptFrom) {
-    this.existing = existing;
-    this.keptFrom = keptFrom;
-  }
 
   /** A load that finds only some tables loaded resumes an interrupted one, and skips those. */
   static LoadPlanner of(Existing existing, List<TableRecord> selected) {

@@ -76,9 +76,8 @@ public record Groups(Home home) {
           Code.GROUP_UNKNOWN,
           (kind == null ? "Group" : kind) + " " + name + " does not exist in " + home + ".",
           Spelling.suggestion(name.value(), known)
-              + "Create it with ADD "
-              + (kind == null ? "EXTRACT or ADD REPLICAT" : kind)
-              + ", or name the right home by --home or PGTRAIL_HOME.");
+              + "Create it with ADD %s, or name the right home by --home or PGTRAIL_HOME."
+                  .formatted(kind == null ? "EXTRACT or ADD REPLICAT" : kind));
     }
     if (kind != null && group.kind() != kind) {
       throw new Fault(

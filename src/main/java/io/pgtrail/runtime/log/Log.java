@@ -14,13 +14,13 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.io.PrintWriter;
 import java.io.StringWriter;
-import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
 import java.util.function.Consumer;
+import org.apache.commons.lang3.function.Failable;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,11 +72,7 @@ public final class Log implements Notices {
     Code code = Code.of((String) parts[0]);
     Entry entry =
         new Entry(1, event.getInstant(), code.severity(), code.id(), component, (String) parts[2]);
-    try {
-      return Json.line(entry) + "\n";
-    } catch (IOException e) {
-      throw new UncheckedIOException(e);
-    }
+    return Failable.get(() -> Json.line(entry)) + "\n";
   }
 
   /** Ages the last run's report, and begins a new one. The caller holds the group's lock. */

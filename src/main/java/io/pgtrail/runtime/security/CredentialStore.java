@@ -161,9 +161,8 @@ public final class CredentialStore {
 
   private byte[] crypt(int mode, byte[] nonce, byte[] input) throws IOException {
     String remedy =
-        "Put the right key back, or set PGTRAIL_KEY_FILE. If it is lost, remove "
-            + file
-            + " and add the aliases again.";
+        "Put the right key back, or set PGTRAIL_KEY_FILE. If it is lost, remove %s and add the aliases again."
+            .formatted(file);
     if (!Files.exists(keyFile) || Files.size(keyFile) != KEY_BYTES) {
       throw new Fault(
           Code.CREDENTIALS,

@@ -69,12 +69,10 @@ public final class Statistics {
     if (every.records() > 0
         ? operations / every.records() > reportedOperations / every.records()
         : elapsed.compareTo(every.interval()) >= 0) {
+      long rate = (operations - reportedOperations) * 1000 / Math.max(1, elapsed.toMillis());
       notices.tell(
           Code.COUNTS,
-          operations
-              + " records processed; "
-              + (operations - reportedOperations) * 1000 / Math.max(1, elapsed.toMillis())
-              + " a second since the last count.");
+          "%s records processed; %s a second since the last count.".formatted(operations, rate));
       reportedAt = now.toInstant();
       reportedOperations = operations;
     }

@@ -17,7 +17,7 @@ record ArrayText(DebeziumType elements, char delimiter, boolean hasSchema) {
       if (c == '{') {
         if (++depth > 1 && hasSchema) {
           throw new Refusal(
-              "2202E",
+              "2202E", // array_subscript_error
               "it has an array of several dimensions, which its schema cannot say",
               "Leave SCHEMAS out, or make that column a string by COLMAP: see docs/events.md.");
         }

@@ -129,11 +129,10 @@ final class DebeziumTable {
         | DateTimeException unfit) {
       // The cause is dropped, since it may quote the value.
       throw new Refusal(
-          "22008",
-          "the value of "
-              + Identifiers.display(columns.get(column).name())
-              + " has no form in Debezium's "
-              + types[column].schema().type(),
+          "22008", // datetime_field_overflow
+          "the value of %s has no form in Debezium's %s"
+              .formatted(
+                  Identifiers.display(columns.get(column).name()), types[column].schema().type()),
           "Make that column a string by COLMAP: see docs/events.md.");
     }
   }

@@ -47,7 +47,7 @@ final class JsonBytes {
   static void notANumber(JsonGenerator json, boolean refuses) throws IOException {
     if (refuses) {
       throw new Refusal(
-          "22003",
+          "22003", // numeric_value_out_of_range
           "it has a NaN or an infinity, for which the format has no number",
           "Add DECIMALSASTEXT to FORMAT.");
     }

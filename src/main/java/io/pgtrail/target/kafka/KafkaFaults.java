@@ -6,6 +6,7 @@ import static org.apache.commons.lang3.exception.ExceptionUtils.throwableOfType;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Outage;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.target.format.Refusal;
 import java.util.List;
 import org.apache.kafka.common.InvalidRecordException;
@@ -27,6 +28,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Classifies the failures of Kafka's clients as transient or fatal, and gives each a remedy. */
 final class KafkaFaults {
+  private static final String INVALID_NAME = "42602";
+
   private static final List<Class<? extends Throwable>> TRANSIENT =
       List.of(
           RetriableException.class,
@@ -57,9 +60,8 @@ final class KafkaFaults {
       return new Fault(
           Code.RIGHT_MISSING,
           brokers + " refuses this login: " + message(failure),
-          "Allow it Write and Describe on the transactional.id "
-              + settings.transactionalId()
-              + " and on the topics, and Read on that of the checkpoint.");
+          "Allow it Write and Describe on the transactional.id %s and on the topics, and Read on that of the checkpoint."
+              .formatted(settings.transactionalId()));
     }
     if (TRANSIENT.stream().anyMatch(kind -> has(failure, kind))
         || message(failure).contains("No resolvable bootstrap")
@@ -100,13 +102,13 @@ final class KafkaFaults {
                 || denied.unauthorizedTopics().contains(topic));
     if (isDenied || has(failure, PolicyViolationException.class)) {
       return new Refusal(
-          "42501",
+          SqlFaults.NO_RIGHT,
           reason,
           "Create it, and allow this login Write and Describe on it; or choose another by TOPIC.");
     }
     if (has(failure, InvalidTopicException.class)) {
       return new Refusal(
-          "42602", reason, "Choose another name, by TOPIC or by the TARGET of its MAP.");
+          INVALID_NAME, reason, "Choose another name, by TOPIC or by the TARGET of its MAP.");
     }
     if (has(failure, RecordTooLargeException.class)) {
       return tooLarge("its message is larger than the topic " + topic + " takes");
@@ -114,14 +116,14 @@ final class KafkaFaults {
     return !has(failure, InvalidRecordException.class)
         ? null
         : new Refusal(
-            "23502",
+            "23502", // not_null_violation
             "the topic " + topic + " does not take its message (" + message(failure) + ")",
             "A compacted topic needs a key: name one by KEYCOLS, leave TRUNCATE out by IGNORETRUNCATES, or set cleanup.policy=delete.");
   }
 
   static Refusal tooLarge(String reason) {
     return new Refusal(
-        "54000",
+        "54000", // program_limit_exceeded
         reason,
         "Raise max.request.size in the properties file and max.message.bytes of the topic, or leave the column out by COLSEXCEPT; REPERROR (54000, DISCARD) passes it over.");
   }

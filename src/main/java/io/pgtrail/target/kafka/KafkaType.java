@@ -67,9 +67,8 @@ public final class KafkaType implements TargetType {
     if (!sample.matches("[\\w.-]+")) {
       throw words.error(
           template + " cannot name a topic.",
-          "Use letters, digits, '.', '_' and '-', and any of {"
-              + String.join("}, {", placeholders)
-              + "}.");
+          "Use letters, digits, '.', '_' and '-', and any of {%s}."
+              .formatted(String.join("}, {", placeholders)));
     }
     return template;
   }

@@ -229,9 +229,8 @@ final class KafkaWriter implements MessageWriter {
       return KafkaFaults.of(failure, settings);
     }
     String problem =
-        "Sending a transaction took longer than transaction.timeout.ms ("
-            + limit.toMillis()
-            + "), so the broker has dropped it. Consumers of committed records see none of it.";
+        "Sending a transaction took longer than transaction.timeout.ms (%s), so the broker has dropped it. Consumers of committed records see none of it."
+            .formatted(limit.toMillis());
     String remedy =
         "Raise that property, and transaction.max.timeout.ms of the brokers if need be; then start the Replicat again.";
     // The first timeout is retried, since a pause of the host or the broker may have caused it.

@@ -37,9 +37,8 @@ final class LedgerTopic {
             deadline = Instant.now().plus(timeout);
           } else if (Instant.now().isAfter(deadline)) {
             throw new TimeoutException(
-                "the topic "
-                    + partition.topic()
-                    + " cannot be read to its end, perhaps for another producer's open transaction.");
+                "the topic %s cannot be read to its end, perhaps for another producer's open transaction."
+                    .formatted(partition.topic()));
           }
           for (ConsumerRecord<byte[], byte[]> record : consumer.poll(Duration.ofMillis(50))) {
             last = Arrays.equals(record.key(), key) ? record.value() : last;

@@ -155,9 +155,8 @@ public final class TablePlan {
         Code.OLD_VALUE_NEEDED,
         "%s: rows of %s cannot be found by what the replica identity of %s carries (%s)%s."
             .formatted(rule.location(), target.name(), source.name(), carried, theirKey),
-        "Map the source's whole key, or run ADD TRANDATA "
-            + source.name()
-            + " ALLCOLS. Changes that were made before that cannot be applied.");
+        "Map the source's whole key, or run ADD TRANDATA %s ALLCOLS. Changes that were made before that cannot be applied."
+            .formatted(source.name()));
   }
 
   public TableDescription target() {

@@ -91,9 +91,8 @@ final class TargetCheck {
         if (!Set.of("UTF8", "SQL_ASCII").contains(encoding)) {
           findings.warning(
               Code.SERVER_RISK,
-              "The target's encoding is "
-                  + encoding
-                  + ". A character that it lacks stops the Replicat.",
+              "The target's encoding is %s. A character that it lacks stops the Replicat."
+                  .formatted(encoding),
               "Unless the source has the same, use a UTF8 database.");
         }
         TargetCheck check = new TargetCheck(session, map, findings);
@@ -128,9 +127,8 @@ final class TargetCheck {
     for (String child : Sql.strings(session.connection(), UNFED_CHILDREN, tables)) {
       findings.warning(
           Code.TABLE_MAPPED,
-          "No MAP feeds "
-              + child
-              + ". An applied delete neither cascades to its rows nor minds them, and a TRUNCATE stops the Replicat.",
+          "No MAP feeds %s. An applied delete neither cascades to its rows nor minds them, and a TRUNCATE stops the Replicat."
+              .formatted(child),
           "Map it too, or drop that foreign key.");
     }
   }
@@ -195,9 +193,8 @@ final class TargetCheck {
   static Fault unlogged(TableName target) {
     return new Fault(
         Code.TARGET_UNLOGGED,
-        "Target table "
-            + target
-            + " is unlogged. A crash of its server empties it, and it then needs a load.",
+        "Target table %s is unlogged. A crash of its server empties it, and it then needs a load."
+            .formatted(target),
         "Run ALTER TABLE " + target + " SET LOGGED;");
   }
 }

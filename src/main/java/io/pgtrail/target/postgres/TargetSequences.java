@@ -133,9 +133,8 @@ public record TargetSequences(
     }
     Sql.strings(
         session.connection(),
-        "SELECT setval(tableoid, ?, ?) FROM "
-            + found.name()
-            + " WHERE ? OR (last_value::numeric * sign(?::int8)::int, is_called) < (?::numeric * sign(?::int8)::int, ?)",
+        "SELECT setval(tableoid, ?, ?) FROM %s WHERE ? OR (last_value::numeric * sign(?::int8)::int, is_called) < (?::numeric * sign(?::int8)::int, ?)"
+            .formatted(found.name()),
         value.lastValue(),
         value.isCalled(),
         move == Move.EITHER_WAY,
