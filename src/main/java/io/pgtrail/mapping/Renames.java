@@ -93,7 +93,14 @@ public final class Renames {
           case SCHEMA ->
               new TableName(
                   inMappedSchema(object.name()).schema(), inMappedSchema(object.name()).schema());
-          case TRIGGER, POLICY ->
+          case STATISTICS -> {
+            TableName named =
+                following(object.name(), requireNonNull(table), requireNonNull(newTable));
+            yield object.name().schema().equals(table.schema())
+                ? named
+                : new TableName(inMappedSchema(object.name()).schema(), named.name());
+          }
+          case TRIGGER, RULE, POLICY ->
               new TableName(requireNonNull(newTable).schema(), object.name().name());
           case TABLE, VIEW, SEQUENCE, INDEX, CONSTRAINT ->
               table != null
@@ -109,11 +116,14 @@ public final class Renames {
       names.put(
           other.name(), isOwn ? following(other.name(), object.name(), newName) : nameOf(other));
       if (other.relation()
-          && Set.of(Kind.VIEW, Kind.FUNCTION, Kind.POLICY).contains(object.kind())) {
+          && Set.of(Kind.VIEW, Kind.FUNCTION, Kind.RULE, Kind.POLICY).contains(object.kind())) {
         aliased.add(other.name());
       }
     }
     names.put(table != null ? table : object.name(), newTable != null ? newTable : newName);
+    if (object.is(Kind.STATISTICS)) {
+      names.put(object.name(), newName);
+    }
     UnaryOperator<Map<String, String>> rename =
         facts -> {
           Map<String, String> renamed = new HashMap<>(facts);

@@ -105,7 +105,8 @@ public final class Reshaping {
   }
 
   public DbObject table() {
-    return table.withMembers(members);
+    DbObject reshaped = table.withMembers(members);
+    return changesShape() ? reshaped.without(Fact.OF_TYPE, Fact.OF_TYPE_ID) : reshaped;
   }
 
   /** Returns whether an index, constraint or sequence of the source's table fits the mapped one. */

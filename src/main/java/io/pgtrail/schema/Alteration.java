@@ -8,14 +8,12 @@ import io.pgtrail.schema.DbObject.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
-import java.util.regex.Pattern;
 
 /**
  * The statements that turn an object as it was into what it is. Names are changed first, and all
  * else goes by the new ones.
  */
 final class Alteration {
-  private static final Pattern OPTION = Pattern.compile("(?:^|, )([\\w.\"]+) = '");
 
   private final DbObject before;
   private final DbObject after;
@@ -32,12 +30,20 @@ final class Alteration {
   static List<String> rename(DbObject before, DbObject after) {
     List<String> statements = new ArrayList<>();
 
-    boolean movesItself = after.table() == null && !after.is(Kind.SCHEMA);
-    if (movesItself && !before.name().schema().equals(after.name().schema())) {
+    if (after.is(Kind.SEQUENCE)
+        && before.table() != null
+        && before.differs(after, Fact.COLUMN_ID)) {
+      // A sequence cannot leave the schema of the table that owns it.
+      statements.add("ALTER " + before.sql() + " OWNED BY NONE");
+    }
+    if (!movesWithItsTable(before, after)
+        && !after.is(Kind.SCHEMA)
+        && !before.name().schema().equals(after.name().schema())) {
       statements.add(
           "ALTER " + before.sql() + " SET SCHEMA " + Identifiers.quote(after.name().schema()));
     }
     if (!before.name().name().equals(after.name().name())
+        && !after.is(Fact.MERGED)
         && !(after.is(Fact.INHERITED) && !after.is(Fact.INDEX_ID))) {
       String rename =
           after.is(Kind.CONSTRAINT)
@@ -62,7 +68,16 @@ final class Alteration {
     return statements;
   }
 
-  /** Alters everything but names, and the columns and parents of a table. */
+  static boolean movesWithItsTable(DbObject before, DbObject after) {
+    return after.table() != null
+        && !after.is(Kind.STATISTICS)
+        && !before.differs(after, Fact.COLUMN_ID);
+  }
+
+  /**
+   * Alters everything but names, {@link Settings}, what {@link Drops} removes, and the columns and
+   * parents of a table.
+   */
   static List<String> of(DbObject before, DbObject after) {
     Alteration alteration = new Alteration(before, after);
     alteration.derive();
@@ -88,19 +103,39 @@ final class Alteration {
           addIf(changed(Fact.DEFINITION) && before.name().equals(after.name()), after.definition());
       case SEQUENCE -> sequence();
       case TABLE, INDEX -> options();
+      case RULE -> {
+        addIf(changed(Fact.DEFINITION_ID), after.definition());
+        addIf(changed(Fact.ENABLED), Creation.enable(after));
+      }
       case VIEW -> {
         addIf(
             changed(Fact.DEFINITION_ID) && !after.is(Fact.MATERIALIZED),
             Creation.view(after, "CREATE OR REPLACE "));
         options();
+        for (DbObject.Member column : after.members()) {
+          DbObject.Member old = before.member(column.number());
+          addIf(
+              column.is(Fact.DEFAULT) && (old == null || old.differs(column, Fact.DEFAULT_ID)),
+              Creation.viewDefault(after, column));
+        }
       }
       case CONSTRAINT -> {
         if (!after.is(Fact.INHERITED)) {
           String table = Creation.alterTableOf(after);
           String name = " CONSTRAINT " + after.quotedName();
           String deferral = requireNonNullElse(after.fact(Fact.DEFERRAL), "NOT DEFERRABLE");
+          addIf(
+              before.is(Fact.INHERITED) && after.is(Fact.MERGED),
+              Creation.addConstraint(after, after.definition()));
           addIf(changed(Fact.VALIDATED) && after.is(Fact.VALIDATED), table + " VALIDATE" + name);
           addIf(changed(Fact.DEFERRAL), table + " ALTER" + name + " " + deferral);
+          addIf(
+              after.is(ConstraintType.NOT_NULL) && isNoInherit(before) != isNoInherit(after),
+              table + " ALTER" + name + (isNoInherit(after) ? " NO INHERIT" : " INHERIT"));
+        } else if (after.isCheck()) {
+          addIf(
+              changed(Fact.VALIDATED) && after.is(Fact.VALIDATED),
+              Creation.alterTableOf(after) + " VALIDATE CONSTRAINT " + after.quotedName());
         }
       }
       case TRIGGER -> {
@@ -110,7 +145,7 @@ final class Alteration {
         addIf(changed(Fact.ENABLED), Creation.enable(after));
       }
       case POLICY -> addIf(changed(Fact.DEFINITION_ID), alter + Creation.policy(after));
-      case SCHEMA, EXTENSION, COLLATION, RANGE, DEFAULT_PRIVILEGES -> {}
+      default -> definedMembers();
     }
     addIf(changed(Fact.COMMENT), Creation.comment(after.sql(), after.fact(Fact.COMMENT)));
     for (DbObject.Member member : after.members()) {
@@ -119,6 +154,25 @@ final class Alteration {
           !Objects.equals(old == null ? null : old.fact(Fact.COMMENT), member.fact(Fact.COMMENT)),
           Creation.comment(after, member));
     }
+  }
+
+  private static boolean isNoInherit(DbObject constraint) {
+    return constraint.definition().endsWith(" NO INHERIT NOT VALID");
+  }
+
+  /** Runs the statements that members carry. One that has only changed needs no removal. */
+  private void definedMembers() {
+    for (DbObject.Member old : before.members()) {
+      if (old.is(Fact.REMOVAL)
+          && after.members().stream().noneMatch(member -> member.name().equals(old.name()))) {
+        statements.add(old.require(Fact.REMOVAL));
+      }
+    }
+    after.members().stream()
+        .filter(member -> before.member(member.number()) == null)
+        .map(member -> member.require(Fact.DEFINITION))
+        .distinct()
+        .forEach(statements::add);
   }
 
   private void labels() {
@@ -142,7 +196,7 @@ final class Alteration {
     addIf(changed(Fact.DEFAULT_ID), alter + Creation.defaultOf(after));
     addIf(
         changed(Fact.NOT_NULL), alter + (after.is(Fact.NOT_NULL) ? " SET" : " DROP") + " NOT NULL");
-    dropGoneMembers("CONSTRAINT IF EXISTS");
+
     for (DbObject.Member check : after.members()) {
       DbObject.Member old = before.member(check.number());
       addIf(old == null, Creation.domainCheck(after, check));
@@ -152,14 +206,8 @@ final class Alteration {
     }
   }
 
-  private void dropGoneMembers(String kind) {
-    for (DbObject.Member old : before.members()) {
-      addIf(after.member(old.number()) == null, alter + " DROP " + kind + " " + old.quotedName());
-    }
-  }
-
   private void attributes() {
-    dropGoneMembers("ATTRIBUTE");
+
     for (DbObject.Member attribute : after.members()) {
       DbObject.Member old = before.member(attribute.number());
       addIf(old == null, alter + " ADD ATTRIBUTE " + Creation.typed(attribute));
@@ -179,26 +227,12 @@ final class Alteration {
       addIf(
           changed(Fact.IDENTITY),
           Creation.alterColumn(after) + " SET GENERATED " + after.fact(Fact.IDENTITY));
-    } else if (changed(Fact.COLUMN_ID)) {
-      statements.addAll(
-          after.table() == null ? List.of(alter + " OWNED BY NONE") : Creation.tie(after));
+    } else if (changed(Fact.COLUMN_ID) && after.table() != null) {
+      statements.addAll(Creation.tie(after));
     }
   }
 
   private void options() {
-    if (changed(Fact.OPTIONS)) {
-      List<String> gone = new ArrayList<>(optionNames(before));
-      gone.removeAll(optionNames(after));
-      addIf(!gone.isEmpty(), alter + " RESET (" + String.join(", ", gone) + ")");
-      addIf(after.is(Fact.OPTIONS), alter + " SET (" + after.fact(Fact.OPTIONS) + ")");
-    }
-  }
-
-  private static List<String> optionNames(DbObject object) {
-    return OPTION
-        .matcher(requireNonNullElse(object.fact(Fact.OPTIONS), ""))
-        .results()
-        .map(option -> option.group(1))
-        .toList();
+    statements.addAll(Settings.options(alter, before, after));
   }
 }

@@ -1,11 +1,8 @@
 package io.pgtrail.schema;
 
-import static java.util.Objects.requireNonNullElse;
-
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.schema.DdlScript.Rows;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
 import java.util.function.Predicate;
 
@@ -17,20 +14,20 @@ final class ColumnChanges {
   private final DbObject before;
   private final DbObject after;
   private final Rows rows;
-  private final boolean parentChanges;
+  private final NotNulls notNulls;
   private final List<String> statements = new ArrayList<>();
   private final List<String> retyped = new ArrayList<>();
   private final List<String> afterTypes = new ArrayList<>();
 
-  private ColumnChanges(DbObject before, DbObject after, Rows rows, boolean parentChanges) {
+  private ColumnChanges(DbObject before, DbObject after, Rows rows, NotNulls notNulls) {
     this.before = before;
     this.after = after;
     this.rows = rows;
-    this.parentChanges = parentChanges;
+    this.notNulls = notNulls;
   }
 
-  static List<String> of(DbObject before, DbObject after, Rows rows, boolean parentChanges) {
-    ColumnChanges changes = new ColumnChanges(before, after, rows, parentChanges);
+  static List<String> of(DbObject before, DbObject after, Rows rows, NotNulls notNulls) {
+    ColumnChanges changes = new ColumnChanges(before, after, rows, notNulls);
     changes.derive();
     return changes.statements;
   }
@@ -40,14 +37,6 @@ final class ColumnChanges {
   }
 
   private void derive() {
-    // A generated column is dropped first, as it depends on others. DROP COLUMN takes ONLY, since
-    // an inheriting table may keep the column; a partitioned table refuses ONLY.
-    String drop = alter(!before.is(Fact.PARTITION_KEY)) + " DROP COLUMN ";
-    before.members().stream()
-        .filter(old -> after.member(old.number()) == null)
-        .filter(old -> !(old.is(Fact.INHERITED) && before.is(Fact.BOUND)))
-        .sorted(Comparator.comparing(old -> !old.is(Fact.GENERATED)))
-        .forEach(old -> statements.add(drop + old.quotedName()));
     for (DbObject.Member column : after.members()) {
       DbObject.Member old = before.member(column.number());
       if (old != null) {
@@ -86,11 +75,8 @@ final class ColumnChanges {
         statements.add(alterColumn + Creation.defaultOf(column));
       }
       if (column.is(Fact.NOT_NULL)) {
-        statements.add(alterColumn + " SET NOT NULL");
+        statements.add(notNulls.add(column));
       }
-    }
-    if (column.is(Fact.STORAGE)) {
-      statements.add(alterColumn + " SET STORAGE " + column.fact(Fact.STORAGE));
     }
   }
 
@@ -118,19 +104,11 @@ final class ColumnChanges {
           name + " TYPE " + Creation.type(column) + (isGenerated ? "" : using(old, column)));
     }
     if (!isGenerated
-        && (changed.test(Fact.DEFAULT_ID)
-            || (changed.test(Fact.TYPE_ID) && column.is(Fact.DEFAULT)))
-        && !(old.is(Fact.GENERATED) && !column.is(Fact.DEFAULT))) {
+        && column.is(Fact.DEFAULT)
+        && (changed.test(Fact.DEFAULT_ID) || changed.test(Fact.TYPE_ID))) {
       afterTypes.add(alter(true) + name + Creation.defaultOf(column));
     }
-    if (changed.test(Fact.NOT_NULL) && !(column.is(Fact.INHERITED) && parentChanges)) {
-      afterTypes.add(
-          alter(false) + name + (column.is(Fact.NOT_NULL) ? " SET" : " DROP") + " NOT NULL");
-    }
-    if (changed.test(Fact.STORAGE) && !changed.test(Fact.TYPE_ID)) {
-      String storage = requireNonNullElse(column.fact(Fact.STORAGE), "EXTENDED");
-      afterTypes.add(alter(true) + name + " SET STORAGE " + storage);
-    }
+    afterTypes.addAll(notNulls.change(old, column));
   }
 
   /** A string type gets no explicit cast, which would cut long values without an error. */

@@ -6,7 +6,9 @@ public enum ConstraintType {
   UNIQUE("u"),
   EXCLUSION("x"),
   FOREIGN_KEY("f"),
-  CHECK("c");
+  CHECK("c"),
+  /** Only one that is NOT VALID is an object. Any other is a fact of its column. */
+  NOT_NULL("n");
 
   private final String code;
 

@@ -44,13 +44,18 @@ public final class Creation {
                 + " AS "
                 + type(object)
                 + clause(" DEFAULT ", object.fact(Fact.DEFAULT))
-                + notNull(object));
+                + (object.is(Fact.NOT_NULL) ? " NOT NULL" : ""));
         object.members().forEach(check -> statements.add(domainCheck(object, check)));
       }
-      case FUNCTION -> statements.add(object.definition());
+
       case SEQUENCE -> statements.add(create + sequenceOptions(object));
       case TABLE -> table(object, statements);
-      case VIEW -> statements.add(view(object, "CREATE "));
+      case VIEW -> {
+        statements.add(view(object, "CREATE "));
+        object.members().stream()
+            .filter(column -> column.is(Fact.DEFAULT))
+            .forEach(column -> statements.add(viewDefault(object, column)));
+      }
       case INDEX -> statements.add(index(object));
       case CONSTRAINT -> statements.add(addConstraint(object, object.definition()));
       case POLICY ->
@@ -61,12 +66,10 @@ public final class Creation {
                   + object.fact(Fact.COMMAND)
                   + policy(object));
       case DEFAULT_PRIVILEGES -> {}
-      case TRIGGER -> {
-        statements.add(object.definition());
-        if (object.is(Fact.ENABLED)) {
-          statements.add(enable(object));
-        }
-      }
+      default -> statements.add(object.definition());
+    }
+    if (object.is(Fact.ENABLED)) {
+      statements.add(enable(object));
     }
     statements.addAll(comments(object));
     return statements;
@@ -125,12 +128,21 @@ public final class Creation {
     // A partition is made alone and then attached, as PARTITION OF would reorder its columns.
     Predicate<DbObject.Member> declared =
         column -> isPartition || !column.is(Fact.INHERITED) || column.is(Fact.LOCAL);
+    List<String> elements = new ArrayList<>();
+    for (DbObject.Member column : table.members()) {
+      boolean ownsNotNull = isPartition || !column.is(Fact.NOT_NULL_INHERITED);
+      if (declared.test(column)) {
+        elements.add(column(ownsNotNull ? column : column.without(Fact.NOT_NULL)));
+      } else if (ownsNotNull && column.is(Fact.NOT_NULL) && column.is(Fact.NOT_NULL_NAME)) {
+        elements.add(NotNulls.constraint(column));
+      }
+    }
     statements.add(
         "CREATE "
             + (table.is(Fact.UNLOGGED) ? "UNLOGGED " : "")
             + table.sql()
             + " "
-            + list(table.members().stream().filter(declared).toList(), Creation::column)
+            + list(elements, element -> element)
             + (isPartition || table.parents().isEmpty()
                 ? ""
                 : " INHERITS " + list(table.parents(), parent -> parent.name().sql()))
@@ -141,11 +153,8 @@ public final class Creation {
       if (!declared.test(column) && !column.is(Fact.GENERATED)) {
         statements.add(alter + defaultOf(column));
       }
-      if (!declared.test(column) && column.is(Fact.NOT_NULL)) {
+      if (!declared.test(column) && column.is(Fact.NOT_NULL) && !column.is(Fact.NOT_NULL_NAME)) {
         statements.add(alter + " SET NOT NULL");
-      }
-      if (column.is(Fact.STORAGE)) {
-        statements.add(alter + " SET STORAGE " + column.fact(Fact.STORAGE));
       }
     }
   }
@@ -163,13 +172,7 @@ public final class Creation {
         + (column.is(Fact.GENERATED)
             ? " GENERATED ALWAYS AS (" + value + ") " + column.fact(Fact.GENERATED)
             : clause(" DEFAULT ", value))
-        + notNull(column);
-  }
-
-  private static String notNull(Described column) {
-    String name = column.fact(Fact.NOT_NULL_NAME);
-    String constraint = name == null ? "" : " CONSTRAINT " + Identifiers.quote(name);
-    return column.is(Fact.NOT_NULL) ? constraint + " NOT NULL" : "";
+        + NotNulls.clause(column);
   }
 
   static String typed(DbObject.Member column) {
@@ -194,13 +197,18 @@ public final class Creation {
     return verb + view.sql() + options(view) + " AS " + view.definition() + data;
   }
 
+  static String viewDefault(DbObject view, DbObject.Member column) {
+    return "ALTER " + view.sql() + " ALTER " + column.quotedName() + defaultOf(column);
+  }
+
   static String policy(DbObject policy) {
     return " TO " + policy.fact(Fact.ROLES) + " " + policy.definition();
   }
 
-  static String enable(DbObject trigger) {
-    String state = requireNonNullElse(trigger.fact(Fact.ENABLED), "ENABLE");
-    return alterTableOf(trigger) + " " + state + " TRIGGER " + trigger.quotedName();
+  /** Enables or disables a trigger or a rule. */
+  static String enable(DbObject part) {
+    String state = requireNonNullElse(part.fact(Fact.ENABLED), "ENABLE");
+    return alterTableOf(part) + " " + state + " " + part.keyword() + " " + part.quotedName();
   }
 
   private static List<String> comments(DbObject object) {
@@ -215,9 +223,12 @@ public final class Creation {
     return statements;
   }
 
-  static String comment(DbObject object, DbObject.Member column) {
-    return comment(
-        "COLUMN " + object.name().sql() + "." + column.quotedName(), column.fact(Fact.COMMENT));
+  static String comment(DbObject object, DbObject.Member member) {
+    String subject =
+        object.is(Kind.DOMAIN)
+            ? "CONSTRAINT " + member.quotedName() + " ON " + object.sql()
+            : "COLUMN " + object.name().sql() + "." + member.quotedName();
+    return comment(subject, member.fact(Fact.COMMENT));
   }
 
   static String comment(String subject, @Nullable String text) {

@@ -15,7 +15,8 @@ import org.jspecify.annotations.Nullable;
  * A database object as its catalog describes it; {@code describe.sql} gives its {@link Fact}s. One
  * description serves CREATETABLES, the comparison of schemas, and DDL.
  *
- * @param table the one that an index, constraint, trigger or owned sequence belongs to
+ * @param table the one that an index, constraint, trigger, rule, statistics object or owned
+ *     sequence belongs to
  * @param members columns, attributes, labels or a domain's constraints, in their order
  * @param lineage the table or view that it is or belongs to, and the partitioned tables above that,
  *     as the source calls them
@@ -48,12 +49,23 @@ public record DbObject(
     DOMAIN,
     COMPOSITE,
     FUNCTION,
+    CAST,
+    CONVERSION,
+    OPERATOR,
+    OPERATOR_FAMILY,
+    OPERATOR_CLASS,
+    TEXT_SEARCH_PARSER,
+    TEXT_SEARCH_TEMPLATE,
+    TEXT_SEARCH_DICTIONARY,
+    TEXT_SEARCH_CONFIGURATION,
     SEQUENCE,
     TABLE,
     VIEW,
     INDEX,
     CONSTRAINT,
+    STATISTICS,
     TRIGGER,
+    RULE,
     POLICY,
     DEFAULT_PRIVILEGES
   }
@@ -109,13 +121,30 @@ public record DbObject(
     return kind == Kind.EXTENSION || name.schema().isEmpty();
   }
 
+  /** Whether this is a check or NOT NULL constraint, which child tables inherit. */
+  public boolean isCheck() {
+    return is(ConstraintType.CHECK) || is(ConstraintType.NOT_NULL);
+  }
+
+  public boolean isNotEnforced() {
+    return kind == Kind.CONSTRAINT && definition().endsWith(" NOT ENFORCED");
+  }
+
+  public boolean isAggregate() {
+    return keyword().equals("AGGREGATE");
+  }
+
+  public boolean needs(DbObject other) {
+    return needs.stream().anyMatch(needed -> needed.id().equals(other.id));
+  }
+
   public boolean isIndexConstraint() {
     return is(ConstraintType.PRIMARY_KEY)
         || is(ConstraintType.UNIQUE)
         || is(ConstraintType.EXCLUSION);
   }
 
-  /** Whether this is a trigger that fires where session_replication_role is replica. */
+  /** Whether this is a trigger or rule that fires where session_replication_role is replica. */
   public boolean firesOnReplica() {
     return is(Fact.ENABLED) && !require(Fact.ENABLED).equals("DISABLE");
   }
@@ -177,7 +206,10 @@ public record DbObject(
 
   /** Returns this table as one that is no partition and inherits nothing. */
   public DbObject standingAlone() {
-    List<Member> own = members.stream().map(member -> member.without(Fact.INHERITED)).toList();
+    List<Member> own =
+        members.stream()
+            .map(member -> member.without(Fact.INHERITED, Fact.NOT_NULL_INHERITED))
+            .toList();
     return with(name, table, less(facts, Fact.BOUND), own, List.of());
   }
 
@@ -197,9 +229,8 @@ public record DbObject(
   public String keyword() {
     return switch (kind) {
       case ENUM, RANGE, COMPOSITE -> "TYPE";
-      // No fact tells a procedure from a function, so only the server's definition can.
-      case FUNCTION ->
-          definition().startsWith("CREATE OR REPLACE PROCEDURE") ? "PROCEDURE" : "FUNCTION";
+      // Only the definition tells a function from a procedure or an aggregate.
+      case FUNCTION -> definition().split(" ", 5)[3];
       case VIEW -> is(Fact.MATERIALIZED) ? "MATERIALIZED VIEW" : "VIEW";
       default -> kind.name().replace('_', ' ');
     };
@@ -211,8 +242,23 @@ public record DbObject(
         + " "
         + switch (kind) {
           case SCHEMA, EXTENSION -> quotedName();
-          case FUNCTION -> name.sql() + "(" + fact(Fact.ARGUMENTS) + ")";
-          case CONSTRAINT, TRIGGER, POLICY -> quotedName() + " ON " + requireTable().sql();
+          case FUNCTION ->
+              name.sql()
+                  + "("
+                  + (isAggregate() && require(Fact.ARGUMENTS).isEmpty()
+                      ? "*"
+                      : fact(Fact.ARGUMENTS))
+                  + ")";
+          case CAST -> "(" + fact(Fact.ARGUMENTS) + ")";
+          case OPERATOR ->
+              Identifiers.quote(name.schema())
+                  + "."
+                  + name.name()
+                  + " ("
+                  + fact(Fact.ARGUMENTS)
+                  + ")";
+          case OPERATOR_CLASS, OPERATOR_FAMILY -> name.sql() + " USING " + fact(Fact.ACCESS_METHOD);
+          case CONSTRAINT, TRIGGER, RULE, POLICY -> quotedName() + " ON " + requireTable().sql();
           default -> name.sql();
         };
   }
@@ -224,7 +270,9 @@ public record DbObject(
         + " "
         + switch (kind) {
           case SCHEMA, EXTENSION -> Identifiers.display(name.name());
-          case CONSTRAINT, TRIGGER, POLICY -> Identifiers.display(name.name()) + " on " + table;
+          case CAST, OPERATOR -> sql().substring(keyword().length() + 1);
+          case CONSTRAINT, TRIGGER, RULE, POLICY ->
+              Identifiers.display(name.name()) + " on " + table;
           case DEFAULT_PRIVILEGES ->
               "of " + Identifiers.display(owner) + " on " + name.name().toLowerCase(Locale.ROOT);
           default -> name.toString();

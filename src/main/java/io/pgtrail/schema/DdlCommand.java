@@ -256,6 +256,8 @@ public record DdlCommand(
             change ->
                 change
                     .both()
+                    .filter(
+                        object -> object.is(Kind.TABLE) || object.tableOid() == change.relation())
                     .map(
                         object -> TableDefinition.named((int) change.relation(), object.lineage())))
         .distinct()

@@ -2,15 +2,12 @@ package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand.Change;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.List;
@@ -41,11 +38,26 @@ public final class DdlScript {
   public enum Action {
     CREATE,
     ALTER,
-    DROP
+    /** Drops the object, or a member of it. */
+    DROP,
+    /** Changes {@link Settings}, each of which the target may refuse. */
+    SET,
+    /** Changes a replica identity, which a table that the target publishes must keep. */
+    SET_IDENTITY
   }
 
   /** {@code object} has the name that it has on the target when the step's turn comes. */
-  public record Step(Action action, DbObject object, List<String> statements) {}
+  public record Step(Action action, DbObject object, List<String> statements) {
+    /**
+     * Returns the statements for a sequence whose value on the target is outside its new bounds.
+     */
+    public List<String> restarting() {
+      String options = Creation.sequenceOptions(object);
+      return statements.stream()
+          .map(statement -> statement.endsWith(options) ? statement + " RESTART" : statement)
+          .toList();
+    }
+  }
 
   private final Function<DbObject, Rows> rows;
   private final Map<Long, Change> tables = new HashMap<>();
@@ -53,37 +65,66 @@ public final class DdlScript {
   private final List<DbObject> created;
   private final List<Change> altered;
   private final List<DbObject> dropped;
+  private final Map<Long, List<Change>> children = new HashMap<>();
 
   private DdlScript(List<Change> given, Function<DbObject, Rows> rows) {
-    List<Change> changes = withoutRebuilds(given);
+    List<Change> changes =
+        withoutRebuilds(given.stream().flatMap(DdlScript::anewIfEnforcementChanges).toList());
     this.rows = rows;
     changes.stream()
         .filter(change -> change.object().is(Kind.TABLE))
         .forEach(change -> tables.put(change.relation(), change));
+    for (Change table : tables.values()) {
+      table
+          .object()
+          .parents()
+          .forEach(
+              parent ->
+                  children
+                      .computeIfAbsent(parent.id().oid(), unused -> new ArrayList<>())
+                      .add(table));
+    }
     created = created(changes);
     altered = altered(changes);
-    dropped = dropped(changes);
+    dropped =
+        changes.stream().filter(change -> change.after() == null).map(Change::object).toList();
   }
 
   public static List<Step> of(List<Change> changes, Function<DbObject, Rows> rows) {
     DdlScript script = new DdlScript(changes, rows);
-    script.dropDependents();
+    Drops drops = new Drops(script.dropped, script.altered, script.created);
+    script.altered.forEach(
+        change ->
+            script.steps.addAll(Settings.first(requireNonNull(change.before()), change.object())));
+    script.steps.addAll(drops.ofParts());
     script.rename();
+    script.steps.addAll(drops.ofTheRest());
     script.createAndAlter();
     script.completeTables();
-    script.dropTheRest();
+    script.altered.forEach(
+        change -> script.steps.addAll(Settings.of(change.before(), change.object())));
+    script.created.forEach(object -> script.steps.addAll(Settings.of(null, object)));
     return script.steps;
   }
 
+  /** A foreign key that becomes ENFORCED checks the rows, so it is added as any new one is. */
+  private static Stream<Change> anewIfEnforcementChanges(Change change) {
+    DbObject before = change.before();
+    DbObject after = change.after();
+    return before != null && after != null && before.isNotEnforced() != after.isNotEnforced()
+        ? Stream.of(new Change(before, null), new Change(null, after))
+        : Stream.of(change);
+  }
+
   /**
-   * Leaves out the drop and creation of an index or constraint that only got a new OID, as from
-   * ALTER TYPE or REINDEX. The target rebuilds its own.
+   * Makes one change of the drop and creation of a part that only got a new OID, as from ALTER TYPE
+   * or REINDEX. The target rebuilds its own.
    */
   private static List<Change> withoutRebuilds(List<Change> given) {
-    Map<List<Object>, Long> counts =
+    Map<List<Object>, List<Change>> alike =
         given.stream()
             .filter(DdlScript::isRebuildable)
-            .collect(groupingBy(change -> signature(change.object()), counting()));
+            .collect(groupingBy(change -> signature(change.object())));
     Set<String> standalone =
         given.stream()
             .filter(change -> change.after() == null && change.object().is(Kind.INDEX))
@@ -95,13 +136,19 @@ public final class DdlScript {
             .filter(part -> standalone.contains(part.fact(Fact.INDEX_ID)))
             .map(DdlScript::signature)
             .collect(toSet());
-    return given.stream()
-        .filter(
-            change ->
-                !isRebuildable(change)
-                    || counts.getOrDefault(signature(change.object()), 0L) < 2
-                    || adopting.contains(signature(change.object())))
-        .toList();
+    List<Change> changes = new ArrayList<>();
+    for (Change change : given) {
+      List<Object> signature = isRebuildable(change) ? signature(change.object()) : List.of();
+      List<Change> pair = alike.getOrDefault(signature, List.of());
+      if (pair.size() < 2 || adopting.contains(signature)) {
+        changes.add(change);
+      } else if (change.after() != null) {
+        pair.stream()
+            .filter(other -> other.after() == null)
+            .forEach(other -> changes.add(new Change(other.before(), change.after())));
+      }
+    }
+    return changes;
   }
 
   private static List<Object> signature(DbObject part) {
@@ -112,26 +159,13 @@ public final class DdlScript {
 
   private static boolean isRebuildable(Change change) {
     return (change.before() == null || change.after() == null)
-        && (change.object().is(Kind.INDEX) || change.object().is(Kind.CONSTRAINT));
-  }
-
-  private void drop(DbObject object, String statement) {
-    add(Action.DROP, object, List.of(statement));
+        && Set.of(Kind.INDEX, Kind.CONSTRAINT, Kind.STATISTICS).contains(change.object().kind());
   }
 
   private void add(Action action, DbObject object, List<String> statements) {
     if (!statements.isEmpty()) {
       steps.add(new Step(action, object, statements));
     }
-  }
-
-  /** Each object comes before those that it needs, since DROP does not cascade here. */
-  private static List<DbObject> dropped(List<Change> changes) {
-    List<DbObject> gone =
-        changes.stream().filter(change -> change.after() == null).map(Change::object).toList();
-    List<DbObject> ordered = new ArrayList<>(Creation.inOrder(gone));
-    Collections.reverse(ordered);
-    return ordered;
   }
 
   /** An invalid index is never made on the target, so it counts as new once it is valid. */
@@ -142,38 +176,6 @@ public final class DdlScript {
             .map(Change::after)
             .filter(object -> object != null && !object.is(Fact.INVALID))
             .toList());
-  }
-
-  private boolean goesWithItsTable(DbObject part) {
-    Change table = tables.get(part.tableOid());
-    return table != null && table.after() == null;
-  }
-
-  private void dropDependents() {
-    Set<String> adopted =
-        created.stream()
-            .map(part -> part.fact(Fact.INDEX_ID))
-            .filter(Objects::nonNull)
-            .collect(toSet());
-    Comparator<DbObject> viewsAndKeysFirst =
-        Comparator.comparing(
-            object -> !object.is(Kind.VIEW) && !object.is(ConstraintType.FOREIGN_KEY));
-    for (DbObject object : dropped.stream().sorted(viewsAndKeysFirst).toList()) {
-      if (goesWithItsTable(object)
-          || object.is(Fact.INHERITED)
-          || object.is(Fact.PARENT_ID)
-          || object.is(Fact.INVALID)
-          || adopted.contains(Long.toString(object.id().oid()))) {
-        continue;
-      }
-      if (object.is(Kind.CONSTRAINT)) {
-        drop(object, Creation.dropConstraint(object));
-      } else if (Set.of(Kind.VIEW, Kind.INDEX, Kind.TRIGGER, Kind.POLICY).contains(object.kind())) {
-        drop(object, "DROP " + object.sql());
-      } else if (object.is(Fact.IDENTITY)) {
-        drop(object, Creation.alterColumn(object) + " DROP IDENTITY IF EXISTS");
-      }
-    }
   }
 
   private List<Change> altered(List<Change> changes) {
@@ -204,7 +206,8 @@ public final class DdlScript {
     for (Change change : altered) {
       DbObject before = requireNonNull(change.before());
       DbObject after = change.object();
-      DbObject subject = after.table() == null ? before : before.movedTo(after);
+      DbObject subject =
+          Alteration.movesWithItsTable(before, after) ? before.movedTo(after) : before;
       add(Action.ALTER, subject, Alteration.rename(before, after));
     }
   }
@@ -220,9 +223,13 @@ public final class DdlScript {
       if (after.is(Kind.TABLE)) {
         DbObject before = requireNonNull(change.before());
         add(Action.ALTER, after, leave(before, after));
-        boolean parentChanges =
-            after.parents().stream().anyMatch(parent -> tables.containsKey(parent.id().oid()));
-        add(Action.ALTER, after, ColumnChanges.of(before, after, rows.apply(after), parentChanges));
+        NotNulls notNulls =
+            new NotNulls(after, children.getOrDefault(change.relation(), List.of()), dropped);
+        add(Action.ALTER, after, ColumnChanges.of(before, after, rows.apply(after), notNulls));
+      } else if (after.table() != null
+          && requireNonNull(change.before()).differs(after, Fact.COLUMN_ID)) {
+        // No MAP may have taken the sequence while it stood alone.
+        add(Action.CREATE, after, Creation.of(after));
       }
     }
   }
@@ -278,7 +285,7 @@ public final class DdlScript {
         add(part.is(Fact.IDENTITY) ? Action.CREATE : Action.ALTER, part, Creation.tie(part));
       } else if (!part.is(Fact.INHERITED)
           || part.is(Fact.INDEX_ID)
-          || (isNewPartition && part.is(ConstraintType.CHECK))) {
+          || (isNewPartition && part.isCheck())) {
         add(Action.CREATE, part, create(part));
       }
     }
@@ -296,6 +303,7 @@ public final class DdlScript {
   private List<String> create(DbObject part) {
     for (DbObject index : dropped) {
       if (index.is(Kind.INDEX)
+          && !index.is(Fact.INVALID)
           && Long.toString(index.id().oid()).equals(part.fact(Fact.INDEX_ID))) {
         String type = part.is(ConstraintType.PRIMARY_KEY) ? "PRIMARY KEY" : "UNIQUE";
         String deferral = requireNonNullElse(part.fact(Fact.DEFERRAL), "");
@@ -304,22 +312,5 @@ public final class DdlScript {
       }
     }
     return Creation.of(part);
-  }
-
-  private void dropTheRest() {
-    List<DbObject> goneTables = dropped.stream().filter(object -> object.is(Kind.TABLE)).toList();
-    if (!goneTables.isEmpty()) {
-      // One statement drops all tables, as their foreign keys may refer to each other.
-      String names = goneTables.stream().map(table -> table.name().sql()).collect(joining(", "));
-      drop(goneTables.get(0), "DROP TABLE " + names);
-    }
-    for (DbObject object : dropped) {
-      if (object.is(Kind.SEQUENCE) && !object.is(Fact.IDENTITY) && !goesWithItsTable(object)) {
-        drop(object, "DROP SEQUENCE IF EXISTS " + object.name().sql());
-      } else if (object.table() == null
-          && !Set.of(Kind.TABLE, Kind.VIEW, Kind.SEQUENCE).contains(object.kind())) {
-        drop(object, "DROP " + object.sql());
-      }
-    }
   }
 }

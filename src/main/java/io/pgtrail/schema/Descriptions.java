@@ -19,13 +19,19 @@ import org.jspecify.annotations.Nullable;
 /** Reads {@link DbObject}s from one database. It needs no right on the objects themselves. */
 public final class Descriptions {
   private static final Map<String, String> SECTIONS =
-      Scripts.sections(Descriptions.class, "describe.sql", "privileges.sql");
+      Scripts.sections(Descriptions.class, "describe.sql", "definitions.sql", "privileges.sql");
+
+  /** The sections that others include by name. */
+  private static final List<String> FRAGMENTS =
+      List.of("privileges", "aggregate", "familyItems", "options", "indexColumns");
 
   private static final String BELONGING =
       """
       SELECT 'pg_class', indexrelid FROM pg_index WHERE indrelid = wanted_oid
       UNION ALL SELECT 'pg_constraint', oid FROM pg_constraint WHERE conrelid = wanted_oid
       UNION ALL SELECT 'pg_trigger', oid FROM pg_trigger WHERE tgrelid = wanted_oid AND NOT tgisinternal
+      UNION ALL SELECT 'pg_rewrite', oid FROM pg_rewrite WHERE ev_class = wanted_oid AND rulename <> '_RETURN'
+      UNION ALL SELECT 'pg_statistic_ext', oid FROM pg_statistic_ext WHERE stxrelid = wanted_oid
       UNION ALL SELECT 'pg_policy', oid FROM pg_policy WHERE polrelid = wanted_oid
       UNION ALL SELECT 'pg_class', objid FROM pg_depend JOIN pg_sequence ON seqrelid = objid
         WHERE refclassid = 'pg_class'::regclass AND refobjid = wanted_oid AND classid = refclassid AND deptype IN ('a', 'i')
@@ -55,10 +61,13 @@ public final class Descriptions {
 
   /** A query for the description of the object {@code wanted_oid} of a catalog. */
   public static String query(String catalog) {
-    return requireNonNull(SECTIONS.get("description"))
-        .replace("@privileges", requireNonNull(SECTIONS.get("privileges")))
-        .replace("@catalog", catalog)
-        .replace("@section", requireNonNull(SECTIONS.get(catalog)));
+    String query =
+        requireNonNull(SECTIONS.get("description"))
+            .replace("@section", requireNonNull(SECTIONS.get(catalog)));
+    for (String fragment : FRAGMENTS) {
+      query = query.replace("@" + fragment, requireNonNull(SECTIONS.get(fragment)));
+    }
+    return query.replace("@catalog", catalog);
   }
 
   /** A query for the catalog and OID of what belongs to the table {@code wanted_oid}. */
@@ -120,7 +129,7 @@ public final class Descriptions {
             SELECT 'pg_namespace', oid FROM named
             UNION ALL SELECT 'pg_default_acl', oid FROM pg_default_acl WHERE defaclnamespace = 0 OR defaclnamespace IN (TABLE named)
             """,
-            schemas.toArray(String[]::new)));
+            (Object) schemas.toArray(String[]::new)));
   }
 
   /** Describes the objects in these schemas, but not the parts of their tables. */
@@ -130,7 +139,7 @@ public final class Descriptions {
             "SELECT part.* FROM (SELECT oid FROM pg_namespace WHERE nspname = ANY (?)) wanted(wanted_oid), LATERAL ("
                 + IN_SCHEMA
                 + ") part",
-            schemas.toArray(String[]::new)));
+            (Object) schemas.toArray(String[]::new)));
   }
 
   /**
@@ -146,9 +155,9 @@ public final class Descriptions {
         SqlText.calls(function.definition()).toArray(String[]::new));
   }
 
-  private List<DbObject.Id> ids(String sql, Object parameter) throws SQLException {
+  private List<DbObject.Id> ids(String sql, Object... parameters) throws SQLException {
     return Sql.query(
-        connection, sql, row -> new DbObject.Id(row.getString(1), row.getLong(2)), parameter);
+        connection, sql, row -> new DbObject.Id(row.getString(1), row.getLong(2)), parameters);
   }
 
   /** The object of this database that has the same name; null if there is none. */
@@ -174,6 +183,17 @@ public final class Descriptions {
           first("pg_class", "relname = ? AND relnamespace" + OF_SCHEMA, name, schema);
       case CONSTRAINT -> partOfTable("pg_constraint", "conname = ? AND conrelid", like);
       case TRIGGER -> partOfTable("pg_trigger", "tgname = ? AND tgrelid", like);
+      case RULE -> partOfTable("pg_rewrite", "rulename = ? AND ev_class", like);
+      case CAST -> among(like, ids("SELECT 'pg_cast', oid FROM pg_cast WHERE oid >= 16384"));
+      case CONVERSION -> named(like, "con");
+      case OPERATOR -> named(like, "opr");
+      case OPERATOR_FAMILY -> named(like, "opf");
+      case OPERATOR_CLASS -> named(like, "opc");
+      case TEXT_SEARCH_PARSER -> named(like, "prs");
+      case TEXT_SEARCH_TEMPLATE -> named(like, "tmpl");
+      case TEXT_SEARCH_DICTIONARY -> named(like, "dict");
+      case TEXT_SEARCH_CONFIGURATION -> named(like, "cfg");
+      case STATISTICS -> named(like, "stx");
       case POLICY -> partOfTable("pg_policy", "polname = ? AND polrelid", like);
       case DEFAULT_PRIVILEGES ->
           first(
@@ -184,6 +204,52 @@ public final class Descriptions {
               schema,
               schema);
     };
+  }
+
+  /** Finds an object in a catalog whose columns begin with {@code prefix}. */
+  private DbObject.@Nullable Id named(DbObject like, String prefix) throws SQLException {
+    String query =
+        "SELECT '%1$s', oid FROM %1$s WHERE %2$sname = ? AND %2$snamespace"
+            .formatted(like.id().catalog(), prefix);
+    return among(like, ids(query + OF_SCHEMA, like.name().name(), like.name().schema()));
+  }
+
+  private DbObject.@Nullable Id among(DbObject like, List<DbObject.Id> namesakes)
+      throws SQLException {
+    return of(namesakes).stream()
+        .filter(
+            other ->
+                !other.differs(like, Fact.ARGUMENTS) && !other.differs(like, Fact.ACCESS_METHOD))
+        .map(DbObject::id)
+        .findFirst()
+        .orElse(null);
+  }
+
+  /**
+   * Whether the object has yet to be created here. A check that a table only inherits is not its
+   * own.
+   */
+  public boolean lacks(DbObject object) throws SQLException {
+    if (!object.isCheck() || object.is(Fact.INHERITED)) {
+      return find(object) == null;
+    }
+    DbObject found = counterpart(object);
+    return found == null
+        ? find(object) == null
+        : found.is(Fact.INHERITED) && found.lineage().size() == 1;
+  }
+
+  /**
+   * Returns the casts that use these functions or types. Nothing records where a cast is needed.
+   */
+  public List<DbObject.Id> castsOf(Collection<DbObject> objects) throws SQLException {
+    return ids(
+        """
+        SELECT 'pg_cast', oid FROM pg_cast c WHERE oid >= 16384 AND ARRAY[castfunc, castsource, casttarget] && ?::oid[]
+          AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_cast'::regclass AND objid = c.oid AND deptype = 'e')
+          AND NOT EXISTS (SELECT FROM pg_class WHERE reltype IN (castsource, casttarget) AND relkind <> 'c')
+        """,
+        (Object) objects.stream().mapToLong(object -> object.id().oid()).toArray());
   }
 
   private DbObject.@Nullable Id partOfTable(String catalog, String condition, DbObject like)

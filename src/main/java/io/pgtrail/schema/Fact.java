@@ -8,12 +8,16 @@ import java.util.stream.Stream;
  * text also changes when an object that it names is renamed.
  */
 public enum Fact {
+  /** The access method of an operator class or family, or of a table if that is not heap. */
+  ACCESS_METHOD("accessMethod"),
   /** The privileges on an object or column, as the items of its ACL. */
   ACL("acl"),
-  /** The argument types of a function. */
+  /** The argument types of a function or operator, or the types of a cast. */
   ARGUMENTS("arguments"),
   /** The FOR VALUES clause of a partition, or DEFAULT. */
   BOUND("bound"),
+  /** Present if the table is clustered on this index, or on the index of this constraint. */
+  CLUSTERED("clustered"),
   /** The collation of a column or domain, if it is not that of its type. */
   COLLATION("collation"),
   /** The name of the column that owns a sequence. */
@@ -24,6 +28,8 @@ public enum Fact {
   COMMAND("command"),
   /** The text of COMMENT ON. */
   COMMENT("comment"),
+  /** The compression method of a column, if it has one of its own. */
+  COMPRESSION("compression"),
   /** The default of a column or domain, or the expression of a generated column. */
   DEFAULT("default"),
   /** The OID of a column's default, or a hash of a domain's. */
@@ -32,14 +38,16 @@ public enum Fact {
   DEFERRAL("deferral"),
   /** The SQL that defines the object, as the server writes it. */
   DEFINITION("definition"),
-  /** A digest of the definition of a view or trigger. */
+  /** A digest of the definition of a view, trigger or rule. */
   DEFINITION_ID("definitionId"),
-  /** DISABLE, ENABLE ALWAYS or ENABLE REPLICA; absent for an ordinary trigger. */
+  /** DISABLE, ENABLE ALWAYS or ENABLE REPLICA; absent for an ordinary trigger or rule. */
   ENABLED("enabled"),
   /** Present if the row security of a table applies to its owner too. */
   FORCE_ROW_SECURITY("forceRowSecurity"),
   /** STORED or VIRTUAL, for a generated column. */
   GENERATED("generated"),
+  /** Present if other tables inherit from a table that is not partitioned. */
+  HAS_CHILDREN("hasChildren"),
   /** ALWAYS or BY DEFAULT, for the sequence of an identity column. */
   IDENTITY("identity"),
   /** The OID of the index behind a primary key, unique or exclusion constraint. */
@@ -52,13 +60,25 @@ public enum Fact {
   LOCAL("local"),
   /** Present if a view is materialized. */
   MATERIALIZED("materialized"),
+  /** Present if a table declares a constraint itself, and also inherits it. */
+  MERGED("merged"),
   /** The value of a column in the rows that are older than the column (attmissingval). */
   MISSING("missing"),
-  /** Present if a column or domain is NOT NULL. */
+  /** Present if a column or domain is NOT NULL, and that is not NOT VALID. */
   NOT_NULL("notNull"),
+  /** The comment on a column's NOT NULL constraint. */
+  NOT_NULL_COMMENT("notNullComment"),
+  /** Present if a column's NOT NULL constraint only comes from a parent table. */
+  NOT_NULL_INHERITED("notNullInherited"),
   /** The name of a column's NOT NULL constraint, from PostgreSQL 18 on. */
   NOT_NULL_NAME("notNullName"),
-  /** The storage parameters of a relation, or the options of a sequence. */
+  /** Present if a column's NOT NULL constraint is NO INHERIT. */
+  NOT_NULL_NO_INHERIT("notNullNoInherit"),
+  /** The composite type of a typed table. */
+  OF_TYPE("ofType"),
+  /** The OID of the composite type of a typed table. */
+  OF_TYPE_ID("ofTypeId"),
+  /** The storage parameters of a relation, or the options of a sequence or column. */
   OPTIONS("options"),
   /** The owner that the object is to have on a target; absent without DDLOPTIONS PRIVILEGES. */
   OWNER("owner"),
@@ -66,18 +86,26 @@ public enum Fact {
   PARENT_ID("parentId"),
   /** What follows PARTITION BY. */
   PARTITION_KEY("partitionKey"),
+  /** The statement that removes a member, whose definition is the statement that adds it. */
+  REMOVAL("removal"),
+  /** FULL, NOTHING or USING INDEX, of a table; the last also of that index or its constraint. */
+  REPLICA_IDENTITY("replicaIdentity"),
   /** Present if a policy is restrictive. */
   RESTRICTIVE("restrictive"),
   /** The roles that a policy applies to, as SQL. */
   ROLES("roles"),
   /** Present if a table has row security enabled. */
   ROW_SECURITY("rowSecurity"),
+  /** The statistics target of a column or statistics object, if it is not the default. */
+  STATISTICS("statistics"),
   /** The storage mode of a column, if it is not that of its type. */
   STORAGE("storage"),
   /** The data type of a column, domain or sequence, or the code of a {@link ConstraintType}. */
   TYPE("type"),
   /** The type OID, modifier and collation OID of a column. */
   TYPE_ID("typeId"),
+  /** The storage mode of a column's type, if that is MAIN or EXTERNAL. */
+  TYPE_STORAGE("typeStorage"),
   /** Present if an index is unique. */
   UNIQUE("unique"),
   /** Present if a table is unlogged. */
@@ -97,7 +125,8 @@ public enum Fact {
 
   /** Whether the fact with this stored key is SQL in which other objects may be named. */
   public static boolean namesObjects(String key) {
-    return Stream.of(TYPE, COLLATION, DEFAULT, DEFINITION, PARTITION_KEY, BOUND, ARGUMENTS)
+    return Stream.of(
+            TYPE, COLLATION, DEFAULT, DEFINITION, PARTITION_KEY, BOUND, ARGUMENTS, OF_TYPE, REMOVAL)
         .anyMatch(fact -> fact.key.equals(key));
   }
 }

@@ -3,6 +3,7 @@ package io.pgtrail.schema;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
+import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Sql;
 import java.util.Collection;
@@ -28,7 +29,7 @@ public final class SqlText {
               + NAME
               + ")(?:\\.(?<second>"
               + NAME
-              + "))?");
+              + "|(?<operator>[-+*/<>=~!@#%^&|`?]++)))?");
 
   private static final Pattern ALIAS = Pattern.compile(" [a-z_\"]");
 
@@ -56,18 +57,30 @@ public final class SqlText {
                 TableName old =
                     new TableName(unquote(token.group("first")), unquote(token.group("second")));
                 TableName name = names.getOrDefault(old, old);
-                boolean needsAlias =
-                    aliased.contains(old)
-                        && !name.name().equals(old.name())
-                        && !sql.startsWith("::", token.start() - 2)
-                        && !ALIAS.matcher(sql).region(token.end(), sql.length()).lookingAt();
+                if (name.equals(old)) {
+                  return Matcher.quoteReplacement(text);
+                }
                 text =
-                    name.equals(old)
-                        ? text
-                        : name + (needsAlias ? " " + token.group("second") : "");
+                    token.group("operator") != null
+                        ? Identifiers.display(name.schema()) + "." + name.name()
+                        : name
+                            + (aliased.contains(old) && !name.name().equals(old.name())
+                                ? alias(sql, token)
+                                : "");
               }
               return Matcher.quoteReplacement(text);
             });
+  }
+
+  /** Returns the relation's former name as an alias, where the syntax takes one and it has none. */
+  private static String alias(String sql, Matcher token) {
+    if (sql.startsWith("::", token.start() - 2)
+        || sql.startsWith(" TO ", token.start() - 4)
+        || sql.startsWith(" AS ", token.end())
+        || ALIAS.matcher(sql).region(token.end(), sql.length()).lookingAt()) {
+      return "";
+    }
+    return (sql.startsWith("INTO ", token.start() - 5) ? " AS " : " ") + token.group("second");
   }
 
   /** Whether any of these columns is named in it. */

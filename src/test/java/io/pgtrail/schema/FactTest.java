@@ -23,7 +23,7 @@ class FactTest {
   @Test
   void theFactsAreExactlyThoseThatDescribeSqlEmits() {
     Map<String, String> sections =
-        Scripts.sections(Descriptions.class, "describe.sql", "privileges.sql");
+        Scripts.sections(Descriptions.class, "describe.sql", "definitions.sql", "privileges.sql");
     Set<String> emitted = new TreeSet<>();
     // The wrapping section builds the whole description, and adds facts on one line.
     sections.forEach(

@@ -19,11 +19,15 @@ import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.Creation;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DbObject.Kind;
+import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.Descriptions;
 import io.pgtrail.schema.Fact;
+import io.pgtrail.schema.NotNulls;
+import io.pgtrail.schema.Settings;
 import io.pgtrail.schema.privileges.Roles;
 import io.pgtrail.schema.privileges.TargetPrivileges;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.ddl.OptionalSteps;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -51,6 +55,7 @@ final class NeededObjects implements SchemaWork {
   private final List<DbObject> afterRows = new ArrayList<>();
   private final List<String> leftOut;
   private final Set<TableName> madeTables;
+  private final int targetVersion;
   private final Map<String, DbObject> schemas = new HashMap<>();
   private final List<DbObject> defaultPrivileges = new ArrayList<>();
 
@@ -64,6 +69,7 @@ final class NeededObjects implements SchemaWork {
       throws SQLException {
     this.spec = spec;
     this.session = session;
+    targetVersion = session.connection().getMetaData().getDatabaseMajorVersion();
     targets = targetTables.stream().map(TargetTable::target).collect(toSet());
     Set<TableName> existing = new HashSet<>(targets);
     SourceTable.all(session.connection()).forEach(table -> existing.add(table.name()));
@@ -81,6 +87,7 @@ final class NeededObjects implements SchemaWork {
     all.addAll(afterRows);
     indexes.values().forEach(all::addAll);
     first.addAll(schema.neededBy(all));
+    first.replaceAll(object -> NotNulls.forServer(object, targetVersion));
     beforeRows = Creation.inOrder(first);
     for (DbObject object : schema.schemasAndDefaults(spec.schemas(source))) {
       if (object.is(Kind.SCHEMA)) {
@@ -125,14 +132,16 @@ final class NeededObjects implements SchemaWork {
             spec.map().routeOf(table) != null && existing.contains(renames.mapped(table, null));
     if (part.is(Kind.SEQUENCE)) {
       first.add(part);
-    } else if (part.is(Kind.TRIGGER)) {
+    } else if (part.is(Kind.TRIGGER)
+        || part.is(Kind.RULE)
+        || !NotNulls.isKnownTo(part, targetVersion)) {
       leftOut.add(part.toString());
     } else if (part.is(ConstraintType.FOREIGN_KEY)
         && !part.referencedTables().allMatch(isOnTarget)) {
       leftOut.add(part + ", which refers to a table that the target does not get");
     } else if (targets.contains(part.requireTable())
         && !part.is(ConstraintType.FOREIGN_KEY)
-        && !part.is(ConstraintType.CHECK)
+        && !part.isCheck()
         && !part.is(Kind.POLICY)) {
       indexes.computeIfAbsent(part.requireTable(), unused -> new ArrayList<>()).add(part);
     } else {
@@ -217,6 +226,7 @@ final class NeededObjects implements SchemaWork {
       privileges.prepareTie(sequence);
       execute(Creation.tie(sequence), session);
     }
+    set(object, session);
     if (object.is(Fact.BOUND)) {
       execute(List.of(Creation.attach(object)), session);
     }
@@ -265,13 +275,26 @@ final class NeededObjects implements SchemaWork {
     return finished;
   }
 
-  private static void add(DbObject part, ApplySession worker) throws SQLException {
-    if (new Descriptions(worker.connection()).find(part) == null) {
+  private void add(DbObject part, ApplySession worker) throws SQLException {
+    if (new Descriptions(worker.connection()).lacks(part)) {
       List<String> statements = new ArrayList<>(Creation.of(part));
       statements.add(0, "SET LOCAL maintenance_work_mem = '256MB'");
-      run(part.toString(), statements, worker);
+      run(
+          part.toString(),
+          worker,
+          () -> {
+            execute(statements, worker);
+            set(part, worker);
+          });
     }
     worker.connection().rollback();
+  }
+
+  private void set(DbObject object, ApplySession worker) throws SQLException {
+    for (DdlScript.Step step : Settings.of(null, object)) {
+      OptionalSteps.set(
+          worker, step, statement -> {}, remark -> spec.notices().tell(Code.LEFT_OUT, remark));
+    }
   }
 
   private static void run(String what, List<String> statements, ApplySession worker)

@@ -192,6 +192,7 @@ public final class MappedSchema {
             .forEach(other -> ids.add(other.id()));
         ids.addAll(object.is(Kind.FUNCTION) ? source.mentionedBy(object) : List.of());
       }
+      ids.addAll(source.castsOf(next));
       next = taken(source.of(ids.stream().filter(seen::add).toList()));
       next.forEach(object -> needed.add(renames.apply(object, null)));
     }

@@ -10,6 +10,7 @@ import io.pgtrail.target.postgres.CopyRows;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.RowScope;
 import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.ddl.UnvalidatedChecks;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.List;
@@ -58,6 +59,14 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
 
   /** Copies a slice and returns the number of rows. The caller has entered the snapshot. */
   public long copy(WorkerSessions worker, Snapshot snapshot, Slice slice, String table)
+      throws SQLException, IOException {
+    return UnvalidatedChecks.despite(
+        worker.target().connection(),
+        plan.target().name(),
+        () -> stream(worker, snapshot, slice, table));
+  }
+
+  private long stream(WorkerSessions worker, Snapshot snapshot, Slice slice, String table)
       throws SQLException, IOException {
     CopyRows into = new CopyRows(worker.target().connection());
     SnapshotReader reader = new SnapshotReader(snapshot, worker.source());

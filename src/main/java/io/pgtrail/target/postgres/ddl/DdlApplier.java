@@ -10,7 +10,6 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.TableName;
@@ -20,12 +19,9 @@ import io.pgtrail.runtime.concurrent.StopSignal;
 import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.schema.Catalog;
-import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.Creation;
 import io.pgtrail.schema.DbObject;
-import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand;
-import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.Descriptions;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
@@ -54,13 +50,6 @@ public final class DdlApplier {
   private static final String SETTINGS =
       "SET LOCAL lock_timeout = '5s'; SET LOCAL check_function_bodies = off";
 
-  private static final Set<String> UNDEFINED = Set.of("42P01", "42883", "42704", "42703", "3F000");
-  private static final String HAS_DEPENDENTS = "2BP01";
-
-  /** Rows need none of these, so a step for one is skipped if the target lacks what it names. */
-  private static final Set<Kind> OPTIONAL =
-      Set.of(Kind.VIEW, Kind.FUNCTION, Kind.TRIGGER, Kind.SCHEMA);
-
   /** The parts of an apply session that DDL uses. */
   public record Context(
       ApplySession session,
@@ -82,6 +71,11 @@ public final class DdlApplier {
   /** The foreign keys that {@link #empty} has dropped, and {@link #restoreKeys} adds again. */
   private final List<DbObject> droppedKeys = new ArrayList<>();
 
+  /** The statements that add again the NOT VALID checks which a refill's rows may break. */
+  private final List<String> liftedChecks = new ArrayList<>();
+
+  private final StepRunner runner;
+
   /** The statements of the present attempt, for the history and for a failure's message. */
   private final List<String> statements = new ArrayList<>();
 
@@ -98,6 +92,7 @@ public final class DdlApplier {
     this.stop = stop;
     this.history = history;
     this.target = new Descriptions(connection);
+    this.runner = new StepRunner(context, statements, droppedKeys);
   }
 
   public DdlOutcome apply(TrailRecord record, DdlCommand command, Event.Begin transaction)
@@ -120,10 +115,11 @@ public final class DdlApplier {
           throw failure;
         }
         droppedKeys.clear();
+        liftedChecks.clear();
         context.records().reload();
         String state =
             e instanceof SQLException failure ? SqlFaults.state(failure) : SqlFaults.WRONG_STATE;
-        if (UNDEFINED.contains(state) && isLeftToCreateTables(command)) {
+        if (StepRunner.UNDEFINED.contains(state) && isLeftToCreateTables(command)) {
           String reason = "The target lacks what it needs, and a load makes its table.";
           noteNotApplied(command, transaction, DdlHistory.Outcome.SKIPPED, reason);
           return DdlOutcome.notApplied(command);
@@ -216,6 +212,11 @@ public final class DdlApplier {
       empty(table);
     }
     runBesideStaleRows(plan, commit);
+    for (DdlOutcome.Refill refill : plan.refills) {
+      if (refill.mode() != DdlOutcome.Mode.RELOAD) {
+        liftedChecks.addAll(UnvalidatedChecks.lift(connection, refill.route().target()));
+      }
+    }
     plan.records.store(context.records(), context.map(), commit);
     Sql.execute(
         connection,
@@ -232,7 +233,7 @@ public final class DdlApplier {
     if (!plan.stale.isEmpty()) {
       int before = statements.size();
       try {
-        guarded(() -> run(plan, commit));
+        context.session().runGuarded(() -> runner.run(plan, commit));
         return;
       } catch (SQLException e) {
         if (!isAboutRows(e)) {
@@ -245,32 +246,7 @@ public final class DdlApplier {
         }
       }
     }
-    run(plan, commit);
-  }
-
-  private void run(DdlPlan plan, Lsn commit) throws SQLException {
-    DdlPrivileges privileges = new DdlPrivileges(context.session(), plan, statements::add);
-    privileges.requireRoles();
-    for (DdlScript.Step step : plan.steps()) {
-      privileges.before(step);
-      run(step, plan, commit);
-    }
-    privileges.finish();
-  }
-
-  private interface Statements {
-    void run() throws SQLException;
-  }
-
-  /** Runs statements under a savepoint, so that their failure does not abort the transaction. */
-  private void guarded(Statements work) throws SQLException {
-    context
-        .session()
-        .guarded(
-            () -> {
-              work.run();
-              return true;
-            });
+    runner.run(plan, commit);
   }
 
   /**
@@ -281,7 +257,10 @@ public final class DdlApplier {
     List<DbObject.Id> keys =
         Sql.query(
             connection,
-            "SELECT oid FROM pg_constraint WHERE confrelid = ?::oid AND conrelid <> confrelid AND conparentid = 0",
+            """
+            SELECT k.oid FROM (SELECT ?::oid) emptied(relation), pg_constraint k WHERE conrelid <> confrelid AND conparentid = 0
+              AND confrelid IN (SELECT relation UNION SELECT relid FROM pg_partition_ancestors(relation))
+            """,
             row -> new DbObject.Id("pg_constraint", row.getLong(1)),
             Sql.oidParameter(table.oid()));
     for (DbObject key : target.of(keys)) {
@@ -289,77 +268,6 @@ public final class DdlApplier {
       droppedKeys.add(key);
     }
     execute("DELETE FROM " + table.only());
-  }
-
-  private void run(DdlScript.Step step, DdlPlan plan, Lsn commit) throws SQLException {
-    DbObject object = step.object();
-    boolean exists = target.find(object) != null;
-    if (step.action() == DdlScript.Action.CREATE ? exists && !object.is(Kind.FUNCTION) : !exists) {
-      // A part of a table comes and goes with other objects, so that needs no remark.
-      if (object.table() == null || step.action() == DdlScript.Action.ALTER) {
-        plan.remarks.add(
-            "The target has " + (exists ? object + " already." : "no " + object + "."));
-      }
-      return;
-    }
-
-    if (step.action() != DdlScript.Action.DROP && !object.is(Kind.SCHEMA)) {
-      for (String schema : plan.schemas()) {
-        if (!target.hasSchema(schema)) {
-          execute("CREATE SCHEMA " + Identifiers.quote(schema));
-        }
-      }
-    }
-    if (object.is(ConstraintType.FOREIGN_KEY) && step.action() == DdlScript.Action.CREATE) {
-      Set<TableName> refilling =
-          plan.refills.stream().map(refill -> refill.route().target()).collect(toSet());
-      Stream<TableName> referenced = object.referencedTables().map(this::onTarget);
-      execute(context.keys().adding(object, referenced, commit, refilling));
-      context.keys().added(object);
-    } else if (object.is(Kind.EXTENSION)) {
-      runForExtension(step, plan);
-    } else if (OPTIONAL.contains(object.kind())) {
-      runOptional(step, plan);
-    } else {
-      execute(step.statements());
-    }
-  }
-
-  /** An extension may be unavailable or forbidden, which matters only once something needs it. */
-  private void runForExtension(DdlScript.Step step, DdlPlan plan) throws SQLException {
-    try {
-      guarded(() -> execute(step.statements()));
-    } catch (SQLException e) {
-      if (SqlFaults.isTransient(e)) {
-        throw e;
-      }
-      statements.removeAll(step.statements());
-      plan.remarks.add(
-          "For %s, the target says: %s. An administrator can run: %s;"
-              .formatted(
-                  step.object(), SqlFaults.message(e), String.join("; ", step.statements())));
-    }
-  }
-
-  private void runOptional(DdlScript.Step step, DdlPlan plan) throws SQLException {
-    DbObject object = step.object();
-    int before = statements.size();
-    try {
-      guarded(() -> execute(step.statements()));
-    } catch (SQLException e) {
-      boolean isStillUsed = SqlFaults.is(e, HAS_DEPENDENTS) && object.is(Kind.SCHEMA);
-      if (!UNDEFINED.contains(SqlFaults.state(e)) && !isStillUsed) {
-        throw e;
-      }
-      statements.subList(before, statements.size()).clear();
-      plan.remarks.add("For " + object + ", the target says: " + SqlFaults.message(e) + ".");
-    }
-  }
-
-  private void execute(List<String> all) throws SQLException {
-    for (String statement : all) {
-      execute(statement);
-    }
   }
 
   private void execute(String statement) throws SQLException {
@@ -397,7 +305,10 @@ public final class DdlApplier {
     return switch (SqlFaults.state(cause)) {
       case SqlFaults.NO_RIGHT ->
           "Make " + role + " a member of the objects' owner, with CREATE on the schema";
-      case HAS_DEPENDENTS -> "Only the target has what depends on it. Drop that yourself";
+      case StepRunner.HAS_DEPENDENTS ->
+          runner.isHeldByTargetsOwn()
+              ? "Only the target has what depends on it. Drop that yourself"
+              : "Do on the target what the source's command has done";
       default ->
           isAboutRows(cause)
               ? "The target's rows do not allow it. Run VERIFY with REPAIR, or mend them yourself"
@@ -413,6 +324,9 @@ public final class DdlApplier {
 
   /** The keys return NOT VALID, since they may hold only after the rest of the transaction. */
   private void restoreKeys(Lsn commit) throws SQLException {
+    for (String statement : liftedChecks) {
+      Sql.execute(connection, statement);
+    }
     for (DbObject key : droppedKeys) {
       Set<TableName> refilling = Set.of(key.requireTable());
       for (String statement :
@@ -422,6 +336,7 @@ public final class DdlApplier {
       context.keys().added(key);
     }
     droppedKeys.clear();
+    liftedChecks.clear();
   }
 
   public void commit() {
@@ -431,5 +346,6 @@ public final class DdlApplier {
   public void rollBack() {
     history.rollBack();
     droppedKeys.clear();
+    liftedChecks.clear();
   }
 }

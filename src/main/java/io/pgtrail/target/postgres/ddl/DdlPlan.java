@@ -29,6 +29,7 @@ import io.pgtrail.schema.DdlCommand.Change;
 import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.DdlScript.Rows;
 import io.pgtrail.schema.Fact;
+import io.pgtrail.schema.NotNulls;
 import io.pgtrail.schema.SqlText;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.DdlOutcome;
@@ -156,10 +157,15 @@ public final class DdlPlan {
   }
 
   /** Returns the steps. A table may have several targets, and each gets a script of its own. */
-  List<DdlScript.Step> steps() {
+  List<DdlScript.Step> steps(int serverVersion) {
     Map<DbObject.Id, Integer> copies = new HashMap<>();
     Map<Integer, List<Change>> scripts = new TreeMap<>();
-    for (Change change : structural()) {
+    for (Change given : structural()) {
+      Change change = NotNulls.forServer(given, serverVersion);
+      if (change == null) {
+        remarks.add(given.object() + " needs PostgreSQL 18.");
+        continue;
+      }
       int copy = copies.merge(change.object().id(), 1, Integer::sum);
       scripts.computeIfAbsent(copy, unused -> new ArrayList<>()).add(change);
     }
@@ -182,6 +188,7 @@ public final class DdlPlan {
     return structural().stream()
         .filter(change -> change.after() != null && !change.object().is(Kind.SCHEMA))
         .map(change -> change.object().name().schema())
+        .filter(schema -> !schema.isEmpty())
         .distinct()
         .toList();
   }
@@ -264,8 +271,11 @@ public final class DdlPlan {
   }
 
   private Change mapped(Change change, @Nullable TableName from, @Nullable TableName to) {
+    DbObject before = change.before();
+    // A sequence may have stood alone before, or belonged to another table.
+    boolean wasElsewhere = before != null && before.tableOid() != change.object().tableOid();
     return new Change(
-        change.before() == null ? null : renames.apply(change.before(), from),
+        before == null ? null : renames.apply(before, wasElsewhere ? null : from),
         change.after() == null ? null : renames.apply(change.after(), to));
   }
 
@@ -274,7 +284,13 @@ public final class DdlPlan {
   }
 
   private void planTable(long oid, List<Change> family) throws SQLException {
-    DbObject before = first(family.stream().map(Change::before));
+    DbObject before =
+        first(
+            family.stream()
+                .map(Change::before)
+                .filter(
+                    object ->
+                        object != null && (object.is(Kind.TABLE) || object.tableOid() == oid)));
     DbObject after = first(family.stream().map(Change::after));
     Change table =
         family.stream().filter(change -> change.object().is(Kind.TABLE)).findFirst().orElse(null);

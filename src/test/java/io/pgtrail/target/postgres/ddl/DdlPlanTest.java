@@ -90,7 +90,7 @@ class DdlPlanTest {
                 "ALTER: ALTER TABLE dst.t ADD COLUMN n integer DEFAULT '7'",
                 "ALTER: ALTER TABLE dst.t ALTER n SET DEFAULT f()"),
         when("a dropped column", new Change(T, table("t", ID)))
-            .gives("ALTER: ALTER TABLE ONLY dst.t DROP COLUMN v"),
+            .gives("DROP: ALTER TABLE ONLY dst.t DROP COLUMN v"),
         when(
                 "renames come before other changes",
                 new Change(T, table("u", ID, column(2, "w", "text").with(Fact.NOT_NULL, "true"))))
@@ -163,7 +163,7 @@ class DdlPlanTest {
 
     List<String> lines = new ArrayList<>();
     plan.toEmpty.forEach(table -> lines.add("empty: " + table.name()));
-    for (DdlScript.Step step : plan.steps()) {
+    for (DdlScript.Step step : plan.steps(18)) {
       step.statements().forEach(sql -> lines.add(step.action() + ": " + sql.replace("\"", "")));
     }
     plan.refills.forEach(refill -> lines.add("refill: " + refill.mode()));
