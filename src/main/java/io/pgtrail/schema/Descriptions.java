@@ -152,7 +152,7 @@ public final class Descriptions {
         SELECT 'pg_proc', oid FROM pg_proc WHERE oid >= 16384 AND proname = ANY (?)
           AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = oid AND deptype = 'e')
         """,
-        SqlText.calls(function.definition()).toArray(String[]::new));
+        (Object) SqlText.calls(function.definition()).toArray(String[]::new));
   }
 
   private List<DbObject.Id> ids(String sql, Object... parameters) throws SQLException {

@@ -116,7 +116,9 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
         CASE a.attstorage WHEN 'p' THEN 'PLAIN' WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' ELSE 'EXTENDED' END END,
       'typeStorage', CASE t.typstorage WHEN 'e' THEN 'EXTERNAL' WHEN 'm' THEN 'MAIN' END,
       'compression', CASE a.attcompression WHEN 'p' THEN 'pglz' WHEN 'l' THEN 'lz4' END, 'statistics', nullif(a.attstattarget, -1)::text,
-      'options', (SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(a.attoptions)),
+      'options', (SELECT string_agg(format('%I = %L', option_name, option_value), ', ') FROM pg_options_to_table(a.attoptions)
+        -- Some builds of the server keep an option of their own there, whose value holds for one database only.
+        WHERE option_name IN ('n_distinct', 'n_distinct_inherited')),
       'inherited', nullif(a.attinhcount > 0, false)::text, 'local', nullif(a.attislocal, false)::text,
       'missing', CASE WHEN a.atthasmissing THEN array_to_string(a.attmissingval, '') END,
       'acl', nullif(array_to_string(a.attacl, ','), ''),

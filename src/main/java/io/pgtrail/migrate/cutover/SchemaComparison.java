@@ -92,7 +92,7 @@ final class SchemaComparison {
     return found.kind() == wanted.kind()
         && switch (wanted.kind()) {
           case SEQUENCE -> !found.differs(wanted, Fact.COLUMN);
-          case TRIGGER, POLICY -> found.name().equals(wanted.name());
+          case TRIGGER, RULE, STATISTICS, POLICY -> found.name().equals(wanted.name());
           default ->
               found.definition().equals(wanted.definition())
                   && found.is(Fact.UNIQUE) == wanted.is(Fact.UNIQUE);

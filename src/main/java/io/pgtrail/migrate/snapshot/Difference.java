@@ -6,6 +6,7 @@ import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.ddl.UnvalidatedChecks;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -137,9 +138,15 @@ public final class Difference {
         Stream.concat(written.stream().map("e."::concat), kept.stream().map("k."::concat))
             .collect(joining(", "));
     String into = plan.target().name().sql() + (columns.isEmpty() ? "" : " (" + columns + ")");
-    Sql.execute(
-        target,
+    String insert =
         "INSERT INTO %s OVERRIDING SYSTEM VALUE SELECT %s FROM pg_temp.pgtrail_expected e JOIN %s"
-            .formatted(into, values, join));
+            .formatted(into, values, join);
+    UnvalidatedChecks.despite(
+        target,
+        plan.target().name(),
+        () -> {
+          Sql.execute(target, insert);
+          return 0;
+        });
   }
 }

@@ -93,6 +93,7 @@ BEGIN
       SELECT @schema.ddl_description(catalog, object) AS description FROM (
         SELECT * FROM unnest(catalogs, objects) WHERE catalogs IS NOT NULL
         UNION SELECT 'pg_type', (SELECT contypid FROM pg_constraint WHERE oid = object LIMIT 1) FROM unnest(catalogs, objects) w(catalog, object) WHERE catalog = 'pg_constraint'
+        UNION SELECT 'pg_opfamily', (SELECT opcfamily FROM pg_opclass WHERE oid = object LIMIT 1) FROM unnest(catalogs, objects) w(catalog, object) WHERE catalog = 'pg_opclass'
         UNION SELECT part.* FROM unnest(relations) wanted(wanted_oid), LATERAL (
           SELECT 'pg_class', wanted_oid
           UNION ALL SELECT 'pg_type', reltype FROM pg_class WHERE oid = wanted_oid AND relkind = 'c'

@@ -55,6 +55,8 @@ BEGIN
     SELECT DISTINCT CASE WHEN gone ->> 'column' <> '0' THEN (gone #>> '{id,oid}')::oid ELSE to_regclass(gone ->> 'table')::oid END
     FROM jsonb_array_elements(dropped) gone) hinted(relation)
   WHERE (pg_identify_object_as_address('pg_class'::regclass, relation, 0)).object_names <> '{}';
+  SELECT catalogs || array_agg('pg_type'::text), objects || array_agg(domain) INTO catalogs, objects
+  FROM (SELECT to_regtype(gone ->> 'domain')::oid FROM jsonb_array_elements(dropped) gone) hinted(domain) WHERE domain IS NOT NULL;
   relations := @schema.ddl_relations(tag, catalogs || array_fill('pg_class'::text, ARRAY[cardinality(rewritten)]), objects || rewritten, since);
   IF granted IS NOT NULL OR tag = 'DROP OWNED' THEN
     SELECT catalogs || array_agg(catalog), objects || array_agg(object) INTO catalogs, objects
@@ -178,7 +180,8 @@ BEGIN
   PERFORM set_config('pgtrail.drops', (coalesce(nullif(current_setting('pgtrail.drops', true), ''), '[]')::jsonb || jsonb_agg(jsonb_build_object(
     'id', jsonb_build_object('catalog', classid::regclass, 'oid', objid::int8), 'column', objsubid, 'type', object_type, 'original', original,
     'subject', object_type || ' ' || object_identity, 'name', jsonb_build_object('schema', coalesce(schema_name, ''), 'name', coalesce(object_name, '')),
-    'table', CASE WHEN object_type IN ('default value', 'table constraint') THEN format('%I.%I', address_names[1], address_names[2]) END)))::text, true)
+    'table', CASE WHEN object_type IN ('default value', 'table constraint') THEN format('%I.%I', address_names[1], address_names[2]) END,
+    'domain', CASE object_type WHEN 'domain constraint' THEN address_names[1] END)))::text, true)
   FROM pg_event_trigger_dropped_objects() WHERE NOT is_temporary AND @isOfTheApplication HAVING count(*) > 0;
 EXCEPTION WHEN OTHERS THEN
   RAISE WARNING 'pgtrail could not capture what this command has dropped: %', SQLERRM;
