@@ -83,6 +83,24 @@ public final class SqlText {
     return (sql.startsWith("INTO ", token.start() - 5) ? " AS " : " ") + token.group("second");
   }
 
+  /** Replaces the bare name by which a subquery refers to the columns of an outer table. */
+  public static String renameQualifier(
+      String sql, String table, String newTable, Set<TableName> others) {
+    return TOKEN
+        .matcher(sql)
+        .replaceAll(
+            found -> {
+              Matcher token = (Matcher) found;
+              String second = token.group("second");
+              boolean isColumn =
+                  second != null
+                      && unquote(token.group("first")).equals(table)
+                      && !others.contains(new TableName(table, unquote(second)));
+              return Matcher.quoteReplacement(
+                  isColumn ? Identifiers.display(newTable) + "." + second : token.group());
+            });
+  }
+
   /** Whether any of these columns is named in it. */
   public static boolean mentions(@Nullable String sql, Collection<String> columns) {
     for (Matcher token = TOKEN.matcher(requireNonNullElse(sql, "")); token.find(); ) {

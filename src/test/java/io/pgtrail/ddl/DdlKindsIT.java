@@ -25,7 +25,9 @@ class DdlKindsIT extends DdlTestBase {
   }
 
   private static void assertSame(Pipeline link, String schema) {
-    link.sync(); System.out.println("DBG " + link.shell("VIEW REPORT r1").lines().filter(l -> l.contains("WARN")).toList());
+    link.sync();
+    System.out.println(
+        "DBG " + link.shell("VIEW REPORT r1").lines().filter(l -> l.contains("WARN")).toList());
     assertThat(Structure.inDetail(link.target, schema))
         .containsExactlyElementsOf(Structure.inDetail(link.source, "public"));
   }
@@ -131,7 +133,6 @@ class DdlKindsIT extends DdlTestBase {
     assertThat(target.query("SELECT relreplident FROM pg_class WHERE relname = 't'"))
         .isEqualTo("d");
     assertThat(pipeline.shell("VIEW DDL r1"))
-        .contains(
-            List.of("cannot cluster on partial index", "keeps its replica identity"));
+        .contains(List.of("cannot cluster on partial index", "keeps its replica identity"));
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.DdlTestBase;
 import io.pgtrail.support.GroupsRunAs;
+import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import java.util.List;
@@ -107,12 +108,28 @@ class PrivilegesIT extends DdlTestBase {
   }
 
   @Test
+  void aPolicyNamesTablesAsTheyAreMapped() {
+    source.run(
+        """
+        CREATE TABLE team (id int PRIMARY KEY); CREATE TABLE doc (id int PRIMARY KEY, team int);
+        CREATE POLICY p ON doc USING (EXISTS (SELECT FROM team WHERE team.id = doc.team))
+        """);
+    pipeline.extractParameters(OPTIONS + "\nTABLE public.*;");
+    pipeline.replicatParameters("MAP public.*, TARGET copy.old_*;");
+    pipeline.setUp();
+    pipeline.shell(LOAD);
+    assertThat(target.query("SELECT qual FROM pg_policies"))
+        .contains("copy.old_team", "old_doc.team");
+  }
+
+  @Test
   void withoutTheOptionPublicCannotRunAFunctionAsTheReplicat() {
     String function = "CREATE FUNCTION %s() RETURNS int LANGUAGE sql %s RETURN 1";
     source.run(
         function.formatted("loaded", "SECURITY DEFINER"),
         sql(
             "CREATE TABLE t (id int PRIMARY KEY DEFAULT loaded()); ALTER TABLE t OWNER TO :owner, ENABLE ROW LEVEL SECURITY; CREATE POLICY p ON t USING (true)"));
+    source.run(function.formatted("older", "SECURITY DEFINER"));
     beginWith("");
     pipeline.capture();
     pipeline.shell(LOAD);
@@ -120,12 +137,13 @@ class PrivilegesIT extends DdlTestBase {
         function.formatted("made", "SECURITY DEFINER"),
         function.formatted("altered", ""),
         function.formatted("plain", ""),
-        "ALTER FUNCTION altered SECURITY DEFINER");
+        "ALTER FUNCTION altered SECURITY DEFINER",
+        "ALTER TABLE t ALTER id SET DEFAULT older()");
     pipeline.sync();
     assertThat(
             target.query(
                 "SELECT proname, has_function_privilege('public', oid, 'EXECUTE') FROM pg_proc WHERE pronamespace = 'public'::regnamespace ORDER BY 1"))
-        .isEqualTo("altered|f\nloaded|f\nmade|f\nplain|t");
+        .isEqualTo("altered|f\nloaded|f\nmade|f\nolder|f\nplain|t");
     assertThat(
             target.query(
                 "SELECT tableowner, rowsecurity, (SELECT count(*) FROM pg_policy) FROM pg_tables WHERE tablename = 't'"))
@@ -134,5 +152,111 @@ class PrivilegesIT extends DdlTestBase {
     target.run(sql("ALTER TABLE t OWNER TO :app"));
     source.run("ALTER TABLE t ADD n serial");
     pipeline.assertSameAfterSync();
+  }
+
+  @Test
+  void theyFollowLiveDdl() {
+    beginWith(OPTIONS);
+    source.run(sql(SCHEMA));
+    assertSamePrivileges();
+    for (String step :
+        List.of(
+            """
+            ALTER TABLE sales.account ADD more bigserial; GRANT SELECT (more) ON sales.account TO PUBLIC;
+            CREATE VIEW sales.names AS SELECT id FROM sales.account; GRANT ALL ON sales.names TO :app;
+            CREATE PROCEDURE sales.touch(int, OUT text) LANGUAGE sql AS 'SELECT ''a'''; ALTER PROCEDURE sales.touch OWNER TO :app;
+            CREATE TABLE part (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE part1 PARTITION OF part DEFAULT;
+            ALTER TABLE part OWNER TO :odd; GRANT SELECT ON ALL TABLES IN SCHEMA public TO :app;
+            ALTER POLICY own ON sales.account TO PUBLIC USING (tenant IN (SELECT id FROM part)); ALTER POLICY calm ON sales.account RENAME TO quiet
+            """,
+            """
+            REVOKE GRANT OPTION FOR INSERT ON sales.account FROM :app CASCADE; REVOKE DELETE ON sales.account FROM :owner;
+            REVOKE ALL ON part FROM :odd; GRANT ALL ON part TO :odd;
+            ALTER TABLE sales.account RENAME mood TO temper; ALTER TABLE sales.account NO FORCE ROW LEVEL SECURITY;
+            ALTER DEFAULT PRIVILEGES FOR ROLE :owner GRANT EXECUTE ON FUNCTIONS TO PUBLIC;
+            ALTER DEFAULT PRIVILEGES FOR ROLE :owner IN SCHEMA sales GRANT INSERT ON TABLES TO :odd WITH GRANT OPTION
+            """,
+            """
+            ALTER TABLE sales.account OWNER TO :odd; ALTER TYPE sales.mood OWNER TO :app; ALTER SCHEMA sales OWNER TO :odd;
+            ALTER TABLE sales.account DROP temper CASCADE; DROP TABLE part CASCADE; ALTER TABLE sales.account DISABLE ROW LEVEL SECURITY
+            """,
+            "DROP OWNED BY :app",
+            "DROP SCHEMA sales CASCADE")) {
+      source.run(sql(step));
+      assertSamePrivileges();
+    }
+  }
+
+  @Test
+  void aReplicatThatIsNoSuperuserIsToldWhatItNeedsAndLosesNoRow() {
+    target.run(
+        sql("CREATE ROLE :copier LOGIN PASSWORD '%s'; ALTER DATABASE %s OWNER TO :copier; ALTER SCHEMA marker OWNER TO :copier; ALTER TABLE marker.beat OWNER TO :copier")
+            .formatted(Pipeline.PASSWORD, target.name()),
+        "REVOKE CREATE ON SCHEMA public FROM PUBLIC",
+        sql("GRANT CREATE ON SCHEMA public TO :copier"));
+    source.run("GRANT CREATE ON SCHEMA public TO PUBLIC");
+    pipeline.logins(source.address("postgres"), target.address(sql(":copier")));
+    beginWith(OPTIONS);
+    source.run(
+        sql(
+            "CREATE ROLE :late; SET ROLE :late; CREATE TABLE t (id serial PRIMARY KEY); RESET ROLE"),
+        "INSERT INTO t VALUES (1), (2)",
+        "ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+        "DELETE FROM t WHERE id = 1; INSERT INTO t VALUES (3)",
+        sql("GRANT SELECT ON t TO :app"));
+    follow(pipeline.replicatAbend(), "CREATE ROLE :late; GRANT :late TO :copier;");
+    follow(pipeline.replicatAbend(), "GRANT CREATE ON SCHEMA public TO :late;");
+    follow(pipeline.replicatAbend(), "ALTER ROLE :copier BYPASSRLS;");
+    assertSamePrivileges();
+
+    source.run(
+        "CREATE EXTENSION dblink; CREATE EXTENSION citext; CREATE EXTENSION cube; ALTER TABLE t ADD c cube; DROP EXTENSION cube CASCADE");
+    pipeline.sync();
+    assertThat(target.query("SELECT extname FROM pg_extension ORDER BY 1"))
+        .isEqualTo("citext\nplpgsql");
+    assertThat(pipeline.shell("VIEW DDL r1")).contains("can run: CREATE EXTENSION \"dblink\"");
+
+    source.run("ALTER TABLE t ADD link dblink_pkey_results");
+    target.run(
+        pipeline.replicatAbend().replaceFirst("(?s).*an administrator has run: ([^\n]*;).*", "$1"));
+    pipeline.assertSameAfterSync();
+  }
+
+  @Test
+  void aPumpPassesThemOnToANewerServer() {
+    try (Server newest = Server.atLeast(18, "");
+        Pipeline far = new Pipeline(Server.source(), newest)) {
+      far.home.runGroupsAs(Runner.THREADS);
+      far.extractParameters("DDL\n" + OPTIONS + "\nTABLE public.*;");
+      far.home.write("conf/p1.prm", "EXTRACT p1\nEXTTRAIL dirdat/bb\nTABLE *.*;\n");
+      far.addExtract();
+      far.shell(
+          """
+          ADD EXTRACT p1, EXTTRAILSOURCE dirdat/aa
+          ADD EXTTRAIL dirdat/bb, EXTRACT p1
+          DBLOGIN USERIDALIAS tgt
+          ADD CHECKPOINTTABLE
+          ADD REPLICAT r1, EXTTRAIL dirdat/bb
+          """);
+      far.source.run("CREATE TABLE t (id int PRIMARY KEY); GRANT ALL ON t TO PUBLIC");
+      far.capture();
+      far.home.start("extract", "p1");
+      far.sync();
+      assertThat(far.target.query("SELECT relacl FROM pg_class WHERE relname = 't'"))
+          .isEqualTo("{postgres=arwdDxtm/postgres,=arwdDxtm/postgres}");
+    }
+  }
+
+  @Test
+  void withoutTheOptionTheyAreListedWithObjectAndStatement() {
+    begin("CREATE TABLE pay (id int PRIMARY KEY)");
+    source.run("GRANT SELECT ON pay TO PUBLIC", sql("ALTER TABLE pay OWNER TO :owner"));
+    pipeline.sync();
+    for (String group : List.of("e1", "r1")) {
+      assertThat(pipeline.shell("VIEW DDL " + group))
+          .contains(
+              "NOT REPLICATED", "GRANT (table public.pay)", "SELECT ON pay TO PUBLIC", "OWNER TO")
+          .doesNotContain("APPLIED", "CAPTURED");
+    }
   }
 }

@@ -101,6 +101,7 @@ public final class DdlApplier {
     restoreKeys(commit);
     for (int attempt = 0; ; attempt++) {
       statements.clear();
+
       try {
         DdlPlan plan = context.session().guarded(() -> execute(command, commit));
         note(command, transaction, plan);
@@ -208,6 +209,8 @@ public final class DdlApplier {
     DdlPlan plan =
         new DdlPlan(
             command, commit, context.map(), context.rules(), context.role(), states, catalog);
+    plan.remarks.addAll(
+        new HashPartitionChanges(connection, context.records()).doubt(plan.changes(), commit));
     for (TableDescription table : plan.toEmpty) {
       empty(table);
     }
@@ -283,6 +286,10 @@ public final class DdlApplier {
   private Fault failed(DdlCommand command, SQLException cause) {
     String statement = statements.isEmpty() ? "" : statements.get(statements.size() - 1);
     String state = SqlFaults.state(cause);
+    Fault missingExtension = runner.missingExtension();
+    if (missingExtension != null && StepRunner.UNDEFINED.contains(state)) {
+      return missingExtension;
+    }
     return new Fault(
         state.equals(SqlFaults.NO_RIGHT) ? Code.RIGHT_MISSING : Code.DDL_FAILED,
         command.summary()
@@ -331,7 +338,7 @@ public final class DdlApplier {
       Set<TableName> refilling = Set.of(key.requireTable());
       for (String statement :
           context.keys().adding(key, key.referencedTables(), commit, refilling)) {
-        Sql.execute(connection, statement);
+        context.session().runDdl(statement, key.namedSchemas());
       }
       context.keys().added(key);
     }

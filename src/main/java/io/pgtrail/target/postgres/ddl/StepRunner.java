@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.mapping.Renames;
+import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.DbObject;
@@ -15,6 +15,7 @@ import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlScript.Action;
 import io.pgtrail.schema.DdlScript.Step;
 import io.pgtrail.schema.Descriptions;
+import io.pgtrail.schema.Extensions;
 import io.pgtrail.target.postgres.ApplySession;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -22,6 +23,7 @@ import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Runs the steps of a plan, and decides which of them the target can do without. */
 final class StepRunner {
@@ -66,7 +68,11 @@ final class StepRunner {
   /** The drops that have failed because of something that a later one may remove. */
   private final List<Step> waiting = new ArrayList<>();
 
+  /** The schemas in which the functions of the present command may look for what they name. */
+  private List<String> schemas = List.of();
+
   private boolean isHeldByTargetsOwn;
+  private @Nullable Fault missingExtension;
 
   /**
    * @param statements gets those that are run, the last of which may have failed
@@ -83,6 +89,12 @@ final class StepRunner {
   void run(DdlPlan plan, Lsn commit) throws SQLException {
     waiting.clear();
     isHeldByTargetsOwn = false;
+    missingExtension = null;
+    schemas =
+        plan.changes().stream()
+            .flatMap(change -> change.object().namedSchemas().stream())
+            .distinct()
+            .toList();
     DdlPrivileges privileges = new DdlPrivileges(session, plan, statements::add);
     privileges.requireRoles();
     List<Step> steps = plan.steps(session.connection().getMetaData().getDatabaseMajorVersion());
@@ -100,6 +112,11 @@ final class StepRunner {
   /** Whether the failed step was held up by a dependent object that the source does not have. */
   boolean isHeldByTargetsOwn() {
     return isHeldByTargetsOwn;
+  }
+
+  /** Returns why the last plan had to do without an extension, which explains a later failure. */
+  @Nullable Fault missingExtension() {
+    return missingExtension;
   }
 
   private void finishDrops(DdlPlan plan, List<Step> steps) throws SQLException {
@@ -156,13 +173,8 @@ final class StepRunner {
     if (!isDue(step, plan)) {
       return;
     }
-    if ((step.action() == Action.CREATE || step.action() == Action.ALTER)
-        && !object.is(Kind.SCHEMA)) {
-      for (String schema : plan.schemas()) {
-        if (!target.hasSchema(schema)) {
-          execute(List.of("CREATE SCHEMA " + Identifiers.quote(schema)));
-        }
-      }
+    if (!object.is(Kind.EXTENSION)) {
+      createSchemas(step, plan);
     }
     if (step.action() == Action.SET || step.action() == Action.SET_IDENTITY) {
       OptionalSteps.set(session, step, statements::add, plan.remarks::add);
@@ -186,12 +198,29 @@ final class StepRunner {
     }
   }
 
+  private void createSchemas(Step step, DdlPlan plan) throws SQLException {
+    if ((step.action() == Action.CREATE || step.action() == Action.ALTER)
+        && !step.object().is(Kind.SCHEMA)) {
+      for (String schema : plan.schemas()) {
+        if (!target.hasSchema(schema)) {
+          execute(List.of("CREATE SCHEMA " + Identifiers.quote(schema)));
+        }
+      }
+    }
+  }
+
   /** Runs a step whose failure need not be that of the command. */
   private void attempt(Step step, DdlPlan plan, boolean mayWait) throws SQLException {
     DbObject object = step.object();
     int before = statements.size();
     try {
-      session.runGuarded(() -> execute(step.statements()));
+      session.runGuarded(
+          () -> {
+            if (object.is(Kind.EXTENSION)) {
+              createSchemas(step, plan);
+            }
+            execute(step.statements());
+          });
     } catch (SQLException e) {
       String state = SqlFaults.state(e);
       String refusal = "For " + object + ", the target says: " + SqlFaults.message(e) + ".";
@@ -199,6 +228,9 @@ final class StepRunner {
       if (mayWait && (state.equals(HAS_DEPENDENTS) || state.equals(STILL_INHERITED))) {
         waiting.add(step);
       } else if (MAY_BE_REFUSED.contains(object.kind()) && !SqlFaults.isTransient(e)) {
+        if (object.is(Kind.EXTENSION) && step.action() == Action.CREATE) {
+          missingExtension = Extensions.refused(object, session.endpoint(), e);
+        }
         plan.remarks.add(
             refusal + " An administrator can run: " + String.join("; ", step.statements()) + ";");
       } else if ((OPTIONAL.contains(object.kind()) && UNDEFINED.contains(state))
@@ -215,7 +247,7 @@ final class StepRunner {
   private void execute(List<String> all) throws SQLException {
     for (String statement : all) {
       statements.add(statement);
-      Sql.execute(session.connection(), statement);
+      session.runDdl(statement, schemas);
     }
   }
 }
