@@ -268,7 +268,7 @@ public final class DdlApplier {
             Sql.oidParameter(table.oid()));
     for (DbObject key : target.of(keys)) {
       execute(Creation.dropConstraint(key));
-      droppedKeys.add(key);
+      droppedKeys.add(context.keys().asIntended(key));
     }
     execute("DELETE FROM " + table.only());
   }

@@ -104,6 +104,16 @@ public final class ForeignKeys {
     return List.of();
   }
 
+  /** Returns a key of the target's as it will be, if it only waits to be validated. */
+  DbObject asIntended(DbObject key) {
+    boolean waits =
+        records.states().get(key.requireTable()).unvalidatedKeys().contains(key.id().oid());
+    return waits
+        ? key.with(Fact.VALIDATED, "true")
+            .with(Fact.DEFINITION, key.definition().replaceFirst(" NOT VALID$", ""))
+        : key;
+  }
+
   /** Records a key that {@link #adding} has left NOT VALID, so that it is validated later. */
   void added(DbObject key) throws SQLException {
     DbObject made = key.is(Fact.VALIDATED) ? new Descriptions(connection).counterpart(key) : null;
