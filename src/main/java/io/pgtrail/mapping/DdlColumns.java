@@ -19,6 +19,7 @@ import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.SqlText;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -61,11 +62,9 @@ public final class DdlColumns {
     List<DdlCommand.Change> result = new ArrayList<>();
     for (DdlCommand.Change change : family) {
       if (change.equals(table)) {
+        DbObject after = now == null ? null : now.table();
         result.add(
-            new DdlCommand.Change(
-                old == null ? null : old.table(),
-                now == null ? null : now.table(),
-                change.unmapped()));
+            new DdlCommand.Change(old == null ? null : old.table(), after, change.unmapped()));
       } else if ((change.after() == null || now == null)
           ? fitsWithoutTable(change.object(), rules, toggles)
           : now.keeps(change.after())) {
@@ -84,13 +83,10 @@ public final class DdlColumns {
   /** Where the table itself is unchanged, only the rule tells which columns it has. */
   private static boolean fitsWithoutTable(DbObject part, RowRules rules, Toggles toggles) {
     RowRules.ColumnMap map = rules.map();
-    Set<String> lost =
-        Stream.concat(
-                rules.except().stream().map(Expression::text),
-                map == null
-                    ? Stream.empty()
-                    : map.assignments().stream().map(RowRules.Assignment::name))
-            .collect(toSet());
+    Set<String> lost = new HashSet<>(rules.except().stream().map(Expression::text).toList());
+    if (map != null) {
+      map.assignments().forEach(assignment -> lost.add(assignment.name()));
+    }
     boolean isUnique = part.is(Fact.UNIQUE) || part.isIndexConstraint();
     return rules.only().isEmpty()
         && (map == null || (map.useDefaults() && !isUnique))
@@ -126,21 +122,14 @@ public final class DdlColumns {
       if (named.contains(old.name())
           && !isKnown
           && (isRenamed || (column == null && !except.contains(old.name())))) {
+        String done =
+            column == null ? "dropped" : "renamed to " + Identifiers.display(column.name());
         throw new Fault(
             Code.DDL_FAILED,
-            location
-                + " names the column "
-                + Identifiers.display(old.name())
-                + " of "
-                + before.name()
-                + ", which the source has "
-                + (isRenamed
-                    ? "renamed to " + Identifiers.display(requireNonNull(column).name())
-                    : "dropped")
-                + ".",
-            "Change that statement to fit, "
-                + (ofMap ? "and the target's table if need be, " : "")
-                + "and start again: the group stands at this DDL.");
+            "%s names the column %s of %s, which the source has %s."
+                .formatted(location, Identifiers.display(old.name()), before.name(), done),
+            "Change that statement to fit, %sand start again: the group stands at this DDL."
+                .formatted(ofMap ? "and the target's table if need be, " : ""));
       }
       members.add(
           isKnown
@@ -172,12 +161,9 @@ public final class DdlColumns {
     for (RowRules.Assignment assignment : assignments) {
       Expression value = assignment.value();
       Formula formula = Formula.compile(value, ValueType.ANY, null, rules.environment());
-      columns.add(
-          new Column(
-              assignment.name(),
-              false,
-              formula.term().type().columnType(),
-              formula.term().literal() == null ? Set.of() : Set.of(Column.Trait.CONSTANT)));
+      Set<Column.Trait> traits =
+          formula.term().literal() == null ? Set.of() : Set.of(Column.Trait.CONSTANT);
+      columns.add(new Column(assignment.name(), false, formula.term().type().columnType(), traits));
       origins.add(value.kind() == Expression.Kind.COLUMN ? value.text() : null);
     }
     return new Reshaping(table, columns, origins, sent, toggles.writesHistory());

@@ -7,7 +7,6 @@ import java.sql.SQLException;
 import java.util.Collection;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Collectors;
 
 /** A table's NOT NULL and primary key columns, which pgoutput does not send. */
 public record ColumnFacts(Set<String> notNull, Set<String> primaryKey) {
@@ -24,18 +23,15 @@ public record ColumnFacts(Set<String> notNull, Set<String> primaryKey) {
   /** Returns the facts by table OID. A table with no NOT NULL column has no entry. */
   public static Map<Integer, ColumnFacts> of(Connection connection, Collection<Integer> tables)
       throws SQLException {
-    return Sql.query(
-            connection,
-            QUERY,
-            row ->
-                Map.entry(
-                    Sql.oid(row, "attrelid"),
-                    new ColumnFacts(
-                        Set.copyOf(Sql.textArray(row, "not_null")),
-                        Set.copyOf(Sql.textArray(row, "primary_key")))),
-            Sql.oidsParameter(tables))
-        .stream()
-        .collect(Collectors.toMap(Map.Entry::getKey, Map.Entry::getValue));
+    return Sql.map(
+        connection,
+        QUERY,
+        row -> Sql.oid(row, "attrelid"),
+        row ->
+            new ColumnFacts(
+                Set.copyOf(Sql.textArray(row, "not_null")),
+                Set.copyOf(Sql.textArray(row, "primary_key"))),
+        Sql.oidsParameter(tables));
   }
 
   /** The column as a trail has it. */

@@ -10,7 +10,9 @@ import java.sql.SQLException;
 import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
@@ -75,6 +77,16 @@ public final class Sql {
       }
       return rows;
     }
+  }
+
+  /** Of two rows with one key, the later counts. */
+  public static <K, V> Map<K, V> map(
+      Connection connection, String sql, RowReader<K> key, RowReader<V> value, Object... parameters)
+      throws SQLException {
+    Map<K, V> rows = new HashMap<>();
+    query(connection, sql, row -> Map.entry(key.read(row), value.read(row)), parameters)
+        .forEach(row -> rows.put(row.getKey(), row.getValue()));
+    return rows;
   }
 
   public static <T> Optional<T> first(

@@ -159,10 +159,9 @@ public final class Catalog {
 
   /** Maps each partition among these tables to its highest ancestor among them. */
   public Map<TableName, TableName> highestAncestors(List<TableName> names) throws SQLException {
-    Map<TableName, TableName> highest = new HashMap<>();
-    Sql.query(
-            connection,
-            """
+    return Sql.map(
+        connection,
+        """
       WITH named AS MATERIALIZED (
         SELECT c.oid, schema, name, relispartition FROM unnest(?::text[], ?::text[]) wanted(schema, name)
         JOIN pg_namespace n ON nspname = schema JOIN pg_class c ON relnamespace = n.oid AND relname = name)
@@ -170,11 +169,10 @@ public final class Catalog {
       FROM named part, pg_partition_ancestors(part.oid) WITH ORDINALITY up(relid, level), named above
       WHERE part.relispartition AND above.oid = relid AND level > 1 ORDER BY level
       """,
-            row -> Map.entry(name(row, 1), name(row, 3)),
-            schemas(names),
-            bareNames(names))
-        .forEach(pair -> highest.put(pair.getKey(), pair.getValue()));
-    return highest;
+        row -> name(row, 1),
+        row -> name(row, 3),
+        schemas(names),
+        bareNames(names));
   }
 
   /** Suggests tables for a misspelt name: those of the same name, or in the same schema. */

@@ -3,6 +3,7 @@ package io.pgtrail.schema;
 import io.pgtrail.model.RuleDigest;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
+import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.HashMap;
@@ -39,24 +40,18 @@ public record Published(String filter, boolean updates, boolean deletes, boolean
   public static Map<Integer, Published> of(
       Connection source, List<String> publications, Collection<Integer> oids) throws SQLException {
     Map<Integer, Published> found = new HashMap<>();
-    oids.forEach(oid -> found.put(oid, WHOLE));
     if (!publications.isEmpty() && !oids.isEmpty()) {
-      Sql.query(
-              source,
-              OF_TABLES,
-              row ->
-                  Map.entry(
-                      Sql.oid(row, "oid"),
-                      new Published(
-                          row.getString("filter"),
-                          row.getBoolean("updates"),
-                          row.getBoolean("deletes"),
-                          row.getBoolean("truncates"))),
-              oids.stream().mapToLong(Sql::oidParameter).toArray(),
-              publications.toArray(String[]::new))
-          .forEach(entry -> found.put(entry.getKey(), entry.getValue()));
+      Sql.RowReader<Published> reader = row -> read(row, row.getString("filter"));
+      Object[] wanted = {Sql.oidsParameter(oids), publications.toArray(String[]::new)};
+      found.putAll(Sql.map(source, OF_TABLES, row -> Sql.oid(row, "oid"), reader, wanted));
     }
+    oids.forEach(oid -> found.putIfAbsent(oid, WHOLE));
     return found;
+  }
+
+  public static Published read(ResultSet row, String filter) throws SQLException {
+    return new Published(
+        filter, row.getBoolean("updates"), row.getBoolean("deletes"), row.getBoolean("truncates"));
   }
 
   public RuleDigest digest() {

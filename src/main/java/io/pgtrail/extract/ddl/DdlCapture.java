@@ -84,13 +84,9 @@ public final class DdlCapture {
     return new Standing(
         true,
         Sql.holds(
-                connection,
-                "SELECT count(*) = "
-                    + TRIGGERS
-                    + " FROM pg_event_trigger WHERE evtname LIKE 'pgtrail\\_ddl\\_%' AND evtenabled = 'A'")
-            && Sql.holds(
-                connection,
-                "SELECT coalesce(current_setting('event_triggers', true), 'on') = 'on'"),
+            connection,
+            "SELECT count(*) = ? AND coalesce(current_setting('event_triggers', true), 'on') = 'on' FROM pg_event_trigger WHERE evtname LIKE 'pgtrail\\_ddl\\_%' AND evtenabled = 'A'",
+            TRIGGERS),
         Sql.query(
             connection,
             "SELECT slot, format_version, EXISTS (SELECT FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE prrelid = to_regclass(?) AND pubname = own[1]) FROM "
@@ -177,17 +173,10 @@ public final class DdlCapture {
       DurableFiles.publish(file, missingSql().getBytes(UTF_8));
       throw new Fault(
           Code.RIGHT_MISSING,
-          "DDL is captured by event triggers, which "
-              + endpoint.role()
-              + " may not "
-              + (standing().enabled() ? "use." : "create or enable."),
-          "Have a superuser run "
-              + file
-              + " in database "
-              + endpoint.database()
-              + " on "
-              + endpoint.hosts()
-              + ", and try again. INFO DDL, SQL prints the same.");
+          "DDL is captured by event triggers, which %s may not %s."
+              .formatted(endpoint.role(), standing().enabled() ? "use" : "create or enable"),
+          "Have a superuser run %s in database %s on %s, and try again. INFO DDL, SQL prints the same."
+              .formatted(file, endpoint.database(), endpoint.hosts()));
     }
     // The advisory lock keeps Extracts that start together from installing the capture twice.
     Sql.strings(connection, "SELECT pg_advisory_lock(hashtext('pgtrail'), 0)");
@@ -199,19 +188,13 @@ public final class DdlCapture {
             standing.installed() ? Code.DDL_NOT_REPLICATED : Code.DDL_EVENT,
             standing.installed()
                 ? "The capture of DDL was disabled, and is enabled again. Make the changes that it has missed on the target."
-                : "Installed the capture of DDL in schema "
-                    + schema
-                    + " of database "
-                    + endpoint.database()
-                    + ".");
+                : "Installed the capture of DDL in schema %s of database %s."
+                    .formatted(schema, endpoint.database()));
       }
       Sql.strings(
           connection,
-          "SELECT "
-              + own("ddl_subscribe")
-              + "(ROW(?, ?, ?::text[], ?::text[], ?::text[], ?::text[], ?, ?)::"
-              + own("ddl_captures")
-              + ")",
+          "SELECT %s(ROW(?, ?, ?::text[], ?::text[], ?::text[], ?::text[], ?, ?)::%s)"
+              .formatted(own("ddl_subscribe"), own("ddl_captures")),
           registration.slot(),
           VERSION,
           registration.publications().toArray(String[]::new),

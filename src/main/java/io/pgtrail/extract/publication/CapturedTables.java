@@ -1,6 +1,7 @@
 package io.pgtrail.extract.publication;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
 
 import io.pgtrail.config.TableRule;
 import io.pgtrail.mapping.Selection;
@@ -8,6 +9,7 @@ import io.pgtrail.mapping.Transform;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Column;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.RuleDigest;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.ColumnFacts;
@@ -22,11 +24,10 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Works out from the catalog which tables an Extract's stream brings, and with which columns and
@@ -146,58 +147,50 @@ public final class CapturedTables {
     return faults;
   }
 
+  /** A row of {@link #COLUMNS}: a column, with what the publications send of its table. */
+  private record ColumnRow(
+      int table, Column column, @Nullable String filter, Published published) {}
+
   private static List<CapturedTable> describe(
       Connection connection, List<SourceTable> tables, List<String> publications)
       throws SQLException {
     Types types = new Types(connection);
-    Map<Integer, ColumnFacts> facts =
-        ColumnFacts.of(connection, tables.stream().map(SourceTable::oid).toList());
-    Map<Integer, List<Column>> columns = new HashMap<>();
-    Map<Integer, String> filters = new HashMap<>();
-    Map<Integer, Published> published = new HashMap<>();
-    Map<Integer, Published> asStreamed =
-        Published.of(connection, publications, tables.stream().map(SourceTable::oid).toList());
-    Sql.query(
-        connection,
-        COLUMNS,
+    List<Integer> oids = tables.stream().map(SourceTable::oid).toList();
+    Map<Integer, ColumnFacts> facts = ColumnFacts.of(connection, oids);
+    Map<Integer, Published> asStreamed = Published.of(connection, publications, oids);
+    Sql.RowReader<ColumnRow> reader =
         row -> {
           int oid = Sql.oid(row, "attrelid");
-          Stream.ofNullable(row.getString("filter")).forEach(filter -> filters.put(oid, filter));
-          published.put(
-              oid,
-              new Published(
-                  requireNonNull(asStreamed.get(oid)).filter(),
-                  row.getBoolean("updates"),
-                  row.getBoolean("deletes"),
-                  row.getBoolean("truncates")));
-          return columns
-              .computeIfAbsent(oid, unused -> new ArrayList<>())
-              .add(
-                  facts
-                      .getOrDefault(oid, ColumnFacts.NONE)
-                      .complete(
-                          row.getString("attname"),
-                          row.getBoolean("is_key"),
-                          Sql.oid(row, "atttypid"),
-                          row.getInt("atttypmod"),
-                          types));
-        },
-        publications.toArray(String[]::new),
-        tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray());
-    return tables.stream()
-        .map(
-            table ->
-                new CapturedTable(
-                    table,
-                    new TableDefinition(
-                        table.oid(),
-                        table.name(),
-                        table.ancestors(),
-                        table.identity(),
-                        List.copyOf(columns.getOrDefault(table.oid(), List.of())),
-                        requireNonNull(asStreamed.get(table.oid())).digest()),
-                    filters.get(table.oid()),
-                    published.getOrDefault(table.oid(), Published.WHOLE)))
-        .toList();
+          Column column =
+              facts
+                  .getOrDefault(oid, ColumnFacts.NONE)
+                  .complete(
+                      row.getString("attname"),
+                      row.getBoolean("is_key"),
+                      Sql.oid(row, "atttypid"),
+                      row.getInt("atttypmod"),
+                      types);
+          String filter = requireNonNull(asStreamed.get(oid)).filter();
+          return new ColumnRow(oid, column, row.getString("filter"), Published.read(row, filter));
+        };
+    Object[] wanted = {publications.toArray(String[]::new), Sql.oidsParameter(oids)};
+    Map<Integer, List<ColumnRow>> byTable =
+        Sql.query(connection, COLUMNS, reader, wanted).stream()
+            .collect(groupingBy(ColumnRow::table));
+    List<CapturedTable> described = new ArrayList<>();
+    for (SourceTable table : tables) {
+      List<ColumnRow> rows = byTable.getOrDefault(table.oid(), List.of());
+      List<Column> columns = rows.stream().map(ColumnRow::column).toList();
+      RuleDigest rules = requireNonNull(asStreamed.get(table.oid())).digest();
+      TableDefinition definition =
+          new TableDefinition(
+              table.oid(), table.name(), table.ancestors(), table.identity(), columns, rules);
+      described.add(
+          rows.isEmpty()
+              ? new CapturedTable(table, definition, null, Published.WHOLE)
+              : new CapturedTable(
+                  table, definition, rows.get(0).filter(), rows.get(0).published()));
+    }
+    return described;
   }
 }

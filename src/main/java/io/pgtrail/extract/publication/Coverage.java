@@ -200,12 +200,8 @@ public final class Coverage {
           primary -> {
             DdlCapture writable = new DdlCapture(primary, endpoint, ownSchema);
             if (isOn) {
-              writable.subscribe(
-                  registration,
-                  parameters,
-                  namedPublications.isEmpty() ? List.of() : publications,
-                  ddlScript,
-                  notices);
+              List<String> named = namedPublications.isEmpty() ? List.of() : publications;
+              writable.subscribe(registration, parameters, named, ddlScript, notices);
             } else {
               writable.unsubscribe(registration);
             }

@@ -10,7 +10,6 @@ import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -49,24 +48,15 @@ public final class NamedPublications {
   private static Fault missing(String name, List<String> existing, Endpoint endpoint) {
     List<String> others = existing.stream().filter(other -> !other.startsWith("pgtrail_")).toList();
     List<String> near = Spelling.nearMatches(name, others);
-    String problem =
-        "Publication \""
-            + name
-            + "\" does not exist in database "
-            + endpoint.database()
-            + " on "
-            + endpoint.hosts()
-            + ". "
-            + (!near.isEmpty()
-                ? "Near matches: " + String.join(", ", near) + "."
-                : others.isEmpty()
-                    ? "That database has no publications."
-                    : "That database has: "
-                        + others.stream().limit(10).collect(joining(", "))
-                        + ".");
+    String some = others.stream().limit(10).collect(joining(", ", "That database has: ", "."));
+    String hint =
+        !near.isEmpty()
+            ? "Near matches: " + String.join(", ", near) + "."
+            : others.isEmpty() ? "That database has no publications." : some;
     return new Fault(
         Code.PUBLICATION_MISSING,
-        problem,
+        "Publication \"%s\" does not exist in database %s on %s. %s"
+            .formatted(name, endpoint.database(), endpoint.hosts(), hint),
         name.contains(";")
             ? "The semicolon belongs outside the quotes: publication_names=\""
                 + name.replace(";", "")
@@ -80,22 +70,17 @@ public final class NamedPublications {
    */
   public static Map<Integer, Member> members(Connection connection, List<String> names)
       throws SQLException {
-    Map<Integer, Member> members = new HashMap<>();
-    Sql.query(
-            connection,
-            """
+    return Sql.map(
+        connection,
+        """
         SELECT c.oid, bool_or(r.oid IS NOT NULL) AS listed, bool_or(pubupdate OR pubdelete) AS changes_rows
         FROM pg_publication p JOIN pg_publication_tables t USING (pubname)
         JOIN pg_namespace n ON nspname = schemaname JOIN pg_class c ON relnamespace = n.oid AND relname = tablename
         LEFT JOIN pg_publication_rel r ON prpubid = p.oid AND prrelid = c.oid
         WHERE pubname::text = ANY (?) GROUP BY c.oid
         """,
-            row ->
-                Map.entry(
-                    Sql.oid(row, "oid"),
-                    new Member(row.getBoolean("listed"), row.getBoolean("changes_rows"))),
-            (Object) names.toArray(String[]::new))
-        .forEach(member -> members.put(member.getKey(), member.getValue()));
-    return members;
+        row -> Sql.oid(row, "oid"),
+        row -> new Member(row.getBoolean("listed"), row.getBoolean("changes_rows")),
+        (Object) names.toArray(String[]::new));
   }
 }

@@ -14,7 +14,6 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -40,11 +39,8 @@ public final class OwnPublications {
   }
 
   public static String grant(Endpoint endpoint) {
-    return "GRANT CREATE ON DATABASE "
-        + Identifiers.display(endpoint.database())
-        + " TO "
-        + endpoint.role()
-        + ";";
+    return "GRANT CREATE ON DATABASE %s TO %s;"
+        .formatted(Identifiers.display(endpoint.database()), endpoint.role());
   }
 
   /** Creates the publications empty, and returns false if the role lacks the right. */
@@ -71,14 +67,12 @@ public final class OwnPublications {
 
   /** Returns, for each published table's OID, the publication that lists it. */
   public Map<Integer, String> members(Connection connection) throws SQLException {
-    Map<Integer, String> members = new HashMap<>();
-    Sql.query(
-            connection,
-            "SELECT prrelid, pubname FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname::text = ANY (?)",
-            row -> Map.entry(Sql.oid(row, "prrelid"), row.getString("pubname")),
-            (Object) registration.publications().toArray(String[]::new))
-        .forEach(member -> members.put(member.getKey(), member.getValue()));
-    return members;
+    return Sql.map(
+        connection,
+        "SELECT prrelid, pubname FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE pubname::text = ANY (?)",
+        row -> Sql.oid(row, "prrelid"),
+        row -> row.getString("pubname"),
+        (Object) registration.publications().toArray(String[]::new));
   }
 
   /**
@@ -133,23 +127,18 @@ public final class OwnPublications {
         connection,
         table,
         () -> {
-          Sql.execute(
-              connection,
-              "ALTER PUBLICATION "
-                  + Identifiers.quote(publication)
-                  + " DROP TABLE ONLY "
-                  + table.name().sql());
+          Sql.execute(connection, statement(publication, "DROP", table));
           return true;
         });
   }
 
+  private static String statement(String publication, String verb, SourceTable table) {
+    return "ALTER PUBLICATION %s %s TABLE ONLY %s"
+        .formatted(Identifiers.quote(publication), verb, table.name().sql());
+  }
+
   private boolean publish(Connection connection, SourceTable table) throws SQLException {
-    Sql.execute(
-        connection,
-        "ALTER PUBLICATION "
-            + Identifiers.quote(registration.publications().get(0))
-            + " ADD TABLE ONLY "
-            + table.name().sql());
+    Sql.execute(connection, statement(registration.publications().get(0), "ADD", table));
     if (!Sql.holds(
         connection,
         "SELECT to_regclass(?) = ?::oid",
@@ -162,11 +151,8 @@ public final class OwnPublications {
     if (refusal != null) {
       throw new Fault(
           Code.NO_REPLICA_IDENTITY,
-          "Publishing "
-              + table.name()
-              + " would make the application's writes fail: "
-              + refusal
-              + ".",
+          "Publishing %s would make the application's writes fail: %s."
+              .formatted(table.name(), refusal),
           "Give it a primary key and REPLICA IDENTITY DEFAULT, or leave it out with TABLEEXCLUDE.");
     }
     return true;

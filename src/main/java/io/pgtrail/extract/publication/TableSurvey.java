@@ -133,11 +133,8 @@ public final class TableSurvey {
             + String.join(", ", publications)
             + ": ",
         table ->
-            "Run ALTER PUBLICATION "
-                + Identifiers.display(publications.get(0))
-                + " ADD TABLE "
-                + table
-                + "; or take it out of TABLE. Under publish_via_partition_root, TABLE must name the root.");
+            "Run ALTER PUBLICATION %s ADD TABLE %s; or take it out of TABLE. Under publish_via_partition_root, TABLE must name the root."
+                .formatted(Identifiers.display(publications.get(0)), table));
     withIdentity(needIdentity);
     report(
         unlikeRoot,
@@ -163,48 +160,37 @@ public final class TableSurvey {
   private void reportUnmatched(TableRule rule, String database, Predicate<TableName> isFormerName) {
     TableName name = rule.pattern().exactName();
     if (!rule.pattern().database().matches(database)) {
-      findings.add(
-          new Finding(
-              new Fault(
-                  Code.TABLE_UNKNOWN,
-                  rule.location()
-                      + ": TABLE names the database "
-                      + rule.pattern().database()
-                      + ", and the source is "
-                      + database
-                      + ".",
-                  "Leave the first part out."),
-              true));
+      report(
+          Code.TABLE_UNKNOWN,
+          "%s: TABLE names the database %s, and the source is %s."
+              .formatted(rule.location(), rule.pattern().database(), database),
+          "Leave the first part out.");
     } else if (name == null) {
-      findings.add(
-          new Finding(
-              new Fault(
-                  Code.TABLE_NOT_CAPTURED,
-                  rule.location() + ": TABLE " + rule.pattern() + " matches no table now.",
-                  "Tables that match later are noticed."),
-              false));
+      report(
+          Code.TABLE_NOT_CAPTURED,
+          rule.location() + ": TABLE " + rule.pattern() + " matches no table now.",
+          "Tables that match later are noticed.");
     } else if (!byName.containsKey(name) && isFormerName.test(name)) {
-      findings.add(
-          new Finding(
-              new Fault(
-                  Code.TABLE_NOT_CAPTURED,
-                  rule.location() + ": no table is called " + name + " any more.",
-                  "Remove the statement once the Extract has caught up."),
-              false));
+      report(
+          Code.TABLE_NOT_CAPTURED,
+          rule.location() + ": no table is called " + name + " any more.",
+          "Remove the statement once the Extract has caught up.");
     } else if (!selection.excludes(
         byName.containsKey(name) ? byName.get(name).lineage() : List.of(name))) {
       String near =
           Spelling.suggestion(
               name.toString(), byName.keySet().stream().map(TableName::toString).toList());
-      findings.add(
-          new Finding(
-              new Fault(
-                  Code.TABLE_UNKNOWN,
-                  rule.location() + ": database " + database + " has no table " + name + ".",
-                  near
-                      + "Correct the name (one with capitals needs double quotes), or take it out of TABLE."),
-              true));
+      report(
+          Code.TABLE_UNKNOWN,
+          rule.location() + ": database " + database + " has no table " + name + ".",
+          near
+              + "Correct the name (one with capitals needs double quotes), or take it out of TABLE.");
     }
+  }
+
+  /** A statement that can never match is as grave as a named table that is not captured. */
+  private void report(Code code, String problem, String remedy) {
+    findings.add(new Finding(new Fault(code, problem, remedy), code == Code.TABLE_UNKNOWN));
   }
 
   private void report(
@@ -214,12 +200,9 @@ public final class TableSurvey {
         .forEach(
             (byExactName, some) -> {
               if (!some.isEmpty()) {
-                findings.add(
-                    new Finding(
-                        new Fault(
-                            code, problem + list(some) + ".", remedy.apply(some.get(0).name())),
-                        byExactName,
-                        some));
+                String advice = remedy.apply(some.get(0).name());
+                Fault fault = new Fault(code, problem + list(some) + ".", advice);
+                findings.add(new Finding(fault, byExactName, some));
               }
             });
   }

@@ -9,7 +9,6 @@ import io.pgtrail.migrate.snapshot.TargetTable;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
-import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SourceTable;
@@ -194,10 +193,8 @@ final class NeededObjects implements SchemaWork {
           spec.notices()
               .tell(
                   Code.LEFT_OUT,
-                  fault.problem()
-                      + " Once the Replicat has caught up, LOAD "
-                      + spec.replicat().title()
-                      + " tries again.");
+                  "%s Once the Replicat has caught up, LOAD %s tries again."
+                      .formatted(fault.problem(), spec.replicat().title()));
         }
       }
     }
@@ -224,7 +221,7 @@ final class NeededObjects implements SchemaWork {
       for (String statement : statements) {
         Sql.execute(worker.connection(), statement);
       }
-      worker.commit(Lsn.ZERO);
+      worker.commit();
     } catch (SQLException e) {
       if (SqlFaults.isTransient(e) && !SqlFaults.is(e, SqlFaults.DEADLOCK)) {
         throw e;
@@ -235,11 +232,8 @@ final class NeededObjects implements SchemaWork {
           Code.CREATE_FAILED,
           "Could not create " + what + " in " + target + ": " + SqlFaults.message(e) + ".",
           (SqlFaults.is(e, SqlFaults.NO_RIGHT)
-                  ? "Have an administrator create it, or run GRANT CREATE ON DATABASE "
-                      + Identifiers.display(target.database())
-                      + " TO "
-                      + target.role()
-                      + "; and GRANT CREATE on the schema."
+                  ? "Have an administrator create it, or run GRANT CREATE ON DATABASE %s TO %s; and GRANT CREATE on the schema."
+                      .formatted(Identifiers.display(target.database()), target.role())
                   : "Create it by hand, or mend what the server names.")
               + " Then run the LOAD again.",
           e);

@@ -2,6 +2,7 @@ package io.pgtrail.migrate.load;
 
 import static java.util.stream.Collectors.joining;
 
+import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.snapshot.SourceMapping;
 import io.pgtrail.migrate.snapshot.TargetTable;
@@ -53,17 +54,12 @@ final class WholeSchema implements SchemaWork {
     this.workers = workers;
     for (SourceMapping feeder :
         targetTables.stream().flatMap(targetTable -> targetTable.feeders().stream()).toList()) {
-      if (!feeder.route().source().equals(feeder.route().target())
-          || !feeder.route().rule().rows().keepsColumns()) {
-        throw feeder
-            .route()
-            .rule()
-            .location()
-            .error(
-                "this MAP renames or reshapes "
-                    + feeder.route().source()
-                    + ", and CREATETABLES ALL brings the schema just as it is.",
-                "Use CREATETABLES without ALL.");
+      TableMap.Route route = feeder.route();
+      if (!route.source().equals(route.target()) || !route.rule().rows().keepsColumns()) {
+        String problem =
+            "this MAP renames or reshapes %s, and CREATETABLES ALL brings the schema just as it is."
+                .formatted(route.source());
+        throw route.rule().location().error(problem, "Use CREATETABLES without ALL.");
       }
     }
     if (Sql.holds(source, "SELECT true FROM pg_trigger LIMIT 1")) {
@@ -168,20 +164,17 @@ final class WholeSchema implements SchemaWork {
     }
     return errors.stream()
         .filter(error -> !HARMLESS.matcher(error).matches())
-        .map(
-            error ->
-                error
-                        .replace("could not execute query: ERROR:  ", "")
-                        .lines()
-                        .findFirst()
-                        .orElse("")
-                    + error
-                        .lines()
-                        .filter(line -> line.startsWith("Command was: "))
-                        .findFirst()
-                        .map(line -> " (" + line.substring(13, Math.min(113, line.length())) + ")")
-                        .orElse(""))
+        .map(WholeSchema::brief)
         .toList();
+  }
+
+  private static String brief(String error) {
+    List<String> lines = error.replace("could not execute query: ERROR:  ", "").lines().toList();
+    return lines.stream()
+        .filter(line -> line.startsWith("Command was: "))
+        .limit(1)
+        .map(line -> " (" + line.substring(13, Math.min(113, line.length())) + ")")
+        .collect(joining("", lines.isEmpty() ? "" : lines.get(0), ""));
   }
 
   private Fault failed(List<String> errors) {

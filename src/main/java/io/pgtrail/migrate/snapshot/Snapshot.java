@@ -1,7 +1,5 @@
 package io.pgtrail.migrate.snapshot;
 
-import static java.util.stream.Collectors.toMap;
-
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
@@ -66,8 +64,7 @@ public final class Snapshot implements AutoCloseable {
 
   private static Map<Long, String> labelVersions(Connection connection) throws SQLException {
     String sql = "SELECT oid, xmin::text FROM pg_enum";
-    return Sql.query(connection, sql, row -> Map.entry(row.getLong(1), row.getString(2))).stream()
-        .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
+    return Sql.map(connection, sql, row -> row.getLong(1), row -> row.getString(2));
   }
 
   /** Returns false if a session outside the snapshot sees that an enum label was renamed since. */

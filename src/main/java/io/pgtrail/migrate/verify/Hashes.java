@@ -2,7 +2,6 @@ package io.pgtrail.migrate.verify;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.migrate.snapshot.ComparisonGroup;
@@ -147,10 +146,11 @@ final class Hashes {
                 values,
                 from,
                 byRange ? "GROUP BY 1" : "HAVING count(*) > 0");
-    Sql.RowReader<Map.Entry<Integer, Sum>> reader =
-        row -> Map.entry(row.getInt(1), new Sum(row.getLong(2), row.getBigDecimal(3)));
-    return Sql.query(connection, sql, reader).stream()
-        .collect(toMap(Map.Entry::getKey, Map.Entry::getValue));
+    return Sql.map(
+        connection,
+        sql,
+        row -> row.getInt(1),
+        row -> new Sum(row.getLong(2), row.getBigDecimal(3)));
   }
 
   private String range(Function<Field, String> names) {

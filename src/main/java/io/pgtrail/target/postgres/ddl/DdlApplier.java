@@ -354,14 +354,12 @@ public final class DdlApplier {
     String state = SqlFaults.state(cause);
     return new Fault(
         state.equals(SqlFaults.NO_RIGHT) ? Code.RIGHT_MISSING : Code.DDL_FAILED,
-        command.summary()
-            + " failed on the target: "
-            + SqlFaults.message(cause)
-            + " (SQLSTATE "
-            + state
-            + "), in: "
-            + statement.substring(0, Math.min(500, statement.length()))
-            + ".",
+        "%s failed on the target: %s (SQLSTATE %s), in: %s."
+            .formatted(
+                command.summary(),
+                SqlFaults.message(cause),
+                state,
+                statement.substring(0, Math.min(500, statement.length()))),
         remedy(cause)
             + ", and start the Replicat again. DDLERROR "
             + state

@@ -241,10 +241,8 @@ public final class DdlPlan {
       } else {
         records.leave(oid, old);
         remarks.add(
-            old.source()
-                + " has left what the MAPs take, and "
-                + old.target()
-                + " stays as it is.");
+            "%s has left what the MAPs take, and %s stays as it is."
+                .formatted(old.source(), old.target()));
       }
     }
   }
@@ -297,11 +295,8 @@ public final class DdlPlan {
     if (!route.source().equals(table.name())) {
       records.doubt(route.target());
       remarks.add(
-          "The rows of "
-              + table.name()
-              + " stay in "
-              + route.target()
-              + "; VERIFY with REPAIR removes them.");
+          "The rows of %s stay in %s; VERIFY with REPAIR removes them."
+              .formatted(table.name(), route.target()));
     } else if (fidelity.isArchive() || fidelity.isShared()) {
       records.leave(oid, route);
       remarks.add(
@@ -383,11 +378,8 @@ public final class DdlPlan {
       if (role == SessionRole.REPLICAT) {
         throw new Fault(
             Code.DDL_MISMATCH,
-            "The target has no table "
-                + old.target()
-                + ", which "
-                + command.summary()
-                + " changes.",
+            "The target has no table %s, which %s changes."
+                .formatted(old.target(), command.summary()),
             "Run LOAD with CREATETABLES for it, or add a MAPEXCLUDE.");
       }
       records.miss(oid, route);
@@ -450,18 +442,12 @@ public final class DdlPlan {
               && !type.contains(".")
               && !List.of(type, String.valueOf(requireNonNull(next).fact(Fact.TYPE)))
                   .contains(actual.typeWithModifier())) {
+        String when = (after == null ? "at " : "before ") + command.summary();
+        String how = actual == null ? "missing" : actual.typeWithModifier() + ", and not " + type;
         throw new Fault(
             Code.DDL_MISMATCH,
-            "Target table "
-                + found.name()
-                + " is not as the source had it "
-                + (after == null ? "at " : "before ")
-                + command.summary()
-                + ": its column "
-                + Identifiers.display(column.name())
-                + (actual == null
-                    ? " is missing."
-                    : " is " + actual.typeWithModifier() + ", and not " + type + "."),
+            "Target table %s is not as the source had it %s: its column %s is %s."
+                .formatted(found.name(), when, Identifiers.display(column.name()), how),
             "Alter it to fit, and start the Replicat again.");
       }
     }

@@ -24,7 +24,7 @@ final class DdlRecords {
 
   private record Feeding(TableName target, RecordedSource source) {}
 
-  private record SchemaMoved(String source, String newSource, String target, String newTarget) {}
+  private record SchemaMoved(DdlCommand.Change source, DdlCommand.Change target) {}
 
   private final List<Feeding> dropped = new ArrayList<>();
   private final List<Feeding> left = new ArrayList<>();
@@ -58,12 +58,7 @@ final class DdlRecords {
   }
 
   void renameSchema(DdlCommand.Change source, DdlCommand.Change target) {
-    schemas.add(
-        new SchemaMoved(
-            requireNonNull(source.before()).name().name(),
-            source.object().name().name(),
-            requireNonNull(target.before()).name().name(),
-            target.object().name().name()));
+    schemas.add(new SchemaMoved(source, target));
   }
 
   void store(StateTable records, TableMap map, Lsn commit) throws SQLException {
@@ -77,37 +72,27 @@ final class DdlRecords {
     vacate(records, dropped.stream().map(Feeding::target).toList());
     for (Moved each : renamed) {
       RecordedSource old = RecordedSource.of(each.oid(), each.from());
-      move(
-          records,
-          map,
-          commit,
-          each.from().target(),
-          each.to().target(),
-          source -> source.isSameTable(old) ? source.named(each.to().source()) : source);
+      UnaryOperator<RecordedSource> rename =
+          source -> source.isSameTable(old) ? source.named(each.to().source()) : source;
+      move(records, map, commit, each.from().target(), each.to().target(), rename);
     }
     for (Feeding each : missing) {
-      records.update(
-          each.target(),
-          record ->
-              record
-                  .knowing(each.source())
-                  .after(new TableEvent.RowsMissing(commit, TableState.Cause.MISSING)));
+      TableEvent event = new TableEvent.RowsMissing(commit, TableState.Cause.MISSING);
+      records.update(each.target(), record -> record.knowing(each.source()).after(event));
     }
     for (SchemaMoved each : schemas) {
       for (TableRecord record : states.all()) {
-        move(
-            records,
-            map,
-            commit,
-            record.target(),
-            inSchema(record.target(), each.target(), each.newTarget()),
-            source -> source.named(inSchema(source.name(), each.source(), each.newSource())));
+        TableName to = inSchema(record.target(), each.target());
+        UnaryOperator<RecordedSource> rename =
+            source -> source.named(inSchema(source.name(), each.source()));
+        move(records, map, commit, record.target(), to, rename);
       }
     }
   }
 
-  private static TableName inSchema(TableName table, String old, String now) {
-    return table.schema().equals(old) ? new TableName(now, table.name()) : table;
+  private static TableName inSchema(TableName table, DdlCommand.Change schema) {
+    boolean moves = table.schema().equals(requireNonNull(schema.before()).name().name());
+    return moves ? new TableName(schema.object().name().name(), table.name()) : table;
   }
 
   /**
@@ -145,14 +130,12 @@ final class DdlRecords {
     vacate(records, List.of(from));
     records.update(
         to,
-        record ->
-            !record.state().isOwnedByLoad()
-                ? arriving
-                : record
-                    .withUnvalidatedKeys(old.unvalidatedKeys())
-                    .with(
-                        record.contents() == TableRecord.Contents.FOREIGN
-                            ? old.contents()
-                            : record.contents()));
+        record -> {
+          boolean isForeign = record.contents() == TableRecord.Contents.FOREIGN;
+          TableRecord kept = record.withUnvalidatedKeys(old.unvalidatedKeys());
+          return !record.state().isOwnedByLoad()
+              ? arriving
+              : isForeign ? kept.with(old.contents()) : kept;
+        });
   }
 }

@@ -178,13 +178,8 @@ public final class ForeignKeys {
       }
       notices.tell(
           Code.DDL_NOT_REPLICATED,
-          "A foreign key of "
-              + key.table()
-              + " stays NOT VALID: "
-              + SqlFaults.message(e)
-              + ". Run VERIFY with REPAIR, and then on the target: "
-              + statement
-              + ";");
+          "A foreign key of %s stays NOT VALID: %s. Run VERIFY with REPAIR, and then on the target: %s;"
+              .formatted(key.table(), SqlFaults.message(e), statement));
     }
   }
 }
