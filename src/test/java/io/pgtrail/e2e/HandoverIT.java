@@ -12,7 +12,9 @@ import io.pgtrail.support.Server;
 import java.nio.file.Files;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -276,5 +278,35 @@ class HandoverIT extends DdlTestBase {
       Sql.execute(open, "COMMIT");
       blocked.home.awaitExit("verify").orFail();
     }
+  }
+
+  @Test
+  void aLoadKeepsThePartitionsThatARenameOfTheirParentTakesOutOfItsOrder() throws SQLException {
+    source.run(
+        """
+   CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
+   CREATE TABLE p2 PARTITION OF p DEFAULT; INSERT INTO p VALUES (1), (2)""");
+    target.run(
+        """
+   CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1);
+   CREATE TABLE p2 PARTITION OF p DEFAULT""");
+    begin("");
+    pipeline.sync();
+    try (Connection open = source.connect()) {
+      // The load's snapshot waits for this transaction, after the load has claimed its tables.
+      Sql.execute(open, "BEGIN; SELECT pg_current_xact_id()");
+      CompletableFuture<String> load =
+          CompletableFuture.supplyAsync(
+              () -> pipeline.shell("LOAD r1, TABLE public.p"), work -> new Thread(work).start());
+      home.awaitWhileRunning(
+          "the claim",
+          () ->
+              target
+                  .query("SELECT count(*) FROM pgtrail.checkpoint_tables WHERE state = 'LOADING'")
+                  .equals("2"));
+      Sql.execute(open, "ALTER TABLE p RENAME TO q; ALTER TABLE p1 ADD CHECK (id > 0); COMMIT");
+      assertThat(load).succeedsWithin(Duration.ofMinutes(3));
+    }
+    assertSameStructureAndRows();
   }
 }

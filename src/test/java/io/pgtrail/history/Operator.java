@@ -1,5 +1,7 @@
 package io.pgtrail.history;
 
+import static org.junit.jupiter.api.Assertions.assertTimeoutPreemptively;
+
 import io.pgtrail.model.Code;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
@@ -19,6 +21,7 @@ final class Operator {
   private static final Pattern MENDS_ITSELF =
       Pattern.compile("loads it by itself|is LOADING|is CATCHING_UP");
   private static final int MAX_REMEDIES = 25;
+  private static final Duration MAX_COMMAND_TIME = Duration.ofMinutes(3);
 
   /** Another build's commands cannot run in this JVM. */
   private static final boolean RUNS_ANOTHER_BUILD =
@@ -40,7 +43,7 @@ final class Operator {
   Ran run(String command) {
 
     log.accept(command);
-    Ran ran = attempt(command);
+    Ran ran = assertTimeoutPreemptively(MAX_COMMAND_TIME, () -> attempt(command), command);
     if (ran.status() != 0) {
       log.accept("  failed: " + errorOf(ran.failure()));
     }

@@ -70,8 +70,8 @@ public final class Load {
   private final Set<TableName> skipped = new HashSet<>();
   private final Set<TableName> failedBefore = new HashSet<>();
 
-  /** These tables failed in this load, as by a rename. The next round ignores TABLE for them. */
-  private final Set<TableName> retried = new HashSet<>();
+  /** These stay wanted in later rounds, though a rename may take them out of the order. */
+  private final Set<TableName> claimed = new HashSet<>();
 
   private SchemaWork schema = SchemaWork.NONE;
   private List<TargetTable> targetTables = List.of();
@@ -160,7 +160,7 @@ public final class Load {
               name -> failedTables.contains(name) && (wasLoaded || !failedBefore.contains(name)))) {
         loaded.remove(table.target());
         skipped.remove(table.target());
-        retried.add(table.target());
+        claimed.add(table.target());
         changed.add(new LeafTable.Changed(table.target()));
       }
     }
@@ -194,7 +194,7 @@ public final class Load {
     schema =
         SchemaWork.prepare(spec, order, source, session, records.states(), targetTables, selected);
     requireFit(selected, ddl);
-    List<TargetTable> taken = claim(selected, orphans);
+    List<TargetTable> taken = claim(selected);
     if (taken.isEmpty() && orphans.isEmpty()) {
       progress.begin("Creating tables", 0);
       schema.create();
@@ -231,7 +231,7 @@ public final class Load {
   }
 
   private boolean isWanted(TargetTable table) {
-    return (retried.contains(table.target())
+    return (claimed.contains(table.target())
             || (table.matches(order.tables()) && order.targets().test(table.target())))
         && !loaded.containsKey(table.target())
         && !skipped.contains(table.target());
@@ -309,8 +309,7 @@ public final class Load {
     session.connection().rollback();
   }
 
-  private List<TargetTable> claim(List<TargetTable> selected, List<TableName> orphans)
-      throws SQLException {
+  private List<TargetTable> claim(List<TargetTable> selected) throws SQLException {
     control.lock();
     TableStates states = records.reload();
     planner =
@@ -323,13 +322,15 @@ public final class Load {
     if (!taken.isEmpty() && !isFirstLoad(taken, selected)) {
       requireFlowingDdl();
     }
-    records.apply(
-        orphans.stream().filter(name -> states.stateOf(name).isOwnedByLoad()).toList(),
-        new TableEvent.Abandoned());
+    // A table left LOADING by an earlier round would hold back the DDL that this one awaits.
+    List<TableName> left = new ArrayList<>(states.where(TableState::isOwnedByLoad));
+    left.removeAll(Set.copyOf(TargetTable.recordNames(taken)));
+    records.apply(left, new TableEvent.Abandoned());
     session.commit();
     spec.show(states);
     selected.forEach(table -> skipped.add(table.target()));
     taken.forEach(table -> skipped.remove(table.target()));
+    claimed.addAll(TargetTable.names(taken));
     spec.task().settle(TargetTable.names(selected));
     return taken;
   }
