@@ -40,6 +40,7 @@ final class Delivery {
 
   private static final Duration FIRST_HELD_PAUSE = Duration.ofMillis(20);
   private static final Duration MAX_HELD_PAUSE = Duration.ofMillis(500);
+  private static final int HOLDS_BEFORE_WARNING = 40;
 
   /**
    * A batch ends at the first commit at which it has {@code batchChanges}, and delivery ends before
@@ -184,10 +185,16 @@ final class Delivery {
     return hold == null ? null : hold.from();
   }
 
-  /** Prepares a retry or a discard of the failing transaction, or throws to abend. */
+  /** Prepares a wait, a retry or a discard of the failing transaction, or throws to abend. */
   private void respond(ChangeFailure failure, Event.Begin begin) {
     ErrorRules.Response response = failure.response();
-    if (response.action() == ErrorRules.Action.TRANSDISCARD
+    if (failure.code() == Code.WAITING) {
+      progress.heldBy(failure.problem());
+      if (++timesHeld == HOLDS_BEFORE_WARNING) {
+        notices.tell(Code.WAITING, failure.problem() + " " + failure.remedy());
+      }
+      pauseWhileHeld();
+    } else if (response.action() == ErrorRules.Action.TRANSDISCARD
         || response.action() == ErrorRules.Action.TRANSEXCEPTION) {
       applier.divert(failure);
     } else if (retries++ < response.retries()) {
@@ -228,8 +235,7 @@ final class Delivery {
     progress.heldBy(isHeld ? requireNonNull(hold).reason() : null);
     if (isHeld) {
       // Each poll updates the checkpoint row, so polling backs off while the hold lasts.
-      stop.pause(
-          Collections.min(List.of(FIRST_HELD_PAUSE.plusMillis(2L * timesHeld), MAX_HELD_PAUSE)));
+      pauseWhileHeld();
     }
     if (isCommitted && !isHeld && last.end().clock().hasTime()) {
       progress.completeThrough(last.end().clock().completeThrough());
@@ -237,6 +243,11 @@ final class Delivery {
     if (last.transactions() > 0) {
       idle.worked();
     }
+  }
+
+  private void pauseWhileHeld() {
+    stop.pause(
+        Collections.min(List.of(FIRST_HELD_PAUSE.plusMillis(2L * timesHeld), MAX_HELD_PAUSE)));
   }
 
   private void commit(BatchChunk.Place end) throws IOException {

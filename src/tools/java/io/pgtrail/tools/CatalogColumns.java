@@ -16,7 +16,7 @@ final class CatalogColumns {
     List<String> names() {
       List<String> names = new ArrayList<>();
       String catalog = "";
-      for (String word : columns.split(" ")) {
+      for (String word : columns.split(" ", -1)) {
         if (word.startsWith("pg_")) {
           catalog = word;
           names.add(catalog + ".*");

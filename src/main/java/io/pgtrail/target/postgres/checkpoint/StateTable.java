@@ -75,6 +75,10 @@ public final class StateTable {
     return new TargetFeeders(connection, own, targets);
   }
 
+  public GroupRows owner() {
+    return own;
+  }
+
   public void apply(Collection<TableName> targets, TableEvent event) throws SQLException {
     update(targets, record -> record.after(event));
   }

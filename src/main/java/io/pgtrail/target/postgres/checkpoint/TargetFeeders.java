@@ -117,6 +117,17 @@ public final class TargetFeeders {
         .toList();
   }
 
+  /** Returns the other groups that feed these targets from such a table of this group's source. */
+  public List<GroupRows> sharers(Predicate<RecordedSource> isWanted) {
+    return byTarget.values().stream()
+        .flatMap(List::stream)
+        .filter(feeder -> hasOwnSource(feeder) && !isOwn(feeder))
+        .filter(feeder -> feeder.record().sources().stream().anyMatch(isWanted))
+        .map(Group::owner)
+        .distinct()
+        .toList();
+  }
+
   public void requireNoDuplicate(Map<TableName, List<RecordedSource>> own) {
     for (Map.Entry<TableName, List<RecordedSource>> table : own.entrySet()) {
       List<Group> others = duplicates(table.getKey(), table.getValue());

@@ -39,6 +39,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Applies DDL commands in the batch's transaction, with the rows around them and the checkpoint, so
@@ -75,6 +76,7 @@ public final class DdlApplier {
   private final List<String> liftedChecks = new ArrayList<>();
 
   private final StepRunner runner;
+  private final SharedTables shared;
 
   /** The statements of the present attempt, for the history and for a failure's message. */
   private final List<String> statements = new ArrayList<>();
@@ -92,6 +94,7 @@ public final class DdlApplier {
     this.stop = stop;
     this.history = history;
     this.target = new Descriptions(connection);
+    this.shared = new SharedTables(context);
     this.runner = new StepRunner(context, statements, droppedKeys);
   }
 
@@ -99,11 +102,15 @@ public final class DdlApplier {
       throws SQLException {
     Lsn commit = transaction.commitLsn();
     restoreKeys(commit);
+    SharedTables.Turn turn = shared.turn(command, targetsOf(command), commit);
+    if (turn.behind() != null) {
+      throw new ChangeFailure(record, turn.behind());
+    }
     for (int attempt = 0; ; attempt++) {
       statements.clear();
 
       try {
-        DdlPlan plan = context.session().guarded(() -> execute(command, commit));
+        DdlPlan plan = context.session().guarded(() -> execute(command, commit, turn.ahead()));
         note(command, transaction, plan);
         return new DdlOutcome(
             plan.refills,
@@ -202,9 +209,10 @@ public final class DdlApplier {
     return requireNonNullElse(new Renames(context.map()).mapped(name, null), name);
   }
 
-  private DdlPlan execute(DdlCommand command, Lsn commit) throws SQLException {
+  private DdlPlan execute(DdlCommand command, Lsn commit, @Nullable String sharerAhead)
+      throws SQLException {
     Sql.execute(connection, SETTINGS + "; SET CONSTRAINTS ALL IMMEDIATE");
-    TargetCatalog catalog = new SessionCatalog(context, new Catalog(connection));
+    TargetCatalog catalog = new SessionCatalog(context, new Catalog(connection), sharerAhead);
     TableStates states = context.records().states();
     DdlPlan plan =
         new DdlPlan(

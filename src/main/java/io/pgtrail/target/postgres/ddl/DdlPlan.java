@@ -402,6 +402,10 @@ public final class DdlPlan {
             ? List.of()
             : DdlColumns.apply(given, rule.rows(), rule.toggles(), rule.location(), true);
     TableDescription existing = catalog.table(from.target()).orElse(null);
+    if (catalog.sharerAhead() != null && old != null && !isFlattened && isDone(family, existing)) {
+      planAfterSharer(oid, table, old, route);
+      return;
+    }
     boolean enters = table != null && (old == null || (existing == null && refill != null));
     if (enters && old != null) {
       existing = catalog.table(route.target()).orElse(null);
@@ -440,6 +444,42 @@ public final class DdlPlan {
         && !rule.toggles().writesHistory()) {
       // The Extract already captured the table and so sends no rows, which a load must bring.
       refills.add(new DdlOutcome.Refill((int) oid, route, Mode.RELOAD, false));
+    }
+  }
+
+  private static boolean isDone(List<Change> family, @Nullable TableDescription existing) {
+    return existing == null
+        || family.stream()
+            .anyMatch(
+                change ->
+                    change.object().is(Kind.TABLE) && !SharedTables.isStillDue(change, existing));
+  }
+
+  /**
+   * Another Replicat has altered the table, which leaves this one its records and its share of the
+   * rows.
+   */
+  private void planAfterSharer(long oid, @Nullable Change table, Route old, Route route)
+      throws SQLException {
+    remarks.add(
+        "REPLICAT "
+            + catalog.sharerAhead()
+            + " shares "
+            + route.target()
+            + ", and is past this command.");
+    if (!old.equals(route)) {
+      records.rename(oid, old, route);
+    }
+    DdlCommand.Refill refill = command.refillOf(oid);
+    TableDescription existing = catalog.table(route.target()).orElse(null);
+    if (table != null
+        && existing != null
+        && refill != null
+        && route.rule().toggles().takes(RowChange.Kind.INSERT)) {
+      planRefill(oid, table, route, route, existing, false, refill);
+    } else if (table != null && !table.renames() && !SharedTables.admitsOlderRows(table)) {
+      // Rows that precede the command in its own transaction have met the new columns.
+      records.doubt(route.target());
     }
   }
 

@@ -14,9 +14,11 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Answers a plan's questions in the transaction of the apply session. */
-record SessionCatalog(DdlApplier.Context context, Catalog catalog) implements TargetCatalog {
+record SessionCatalog(DdlApplier.Context context, Catalog catalog, @Nullable String sharerAhead)
+    implements TargetCatalog {
   @Override
   public Optional<TableDescription> table(TableName name) throws SQLException {
     return catalog.table(name);

@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** All that {@link DdlPlan} asks of the target database. */
 interface TargetCatalog {
@@ -31,6 +32,9 @@ interface TargetCatalog {
 
   /** Whether the route's target also gets rows from another source table than this one. */
   boolean hasOtherSource(long oid, Route route) throws SQLException;
+
+  /** Returns another Replicat that shares the command's tables and is past it, or null. */
+  @Nullable String sharerAhead();
 
   /** Chooses a source table's routes as if the {@code promised} target tables existed. */
   List<Route> routes(TableDefinition source, Predicate<TableName> promised) throws SQLException;

@@ -251,6 +251,11 @@ class DdlPlanTest {
 
   private record OneTable(TableMap map, boolean shared) implements TargetCatalog {
     @Override
+    public String sharerAhead() {
+      return null;
+    }
+
+    @Override
     public Optional<TableDescription> table(TableName name) {
       Map<String, TableDescription.ColumnDescription> columns =
           Map.of("id", described("id", Samples.INTEGER), "v", described("v", Samples.TEXT));
