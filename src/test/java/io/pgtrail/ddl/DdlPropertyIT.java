@@ -1,57 +1,69 @@
 package io.pgtrail.ddl;
 
-import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pgtrail.postgres.Sql;
-import io.pgtrail.support.DdlTestBase;
-import java.sql.Connection;
+import io.pgtrail.postgres.Scripts;
+import io.pgtrail.support.Runner;
+import io.pgtrail.support.Server;
 import java.sql.SQLException;
-import java.util.stream.LongStream;
+import java.util.Map;
+import static org.assertj.core.api.Assertions.assertThat;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
-class DdlPropertyIT extends DdlTestBase {
-  private static final int ROUNDS = 4;
-  private static final int TRANSACTIONS = 80;
+/** A few seeds of {@link Migration}, and what others have found. scripts/migrations plays many. */
+class DdlPropertyIT {
+  private static final Map<String, String> FINDINGS = Scripts.sections(DdlPropertyIT.class, "findings.sql");
 
-  /** -Dpgtrail.seeds=n tries more. */
-  static LongStream seeds() {
-    return LongStream.rangeClosed(1, Long.getLong("pgtrail.seeds", 3));
+  @BeforeAll
+  static void needsPgDump() {
+    assumeTrue(Server.hasClientPrograms(), "pg_dump is not installed");
   }
 
   @ParameterizedTest
-  @MethodSource("seeds")
-  void anyMixOfDdlAndDmlEndsEqualThoughBothProcessesAreKilled(long seed) throws SQLException {
-    begin("");
-    Migrations migrations = new Migrations(seed);
-    try (Connection session = source.connect()) {
-      for (int round = 0; round < ROUNDS; round++) {
-        int killAt = migrations.below(TRANSACTIONS);
-        for (int transaction = 0; transaction < TRANSACTIONS; transaction++) {
-          Sql.execute(session, "BEGIN");
-          for (int left = migrations.below(6); left >= 0; left--) {
-            attempt(session, migrations.statement());
-          }
-          Sql.execute(session, migrations.below(10) == 0 ? "ROLLBACK" : "COMMIT");
-          if (transaction == killAt) {
-            home.requireRunning();
-            home.kill(round % 2 == 0 ? "e1" : "r1");
-          }
-        }
-        assertSameStructureAndRows();
-      }
-    }
-    assertThat(pipeline.shell("VIEW DDL r1").lines().filter(line -> line.contains("APPLIED")))
-        .hasSizeGreaterThan(40);
+  @ValueSource(longs = {1, 2, 3})
+  void anyMigrationFaresAsWithoutTheCaptureAndEndsEqual(long seed) {
+    Migration.play(seed);
   }
 
-  /** A statement may fail, but never in the capture. */
-  private static void attempt(Connection session, String statement) throws SQLException {
-    try {
-      Sql.execute(session, "SAVEPOINT s; " + statement + "; RELEASE s");
-    } catch (SQLException e) {
-      assertThat(e.getMessage()).as(statement).doesNotContain("pgtrail", "replica identity");
-      Sql.execute(session, "ROLLBACK TO s");
+  @Test
+  void aParallelRestoreIntoTheSourceEndsEqual() throws SQLException {
+    try (Link original = new Link(Runner.THREADS); Link link = new Link(Runner.THREADS)) {
+      new Migration(original, 4).run();
+      String archive = link.pipeline.home.path("archive").toString();
+      Dump.run("pg_dump", original.twin, "--format=custom", "--file=" + archive);
+      Dump.run("pg_restore", link.pipeline.source, "--jobs=4", archive);
+      link.assertEqual();
+    }
+  }
+
+  static Stream<String> findings() {
+    return FINDINGS.keySet().stream().filter(name -> name.matches(System.getProperty("pgtrail.migrations.findings", ".*"))).sorted();
+  }
+
+  @ParameterizedTest
+  @MethodSource("findings")
+  void whatASeedHasFoundStaysMended(String name) {
+    try (Link link = new Link(Runner.THREADS)) {
+      try {
+        for (String step : FINDINGS.get(name).strip().lines().toList()) {
+          String[] parts = step.split(": | -- ", 3);
+          if (parts[0].matches("\\d+")) {
+            if (link.twin.server().version() < Integer.parseInt(parts[0])) {
+              break;
+            }
+          } else {
+            assertThat(link.run(parts[0], parts[1])).as(step).isEqualTo(parts.length == 2);
+          }
+        }
+        link.assertEqual();
+      } catch (AssertionError | RuntimeException | SQLException e) {
+        throw link.explained(name, e);
+      }
     }
   }
 }

@@ -1,0 +1,116 @@
+package io.pgtrail.ddl;
+
+import io.pgtrail.support.Runner;
+import java.sql.SQLException;
+import java.util.*;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.regex.Pattern;
+
+/**
+ * From a seed, interleaves DDL and DML of several sessions on one thread. The capture must change no statement's outcome, and the target must end equal.
+ *
+ * <p>To narrow a failure down, {@code -Dpgtrail.migrations.steps} shortens the seed, and {@code -Dpgtrail.migrations.without} leaves out the statements that match a pattern.
+ */
+public final class Migration {
+  private static final int STEPS = Integer.getInteger("pgtrail.migrations.steps", 250);
+  private static final Pattern WITHOUT = Pattern.compile(System.getProperty("pgtrail.migrations.without", "^$"));
+  private static final List<String> SESSIONS = List.of("a", "b", "c");
+  private static final List<String> LEVELS = List.of("READ COMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE");
+
+  /** Each section of statements.sql, as often as it is to be drawn from. */
+  private static final List<String> SECTIONS = List.of("tables create create create columns columns columns alter alter alter alter alter alter drop rows rows rows rows".split(" "));
+
+  private static final Set<String> SUCCEEDED = ConcurrentHashMap.newKeySet();
+
+  /** An open transaction. One that goes on after errors has a savepoint around each statement, as psql's ON_ERROR_ROLLBACK has. */
+  private record Transaction(boolean goesOn, Deque<String> savepoints) {}
+
+  private final Link link;
+  private final Random random;
+  private final Statements statements;
+  private final Map<String, Transaction> open = new TreeMap<>();
+
+  Migration(Link link, long seed) {
+    this.link = link;
+    // Random begins alike for seeds that are close.
+    this.random = new Random(new SplittableRandom(seed).nextLong());
+    this.statements = new Statements(random);
+  }
+
+  /** In every tenth seed the groups are processes, which take longer to start and can be killed outright. */
+  public static void play(long seed) {
+    try (Link link = new Link(seed % 10 == 1 ? Runner.PROCESSES : Runner.THREADS)) {
+      try {
+        new Migration(link, seed).run();
+        link.assertEqual();
+      } catch (AssertionError | RuntimeException | SQLException e) {
+        throw link.explained("Seed " + seed, e);
+      }
+    }
+  }
+
+  /** Returns the lines of statements.sql that no seed so far has got through. */
+  public static List<String> neverSucceeded() {
+    return Statements.templates().stream().filter(line -> !SUCCEEDED.contains(line)).toList();
+  }
+
+  void run() throws SQLException {
+    link.run("c", "SET ROLE migrator");
+    for (int step = 0; step < 30; step++) {
+      statement("a", step < 5 ? "tables" : step < 22 ? "create" : "rows");
+    }
+    String session = "a";
+    for (int step = 0; step < STEPS; step++) {
+      session = random.nextBoolean() ? session : statements.any(SESSIONS);
+      step(session);
+      if (random.nextInt(150) == 0) {
+        link.kill(statements.any(List.of("e1", "r1")));
+      }
+    }
+    for (String name : List.copyOf(open.keySet())) {
+      end(name, "COMMIT");
+    }
+  }
+
+  private void step(String session) throws SQLException {
+    Transaction transaction = open.get(session);
+    int roll = random.nextInt(100);
+    if (transaction == null && roll < 15) {
+      link.run(session, "BEGIN ISOLATION LEVEL " + statements.any(LEVELS) + "; SELECT 1");
+      open.put(session, new Transaction(random.nextInt(4) > 0, new ArrayDeque<>()));
+    } else if (transaction == null || roll >= 28) {
+      statement(session, statements.any(SECTIONS));
+    } else if (roll < 18) {
+      end(session, roll < 2 ? "ROLLBACK" : "COMMIT");
+    } else if (transaction.savepoints().isEmpty() || roll < 20) {
+      transaction.savepoints().push("s" + transaction.savepoints().size());
+      link.run(session, "SAVEPOINT " + transaction.savepoints().element());
+    } else {
+      link.run(session, (roll < 26 ? "ROLLBACK TO " : "RELEASE ") + transaction.savepoints().pop());
+    }
+  }
+
+  private void end(String session, String how) throws SQLException {
+    link.run(session, how);
+    open.remove(session);
+  }
+
+  private void statement(String session, String section) throws SQLException {
+    Optional<Statements.Drawn> drawn = Optional.empty();
+    for (int tries = 0; tries < 5 && drawn.isEmpty(); tries++) {
+      drawn = statements.draw(section, link.session(session).catalog()).filter(each -> !WITHOUT.matcher(each.sql()).find());
+    }
+    if (drawn.isEmpty()) {
+      return;
+    }
+    boolean goesOn = open.containsKey(session) && open.get(session).goesOn();
+    String sql = drawn.get().sql();
+    if (link.run(session, goesOn ? "SAVEPOINT s; " + sql + "; RELEASE s" : sql)) {
+      SUCCEEDED.add(drawn.get().template());
+    } else if (goesOn) {
+      link.run(session, "ROLLBACK TO s; RELEASE s");
+    } else if (open.containsKey(session)) {
+      end(session, "ROLLBACK");
+    }
+  }
+}
