@@ -1,5 +1,6 @@
 package io.pgtrail.ddl;
 
+import static org.assertj.core.api.Assertions.assertThat;
 import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.postgres.Scripts;
@@ -7,7 +8,6 @@ import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import java.sql.SQLException;
 import java.util.Map;
-import static org.assertj.core.api.Assertions.assertThat;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
@@ -17,7 +17,8 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A few seeds of {@link Migration}, and what others have found. scripts/migrations plays many. */
 class DdlPropertyIT {
-  private static final Map<String, String> FINDINGS = Scripts.sections(DdlPropertyIT.class, "findings.sql");
+  private static final Map<String, String> FINDINGS =
+      Scripts.sections(DdlPropertyIT.class, "findings.sql");
 
   @BeforeAll
   static void needsPgDump() {
@@ -32,7 +33,8 @@ class DdlPropertyIT {
 
   @Test
   void aParallelRestoreIntoTheSourceEndsEqual() throws SQLException {
-    try (Link original = new Link(Runner.THREADS); Link link = new Link(Runner.THREADS)) {
+    try (Link original = new Link(Runner.THREADS);
+        Link link = new Link(Runner.THREADS)) {
       new Migration(original, 4).run();
       String archive = link.pipeline.home.path("archive").toString();
       Dump.run("pg_dump", original.twin, "--format=custom", "--file=" + archive);
@@ -42,7 +44,9 @@ class DdlPropertyIT {
   }
 
   static Stream<String> findings() {
-    return FINDINGS.keySet().stream().filter(name -> name.matches(System.getProperty("pgtrail.migrations.findings", ".*"))).sorted();
+    return FINDINGS.keySet().stream()
+        .filter(name -> name.matches(System.getProperty("pgtrail.migrations.findings", ".*")))
+        .sorted();
   }
 
   @ParameterizedTest

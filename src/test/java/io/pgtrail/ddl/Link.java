@@ -7,14 +7,23 @@ import java.util.*;
 import java.util.stream.Stream;
 import org.awaitility.core.ConditionTimeoutException;
 
-/** A pipeline that carries all DDL with its privileges, and a twin of its source without the capture. */
+/**
+ * A pipeline that carries all DDL with its privileges, and a twin of its source without the
+ * capture.
+ */
 final class Link implements AutoCloseable {
   /** Autovacuum would take locks, and change plans, in only one of the twins. */
   private static final Server SOURCES = Server.forTests("autovacuum = off");
 
   static {
     // The migrator is no superuser, and may alter what any of the others owns.
-    Stream.of(SOURCES, Server.target()).forEach(server -> server.database("postgres").run("CREATE ROLE alice; CREATE ROLE bob; CREATE ROLE migrator IN ROLE postgres, alice, bob"));
+    Stream.of(SOURCES, Server.target())
+        .forEach(
+            server ->
+                server
+                    .database("postgres")
+                    .run(
+                        "CREATE ROLE alice; CREATE ROLE bob; CREATE ROLE migrator IN ROLE postgres, alice, bob"));
   }
 
   final Pipeline pipeline = new Pipeline(SOURCES, Server.target());
@@ -50,21 +59,31 @@ final class Link implements AutoCloseable {
     return state.equals(TwinSession.SUCCESS);
   }
 
-  /** Kills a group and starts it again. A thread cannot be killed, so it loses its connections and is stopped. */
+  /**
+   * Kills a group and starts it again. A thread cannot be killed, so it loses its connections and
+   * is stopped.
+   */
   void kill(String group) {
     steps.add("kill: " + group);
     pipeline.home.requireRunning();
     if (runner == Runner.PROCESSES) {
       pipeline.home.kill(group);
     } else {
-      (group.equals("e1") ? pipeline.source : pipeline.target).run("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name ~* '^pgtrail.*" + group + "'");
+      (group.equals("e1") ? pipeline.source : pipeline.target)
+          .run(
+              "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = current_database() AND application_name ~* '^pgtrail.*"
+                  + group
+                  + "'");
       pipeline.home.interrupt(group);
     }
     pipeline.startExtract();
     pipeline.startReplicat();
   }
 
-  /** Tables that have joined late are still being loaded when the marker has crossed, so this looks more than once. */
+  /**
+   * Tables that have joined late are still being loaded when the marker has crossed, so this looks
+   * more than once.
+   */
   void assertEqual() {
     pipeline.sync();
     List<String> differences = new ArrayList<>();
@@ -93,15 +112,24 @@ final class Link implements AutoCloseable {
     Map<String, String> found = pipeline.target.fingerprints();
     return pipeline.source.fingerprints().entrySet().stream()
         .filter(table -> !table.getValue().equals(found.get(table.getKey())))
-        .map(table -> "The rows of %s are %s, and on the target %s.".formatted(table.getKey(), table.getValue(), found.get(table.getKey())))
+        .map(
+            table ->
+                "The rows of %s are %s, and on the target %s."
+                    .formatted(table.getKey(), table.getValue(), found.get(table.getKey())))
         .toList();
   }
 
   /** Adds to a failure all that has led to it. */
   AssertionError explained(String title, Throwable failure) {
     return new AssertionError(
-        "%s fails: %s%n%nIts steps:%n%s%n%nThe Replicat's DDL:%n%s%nThe Extract said:%n%s%nThe Replicat said:%n%s".formatted(
-            title, failure.getMessage(), String.join("\n", steps), pipeline.home.attempt("VIEW DDL r1").output(), pipeline.home.read("dirrpt/E1.rpt"), pipeline.home.read("dirrpt/R1.rpt")),
+        "%s fails: %s%n%nIts steps:%n%s%n%nThe Replicat's DDL:%n%s%nThe Extract said:%n%s%nThe Replicat said:%n%s"
+            .formatted(
+                title,
+                failure.getMessage(),
+                String.join("\n", steps),
+                pipeline.home.attempt("VIEW DDL r1").output(),
+                pipeline.home.read("dirrpt/E1.rpt"),
+                pipeline.home.read("dirrpt/R1.rpt")),
         failure);
   }
 

@@ -7,22 +7,32 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.regex.Pattern;
 
 /**
- * From a seed, interleaves DDL and DML of several sessions on one thread. The capture must change no statement's outcome, and the target must end equal.
+ * From a seed, interleaves DDL and DML of several sessions on one thread. The capture must change
+ * no statement's outcome, and the target must end equal.
  *
- * <p>To narrow a failure down, {@code -Dpgtrail.migrations.steps} shortens the seed, and {@code -Dpgtrail.migrations.without} leaves out the statements that match a pattern.
+ * <p>To narrow a failure down, {@code -Dpgtrail.migrations.steps} shortens the seed, and {@code
+ * -Dpgtrail.migrations.without} leaves out the statements that match a pattern.
  */
 public final class Migration {
   private static final int STEPS = Integer.getInteger("pgtrail.migrations.steps", 250);
-  private static final Pattern WITHOUT = Pattern.compile(System.getProperty("pgtrail.migrations.without", "^$"));
+  private static final Pattern WITHOUT =
+      Pattern.compile(System.getProperty("pgtrail.migrations.without", "^$"));
   private static final List<String> SESSIONS = List.of("a", "b", "c");
-  private static final List<String> LEVELS = List.of("READ COMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE");
+  private static final List<String> LEVELS =
+      List.of("READ COMMITTED", "READ COMMITTED", "REPEATABLE READ", "SERIALIZABLE");
 
   /** Each section of statements.sql, as often as it is to be drawn from. */
-  private static final List<String> SECTIONS = List.of("tables create create create columns columns columns alter alter alter alter alter alter drop rows rows rows rows".split(" "));
+  private static final List<String> SECTIONS =
+      List.of(
+          "tables create create create columns columns columns alter alter alter alter alter alter drop rows rows rows rows"
+              .split(" "));
 
   private static final Set<String> SUCCEEDED = ConcurrentHashMap.newKeySet();
 
-  /** An open transaction. One that goes on after errors has a savepoint around each statement, as psql's ON_ERROR_ROLLBACK has. */
+  /**
+   * An open transaction. One that goes on after errors has a savepoint around each statement, as
+   * psql's ON_ERROR_ROLLBACK has.
+   */
   private record Transaction(boolean goesOn, Deque<String> savepoints) {}
 
   private final Link link;
@@ -37,7 +47,10 @@ public final class Migration {
     this.statements = new Statements(random);
   }
 
-  /** In every tenth seed the groups are processes, which take longer to start and can be killed outright. */
+  /**
+   * In every tenth seed the groups are processes, which take longer to start and can be killed
+   * outright.
+   */
   public static void play(long seed) {
     try (Link link = new Link(seed % 10 == 1 ? Runner.PROCESSES : Runner.THREADS)) {
       try {
@@ -98,7 +111,10 @@ public final class Migration {
   private void statement(String session, String section) throws SQLException {
     Optional<Statements.Drawn> drawn = Optional.empty();
     for (int tries = 0; tries < 5 && drawn.isEmpty(); tries++) {
-      drawn = statements.draw(section, link.session(session).catalog()).filter(each -> !WITHOUT.matcher(each.sql()).find());
+      drawn =
+          statements
+              .draw(section, link.session(session).catalog())
+              .filter(each -> !WITHOUT.matcher(each.sql()).find());
     }
     if (drawn.isEmpty()) {
       return;

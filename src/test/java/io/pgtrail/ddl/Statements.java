@@ -14,7 +14,8 @@ final class Statements {
   record Drawn(String template, String sql) {}
 
   private static final Map<String, String> WORDS = Scripts.sections(Statements.class, "words.sql");
-  private static final Map<String, String> SECTIONS = Scripts.sections(Statements.class, "statements.sql");
+  private static final Map<String, String> SECTIONS =
+      Scripts.sections(Statements.class, "statements.sql");
   private static final Pattern CHOICE = Pattern.compile("\\{([^{}]*)}");
   private static final Pattern WORD = Pattern.compile("\\$([a-zA-Z]++)(?!\\$)2?");
 
@@ -27,11 +28,18 @@ final class Statements {
   }
 
   static List<String> templates() {
-    return SECTIONS.keySet().stream().sorted().flatMap(section -> templates(section).stream()).toList();
+    return SECTIONS.keySet().stream()
+        .sorted()
+        .flatMap(section -> templates(section).stream())
+        .toList();
   }
 
   private static List<String> templates(String section) {
-    return SECTIONS.get(section).lines().filter(line -> !line.isBlank() && !line.startsWith("--")).toList();
+    return SECTIONS
+        .get(section)
+        .lines()
+        .filter(line -> !line.isBlank() && !line.startsWith("--"))
+        .toList();
   }
 
   /** Returns nothing if the statement needs a kind of object that the session does not see. */
@@ -39,7 +47,10 @@ final class Statements {
     String template = any(templates(section));
     String text = template;
     for (Matcher choice = CHOICE.matcher(text); choice.find(); choice = CHOICE.matcher(text)) {
-      text = text.substring(0, choice.start()) + any(List.of(choice.group(1).split("\\|", -1))) + text.substring(choice.end());
+      text =
+          text.substring(0, choice.start())
+              + any(List.of(choice.group(1).split("\\|", -1)))
+              + text.substring(choice.end());
     }
     bound.clear();
     return filled(text, session).map(sql -> new Drawn(template, sql));
@@ -51,7 +62,13 @@ final class Statements {
     while (word.find()) {
       if (!bound.containsKey(word.group())) {
         Optional<String> query = filled(WORDS.get(word.group(1)), session);
-        List<String> choices = query.isEmpty() ? List.of() : Sql.strings(session, query.get()).stream().filter(Objects::nonNull).sorted().toList();
+        List<String> choices =
+            query.isEmpty()
+                ? List.of()
+                : Sql.strings(session, query.get()).stream()
+                    .filter(Objects::nonNull)
+                    .sorted()
+                    .toList();
         if (choices.isEmpty()) {
           return Optional.empty();
         }

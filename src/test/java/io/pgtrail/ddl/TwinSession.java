@@ -1,14 +1,14 @@
 package io.pgtrail.ddl;
 
-import static org.assertj.core.api.Assertions.assertThat;
-
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.Database;
 import java.sql.*;
 import java.util.*;
 
-/** A session of the captured source, and one of its twin without the capture, which must fare alike. */
+/**
+ * A session of the captured source, and one of its twin without the capture, which must fare alike.
+ */
 final class TwinSession implements AutoCloseable {
   static final String SUCCESS = "00000";
   private static final String LOCK_TIMEOUT = "55P03";

@@ -14,7 +14,8 @@ final class Seeds {
   private Seeds() {}
 
   /** The arguments are the number of seeds, and the first. Returns the exit status. */
-  static int play(String[] arguments, int usualCount, LongConsumer generator) throws InterruptedException {
+  static int play(String[] arguments, int usualCount, LongConsumer generator)
+      throws InterruptedException {
     int count = arguments.length > 0 ? Integer.parseInt(arguments[0]) : usualCount;
     long first = arguments.length > 1 ? Long.parseLong(arguments[1]) : 1;
     Set<Long> failed = new ConcurrentSkipListSet<>();
