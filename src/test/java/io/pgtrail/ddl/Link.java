@@ -90,7 +90,7 @@ final class Link implements AutoCloseable {
     try {
       Installation.await()
           .pollInterval((looks, previous) -> Duration.ofMillis(200L * looks * looks))
-          .atMost(Duration.ofSeconds(Integer.getInteger("pgtrail.test.patienceSeconds", 60)))
+          .atMost(Duration.ofSeconds(Integer.getInteger("pgtrail.migrations.loadSeconds", 60)))
           .until(
               () -> {
                 pipeline.awaitMarker();

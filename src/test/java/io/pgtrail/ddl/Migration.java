@@ -121,7 +121,10 @@ public final class Migration {
     }
     boolean goesOn = open.containsKey(session) && open.get(session).goesOn();
     String sql = drawn.get().sql();
-    if (link.run(session, goesOn ? "SAVEPOINT s; " + sql + "; RELEASE s" : sql)) {
+    if (goesOn) {
+      link.run(session, "SAVEPOINT s");
+    }
+    if (link.run(session, goesOn ? sql + "; RELEASE s" : sql)) {
       SUCCEEDED.add(drawn.get().template());
     } else if (goesOn) {
       link.run(session, "ROLLBACK TO s; RELEASE s");
