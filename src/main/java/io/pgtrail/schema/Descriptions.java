@@ -12,8 +12,11 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Reads {@link DbObject}s from one database. It needs no right on the objects themselves. */
@@ -134,16 +137,30 @@ public final class Descriptions {
   }
 
   /**
-   * The functions whose names stand in the body of this one, which the catalog does not count as
-   * needed.
+   * Returns the functions and types whose names stand in the body of this one, which the catalog
+   * does not count as needed. A member of an extension, as its language may be, stands for that
+   * extension, unless pg_catalog has the name too.
    */
   public List<DbObject.Id> mentionedBy(DbObject function) throws SQLException {
-    return ids(
+    String body = function.definition();
+    return Sql.query(
+        connection,
         """
-        SELECT 'pg_proc', oid FROM pg_proc WHERE oid >= 16384 AND proname = ANY (?)
-          AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_proc'::regclass AND objid = oid AND deptype = 'e')
+        SELECT coalesce(extension.catalog, named.catalog), coalesce(extension.oid, named.oid) FROM (
+          SELECT 'pg_proc', oid, EXISTS (SELECT FROM pg_proc WHERE proname = p.proname AND oid < 16384) FROM pg_proc p WHERE proname = ANY (?)
+          UNION ALL SELECT part.* FROM unnest(?::text[]) word, LATERAL (
+            SELECT 'pg_type', oid, false FROM pg_type WHERE typname = word::name
+            UNION ALL SELECT 'pg_language', oid, false FROM pg_language WHERE lanname = word::name) part) named(catalog, oid, is_built_in)
+        LEFT JOIN LATERAL (
+          SELECT 'pg_extension', refobjid FROM pg_depend WHERE classid = named.catalog::regclass AND objid = named.oid AND deptype = 'e') extension(catalog, oid) ON true
+        WHERE named.oid >= 16384 AND (extension.oid IS NULL OR NOT is_built_in)
         """,
-        SqlText.calls(function.definition()).toArray(String[]::new));
+        row -> new DbObject.Id(row.getString(1), row.getLong(2)),
+        SqlText.calls(body).toArray(String[]::new),
+        Stream.of(body, body.toLowerCase(Locale.ROOT))
+            .flatMap(Pattern.compile("[^\\w$]+")::splitAsStream)
+            .distinct()
+            .toArray(String[]::new));
   }
 
   private List<DbObject.Id> ids(String sql, Object parameter) throws SQLException {
