@@ -1,3 +1,20 @@
 -- What seeds of Migration have found, in the fewest steps. A step begins with its session, and ends with an SQLSTATE
 -- if it is to fail. A line that begins with a version ends the case on older servers.
 
+-- @commandsBesideALockedTable
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int DEFAULT 1 CHECK (a > 0)); CREATE INDEX i ON public.t (a); CREATE VIEW public.v AS TABLE public.t
+a: BEGIN; ALTER VIEW public.v OWNER TO bob
+b: BEGIN; LOCK public.t
+a: GRANT UPDATE (a) ON public.t TO alice; ALTER VIEW public.v RENAME TO w; ALTER INDEX public.i RENAME TO j; COMMIT
+b: ALTER TABLE public.t ALTER a SET DEFAULT 2; COMMIT
+
+-- @whatAnOpenCommandNamesIsRenamed
+a: CREATE TYPE public.e AS ENUM ('x'); CREATE TABLE public.p (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE public.c PARTITION OF public.p DEFAULT
+a: BEGIN; CREATE FUNCTION public.f(public.p) RETURNS int RETURN 1; CREATE TABLE public.t (v public.e); ALTER TABLE public.c SET (fillfactor = 50)
+b: ALTER TYPE public.e RENAME TO d; ALTER TABLE public.p RENAME TO q
+a: COMMIT
+
+-- @aFunctionIsCalledAsATableIs
+a: CREATE FUNCTION public.t() RETURNS int RETURN 1; CREATE TABLE public.t (id int PRIMARY KEY DEFAULT public.t())
+a: ALTER FUNCTION public.t RENAME TO f; ALTER TABLE public.t ADD a int; INSERT INTO public.t DEFAULT VALUES
+

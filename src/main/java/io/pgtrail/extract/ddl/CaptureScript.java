@@ -39,14 +39,15 @@ final class CaptureScript {
     values.put("hasIdentityIndex", SourceTable.HAS_IDENTITY_INDEX);
     values.put("canBeFull", SourceTable.CAN_BE_FULL);
     values.put("isOfTheApplication", filled(sections("triggers.sql").get("isOfTheApplication")));
-    values.put(
-        "describe",
+    String describe =
         Descriptions.catalogs().stream()
             .map(
                 catalog ->
                     "IF wanted_catalog = '%s' THEN\n    described := (%s);\n  "
                         .formatted(catalog, Descriptions.query(catalog)))
-            .collect(joining("ELS", "", "END IF;")));
+            .collect(joining("ELS", "", "END IF;"));
+    values.put("describe", describe);
+    values.put("describeWithoutText", describe.replaceAll("pg_get_(expr|\\w+def)\\(", "concat(repeat(chr(1), " + Merge.UNREAD.length() + "), "));
   }
 
   String install() {

@@ -7,6 +7,7 @@ import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand.Change;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.Renaming;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -70,7 +71,7 @@ final class Changes {
     XidSnapshot snapshot = XidSnapshot.parse(entry.snapshot());
     Predicate<DbObject.Id> isSeen =
         id -> known.writerOf(id) == xid || snapshot.sees(known.writerOf(id));
-    List<DbObject> described = withSchemasAsNow(entry, heading);
+    List<DbObject> described = withNamesAsNow(withSchemasAsNow(entry, heading));
     Set<DbObject.Id> present = described.stream().map(DbObject::id).collect(toSet());
     Set<Long> whole =
         heading.relations().stream()
@@ -78,13 +79,14 @@ final class Changes {
             .collect(toSet());
     List<DbObject> formerParts =
         known.referringTo(whole).stream().filter(part -> whole.contains(part.tableOid())).toList();
-    for (DbObject after : described) {
-      DbObject.Id id = after.id();
+    for (DbObject logged : described) {
+      DbObject.Id id = logged.id();
       DbObject latest = known.get(id);
       if (isSeen.test(id) && !unmerged.containsKey(id)) {
-        change(id, latest, after);
+        change(id, latest, Merge.withUnread(logged, latest));
       } else if (latest != null) {
         DbObject seen = unmerged.containsKey(id) ? unmerged.get(id) : known.asOf(id, snapshot);
+        DbObject after = Merge.withUnread(logged, seen == null ? latest : seen);
         unmerged.put(id, after);
         change(id, latest, Merge.of(seen, after, latest, droppedMembers(after, dropped)));
       }
@@ -162,6 +164,30 @@ final class Changes {
         : entry.objects().stream().map(Renaming.ofSchemas(renamed)::apply).toList();
   }
 
+  /** The same holds for the types and functions that it names, and for a partition's parents. */
+  private List<DbObject> withNamesAsNow(List<DbObject> described) {
+    Set<DbObject.Id> done = new HashSet<>(described.stream().map(DbObject::id).toList());
+    Map<Map.Entry<String, TableName>, TableName> renamed = new HashMap<>();
+    for (DbObject object : described) {
+      for (DbObject.Reference other : Stream.concat(object.parents().stream(), object.needs().stream()).toList()) {
+        DbObject now = done.add(other.id()) ? known.get(other.id()) : null;
+        if (now == null) {
+          continue;
+        }
+        if (!now.name().equals(other.name()) && known.wasCalled(now.id(), other.name())) {
+          renamed.put(Map.entry(now.id().catalog(), other.name()), now.name());
+        }
+        if (object.is(Fact.BOUND) && object.parents().contains(other) && object.lineage().size() == now.lineage().size() + 1) {
+          for (int level = 1; level < now.lineage().size(); level++) {
+            renamed.put(Map.entry("pg_class", object.lineage().get(level + 1)), now.lineage().get(level));
+          }
+        }
+      }
+    }
+    renamed.entrySet().removeIf(each -> each.getKey().getValue().equals(each.getValue()));
+    return renamed.isEmpty() ? described : described.stream().map(Renaming.ofObjects(renamed)::apply).toList();
+  }
+
   private static Set<Long> droppedMembers(DbObject object, List<LogEntry.Dropped> dropped) {
     return dropped.stream()
         .filter(
@@ -203,7 +229,7 @@ final class Changes {
     TableName old = requireNonNull(rename.before()).name();
     DbObject renamed = rename.object();
     if (!renamed.is(DbObject.Kind.SCHEMA)) {
-      Renaming renaming = Renaming.ofObject(old, renamed.name());
+      Renaming renaming = Renaming.ofObjects(Map.of(Map.entry(renamed.id().catalog(), old), renamed.name()));
       Set<DbObject.Id> done = new HashSet<>(changes.keySet());
       for (List<Long> level = List.of(renamed.id().oid()); !level.isEmpty(); ) {
         List<DbObject> others =

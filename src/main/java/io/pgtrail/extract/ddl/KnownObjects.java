@@ -30,6 +30,7 @@ import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -205,6 +206,13 @@ public final class KnownObjects implements Closeable {
       line = line.earlier();
     }
     return read(line).object();
+  }
+
+  /** Whether an older description of the object has this name. */
+  boolean wasCalled(DbObject.Id id, TableName name) {
+    return Stream.iterate(lines.get(id), Objects::nonNull, Line::earlier)
+        .map(line -> read(line).object())
+        .anyMatch(object -> object != null && object.name().equals(name));
   }
 
   List<DbObject.Id> ids() {

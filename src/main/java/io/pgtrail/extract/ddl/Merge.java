@@ -1,5 +1,7 @@
 package io.pgtrail.extract.ddl;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.Described;
@@ -23,7 +25,34 @@ final class Merge {
   private static final List<Fact> STORED_APART =
       List.of(Fact.DEFAULT, Fact.DEFAULT_ID, Fact.COMMENT);
 
+  /** Stands for text that the capture could not read without waiting. It is long, as a description may cut off its start. */
+  static final String UNREAD = "\u0001".repeat(400);
+
   private Merge() {}
+
+  /**
+   * Fills in the text that was not read because another transaction had locked a table that it names. The command cannot have changed that text, or it would hold a lock on the table itself.
+   */
+  static DbObject withUnread(DbObject logged, @Nullable DbObject known) {
+    return logged.with(
+        logged.name(),
+        logged.table(),
+        unreadFacts(logged, known),
+        logged.members().stream()
+            .map(member -> new DbObject.Member(member.number(), member.name(), unreadFacts(member, known == null ? null : known.member(member.number()))))
+            .toList(),
+        logged.parents());
+  }
+
+  private static Map<String, String> unreadFacts(Described logged, @Nullable Described known) {
+    Map<String, String> facts = new HashMap<>(logged.facts());
+    logged.facts().forEach((key, text) -> {
+      if (text.contains(UNREAD.substring(0, 20))) {
+        facts.compute(key, (unused, own) -> requireNonNull(known).facts().get(key));
+      }
+    });
+    return facts;
+  }
 
   /**
    * @param seen what the snapshot saw; null if the object is younger than that

@@ -1,8 +1,25 @@
--- Finds and describes the objects that a command has touched. It describes no table that the command has not
--- written, since describing one takes a lock on it.
+-- Finds and describes the objects that a command has touched.
 
 -- @functions
-CREATE OR REPLACE FUNCTION @schema.ddl_description(wanted_catalog text, wanted_oid oid) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+-- The server locks each table that it writes SQL about. The command may not have locked it: GRANT locks nothing, and
+-- ALTER VIEW not the view's tables. So this returns null rather than wait, and rolls back to give up what it has locked.
+CREATE OR REPLACE FUNCTION @schema.ddl_read(wanted_catalog text, wanted_oid oid, may_wait boolean) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+DECLARE
+  described jsonb;
+BEGIN
+  PERFORM set_config('lock_timeout', '1', true) WHERE NOT may_wait;
+  @describe
+  RAISE no_data_found;
+EXCEPTION
+  WHEN no_data_found THEN RETURN coalesce(described, '{}');
+  WHEN lock_not_available THEN
+    IF may_wait THEN
+      RAISE;
+    END IF;
+    RETURN NULL;
+END $$;
+
+CREATE OR REPLACE FUNCTION @schema.ddl_description(wanted_catalog text, wanted_oid oid, may_wait boolean) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 DECLARE
   described jsonb;
   its_table oid;
@@ -10,7 +27,13 @@ BEGIN
   IF EXISTS (SELECT FROM pg_depend WHERE classid = wanted_catalog::regclass AND objid = wanted_oid AND deptype = 'e') THEN
     RETURN NULL;
   END IF;
-  @describe
+  described := @schema.ddl_read(wanted_catalog, wanted_oid, may_wait);
+  IF described IS NULL THEN
+    -- The Extract knows the text. This waits only if it is a catalog that is locked, and then a second try succeeds.
+    @describeWithoutText
+    described := coalesce(@schema.ddl_read(wanted_catalog, wanted_oid, may_wait), described);
+  END IF;
+  described := nullif(described, '{}');
   its_table := CASE WHEN described ->> 'tableOid' <> '0' THEN (described ->> 'tableOid')::oid WHEN wanted_catalog = 'pg_class' THEN wanted_oid END;
   IF (described #>> '{name,schema}' ~ '^(pg_|information_schema$)' AND wanted_catalog <> 'pg_extension') OR described #>> '{name,schema}' = @schemaText
     OR (SELECT relpersistence FROM pg_class WHERE oid = its_table ORDER BY xmax <> '0' LIMIT 1) <> 'p'
@@ -86,11 +109,11 @@ BEGIN
 END $$;
 
 -- Describes these objects, and these relations with all their parts. The snapshot tells the Extract whose changes that has missed.
-CREATE OR REPLACE FUNCTION @schema.ddl_descriptions(catalogs text[], objects oid[], relations oid[]) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION @schema.ddl_descriptions(catalogs text[], objects oid[], relations oid[], may_wait boolean DEFAULT false) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN (
     WITH described AS MATERIALIZED (
-      SELECT @schema.ddl_description(catalog, object) AS description FROM (
+      SELECT @schema.ddl_description(catalog, object, may_wait) AS description FROM (
         SELECT * FROM unnest(catalogs, objects) WHERE catalogs IS NOT NULL
         UNION SELECT 'pg_type', (SELECT contypid FROM pg_constraint WHERE oid = object LIMIT 1) FROM unnest(catalogs, objects) w(catalog, object) WHERE catalog = 'pg_constraint'
         UNION SELECT part.* FROM unnest(relations) wanted(wanted_oid), LATERAL (

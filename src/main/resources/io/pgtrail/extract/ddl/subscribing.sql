@@ -19,7 +19,7 @@ BEGIN
           UNION ALL SELECT tableoid, oid FROM pg_default_acl) of_no_schema WHERE oid >= 16384) every(catalog, object)) numbered
     GROUP BY number
   LOOP
-    PERFORM @schema.ddl_write('seed', 0, (@schema.ddl_descriptions(batch.catalogs, batch.objects, batch.relations) || jsonb_build_object('version', @version))::text);
+    PERFORM @schema.ddl_write('seed', 0, (@schema.ddl_descriptions(batch.catalogs, batch.objects, batch.relations, may_wait => true) || jsonb_build_object('version', @version))::text);
   END LOOP;
   PERFORM @schema.ddl_write('seeded', 0, began);
 END $$;
