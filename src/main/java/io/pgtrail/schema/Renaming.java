@@ -11,12 +11,14 @@ import java.util.function.UnaryOperator;
 /**
  * Says what a description becomes when the source renames something that it names.
  *
- * @param names gives the new name for a catalog and a name, since a function may be called as a table is
+ * @param names gives the new name for a catalog and a name, since a function may be called as a
+ *     table is
  */
 public record Renaming(BiFunction<String, TableName, TableName> names) {
   public static Renaming ofSchemas(Map<String, String> schemas) {
     return new Renaming(
-        (catalog, name) -> new TableName(schemas.getOrDefault(name.schema(), name.schema()), name.name()));
+        (catalog, name) ->
+            new TableName(schemas.getOrDefault(name.schema(), name.schema()), name.name()));
   }
 
   /** Takes the new name for each catalog and old name. */

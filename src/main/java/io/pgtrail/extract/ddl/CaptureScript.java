@@ -47,7 +47,10 @@ final class CaptureScript {
                         .formatted(catalog, Descriptions.query(catalog)))
             .collect(joining("ELS", "", "END IF;"));
     values.put("describe", describe);
-    values.put("describeWithoutText", describe.replaceAll("pg_get_(expr|\\w+def)\\(", "concat(repeat(chr(1), " + Merge.UNREAD.length() + "), "));
+    values.put(
+        "describeWithoutText",
+        describe.replaceAll(
+            "pg_get_(expr|\\w+def)\\(", "concat(repeat(chr(1), " + Merge.UNREAD.length() + "), "));
   }
 
   String install() {

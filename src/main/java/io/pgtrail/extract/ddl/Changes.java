@@ -169,7 +169,8 @@ final class Changes {
     Set<DbObject.Id> done = new HashSet<>(described.stream().map(DbObject::id).toList());
     Map<Map.Entry<String, TableName>, TableName> renamed = new HashMap<>();
     for (DbObject object : described) {
-      for (DbObject.Reference other : Stream.concat(object.parents().stream(), object.needs().stream()).toList()) {
+      for (DbObject.Reference other :
+          Stream.concat(object.parents().stream(), object.needs().stream()).toList()) {
         DbObject now = done.add(other.id()) ? known.get(other.id()) : null;
         if (now == null) {
           continue;
@@ -177,15 +178,20 @@ final class Changes {
         if (!now.name().equals(other.name()) && known.wasCalled(now.id(), other.name())) {
           renamed.put(Map.entry(now.id().catalog(), other.name()), now.name());
         }
-        if (object.is(Fact.BOUND) && object.parents().contains(other) && object.lineage().size() == now.lineage().size() + 1) {
+        if (object.is(Fact.BOUND)
+            && object.parents().contains(other)
+            && object.lineage().size() == now.lineage().size() + 1) {
           for (int level = 1; level < now.lineage().size(); level++) {
-            renamed.put(Map.entry("pg_class", object.lineage().get(level + 1)), now.lineage().get(level));
+            renamed.put(
+                Map.entry("pg_class", object.lineage().get(level + 1)), now.lineage().get(level));
           }
         }
       }
     }
     renamed.entrySet().removeIf(each -> each.getKey().getValue().equals(each.getValue()));
-    return renamed.isEmpty() ? described : described.stream().map(Renaming.ofObjects(renamed)::apply).toList();
+    return renamed.isEmpty()
+        ? described
+        : described.stream().map(Renaming.ofObjects(renamed)::apply).toList();
   }
 
   private static Set<Long> droppedMembers(DbObject object, List<LogEntry.Dropped> dropped) {
@@ -229,7 +235,8 @@ final class Changes {
     TableName old = requireNonNull(rename.before()).name();
     DbObject renamed = rename.object();
     if (!renamed.is(DbObject.Kind.SCHEMA)) {
-      Renaming renaming = Renaming.ofObjects(Map.of(Map.entry(renamed.id().catalog(), old), renamed.name()));
+      Renaming renaming =
+          Renaming.ofObjects(Map.of(Map.entry(renamed.id().catalog(), old), renamed.name()));
       Set<DbObject.Id> done = new HashSet<>(changes.keySet());
       for (List<Long> level = List.of(renamed.id().oid()); !level.isEmpty(); ) {
         List<DbObject> others =

@@ -25,13 +25,17 @@ final class Merge {
   private static final List<Fact> STORED_APART =
       List.of(Fact.DEFAULT, Fact.DEFAULT_ID, Fact.COMMENT);
 
-  /** Stands for text that the capture could not read without waiting. It is long, as a description may cut off its start. */
+  /**
+   * Stands for text that the capture could not read without waiting. It is long, as a description
+   * may cut off its start.
+   */
   static final String UNREAD = "\u0001".repeat(400);
 
   private Merge() {}
 
   /**
-   * Fills in the text that was not read because another transaction had locked a table that it names. The command cannot have changed that text, or it would hold a lock on the table itself.
+   * Fills in the text that was not read because another transaction had locked a table that it
+   * names. The command cannot have changed that text, or it would hold a lock on the table itself.
    */
   static DbObject withUnread(DbObject logged, @Nullable DbObject known) {
     return logged.with(
@@ -39,18 +43,26 @@ final class Merge {
         logged.table(),
         unreadFacts(logged, known),
         logged.members().stream()
-            .map(member -> new DbObject.Member(member.number(), member.name(), unreadFacts(member, known == null ? null : known.member(member.number()))))
+            .map(
+                member ->
+                    new DbObject.Member(
+                        member.number(),
+                        member.name(),
+                        unreadFacts(member, known == null ? null : known.member(member.number()))))
             .toList(),
         logged.parents());
   }
 
   private static Map<String, String> unreadFacts(Described logged, @Nullable Described known) {
     Map<String, String> facts = new HashMap<>(logged.facts());
-    logged.facts().forEach((key, text) -> {
-      if (text.contains(UNREAD.substring(0, 20))) {
-        facts.compute(key, (unused, own) -> requireNonNull(known).facts().get(key));
-      }
-    });
+    logged
+        .facts()
+        .forEach(
+            (key, text) -> {
+              if (text.contains(UNREAD.substring(0, 20))) {
+                facts.compute(key, (unused, own) -> requireNonNull(known).facts().get(key));
+              }
+            });
     return facts;
   }
 
