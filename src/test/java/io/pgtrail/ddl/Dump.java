@@ -39,7 +39,6 @@ final class Dump {
   private static List<String> entries(Database database) {
     String dump =
         run("pg_dump", database, "--schema-only", "--no-publications", "--exclude-schema=pgtrail");
-    dump = dump.replaceAll(System.getProperty("TEMP", "^$"), "");
     return Stream.of(dump.split("\n-- Name: ", -1))
         .skip(1)
         .filter(entry -> !entry.matches("(?s)pgtrail_\\w+; Type: EVENT TRIGGER.*"))

@@ -89,7 +89,8 @@ public final class Migration {
     Transaction transaction = open.get(session);
     int roll = random.nextInt(100);
     if (transaction == null && roll < 15) {
-      link.run(session, "BEGIN ISOLATION LEVEL " + statements.any(LEVELS) + "; SELECT 1");
+      String begin = "BEGIN ISOLATION LEVEL " + statements.any(LEVELS) + "; SELECT 1";
+      link.run(session, WITHOUT.matcher(begin).find() ? "BEGIN" : begin);
       open.put(session, new Transaction(random.nextInt(4) > 0, new ArrayDeque<>()));
     } else if (transaction == null || roll >= 28) {
       statement(session, statements.any(SECTIONS));

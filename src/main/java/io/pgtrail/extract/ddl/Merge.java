@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class Merge {
   /** These have catalogs of their own, so a snapshot may see a column and not them. */
   private static final List<Fact> STORED_APART =
-      List.of(Fact.DEFAULT, Fact.DEFAULT_ID, Fact.COMMENT);
+      List.of(Fact.DEFAULT, Fact.DEFAULT_ID, Fact.COMMENT, Fact.DEFINITION, Fact.DEFINITION_ID);
 
   /**
    * Stands for text that the capture could not read without waiting. It is long, as a description
