@@ -110,14 +110,18 @@ class DdlKindsIT extends DdlTestBase {
   }
 
   @Test
-void aForeignKeyToRewrittenPartitionsReturnsValidated() {
-begin("CREATE TABLE m (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE m1 PARTITION OF m DEFAULT; INSERT INTO m VALUES (1)");
-source.run("CREATE TABLE r (id int PRIMARY KEY CONSTRAINT key REFERENCES m); INSERT INTO r VALUES (1); ALTER TABLE m ALTER id TYPE bigint USING id + 0");
-pipeline.assertSameAfterSync();
-assertThat(target.query("SELECT convalidated FROM pg_constraint WHERE conname = 'key'")).isEqualTo("t");
-}
+  void aForeignKeyToRewrittenPartitionsReturnsValidated() {
+    begin(
+        "CREATE TABLE m (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE m1 PARTITION OF m DEFAULT; INSERT INTO m VALUES (1)");
+    source.run(
+        "CREATE TABLE r (id int PRIMARY KEY CONSTRAINT key REFERENCES m); INSERT INTO r VALUES (1); ALTER TABLE m ALTER id TYPE bigint USING id + 0");
+    pipeline.assertSameAfterSync();
+    assertThat(target.query("SELECT convalidated FROM pg_constraint WHERE conname = 'key'"))
+        .isEqualTo("t");
+  }
 
-@Test void aRuleDoesNotActOnRowsTwice() {
+  @Test
+  void aRuleDoesNotActOnRowsTwice() {
     begin("CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL");
     source.run(
         "CREATE RULE logs AS ON INSERT TO seed DO ALSO INSERT INTO log VALUES (new.id); INSERT INTO seed VALUES (1)",

@@ -19,21 +19,35 @@ class CatalogColumnsIT {
       WHERE relnamespace = 'pg_catalog'::regnamespace AND relkind = 'r' ORDER BY 1
       """;
 
-  private static final Set<String> WORDS = Descriptions.catalogs().stream().map(Descriptions::query).flatMap(Pattern.compile("\\W+")::splitAsStream).collect(toSet());
+  private static final Set<String> WORDS =
+      Descriptions.catalogs().stream()
+          .map(Descriptions::query)
+          .flatMap(Pattern.compile("\\W+")::splitAsStream)
+          .collect(toSet());
 
   @Test
   void everyColumnIsDescribedOrListedAsLeftOut() {
-    Set<String> listed = Stream.concat(CatalogColumns.READ_BY_FUNCTIONS.stream(), CatalogColumns.LEFT_OUT.stream()).flatMap(entry -> entry.names().stream()).collect(toSet());
+    Set<String> listed =
+        Stream.concat(CatalogColumns.READ_BY_FUNCTIONS.stream(), CatalogColumns.LEFT_OUT.stream())
+            .flatMap(entry -> entry.names().stream())
+            .collect(toSet());
     List<String> columns = Server.source().database("postgres").query(COLUMNS).lines().toList();
 
     assertThat(columns).contains("pg_class.relname");
-    assertThat(columns.stream()
-        .filter(column -> !listed.contains(column) && !listed.contains(column.replaceFirst("\\..*", ".*")))
-        .filter(column -> !WORDS.containsAll(List.of(column.split("\\.", 2))))).isEmpty();
+    assertThat(
+            columns.stream()
+                .filter(
+                    column ->
+                        !listed.contains(column)
+                            && !listed.contains(column.replaceFirst("\\..*", ".*")))
+                .filter(column -> !WORDS.containsAll(List.of(column.split("\\.", 2)))))
+        .isEmpty();
   }
 
   @Test
   void theDescriptionsCallTheFunctionsThatAreSaidToReadColumns() {
-    assertThat(WORDS).containsAll(CatalogColumns.READ_BY_FUNCTIONS.stream().map(CatalogColumns.Entry::reason).toList());
+    assertThat(WORDS)
+        .containsAll(
+            CatalogColumns.READ_BY_FUNCTIONS.stream().map(CatalogColumns.Entry::reason).toList());
   }
 }

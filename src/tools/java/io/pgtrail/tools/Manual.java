@@ -41,7 +41,9 @@ public final class Manual {
         commands(),
         Path.of("docs/parameters.md"),
         parameters(),
-        Path.of("docs/ddl-left-out.md"), leftOut(), Path.of("docs/messages.md"),
+        Path.of("docs/ddl-left-out.md"),
+        leftOut(),
+        Path.of("docs/messages.md"),
         messages());
   }
 
@@ -132,17 +134,26 @@ public final class Manual {
   }
 
   private static String leftOut() {
-return GENERATED + """
+    return GENERATED
+        + """
         # What DDL leaves out
 
         [DDL](ddl.md) and `CREATETABLES` describe objects by all columns of the system catalogs except these.
 
         | Left out | Why | Catalog columns |
         |---|---|---|
-        """ + CatalogColumns.LEFT_OUT.stream().map(entry -> row(entry.what(), entry.reason(), entry.names().stream().map(Manual::code).collect(joining(", ")))).collect(joining());
-}
+        """
+        + CatalogColumns.LEFT_OUT.stream()
+            .map(
+                entry ->
+                    row(
+                        entry.what(),
+                        entry.reason(),
+                        entry.names().stream().map(Manual::code).collect(joining(", "))))
+            .collect(joining());
+  }
 
-private static String messages() {
+  private static String messages() {
     return GENERATED
         + """
         # Messages
