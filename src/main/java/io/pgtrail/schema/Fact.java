@@ -50,6 +50,8 @@ public enum Fact {
   HAS_CHILDREN("hasChildren"),
   /** ALWAYS or BY DEFAULT, for the sequence of an identity column. */
   IDENTITY("identity"),
+  /** The comment on the index behind a constraint. */
+  INDEX_COMMENT("indexComment"),
   /** The OID of the index behind a primary key, unique or exclusion constraint. */
   INDEX_ID("indexId"),
   /** Present if a column, constraint or trigger comes from a parent table. */

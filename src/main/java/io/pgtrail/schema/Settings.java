@@ -144,6 +144,10 @@ public final class Settings {
     if (after.is(Kind.CONSTRAINT)) {
       statements.addAll(options(alter, old, after));
     }
+    if (old.differs(after, Fact.INDEX_COMMENT)) {
+      statements.add(
+          Creation.comment("INDEX " + after.name().sql(), after.fact(Fact.INDEX_COMMENT)));
+    }
     if (after.is(Fact.CLUSTERED) && !old.is(Fact.CLUSTERED)) {
       statements.add(Creation.alterTableOf(after) + " CLUSTER ON " + after.quotedName());
     }

@@ -130,7 +130,12 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
       AND current_setting('server_version_num')::int >= 180000 ORDER BY xmax <> '0' LIMIT 1) n ON true
     WHERE NOT a.attisdropped)
   WHEN indrelid IS NOT NULL THEN (@indexColumns) END
-FROM (SELECT * FROM pg_class WHERE oid = wanted_oid ORDER BY xmax <> '0' LIMIT 1) c
+FROM ((SELECT * FROM pg_class WHERE oid = wanted_oid ORDER BY xmax <> '0')
+  -- A table that is younger than the snapshot has no owner here, and only the columns that this transaction has altered.
+  UNION ALL SELECT unseen.* FROM pg_identify_object_as_address('pg_class'::regclass, wanted_oid, 0) address,
+    jsonb_populate_record(NULL::pg_class, jsonb_build_object('oid', wanted_oid, 'relname', object_names[2], 'relkind', 'r', 'relpersistence', 'p')) unseen
+  WHERE address.type = 'table' AND object_names <> '{}' AND current_setting('transaction_isolation') !~ '^read'
+    AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = wanted_oid AND attnum > 0) LIMIT 1) c
 LEFT JOIN LATERAL (SELECT quote_ident(amname) FROM pg_am WHERE oid = relam AND amname <> 'heap' LIMIT 1) am(method) ON true
 LEFT JOIN LATERAL (SELECT * FROM pg_index WHERE indexrelid = c.oid ORDER BY xmax <> '0' LIMIT 1) i ON true
 LEFT JOIN LATERAL (
@@ -154,7 +159,7 @@ SELECT 'CONSTRAINT', connamespace, conname, conrelid, relowner,
 FROM pg_constraint k LEFT JOIN pg_class c ON c.oid = conrelid
 LEFT JOIN LATERAL (
   SELECT jsonb_build_object('options', (@options), 'clustered', nullif(indisclustered, false)::text,
-    'replicaIdentity', CASE WHEN indisreplident THEN 'USING INDEX' END), (@indexColumns)
+    'replicaIdentity', CASE WHEN indisreplident THEN 'USING INDEX' END, 'indexComment', obj_description(c.oid, 'pg_class')), (@indexColumns)
   FROM pg_class c, pg_index i WHERE contype <> 'f' AND c.oid = conindid AND indexrelid = conindid
   ORDER BY c.xmax <> '0', i.xmax <> '0' LIMIT 1) its_index(facts, members) ON true
 WHERE k.oid = wanted_oid AND (contype IN ('p', 'u', 'x', 'f', 'c') OR (contype = 'n' AND NOT convalidated)) AND conrelid <> 0 AND coalesce(relkind IN ('r', 'p') AND relpersistence <> 't', true)

@@ -18,3 +18,13 @@ a: COMMIT
 a: CREATE FUNCTION public.t() RETURNS int RETURN 1; CREATE TABLE public.t (id int PRIMARY KEY DEFAULT public.t())
 a: ALTER FUNCTION public.t RENAME TO f; ALTER TABLE public.t ADD a int; INSERT INTO public.t DEFAULT VALUES
 
+-- @aPartitionIsRenamed
+a: CREATE TABLE public.p (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE public.c PARTITION OF public.p DEFAULT
+a: ALTER TABLE public.c RENAME TO d; COMMENT ON INDEX public.c_pkey IS 'key'; INSERT INTO public.p VALUES (1)
+
+-- @anOldSnapshotAltersYoungerObjects
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: CREATE TABLE public.t (id int PRIMARY KEY, a int, b int); CREATE INDEX i ON public.t (a); CREATE TYPE public.e AS ENUM ('x'); CREATE VIEW public.v AS SELECT 1 AS n
+a: ALTER TABLE public.t RENAME a TO c; ALTER TABLE public.t DROP b; INSERT INTO public.t VALUES (1, 2); COMMENT ON TABLE public.t IS 'young'
+a: ALTER INDEX public.i RENAME TO j; ALTER TYPE public.e ADD VALUE 'y'; ALTER VIEW public.v RENAME TO w; COMMIT
+

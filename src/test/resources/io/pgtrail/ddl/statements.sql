@@ -1,7 +1,7 @@
 -- What Statements draws from. {a|b} is one of a and b. $word is a row of that word's query in words.sql, and the same
 -- throughout a line; $word2 is another draw. Every table has a column id. A statement that does not fit the schema
 -- or the server's version fails, which is an outcome like any other.
--- SET UNLOGGED is missing, since the server refuses it for a published table.
+-- SET UNLOGGED is missing, since the server refuses it for a published table, and so is CLUSTER with USING, which fires no event trigger.
 
 -- @tables
 CREATE TABLE $schema.$name (id int PRIMARY KEY, a $type, b text)
@@ -103,7 +103,7 @@ ALTER TABLE $table {ENABLE|DISABLE|FORCE|NO FORCE} ROW LEVEL SECURITY
 ALTER {TRIGGER $trigger|RULE $rule|POLICY $policy} ON $table RENAME TO $name
 ALTER POLICY $policy ON $table {TO $role|TO PUBLIC|USING (id <> -$n)}
 ALTER INDEX $index {RENAME TO $name|SET (fillfactor = 7$digit)|RESET (fillfactor)|ALTER 1 SET STATISTICS $n|ATTACH PARTITION $index2}
-{REINDEX TABLE $table|REINDEX INDEX CONCURRENTLY $index|CLUSTER $table USING $indexName|VACUUM FULL $table|REFRESH MATERIALIZED VIEW $view}
+{REINDEX TABLE $table|REINDEX INDEX CONCURRENTLY $index|CLUSTER $table|VACUUM FULL $table|REFRESH MATERIALIZED VIEW $view}
 ALTER SEQUENCE $sequence {OWNED BY $table.$column|OWNED BY NONE|INCREMENT $n|AS bigint|MAXVALUE 99999 CYCLE}
 ALTER TYPE $enum ADD VALUE '$n'{| BEFORE $label| AFTER $label}
 ALTER TYPE $enum RENAME VALUE $label TO '$n'

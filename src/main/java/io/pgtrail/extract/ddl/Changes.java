@@ -9,6 +9,7 @@ import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand.Change;
 import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.Renaming;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -32,11 +33,13 @@ final class Changes {
   private final Map<DbObject.Id, DbObject> unmerged = new HashMap<>();
 
   private final Set<DbObject.Id> seeded = new HashSet<>();
+  private final List<Change> missed = new ArrayList<>();
 
   /** The changes of the command at hand. */
   private final Map<DbObject.Id, Change> changes = new LinkedHashMap<>();
 
   private long xid;
+  private boolean hasMissedDdl;
 
   Changes(KnownObjects known, Lsn commit) {
     this.known = known;
@@ -48,19 +51,32 @@ final class Changes {
     XidSnapshot snapshot = XidSnapshot.parse(entry.snapshot());
     for (DbObject object : entry.objects()) {
       seeded.add(object.id());
-      if (snapshot.sees(known.writerOf(object.id())) && !object.equals(known.get(object.id()))) {
-        known.put(object.id(), object, 0, commit);
+      DbObject latest = known.get(object.id());
+      long doubter =
+          Math.max(known.doubterOf(object.id().oid()), known.doubterOf(object.tableOid()));
+      if (snapshot.sees(known.writerOf(object.id()))
+          && snapshot.sees(doubter)
+          && !object.equals(latest)) {
+        known.put(object.id(), object, doubter, commit);
+        if (doubter != 0) {
+          missed.add(new Change(latest, object));
+        }
       }
     }
   }
 
-  void endSeed(XidSnapshot began) {
+  /** Returns the changes that commands from old snapshots have made and could not describe. */
+  List<Change> endSeed(XidSnapshot began) {
     for (DbObject.Id id : known.ids()) {
       if (!seeded.contains(id) && began.sees(known.writerOf(id))) {
         known.put(id, null, 0, commit);
       }
     }
     known.setComplete(true, commit);
+    if (known.hasDoubts()) {
+      known.setComplete(false, commit);
+    }
+    return missed;
   }
 
   /** Returns what a command has changed, with the tables that a rename has moved. */
@@ -79,10 +95,20 @@ final class Changes {
             .collect(toSet());
     List<DbObject> formerParts =
         known.referringTo(whole).stream().filter(part -> whole.contains(part.tableOid())).toList();
+    if (heading.hasOldSnapshot()) {
+      doubtWhatItCannotSee(snapshot, described);
+    }
     for (DbObject logged : described) {
       DbObject.Id id = logged.id();
       DbObject latest = known.get(id);
-      if (isSeen.test(id) && !unmerged.containsKey(id)) {
+      if (logged.is(DbObject.Kind.TABLE) && logged.owner().isEmpty()) {
+        // The snapshot shows nothing of the table but the columns that this transaction has
+        // altered.
+        if (latest != null) {
+          change(id, latest, Merge.ofColumns(logged, latest, droppedMembers(logged, dropped)));
+          unmerged.put(id, logged);
+        }
+      } else if (isSeen.test(id) && !unmerged.containsKey(id)) {
         change(id, latest, Merge.withUnread(logged, latest));
       } else if (latest != null) {
         DbObject seen = unmerged.containsKey(id) ? unmerged.get(id) : known.asOf(id, snapshot);
@@ -117,6 +143,26 @@ final class Changes {
         .forEach(id -> known.put(id, null, xid, commit));
     followRenames();
     return List.copyOf(changes.values());
+  }
+
+  /**
+   * A snapshot hides what others have made since, so a command that changes such an object may
+   * describe only a part of that.
+   */
+  private void doubtWhatItCannotSee(XidSnapshot snapshot, List<DbObject> described) {
+    List<DbObject> unseen =
+        known.ids().stream()
+            .filter(id -> known.writerOf(id) != xid && !snapshot.sees(known.writerOf(id)))
+            .flatMap(id -> Stream.ofNullable(known.get(id)))
+            .toList();
+    hasMissedDdl |= !unseen.isEmpty();
+    if (hasMissedDdl) {
+      Stream.concat(unseen.stream(), described.stream())
+          .forEach(
+              object ->
+                  known.doubt(
+                      object.table() == null ? object.id().oid() : object.tableOid(), xid, commit));
+    }
   }
 
   /** Takes the changes that a capture of version 1 has found itself. */

@@ -115,6 +115,16 @@ final class Commands {
         List.of(new DdlCommand.Refill(table.id().oid(), true)));
   }
 
+  /** Returns the command for changes that only a seed has shown. */
+  DdlCommand catchingUp(List<Change> missed) throws SQLException {
+    Map<DbObject.Id, Change> changes = new LinkedHashMap<>();
+    missed.forEach(change -> changes.put(change.object().id(), change));
+    DbObject first = missed.get(0).object();
+    List<String> subjects =
+        missed.stream().limit(20).map(change -> change.object().toString()).toList();
+    return command("ALTER " + first.keyword(), first.owner(), "", subjects, changes, List.of());
+  }
+
   private DdlCommand command(
       String tag,
       String role,

@@ -123,7 +123,13 @@ public final class DdlLog {
     switch (kind) {
       case "ddl", "failed" -> command(requireNonNull(row.text(ENTRY)), events);
       case "seed" -> changes().seed(descriptions(requireNonNull(row.text(ENTRY))));
-      case "seeded" -> changes().endSeed(XidSnapshot.parse(requireNonNull(row.text(ENTRY))));
+      case "seeded" -> {
+        List<DdlCommand.Change> missed =
+            changes().endSeed(XidSnapshot.parse(requireNonNull(row.text(ENTRY))));
+        if (!missed.isEmpty()) {
+          emit(new Logged(commands.catchingUp(missed), List.of()), events);
+        }
+      }
       // Version 1 gives the highest OID from before the command.
       case "fill" ->
           isBeingFilled =

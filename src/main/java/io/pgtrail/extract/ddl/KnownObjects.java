@@ -57,6 +57,11 @@ public final class KnownObjects implements Closeable {
   private static final DbObject.Id COMPLETE = new DbObject.Id("complete", 0);
 
   /**
+   * A line of this catalog says that a transaction may have changed the object of its OID unseen.
+   */
+  private static final String DOUBTED = "doubted";
+
+  /**
    * An object, with what the stream has told of it.
    *
    * @param formerNames the names that a schema has had, under which open transactions may have
@@ -177,6 +182,26 @@ public final class KnownObjects implements Closeable {
       append(SEEDED, false, NO_KEYS, UNKNOWN, 0, commit);
     }
     append(COMPLETE, !complete, NO_KEYS, UNKNOWN, 0, commit);
+  }
+
+  /** Asks for a seed, whose news of this object and its parts are to be replicated. */
+  void doubt(long oid, long xid, Lsn commit) {
+    if (doubterOf(oid) != xid) {
+      append(new DbObject.Id(DOUBTED, oid), false, NO_KEYS, UNKNOWN, xid, commit);
+    }
+    if (isComplete) {
+      setComplete(false, commit);
+    }
+  }
+
+  /** Returns the last transaction that has put the object in doubt; 0 if it is not in doubt. */
+  long doubterOf(long oid) {
+    DbObject.Id id = new DbObject.Id(DOUBTED, oid);
+    return has(id) ? writerOf(id) : 0;
+  }
+
+  boolean hasDoubts() {
+    return ids().stream().anyMatch(id -> id.catalog().equals(DOUBTED));
   }
 
   /** Returns the object as it is now, or null if it is unknown or gone. */

@@ -18,6 +18,7 @@ public final class LogEntry {
    * What is known of a command even if it could not be described.
    *
    * @param isOurs whether a session of pgtrail ran it
+   * @param hasOldSnapshot whether it saw the catalog as of its transaction's start
    * @param relations the tables and views that were described with all their parts; after a
    *     failure, the tables that were rewritten
    */
@@ -29,6 +30,7 @@ public final class LogEntry {
       List<String> subjects,
       boolean isOurs,
       long xid,
+      boolean hasOldSnapshot,
       List<Long> relations,
       @Nullable String failure) {}
 

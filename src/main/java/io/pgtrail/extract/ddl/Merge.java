@@ -134,6 +134,11 @@ final class Merge {
             .toList());
   }
 
+  /** Takes only the columns from {@code after}. */
+  static DbObject ofColumns(DbObject after, DbObject latest, Set<Long> dropped) {
+    return latest.withMembers(of(null, after, latest, dropped).members());
+  }
+
   private static String pick(@Nullable String seen, String after, String latest) {
     return after.equals(seen) ? latest : after;
   }

@@ -82,6 +82,7 @@ BEGIN
   PERFORM set_config('pgtrail.inside', '', true);
 
   PERFORM @schema.ddl_write('ddl', 0, (entry || described || jsonb_build_object('relations', relations::int8[], 'images', images,
+    'hasOldSnapshot', current_setting('transaction_isolation') !~ '^read',
     'mayHaveUsing', rewritten <> '{}' AND coalesce(text_so_far ~* '\musing\M', true),
     'dropped', (SELECT coalesce(jsonb_agg(gone), '[]') FROM jsonb_array_elements(dropped) gone WHERE gone ->> 'column' <> '0'
       OR coalesce((pg_identify_object_as_address((gone #>> '{id,catalog}')::regclass, (gone #>> '{id,oid}')::oid, 0)).object_names, '{}') = '{}')))::text);

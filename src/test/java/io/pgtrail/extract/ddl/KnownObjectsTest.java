@@ -65,7 +65,7 @@ class KnownObjectsTest {
         new Changes(known, new Lsn(at))
             .of(
                 new LogEntry.Heading(
-                    2, "ALTER TABLE", "o", "", List.of(), false, at, List.of(T.oid()), null),
+                    2, "ALTER TABLE", "o", "", List.of(), false, at, false, List.of(T.oid()), null),
                 new LogEntry.Descriptions(2, snapshot, List.of(after), Map.of()),
                 Arrays.stream(droppedColumns)
                     .mapToObj(column -> new LogEntry.Dropped(T, column, after.name()))

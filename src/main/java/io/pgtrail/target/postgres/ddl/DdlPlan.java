@@ -296,8 +296,16 @@ public final class DdlPlan {
         family.stream().filter(change -> change.object().is(Kind.TABLE)).findFirst().orElse(null);
     boolean isNew = table != null && table.before() == null;
     boolean isDropped = table != null && table.after() == null;
-    boolean mayBeMade = isNew || command.refillOf(oid) != null;
     List<Route> from = isNew ? List.of() : routes(requireNonNullElse(before, after), oid, false);
+    // Nor has the target a partition under the name that it is yet to get.
+    boolean mayBeMade =
+        isNew
+            || command.refillOf(oid) != null
+            || (table != null
+                && table.renames()
+                && from.stream()
+                    .anyMatch(
+                        route -> route.source().equals(requireNonNull(before).lineage().get(0))));
     List<Route> to =
         isDropped ? List.of() : routes(requireNonNullElse(after, before), oid, mayBeMade);
     if (from.isEmpty() && to.isEmpty()) {
