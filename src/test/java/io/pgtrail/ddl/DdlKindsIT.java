@@ -114,7 +114,7 @@ class DdlKindsIT extends DdlTestBase {
     begin(
         "CREATE TABLE m (id int PRIMARY KEY) PARTITION BY RANGE (id); CREATE TABLE m1 PARTITION OF m DEFAULT; INSERT INTO m VALUES (1)");
     source.run(
-        "CREATE TABLE r (id int PRIMARY KEY CONSTRAINT key REFERENCES m); INSERT INTO r VALUES (1); ALTER TABLE m ALTER id TYPE bigint USING id + 0");
+        "CREATE TABLE r (id int PRIMARY KEY CONSTRAINT key REFERENCES m); INSERT INTO r VALUES (1); ALTER TABLE m ADD luck float8 DEFAULT random()");
     pipeline.assertSameAfterSync();
     assertThat(target.query("SELECT convalidated FROM pg_constraint WHERE conname = 'key'"))
         .isEqualTo("t");
