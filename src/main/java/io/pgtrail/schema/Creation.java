@@ -14,7 +14,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The statements that make an object from nothing. */
@@ -57,7 +56,7 @@ public final class Creation {
             .forEach(column -> statements.add(viewDefault(object, column)));
       }
       case INDEX -> statements.add(index(object));
-      case CONSTRAINT -> statements.add(addConstraint(object, object.definition()));
+      case CONSTRAINT -> statements.add(addConstraint(object, withIndexOptions(object)));
       case POLICY ->
           statements.add(
               create
@@ -84,8 +83,14 @@ public final class Creation {
     String options = "SEQUENCE NAME " + sequence.name().sql() + " " + sequence.fact(Fact.OPTIONS);
     String identity =
         " ADD GENERATED " + sequence.fact(Fact.IDENTITY) + " AS IDENTITY (" + options + ")";
-    return Stream.concat(Stream.of(alterColumn(sequence) + identity), comments(sequence).stream())
-        .toList();
+    List<String> statements = new ArrayList<>(List.of(alterColumn(sequence) + identity));
+    // LIKE may make a bigint sequence for a smaller column, and ADD GENERATED takes no type.
+    if (sequence.require(Fact.TYPE).equals("bigint")
+        && options.matches(".* MAXVALUE (32767|2147483647) .*")) {
+      statements.add("ALTER " + sequence.sql() + sequenceOptions(sequence));
+    }
+    statements.addAll(comments(sequence));
+    return statements;
   }
 
   /** Starts a statement about the column that owns a sequence. */
@@ -103,6 +108,19 @@ public final class Creation {
 
   static String alterTableOf(DbObject part) {
     return "ALTER TABLE " + part.requireTable().sql();
+  }
+
+  /**
+   * The server leaves them out of a key's definition, and a partitioned index cannot get them
+   * later.
+   */
+  private static String withIndexOptions(DbObject constraint) {
+    String definition = constraint.definition();
+    if (constraint.is(ConstraintType.EXCLUSION)) {
+      return definition;
+    }
+    String key = definition.replaceFirst(" DEFERRABLE( INITIALLY DEFERRED)?$", "");
+    return key + options(constraint) + definition.substring(key.length());
   }
 
   static String addConstraint(DbObject constraint, String definition) {

@@ -141,7 +141,7 @@ public final class Settings {
   private void index(@Nullable DbObject before, DbObject after) {
     Described old = before == null ? NOTHING : before;
     String alter = "ALTER INDEX " + after.name().sql();
-    if (after.is(Kind.CONSTRAINT)) {
+    if (after.is(Kind.CONSTRAINT) && before != null) {
       statements.addAll(options(alter, old, after));
     }
     if (old.differs(after, Fact.INDEX_COMMENT)) {

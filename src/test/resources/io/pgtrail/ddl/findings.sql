@@ -28,3 +28,7 @@ b: CREATE TABLE public.t (id int PRIMARY KEY, a int, b int); CREATE INDEX i ON p
 a: ALTER TABLE public.t RENAME a TO c; ALTER TABLE public.t DROP b; INSERT INTO public.t VALUES (1, 2); COMMENT ON TABLE public.t IS 'young'
 a: ALTER INDEX public.i RENAME TO j; ALTER TYPE public.e ADD VALUE 'y'; ALTER VIEW public.v RENAME TO w; COMMIT
 
+-- @optionsThatOnlyACreationTakes
+a: CREATE TABLE public.p (id int GENERATED ALWAYS AS IDENTITY, UNIQUE (id) WITH (fillfactor = 80) DEFERRABLE) PARTITION BY LIST (id)
+a: CREATE TABLE public.t (LIKE public.p INCLUDING ALL)
+
