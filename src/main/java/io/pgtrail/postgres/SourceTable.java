@@ -162,7 +162,7 @@ public record SourceTable(
               + "; SET LOCAL row_security = off");
       return null;
     } catch (SQLException e) {
-      if (SqlFaults.is(e, SqlFaults.WRONG_STATE) || SqlFaults.is(e, "42P10")) {
+      if (SqlFaults.is(e, SqlFaults.WRONG_STATE, SqlFaults.INVALID_COLUMN_REFERENCE)) {
         return SqlFaults.message(e);
       }
       throw e;
