@@ -133,7 +133,7 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
 FROM ((SELECT * FROM pg_class WHERE oid = wanted_oid ORDER BY xmax <> '0')
   -- A table that is younger than the snapshot has no owner here, and only the columns that this transaction has altered.
   UNION ALL SELECT unseen.* FROM pg_identify_object_as_address('pg_class'::regclass, wanted_oid, 0) address,
-    jsonb_populate_record(NULL::pg_class, jsonb_build_object('oid', wanted_oid, 'relname', object_names[2], 'relkind', 'r', 'relpersistence', 'p')) unseen
+    jsonb_populate_record(NULL::pg_class, jsonb_object('{oid,relname,relkind,relpersistence}', ARRAY[wanted_oid::text, object_names[2], 'r', 'p'])) unseen
   WHERE address.type = 'table' AND object_names <> '{}' AND current_setting('transaction_isolation') !~ '^read'
     AND EXISTS (SELECT FROM pg_attribute WHERE attrelid = wanted_oid AND attnum > 0) LIMIT 1) c
 LEFT JOIN LATERAL (SELECT quote_ident(amname) FROM pg_am WHERE oid = relam AND amname <> 'heap' LIMIT 1) am(method) ON true

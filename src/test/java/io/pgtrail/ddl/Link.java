@@ -15,6 +15,13 @@ final class Link implements AutoCloseable {
   /** Autovacuum would take locks, and change plans, in only one of the twins. */
   private static final Server SOURCES = Server.forTests("autovacuum = off");
 
+  /**
+   * The server refuses the updates of these if they are published, so their rows are not
+   * replicated.
+   */
+  private static final String UNPUBLISHABLE =
+      "SELECT attrelid::regclass FROM pg_attribute WHERE attgenerated = 'v' AND pg_get_replica_identity_index(attrelid) IS NULL";
+
   static {
     // The migrator is no superuser, and may alter what any of the others owns.
     Stream.of(SOURCES, Server.target())
@@ -110,7 +117,9 @@ final class Link implements AutoCloseable {
       return entries;
     }
     Map<String, String> found = pipeline.target.fingerprints();
+    List<String> unpublished = pipeline.source.query(UNPUBLISHABLE).lines().toList();
     return pipeline.source.fingerprints().entrySet().stream()
+        .filter(table -> !unpublished.contains(table.getKey()))
         .filter(table -> !table.getValue().equals(found.get(table.getKey())))
         .map(
             table ->

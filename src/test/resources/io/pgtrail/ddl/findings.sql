@@ -32,3 +32,10 @@ a: ALTER INDEX public.i RENAME TO j; ALTER TYPE public.e ADD VALUE 'y'; ALTER VI
 a: CREATE TABLE public.p (id int GENERATED ALWAYS AS IDENTITY, UNIQUE (id) WITH (fillfactor = 80) DEFERRABLE) PARTITION BY LIST (id)
 a: CREATE TABLE public.t (LIKE public.p INCLUDING ALL)
 
+-- @aGrantAfterASchemasRenameMissesADrop
+a: CREATE SCHEMA s; CREATE TABLE s.t (id int PRIMARY KEY, a int); CREATE TABLE s.u (id int PRIMARY KEY, a int DEFAULT 1); CREATE TABLE s.c () INHERITS (s.u)
+a: BEGIN; ALTER SCHEMA s RENAME TO r; GRANT SELECT (id) ON r.t TO alice
+b: ALTER TABLE s.t DROP a
+a: COMMIT
+a: ALTER TABLE r.u DROP a, ADD a text DEFAULT 'x'
+

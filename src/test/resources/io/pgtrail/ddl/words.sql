@@ -21,6 +21,8 @@ SELECT unnest('{int,bigint,text,"numeric(12, 1)",varchar(30),float8,int[]}'::tex
 UNION ALL SELECT oid::regtype::text FROM pg_type WHERE typnamespace IN $schemas AND (typtype IN ('e', 'd', 'r') OR typrelid IN (SELECT oid FROM pg_class WHERE relkind = 'c'))
 -- @table
 SELECT oid::regclass FROM pg_class WHERE relnamespace IN $schemas AND relkind IN ('r', 'p')
+-- @keyed
+SELECT indrelid::regclass FROM pg_index JOIN pg_class ON oid = indrelid WHERE relnamespace IN $schemas AND indisprimary AND indimmediate AND NOT relhassubclass
 -- @tableName
 SELECT quote_ident(relname) FROM pg_class WHERE oid = to_regclass('$table')
 -- @tableSchema

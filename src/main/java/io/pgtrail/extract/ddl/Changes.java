@@ -52,13 +52,11 @@ final class Changes {
     for (DbObject object : entry.objects()) {
       seeded.add(object.id());
       DbObject latest = known.get(object.id());
-      long doubter =
-          Math.max(known.doubterOf(object.id().oid()), known.doubterOf(object.tableOid()));
-      if (snapshot.sees(known.writerOf(object.id()))
-          && snapshot.sees(doubter)
+      boolean isDoubted = known.doubterOf(object.id().oid()) != 0 || known.doubterOf(object.tableOid()) != 0;
+      if (snapshot.sees(known.lastToTouch(object))
           && !object.equals(latest)) {
-        known.put(object.id(), object, doubter, commit);
-        if (doubter != 0) {
+        known.put(object.id(), object, known.lastToTouch(object), commit);
+        if (isDoubted) {
           missed.add(new Change(latest, object));
         }
       }
@@ -86,7 +84,7 @@ final class Changes {
     xid = heading.xid();
     XidSnapshot snapshot = XidSnapshot.parse(entry.snapshot());
     Predicate<DbObject.Id> isSeen =
-        id -> known.writerOf(id) == xid || snapshot.sees(known.writerOf(id));
+        id -> snapshot.sees(known.writerBesides(id, xid));
     List<DbObject> described = withNamesAsNow(withSchemasAsNow(entry, heading));
     Set<DbObject.Id> present = described.stream().map(DbObject::id).collect(toSet());
     Set<Long> whole =
@@ -152,7 +150,7 @@ final class Changes {
   private void doubtWhatItCannotSee(XidSnapshot snapshot, List<DbObject> described) {
     List<DbObject> unseen =
         known.ids().stream()
-            .filter(id -> known.writerOf(id) != xid && !snapshot.sees(known.writerOf(id)))
+            .filter(id -> !snapshot.sees(known.writerBesides(id, xid)))
             .flatMap(id -> Stream.ofNullable(known.get(id)))
             .toList();
     hasMissedDdl |= !unseen.isEmpty();

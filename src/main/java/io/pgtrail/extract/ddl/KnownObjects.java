@@ -27,6 +27,7 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -222,6 +223,25 @@ public final class KnownObjects implements Closeable {
   long writerOf(DbObject.Id id) {
     Line line = lines.get(id);
     return line == null ? 0 : line.xid();
+  }
+
+  /** The same, but for one transaction, whose rename may have changed an object that it has not seen. */
+  long writerBesides(DbObject.Id id, long xid) {
+    Line line = lines.get(id);
+    while (line != null && line.xid() == xid) {
+      line = line.earlier();
+    }
+    return line == null ? 0 : line.xid();
+  }
+
+  /** Returns the last transaction that has changed the object or put it in doubt; 0 if none is known. */
+  long lastToTouch(DbObject object) {
+    return Stream.of(object.id(), new DbObject.Id(DOUBTED, object.id().oid()), new DbObject.Id(DOUBTED, object.tableOid()))
+        .filter(id -> has(id) || id.equals(object.id()))
+        .flatMap(id -> Stream.ofNullable(lines.get(id)))
+        .max(Comparator.comparingLong(Line::offset))
+        .map(Line::xid)
+        .orElse(0L);
   }
 
   /** Returns the object as a snapshot saw it, or null if it saw none that is still known. */
