@@ -52,9 +52,9 @@ final class Changes {
     for (DbObject object : entry.objects()) {
       seeded.add(object.id());
       DbObject latest = known.get(object.id());
-      boolean isDoubted = known.doubterOf(object.id().oid()) != 0 || known.doubterOf(object.tableOid()) != 0;
-      if (snapshot.sees(known.lastToTouch(object))
-          && !object.equals(latest)) {
+      boolean isDoubted =
+          known.doubterOf(object.id().oid()) != 0 || known.doubterOf(object.tableOid()) != 0;
+      if (snapshot.sees(known.lastToTouch(object)) && !object.equals(latest)) {
         known.put(object.id(), object, known.lastToTouch(object), commit);
         if (isDoubted) {
           missed.add(new Change(latest, object));
@@ -83,8 +83,7 @@ final class Changes {
     changes.clear();
     xid = heading.xid();
     XidSnapshot snapshot = XidSnapshot.parse(entry.snapshot());
-    Predicate<DbObject.Id> isSeen =
-        id -> snapshot.sees(known.writerBesides(id, xid));
+    Predicate<DbObject.Id> isSeen = id -> snapshot.sees(known.writerBesides(id, xid));
     List<DbObject> described = withNamesAsNow(withSchemasAsNow(entry, heading));
     Set<DbObject.Id> present = described.stream().map(DbObject::id).collect(toSet());
     Set<Long> whole =

@@ -225,7 +225,10 @@ public final class KnownObjects implements Closeable {
     return line == null ? 0 : line.xid();
   }
 
-  /** The same, but for one transaction, whose rename may have changed an object that it has not seen. */
+  /**
+   * The same, but for one transaction, whose rename may have changed an object that it has not
+   * seen.
+   */
   long writerBesides(DbObject.Id id, long xid) {
     Line line = lines.get(id);
     while (line != null && line.xid() == xid) {
@@ -234,9 +237,15 @@ public final class KnownObjects implements Closeable {
     return line == null ? 0 : line.xid();
   }
 
-  /** Returns the last transaction that has changed the object or put it in doubt; 0 if none is known. */
+  /**
+   * Returns the last transaction that has changed the object or put it in doubt; 0 if none is
+   * known.
+   */
   long lastToTouch(DbObject object) {
-    return Stream.of(object.id(), new DbObject.Id(DOUBTED, object.id().oid()), new DbObject.Id(DOUBTED, object.tableOid()))
+    return Stream.of(
+            object.id(),
+            new DbObject.Id(DOUBTED, object.id().oid()),
+            new DbObject.Id(DOUBTED, object.tableOid()))
         .filter(id -> has(id) || id.equals(object.id()))
         .flatMap(id -> Stream.ofNullable(lines.get(id)))
         .max(Comparator.comparingLong(Line::offset))
