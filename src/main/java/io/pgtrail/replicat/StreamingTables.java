@@ -64,7 +64,7 @@ class StreamingTables implements ServedTables {
   /**
    * Each DDL command changes one record of thousands, and matching all against the MAPs is slow.
    */
-  private Map<TableRecord, Boolean> areMapped = Map.of();
+  private IdentityHashMap<TableRecord, Boolean> areMapped = new IdentityHashMap<>();
 
   private @Nullable TableSummary shown;
 
@@ -277,7 +277,7 @@ class StreamingTables implements ServedTables {
       return;
     }
     versionShown = states.version();
-    Map<TableRecord, Boolean> before = areMapped;
+    IdentityHashMap<TableRecord, Boolean> before = areMapped;
     areMapped = new IdentityHashMap<>();
     TableSummary summary =
         TableSummary.of(

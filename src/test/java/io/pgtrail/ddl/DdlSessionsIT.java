@@ -200,6 +200,19 @@ class DdlSessionsIT extends DdlTestBase {
   }
 
   @Test
+  void aTableThatTheTriggerCannotReadIsLoadedInstead() {
+    String role = Server.uniqueName("role");
+    source.run("CREATE ROLE " + role);
+    begin("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)");
+    source.run(
+        "ALTER TABLE t OWNER TO " + role + ", ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY",
+        "SET ROLE " + role + "; ALTER TABLE t ADD luck float8 DEFAULT random()");
+    pipeline.sync();
+    home.awaitWhileRunning(
+        "the reload", () -> target.query("TABLE t").equals(source.query("TABLE t")));
+  }
+
+  @Test
   void liveDdlBringsTheOlderObjectsThatItNeeds() {
     source.run(
         """

@@ -82,13 +82,9 @@ public final class DdlCapture {
     return new Standing(
         true,
         Sql.holds(
-                connection,
-                "SELECT count(*) = "
-                    + TRIGGERS
-                    + " FROM pg_event_trigger WHERE evtname LIKE 'pgtrail\\_ddl\\_%' AND evtenabled = 'A'")
-            && Sql.holds(
-                connection,
-                "SELECT coalesce(current_setting('event_triggers', true), 'on') = 'on'"),
+            connection,
+            "SELECT count(*) = ? AND coalesce(current_setting('event_triggers', true), 'on') = 'on' FROM pg_event_trigger WHERE evtname LIKE 'pgtrail\\_ddl\\_%' AND evtenabled = 'A'",
+            TRIGGERS),
         Sql.holds(connection, "SELECT to_regproc(?) IS NULL", own("ddl_seed")),
         Sql.query(
             connection,
@@ -199,17 +195,10 @@ public final class DdlCapture {
       DurableFiles.publish(file, neededSql(standing()).getBytes(UTF_8));
       throw new Fault(
           Code.RIGHT_MISSING,
-          "DDL is captured by event triggers, which "
-              + endpoint.role()
-              + " may not "
-              + (standing().enabled() ? "use." : "create or enable."),
-          "Have a superuser run "
-              + file
-              + " in database "
-              + endpoint.database()
-              + " on "
-              + endpoint.hosts()
-              + ", and try again. INFO DDL, SQL prints the same.");
+          "DDL is captured by event triggers, which %s may not %s."
+              .formatted(endpoint.role(), standing().enabled() ? "use" : "create or enable"),
+          "Have a superuser run %s in database %s on %s, and try again. INFO DDL, SQL prints the same."
+              .formatted(file, endpoint.database(), endpoint.hosts()));
     }
     // The advisory lock keeps Extracts that start together from installing the capture twice.
     Sql.strings(connection, "SELECT pg_advisory_lock(hashtext('pgtrail'), 0)");
@@ -221,11 +210,8 @@ public final class DdlCapture {
             standing.installed() ? Code.DDL_NOT_REPLICATED : Code.DDL_EVENT,
             standing.installed()
                 ? "The capture of DDL was disabled, and is enabled again. Make the changes that it has missed on the target."
-                : "Installed the capture of DDL in schema "
-                    + schema
-                    + " of database "
-                    + endpoint.database()
-                    + ".");
+                : "Installed the capture of DDL in schema %s of database %s."
+                    .formatted(schema, endpoint.database()));
       }
       if (standing.old()) {
         notices.tell(
@@ -234,11 +220,8 @@ public final class DdlCapture {
       }
       Sql.strings(
           connection,
-          "SELECT "
-              + own("ddl_subscribe")
-              + "(ROW(?, ?, ?::text[], ?::text[], ?::text[], ?::text[], ?, ?)::"
-              + own("ddl_captures")
-              + ")",
+          "SELECT %s(ROW(?, ?, ?::text[], ?::text[], ?::text[], ?::text[], ?, ?)::%s)"
+              .formatted(own("ddl_subscribe"), own("ddl_captures")),
           registration.slot(),
           standing.version(),
           registration.publications().toArray(String[]::new),

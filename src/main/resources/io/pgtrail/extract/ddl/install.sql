@@ -64,7 +64,7 @@ BEGIN
     WHERE relnamespace = @schemaSql::regnamespace AND relname LIKE 'ddl\_%' AND relkind IN ('r', 'S')
     UNION ALL
     SELECT 'GRANT EXECUTE ON FUNCTION ' || oid::regprocedure || ' TO PUBLIC' FROM pg_catalog.pg_proc
-    WHERE pronamespace = @schemaSql::regnamespace AND proname IN ('ddl_capture', 'ddl_log_command', 'ddl_log_failure', 'ddl_send', 'ddl_seed')
+    WHERE pronamespace = @schemaSql::regnamespace AND proname IN ('ddl_capture', 'ddl_log_command', 'ddl_log_failure', 'ddl_send', 'ddl_send_rows', 'ddl_seed')
   LOOP
     EXECUTE statement;
   END LOOP;

@@ -106,17 +106,40 @@ BEGIN
   END IF;
 END $$;
 
--- This runs with the rights of whoever ran the command.
+-- This and the trigger run with the rights of whoever ran the command. A table that they cannot read is loaded instead.
+CREATE OR REPLACE FUNCTION @schema.ddl_send_rows(wanted jsonb) RETURNS void LANGUAGE plpgsql @pinned AS $$
+DECLARE
+  relation oid := wanted ->> 'oid';
+  image text;
+  images text[] := '{}';
+  bytes bigint := 0;
+BEGIN
+  IF pg_table_size(relation) > (wanted -> 'maxBytes')::bigint THEN
+    PERFORM @schema.ddl_send('load', relation, '');
+    RETURN;
+  END IF;
+  FOR image IN EXECUTE format('SELECT ROW(%s)::text FROM ONLY %s',
+    (SELECT string_agg(quote_ident(each ->> 'name'), ', ') FROM jsonb_array_elements(wanted -> 'columns') each), relation::regclass)
+  LOOP
+    images := images || image;
+    bytes := bytes + octet_length(image);
+    IF bytes > 256 * 1024 THEN
+      PERFORM @schema.ddl_send('rows', relation, array_to_string(images, ''));
+      images := '{}';
+      bytes := 0;
+    END IF;
+  END LOOP;
+  PERFORM @schema.ddl_send('end', relation, array_to_string(images, ''));
+EXCEPTION WHEN OTHERS THEN
+  PERFORM @schema.ddl_send('load', relation, '');
+END $$;
+
 CREATE OR REPLACE FUNCTION @schema.ddl_on_end() RETURNS event_trigger LANGUAGE plpgsql @pinned AS $$
 DECLARE
   starts text := current_setting('pgtrail.starts', true);
   dropped jsonb := '[]';
   rewritten oid[] := '{}';
   wanted jsonb;
-  relation oid;
-  image text;
-  images text[];
-  bytes bigint;
 BEGIN
   PERFORM set_config('pgtrail.starts', coalesce(substring(starts FROM ',(.*)'), ''), true);
   -- The commands that the capture runs itself are part of the one that it is logging.
@@ -131,25 +154,7 @@ BEGIN
       rewritten := coalesce(string_to_array(nullif(current_setting('pgtrail.rewritten', true), ''), ','), '{}');
     END IF;
     FOR wanted IN SELECT * FROM @schema.ddl_log_command(TG_TAG, coalesce(nullif(split_part(starts, ',', 1), ''), '0')::int8, dropped, rewritten) LOOP
-      relation := wanted ->> 'oid';
-      IF pg_table_size(relation) > (wanted -> 'maxBytes')::bigint OR NOT has_table_privilege(relation, 'SELECT') OR row_security_active(relation) THEN
-        PERFORM @schema.ddl_send('load', relation, '');
-        CONTINUE;
-      END IF;
-      images := '{}';
-      bytes := 0;
-      FOR image IN EXECUTE format('SELECT ROW(%s)::text FROM ONLY %s',
-        (SELECT string_agg(quote_ident(each ->> 'name'), ', ') FROM jsonb_array_elements(wanted -> 'columns') each), relation::regclass)
-      LOOP
-        images := images || image;
-        bytes := bytes + octet_length(image);
-        IF bytes > 256 * 1024 THEN
-          PERFORM @schema.ddl_send('rows', relation, array_to_string(images, ''));
-          images := '{}';
-          bytes := 0;
-        END IF;
-      END LOOP;
-      PERFORM @schema.ddl_send('end', relation, array_to_string(images, ''));
+      PERFORM @schema.ddl_send_rows(wanted);
     END LOOP;
   EXCEPTION WHEN OTHERS THEN
     RAISE WARNING 'pgtrail could not capture this command, and does not replicate it: %', SQLERRM;
