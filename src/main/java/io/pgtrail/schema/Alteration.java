@@ -8,12 +8,16 @@ import io.pgtrail.schema.DbObject.Kind;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * The statements that turn an object as it was into what it is. Names are changed first, and all
  * else goes by the new ones.
  */
 final class Alteration {
+  private static final Pattern MULTIRANGE =
+      Pattern.compile("multirange_type_name = (%1$s)\\.(%1$s)".formatted(SqlText.NAME));
 
   private final DbObject before;
   private final DbObject after;
@@ -99,6 +103,7 @@ final class Alteration {
       case ENUM -> labels();
       case DOMAIN -> domain();
       case COMPOSITE -> attributes();
+      case RANGE -> multirange();
       case FUNCTION ->
           addIf(changed(Fact.DEFINITION) && before.name().equals(after.name()), after.definition());
       case SEQUENCE -> sequence();
@@ -173,6 +178,23 @@ final class Alteration {
         .map(member -> member.require(Fact.DEFINITION))
         .distinct()
         .forEach(statements::add);
+  }
+
+  /**
+   * Whether a multirange type moves with its range depends on the version, so that is left to the
+   * target.
+   */
+  private void multirange() {
+    Matcher old = MULTIRANGE.matcher(before.definition());
+    Matcher now = MULTIRANGE.matcher(after.definition());
+    if (before.name().equals(after.name()) && old.find() && now.find()) {
+      addIf(
+          !old.group(1).equals(now.group(1)),
+          "ALTER TYPE " + old.group(1) + "." + old.group(2) + " SET SCHEMA " + now.group(1));
+      addIf(
+          !old.group(2).equals(now.group(2)),
+          "ALTER TYPE " + now.group(1) + "." + old.group(2) + " RENAME TO " + now.group(2));
+    }
   }
 
   private void labels() {

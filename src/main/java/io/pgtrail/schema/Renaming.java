@@ -61,14 +61,27 @@ public record Renaming(BiFunction<String, TableName, TableName> names) {
         object.tableOid(),
         object.owner(),
         facts(object, changed),
-        object.members().stream()
-            .map(
-                member ->
-                    new DbObject.Member(member.number(), member.name(), facts(member, changed)))
-            .toList(),
+        members(object, changed),
         object.lineage().stream().map(relation).toList(),
         parents,
         needs);
+  }
+
+  /** Replaces one name in the text of a description. */
+  public static DbObject inText(DbObject object, TableName old, TableName now) {
+    Map<TableName, TableName> changed = Map.of(old, now);
+    return object.with(
+        object.name(),
+        object.table(),
+        facts(object, changed),
+        members(object, changed),
+        object.parents());
+  }
+
+  private static List<DbObject.Member> members(DbObject object, Map<TableName, TableName> changed) {
+    return object.members().stream()
+        .map(member -> new DbObject.Member(member.number(), member.name(), facts(member, changed)))
+        .toList();
   }
 
   private static Map<String, String> facts(Described described, Map<TableName, TableName> changed) {

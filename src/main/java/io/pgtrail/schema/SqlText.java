@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * qualified.
  */
 public final class SqlText {
-  private static final String NAME = "\"(?:[^\"]|\"\")++\"|[A-Za-z_\\P{ASCII}][\\w$\\P{ASCII}]*+";
+  static final String NAME = "\"(?:[^\"]|\"\")++\"|[A-Za-z_\\P{ASCII}][\\w$\\P{ASCII}]*+";
 
   private static final Pattern TOKEN =
       Pattern.compile(

@@ -39,3 +39,22 @@ b: ALTER TABLE s.t DROP a
 a: COMMIT
 a: ALTER TABLE r.u DROP a, ADD a text DEFAULT 'x'
 
+-- @aViewGetsADefaultBesideItsLockedTable
+a: CREATE TABLE public.t (id int PRIMARY KEY); CREATE VIEW public.v AS TABLE public.t
+b: BEGIN; LOCK public.t
+a: ALTER VIEW public.v ALTER id SET DEFAULT 7
+b: COMMIT
+
+-- @anOldSnapshotShowsWhatIsDroppedOrRenamed
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int UNIQUE); CREATE TEXT SEARCH CONFIGURATION public.c (parser = default)
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: ALTER TABLE public.t DROP a; ALTER TEXT SEARCH CONFIGURATION public.c RENAME TO d
+a: ALTER TABLE public.t ADD CHECK (id > 0); ALTER TEXT SEARCH CONFIGURATION public.d ADD MAPPING FOR word WITH simple; COMMIT
+
+-- @aMultirangeIsRenamed
+a: CREATE TYPE public.r AS RANGE (subtype = int); ALTER TYPE public.r_multirange RENAME TO m
+
+-- @truncateCascadesToAPartitionedTable
+a: CREATE TABLE public.t (id int PRIMARY KEY); CREATE TABLE public.p (id int REFERENCES public.t) PARTITION BY LIST (id); INSERT INTO public.t VALUES (1)
+a: TRUNCATE public.t CASCADE
+

@@ -98,6 +98,9 @@ final class Changes {
     for (DbObject logged : described) {
       DbObject.Id id = logged.id();
       DbObject latest = known.get(id);
+      if (Merge.hasUnread(logged)) {
+        doubt(logged);
+      }
       if (logged.is(DbObject.Kind.TABLE) && logged.owner().isEmpty()) {
         // The snapshot shows nothing of the table but the columns that this transaction has
         // altered.
@@ -154,12 +157,12 @@ final class Changes {
             .toList();
     hasMissedDdl |= !unseen.isEmpty();
     if (hasMissedDdl) {
-      Stream.concat(unseen.stream(), described.stream())
-          .forEach(
-              object ->
-                  known.doubt(
-                      object.table() == null ? object.id().oid() : object.tableOid(), xid, commit));
+      Stream.concat(unseen.stream(), described.stream()).forEach(this::doubt);
     }
+  }
+
+  private void doubt(DbObject object) {
+    known.doubt(object.table() == null ? object.id().oid() : object.tableOid(), xid, commit);
   }
 
   /** Takes the changes that a capture of version 1 has found itself. */

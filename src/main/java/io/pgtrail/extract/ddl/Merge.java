@@ -6,6 +6,7 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.Described;
 import io.pgtrail.schema.Fact;
+import io.pgtrail.schema.Renaming;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -33,11 +34,12 @@ final class Merge {
 
   private Merge() {}
 
-  /**
-   * Fills in the text that was not read because another transaction had locked a table that it
-   * names. The command cannot have changed that text, or it would hold a lock on the table itself.
-   */
+  /** Puts the known text in place of that which the capture could not read. */
   static DbObject withUnread(DbObject logged, @Nullable DbObject known) {
+    if (!hasUnread(logged)) {
+      return logged;
+    }
+    requireNonNull(known);
     return logged.with(
         logged.name(),
         logged.table(),
@@ -48,22 +50,30 @@ final class Merge {
                     new DbObject.Member(
                         member.number(),
                         member.name(),
-                        unreadFacts(member, known == null ? null : known.member(member.number()))))
+                        unreadFacts(member, known.member(member.number()))))
             .toList(),
         logged.parents());
   }
 
   private static Map<String, String> unreadFacts(Described logged, @Nullable Described known) {
     Map<String, String> facts = new HashMap<>(logged.facts());
-    logged
-        .facts()
+    logged.facts().keySet().stream()
+        .filter(key -> isUnread(logged.facts().get(key)))
+        // The fact that tells a change of this text waits with it.
+        .flatMap(key -> Stream.of(key, key + "Id"))
         .forEach(
-            (key, text) -> {
-              if (text.contains(UNREAD.substring(0, 20))) {
-                facts.compute(key, (unused, own) -> requireNonNull(known).facts().get(key));
-              }
-            });
+            key ->
+                facts.compute(key, (unused, own) -> known == null ? null : known.facts().get(key)));
     return facts;
+  }
+
+  private static boolean isUnread(@Nullable String text) {
+    return text != null && text.contains(UNREAD.substring(0, 20));
+  }
+
+  static boolean hasUnread(DbObject logged) {
+    return Stream.concat(Stream.of(logged), logged.members().stream())
+        .anyMatch(each -> each.facts().values().stream().anyMatch(Merge::isUnread));
   }
 
   /**
@@ -112,26 +122,29 @@ final class Merge {
                 seen == null ? null : seen.name().name(),
                 after.name().name(),
                 latest.name().name()));
-    return new DbObject(
-        after.version(),
-        after.kind(),
-        after.id(),
-        name,
-        after.table(),
-        after.tableOid(),
-        pick(seen == null ? null : seen.owner(), after.owner(), latest.owner()),
-        facts(seen, after, latest),
-        members,
-        Stream.concat(after.lineage().stream().limit(1), placed.lineage().stream().skip(1))
-            .toList(),
-        placed.parents(),
-        Stream.concat(
-                after.needs().stream(),
-                latest.needs().stream()
-                    .filter(
-                        other ->
-                            after.needs().stream().noneMatch(own -> own.id().equals(other.id()))))
-            .toList());
+    DbObject merged =
+        new DbObject(
+            after.version(),
+            after.kind(),
+            after.id(),
+            name,
+            after.table(),
+            after.tableOid(),
+            pick(seen == null ? null : seen.owner(), after.owner(), latest.owner()),
+            facts(seen, after, latest),
+            members,
+            Stream.concat(after.lineage().stream().limit(1), placed.lineage().stream().skip(1))
+                .toList(),
+            placed.parents(),
+            Stream.concat(
+                    after.needs().stream(),
+                    latest.needs().stream()
+                        .filter(
+                            other ->
+                                after.needs().stream()
+                                    .noneMatch(own -> own.id().equals(other.id()))))
+                .toList());
+    return name.equals(after.name()) ? merged : Renaming.inText(merged, after.name(), name);
   }
 
   /** Takes only the columns from {@code after}. */

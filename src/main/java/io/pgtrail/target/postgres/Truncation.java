@@ -6,6 +6,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
@@ -31,7 +32,7 @@ record Truncation(ApplySession session) {
           "TRUNCATE "
               + tables.values().stream().map(TableDescription::only).collect(joining(", "))
               + (restart ? " RESTART IDENTITY" : "");
-      if (isPartial && session.isReplica()) {
+      if (session.isReplica() && (isPartial || onlyPartitionedTablesReferTo(tables.values()))) {
         truncateOrDelete(statement, tables.values());
         return;
       }
@@ -61,6 +62,23 @@ record Truncation(ApplySession session) {
           ? new RightNeeded(failure, List.copyOf(tables.keySet()), List.of("TRUNCATE"), allColumns)
           : failure;
     }
+  }
+
+  /**
+   * A partitioned table has no rows of its own, so the source does not list it among those that it
+   * has truncated.
+   */
+  private boolean onlyPartitionedTablesReferTo(Collection<TableDescription> tables)
+      throws SQLException {
+    long[] oids = tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray();
+    return Sql.holds(
+        session.connection(),
+        """
+        SELECT coalesce(bool_and(relkind = 'p'), false) FROM pg_constraint JOIN pg_class c ON c.oid = conrelid
+        WHERE confrelid = ANY (?::oid[]) AND conrelid <> ALL (?::oid[])
+        """,
+        oids,
+        oids);
   }
 
   /** A table that a foreign key refers to cannot be truncated without the one that refers to it. */

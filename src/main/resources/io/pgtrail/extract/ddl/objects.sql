@@ -12,7 +12,8 @@ BEGIN
   RAISE no_data_found;
 EXCEPTION
   WHEN no_data_found THEN RETURN coalesce(described, '{}');
-  WHEN lock_not_available THEN
+  -- An old snapshot may also show an expression that names what has been dropped since.
+  WHEN lock_not_available OR internal_error OR undefined_object OR undefined_table THEN
     IF may_wait THEN
       RAISE;
     END IF;
@@ -29,7 +30,7 @@ BEGIN
   END IF;
   described := @schema.ddl_read(wanted_catalog, wanted_oid, may_wait);
   IF described IS NULL THEN
-    -- The Extract knows the text. This waits only if it is a catalog that is locked, and then a second try succeeds.
+    -- The Extract keeps the text that it knows, and reads it later. This waits only if it is a catalog that is locked, and then a second try succeeds.
     @describeWithoutText
     described := coalesce(@schema.ddl_read(wanted_catalog, wanted_oid, may_wait), described);
   END IF;
@@ -116,6 +117,7 @@ BEGIN
       SELECT @schema.ddl_description(catalog, object, may_wait) AS description FROM (
         SELECT * FROM unnest(catalogs, objects) WHERE catalogs IS NOT NULL
         UNION SELECT 'pg_type', (SELECT contypid FROM pg_constraint WHERE oid = object LIMIT 1) FROM unnest(catalogs, objects) w(catalog, object) WHERE catalog = 'pg_constraint'
+        UNION SELECT 'pg_type', (SELECT rngtypid FROM pg_range WHERE rngmultitypid = object LIMIT 1) FROM unnest(catalogs, objects) w(catalog, object) WHERE catalog = 'pg_type'
         UNION SELECT 'pg_opfamily', (SELECT opcfamily FROM pg_opclass WHERE oid = object LIMIT 1) FROM unnest(catalogs, objects) w(catalog, object) WHERE catalog = 'pg_opclass'
         UNION SELECT part.* FROM unnest(relations) wanted(wanted_oid), LATERAL (
           SELECT 'pg_class', wanted_oid
