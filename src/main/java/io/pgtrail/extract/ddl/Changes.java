@@ -7,7 +7,9 @@ import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.DdlCommand.Change;
+import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.Renaming;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -31,11 +33,13 @@ final class Changes {
   private final Map<DbObject.Id, DbObject> unmerged = new HashMap<>();
 
   private final Set<DbObject.Id> seeded = new HashSet<>();
+  private final List<Change> missed = new ArrayList<>();
 
   /** The changes of the command at hand. */
   private final Map<DbObject.Id, Change> changes = new LinkedHashMap<>();
 
   private long xid;
+  private boolean hasMissedDdl;
 
   Changes(KnownObjects known, Lsn commit) {
     this.known = known;
@@ -47,19 +51,30 @@ final class Changes {
     XidSnapshot snapshot = XidSnapshot.parse(entry.snapshot());
     for (DbObject object : entry.objects()) {
       seeded.add(object.id());
-      if (snapshot.sees(known.writerOf(object.id())) && !object.equals(known.get(object.id()))) {
-        known.put(object.id(), object, 0, commit);
+      DbObject latest = known.get(object.id());
+      boolean isDoubted =
+          known.doubterOf(object.id().oid()) != 0 || known.doubterOf(object.tableOid()) != 0;
+      if (snapshot.sees(known.lastToTouch(object)) && !object.equals(latest)) {
+        known.put(object.id(), object, known.lastToTouch(object), commit);
+        if (isDoubted) {
+          missed.add(new Change(latest, object));
+        }
       }
     }
   }
 
-  void endSeed(XidSnapshot began) {
+  /** Returns the changes that commands from old snapshots have made and could not describe. */
+  List<Change> endSeed(XidSnapshot began) {
     for (DbObject.Id id : known.ids()) {
       if (!seeded.contains(id) && began.sees(known.writerOf(id))) {
         known.put(id, null, 0, commit);
       }
     }
     known.setComplete(true, commit);
+    if (known.hasDoubts()) {
+      known.setComplete(false, commit);
+    }
+    return missed;
   }
 
   /** Returns what a command has changed, with the tables that a rename has moved. */
@@ -68,9 +83,8 @@ final class Changes {
     changes.clear();
     xid = heading.xid();
     XidSnapshot snapshot = XidSnapshot.parse(entry.snapshot());
-    Predicate<DbObject.Id> isSeen =
-        id -> known.writerOf(id) == xid || snapshot.sees(known.writerOf(id));
-    List<DbObject> described = withSchemasAsNow(entry, heading);
+    Predicate<DbObject.Id> isSeen = id -> snapshot.sees(known.writerBesides(id, xid));
+    List<DbObject> described = withNamesAsNow(withSchemasAsNow(entry, heading));
     Set<DbObject.Id> present = described.stream().map(DbObject::id).collect(toSet());
     Set<Long> whole =
         heading.relations().stream()
@@ -78,13 +92,27 @@ final class Changes {
             .collect(toSet());
     List<DbObject> formerParts =
         known.referringTo(whole).stream().filter(part -> whole.contains(part.tableOid())).toList();
-    for (DbObject after : described) {
-      DbObject.Id id = after.id();
+    if (heading.hasOldSnapshot()) {
+      doubtWhatItCannotSee(snapshot, described);
+    }
+    for (DbObject logged : described) {
+      DbObject.Id id = logged.id();
       DbObject latest = known.get(id);
-      if (isSeen.test(id) && !unmerged.containsKey(id)) {
-        change(id, latest, after);
+      if (Merge.hasUnread(logged)) {
+        doubt(logged);
+      }
+      if (logged.is(DbObject.Kind.TABLE) && logged.owner().isEmpty()) {
+        // The snapshot shows nothing of the table but the columns that this transaction has
+        // altered.
+        if (latest != null) {
+          change(id, latest, Merge.ofColumns(logged, latest, droppedMembers(logged, dropped)));
+          unmerged.put(id, logged);
+        }
+      } else if (isSeen.test(id) && !unmerged.containsKey(id)) {
+        change(id, latest, Merge.withUnread(logged, latest));
       } else if (latest != null) {
         DbObject seen = unmerged.containsKey(id) ? unmerged.get(id) : known.asOf(id, snapshot);
+        DbObject after = Merge.withUnread(logged, seen == null ? latest : seen);
         unmerged.put(id, after);
         change(id, latest, Merge.of(seen, after, latest, droppedMembers(after, dropped)));
       }
@@ -115,6 +143,26 @@ final class Changes {
         .forEach(id -> known.put(id, null, xid, commit));
     followRenames();
     return List.copyOf(changes.values());
+  }
+
+  /**
+   * A snapshot hides what others have made since, so a command that changes such an object may
+   * describe only a part of that.
+   */
+  private void doubtWhatItCannotSee(XidSnapshot snapshot, List<DbObject> described) {
+    List<DbObject> unseen =
+        known.ids().stream()
+            .filter(id -> !snapshot.sees(known.writerBesides(id, xid)))
+            .flatMap(id -> Stream.ofNullable(known.get(id)))
+            .toList();
+    hasMissedDdl |= !unseen.isEmpty();
+    if (hasMissedDdl) {
+      Stream.concat(unseen.stream(), described.stream()).forEach(this::doubt);
+    }
+  }
+
+  private void doubt(DbObject object) {
+    known.doubt(object.table() == null ? object.id().oid() : object.tableOid(), xid, commit);
   }
 
   /** Takes the changes that a capture of version 1 has found itself. */
@@ -162,6 +210,36 @@ final class Changes {
         : entry.objects().stream().map(Renaming.ofSchemas(renamed)::apply).toList();
   }
 
+  /** The same holds for the types and functions that it names, and for a partition's parents. */
+  private List<DbObject> withNamesAsNow(List<DbObject> described) {
+    Set<DbObject.Id> done = new HashSet<>(described.stream().map(DbObject::id).toList());
+    Map<Map.Entry<String, TableName>, TableName> renamed = new HashMap<>();
+    for (DbObject object : described) {
+      for (DbObject.Reference other :
+          Stream.concat(object.parents().stream(), object.needs().stream()).toList()) {
+        DbObject now = done.add(other.id()) ? known.get(other.id()) : null;
+        if (now == null) {
+          continue;
+        }
+        if (!now.name().equals(other.name()) && known.wasCalled(now.id(), other.name())) {
+          renamed.put(Map.entry(now.id().catalog(), other.name()), now.name());
+        }
+        if (object.is(Fact.BOUND)
+            && object.parents().contains(other)
+            && object.lineage().size() == now.lineage().size() + 1) {
+          for (int level = 1; level < now.lineage().size(); level++) {
+            renamed.put(
+                Map.entry("pg_class", object.lineage().get(level + 1)), now.lineage().get(level));
+          }
+        }
+      }
+    }
+    renamed.entrySet().removeIf(each -> each.getKey().getValue().equals(each.getValue()));
+    return renamed.isEmpty()
+        ? described
+        : described.stream().map(Renaming.ofObjects(renamed)::apply).toList();
+  }
+
   private static Set<Long> droppedMembers(DbObject object, List<LogEntry.Dropped> dropped) {
     return dropped.stream()
         .filter(
@@ -203,7 +281,8 @@ final class Changes {
     TableName old = requireNonNull(rename.before()).name();
     DbObject renamed = rename.object();
     if (!renamed.is(DbObject.Kind.SCHEMA)) {
-      Renaming renaming = Renaming.ofObject(old, renamed.name());
+      Renaming renaming =
+          Renaming.ofObjects(Map.of(Map.entry(renamed.id().catalog(), old), renamed.name()));
       Set<DbObject.Id> done = new HashSet<>(changes.keySet());
       for (List<Long> level = List.of(renamed.id().oid()); !level.isEmpty(); ) {
         List<DbObject> others =

@@ -27,9 +27,11 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -54,6 +56,11 @@ public final class KnownObjects implements Closeable {
 
   /** The line of this id says that no command has gone undescribed since. */
   private static final DbObject.Id COMPLETE = new DbObject.Id("complete", 0);
+
+  /**
+   * A line of this catalog says that a transaction may have changed the object of its OID unseen.
+   */
+  private static final String DOUBTED = "doubted";
 
   /**
    * An object, with what the stream has told of it.
@@ -178,6 +185,26 @@ public final class KnownObjects implements Closeable {
     append(COMPLETE, !complete, NO_KEYS, UNKNOWN, 0, commit);
   }
 
+  /** Asks for a seed, whose news of this object and its parts are to be replicated. */
+  void doubt(long oid, long xid, Lsn commit) {
+    if (doubterOf(oid) != xid) {
+      append(new DbObject.Id(DOUBTED, oid), false, NO_KEYS, UNKNOWN, xid, commit);
+    }
+    if (isComplete) {
+      setComplete(false, commit);
+    }
+  }
+
+  /** Returns the last transaction that has put the object in doubt; 0 if it is not in doubt. */
+  long doubterOf(long oid) {
+    DbObject.Id id = new DbObject.Id(DOUBTED, oid);
+    return has(id) ? writerOf(id) : 0;
+  }
+
+  boolean hasDoubts() {
+    return ids().stream().anyMatch(id -> id.catalog().equals(DOUBTED));
+  }
+
   /** Returns the object as it is now, or null if it is unknown or gone. */
   public @Nullable DbObject get(DbObject.Id id) {
     return known(id).object();
@@ -198,6 +225,34 @@ public final class KnownObjects implements Closeable {
     return line == null ? 0 : line.xid();
   }
 
+  /**
+   * The same, but for one transaction, whose rename may have changed an object that it has not
+   * seen.
+   */
+  long writerBesides(DbObject.Id id, long xid) {
+    Line line = lines.get(id);
+    while (line != null && line.xid() == xid) {
+      line = line.earlier();
+    }
+    return line == null ? 0 : line.xid();
+  }
+
+  /**
+   * Returns the last transaction that has changed the object or put it in doubt; 0 if none is
+   * known.
+   */
+  long lastToTouch(DbObject object) {
+    return Stream.of(
+            object.id(),
+            new DbObject.Id(DOUBTED, object.id().oid()),
+            new DbObject.Id(DOUBTED, object.tableOid()))
+        .filter(id -> has(id) || id.equals(object.id()))
+        .flatMap(id -> Stream.ofNullable(lines.get(id)))
+        .max(Comparator.comparingLong(Line::offset))
+        .map(Line::xid)
+        .orElse(0L);
+  }
+
   /** Returns the object as a snapshot saw it, or null if it saw none that is still known. */
   @Nullable DbObject asOf(DbObject.Id id, XidSnapshot snapshot) {
     Line line = lines.get(id);
@@ -205,6 +260,13 @@ public final class KnownObjects implements Closeable {
       line = line.earlier();
     }
     return read(line).object();
+  }
+
+  /** Whether an older description of the object has this name. */
+  boolean wasCalled(DbObject.Id id, TableName name) {
+    return Stream.iterate(lines.get(id), Objects::nonNull, Line::earlier)
+        .map(line -> read(line).object())
+        .anyMatch(object -> object != null && object.name().equals(name));
   }
 
   List<DbObject.Id> ids() {

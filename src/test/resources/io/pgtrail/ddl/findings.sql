@@ -1,0 +1,60 @@
+-- What seeds of Migration have found, in the fewest steps. A step begins with its session, and ends with an SQLSTATE
+-- if it is to fail. A line that begins with a version ends the case on older servers.
+
+-- @commandsBesideALockedTable
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int DEFAULT 1 CHECK (a > 0)); CREATE INDEX i ON public.t (a); CREATE VIEW public.v AS TABLE public.t
+a: BEGIN; ALTER VIEW public.v OWNER TO bob
+b: BEGIN; LOCK public.t
+a: GRANT UPDATE (a) ON public.t TO alice; ALTER VIEW public.v RENAME TO w; ALTER INDEX public.i RENAME TO j; COMMIT
+b: ALTER TABLE public.t ALTER a SET DEFAULT 2; COMMIT
+
+-- @whatAnOpenCommandNamesIsRenamed
+a: CREATE TYPE public.e AS ENUM ('x'); CREATE TABLE public.p (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE public.c PARTITION OF public.p DEFAULT
+a: BEGIN; CREATE FUNCTION public.f(public.p) RETURNS int RETURN 1; CREATE TABLE public.t (v public.e); ALTER TABLE public.c SET (fillfactor = 50)
+b: ALTER TYPE public.e RENAME TO d; ALTER TABLE public.p RENAME TO q
+a: COMMIT
+
+-- @aFunctionIsCalledAsATableIs
+a: CREATE FUNCTION public.t() RETURNS int RETURN 1; CREATE TABLE public.t (id int PRIMARY KEY DEFAULT public.t())
+a: ALTER FUNCTION public.t RENAME TO f; ALTER TABLE public.t ADD a int; INSERT INTO public.t DEFAULT VALUES
+
+-- @aPartitionIsRenamed
+a: CREATE TABLE public.p (id int PRIMARY KEY) PARTITION BY LIST (id); CREATE TABLE public.c PARTITION OF public.p DEFAULT
+a: ALTER TABLE public.c RENAME TO d; COMMENT ON INDEX public.c_pkey IS 'key'; INSERT INTO public.p VALUES (1)
+
+-- @anOldSnapshotAltersYoungerObjects
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: CREATE TABLE public.t (id int PRIMARY KEY, a int, b int); CREATE INDEX i ON public.t (a); CREATE TYPE public.e AS ENUM ('x'); CREATE VIEW public.v AS SELECT 1 AS n
+a: ALTER TABLE public.t RENAME a TO c; ALTER TABLE public.t DROP b; INSERT INTO public.t VALUES (1, 2); COMMENT ON TABLE public.t IS 'young'
+a: ALTER INDEX public.i RENAME TO j; ALTER TYPE public.e ADD VALUE 'y'; ALTER VIEW public.v RENAME TO w; COMMIT
+
+-- @optionsThatOnlyACreationTakes
+a: CREATE TABLE public.p (id int GENERATED ALWAYS AS IDENTITY, UNIQUE (id) WITH (fillfactor = 80) DEFERRABLE) PARTITION BY LIST (id)
+a: CREATE TABLE public.t (LIKE public.p INCLUDING ALL)
+
+-- @aGrantAfterASchemasRenameMissesADrop
+a: CREATE SCHEMA s; CREATE TABLE s.t (id int PRIMARY KEY, a int); CREATE TABLE s.u (id int PRIMARY KEY, a int DEFAULT 1); CREATE TABLE s.c () INHERITS (s.u)
+a: BEGIN; ALTER SCHEMA s RENAME TO r; GRANT SELECT (id) ON r.t TO alice
+b: ALTER TABLE s.t DROP a
+a: COMMIT
+a: ALTER TABLE r.u DROP a, ADD a text DEFAULT 'x'
+
+-- @aViewGetsADefaultBesideItsLockedTable
+a: CREATE TABLE public.t (id int PRIMARY KEY); CREATE VIEW public.v AS TABLE public.t
+b: BEGIN; LOCK public.t
+a: ALTER VIEW public.v ALTER id SET DEFAULT 7
+b: COMMIT
+
+-- @anOldSnapshotShowsWhatIsDroppedOrRenamed
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int UNIQUE); CREATE TEXT SEARCH CONFIGURATION public.c (parser = default)
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: ALTER TABLE public.t DROP a; ALTER TEXT SEARCH CONFIGURATION public.c RENAME TO d
+a: ALTER TABLE public.t ADD CHECK (id > 0); ALTER TEXT SEARCH CONFIGURATION public.d ADD MAPPING FOR word WITH simple; COMMIT
+
+-- @aMultirangeIsRenamed
+a: CREATE TYPE public.r AS RANGE (subtype = int); ALTER TYPE public.r_multirange RENAME TO m
+
+-- @truncateCascadesToAPartitionedTable
+a: CREATE TABLE public.t (id int PRIMARY KEY); CREATE TABLE public.p (id int REFERENCES public.t) PARTITION BY LIST (id); INSERT INTO public.t VALUES (1)
+a: TRUNCATE public.t CASCADE
+
