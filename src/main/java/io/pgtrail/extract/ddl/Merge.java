@@ -1,9 +1,12 @@
 package io.pgtrail.extract.ddl;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.DbObject;
 import io.pgtrail.schema.Described;
 import io.pgtrail.schema.Fact;
+import io.pgtrail.schema.Renaming;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -21,9 +24,57 @@ import org.jspecify.annotations.Nullable;
 final class Merge {
   /** These have catalogs of their own, so a snapshot may see a column and not them. */
   private static final List<Fact> STORED_APART =
-      List.of(Fact.DEFAULT, Fact.DEFAULT_ID, Fact.COMMENT);
+      List.of(Fact.DEFAULT, Fact.DEFAULT_ID, Fact.COMMENT, Fact.DEFINITION, Fact.DEFINITION_ID);
+
+  /**
+   * Stands for text that the capture could not read without waiting. It is long, as a description
+   * may cut off its start.
+   */
+  static final String UNREAD = "\u0001".repeat(400);
 
   private Merge() {}
+
+  /** Puts the known text in place of that which the capture could not read. */
+  static DbObject withUnread(DbObject logged, @Nullable DbObject known) {
+    if (!hasUnread(logged)) {
+      return logged;
+    }
+    requireNonNull(known);
+    return logged.with(
+        logged.name(),
+        logged.table(),
+        unreadFacts(logged, known),
+        logged.members().stream()
+            .map(
+                member ->
+                    new DbObject.Member(
+                        member.number(),
+                        member.name(),
+                        unreadFacts(member, known.member(member.number()))))
+            .toList(),
+        logged.parents());
+  }
+
+  private static Map<String, String> unreadFacts(Described logged, @Nullable Described known) {
+    Map<String, String> facts = new HashMap<>(logged.facts());
+    logged.facts().keySet().stream()
+        .filter(key -> isUnread(logged.facts().get(key)))
+        // The fact that tells a change of this text waits with it.
+        .flatMap(key -> Stream.of(key, key + "Id"))
+        .forEach(
+            key ->
+                facts.compute(key, (unused, own) -> known == null ? null : known.facts().get(key)));
+    return facts;
+  }
+
+  private static boolean isUnread(@Nullable String text) {
+    return text != null && text.contains(UNREAD.substring(0, 20));
+  }
+
+  static boolean hasUnread(DbObject logged) {
+    return Stream.concat(Stream.of(logged), logged.members().stream())
+        .anyMatch(each -> each.facts().values().stream().anyMatch(Merge::isUnread));
+  }
 
   /**
    * @param seen what the snapshot saw; null if the object is younger than that
@@ -71,26 +122,34 @@ final class Merge {
                 seen == null ? null : seen.name().name(),
                 after.name().name(),
                 latest.name().name()));
-    return new DbObject(
-        after.version(),
-        after.kind(),
-        after.id(),
-        name,
-        after.table(),
-        after.tableOid(),
-        pick(seen == null ? null : seen.owner(), after.owner(), latest.owner()),
-        facts(seen, after, latest),
-        members,
-        Stream.concat(after.lineage().stream().limit(1), placed.lineage().stream().skip(1))
-            .toList(),
-        placed.parents(),
-        Stream.concat(
-                after.needs().stream(),
-                latest.needs().stream()
-                    .filter(
-                        other ->
-                            after.needs().stream().noneMatch(own -> own.id().equals(other.id()))))
-            .toList());
+    DbObject merged =
+        new DbObject(
+            after.version(),
+            after.kind(),
+            after.id(),
+            name,
+            after.table(),
+            after.tableOid(),
+            pick(seen == null ? null : seen.owner(), after.owner(), latest.owner()),
+            facts(seen, after, latest),
+            members,
+            Stream.concat(after.lineage().stream().limit(1), placed.lineage().stream().skip(1))
+                .toList(),
+            placed.parents(),
+            Stream.concat(
+                    after.needs().stream(),
+                    latest.needs().stream()
+                        .filter(
+                            other ->
+                                after.needs().stream()
+                                    .noneMatch(own -> own.id().equals(other.id()))))
+                .toList());
+    return name.equals(after.name()) ? merged : Renaming.inText(merged, after.name(), name);
+  }
+
+  /** Takes only the columns from {@code after}. */
+  static DbObject ofColumns(DbObject after, DbObject latest, Set<Long> dropped) {
+    return latest.withMembers(of(null, after, latest, dropped).members());
   }
 
   private static String pick(@Nullable String seen, String after, String latest) {

@@ -296,8 +296,16 @@ public final class DdlPlan {
         family.stream().filter(change -> change.object().is(Kind.TABLE)).findFirst().orElse(null);
     boolean isNew = table != null && table.before() == null;
     boolean isDropped = table != null && table.after() == null;
-    boolean mayBeMade = isNew || command.refillOf(oid) != null;
     List<Route> from = isNew ? List.of() : routes(requireNonNullElse(before, after), oid, false);
+    // Nor has the target a partition under the name that it is yet to get.
+    boolean mayBeMade =
+        isNew
+            || command.refillOf(oid) != null
+            || (table != null
+                && table.renames()
+                && from.stream()
+                    .anyMatch(
+                        route -> route.source().equals(requireNonNull(before).lineage().get(0))));
     List<Route> to =
         isDropped ? List.of() : routes(requireNonNullElse(after, before), oid, mayBeMade);
     if (from.isEmpty() && to.isEmpty()) {
@@ -397,6 +405,10 @@ public final class DdlPlan {
             ? List.of()
             : DdlColumns.apply(given, rule.rows(), rule.toggles(), rule.location(), true);
     TableDescription existing = catalog.table(from.target()).orElse(null);
+    if (catalog.sharerAhead() != null && old != null && !isFlattened && isDone(family, existing)) {
+      planAfterSharer(oid, table, old, route);
+      return;
+    }
     boolean enters = table != null && (old == null || (existing == null && refill != null));
     if (enters && old != null) {
       existing = catalog.table(route.target()).orElse(null);
@@ -435,6 +447,42 @@ public final class DdlPlan {
         && !rule.toggles().writesHistory()) {
       // The Extract already captured the table and so sends no rows, which a load must bring.
       refills.add(new DdlOutcome.Refill((int) oid, route, Mode.RELOAD, false));
+    }
+  }
+
+  private static boolean isDone(List<Change> family, @Nullable TableDescription existing) {
+    return existing == null
+        || family.stream()
+            .anyMatch(
+                change ->
+                    change.object().is(Kind.TABLE) && !SharedTables.isStillDue(change, existing));
+  }
+
+  /**
+   * Another Replicat has altered the table, which leaves this one its records and its share of the
+   * rows.
+   */
+  private void planAfterSharer(long oid, @Nullable Change table, Route old, Route route)
+      throws SQLException {
+    remarks.add(
+        "REPLICAT "
+            + catalog.sharerAhead()
+            + " shares "
+            + route.target()
+            + ", and is past this command.");
+    if (!old.equals(route)) {
+      records.rename(oid, old, route);
+    }
+    DdlCommand.Refill refill = command.refillOf(oid);
+    TableDescription existing = catalog.table(route.target()).orElse(null);
+    if (table != null
+        && existing != null
+        && refill != null
+        && route.rule().toggles().takes(RowChange.Kind.INSERT)) {
+      planRefill(oid, table, route, route, existing, false, refill);
+    } else if (table != null && !table.renames() && !SharedTables.admitsOlderRows(table)) {
+      // Rows that precede the command in its own transaction have met the new columns.
+      records.doubt(route.target());
     }
   }
 
