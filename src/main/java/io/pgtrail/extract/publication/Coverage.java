@@ -218,7 +218,8 @@ public final class Coverage {
       String obstacle = isOn ? capture.obstacle(registration) : null;
       if (obstacle == null
           && known.hasTrailReached(requireNonNullElse(seededBefore, requireNonNull(walEndAtStart)))
-          && !knowsAllObjects && !capture.standing().old()) {
+          && !knowsAllObjects
+          && !capture.standing().old()) {
         seed(connection);
       }
       return obstacle;
