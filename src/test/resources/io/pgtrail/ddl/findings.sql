@@ -5,7 +5,7 @@
 a: CREATE TABLE public.t (id int PRIMARY KEY, a int DEFAULT 1 CHECK (a > 0)); CREATE INDEX i ON public.t (a); CREATE VIEW public.v AS TABLE public.t
 a: BEGIN; ALTER VIEW public.v OWNER TO bob
 b: BEGIN; LOCK public.t
-a: GRANT UPDATE (a) ON public.t TO alice; ALTER VIEW public.v RENAME TO w; ALTER INDEX public.i RENAME TO j; COMMIT
+a: GRANT UPDATE ON ALL TABLES IN SCHEMA public TO alice; ALTER VIEW public.v RENAME TO w; ALTER INDEX public.i RENAME TO j; COMMIT
 b: ALTER TABLE public.t ALTER a SET DEFAULT 2; COMMIT
 
 -- @whatAnOpenCommandNamesIsRenamed
@@ -34,7 +34,7 @@ a: CREATE TABLE public.t (LIKE public.p INCLUDING ALL)
 
 -- @aGrantAfterASchemasRenameMissesADrop
 a: CREATE SCHEMA s; CREATE TABLE s.t (id int PRIMARY KEY, a int); CREATE TABLE s.u (id int PRIMARY KEY, a int DEFAULT 1); CREATE TABLE s.c () INHERITS (s.u)
-a: BEGIN; ALTER SCHEMA s RENAME TO r; GRANT SELECT (id) ON r.t TO alice
+a: BEGIN; ALTER SCHEMA s RENAME TO r; GRANT SELECT ON ALL TABLES IN SCHEMA r TO alice
 b: ALTER TABLE s.t DROP a
 a: COMMIT
 a: ALTER TABLE r.u DROP a, ADD a text DEFAULT 'x'
@@ -57,4 +57,10 @@ a: CREATE TYPE public.r AS RANGE (subtype = int); ALTER TYPE public.r_multirange
 -- @truncateCascadesToAPartitionedTable
 a: CREATE TABLE public.t (id int PRIMARY KEY); CREATE TABLE public.p (id int REFERENCES public.t) PARTITION BY LIST (id); INSERT INTO public.t VALUES (1)
 a: TRUNCATE public.t CASCADE
+
+-- @anOldSnapshotPublishesBesideALockedTable
+a: CREATE TABLE public.t (id int PRIMARY KEY)
+b: BEGIN; LOCK public.t
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE UNLOGGED TABLE public.u (id int PRIMARY KEY); ALTER TABLE public.u SET LOGGED; INSERT INTO public.u VALUES (1); COMMIT
+b: COMMIT
 

@@ -32,6 +32,15 @@ BEGIN
   END IF;
 END $$;
 
+-- Whether a table is in a publication now, whatever the snapshot shows. pg_get_publication_tables would lock all its tables.
+CREATE OR REPLACE FUNCTION @schema.ddl_has_joined(relation oid, publication text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM pg_get_object_address('publication relation', (pg_identify_object_as_address('pg_class'::regclass, relation, 0)).object_names, ARRAY[publication]);
+  RETURN true;
+EXCEPTION WHEN undefined_object THEN
+  RETURN false;
+END $$;
+
 -- Returns whether the Extract gets the table's changes: 'no', 'as before', 'from now on', or 'by its DBA'.
 CREATE OR REPLACE FUNCTION @schema.ddl_publish(capture @schema.ddl_captures, relation oid, takes boolean, is_new boolean) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
@@ -39,7 +48,7 @@ DECLARE
   is_publishable boolean := @schema.ddl_is_publishable(relation, NULL);
 BEGIN
   IF publication IS NULL AND NOT is_new AND current_setting('transaction_isolation') <> 'read committed' THEN
-    publication := (SELECT pubname FROM pg_publication, pg_get_publication_tables(pubname::text) WHERE pubname = ANY (capture.own) AND relid = relation LIMIT 1);
+    publication := (SELECT name FROM unnest(capture.own) name WHERE @schema.ddl_has_joined(relation, name) LIMIT 1);
   END IF;
   -- Leaving a publication that another transaction has locked would mean waiting for that, with the table locked.
   IF NOT is_publishable AND @schema.ddl_is_publishable(relation, 'f') AND @schema.ddl_is_held(relation, is_new)
