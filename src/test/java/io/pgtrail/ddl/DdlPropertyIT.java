@@ -35,7 +35,7 @@ class DdlPropertyIT {
   void aParallelRestoreIntoTheSourceEndsEqual() throws SQLException {
     try (Link original = new Link(Runner.THREADS);
         Link link = new Link(Runner.THREADS)) {
-      new Migration(original, 4).run();
+      new Migration(original, 4, false).run();
       String archive = link.pipeline.home.path("archive").toString();
       Dump.run("pg_dump", original.twin, "--format=custom", "--file=" + archive);
       Dump.run("pg_restore", link.pipeline.source, "--jobs=4", archive);

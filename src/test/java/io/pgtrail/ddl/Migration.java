@@ -27,6 +27,9 @@ public final class Migration {
           "tables create create create columns columns columns alter alter alter alter alter alter drop rows rows rows rows"
               .split(" "));
 
+  private static final String HAS_DANGLING_DEPENDENCY =
+      "SELECT bool_or(identity IS NULL) FROM pg_depend, pg_identify_object(refclassid, refobjid, 0) WHERE refobjid >= 16384";
+
   private static final Set<String> SUCCEEDED = ConcurrentHashMap.newKeySet();
 
   /**
@@ -36,11 +39,13 @@ public final class Migration {
   private record Transaction(boolean goesOn, Deque<String> savepoints) {}
 
   private final Link link;
+  private final boolean dropsBesideOthers;
   private final Random random;
   private final Statements statements;
   private final Map<String, Transaction> open = new TreeMap<>();
 
-  Migration(Link link, long seed) {
+  Migration(Link link, long seed, boolean dropsBesideOthers) {
+    this.dropsBesideOthers = dropsBesideOthers;
     this.link = link;
     // Random begins alike for seeds that are close.
     this.random = new Random(new SplittableRandom(seed).nextLong());
@@ -52,11 +57,23 @@ public final class Migration {
    * outright.
    */
   public static void play(long seed) {
+    if (!play(seed, true)) {
+      System.out.println("Seed " + seed + " has broken the twin's catalog, and now drops nothing beside other transactions.");
+      play(seed, false);
+    }
+  }
+
+  /** Returns false if the server has let one session drop what another has come to need, which no target can follow. */
+  private static boolean play(long seed, boolean dropsBesideOthers) {
     try (Link link = new Link(seed % 10 == 1 ? Runner.PROCESSES : Runner.THREADS)) {
       try {
-        new Migration(link, seed).run();
+        new Migration(link, seed, dropsBesideOthers).run();
         link.assertEqual();
+        return true;
       } catch (AssertionError | RuntimeException | SQLException e) {
+        if (dropsBesideOthers && link.twin.query(HAS_DANGLING_DEPENDENCY).equals("t")) {
+          return false;
+        }
         throw link.explained("Seed " + seed, e);
       }
     }
@@ -83,6 +100,10 @@ public final class Migration {
     for (String name : List.copyOf(open.keySet())) {
       end(name, "COMMIT");
     }
+    // A target gets an index only once it is valid, and pg_dump shows an invalid one if it is partitioned.
+    for (String index : link.twin.query("SELECT oid::regclass::text FROM pg_class JOIN pg_index ON indexrelid = oid WHERE relkind = 'I' AND NOT indisvalid AND NOT relispartition ORDER BY 1").lines().toList()) {
+      link.run("a", "SET LOCAL search_path = public; DROP INDEX " + index);
+    }
   }
 
   private void step(String session) throws SQLException {
@@ -93,7 +114,10 @@ public final class Migration {
       link.run(session, WITHOUT.matcher(begin).find() ? "BEGIN" : begin);
       open.put(session, new Transaction(random.nextInt(4) > 0, new ArrayDeque<>()));
     } else if (transaction == null || roll >= 28) {
-      statement(session, statements.any(SECTIONS));
+      String section = statements.any(SECTIONS);
+      if (dropsBesideOthers || open.isEmpty() || !section.equals("drop")) {
+        statement(session, section);
+      }
     } else if (roll < 18) {
       end(session, roll < 2 ? "ROLLBACK" : "COMMIT");
     } else if (transaction.savepoints().isEmpty() || roll < 20) {

@@ -64,3 +64,9 @@ b: BEGIN; LOCK public.t
 a: BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE UNLOGGED TABLE public.u (id int PRIMARY KEY); ALTER TABLE public.u SET LOGGED; INSERT INTO public.u VALUES (1); COMMIT
 b: COMMIT
 
+-- @anOldSnapshotRewritesOtherColumnsThanItSees
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int); INSERT INTO public.t VALUES (1, 2)
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: ALTER TABLE public.t DROP a, ADD b int; UPDATE public.t SET b = 3
+a: ALTER TABLE public.t ADD a serial; COMMIT
+

@@ -100,6 +100,15 @@ BEGIN
     WHERE pubname = ANY (named) AND schemaname = level ->> 'schema' AND tablename = level ->> 'name');
 END $$;
 
+-- Whether the snapshot shows the columns that the table has now.
+CREATE OR REPLACE FUNCTION @schema.ddl_sees_columns(relation oid) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN current_setting('transaction_isolation') = 'read committed' OR NOT EXISTS (
+    SELECT FROM generate_series(1, (SELECT coalesce(max(attnum), 0) + 1 FROM pg_attribute WHERE attrelid = relation AND attnum > 0)) number
+    WHERE (pg_identify_object_as_address('pg_class'::regclass, relation, number)).object_names[3] COLLATE "C"
+      IS DISTINCT FROM (SELECT attname::text FROM pg_attribute WHERE attrelid = relation AND attnum = number ORDER BY xmax <> '0' LIMIT 1));
+END $$;
+
 -- Announces a table whose rows the stream may not bring, or returns null if there is no such doubt. Only the Extract
 -- knows how the table was, so it decides whether they are needed.
 CREATE OR REPLACE FUNCTION @schema.ddl_image(described jsonb, is_new boolean, is_rewritten boolean, may_have_moved boolean) RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -122,7 +131,8 @@ BEGIN
     joined := joined || ARRAY(SELECT capture.slot WHERE gets = 'from now on');
     listed := listed || ARRAY(SELECT capture.slot WHERE share <> 'all tables');
     -- An older snapshot would miss rows, but for those that this transaction has written.
-    IF share <> 'partial' AND (is_new OR is_rewritten OR (current_setting('transaction_isolation') = 'read committed' AND @schema.ddl_is_held(relation, false))) THEN
+    IF share <> 'partial' AND (is_new OR is_rewritten OR (current_setting('transaction_isolation') = 'read committed' AND @schema.ddl_is_held(relation, false)))
+      AND @schema.ddl_sees_columns(relation) THEN
       whole := whole || capture.slot;
       max_bytes := greatest(max_bytes, capture.image_bytes);
     ELSE
