@@ -58,12 +58,18 @@ public final class Migration {
    */
   public static void play(long seed) {
     if (!play(seed, true)) {
-      System.out.println("Seed " + seed + " has broken the twin's catalog, and now drops nothing beside other transactions.");
+      System.out.println(
+          "Seed "
+              + seed
+              + " has broken the twin's catalog, and now drops nothing beside other transactions.");
       play(seed, false);
     }
   }
 
-  /** Returns false if the server has let one session drop what another has come to need, which no target can follow. */
+  /**
+   * Returns false if the server has let one session drop what another has come to need, which no
+   * target can follow.
+   */
   private static boolean play(long seed, boolean dropsBesideOthers) {
     try (Link link = new Link(seed % 10 == 1 ? Runner.PROCESSES : Runner.THREADS)) {
       try {
@@ -100,8 +106,14 @@ public final class Migration {
     for (String name : List.copyOf(open.keySet())) {
       end(name, "COMMIT");
     }
-    // A target gets an index only once it is valid, and pg_dump shows an invalid one if it is partitioned.
-    for (String index : link.twin.query("SELECT oid::regclass::text FROM pg_class JOIN pg_index ON indexrelid = oid WHERE relkind = 'I' AND NOT indisvalid AND NOT relispartition ORDER BY 1").lines().toList()) {
+    // A target gets an index only once it is valid, and pg_dump shows an invalid one if it is
+    // partitioned.
+    for (String index :
+        link.twin
+            .query(
+                "SELECT oid::regclass::text FROM pg_class JOIN pg_index ON indexrelid = oid WHERE relkind = 'I' AND NOT indisvalid AND NOT relispartition ORDER BY 1")
+            .lines()
+            .toList()) {
       link.run("a", "SET LOCAL search_path = public; DROP INDEX " + index);
     }
   }
@@ -144,6 +156,9 @@ public final class Migration {
     if (drawn.isEmpty()) {
       return;
     }
+    // Drawing has made the twin's session see others' commits, and taking a lock does so for the
+    // source's.
+    link.session(session).run("SELECT pg_relation_size('pg_am')");
     boolean goesOn = open.containsKey(session) && open.get(session).goesOn();
     String sql = drawn.get().sql();
     if (goesOn) {

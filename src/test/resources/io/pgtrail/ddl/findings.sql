@@ -70,3 +70,9 @@ a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
 b: ALTER TABLE public.t DROP a, ADD b int; UPDATE public.t SET b = 3
 a: ALTER TABLE public.t ADD a serial; COMMIT
 
+-- @anOldSnapshotChangesAnOwner
+a: CREATE TABLE public.t (id int PRIMARY KEY, a serial)
+b: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1
+a: GRANT SELECT ON public.t TO PUBLIC
+b: ALTER TABLE public.t OWNER TO alice; COMMIT
+

@@ -37,6 +37,8 @@ BEGIN
   described := nullif(described, '{}');
   its_table := CASE WHEN described ->> 'tableOid' <> '0' THEN (described ->> 'tableOid')::oid WHEN wanted_catalog = 'pg_class' THEN wanted_oid END;
   IF (described #>> '{name,schema}' ~ '^(pg_|information_schema$)' AND wanted_catalog <> 'pg_extension') OR described #>> '{name,schema}' = @schemaText
+    -- A table that has been dropped since the snapshot has no name.
+    OR described @? '$.lineage[*] ? (!exists(@.name))'
     OR (SELECT relpersistence FROM pg_class WHERE oid = its_table ORDER BY xmax <> '0' LIMIT 1) <> 'p'
     OR EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = its_table AND deptype = 'e') THEN
     RETURN NULL;
