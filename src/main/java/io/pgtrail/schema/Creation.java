@@ -80,14 +80,16 @@ public final class Creation {
       String column = sequence.requireTable().sql() + "." + owningColumn(sequence);
       return List.of("ALTER " + sequence.sql() + " OWNED BY " + column);
     }
-    String options = "SEQUENCE NAME " + sequence.name().sql() + " " + sequence.fact(Fact.OPTIONS);
+    String options =
+        "SEQUENCE NAME "
+            + sequence.name().sql()
+            + (sequence.is(Fact.HAS_OWN_TYPE) ? "" : " " + sequence.fact(Fact.OPTIONS));
     String identity =
         " ADD GENERATED " + sequence.fact(Fact.IDENTITY) + " AS IDENTITY (" + options + ")";
     List<String> statements = new ArrayList<>(List.of(alterColumn(sequence) + identity));
-    // LIKE may make a bigint sequence for a smaller column, and ADD GENERATED takes no type.
-    if (sequence.require(Fact.TYPE).equals("bigint")
-        && options.matches(".* MAXVALUE (32767|2147483647) .*")) {
-      statements.add("ALTER " + sequence.sql() + sequenceOptions(sequence));
+    // ADD GENERATED takes no type, nor bounds beyond the column's.
+    if (sequence.is(Fact.HAS_OWN_TYPE)) {
+      statements.add("ALTER " + sequence.sql() + sequenceOptions(sequence) + " RESTART");
     }
     statements.addAll(comments(sequence));
     return statements;

@@ -48,6 +48,8 @@ public enum Fact {
   GENERATED("generated"),
   /** Present if other tables inherit from a table that is not partitioned. */
   HAS_CHILDREN("hasChildren"),
+  /** Present if the sequence of an identity column has another type than the column. */
+  HAS_OWN_TYPE("hasOwnType"),
   /** ALWAYS or BY DEFAULT, for the sequence of an identity column. */
   IDENTITY("identity"),
   /** The comment on the index behind a constraint. */

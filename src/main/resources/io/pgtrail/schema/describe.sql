@@ -5,6 +5,7 @@
 --
 -- Under REPEATABLE READ, a query sees the catalog as of the transaction's snapshot, with the transaction's own changes.
 -- A row that another has updated since may then show twice, and the own version is the one without an xmax.
+-- An index scan shows only the older one if both are HOT updates, so the Extract reads such an object again later.
 -- The names of other objects come from pg_identify_object_as_address, which knows the newest.
 
 -- @pg_namespace
@@ -93,6 +94,7 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
       'options', format('INCREMENT %s MINVALUE %s MAXVALUE %s START %s CACHE %s %sCYCLE',
         seqincrement, seqmin, seqmax, seqstart, seqcache, CASE WHEN NOT seqcycle THEN 'NO ' END),
       'column', owning.attname, 'columnId', owning.attrelid || ' ' || owning.attnum,
+      'hasOwnType', CASE WHEN owning.deptype = 'i' AND owning.atttypid <> seqtypid THEN 'true' END,
       'identity', CASE WHEN owning.deptype = 'i' THEN CASE owning.attidentity WHEN 'a' THEN 'ALWAYS' ELSE 'BY DEFAULT' END END)
       FROM pg_sequence WHERE seqrelid = c.oid ORDER BY xmax <> '0' LIMIT 1)
     ELSE jsonb_build_object(
@@ -139,7 +141,7 @@ FROM ((SELECT * FROM pg_class WHERE oid = wanted_oid ORDER BY xmax <> '0')
 LEFT JOIN LATERAL (SELECT quote_ident(amname) FROM pg_am WHERE oid = relam AND amname <> 'heap' LIMIT 1) am(method) ON true
 LEFT JOIN LATERAL (SELECT * FROM pg_index WHERE indexrelid = c.oid ORDER BY xmax <> '0' LIMIT 1) i ON true
 LEFT JOIN LATERAL (
-  SELECT attrelid, attnum, attname, attidentity, deptype
+  SELECT attrelid, attnum, attname, atttypid, attidentity, deptype
   FROM pg_depend JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
   WHERE c.relkind = 'S' AND classid = 'pg_class'::regclass AND objid = c.oid AND refclassid = classid AND deptype IN ('a', 'i')
   ORDER BY pg_depend.xmax <> '0', pg_attribute.xmax <> '0' LIMIT 1) owning ON true

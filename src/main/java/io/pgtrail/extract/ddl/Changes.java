@@ -39,7 +39,6 @@ final class Changes {
   private final Map<DbObject.Id, Change> changes = new LinkedHashMap<>();
 
   private long xid;
-  private boolean hasMissedDdl;
 
   Changes(KnownObjects known, Lsn commit) {
     this.known = known;
@@ -92,7 +91,7 @@ final class Changes {
             .collect(toSet());
     List<DbObject> formerParts =
         known.referringTo(whole).stream().filter(part -> whole.contains(part.tableOid())).toList();
-    if (heading.hasOldSnapshot()) {
+    if (!snapshot.sees(known.noteCommand(xid, commit)) && heading.hasOldSnapshot()) {
       doubtWhatItCannotSee(snapshot, described);
     }
     for (DbObject logged : described) {
@@ -155,10 +154,7 @@ final class Changes {
             .filter(id -> !snapshot.sees(known.writerBesides(id, xid)))
             .flatMap(id -> Stream.ofNullable(known.get(id)))
             .toList();
-    hasMissedDdl |= !unseen.isEmpty();
-    if (hasMissedDdl) {
-      Stream.concat(unseen.stream(), described.stream()).forEach(this::doubt);
-    }
+    Stream.concat(unseen.stream(), described.stream()).forEach(this::doubt);
   }
 
   private void doubt(DbObject object) {

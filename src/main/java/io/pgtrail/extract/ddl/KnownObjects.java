@@ -57,6 +57,9 @@ public final class KnownObjects implements Closeable {
   /** The line of this id says that no command has gone undescribed since. */
   private static final DbObject.Id COMPLETE = new DbObject.Id("complete", 0);
 
+  /** This id has a line for each transaction with DDL, even if that has changed no description. */
+  private static final DbObject.Id COMMANDED = new DbObject.Id("commanded", 0);
+
   /**
    * A line of this catalog says that a transaction may have changed the object of its OID unseen.
    */
@@ -183,6 +186,14 @@ public final class KnownObjects implements Closeable {
       append(SEEDED, false, NO_KEYS, UNKNOWN, 0, commit);
     }
     append(COMPLETE, !complete, NO_KEYS, UNKNOWN, 0, commit);
+  }
+
+  /** Notes that a transaction has run a command, and returns the last other that has. */
+  long noteCommand(long xid, Lsn commit) {
+    if (writerOf(COMMANDED) != xid) {
+      append(COMMANDED, false, NO_KEYS, UNKNOWN, xid, commit);
+    }
+    return writerBesides(COMMANDED, xid);
   }
 
   /** Asks for a seed, whose news of this object and its parts are to be replicated. */

@@ -74,7 +74,13 @@ public final class TargetPrivileges {
       return;
     }
     boolean followsTable = found.is(Kind.SEQUENCE) && found.table() != null;
-    if (!found.owner().equals(wanted.owner()) && !followsTable) {
+    if (!found.owner().equals(wanted.owner())) {
+      if (followsTable) {
+        remarks.accept(
+            wanted
+                + " keeps its owner and grants, since its table has another owner on the target.");
+        return;
+      }
       setOwner(wanted, wanted.owner());
       found = requireNonNull(target.counterpart(wanted));
     }
