@@ -104,7 +104,8 @@ public final class NotNulls {
 
   List<String> change(DbObject.Member old, DbObject.Member column) {
     if (!column.is(Fact.NOT_NULL)) {
-      return old.is(Fact.NOT_NULL)
+      // An inherited constraint goes with its parent's, or becomes NOT VALID with it.
+      return old.is(Fact.NOT_NULL) && !old.is(Fact.NOT_NULL_INHERITED)
           ? List.of(
               alter(sparesChildren(column)) + " ALTER " + column.quotedName() + " DROP NOT NULL")
           : List.of();

@@ -30,7 +30,7 @@ a: ALTER INDEX public.i RENAME TO j; ALTER TYPE public.e ADD VALUE 'y'; ALTER VI
 
 -- @optionsThatOnlyACreationTakes
 a: CREATE TABLE public.p (id int GENERATED ALWAYS AS IDENTITY, UNIQUE (id) WITH (fillfactor = 80) DEFERRABLE) PARTITION BY LIST (id)
-a: CREATE TABLE public.t (LIKE public.p INCLUDING ALL)
+a: ALTER SEQUENCE public.p_id_seq AS bigint; CREATE TABLE public.t (LIKE public.p INCLUDING ALL)
 
 -- @aGrantAfterASchemasRenameMissesADrop
 a: CREATE SCHEMA s; CREATE TABLE s.t (id int PRIMARY KEY, a int); CREATE TABLE s.u (id int PRIMARY KEY, a int DEFAULT 1); CREATE TABLE s.c () INHERITS (s.u)
@@ -75,4 +75,16 @@ a: CREATE TABLE public.t (id int PRIMARY KEY, a serial)
 b: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1
 a: GRANT SELECT ON public.t TO PUBLIC
 b: ALTER TABLE public.t OWNER TO alice; COMMIT
+
+-- @aTableLeavesThePublicationThatAnotherWouldJoin
+18: virtual columns
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int GENERATED ALWAYS AS (id + 1) VIRTUAL)
+a: BEGIN; ALTER TABLE public.t DROP CONSTRAINT t_pkey
+b: CREATE TABLE public.u (id int PRIMARY KEY)
+a: COMMIT
+
+-- @aTypeChangeMakesAPartitionsNotNullInvalid
+18: NOT NULL constraints
+a: CREATE TABLE public.p (id int PRIMARY KEY, b text) PARTITION BY LIST (id); ALTER TABLE public.p ADD NOT NULL b NOT VALID
+a: CREATE TABLE public.c PARTITION OF public.p DEFAULT; ALTER TABLE public.p ALTER b TYPE int USING id
 

@@ -23,6 +23,8 @@ UNION ALL SELECT oid::regtype::text FROM pg_type WHERE typnamespace IN $schemas 
 SELECT oid::regclass FROM pg_class WHERE relnamespace IN $schemas AND relkind IN ('r', 'p')
 -- @keyed
 SELECT indrelid::regclass FROM pg_index JOIN pg_class ON oid = indrelid WHERE relnamespace IN $schemas AND indisprimary AND indimmediate AND NOT relhassubclass
+-- @unlessVirtual
+SELECT '' WHERE NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = to_regclass('$table') AND attgenerated = 'v')
 -- @tableName
 SELECT quote_ident(relname) FROM pg_class WHERE oid = to_regclass('$table')
 -- @tableSchema

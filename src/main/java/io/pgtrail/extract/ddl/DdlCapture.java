@@ -167,10 +167,21 @@ public final class DdlCapture {
   }
 
   /** Has the source log how all its objects are now. An old capture keeps that to itself. */
-  public void seed() throws SQLException {
+  public void seed(String lockTimeout) throws SQLException {
     Standing standing = standing();
     if (standing.installed() && !standing.old()) {
-      Sql.execute(connection, "SELECT " + own("ddl_seed") + "()");
+      Sql.inTransaction(
+          connection,
+          () -> {
+            Sql.execute(
+                connection,
+                "SET LOCAL lock_timeout = "
+                    + Sql.literal(lockTimeout)
+                    + "; SELECT "
+                    + own("ddl_seed")
+                    + "()");
+            return true;
+          });
     }
   }
 

@@ -120,13 +120,18 @@ public final class Coverage {
   }
 
   /** Has the source log all its objects, which later DDL is compared with. The slot must exist. */
-  public synchronized void seed(Connection connection) throws SQLException, IOException {
+  public void seed(Connection connection) throws SQLException, IOException {
+    seed(connection, "0");
+  }
+
+  private synchronized void seed(Connection connection, String lockTimeout)
+      throws SQLException, IOException {
     if (parameters.common().ddl().isOn()) {
       Primary.perform(
           connection,
           endpoint,
           primary -> {
-            new DdlCapture(primary, endpoint, ownSchema).seed();
+            new DdlCapture(primary, endpoint, ownSchema).seed(lockTimeout);
             seededBefore = Slot.walEnd(primary);
           });
     }
@@ -220,7 +225,7 @@ public final class Coverage {
           && known.hasTrailReached(requireNonNullElse(seededBefore, requireNonNull(walEndAtStart)))
           && !knowsAllObjects
           && !capture.standing().old()) {
-        seed(connection);
+        seedUnlessLocked(connection);
       }
       return obstacle;
     }
@@ -247,6 +252,20 @@ public final class Coverage {
       seed(connection);
     }
     return null;
+  }
+
+  /**
+   * A query that waits for a lock keeps its snapshot, which would hold up CREATE INDEX
+   * CONCURRENTLY. The next check tries again.
+   */
+  private void seedUnlessLocked(Connection connection) throws SQLException, IOException {
+    try {
+      seed(connection, "200ms");
+    } catch (SQLException e) {
+      if (!SqlFaults.is(e, SqlFaults.LOCK_TIMEOUT)) {
+        throw e;
+      }
+    }
   }
 
   private record CatalogSnapshot(

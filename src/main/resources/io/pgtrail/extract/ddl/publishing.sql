@@ -59,6 +59,8 @@ BEGIN
     is_publishable := true;
   END IF;
   IF publication IS NOT NULL AND NOT is_publishable THEN
+    -- New tables then join another publication, and do not wait for this one.
+    PERFORM pg_advisory_xact_lock(hashtext('pgtrail'), hashtext(publication));
     EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', publication, relation::regclass);
     RETURN 'no';
   ELSIF NOT takes THEN
