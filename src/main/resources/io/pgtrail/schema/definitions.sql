@@ -24,14 +24,17 @@ FROM pg_aggregate WHERE aggfnoid = p.oid ORDER BY xmax <> '0' LIMIT 1
 SELECT 'OPERATOR', oprnamespace, oprname, NULL::oid, oprowner,
   jsonb_build_object('arguments', arguments, 'definition', format('CREATE OPERATOR %s.%s (%s)', oprnamespace::regnamespace, oprname,
     concat_ws(', ', 'FUNCTION = ' || oprcode, 'LEFTARG = ' || format_type(nullif(oprleft, 0), NULL), 'RIGHTARG = ' || format_type(oprright, NULL),
-      'RESTRICT = ' || nullif(oprrest, 0)::regproc, 'JOIN = ' || nullif(oprjoin, 0)::regproc, nullif(traits, '')))),
+      'RESTRICT = ' || nullif(oprrest, 0)::regproc, 'JOIN = ' || nullif(oprjoin, 0)::regproc, commutator, negator, joins))),
   jsonb_build_array(jsonb_build_object('number', hashtext(concat_ws(' ', oprrest::oid, oprjoin::oid, oprcom, oprnegate, oprcanhash, oprcanmerge)), 'name', 'SET',
     'facts', jsonb_build_object('definition', format('ALTER OPERATOR %s.%s (%s) SET (%s)', oprnamespace::regnamespace, oprname, arguments, concat_ws(', ',
       'RESTRICT = ' || coalesce(nullif(oprrest, 0)::regproc::text, 'NONE'), 'JOIN = ' || coalesce(nullif(oprjoin, 0)::regproc::text, 'NONE'),
-      CASE WHEN current_setting('server_version_num')::int >= 170000 THEN nullif(traits, '') END)))))
+      CASE WHEN current_setting('server_version_num')::int >= 170000 THEN nullif(concat_ws(', ',
+        -- ALTER refuses to name a shell.
+        (SELECT commutator FROM pg_operator other WHERE other.oid = o.oprcom AND other.oprcode <> 0 LIMIT 1),
+        (SELECT negator FROM pg_operator other WHERE other.oid = o.oprnegate AND other.oprcode <> 0 LIMIT 1), joins), '') END)))))
 FROM pg_operator o, LATERAL (SELECT coalesce(format_type(nullif(oprleft, 0), NULL), 'NONE') || ', ' || format_type(oprright, NULL),
-  concat_ws(', ', 'COMMUTATOR = OPERATOR(' || nullif(oprcom, 0)::regoper || ')', 'NEGATOR = OPERATOR(' || nullif(oprnegate, 0)::regoper || ')',
-    CASE WHEN oprcanhash THEN 'HASHES' END, CASE WHEN oprcanmerge THEN 'MERGES' END)) parts(arguments, traits)
+  'COMMUTATOR = OPERATOR(' || nullif(oprcom, 0)::regoper || ')', 'NEGATOR = OPERATOR(' || nullif(oprnegate, 0)::regoper || ')',
+  nullif(concat_ws(', ', CASE WHEN oprcanhash THEN 'HASHES' END, CASE WHEN oprcanmerge THEN 'MERGES' END), '')) parts(arguments, commutator, negator, joins)
 WHERE oid = wanted_oid AND oprcode <> 0 ORDER BY o.xmax <> '0'
 
 -- @familyItems

@@ -139,13 +139,24 @@ final class StepRunner {
                         other ->
                             other.action() == Action.CREATE
                                 && other.object().name().equals(step.object().name()));
-        attempt(step, plan, false);
+        dropShells(step.object());
+attempt(step, plan, false);
         isHeldByTargetsOwn = false;
       }
     }
   }
 
-  private static boolean isNeededBy(List<Step> steps, Step step) {
+  /** The server makes a shell for an operator's missing commutator or negator, and no command tells of it. */
+private void dropShells(DbObject needed) throws SQLException {
+if (Set.of("pg_type", "pg_class", "pg_namespace").contains(needed.id().catalog())) {
+execute(Sql.strings(session.connection(), """
+              SELECT 'DROP OPERATOR ' || oid::regoperator FROM pg_operator
+              WHERE oprcode = 0 AND (to_regtype(?) IN (oprleft, oprright) OR (? AND oprnamespace = to_regnamespace(?)))
+              """, needed.name().sql(), needed.is(Kind.SCHEMA), needed.quotedName()));
+}
+}
+
+private static boolean isNeededBy(List<Step> steps, Step step) {
     return steps.stream()
         .map(Step::object)
         .anyMatch(other -> !other.equals(step.object()) && other.needs(step.object()));
