@@ -121,18 +121,22 @@ class DdlKindsIT extends DdlTestBase {
   }
 
   @Test
-void aSequenceFollowsTheRenamedTableThatOwnsIt() {
-source.run("CREATE TABLE t (id int PRIMARY KEY)");
-target.run("CREATE SCHEMA far; CREATE TABLE far.u (id int PRIMARY KEY)");
-pipeline.extractParameters("DDL INCLUDE MAPPED\nTABLE public.*;");
-pipeline.replicatParameters("MAP public.t, TARGET far.u;");
-pipeline.setUp();
-source.run("CREATE SEQUENCE t_id_seq; ALTER SEQUENCE t_id_seq OWNED BY t.id", "ALTER TABLE t ALTER id SET DEFAULT nextval('t_id_seq')");
-pipeline.sync();
-assertThat(target.query("SELECT pg_get_serial_sequence('far.u', 'id')")).isEqualTo("far.u_id_seq");
-}
+  void aSequenceFollowsTheRenamedTableThatOwnsIt() {
+    source.run("CREATE TABLE t (id int PRIMARY KEY)");
+    target.run("CREATE SCHEMA far; CREATE TABLE far.u (id int PRIMARY KEY)");
+    pipeline.extractParameters("DDL INCLUDE MAPPED\nTABLE public.*;");
+    pipeline.replicatParameters("MAP public.t, TARGET far.u;");
+    pipeline.setUp();
+    source.run(
+        "CREATE SEQUENCE t_id_seq; ALTER SEQUENCE t_id_seq OWNED BY t.id",
+        "ALTER TABLE t ALTER id SET DEFAULT nextval('t_id_seq')");
+    pipeline.sync();
+    assertThat(target.query("SELECT pg_get_serial_sequence('far.u', 'id')"))
+        .isEqualTo("far.u_id_seq");
+  }
 
-@Test void aRuleDoesNotActOnRowsTwice() {
+  @Test
+  void aRuleDoesNotActOnRowsTwice() {
     begin("CREATE TABLE log (n int); ALTER TABLE log REPLICA IDENTITY FULL");
     source.run(
         "CREATE RULE logs AS ON INSERT TO seed DO ALSO INSERT INTO log VALUES (new.id); INSERT INTO seed VALUES (1)",

@@ -8,6 +8,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.ConstraintType;
 import io.pgtrail.schema.DbObject;
@@ -140,23 +141,32 @@ final class StepRunner {
                             other.action() == Action.CREATE
                                 && other.object().name().equals(step.object().name()));
         dropShells(step.object());
-attempt(step, plan, false);
+        attempt(step, plan, false);
         isHeldByTargetsOwn = false;
       }
     }
   }
 
-  /** The server makes a shell for an operator's missing commutator or negator, and no command tells of it. */
-private void dropShells(DbObject needed) throws SQLException {
-if (Set.of("pg_type", "pg_class", "pg_namespace").contains(needed.id().catalog())) {
-execute(Sql.strings(session.connection(), """
+  /**
+   * The server makes a shell for an operator's missing commutator or negator, and no command tells
+   * of it.
+   */
+  private void dropShells(DbObject needed) throws SQLException {
+    if (Set.of("pg_type", "pg_class", "pg_namespace").contains(needed.id().catalog())) {
+      execute(
+          Sql.strings(
+              session.connection(),
+              """
               SELECT 'DROP OPERATOR ' || oid::regoperator FROM pg_operator
               WHERE oprcode = 0 AND (to_regtype(?) IN (oprleft, oprright) OR (? AND oprnamespace = to_regnamespace(?)))
-              """, needed.name().sql(), needed.is(Kind.SCHEMA), needed.quotedName()));
-}
-}
+              """,
+              needed.name().sql(),
+              needed.is(Kind.SCHEMA),
+              needed.quotedName()));
+    }
+  }
 
-private static boolean isNeededBy(List<Step> steps, Step step) {
+  private static boolean isNeededBy(List<Step> steps, Step step) {
     return steps.stream()
         .map(Step::object)
         .anyMatch(other -> !other.equals(step.object()) && other.needs(step.object()));
