@@ -5,7 +5,7 @@
 a: CREATE TABLE public.t (id int PRIMARY KEY, a int DEFAULT 1 CHECK (a > 0)); CREATE INDEX i ON public.t (a); CREATE VIEW public.v AS TABLE public.t
 a: BEGIN; ALTER VIEW public.v OWNER TO bob
 b: BEGIN; LOCK public.t
-a: GRANT UPDATE (a) ON public.t TO alice; ALTER VIEW public.v RENAME TO w; ALTER INDEX public.i RENAME TO j; COMMIT
+a: GRANT UPDATE ON ALL TABLES IN SCHEMA public TO alice; ALTER VIEW public.v RENAME TO w; ALTER INDEX public.i RENAME TO j; COMMIT
 b: ALTER TABLE public.t ALTER a SET DEFAULT 2; COMMIT
 
 -- @whatAnOpenCommandNamesIsRenamed
@@ -30,11 +30,11 @@ a: ALTER INDEX public.i RENAME TO j; ALTER TYPE public.e ADD VALUE 'y'; ALTER VI
 
 -- @optionsThatOnlyACreationTakes
 a: CREATE TABLE public.p (id int GENERATED ALWAYS AS IDENTITY, UNIQUE (id) WITH (fillfactor = 80) DEFERRABLE) PARTITION BY LIST (id)
-a: CREATE TABLE public.t (LIKE public.p INCLUDING ALL)
+a: ALTER SEQUENCE public.p_id_seq AS bigint; CREATE TABLE public.t (LIKE public.p INCLUDING ALL)
 
 -- @aGrantAfterASchemasRenameMissesADrop
 a: CREATE SCHEMA s; CREATE TABLE s.t (id int PRIMARY KEY, a int); CREATE TABLE s.u (id int PRIMARY KEY, a int DEFAULT 1); CREATE TABLE s.c () INHERITS (s.u)
-a: BEGIN; ALTER SCHEMA s RENAME TO r; GRANT SELECT (id) ON r.t TO alice
+a: BEGIN; ALTER SCHEMA s RENAME TO r; GRANT SELECT ON ALL TABLES IN SCHEMA r TO alice
 b: ALTER TABLE s.t DROP a
 a: COMMIT
 a: ALTER TABLE r.u DROP a, ADD a text DEFAULT 'x'
@@ -57,4 +57,34 @@ a: CREATE TYPE public.r AS RANGE (subtype = int); ALTER TYPE public.r_multirange
 -- @truncateCascadesToAPartitionedTable
 a: CREATE TABLE public.t (id int PRIMARY KEY); CREATE TABLE public.p (id int REFERENCES public.t) PARTITION BY LIST (id); INSERT INTO public.t VALUES (1)
 a: TRUNCATE public.t CASCADE
+
+-- @anOldSnapshotPublishesBesideALockedTable
+a: CREATE TABLE public.t (id int PRIMARY KEY)
+b: BEGIN; LOCK public.t
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE UNLOGGED TABLE public.u (id int PRIMARY KEY); ALTER TABLE public.u SET LOGGED; INSERT INTO public.u VALUES (1); COMMIT
+b: COMMIT
+
+-- @anOldSnapshotRewritesOtherColumnsThanItSees
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int); INSERT INTO public.t VALUES (1, 2)
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: ALTER TABLE public.t DROP a, ADD b int; UPDATE public.t SET b = 3
+a: ALTER TABLE public.t ADD a serial; COMMIT
+
+-- @anOldSnapshotChangesAnOwner
+a: CREATE TABLE public.t (id int PRIMARY KEY, a serial)
+b: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT 1
+a: GRANT SELECT ON public.t TO PUBLIC
+b: ALTER TABLE public.t OWNER TO alice; COMMIT
+
+-- @aTableLeavesThePublicationThatAnotherWouldJoin
+18: virtual columns
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int GENERATED ALWAYS AS (id + 1) VIRTUAL)
+a: BEGIN; ALTER TABLE public.t DROP CONSTRAINT t_pkey
+b: CREATE TABLE public.u (id int PRIMARY KEY)
+a: COMMIT
+
+-- @aTypeChangeMakesAPartitionsNotNullInvalid
+18: NOT NULL constraints
+a: CREATE TABLE public.p (id int PRIMARY KEY, b text) PARTITION BY LIST (id); ALTER TABLE public.p ADD NOT NULL b NOT VALID
+a: CREATE TABLE public.c PARTITION OF public.p DEFAULT; ALTER TABLE public.p ALTER b TYPE int USING id
 

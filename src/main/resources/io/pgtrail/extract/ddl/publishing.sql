@@ -32,6 +32,15 @@ BEGIN
   END IF;
 END $$;
 
+-- Whether a table is in a publication now, whatever the snapshot shows. pg_get_publication_tables would lock all its tables.
+CREATE OR REPLACE FUNCTION @schema.ddl_has_joined(relation oid, publication text) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  PERFORM pg_get_object_address('publication relation', (pg_identify_object_as_address('pg_class'::regclass, relation, 0)).object_names, ARRAY[publication]);
+  RETURN true;
+EXCEPTION WHEN undefined_object THEN
+  RETURN false;
+END $$;
+
 -- Returns whether the Extract gets the table's changes: 'no', 'as before', 'from now on', or 'by its DBA'.
 CREATE OR REPLACE FUNCTION @schema.ddl_publish(capture @schema.ddl_captures, relation oid, takes boolean, is_new boolean) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
@@ -39,7 +48,7 @@ DECLARE
   is_publishable boolean := @schema.ddl_is_publishable(relation, NULL);
 BEGIN
   IF publication IS NULL AND NOT is_new AND current_setting('transaction_isolation') <> 'read committed' THEN
-    publication := (SELECT pubname FROM pg_publication, pg_get_publication_tables(pubname::text) WHERE pubname = ANY (capture.own) AND relid = relation LIMIT 1);
+    publication := (SELECT name FROM unnest(capture.own) name WHERE @schema.ddl_has_joined(relation, name) LIMIT 1);
   END IF;
   -- Leaving a publication that another transaction has locked would mean waiting for that, with the table locked.
   IF NOT is_publishable AND @schema.ddl_is_publishable(relation, 'f') AND @schema.ddl_is_held(relation, is_new)
@@ -50,6 +59,8 @@ BEGIN
     is_publishable := true;
   END IF;
   IF publication IS NOT NULL AND NOT is_publishable THEN
+    -- New tables then join another publication, and do not wait for this one.
+    PERFORM pg_advisory_xact_lock(hashtext('pgtrail'), hashtext(publication));
     EXECUTE format('ALTER PUBLICATION %I DROP TABLE ONLY %s', publication, relation::regclass);
     RETURN 'no';
   ELSIF NOT takes THEN
@@ -91,6 +102,15 @@ BEGIN
     WHERE pubname = ANY (named) AND schemaname = level ->> 'schema' AND tablename = level ->> 'name');
 END $$;
 
+-- Whether the snapshot shows the columns that the table has now.
+CREATE OR REPLACE FUNCTION @schema.ddl_sees_columns(relation oid) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+  RETURN current_setting('transaction_isolation') = 'read committed' OR NOT EXISTS (
+    SELECT FROM generate_series(1, (SELECT coalesce(max(attnum), 0) + 1 FROM pg_attribute WHERE attrelid = relation AND attnum > 0)) number
+    WHERE (pg_identify_object_as_address('pg_class'::regclass, relation, number)).object_names[3] COLLATE "C"
+      IS DISTINCT FROM (SELECT attname::text FROM pg_attribute WHERE attrelid = relation AND attnum = number ORDER BY xmax <> '0' LIMIT 1));
+END $$;
+
 -- Announces a table whose rows the stream may not bring, or returns null if there is no such doubt. Only the Extract
 -- knows how the table was, so it decides whether they are needed.
 CREATE OR REPLACE FUNCTION @schema.ddl_image(described jsonb, is_new boolean, is_rewritten boolean, may_have_moved boolean) RETURNS jsonb LANGUAGE plpgsql AS $$
@@ -113,7 +133,8 @@ BEGIN
     joined := joined || ARRAY(SELECT capture.slot WHERE gets = 'from now on');
     listed := listed || ARRAY(SELECT capture.slot WHERE share <> 'all tables');
     -- An older snapshot would miss rows, but for those that this transaction has written.
-    IF share <> 'partial' AND (is_new OR is_rewritten OR (current_setting('transaction_isolation') = 'read committed' AND @schema.ddl_is_held(relation, false))) THEN
+    IF share <> 'partial' AND (is_new OR is_rewritten OR (current_setting('transaction_isolation') = 'read committed' AND @schema.ddl_is_held(relation, false)))
+      AND @schema.ddl_sees_columns(relation) THEN
       whole := whole || capture.slot;
       max_bytes := greatest(max_bytes, capture.image_bytes);
     ELSE
