@@ -48,9 +48,15 @@ final class ColumnChanges {
       statements.add(alter(false) + String.join(",", retyped));
     }
     statements.addAll(afterTypes);
-    after.members().stream()
-        .filter(column -> before.member(column.number()) == null && !column.is(Fact.INHERITED))
-        .forEach(this::add);
+    for (DbObject.Member column : after.members()) {
+      if (before.member(column.number()) == null) {
+        if (!column.is(Fact.INHERITED)) {
+          add(column);
+        } else if (!after.is(Fact.BOUND) && !column.is(Fact.GENERATED) && (column.is(Fact.DEFAULT) || column.is(Fact.MISSING))) {
+          statements.add(alter(true) + " ALTER " + column.quotedName() + Creation.defaultOf(column));
+        }
+      }
+    }
   }
 
   /** Existing rows get the source's stored value, since the default may now give another. */
@@ -63,7 +69,8 @@ final class ColumnChanges {
             && !column.is(Fact.DEFAULT)
             && String.valueOf(column.fact(Fact.TYPE)).matches("smallint|integer|bigint");
     String missing = awaitsValues ? "0" : column.fact(Fact.MISSING);
-    String alterColumn = alter(false) + " ALTER " + column.quotedName();
+    // A child that has such a column already keeps its own default.
+    String alterColumn = alter(after.is(Fact.HAS_CHILDREN)) + " ALTER " + column.quotedName();
     // Rows that the source no longer has get NULL, lest the default make up values for them.
     boolean staysNull = rows == Rows.STALE && !column.is(Fact.NOT_NULL);
     if (column.is(Fact.GENERATED) || (missing == null && rows != Rows.KEPT && !staysNull)) {

@@ -88,7 +88,7 @@ final class Link implements AutoCloseable {
   }
 
   /**
-   * Tables that have joined late are still being loaded when the marker has crossed, so this looks
+   * Loads and late descriptions may still be under way when the marker has crossed, so this looks
    * more than once.
    */
   void assertEqual() {

@@ -88,3 +88,6 @@ a: COMMIT
 a: CREATE TABLE public.p (id int PRIMARY KEY, b text) PARTITION BY LIST (id); ALTER TABLE public.p ADD NOT NULL b NOT VALID
 a: CREATE TABLE public.c PARTITION OF public.p DEFAULT; ALTER TABLE public.p ALTER b TYPE int USING id
 
+-- @aParentGetsAColumnThatOneChildHas
+a: CREATE TABLE public.p (id int); CREATE TABLE public.c (a int) INHERITS (public.p); CREATE TABLE public.d () INHERITS (public.p); INSERT INTO public.d VALUES (1)
+a: ALTER TABLE public.p ADD a int DEFAULT 10; ALTER TABLE public.p ADD b int DEFAULT current_setting('app.luck')::int
