@@ -52,8 +52,11 @@ final class ColumnChanges {
       if (before.member(column.number()) == null) {
         if (!column.is(Fact.INHERITED)) {
           add(column);
-        } else if (!after.is(Fact.BOUND) && !column.is(Fact.GENERATED) && (column.is(Fact.DEFAULT) || column.is(Fact.MISSING))) {
-          statements.add(alter(true) + " ALTER " + column.quotedName() + Creation.defaultOf(column));
+        } else if (!after.is(Fact.BOUND)
+            && !column.is(Fact.GENERATED)
+            && (column.is(Fact.DEFAULT) || column.is(Fact.MISSING))) {
+          statements.add(
+              alter(true) + " ALTER " + column.quotedName() + Creation.defaultOf(column));
         }
       }
     }
