@@ -206,23 +206,45 @@ final class Drops {
   }
 
   /** A generated column is dropped first, as it depends on others. */
-  private static Stream<String> members(DbObject before, DbObject after) {
+  private Stream<String> members(DbObject before, DbObject after) {
     if (!after.is(Kind.TABLE) && !after.is(Kind.COMPOSITE)) {
       return Stream.of();
     }
-    // DROP COLUMN takes ONLY, since an inheriting table may keep the column; a partitioned table
-    // refuses ONLY.
-    String drop =
-        after.is(Kind.COMPOSITE)
-            ? "ALTER " + after.sql() + " DROP ATTRIBUTE "
-            : "ALTER TABLE "
-                + (before.is(Fact.PARTITION_KEY) ? "" : "ONLY ")
-                + after.name().sql()
-                + " DROP COLUMN ";
     return before.members().stream()
         .filter(old -> after.member(old.number()) == null)
         .filter(old -> !(old.is(Fact.INHERITED) && before.is(Fact.BOUND)))
         .sorted(Comparator.comparing(old -> !old.is(Fact.GENERATED)))
-        .map(old -> drop + old.quotedName());
+        .map(
+            old ->
+                (after.is(Kind.COMPOSITE)
+                        ? "ALTER " + after.sql() + " DROP ATTRIBUTE "
+                        : dropColumn(after, old))
+                    + old.quotedName());
+  }
+
+  /**
+   * Takes ONLY, since an inheriting table may keep the column. A partitioned table refuses that,
+   * and it would make the column local in a child that has it from a second parent.
+   */
+  private String dropColumn(DbObject table, DbObject.Member column) {
+    boolean recurses =
+        table.is(Fact.PARTITION_KEY)
+            || (table.is(Fact.HAS_CHILDREN)
+                && altered.stream().anyMatch(child -> stillInherits(child, table, column.name())));
+    return "ALTER TABLE "
+        + (recurses ? "" : "ONLY ")
+        + table.name().sql()
+        + " DROP COLUMN "
+        + (column.is(Fact.INHERITED) ? "IF EXISTS " : "");
+  }
+
+  private static boolean stillInherits(Change child, DbObject parent, String column) {
+    return child.object().parents().stream().anyMatch(other -> other.id().equals(parent.id()))
+        && child.object().members().stream()
+            .anyMatch(
+                kept ->
+                    kept.name().equals(column)
+                        && !kept.is(Fact.LOCAL)
+                        && requireNonNull(child.before()).member(kept.number()) != null);
   }
 }

@@ -91,3 +91,13 @@ a: CREATE TABLE public.c PARTITION OF public.p DEFAULT; ALTER TABLE public.p ALT
 -- @aParentGetsAColumnThatOneChildHas
 a: CREATE TABLE public.p (id int); CREATE TABLE public.c (a int) INHERITS (public.p); CREATE TABLE public.d () INHERITS (public.p); INSERT INTO public.d VALUES (1)
 a: ALTER TABLE public.p ADD a int DEFAULT 10; ALTER TABLE public.p ADD b int DEFAULT current_setting('app.luck')::int
+
+-- @aParentDropsAColumnThatItsChildInheritsTwice
+a: CREATE TABLE public.p (id int, a int); CREATE TABLE public.q (a int); CREATE TABLE public.c () INHERITS (public.p, public.q); CREATE TABLE public.d () INHERITS (public.p)
+a: ALTER TABLE public.p DROP a
+
+-- @aTableIsRenamedBesideACommandOnItsIndex
+a: CREATE TABLE public.t (id int PRIMARY KEY)
+a: BEGIN; ALTER INDEX public.t_pkey SET (fillfactor = 70)
+b: ALTER TABLE public.t RENAME TO u
+a: COMMIT; INSERT INTO public.u VALUES (1)
