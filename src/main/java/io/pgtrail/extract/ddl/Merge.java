@@ -122,9 +122,14 @@ final class Merge {
                 seen == null ? null : seen.name().name(),
                 after.name().name(),
                 latest.name().name()));
-    // A command that has only locked an index may describe its table by a name that another has changed since.
+    // A command that has only locked an index may describe its table by a name that another has
+    // changed since.
     boolean isRelation = after.table() == null;
-    boolean keepsTable = seen != null && seen.tableOid() == after.tableOid() && latest.tableOid() == after.tableOid() && Objects.equals(seen.table(), after.table());
+    boolean keepsTable =
+        seen != null
+            && seen.tableOid() == after.tableOid()
+            && latest.tableOid() == after.tableOid()
+            && Objects.equals(seen.table(), after.table());
     TableName table = keepsTable ? latest.table() : after.table();
     DbObject merged =
         new DbObject(
@@ -137,7 +142,11 @@ final class Merge {
             pick(seen == null ? null : seen.owner(), after.owner(), latest.owner()),
             facts(seen, after, latest),
             members,
-            Stream.concat(after.lineage().stream().limit(1).map(own -> isRelation ? name : requireNonNull(table)), placed.lineage().stream().skip(1))
+            Stream.concat(
+                    after.lineage().stream()
+                        .limit(1)
+                        .map(own -> isRelation ? name : requireNonNull(table)),
+                    placed.lineage().stream().skip(1))
                 .toList(),
             placed.parents(),
             Stream.concat(
