@@ -86,6 +86,8 @@ public enum Fact {
   OPTIONS("options"),
   /** The owner that the object is to have on a target; absent without DDLOPTIONS PRIVILEGES. */
   OWNER("owner"),
+  /** How many parents a column is inherited from, if that is more than one. */
+  PARENT_COUNT("parentCount"),
   /** The OID of the partitioned table's index or constraint that this one is attached to. */
   PARENT_ID("parentId"),
   /** What follows PARTITION BY. */

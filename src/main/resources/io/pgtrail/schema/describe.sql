@@ -122,6 +122,7 @@ SELECT CASE WHEN relkind IN ('r', 'p') THEN 'TABLE' WHEN relkind IN ('v', 'm') T
         -- Some builds of the server keep an option of their own there, whose value holds for one database only.
         WHERE option_name IN ('n_distinct', 'n_distinct_inherited')),
       'inherited', nullif(a.attinhcount > 0, false)::text, 'local', nullif(a.attislocal, false)::text,
+      'parentCount', CASE WHEN a.attinhcount > 1 THEN a.attinhcount::text END,
       'missing', CASE WHEN a.atthasmissing THEN array_to_string(a.attmissingval, '') END,
       'acl', nullif(array_to_string(a.attacl, ','), ''),
       'comment', col_description(c.oid, a.attnum))) ORDER BY a.attnum)
