@@ -190,15 +190,17 @@ final class Drops {
       DbObject.Member member = after.member(old.number());
       if (member == null && after.is(Kind.DOMAIN)) {
         statements.add("ALTER " + after.sql() + " DROP CONSTRAINT IF EXISTS " + old.quotedName());
-      } else if (member != null
-          && old.is(Fact.DEFAULT)
+      } else if (old.is(Fact.DEFAULT)
           && !old.is(Fact.GENERATED)
-          && !member.is(Fact.DEFAULT)) {
+          // A child's default may need the sequence that goes with its parent's column.
+          && (member == null
+              ? old.is(Fact.INHERITED) && !before.is(Fact.BOUND)
+              : !member.is(Fact.DEFAULT))) {
         statements.add(
             "ALTER TABLE ONLY "
                 + after.name().sql()
                 + " ALTER "
-                + member.quotedName()
+                + (member == null ? old : member).quotedName()
                 + " DROP DEFAULT");
       }
     }

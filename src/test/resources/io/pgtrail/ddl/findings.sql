@@ -101,3 +101,7 @@ a: CREATE TABLE public.t (id int PRIMARY KEY)
 a: BEGIN; ALTER INDEX public.t_pkey SET (fillfactor = 70)
 b: ALTER TABLE public.t RENAME TO u
 a: COMMIT; INSERT INTO public.u VALUES (1)
+
+-- @aParentDropsASerialColumn
+a: CREATE TABLE public.p (id int, a serial); CREATE TABLE public.c () INHERITS (public.p)
+a: ALTER TABLE public.p DROP a
