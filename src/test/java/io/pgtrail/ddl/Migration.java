@@ -157,8 +157,8 @@ public final class Migration {
       return;
     }
     // Drawing has made the twin's session see others' commits, and taking a lock does so for the
-    // source's.
-    link.session(session).run("SELECT pg_relation_size('pg_am')");
+    // source's. It must be a new lock, so it is on a catalog that the capture never reads.
+    link.session(session).run("SELECT pg_relation_size('pg_largeobject')");
     boolean goesOn = open.containsKey(session) && open.get(session).goesOn();
     String sql = drawn.get().sql();
     if (goesOn) {
