@@ -1,5 +1,7 @@
 package io.pgtrail.support;
 
+import static java.util.stream.Collectors.joining;
+import org.awaitility.core.ConditionTimeoutException;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -199,16 +201,10 @@ public final class Installation implements AutoCloseable {
     return new Ran(foreground.remove(group).exitStatus(), stderr(group));
   }
 
-  /** Waits for a condition, and fails at once if a group dies meanwhile. */
-  public void awaitWhileRunning(String what, Callable<Boolean> holds) {
-    await()
-        .alias(what)
-        .until(
-            () -> {
-              requireRunning();
-              return holds.call();
-            });
-  }
+public void awaitWhileRunning(String what, Callable<Boolean> holds) {
+try { await().alias(what).until(() -> { requireRunning(); return holds.call(); }); }
+catch (ConditionTimeoutException e) {
+ throw new AssertionError(e.getMessage() + foreground.keySet().stream().map(this::stderr).collect(joining("\n", "\n", "")), e); } }
 
   public void requireRunning() {
     foreground.forEach(

@@ -65,7 +65,8 @@ class DiagnosticsIT extends PipelineTestBase {
       source.run("CREATE TABLE t (v text PRIMARY KEY)");
       home.write(
           "conf/r1.prm", "TARGETKAFKA conf/kafka.properties\nMAP public.*, TARGET public.*;");
-      home.write("conf/kafka.properties", broker.login(Broker.PASSWORD));
+      // A broker's first login is slow on a busy machine, and a first start does not try again.
+home.write("conf/kafka.properties", broker.login(Broker.PASSWORD) + "request.timeout.ms=60000\nmax.block.ms=60000\n");
       pipeline.addExtract();
       pipeline.shell("ADD REPLICAT r1, EXTTRAIL dirdat/aa");
       source.run("INSERT INTO t VALUES ('confidential')");

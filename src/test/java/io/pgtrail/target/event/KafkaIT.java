@@ -254,7 +254,10 @@ class KafkaIT extends PipelineTestBase {
     @Override
     protected String createTarget() throws IOException {
       Files.writeString(replicat.home.resolve(PROPERTIES), "bootstrap.servers=" + broker.address());
-      return "TARGETKAFKA " + PROPERTIES + ", TOPIC " + replicat.group.name();
+      // Kafka keeps the order of different keys only within a partition.
+NewTopic topic = new NewTopic(replicat.group.name().toString(), 1, (short) 1);
+broker.administer(admin -> admin.createTopics(List.of(topic)).all());
+return "TARGETKAFKA " + PROPERTIES + ", TOPIC " + replicat.group.name();
     }
 
     @Override
