@@ -1,8 +1,7 @@
 package io.pgtrail.support;
 
-import static java.util.stream.Collectors.joining;
-import org.awaitility.core.ConditionTimeoutException;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.command.Prompts;
@@ -31,6 +30,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.awaitility.core.ConditionFactory;
+import org.awaitility.core.ConditionTimeoutException;
 
 /** A pgtrail home, with its shell and its running groups. Closing it ends them all. */
 public final class Installation implements AutoCloseable {
@@ -201,10 +201,22 @@ public final class Installation implements AutoCloseable {
     return new Ran(foreground.remove(group).exitStatus(), stderr(group));
   }
 
-public void awaitWhileRunning(String what, Callable<Boolean> holds) {
-try { await().alias(what).until(() -> { requireRunning(); return holds.call(); }); }
-catch (ConditionTimeoutException e) {
- throw new AssertionError(e.getMessage() + foreground.keySet().stream().map(this::stderr).collect(joining("\n", "\n", "")), e); } }
+  public void awaitWhileRunning(String what, Callable<Boolean> holds) {
+    try {
+      await()
+          .alias(what)
+          .until(
+              () -> {
+                requireRunning();
+                return holds.call();
+              });
+    } catch (ConditionTimeoutException e) {
+      throw new AssertionError(
+          e.getMessage()
+              + foreground.keySet().stream().map(this::stderr).collect(joining("\n", "\n", "")),
+          e);
+    }
+  }
 
   public void requireRunning() {
     foreground.forEach(

@@ -66,7 +66,9 @@ class DiagnosticsIT extends PipelineTestBase {
       home.write(
           "conf/r1.prm", "TARGETKAFKA conf/kafka.properties\nMAP public.*, TARGET public.*;");
       // A broker's first login is slow on a busy machine, and a first start does not try again.
-home.write("conf/kafka.properties", broker.login(Broker.PASSWORD) + "request.timeout.ms=60000\nmax.block.ms=60000\n");
+      home.write(
+          "conf/kafka.properties",
+          broker.login(Broker.PASSWORD) + "request.timeout.ms=60000\nmax.block.ms=60000\n");
       pipeline.addExtract();
       pipeline.shell("ADD REPLICAT r1, EXTTRAIL dirdat/aa");
       source.run("INSERT INTO t VALUES ('confidential')");

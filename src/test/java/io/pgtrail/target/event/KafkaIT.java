@@ -255,9 +255,9 @@ class KafkaIT extends PipelineTestBase {
     protected String createTarget() throws IOException {
       Files.writeString(replicat.home.resolve(PROPERTIES), "bootstrap.servers=" + broker.address());
       // Kafka keeps the order of different keys only within a partition.
-NewTopic topic = new NewTopic(replicat.group.name().toString(), 1, (short) 1);
-broker.administer(admin -> admin.createTopics(List.of(topic)).all());
-return "TARGETKAFKA " + PROPERTIES + ", TOPIC " + replicat.group.name();
+      NewTopic topic = new NewTopic(replicat.group.name().toString(), 1, (short) 1);
+      broker.administer(admin -> admin.createTopics(List.of(topic)).all());
+      return "TARGETKAFKA " + PROPERTIES + ", TOPIC " + replicat.group.name();
     }
 
     @Override
