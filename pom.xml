@@ -33,6 +33,7 @@
     <!-- The Debezium engine of the tests does not run on 4.4. -->
     <kafka.version>4.3.2</kafka.version>
     <debezium.version>3.7.1.Final</debezium.version>
+    <tests.excludedTag>long</tests.excludedTag>
     <errorprone.options>-Xplugin:ErrorProne -Xep:ArrayRecordComponent:OFF -Xep:EnumOrdinal:OFF -Xep:ByteBufferBackingArray:OFF</errorprone.options>
   </properties>
 
@@ -355,6 +356,7 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <version>3.6.1</version>
         <configuration>
+          <excludedGroups>${tests.excludedTag}</excludedGroups>
           <argLine>-XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
           <systemPropertyVariables>
             <junit.jupiter.extensions.autodetection.enabled>${tests.complete}</junit.jupiter.extensions.autodetection.enabled>

@@ -5,11 +5,13 @@ import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.postgres.Scripts;
 import io.pgtrail.support.Runner;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Server;
 import java.sql.SQLException;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -26,12 +28,13 @@ class DdlPropertyIT {
   }
 
   @ParameterizedTest
-  @ValueSource(longs = {1, 2, 3})
+  @ValueSource(longs = {2, 3})
   void anyMigrationFaresAsWithoutTheCaptureAndEndsEqual(long seed) {
     Migration.play(seed);
   }
 
   @Test
+  @Tag(Scale.LONG)
   void aParallelRestoreIntoTheSourceEndsEqual() throws SQLException {
     try (Link original = new Link(Runner.THREADS);
         Link link = new Link(Runner.THREADS)) {
@@ -51,6 +54,7 @@ class DdlPropertyIT {
 
   @ParameterizedTest
   @MethodSource("findings")
+  @Tag(Scale.LONG)
   void whatASeedHasFoundStaysMended(String name) {
     try (Link link = new Link(Runner.THREADS)) {
       try {

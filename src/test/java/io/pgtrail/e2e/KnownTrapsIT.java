@@ -13,6 +13,7 @@ import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Runner;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
@@ -22,6 +23,7 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.postgresql.PGConnection;
 
@@ -69,6 +71,7 @@ class KnownTrapsIT extends PipelineTestBase {
 
   @Test
   @GroupsRunAs(Runner.PROCESSES)
+  @Tag(Scale.LONG)
   void manyWideRowsCrossASmallHeap() {
     pipeline.both(T);
     home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Xmx64m");

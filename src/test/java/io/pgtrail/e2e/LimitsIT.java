@@ -15,6 +15,7 @@ import java.nio.file.Files;
 import java.time.Instant;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class LimitsIT extends PipelineTestBase {
@@ -52,6 +53,7 @@ class LimitsIT extends PipelineTestBase {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void theDefaultHeapTakesA64MegabyteValueAndASmallOneSaysWhatToDo() {
     pipeline.both(
         "CREATE TABLE t (id int PRIMARY KEY, b bytea); ALTER TABLE t REPLICA IDENTITY FULL");

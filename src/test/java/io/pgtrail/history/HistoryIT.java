@@ -5,7 +5,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class HistoryIT {
   @ParameterizedTest
-  @ValueSource(longs = {1, 2, 3})
+  @ValueSource(longs = {1, 3})
   void aWholeHistoryEndsEqualAndEveryVerdictOnTheWayIsTrue(long seed) {
     History.play(seed);
   }

@@ -7,6 +7,9 @@ package io.pgtrail.support;
 public final class Scale {
   public static final boolean IS_LONG = Boolean.getBoolean("pgtrail.test.long");
 
+  /** The tag of the tests that only scripts/long-tests runs. */
+  public static final String LONG = "long";
+
   private Scale() {}
 
   public static int of(int full, int brief) {

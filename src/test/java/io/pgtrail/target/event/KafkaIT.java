@@ -10,6 +10,7 @@ import io.pgtrail.support.Installation;
 import io.pgtrail.support.Jvm;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Recipes;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Writer;
 import io.pgtrail.target.TargetContract;
@@ -29,6 +30,7 @@ import org.apache.kafka.common.resource.ResourceType;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Nested;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
@@ -232,6 +234,7 @@ class KafkaIT extends PipelineTestBase {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void aTransactionThatOutlastsTheBrokersTimeoutStopsItAndShowsNothing() {
     source.run("CREATE TABLE t (id int PRIMARY KEY)");
     setUp(
