@@ -1,5 +1,6 @@
 package io.pgtrail.config;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.config.syntax.CarriedOver;
@@ -40,7 +41,15 @@ public record ExtractParameters(
     Exclusions exclusions,
     boolean loads,
     long walWarningBytes,
-    boolean streamsOpenTransactions) {
+    Streaming streaming) {
+
+  /** Whether the source sends a large transaction while that is open. */
+  public enum Streaming {
+    ON,
+    OFF,
+    /** On, unless the server is of a minor release with known faults in decoding. */
+    WHERE_SAFE
+  }
 
   private static final Grammar<Builder> GRAMMAR =
       CarriedOver.extract(
@@ -88,7 +97,7 @@ public record ExtractParameters(
                   (words, builder) -> builder.excluded.add(builder.sourcePattern(words)))
               .add(
                   "TRANLOGOPTIONS [STREAMINGOPTIONS (publication_names=\"a,b\"; origin={any | none}; streaming={off | on};)] [EXCLUDETAG {tag | + | NULL}] [FILTERTABLE schema.table] [EXCLUDEUSER user]",
-                  "`publication_names` reads the DBA's publications; without it, Extract keeps its own in step with TABLE. `streaming=on` has [large transactions](guarantees.md#large-transactions) sent before they commit. The others leave out what Replicats have applied: see [two-way links](mapping.md#two-way-links).",
+                  "`publication_names` reads the DBA's publications; without it, Extract keeps its own in step with TABLE. `streaming` says whether [large transactions](guarantees.md#large-transactions) are sent before they commit; by default they are, where that is safe. The others leave out what Replicats have applied: see [two-way links](mapping.md#two-way-links).",
                   Builder::logOptions)
               .add(
                   "WARNRETAINEDWAL megabytes",
@@ -131,8 +140,7 @@ public record ExtractParameters(
     if (builder.tables.isEmpty()) {
       throw file.start().error("there is no TABLE statement.", "Add one, such as TABLE public.*;");
     }
-    if (builder.streaming
-        && !(builder.exclusions.tags().isEmpty() && builder.exclusions.users().isEmpty())) {
+    if (builder.streaming == Streaming.ON && builder.filtersOrigins()) {
       throw file.start()
           .error(
               "streaming=on cannot be used where changes are left out by their origin: the server does not always say that of a streamed transaction.",
@@ -150,7 +158,7 @@ public record ExtractParameters(
         builder.exclusions,
         builder.loads,
         builder.walWarningBytes,
-        builder.streaming);
+        builder.streaming());
   }
 
   private static final class Builder extends CommonParameters.Builder {
@@ -162,7 +170,7 @@ public record ExtractParameters(
     private final Exclusions exclusions =
         new Exclusions(new HashSet<>(), new LinkedHashSet<>(), new HashMap<>());
     private boolean loads;
-    private boolean streaming;
+    private @Nullable Streaming streaming;
     private @Nullable String trail;
     private @Nullable RemoteHost host;
     private long walWarningBytes = 1L << 30;
@@ -240,6 +248,23 @@ public record ExtractParameters(
       } while (!words.atEnd());
     }
 
+    boolean filtersOrigins() {
+      return !exclusions.tags().isEmpty() || !exclusions.users().isEmpty();
+    }
+
+    /**
+     * A spool has the rows as the source sends them, so by default there is none where TABLE keeps
+     * some from the disk.
+     */
+    Streaming streaming() {
+      boolean isSafe =
+          !filtersOrigins()
+              && tables.stream()
+                  .map(TableRule::rows)
+                  .allMatch(rows -> rows.keepsColumns() && rows.filters().isEmpty());
+      return requireNonNullElse(streaming, isSafe ? Streaming.WHERE_SAFE : Streaming.OFF);
+    }
+
     private void streamingOptions(Words words) {
       words.expect('(');
       while (!words.accept(')')) {
@@ -254,8 +279,8 @@ public record ExtractParameters(
           }
         } else if (words.accept("streaming")) {
           words.expect('=');
-          streaming = words.accept("on", "true");
-          if (!streaming && !words.accept("off", "false")) {
+          streaming = words.accept("on", "true") ? Streaming.ON : Streaming.OFF;
+          if (streaming == Streaming.OFF && !words.accept("off", "false")) {
             throw words.unexpected("on or off");
           }
         } else {

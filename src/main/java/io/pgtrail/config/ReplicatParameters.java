@@ -21,6 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param target null if the target is a database
  * @param batchChanges a batch ends at the first commit at which it has this many changes
  * @param fastPath false if every change is to be applied by itself
+ * @param commitsAsynchronously false if a database is to flush each commit
  * @param tag the value of SETTAG; null if it is not given
  * @param files the path of EXTFILE; null if it is not given
  * @param endsAtRuntime whether it stops once it has applied what was committed before its start
@@ -33,6 +34,7 @@ public record ReplicatParameters(
     List<TablePattern> excluded,
     int batchChanges,
     boolean fastPath,
+    boolean commitsAsynchronously,
     int workers,
     @Nullable String tag,
     @Nullable String files,
@@ -100,8 +102,8 @@ public record ReplicatParameters(
                   "Applies every change by itself, on the ordered path.",
                   (words, builder) -> builder.fastPath = false)
               .add(
-                  "DBOPTIONS {SETTAG tag | SUPPRESSTRIGGERS | DEFERREFCONST}",
-                  "SETTAG names the Replicat's work for an Extract's EXCLUDETAG; the default is 00. The other two always hold: the target's triggers and foreign keys rest, but for those enabled as REPLICA or ALWAYS.",
+                  "DBOPTIONS {SETTAG tag | DISABLECOMMITNOWAIT | SUPPRESSTRIGGERS | DEFERREFCONST}",
+                  "SETTAG names the Replicat's work for an Extract's EXCLUDETAG; the default is 00. DISABLECOMMITNOWAIT has the target [flush each commit](guarantees.md#commits-on-the-target). The other two always hold: the target's triggers and foreign keys rest, but for those enabled as REPLICA or ALWAYS.",
                   Builder::databaseOptions));
 
   private static Grammar<Builder> targets(Grammar<Builder> grammar) {
@@ -166,6 +168,7 @@ public record ReplicatParameters(
         builder.excluded,
         builder.batchChanges,
         builder.fastPath,
+        builder.commitsAsynchronously,
         builder.workers,
         builder.tag,
         builder.files,
@@ -177,6 +180,7 @@ public record ReplicatParameters(
     private final List<TablePattern> excluded = new ArrayList<>();
     private int batchChanges = Integer.MAX_VALUE;
     private boolean fastPath = true;
+    private boolean commitsAsynchronously = true;
     private int workers = 1;
 
     private ErrorRules errors = ErrorRules.NONE;
@@ -274,6 +278,8 @@ public record ReplicatParameters(
           words.note("An option of DBOPTIONS that tunes Oracle's apply has no effect.");
         } else if (words.accept("SETTAG")) {
           builder.tag = Exclusions.tag(words);
+        } else if (words.accept("DISABLECOMMITNOWAIT")) {
+          builder.commitsAsynchronously = false;
         } else if (!words.accept("SUPPRESSTRIGGERS")) {
           words.expect("DEFERREFCONST");
         }

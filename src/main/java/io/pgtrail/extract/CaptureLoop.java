@@ -35,6 +35,12 @@ final class CaptureLoop {
   private static final int IDLE_WAIT_MILLIS = 100;
   private static final int MESSAGES_PER_ROUND = 256;
 
+  /**
+   * A transaction of this many messages takes so long to arrive that the pauses of a backlog add
+   * little to it.
+   */
+  private static final int LARGE_TRANSACTION = 50_000;
+
   private final ChangeFeed feed;
   private final TrailSet trails;
   private final TransactionWriter writer;
@@ -157,7 +163,7 @@ final class CaptureLoop {
         sync();
         throw fault;
       }
-      backlog |= ++messagesInTransaction == MESSAGES_PER_ROUND;
+      backlog |= ++messagesInTransaction >= LARGE_TRANSACTION;
     }
   }
 

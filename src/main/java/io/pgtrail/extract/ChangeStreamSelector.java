@@ -1,5 +1,6 @@
 package io.pgtrail.extract;
 
+import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.extract.pgoutput.ChangeFeed;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.extract.pgoutput.ReplicationStream;
@@ -10,6 +11,7 @@ import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.Outage;
+import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SqlFaults;
@@ -36,7 +38,7 @@ final class ChangeStreamSelector {
   private final StopSignal stop;
   private final Endpoint endpoint;
   private final String slotName;
-  private final boolean streamsOpenTransactions;
+  private final ExtractParameters.Streaming streaming;
   private final BacklogPolicy backlogPolicy = new BacklogPolicy();
   private boolean inBatches;
   private volatile @Nullable SpoolingFeed spooling;
@@ -45,14 +47,14 @@ final class ChangeStreamSelector {
       GroupName group,
       Endpoint endpoint,
       String slotName,
-      boolean streamsOpenTransactions,
+      ExtractParameters.Streaming streaming,
       Path spoolDirectory,
       Notices notices,
       StopSignal stop) {
     this.group = group;
     this.endpoint = endpoint;
     this.slotName = slotName;
-    this.streamsOpenTransactions = streamsOpenTransactions;
+    this.streaming = streaming;
     this.spoolDirectory = spoolDirectory;
     this.notices = notices;
     this.stop = stop;
@@ -103,6 +105,10 @@ final class ChangeStreamSelector {
       Lsn start,
       List<String> publications)
       throws SQLException, IOException {
+    boolean streamsOpenTransactions =
+        streaming == ExtractParameters.Streaming.ON
+            || (streaming == ExtractParameters.Streaming.WHERE_SAFE
+                && Connections.decodesSafely(catalog));
     int walsender = replication.backendPid();
     ReplicationStream stream =
         replication.stream(slotName, start, publications, streamsOpenTransactions);

@@ -6,6 +6,7 @@ import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SourceTable;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -22,8 +23,8 @@ final class CurrentTables {
   private static final int TABLES_PER_LOOKUP = 20;
 
   private final Connection connection;
-  private Map<Integer, SourceTable> all = Map.of();
-  private Map<Integer, ColumnFacts> allFacts = Map.of();
+  private Map<Integer, SourceTable> all = new HashMap<>();
+  private Map<Integer, ColumnFacts> allFacts = new HashMap<>();
   private Lsn readAfter = Lsn.ZERO;
   private int lookups;
 
@@ -39,7 +40,7 @@ final class CurrentTables {
       all =
           SourceTable.all(connection).stream()
               .collect(Collectors.toMap(SourceTable::oid, table -> table));
-      allFacts = ColumnFacts.of(connection, all.keySet());
+      allFacts = new HashMap<>(ColumnFacts.of(connection, all.keySet()));
     }
     SourceTable table = commit.isBefore(readAfter) ? all.get(oid) : null;
     return table != null ? Optional.of(table) : SourceTable.byOid(connection, oid);
@@ -51,5 +52,10 @@ final class CurrentTables {
             ? allFacts
             : ColumnFacts.of(connection, List.of(oid)))
         .getOrDefault(oid, ColumnFacts.NONE);
+  }
+
+  void forget(int oid) {
+    all.remove(oid);
+    allFacts.remove(oid);
   }
 }

@@ -198,6 +198,7 @@ public final class Definitions {
         current.remove(oid);
         sent.remove(oid);
         seen.remove(oid);
+        catalog.forget(oid);
       } else if (change.object().is(DbObject.Kind.TABLE)) {
         current.remove(oid);
       }

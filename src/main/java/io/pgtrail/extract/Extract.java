@@ -109,7 +109,7 @@ public final class Extract {
             name,
             endpoint,
             registration.slot(),
-            parameters.streamsOpenTransactions(),
+            parameters.streaming(),
             home.resolve("dirtmp"),
             notices,
             run.stop());

@@ -28,6 +28,7 @@ import java.io.PrintStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
@@ -98,7 +99,6 @@ public final class Main {
   }
 
   private int run(String[] arguments) {
-    CommandLine commandLine = new CommandLine(this);
     String first = firstWord(arguments);
     // Only the requested tool is registered, since picocli's reflection slows every start.
     Tool tool =
@@ -109,18 +109,20 @@ public final class Main {
           case "replicate" -> new ReplicateTool();
           default -> null;
         };
-    if (tool != null) {
-      commandLine.addSubcommand(tool);
-    }
-    commandLine.setExpandAtFiles(false);
     try {
-      commandLine.parseArgs(arguments);
-      if (help || version) {
-        out.print(
-            help
-                ? commandLine.getSubcommands().getOrDefault(first, commandLine).getUsageMessage()
-                : "pgtrail " + Release.version() + "\n");
-        return 0;
+      if (tool == null && Arrays.stream(arguments).noneMatch(word -> word.startsWith("-"))) {
+        // Without options there is nothing for picocli to do, and loading it takes a sixth of a
+        // start.
+        words = List.of(arguments);
+      } else {
+        CommandLine commandLine = parse(arguments, tool);
+        if (help || version) {
+          out.print(
+              help
+                  ? commandLine.getSubcommands().getOrDefault(first, commandLine).getUsageMessage()
+                  : "pgtrail " + Release.version() + "\n");
+          return 0;
+        }
       }
       Home home = home();
       if (tool != null) {
@@ -140,6 +142,15 @@ public final class Main {
       Output.text(err).tell(fault.code(), fault.text());
       return FAILED;
     }
+  }
+
+  private CommandLine parse(String[] arguments, @Nullable Tool tool) {
+    CommandLine commandLine = new CommandLine(this);
+    if (tool != null) {
+      commandLine.addSubcommand(tool);
+    }
+    commandLine.setExpandAtFiles(false).parseArgs(arguments);
+    return commandLine;
   }
 
   private Home home() {

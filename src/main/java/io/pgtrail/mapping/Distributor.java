@@ -162,6 +162,7 @@ public final class Distributor {
             .set(output, share == null || share.refillOf(refill.oid()) == null);
       }
     }
+    counters.retire(command.namesGone());
   }
 
   /** Returns the part of the event that a trail's selection takes, or null if there is none. */

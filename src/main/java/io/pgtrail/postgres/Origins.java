@@ -4,9 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.Lsn;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
@@ -23,6 +21,13 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Origins {
   public static final String DEFAULT_TAG = "00";
+
+  /**
+   * Gives a transaction the LSN of its parameter, and an origin timestamp, which logical decoding
+   * reports as the commit time.
+   */
+  public static final String ADVANCE =
+      "SELECT pg_replication_origin_xact_setup(?::pg_lsn, clock_timestamp())";
 
   private static final String PREFIX = "pgtrail_";
 
@@ -85,16 +90,6 @@ public final class Origins {
 
   private static String name(String tag, String group, int worker) {
     return PREFIX + tag + "_" + group + "_" + worker;
-  }
-
-  /** Commits with an origin timestamp, which logical decoding reports as the commit time. */
-  public static void commit(Connection connection, Lsn source) throws SQLException {
-    try (PreparedStatement both =
-        connection.prepareStatement(
-            "SELECT pg_replication_origin_xact_setup(?::pg_lsn, clock_timestamp()); COMMIT")) {
-      both.setString(1, source.toString());
-      both.execute();
-    }
   }
 
   /** Drops those of a group's workers that are chosen, as far as the role may. */

@@ -46,6 +46,11 @@ public final class Applier implements Closeable {
     ServedTables of(Sink sink, TableMap map) throws IOException;
   }
 
+  @FunctionalInterface
+  private interface Flush {
+    void run() throws IOException;
+  }
+
   /** Says where the next rows come from. After DDL, the Extract may send all rows of a table. */
   private enum RowSource {
     STREAM,
@@ -68,6 +73,11 @@ public final class Applier implements Closeable {
   private @Nullable ChangeFailure diverted;
   private @Nullable EvalContext openTransaction;
   private RowSource rowSource = RowSource.STREAM;
+
+  /**
+   * The last record that the sink has got since it has finished its work; null if there is none.
+   */
+  private @Nullable TrailRecord unfinished;
 
   /** Resumes the sink, which it then owns. */
   Applier(
@@ -163,24 +173,53 @@ public final class Applier implements Closeable {
    *     If its record is a commit, any transaction of the batch may be at fault
    */
   public void apply(List<TrailRecord> chunk) throws IOException {
+    apply(chunk, this::finish);
+  }
+
+  /**
+   * Does as {@link #apply}, but may return while the target still works, as {@link Sink#startFlush}
+   * does. Another chunk must then follow, if only an empty one.
+   */
+  void applyEarly(List<TrailRecord> chunk) throws IOException {
+    apply(
+        chunk,
+        () -> {
+          if (!sink.startFlush()) {
+            finish();
+          }
+        });
+  }
+
+  private void apply(List<TrailRecord> chunk, Flush flush) throws IOException {
     hold();
     router.expect(chunk);
     try {
       for (TrailRecord record : chunk) {
         applyOne(record);
+        unfinished = record;
       }
       served.storeSources();
-      TrailRecord last = chunk.isEmpty() ? null : chunk.get(chunk.size() - 1);
-      if (last != null && last.event() instanceof Event.Commit) {
-        sink.finishTransactions(last);
-      } else {
-        sink.flush();
-      }
+      flush.run();
     } catch (ChangeFailure failure) {
       throw served.givesUpOn(failure.record().event()) ? new Postponed() : failure;
     } finally {
       router.expect(List.of());
     }
+  }
+
+  private void finish() throws IOException {
+    TrailRecord last = unfinished;
+    unfinished = null;
+    if (last != null && last.event() instanceof Event.Commit) {
+      sink.finishTransactions(last);
+    } else {
+      sink.flush();
+    }
+  }
+
+  /** Whether the target may still be working on a chunk. */
+  boolean isUnfinished() {
+    return unfinished != null;
   }
 
   private void applyOne(TrailRecord record) throws IOException {
@@ -292,10 +331,11 @@ public final class Applier implements Closeable {
     served.admitDdl(command, transaction.commitLsn());
     refills.expect(sink.applyDdl(record, command, transaction), transaction.commitLsn());
     router.forget();
+    router.retire(command.namesGone());
   }
 
   boolean wantsCommit() {
-    return sink.wantsCommit();
+    return unfinished == null && sink.wantsCommit();
   }
 
   /** Syncs the discard file, then commits the batch. A null checkpoint keeps the stored one. */
@@ -313,6 +353,16 @@ public final class Applier implements Closeable {
     return sink.durable(requireNonNull(checkpoint));
   }
 
+  /** Makes the last commit durable, and rolls an open batch back for that. */
+  void sync() throws IOException {
+    if (checkpoint != null && !durable().equals(checkpoint.position())) {
+      if (batchIsOpen) {
+        rollBack();
+      }
+      sink.sync();
+    }
+  }
+
   boolean hasTables(Predicate<TableState> test) {
     return !sink.records().states().where(test).isEmpty();
   }
@@ -320,6 +370,7 @@ public final class Applier implements Closeable {
   public void rollBack() throws IOException {
     batchIsOpen = false;
     diverted = null;
+    unfinished = null;
     errors.rollBack();
     sink.rollBack();
   }

@@ -27,7 +27,15 @@ record BatchChunk(
 
   enum Ending {
     DRAINED,
+    /** It has as many bytes as a chunk may, and the batch can go on. */
     FULL,
+    /** It has a huge row, and the heap has no room for the next chunk beside that. */
+    OVERFULL,
+    /**
+     * The batch ends here: after DDL or a large transaction, or at its limit of changes or
+     * transactions.
+     */
+    BOUNDARY,
     /** A {@code Hold} keeps the next transaction back. */
     HELD,
     /** The next transaction is past the time at which the group is to end. */

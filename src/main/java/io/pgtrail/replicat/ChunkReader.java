@@ -6,24 +6,16 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.StreamClock;
-import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ExecutorService;
-import java.util.concurrent.Executors;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Reads a trail in chunks of a bounded size in bytes. While there is a backlog, a second thread
- * reads one chunk ahead. That chunk is dropped and read again if the read fails, or a hold or a
- * lower transaction limit applies by then. One thread calls it.
- */
-final class ChunkReader implements AutoCloseable {
+/** Reads a trail in chunks of a bounded size in bytes. */
+final class ChunkReader {
   /** These estimate the heap that a record takes beyond its bytes in the trail. */
   private static final int OVERHEAD_BYTES = 100;
 
@@ -35,9 +27,6 @@ final class ChunkReader implements AutoCloseable {
   /** A chunk ends at the first commit past this size, so that few transactions are read twice. */
   private static final long FULL_BYTES = CHUNK_BYTES * 2 / 3;
 
-  /** After a smaller chunk, handing over to another thread costs more than it saves. */
-  private static final int MIN_RECORDS_AHEAD = 1000;
-
   /** Returns the commit LSN from which transactions are held back, or null if none are. */
   @FunctionalInterface
   interface Limit {
@@ -47,12 +36,10 @@ final class ChunkReader implements AutoCloseable {
   private final TrailReader reader;
   private final int fullChanges;
   private final Instant end;
-  private final ExecutorService thread =
-      Executors.newSingleThreadExecutor(Daemons.named("read-ahead"));
+
   private StreamClock clock;
   private BatchChunk.Place next;
   private Event.@Nullable Begin open;
-  private @Nullable CompletableFuture<@Nullable BatchChunk> ahead;
 
   /** A chunk ends at the first commit at which it has {@code fullChanges}. */
   ChunkReader(TrailReader reader, Lsn reached, int fullChanges, Instant end) {
@@ -64,77 +51,35 @@ final class ChunkReader implements AutoCloseable {
   }
 
   BatchChunk next(int maxTransactions, Limit hold) throws IOException {
-    BatchChunk chunk = null;
-    if (ahead != null) {
-      chunk = takeAhead();
-      boolean holds =
-          chunk != null && open == null && !chunk.records().isEmpty() && hold.get() != null;
-      if (chunk == null || holds || chunk.transactions() > maxTransactions) {
-        chunk = null;
-        goTo(next, open);
-      }
-    }
-    if (chunk == null) {
-      chunk = read(maxTransactions, hold);
-    }
-    next = chunk.end();
-    open = chunk.open();
-    if (chunk.ending() == BatchChunk.Ending.FULL
-        && chunk.records().size() > MIN_RECORDS_AHEAD
-        && !chunk.isAtDurableEnd()
-        // The heap has room for one huge row, not for two.
-        && chunk.records().stream().allMatch(record -> record.length() < CHUNK_BYTES)) {
-      ahead = CompletableFuture.supplyAsync(this::readAhead, thread);
-    }
-    return chunk;
-  }
-
-  /** Rewinds to the start of an earlier chunk, which must lie between transactions. */
-  void goBackTo(BatchChunk.Place place) throws IOException {
-    takeAhead();
-    goTo(place, null);
-  }
-
-  private void goTo(BatchChunk.Place place, Event.@Nullable Begin inside) throws IOException {
-    reader.reset(place.mark());
-    clock = place.clock().copy();
-    next = place;
-    open = inside;
-  }
-
-  private @Nullable BatchChunk takeAhead() {
-    CompletableFuture<@Nullable BatchChunk> pending = ahead;
-    ahead = null;
-    return pending == null ? null : pending.join();
-  }
-
-  private @Nullable BatchChunk readAhead() {
-    try {
-      return read(Integer.MAX_VALUE, () -> null);
-    } catch (IOException | RuntimeException | OutOfMemoryError e) {
-      // The main thread meets the failure again, after it has delivered all earlier records.
-      return null;
-    }
-  }
-
-  private BatchChunk.Place here() {
-    return new BatchChunk.Place(reader.mark(), clock.copy());
-  }
-
-  private BatchChunk read(int maxTransactions, Limit hold) throws IOException {
     ChunkBuilder pending = new ChunkBuilder(open);
     BatchChunk.Ending ending = null;
     while (ending == null) {
       ending = pending.step(maxTransactions, hold);
     }
-    return new BatchChunk(
-        next,
-        pending.records,
-        pending.transactions,
-        pending.inside,
-        ending,
-        here(),
-        reader.atDurableEnd());
+    BatchChunk chunk =
+        new BatchChunk(
+            next,
+            pending.records,
+            pending.transactions,
+            pending.inside,
+            ending,
+            here(),
+            reader.atDurableEnd());
+    next = chunk.end();
+    open = chunk.open();
+    return chunk;
+  }
+
+  /** Rewinds to the start of an earlier chunk, which must lie between transactions. */
+  void goBackTo(BatchChunk.Place place) throws IOException {
+    reader.reset(place.mark());
+    clock = place.clock().copy();
+    next = place;
+    open = null;
+  }
+
+  private BatchChunk.Place here() {
+    return new BatchChunk.Place(reader.mark(), clock.copy());
   }
 
   private final class ChunkBuilder {
@@ -172,12 +117,10 @@ final class ChunkReader implements AutoCloseable {
       }
       take(record);
       if (inside == null) {
-        return endsAtCommit
-                || bytes >= FULL_BYTES
-                || changes >= fullChanges
-                || transactions >= maxTransactions
-            ? BatchChunk.Ending.FULL
-            : null;
+        if (endsAtCommit || changes >= fullChanges || transactions >= maxTransactions) {
+          return BatchChunk.Ending.BOUNDARY;
+        }
+        return bytes >= FULL_BYTES ? full() : null;
       }
       if (bytes >= CHUNK_BYTES && transactions > 0) {
         // The next chunk reads this transaction again, and may then have all of it.
@@ -186,7 +129,11 @@ final class ChunkReader implements AutoCloseable {
         records.subList(recordsBefore, records.size()).clear();
         inside = null;
       }
-      return bytes >= CHUNK_BYTES ? BatchChunk.Ending.FULL : null;
+      return bytes >= CHUNK_BYTES ? full() : null;
+    }
+
+    private BatchChunk.Ending full() {
+      return bytes < 2 * CHUNK_BYTES ? BatchChunk.Ending.FULL : BatchChunk.Ending.OVERFULL;
     }
 
     private BatchChunk.@Nullable Ending obstacleTo(Event first, Limit hold) throws IOException {
@@ -243,12 +190,5 @@ final class ChunkReader implements AutoCloseable {
               .formatted(begin.commitLsn(), clock.lsn()),
           "The trail or the checkpoint was replaced. Put the right one back.");
     }
-  }
-
-  /** Leaves the trail's reader to its owner. */
-  @Override
-  public void close() {
-    takeAhead();
-    thread.shutdown();
   }
 }

@@ -15,6 +15,7 @@ import io.pgtrail.runtime.concurrent.StopSignal;
 import io.pgtrail.runtime.status.Progress;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.EarlyFlushFailure;
 import io.pgtrail.target.Hold;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
@@ -41,6 +42,11 @@ final class Delivery {
   private static final Duration FIRST_HELD_PAUSE = Duration.ofMillis(20);
   private static final Duration MAX_HELD_PAUSE = Duration.ofMillis(500);
   private static final int HOLDS_BEFORE_WARNING = 40;
+
+  /** Under a backlog a batch grows for this long, since the target idles around each commit. */
+  private static final Duration BATCH_AGE = Duration.ofSeconds(1);
+
+  private static final Duration SYNCS = Duration.ofSeconds(1);
 
   /**
    * A batch ends at the first commit at which it has {@code batchChanges}, and delivery ends before
@@ -73,6 +79,8 @@ final class Delivery {
   private final Notices notices;
   private final ChunkReader chunks;
   private final Interval idleCommit;
+  private final Interval sync = new Interval(SYNCS);
+  private final boolean limitsChanges;
   private final Idle idle;
   private Checkpoint committed;
 
@@ -80,6 +88,13 @@ final class Delivery {
   private BatchChunk.@Nullable Place batchStart;
 
   private int batchTransactions;
+  private long batchStartNanos;
+
+  /**
+   * From a failure until the next commit, each chunk is finished before the next is read, so that a
+   * failure has its change.
+   */
+  private boolean seeksFailure;
 
   /** After a failure, the batch is cut to this many transactions. */
   private int maxTransactions = Integer.MAX_VALUE;
@@ -104,13 +119,13 @@ final class Delivery {
     this.committed = from;
     this.chunks = new ChunkReader(reader, from.lsn(), limits.batchChanges(), limits.end());
     this.idleCommit = new Interval(limits.idleCommits());
+    this.limitsChanges = limits.batchChanges() < Integer.MAX_VALUE;
     this.idle = Idle.atEndOf(trail);
   }
 
   /** Returns at a stop, the goal or the end time. The next session reads an open batch again. */
   void deliver(Goal goal, Retention retention) throws IOException {
-    try (chunks;
-        idle) {
+    try (idle) {
       Outcome outcome = Outcome.BUSY;
       while (outcome != Outcome.ENDED && !stop.isRequested() && !goal.isReached(applier)) {
         outcome = step(retention);
@@ -127,6 +142,9 @@ final class Delivery {
   /** Applies one chunk, or all chunks of a large transaction. It does not wait for the trail. */
   Outcome step(Retention retention) throws IOException {
     Outcome outcome = deliverNext();
+    if (batchTransactions == 0 && outcome != Outcome.ENDED && sync.isDue()) {
+      applier.sync();
+    }
     if (applier.checkpoint() != null) {
       retention.keepFrom(applier.durable());
     }
@@ -137,18 +155,19 @@ final class Delivery {
     BatchChunk chunk = chunks.next(maxTransactions - batchTransactions, this::limit);
     BatchChunk.Place start = batchTransactions == 0 ? chunk.start() : requireNonNull(batchStart);
     batchStart = start;
+    batchStartNanos = batchTransactions == 0 ? System.nanoTime() : batchStartNanos;
     Event.Begin openAtStart = null;
     try {
       while (chunk.open() != null) {
         if (stop.isRequested()) {
           return Outcome.ENDED;
         }
-        applier.apply(chunk.records());
+        apply(chunk);
         openAtStart = chunk.open();
         chunk = chunks.next(maxTransactions - batchTransactions, this::limit);
       }
-      if (chunk.transactions() > 0) {
-        applier.apply(chunk.records());
+      if (chunk.transactions() > 0 || applier.isUnfinished()) {
+        apply(chunk);
       }
       batchTransactions += chunk.transactions();
       commitIfDue(chunk);
@@ -159,7 +178,11 @@ final class Delivery {
       };
     } catch (Postponed postponed) {
       rollBack();
+    } catch (EarlyFlushFailure failure) {
+      seeksFailure = true;
+      rollBack();
     } catch (ChangeFailure failure) {
+      seeksFailure = true;
       BatchChunk.FailedTransaction failed = chunk.transactionOf(failure.record(), openAtStart);
       int before = batchTransactions + failed.transactionsBefore();
       rollBack();
@@ -172,6 +195,23 @@ final class Delivery {
     }
     chunks.goBackTo(start);
     return Outcome.BUSY;
+  }
+
+  /**
+   * While more of the batch is to come, the target works on one chunk as the next is read and
+   * prepared.
+   */
+  private void apply(BatchChunk chunk) throws IOException {
+    boolean batchGoesOn =
+        chunk.open() != null
+            || (!chunk.isAtDurableEnd()
+                && !limitsChanges
+                && System.nanoTime() - batchStartNanos < BATCH_AGE.toNanos());
+    if (batchGoesOn && chunk.ending() == BatchChunk.Ending.FULL && !seeksFailure) {
+      applier.applyEarly(chunk.records());
+    } else {
+      applier.apply(chunk.records());
+    }
   }
 
   private void rollBack() throws IOException {
@@ -258,6 +298,7 @@ final class Delivery {
     committed = next;
     batchTransactions = 0;
     maxTransactions = Integer.MAX_VALUE;
+    seeksFailure = false;
     retries = 0;
     idleCommit.reset();
     progress.changeCounters().commit();

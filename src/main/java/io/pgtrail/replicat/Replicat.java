@@ -202,8 +202,11 @@ public final class Replicat {
             Checkpoint from = requireNonNull(applier.checkpoint());
             Delivery.Limits limits =
                 new Delivery.Limits(parameters.batchChanges(), end, Delivery.IDLE_COMMITS);
-            new Delivery(run.input(), reader, from, applier, limits, notices())
-                .deliver(goal, mark::move);
+            try (RetentionMark.Follower follower = mark.follow()) {
+              new Delivery(run.input(), reader, from, applier, limits, notices())
+                  .deliver(goal, follower::move);
+            }
+            applier.sync();
             mark.moveNow(applier.durable());
           }
         }

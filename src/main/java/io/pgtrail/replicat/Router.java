@@ -8,6 +8,7 @@ import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
+import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.Destination;
@@ -51,6 +52,10 @@ final class Router {
   private final ErrorPolicy errors;
   private final ChangeCounters counters;
   private final Map<TableDefinition, Routing> routings = new HashMap<>();
+
+  /** The report's lines on each source table, none of which it gets twice. */
+  private final Map<TableName, Set<String>> told = new HashMap<>();
+
   private final List<Map.Entry<Destination, RowChange>> mapped = new ArrayList<>();
 
   /** The current chunk is kept until the sink has looked up its tables in one query. */
@@ -76,6 +81,18 @@ final class Router {
 
   void forget() {
     routings.clear();
+  }
+
+  /** Releases all that is kept for source tables of these names, which are gone. */
+  void retire(List<TableName> names) {
+    names.forEach(told::remove);
+    counters.retire(names);
+  }
+
+  private void tell(TableDefinition source, String text) {
+    if (told.computeIfAbsent(source.name(), unused -> new HashSet<>()).add(text)) {
+      served.tell(text);
+    }
   }
 
   /** Takes the next chunk. An empty list releases the last one's memory. */
@@ -191,14 +208,14 @@ final class Router {
 
   private Routing bind(TableDefinition source, Routing routing, Predicate<TableMap.Route> wanted) {
     for (TableSink table : sink.bind(source, wanted)) {
-      table.describe().forEach(served::tell);
+      table.describe().forEach(text -> tell(source, text));
       ChangeCounters.Flow flow =
           new ChangeCounters.Flow(null, source.name(), table.route().target());
       routing.destinations.add(new Destination(table, counters.counter(flow)));
     }
     if (routing.destinations.isEmpty() && !routing.holdsBack) {
       routing.unmapped = counters.counter(new ChangeCounters.Flow(null, source.name(), null));
-      served.tell("No MAP takes " + source.name() + ", so its changes are not applied.");
+      tell(source, "No MAP takes " + source.name() + ", so its changes are not applied.");
     }
     return routing;
   }

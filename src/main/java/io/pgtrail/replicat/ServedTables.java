@@ -45,6 +45,6 @@ interface ServedTables {
 
   default void committed() {}
 
-  /** Writes a line to the report, unless it has been written before. */
+  /** Writes a line on a table's mapping to the report. */
   default void tell(String text) {}
 }

@@ -57,7 +57,7 @@ class StreamingTables implements ServedTables {
   private final Progress progress;
   private final Notices notices;
   private final Map<TableName, List<Feeding>> unstored = new LinkedHashMap<>();
-  private final Notices noticesOnce;
+
   private @Nullable Waiting waiting;
   private long versionShown = -1;
 
@@ -87,7 +87,6 @@ class StreamingTables implements ServedTables {
     this.group = group;
     this.progress = progress;
     this.notices = notices;
-    this.noticesOnce = notices.once();
   }
 
   /** Makes a table UNPROVEN if its MAP has changed since the last session. */
@@ -267,7 +266,7 @@ class StreamingTables implements ServedTables {
 
   @Override
   public void tell(String text) {
-    noticesOnce.tell(Code.TABLE_MAPPED, text);
+    notices.tell(Code.TABLE_MAPPED, text);
   }
 
   /** Publishes the states to INFO and to the "reloads" thread. */

@@ -24,11 +24,11 @@ import java.util.function.BiConsumer;
 
 /** Reads {@link TableDescription}s from one database. It needs no right on the tables. */
 public final class Catalog {
+  /** OFFSET 0 makes each name one lookup, also in a plan that was made for a smaller catalog. */
   private static final String NAMED =
       """
-      FROM unnest(?::text[], ?::text[]) wanted(schema, name)
-      JOIN pg_namespace n ON nspname = schema
-      JOIN pg_class c ON relnamespace = n.oid AND relname = name AND relkind IN ('r', 'p')
+      FROM unnest(?::text[], ?::text[]) wanted(schema, name) JOIN pg_namespace n ON nspname = schema,
+        LATERAL (SELECT * FROM pg_class WHERE relnamespace = n.oid AND relname = name AND relkind IN ('r', 'p') OFFSET 0) c
       """;
 
   private static final String TABLES =
@@ -57,16 +57,17 @@ public final class Catalog {
 
   private static final String INDEXES =
       """
-      SELECT indrelid AS of_table, array_agg(attname::text ORDER BY place) AS columns,
-        array_agg(format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) ORDER BY place) AS equalities,
+      SELECT indrelid AS of_table, array_agg(attname::text ORDER BY place) AS columns, array_agg(equality ORDER BY place) AS equalities,
         indisunique AND indimmediate AND count(*) = indnkeyatts AND bool_and(attnotnull) AS is_key
-      FROM pg_index CROSS JOIN generate_series(0, indnkeyatts - 1) place
-      JOIN pg_attribute ON attrelid = indrelid AND attnum = indkey[place]
-      JOIN pg_opclass class ON class.oid = indclass[place]
-      JOIN pg_am am ON am.oid = opcmethod AND (amname = 'btree' OR amname = 'gist' AND indisunique)
-      JOIN pg_amop ON amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype
-      JOIN pg_operator operator ON operator.oid = amopopr AND CASE amname WHEN 'btree' THEN amopstrategy = 3 ELSE oprname = '=' END
-      WHERE indrelid = ANY (?::text[]::oid[]) AND indisvalid AND indpred IS NULL
+      FROM unnest(?::text[]::oid[]) relation,
+        LATERAL (SELECT * FROM pg_index WHERE indrelid = relation AND indisvalid AND indpred IS NULL OFFSET 0) i,
+        LATERAL (SELECT place, attname, attnotnull FROM generate_series(0, indnkeyatts - 1) place,
+          LATERAL (SELECT * FROM pg_attribute WHERE attrelid = indrelid AND attnum = indkey[place] OFFSET 0) a OFFSET 0) key,
+        LATERAL (SELECT opcfamily, opcintype, amname FROM pg_opclass class JOIN pg_am am ON am.oid = opcmethod
+          WHERE class.oid = indclass[place] AND (amname = 'btree' OR amname = 'gist' AND indisunique) OFFSET 0) class,
+        LATERAL (SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_amop JOIN pg_operator operator ON operator.oid = amopopr
+          WHERE amopfamily = opcfamily AND amoplefttype = opcintype AND amoprighttype = opcintype
+            AND CASE amname WHEN 'btree' THEN amopstrategy = 3 ELSE oprname = '=' END OFFSET 0) operator(equality)
       GROUP BY indrelid, indexrelid, indisprimary, indisunique, indimmediate, indnkeyatts
       ORDER BY indisprimary DESC, indisunique DESC, indnkeyatts, indexrelid
       """;

@@ -8,6 +8,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -136,6 +137,14 @@ public record DbObject(
 
   public boolean needs(DbObject other) {
     return needs.stream().anyMatch(needed -> needed.id().equals(other.id));
+  }
+
+  /**
+   * Returns the bare names of the functions that a function's body calls, which the catalog does
+   * not count among its needs.
+   */
+  public Set<String> calls() {
+    return kind == Kind.FUNCTION ? SqlText.calls(definition()) : Set.of();
   }
 
   public boolean isIndexConstraint() {

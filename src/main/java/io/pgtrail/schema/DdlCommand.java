@@ -235,6 +235,16 @@ public record DdlCommand(
         .orElseThrow();
   }
 
+  /** Returns the names of the tables and other whole objects that it has dropped or renamed. */
+  public List<TableName> namesGone() {
+    return changes.stream()
+        .filter(change -> change.after() == null || change.renames())
+        .map(change -> requireNonNull(change.before()))
+        .filter(object -> object.table() == null)
+        .map(DbObject::name)
+        .toList();
+  }
+
   /** Returns the tag and the objects, as messages show them. */
   public String summary() {
     List<String> objects =

@@ -81,6 +81,15 @@ public interface Sink extends Closeable {
   /** Writes out what it has buffered, so that each failure among those changes is known. */
   default void flush() throws IOException {}
 
+  /**
+   * Begins to write out what it has buffered, and returns while that runs, so that the caller can
+   * read on. Returns false, and does nothing, if it cannot work so. A failure is thrown by a later
+   * call, as an {@link EarlyFlushFailure}. A flush must follow before the commit.
+   */
+  default boolean startFlush() throws IOException {
+    return false;
+  }
+
   /** Flushes a chunk that ends with this commit record. Deferred constraints are checked here. */
   default void finishTransactions(TrailRecord commit) throws IOException {
     flush();
@@ -98,6 +107,9 @@ public interface Sink extends Closeable {
   default TrailPosition durable(Checkpoint committed) {
     return committed.position();
   }
+
+  /** Brings {@link #durable} up to the last commit, if it can. No batch is open. */
+  default void sync() throws IOException {}
 
   void rollBack() throws IOException;
 }

@@ -19,7 +19,14 @@ public record DurableEnd(UUID incarnation, long generation, TrailPosition positi
 
   /** Returns the announced end, or null until the writer has started. */
   public static @Nullable DurableEnd read(Trail trail) throws IOException {
-    ByteBuffer in = TwinRecordFile.read(trail.companion("end"), MAGIC);
+    return decode(TwinRecordFile.read(trail.companion("end"), MAGIC));
+  }
+
+  static TwinRecordFile.Reader reader(Trail trail) {
+    return new TwinRecordFile.Reader(trail.companion("end"), MAGIC);
+  }
+
+  static @Nullable DurableEnd decode(@Nullable ByteBuffer in) {
     return in == null ? null : new DurableEnd(Fields.uuid(in), in.getLong(), Fields.position(in));
   }
 

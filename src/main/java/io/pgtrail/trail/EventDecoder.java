@@ -1,5 +1,7 @@
 package io.pgtrail.trail;
 
+import static java.util.stream.Collectors.toSet;
+
 import io.pgtrail.model.Event;
 import io.pgtrail.model.TableDefinition;
 import java.nio.BufferUnderflowException;
@@ -36,8 +38,14 @@ final class EventDecoder {
     tables = new ArrayList<>(known.tables().subList(0, known.count()));
   }
 
-  /** Forgets the definitions, since each file numbers its own. */
+  /**
+   * Forgets the numbers, since each file has its own, and the tables that the last numbering did
+   * not have.
+   */
   void forgetTables() {
+    if (!tables.isEmpty()) {
+      latestByOid.keySet().retainAll(tables.stream().map(TableDefinition::oid).collect(toSet()));
+    }
     tables = new ArrayList<>();
   }
 

@@ -70,6 +70,8 @@ final class RecordCodec {
 
   /** Appends the records of one file. */
   static final class Encoder {
+    private static final int MIN_COMMANDS_PER_NUMBERING = 200;
+
     private final ByteBuilder out;
     private final Map<TableDefinition, Integer> numbers = new HashMap<>();
 
@@ -84,6 +86,8 @@ final class RecordCodec {
      * Where the open record begins. A table is defined before the record that names it is opened.
      */
     private int start;
+
+    private int commands;
 
     Encoder(ByteBuilder out) {
       this.out = out;
@@ -118,6 +122,7 @@ final class RecordCodec {
       } else if (event instanceof Event.Ddl ddl) {
         open(DDL, false);
         Fields.putString(out, ddl.content());
+        renumberIfDue();
       } else if (event instanceof Event.Marker marker) {
         open(MARKER, marker.asksForSelections());
         Fields.putUuid(out, marker.id());
@@ -128,6 +133,18 @@ final class RecordCodec {
         openFor(((Event.NeedsLoad) event).table(), NEEDS_LOAD, false);
       }
       seal();
+    }
+
+    /**
+     * DDL leaves definitions that no row will name again, and a new numbering lets the writer and
+     * its readers forget them.
+     */
+    private void renumberIfDue() {
+      if (++commands > Math.max(MIN_COMMANDS_PER_NUMBERING, numbers.size() / 2)) {
+        commands = 0;
+        numbers.clear();
+        numbersByIdentity.clear();
+      }
     }
 
     void fileEnd() {

@@ -4,6 +4,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.SourceId;
+import io.pgtrail.runtime.disk.TwinRecordFile;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,6 +21,7 @@ public final class TrailReader implements Closeable {
   private final UUID incarnation;
   private final EventDecoder decoder = new EventDecoder();
   private final TransactionOrder order = new TransactionOrder();
+  private final TwinRecordFile.Reader announcements;
   private TrailPosition durable;
   private RecordInput input;
 
@@ -30,6 +32,7 @@ public final class TrailReader implements Closeable {
     this.trail = trail;
     this.incarnation = end.incarnation();
     this.durable = end.position();
+    this.announcements = DurableEnd.reader(trail);
     this.input = RecordInput.open(trail, incarnation, sequence);
   }
 
@@ -143,7 +146,7 @@ public final class TrailReader implements Closeable {
   }
 
   private boolean refreshDurableEnd() throws IOException {
-    DurableEnd end = DurableEnd.read(trail);
+    DurableEnd end = DurableEnd.decode(announcements.read());
     if (end != null && !end.incarnation().equals(incarnation)) {
       throw new Fault(
           Code.TRAIL_MISMATCH,
@@ -181,6 +184,8 @@ public final class TrailReader implements Closeable {
 
   @Override
   public void close() throws IOException {
-    input.close();
+    try (announcements) {
+      input.close();
+    }
   }
 }

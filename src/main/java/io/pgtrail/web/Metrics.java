@@ -119,7 +119,14 @@ final class Metrics {
       Tags tags = tags(group).and("table", entry.flow().source().toString());
       for (ChangeCounters.Measure measure : ChangeCounters.Measure.values()) {
         long count = entry.counts().get(measure);
-        if (count > 0) {
+        if (count > 0 && measure.isPath()) {
+          Counter.builder("pgtrail.apply.paths")
+              .description(
+                  "Changes by the way that they took to a database, since the process began.")
+              .tags(tags.and("path", label(measure)))
+              .register(registry)
+              .increment((double) count);
+        } else if (count > 0) {
           Counter.builder("pgtrail.changes")
               .description("Changes by source table, since the process began.")
               .tags(tags.and("operation", label(measure)))

@@ -21,6 +21,7 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class ParameterSyntaxTest {
@@ -170,5 +171,21 @@ class ParameterSyntaxTest {
                         directory,
                         "LAGREPORTSHOURS 1\nPURGEOLDEXTRACTS dirdat/*, NOUSECHECKPOINTS")))
         .hasMessageContainingAll("Did you mean LAGREPORTHOURS", "has yet to read");
+  }
+
+  @ParameterizedTest
+  @CsvSource(
+      delimiter = '|',
+      value = {
+        "TABLE a.*; | WHERE_SAFE",
+        "TRANLOGOPTIONS STREAMINGOPTIONS (streaming=off;)\\nTABLE a.*; | OFF",
+        "TRANLOGOPTIONS EXCLUDETAG +\\nTABLE a.*; | OFF",
+        "TABLE a.b, COLSEXCEPT (secret); | OFF",
+        "TABLE a.b, WHERE (id > 0); | OFF",
+        "TRANLOGOPTIONS STREAMINGOPTIONS (streaming=on;)\\nTABLE a.b, COLSEXCEPT (secret); | ON"
+      })
+  void largeTransactionsAreStreamedUnlessOriginsOrHiddenValuesForbidIt(
+      String text, ExtractParameters.Streaming expected) {
+    assertThat(Samples.extract(text.translateEscapes()).streaming()).isEqualTo(expected);
   }
 }

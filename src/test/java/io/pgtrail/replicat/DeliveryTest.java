@@ -1,5 +1,6 @@
 package io.pgtrail.replicat;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
@@ -7,16 +8,20 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Outage;
 import io.pgtrail.runtime.status.RetentionMark;
+import io.pgtrail.support.Scratch;
 import io.pgtrail.target.memory.MemoryTarget;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -134,5 +139,61 @@ class DeliveryTest {
     assertThat(target.last().keys()).hasSize(3);
     replicat.run();
     assertThat(target.last().keys()).isEqualTo(ALL);
+  }
+
+  /** Each transaction fills a third of a chunk, and the last is larger than two chunks. */
+  private List<String> setUpBacklog(String parameters) throws IOException {
+    setUp(parameters);
+    target.flushesEarly = true;
+    String padding = "x".repeat(4 << 20);
+    IntStream.rangeClosed(10, 16)
+        .forEach(
+            key ->
+                Scratch.unchecked(
+                    () -> {
+                      replicat.append(key + " " + padding);
+                      return key;
+                    }));
+    replicat.append(
+        IntStream.rangeClosed(20, 29).mapToObj(key -> key + " " + padding).collect(joining(" ")));
+    return Stream.of(
+            IntStream.rangeClosed(1, 7),
+            IntStream.rangeClosed(10, 16),
+            IntStream.rangeClosed(20, 29))
+        .flatMap(keys -> keys.mapToObj(Integer::toString))
+        .toList();
+  }
+
+  private List<String> shortKeys() {
+    return target.last().keys().stream().filter(key -> key.length() < 3).toList();
+  }
+
+  @Test
+  void aBacklogIsReadOnWhileTheTargetWorksAndNothingCommitsBeforeThatIsDone() throws IOException {
+    List<String> all = setUpBacklog("");
+    List<String> calls = new ArrayList<>();
+    target.onCall = calls::add;
+    replicat.run();
+    assertThat(shortKeys()).isEqualTo(all);
+    calls.retainAll(List.of("startFlush", "flush", "commit"));
+    assertThat(String.join(" ", calls))
+        .contains("startFlush startFlush")
+        .doesNotContain("startFlush commit");
+  }
+
+  @ParameterizedTest
+  @CsvSource({"5, 3", "14, 13", "21, 16"})
+  void aFailureOfAnEarlyFlushIsPinnedToItsTransaction(String refused, String lastDelivered)
+      throws IOException {
+    List<String> all = setUpBacklog("");
+    target.refuses = refused::equals;
+    assertThatThrownBy(replicat::run).hasMessageContaining("Key " + refused + " is refused");
+    assertThat(shortKeys()).isEqualTo(all.subList(0, all.indexOf(lastDelivered) + 1));
+
+    replicat.parameters(
+        "TARGETMEMORY " + replicat.home.root().getFileName() + "\nREPERROR (DEFAULT, DISCARD)");
+    replicat.run();
+    assertThat(shortKeys()).isEqualTo(all.stream().filter(key -> !key.equals(refused)).toList());
+    assertThat(Files.readAllLines(replicat.replicat().discards().path())).hasSize(1);
   }
 }

@@ -1,5 +1,6 @@
 package io.pgtrail.tools;
 
+import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.support.Database;
@@ -9,6 +10,7 @@ import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import java.sql.Connection;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -28,6 +30,7 @@ final class Backlog implements AutoCloseable {
   private final Workload workload;
   private final Database template;
   private final Map<String, Long> peakMegabytes = new TreeMap<>();
+  private final Map<String, List<Double>> processorSeconds = new TreeMap<>();
   private Map<String, String> expected;
 
   Backlog(Database source, Server targets, Workload workload) {
@@ -75,6 +78,12 @@ final class Backlog implements AutoCloseable {
     return home;
   }
 
+  static void start(Installation home) {
+    home.shell("DBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE");
+    home.start("extract", "e1");
+    home.start("replicat", "r1");
+  }
+
   void write() {
     workload.writeBacklog(source);
     source.run("INSERT INTO marker.beat VALUES (1)", "VACUUM ANALYZE", "CHECKPOINT");
@@ -91,11 +100,7 @@ final class Backlog implements AutoCloseable {
     Database target = freshTarget();
     subscribe(source, target, slot);
     double seconds =
-        secondsUntil(
-            target,
-            "SELECT n FROM marker.beat",
-            () -> target.run("ALTER SUBSCRIPTION native ENABLE"),
-            () -> {});
+        secondsToDrain("native", () -> target.run("ALTER SUBSCRIPTION native ENABLE"), () -> {});
     target.run("DROP SUBSCRIPTION native");
     compareAndDrop(target);
     return seconds;
@@ -107,19 +112,44 @@ final class Backlog implements AutoCloseable {
     home.shell("DBLOGIN USERIDALIAS tgt\nADD CHECKPOINTTABLE");
     Map<String, String> groups =
         captures ? Map.of("extract", "e1", "replicat", "r1") : Map.of("replicat", "r1");
-    double seconds =
-        secondsUntil(
-            target,
-            "SELECT n FROM marker.beat",
-            () -> groups.forEach(home::start),
-            home::requireRunning);
+    String way = captures ? "pgtrail" : "apply alone";
+    double seconds = secondsToDrain(way, () -> groups.forEach(home::start), home::requireRunning);
     groups.forEach(
         (kind, group) -> {
+          note(way, kind, ProcessorTime.of(home.pid(group)));
           peakMegabytes.merge(kind, home.megabytes(group, "VmHWM"), Math::max);
           home.kill(group);
         });
     compareAndDrop(target);
     return seconds;
+  }
+
+  private double secondsToDrain(String way, Runnable start, Runnable check) {
+    double onSource = ProcessorTime.of(source.server());
+    double onTarget = ProcessorTime.of(targets);
+    double seconds =
+        secondsUntil(targets.database(COPY), "SELECT n FROM marker.beat", start, check);
+    note(way, "source", ProcessorTime.of(source.server()) - onSource);
+    note(way, "target", ProcessorTime.of(targets) - onTarget);
+    return seconds;
+  }
+
+  private void note(String way, String process, double seconds) {
+    processorSeconds
+        .computeIfAbsent(way + ": " + process, unused -> new ArrayList<>())
+        .add(seconds);
+  }
+
+  String processorTimes() {
+    return processorSeconds.entrySet().stream()
+        .map(
+            each ->
+                "%s %.1f"
+                    .formatted(
+                        each.getKey(),
+                        Bench.median(
+                            each.getValue().stream().mapToDouble(Double::doubleValue).toArray())))
+        .collect(joining(", ", "processor seconds of ", ""));
   }
 
   String peakMemory() {

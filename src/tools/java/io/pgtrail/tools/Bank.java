@@ -70,8 +70,8 @@ final class Bank {
   }
 
   /**
-   * Looks at a copy once. Returns how many transfers it has, which never falls; -1 if it is away or
-   * busy with DDL.
+   * Looks at a copy once. Returns how many transfers it has, which falls only by a crash of the
+   * copy; -1 if it is away or busy with DDL.
    */
   long audit(Database copy) {
     String[] books;
@@ -97,6 +97,13 @@ final class Bank {
     assertThat(Long.parseLong(books[0])).as("transfers").isGreaterThanOrEqualTo(lastTransfers);
     lastTransfers = Long.parseLong(books[0]);
     return lastTransfers;
+  }
+
+  /**
+   * A crash of the target undoes the commits that it had not flushed, so its count may fall then.
+   */
+  void targetHasCrashed() {
+    lastTransfers = 0;
   }
 
   /** Sets up the tables, a link that carries DDL, and a Manager that purges, and starts all. */

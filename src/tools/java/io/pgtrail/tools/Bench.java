@@ -12,7 +12,7 @@ import java.util.stream.IntStream;
 
 /** Runs the measurements of docs/performance.md, each beside its peer. Run by scripts/bench. */
 public final class Bench {
-  static final int ROUNDS = 3;
+  static final int ROUNDS = Integer.getInteger("pgtrail.bench.rounds", 3);
 
   private static final String SETTINGS =
       "shared_buffers = 2GB\nmax_wal_size = 16GB\ncheckpoint_timeout = 1h";
@@ -35,6 +35,7 @@ public final class Bench {
     all.put("capture", CaptureBench::measure);
     all.put("kafka", KafkaBench::measure);
     all.put("latency", LatencyBench::measure);
+    all.put("idle", IdleBench::measure);
     all.put("distance", DrainBench::measureDistance);
     all.put("growth", DrainBench::measureGrowth);
     all.put("mapping", DrainBench::measureMapping);

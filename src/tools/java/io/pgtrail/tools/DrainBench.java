@@ -57,6 +57,7 @@ final class DrainBench {
       if (alone) {
         Bench.report(workload.name(), "native", theirs, "apply alone", applying);
       }
+      System.out.printf("%-8s %s%n", workload.name(), backlog.processorTimes());
       System.out.printf("%-8s %s%n", workload.name(), backlog.peakMemory());
     }
   }

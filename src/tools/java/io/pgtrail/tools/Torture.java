@@ -1,10 +1,15 @@
 package io.pgtrail.tools;
 
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.Rollover;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Proxy;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
+import io.pgtrail.trail.Purge;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -65,7 +70,8 @@ public final class Torture {
   static int run(int faults, Duration limit, long seed) throws IOException {
     System.out.println("Torture with seed " + seed);
     try (Server from = Server.forTests(SETTINGS);
-        Server to = Server.forTests("synchronous_commit = off\n" + SETTINGS);
+        Server to =
+            Server.forTests("synchronous_commit = off\nwal_writer_delay = 10s\n" + SETTINGS);
         Proxy toSource = new Proxy(from.port());
         Proxy toTarget = new Proxy(to.port());
         Pipeline pipeline = new Pipeline(from, to)) {
@@ -122,7 +128,11 @@ public final class Torture {
       }
       case CRASH_SOURCE, CRASH_TARGET, RESTART_SOURCE, RESTART_TARGET -> {
         server.stop(blow.name().startsWith("CRASH") ? "immediate" : "fast");
+        purge();
         server.start();
+        if (blow == Blow.CRASH_TARGET) {
+          bank.targetHasCrashed();
+        }
       }
       case CUT_SOURCE, CUT_TARGET -> proxy.cutAll();
       case STALL_SOURCE, STALL_TARGET -> {
@@ -131,6 +141,19 @@ public final class Torture {
         proxy.setStalled(false);
       }
     }
+  }
+
+  /**
+   * Begins a new trail file and removes all that no reader has claimed, so that a claim that is too
+   * small shows.
+   */
+  private void purge() {
+    Home home = pipeline.home.home();
+    Scratch.unchecked(
+        () -> {
+          new Rollover(home, new GroupName("e1")).request();
+          return Purge.finishedFiles(home.trail("dirdat/aa"), 1, Instant.MAX);
+        });
   }
 
   private void signal(String name, String group) {
@@ -145,6 +168,7 @@ public final class Torture {
   }
 
   private long audit() {
+    purge();
     long transfers = bank.audit(pipeline.target);
     audits += transfers < 0 ? 0 : 1;
     return transfers;

@@ -104,6 +104,36 @@ record Workload(String name, String initial, int transactions, String transactio
           EXECUTE format('UPDATE t%s SET qty = qty + 1 WHERE id = $1', floor(random() * 1000)) USING -1 - i % 200;
           """);
 
+  /** A hundred sets of three related tables, of which a few get most of the orders. */
+  static final Workload RELATED =
+      new Workload(
+          "related",
+          """
+          DO $$ BEGIN FOR t IN 0..99 LOOP
+            EXECUTE format($f$
+              CREATE TABLE accounts%1$s (id bigint PRIMARY KEY, email text NOT NULL UNIQUE, balance numeric(12,2), profile jsonb);
+              CREATE TABLE orders%1$s (id bigint PRIMARY KEY, account bigint NOT NULL REFERENCES accounts%1$s, number text NOT NULL UNIQUE,
+                status text, details jsonb, placed timestamptz);
+              CREATE INDEX ON orders%1$s (account);
+              CREATE TABLE items%1$s (id bigint PRIMARY KEY, of_order bigint NOT NULL REFERENCES orders%1$s, line int, qty int, price numeric(12,2),
+                UNIQUE (of_order, line));
+              INSERT INTO accounts%1$s SELECT g, g || '@example.org', 0, jsonb_build_object('name', md5(g::text), 'tier', g %% 3) FROM generate_series(1, 500) g;
+              CREATE FUNCTION buy%1$s(i bigint, a bigint) RETURNS void LANGUAGE plpgsql AS $b$ BEGIN
+                INSERT INTO orders%1$s VALUES (i, a, md5(i::text), 'new', jsonb_build_object('channel', 'web', 'coupon', i %% 97, 'gift', false), now());
+                INSERT INTO items%1$s SELECT 3 * i + g, i, g, g + 1, i %% 9973 / 7.0 FROM generate_series(0, i %% 3) g;
+                UPDATE accounts%1$s SET balance = balance + 1 WHERE id = a;
+                UPDATE orders%1$s SET status = 'paid' WHERE id = (SELECT max(id) FROM orders%1$s WHERE id < i);
+                IF i %% 10 = 0 THEN
+                  DELETE FROM items%1$s WHERE id = (SELECT max(id) FROM items%1$s WHERE id < 3 * i - 300);
+                END IF;
+              END $b$ $f$, t);
+          END LOOP; END $$
+          """,
+          100_000,
+          """
+          EXECUTE format('SELECT buy%s($1, $2)', floor(random() ^ 3 * 100)) USING i, (1 + floor(random() * 500))::bigint;
+          """);
+
   private static final Workload HUGE =
       new Workload("huge", ORDERS, 1, ORDER_ROWS.formatted("1, 5000000"));
 
@@ -111,9 +141,9 @@ record Workload(String name, String initial, int transactions, String transactio
   private static final Workload SUSTAINED =
       new Workload("sustained", OLTP.initial, 5 * OLTP.transactions, OLTP.transaction);
 
-  static final List<Workload> MAIN = List.of(OLTP, BULK, SCATTER);
+  static final List<Workload> MAIN = List.of(OLTP, BULK, SCATTER, RELATED);
   static final List<Workload> ALL =
-      List.of(OLTP, BULK, SCATTER, SUSTAINED, JSONB, REINSERT, TABLES, HUGE);
+      List.of(OLTP, BULK, SCATTER, SUSTAINED, JSONB, REINSERT, TABLES, RELATED, HUGE);
 
   Workload times(double factor) {
     return new Workload(name, initial, (int) (transactions * factor), transaction);

@@ -185,7 +185,7 @@ public record Monitor(Admin admin, Home home) {
                 Logins.ofExtract(home, group),
                 "list the open transactions",
                 Sessions::openTransactions));
-    if (group.extractParameters(home).streamsOpenTransactions()) {
+    if (group.extractParameters(home).streaming() != ExtractParameters.Streaming.OFF) {
       new Mailbox(home, group).ask(Mailbox.Action.SPOOLED, "").text().lines().forEach(open::add);
     }
     return open;

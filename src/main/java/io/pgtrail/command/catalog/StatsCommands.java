@@ -197,7 +197,25 @@ final class StatsCommands {
         + (counts.ignores() > 0 ? line("ignores", counts.ignores(), entry) : "")
         + (counts.collisions() > 0 ? line("collisions", counts.collisions(), entry) : "")
         + (counts.ddl() > 0 ? line("DDL operations", counts.ddl(), entry) : "")
-        + line("operations", counts.operations(), entry);
+        + line("operations", counts.operations(), entry)
+        + paths(counts);
+  }
+
+  /**
+   * These lines do not begin with "Total", so that a monitor which adds those up counts no change
+   * twice.
+   */
+  private static String paths(ChangeCounters.Counts counts) {
+    return path("Fast path", counts.fastPath())
+        + path("One by one: no unique key", counts.noUniqueKey())
+        + path("One by one: triggers fire", counts.triggers())
+        + path("One by one: conflict rules", counts.conflictRules())
+        + path("One by one: NOBATCHSQL", counts.noBatchSql())
+        + path("One by one: after a failure", counts.afterFailure());
+  }
+
+  private static String path(String label, long count) {
+    return count == 0 ? "" : InfoText.format("        %-30s%25d\n", label, count);
   }
 
   private String line(String what, long count, Statistics.Entry entry) {

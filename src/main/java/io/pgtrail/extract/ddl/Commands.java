@@ -10,7 +10,6 @@ import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.DdlCommand.Change;
 import io.pgtrail.schema.Fact;
-import io.pgtrail.schema.SqlText;
 import java.sql.SQLException;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -225,9 +224,8 @@ final class Commands {
     return needed;
   }
 
-  /** The catalog does not count the functions that a function's body calls. */
   private Stream<DbObject.Id> needsOf(DbObject object) {
-    Set<String> called = object.is(Kind.FUNCTION) ? SqlText.calls(object.definition()) : Set.of();
+    Set<String> called = object.calls();
     return Stream.concat(
         object.needs().stream().map(DbObject.Reference::id),
         known.naming(called).stream()

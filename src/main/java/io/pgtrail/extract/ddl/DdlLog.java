@@ -1,6 +1,7 @@
 package io.pgtrail.extract.ddl;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toMap;
 
 import io.pgtrail.extract.Definitions;
@@ -183,33 +184,32 @@ public final class DdlLog {
 
   private void command(String entry, EventConsumer events) throws IOException, SQLException {
     begun.clear();
-    LogEntry.Heading heading =
-        decode(entry, LogEntry.Versioned.class).version() == 1
-            ? null
-            : decode(entry, LogEntry.Heading.class);
+    LogEntry.Heading heading = LogEntry.Heading.UNKNOWN;
     Logged logged;
-    String failure =
-        heading == null
-            ? null
-            : heading.failure() != null || known.hasBeenSeeded()
-                ? heading.failure()
-                : "the Extract had not yet read the catalog";
     try {
-      logged =
-          failure != null ? null : heading == null ? version1(entry) : compared(heading, entry);
-    } catch (UncheckedIOException e) {
-      throw e;
-    } catch (RuntimeException e) {
-      // The slot would send the entry again after each restart.
-      if (e instanceof Fault fault && fault.code() != Code.FILE_DAMAGED) {
-        throw fault;
+      if (decode(entry, LogEntry.Versioned.class).version() == 1) {
+        logged = version1(entry);
+      } else {
+        heading = decode(entry, LogEntry.Heading.class);
+        if (heading.failure() != null || !known.hasBeenSeeded()) {
+          failed(
+              heading,
+              requireNonNullElse(heading.failure(), "the Extract had not yet read the catalog"),
+              events);
+          return;
+        }
+        logged = compared(heading, entry);
       }
-      logged = null;
-      failure = "its description cannot be read";
+    } catch (RuntimeException e) {
+      if (e instanceof UncheckedIOException
+          || (e instanceof Fault fault && fault.code() != Code.FILE_DAMAGED)) {
+        throw e;
+      }
+      // The slot would send the entry again after each restart.
+      failed(heading, "its description cannot be read", events);
+      return;
     }
-    if (logged == null) {
-      failed(heading, requireNonNull(failure), events);
-    } else if (heading == null || !heading.isOurs() || !logged.command().changes().isEmpty()) {
+    if (!heading.isOurs() || !logged.command().changes().isEmpty()) {
       emit(logged, events);
     }
   }
@@ -243,15 +243,11 @@ public final class DdlLog {
    * The known objects may now be out of date, and a table that was rewritten has values that no
    * trail has.
    */
-  private void failed(LogEntry.@Nullable Heading heading, String failure, EventConsumer events)
+  private void failed(LogEntry.Heading heading, String failure, EventConsumer events)
       throws IOException {
     known.setComplete(false, definitions.commit());
     isBeingFilled = null;
-    if (heading == null) {
-      events.emit(
-          DdlCommand.undescribed("DDL", "an unknown role", "", List.of(), failure).asEvent());
-      return;
-    }
+
     events.emit(
         DdlCommand.undescribed(
                 heading.tag(), heading.role(), heading.statement(), heading.subjects(), failure)

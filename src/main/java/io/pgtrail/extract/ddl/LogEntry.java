@@ -32,7 +32,21 @@ public final class LogEntry {
       long xid,
       boolean hasOldSnapshot,
       List<Long> relations,
-      @Nullable String failure) {}
+      @Nullable String failure) {
+    /** Stands in where an entry has none that can be read. */
+    static final Heading UNKNOWN =
+        new Heading(
+            CaptureScript.VERSION,
+            "DDL",
+            "an unknown role",
+            "",
+            List.of(),
+            false,
+            0,
+            false,
+            List.of(),
+            null);
+  }
 
   /**
    * How objects are after a command, or in a seed.

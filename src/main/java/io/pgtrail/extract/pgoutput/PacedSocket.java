@@ -80,6 +80,14 @@ public final class PacedSocket extends Socket {
     return input;
   }
 
+  /** This ends each look for more, so it has no stack trace, which costs more than the look. */
+  private static final class NothingYet extends SocketTimeoutException {
+    @Override
+    public synchronized Throwable fillInStackTrace() {
+      return this;
+    }
+  }
+
   private final class Input extends InputStream {
     private final byte[] buffer = new byte[BUFFER_BYTES];
     private int position;
@@ -115,7 +123,7 @@ public final class PacedSocket extends Socket {
       if (wait == DRIVERS_POLL_MILLIS) {
         wait = pollMillis;
         if (wait == 0 && raw.available() == 0) {
-          throw new SocketTimeoutException();
+          throw new NothingYet();
         }
       }
       PacedSocket.super.setSoTimeout(wait);

@@ -89,7 +89,7 @@ final class Replay {
           Code.PROTOCOL,
           "The source no longer knows which savepoints of transaction %s were rolled back."
               .formatted(Integer.toUnsignedString(xid)),
-          "Nothing is lost. Take streaming=on out of the parameter file, and start the Extract again.");
+          "Nothing is lost. Put TRANLOGOPTIONS STREAMINGOPTIONS (streaming=off;) in the parameter file, and start the Extract again.");
     }
     return row.getInt("id");
   }

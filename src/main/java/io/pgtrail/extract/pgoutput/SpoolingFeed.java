@@ -48,7 +48,10 @@ public final class SpoolingFeed implements ChangeFeed {
   private final Path directory;
   private final DiskSpace space;
   private final Map<Integer, Open> open = new ConcurrentHashMap<>();
+
+  /** The descriptions that have arrived since the oldest open transaction began. */
   private final Map<Integer, Described> newest = new HashMap<>();
+
   private final Deque<SourceMessage> ending = new ArrayDeque<>();
   private long arrivals;
   private @Nullable Open receiving;
@@ -117,7 +120,7 @@ public final class SpoolingFeed implements ChangeFeed {
     } else if (message instanceof SourceMessage.StreamCommit commit) {
       return beginReplay(commit.xid(), commit.commit());
     } else {
-      if (message instanceof SourceMessage.Relation relation) {
+      if (message instanceof SourceMessage.Relation relation && !open.isEmpty()) {
         newest.put(relation.oid(), new Described(++arrivals, relation));
       }
       return message;
@@ -153,6 +156,9 @@ public final class SpoolingFeed implements ChangeFeed {
     Open transaction = open.remove(xid);
     if (transaction != null) {
       transaction.spool().close();
+    }
+    if (open.isEmpty()) {
+      newest.clear();
     }
   }
 

@@ -12,6 +12,7 @@ import io.pgtrail.target.postgres.RowScope;
 import io.pgtrail.target.postgres.TablePlan;
 import io.pgtrail.target.postgres.ddl.UnvalidatedChecks;
 import java.io.IOException;
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Objects;
@@ -68,7 +69,7 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
 
   private long stream(WorkerSessions worker, Snapshot snapshot, Slice slice, String table)
       throws SQLException, IOException {
-    CopyRows into = new CopyRows(worker.target().connection());
+    Connection target = worker.target().connection();
     SnapshotReader reader = new SnapshotReader(snapshot, worker.source());
     List<Column> origins = origins();
     // The lock comes first, since its failure would otherwise leave the target's COPY open.
@@ -77,28 +78,22 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
       boolean isBinary =
           IntStream.range(0, origins.size()).allMatch(i -> isBinaryAlike(origins.get(i).type(), i));
       String options = isBinary ? " (FORMAT binary)" : "";
-      Unpadding unpadding = new Unpadding(isBinary ? paddedAlike(origins) : new boolean[0]);
-      into.begin(table, plan, options);
+      CopyRows into = new CopyRows(target, table, plan, options);
       List<String> names = origins.stream().map(Column::name).toList();
-      reader.copyOut(
-          feeder.rows(),
-          slice,
-          names,
-          options,
-          row -> into.addEncoded(row, unpadding.shorten(row)));
-    } else {
-      EvalContext evalContext = new EvalContext(snapshot.transaction());
-      into.begin(table, plan, "");
-      reader.read(
-          feeder.rows(),
-          slice,
-          change -> {
-            RowChange mapped = transform.apply(change, evalContext);
-            if (mapped != null) {
-              into.add(mapped.newRow());
-            }
-          });
+      reader.copyOut(feeder.rows(), slice, names, options, into::addEncoded);
+      return into.end();
     }
+    EvalContext evalContext = new EvalContext(snapshot.transaction());
+    CopyRows into = new CopyRows(target, table, plan, "");
+    reader.read(
+        feeder.rows(),
+        slice,
+        change -> {
+          RowChange mapped = transform.apply(change, evalContext);
+          if (mapped != null) {
+            into.add(mapped.newRow());
+          }
+        });
     return into.end();
   }
 
@@ -108,17 +103,6 @@ public record TableCopier(SourceMapping feeder, Transform transform, TablePlan p
 
   private ColumnType writtenType(int column) {
     return plan.written().get(column).column().type();
-  }
-
-  /** The columns that are char(n) with the same n at both ends. */
-  private boolean[] paddedAlike(List<Column> origins) {
-    boolean[] padded = new boolean[origins.size()];
-    for (int i = 0; i < padded.length; i++) {
-      ColumnType type = origins.get(i).type();
-      padded[i] =
-          type.name().equals("bpchar") && type.modifier() >= 0 && type.equals(writtenType(i));
-    }
-    return padded;
   }
 
   /** Returns the constants in the key that tell this source's rows from those of others. */

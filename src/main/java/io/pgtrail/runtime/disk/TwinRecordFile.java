@@ -1,5 +1,6 @@
 package io.pgtrail.runtime.disk;
 
+import io.pgtrail.runtime.concurrent.Interval;
 import java.io.Closeable;
 import java.io.IOException;
 import java.io.InputStream;
@@ -9,6 +10,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.time.Duration;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -67,6 +69,47 @@ public final class TwinRecordFile implements Closeable {
     return newest == null ? null : newest.payload();
   }
 
+  /**
+   * Reads a record that is polled. It opens the file anew now and then, since that may be replaced,
+   * or cached by NFS until then.
+   */
+  public static final class Reader implements Closeable {
+    private final Path file;
+    private final int magic;
+    private final Interval reopening = new Interval(Duration.ofMillis(20));
+    private final ByteBuffer bytes = ByteBuffer.allocate(2 * BLOCK_BYTES);
+    private @Nullable FileChannel channel;
+
+    public Reader(Path file, int magic) {
+      this.file = file;
+      this.magic = magic;
+    }
+
+    /** Does as {@link TwinRecordFile#read}. The result is valid until the next call. */
+    public @Nullable ByteBuffer read() throws IOException {
+      if (reopening.isDue() || channel == null) {
+        close();
+        try {
+          channel = FileChannel.open(file, StandardOpenOption.READ);
+        } catch (NoSuchFileException e) {
+          return null;
+        }
+      }
+      Block newest =
+          channel.read(bytes.clear(), 0) == bytes.capacity()
+              ? newest(file, bytes.array(), magic)
+              : newest(file, magic);
+      return newest == null ? null : newest.payload();
+    }
+
+    @Override
+    public void close() throws IOException {
+      try (FileChannel open = channel) {
+        channel = null;
+      }
+    }
+  }
+
   public void write(byte[] payload) throws IOException {
     byte[] block = block(magic, ++counter, payload);
     DurableFiles.write(channel, (counter & 1) * BLOCK_BYTES, block, block.length);
@@ -103,6 +146,10 @@ public final class TwinRecordFile implements Closeable {
     } catch (NoSuchFileException e) {
       return null;
     }
+    return newest(file, bytes, magic);
+  }
+
+  private static @Nullable Block newest(Path file, byte[] bytes, int magic) {
     Block newest = null;
     for (int start = 0; start + BLOCK_BYTES <= bytes.length; start += BLOCK_BYTES) {
       ByteBuffer block = ByteBuffer.wrap(bytes, start, BLOCK_BYTES).slice();

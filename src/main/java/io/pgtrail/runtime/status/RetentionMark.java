@@ -1,6 +1,7 @@
 package io.pgtrail.runtime.status;
 
 import io.pgtrail.runtime.concurrent.Interval;
+import io.pgtrail.runtime.concurrent.PeriodicTask;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.trail.Trail;
@@ -65,6 +66,39 @@ public final class RetentionMark {
     if (!committed.equals(recorded) && due.isDue()) {
       moveNow(committed);
     }
+  }
+
+  /**
+   * Moves the mark on a thread of its own, since each move syncs a file. Nothing else may move it
+   * until this is closed.
+   */
+  public final class Follower implements AutoCloseable {
+    private final PeriodicTask task =
+        PeriodicTask.start("retention", INTERVAL.dividedBy(5), this::catchUp);
+    private volatile @Nullable TrailPosition wanted;
+    private boolean isClosed;
+
+    public void move(TrailPosition committed) {
+      task.check();
+      wanted = committed;
+    }
+
+    private synchronized void catchUp() throws IOException {
+      TrailPosition position = wanted;
+      if (position != null && !isClosed) {
+        RetentionMark.this.move(position);
+      }
+    }
+
+    @Override
+    public synchronized void close() {
+      isClosed = true;
+      task.close();
+    }
+  }
+
+  public Follower follow() {
+    return new Follower();
   }
 
   public void moveNow(TrailPosition committed) throws IOException {

@@ -15,6 +15,7 @@ import java.time.ZonedDateTime;
 import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
@@ -48,7 +49,7 @@ public final class Statistics {
     this.notices = notices;
     this.reportedAt = start;
     for (Period period : Period.values()) {
-      baselines.put(period, new Baseline(start, Map.of()));
+      baselines.put(period, new Baseline(start, new HashMap<>()));
     }
   }
 
@@ -58,6 +59,7 @@ public final class Statistics {
 
   /** Begins the periods that are due, and reports the count if that is. */
   public void tick(ZonedDateTime now) {
+    changeCounters.mergeRetired(baselines.values().stream().map(Baseline::counts).toList());
     beginAt(Period.DAILY, now.truncatedTo(ChronoUnit.DAYS).toInstant());
     beginAt(Period.HOURLY, now.truncatedTo(ChronoUnit.HOURS).toInstant());
     ReportCount every = reportCount;

@@ -19,6 +19,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Collection;
 import java.util.Map;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,23 +38,32 @@ public record ApplySession(
     boolean isTagged,
     @Nullable Fault untagged)
     implements AutoCloseable {
+  /** This has the next statements planned for their parameters, until {@link #GENERIC_PLANS}. */
+  public static final String CUSTOM_PLANS = "SET LOCAL plan_cache_mode = force_custom_plan";
+
+  public static final String GENERIC_PLANS = "SET LOCAL plan_cache_mode = force_generic_plan";
+
   private static final Duration FAR = Duration.ofMillis(3);
   private static final Map<String, String> DRIVER =
       Map.of(
           "maxSendBufferSize",
           Integer.toString(64 * 1024),
+          "prepareThreshold",
+          "1",
           "preparedStatementCacheQueries",
           "2048",
           "preparedStatementCacheSizeMiB",
           "8");
 
   /**
-   * synchronous_commit must not be off, or a crash could undo a commit whose trail is purged. The
-   * other settings favour index lookups for batches of keys.
+   * synchronous_commit must not be off, or a crash could undo a commit whose trail is purged. Plans
+   * are kept, since making one takes longer than running most statements here. The other settings
+   * favour index lookups for batches of keys.
    */
   private static final String SETTINGS =
       """
       SELECT set_config('synchronous_commit', 'local', false) WHERE current_setting('synchronous_commit') = 'off';
+      SET plan_cache_mode = force_generic_plan;
       SET random_page_cost = 1.1;
       SET work_mem = '32MB';
       SET max_parallel_workers_per_gather = 0
@@ -125,13 +135,28 @@ public record ApplySession(
     commit(Lsn.ZERO);
   }
 
+  /**
+   * Whether a commit waits for its WAL to be flushed. If not, a crash of the server may undo it
+   * until a later one has.
+   */
+  public enum Commit {
+    SYNCHRONOUS,
+    ASYNCHRONOUS
+  }
+
   /** Commits, and advances the session's replication origin, if it has one, to {@code source}. */
   public void commit(Lsn source) throws SQLException {
-    if (isTagged) {
-      Origins.commit(connection, source);
-    } else {
-      connection.commit();
-    }
+    commit(source, Commit.SYNCHRONOUS, "");
+  }
+
+  /** Commits in one round trip with a last statement, which may be empty. */
+  public void commit(Lsn source, Commit mode, String last, @Nullable Object... parameters)
+      throws SQLException {
+    String setting = mode == Commit.ASYNCHRONOUS ? "; SET LOCAL synchronous_commit = off" : "";
+    Sql.run(
+        connection,
+        last + setting + (isTagged ? "; " + Origins.ADVANCE : "") + "; COMMIT",
+        isTagged ? ArrayUtils.add(parameters, source.toString()) : parameters);
   }
 
   /**

@@ -102,7 +102,7 @@ final class CatchUpSink extends DatabaseSink {
   @Override
   public void finishTransactions(TrailRecord commit) {
     resumed().planner().endAhead();
-    apply(() -> resumed().rows().finish(commit));
+    write(APPLYING, () -> resumed().rows().finish(commit));
   }
 
   @Override
@@ -121,11 +121,11 @@ final class CatchUpSink extends DatabaseSink {
   @Override
   public void rollBack() {
     hasChanged = true;
-    resumed().rows().endBatch();
     resumed().planner().forget();
-    run(
+    write(
         "roll back",
         () -> {
+          resumed().rows().endBatch();
           session.connection().rollback();
           resumed().records().reload();
           session.connection().rollback();

@@ -7,6 +7,7 @@ import io.pgtrail.model.Event;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.status.ChangeCounters;
@@ -63,7 +64,10 @@ abstract class DatabaseSink implements Sink, TableRecords {
         new Control(session.connection(), target.checkpoints(), source, target.group().name());
     StateTable records = control.records();
     boolean fastPath = target.parameters().fastPath();
-    RowWriter rows = new RowWriter(session, records, target.collisions(), rejections, fastPath);
+    RowWriter rows =
+        call(
+            APPLYING,
+            () -> new RowWriter(session, records, target.collisions(), rejections, fastPath));
     resumed = new Resumed(control, records, new Planner(map, session), rows);
     return resumed;
   }
@@ -80,8 +84,25 @@ abstract class DatabaseSink implements Sink, TableRecords {
     call(doing, step.asWork());
   }
 
-  /** Runs work under the {@link StallWatch}. It is reentrant, since an error rule may write. */
+  /** Runs work that needs the connection to itself. */
   <T> T call(String doing, Sql.Work<T> work) {
+    return watched(
+        doing,
+        () -> {
+          if (resumed != null) {
+            resumed.rows().awaitStarted();
+          }
+          return work.run();
+        });
+  }
+
+  /** Runs a step of the {@link RowWriter} that knows of the statements which it has under way. */
+  void write(String doing, ApplySession.Step step) {
+    watched(doing, step.asWork());
+  }
+
+  /** Runs work under the {@link StallWatch}. It is reentrant, since an error rule may write. */
+  private <T> T watched(String doing, Sql.Work<T> work) {
     if (isWorking) {
       return translatingErrors(doing, work);
     }
@@ -184,12 +205,22 @@ abstract class DatabaseSink implements Sink, TableRecords {
   @Override
   public void flush() {
     resumed().planner().endAhead();
-    apply(resumed().rows()::flush);
+    write(APPLYING, resumed().rows()::flush);
+  }
+
+  @Override
+  public boolean startFlush() {
+    resumed().planner().endAhead();
+    write(APPLYING, resumed().rows()::startFlush);
+    return true;
   }
 
   @Override
   public void close() {
     stalls.close();
+    if (resumed != null && resumed.rows().isBusy()) {
+      Connections.discard(session.connection());
+    }
     session.close();
   }
 }

@@ -36,8 +36,23 @@ public record Field(
 
   /** Whether the column of the table {@code t} is equal to a text that is not NULL. */
   public String equalTo(String text) {
+    return comparedWith(cast(text));
+  }
+
+  /**
+   * Does as {@link #equalTo} in a form that no hash or merge join takes, so the planner has no
+   * reason to read a whole index.
+   */
+  public String foundByIndex(String text) {
+    if (column.type().name().endsWith("[]")) {
+      return equalTo(text);
+    }
+    return comparedWith("ANY (ARRAY[" + cast(text) + "])");
+  }
+
+  private String comparedWith(String operand) {
     String own = column.isDomain() ? cast("t." + name()) : "t." + name();
-    return own + " " + requireNonNullElse(equality, "OPERATOR(pg_catalog.=)") + " " + cast(text);
+    return own + " " + requireNonNullElse(equality, "OPERATOR(pg_catalog.=)") + " " + operand;
   }
 
   /** Compares as text, which works for json and point and tells 1.0 from 1.00, unlike equality. */

@@ -33,17 +33,20 @@ import io.pgtrail.target.postgres.parallel.WorkerLedger;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableState;
+import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
  * The Replicat's session with a database. Each batch begins by locking the checkpoint, and ends by
- * moving it.
+ * moving it. One that only has rows commits asynchronously, so a crash of the target may undo it
+ * together with its checkpoint; {@link #durable} says which commit no crash can undo.
  */
 final class PostgresSink extends DatabaseSink {
   private static final Duration CATALOG_CACHE_TTL = Duration.ofMinutes(1);
@@ -66,7 +69,15 @@ final class PostgresSink extends DatabaseSink {
 
   private @Nullable Parts parts;
   private boolean statesAreStale = true;
-  private boolean hasDdl;
+  private boolean transactionHasDdl;
+
+  private boolean batchHasDdl;
+
+  /** The version of the states at the start of the batch. */
+  private long statesVersion;
+
+  /** The checkpoint that the target is known to have flushed; null while it has none. */
+  private @Nullable Checkpoint flushed;
 
   PostgresSink(PostgresTarget target, ApplySession session, SessionRole role) throws SQLException {
     super(target, session);
@@ -114,7 +125,7 @@ final class PostgresSink extends DatabaseSink {
             target.progress().changeCounters(),
             notices,
             target.stop());
-    CheckpointRow checkpoint = new CheckpointRow(connection, own);
+    CheckpointRow checkpoint = new CheckpointRow(session, own);
     FileLoads fileLoads =
         new FileLoads(session, resumed.control(), records.ofFiles(), map, notices);
     TargetSequences sequences = new TargetSequences(session, map, records, noticesOnce);
@@ -137,7 +148,8 @@ final class PostgresSink extends DatabaseSink {
     if (!faults.isEmpty()) {
       throw faults.get(0);
     }
-    session.commit();
+    // This also flushes what an earlier session has committed asynchronously.
+    commitAndFlush(Lsn.ZERO);
   }
 
   /** A crash of the server empties its unlogged tables, and leaves the checkpoint as it was. */
@@ -190,6 +202,7 @@ final class PostgresSink extends DatabaseSink {
             open.keys().validate(open.checkpoint().lsn());
           }
           session.deferConstraints();
+          statesVersion = states().version();
           return new BatchStart(reloads, open.checkpoint().hold());
         });
   }
@@ -230,8 +243,8 @@ final class PostgresSink extends DatabaseSink {
     } else if (event instanceof Event.Snapshot snapshot && transaction.isOfSnapshot()) {
       flush();
       apply(() -> parts().fileLoads().apply(snapshot, routes(snapshot.table()), commit));
-    } else if (event instanceof Event.Commit && hasDdl) {
-      hasDdl = false;
+    } else if (event instanceof Event.Commit && transactionHasDdl) {
+      transactionHasDdl = false;
       flush();
       apply(() -> parts().ddl().endTransaction(commit));
     }
@@ -239,7 +252,8 @@ final class PostgresSink extends DatabaseSink {
 
   @Override
   public DdlOutcome applyDdl(TrailRecord record, DdlCommand command, Event.Begin transaction) {
-    hasDdl = true;
+    transactionHasDdl = true;
+    batchHasDdl = true;
     return call(
         APPLYING,
         () -> {
@@ -253,11 +267,18 @@ final class PostgresSink extends DatabaseSink {
   @Override
   public void finishTransactions(TrailRecord commit) {
     resumed().planner().endAhead();
-    apply(
+    write(
+        APPLYING,
         () -> {
           resumed().rows().offerTo(parts().workers());
           resumed().rows().finish(commit);
         });
+  }
+
+  /** Workers take only a whole batch, so there is nothing to start early for them. */
+  @Override
+  public boolean startFlush() {
+    return !parts().workers().exist() && super.startFlush();
   }
 
   @Override
@@ -266,25 +287,68 @@ final class PostgresSink extends DatabaseSink {
     run(
         "commit",
         () -> {
+          resumed().rows().endBatch();
           if (next != null) {
-            open.checkpoint().move(next);
             open.workers().commit(connection, next);
           }
-          resumed().rows().endBatch();
           open.ddl().commit();
-          session.commit(next == null ? Lsn.ZERO : next.lsn());
+          if (next == null) {
+            commitAndFlush(Lsn.ZERO);
+          } else if (mayCommitAsynchronously(next)) {
+            open.checkpoint().commit(next, ApplySession.Commit.ASYNCHRONOUS);
+          } else {
+            open.checkpoint().commit(next, ApplySession.Commit.SYNCHRONOUS);
+            flushed = next;
+          }
+          batchHasDdl = false;
+        });
+  }
+
+  /**
+   * The home's files tell of DDL, of states and of an order to reposition, so no crash may undo
+   * those.
+   */
+  private boolean mayCommitAsynchronously(Checkpoint next) {
+    return role == SessionRole.REPLICAT
+        && target.parameters().commitsAsynchronously()
+        && !batchHasDdl
+        && statesVersion == states().version()
+        && flushed != null
+        && Objects.equals(flushed.startId(), next.startId());
+  }
+
+  private void commitAndFlush(Lsn source) throws SQLException {
+    session.commit(source);
+    flushed = parts().checkpoint().checkpoint();
+  }
+
+  @Override
+  public TrailPosition durable(Checkpoint committed) {
+    return requireNonNull(flushed).position();
+  }
+
+  /**
+   * The server flushes only for a transaction that has written, which locking the checkpoint does.
+   */
+  @Override
+  public void sync() {
+    run(
+        "commit",
+        () -> {
+          statesAreStale |= parts().checkpoint().lock();
+          commitAndFlush(parts().checkpoint().lsn());
         });
   }
 
   @Override
   public void rollBack() {
     statesAreStale = true;
-    hasDdl = false;
-    resumed().rows().endBatch();
+    transactionHasDdl = false;
     parts().ddl().rollBack();
-    run(
+    write(
         "roll back",
         () -> {
+          resumed().rows().endBatch();
           parts().workers().rollBack();
           connection.rollback();
         });

@@ -1,5 +1,7 @@
 package io.pgtrail.target.postgres;
 
+import io.pgtrail.model.RowChange;
+import io.pgtrail.runtime.status.ChangeCounters.Measure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.Rejections;
 import io.pgtrail.target.postgres.batch.FastPath;
@@ -12,6 +14,7 @@ import io.pgtrail.target.postgres.row.OrderedPath;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Sends each change of a batch the right way: to the fast path, to parallel workers, or to the
@@ -33,25 +36,51 @@ final class RowWriter {
       StateTable records,
       CollisionSwitch collisions,
       Rejections rejections,
-      boolean fastPath) {
+      boolean fastPath)
+      throws SQLException {
     this.session = session;
     this.fastPath = fastPath;
     ordered = new OrderedPath(session.connection());
     ConflictPath conflicts = new ConflictPath(ordered, rejections);
     collisionHandler = new CollisionHandler(session, ordered, rejections, collisions, conflicts);
-    FastPath fast = new FastPath(ordered, FastPath.Limits.of(session));
-    pending = new PendingChanges(fast, session.connection(), collisionHandler::apply);
+    FastPath fast = new FastPath(session.connection(), FastPath.Limits.of(session));
+    pending = new PendingChanges(fast, session.connection(), this::applyAfterFailure);
     written = new WrittenTables(session, records);
   }
 
   boolean buffers(TablePlan plan) {
-    return fastPath && !plan.target().reactsToReplica() && plan.conflicts() == null;
+    return reasonAgainstBuffering(plan) == null;
+  }
+
+  private @Nullable Measure reasonAgainstBuffering(TablePlan plan) {
+    if (!fastPath) {
+      return Measure.NOBATCHSQL;
+    }
+    return plan.target().reactsToReplica()
+        ? Measure.TRIGGERS
+        : plan.conflicts() == null ? null : Measure.CONFLICT_RULES;
+  }
+
+  private static Measure bufferedPath(TablePlan plan, MappedChange change) {
+    boolean folds =
+        plan.lookup() == TablePlan.Lookup.UNIQUE_KEY
+            || change.change().kind() == RowChange.Kind.INSERT
+            || plan.isUnindexed();
+    return folds ? Measure.FAST_PATH : Measure.NO_UNIQUE_KEY;
+  }
+
+  private void applyAfterFailure(TablePlan plan, MappedChange change) throws SQLException {
+    change.destination().counter().retract(bufferedPath(plan, change));
+    change.destination().counter().count(Measure.AFTER_FAILURE);
+    collisionHandler.apply(plan, change);
   }
 
   /** Buffers a change for the fast path, or returns false if it needs {@link #applyNow}. */
   boolean buffer(TablePlan plan, MappedChange change) {
     written.add(plan);
-    boolean isBuffered = buffers(plan);
+    Measure reason = reasonAgainstBuffering(plan);
+    boolean isBuffered = reason == null;
+    change.destination().counter().count(reason == null ? bufferedPath(plan, change) : reason);
     if (isBuffered) {
       // A worker's ledger can only say that a record is applied to all its targets.
       isAllPending &= change.isSole();
@@ -89,6 +118,20 @@ final class RowWriter {
     pending.flush(PendingChanges.Savepoint.RELEASED);
   }
 
+  void startFlush() throws SQLException {
+    isAllPending = false;
+    pending.startFlush();
+  }
+
+  /** Whether what {@link #startFlush} has begun may still be using the connection. */
+  boolean isBusy() {
+    return pending.isBusy();
+  }
+
+  void awaitStarted() throws SQLException {
+    pending.awaitStarted();
+  }
+
   /** Flushes and checks the written tables before DDL can alter or rename them. */
   void finishTables() throws SQLException {
     flush();
@@ -109,9 +152,10 @@ final class RowWriter {
     written.requireUnaltered();
   }
 
-  void endBatch() {
+  /** Frees the connection, and forgets the batch. */
+  void endBatch() throws SQLException {
     isAllPending = true;
-    pending.clear();
+    pending.abandon();
     written.clear();
   }
 }

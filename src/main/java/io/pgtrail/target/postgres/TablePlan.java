@@ -49,6 +49,8 @@ public final class TablePlan {
   private final List<Field> key;
   private final int[] keyColumns;
   private final Lookup lookup;
+  private final String leadingColumn;
+  private final boolean isUnindexed;
 
   private final MapRule rule;
   private final SearchPath searchPath;
@@ -74,6 +76,7 @@ public final class TablePlan {
     Optional<Index> unique = usable.stream().filter(Index::isKey).findFirst();
     Map<String, String> equalities =
         unique.or(() -> usable.stream().findFirst()).map(Index::equalities).orElse(Map.of());
+    leadingColumn = equalities.keySet().stream().findFirst().orElse("");
     List<Field> fields = new ArrayList<>();
     for (Column column : source.columns()) {
       fields.add(
@@ -95,6 +98,7 @@ public final class TablePlan {
               .stream().filter(field -> names.contains(field.column().name())).toList();
     }
     keyColumns = key.stream().mapToInt(Field::index).toArray();
+    isUnindexed = !key.isEmpty() && key.stream().allMatch(field -> field.equality() == null);
     conflicts =
         rule.conflicts().isEmpty() ? null : new ConflictPlan(rule, source, written, key, lookup);
   }
@@ -195,7 +199,12 @@ public final class TablePlan {
 
   /** Whether finding a row takes a scan of the table. */
   public boolean isUnindexed() {
-    return !key.isEmpty() && key.stream().allMatch(field -> field.equality() == null);
+    return isUnindexed;
+  }
+
+  /** Whether this is the first column of the index by which rows are found. */
+  public boolean leadsIndex(Field field) {
+    return field.column().name().equals(leadingColumn);
   }
 
   /** The condition that a key column of {@code t} has the value of a text expression. */

@@ -14,8 +14,10 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
-import java.util.stream.Stream;
+import java.util.StringJoiner;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,15 +29,19 @@ public record TargetSequences(
   /** The sequence that the mapped column owns, or else the one of the mapped name. */
   private static final String FIND =
       """
-      WITH candidate(oid, rank) AS (
-        SELECT objid, 1 FROM pg_depend JOIN pg_class t ON t.oid = refobjid JOIN pg_namespace n ON n.oid = relnamespace
-        JOIN pg_attribute ON attrelid = t.oid AND attnum = refobjsubid
-        WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i') AND nspname = ? AND relname = ? AND attname = ?
-        UNION ALL
-        SELECT c.oid, 2 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = ? AND relname = ?)
-      SELECT c.oid::regclass::text AS name, seqstart, seqincrement, seqmin, seqmax, has_schema_privilege(relnamespace, 'USAGE')
+      SELECT place, c.oid::regclass::text AS name, seqstart, seqincrement, seqmin, seqmax, has_schema_privilege(relnamespace, 'USAGE')
         AND has_sequence_privilege(seqrelid, 'UPDATE') AND has_sequence_privilege(seqrelid, 'SELECT') AS allowed
-      FROM candidate JOIN pg_sequence ON seqrelid = candidate.oid JOIN pg_class c ON c.oid = seqrelid ORDER BY rank LIMIT 1
+      FROM unnest(?::text[], ?::text[], ?::text[], ?::text[], ?::text[]) WITH ORDINALITY wanted(table_schema, table_name, owner, schema, name, place),
+      LATERAL (
+        SELECT * FROM (
+          SELECT objid, 1 FROM pg_depend JOIN pg_class t ON t.oid = refobjid JOIN pg_namespace n ON n.oid = relnamespace
+          JOIN pg_attribute ON attrelid = t.oid AND attnum = refobjsubid
+          WHERE classid = 'pg_class'::regclass AND refclassid = classid AND deptype IN ('a', 'i')
+            AND nspname = table_schema AND relname = table_name AND attname = owner
+          UNION ALL
+          SELECT c.oid, 2 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE nspname = schema AND relname = name
+        ) candidate(oid, rank) JOIN pg_sequence ON seqrelid = oid ORDER BY rank LIMIT 1) found,
+      LATERAL (SELECT oid, relnamespace FROM pg_class WHERE oid = seqrelid OFFSET 0) c
       """;
 
   private record Found(
@@ -64,16 +70,20 @@ public record TargetSequences(
     if (records.states().isCutOver()) {
       return;
     }
-    for (SequenceValue value : values) {
-      Found found = find(value);
-      String problem =
-          found == null || found.start() != value.start() || found.increment() != value.increment()
-              ? null
-              : set(found, value, Move.FORWARD_ONLY);
-      if (problem != null) {
-        notices.tell(Code.SEQUENCE_SKIPPED, problem);
-      }
-    }
+    StringJoiner statements = new StringJoiner("; ");
+    find(values)
+        .forEach(
+            (value, found) -> {
+              if (found.start() == value.start() && found.increment() == value.increment()) {
+                String problem = obstacle(found, value);
+                if (problem == null) {
+                  statements.add(setting(found, value, Move.FORWARD_ONLY));
+                } else {
+                  notices.tell(Code.SEQUENCE_SKIPPED, problem);
+                }
+              }
+            });
+    Sql.execute(session.connection(), statements.toString());
   }
 
   /** Also moves a sequence back, unless other sources feed its table. Returns the problems met. */
@@ -86,16 +96,20 @@ public record TargetSequences(
                 .filter(Objects::nonNull)
                 .map(TableMap.Route::target)
                 .toList());
+    Map<SequenceValue, Found> all = find(values);
     for (SequenceValue value : values) {
-      Found found = find(value);
-      if (found != null) {
+      Found found = all.get(value);
+      String problem = found == null ? null : obstacle(found, value);
+      if (problem != null) {
+        problems.add(problem);
+      } else if (found != null) {
         TableMap.Route route = ownerOf(value);
         boolean shared =
             route != null
                 && (map.otherFeeder(route, List.of(route.source())) != null
                     || feeders.other(route.target(), List.of(RecordedSource.of(0, route))) != null);
         Move move = shared ? Move.FORWARD_ONLY : Move.EITHER_WAY;
-        Stream.ofNullable(set(found, value, move)).forEach(problems::add);
+        Sql.execute(session.connection(), setting(found, value, move));
         session.commit();
       }
     }
@@ -106,23 +120,38 @@ public record TargetSequences(
     return value.table() == null ? null : map.routeOf(value.table());
   }
 
-  private @Nullable Found find(SequenceValue value) throws SQLException {
-    TableMap.Route owner = ownerOf(value);
-    if (owner != null
-        && (owner.rule().toggles().writesHistory() || !owner.rule().conflicts().isEmpty())) {
-      return null;
+  /** Looks all up in one query, since rows wait meanwhile. */
+  private Map<SequenceValue, Found> find(List<SequenceValue> values) throws SQLException {
+    List<SequenceValue> sought = new ArrayList<>();
+    List<String[]> names = new ArrayList<>();
+    for (SequenceValue value : values) {
+      TableMap.Route owner = ownerOf(value);
+      TableName name = new Renames(map).mapped(value.name(), value.table());
+      if (name != null
+          && (owner == null
+              || (!owner.rule().toggles().writesHistory() && owner.rule().conflicts().isEmpty()))) {
+        TableName table = owner == null ? new TableName("", "") : owner.target();
+        sought.add(value);
+        names.add(
+            new String[] {
+              table.schema(), table.name(), value.column(), name.schema(), name.name()
+            });
+      }
     }
-    TableName table = owner == null ? new TableName("", "") : owner.target();
-    TableName name = new Renames(map).mapped(value.name(), value.table());
-    if (name == null) {
-      return null;
-    }
-    Object[] names = {table.schema(), table.name(), value.column(), name.schema(), name.name()};
-    return Sql.first(session.connection(), FIND, Found::read, names).orElse(null);
+    Object[] columns =
+        IntStream.range(0, 5)
+            .mapToObj(column -> names.stream().map(each -> each[column]).toArray(String[]::new))
+            .toArray();
+    return Sql.map(
+        session.connection(),
+        FIND,
+        row -> sought.get(row.getInt("place") - 1),
+        Found::read,
+        columns);
   }
 
   /** Returns null, or the reason why the sequence cannot be set. */
-  private @Nullable String set(Found found, SequenceValue value, Move move) throws SQLException {
+  private @Nullable String obstacle(Found found, SequenceValue value) {
     if (!found.allowed()) {
       return "Sequence %1$s cannot be set. Have an administrator run: GRANT SELECT, UPDATE ON SEQUENCE %1$s TO %2$s;"
           .formatted(found.name(), session.endpoint().role());
@@ -131,17 +160,17 @@ public record TargetSequences(
       return "Sequence %s cannot be set, since %s stands outside its range. Widen it with ALTER SEQUENCE."
           .formatted(found.name(), value.name());
     }
-    Sql.strings(
-        session.connection(),
-        "SELECT setval(tableoid, ?, ?) FROM %s WHERE ? OR (last_value::numeric * sign(?::int8)::int, is_called) < (?::numeric * sign(?::int8)::int, ?)"
-            .formatted(found.name()),
-        value.lastValue(),
-        value.isCalled(),
-        move == Move.EITHER_WAY,
-        value.increment(),
-        value.lastValue(),
-        value.increment(),
-        value.isCalled());
     return null;
+  }
+
+  private static String setting(Found found, SequenceValue value, Move move) {
+    String set =
+        "SELECT setval(tableoid, '%s', %s) FROM %s"
+            .formatted(value.lastValue(), value.isCalled(), found.name());
+    return move == Move.EITHER_WAY
+        ? set
+        : set
+            + " WHERE (last_value::numeric * %1$s, is_called) < ('%2$s'::numeric * %1$s, %3$s)"
+                .formatted(Long.signum(value.increment()), value.lastValue(), value.isCalled());
   }
 }

@@ -13,6 +13,7 @@ import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.DdlOutcome;
 import io.pgtrail.target.Destination;
+import io.pgtrail.target.EarlyFlushFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.Rejections;
 import io.pgtrail.target.Sink;
@@ -37,6 +38,8 @@ final class MemorySink implements Sink, TableRecords {
   private final List<String> batch = new ArrayList<>();
   private TableMap map;
   private Rejections rejections;
+  private final List<MappedChange> buffered = new ArrayList<>();
+  private boolean earlyFlushHasFailed;
   private boolean wasRolledBack;
 
   MemorySink(MemoryTarget target) {
@@ -110,6 +113,14 @@ final class MemorySink implements Sink, TableRecords {
   private void write(MappedChange change) {
     target.onCall.accept("write");
     target.onEvent.accept(change.change());
+    if (target.flushesEarly) {
+      buffered.add(change);
+    } else {
+      store(change);
+    }
+  }
+
+  private void store(MappedChange change) {
     String key = change.change().newRow().text(0);
     if (target.refuses.test(key)) {
       rejections.reject(
@@ -144,6 +155,28 @@ final class MemorySink implements Sink, TableRecords {
   @Override
   public void flush() {
     target.onCall.accept("flush");
+    storeBuffered();
+  }
+
+  @Override
+  public boolean startFlush() {
+    if (target.flushesEarly) {
+      target.onCall.accept("startFlush");
+      boolean fails =
+          buffered.removeIf(change -> target.refuses.test(change.change().newRow().text(0)));
+      storeBuffered();
+      earlyFlushHasFailed = fails;
+    }
+    return target.flushesEarly;
+  }
+
+  private void storeBuffered() {
+    if (earlyFlushHasFailed) {
+      throw new EarlyFlushFailure();
+    }
+    List<MappedChange> changes = List.copyOf(buffered);
+    buffered.clear();
+    changes.forEach(this::store);
   }
 
   @Override
@@ -173,6 +206,8 @@ final class MemorySink implements Sink, TableRecords {
   public void rollBack() {
     target.onCall.accept("rollBack");
     wasRolledBack = true;
+    buffered.clear();
+    earlyFlushHasFailed = false;
     batch.clear();
     states.replace(target.last().tables(), null);
   }

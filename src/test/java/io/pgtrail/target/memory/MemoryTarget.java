@@ -38,6 +38,9 @@ public final class MemoryTarget implements Target {
   /** Whether a batch of so many rows is large enough. */
   public IntPredicate wantsCommitAt = rows -> true;
 
+  /** Whether a flush can be started early. A refused key then fails the next flush. */
+  public boolean flushesEarly;
+
   /** How many of the last commits that brought rows a crash of the target would undo. */
   public int volatileCommits;
 

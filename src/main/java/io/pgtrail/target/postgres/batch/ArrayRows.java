@@ -6,14 +6,11 @@ import io.pgtrail.model.ByteBuilder;
 import io.pgtrail.model.Row;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
-import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.postgresql.PGStatement;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.Oid;
 import org.postgresql.jdbc.PgArray;
@@ -61,7 +58,7 @@ final class ArrayRows {
   }
 
   /** Fills the arrays row by row, for cache locality. All lists of rows must be equally long. */
-  List<byte[]> arrays() {
+  private List<byte[]> arrays() {
     Wanted[] columns = wanted.toArray(Wanted[]::new);
     int count = columns[0].rows().size();
     int[] valueBytes = new int[columns.length];
@@ -89,26 +86,18 @@ final class ArrayRows {
     return Arrays.stream(arrays).map(ByteBuilder::array).toList();
   }
 
-  void query(Connection connection, String sql, Sql.RowReader<?> reader) throws SQLException {
-    try (PreparedStatement statement = prepare(connection, sql, arrays());
-        ResultSet row = statement.executeQuery()) {
-      while (row.next()) {
-        reader.read(row);
-      }
-    }
+  BoundStatement bind(String sql) {
+    return new BoundStatement(
+        sql, arrays().stream().map(BoundStatement.Parameter::textArray).toList());
   }
 
-  static PreparedStatement prepare(Connection connection, String sql, List<byte[]> arrays)
-      throws SQLException {
-    PreparedStatement statement = connection.prepareStatement(sql);
-    // The statement is planned each time, since a cached plan may not suit the next batch's size.
-    statement.unwrap(PGStatement.class).setPrepareThreshold(0);
-    for (int i = 0; i < arrays.size(); i++) {
-      statement.setArray(
-          i + 1,
-          new PgArray(connection.unwrap(BaseConnection.class), Oid.TEXT_ARRAY, arrays.get(i)));
+  void query(Connection connection, String sql, Sql.RowReader<?> reader) throws SQLException {
+    BaseConnection driver = connection.unwrap(BaseConnection.class);
+    List<PgArray> parameters = new ArrayList<>();
+    for (byte[] array : arrays()) {
+      parameters.add(new PgArray(driver, Oid.TEXT_ARRAY, array));
     }
-    return statement;
+    Sql.query(connection, sql, reader, parameters.toArray());
   }
 
   /** Allocates the exact size, since the driver sends the whole byte array. */

@@ -5,14 +5,10 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
-import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.log.Diagnostics;
-import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.ApplySession;
-import io.pgtrail.target.postgres.CopyRows;
 import io.pgtrail.target.postgres.Field;
-import io.pgtrail.target.postgres.RightNeeded;
 import io.pgtrail.target.postgres.TablePlan;
 import io.pgtrail.target.postgres.batch.FastPathResult.Abort;
 import io.pgtrail.target.postgres.batch.FastPathResult.Outcome;
@@ -21,32 +17,39 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.StringJoiner;
+import java.util.concurrent.Future;
 import java.util.function.Function;
 import org.slf4j.Logger;
 
 /**
  * Applies a run of changes to one table in a few statements: one DELETE, one UPDATE and one COPY
- * for its net effect. Every row count is checked. If it fails, the caller rolls it back, and the
- * ordered path names the row at fault.
+ * for its net effect. The statements of all tables go in one pipeline, and every row count is
+ * checked. If it fails, the caller rolls it back, and the ordered path names the row at fault.
  */
 public final class FastPath {
   private static final Logger LOG = Diagnostics.logger(FastPath.class);
 
-  /** Up to this many changes, prepared statements beat those that are planned each time. */
-  static final int FEW_CHANGES = 2;
+  /** Up to this many changes, a statement for each is faster than one with arrays. */
+  private static final int FEW_CHANGES = 2;
 
   /** COPY takes two round trips of its own, so fewer rows go by a pipelined INSERT. */
   private static final int MIN_COPIED = 500;
 
-  /** Fewer rows gain nothing from being sorted by their keys. */
-  private static final int MIN_SORTED = 256;
+  /**
+   * From this many rows on, a statement gains from having them sorted, and from a plan of its own.
+   */
+  private static final int MIN_LARGE = 256;
 
-  /** Holds the row counts from which COPY and sorting are used, and whether latency is high. */
-  public record Limits(int minCopied, int minSorted, boolean hasHighLatency) {
+  /**
+   * Holds the row counts from which COPY is used and a statement counts as large, and whether
+   * latency is high.
+   */
+  public record Limits(int minCopied, int minLarge, boolean hasHighLatency) {
     public static Limits of(ApplySession session) {
       return new Limits(
           session.hasHighLatency() ? Integer.MAX_VALUE : MIN_COPIED,
-          MIN_SORTED,
+          MIN_LARGE,
           session.hasHighLatency());
     }
   }
@@ -58,55 +61,63 @@ public final class FastPath {
   }
 
   private final Connection connection;
-  private final OrderedPath ordered;
-  private final CopyRows copier;
+
   private final Statements statements;
   private final Limits limits;
 
-  /** {@code ordered} takes the changes that are too few to fold. */
-  public FastPath(OrderedPath ordered, Limits limits) {
+  public FastPath(Connection connection, Limits limits) throws SQLException {
     this.limits = limits;
-    this.connection = ordered.connection();
-    this.ordered = ordered;
-    this.copier = new CopyRows(connection);
+    this.connection = connection;
     this.statements = new Statements(connection, limits.hasHighLatency());
   }
 
   /** Applies the runs without committing. A transient error is thrown, to be retried. */
   public FastPathResult attempt(List<TableChanges> runs) throws SQLException {
-    FastPathResult result;
-    try (statements) {
-      result = applyAll(runs);
-    } catch (ChangeFailure failure) {
-      result = failedWith(failure.state());
-    } catch (RightNeeded needed) {
-      result = failedWith(SqlFaults.NO_RIGHT);
-    } catch (SQLException e) {
-      if (SqlFaults.isTransient(e)) {
-        throw e;
-      }
-      result = failedWith(SqlFaults.state(e));
-    }
+    add(runs);
+    return finish();
+  }
+
+  /** Does as {@link #attempt} after a SAVEPOINT command, which goes in the same round trip. */
+  FastPathResult attemptAfter(String savepoint, List<TableChanges> runs) throws SQLException {
+    statements.addCommand(runs.get(0).plan(), savepoint);
+    return attempt(runs);
+  }
+
+  /** Begins to apply the runs, after any that are under way. Returns the result of them all. */
+  Future<FastPathResult> start(List<TableChanges> runs) throws SQLException {
+    add(runs);
+    return statements.start();
+  }
+
+  /** Waits for all that has been started, after which the connection is free. */
+  FastPathResult finish() throws SQLException {
+    FastPathResult result = statements.finish();
     if (!result.isApplied()) {
-      LOG.debug("The fast path is rolled back: {} ({})", result.outcome(), result.detail());
+      LOG.debug(
+          "The fast path is rolled back: {} on {} {}",
+          result.outcome(),
+          result.table(),
+          result.state());
     }
     return result;
   }
 
-  private static FastPathResult failedWith(String state) {
-    return new FastPathResult(Outcome.STATEMENT_FAILED, "SQLSTATE " + state);
+  /** Frees the connection for a rollback. */
+  void abandon() throws SQLException {
+    statements.abandon();
   }
 
-  /** Catches an abort here, where it cannot suppress the error of a statement that still runs. */
-  private FastPathResult applyAll(List<TableChanges> runs) throws SQLException {
-    try {
-      for (TableChanges run : runs) {
+  private void add(List<TableChanges> runs) throws SQLException {
+    for (TableChanges run : runs) {
+      try {
         apply(run.plan(), run.changes());
+      } catch (Abort abort) {
+        statements.fail(abort.result);
+        return;
+      } catch (SQLException e) {
+        statements.fail(FastPathResult.failed(e, run.plan()));
+        return;
       }
-      statements.finish();
-      return FastPathResult.APPLIED;
-    } catch (Abort abort) {
-      return abort.result;
     }
   }
 
@@ -137,11 +148,12 @@ public final class FastPath {
       applyUnfolded(plan, changes.subList(0, effect.folded));
       return effect.folded;
     }
-    Match match =
-        (arrays, keys) ->
-            plan.key().stream()
-                .map(field -> plan.matches(field, arrays.values(keys, field.index())))
-                .collect(joining(" AND "));
+    boolean isLarge =
+        effect.absent.size() + effect.deleted.size() + effect.updated.size() >= limits.minLarge();
+    Match match = (arrays, keys) -> byKey(plan, arrays, keys, isLarge);
+    if (isLarge) {
+      statements.addCommand(plan, ApplySession.CUSTOM_PLANS);
+    }
     expect(
         plan,
         "SELECT pg_catalog.count(*) FROM " + plan.target().only() + " t, ",
@@ -149,35 +161,55 @@ public final class FastPath {
         effect.absent,
         0);
     delete(plan, match, sorted(plan, effect.deleted, row -> row));
-    List<NetEffect.Net> updated =
-        sorted(plan, effect.updated, row -> requireNonNull(row.original()));
-    update(plan, match, updated, effect.changesKeys);
+    update(
+        plan,
+        match,
+        sorted(plan, effect.updated, row -> requireNonNull(row.original())),
+        effect.changesKeys);
+    if (isLarge) {
+      statements.addCommand(plan, ApplySession.GENERIC_PLANS);
+    }
     insert(plan, effect.inserted);
     return effect.folded;
   }
 
+  /** A small statement keeps its plan, which must look each key up whatever the statistics say. */
+  private static String byKey(TablePlan plan, ArrayRows arrays, List<Row> keys, boolean isLarge) {
+    StringJoiner all = new StringJoiner(" AND ");
+    for (Field field : plan.key()) {
+      String value = arrays.values(keys, field.index());
+      all.add(
+          !isLarge && plan.leadsIndex(field)
+              ? field.foundByIndex(value)
+              : plan.matches(field, value));
+    }
+    return all.toString();
+  }
+
   private <T> List<T> sorted(TablePlan plan, List<T> items, Function<T, Row> rowOf) {
-    return items.size() < limits.minSorted()
+    return items.size() < limits.minLarge()
         ? items
         : KeyOrder.sorted(items, rowOf, plan.key().get(0).index());
   }
 
   private int applyByCtid(TablePlan plan, List<MappedChange> changes) throws SQLException, Abort {
-    statements.finish();
+    statements.addCommand(plan, ApplySession.CUSTOM_PLANS);
+    FastPathResult earlier = statements.finish();
+    if (!earlier.isApplied()) {
+      throw new Abort(earlier);
+    }
     UnindexedEffect effect = new UnindexedEffect(plan, changes, connection);
     delete(plan, UnindexedEffect.BY_CTID, effect.deleted);
     update(plan, UnindexedEffect.BY_CTID, effect.updated, true);
+    statements.addCommand(plan, ApplySession.GENERIC_PLANS);
     insert(plan, effect.inserted);
     return effect.folded;
   }
 
-  private void insert(TablePlan plan, List<Row> rows) throws SQLException, Abort {
+  private void insert(TablePlan plan, List<Row> rows) throws SQLException {
     if (rows.size() >= limits.minCopied()
         || rows.stream().mapToLong(Row::valueBytes).sum() > statements.maxBytes()) {
-      statements.finish();
-      if (copier.copy(plan, rows) != rows.size()) {
-        throw new Abort(Outcome.WRONG_ROW_COUNT, plan);
-      }
+      statements.copy(plan, rows);
     } else if (!rows.isEmpty()) {
       ArrayRows arrays = new ArrayRows();
       String values =
@@ -187,11 +219,11 @@ public final class FastPath {
       String columns = plan.written().stream().map(Field::name).collect(joining(", ", " (", ")"));
       String head = "INSERT INTO " + plan.target().name().sql() + columns;
       String select = " OVERRIDING SYSTEM VALUE SELECT " + values + " FROM " + arrays.relation();
-      statements.add(plan, head + select, arrays, rows.size());
+      statements.addInsert(plan, arrays.bind(head + select), rows.size());
     }
   }
 
-  private void delete(TablePlan plan, Match match, List<Row> rows) throws SQLException, Abort {
+  private void delete(TablePlan plan, Match match, List<Row> rows) {
     expect(plan, "DELETE FROM " + plan.target().only() + " t USING ", match, rows, rows.size());
   }
 
@@ -204,11 +236,22 @@ public final class FastPath {
         insert(plan, inserts);
         next += inserts.size();
       } else {
-        statements.finish();
         for (int end = next + Math.max(1, inserts.size()); next < end; next++) {
-          ordered.apply(plan, changes.get(next));
+          applyOne(plan, changes.get(next).change());
         }
       }
+    }
+  }
+
+  private void applyOne(TablePlan plan, RowChange change) throws Abort {
+    if (!plan.isComplete(change)) {
+      throw new Abort(Outcome.INCOMPLETE_CHANGE, plan);
+    }
+    BoundStatement statement = OrderedPath.statementFor(plan, change);
+    if (change.kind() == RowChange.Kind.INSERT) {
+      statements.addInsert(plan, statement, 1);
+    } else {
+      statements.add(plan, statement, 1);
     }
   }
 
@@ -224,19 +267,17 @@ public final class FastPath {
     return rows;
   }
 
-  private void expect(TablePlan plan, String head, Match finder, List<Row> keys, long found)
-      throws SQLException, Abort {
+  private void expect(TablePlan plan, String head, Match finder, List<Row> keys, long found) {
     if (!keys.isEmpty()) {
       ArrayRows arrays = new ArrayRows();
       String match = finder.of(arrays, keys);
-      statements.add(plan, head + arrays.relation() + " WHERE " + match, arrays, found);
+      statements.add(plan, arrays.bind(head + arrays.relation() + " WHERE " + match), found);
     }
   }
 
   /** Updates by one statement, so that no update finds a row whose key another has just changed. */
   private void update(
-      TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys)
-      throws SQLException, Abort {
+      TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys) {
     if (updated.isEmpty()) {
       return;
     }
@@ -268,7 +309,7 @@ public final class FastPath {
         assignments.isEmpty()
             ? "SELECT pg_catalog.count(*) FROM " + table + " t, "
             : "UPDATE " + table + " t SET " + String.join(", ", assignments) + " FROM ";
-    statements.add(plan, head + arrays.relation() + " WHERE " + match, arrays, rows.size());
+    statements.add(plan, arrays.bind(head + arrays.relation() + " WHERE " + match), rows.size());
   }
 
   private static int countUnchanged(List<Row> rows, int column) {

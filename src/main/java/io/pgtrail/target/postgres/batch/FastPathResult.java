@@ -1,14 +1,20 @@
 package io.pgtrail.target.postgres.batch;
 
+import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.target.postgres.TablePlan;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Says how an attempt on the fast path has ended. Unless it is applied, the caller must roll back.
  *
- * @param detail names the table or the error. It holds no value of a row, since it is logged
+ * @param table the first that has failed; null if none has
+ * @param state the SQLSTATE of a failed statement, or empty. The message may hold a row's values,
+ *     and results are logged
  */
-public record FastPathResult(Outcome outcome, String detail) {
-  static final FastPathResult APPLIED = new FastPathResult(Outcome.APPLIED, "");
+public record FastPathResult(Outcome outcome, @Nullable TableName table, String state) {
+  static final FastPathResult APPLIED = new FastPathResult(Outcome.APPLIED, null, "");
 
   public enum Outcome {
     APPLIED,
@@ -22,17 +28,34 @@ public record FastPathResult(Outcome outcome, String detail) {
     STATEMENT_FAILED
   }
 
+  static FastPathResult failed(Outcome outcome, TablePlan plan) {
+    return new FastPathResult(outcome, plan.target().name(), "");
+  }
+
+  /** Rethrows a transient error, which is not the fault of the changes. */
+  static FastPathResult failed(SQLException cause, TablePlan plan) throws SQLException {
+    if (SqlFaults.isTransient(cause)) {
+      throw cause;
+    }
+    return new FastPathResult(
+        Outcome.STATEMENT_FAILED, plan.target().name(), SqlFaults.state(cause));
+  }
+
   public boolean isApplied() {
     return outcome == Outcome.APPLIED;
   }
 
-  /** Ends an attempt from within its steps. It never leaves {@link FastPath#attempt}. */
+  /** Ends an attempt from within its steps. It never leaves {@link FastPath}. */
   static final class Abort extends Exception {
     final FastPathResult result;
 
-    Abort(Outcome outcome, TablePlan plan) {
+    Abort(FastPathResult result) {
       super(null, null, false, false);
-      result = new FastPathResult(outcome, plan.target().name().toString());
+      this.result = result;
+    }
+
+    Abort(Outcome outcome, TablePlan plan) {
+      this(failed(outcome, plan));
     }
   }
 }

@@ -1,70 +1,88 @@
 package io.pgtrail.target.postgres.batch;
 
+import io.pgtrail.model.Row;
+import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.concurrent.Daemons;
+import io.pgtrail.target.postgres.CopyRows;
 import io.pgtrail.target.postgres.TablePlan;
-import io.pgtrail.target.postgres.batch.FastPathResult.Abort;
 import io.pgtrail.target.postgres.batch.FastPathResult.Outcome;
 import java.sql.Connection;
-import java.sql.PreparedStatement;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
-import java.util.StringJoiner;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sends statements in few round trips, and checks how many rows each has found. While the server
- * runs some, the caller prepares the next. They run in their order; what follows one that has
- * failed may run too, so the caller has to roll back then. The connection is free only after {@link
- * #finish} or {@link #close}.
+ * Sends statements in few round trips, and checks how many rows each has found. A second thread
+ * runs them in their order, while the caller prepares more. What follows one that has failed may
+ * run too, so the caller has to roll back then. The connection is free only after {@link #finish}
+ * or {@link #abandon}.
  */
-final class Statements implements AutoCloseable {
+final class Statements {
   /** Past these, holding more back saves little, and keeps the server idle. */
   private static final int MAX_BYTES = 256 * 1024;
 
   private static final int MAX_BYTES_WHEN_FAR = 4 << 20;
-
   private static final int MAX_STATEMENTS = 200;
-  private static final int MAX_ARRAYS = 30_000;
   private static final ExecutorService THREADS =
       Executors.newCachedThreadPool(Daemons.named("statements"));
 
-  /** A statement for this plan must change, or count, exactly so many rows. */
-  private record Expected(TablePlan plan, long rows) {}
+  /** One or more round trips. */
+  @FunctionalInterface
+  private interface Step {
+    FastPathResult run() throws SQLException;
+  }
 
-  private static final class RoundTrip {
-    final StringJoiner sql = new StringJoiner(";");
+  /** These statements go together, and each must change, or count, exactly so many rows. */
+  private final class RoundTrip implements Step {
+    final List<PreparedStatements.Call> calls = new ArrayList<>();
     final List<Expected> expected = new ArrayList<>();
-    final List<byte[]> arrays = new ArrayList<>();
     long bytes;
 
-    /** Returns the first expectation that is not met. */
-    Optional<Expected> run(Connection connection) throws SQLException {
-      try (PreparedStatement statement = ArrayRows.prepare(connection, sql.toString(), arrays)) {
-        boolean selects = statement.execute();
-        for (Expected count : expected) {
-          if (count.rows() != RowCounts.of(statement, selects)) {
-            return Optional.of(count);
-          }
-          selects = statement.getMoreResults();
-        }
-        return Optional.empty();
+    @Override
+    public FastPathResult run() throws SQLException {
+      PreparedStatements.Results results = prepared.run(calls);
+      List<Long> counts = results.counts();
+      if (results.failure() != null && SqlFaults.isTransient(results.failure())) {
+        throw results.failure();
       }
+      for (int i = 0; i < counts.size(); i++) {
+        Expected next = expected.get(i);
+        if (counts.get(i) != next.rows()) {
+          return FastPathResult.failed(Outcome.WRONG_ROW_COUNT, next.plan());
+        }
+        if (next.inserts()) {
+          prepared.inserted(next.plan().target().name(), next.rows());
+        }
+      }
+      return results.failure() == null
+          ? FastPathResult.APPLIED
+          : FastPathResult.failed(results.failure(), expected.get(counts.size()).plan());
     }
   }
 
+  private record Expected(TablePlan plan, long rows, boolean inserts) {}
+
   private final Connection connection;
+  private final PreparedStatements prepared;
   private final int maxBytes;
   private RoundTrip waiting = new RoundTrip();
-  private @Nullable Future<Optional<Expected>> running;
 
-  Statements(Connection connection, boolean hasHighLatency) {
+  /** The result of all that has been handed to the second thread; null if nothing has. */
+  private @Nullable CompletableFuture<FastPathResult> sent;
+
+  private volatile boolean isAbandoned;
+
+  Statements(Connection connection, boolean hasHighLatency) throws SQLException {
     this.connection = connection;
+    this.prepared = new PreparedStatements(connection);
     this.maxBytes = hasHighLatency ? MAX_BYTES_WHEN_FAR : MAX_BYTES;
   }
 
@@ -72,52 +90,121 @@ final class Statements implements AutoCloseable {
     return maxBytes;
   }
 
-  void add(TablePlan plan, String sql, ArrayRows parameters, long rows) throws SQLException, Abort {
-    RoundTrip trip = waiting;
+  /** Adds a statement that must find so many rows. */
+  void add(TablePlan plan, BoundStatement statement, long rows) {
+    addInPath(statement, new Expected(plan, rows, false));
+  }
+
+  void addInsert(TablePlan plan, BoundStatement statement, long rows) {
+    addInPath(statement, new Expected(plan, rows, true));
+  }
+
+  /** Adds a command such as SET, which the plan's next statements need. */
+  void addCommand(TablePlan plan, String sql) {
+    append(new PreparedStatements.Call(BoundStatement.of(sql), null), new Expected(plan, 0, false));
+  }
+
+  private void addInPath(BoundStatement statement, Expected expected) {
+    TablePlan plan = expected.plan();
     boolean needsPath = !plan.searchPath().isEmpty();
-    Expected setting = new Expected(plan, 1);
-    Expected own = new Expected(plan, rows);
-    trip.sql.add(plan.searchPath().around(sql));
-    trip.expected.addAll(needsPath ? List.of(setting, own, setting) : List.of(own));
-    for (byte[] array : parameters.arrays()) {
-      trip.arrays.add(array);
-      trip.bytes += array.length;
+    if (needsPath) {
+      setPath(plan, plan.searchPath());
     }
-    if (trip.bytes >= maxBytes
-        || trip.expected.size() >= MAX_STATEMENTS
-        || trip.arrays.size() >= MAX_ARRAYS) {
+    append(new PreparedStatements.Call(statement, plan.target().name()), expected);
+    if (needsPath) {
+      setPath(plan, SearchPath.NONE);
+    }
+    if (waiting.bytes >= maxBytes || waiting.calls.size() >= MAX_STATEMENTS) {
+      send();
+    }
+  }
+
+  private void setPath(TablePlan plan, SearchPath path) {
+    append(
+        new PreparedStatements.Call(BoundStatement.of(path.setting()), null),
+        new Expected(plan, 1, false));
+  }
+
+  private void append(PreparedStatements.Call call, Expected expected) {
+    waiting.calls.add(call);
+    waiting.expected.add(expected);
+    waiting.bytes += call.statement().bytes();
+  }
+
+  /** Encodes the rows now, so that only their bytes wait in memory. */
+  void copy(TablePlan plan, List<Row> rows) throws SQLException {
+    List<byte[]> encoded = CopyRows.encode(plan, rows);
+    int count = rows.size();
+    send();
+    submit(
+        () -> {
+          try {
+            prepared.inserted(plan.target().name(), count);
+            return CopyRows.copy(connection, plan, encoded) == count
+                ? FastPathResult.APPLIED
+                : FastPathResult.failed(Outcome.WRONG_ROW_COUNT, plan);
+          } catch (SQLException e) {
+            return FastPathResult.failed(e, plan);
+          }
+        });
+  }
+
+  /** Ends the sequence with this failure, unless an earlier statement has one. */
+  void fail(FastPathResult failure) {
+    send();
+    submit(() -> failure);
+  }
+
+  /** Hands all that is waiting to the second thread. Returns the result of all so far. */
+  Future<FastPathResult> start() {
+    send();
+    return sentSoFar();
+  }
+
+  private void send() {
+    if (!waiting.calls.isEmpty()) {
+      submit(waiting);
       waiting = new RoundTrip();
-      requireMet(awaitRunning());
-      running = THREADS.submit(() -> trip.run(connection));
     }
   }
 
-  /** Runs all that is waiting, and aborts unless every count so far is right. */
-  void finish() throws SQLException, Abort {
-    RoundTrip trip = waiting;
+  private CompletableFuture<FastPathResult> sentSoFar() {
+    return sent == null ? CompletableFuture.completedFuture(FastPathResult.APPLIED) : sent;
+  }
+
+  private void submit(Step step) {
+    sent =
+        sentSoFar()
+            .thenApplyAsync(
+                earlier -> {
+                  try {
+                    return earlier.isApplied() && !isAbandoned ? step.run() : earlier;
+                  } catch (SQLException e) {
+                    throw new CompletionException(e);
+                  }
+                },
+                THREADS);
+  }
+
+  /** Runs all that is waiting, and returns the first failure. The object can then be used again. */
+  FastPathResult finish() throws SQLException {
+    RoundTrip last = waiting;
+    Future<FastPathResult> earlier = sentSoFar();
     waiting = new RoundTrip();
-    requireMet(awaitRunning());
-    if (!trip.expected.isEmpty()) {
-      requireMet(trip.run(connection));
-    }
+    sent = null;
+    FastPathResult result = Sql.resultOf(earlier);
+    // The caller's thread runs the last, which spares a small batch two switches of threads.
+    return result.isApplied() && !last.calls.isEmpty() ? last.run() : result;
   }
 
-  private static void requireMet(Optional<Expected> unmet) throws Abort {
-    if (unmet.isPresent()) {
-      throw new Abort(Outcome.WRONG_ROW_COUNT, unmet.get().plan());
-    }
-  }
-
-  private Optional<Expected> awaitRunning() throws SQLException {
-    Future<Optional<Expected>> result = running;
-    running = null;
-    return result == null ? Optional.empty() : Sql.resultOf(result);
-  }
-
-  /** Drops unsent statements and waits for the running ones. The object can then be used again. */
-  @Override
-  public void close() throws SQLException {
+  /** Drops what has not begun, and waits for the rest. The object can then be used again. */
+  void abandon() throws SQLException {
     waiting = new RoundTrip();
-    awaitRunning();
+    isAbandoned = true;
+    try {
+      finish();
+    } finally {
+      isAbandoned = false;
+    }
   }
 }

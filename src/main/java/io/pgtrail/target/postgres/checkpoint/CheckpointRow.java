@@ -7,8 +7,8 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.disk.Formats;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.Hold;
+import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.trail.TrailPosition;
-import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.Objects;
@@ -36,13 +36,17 @@ public final class CheckpointRow {
   /** No row has this version, so the states are read again once the row exists. */
   private static final Stored NO_ROW = new Stored(null, -1, null);
 
-  private final Connection connection;
+  private final ApplySession session;
   private final GroupRows own;
+  private final String lock;
+  private final String move;
   private Stored last = NO_ROW;
 
-  public CheckpointRow(Connection connection, GroupRows own) {
-    this.connection = connection;
+  public CheckpointRow(ApplySession session, GroupRows own) {
+    this.session = session;
     this.own = own;
+    this.lock = "UPDATE " + own.checkpoints() + " SET updated = updated" + Control.ROW + RETURNING;
+    this.move = "UPDATE " + own.checkpoints() + MOVE + Control.ROW;
   }
 
   /** Reads under the row lock, since a lost connection's COMMIT may still be in progress. */
@@ -77,24 +81,29 @@ public final class CheckpointRow {
         : new Hold(last.hold(), "A VERIFY, which holds it for a moment.");
   }
 
-  /** The caller commits next, and closes the session if that fails. */
-  public void move(Checkpoint next) throws SQLException {
-    String sql =
-        last.checkpoint() == null
-            ? INSERT.formatted(own.checkpoints(), CheckpointTable.VERSION)
-            : "UPDATE " + own.checkpoints() + MOVE + Control.ROW;
-    int rows =
-        Sql.update(
-            connection,
-            sql,
-            next.incarnation(),
-            next.position().sequence(),
-            next.position().rba(),
-            next.lsn().toString(),
-            next.startId(),
-            own.source(),
-            own.group());
-    if (rows != 1) {
+  /**
+   * Moves the row, which the batch has locked, and commits. The caller closes the session if that
+   * fails.
+   */
+  public void commit(Checkpoint next, ApplySession.Commit mode) throws SQLException {
+    @Nullable Object[] values = {
+      next.incarnation(),
+      next.position().sequence(),
+      next.position().rba(),
+      next.lsn().toString(),
+      next.startId(),
+      own.source(),
+      own.group()
+    };
+    if (last.checkpoint() != null) {
+      session.commit(next.lsn(), mode, move, values);
+    } else if (Sql.update(
+            session.connection(),
+            INSERT.formatted(own.checkpoints(), CheckpointTable.VERSION),
+            values)
+        == 1) {
+      session.commit(next.lsn());
+    } else {
       throw moved();
     }
     last = new Stored(next, last.controlVersion(), last.hold());
@@ -102,8 +111,8 @@ public final class CheckpointRow {
 
   /** Locks by UPDATE, since FILTERTABLE needs this table to be the transaction's first change. */
   private Stored lockAndRead() throws SQLException {
-    String sql = "UPDATE " + own.checkpoints() + " SET updated = updated" + Control.ROW + RETURNING;
-    return Sql.first(connection, sql, this::stored, own.source(), own.group()).orElse(NO_ROW);
+    return Sql.first(session.connection(), lock, this::stored, own.source(), own.group())
+        .orElse(NO_ROW);
   }
 
   private Stored stored(ResultSet row) throws SQLException {

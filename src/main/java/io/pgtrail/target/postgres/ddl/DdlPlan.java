@@ -30,7 +30,6 @@ import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.DdlScript.Rows;
 import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.NotNulls;
-import io.pgtrail.schema.SqlText;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.DdlOutcome;
 import io.pgtrail.target.DdlOutcome.Mode;
@@ -141,9 +140,9 @@ public final class DdlPlan {
         new ArrayDeque<>(changes.stream().map(Change::after).filter(Objects::nonNull).toList());
     while (!needing.isEmpty() && !offered.isEmpty()) {
       DbObject object = needing.remove();
-      Set<String> called = object.is(Kind.FUNCTION) ? SqlText.calls(object.definition()) : Set.of();
+      Set<String> called = object.calls();
       for (DbObject other : List.copyOf(offered.values())) {
-        if (object.needs().stream().anyMatch(need -> need.id().equals(other.id()))
+        if (object.needs(other)
             || (other.is(Kind.FUNCTION) && called.contains(other.name().name()))) {
           offered.remove(other.id());
           DbObject mapped = renames.apply(other, null);

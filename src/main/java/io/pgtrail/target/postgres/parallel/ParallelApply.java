@@ -16,7 +16,6 @@ import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.OriginNumber;
 import io.pgtrail.target.postgres.batch.FastPath;
 import io.pgtrail.target.postgres.batch.TableChanges;
-import io.pgtrail.target.postgres.row.OrderedPath;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -51,6 +50,7 @@ public final class ParallelApply implements AutoCloseable {
   private final List<ApplySession> sessions = new ArrayList<>();
   private final ExecutorService threads =
       Executors.newCachedThreadPool(Daemons.named("apply-worker"));
+  private final List<FastPath> fastPaths = new ArrayList<>();
   private final List<Integer> backendPids = new ArrayList<>();
   private boolean hasUncommittedWork;
 
@@ -70,6 +70,7 @@ public final class ParallelApply implements AutoCloseable {
         OriginNumber origin = OriginNumber.ofApplyWorker(worker);
         ApplySession session = ApplySession.open(main.endpoint(), purpose, group, tag, origin);
         sessions.add(session);
+        fastPaths.add(new FastPath(session.connection(), FastPath.Limits.of(session)));
         Sql.execute(session.connection(), SETTINGS);
         backendPids.add(Connections.backendPid(session.connection()));
         session.connection().commit();
@@ -109,8 +110,7 @@ public final class ParallelApply implements AutoCloseable {
     Connection connection = session.connection();
     try {
       ledger.recordShare(connection, worker + 1, share);
-      FastPath fast = new FastPath(new OrderedPath(connection), FastPath.Limits.of(session));
-      boolean worked = fast.attempt(share).isApplied();
+      boolean worked = fastPaths.get(worker).attempt(share).isApplied();
       if (worked && !session.isReplica()) {
         // A worker's commit must not fail after another's has gone through.
         Sql.execute(connection, "SET CONSTRAINTS ALL IMMEDIATE");
@@ -125,12 +125,13 @@ public final class ParallelApply implements AutoCloseable {
     }
   }
 
-  /** Commits the workers. The main session must have moved the checkpoint, and commits after. */
+  /** Commits the workers. The main session must have locked the checkpoint, and commits after. */
   public void commit(Connection main, Checkpoint next) throws SQLException {
     if (hasUncommittedWork) {
       onAll(
           worker -> {
-            sessions.get(worker).commit(next.lsn());
+            // The checkpoint's commit follows in the WAL, so flushing that flushes these.
+            sessions.get(worker).commit(next.lsn(), ApplySession.Commit.ASYNCHRONOUS, "");
             return true;
           });
     }

@@ -8,6 +8,7 @@ import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.batch.BoundStatement;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -38,16 +39,7 @@ public record OrderedPath(Connection connection) {
     }
     long found;
     try {
-      found =
-          plan.searchPath()
-              .within(
-                  connection,
-                  () ->
-                      switch (change.kind()) {
-                        case INSERT -> insert(plan, change.newRow());
-                        case UPDATE -> update(plan, change.oldRow(), change.newRow(), deltas);
-                        case DELETE -> delete(plan, change.oldRow());
-                      });
+      found = plan.searchPath().within(connection, () -> run(plan, change, deltas));
     } catch (SQLException e) {
       throw new RowFailures(plan, mapped).refused(e);
     }
@@ -58,26 +50,53 @@ public record OrderedPath(Connection connection) {
     }
   }
 
-  private long insert(TablePlan plan, Row row) throws SQLException {
+  private long run(TablePlan plan, RowChange change, Set<Field> deltas) throws SQLException {
+    long found = statement(plan, change, deltas).run(connection);
+    boolean mayChangeIdentity =
+        found == 0
+            && change.kind() == RowChange.Kind.UPDATE
+            && plan.written().stream()
+                .anyMatch(
+                    field ->
+                        field.column().alwaysIdentity()
+                            && !change.newRow().isUnchanged(field.index()));
+    return mayChangeIdentity ? replace(plan, change.oldRow(), change.newRow()) : found;
+  }
+
+  /**
+   * Returns the statement for a complete change. If that finds exactly one row, it has done all
+   * that {@link #apply} would.
+   */
+  public static BoundStatement statementFor(TablePlan plan, RowChange change) {
+    return statement(plan, change, Set.of()).bound();
+  }
+
+  private static RowStatement statement(TablePlan plan, RowChange change, Set<Field> deltas) {
+    return switch (change.kind()) {
+      case INSERT -> insert(plan, change.newRow());
+      case UPDATE -> update(plan, change.oldRow(), change.newRow(), deltas);
+      case DELETE ->
+          where(
+              new RowStatement().sql("DELETE FROM " + plan.target().only() + " t"),
+              plan,
+              change.oldRow());
+    };
+  }
+
+  private static RowStatement insert(TablePlan plan, Row row) {
     RowStatement insert = new RowStatement().sql("INSERT INTO " + plan.target().name().sql());
     if (plan.written().isEmpty()) {
-      return insert.sql(" DEFAULT VALUES").run(connection);
+      return insert.sql(" DEFAULT VALUES");
     }
     return insert
         .sql(" (")
         .each(plan.written(), ", ", field -> insert.sql(field.name()))
         .sql(") OVERRIDING SYSTEM VALUE VALUES (")
         .each(plan.written(), ", ", field -> insert.value(row, field, field::cast))
-        .sql(")")
-        .run(connection);
+        .sql(")");
   }
 
-  private long delete(TablePlan plan, Row old) throws SQLException {
-    RowStatement delete = new RowStatement().sql("DELETE FROM " + plan.target().only() + " t");
-    return where(delete, plan, old).run(connection);
-  }
-
-  private long update(TablePlan plan, Row old, Row row, Set<Field> deltas) throws SQLException {
+  private static RowStatement update(TablePlan plan, Row old, Row row, Set<Field> deltas) {
     List<Field> assigned = new ArrayList<>();
     List<Field> identities = new ArrayList<>();
     for (Field field : plan.written()) {
@@ -95,8 +114,7 @@ public record OrderedPath(Connection connection) {
     }
     where(update, plan, old);
     identities.forEach(field -> update.sql(" AND ").value(row, field, field::equalTo));
-    long found = update.run(connection);
-    return found == 0 && !identities.isEmpty() ? replace(plan, old, row) : found;
+    return update;
   }
 
   private static void assign(

@@ -2,7 +2,7 @@ package io.pgtrail.target.postgres.row;
 
 import io.pgtrail.model.Row;
 import io.pgtrail.target.postgres.Field;
-import io.pgtrail.target.postgres.batch.RowCounts;
+import io.pgtrail.target.postgres.batch.BoundStatement;
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -51,10 +51,23 @@ final class RowStatement {
     return this;
   }
 
-  /** The driver keeps it prepared by its text. Returns the number of rows that it found. */
+  BoundStatement bound() {
+    return new BoundStatement(
+        sql.toString(), values.stream().map(BoundStatement.Parameter::bytea).toList());
+  }
+
+  /**
+   * The driver keeps it prepared by its text. Returns the number of rows that it has changed or
+   * counted.
+   */
   long run(Connection connection) throws SQLException {
     try (PreparedStatement statement = prepare(connection)) {
-      return RowCounts.of(statement, statement.execute());
+      if (!statement.execute()) {
+        return statement.getLargeUpdateCount();
+      }
+      ResultSet count = statement.getResultSet();
+      count.next();
+      return count.getLong(1);
     }
   }
 

@@ -194,11 +194,11 @@ class FastPathPropertyIT {
     RowChange.Kind delete = RowChange.Kind.DELETE;
 
     assertThat(attempt(source, List.of(insert, insert, delete), "2", "2", "1"))
-        .isEqualTo(new FastPathResult(Outcome.CONTRADICTORY_CHANGES, "public.t0"));
+        .isEqualTo(new FastPathResult(Outcome.CONTRADICTORY_CHANGES, source.table().name(), ""));
     assertThat(attempt(source, List.of(delete, delete, delete), "1", "2", "3"))
-        .isEqualTo(new FastPathResult(Outcome.WRONG_ROW_COUNT, "public.t0"));
+        .isEqualTo(new FastPathResult(Outcome.WRONG_ROW_COUNT, source.table().name(), ""));
     assertThat(attempt(source, List.of(insert, insert, insert), "1", "2", "3"))
-        .isEqualTo(new FastPathResult(Outcome.STATEMENT_FAILED, "SQLSTATE 23505"));
+        .isEqualTo(new FastPathResult(Outcome.STATEMENT_FAILED, source.table().name(), "23505"));
     assertThat(attempt(source, List.of(delete, insert, insert), "1", "2", "3").isApplied())
         .isTrue();
   }
@@ -241,7 +241,7 @@ class FastPathPropertyIT {
             new Catalog(connection).table(source.table().name()).orElseThrow(),
             Samples.replicat("MAP *.*, TARGET *.*;").maps().get(0),
             SearchPath.NONE);
-    new CopyRows(connection).copy(plan, source.rows());
+    CopyRows.copy(connection, plan, CopyRows.encode(plan, source.rows()));
     Sql.execute(connection, "UPDATE " + name + " SET mine = 'was ' || id");
     // The plan is made first, so that it does not know of the trigger and still folds changes.
     Sql.execute(
@@ -255,8 +255,8 @@ class FastPathPropertyIT {
     return Long.parseLong(Database.query(connection, "SELECT last_value FROM public.copies"));
   }
 
-  private FastPath fastPath(FastPath.Limits limits) {
-    return new FastPath(new OrderedPath(connection), limits);
+  private FastPath fastPath(FastPath.Limits limits) throws SQLException {
+    return new FastPath(connection, limits);
   }
 
   private List<TableChanges> runs() {
