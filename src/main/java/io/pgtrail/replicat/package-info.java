@@ -42,8 +42,7 @@
  *
  * <h2>Threads</h2>
  *
- * <p>One thread runs each session. While there is a backlog, the thread "read-ahead" decodes the
- * next chunk, and touches nothing else.
+ * <p>One thread runs each session. While there is a backlog, it lets the sink work on one chunk ({@code Sink.startFlush}) as it reads the next. A failure of such work names no change, so the batch is rolled back and applied again, each chunk finished before the next.
  */
 @NullMarked
 package io.pgtrail.replicat;
