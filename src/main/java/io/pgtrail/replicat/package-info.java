@@ -42,7 +42,9 @@
  *
  * <h2>Threads</h2>
  *
- * <p>One thread runs each session. While there is a backlog, it lets the sink work on one chunk ({@code Sink.startFlush}) as it reads the next. A failure of such work names no change, so the batch is rolled back and applied again, each chunk finished before the next.
+ * <p>One thread runs each session. While there is a backlog, it lets the sink work on one chunk
+ * ({@code Sink.startFlush}) as it reads the next. A failure of such work names no change, so the
+ * batch is rolled back and applied again, each chunk finished before the next.
  */
 @NullMarked
 package io.pgtrail.replicat;

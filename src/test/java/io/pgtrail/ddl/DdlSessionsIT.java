@@ -26,7 +26,10 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** DDL beside other sessions: it behaves as it would without the capture, and arrives whole. */
 @GroupsRunAs(Runner.THREADS)
 class DdlSessionsIT extends DdlTestBase {
-  /** Runs steps such as {@code "a: BEGIN"} in sessions that never wait for a lock. */
+  /**
+   * Runs steps such as {@code "a: BEGIN"} on one thread, so that a wait for another of the sessions
+   * fails.
+   */
   private void play(String... steps) throws SQLException {
     Map<String, Connection> sessions = new HashMap<>();
     try {
@@ -34,7 +37,7 @@ class DdlSessionsIT extends DdlTestBase {
         String[] parts = step.split(": ", 2);
         if (!sessions.containsKey(parts[0])) {
           sessions.put(parts[0], source.connect());
-          Sql.execute(sessions.get(parts[0]), "SET lock_timeout = '1s'");
+          Sql.execute(sessions.get(parts[0]), "SET lock_timeout = '20s'");
         }
         try (Statement statement = sessions.get(parts[0]).createStatement()) {
           statement.execute(parts[1]);
@@ -125,6 +128,17 @@ class DdlSessionsIT extends DdlTestBase {
     assertSameStructureAndRows();
   }
 
+  /** The latest minor releases lock a schema for its rename, with or without the capture. */
+  private boolean renameWaitsForNewObjects() throws SQLException {
+    target.run("CREATE SCHEMA probe");
+    try (Connection creator = target.connect();
+        Connection renamer = target.connect()) {
+      Sql.execute(creator, "BEGIN; CREATE TABLE probe.t ()");
+      Sql.execute(renamer, "SET lock_timeout = 1; BEGIN");
+      return !Sql.succeeds(renamer, "ALTER SCHEMA probe RENAME TO renamed", "55P03");
+    }
+  }
+
   @Test
   void rowsAndDdlThatAreWrittenWhileSchemasSwapNamesReachTheirOwnTables() throws SQLException {
     pipeline.both(
@@ -133,7 +147,10 @@ class DdlSessionsIT extends DdlTestBase {
     pipeline.replicatParameters("DDL\nMAP *.*, TARGET *.*;");
     pipeline.setUp();
     play(
-        "a: BEGIN; INSERT INTO live.t VALUES (1); ALTER TABLE live.t ADD n serial; CREATE TABLE live.u (id int PRIMARY KEY); INSERT INTO live.u VALUES (1)",
+        "a: BEGIN; INSERT INTO live.t VALUES (1); ALTER TABLE live.t ADD n "
+            + (renameWaitsForNewObjects()
+                ? "int DEFAULT 7"
+                : "serial; CREATE TABLE live.u (id int PRIMARY KEY); INSERT INTO live.u VALUES (1)"),
         "b: INSERT INTO pgtrail_next.t VALUES (2); ALTER SCHEMA live RENAME TO old; ALTER SCHEMA pgtrail_next RENAME TO live",
         "a: COMMIT",
         "b: INSERT INTO live.t VALUES (3); ALTER TABLE old.t DROP n; INSERT INTO old.t VALUES (4)");

@@ -213,7 +213,9 @@ public final class Installation implements AutoCloseable {
     } catch (ConditionTimeoutException e) {
       throw new AssertionError(
           e.getMessage()
-              + foreground.keySet().stream().map(this::stderr).collect(joining("\n", "\n", "")),
+              + foreground.keySet().stream()
+                  .map(group -> stderr(group) + foreground.get(group).threads())
+                  .collect(joining("\n", "\n", "")),
           e);
     }
   }

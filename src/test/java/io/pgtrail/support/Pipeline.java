@@ -2,6 +2,9 @@ package io.pgtrail.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.postgres.Connections;
+import java.sql.Connection;
+
 /** Extract e1, the trail dirdat/aa and Replicat r1, between two databases. */
 public final class Pipeline implements AutoCloseable {
   public static final String PASSWORD = "s3cret-w0rd";
@@ -105,15 +108,22 @@ public final class Pipeline implements AutoCloseable {
   }
 
   public void awaitSlotAt(String lsn) {
-    home.awaitWhileRunning(
+    awaitTrue(
         "the slot to reach " + lsn,
-        () ->
-            source
-                .query(
-                    "SELECT bool_and(active AND confirmed_flush_lsn >= '"
-                        + lsn
-                        + "') FROM pg_replication_slots WHERE database = current_database() AND slot_name ~ '^pgtrail'")
-                .equals("t"));
+        source,
+        "SELECT bool_and(active AND confirmed_flush_lsn >= '"
+            + lsn
+            + "') FROM pg_replication_slots WHERE database = current_database() AND slot_name ~ '^pgtrail'");
+  }
+
+  /** One connection serves all looks, since opening one takes far longer than a look. */
+  private void awaitTrue(String what, Database database, String query) {
+    Connection connection = database.connect();
+    try {
+      home.awaitWhileRunning(what, () -> Database.query(connection, query).equals("t"));
+    } finally {
+      Connections.close(connection);
+    }
   }
 
   /**
@@ -133,9 +143,7 @@ public final class Pipeline implements AutoCloseable {
   /** For a source that has failed over to {@code primary}. */
   public void awaitMarker(Database primary) {
     primary.run("INSERT INTO marker.beat VALUES (" + ++beats + ")");
-    home.awaitWhileRunning(
-        "the marker row to cross",
-        () -> target.query("SELECT max(n) FROM marker.beat").equals(Integer.toString(beats)));
+    awaitTrue("the marker row to cross", target, "SELECT max(n) = " + beats + " FROM marker.beat");
   }
 
   public void assertSameAfterSync() {

@@ -1,6 +1,7 @@
 package io.pgtrail.support;
 
 import io.pgtrail.runtime.GroupThread;
+import java.nio.file.Path;
 
 /** A group or a command that an {@link Installation} has started in the foreground. */
 sealed interface Running {
@@ -18,6 +19,11 @@ sealed interface Running {
 
   boolean isAlive();
 
+  /** Says where its threads are, for a test that has waited in vain. */
+  default String threads() {
+    return "";
+  }
+
   /** A JVM of its own, behind the launch script. */
   record AsProcess(Process process) implements Running {
     @Override
@@ -28,6 +34,17 @@ sealed interface Running {
     @Override
     public int exitStatus() {
       return process.exitValue();
+    }
+
+    @Override
+    public String threads() {
+      return Ran.of(
+              new ProcessBuilder(
+                  Path.of(System.getProperty("java.home"), "bin", "jcmd").toString(),
+                  Long.toString(process.pid()),
+                  "Thread.print"),
+              "")
+          .output();
     }
 
     @Override

@@ -183,7 +183,12 @@ final class KafkaWriter implements MessageWriter {
             refused.set(knownRejections.learn(failure, topic, position));
           }
         };
-    Future<RecordMetadata> unused = inTransaction().send(record, onResult);
+    Future<RecordMetadata> result = inTransaction().send(record, onResult);
+    // The producer does not throw if it has waited for the brokers in vain, and would wait as long
+    // again for each record of the batch.
+    if (result.isDone()) {
+      Topics.await(result);
+    }
   }
 
   private KafkaProducer<byte[], byte[]> inTransaction() {

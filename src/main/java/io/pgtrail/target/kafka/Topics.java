@@ -9,6 +9,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import org.apache.commons.text.StringSubstitutor;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
@@ -104,7 +105,7 @@ final class Topics implements AutoCloseable {
     }
   }
 
-  private static <T> T await(KafkaFuture<T> result) {
+  static <T> T await(Future<T> result) {
     try {
       return result.get();
     } catch (ExecutionException e) {

@@ -17,7 +17,8 @@
  * left it, and moves it in the transaction that holds the data. Two processes can therefore never
  * both apply a change. A task that takes a table from the Replicat or gives it back takes the same
  * lock ({@code checkpoint.Control}), so that takes effect between two batches, whether the Replicat
- * runs or not. A batch that has only rows commits asynchronously, since a crash of the server undoes the rows and the checkpoint together.
+ * runs or not. A batch that has only rows commits asynchronously, since a crash of the server
+ * undoes the rows and the checkpoint together.
  *
  * <h2>Two paths</h2>
  *
@@ -25,9 +26,10 @@
  * found exactly one row. It defines what is right, and it alone reports errors. The fast path folds
  * a table's changes to their net effect for each key, applies that by a DELETE, an UPDATE and an
  * INSERT or COPY, and checks every row count. If it fails, it logs the reason at debug level and is
- * rolled back to a savepoint, and ever smaller parts of the failing table are tried, down to the ordered path. That table is then applied apart from the others for a while. The statements of all tables stay prepared, and go in one pipeline. A table
- * with conflict rules, or whose triggers or rules would fire, always takes the ordered path, since
- * folding would hide changes from them.
+ * rolled back to a savepoint, and ever smaller parts of the failing table are tried, down to the
+ * ordered path. That table is then applied apart from the others for a while. The statements of all
+ * tables stay prepared, and go in one pipeline. A table with conflict rules, or whose triggers or
+ * rules would fire, always takes the ordered path, since folding would hide changes from them.
  *
  * <h2>Workers</h2>
  *

@@ -142,6 +142,13 @@ class FormatsIT extends PipelineTestBase {
   @Test
   void wal2jsonIsThatOfThePlugin() throws SQLException {
     assumePlugin("wal2json");
+    // Newer minor releases take only the plugins that are listed.
+    if (!source.query("SELECT current_setting('output_plugin_libraries', true)").isEmpty()) {
+      source.run(
+          "ALTER ROLE postgres IN DATABASE "
+              + source.name()
+              + " SET output_plugin_libraries = pgoutput, wal2json");
+    }
     String slot = Server.uniqueName("json");
     write(slot, "wal2json");
     // The plugin also shows the transactions that changed no row.

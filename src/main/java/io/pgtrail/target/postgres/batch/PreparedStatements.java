@@ -106,7 +106,7 @@ final class PreparedStatements {
     OfTable table = call.table() == null ? others : tables.get(call.table());
     Prepared prepared = table == null ? null : table.statements.get(sql);
     if (prepared == null) {
-      NativeQuery text = Parser.parseJdbcSql(sql, true, true, false, false, false).get(0);
+      NativeQuery text = Parser.parseJdbcSql(sql, true, true, true, false, false).get(0);
       prepared = new Prepared(text, executor.wrap(List.of(text)));
       if (call.table() == null) {
         others.statements.put(sql, prepared);
