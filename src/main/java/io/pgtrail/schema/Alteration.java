@@ -49,10 +49,13 @@ final class Alteration {
     if (!before.name().name().equals(after.name().name())
         && !after.is(Fact.MERGED)
         && !(after.is(Fact.INHERITED) && !after.is(Fact.INDEX_ID))) {
+      // A typed table refuses RENAME CONSTRAINT, and renaming a key's index renames the key too.
       String rename =
-          after.is(Kind.CONSTRAINT)
-              ? Creation.alterTableOf(after) + " RENAME CONSTRAINT " + before.quotedName()
-              : "ALTER " + before.movedTo(after).sql() + " RENAME";
+          after.isIndexConstraint()
+              ? "ALTER INDEX " + before.movedTo(after).name().sql() + " RENAME"
+              : after.is(Kind.CONSTRAINT)
+                  ? Creation.alterTableOf(after) + " RENAME CONSTRAINT " + before.quotedName()
+                  : "ALTER " + before.movedTo(after).sql() + " RENAME";
       statements.add(rename + " TO " + after.quotedName());
     }
     for (DbObject.Member member : after.members()) {
@@ -216,8 +219,11 @@ final class Alteration {
 
   private void domain() {
     addIf(changed(Fact.DEFAULT_ID), alter + Creation.defaultOf(after));
-    addIf(
-        changed(Fact.NOT_NULL), alter + (after.is(Fact.NOT_NULL) ? " SET" : " DROP") + " NOT NULL");
+    String notNull =
+        after.is(Fact.NOT_NULL_NAME)
+            ? " ADD" + NotNulls.clause(after)
+            : (after.is(Fact.NOT_NULL) ? " SET" : " DROP") + " NOT NULL";
+    addIf(changed(Fact.NOT_NULL), alter + notNull);
 
     for (DbObject.Member check : after.members()) {
       DbObject.Member old = before.member(check.number());

@@ -43,7 +43,7 @@ public final class Creation {
                 + " AS "
                 + type(object)
                 + clause(" DEFAULT ", object.fact(Fact.DEFAULT))
-                + (object.is(Fact.NOT_NULL) ? " NOT NULL" : ""));
+                + NotNulls.clause(object));
         object.members().forEach(check -> statements.add(domainCheck(object, check)));
       }
 

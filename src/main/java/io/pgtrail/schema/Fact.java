@@ -70,11 +70,11 @@ public enum Fact {
   MISSING("missing"),
   /** Present if a column or domain is NOT NULL, and that is not NOT VALID. */
   NOT_NULL("notNull"),
-  /** The comment on a column's NOT NULL constraint. */
+  /** The comment on the NOT NULL constraint of a column or domain. */
   NOT_NULL_COMMENT("notNullComment"),
   /** Present if a column's NOT NULL constraint only comes from a parent table. */
   NOT_NULL_INHERITED("notNullInherited"),
-  /** The name of a column's NOT NULL constraint, from PostgreSQL 18 on. */
+  /** The name of a domain's NOT NULL constraint, and from PostgreSQL 18 on of a column's. */
   NOT_NULL_NAME("notNullName"),
   /** Present if a column's NOT NULL constraint is NO INHERIT. */
   NOT_NULL_NO_INHERIT("notNullNoInherit"),

@@ -39,16 +39,18 @@ public final class NotNulls {
   public static DbObject forServer(DbObject object, int serverVersion) {
     return serverVersion >= FIRST_VERSION_WITH_NAMES
         ? object
-        : object.withMembers(
-            object.members().stream()
-                .map(
-                    column ->
-                        column.without(
-                            Fact.NOT_NULL_NAME,
-                            Fact.NOT_NULL_NO_INHERIT,
-                            Fact.NOT_NULL_INHERITED,
-                            Fact.NOT_NULL_COMMENT))
-                .toList());
+        : object
+            .without(Fact.NOT_NULL_NAME, Fact.NOT_NULL_COMMENT)
+            .withMembers(
+                object.members().stream()
+                    .map(
+                        column ->
+                            column.without(
+                                Fact.NOT_NULL_NAME,
+                                Fact.NOT_NULL_NO_INHERIT,
+                                Fact.NOT_NULL_INHERITED,
+                                Fact.NOT_NULL_COMMENT))
+                    .toList());
   }
 
   /** Returns what is left of a change for this server, or null if nothing is. */
@@ -61,8 +63,8 @@ public final class NotNulls {
     return before == null && after == null ? null : new Change(before, after);
   }
 
-  /** Returns the clause of a column's definition. */
-  static String clause(DbObject.Member column) {
+  /** Returns the clause in the definition of a column or a domain. */
+  static String clause(Described column) {
     String name = column.is(Fact.NOT_NULL_NAME) ? " CONSTRAINT " + name(column) : "";
     return column.is(Fact.NOT_NULL) ? name + " NOT NULL" + noInherit(column) : "";
   }
@@ -76,7 +78,7 @@ public final class NotNulls {
     return Identifiers.quote(column.require(Fact.NOT_NULL_NAME));
   }
 
-  private static String noInherit(DbObject.Member column) {
+  private static String noInherit(Described column) {
     return column.is(Fact.NOT_NULL_NO_INHERIT) ? " NO INHERIT" : "";
   }
 

@@ -46,6 +46,8 @@ public final class Settings {
       settings.relation(before, after);
     } else if (after.is(Kind.INDEX) || after.isIndexConstraint()) {
       settings.index(before, after);
+    } else if (after.is(Kind.DOMAIN) && after.is(Fact.NOT_NULL_NAME)) {
+      settings.notNull(after, old, after);
     } else if (after.is(Kind.STATISTICS)) {
       settings.set("ALTER " + after.sql() + " SET STATISTICS ", Fact.STATISTICS, old, after, "-1");
     }
@@ -117,7 +119,8 @@ public final class Settings {
     return before == null ? NOTHING : requireNonNullElse(before.member(column.number()), NOTHING);
   }
 
-  private void notNull(DbObject table, DbObject.Member old, DbObject.Member column) {
+  /** A domain is its own {@code table} and {@code column}. */
+  private void notNull(DbObject table, Described old, Described column) {
     if (old.is(Fact.NOT_NULL_NAME)
         && old.differs(column, Fact.NOT_NULL_NAME)
         && !column.is(Fact.NOT_NULL_INHERITED)) {
@@ -132,7 +135,10 @@ public final class Settings {
     if (old.differs(column, Fact.NOT_NULL_COMMENT)) {
       statements.add(
           Creation.comment(
-              "CONSTRAINT " + NotNulls.name(column) + " ON " + table.name().sql(),
+              "CONSTRAINT "
+                  + NotNulls.name(column)
+                  + " ON "
+                  + (table.is(Kind.DOMAIN) ? table.sql() : table.name().sql()),
               column.fact(Fact.NOT_NULL_COMMENT)));
     }
   }

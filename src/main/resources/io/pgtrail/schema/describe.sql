@@ -31,7 +31,9 @@ SELECT CASE typtype WHEN 'e' THEN 'ENUM' WHEN 'd' THEN 'DOMAIN' WHEN 'r' THEN 'R
       'type', format_type(typbasetype, typtypmod),
       'collation', (SELECT t.typcollation::regcollation::text FROM pg_type b WHERE b.oid = t.typbasetype AND b.typcollation <> t.typcollation LIMIT 1),
       'default', pg_get_expr(typdefaultbin, 0), 'defaultId', hashtextextended(typdefaultbin::text COLLATE "C", 0)::text,
-      'notNull', nullif(typnotnull, false)::text)
+      'notNull', nullif(typnotnull, false)::text) || coalesce((
+        SELECT jsonb_build_object('notNullName', conname, 'notNullComment', obj_description(k.oid, 'pg_constraint'))
+        FROM pg_constraint k WHERE contypid = t.oid AND contype = 'n' AND typnotnull ORDER BY k.xmax <> '0' LIMIT 1), '{}')
     WHEN 'r' THEN (SELECT jsonb_build_object('definition', 'AS RANGE (' || concat_ws(', ',
       'subtype = ' || format_type(rngsubtype, NULL), 'subtype_diff = ' || nullif(rngsubdiff, 0)::regproc,
       'multirange_type_name = ' || format_type(rngmultitypid, NULL),

@@ -105,3 +105,17 @@ a: COMMIT; INSERT INTO public.u VALUES (1)
 -- @aParentDropsASerialColumn
 a: CREATE TABLE public.p (id int, a serial); CREATE TABLE public.c () INHERITS (public.p)
 a: ALTER TABLE public.p DROP a
+
+-- @aTypedTablesKeyIsRenamed
+a: CREATE TYPE public.c AS (id int); CREATE TABLE public.t OF public.c (PRIMARY KEY (id))
+a: ALTER INDEX public.t_pkey RENAME TO renamed
+
+-- @aDomainsNotNullIsRenamed
+18: NOT NULL constraints
+a: CREATE DOMAIN public.d AS text; ALTER DOMAIN public.d SET NOT NULL; CREATE DOMAIN public.e AS int CONSTRAINT named NOT NULL
+a: ALTER DOMAIN public.d RENAME CONSTRAINT d_not_null TO renamed; COMMENT ON CONSTRAINT named ON DOMAIN public.e IS 'kept'
+
+-- @aTableWithoutPartitionsRefersToOneThatAwaitsItsLoad
+a: CREATE TABLE public.p (id int PRIMARY KEY) PARTITION BY HASH (id)
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE UNLOGGED TABLE public.t (id int PRIMARY KEY); INSERT INTO public.t VALUES (1); ALTER TABLE public.t SET LOGGED; COMMIT
+a: ALTER TABLE public.p ADD FOREIGN KEY (id) REFERENCES public.t

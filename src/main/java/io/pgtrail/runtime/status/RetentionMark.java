@@ -78,15 +78,21 @@ public final class RetentionMark {
     private volatile @Nullable TrailPosition wanted;
     private boolean isClosed;
 
-/** The first move is made at once, since only the mark tells a lost checkpoint from a fresh start. */
-public void move(TrailPosition committed) throws IOException {
-task.check();
-TrailPosition earlier = wanted;
-wanted = committed;
-if (!committed.equals(TrailPosition.START) && (earlier == null || earlier.equals(TrailPosition.START))) {
-synchronized (this) { moveNow(committed); }
-}
-}
+    /**
+     * The first move is made at once, since only the mark tells a lost checkpoint from a fresh
+     * start.
+     */
+    public void move(TrailPosition committed) throws IOException {
+      task.check();
+      TrailPosition earlier = wanted;
+      wanted = committed;
+      if (!committed.equals(TrailPosition.START)
+          && (earlier == null || earlier.equals(TrailPosition.START))) {
+        synchronized (this) {
+          moveNow(committed);
+        }
+      }
+    }
 
     private synchronized void catchUp() throws IOException {
       TrailPosition position = wanted;

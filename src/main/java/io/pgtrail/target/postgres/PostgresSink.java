@@ -305,14 +305,16 @@ final class PostgresSink extends DatabaseSink {
   }
 
   /**
-   * The home's files tell of DDL, of states, of an order to reposition and that the group has left the trail's start, so no crash may undo those.
+   * The home's files tell of DDL, of states, of an order to reposition and that the group has left
+   * the trail's start, so no crash may undo those.
    */
   private boolean mayCommitAsynchronously(Checkpoint next) {
     return role == SessionRole.REPLICAT
         && target.parameters().commitsAsynchronously()
         && !batchHasDdl
         && statesVersion == states().version()
-        && flushed != null && !flushed.position().equals(TrailPosition.START)
+        && flushed != null
+        && !flushed.position().equals(TrailPosition.START)
         && Objects.equals(flushed.startId(), next.startId());
   }
 

@@ -90,12 +90,16 @@ public final class ForeignKeys {
 
   private List<String> leaveToLoad(DbObject key, Catalog catalog) throws SQLException {
     List<TableName> tree = List.copyOf(catalog.withPartitions(List.of(key.requireTable())));
-    records.update(
+    List<TableName> loaded =
         catalog.tables(tree).values().stream()
             .filter(table -> !table.partitioned() || records.states().has(table.name()))
             .map(TableDescription::name)
-            .toList(),
-        record -> record.awaiting(TableRecord.Creating.TABLES));
+            .toList();
+    if (loaded.isEmpty()) {
+      // No load comes for a table without partitions, which has no rows that could break the key.
+      return Creation.of(key);
+    }
+    records.update(loaded, record -> record.awaiting(TableRecord.Creating.TABLES));
     notices.tell(
         Code.LEFT_OUT,
         "The foreign key "
