@@ -101,8 +101,8 @@ final class ColumnChanges {
     } else if (isGenerated
         && changed.test(Fact.DEFAULT_ID)
         && changed.test(Fact.DEFAULT)
-        && !changed.test(Fact.TYPE_ID)
-        && !column.is(Fact.INHERITED)) {
+        && !changed.test(Fact.TYPE_ID)) {
+      // A child may have an expression of its own, so this is not left to its parent.
       afterTypes.add(
           alter(false) + name + " SET EXPRESSION AS (" + column.fact(Fact.DEFAULT) + ")");
     }

@@ -137,7 +137,11 @@ public final class NotNulls {
 
   /** Whether the command has left the column alone in all the table's children, as ONLY does. */
   private boolean sparesChildren(DbObject.Member column) {
-    return table.is(Fact.HAS_CHILDREN)
+    // From version 18 on, partitions can keep the NOT NULL that their parent drops.
+    boolean partitionsMay =
+        table.is(Fact.PARTITION_KEY)
+            && children.stream().anyMatch(child -> isNamedNotNull(child.after(), column));
+    return (table.is(Fact.HAS_CHILDREN) || partitionsMay)
         && children.stream()
             .allMatch(
                 child -> isNotNull(child.before(), column) == isNotNull(child.after(), column));
@@ -147,5 +151,11 @@ public final class NotNulls {
     return child != null
         && child.members().stream()
             .anyMatch(other -> other.name().equals(column.name()) && other.is(Fact.NOT_NULL));
+  }
+
+  private static boolean isNamedNotNull(@Nullable DbObject child, DbObject.Member column) {
+    return child != null
+        && child.members().stream()
+            .anyMatch(other -> other.name().equals(column.name()) && other.is(Fact.NOT_NULL_NAME));
   }
 }

@@ -119,3 +119,20 @@ a: ALTER DOMAIN public.d RENAME CONSTRAINT d_not_null TO renamed; COMMENT ON CON
 a: CREATE TABLE public.p (id int PRIMARY KEY) PARTITION BY HASH (id)
 a: BEGIN ISOLATION LEVEL REPEATABLE READ; CREATE UNLOGGED TABLE public.t (id int PRIMARY KEY); INSERT INTO public.t VALUES (1); ALTER TABLE public.t SET LOGGED; COMMIT
 a: ALTER TABLE public.p ADD FOREIGN KEY (id) REFERENCES public.t
+
+-- @aPartitionGetsAnExpressionOfItsOwn
+17: SET EXPRESSION
+a: CREATE TABLE public.p (id int PRIMARY KEY, a int GENERATED ALWAYS AS (id * 2) STORED) PARTITION BY LIST (id); CREATE TABLE public.c PARTITION OF public.p DEFAULT
+a: INSERT INTO public.p VALUES (1); ALTER TABLE public.p ALTER a SET EXPRESSION AS (id + 1); ALTER TABLE public.c ALTER a SET EXPRESSION AS (id + 12)
+
+-- @anOldSnapshotRetypesAKey
+a: CREATE TABLE public.t (id int PRIMARY KEY, a int); INSERT INTO public.t VALUES (1, 1)
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: GRANT SELECT ON public.t TO alice
+a: ALTER TABLE public.t ALTER id TYPE bigint; COMMIT
+a: ALTER TABLE public.t ADD b int
+
+-- @onlyAPartitionedTableDropsItsNotNull
+18: NOT NULL constraints
+a: CREATE TABLE public.p (id int NOT NULL) PARTITION BY LIST (id); CREATE TABLE public.c PARTITION OF public.p DEFAULT
+a: ALTER TABLE ONLY public.p ALTER id DROP NOT NULL

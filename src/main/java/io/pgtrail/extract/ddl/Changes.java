@@ -127,7 +127,8 @@ final class Changes {
       if (!present.contains(part.id())
           && isSeen.test(part.id())
           && known.has(part.id())
-          && !unmerged.containsKey(table)) {
+          && (!unmerged.containsKey(table)
+              || described.stream().anyMatch(other -> isNamesake(other, part)))) {
         if (present.contains(table)) {
           change(part.id(), part, null);
         } else if (isSeen.test(table)) {
@@ -142,6 +143,15 @@ final class Changes {
         .forEach(id -> known.put(id, null, xid, commit));
     followRenames();
     return List.copyOf(changes.values());
+  }
+
+  /**
+   * A change of type makes a table's keys and indexes anew under their names, and reports no drop.
+   */
+  private static boolean isNamesake(DbObject one, DbObject other) {
+    return one.kind() == other.kind()
+        && one.tableOid() == other.tableOid()
+        && one.name().equals(other.name());
   }
 
   /**
