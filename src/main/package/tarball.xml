@@ -24,6 +24,10 @@
       <fileMode>0644</fileMode>
     </fileSet>
     <fileSet>
+      <includes><include>conf/*.sh</include></includes>
+      <fileMode>0755</fileMode>
+    </fileSet>
+    <fileSet>
       <directory>src/main/package/systemd</directory>
       <outputDirectory>systemd</outputDirectory>
       <fileMode>0644</fileMode>

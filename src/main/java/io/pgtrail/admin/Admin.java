@@ -126,7 +126,7 @@ public final class Admin {
   public Admin as(Endpoint endpoint) {
     Admin other = new Admin(home, notices);
     other.login =
-        endpoint.properties().containsKey("password")
+        endpoint.store() != null || endpoint.properties().containsKey("password")
             ? endpoint
             : Endpoint.parse(endpoint.url(), null, home.environment());
     return other;

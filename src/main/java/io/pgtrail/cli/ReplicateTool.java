@@ -73,8 +73,14 @@ public final class ReplicateTool implements Tool {
   @Option(
       names = "--whole-schema",
       description =
-          "Bring views, triggers, owners and grants too, by pg_dump, and keep them in step.")
+          "Bring the whole database: views, triggers, owners, grants, settings and large objects too.")
   private boolean wholeSchema;
+
+  @Option(
+      names = "--roles",
+      description =
+          "Create the roles that the target lacks, never as SUPERUSER, REPLICATION or BYPASSRLS.")
+  private boolean roles;
 
   @Option(names = "--replace", description = "Replace the rows of target tables that have some.")
   private boolean replace;
@@ -135,7 +141,8 @@ public final class ReplicateTool implements Tool {
       }
       renamed.put(from, to);
     }
-    return new PipelineSetup.Request(source, target, patterns, renamed, yes, wholeSchema);
+    return new PipelineSetup.Request(
+        source, target, patterns, renamed, yes, new PipelineSetup.Scope(wholeSchema, roles));
   }
 
   private void remove(PipelineSetup setup, Output output) throws IOException {

@@ -32,6 +32,7 @@ import io.pgtrail.trail.WriteCheckpoint;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -95,12 +96,38 @@ public record SourceCheck(
           () -> Primary.perform(connection, endpoint, primary -> ddl(primary, registration)));
     }
     findings.attempt(() -> new EchoGuard(parameters.exclusions(), endpoint));
+    readingRights(connection, survey.selected());
     SourceSequences.read(connection, selection::takesSequence)
         .problems(endpoint)
         .forEach(problem -> findings.warning(Code.SEQUENCE_SKIPPED, problem, ""));
     Set<String> schemas =
         survey.selected().stream().map(table -> table.name().schema()).collect(toSet());
     Unreplicated.in(connection, schemas).forEach(findings::warning);
+  }
+
+  /** The stream needs no right on the tables, so this is only a warning. */
+  private void readingRights(Connection connection, Collection<SourceTable> tables)
+      throws SQLException {
+    List<String> grants =
+        Sql.strings(
+            connection,
+            """
+    SELECT DISTINCT statement FROM pg_class c, LATERAL (VALUES
+      (format('GRANT USAGE ON SCHEMA %s TO %I;', relnamespace::regnamespace, current_user), NOT has_schema_privilege(relnamespace, 'USAGE')),
+      (format('GRANT SELECT ON ALL TABLES IN SCHEMA %s TO %I;', relnamespace::regnamespace, current_user), NOT has_any_column_privilege(c.oid, 'SELECT')),
+      (format('ALTER ROLE %I BYPASSRLS;', current_user), row_security_active(c.oid))) needed(statement, is_missing)
+    WHERE c.oid = ANY (?::oid[]) AND is_missing ORDER BY 1
+    """,
+            (Object) Sql.oidsParameter(tables.stream().map(SourceTable::oid).toList()));
+    if (!grants.isEmpty()) {
+      findings.warning(
+          SqlFaults.rightMissing(
+              "Role "
+                  + endpoint.role()
+                  + " may not read all rows of the tables, as LOAD and VERIFY have to.",
+              endpoint,
+              String.join(" ", grants)));
+    }
   }
 
   private void ddl(Connection connection, @Nullable Registration registration)

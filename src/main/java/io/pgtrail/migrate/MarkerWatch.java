@@ -48,12 +48,24 @@ public final class MarkerWatch implements Closeable {
   /** Emits a marker, and waits for it as long as the trail keeps bringing earlier records. */
   public Arrival send(Connection source, boolean asksForSelections)
       throws SQLException, IOException {
+    return send(source, asksForSelections, Instant.MAX);
+  }
+
+  /** Does the same, but gives up at a deadline too. */
+  public Arrival send(Connection source, boolean asksForSelections, Instant deadline)
+      throws SQLException, IOException {
     UUID id = Messages.emitMarker(source, asksForSelections);
     Lsn sent = Lsn.parse(Sql.string(source, "SELECT pg_current_wal_insert_lsn()"));
     Set<TableName> changed = new LinkedHashSet<>();
     Event.Marker seen = null;
     Idle idle = new Idle();
     for (Instant heard = Instant.now(); heard.plus(SILENCE_LIMIT).isAfter(Instant.now()); ) {
+      if (Instant.now().isAfter(deadline)) {
+        throw new Fault(
+            Code.NO_FEED,
+            "A marker in the source's WAL has not reached trail " + trail + " in time.",
+            "INFO says how far the Extract and any pump are behind.");
+      }
       TrailRecord record = reader.next();
       if (record == null) {
         idle.pause();

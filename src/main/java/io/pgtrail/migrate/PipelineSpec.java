@@ -8,6 +8,7 @@ import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Notices;
+import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Connections;
@@ -20,6 +21,7 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.status.Observed;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.LeftToCutover;
 import io.pgtrail.target.postgres.OriginNumber;
 import io.pgtrail.target.postgres.TargetSequences;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
@@ -30,7 +32,6 @@ import io.pgtrail.trail.Trail;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -100,6 +101,10 @@ public record PipelineSpec(
     return hops.get(0).takesPrivileges();
   }
 
+  public LeftToCutover.Stored leftToCutover() {
+    return new LeftToCutover.Stored(home, replicat.name());
+  }
+
   public Trail trail() {
     return replicat.inputTrail(home);
   }
@@ -140,16 +145,20 @@ public record PipelineSpec(
     return hops.stream().allMatch(hop -> hop.takesSequence(name, table));
   }
 
-  /** Sets the target's sequences to the source's values, and returns why any could not be set. */
-  public List<String> copySequences(Connection connection, ApplySession session)
+  /**
+   * Sets the target's sequences to these values of the source's, and returns why any could not be
+   * set.
+   */
+  public List<String> setSequences(
+      List<SequenceValue> values, TargetSequences.Move move, ApplySession session)
       throws SQLException {
-    SourceSequences sequences = sequences(connection);
-    List<String> problems = new ArrayList<>(sequences.problems(source));
-    problems.addAll(
-        new TargetSequences(session, map, control(session.connection()).records(), notices)
-            .setExactly(sequences.values()));
+    List<String> problems = targetSequences(session).set(values, move);
     session.connection().rollback();
     return problems;
+  }
+
+  public TargetSequences targetSequences(ApplySession session) {
+    return new TargetSequences(session, map, control(session.connection()).records(), notices);
   }
 
   /** Returns the source's schemas from which anything is replicated. */

@@ -156,6 +156,11 @@ public enum Code {
       "PGT-07020", WARNING, "An object of the source is missing or different on the target"),
   FENCED("PGT-07022", WARNING, "The source has been made read-only"),
   UNSAFE("PGT-07021", ERROR, "It is not safe to switch to the target"),
+  HOOK_FAILED("PGT-07023", ERROR, "The program that holds and repoints the clients has failed"),
+  CUTOVER_UNDONE(
+      "PGT-07024",
+      WARNING,
+      "A cutover was taken back, and the application goes on with the source"),
 
   DDL_EVENT(
       "PGT-08000",

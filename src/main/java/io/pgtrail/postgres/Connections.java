@@ -1,17 +1,14 @@
 package io.pgtrail.postgres;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
-import java.net.URLEncoder;
+import io.pgtrail.postgres.login.ServerType;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Properties;
-import org.postgresql.Driver;
+import org.postgresql.PGConnection;
 import org.postgresql.core.BaseConnection;
 
 /** Opens connections, all with the same settings for everything that shapes a value's text. */
@@ -52,48 +49,49 @@ public final class Connections {
   }
 
   /** {@code required} driver properties win over the endpoint's own. */
-  public static Connection open(Endpoint endpoint, String purpose, Map<String, String> required) {
+  public static Connection open(Endpoint stored, String purpose, Map<String, String> required) {
+    Endpoint endpoint = stored.current();
     Properties properties = new Properties();
     properties.setProperty("ApplicationName", "pgtrail " + purpose);
     properties.setProperty("tcpKeepAlive", "true");
     properties.setProperty("assumeMinServerVersion", "9.4");
-    if (endpoint.hosts().contains(",")) {
-      properties.setProperty("targetServerType", "primary");
-    }
     properties.putAll(endpoint.properties());
     // The server's detail lines quote rows, and exceptions end up in logs.
     properties.setProperty("logServerErrorDetail", "false");
     properties.setProperty("autosave", "never");
     properties.setProperty("preferQueryMode", "extended");
     properties.putAll(required);
-    String url =
-        "jdbc:postgresql://%s/%s"
-            .formatted(endpoint.hosts(), URLEncoder.encode(endpoint.database(), UTF_8));
     // A login must not hang, whatever the session may do later.
     boolean isUnbounded = !properties.containsKey("socketTimeout");
     BOUNDED.forEach(properties::putIfAbsent);
     try {
-      Connection connection =
-          prepare(requireNonNull(new Driver().connect(url, properties)), endpoint);
+      Connection connection = prepare(new Connector(endpoint, properties), purpose);
       if (isUnbounded) {
         connection.setNetworkTimeout(Runnable::run, 0);
       }
-
       return connection;
     } catch (SQLException e) {
       throw SqlFaults.ofLogin(e, endpoint, required.containsKey("replication"));
     }
   }
 
-  private static Connection prepare(Connection connection, Endpoint endpoint) throws SQLException {
+  private static Connection prepare(Connector connector, String purpose) throws SQLException {
+    Connector.Reached reached = connector.connect();
+    Connection connection = reached.connection();
     try {
       if (version(connection) < OLDEST_VERSION) {
         throw new Fault(
             Code.SERVER_UNFIT,
-            "The server of " + endpoint + " is PostgreSQL " + version(connection) + ".",
+            "The server of " + connector.endpoint() + " is PostgreSQL " + version(connection) + ".",
             "pgtrail needs " + OLDEST_VERSION + " or later.");
       }
-      Sql.execute(connection, PIN_SETTINGS);
+      // A proxy makes up the process id that the driver is told at the login.
+      String isDirect =
+          "pg_catalog.pg_backend_pid() = " + connection.unwrap(PGConnection.class).getBackendPID();
+      if (!setUp(connection, purpose, isDirect)) {
+        Poolers.requireOwnSession(connector, reached);
+        setUp(connection, purpose, "true");
+      }
       return connection;
     } catch (SQLException | RuntimeException e) {
       discard(connection);
@@ -102,12 +100,23 @@ public final class Connections {
   }
 
   /**
+   * Pins the settings and marks the session as ours, if the condition holds. Returns whether it
+   * does.
+   */
+  private static boolean setUp(Connection connection, String purpose, String condition)
+      throws SQLException {
+    String sql =
+        "SELECT (%s), %s WHERE %s".formatted(PIN_SETTINGS, Sessions.marking(purpose), condition);
+    return !Sql.queryVerbatim(connection, sql, row -> true).isEmpty();
+  }
+
+  /**
    * Drops the session's settings, advisory locks and temporary tables. It fails inside a
    * transaction.
    */
-  static void reset(Connection connection) throws SQLException {
+  static void reset(Connection connection, String purpose) throws SQLException {
     Sql.execute(connection, "DISCARD ALL");
-    Sql.execute(connection, PIN_SETTINGS);
+    setUp(connection, purpose, "true");
   }
 
   /**
@@ -122,7 +131,8 @@ public final class Connections {
   /** Narrows a multi-host login to the host that this connection has reached. */
   public static Endpoint reached(Connection connection, Endpoint endpoint) throws SQLException {
     return endpoint.at(
-        connection.unwrap(BaseConnection.class).getQueryExecutor().getHostSpec().toString(), "any");
+        connection.unwrap(BaseConnection.class).getQueryExecutor().getHostSpec().toString(),
+        ServerType.ANY);
   }
 
   /**

@@ -5,193 +5,124 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
-import io.pgtrail.model.Code;
-import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
-import io.pgtrail.model.Spelling;
-import java.net.URLDecoder;
+import io.pgtrail.postgres.login.Address;
+import io.pgtrail.postgres.login.LibpqOptions;
+import io.pgtrail.postgres.login.ServerType;
 import java.net.URLEncoder;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.StringJoiner;
 import java.util.function.UnaryOperator;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import org.postgresql.PGProperty;
 
 /**
  * A database and how to log in to it.
  *
  * @param hosts {@code host:port}, or several with commas between
  * @param properties PgJDBC's, user and password among them
+ * @param store where the login is kept; null if it was given as it is
  */
-public record Endpoint(String hosts, String database, Map<String, String> properties) {
-  private static final Pattern URL =
-      Pattern.compile(
-          "(?is)(?:(?<owner>[^@]+)@)?(?:jdbc:)?postgres(?:ql)?://(?:(?<user>[^/?:]*)(?::(?<password>[^/?]*))?@)?"
-              + "(?<hosts>[^/?@]*)(?:/(?<database>[^?@]*))?(?:\\?(?<query>.*))?");
-  private static final Pattern SHORT =
-      Pattern.compile("(?s)(?<user>.*)@(?://)?(?<hosts>[^/@]*)(?:/(?<database>[^@]*))?");
-  private static final Pattern HOST =
-      Pattern.compile("(\\[[\\p{XDigit}:.]+]|[\\w.-]+)(?::(\\d{1,5}))?");
+public record Endpoint(
+    String hosts, String database, Map<String, String> properties, @Nullable Store store) {
+  /**
+   * It is asked at each connection, so that a changed login takes no restart, and a password may be
+   * short-lived.
+   */
+  public interface Store {
+    /** Returns the login as it is now, with its password. */
+    Endpoint read();
 
-  /** libpq's names for what PgJDBC spells otherwise. */
-  private static final Map<String, String> LIBPQ_NAMES =
-      Map.of(
-          "connect_timeout", "connectTimeout",
-          "application_name", "ApplicationName",
-          "target_session_attrs", "targetServerType",
-          "channel_binding", "channelBinding",
-          "gssencmode", "gssEncMode",
-          "sslnegotiation", "sslNegotiation",
-          "require_auth", "requireAuth");
+    /** Returns the store that this one only passes on. */
+    default Store original() {
+      return this;
+    }
+  }
 
-  private static final Map<String, String> SERVER_TYPES =
-      Map.of(
-          "read-write", "primary",
-          "read-only", "secondary",
-          "standby", "secondary",
-          "prefer-standby", "preferSecondary");
+  /** Passes a stored login on with other properties, and with other hosts unless those are null. */
+  private record Overriding(Store store, @Nullable String hosts, Map<String, String> properties)
+      implements Store {
+    @Override
+    public Endpoint read() {
+      return store.read().with(hosts, properties);
+    }
 
-  private static final Map<String, String> FROM_ENVIRONMENT =
-      Map.of(
-          "PGUSER", "user",
-          "PGPASSWORD", "password",
-          "PGSSLMODE", "sslmode",
-          "PGSSLROOTCERT", "sslrootcert",
-          "PGSSLCERT", "sslcert",
-          "PGSSLKEY", "sslkey");
+    @Override
+    public Store original() {
+      return store.original();
+    }
+  }
 
   /**
-   * Reads {@code user}, {@code user@host:port/db}, or a {@code postgresql://} or JDBC URL. What it
-   * leaves out comes from libpq's variables in the environment.
+   * Reads an {@link Address}. What that leaves out comes from its service, and from libpq's
+   * variables in the environment.
    */
   public static Endpoint parse(
       String address, @Nullable String password, Map<String, String> environment) {
-    Map<String, String> given = new HashMap<>();
-    Matcher url = URL.matcher(address);
-    Matcher plain = SHORT.matcher(address);
-    if (url.matches()) {
-      readUrl(url, given);
-    } else if (address.contains("://")
-        || (plain.matches() ? plain.group("user") : address).matches("(?s).*[:/].*")) {
-      throw malformed(
-          "it is not a PostgreSQL URL, or has a password in the wrong place or with characters that need percent-encoding");
-    } else if (plain.matches()) {
-      put(given, "user", plain.group("user"));
-      put(given, "host", plain.group("hosts"));
-      put(given, "dbname", plain.group("database"));
-    } else {
-      put(given, "user", address);
+    Map<String, String> given = Address.options(address);
+    if (password != null && !password.isEmpty()) {
+      given.put("password", password);
     }
-    put(given, "password", password);
-    FROM_ENVIRONMENT.forEach(
-        (variable, property) ->
-            put(given, property, given.getOrDefault(property, environment.get(variable))));
-    String user = given.get("user");
+    Map<String, String> properties = LibpqOptions.resolve(given, environment);
+    String user = properties.get("user");
     if (user == null) {
-      throw malformed("it names no user");
+      throw Address.malformed("it names no user");
     }
     String hosts =
-        requireNonNullElse(given.remove("host"), environment.getOrDefault("PGHOST", "localhost"));
-    String port =
-        requireNonNullElse(given.remove("port"), environment.getOrDefault("PGPORT", "5432"));
-    String database =
-        requireNonNullElse(given.remove("dbname"), environment.getOrDefault("PGDATABASE", user));
-    return new Endpoint(withPorts(hosts, port), database, driverProperties(given));
+        Address.withPorts(
+            requireNonNullElse(properties.remove("host"), "localhost"),
+            requireNonNullElse(properties.remove("port"), ""));
+    String database = requireNonNullElse(properties.remove("dbname"), user);
+    return new Endpoint(hosts, database, Map.copyOf(properties), null);
   }
 
-  private static void readUrl(Matcher url, Map<String, String> given) {
-    put(given, "user", decode(url.group("user")));
-    put(given, "password", decode(url.group("password")));
-    put(given, "host", url.group("hosts"));
-    put(given, "dbname", decode(url.group("database")));
-    for (String pair : requireNonNullElse(url.group("query"), "").split("&", -1)) {
-      String[] nameAndValue = pair.split("=", 2);
-      if (!pair.isEmpty()) {
-        put(given, nameAndValue[0], nameAndValue.length == 1 ? "true" : decode(nameAndValue[1]));
-      }
-    }
-    put(given, "user", url.group("owner"));
+  public Endpoint keptIn(Store other) {
+    return new Endpoint(hosts, database, properties, other);
   }
 
-  private static Map<String, String> driverProperties(Map<String, String> given) {
-    Map<String, String> properties = new HashMap<>();
-    given.forEach(
-        (name, value) -> {
-          String property = LIBPQ_NAMES.getOrDefault(name, name);
-          // A misspelt sslmode would otherwise mean a connection that is not verified.
-          if (PGProperty.forName(property) == null) {
-            List<String> known =
-                Arrays.stream(PGProperty.values()).map(PGProperty::getName).toList();
-            List<String> near = Spelling.nearMatches(name, known);
-            throw malformed(
-                "one of its options is unknown"
-                    + (near.isEmpty() ? "" : " (did you mean " + near.get(0) + "?)"));
-          }
-          properties.put(property, value);
-        });
-    properties.computeIfPresent(
-        "targetServerType", (name, type) -> SERVER_TYPES.getOrDefault(type, type));
-    if (properties.remove("sslrootcert", "system")) {
-      properties.put("sslfactory", "org.postgresql.ssl.DefaultJavaSSLFactory");
-      properties.putIfAbsent("sslmode", "verify-full");
-    }
-    return Map.copyOf(properties);
+  /** Returns the login that a connection is to use now. */
+  public Endpoint current() {
+    return store == null ? this : store.read();
   }
 
-  private static String withPorts(String hosts, String defaultPort) {
-    StringJoiner all = new StringJoiner(",");
-    for (String host : hosts.split(",", -1)) {
-      Matcher parts = HOST.matcher(host.matches(".*:\\d+") ? host : host + ":" + defaultPort);
-      if (!parts.matches() || Integer.parseInt(parts.group(2)) > 65535) {
-        throw malformed(
-            "its host or port is not valid (the connection is by TCP, not by a socket directory)");
-      }
-      all.add(parts.group());
-    }
-    return all.toString();
-  }
-
-  private static void put(Map<String, String> given, String name, @Nullable String value) {
-    if (value != null && !value.isEmpty()) {
-      given.put(name, value);
-    }
-  }
-
-  private static @Nullable String decode(@Nullable String text) {
-    try {
-      return text == null ? null : URLDecoder.decode(text.replace("+", "%2B"), UTF_8);
-    } catch (IllegalArgumentException e) {
-      throw malformed("a % in it is not followed by two hexadecimal digits");
-    }
-  }
-
-  /** Never repeats the address, which may hold a password. */
-  private static Fault malformed(String why) {
-    return new Fault(
-        Code.BAD_ADDRESS,
-        "The database address cannot be used: " + why + ".",
-        "Write user@host:port/db, or a URL such as postgresql://user@host:5432/db?sslmode=verify-full.");
-  }
-
-  /** The same login for other hosts; {@code serverType} is the driver's targetServerType. */
-  Endpoint at(String otherHosts, String serverType) {
-    return with(otherHosts, Map.of("targetServerType", serverType));
+  /** Returns the same login for other hosts. */
+  Endpoint at(String otherHosts, ServerType type) {
+    return with(otherHosts, Map.of(LibpqOptions.SERVER_TYPE, type.property()));
   }
 
   /** Returns the same login with three-second timeouts, for monitoring queries. */
   public Endpoint impatient() {
-    return with(hosts, Map.of("connectTimeout", "3", "socketTimeout", "3"));
+    return with(null, Map.of("connectTimeout", "3", "socketTimeout", "3"));
   }
 
-  private Endpoint with(String otherHosts, Map<String, String> overrides) {
+  private Endpoint with(@Nullable String otherHosts, Map<String, String> overrides) {
     Map<String, String> changed = new HashMap<>(properties);
     changed.putAll(overrides);
-    return new Endpoint(otherHosts, database, changed);
+    return new Endpoint(
+        requireNonNullElse(otherHosts, hosts),
+        database,
+        changed,
+        store == null ? null : new Overriding(store, otherHosts, overrides));
+  }
+
+  /** Of several hosts, the primary is wanted unless the login says otherwise. */
+  ServerType serverType() {
+    return ServerType.named(
+        properties.getOrDefault(LibpqOptions.SERVER_TYPE, hosts.contains(",") ? "primary" : "any"));
+  }
+
+  /** Returns libpq's variables for the hosts, the database and the user. */
+  public Map<String, String> addressVariables() {
+    List<String> all = List.of(hosts.split(","));
+    return Map.of(
+        "PGHOST",
+        all.stream().map(Address::hostOf).collect(joining(",")),
+        "PGPORT",
+        all.stream().map(Address::portOf).collect(joining(",")),
+        "PGDATABASE",
+        database,
+        "PGUSER",
+        user());
   }
 
   /** The URL includes the password, so it must never be shown or logged. */

@@ -30,11 +30,13 @@ final class LoginPool {
   }
 
   private final Semaphore free = new Semaphore(MAX_CONNECTIONS);
+  private final String purpose;
   private final HikariDataSource pool;
   private volatile @Nullable RuntimeException loginFailure;
   private volatile boolean retired;
 
   LoginPool(Endpoint endpoint, String purpose) {
+    this.purpose = purpose;
     HikariConfig config = new HikariConfig();
     config.setPoolName(purpose + " " + endpoint);
     config.setDataSource(
@@ -125,7 +127,7 @@ final class LoginPool {
   private void takeBack(Connection connection) {
     try {
       connection.setNetworkTimeout(Runnable::run, CHECK_TIMEOUT_MILLIS);
-      Connections.reset(connection);
+      Connections.reset(connection, purpose);
       connection.close();
     } catch (SQLException brokenOrInTransaction) {
       pool.evictConnection(connection);

@@ -4,6 +4,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Outage;
+import io.pgtrail.postgres.login.ServerType;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -95,7 +96,7 @@ public final class Primary {
     try {
       primary =
           Connections.open(
-              endpoint.at(candidates, "primary"), "for a standby", Connections.BOUNDED);
+              endpoint.at(candidates, ServerType.PRIMARY), "for a standby", Connections.BOUNDED);
     } catch (Fault fault) {
       throw outOfReach(own, endpoint, "cannot be used (" + fault.problem() + ")");
     }

@@ -5,9 +5,42 @@ import java.sql.SQLException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Names the sessions that something waits for. Never their statements, which may hold values. */
+/**
+ * Tells pgtrail's sessions from others, and names those that something waits for. It never shows
+ * their statements, which may hold values.
+ */
 public final class Sessions {
+  /**
+   * Each session of ours holds a shared advisory lock with this first key, "pgtr". A login may set
+   * application_name, so that proves nothing.
+   */
+  private static final int MARK = 0x70677472;
+
+  /** A query for the process ids of pgtrail's sessions in this database. */
+  public static final String OURS =
+      "SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = "
+          + MARK
+          + " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+
   private Sessions() {}
+
+  /**
+   * Returns the expressions that mark a session as ours, for other sessions and for the capture of
+   * DDL.
+   */
+  static String marking(String purpose) {
+    return "pg_catalog.pg_try_advisory_lock_shared(%s, %s), pg_catalog.set_config('pgtrail.is_ours', 'on', false)"
+        .formatted(MARK, keyOf(purpose));
+  }
+
+  private static int keyOf(String purpose) {
+    return purpose.hashCode() & Integer.MAX_VALUE;
+  }
+
+  /** Whether a session of ours has been opened in this database for exactly this purpose. */
+  public static boolean isOpenFor(Connection connection, String purpose) throws SQLException {
+    return Sql.holds(connection, "SELECT EXISTS (" + OURS + " AND objid = ?::oid)", keyOf(purpose));
+  }
 
   /** Who keeps the given backend waiting; null if nobody does. */
   public static @Nullable String blocking(Connection connection, int pid) throws SQLException {

@@ -31,6 +31,7 @@ public record SourceTable(
     boolean partitioned,
     boolean logged,
     String owner,
+    boolean ownerIsSuperuser,
     ReplicaIdentity identity,
     boolean hasPrimaryKey,
     boolean hasIdentityIndex,
@@ -54,7 +55,7 @@ public record SourceTable(
   private static final String QUERY =
       """
       SELECT c.oid, nspname, relname, relkind = 'p' AS partitioned, relpersistence = 'p' AS logged,
-        pg_get_userbyid(relowner) AS owner, relreplident, %s AS has_key, %s AS has_index, %s AS can_be_full,
+        pg_get_userbyid(relowner) AS owner, relowner IN (SELECT r.oid FROM pg_roles r WHERE %s) AS owner_is_superuser, relreplident, %s AS has_key, %s AS has_index, %s AS can_be_full,
         CASE WHEN relispartition THEN ARRAY(
           SELECT unnest(ARRAY[an.nspname::text, a.relname::text])
           FROM pg_partition_ancestors(c.oid) WITH ORDINALITY up(relid, level)
@@ -63,7 +64,8 @@ public record SourceTable(
       FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname !~ '^pg_' AND nspname <> 'information_schema'
       """
-          .formatted(HAS_PRIMARY_KEY, HAS_IDENTITY_INDEX, CAN_BE_FULL);
+          .formatted(
+              Memberships.isSuperuser("r.oid"), HAS_PRIMARY_KEY, HAS_IDENTITY_INDEX, CAN_BE_FULL);
 
   /** All tables outside the system's schemas, by name. */
   public static List<SourceTable> all(Connection connection) throws SQLException {
@@ -88,6 +90,7 @@ public record SourceTable(
         row.getBoolean("partitioned"),
         row.getBoolean("logged"),
         row.getString("owner"),
+        row.getBoolean("owner_is_superuser"),
         ReplicaIdentity.of(row.getString("relreplident").charAt(0)),
         row.getBoolean("has_key"),
         row.getBoolean("has_index"),
@@ -119,12 +122,11 @@ public record SourceTable(
     return SqlFaults.rightMissing(
         "Only the owner of " + name + " can " + doing + ", and " + endpoint.role() + " is not.",
         endpoint,
-        "GRANT %1$s TO %2$s; (or ALTER TABLE %3$s OWNER TO a role that %2$s is a member of), and GRANT USAGE ON SCHEMA %4$s TO %2$s;"
+        "%s, and GRANT USAGE ON SCHEMA %s TO %s;"
             .formatted(
-                Identifiers.display(owner),
-                endpoint.role(),
-                name,
-                Identifiers.display(name.schema())));
+                Memberships.toActAsOwner(endpoint, "TABLE " + name, owner, ownerIsSuperuser),
+                Identifiers.display(name.schema()),
+                endpoint.role()));
   }
 
   /**

@@ -6,11 +6,13 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Outage;
+import io.pgtrail.postgres.login.PemKeyTls;
 import java.io.FileNotFoundException;
 import java.security.cert.CertificateException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Set;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.util.PSQLException;
 import org.postgresql.util.PSQLWarning;
@@ -152,12 +154,33 @@ public final class SqlFaults {
           "ALTER ROLE %s REPLICATION; (on Amazon RDS: GRANT rds_replication TO %s;)"
               .formatted(endpoint.role(), endpoint.role()));
     }
+    if (replication && message(failure).contains("unsupported startup parameter")) {
+      return new Fault(
+          Code.SERVER_UNFIT,
+          endpoint.hosts() + " is a pooler, which does not pass replication on.",
+          "Log in to the server itself, on its own port.",
+          failure);
+    }
     if (is(failure, NO_RIGHT)) {
       return rightMissing(
           problem,
           endpoint,
           "GRANT CONNECT ON DATABASE %s TO %s;"
               .formatted(Identifiers.display(endpoint.database()), endpoint.role()));
+    }
+    if (message(failure).contains(PemKeyTls.class.getName())) {
+      Fault ofKey = ExceptionUtils.throwableOfType(failure, Fault.class);
+      return ofKey != null
+          ? ofKey
+          : new Fault(
+              Code.TLS_FAILED,
+              "Could not log in as "
+                  + endpoint
+                  + ": "
+                  + ExceptionUtils.getRootCauseMessage(failure)
+                  + ".",
+              "Check the files that sslkey, sslcert and sslrootcert name.",
+              failure);
     }
     if (isAboutTls(failure)) {
       return new Fault(
@@ -198,6 +221,6 @@ public final class SqlFaults {
     }
     return message(failure)
         .matches(
-            "(?s).*(could not be verified|does not support SSL|SSL root certificate|sslmode).*");
+            "(?s).*(could not be verified|does not support SSL|SSL root certificate|sslmode|private key file).*");
   }
 }

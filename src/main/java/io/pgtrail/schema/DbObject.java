@@ -109,6 +109,10 @@ public record DbObject(
     return members.stream().filter(member -> member.number() == number).findFirst().orElse(null);
   }
 
+  public @Nullable Member member(String wanted) {
+    return members.stream().filter(member -> member.name().equals(wanted)).findFirst().orElse(null);
+  }
+
   public String definition() {
     return require(Fact.DEFINITION);
   }
@@ -156,6 +160,14 @@ public record DbObject(
   /** Whether this is a trigger or rule that fires where session_replication_role is replica. */
   public boolean firesOnReplica() {
     return is(Fact.ENABLED) && !require(Fact.ENABLED).equals("DISABLE");
+  }
+
+  /**
+   * Whether this is a foreign key, trigger or rule, which acts again on replicated rows unless
+   * their session is a replica.
+   */
+  public boolean actsOnRows() {
+    return is(ConstraintType.FOREIGN_KEY) || kind == Kind.TRIGGER || kind == Kind.RULE;
   }
 
   /** Returns the source's names of the tables, other than its own, that a foreign key refers to. */

@@ -56,7 +56,7 @@ final class PipelineRoutes {
   public record Setup(String name, Exchange.@Nullable Failure failure) {}
 
   private static final PipelineSetup.Request NOTHING =
-      new PipelineSetup.Request(null, null, List.of(), Map.of(), false, false);
+      new PipelineSetup.Request(null, null, List.of(), Map.of(), false, PipelineSetup.Scope.TABLES);
 
   /**
    * The console shows the plan and the progress through other routes, and asks for consent first.
@@ -129,7 +129,12 @@ final class PipelineRoutes {
     return admin.replicate(
         wish.name(),
         new PipelineSetup.Request(
-            wish.source(), wish.target(), tables, Map.of(), addsIdentity, false));
+            wish.source(),
+            wish.target(),
+            tables,
+            Map.of(),
+            addsIdentity,
+            PipelineSetup.Scope.TABLES));
   }
 
   private synchronized Setup begin(Wish wish) throws IOException {

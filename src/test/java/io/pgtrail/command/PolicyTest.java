@@ -19,6 +19,7 @@ class PolicyTest {
       VIEW GGSEVT            READ      NONE             FORWARDED NONE           PLAIN
       ADD CREDENTIALSTORE    WRITE     AFTER            FORWARDED NONE           PLAIN
       ALTER CREDENTIALSTORE  WRITE     AFTER            FORWARDED NONE           SECRET
+        variant              HOST_ONLY AFTER            FORWARDED NONE           SECRET
         variant              WRITE     AFTER            FORWARDED PASSWORD       SECRET
       INFO CREDENTIALSTORE   READ      NONE             FORWARDED NONE           PLAIN
       DBLOGIN                WRITE     AFTER            FORWARDED NONE           SECRET
@@ -64,6 +65,9 @@ class PolicyTest {
       LOAD                   WRITE     BEFORE_AND_AFTER FORWARDED NONE           PLAIN
       VERIFY                 WRITE     BEFORE_AND_AFTER FORWARDED NONE           PLAIN
       CUTOVER                WRITE     BEFORE_AND_AFTER FORWARDED NONE           PLAIN
+        variant              HOST_ONLY BEFORE_AND_AFTER FORWARDED NONE           PLAIN
+      CHECK CUTOVER          WRITE     AFTER            FORWARDED NONE           PLAIN
+        variant              HOST_ONLY AFTER            FORWARDED NONE           PLAIN
       INFO DDL               READ      NONE             FORWARDED NONE           PLAIN
       VIEW DDL               READ      NONE             FORWARDED NONE           PLAIN
       START                  WRITE     AFTER            FORWARDED NONE           PLAIN
@@ -138,6 +142,11 @@ class PolicyTest {
           SEND r1, mgr, STOP                  | HOST_ONLY
           SEND MANAGER CHILDSTATUS            | WRITE
           SEND MGR FORCESTOP                  | HOST_ONLY
+          CUTOVER r1, FENCE, REVERSE !        | WRITE
+          CUTOVER r1, hook 'sh x', FENCE      | HOST_ONLY
+          CHECK CUTOVER r1 HOOK x             | HOST_ONLY
+          ALTER CREDENTIALSTORE ADD USER a@h PASSWORDFILE f    | HOST_ONLY
+          ALTER CREDENTIALSTORE ADD USER a@h PASSWORDCOMMAND c | HOST_ONLY
           SH ls                               | HOST_ONLY
           """)
   void argumentsSelectTheAccess(String line, Policy.Access access) {

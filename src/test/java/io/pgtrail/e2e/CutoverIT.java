@@ -2,13 +2,9 @@ package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
-import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
-import io.pgtrail.support.Database;
 import io.pgtrail.support.GroupsRunAs;
-import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
@@ -70,6 +66,7 @@ class CutoverIT extends PipelineTestBase {
       Sql.execute(pooled, "INSERT INTO t DEFAULT VALUES");
       assertThat(pipeline.shell("CUTOVER r1, FENCE, REVERSE"))
           .contains("RESET default_transaction_read_only", "R1_BACK_E, R1_BACK_R");
+      assertThat(home.read("conf/r1_back_r.prm")).contains("MAP shop.*, TARGET public.*;");
       assertThatThrownBy(() -> Sql.execute(pooled, "INSERT INTO t DEFAULT VALUES"))
           .isInstanceOf(SQLException.class);
     }
@@ -88,49 +85,70 @@ class CutoverIT extends PipelineTestBase {
   }
 
   @Test
-  void afterAMigrationWithoutASuperuserTheApplicationsOwnRoleCanWorkAtOnce() throws SQLException {
-    assumeTrue(Server.hasClientPrograms(), "pg_dump is not installed");
-    String owner = Server.uniqueName("owner");
-    String app = Server.uniqueName("app");
-    String mover = Server.uniqueName("mover");
-    for (Database side : List.of(source, target)) {
-      side.run(
-          """
-          CREATE ROLE %1$s; CREATE ROLE %2$s; CREATE ROLE %3$s LOGIN REPLICATION PASSWORD '%4$s' IN ROLE %1$s, pg_signal_backend;
-          ALTER DATABASE %5$s OWNER TO %1$s; ALTER SCHEMA marker OWNER TO %1$s; ALTER TABLE marker.beat OWNER TO %1$s;
-          ALTER ROLE %3$s SET session_replication_role = replica"""
-              .formatted(owner, app, mover, Pipeline.PASSWORD, side.name()));
-    }
+  void theVerdictRefusesATargetThatIsLessProtectedAndItsStatementsCloseEveryDifference() {
+    String role = Server.uniqueName("reader");
+    pipeline.both(
+        "CREATE ROLE " + role,
+        """
+    CREATE TYPE mood AS ENUM ('a'); CREATE TABLE t (id int PRIMARY KEY, kind varchar(9), m mood); CREATE TABLE u (id int PRIMARY KEY);
+    CREATE FUNCTION f() RETURNS int LANGUAGE sql SECURITY DEFINER AS 'SELECT 1'; CREATE VIEW w AS SELECT id FROM t""");
+    String spelled =
+        "ALTER TABLE t ADD CONSTRAINT spelled CHECK (%1$s); CREATE INDEX spelled_too ON t (id) WHERE %1$s; CREATE VIEW spelled_thrice AS SELECT id FROM t WHERE %1$s";
     source.run(
-        "SET ROLE "
-            + owner
-            + """
-        ; CREATE EXTENSION citext;
-        CREATE TABLE users (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, email citext UNIQUE);
-        CREATE TABLE audit (id serial PRIMARY KEY, who int REFERENCES users);
-        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO audit (who) VALUES (NEW.id); RETURN NULL; END';
-        CREATE TRIGGER noted AFTER INSERT ON users FOR EACH ROW EXECUTE FUNCTION note();
-        CREATE VIEW seen AS SELECT email, count(*) FROM users JOIN audit ON who = users.id GROUP BY 1;
-        INSERT INTO users (email) VALUES ('a@example.org');
-        GRANT SELECT, INSERT ON users, audit, seen TO %1$s; GRANT USAGE ON audit_id_seq TO %1$s"""
-                .formatted(app));
-    pipeline.logins(source.address(mover), target.address(mover));
+        spelled.formatted("kind IN ('a', 'b')"),
+        """
+    ALTER TYPE mood ADD VALUE 'b'; ALTER TABLE t ENABLE ROW LEVEL SECURITY, ALTER kind SET DEFAULT 'a', ADD FOREIGN KEY (id) REFERENCES u;
+    CREATE POLICY own ON t TO %1$s USING (id > 0); GRANT SELECT (id) ON t TO %1$s; REVOKE ALL ON FUNCTION f FROM PUBLIC; ALTER TABLE u OWNER TO %1$s;
+    CREATE INDEX other ON t (kind); CREATE OR REPLACE VIEW w AS SELECT id FROM t WHERE id > 1; CREATE SEQUENCE s; COMMENT ON TABLE t IS 'kept';
+    CREATE FUNCTION g() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'; CREATE TRIGGER g BEFORE INSERT ON u FOR EACH ROW EXECUTE FUNCTION g();
+    ALTER DEFAULT PRIVILEGES IN SCHEMA public GRANT SELECT ON TABLES TO %1$s"""
+            .formatted(role));
+    source.run(
+        "ALTER DATABASE %1$s SET search_path = \"$user\", public; ALTER DATABASE %1$s SET app.key = 'canary'; ALTER ROLE %2$s IN DATABASE %1$s SET work_mem = '9MB'; REVOKE TEMPORARY ON DATABASE %1$s FROM PUBLIC"
+            .formatted(source.name(), role));
+    target.run(
+        spelled.formatted(
+            source.query(
+                "SELECT pg_get_expr(conbin, conrelid) FROM pg_constraint WHERE conname = 'spelled'")),
+        "CREATE INDEX other ON t (m); CREATE POLICY open ON t USING (true)");
     pipeline.setUp();
-    pipeline.shell("LOAD r1, CREATETABLES ALL");
-    source.run("INSERT INTO users (email) VALUES ('b@example.org')");
-    pipeline.assertSameAfterSync();
-    assertThat(pipeline.shell("VERIFY r1\nCUTOVER r1, FENCE"))
-        .doesNotContain(Code.SCHEMAS_DIFFER.id());
-    try (Connection session = target.connect()) {
-      Sql.execute(
-          session, "SET ROLE " + app + "; INSERT INTO users (email) VALUES ('c@example.org')");
-      assertThat(
-              Database.query(
-                  session,
-                  "SELECT count, (SELECT max(who) FROM audit) FROM seen WHERE email = 'C@EXAMPLE.ORG'"))
-          .isEqualTo("1|3");
+    pipeline.sync();
+
+    assertThat(pipeline.refused("CHECK CUTOVER r1, FENCE"))
+        .contains(
+            "less protected",
+            "public.t has no row security",
+            "policy open on public.t is only on the target",
+            "SECURITY DEFINER",
+            "search_path",
+            "app.key")
+        .doesNotContain("spelled", "canary");
+    assertThat(pipeline.shell("CHECK CUTOVER r1 !"))
+        .contains("less protected", "Nothing stands in the way");
+    target.run(home.read("dirrpt/R1_cutover.sql"));
+    assertThat(pipeline.shell("CHECK CUTOVER r1")).doesNotContain("WARNING");
+    assertThat(target.query("SHOW search_path")).isEqualTo("\"$user\", public");
+  }
+
+  @Test
+  void aHookThatFailsOrHangsLeavesTheApplicationOnTheSource() {
+    pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
+    pipeline.setUp();
+    pipeline.sync();
+    assertThat(pipeline.refused("CHECK CUTOVER r1, HOOK 'conf/none.sh'")).contains("conf/none.sh");
+    home.write(
+        "hook",
+        "echo $2 $PGTRAIL_PORT >>calls; [ $2 != switch ] || { [ $1 = hang ] && sleep 600; }");
+    for (String failure : List.of("fail", "hang")) {
+      assertThat(pipeline.refused("CUTOVER r1, FENCE, TIMEOUT 4, HOOK 'sh hook " + failure + "'"))
+          .contains("The hook's switch", "the source takes writes again");
+      source.run("INSERT INTO t SELECT count(*) FROM t");
     }
-    assertThat(target.query("SELECT tableowner FROM pg_tables WHERE tablename = 'users'"))
-        .isEqualTo(owner);
+    assertThat(home.read("calls"))
+        .isEqualTo(
+            "pause %1$s\nswitch %2$s\nresume %1$s\n"
+                .formatted(source.server().port(), target.server().port())
+                .repeat(2));
+    pipeline.assertSameAfterSync();
   }
 }

@@ -301,4 +301,46 @@ class LoadIT extends PipelineTestBase {
     pipeline.extractParameters("TABLE public.*, COLSEXCEPT (secret);");
     assertThat(pipeline.refused("LOAD r1")).contains("RESTART EXTRACT E1");
   }
+
+  @Test
+  void aLoadThatIsKilledInsideATableKeepsTheRowsThatTheSourceHasNotChangedSince()
+      throws SQLException {
+    String table =
+        "CREATE TABLE big (id uuid PRIMARY KEY, n int, filler text) WITH (fillfactor = 10)";
+    pipeline.both(table);
+    source.run(
+        "INSERT INTO big SELECT gen_random_uuid(), g, repeat('x', 300) FROM generate_series(1, 9000) g");
+    target.run(
+        "ALTER TABLE big ADD CONSTRAINT gate CHECK (n <> 8999 OR pg_advisory_xact_lock_shared(7)::text = '')");
+    pipeline.setUp();
+    // A transaction of another test that is older than the rows would make them look new.
+    String written = source.query("SELECT pg_current_xact_id()");
+    Installation.await()
+        .until(
+            () ->
+                source
+                    .query("SELECT pg_snapshot_xmin(pg_current_snapshot()) > '" + written + "'")
+                    .equals("t"));
+    try (Connection blocker = target.connect()) {
+      Sql.execute(blocker, "SELECT pg_advisory_lock(7)");
+      home.startAs("load", "load", "r1,", "parallel", "1");
+      home.awaitWhileRunning(
+          "the last slice",
+          () ->
+              !target
+                  .query(
+                      "SELECT 1 FROM pg_locks WHERE NOT granted AND objid = 7 AND database = (SELECT oid FROM pg_database WHERE datname = current_database())")
+                  .isEmpty());
+      home.kill("load");
+    }
+    String copied = target.query("SELECT xmin FROM big WHERE n = 4");
+    source.run(
+        "UPDATE big SET filler = 'changed' WHERE n = 1; DELETE FROM big WHERE n = 2; UPDATE big SET id = gen_random_uuid() WHERE n = 3; INSERT INTO big VALUES (gen_random_uuid(), 0)",
+        "VACUUM big");
+    assertThat(pipeline.shell("LOAD r1, PARALLEL 1"))
+        .containsPattern("public.big keeps [4-8]\\d{3} rows")
+        .contains("9,000 rows");
+    assertThat(target.query("SELECT xmin FROM big WHERE n = 4")).isEqualTo(copied);
+    pipeline.assertSameAfterSync();
+  }
 }

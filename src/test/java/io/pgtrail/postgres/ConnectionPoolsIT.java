@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.login.ServerType;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Proxy;
@@ -87,7 +88,7 @@ class ConnectionPoolsIT {
   @Test
   void aRefusedLoginIsNotRetried() throws IOException {
     try (Proxy proxy = new Proxy(database.server().port())) {
-      Endpoint relayed = endpoint.at("127.0.0.1:" + proxy.port(), "any");
+      Endpoint relayed = endpoint.at("127.0.0.1:" + proxy.port(), ServerType.ANY);
       String pid = "SELECT pg_backend_pid()";
       Installation.await().until(() -> ask(relayed, pid).equals(ask(relayed, pid)));
       database.run("ALTER ROLE " + role + " NOLOGIN");
@@ -114,7 +115,7 @@ class ConnectionPoolsIT {
   void nothingOfOneLeaseReachesTheNext() throws SQLException {
     String state =
         "SELECT current_setting('lock_timeout'), current_setting('search_path'), current_setting('application_name'),"
-            + " (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid())";
+            + " (SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1 AND pid = pg_backend_pid())";
     for (String residue :
         List.of(
             "SET lock_timeout = 5; SET search_path = public",

@@ -212,6 +212,7 @@ class ApiIT extends PipelineTestBase {
             "OBEY conf/r1.prm",
             "EDIT PARAMS r1",
             "ADD PEER p",
+            "DBLOGIN USERID \"user=ann host=127.0.0.1 sslkey=dircrd/key\"",
             "ADD USER x, OPERATOR, PASSWORD canary",
             "STOP MGR",
             "SEND MANAGER FORCESTOP",

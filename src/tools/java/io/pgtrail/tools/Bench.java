@@ -42,6 +42,7 @@ public final class Bench {
     all.put("scraping", DrainBench::measureScraping);
     all.put("lanes", DrainBench::measureWorkers);
     all.put("load", LoadBench::measure);
+    all.put("cutover", CutoverBench::measure);
     all.put("ddl", (source, targets) -> DdlBench.measure(source));
     all.put("pump", (source, targets) -> PumpBench.measure(source));
     all.put("shell", (source, targets) -> ShellBench.measure());

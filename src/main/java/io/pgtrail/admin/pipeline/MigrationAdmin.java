@@ -13,6 +13,11 @@ import io.pgtrail.migrate.Task;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.cutover.Cutover;
+import io.pgtrail.migrate.cutover.CutoverOrder;
+import io.pgtrail.migrate.cutover.Rehearsal;
+import io.pgtrail.migrate.cutover.Switchover;
+import io.pgtrail.migrate.database.LargeObjects;
+import io.pgtrail.migrate.database.RoleCopy;
 import io.pgtrail.migrate.load.EventLoad;
 import io.pgtrail.migrate.load.Handover;
 import io.pgtrail.migrate.load.Load;
@@ -29,11 +34,14 @@ import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
 import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.home.Group;
+import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.schema.privileges.Roles;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -48,7 +56,11 @@ public final class MigrationAdmin {
       Verify.Report report, List<Load.Loaded> repaired, @Nullable Fault failure) {}
 
   /** What CUTOVER found; {@code reverse} are the groups of the link back. */
-  public record CutOver(Findings findings, List<GroupName> reverse, @Nullable Fault failure) {}
+  public record CutOver(
+      Findings findings,
+      List<GroupName> reverse,
+      boolean hasMovedClients,
+      @Nullable Fault failure) {}
 
   @FunctionalInterface
   private interface Work<T> {
@@ -175,7 +187,10 @@ public final class MigrationAdmin {
         report.tables().stream()
             .filter(verdict -> !verdict.equal() && !mended.contains(verdict.table()))
             .toList();
-    Fault failure = left.isEmpty() ? null : differing(left);
+    Fault failure =
+        !left.isEmpty()
+            ? differing(left)
+            : tables == null ? verifyLargeObjects(spec, repair) : null;
     if (failure == null && tables == null) {
       spec.task().settleAll();
     }
@@ -185,6 +200,42 @@ public final class MigrationAdmin {
     spec.task().expect(proven.map(Verify.Verdict::table).toList());
     spec.task().end(failure);
     return new Verified(report, repaired, failure);
+  }
+
+  /** Returns null if they are equal, or are no copy of the source's. */
+  private @Nullable Fault verifyLargeObjects(PipelineSpec spec, boolean repair) throws IOException {
+    if (!spec.leftToCutover().read().largeObjects()) {
+      return null;
+    }
+    progress.begin("Comparing the large objects", 0);
+    LargeObjects.Tally tally =
+        spec.withSessions(
+            TaskLog.Kind.VERIFY,
+            (connection, session) -> {
+              // Once the application has been on the target, a repair would undo its work.
+              boolean mends =
+                  repair && !Files.exists(home.checkpointFile(replicat.name(), Groups.CUTOVER));
+              return LargeObjects.inSnapshot(
+                  connection,
+                  session,
+                  objects -> {
+                    if (mends) {
+                      objects.copy(oid -> true);
+                    }
+                    return objects.compare();
+                  });
+            });
+    if (tally.isEqual() && tally.total() > 0) {
+      admin.tell(Code.LOAD_EVENT, "Large objects that are equal: " + tally.total() + ".");
+    }
+    return tally.isEqual()
+        ? null
+        : new Fault(
+            Code.TABLES_DIFFER,
+            "The tables are equal, and the large objects are not: " + tally + ".",
+            "No stream carries them. CUTOVER brings their difference, and before that so does VERIFY "
+                + replicat.title()
+                + ", REPAIR.");
   }
 
   private List<Load.Loaded> repair(
@@ -237,40 +288,83 @@ public final class MigrationAdmin {
         String.join(" ", remedies));
   }
 
-  public CutOver cutOver(boolean fence, boolean reverse) throws IOException {
-    return run(
+  public CutOver cutOver(CutoverOrder order) throws IOException {
+    requireDatabase();
+    return Task.run(
+        home,
+        replicat.name(),
         TaskLog.Kind.CUTOVER,
-        "CUTOVER " + replicat.title() + (fence ? ", FENCE" : "") + (reverse ? ", REVERSE" : ""),
-        anywhere -> {
-          PipelineSpec spec = anywhere.atPrimary();
-          ReverseLink back = new ReverseLink(admin, spec, progress);
-          boolean resumes = back.hasBegun();
-          Findings findings = resumes ? back.finish() : check(spec, fence, reverse ? back : null);
-          if (!findings.errors().isEmpty()) {
-            Fault failure =
-                new Fault(
-                    Code.UNSAFE,
-                    "It is NOT safe to switch to the target of " + replicat.title() + ".",
-                    "Mend the errors above, and run CUTOVER again.");
-            spec.task().end(failure);
-            return new CutOver(findings, List.of(), failure);
+        "CUTOVER " + replicat.title() + order.options(),
+        progress,
+        log -> {
+          // An application that a killed cutover has left stopped comes first, with as little as
+          // possible that could fail before.
+          Switchover switchover = new Switchover(home, replicat.name(), admin.notices(), progress);
+          switchover.releaseClients();
+          PipelineSpec spec = specs.toDatabase(log).atPrimary();
+          switchover.undo(spec);
+          Handover.of(spec).settle();
+          ReverseLink back = new ReverseLink(admin, spec);
+          Cutover.Outcome outcome = Cutover.run(spec, order, switchover, back, progress);
+          Fault failure =
+              outcome.findings().errors().isEmpty()
+                  ? null
+                  : outcome.hasMovedClients()
+                      ? new Fault(
+                          Code.UNSAFE,
+                          "The clients have been switched to the target of "
+                              + replicat.title()
+                              + ", but not all is well.",
+                          "Mend the errors above.")
+                      : unsafe();
+          if (failure == null) {
+            log.settleAll();
           }
-          if (reverse && !resumes) {
-            back.open();
-          }
-          spec.task().settleAll();
-          spec.task().end(null);
-          return new CutOver(findings, reverse || resumes ? back.groups() : List.of(), null);
+          log.end(failure);
+          return new CutOver(
+              outcome.findings(),
+              outcome.hasLinkBack() ? back.groups() : List.of(),
+              outcome.hasMovedClients(),
+              failure);
         });
   }
 
-  private Findings check(PipelineSpec spec, boolean fence, @Nullable ReverseLink back)
-      throws IOException {
-    Findings obstacles = back == null ? new Findings() : back.obstacles();
-    return obstacles.errors().isEmpty() ? Cutover.run(spec, fence, progress) : obstacles;
+  private Fault unsafe() {
+    return new Fault(
+        Code.UNSAFE,
+        "It is NOT safe to switch to the target of " + replicat.title() + ".",
+        "Mend the errors above, and run CUTOVER again.");
   }
 
-  private <T> T run(TaskLog.Kind kind, String command, Work<T> work) throws IOException {
+  /** Rehearses a cutover. It takes no lock and leaves no record, since it changes nothing. */
+  public CutOver checkCutover(CutoverOrder order) throws IOException {
+    requireDatabase();
+    PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded()).atPrimary();
+    Findings findings = new Rehearsal(spec, order, new ReverseLink(admin, spec)).run(progress);
+    return new CutOver(findings, List.of(), false, findings.errors().isEmpty() ? null : unsafe());
+  }
+
+  /** Creates the source's roles that the target lacks. */
+  public void createRoles() throws IOException {
+    requireDatabase();
+    PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded());
+    List<String> created =
+        spec.withSessions(
+            TaskLog.Kind.SETUP,
+            (connection, session) -> {
+              List<String> names =
+                  new RoleCopy(connection, session, admin.notices())
+                      .create(Roles.inDatabase(connection, spec.ownSchema()).acting());
+              session.commit();
+              return names;
+            });
+    if (!created.isEmpty()) {
+      admin.tell(
+          Code.LOAD_EVENT, "Created these roles on the target: " + Listing.of(created) + ".");
+    }
+  }
+
+  private void requireDatabase() throws IOException {
     if (replicat.isLoad()) {
       throw new Fault(
           Code.BAD_COMMAND,
@@ -281,6 +375,10 @@ public final class MigrationAdmin {
     if (target != null) {
       throw unfit("This command", target, "It needs a target whose rows can be read back.");
     }
+  }
+
+  private <T> T run(TaskLog.Kind kind, String command, Work<T> work) throws IOException {
+    requireDatabase();
     return Task.run(
         home,
         replicat.name(),

@@ -30,6 +30,7 @@ import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.security.CredentialStore;
+import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.target.postgres.TargetReadiness;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
 import io.pgtrail.trail.Trail;
@@ -141,17 +142,20 @@ public final class NamedPipeline {
         .forEach(findings::error);
     for (Findings.Finding finding : all.all()) {
       Code code = Code.of(finding.code());
-      if (finding.severity() == Code.Severity.WARNING && code != Code.NO_REPLICA_IDENTITY) {
+      if (finding.severity() == Code.Severity.WARNING && code == Code.RIGHT_MISSING) {
+        // An Extract can do without reading its tables, and a pipeline that is loaded and verified
+        // cannot.
+        findings.error(new Fault(code, finding.problem(), finding.remedy()));
+      } else if (finding.severity() == Code.Severity.WARNING && code != Code.NO_REPLICA_IDENTITY) {
         findings.warning(code, finding.problem(), finding.remedy());
       }
     }
   }
 
-  void checkTarget(
-      Endpoint target, List<List<TableName>> tables, Set<TableName> referring, Findings findings)
+  void checkTarget(Endpoint target, List<List<TableName>> tables, Findings findings)
       throws IOException {
     TargetReadiness.check(
-        target, new CheckpointTable(home.globals().checkpointTable()), tables, referring, findings);
+        target, new CheckpointTable(home.globals().checkpointTable()), tables, findings);
   }
 
   /** Throws if other groups read the trail, because a removal would delete it under them. */
@@ -221,7 +225,7 @@ public final class NamedPipeline {
     SourceId sourceId = requireNonNull(Registration.read(home, extract)).source();
     CheckpointTable checkpoints = new CheckpointTable(home.globals().checkpointTable());
     if (Admin.on(
-        Endpoint.parse(target.url(), null, home.environment()),
+        admin.as(target).requireLogin(),
         "read the checkpoints",
         connection -> checkpoints.knows(connection, sourceId, replicat))) {
       throw new Fault(
@@ -233,7 +237,15 @@ public final class NamedPipeline {
   }
 
   void store(Side side, Endpoint endpoint) throws IOException {
-    admin.credentials().put(endpoint.url(), null, alias(side), Login.DEFAULT_DOMAIN, true);
+    admin
+        .credentials()
+        .put(
+            endpoint.url(),
+            null,
+            Logins.passwordSourceOf(endpoint),
+            alias(side),
+            Login.DEFAULT_DOMAIN,
+            true);
   }
 
   public void stop() throws IOException {

@@ -7,6 +7,7 @@ import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.extract.ddl.DdlCapture;
 import io.pgtrail.mapping.Selection;
+import io.pgtrail.migrate.load.DatabaseReadiness;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
@@ -18,12 +19,11 @@ import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.target.postgres.ApplySession;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
-import java.util.Set;
-import java.util.stream.Collectors;
 
 /** Checks both servers for a new pipeline, and drafts its parameter files. It changes nothing. */
 record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline pipeline) {
@@ -46,7 +46,7 @@ record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline p
     String ddl =
         "DDL INCLUDE MAPPED\n"
             + (request.addsIdentity() ? "DDLOPTIONS ADDTRANDATA\n" : "")
-            + (request.takesPrivileges() ? "DDLOPTIONS PRIVILEGES\n" : "");
+            + (request.scope().isWholeDatabase() ? "DDLOPTIONS PRIVILEGES\n" : "");
     String statements = (takesDdl ? ddl : "") + tableStatements(connection);
     ExtractParameters parameters =
         ExtractParameters.read(ParameterFile.received("--tables", statements), "");
@@ -63,8 +63,12 @@ record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline p
         tables.stream()
             .map(table -> table.lineage().stream().map(this::onTarget).toList())
             .toList(),
-        referring(connection, tables),
         findings);
+    try (ApplySession session = ApplySession.open(target, "check the target")) {
+      DatabaseReadiness readiness =
+          new DatabaseReadiness(home, connection, source, session, findings);
+      readiness.check(request.scope().hasRoles(), request.scope().isWholeDatabase());
+    }
     if (!takesDdl) {
       findings.warning(
           Code.DDL_NOT_REPLICATED,
@@ -93,20 +97,6 @@ record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline p
   private TableName onTarget(TableName table) {
     return new TableName(
         request.schemas().getOrDefault(table.schema(), table.schema()), table.name());
-  }
-
-  /** Returns the target names of the tables that have a foreign key to a replicated table. */
-  private Set<TableName> referring(Connection source, List<SourceTable> tables)
-      throws SQLException {
-    long[] replicated = tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray();
-    String sql =
-        "SELECT conrelid FROM pg_constraint WHERE contype = 'f' AND confrelid = ANY (?::oid[])";
-    Set<Integer> oids =
-        Set.copyOf(Sql.query(source, sql, row -> Sql.oid(row, "conrelid"), (Object) replicated));
-    return tables.stream()
-        .filter(table -> oids.contains(table.oid()))
-        .map(table -> onTarget(table.name()))
-        .collect(Collectors.toSet());
   }
 
   /** Identifies a server by its start time, since not every role may read its system identifier. */

@@ -48,6 +48,11 @@ import org.jspecify.annotations.Nullable;
 public final class PipelineSetup {
   private static final String HEADING = "Written by pgtrail replicate";
 
+  /** What is brought beside the tables and their rows. */
+  public record Scope(boolean isWholeDatabase, boolean hasRoles) {
+    public static final Scope TABLES = new Scope(false, false);
+  }
+
   /**
    * What the operator asks for. The addresses may be left out once the pipeline exists.
    *
@@ -60,7 +65,7 @@ public final class PipelineSetup {
       List<TablePattern> tables,
       Map<String, String> schemas,
       boolean addsIdentity,
-      boolean takesPrivileges) {
+      Scope scope) {
     /**
      * Returns the comment that begins both parameter files, and identifies them as this request's.
      */
@@ -293,6 +298,9 @@ public final class PipelineSetup {
     }
     admin.processes().start(pipeline.extract(), null);
     MigrationAdmin migration = admin.migration(pipeline.replicat(), null);
+    if (request.scope().hasRoles()) {
+      migration.createRoles();
+    }
     Runnable stopWatching = presenter.watch(migration.progress());
     try {
       presenter.loaded(load(migration, creating, existing));

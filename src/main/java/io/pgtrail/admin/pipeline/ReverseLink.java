@@ -1,17 +1,18 @@
 package io.pgtrail.admin.pipeline;
 
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.syntax.ParameterFile;
+import io.pgtrail.extract.ddl.DdlCapture;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
+import io.pgtrail.migrate.cutover.LinkBack;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
 import io.pgtrail.migrate.snapshot.SourceMapping;
 import io.pgtrail.migrate.snapshot.SourceRows;
@@ -21,20 +22,19 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
 import io.pgtrail.model.GroupName;
-import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Listing;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.target.postgres.LeftToCutover;
 import io.pgtrail.target.postgres.checkpoint.Control;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableStates;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 
@@ -42,21 +42,19 @@ import java.util.Set;
  * The link back after a cutover: a pipeline from the target to the old source, for the same tables.
  *
  * <p>It is set up, then the forward link is retired, and only then is it started; and it leaves out
- * what pgtrail has applied. So no change goes round. A kill before the retirement leaves a pipeline
+ * what pgtrail has applied. So no change goes round. A kill before the switch leaves a pipeline
  * that has never run, which the next CUTOVER removes. After it, the next CUTOVER starts the
  * pipeline.
  */
-final class ReverseLink {
+final class ReverseLink implements LinkBack {
   private final Admin admin;
   private final PipelineSpec spec;
-  private final TaskProgress progress;
   private final NamedPipeline pipeline;
   private final String heading;
 
-  ReverseLink(Admin admin, PipelineSpec spec, TaskProgress progress) {
+  ReverseLink(Admin admin, PipelineSpec spec) {
     this.admin = admin;
     this.spec = spec;
-    this.progress = progress;
     String name = spec.replicat().name().value();
     pipeline = new NamedPipeline(admin, name.substring(0, Math.min(25, name.length())) + "_BACK");
     heading = "The link back from a cutover of " + spec.replicat().title() + ".";
@@ -66,11 +64,8 @@ final class ReverseLink {
     return pipeline.groups();
   }
 
-  /**
-   * Whether an earlier CUTOVER has got past the point of no return. What one has left before that
-   * point is removed.
-   */
-  boolean hasBegun() throws IOException {
+  @Override
+  public boolean hasBeenOpened() throws IOException {
     boolean isOwn = pipeline.hasHeading(heading);
     boolean hasRun =
         isOwn
@@ -94,18 +89,17 @@ final class ReverseLink {
   }
 
   /** Fails if the mapping cannot be turned round. */
-  private List<TableMap.Route> routes() throws IOException {
-    List<TargetTable> targetTables =
-        spec.withSessions(
-            TaskLog.Kind.CUTOVER,
-            (source, session) -> TargetTable.survey(spec, source, session).targetTables());
-    targetTables.forEach(ReverseLink::requireReversible);
-    Set<TableName> seen = new HashSet<>();
-    return targetTables.stream()
-        .flatMap(targetTable -> targetTable.feeders().stream())
-        .map(SourceMapping::route)
-        .filter(route -> seen.add(route.target()))
-        .toList();
+  private MirroredRules rules() throws IOException {
+    return spec.withSessions(
+        TaskLog.Kind.CUTOVER,
+        (source, session) -> {
+          List<TargetTable> tables = TargetTable.survey(spec, source, session).targetTables();
+          TargetTable.asMapped(tables).forEach(ReverseLink::requireReversible);
+          return new MirroredRules(
+              spec,
+              tables.stream().flatMap(table -> table.feeders().stream()).toList(),
+              SourceTable.all(session.connection()));
+        });
   }
 
   private static void requireReversible(TargetTable targetTable) {
@@ -125,22 +119,19 @@ final class ReverseLink {
     }
   }
 
-  /**
-   * The errors that opening it would meet on either server. They must be known before the
-   * application is stopped.
-   */
-  Findings obstacles() throws IOException {
-    if (pipeline.exists()) {
+  @Override
+  public void check(Findings findings) throws IOException {
+    if (pipeline.exists() && !pipeline.hasHeading(heading)) {
       throw new Fault(
           Code.GROUP_EXISTS,
           "The link back would be " + Listing.of(groups()) + ", which exist already.",
           "DELETE those groups and remove their parameter files, or leave REVERSE out.");
     }
-    List<TableMap.Route> routes = routes();
+    MirroredRules rules = rules();
     Findings found = new Findings();
     ExtractParameters parameters =
         ExtractParameters.read(
-            ParameterFile.received("the link back", extractStatements(routes)), "");
+            ParameterFile.received("the link back", extractStatements(rules)), "");
     Admin.on(
         spec.target(),
         "check the link back",
@@ -150,57 +141,65 @@ final class ReverseLink {
         });
     pipeline.checkTarget(
         spec.source(),
-        routes.stream().map(route -> List.of(route.source())).toList(),
-        Set.of(),
+        rules.routes().stream().map(route -> List.of(route.source())).toList(),
         found);
-    Findings errors = new Findings();
-    for (Fault error : found.errors()) {
-      errors.error(
-          new Fault(error.code(), "For the link back: " + error.problem(), error.remedy()));
+    found
+        .errors()
+        .forEach(
+            error ->
+                findings.error(
+                    new Fault(
+                        error.code(), "For the link back: " + error.problem(), error.remedy())));
+    if (spec.upstream().capturesDdl() && !parameters.common().ddl().isOn()) {
+      findings.warning(
+          Code.DDL_NOT_REPLICATED,
+          "The link back carries no DDL, since %s may not create event triggers on the target."
+              .formatted(spec.target().role()),
+          "To have it carried, DBLOGIN to the target before the cutover, and have a superuser run there what INFO DDL, SQL prints.");
     }
-    return errors;
   }
 
-  /** An Extract that leaves anything out takes only the sequences that it is told to. */
-  private String extractStatements(List<TableMap.Route> routes) throws IOException {
+  private String extractStatements(MirroredRules rules) throws IOException {
     String tag = requireNonNullElse(spec.parameters().tag(), Origins.DEFAULT_TAG);
-    boolean isTagged =
-        Admin.on(
-            spec.target(),
-            "check the link back",
-            connection -> Origins.exists(connection, tag, spec.replicat().uniqueName()));
-    return "TRANLOGOPTIONS "
-        + (isTagged ? "EXCLUDETAG " + tag : "FILTERTABLE " + spec.checkpoints().name())
-        + "\n"
-        + routes.stream().map(route -> "TABLE " + route.target() + ";\n").collect(joining())
-        + routes.stream()
-            .map(route -> "SEQUENCE " + Identifiers.display(route.target().schema()) + ".*;\n")
-            .distinct()
-            .collect(joining());
+    return Admin.on(
+        spec.target(),
+        "check the link back",
+        connection -> {
+          boolean isTagged = Origins.exists(connection, tag, spec.replicat().uniqueName());
+          boolean takesDdl =
+              spec.upstream().capturesDdl()
+                  && new DdlCapture(connection, spec.target(), spec.ownSchema()).isAllowed();
+          return "TRANLOGOPTIONS "
+              + (isTagged ? "EXCLUDETAG " + tag : "FILTERTABLE " + spec.checkpoints().name())
+              + "\n"
+              + (takesDdl
+                  ? "DDL INCLUDE MAPPED\nDDLOPTIONS ADDTRANDATA"
+                      + (spec.takesPrivileges() ? ", PRIVILEGES\n" : "\n")
+                  : "")
+              + rules.extractStatements();
+        });
   }
 
-  /** When it returns, its groups run. */
-  void open() throws IOException {
-    progress.begin("Setting up the link back", 0);
-    List<TableMap.Route> routes = routes();
+  @Override
+  public void setUp() throws IOException {
+    MirroredRules rules = rules();
     try {
-      addIdentities(routes.stream().map(TableMap.Route::target).collect(toSet()));
+      addIdentities(rules.routes().stream().map(TableMap.Route::target).collect(toSet()));
       pipeline.setUp(
           spec.target(),
           spec.source(),
-          pipeline.extractFile(heading, extractStatements(routes)),
-          pipeline.replicatFile(
-              heading,
-              routes.stream()
-                  .map(route -> "MAP " + route.target() + ", TARGET " + route.source() + ";\n")
-                  .collect(joining())));
+          pipeline.extractFile(heading, extractStatements(rules)),
+          pipeline.replicatFile(heading, rules.mapStatements()));
       admin.checks().group(pipeline.replicat()).requireNoError();
+      LeftToCutover left = spec.leftToCutover().read();
+      if (left.wholeDatabase()) {
+        new LeftToCutover.Stored(admin.home(), pipeline.replicat().name())
+            .noteWholeDatabase(left.largeObjects());
+      }
     } catch (IOException | RuntimeException e) {
       pipeline.remove();
       throw e;
     }
-    retireForward(routes);
-    start();
   }
 
   private void addIdentities(Set<TableName> targets) throws IOException {
@@ -217,53 +216,32 @@ final class ReverseLink {
         });
   }
 
-  /**
-   * Completes a link that {@link #hasBegun}. The forward link brings nothing any more, so only a
-   * comparison can show that the source has not been written since.
-   */
-  Findings finish() throws IOException {
+  @Override
+  public void remove() throws IOException {
+    if (pipeline.hasHeading(heading)) {
+      pipeline.remove();
+    }
+  }
+
+  @Override
+  public void open() throws IOException {
     if (!pipeline.isSetUp()) {
       throw new Fault(
           Code.TABLE_STATE,
           spec.replicat().title() + " has been cut over, and its link back has been removed since.",
           "DELETE it. To copy the source again, add a new Replicat.");
     }
-    retireForward(routes());
-    start();
-    Findings findings = new Findings();
-    Verify.Report report =
-        Verify.run(
-            new PipelineSpecs(admin, admin.home(), pipeline.replicat(), null)
-                .toDatabase(TaskLog.unrecorded()),
-            null,
-            table -> true,
-            CopyWorkers.usualWorkers(),
-            progress);
-    List<TableName> differing = report.where(verdict -> !verdict.equal());
-    if (!differing.isEmpty()) {
-      findings.error(
-          new Fault(
-              Code.UNSAFE,
-              "An earlier CUTOVER has retired %s, and the source has been written since: %s."
-                  .formatted(spec.replicat().title(), Listing.of(differing)),
-              "VERIFY %s shows the rows. Make those changes on the target too, and have REPAIR of that Replicat bring the source into line."
-                  .formatted(pipeline.replicat().title())));
-    }
-    return findings;
-  }
-
-  /**
-   * Retires the tables on the target, so that what comes back to the source is never applied there
-   * again, whoever starts the Replicat.
-   */
-  private void retireForward(List<TableMap.Route> routes) throws IOException {
-    progress.begin("Retiring the forward link", 0);
+    List<TableMap.Route> routes = rules().routes();
+    // Once the tables are retired on the target, what comes back to the source is never applied
+    // there again, whoever starts the Replicat.
     spec.show(
         Admin.on(
             spec.target(),
             "retire the forward link",
             connection ->
                 Sql.inTransaction(connection, () -> retire(spec.control(connection), routes))));
+    admin.processes().start(pipeline.extract(), null);
+    admin.processes().start(pipeline.replicat(), null);
   }
 
   private static TableStates retire(Control control, List<TableMap.Route> routes)
@@ -276,9 +254,26 @@ final class ReverseLink {
     return states;
   }
 
-  private void start() throws IOException {
-    progress.begin("Starting the link back", 0);
-    admin.processes().start(pipeline.extract(), null);
-    admin.processes().start(pipeline.replicat(), null);
+  /**
+   * The forward link brings nothing any more, so only a comparison can show that the source has not
+   * been written since.
+   */
+  @Override
+  public void verify(Findings findings) throws IOException {
+    PipelineSpec back =
+        new PipelineSpecs(admin, admin.home(), pipeline.replicat(), null)
+            .toDatabase(TaskLog.unrecorded());
+    List<TableName> differing =
+        Verify.run(back, null, table -> true, CopyWorkers.usualWorkers(), new TaskProgress())
+            .where(verdict -> !verdict.equal());
+    if (!differing.isEmpty()) {
+      findings.error(
+          new Fault(
+              Code.UNSAFE,
+              "An earlier CUTOVER has retired %s, and the source has been written since: %s."
+                  .formatted(spec.replicat().title(), Listing.of(differing)),
+              "VERIFY %s shows the rows. Make those changes on the target too, and have REPAIR of that Replicat bring the source into line."
+                  .formatted(pipeline.replicat().title())));
+    }
   }
 }

@@ -16,7 +16,7 @@ import io.pgtrail.model.Listing;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;
-import io.pgtrail.postgres.Sql;
+import io.pgtrail.postgres.Sessions;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.Mailbox;
 import io.pgtrail.runtime.home.Group;
@@ -154,10 +154,7 @@ public record Upstream(
         return captured;
       }
       if (Instant.now().isAfter(deadline)
-          || !Sql.holds(
-              connection,
-              "SELECT true FROM pg_stat_activity WHERE application_name = ?",
-              "pgtrail extract " + hops.get(0).name())) {
+          || !Sessions.isOpenFor(connection, "extract " + hops.get(0).name())) {
         throw new Fault(
             Code.NO_FEED,
             "EXTRACT %s does not capture these tables yet: %s."

@@ -5,9 +5,10 @@ import static java.util.Objects.requireNonNullElse;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.login.Address;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.CredentialStore;
-import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.runtime.security.PasswordSource;
 import java.io.IOException;
 import java.util.Comparator;
 import java.util.List;
@@ -28,6 +29,7 @@ public record CredentialAdmin(Home home, CredentialStore store) {
   public Alias put(
       String address,
       @Nullable String password,
+      @Nullable PasswordSource passwordSource,
       @Nullable String alias,
       String domain,
       boolean replace)
@@ -40,7 +42,8 @@ public record CredentialAdmin(Home home, CredentialStore store) {
     }
     String user = Endpoint.parse(address, password, home.environment()).user();
     CredentialStore.Credential credential =
-        new CredentialStore.Credential(domain, requireNonNullElse(alias, user), address, password);
+        new CredentialStore.Credential(
+            domain, requireNonNullElse(alias, user), address, password, passwordSource);
     store.create();
     store.update(
         credentials -> {
@@ -78,7 +81,8 @@ public record CredentialAdmin(Home home, CredentialStore store) {
 
   private Alias describe(CredentialStore.Credential credential) {
     Endpoint endpoint = Endpoint.parse(credential.address(), null, home.environment());
-    String login = Logins.isAddress(credential.address()) ? endpoint.toString() : endpoint.user();
+    String login =
+        Address.namesServer(credential.address()) ? endpoint.toString() : endpoint.user();
     return new Alias(credential.domain(), credential.alias(), login);
   }
 }

@@ -20,6 +20,7 @@ public final class AllCommands {
               UserCommands.COMMANDS,
               CheckCommands.COMMANDS,
               MigrationCommands.COMMANDS,
+              CutoverCommands.COMMANDS,
               DdlCommands.COMMANDS,
               ProcessCommands.COMMANDS,
               InfoCommands.COMMANDS,

@@ -10,6 +10,7 @@ import io.pgtrail.command.Session;
 import io.pgtrail.config.Login;
 import io.pgtrail.config.syntax.Secrets;
 import io.pgtrail.config.syntax.Words;
+import io.pgtrail.runtime.security.PasswordSource;
 import java.io.IOException;
 import java.util.List;
 import java.util.Map;
@@ -27,10 +28,14 @@ final class CredentialCommands {
               words -> CredentialCommands::createStore),
           new Command(
                   "ALTER CREDENTIALSTORE",
-                  "{ADD | REPLACE | DELETE} USER address [PASSWORD p] [ALIAS a] [DOMAIN d]",
-                  "Stores, changes or removes a login. The address is user@host:port/db, or a postgresql:// or JDBC URL. On a terminal, a missing password is asked for.",
+                  "{ADD | REPLACE | DELETE} USER address [PASSWORD p | PASSWORDCOMMAND 'program' | PASSWORDFILE path] [ALIAS a] [DOMAIN d]",
+                  "Stores, changes or removes a login. The address is user@host:port/db, a postgresql:// or JDBC URL, or libpq's keywords and values in quotes. On a terminal, a missing password is asked for. A program or a file gives the password anew for each connection.",
                   Policy.SECRET_CHANGE,
                   words -> Alteration.parse(words)::run)
+              .when(
+                  "A password from a program or a file",
+                  words -> Alteration.parse(words).passwordSource() != null,
+                  Policy.SECRET_CHANGE.with(Policy.Access.HOST_ONLY))
               .when(
                   "Storing a login without a password",
                   words -> Alteration.parse(words).lacksPassword(),
@@ -68,6 +73,7 @@ final class CredentialCommands {
       String action,
       String address,
       @Nullable String password,
+      @Nullable PasswordSource passwordSource,
       @Nullable String alias,
       String domain) {
     static Alteration parse(Words words) {
@@ -75,11 +81,16 @@ final class CredentialCommands {
       words.expect("USER");
       String address = words.address("a user, as user@host:port/db");
       String password = null;
+      PasswordSource source = null;
       String alias = null;
       String domain = Login.DEFAULT_DOMAIN;
       while (!words.atEnd()) {
         if (words.accept("PASSWORD")) {
           password = words.secret();
+        } else if (words.accept("PASSWORDCOMMAND")) {
+          source = new PasswordSource(PasswordSource.Kind.PASSWORDCOMMAND, words.word("a program"));
+        } else if (words.accept("PASSWORDFILE")) {
+          source = new PasswordSource(PasswordSource.Kind.PASSWORDFILE, words.word("a file"));
         } else if (words.accept("ALIAS")) {
           alias = words.word("an alias");
         } else if (words.accept("DOMAIN")) {
@@ -88,11 +99,18 @@ final class CredentialCommands {
           words.end();
         }
       }
-      return new Alteration(action, address, password, alias, domain);
+      if (source != null && (password != null || Secrets.holdsOne(address))) {
+        throw words.error(
+            "the login has both a password and " + source.kind() + ".", "Leave one out.");
+      }
+      return new Alteration(action, address, password, source, alias, domain);
     }
 
     boolean lacksPassword() {
-      return !action.equals("DELETE") && password == null && !Secrets.holdsOne(address);
+      return !action.equals("DELETE")
+          && password == null
+          && passwordSource == null
+          && !Secrets.holdsOne(address);
     }
 
     void run(Session session) throws IOException {
@@ -101,7 +119,8 @@ final class CredentialCommands {
       session.show(
           action.equals("DELETE")
               ? credentials.delete(address, alias, domain)
-              : credentials.put(address, secret, alias, domain, action.equals("REPLACE")),
+              : credentials.put(
+                  address, secret, passwordSource, alias, domain, action.equals("REPLACE")),
           "Credential store altered.");
     }
 

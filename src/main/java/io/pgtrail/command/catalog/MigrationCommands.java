@@ -28,37 +28,30 @@ import io.pgtrail.target.state.TableRecord;
 import java.io.IOException;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
-/** LOAD, VERIFY and CUTOVER. An instance holds the arguments of one command. */
+/** LOAD and VERIFY. An instance holds the arguments of one command. */
 final class MigrationCommands {
-  private static final String SOURCE = " [, SOURCE alias [DOMAIN d]]";
+  static final String SOURCE = " [, SOURCE alias [DOMAIN d]]";
 
   static final List<Command> COMMANDS =
       List.of(
           new Command(
               "LOAD",
-              "REPLICAT name [, TABLE schema.table] [, CREATETABLES [ALL]] [, REPLACE] [, PARALLEL n]"
+              "REPLICAT name [, TABLE schema.table] [, CREATETABLES [ALL]] [, ROLES] [, REPLACE] [, PARALLEL n]"
                   + SOURCE,
               "Copies the source's tables through the mapping, and hands them over to the stream exactly. Other tables keep flowing. Run again after an interruption, it keeps the tables that are finished. "
-                  + "CREATETABLES makes the missing tables and what they need, and with ALL the whole schema. REPLACE lets it replace rows. SOURCE logs in to the source where the Extract is in another home.",
+                  + "CREATETABLES makes the missing tables and what they need, and with ALL the whole database, with its settings and large objects. ROLES first creates the roles that the target lacks. REPLACE lets it replace rows. SOURCE logs in to the source where the Extract is in another home.",
               Policy.TASK,
-              words -> new MigrationCommands(words, true, "CREATETABLES", "REPLACE")::load),
+              words -> new MigrationCommands(words, "CREATETABLES", "ROLES", "REPLACE")::load),
           new Command(
               "VERIFY",
               "REPLICAT name [, TABLE schema.table] [, REPAIR] [, PARALLEL n]" + SOURCE,
               "Compares the target's rows with the source's through the mapping, while both are live, and fails if any are missing, extra or different. REPAIR mends those.",
               Policy.TASK,
-              words -> new MigrationCommands(words, true, "REPAIR")::verify),
-          new Command(
-              "CUTOVER",
-              "REPLICAT name [, FENCE] [, REVERSE]" + SOURCE,
-              "Waits until the target has all, sets its sequences, compares the schemas, and fails unless it is safe to switch. FENCE first makes the source read-only. REVERSE starts a link back.",
-              Policy.TASK,
-              words -> new MigrationCommands(words, false, "FENCE", "REVERSE")::cutOver));
+              words -> new MigrationCommands(words, "REPAIR")::verify));
 
   private final GroupName name;
   private final Set<String> switches = new HashSet<>();
@@ -66,25 +59,34 @@ final class MigrationCommands {
   private @Nullable Login source;
   private int workers = CopyWorkers.usualWorkers();
 
-  private MigrationCommands(Words words, boolean takesTables, String... known) {
+  private MigrationCommands(Words words, String... known) {
     words.accept("REPLICAT");
     name = Arguments.group(words);
     while (!words.atEnd()) {
       String option = words.acceptOneOf(known);
       if (option != null) {
         switches.add(option.equals("CREATETABLES") && words.accept("ALL") ? "ALL" : option);
-      } else if (takesTables && words.accept("TABLE")) {
+      } else if (words.accept("TABLE")) {
         tables = words.tablePattern();
-      } else if (takesTables && words.accept("PARALLEL")) {
+      } else if (words.accept("PARALLEL")) {
         workers = words.integer("PARALLEL", 1, CopyWorkers.MAX_WORKERS);
       } else if (words.accept("SOURCE")) {
-        String alias = words.word("an alias");
-        String domain = words.accept("DOMAIN") ? words.word("a domain") : Login.DEFAULT_DOMAIN;
-        source = new Login(null, alias, domain, null, null);
+        source = source(words);
       } else {
         words.end();
       }
     }
+  }
+
+  /** Reads what follows SOURCE. */
+  static Login source(Words words) {
+    String alias = words.word("an alias");
+    return new Login(
+        null,
+        alias,
+        words.accept("DOMAIN") ? words.word("a domain") : Login.DEFAULT_DOMAIN,
+        null,
+        null);
   }
 
   private MigrationAdmin admin(Session session) throws IOException {
@@ -92,7 +94,7 @@ final class MigrationCommands {
     return admin.migration(admin.groups().require(GroupKind.REPLICAT, name), source);
   }
 
-  private static ProgressReport status(MigrationAdmin admin, Session session) {
+  static ProgressReport status(MigrationAdmin admin, Session session) {
     return ProgressReport.of(
         admin.progress(), session.output(), session.prompts().progressDisplay());
   }
@@ -107,6 +109,9 @@ final class MigrationCommands {
                 : TableRecord.Creating.NOTHING;
     LoadOrder.Existing existing =
         switches.contains("REPLACE") ? LoadOrder.Existing.REPLACE : LoadOrder.Existing.REFUSE;
+    if (switches.contains("ROLES")) {
+      admin.createRoles();
+    }
     try (ProgressReport status = status(admin, session)) {
       Reports.loaded(
           admin.load(new LoadOrder(tables, creating, existing, workers)), session.output());
@@ -132,7 +137,7 @@ final class MigrationCommands {
     if (!verified.repaired().isEmpty()) {
       output.say("\nRepair:");
       Reports.loaded(verified.repaired(), output);
-    } else if (differing.isEmpty()) {
+    } else if (differing.isEmpty() && verified.failure() == null) {
       List<TableName> uncompared = report.where(verdict -> !verdict.wasCompared());
       String except =
           uncompared.isEmpty()
@@ -167,29 +172,5 @@ final class MigrationCommands {
       lines.add(verdict.remark());
     }
     return lines.toString();
-  }
-
-  private void cutOver(Session session) throws IOException {
-    MigrationAdmin admin = admin(session);
-    MigrationAdmin.CutOver done;
-    try (ProgressReport status = status(admin, session)) {
-      done = admin.cutOver(switches.contains("FENCE"), switches.contains("REVERSE"));
-    }
-    Output output = session.output();
-    Reports.findings(done.findings().all(), output);
-    if (done.failure() != null) {
-      throw done.failure();
-    }
-    if (!done.reverse().isEmpty()) {
-      output.say(
-          "%s now send the target's changes back to the source. REPLICAT %s applies none any more: STOP and DELETE it and its Extract."
-              .formatted(Listing.of(done.reverse()), name));
-    }
-    session.show(
-        Map.of("safe", true, "reverse", done.reverse()),
-        "The sequences are set. It is safe to switch to the target"
-            + (done.findings().count(Code.Severity.WARNING) == 0
-                ? "."
-                : ", if the application can do without what the warnings name."));
   }
 }

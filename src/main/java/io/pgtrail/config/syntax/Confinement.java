@@ -7,6 +7,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Locale;
 import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 
@@ -57,6 +58,8 @@ public record Confinement(Path home) {
       Pattern.compile(
           "(?s)(user|password|host|port|dbname|sslmode|connect_timeout|application_name|target_session_attrs|channel_binding)=.*|sslrootcert=system|");
 
+  private static final Pattern KEYWORD = Pattern.compile("\\s*(\\w+)\\s*=");
+
   private static final Set<String> VARIABLES =
       Set.of("PGHOST", "PGPORT", "PGDATABASE", "PGUSER", "PGPASSWORD", "PGSSLMODE");
 
@@ -101,6 +104,15 @@ public record Confinement(Path home) {
   }
 
   public void requireAddress(String address) {
+    // In libpq's keywords and values, this takes any word before an equals sign for a keyword.
+    Matcher keyword = KEYWORD.matcher(address);
+    if (keyword.lookingAt()
+        && !keyword
+            .reset()
+            .results()
+            .allMatch(found -> ADDRESS_OPTION.matcher(found.group(1) + "=").matches())) {
+      throw refuse("An option of that address");
+    }
     Arrays.stream(address.split("[?&]", -1))
         .skip(address.contains("?") ? 1 : Long.MAX_VALUE)
         .filter(option -> !ADDRESS_OPTION.matcher(option).matches())

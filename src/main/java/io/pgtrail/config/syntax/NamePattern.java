@@ -93,6 +93,15 @@ public final class NamePattern {
         .collect(joining());
   }
 
+  /**
+   * Returns a name that matches, with a character that no real name has in place of each wildcard.
+   */
+  public String example() {
+    return Arrays.stream(symbols)
+        .mapToObj(symbol -> Character.toString(symbol < 0 ? 1 : symbol))
+        .collect(joining());
+  }
+
   /** Inverts {@link #fill} for a {@code name} that matches this template. */
   public String sourceOf(String name) {
     String[] around = fill("\0").split("\0", -1);

@@ -242,7 +242,7 @@ public final class DdlCapture {
           parameters.common().ddl().has(DdlRules.Option.ADDTRANDATA),
           parameters.common().ddl().imageBytes());
     } finally {
-      Sql.execute(connection, "ROLLBACK; SELECT pg_advisory_unlock_all()");
+      Sql.execute(connection, "ROLLBACK; SELECT pg_advisory_unlock(hashtext('pgtrail'), 0)");
     }
   }
 

@@ -1,265 +1,336 @@
 package io.pgtrail.migrate.cutover;
 
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
-
-import io.pgtrail.migrate.MarkerWatch;
 import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
-import io.pgtrail.migrate.snapshot.CopyWorkers;
-import io.pgtrail.migrate.snapshot.TargetTable;
-import io.pgtrail.migrate.verify.Verify;
+import io.pgtrail.migrate.database.DatabaseSettings;
+import io.pgtrail.migrate.database.MaterializedViews;
+import io.pgtrail.migrate.database.UnstreamedRows;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
-import io.pgtrail.model.Listing;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.SequenceValue;
-import io.pgtrail.model.TableName;
-import io.pgtrail.postgres.Sessions;
-import io.pgtrail.postgres.SourceTable;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.concurrent.AtExit;
 import io.pgtrail.runtime.concurrent.StopSignal;
-import io.pgtrail.schema.Catalog;
-import io.pgtrail.schema.MissedTables;
-import io.pgtrail.schema.TableDescription;
-import io.pgtrail.schema.Unreplicated;
 import io.pgtrail.target.postgres.ApplySession;
-import io.pgtrail.target.postgres.checkpoint.Control;
-import io.pgtrail.target.state.Advice;
-import io.pgtrail.target.state.TableStates;
+import io.pgtrail.target.postgres.TargetSequences;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
-import java.util.ArrayList;
+import java.time.Instant;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
-/** Checks that an application can switch to a Replicat's target, and copies the sequences. */
+/**
+ * Switches an application to a Replicat's target. All that is slow or may be refused comes before
+ * the pause, and whatever fails in the pause is undone. {@link Switchover} has the record by which
+ * the next CUTOVER finishes or undoes one that was killed.
+ */
 public final class Cutover {
-  /** The source must go without writes for this long. */
-  private static final Duration QUIET = Duration.ofSeconds(2);
-
-  private static final int MAX_DIFFERENCES = 50;
+  /**
+   * What a cutover has found, and whether the application belongs on the target now, which it may
+   * in spite of an error.
+   */
+  public record Outcome(
+      Findings findings, boolean hasSwitched, boolean hasLinkBack, boolean hasMovedClients) {}
 
   private final PipelineSpec spec;
+  private final CutoverOrder order;
+  private final Switchover switchover;
+  private final LinkBack back;
+  private final TaskProgress progress;
   private final Connection source;
   private final ApplySession session;
-  private final Control control;
-  private final TaskProgress progress;
-  private final Findings findings = new Findings();
-  private final Set<TableName> verified = new HashSet<>();
+  private final Fence fence;
+  private final Findings findings;
+  private final boolean isRepeat;
+  private final Set<SequenceValue> setSequences = new HashSet<>();
+
+  /** What is known of the tables. It is made anew if the source has had DDL since. */
+  private record Survey(
+      Verdict verdict, TableProofs proofs, UnstreamedRows unstreamed, HeldBackObjects heldBack) {}
 
   private Cutover(
-      PipelineSpec spec, Connection source, ApplySession session, TaskProgress progress) {
-    this.spec = spec;
+      Rehearsal rehearsal,
+      Switchover switchover,
+      TaskProgress progress,
+      Connection source,
+      ApplySession session,
+      Findings findings)
+      throws SQLException {
+    this.spec = rehearsal.spec();
+    this.order = rehearsal.order();
+    this.back = rehearsal.back();
+    this.switchover = switchover;
+    this.progress = progress;
     this.source = source;
     this.session = session;
-    this.control = spec.control(session.connection());
-    this.progress = progress;
+    this.findings = findings;
+    this.fence = new Fence(source, spec.source());
+    this.isRepeat = switchover.hasSucceeded(fence) && !order.isForced();
   }
 
-  /** Returns the findings. The switch is safe unless one of them is an error. */
-  public static Findings run(PipelineSpec spec, boolean fence, TaskProgress progress)
+  /** The caller has had the switchover release its clients and undo an earlier pause. */
+  public static Outcome run(
+      PipelineSpec spec,
+      CutoverOrder order,
+      Switchover switchover,
+      LinkBack back,
+      TaskProgress progress)
       throws IOException {
-    requireRunning(spec);
-    return spec.withSessions(
-        TaskLog.Kind.CUTOVER,
-        (source, session) -> new Cutover(spec, source, session, progress).run(fence));
+    Findings findings = new Findings();
+    if (switchover.isAt(Switchover.Step.FINISHING)) {
+      findings.note(
+          Code.LOAD_EVENT, "An interrupted CUTOVER had switched already, and is finished now.");
+      switchover.finish(spec, back, findings);
+      if (switchover.plan().reverses()) {
+        back.verify(findings);
+      }
+    } else if (back.hasBeenOpened()) {
+      back.open();
+      back.verify(findings);
+      return new Outcome(findings, true, true, false);
+    } else {
+      Rehearsal.requireRunning(spec);
+      Rehearsal rehearsal = new Rehearsal(spec, order, back);
+      if (!spec.withSessions(
+          TaskLog.Kind.CUTOVER,
+          (source, session) ->
+              new Cutover(rehearsal, switchover, progress, source, session, findings)
+                  .run(rehearsal))) {
+        return new Outcome(findings, false, false, false);
+      }
+    }
+    return new Outcome(
+        findings, true, switchover.plan().reverses(), switchover.plan().hook() != null);
   }
 
-  private static void requireRunning(PipelineSpec spec) throws IOException {
-    if (!spec.replicatRuns()) {
-      throw new Fault(
-          Code.GROUP_NOT_RUNNING,
-          spec.replicat().title() + " is not running, so the target cannot be brought up to date.",
-          "INFO " + spec.replicat().name() + " says why. START it, and try again.");
+  /** Returns whether it has switched. */
+  private boolean run(Rehearsal rehearsal) throws SQLException, IOException {
+    progress.begin("Checking the rights", 0);
+    rehearsal.checkRights(source, session, findings);
+    StopSignal stop = new StopSignal();
+    try (Drain drain = new Drain(spec, source, session, stop)) {
+      progress.begin("Waiting for the Replicat to catch up", 0);
+      drain.catchUp();
+      Survey survey = survey();
+      if (!findings.errors().isEmpty()) {
+        return false;
+      }
+      if (spec.leftToCutover().read().wholeDatabase() && !isRepeat) {
+        progress.begin("Refreshing materialized views", 0);
+        MaterializedViews.refresh(source, spec.schemas(source), session).forEach(findings::warning);
+      }
+      progress.begin("Copying what the stream does not carry", 0);
+      copyUnstreamed(survey);
+      return findings.errors().isEmpty() && switchOrUndo(survey, drain, stop);
     }
   }
 
-  private Findings run(boolean fence) throws SQLException, IOException {
-    TargetTable.All all = TargetTable.survey(spec, source, session);
-    // Slow checks, and those that can fail, come before the fence stops the application.
+  private Survey survey() throws SQLException, IOException {
     progress.begin("Comparing the schemas", 0);
-    compareSchemas(all);
-    verifyUnproven(all.targetTables());
-    if (fence && findings.errors().isEmpty() && staleTables(all.targetTables()).isEmpty()) {
-      Fence.raise(source, spec.source(), spec.notices(), findings);
+    boolean isWhole =
+        spec.leftToCutover().read().wholeDatabase() && !isRepeat && findings.errors().isEmpty();
+    if (isWhole) {
+      // The verdict names those that cannot be copied.
+      new DatabaseSettings(source, session).copyMissing();
     }
-    progress.begin("Waiting for a marker to cross", 0);
-    Lsn end = awaitQuiet(all.targetTables());
-    while (control.applied().isBefore(end)) {
-      session.connection().rollback();
-      requireRunning(spec);
-      LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
+    Verdict verdict = new Verdict(spec, source, session);
+    if (isWhole && !verdict.missingUnloggedTables().isEmpty()) {
+      Sql.execute(session.connection(), String.join("; ", verdict.missingUnloggedTables()));
+      session.commit();
+      verdict = new Verdict(spec, source, session);
     }
-    findings.note(
-        Code.LOAD_EVENT, "The target has all that the source committed up to LSN " + end + ".");
-    // The last changes may have brought tables, or have been dropped by an error rule.
-    TargetTable.All last = TargetTable.survey(spec, source, session);
-    reportMissed(last);
-    if (findings.errors().isEmpty()) {
-      verifyUnproven(last.targetTables());
-    }
-    staleTables(last.targetTables()).forEach(findings::error);
-    for (String problem : spec.copySequences(source, session)) {
+    verdict.report(source, order.isForced(), findings);
+    TableProofs proofs = new TableProofs(spec, session, verdict.tables());
+    proofs.prove(progress, findings);
+    return new Survey(
+        verdict,
+        proofs,
+        new UnstreamedRows(spec, source, session),
+        HeldBackObjects.of(verdict.heldBack(), session.connection()));
+  }
+
+  /**
+   * After an earlier cutover the application may have written to the target, so nothing there is
+   * then set back.
+   */
+  private void copyUnstreamed(Survey survey) throws SQLException {
+    List<SequenceValue> moved = spec.sequences(source).values();
+    List<SequenceValue> due =
+        moved.stream().filter(value -> !setSequences.contains(value)).toList();
+    setSequences.clear();
+    setSequences.addAll(moved);
+    for (String problem :
+        spec.setSequences(
+            due,
+            isRepeat ? TargetSequences.Move.FORWARD_ONLY : TargetSequences.Move.EITHER_WAY,
+            session)) {
       findings.error(new Fault(Code.UNSAFE, problem, "Then run CUTOVER again."));
     }
-    return findings;
+    if (!isRepeat) {
+      survey.unstreamed().copy();
+      return;
+    }
+    String difference = survey.unstreamed().compare().difference();
+    if (difference != null) {
+      findings.error(
+          new Fault(
+              Code.UNSAFE,
+              "An earlier CUTOVER has succeeded, and the target now differs in " + difference + ".",
+              "If the application has not worked on the target, add ! to have them copied again."));
+    }
   }
 
-  /** Verifies the tables that no load or VERIFY has proven equal under the current rules. */
-  private void verifyUnproven(List<TargetTable> tables) throws SQLException, IOException {
-    TableStates states = control.records().reload();
-    Map<TableName, TableDescription> existing =
-        new Catalog(session.connection()).tables(TargetTable.names(tables));
-    session.connection().rollback();
-    Set<TableName> unproven = new HashSet<>();
-    for (TargetTable table : tables) {
-      TableDescription found = existing.get(table.target());
-      // A crash of the target empties an unlogged table, so only this run can prove one.
-      boolean isProven =
-          found != null
-              && (!found.unlogged() || verified.contains(table.target()))
-              && table.sources(spec.map()).entrySet().stream()
-                  .allMatch(own -> states.get(own.getKey()).isProvenFor(own.getValue()));
-      if (!isProven && table.isComparable() && table.recordIn(states).state().streams()) {
-        unproven.add(table.target());
+  /** Ctrl-C ends the process only once the pause is over, one way or the other. */
+  private boolean switchOrUndo(Survey prepared, Drain drain, StopSignal stop)
+      throws SQLException, IOException {
+    StopSignal settled = new StopSignal();
+    Survey survey;
+    try (AtExit interruption =
+        new AtExit(
+            () -> {
+              stop.request();
+              settled.pause(order.timeout().multipliedBy(4));
+            })) {
+      try {
+        survey = pauseAndSwitch(prepared, drain);
+      } finally {
+        try {
+          takeBackUnlessSwitched();
+        } finally {
+          settled.request();
+        }
       }
     }
-    if (!unproven.isEmpty()) {
-      Verify.Report report =
-          Verify.run(spec, null, unproven::contains, CopyWorkers.usualWorkers(), progress);
-      requireRunning(spec);
-      verified.addAll(unproven);
-      report(report);
+    if (survey == null) {
+      return false;
+    }
+    if (order.fences()) {
+      spec.tell(Code.FENCED, fence.notice());
+    }
+    if (order.holdsAllClients()) {
+      progress.begin("Watching the source", 0);
+      findings.attempt(() -> requireStillIdle(survey, drain));
+    }
+    switchover.finish(spec, back, findings);
+    return true;
+  }
+
+  /** Returns null if an error was found in the pause. */
+  private @Nullable Survey pauseAndSwitch(Survey prepared, Drain drain)
+      throws SQLException, IOException {
+    if (order.reverses()) {
+      progress.begin("Setting up the link back", 0);
+      back.setUp();
+    }
+    Switchover.Plan plan = plan(prepared);
+    drain.catchUp();
+    drain.requireNoStop();
+    limitStatements();
+    switchover.pause(plan, fence, order.timeout());
+    progress.begin("Waiting for a marker to cross", 0);
+    Lsn end = awaitLastChange(prepared, drain);
+    findings.note(
+        Code.LOAD_EVENT, "The target has all that the source committed up to LSN " + end + ".");
+    Survey survey =
+        findings.errors().isEmpty() && !prepared.verdict().isCurrent(source) ? survey() : prepared;
+    if (findings.errors().isEmpty()) {
+      // An error rule may have dropped one of the last changes.
+      survey.proofs().prove(progress, findings);
+      copyUnstreamed(survey);
+    }
+    if (!findings.errors().isEmpty()) {
+      return null;
+    }
+    drain.requireNoStop();
+    switchover.openTarget(spec, survey.heldBack(), session);
+    switchover.switchClients();
+    switchover.resume(findings);
+    return survey;
+  }
+
+  private Switchover.Plan plan(Survey survey) throws SQLException {
+    String line = order.hook();
+    Hook hook =
+        line == null
+            ? null
+            : Hook.of(
+                line,
+                order.timeout(),
+                Connections.reached(source, spec.source()),
+                Connections.reached(session.connection(), spec.target()));
+    boolean targetIsFenced = new Fence(session.connection(), spec.target()).isUp();
+    session.connection().rollback();
+    return new Switchover.Plan(
+        order.fences(),
+        order.fences() && !fence.isUp(),
+        targetIsFenced,
+        order.reverses(),
+        isRepeat,
+        hook,
+        survey.heldBack());
+  }
+
+  /** Neither a lock nor a dead connection may keep the application stopped. */
+  private void limitStatements() throws SQLException {
+    String limit = "SET statement_timeout = " + order.timeout().toMillis();
+    Sql.execute(source, limit);
+    Sql.execute(session.connection(), limit);
+    session.commit();
+    for (Connection connection : List.of(source, session.connection())) {
+      connection.setNetworkTimeout(
+          Runnable::run, Math.toIntExact(order.timeout().plusSeconds(5).toMillis()));
     }
   }
 
-  /** Makes an error of each table that is not equal. */
-  private void report(Verify.Report report) {
-    report.tables().stream()
-        .filter(table -> !table.equal())
-        .map(this::faultOf)
-        .forEach(findings::error);
-    List<TableName> equal = report.where(verdict -> verdict.equal() && verdict.wasCompared());
-    if (!equal.isEmpty()) {
-      findings.note(Code.LOAD_EVENT, "Verified, and equal: " + Listing.of(equal) + ".");
+  private Lsn awaitLastChange(Survey survey, Drain drain) throws SQLException, IOException {
+    List<String> busy;
+    if (order.holdsAllClients()) {
+      busy = drain.writers(survey.verdict().tables());
+    } else {
+      drain.cross(Instant.now().plus(order.timeout()));
+      busy = drain.watch(survey.verdict().tables());
+    }
+    if (!busy.isEmpty()) {
+      findings.error(
+          new Fault(
+              Code.UNSAFE,
+              "The source is still being written: " + String.join("; ", busy) + ".",
+              "Stop the application, or add FENCE; then run CUTOVER again."));
+    }
+    return drain.cross(Instant.now().plus(order.timeout()));
+  }
+
+  private void takeBackUnlessSwitched() throws IOException {
+    if (switchover.isAt(Switchover.Step.SWITCHING)
+        || switchover.isAt(Switchover.Step.RESUMING)
+        || switchover.isAt(Switchover.Step.FINISHING)) {
+      return;
+    }
+    // An open transaction of this session would hold up the drops.
+    Connections.discard(session.connection());
+    switchover.undo(spec);
+    if (order.reverses()) {
+      back.remove();
     }
   }
 
-  private Fault faultOf(Verify.Verdict verdict) {
-    TableName table = verdict.table();
-    if (!verdict.wasCompared()) {
-      return new Fault(
+  /** A session can override the fence, as one does that begins with BEGIN READ WRITE. */
+  private void requireStillIdle(Survey survey, Drain drain) throws SQLException, IOException {
+    List<String> busy = drain.watch(survey.verdict().tables());
+    if (!busy.isEmpty()) {
+      throw new Fault(
           Code.UNSAFE,
-          table + " cannot be compared with its source.",
-          requireNonNull(verdict.remark()));
+          "The clients are on the target, but something still writes to the source, past the hook and the fence: "
+              + String.join("; ", busy)
+              + ".",
+          "Point it at the target. Its latest writes may be missing there.");
     }
-    String counts =
-        verdict.differences().stream()
-            .map(rows -> rows.count() + " " + rows.kind())
-            .collect(joining(", "));
-    return new Fault(
-        Code.UNSAFE,
-        "%s differs from its source, as if it was never loaded or has missed changes: %s."
-            .formatted(table, counts),
-        "Run VERIFY " + spec.replicat().title() + ", TABLE " + table + ", REPAIR.");
-  }
-
-  /** Returns an error for each table whose state says that it is not up to date. */
-  private List<Fault> staleTables(List<TargetTable> tables) throws SQLException {
-    TableStates states = control.records().reload();
-    session.connection().rollback();
-    List<Fault> faults = new ArrayList<>();
-    for (TableName table : TargetTable.recordNames(tables)) {
-      String advice = Advice.about(states.get(table), spec.replicat().name());
-      if (advice != null) {
-        faults.add(new Fault(Code.UNSAFE, table + " is not up to date.", advice));
-      }
-    }
-    return faults;
-  }
-
-  /** Reports any write between two markers, and returns the LSN at which the second one ends. */
-  private Lsn awaitQuiet(List<TargetTable> tables) throws SQLException, IOException {
-    try (MarkerWatch markers = new MarkerWatch(spec.trail())) {
-      markers.send(source, false);
-      List<SequenceValue> before = spec.sequences(source).values();
-      new StopSignal().pause(QUIET);
-      // Writers are listed before the second marker, so each is seen here or commits before it.
-      List<Integer> oids = tables.stream().flatMap(table -> table.oids().stream()).toList();
-      List<Integer> writers = Sessions.writing(source, oids);
-      List<String> busy = new ArrayList<>();
-      if (!writers.isEmpty()) {
-        busy.add(Sessions.describe(source, writers) + " has written and not committed");
-      }
-      MarkerWatch.Arrival second = markers.send(source, false);
-      Set<TableName> changed = new LinkedHashSet<>(second.changed());
-      spec.sequences(source).values().stream()
-          .filter(value -> !before.contains(value))
-          .forEach(value -> changed.add(value.name()));
-      if (!changed.isEmpty()) {
-        busy.add(Listing.of(changed) + " changed within " + QUIET.toSeconds() + " s");
-      }
-      if (!busy.isEmpty()) {
-        findings.error(
-            new Fault(
-                Code.UNSAFE,
-                "The source is still being written: " + String.join("; ", busy) + ".",
-                "Stop the application, or add FENCE; then run CUTOVER again."));
-      }
-      return second.end();
-    }
-  }
-
-  private void reportMissed(TargetTable.All all) {
-    for (MissedTables missed : all.missed()) {
-      if (missed.fault().code() == Code.TABLE_UNKNOWN) {
-        findings.warning(Code.NOT_REPLICATED, missed.fault().problem(), missed.fault().remedy());
-      } else {
-        findings.error(missed.fault());
-      }
-    }
-  }
-
-  private void compareSchemas(TargetTable.All all) throws SQLException {
-    reportMissed(all);
-    List<String> differences =
-        SchemaComparison.of(spec, source, session.connection(), all.targetTables());
-    if (!differences.isEmpty()) {
-      String shown = differences.stream().limit(MAX_DIFFERENCES).collect(joining("\n"));
-      int more = differences.size() - MAX_DIFFERENCES;
-      findings.warning(
-          Code.SCHEMAS_DIFFER,
-          "On the target:\n" + shown + (more > 0 ? "\nand " + more + " more" : ""),
-          "Create what the application needs of these.");
-    }
-    Set<TableName> replicated =
-        all.targetTables().stream()
-            .filter(table -> table.fidelity().takesRows())
-            .flatMap(table -> table.feeders().stream())
-            .map(feeder -> feeder.rows().definition().name())
-            .collect(toSet());
-    List<TableName> left =
-        SourceTable.all(source).stream()
-            .filter(
-                table -> !table.partitioned() && !table.name().schema().equals(spec.ownSchema()))
-            .filter(table -> table.lineage().stream().noneMatch(replicated::contains))
-            .map(SourceTable::name)
-            .toList();
-    if (!left.isEmpty()) {
-      findings.warning(
-          Code.NOT_REPLICATED,
-          "The rows of these tables are not replicated: " + Listing.of(left) + ".",
-          "Copy them if the application needs them.");
-    }
-    Unreplicated.in(source, Set.copyOf(spec.schemas(source))).forEach(findings::warning);
   }
 }

@@ -1,11 +1,11 @@
 package io.pgtrail.migrate.load;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.login.LibpqOptions;
 import io.pgtrail.runtime.concurrent.AtExit;
 import io.pgtrail.runtime.home.Home;
 import java.io.File;
@@ -23,14 +23,6 @@ import java.util.stream.Stream;
 
 /** Finds and runs pg_dump and pg_restore. Passwords go in the environment, never in arguments. */
 final class ClientPrograms {
-  private static final Map<String, String> VARIABLES =
-      Map.of(
-          "user", "PGUSER",
-          "password", "PGPASSWORD",
-          "sslmode", "PGSSLMODE",
-          "sslrootcert", "PGSSLROOTCERT",
-          "sslcert", "PGSSLCERT",
-          "sslkey", "PGSSLKEY");
 
   /** How a program ended, and all that it printed. */
   record Outcome(int status, String output) {}
@@ -80,23 +72,13 @@ final class ClientPrograms {
     ProcessBuilder command = new ProcessBuilder(directory.resolve(program).toString());
     command.command().addAll(arguments);
     Map<String, String> environment = command.environment();
-    List<String> hosts = List.of(endpoint.hosts().split(","));
-    Stream<String> names = hosts.stream().map(host -> host.replaceAll("^\\[|]?:\\d+$", ""));
-    Stream<String> ports = hosts.stream().map(host -> host.substring(host.lastIndexOf(':') + 1));
-    environment.put("PGHOST", names.collect(joining(",")));
-    environment.put("PGPORT", ports.collect(joining(",")));
-    environment.put("PGDATABASE", endpoint.database());
-    environment.put("PGTARGETSESSIONATTRS", hosts.size() > 1 ? "primary" : "any");
+    Endpoint login = endpoint.current();
+    environment.putAll(login.addressVariables());
+    environment.putAll(LibpqOptions.variables(login.properties()));
+    environment.put("PGTARGETSESSIONATTRS", login.hosts().contains(",") ? "primary" : "any");
     environment.put("PGAPPNAME", "pgtrail " + program);
     environment.put("LC_ALL", "C");
     List.of("PGHOSTADDR", "PGSERVICE").forEach(environment::remove);
-    if (endpoint.properties().containsKey("sslfactory")) {
-      environment.put("PGSSLROOTCERT", "system");
-    }
-    VARIABLES.forEach(
-        (property, variable) ->
-            Stream.ofNullable(endpoint.properties().get(property))
-                .forEach(value -> environment.put(variable, value)));
     return run(command);
   }
 

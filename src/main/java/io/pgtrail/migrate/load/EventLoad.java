@@ -24,6 +24,7 @@ import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Sessions;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.replicat.Applier;
@@ -238,7 +239,9 @@ public final class EventLoad {
     }
     if (!Sql.holds(
         connection,
-        "SELECT true FROM pg_stat_activity WHERE datname = current_database() AND application_name LIKE 'pgtrail extract %'")) {
+        "SELECT true FROM pg_replication_slots WHERE NOT temporary AND active_pid IN ("
+            + Sessions.OURS
+            + ")")) {
       throw new Fault(
           Code.NO_FEED,
           "The changes before the snapshot have to be sent first, and no Extract reads %s."

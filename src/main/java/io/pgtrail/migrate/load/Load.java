@@ -16,10 +16,12 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.SourceSequences;
 import io.pgtrail.replicat.ApplyRequest;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.Planner;
+import io.pgtrail.target.postgres.TargetSequences;
 import io.pgtrail.target.postgres.checkpoint.Control;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.Baseline;
@@ -33,12 +35,14 @@ import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,7 +72,9 @@ public final class Load {
   private final Handover handover;
   private final Map<TableName, Loaded> loaded = new ConcurrentHashMap<>();
   private final Set<TableName> skipped = new HashSet<>();
-  private final Set<TableName> failedBefore = new HashSet<>();
+
+  /** The tables whose last load had failed before this one, with the LSN of its snapshot. */
+  private final Map<TableName, Lsn> failedBefore = new HashMap<>();
 
   /** These stay wanted in later rounds, though a rename may take them out of the order. */
   private final Set<TableName> claimed = new HashSet<>();
@@ -143,7 +149,12 @@ public final class Load {
   private boolean addConstraintsAndSequences() throws SQLException, IOException {
     progress.begin("Adding constraints", 0);
     boolean isFinished = schema.finish(false);
-    spec.copySequences(source, session)
+    SourceSequences sequences = spec.sequences(source);
+    Stream.concat(
+            sequences.problems(spec.source()).stream(),
+            spec
+                .setSequences(sequences.values(), TargetSequences.Move.EITHER_WAY, session)
+                .stream())
         .forEach(problem -> spec.tell(Code.SEQUENCE_SKIPPED, problem));
     return isFinished;
   }
@@ -157,7 +168,8 @@ public final class Load {
       boolean wasLoaded = loaded.containsKey(table.target());
       if (table.recordNames().stream()
           .anyMatch(
-              name -> failedTables.contains(name) && (wasLoaded || !failedBefore.contains(name)))) {
+              name ->
+                  failedTables.contains(name) && (wasLoaded || !failedBefore.containsKey(name)))) {
         loaded.remove(table.target());
         skipped.remove(table.target());
         claimed.add(table.target());
@@ -265,7 +277,11 @@ public final class Load {
     TableStates states = records.states();
     if (planner == null) {
       spec.task().retain(all.byTarget()::containsKey);
-      failedBefore.addAll(states.where(Load::hasFailed));
+      states
+          .where(Load::hasFailed)
+          .forEach(
+              table ->
+                  failedBefore.put(table, ((TableState.NeedsLoad) states.stateOf(table)).since()));
       if (order.tables() == null && !order.existing().repairs()) {
         all.missed().forEach(missed -> spec.tell(Code.LEFT_OUT, missed.fault().text()));
       }
@@ -433,6 +449,7 @@ public final class Load {
     session.commit();
     progress.begin("Creating tables", 0);
     schema.create();
+    schema.copyLargeObjects(snapshot);
     if (!taken.isEmpty()) {
       String count = taken.size() + (taken.size() == 1 ? " table" : " tables");
       spec.tell(
@@ -441,6 +458,6 @@ public final class Load {
               .formatted(count, spec.replicat().title(), snapshot.lsn()));
     }
     return new SnapshotCopy(spec, order, snapshot, schema, progress, loaded)
-        .fill(planned, session, records);
+        .fill(planned, new BegunCopies(spec, snapshot, failedBefore), session, records);
   }
 }

@@ -27,6 +27,7 @@ import io.pgtrail.schema.Settings;
 import io.pgtrail.schema.privileges.Roles;
 import io.pgtrail.schema.privileges.TargetPrivileges;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.LeftToCutover;
 import io.pgtrail.target.postgres.ddl.OptionalSteps;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -74,7 +75,8 @@ final class NeededObjects implements SchemaWork {
     targets = targetTables.stream().map(TargetTable::target).collect(toSet());
     Set<TableName> existing = new HashSet<>(targets);
     SourceTable.all(session.connection()).forEach(table -> existing.add(table.name()));
-    MappedSchema schema = new MappedSchema(spec, source, targetTables, existing::contains);
+    MappedSchema schema =
+        new MappedSchema(spec, source, targetTables, existing::contains, spec.takesPrivileges());
     madeTables = schema.tables().stream().map(DbObject::name).collect(toSet());
     existing.addAll(madeTables);
     leftOut = new ArrayList<>(schema.leftOut());
@@ -113,8 +115,9 @@ final class NeededObjects implements SchemaWork {
     afterRows.sort(
         Comparator.comparing((DbObject part) -> part.is(ConstraintType.FOREIGN_KEY))
             .thenComparing(part -> -depth(part.requireTable(), tables)));
-    if (afterRows.stream().anyMatch(part -> part.is(ConstraintType.FOREIGN_KEY))) {
-      session.requireReplica("The tables that are to be created have foreign keys");
+    if (!session.isReplica() && afterRows.removeIf(DbObject::actsOnRows)) {
+      spec.leftToCutover().noteHeldBack(Kind.CONSTRAINT);
+      spec.tell(Code.LEFT_OUT, LeftToCutover.notice("each foreign key", session.endpoint()));
     }
     session.connection().rollback();
   }

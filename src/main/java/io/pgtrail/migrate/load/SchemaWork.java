@@ -3,6 +3,7 @@ package io.pgtrail.migrate.load;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.snapshot.Snapshot;
 import io.pgtrail.migrate.snapshot.TargetTable;
 import io.pgtrail.model.TableName;
 import io.pgtrail.schema.Catalog;
@@ -42,7 +43,7 @@ interface SchemaWork extends Closeable {
     if (order.creating() == TableRecord.Creating.ALL
         || states.all().stream()
             .anyMatch(record -> record.unfinished() == TableRecord.Creating.ALL)) {
-      return new WholeSchema(spec, order.workers(), source, session, all);
+      return new WholeSchema(spec, order, source, session, all);
     }
     Set<TableName> existing =
         new Catalog(session.connection()).existing(all.stream().map(TargetTable::target).toList());
@@ -77,6 +78,9 @@ interface SchemaWork extends Closeable {
   }
 
   default void create() throws SQLException, IOException {}
+
+  /** Copies what belongs to no table, before the tables' rows and from their snapshot. */
+  default void copyLargeObjects(Snapshot snapshot) throws SQLException {}
 
   /** Runs on a copy worker, so that one table's indexes are built while others are copied. */
   default void addIndexes(TargetTable targetTable, ApplySession worker) throws SQLException {}

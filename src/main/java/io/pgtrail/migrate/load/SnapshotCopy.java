@@ -48,8 +48,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Copies the claimed tables under one snapshot, and marks each CATCHING_UP once it is complete.
- * Slices commit separately, so a crash leaves a LOADING table with some rows, which the next load
- * removes.
+ * Slices commit separately, so a crash leaves a LOADING table with some rows, of which the next
+ * load keeps what {@link BegunCopies} allows.
  */
 final class SnapshotCopy {
   private static final int MAX_TRUNCATED_AT_ONCE = 200;
@@ -78,8 +78,9 @@ final class SnapshotCopy {
   }
 
   /** Returns the tables that the source altered or rewrote during the copy. They stay LOADING. */
-  List<LeafTable.Changed> fill(List<Claim.Taken> taken, ApplySession session, StateTable records)
-      throws SQLException {
+  List<LeafTable.Changed> fill(
+      List<Claim.Taken> taken, BegunCopies begun, ApplySession session, StateTable records)
+      throws SQLException, IOException {
     Planner planner = new Planner(spec.map(), session);
     TargetFeeders feeders = records.feedersOf(TargetTable.recordNames(Claim.Taken.tables(taken)));
     List<Job> first = new ArrayList<>();
@@ -101,15 +102,18 @@ final class SnapshotCopy {
       } else if (each.step() == Step.COPY) {
         // A hash partition that has just been made is written through a parent that others fill
         // too.
-        if (plan.target().name().equals(table.target()) && session.hasRows(plan.target())) {
+        boolean isOwn = plan.target().name().equals(table.target());
+        BegunCopies.Rest rest = isOwn ? begun.begin(copiers, order.workers(), session) : null;
+        if (isOwn && rest == null && session.hasRows(plan.target())) {
           toEmpty.put(plan.target(), table);
         }
-        jobs.addAll(inSlices(table, copiers));
+        jobs.addAll(inSlices(table, copiers, rest));
       } else {
         jobs.add(withoutRows(table, copiers));
       }
     }
     empty(toEmpty, session, records);
+    begun.save();
     long pages = taken.stream().mapToLong(each -> each.table().pages()).sum();
     progress.begin("Loading", pages + first.size() + last.size());
     CopyWorkers.run(spec, TaskLog.Kind.LOAD, order.workers(), first);
@@ -170,12 +174,14 @@ final class SnapshotCopy {
   }
 
   /** Makes a job for each slice. The last to commit builds the indexes and marks the table. */
-  private List<Job> inSlices(TargetTable table, List<TableCopier> copiers) {
+  private List<Job> inSlices(
+      TargetTable table, List<TableCopier> copiers, BegunCopies.@Nullable Rest rest) {
     List<Job> jobs = new ArrayList<>();
     AtomicInteger left = new AtomicInteger();
-    AtomicLong rows = new AtomicLong();
+    AtomicLong rows = new AtomicLong(rest == null ? 0 : rest.keptRows());
     for (TableCopier copier : copiers) {
-      for (Slice slice : copier.feeder().rows().slices(order.workers())) {
+      for (Slice slice :
+          rest != null ? rest.slices() : copier.feeder().rows().slices(order.workers())) {
         Job job =
             worker -> {
               rows.addAndGet(copy(copier, slice, copier.plan().target().name(), worker));

@@ -4,27 +4,34 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.migrate.PipelineSpec;
+import io.pgtrail.migrate.TaskLog;
+import io.pgtrail.migrate.database.DatabaseSettings;
+import io.pgtrail.migrate.database.LargeObjects;
+import io.pgtrail.migrate.snapshot.Snapshot;
 import io.pgtrail.migrate.snapshot.SourceMapping;
 import io.pgtrail.migrate.snapshot.TargetTable;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.postgres.Connections;
-import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.privileges.Roles;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.LeftToCutover;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * CREATETABLES ALL: the whole database's schema by pg_dump, the tables before the rows and all else
@@ -51,6 +58,15 @@ final class WholeSchema implements SchemaWork {
       Pattern.compile(
           "\\d+; (0 \\d+ MATERIALIZED VIEW DATA |\\d+ \\d+ (EVENT TRIGGER - pgtrail_|BLOB|(ACL|COMMENT|SECURITY LABEL) - LARGE OBJECT))");
 
+  /**
+   * These are the entries for foreign keys, triggers and rules. The rule _RETURN is a view's query.
+   */
+  private static final Pattern ACTS_ON_ROWS =
+      Pattern.compile("\\d+; \\d+ \\d+ (FK CONSTRAINT |TRIGGER |RULE (?!.* _RETURN ))");
+
+  private static final Pattern ABOUT_HELD_BACK =
+      Pattern.compile("Command was: COMMENT ON (CONSTRAINT|TRIGGER|RULE) ");
+
   /** Finds a statement that has failed inside a function, which pg_restore gives no search_path. */
   private static final Pattern IN_FUNCTION =
       Pattern.compile("(?s)\\nCONTEXT: .*?\\nCommand was: (.*);\\s*\\z");
@@ -58,7 +74,8 @@ final class WholeSchema implements SchemaWork {
   private static final String DUPLICATE_RELATION = "42P07";
 
   private final PipelineSpec spec;
-  private final int workers;
+  private final LoadOrder order;
+  private final Connection source;
   private final ClientPrograms programs;
   private final Path directory;
   private final ApplySession session;
@@ -67,13 +84,14 @@ final class WholeSchema implements SchemaWork {
 
   WholeSchema(
       PipelineSpec spec,
-      int workers,
+      LoadOrder order,
       Connection source,
       ApplySession session,
       List<TargetTable> targetTables)
       throws SQLException, IOException {
     this.spec = spec;
-    this.workers = workers;
+    this.order = order;
+    this.source = source;
     this.session = session;
     this.schemas = spec.schemas(source);
     for (SourceMapping feeder :
@@ -86,11 +104,9 @@ final class WholeSchema implements SchemaWork {
         throw route.rule().location().error(problem, "Use CREATETABLES without ALL.");
       }
     }
-    if (Sql.holds(source, "SELECT true FROM pg_trigger LIMIT 1")) {
-      session.requireReplica("The schema has triggers or foreign keys");
-    }
     Roles.inDatabase(source, spec.home().globals().schema())
         .require(session.connection(), session.endpoint());
+    LargeObjects.requireReadable(source, spec.source());
     programs = new ClientPrograms(spec.home().environment(), Connections.version(source));
     directory = Files.createTempDirectory("pgtrail-schema");
     try {
@@ -121,9 +137,16 @@ final class WholeSchema implements SchemaWork {
         require(
             programs.run("pg_restore", spec.target(), List.of("--list", file("dump"))),
             "pg_restore");
-    Files.write(
-        directory.resolve("list"),
-        contents.lines().filter(line -> !LEFT_BEHIND.matcher(line).lookingAt()).toList());
+    List<String> entries =
+        new ArrayList<>(
+            contents.lines().filter(line -> !LEFT_BEHIND.matcher(line).lookingAt()).toList());
+    if (!session.isReplica() && entries.removeIf(line -> ACTS_ON_ROWS.matcher(line).lookingAt())) {
+      spec.leftToCutover().noteHeldBack(Kind.CONSTRAINT, Kind.TRIGGER, Kind.RULE);
+      spec.tell(
+          Code.LEFT_OUT,
+          LeftToCutover.notice("each foreign key, trigger and rule", session.endpoint()));
+    }
+    Files.write(directory.resolve("list"), entries);
   }
 
   private String require(ClientPrograms.Outcome outcome, String program) {
@@ -147,15 +170,43 @@ final class WholeSchema implements SchemaWork {
 
   @Override
   public void create() throws SQLException, IOException {
+    if (!spec.leftToCutover().read().wholeDatabase()) {
+      DatabaseSettings settings = new DatabaseSettings(source, session);
+      Stream.concat(settings.copyOwnership().stream(), settings.copyMissing().stream())
+          .forEach(
+              refusal -> spec.tell(Code.LEFT_OUT, refusal + " CHECK CUTOVER gives the statement."));
+    }
     List<String> errors = restore("pre-data", 1);
     if (!errors.isEmpty()) {
       throw failed(errors);
+    }
+    // Large objects that the target has of its own are never taken for stale copies.
+    boolean mayCopy = order.existing().allowsRows() || !LargeObjects.existIn(session.connection());
+    session.connection().rollback();
+    spec.leftToCutover().noteWholeDatabase(mayCopy);
+  }
+
+  @Override
+  public void copyLargeObjects(Snapshot snapshot) throws SQLException {
+    if (!spec.leftToCutover().read().largeObjects()) {
+      spec.tell(
+          Code.LEFT_OUT,
+          "The target has large objects already, so the source's are not copied. REPLACE has them replaced.");
+      return;
+    }
+    try (Connection reader = spec.openSource(TaskLog.Kind.LOAD)) {
+      reader.setAutoCommit(false);
+      snapshot.enter(reader);
+      long total = new LargeObjects(reader, session).copy(oid -> true).total();
+      if (total > 0) {
+        spec.tell(Code.LOAD_EVENT, "Large objects that the target has now: " + total + ".");
+      }
     }
   }
 
   @Override
   public boolean finish(boolean isLastTry) throws SQLException, IOException {
-    List<String> errors = restore("post-data", workers);
+    List<String> errors = restore("post-data", order.workers());
     if (isLastTry && !errors.isEmpty()) {
       throw failed(errors);
     }
@@ -187,6 +238,7 @@ final class WholeSchema implements SchemaWork {
     }
     return errors.stream()
         .filter(error -> !HARMLESS.matcher(error).find() && !madeByUs.contains(statementOf(error)))
+        .filter(error -> session.isReplica() || !ABOUT_HELD_BACK.matcher(error).find())
         .map(WholeSchema::brief)
         .toList();
   }

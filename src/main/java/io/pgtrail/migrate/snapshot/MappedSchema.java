@@ -34,6 +34,7 @@ public final class MappedSchema {
   private final PipelineSpec spec;
   private final Descriptions source;
   private final Renames renames;
+  private final boolean hasPrivileges;
   private final List<DbObject> tables = new ArrayList<>();
   private final List<DbObject> parts = new ArrayList<>();
   private final List<String> leftOut = new ArrayList<>();
@@ -41,13 +42,18 @@ public final class MappedSchema {
   private final Map<Long, List<DbObject>> belonging;
   private final Set<DbObject.Id> ancestors = new HashSet<>();
 
-  /** {@code exists} says whether the target has a table of that name, or will have. */
+  /**
+   * @param exists says whether the target has a table of that name, or will have
+   * @param hasPrivileges whether the descriptions keep owners, grants and policies
+   */
   public MappedSchema(
       PipelineSpec spec,
       Connection connection,
       List<TargetTable> targetTables,
-      Predicate<TableName> exists)
+      Predicate<TableName> exists,
+      boolean hasPrivileges)
       throws SQLException {
+    this.hasPrivileges = hasPrivileges;
     this.spec = spec;
     this.source = new Descriptions(connection);
     this.renames = new Renames(spec.map());
@@ -71,7 +77,7 @@ public final class MappedSchema {
   }
 
   private List<DbObject> taken(List<DbObject> objects) {
-    return spec.takesPrivileges() ? objects : Privileges.without(objects);
+    return hasPrivileges ? objects : Privileges.without(objects);
   }
 
   private static DbObject.Id idOf(TargetTable table) {
@@ -173,11 +179,23 @@ public final class MappedSchema {
         .toList();
   }
 
+  /** Returns these objects of the source, which need not be in the stream. */
+  public List<DbObject> objects(Collection<DbObject.Id> ids) throws SQLException {
+    return mapped(source.of(ids));
+  }
+
+  /** Returns what belongs to views, or to tables that are not in the stream. */
+  public List<DbObject> partsOf(Collection<DbObject> relations) throws SQLException {
+    return mapped(source.belongingTo(relations));
+  }
+
+  private List<DbObject> mapped(List<DbObject> objects) {
+    return taken(objects).stream().map(object -> renames.apply(object, null)).toList();
+  }
+
   /** Returns these schemas, and the default privileges that hold in them. */
   public List<DbObject> schemasAndDefaults(Collection<String> schemas) throws SQLException {
-    return taken(source.schemasAndDefaults(schemas)).stream()
-        .map(object -> renames.apply(object, null))
-        .toList();
+    return mapped(source.schemasAndDefaults(schemas));
   }
 
   /** Returns all that these objects need, directly or not, except tables and views. */

@@ -22,6 +22,11 @@ public record Slice(LeafTable part, String condition, long pages, boolean isTidR
     return new Slice(part, condition, part.pages(), false);
   }
 
+  /** Returns those of its rows that meet another condition too. */
+  public Slice and(String other) {
+    return new Slice(part, condition + " AND " + other, pages, isTidRange);
+  }
+
   /** Splits a table among readers. The last slice has no upper bound, since the table grows. */
   public static List<Slice> of(LeafTable part, int readers) {
     // Each reader gets the same number of slices, so that none is left to finish alone.

@@ -74,6 +74,12 @@ public final class Snapshot implements AutoCloseable {
             now -> labelVersions.getOrDefault(now.getKey(), now.getValue()).equals(now.getValue()));
   }
 
+  /** Returns the id, with its epoch, before which every transaction had ended. */
+  public long horizon() throws SQLException {
+    return Long.parseLong(
+        Sql.string(exporter, "SELECT pg_snapshot_xmin(pg_current_snapshot())::text"));
+  }
+
   public Lsn lsn() {
     return lsn;
   }

@@ -25,6 +25,14 @@ public record Groups(Home home) {
   public static final String VARIABLES = "vars";
   public static final String TASKS = "tasks";
 
+  /** The extensions of the files that say what is left to a cutover, and how far one has got. */
+  public static final String LEFT_TO_CUTOVER = "left";
+
+  public static final String CUTOVER = "cutover";
+
+  /** The extension of the file that lets a load resume inside a table. */
+  public static final String BEGUN_COPIES = "copies";
+
   /** The lock in dirpcs of whoever moves a Replicat's checkpoint. */
   public static final String TARGET_LOCK = "target";
 
@@ -132,7 +140,9 @@ public record Groups(Home home) {
   }
 
   public void delete(GroupName name) throws IOException {
-    for (String extension : List.of(EXTENSION, RULED_TABLES, VARIABLES, TASKS)) {
+    for (String extension :
+        List.of(
+            EXTENSION, RULED_TABLES, VARIABLES, TASKS, LEFT_TO_CUTOVER, CUTOVER, BEGUN_COPIES)) {
       DurableFiles.delete(home.checkpointFile(name, extension));
     }
   }

@@ -34,13 +34,22 @@ public final class CredentialStore {
   /** Domains that begin so hold pairings, and no logins. */
   public static final String RESERVED = "pgtrail.";
 
-  private static final int VERSION = 1;
+  private static final int VERSION = 2;
   private static final int KEY_BYTES = 32;
   private static final int NONCE_BYTES = 12;
   private static final int TAG_BITS = 128;
 
   /** A login. The address may be a URL with a password in it. */
-  public record Credential(String domain, String alias, String address, @Nullable String password) {
+  public record Credential(
+      String domain,
+      String alias,
+      String address,
+      @Nullable String password,
+      @Nullable PasswordSource passwordSource) {
+    public Credential(String domain, String alias, String address, @Nullable String password) {
+      this(domain, alias, address, password, null);
+    }
+
     public boolean isNamed(String otherDomain, String otherAlias) {
       return domain.equalsIgnoreCase(otherDomain) && alias.equalsIgnoreCase(otherAlias);
     }

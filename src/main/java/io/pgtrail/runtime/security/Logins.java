@@ -9,6 +9,8 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Spelling;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.login.Address;
+import io.pgtrail.postgres.login.LoginFiles;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
@@ -16,9 +18,10 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Turns what DBLOGIN or a parameter file says into a database and a password. */
 public final class Logins {
@@ -46,14 +49,9 @@ public final class Logins {
   public static Endpoint named(Home home, String name) throws IOException {
     return resolve(
         home,
-        isAddress(name)
+        Address.namesServer(name)
             ? new Login(null, null, Login.DEFAULT_DOMAIN, name, null)
             : new Login(null, name, Login.DEFAULT_DOMAIN, null, null));
-  }
-
-  /** Whether the text names a server, and not just a user or an alias. */
-  public static boolean isAddress(String text) {
-    return text.contains("@") || text.contains("://");
   }
 
   public static Endpoint resolve(Home home, Login login) throws IOException {
@@ -62,43 +60,37 @@ public final class Logins {
 
   public static Endpoint resolve(Home home, Login login, Map<String, String> environment)
       throws IOException {
-    String address = requireNonNullElse(login.user(), "");
-    String password = login.password();
     String alias = login.alias();
-    if (alias != null) {
-      CredentialStore.Credential credential =
-          new CredentialStore(home).require(login.domain(), alias);
-      address = credential.address();
-      password = credential.password();
-    }
+    CredentialStore.Credential stored =
+        alias == null ? null : new CredentialStore(home).require(login.domain(), alias);
+    String address = stored != null ? stored.address() : requireNonNullElse(login.user(), "");
     Map<String, String> defaults = new HashMap<>(environment);
     String dsn = login.dsn();
-    if (dsn != null && !isAddress(address)) {
-      if (dsn.contains("/")) {
-        address = address.isEmpty() && dsn.contains("://") ? dsn : address + "@" + dsn;
-      } else {
-        defaults.putAll(
-            dataSource(home.resolve(environment.getOrDefault("ODBCINI", "odbc.ini")), dsn));
-      }
+    if (dsn != null && !dsn.contains("/") && !Address.namesServer(address)) {
+      defaults.putAll(
+          dataSource(home.resolve(environment.getOrDefault("ODBCINI", "odbc.ini")), dsn));
     }
-    return Endpoint.parse(address, password, defaults);
+    UnaryOperator<String> completion =
+        user ->
+            dsn == null || !dsn.contains("/") || Address.namesServer(user)
+                ? user
+                : user.isEmpty() && dsn.contains("://") ? dsn : user + "@" + dsn;
+    return stored != null
+        ? new StoredLogin(home, stored, completion, defaults).endpoint()
+        : Endpoint.parse(completion.apply(address), login.password(), defaults);
+  }
+
+  /** Returns where a stored login fetches its password; null if it has the password itself. */
+  public static @Nullable PasswordSource passwordSourceOf(Endpoint endpoint) {
+    return endpoint.store() != null && endpoint.store().original() instanceof StoredLogin stored
+        ? stored.latest().passwordSource()
+        : null;
   }
 
   /** A section of odbc.ini, as libpq's environment variables. */
   private static Map<String, String> dataSource(Path file, String dsn) throws IOException {
     Map<String, Map<String, String>> sections = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
-    Map<String, String> section = new HashMap<>();
-    for (String raw : Files.exists(file) ? TextInput.lines(file) : List.<String>of()) {
-      String line = raw.replace("\uFEFF", "").strip();
-      String[] keyAndValue = line.split("\\s*=\\s*", 2);
-      if (line.startsWith("[") && line.endsWith("]")) {
-        section =
-            sections.computeIfAbsent(
-                line.substring(1, line.length() - 1).strip(), name -> new HashMap<>());
-      } else if (keyAndValue.length == 2 && !keyAndValue[1].isEmpty()) {
-        section.put(keyAndValue[0].toLowerCase(Locale.ROOT), keyAndValue[1]);
-      }
-    }
+    sections.putAll(LoginFiles.sections(Files.exists(file) ? TextInput.lines(file) : List.of()));
     Map<String, String> keys = sections.get(dsn);
     if (keys == null) {
       throw new Fault(

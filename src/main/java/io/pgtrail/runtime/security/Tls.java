@@ -1,11 +1,11 @@
 package io.pgtrail.runtime.security;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pgtrail.config.RemoteHost;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.postgres.login.PemKeys;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -30,8 +30,6 @@ import java.util.Collections;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.UUID;
-import java.util.regex.Pattern;
-import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.SSLException;
@@ -39,6 +37,7 @@ import javax.net.ssl.SSLSocket;
 import javax.net.ssl.SSLSocketFactory;
 import javax.net.ssl.TrustManager;
 import javax.net.ssl.X509ExtendedTrustManager;
+import org.apache.commons.lang3.function.Failable;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -47,7 +46,6 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Tls {
   private static final String PROTOCOL = "TLSv1.3";
-  private static final char[] IN_MEMORY = "in-memory".toCharArray();
 
   private Tls() {}
 
@@ -57,27 +55,15 @@ public final class Tls {
       this(key, certificate, List.of());
     }
 
-    /** From files in PEM; the key in PKCS #8, and not encrypted. */
+    /** From files in PEM. */
     public static Identity read(Path certificateFile, Path keyFile) throws IOException {
+      PemKeys keys = PemKeys.read(certificateFile, keyFile);
       List<byte[]> certificates =
-          blocks(certificateFile, "CERTIFICATE", "Give the certificate in PEM.");
+          Failable.stream(keys.chain()).map(Certificate::getEncoded).stream().toList();
       return new Identity(
-          blocks(keyFile, "PRIVATE KEY", "Convert it by: openssl pkcs8 -topk8 -nocrypt").get(0),
+          keys.key().getEncoded(),
           certificates.get(0),
           certificates.subList(1, certificates.size()));
-    }
-
-    private static List<byte[]> blocks(Path file, String label, String remedy) throws IOException {
-      List<byte[]> blocks =
-          Pattern.compile("-----BEGIN " + label + "-----([^-]+)-")
-              .matcher(Files.readString(file, ISO_8859_1))
-              .results()
-              .map(block -> Base64.getMimeDecoder().decode(block.group(1)))
-              .toList();
-      if (blocks.isEmpty()) {
-        throw new Fault(Code.TLS_FAILED, file + " has no BEGIN " + label + ".", remedy);
-      }
-      return blocks;
     }
 
     public String certificateInPem() {
@@ -146,14 +132,9 @@ public final class Tls {
       PrivateKey key =
           KeyFactory.getInstance(chain.get(0).getPublicKey().getAlgorithm())
               .generatePrivate(new PKCS8EncodedKeySpec(identity.key()));
-      KeyStore keys = KeyStore.getInstance("PKCS12");
-      keys.load(null, null);
-      keys.setKeyEntry("manager", key, IN_MEMORY, chain.toArray(Certificate[]::new));
-      KeyManagerFactory managers =
-          KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
-      managers.init(keys, IN_MEMORY);
+
       SSLContext context = SSLContext.getInstance(PROTOCOL);
-      context.init(managers.getKeyManagers(), new TrustManager[0], null);
+      context.init(new PemKeys(key, chain).managers(), new TrustManager[0], null);
       return context;
     } catch (GeneralSecurityException e) {
       throw new Fault(

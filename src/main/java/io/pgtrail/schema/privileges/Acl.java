@@ -7,6 +7,7 @@ import io.pgtrail.schema.SqlText;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.UnaryOperator;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -28,7 +29,9 @@ record Acl(List<Item> items) {
     MAINTAIN("m"),
     EXECUTE("X"),
     USAGE("U"),
-    CREATE("C");
+    CREATE("C"),
+    CONNECT("c"),
+    TEMPORARY("T");
 
     private final String letter;
 
@@ -72,6 +75,21 @@ record Acl(List<Item> items) {
     grantable.removeIf(each -> !letters.contains(each.letter + "*"));
     return new Item(
         SqlText.unquote(found.group(1)), SqlText.unquote(found.group(3)), privileges, grantable);
+  }
+
+  /** Returns the list as ALTER OWNER leaves it. */
+  Acl passed(String from, String to) {
+    UnaryOperator<String> role = name -> name.equals(from) ? to : name;
+    return new Acl(
+        items.stream()
+            .map(
+                item ->
+                    new Item(
+                        role.apply(item.grantee()),
+                        role.apply(item.grantor()),
+                        item.privileges(),
+                        item.grantable()))
+            .toList());
   }
 
   /** Returns what this list has between the same two roles, which may be nothing. */

@@ -16,22 +16,38 @@ import org.jspecify.annotations.Nullable;
 
 /** Derives the GRANT and REVOKE statements that turn one ACL of an object into another. */
 final class Grants {
-  private final DbObject object;
-  private final @Nullable String column;
+  /**
+   * What an ACL belongs to.
+   *
+   * @param name as GRANT names it
+   * @param column null for the ACL of the object itself
+   * @param prefix how each statement begins, which is empty but for default privileges
+   */
+  record Subject(String name, @Nullable String column, String owner, String prefix) {
+    static Subject of(DbObject object, @Nullable String column) {
+      String schema = object.name().schema();
+      String prefix =
+          !object.is(Kind.DEFAULT_PRIVILEGES)
+              ? ""
+              : "ALTER DEFAULT PRIVILEGES FOR ROLE "
+                  + Identifiers.quote(object.owner())
+                  + (schema.isEmpty() ? " " : " IN SCHEMA " + Identifiers.quote(schema) + " ");
+      return new Subject(subject(object), column, object.owner(), prefix);
+    }
+  }
+
+  private final Subject subject;
   private final List<String> statements = new ArrayList<>();
 
-  private Grants(DbObject object, @Nullable String column) {
-    this.object = object;
-    this.column = column;
+  private Grants(Subject subject) {
+    this.subject = subject;
   }
 
   /**
-   * @param column null for the ACL of the object itself
-   * @param inOrder whether items are also revoked and granted again to get them into the wanted
-   *     order, which pg_dump shows
+   * With {@code inOrder}, items are also revoked and granted again to get them into the wanted
+   * order, which pg_dump shows.
    */
-  static List<String> between(
-      DbObject object, @Nullable String column, Acl found, Acl wanted, boolean inOrder) {
+  static List<String> between(Subject subject, Acl found, Acl wanted, boolean inOrder) {
     List<Item> kept = new ArrayList<>();
     for (Item item : found.items()) {
       Item other = wanted.counterpart(item);
@@ -42,7 +58,7 @@ final class Grants {
         kept.add(other);
       }
     }
-    Grants grants = new Grants(object, column);
+    Grants grants = new Grants(subject);
     // An item loses its place once it is empty, so it gains before it loses.
     kept.forEach(item -> grants.grant(found.counterpart(item), item));
     // A role revokes what it has passed on while it still has the grant option.
@@ -81,22 +97,16 @@ final class Grants {
     if (privileges.isEmpty()) {
       return;
     }
-    String columns = column == null ? "" : " (" + Identifiers.quote(column) + ")";
+    String columns =
+        subject.column() == null ? "" : " (" + Identifiers.quote(subject.column()) + ")";
     String statement =
         form.formatted(
             privileges.stream().map(each -> each + columns).collect(joining(", "))
                 + " ON "
-                + subject(object),
+                + subject.name(),
             item.grantee().isEmpty() ? "PUBLIC" : Identifiers.quote(item.grantee()));
-    if (object.is(Kind.DEFAULT_PRIVILEGES)) {
-      String schema = object.name().schema();
-      statements.add(
-          "ALTER DEFAULT PRIVILEGES FOR ROLE "
-              + Identifiers.quote(object.owner())
-              + (schema.isEmpty() ? " " : " IN SCHEMA " + Identifiers.quote(schema) + " ")
-              + statement);
-    } else if (item.grantor().equals(object.owner())) {
-      statements.add(statement);
+    if (!subject.prefix().isEmpty() || item.grantor().equals(subject.owner())) {
+      statements.add(subject.prefix() + statement);
     } else {
       // GRANTED BY accepts only the current role.
       statements.add(

@@ -5,6 +5,7 @@ import io.pgtrail.schema.DbObject.Kind;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.DdlCommand.Change;
 import io.pgtrail.schema.Fact;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -40,7 +41,7 @@ public final class Privileges {
     return objects.stream().filter(Privileges::isStructure).map(Privileges::without).toList();
   }
 
-  private static DbObject without(DbObject object) {
+  public static DbObject without(DbObject object) {
     return object
         .without(FACTS.toArray(Fact[]::new))
         .withMembers(object.members().stream().map(column -> column.without(Fact.ACL)).toList());
@@ -84,6 +85,20 @@ public final class Privileges {
         .flatMap(
             column ->
                 Stream.ofNullable(column.fact(Fact.ACL)).map(acl -> column.number() + " " + acl))
+        .toList();
+  }
+
+  /** Returns the statements that give a table the row security that is wanted. */
+  public static List<String> rowSecurity(DbObject found, DbObject wanted) {
+    List<String> verbs = new ArrayList<>();
+    if (found.differs(wanted, Fact.ROW_SECURITY)) {
+      verbs.add(wanted.is(Fact.ROW_SECURITY) ? "ENABLE" : "DISABLE");
+    }
+    if (found.differs(wanted, Fact.FORCE_ROW_SECURITY)) {
+      verbs.add(wanted.is(Fact.FORCE_ROW_SECURITY) ? "FORCE" : "NO FORCE");
+    }
+    return verbs.stream()
+        .map(verb -> "ALTER TABLE " + wanted.name().sql() + " " + verb + " ROW LEVEL SECURITY")
         .toList();
   }
 }

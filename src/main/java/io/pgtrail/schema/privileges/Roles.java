@@ -2,9 +2,12 @@ package io.pgtrail.schema.privileges;
 
 import static java.util.stream.Collectors.joining;
 
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Listing;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Memberships;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.DbObject;
@@ -22,7 +25,7 @@ import java.util.stream.Stream;
 
 /**
  * The roles that a target must have before it can get some objects. Roles belong to the server and
- * may log in, so pgtrail never creates one.
+ * may log in, so pgtrail creates them only when it is told to.
  *
  * @param acting those that own or grant something, as which the target's login must be able to act
  */
@@ -69,8 +72,26 @@ public record Roles(Set<String> named, Set<String> acting) {
             row -> Map.entry(row.getString(1), row.getBoolean(2)),
             ownSchema)
         .forEach(role -> (role.getValue() ? acting : named).add(role.getKey()));
+    Roles others = ofLargeObjects(source);
+    acting.addAll(others.acting);
+    named.addAll(others.named);
     named.addAll(acting);
     return new Roles(named, acting);
+  }
+
+  public static Roles ofLargeObjects(Connection source) throws SQLException {
+    Set<String> owners =
+        new TreeSet<>(
+            Sql.strings(
+                source,
+                "SELECT pg_get_userbyid(lomowner) FROM pg_largeobject_metadata GROUP BY lomowner"));
+    Set<String> named =
+        new TreeSet<>(
+            Sql.strings(
+                source,
+                "SELECT pg_get_userbyid(grantee) FROM pg_largeobject_metadata, aclexplode(lomacl) WHERE grantee <> 0 GROUP BY grantee"));
+    named.addAll(owners);
+    return new Roles(named, owners);
   }
 
   /** Fails with the statements that give the target what it lacks. */
@@ -78,14 +99,30 @@ public record Roles(Set<String> named, Set<String> acting) {
     if (named.isEmpty()) {
       return;
     }
-    List<String> missing =
-        select(connection, named, "NOT EXISTS (SELECT FROM pg_roles WHERE rolname = name)");
+    List<String> missing = missingOn(connection);
     List<String> foreign =
         select(
             connection,
             acting,
             "NOT EXISTS (SELECT FROM pg_roles WHERE rolname = current_user AND rolsuper"
                 + " OR rolname = name AND pg_has_role(oid, 'USAGE'))");
+    List<String> superusers =
+        select(
+                connection,
+                acting,
+                "EXISTS (SELECT FROM pg_roles r WHERE rolname = name AND "
+                    + Memberships.isSuperuser("r.oid")
+                    + ")")
+            .stream()
+            .filter(foreign::contains)
+            .toList();
+    if (!superusers.isEmpty()) {
+      throw new Fault(
+          Code.RIGHT_MISSING,
+          "Objects of the source belong to %s, a superuser on the target, and %s cannot give them that owner."
+              .formatted(Listing.of(superusers), target.role()),
+          "Give them to an ordinary role on the source, by ALTER ... OWNER TO. Or leave owners behind, with neither DDLOPTIONS PRIVILEGES nor CREATETABLES ALL.");
+    }
     if (!missing.isEmpty() || !foreign.isEmpty()) {
       throw SqlFaults.rightMissing(
           missing.isEmpty()
@@ -99,6 +136,11 @@ public record Roles(Set<String> named, Set<String> acting) {
                   foreign.stream().map(role -> "GRANT " + role + " TO " + target.role() + ";"))
               .collect(joining(" ")));
     }
+  }
+
+  /** Returns those that the server lacks, as SQL. */
+  public List<String> missingOn(Connection connection) throws SQLException {
+    return select(connection, named, "NOT EXISTS (SELECT FROM pg_roles WHERE rolname = name)");
   }
 
   private static List<String> select(Connection connection, Set<String> roles, String condition)

@@ -85,7 +85,10 @@ public final class TargetPrivileges {
       found = requireNonNull(target.counterpart(wanted));
     }
     found =
-        repeat(found, (now, inOrder) -> Grants.between(now, null, acl(now), acl(wanted), inOrder));
+        repeat(
+            found,
+            (now, inOrder) ->
+                Grants.between(Grants.Subject.of(now, null), acl(now), acl(wanted), inOrder));
     // Columns come second, since a REVOKE on the table takes their privileges too.
     found = repeat(found, (now, inOrder) -> columnGrants(now, wanted, inOrder));
     setRowSecurity(found, wanted);
@@ -119,7 +122,10 @@ public final class TargetPrivileges {
     for (DbObject.Member column : found.members()) {
       wanted.members().stream()
           .filter(other -> other.name().equals(column.name()))
-          .map(other -> Grants.between(found, column.name(), acl(column), acl(other), inOrder))
+          .map(
+              other ->
+                  Grants.between(
+                      Grants.Subject.of(found, column.name()), acl(column), acl(other), inOrder))
           .forEach(statements::addAll);
     }
     return statements;
@@ -146,15 +152,7 @@ public final class TargetPrivileges {
 
   /** Fails if the policies would now keep the target's login from rows. */
   private void setRowSecurity(DbObject found, DbObject wanted) throws SQLException {
-    String form = "ALTER TABLE " + wanted.name().sql() + " ";
-    if (found.differs(wanted, Fact.ROW_SECURITY)) {
-      String verb = wanted.is(Fact.ROW_SECURITY) ? "ENABLE" : "DISABLE";
-      execute(List.of(form + verb + " ROW LEVEL SECURITY"));
-    }
-    if (found.differs(wanted, Fact.FORCE_ROW_SECURITY)) {
-      String verb = wanted.is(Fact.FORCE_ROW_SECURITY) ? "FORCE" : "NO FORCE";
-      execute(List.of(form + verb + " ROW LEVEL SECURITY"));
-    }
+    execute(Privileges.rowSecurity(found, wanted));
     if (wanted.is(Fact.ROW_SECURITY)
         && Sql.holds(connection, "SELECT row_security_active(?::oid)", found.id().oid())) {
       throw SqlFaults.rightMissing(
@@ -179,7 +177,10 @@ public final class TargetPrivileges {
     DbObject found = target.counterpart(defaults);
     execute(
         Grants.between(
-            defaults, null, found == null ? builtIn(defaults) : acl(found), wanted, false));
+            Grants.Subject.of(defaults, null),
+            found == null ? builtIn(defaults) : acl(found),
+            wanted,
+            false));
   }
 
   /** Those of a schema are added to those of the database, and so begin empty. */

@@ -120,7 +120,14 @@ final class PostgresSink extends DatabaseSink {
     DdlApplier ddl =
         new DdlApplier(
             new DdlApplier.Context(
-                session, map, resumed.planner(), records, keys, parameters.common().ddl(), role),
+                session,
+                map,
+                resumed.planner(),
+                records,
+                keys,
+                parameters.common().ddl(),
+                role,
+                new LeftToCutover.Stored(target.home(), group.name())),
             new DdlHistory(target.home(), group),
             target.progress().changeCounters(),
             notices,

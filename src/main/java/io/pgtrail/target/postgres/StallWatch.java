@@ -127,7 +127,9 @@ final class StallWatch implements AutoCloseable {
         // The backends would keep their locks until the server notices the dead connections.
         Sql.strings(
             connection,
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (?::int[] || ?) AND usename = current_user AND application_name LIKE 'pgtrail %'",
+            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE pid = ANY (?::int[] || ?) AND usename = current_user AND pid IN ("
+                + Sessions.OURS
+                + ")",
             workerPids,
             backendPid);
       } else if (!Sql.holds(

@@ -35,13 +35,11 @@ public final class TargetReadiness {
    *
    * @param lineages for each table that is to get rows, its name and those of the partitioned
    *     tables above it. The first that exists gets them; if none does, it would be created
-   * @param referring those of them that would be created with a foreign key
    */
   public static void check(
       Endpoint endpoint,
       CheckpointTable checkpoints,
       List<List<TableName>> lineages,
-      Set<TableName> referring,
       Findings findings)
       throws IOException {
     try (ApplySession session = ApplySession.open(endpoint, "check the target")) {
@@ -64,9 +62,6 @@ public final class TargetReadiness {
           () -> {
             for (TableDescription table : existing.values()) {
               session.requireNoSideEffects(table);
-            }
-            if (missing.stream().anyMatch(referring::contains)) {
-              session.requireReplica("The tables that are to be created have foreign keys");
             }
           });
 

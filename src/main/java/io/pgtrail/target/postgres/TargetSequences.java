@@ -26,6 +26,11 @@ import org.jspecify.annotations.Nullable;
  */
 public record TargetSequences(
     ApplySession session, TableMap map, StateTable records, Notices notices) {
+  /**
+   * Each sequence stays locked until the commit, and the server has room for only so many locks.
+   */
+  private static final int PER_TRANSACTION = 200;
+
   /** The sequence that the mapped column owns, or else the one of the mapped name. */
   private static final String FIND =
       """
@@ -57,7 +62,8 @@ public record TargetSequences(
     }
   }
 
-  private enum Move {
+  /** Whether a sequence may be set back. */
+  public enum Move {
     FORWARD_ONLY,
     EITHER_WAY
   }
@@ -86,9 +92,22 @@ public record TargetSequences(
     Sql.execute(session.connection(), statements.toString());
   }
 
-  /** Also moves a sequence back, unless other sources feed its table. Returns the problems met. */
-  public List<String> setExactly(List<SequenceValue> values) throws SQLException {
+  /** Returns why any of these could not be set. It changes nothing. */
+  public List<String> obstacles(List<SequenceValue> values) throws SQLException {
+    return find(values).entrySet().stream()
+        .map(each -> obstacle(each.getValue(), each.getKey()))
+        .filter(Objects::nonNull)
+        .sorted()
+        .toList();
+  }
+
+  /**
+   * Sets the sequences and commits. One whose table other sources feed is never moved back. Returns
+   * the problems met.
+   */
+  public List<String> set(List<SequenceValue> values, Move move) throws SQLException {
     List<String> problems = new ArrayList<>();
+    List<String> statements = new ArrayList<>();
     TargetFeeders feeders =
         records.feedersOf(
             values.stream()
@@ -108,10 +127,16 @@ public record TargetSequences(
             route != null
                 && (map.otherFeeder(route, List.of(route.source())) != null
                     || feeders.other(route.target(), List.of(RecordedSource.of(0, route))) != null);
-        Move move = shared ? Move.FORWARD_ONLY : Move.EITHER_WAY;
-        Sql.execute(session.connection(), setting(found, value, move));
-        session.commit();
+        statements.add(setting(found, value, shared ? Move.FORWARD_ONLY : move));
       }
+    }
+    for (int start = 0; start < statements.size(); start += PER_TRANSACTION) {
+      Sql.execute(
+          session.connection(),
+          String.join(
+              "; ",
+              statements.subList(start, Math.min(statements.size(), start + PER_TRANSACTION))));
+      session.commit();
     }
     return problems;
   }

@@ -22,7 +22,7 @@ DECLARE
     WHERE NOT in_extension AND @isOfTheApplication LIMIT 20);
 BEGIN
   RETURN CASE WHEN subjects <> '{}' OR dropped <> '[]' THEN jsonb_build_object('version', @version, 'tag', tag, 'xid', pg_current_xact_id()::text::int8,
-    'role', coalesce(nullif(current_setting('role'), 'none'), session_user), 'isOurs', current_setting('application_name') LIKE 'pgtrail %',
+    'role', coalesce(nullif(current_setting('role'), 'none'), session_user), 'isOurs', current_setting('pgtrail.is_ours', true) IS NOT DISTINCT FROM 'on',
     -- These hold passwords in forms that cannot be told from other options.
     'statement', CASE WHEN tag ~ 'USER MAPPING|SUBSCRIPTION|SERVER|WRAPPER' THEN '' ELSE coalesce(left(current_query(), 4000), '') END,
     'subjects', CASE WHEN subjects = '{}' THEN jsonb_path_query_array(dropped, '$[0 to 19] ? (@.original == true).subject') ELSE to_jsonb(subjects) END) END;

@@ -40,7 +40,11 @@ class GrantsTest {
           """)
   void turnsOneAclIntoAnother(int version, String found, String wanted, String expected) {
     List<String> statements =
-        Grants.between(TABLE, null, Acl.parse(found, version), Acl.parse(wanted, version), true);
+        Grants.between(
+            Grants.Subject.of(TABLE, null),
+            Acl.parse(found, version),
+            Acl.parse(wanted, version),
+            true);
 
     assertThat(String.join("; ", statements).replace("\"", "").replace(" ON TABLE s.t", ""))
         .isEqualTo(expected);

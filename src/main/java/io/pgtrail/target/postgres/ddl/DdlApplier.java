@@ -28,6 +28,7 @@ import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.DdlOutcome;
 import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.LeftToCutover;
 import io.pgtrail.target.postgres.Planner;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.target.state.TableEvent;
@@ -59,7 +60,8 @@ public final class DdlApplier {
       StateTable records,
       ForeignKeys keys,
       DdlRules rules,
-      SessionRole role) {}
+      SessionRole role,
+      LeftToCutover.Stored leftToCutover) {}
 
   private final Context context;
   private final Connection connection;

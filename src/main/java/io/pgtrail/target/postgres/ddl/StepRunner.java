@@ -18,6 +18,7 @@ import io.pgtrail.schema.DdlScript.Step;
 import io.pgtrail.schema.Descriptions;
 import io.pgtrail.schema.Extensions;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.LeftToCutover;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -192,6 +193,11 @@ final class StepRunner {
       droppedKeys.removeIf(key -> key.sql().equals(object.sql()));
     }
     if (!isDue(step, plan)) {
+      return;
+    }
+    if (step.action() == Action.CREATE && object.actsOnRows() && !session.isReplica()) {
+      context.leftToCutover().noteHeldBack(object.kind());
+      plan.remarks.add(LeftToCutover.notice(object.toString(), session.endpoint()));
       return;
     }
     if (!object.is(Kind.EXTENSION)) {
