@@ -212,9 +212,9 @@ SELECT jsonb_strip_nulls(jsonb_build_object(
           THEN jsonb_build_object('schema', address.object_names[2], 'name', address.object_names[3])
           ELSE jsonb_build_object('schema', address.object_names[1], 'name', coalesce(address.object_names[2], '')) END,
         'relation', address.type IN ('table', 'view', 'materialized view', 'foreign table'),
-        'table', (SELECT jsonb_build_object('schema', nspname, 'name', relname)
-          FROM pg_depend JOIN pg_class c ON c.oid = refobjid JOIN pg_namespace n ON n.oid = relnamespace
-          WHERE address.type = 'sequence' AND classid = needed.catalog AND objid = needed.oid AND refclassid = classid AND deptype IN ('a', 'i') LIMIT 1))
+        'table', (SELECT jsonb_build_object('schema', owning.object_names[1], 'name', owning.object_names[2])
+          FROM pg_depend, pg_identify_object_as_address(refclassid, refobjid, 0) owning
+          WHERE address.type = 'sequence' AND classid = needed.catalog AND objid = needed.oid AND refclassid = classid AND deptype IN ('a', 'i') AND owning.object_names <> '{}' LIMIT 1))
         || CASE WHEN named.oid IS NULL THEN '{}' ELSE jsonb_build_object('name', jsonb_build_object(
           'schema', (pg_identify_object_as_address('pg_namespace'::regclass, named.typnamespace, 0)).object_names[1], 'name', named.typname)) END END)
     FROM (

@@ -1,5 +1,6 @@
 package io.pgtrail.ddl;
 
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.Runner;
 import java.sql.SQLException;
 import java.util.*;
@@ -27,8 +28,23 @@ public final class Migration {
           "tables create create create columns columns columns alter alter alter alter alter alter drop rows rows rows rows"
               .split(" "));
 
+  /**
+   * The server prints a number for an object that is gone, whatever the snapshot.
+   * pg_identify_object would crash on some.
+   */
   private static final String HAS_DANGLING_DEPENDENCY =
-      "SELECT bool_or(identity IS NULL) FROM pg_depend, pg_identify_object(refclassid, refobjid, 0) WHERE refobjid >= 16384";
+      """
+    SELECT bool_or(CASE refclassid::regclass::text WHEN 'pg_namespace' THEN refobjid::regnamespace::text WHEN 'pg_type' THEN refobjid::regtype::text
+      WHEN 'pg_proc' THEN refobjid::regproc::text WHEN 'pg_class' THEN refobjid::regclass::text WHEN 'pg_collation' THEN refobjid::regcollation::text
+      WHEN 'pg_opclass' THEN coalesce(pg_opclass_is_visible(refobjid)::text, '0') WHEN 'pg_opfamily' THEN coalesce(pg_opfamily_is_visible(refobjid)::text, '0')
+      WHEN 'pg_ts_dict' THEN refobjid::regdictionary::text END ~ '^[0-9]+$')
+    FROM pg_depend WHERE refobjid >= 16384 AND (xmax = '0' OR age(xmin) <= 0)
+    """;
+
+  /**
+   * The server has let one session drop what another has come to need, which no target can follow.
+   */
+  private static final class BrokenCatalog extends RuntimeException {}
 
   private static final Set<String> SUCCEEDED = ConcurrentHashMap.newKeySet();
 
@@ -66,20 +82,16 @@ public final class Migration {
     }
   }
 
-  /**
-   * Returns false if the server has let one session drop what another has come to need, which no
-   * target can follow.
-   */
+  /** Returns false at a {@link BrokenCatalog}. */
   private static boolean play(long seed, boolean dropsBesideOthers) {
     try (Link link = new Link(seed % 10 == 1 ? Runner.PROCESSES : Runner.THREADS)) {
       try {
         new Migration(link, seed, dropsBesideOthers).run();
         link.assertEqual();
         return true;
+      } catch (BrokenCatalog e) {
+        return false;
       } catch (AssertionError | RuntimeException | SQLException e) {
-        if (dropsBesideOthers && link.twin.query(HAS_DANGLING_DEPENDENCY).equals("t")) {
-          return false;
-        }
         throw link.explained("Seed " + seed, e);
       }
     }
@@ -106,12 +118,12 @@ public final class Migration {
     for (String name : List.copyOf(open.keySet())) {
       end(name, "COMMIT");
     }
-    // A target gets an index only once it is valid, and pg_dump shows an invalid one if it is
-    // partitioned.
+    // A target gets an index only once it is valid, and hears nothing of a DROP INDEX CONCURRENTLY
+    // that has failed half way. An operator would drop what is invalid.
     for (String index :
         link.twin
             .query(
-                "SELECT oid::regclass::text FROM pg_class JOIN pg_index ON indexrelid = oid WHERE relkind = 'I' AND NOT indisvalid AND NOT relispartition ORDER BY 1")
+                "SELECT oid::regclass::text FROM pg_class JOIN pg_index ON indexrelid = oid WHERE relkind IN ('i', 'I') AND NOT indisvalid AND NOT relispartition ORDER BY 1")
             .lines()
             .toList()) {
       link.run("a", "SET LOCAL search_path = public; DROP INDEX " + index);
@@ -143,6 +155,16 @@ public final class Migration {
   private void end(String session, String how) throws SQLException {
     link.run(session, how);
     open.remove(session);
+    requireSoundCatalog();
+  }
+
+  /** Each open transaction is asked, since it alone sees what it has made. */
+  private void requireSoundCatalog() throws SQLException {
+    for (String session : dropsBesideOthers ? SESSIONS : List.<String>of()) {
+      if (Sql.holds(link.session(session).catalog(), HAS_DANGLING_DEPENDENCY)) {
+        throw new BrokenCatalog();
+      }
+    }
   }
 
   private void statement(String session, String section) throws SQLException {
@@ -151,7 +173,11 @@ public final class Migration {
       drawn =
           statements
               .draw(section, link.session(session).catalog())
-              .filter(each -> !WITHOUT.matcher(each.sql()).find());
+              .filter(each -> !WITHOUT.matcher(each.sql()).find())
+              .filter(
+                  each ->
+                      !each.sql().contains(" ALTER ATTRIBUTE ")
+                          || Set.of(session).containsAll(open.keySet()));
     }
     if (drawn.isEmpty()) {
       return;
@@ -166,6 +192,9 @@ public final class Migration {
     }
     if (link.run(session, goesOn ? sql + "; RELEASE s" : sql)) {
       SUCCEEDED.add(drawn.get().template());
+      if (section.equals("drop")) {
+        requireSoundCatalog();
+      }
     } else if (goesOn) {
       link.run(session, "ROLLBACK TO s; RELEASE s");
     } else if (open.containsKey(session)) {

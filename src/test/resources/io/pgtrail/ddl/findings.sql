@@ -136,3 +136,16 @@ a: ALTER TABLE public.t ADD b int
 18: NOT NULL constraints
 a: CREATE TABLE public.p (id int NOT NULL) PARTITION BY LIST (id); CREATE TABLE public.c PARTITION OF public.p DEFAULT
 a: ALTER TABLE ONLY public.p ALTER id DROP NOT NULL
+
+-- @anOldSnapshotMakesASerialInARenamedSchema
+a: CREATE SCHEMA old
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: ALTER SCHEMA old RENAME TO new
+a: CREATE TABLE new.t (id int PRIMARY KEY, a serial); COMMIT
+
+-- @anOldSnapshotAddsAColumnAboveAYoungerPartition
+a: CREATE TABLE public.p (id int PRIMARY KEY) PARTITION BY LIST (id)
+a: BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1
+b: CREATE TABLE public.c PARTITION OF public.p DEFAULT; INSERT INTO public.p VALUES (1)
+a: ALTER TABLE public.p ADD a int DEFAULT 7; COMMIT
+a: ALTER TABLE public.p DETACH PARTITION public.c

@@ -3,7 +3,8 @@
 -- or the server's version fails, which is an outcome like any other.
 -- These limits of the server are left out: SET UNLOGGED, and SET EXPRESSION on a virtual column, which it refuses for a
 -- published table; CLUSTER with USING, which fires no event trigger; and leaving a table with a virtual column and
--- no key, which may wait to take it out of its publication.
+-- no key, which may wait to take it out of its publication. ALTER ATTRIBUTE is not run beside other transactions, whose new
+-- columns of that type the server would overlook.
 
 -- @tables
 CREATE TABLE $schema.$name (id int PRIMARY KEY, a $type, b text)

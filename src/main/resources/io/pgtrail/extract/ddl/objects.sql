@@ -94,6 +94,12 @@ BEGIN
         AND @schema.ddl_is_written(xmin, cmin, xmax, since) OFFSET 0) c
       WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' AND relation <> ALL (named));
   END IF;
+  IF tag = 'ALTER TABLE' AND current_setting('transaction_isolation') !~ '^read' THEN
+    -- The snapshot does not show that a younger child is one. Its lock does, and the inherited columns that the command has written.
+    named := named || ARRAY(
+      SELECT DISTINCT relation FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock' AND relation <> ALL (named)
+        AND (SELECT true FROM pg_attribute WHERE attrelid = relation AND attinhcount > 0 AND @schema.ddl_is_written(xmin, cmin, xmax, since) LIMIT 1));
+  END IF;
   RETURN ARRAY(
     WITH RECURSIVE tree(relation, has_moved) AS (
       SELECT unnest(named), false UNION SELECT unnest(detached), true
