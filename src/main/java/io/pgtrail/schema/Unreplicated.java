@@ -47,7 +47,9 @@ public final class Unreplicated {
                     "The rows of materialized views are not replicated: "
                         + String.join(", ", views)
                         + ".",
-                    "On the target, run REFRESH MATERIALIZED VIEW " + first + ";"));
+                    "After a LOAD with CREATETABLES ALL, CUTOVER refreshes them. Otherwise run this on the target: REFRESH MATERIALIZED VIEW "
+                        + first
+                        + ";"));
   }
 
   public static Optional<Fault> foreignTables(Connection connection, Set<String> schemas)

@@ -62,6 +62,22 @@ class DdlKindsIT extends DdlTestBase {
   }
 
   @Test
+  void aPartitionJoinsAParentWhoseChecksPrintDifferentlyOnceTheyAreParsedAgain() {
+    pipeline.both(
+        "CREATE TABLE p (id int PRIMARY KEY, kind varchar(9) CHECK (kind IN ('a', 'b')), CONSTRAINT sane CHECK (id BETWEEN 1 AND 9 AND id <> 5)) PARTITION BY LIST (id)",
+        "CREATE TABLE p1 PARTITION OF p FOR VALUES IN (1); COMMENT ON CONSTRAINT sane ON p IS 'kept'; CREATE TABLE p3 (LIKE p INCLUDING ALL)");
+    begin("");
+    source.run(
+        "CREATE TABLE p2 PARTITION OF p FOR VALUES IN (2)",
+        "ALTER TABLE p ATTACH PARTITION p3 FOR VALUES IN (3)",
+        "INSERT INTO p VALUES (1, 'a'), (2, 'b'), (3, 'a')");
+    pipeline.sync();
+    String facts =
+        "SELECT (SELECT count(*) FROM p), count(*), max(obj_description(oid)) FROM pg_constraint WHERE contype = 'c' AND convalidated AND conrelid IN (SELECT relid FROM pg_partition_tree('p'))";
+    assertThat(target.query(facts)).isEqualTo("3|8|kept");
+  }
+
+  @Test
   void theyAreCreatedAlteredAndDropped() {
     follow(pipeline, "public", "created", "altered", "dropped");
     pipeline.assertSame();

@@ -20,6 +20,24 @@ class DdlSafetyIT extends DdlTestBase {
   private final String role = Server.uniqueName("role");
 
   @Test
+  void anOverloadInOurSchemaIsNeverCalled() {
+    begin("");
+    for (String overload :
+        List.of(
+            "ddl_write(text, int, text)",
+            "ddl_is_publishable(oid, text)",
+            "ddl_descriptions(text[], oid[], oid[])")) {
+      source.run(
+          "CREATE FUNCTION pgtrail.%s RETURNS bool LANGUAGE plpgsql AS 'BEGIN RAISE division_by_zero; END'"
+              .formatted(overload));
+    }
+    source.run(
+        "CREATE TABLE t (id int); INSERT INTO t VALUES (1); ALTER TABLE t ADD PRIMARY KEY (id)");
+    pipeline.sync();
+    assertThat(target.query("TABLE t")).isEqualTo("1");
+  }
+
+  @Test
   void anUnprivilegedRoleWorksAsBeforeAndCannotForgeARecord() {
     source.run(
         "CREATE ROLE %1$s; GRANT CREATE ON SCHEMA public TO %1$s; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO %1$s"

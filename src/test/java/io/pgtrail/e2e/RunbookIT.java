@@ -146,10 +146,11 @@ class RunbookIT {
         asOwner(
             target,
             "CREATE TABLE core.orders_2 PARTITION OF core.orders FOR VALUES IN (2)",
-            "INSERT INTO core.tenants (name, logo) VALUES ('two', lo_from_bytea(0, 'later')); INSERT INTO core.orders (tenant) VALUES (2); DELETE FROM core.sessions WHERE id = 1");
+            "INSERT INTO core.tenants (name, logo) VALUES ('two', lo_from_bytea(0, 'later')); INSERT INTO core.orders (tenant) VALUES (2); DELETE FROM core.sessions WHERE id = 1; REFRESH MATERIALIZED VIEW core.names");
 
-        assertThat(home.shell(printed("CUTOVER copy_r_back_r,", pooler)))
-            .doesNotContain(Code.SCHEMAS_DIFFER.id());
+        Ran fallback = home.attempt(printed("CUTOVER copy_r_back_r,", pooler));
+        assertThat(home.shell("INFO REPLICAT copy_r_back_r")).doesNotContain("ABENDED");
+        assertThat(fallback.orFail()).doesNotContain(Code.SCHEMAS_DIFFER.id());
         clients.awaitMore();
         assertThat(source.query(FACTS)).isEqualTo(target.query(FACTS));
         clients.close();

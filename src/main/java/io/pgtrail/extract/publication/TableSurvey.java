@@ -68,7 +68,10 @@ public final class TableSurvey {
         unlogged,
         Code.TABLE_UNKNOWN,
         "Unlogged tables are not in the WAL, and cannot be captured: ",
-        table -> "ALTER TABLE " + table + " SET LOGGED; or leave it out with TABLEEXCLUDE.");
+        table ->
+            "ALTER TABLE "
+                + table
+                + " SET LOGGED; or leave it out with TABLEEXCLUDE. After a LOAD with CREATETABLES ALL, CUTOVER copies it.");
   }
 
   List<SourceTable> all() {

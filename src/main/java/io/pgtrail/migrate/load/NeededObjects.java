@@ -28,6 +28,7 @@ import io.pgtrail.schema.privileges.Roles;
 import io.pgtrail.schema.privileges.TargetPrivileges;
 import io.pgtrail.target.postgres.ApplySession;
 import io.pgtrail.target.postgres.LeftToCutover;
+import io.pgtrail.target.postgres.ddl.Checks;
 import io.pgtrail.target.postgres.ddl.OptionalSteps;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -233,6 +234,9 @@ final class NeededObjects implements SchemaWork {
     }
     set(object, session);
     if (object.is(Fact.BOUND)) {
+      for (String check : Checks.spellAlike(session.connection(), object)) {
+        session.runDdl(check, object.namedSchemas());
+      }
       session.runDdl(Creation.attach(object), object.namedSchemas());
     }
     if (object.is(Kind.FUNCTION)) {

@@ -11,7 +11,8 @@ SET quote_all_identifiers = off SET row_security = off SET jit = off SET plan_ca
 SET enable_seqscan = off SET max_parallel_workers_per_gather = 0 SET client_min_messages = warning
 
 -- @tables
--- Whoever owns the schema could replace what the triggers run.
+-- Whoever owns the schema could replace what the triggers run. Whoever may create in it could add an overload,
+-- so each call of one of our functions gives arguments of exactly its types.
 DO $$
 DECLARE
   former regrole := (SELECT nspowner FROM pg_catalog.pg_namespace WHERE nspname = @schemaText);
@@ -97,4 +98,6 @@ ALTER EVENT TRIGGER pgtrail_ddl_end ENABLE ALWAYS;
 SELECT @schema.ddl_reseed();
 
 -- @grant
+-- The role keeps its checkpoint and heartbeat tables in the same schema.
+GRANT CREATE ON SCHEMA @schema TO @role;
 GRANT EXECUTE ON FUNCTION @schema.ddl_subscribe, @schema.ddl_unsubscribe TO @role;

@@ -118,7 +118,7 @@ BEGIN
 END $$;
 
 -- Describes these objects, and these relations with all their parts. The snapshot tells the Extract whose changes that has missed.
-CREATE OR REPLACE FUNCTION @schema.ddl_descriptions(catalogs text[], objects oid[], relations oid[], may_wait boolean DEFAULT false) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
+CREATE OR REPLACE FUNCTION @schema.ddl_descriptions(catalogs text[], objects oid[], relations oid[], may_wait boolean) RETURNS jsonb LANGUAGE plpgsql STABLE AS $$
 BEGIN
   RETURN (
     WITH described AS MATERIALIZED (

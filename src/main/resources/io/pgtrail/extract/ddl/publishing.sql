@@ -23,7 +23,7 @@ DECLARE
   is_full boolean := (SELECT relreplident = 'f' FROM pg_class WHERE oid = wanted ORDER BY xmax <> '0' LIMIT 1);
 BEGIN
   -- Reading the table under SERIALIZABLE could make this transaction or another fail.
-  IF current_setting('transaction_isolation') <> 'serializable' AND (is_full IS NOT TRUE OR @schema.ddl_is_publishable(wanted, 'd')) THEN
+  IF current_setting('transaction_isolation') <> 'serializable' AND (is_full IS NOT TRUE OR @schema.ddl_is_publishable(wanted, 'd'::"char")) THEN
     DELETE FROM @schema.ddl_identities WHERE ctid = ANY (ARRAY(
       SELECT ctid FROM @schema.ddl_identities WHERE relation = wanted AND xmax = '0' FOR UPDATE SKIP LOCKED));
     IF FOUND AND is_full THEN
@@ -45,13 +45,13 @@ END $$;
 CREATE OR REPLACE FUNCTION @schema.ddl_publish(capture @schema.ddl_captures, relation oid, takes boolean, is_new boolean) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
   publication text := (SELECT pubname FROM pg_publication_rel JOIN pg_publication p ON p.oid = prpubid WHERE prrelid = relation AND pubname = ANY (capture.own) LIMIT 1);
-  is_publishable boolean := @schema.ddl_is_publishable(relation, NULL);
+  is_publishable boolean := @schema.ddl_is_publishable(relation, NULL::"char");
 BEGIN
   IF publication IS NULL AND NOT is_new AND current_setting('transaction_isolation') <> 'read committed' THEN
     publication := (SELECT name FROM unnest(capture.own) name WHERE @schema.ddl_has_joined(relation, name) LIMIT 1);
   END IF;
   -- Leaving a publication that another transaction has locked would mean waiting for that, with the table locked.
-  IF NOT is_publishable AND @schema.ddl_is_publishable(relation, 'f') AND @schema.ddl_is_held(relation, is_new)
+  IF NOT is_publishable AND @schema.ddl_is_publishable(relation, 'f'::"char") AND @schema.ddl_is_held(relation, is_new)
     AND (CASE WHEN takes AND capture.adds_identity THEN true WHEN publication IS NULL THEN false
       ELSE NOT pg_try_advisory_xact_lock(hashtext('pgtrail'), hashtext(publication)) END) THEN
     EXECUTE format('ALTER TABLE ONLY %s REPLICA IDENTITY FULL', relation::regclass);

@@ -19,9 +19,9 @@ BEGIN
           UNION ALL SELECT tableoid, oid FROM pg_default_acl) of_no_schema WHERE oid >= 16384) every(catalog, object)) numbered
     GROUP BY number
   LOOP
-    PERFORM @schema.ddl_write('seed', 0, (@schema.ddl_descriptions(batch.catalogs, batch.objects, batch.relations, may_wait => true) || jsonb_build_object('version', @version))::text);
+    PERFORM @schema.ddl_write('seed', 0::oid, (@schema.ddl_descriptions(batch.catalogs, batch.objects, batch.relations, may_wait => true) || jsonb_build_object('version', @version))::text);
   END LOOP;
-  PERFORM @schema.ddl_write('seeded', 0, began);
+  PERFORM @schema.ddl_write('seeded', 0::oid, began);
 END $$;
 
 CREATE OR REPLACE FUNCTION @schema.ddl_subscribe(capture @schema.ddl_captures) RETURNS void LANGUAGE plpgsql SECURITY DEFINER @pinned AS $$

@@ -70,18 +70,18 @@ BEGIN
   PERFORM set_config('pgtrail.inside', 'on', true);
   PERFORM @schema.ddl_undo_full(relation) FROM unnest(relations) relation WHERE tag = 'ALTER TABLE';
   PERFORM @schema.ddl_undo_full((gone #>> '{id,oid}')::oid) FROM jsonb_array_elements(dropped) gone WHERE gone ->> 'type' = 'table';
-  described := @schema.ddl_descriptions(catalogs, objects, relations);
+  described := @schema.ddl_descriptions(catalogs, objects, relations, may_wait => false);
   SELECT coalesce(jsonb_agg(image), '[]') INTO images FROM (
     SELECT @schema.ddl_image(object, oid = ANY (created), oid = ANY (rewritten), may_have_moved)
     FROM jsonb_array_elements(described -> 'objects') object, CAST(object #>> '{id,oid}' AS oid)
     WHERE object ->> 'kind' = 'TABLE' AND object #> '{facts,partitionKey}' IS NULL AND oid = ANY (relations) OFFSET 0) each(image)
   WHERE image IS NOT NULL;
   IF current_setting('pgtrail.inside') = 'altered' THEN
-    described := @schema.ddl_descriptions(catalogs, objects, relations);
+    described := @schema.ddl_descriptions(catalogs, objects, relations, may_wait => false);
   END IF;
   PERFORM set_config('pgtrail.inside', '', true);
 
-  PERFORM @schema.ddl_write('ddl', 0, (entry || described || jsonb_build_object('relations', relations::int8[], 'images', images,
+  PERFORM @schema.ddl_write('ddl', 0::oid, (entry || described || jsonb_build_object('relations', relations::int8[], 'images', images,
     'hasOldSnapshot', current_setting('transaction_isolation') !~ '^read',
     'mayHaveUsing', rewritten <> '{}' AND coalesce(text_so_far ~* '\musing\M', true),
     'dropped', (SELECT coalesce(jsonb_agg(gone), '[]') FROM jsonb_array_elements(dropped) gone WHERE gone ->> 'column' <> '0'
@@ -92,7 +92,7 @@ END $$;
 CREATE OR REPLACE FUNCTION @schema.ddl_log_failure(tag text, dropped jsonb, rewritten oid[], failure text) RETURNS void
 LANGUAGE plpgsql SECURITY DEFINER @pinned AS $$
 BEGIN
-  PERFORM @schema.ddl_write('failed', 0, (heading || jsonb_build_object('failure', failure, 'relations', rewritten::int8[]))::text)
+  PERFORM @schema.ddl_write('failed', 0::oid, (heading || jsonb_build_object('failure', failure, 'relations', rewritten::int8[]))::text)
   FROM @schema.ddl_heading(tag, dropped) heading WHERE heading IS NOT NULL;
 END $$;
 
@@ -174,7 +174,7 @@ BEGIN
   -- A DBA's publication may send the rows of CREATE TABLE AS before the table is described.
   IF TG_TAG IN ('CREATE TABLE AS', 'SELECT INTO') THEN
     BEGIN
-      PERFORM @schema.ddl_write('fill', 0, '') WHERE EXISTS (SELECT FROM @schema.ddl_captures WHERE named <> '{}');
+      PERFORM @schema.ddl_write('fill', 0::oid, '') WHERE EXISTS (SELECT FROM @schema.ddl_captures WHERE named <> '{}');
     EXCEPTION WHEN OTHERS THEN
       -- The command's end reports what is broken.
     END;

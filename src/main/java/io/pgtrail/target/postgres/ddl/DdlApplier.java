@@ -227,7 +227,7 @@ public final class DdlApplier {
     runBesideStaleRows(plan, commit);
     for (DdlOutcome.Refill refill : plan.refills) {
       if (refill.mode() != DdlOutcome.Mode.RELOAD) {
-        liftedChecks.addAll(UnvalidatedChecks.lift(connection, refill.route().target()));
+        liftedChecks.addAll(Checks.liftUnvalidated(connection, refill.route().target()));
       }
     }
     plan.records.store(context.records(), context.map(), commit);

@@ -203,6 +203,9 @@ final class StepRunner {
     if (!object.is(Kind.EXTENSION)) {
       createSchemas(step, plan);
     }
+    if (step.action() == Action.ALTER && object.is(Kind.TABLE)) {
+      execute(Checks.spellAlike(session.connection(), object));
+    }
     if (step.action() == Action.SET || step.action() == Action.SET_IDENTITY) {
       OptionalSteps.set(session, step, statements::add, plan.remarks::add);
     } else if (object.is(ConstraintType.FOREIGN_KEY) && step.action() == Action.CREATE) {
