@@ -17,6 +17,7 @@ import java.util.Optional;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.PGStatement;
 
 /** The few shapes of JDBC call that catalog work needs. Values always go as parameters. */
 public final class Sql {
@@ -87,6 +88,8 @@ public final class Sql {
       throws SQLException {
     try (java.sql.Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
+      // A named statement would stay behind in the session of a pooler.
+      statement.unwrap(PGStatement.class).setPrepareThreshold(0);
       return rows(statement.executeQuery(sql), reader);
     }
   }
