@@ -157,7 +157,7 @@ class LoginsIT {
       throws SQLException {
     Database database = server.database("postgres");
     try (PgBouncer pooler = new PgBouncer(database, "transaction")) {
-      assertThatThrownBy(() -> userOf(pooler.address() + "?prepareThreshold=1"))
+      assertThatThrownBy(() -> userOf("postgresql://" + pooler.address() + "?prepareThreshold=1"))
           .hasMessageContaining("pooler in transaction mode");
       try (Connection other = pooler.connect()) {
         assertThat(Database.query(other, "SHOW row_security")).isEqualTo("on");

@@ -46,11 +46,13 @@ final class Verdict {
 
   /**
    * Any DDL on a lasting object changes this, and reading it takes only a scan of some catalogs.
+   * Our own schema is left out, since the link back creates its tables there.
    */
   private static final String CATALOG_STAMP =
       """
       SELECT count(*) || ' ' || sum(xmin::text::int8) FROM (
         SELECT xmin FROM pg_class WHERE relpersistence <> 't' AND relkind NOT IN ('m', 't', 'i')
+          AND relnamespace NOT IN (SELECT oid FROM pg_namespace WHERE nspname = ?)
         UNION ALL SELECT xmin FROM pg_policy UNION ALL SELECT xmin FROM pg_proc WHERE oid >= 16384 UNION ALL SELECT xmin FROM pg_trigger) rows
       """;
 
@@ -65,7 +67,7 @@ final class Verdict {
   Verdict(PipelineSpec spec, Connection source, ApplySession target)
       throws SQLException, IOException {
     this.spec = spec;
-    stamp = Sql.string(source, CATALOG_STAMP);
+    stamp = Sql.string(source, CATALOG_STAMP, spec.ownSchema());
     left = spec.leftToCutover().read();
     all = TargetTable.survey(spec, source, target);
     unlogged = left.wholeDatabase() ? UnloggedTables.of(spec, source) : List.of();
@@ -115,7 +117,7 @@ final class Verdict {
 
   /** Whether the source has had no DDL since this was made. */
   boolean isCurrent(Connection source) throws SQLException {
-    return stamp.equals(Sql.string(source, CATALOG_STAMP));
+    return stamp.equals(Sql.string(source, CATALOG_STAMP, spec.ownSchema()));
   }
 
   /** Adds the differences to the findings, and writes all their statements to a file in dirrpt. */
