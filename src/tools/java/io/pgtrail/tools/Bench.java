@@ -41,7 +41,13 @@ public final class Bench {
     all.put("mapping", DrainBench::measureMapping);
     all.put("scraping", DrainBench::measureScraping);
     all.put("lanes", DrainBench::measureWorkers);
-    all.put("load", LoadBench::measure);
+    all.put(
+        "load",
+        (source, targets) -> LoadBench.measure("load", Workload.pgbench(50), source, targets));
+    all.put(
+        "ordinary",
+        (source, targets) ->
+            LoadBench.measure("ordinary", LoadBench.ORDINARY_TABLES, source, targets));
     all.put("cutover", CutoverBench::measure);
     all.put("ddl", (source, targets) -> DdlBench.measure(source));
     all.put("pump", (source, targets) -> PumpBench.measure(source));

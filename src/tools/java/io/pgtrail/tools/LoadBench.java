@@ -11,30 +11,42 @@ import java.util.Map;
 import java.util.function.DoubleConsumer;
 import java.util.function.ToDoubleFunction;
 
-/**
- * Times a first copy of pgbench's tables at scale 50 into an empty database, indexes included,
- * three ways; and VERIFY.
- */
+/** Times a first copy into an empty database, indexes included, three ways; and VERIFY. */
 final class LoadBench {
   private static final String HEAP = "-Xmx128m";
+
+  static final String ORDINARY_TABLES =
+      """
+      CREATE TABLE customers (id bigint PRIMARY KEY, email text UNIQUE, name text, profile jsonb, joined timestamptz);
+      INSERT INTO customers SELECT g, md5(g::text) || '@example.com', 'Customer ' || g, jsonb_build_object('tier', g % 5, 'tags', ARRAY['a', 'b']), now() - g * interval '1 minute'
+        FROM generate_series(1, 200000) g;
+      CREATE TABLE orders (id bigint PRIMARY KEY, customer bigint, status text, total numeric(12,2), placed timestamptz, note text);
+      INSERT INTO orders SELECT g, 1 + g * 7 % 200000, (ARRAY['new', 'paid', 'sent'])[1 + g % 3], g % 100000 / 100.0, now() - g * interval '1 second', md5(g::text)
+        FROM generate_series(1, 2000000) g;
+      CREATE INDEX ON orders (customer, placed);
+      ALTER TABLE orders ADD FOREIGN KEY (customer) REFERENCES customers
+      """;
+
+  private static final String INDEXES =
+      "SELECT count(*) FROM pg_indexes WHERE schemaname = 'public'";
 
   private final Database source;
   private final Server targets;
   private final Map<String, String> expected;
 
-  private LoadBench(Database source, Server targets) {
+  private LoadBench(Database source, Server targets, String tables) {
     this.source = source;
     this.targets = targets;
     source.run(
-        Workload.pgbench(50),
+        tables,
         "VACUUM (FREEZE, ANALYZE)",
         "CREATE PUBLICATION native FOR ALL TABLES",
         "CHECKPOINT");
     expected = source.fingerprints();
   }
 
-  static void measure(Database source, Server targets) {
-    LoadBench bench = new LoadBench(source, targets);
+  static void measure(String name, String tables, Database source, Server targets) {
+    LoadBench bench = new LoadBench(source, targets, tables);
     double[][] times = new double[4][Bench.ROUNDS];
     for (int round = 0; round < Bench.ROUNDS; round++) {
       times[0][round] = bench.into(bench::dumpAndRestore);
@@ -43,9 +55,9 @@ final class LoadBench {
       times[2][round] =
           bench.into(target -> bench.load(target, verified -> times[3][current] = verified));
     }
-    Bench.report("load", "pg_dump | psql", times[0], "LOAD", times[2]);
-    Bench.report("load", "native", times[1], "LOAD", times[2]);
-    Bench.report("load", "LOAD", times[2], "VERIFY", times[3]);
+    Bench.report(name, "pg_dump | psql", times[0], "LOAD", times[2]);
+    Bench.report(name, "native", times[1], "LOAD", times[2]);
+    Bench.report(name, "LOAD", times[2], "VERIFY", times[3]);
   }
 
   private double into(ToDoubleFunction<Database> copy) {
@@ -53,8 +65,7 @@ final class LoadBench {
     target.run("CHECKPOINT");
     double seconds = copy.applyAsDouble(target);
     assertThat(target.fingerprints()).as("the target's rows").isEqualTo(expected);
-    assertThat(target.query("SELECT count(*) FROM pg_indexes WHERE schemaname = 'public'"))
-        .isEqualTo("3");
+    assertThat(target.query(INDEXES)).isEqualTo(source.query(INDEXES));
     target.drop();
     return seconds;
   }
