@@ -216,6 +216,7 @@ class PrivilegesIT extends DdlTestBase {
         .isEqualTo("citext\nplpgsql");
     assertThat(pipeline.shell("VIEW DDL r1")).contains("can run: CREATE EXTENSION \"dblink\"");
 
+    home.stop("r1");
     source.run("ALTER TABLE t ADD link dblink_pkey_results");
     target.run(
         pipeline.replicatAbend().replaceFirst("(?s).*an administrator has run: ([^\n]*;).*", "$1"));

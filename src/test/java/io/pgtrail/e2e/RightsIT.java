@@ -102,9 +102,10 @@ class RightsIT extends PipelineTestBase {
         .contains(
             "CREATE ON SCHEMA pgtrail",
             "CREATE ON SCHEMA public",
-            "session_replication_role",
             "ON marker.beat TO " + role,
-            "nothing was changed");
+            "nothing was changed")
+        .as("a foreign key that the load would create is held back instead")
+        .doesNotContain("session_replication_role");
     assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
   }
 

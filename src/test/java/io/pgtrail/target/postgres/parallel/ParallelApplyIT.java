@@ -136,6 +136,8 @@ class ParallelApplyIT extends PipelineTestBase {
     target.run("DELETE FROM marker.work");
     source.run("UPDATE counter SET n = n + 1");
     pipeline.awaitMarker();
+    // The workers commit side by side, so only a later batch shows that all have.
+    pipeline.awaitMarker();
     assertThat(target.query("SELECT count(DISTINCT worker) FROM marker.work"))
         .isEqualTo(Integer.toString(workers));
     // The marker row may be in the same batch as the 300 updates.
