@@ -9,11 +9,13 @@ import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Runner;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Server;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Roles that are no superusers. Each test runs the very statements that the messages give. */
@@ -44,6 +46,7 @@ class RightsIT extends PipelineTestBase {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void everyMissingRightIsAnsweredWithItsGrant() {
     pipeline.both("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE child (t int REFERENCES t)");
     source.run(

@@ -11,6 +11,7 @@ import io.pgtrail.support.PgBouncer;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PooledClients;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Server;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -20,6 +21,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
@@ -93,6 +95,7 @@ class RunbookIT {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void aWholeDatabaseMovesAndComesBackUnderLoadWithoutASuperuserAndNoClientMeetsAnError()
       throws Exception {
     assumeTrue(Server.hasClientPrograms(), "pg_dump is not installed");

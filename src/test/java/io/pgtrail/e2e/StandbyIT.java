@@ -5,12 +5,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
 import io.pgtrail.trail.Purge;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Capture from a standby, and failovers of either end. */
@@ -31,6 +33,7 @@ class StandbyIT {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void aStandbyOfAnIdlePrimaryIsCapturedLoadedAndFollowedThroughItsPromotion() {
     try (Server primary = Server.atLeast(16, "");
         Server standby = primary.addStandby("");

@@ -1,12 +1,18 @@
 package io.pgtrail.history;
 
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import io.pgtrail.support.Scale;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
 
 class HistoryIT {
-  @ParameterizedTest
-  @ValueSource(longs = {1, 3})
-  void aWholeHistoryEndsEqualAndEveryVerdictOnTheWayIsTrue(long seed) {
-    History.play(seed);
+  @Test
+  void aWholeHistoryEndsEqualAndEveryVerdictOnTheWayIsTrue() {
+    History.play(1);
+  }
+
+  @Test
+  @Tag(Scale.LONG)
+  void soDoesAnother() {
+    History.play(3);
   }
 }

@@ -7,6 +7,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.Scale;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -24,6 +25,7 @@ import java.util.Map;
 import java.util.stream.IntStream;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.TrustManagerFactory;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class ApiIT extends PipelineTestBase {
@@ -280,6 +282,7 @@ class ApiIT extends PipelineTestBase {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void connectSetsUpAnExtractFromAnotherHomeUnderAGivenCertificate() {
     source.run("CREATE TABLE t (id int PRIMARY KEY); CREATE PUBLICATION pub_ogg FOR ALL TABLES");
     Ran.of(

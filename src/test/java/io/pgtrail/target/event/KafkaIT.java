@@ -72,6 +72,7 @@ class KafkaIT extends PipelineTestBase {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void eachChangeArrivesOnceAndInOrderAcrossLoadsKillsABrokersCrashAndARival() throws IOException {
     source.run(
         "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, 3000) g");

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Recipes;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Writer;
 import java.io.IOException;
@@ -12,6 +13,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The targets that write lines: files and standard output. */
@@ -29,6 +31,7 @@ class LinesIT extends PipelineTestBase {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void filesRollAndHaveEachChangeOnceAcrossKillsThoughFinishedOnesAreTakenAway()
       throws IOException {
     source.run(

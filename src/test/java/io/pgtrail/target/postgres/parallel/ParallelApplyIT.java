@@ -7,6 +7,7 @@ import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Runner;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Writer;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -14,6 +15,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Supplier;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 class ParallelApplyIT extends PipelineTestBase {
@@ -89,6 +91,7 @@ class ParallelApplyIT extends PipelineTestBase {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void keyChangesUniqueSwapsTruncatesAndDdlUnderKills() {
     pipeline.both(TABLES);
     pipeline.extractParameters("DDL\nTABLE public.*;");
