@@ -125,6 +125,8 @@ final class Transcriber implements TransactionWriter {
           new Event.Truncate(
               tables, definitions.wholeAncestors(tables), truncate.restartIdentity()));
     } else if (message instanceof SourceMessage.Origin origin) {
+      // The Origin message follows Begin. The distributor writes a Begin only with the first
+      // change, so this one replaces the earlier.
       Event.Begin begin = transaction('O');
       open = new Event.Begin(begin.xid(), begin.commitLsn(), begin.commitTime(), origin.name());
       emit(open);

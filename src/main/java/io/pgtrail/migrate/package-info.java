@@ -17,8 +17,9 @@
  * </pre>
  *
  * <ol>
- *   <li>{@code load.Claim} commits the tables as LOADING, under the checkpoint's lock. The Replicat
- *       skips their changes from then on. The load has pinned the trail, so no purge takes them.
+ *   <li>The load commits the tables as LOADING, under the checkpoint's lock ({@code load.Claim}).
+ *       The Replicat skips their changes from then on. The load has pinned the trail, so no purge
+ *       takes them.
  *   <li>The snapshot is taken at a known LSN, S. The Replicat applies all DDL before S and holds at
  *       later DDL on these tables, so each has the structure of the snapshot's rows. The load
  *       applies that DDL itself if the Replicat is stopped, and a first load may skip it ({@code
@@ -28,10 +29,10 @@
  *       the two meet, the tables go LIVE in one commit under the checkpoint's lock.
  * </ol>
  *
- * <p>A crash leaves only those states and the pin. {@code load.Handover.settle} goes on from them:
- * a table that has all its rows catches up, and any other needs a load again. Kafka and files
- * cannot be written by two cursors, so there the Replicat waits while {@code load.EventLoad} sends
- * the rows.
+ * <p>After a crash, {@code load.Handover.settle} goes on from those states and the pin: a table
+ * that has all its rows catches up, and any other needs a load again, which may keep the rows that
+ * were copied ({@code load.BegunCopies}). Kafka and files cannot be written by two cursors, so
+ * there the Replicat waits while {@code load.EventLoad} sends the rows.
  *
  * <h2>VERIFY and CUTOVER</h2>
  *

@@ -334,6 +334,7 @@ public final class Applier implements Closeable {
     router.retire(command.namesGone());
   }
 
+  /** Returns false after {@link #applyEarly}, which is how a batch grows under a backlog. */
   boolean wantsCommit() {
     return unfinished == null && sink.wantsCommit();
   }

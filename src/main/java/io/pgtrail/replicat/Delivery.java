@@ -220,6 +220,7 @@ final class Delivery {
     progress.changeCounters().rollBack();
   }
 
+  /** Opens the batch if none is open, since a hold is read under the target's lock. */
   private @Nullable Lsn limit() throws IOException {
     hold = applier.hold();
     return hold == null ? null : hold.from();

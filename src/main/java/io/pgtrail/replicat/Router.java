@@ -109,6 +109,7 @@ final class Router {
     return routing(source, transaction).holdsBack;
   }
 
+  /** Maps the change for every destination before it writes any, so that deletes can go first. */
   void route(TrailRecord record, EvalContext context, Predicate<Destination> wanted, Writer writer)
       throws IOException {
     RowChange change = (RowChange) record.event();

@@ -111,6 +111,7 @@ public final class Handover {
     }
   }
 
+  /** Runs the load's cursor in this thread, until no table is CATCHING_UP. */
   void catchUp() throws IOException {
     replicat.catchUp(source, pin);
   }

@@ -52,8 +52,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A table is committed as LOADING before the snapshot is taken. The Replicat then applies all
  * DDL before the snapshot, and none after it, so the table has the snapshot's structure when it
  * gets its rows. It is CATCHING_UP once it has them all, and LIVE once a second cursor has applied
- * what the Replicat passed over. Those states and a pin on the trail are all that a crash leaves,
- * and {@link Handover#settle} goes on from them.
+ * what the Replicat passed over. After a crash, {@link Handover#settle} goes on from those states
+ * and a pin on the trail.
  */
 public final class Load {
   /** A round is repeated for the tables that the source changes under it. */
@@ -223,6 +223,7 @@ public final class Load {
           && !taken.isEmpty()
           && schema.describesSource()
           && ddl.last(surveyed, snapshot.lsn()) != null) {
+        // DDL since the survey may have outdated the definitions. Any table forces a new round.
         changed = List.of(new LeafTable.Changed(taken.get(0).target()));
       }
       if (changed.isEmpty() && alignStructure(taken, isFirst, snapshot.lsn(), ddl)) {
@@ -231,6 +232,7 @@ public final class Load {
       if (!changed.isEmpty()) {
         return changed;
       }
+      // The snapshot has every commit before this position, so the cursor can start here.
       handover.pinAt(trailEnd);
       return fill(taken, orphans, snapshot);
     }
@@ -325,6 +327,7 @@ public final class Load {
     session.connection().rollback();
   }
 
+  /** Commits the tables that the planner takes as LOADING, and returns them. */
   private List<TargetTable> claim(List<TargetTable> selected) throws SQLException {
     control.lock();
     TableStates states = records.reload();
@@ -435,6 +438,7 @@ public final class Load {
     return last != null;
   }
 
+  /** Creates the tables and copies their rows. Returns those that have to be read again. */
   private List<LeafTable.Changed> fill(
       List<TargetTable> taken, List<TableName> orphans, Snapshot snapshot)
       throws SQLException, IOException {

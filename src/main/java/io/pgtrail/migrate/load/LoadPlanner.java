@@ -9,7 +9,12 @@ import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Decides what a load does with a table, for every kind of target. It reads and writes nothing. */
+/**
+ * Decides what a load does with a table, for every kind of target. It reads and writes nothing.
+ *
+ * @param keptFrom the tables that were loaded at or after this LSN are not loaded again; null if
+ *     all are
+ */
 record LoadPlanner(Existing existing, @Nullable Lsn keptFrom) {
   /**
    * All that is known of a table; {@code hasSecondFeeder} if another Replicat brings the same rows
@@ -41,8 +46,6 @@ record LoadPlanner(Existing existing, @Nullable Lsn keptFrom) {
     /** It has rows that may be this source's, and gets the difference in one transaction. */
     MERGE
   }
-
-  /** The tables that were loaded at or after this are not loaded again; null if all are. */
 
   /** A load that finds only some tables loaded resumes an interrupted one, and skips those. */
   static LoadPlanner of(Existing existing, List<TableRecord> selected) {

@@ -33,7 +33,10 @@ final class CatchUpSink extends DatabaseSink {
   /** The Replicat's checkpoint when the open batch began. */
   private Lsn replicatLsn = Lsn.ZERO;
 
+  /** It is false while the cursor is far behind, so that the Replicat does not wait for it. */
   private boolean locksCheckpoint = true;
+
+  /** Whether a table's state may have changed, so that the next batch must route anew. */
   private boolean hasChanged;
 
   CatchUpSink(PostgresTarget target, ApplySession session) throws SQLException {
@@ -54,7 +57,10 @@ final class CatchUpSink extends DatabaseSink {
     return null;
   }
 
-  /** Advances the tables to {@code lsn}. Under the lock, those at the checkpoint go LIVE. */
+  /**
+   * Advances the tables to {@code lsn}. Under the lock, those at or past the checkpoint go LIVE. A
+   * table is past it if the Replicat has not reached its snapshot yet.
+   */
   private void advance(Lsn lsn) throws SQLException {
     StateTable records = resumed().records();
     List<TableName> tables = records.states().where(TableState.CatchingUp.class::isInstance);

@@ -23,13 +23,16 @@
  * <h2>Two paths</h2>
  *
  * <p>The ordered path applies one change by one statement and checks that an update or a delete has
- * found exactly one row. It defines what is right, and it alone reports errors. The fast path folds
- * a table's changes to their net effect for each key, applies that by a DELETE, an UPDATE and an
- * INSERT or COPY, and checks every row count. If it fails, it logs the reason at debug level and is
- * rolled back to a savepoint, and ever smaller parts of the failing table are tried, down to the
- * ordered path. That table is then applied apart from the others for a while. The statements of all
- * tables stay prepared, and go in one pipeline. A table with conflict rules, or whose triggers or
- * rules would fire, always takes the ordered path, since folding would hide changes from them.
+ * found exactly one row. It defines what is right, and it alone reports errors. It is entered
+ * through {@code row.CollisionHandler}, which applies the rules for collisions, conflicts and
+ * errors. The fast path folds a table's changes to their net effect for each key, applies that by a
+ * DELETE, an UPDATE and an INSERT or COPY, and checks every row count. If it fails, it logs the
+ * reason at debug level and is rolled back to a savepoint, and ever smaller parts of the failing
+ * table are tried, down to the ordered path. That table is then applied apart from the others for a
+ * while. A flush that is started early has no savepoint, so its failure rolls the whole batch back
+ * ({@code EarlyFlushFailure}). The statements of all tables stay prepared, and go in one pipeline.
+ * A table with conflict rules, or whose triggers or rules would fire, always takes the ordered
+ * path, since folding would hide changes from them.
  *
  * <h2>Workers</h2>
  *

@@ -13,6 +13,10 @@
  *       +----------------------------------------------------------------+ claimed
  * </pre>
  *
+ * <p>The diagram shows the usual steps. A load can also claim a LIVE table. A table that is
+ * CATCHING_UP merges as UNPROVEN if an error rule has skipped a change, and becomes NEEDS_LOAD if
+ * the load is abandoned.
+ *
  * <p>Any state can become RETIRED, and stays so. A state belongs to the target table, whichever
  * source relations are mapped into it. It carries the LSN before which the table has all commits,
  * so that a change is never applied on top of a snapshot that has it already. {@link
