@@ -131,6 +131,19 @@ class CutoverIT extends PipelineTestBase {
   }
 
   @Test
+  void aSecondCutoverThatFailsLeavesTheClientsOnTheTarget() {
+    pipeline.setUp();
+    pipeline.sync();
+    home.write("hook", "echo $2 $PGTRAIL_PORT >last; [ $2 != $1 ]");
+    pipeline.shell("CUTOVER r1, FENCE, HOOK 'sh hook none'");
+    for (String force : List.of("", " !")) {
+      assertThat(pipeline.refused("CUTOVER r1, FENCE, HOOK 'sh hook pause'" + force))
+          .contains("The clients stay on the target");
+      assertThat(home.read("last")).isEqualTo("resume " + target.server().port() + "\n");
+    }
+  }
+
+  @Test
   void aHookThatFailsOrHangsLeavesTheApplicationOnTheSource() {
     pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
     pipeline.setUp();

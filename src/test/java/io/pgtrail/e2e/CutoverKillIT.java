@@ -73,6 +73,10 @@ class CutoverKillIT extends PipelineTestBase {
                         || (home.read("reached") + home.read("dirchk/R1.tasks")).contains(step));
         home.kill("cutover");
         Files.delete(home.path("armed"));
+        if (step.equals("before pause")) {
+          // A Manager with AUTOSTART would do so after a reboot.
+          pipeline.shell("START r1_back_e\nSTART r1_back_r");
+        }
 
         assertThat(pipeline.shell(command)).contains("R1_BACK_E, R1_BACK_R");
         clients.awaitMore();

@@ -50,6 +50,7 @@ public final class Bench {
             LoadBench.measure("ordinary", LoadBench.ORDINARY_TABLES, source, targets));
     all.put("cutover", CutoverBench::measure);
     all.put("ddl", (source, targets) -> DdlBench.measure(source));
+    all.put("partitions", PartitionBench::measure);
     all.put("pump", (source, targets) -> PumpBench.measure(source));
     all.put("shell", (source, targets) -> ShellBench.measure());
     return all;

@@ -43,8 +43,7 @@ import java.util.Set;
  *
  * <p>It is set up, then the forward link is retired, and only then is it started; and it leaves out
  * what pgtrail has applied. So no change goes round. A kill before the switch leaves a pipeline
- * that has never run, which the next CUTOVER removes. After it, the next CUTOVER starts the
- * pipeline.
+ * that the next CUTOVER removes. After it, the next CUTOVER starts the pipeline.
  */
 final class ReverseLink implements LinkBack {
   private final Admin admin;
@@ -52,12 +51,19 @@ final class ReverseLink implements LinkBack {
   private final NamedPipeline pipeline;
   private final String heading;
 
+  /**
+   * The first release wrote this one, and retired no table, so only a start shows that its link was
+   * opened.
+   */
+  private final String firstHeading;
+
   ReverseLink(Admin admin, PipelineSpec spec) {
     this.admin = admin;
     this.spec = spec;
     String name = spec.replicat().name().value();
     pipeline = new NamedPipeline(admin, name.substring(0, Math.min(25, name.length())) + "_BACK");
-    heading = "The link back from a cutover of " + spec.replicat().title() + ".";
+    firstHeading = "The link back from a cutover of " + spec.replicat().title() + ".";
+    heading = firstHeading + " CUTOVER starts it.";
   }
 
   List<GroupName> groups() {
@@ -66,9 +72,10 @@ final class ReverseLink implements LinkBack {
 
   @Override
   public boolean hasBeenOpened() throws IOException {
-    boolean isOwn = pipeline.hasHeading(heading);
+    boolean isOwn = pipeline.hasHeading(heading) || pipeline.hasHeading(firstHeading);
+    // A start says nothing of a newer link, since AUTOSTART may have done that before the switch.
     boolean hasRun =
-        isOwn
+        pipeline.hasHeading(firstHeading)
             && pipeline.isSetUp()
             && Observed.of(admin.home(), pipeline.replicat().name()).status() != null;
     if (hasRun
@@ -121,7 +128,7 @@ final class ReverseLink implements LinkBack {
 
   @Override
   public void check(Findings findings) throws IOException {
-    if (pipeline.exists() && !pipeline.hasHeading(heading)) {
+    if (pipeline.exists() && !pipeline.hasHeading(heading) && !pipeline.hasHeading(firstHeading)) {
       throw new Fault(
           Code.GROUP_EXISTS,
           "The link back would be " + Listing.of(groups()) + ", which exist already.",

@@ -119,6 +119,7 @@ public final class Cutover {
       progress.begin("Waiting for the Replicat to catch up", 0);
       drain.catchUp();
       Survey survey = survey();
+      survey.proofs().prove(progress, findings);
       if (!findings.errors().isEmpty()) {
         return false;
       }
@@ -147,11 +148,9 @@ public final class Cutover {
       verdict = new Verdict(spec, source, session);
     }
     verdict.report(source, order.isForced(), findings);
-    TableProofs proofs = new TableProofs(spec, session, verdict.tables());
-    proofs.prove(progress, findings);
     return new Survey(
         verdict,
-        proofs,
+        new TableProofs(spec, session, verdict.tables()),
         new UnstreamedRows(spec, source, session),
         HeldBackObjects.of(verdict.heldBack(), session.connection()));
   }
@@ -242,7 +241,7 @@ public final class Cutover {
         findings.errors().isEmpty() && !prepared.verdict().isCurrent(source) ? survey() : prepared;
     if (findings.errors().isEmpty()) {
       // An error rule may have dropped one of the last changes.
-      survey.proofs().prove(progress, findings);
+      survey.proofs().requireProven(prepared.proofs(), findings);
       copyUnstreamed(survey);
     }
     if (!findings.errors().isEmpty()) {
@@ -273,6 +272,7 @@ public final class Cutover {
         targetIsFenced,
         order.reverses(),
         isRepeat,
+        switchover.hasMovedClients(fence),
         hook,
         survey.heldBack());
   }

@@ -56,6 +56,8 @@ public final class Switchover {
    * @param liftsTargetsFence whether the target is read-only, as an earlier cutover leaves its
    *     source
    * @param isRepeat whether the application may have been on the target before this began
+   * @param findsClientsOnTarget whether an earlier cutover's hook has moved them, so that a failure
+   *     must leave them there
    */
   public record Plan(
       boolean fences,
@@ -63,10 +65,19 @@ public final class Switchover {
       boolean liftsTargetsFence,
       boolean reverses,
       boolean isRepeat,
+      boolean findsClientsOnTarget,
       @Nullable Hook hook,
       HeldBackObjects heldBack) {
     Plan with(HeldBackObjects other) {
-      return new Plan(fences, raisesFence, liftsTargetsFence, reverses, isRepeat, hook, other);
+      return new Plan(
+          fences,
+          raisesFence,
+          liftsTargetsFence,
+          reverses,
+          isRepeat,
+          findsClientsOnTarget,
+          hook,
+          other);
     }
   }
 
@@ -105,6 +116,10 @@ public final class Switchover {
   /** Whether an earlier cutover has succeeded, and nobody has lifted its fence since. */
   boolean hasSucceeded(Fence source) throws SQLException {
     return isAt(Step.DONE) && (!plan().fences() || source.isUp());
+  }
+
+  boolean hasMovedClients(Fence source) throws SQLException {
+    return hasSucceeded(source) && (plan().hook() != null || plan().findsClientsOnTarget());
   }
 
   void pause(Plan plan, Fence source, Duration timeout) throws IOException, SQLException {
@@ -218,7 +233,9 @@ public final class Switchover {
     }
     Hook hook = plan.hook();
     Findings clients = new Findings();
-    if (hook != null) {
+    if (hook != null && plan.findsClientsOnTarget()) {
+      clients.attempt(() -> hook.resumeOnTarget(home));
+    } else if (hook != null) {
       clients.attempt(() -> hook.resumeOnSource(home));
     }
     clients.errors().forEach(fault -> notices.tell(Code.LEFT_OUT, fault.text()));
@@ -230,7 +247,7 @@ public final class Switchover {
           first.remedy() + " The next CUTOVER takes back the rest before it begins.",
           first);
     }
-    if (plan.isRepeat()) {
+    if (plan.isRepeat() || plan.findsClientsOnTarget()) {
       record(Step.DONE, plan.with(HeldBackObjects.NONE));
     } else {
       DurableFiles.delete(file);
@@ -238,7 +255,10 @@ public final class Switchover {
     }
     if (plan.raisesFence() || hook != null) {
       notices.tell(
-          Code.CUTOVER_UNDONE, "The cutover is taken back: the source takes writes again.");
+          Code.CUTOVER_UNDONE,
+          plan.findsClientsOnTarget()
+              ? "This cutover is taken back. The clients stay on the target, where an earlier one has put them."
+              : "The cutover is taken back: the source takes writes again.");
     }
   }
 

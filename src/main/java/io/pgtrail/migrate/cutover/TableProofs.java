@@ -98,6 +98,26 @@ final class TableProofs {
     }
   }
 
+  /**
+   * Does as {@link #check}, and adds an error for the unproven tables. It is for the pause, which
+   * has no time to verify them.
+   */
+  void requireProven(TableProofs earlier, Findings findings) throws SQLException {
+    TargetTable.names(earlier.tables).stream()
+        .filter(name -> !earlier.doubted.contains(name))
+        .forEach(doubted::remove);
+    Set<TableName> unproven = check(findings);
+    if (!unproven.isEmpty()) {
+      findings.error(
+          new Fault(
+              Code.UNSAFE,
+              "Since the tables were checked, these have missed a change or become unproven: "
+                  + Listing.of(unproven)
+                  + ".",
+              "Run CUTOVER again, which verifies them before its pause."));
+    }
+  }
+
   private Fault faultOf(Verify.Verdict verdict) {
     TableName table = verdict.table();
     if (!verdict.wasCompared()) {

@@ -60,8 +60,8 @@ final class BegunCopies {
    * @param snapshot that of the last load, which the table's state has too if nothing else has
    *     happened to it since
    * @param horizon all transactions before this one had ended at the first snapshot
-   * @param origin the source's file and columns, the rules and the target's OID, none of which may
-   *     have changed
+   * @param origin the source's file and columns, the rules and the target's OID and columns, none
+   *     of which may have changed
    */
   public record Begun(TableName target, Lsn snapshot, long horizon, String origin) {}
 
@@ -116,7 +116,11 @@ final class BegunCopies {
             + " "
             + copier.feeder().recorded(spec.map())
             + " "
-            + copier.plan().target().oid();
+            + copier.plan().target().oid()
+            + " "
+            + copier.plan().target().columns().values().stream()
+                .map(column -> column.name() + " " + column.typeWithModifier())
+                .toList();
     long horizon = snapshot.horizon();
     Rest rest =
         last != null
@@ -167,7 +171,8 @@ final class BegunCopies {
       TableCopier copier, List<Slice> slices, long horizon, ApplySession target)
       throws SQLException {
     Connection connection = target.connection();
-    String isOld = "age(xmin) > age('" + (horizon & 0xFFFF_FFFFL) + "'::xid)";
+    // Unlike age(), this gives a row the same answer in every transaction.
+    String isOld = "(((" + horizon + " - xmin::text::int8) & 4294967295) BETWEEN 1 AND 2147483647)";
     if (!fetchOldKeys(copier, slices, isOld, connection)) {
       return null;
     }

@@ -22,7 +22,7 @@ public record LeafTable(int oid, TableName name, long pages, String shape) {
   private static final String SHAPE =
       """
       concat_ws(' ', pg_relation_filenode(c.oid), pg_describe_object('pg_class'::regclass, c.oid, 0), (
-        SELECT string_agg(pg_describe_object('pg_class'::regclass, c.oid, attnum) || atttypid, ' ' ORDER BY attnum)
+        SELECT string_agg(pg_describe_object('pg_class'::regclass, c.oid, attnum) || atttypid || '#' || attnum, ' ' ORDER BY attnum)
         FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped))
       """;
 

@@ -1,5 +1,6 @@
 package io.pgtrail.runtime.security;
 
+import io.pgtrail.config.syntax.Secrets;
 import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Outage;
@@ -46,7 +47,7 @@ public record PasswordSource(Kind kind, String location) {
     Program.Result result =
         new Program(location, home.root(), endpoint.addressVariables()).run(TIMEOUT);
     if (result.failure() != null) {
-      throw failed(alias, result.failure());
+      throw failed(alias, Secrets.mask(result.failure()));
     }
     return result.output();
   }

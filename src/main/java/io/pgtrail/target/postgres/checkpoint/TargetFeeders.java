@@ -29,7 +29,7 @@ public final class TargetFeeders {
   private static final String STATE_TABLES =
       """
       SELECT nspname, left(relname, -length('_tables')) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-      WHERE relkind = 'r' AND right(relname, length('_tables')) = '_tables'
+      WHERE relkind = 'r' AND relname LIKE '%\\_tables'
         AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
         AND (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attname IN ('source_oid', 'group_name', 'format_version')) = 3
       """;
