@@ -32,6 +32,7 @@ import io.pgtrail.model.Listing;
 import io.pgtrail.model.Outage;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
@@ -42,6 +43,7 @@ import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -51,6 +53,8 @@ import org.jspecify.annotations.Nullable;
 
 /** LOAD, VERIFY and CUTOVER. A Replicat has one of them at a time. */
 public final class MigrationAdmin {
+  private static final int MAX_RELOAD_RETRIES = 3;
+
   /** What VERIFY found, what REPAIR then did, and why the command has failed, if it has. */
   public record Verified(
       Verify.Report report, List<Load.Loaded> repaired, @Nullable Fault failure) {}
@@ -124,6 +128,10 @@ public final class MigrationAdmin {
    * reloads} loads the tables whose rows DDL has made. It does nothing while a task runs.
    */
   public void tendTables(boolean reloads) throws IOException {
+    tendTables(reloads, MAX_RELOAD_RETRIES);
+  }
+
+  private void tendTables(boolean reloads, int retries) throws IOException {
     List<TableName> tables = List.of();
     try (Task task = Task.tryBegin(home, replicat.name(), progress)) {
       if (task == null) {
@@ -139,6 +147,14 @@ public final class MigrationAdmin {
         reload(tables);
       }
     } catch (Fault fault) {
+      // Further DDL can take a column or a table away between the load's look at it and its query.
+      if (retries > 0
+          && !tables.isEmpty()
+          && fault.getCause() instanceof SQLException cause
+          && Set.of("42703", "42P01").contains(SqlFaults.state(cause))) {
+        tendTables(reloads, retries - 1);
+        return;
+      }
       // The next round may find the source again, or find that later DDL has settled the matter.
       if (!(fault instanceof Outage)
           && !Set.of(Code.UNREACHABLE, Code.TABLE_UNKNOWN, Code.TABLE_CHANGED)
