@@ -1,8 +1,10 @@
 package io.pgtrail.target.postgres;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.config.MapRule;
+import io.pgtrail.mapping.Renames;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.mapping.Transform;
 import io.pgtrail.model.Code;
@@ -15,6 +17,7 @@ import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.schema.Catalog;
+import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.schema.HashPartitions;
 import io.pgtrail.schema.TableDescription;
 import java.sql.SQLException;
@@ -213,5 +216,12 @@ public final class Planner {
         Spelling.suggestion(route.target().toString(), catalog.tablesLike(route.target()))
             + "Create it (LOAD with CREATETABLES does), correct the MAP, or add MAPEXCLUDE %s; then try again."
                 .formatted(route.source()));
+  }
+
+  /** Returns the target's names for those that a command has dropped or renamed. */
+  List<TableName> namesGone(DdlCommand command) {
+    return command.namesGone().stream()
+        .map(name -> requireNonNullElse(new Renames(map).mapped(name, null), name))
+        .toList();
   }
 }

@@ -267,6 +267,10 @@ final class PostgresSink extends DatabaseSink {
           resumed().rows().finishTables();
           DdlOutcome outcome = parts().ddl().apply(record, command, transaction);
           resumed().planner().forget();
+          for (TableName gone : resumed().planner().namesGone(command)) {
+            resumed().rows().forget(gone);
+            parts().workers().forget(gone);
+          }
           return outcome;
         });
   }

@@ -1,6 +1,7 @@
 package io.pgtrail.target.postgres;
 
 import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.status.ChangeCounters.Measure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.Rejections;
@@ -24,6 +25,7 @@ final class RowWriter {
   private final ApplySession session;
   private final OrderedPath ordered;
   private final CollisionHandler collisionHandler;
+  private final FastPath fast;
   private final PendingChanges pending;
   private final WrittenTables written;
   private final boolean fastPath;
@@ -43,7 +45,7 @@ final class RowWriter {
     ordered = new OrderedPath(session.connection());
     ConflictPath conflicts = new ConflictPath(ordered, rejections);
     collisionHandler = new CollisionHandler(session, ordered, rejections, collisions, conflicts);
-    FastPath fast = new FastPath(session.connection(), FastPath.Limits.of(session));
+    fast = new FastPath(session.connection(), FastPath.Limits.of(session));
     pending = new PendingChanges(fast, session.connection(), this::applyAfterFailure);
     written = new WrittenTables(session, records);
   }
@@ -157,5 +159,9 @@ final class RowWriter {
     isAllPending = true;
     pending.abandon();
     written.clear();
+  }
+
+  void forget(TableName table) {
+    fast.forget(table);
   }
 }

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
+import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.log.Diagnostics;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.ApplySession;
@@ -318,5 +319,10 @@ public final class FastPath {
       count += row.isUnchanged(column) ? 1 : 0;
     }
     return count;
+  }
+
+  /** Releases the statements of a table that is gone. Nothing may be under way. */
+  public void forget(TableName table) {
+    statements.forget(table);
   }
 }

@@ -12,7 +12,6 @@ import java.sql.SQLWarning;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -71,10 +70,12 @@ final class PreparedStatements {
     }
   }
 
-  private void forget(TableName table) {
-    Collection<Prepared> statements = requireNonNull(tables.remove(table)).statements.values();
-    statements.forEach(prepared -> prepared.query().close());
-    kept -= statements.size();
+  void forget(TableName table) {
+    OfTable known = tables.remove(table);
+    if (known != null) {
+      known.statements.values().forEach(prepared -> prepared.query().close());
+      kept -= known.statements.size();
+    }
   }
 
   Results run(List<Call> calls) throws SQLException {

@@ -1,6 +1,7 @@
 package io.pgtrail.target.postgres.batch;
 
 import io.pgtrail.model.Row;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
@@ -206,5 +207,9 @@ final class Statements {
     } finally {
       isAbandoned = false;
     }
+  }
+
+  void forget(TableName table) {
+    prepared.forget(table);
   }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.config.Exclusions;
 import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.Sql;
@@ -172,5 +173,9 @@ public final class ParallelApply implements AutoCloseable {
     }
     sessions.forEach(ApplySession::close);
     threads.shutdown();
+  }
+
+  public void forget(TableName table) {
+    fastPaths.forEach(fast -> fast.forget(table));
   }
 }

@@ -89,6 +89,8 @@ class PreparedStatementsContractIT {
         .containsOnlyOnce(readyForQuery);
     prepared.inserted(TABLE, 5000);
     assertThat(wireOf(count())).contains("SELECT count");
+    prepared.forget(TABLE);
+    assertThat(wireOf(count())).contains("SELECT count");
     assertThat(Database.query(connection, "SELECT array_agg(v ORDER BY v) FROM pg_temp.t"))
         .isEqualTo("{a,b,c,NULL}");
   }
