@@ -89,13 +89,9 @@ final class CaptureLoop {
     this.sampledAt = nanoTime.getAsLong() - HEARTBEAT_INTERVAL_NANOS;
   }
 
-  /**
-   * Reads until the source pauses, or for a bounded while, and does what has become due.
-   *
-   * @param toCommit whether to go no further than the next commit
-   */
-  void step(boolean toCommit) throws IOException, SQLException {
-    boolean paused = !readRound(toCommit);
+  /** Reads until the source pauses, or for a bounded while, and does what has become due. */
+  void step() throws IOException, SQLException {
+    boolean paused = !readRound();
     long now = nanoTime.getAsLong();
     if (now - sampledAt >= HEARTBEAT_INTERVAL_NANOS) {
       sampledAt = now;
@@ -121,7 +117,7 @@ final class CaptureLoop {
   }
 
   /** Reads a bounded number of messages, and returns false if the source had no more. */
-  private boolean readRound(boolean toCommit) throws IOException, SQLException {
+  private boolean readRound() throws IOException, SQLException {
     for (int i = 0; i < MESSAGES_PER_ROUND; i++) {
       // A short gap in a backlog is waited out, since an fsync at each gap would slow the
       // catching up.
@@ -132,7 +128,7 @@ final class CaptureLoop {
         return false;
       }
       take(message);
-      if (message instanceof SourceMessage.Keepalive || (toCommit && !writer.inTransaction())) {
+      if (message instanceof SourceMessage.Keepalive) {
         // A keepalive ends the round, or a steady trickle of them would hold up heartbeats and
         // confirmations.
         break;

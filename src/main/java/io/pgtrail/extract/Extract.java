@@ -61,7 +61,7 @@ public final class Extract {
   private final Coverage coverage;
   private final WalRetention retention;
   private final EchoGuard echoes;
-  private final ChangeStreamSelector feeds;
+  private final ChangeFeeds feeds;
   private final boolean capturesDdl;
   private final List<String> namedPublications;
   private @Nullable StartPoint startPoint;
@@ -105,14 +105,13 @@ public final class Extract {
             : new Registrar(home, name, endpoint, notices).register(parameters);
     coverage = new Coverage(home, name, endpoint, parameters, registration, notices);
     feeds =
-        new ChangeStreamSelector(
+        new ChangeFeeds(
             name,
             endpoint,
             registration.slot(),
             parameters.streaming(),
             home.resolve("dirtmp"),
-            notices,
-            run.stop());
+            notices);
     run.mailbox()
         .on(Mailbox.Action.SPOOLED, unused -> String.join("\n", feeds.spooledTransactions()));
   }
@@ -135,18 +134,15 @@ public final class Extract {
     // while the source is down.
     TrailSet open = trails != null ? trails : recoverTrails();
     trails = open;
-    feeds.reset();
+
     try (Connection catalog = Connections.open(endpoint, "extract " + name, Connections.BOUNDED)) {
       SourceReadiness.require(catalog, endpoint);
       Endpoint server = Connections.reached(catalog, endpoint);
-      while (!run.stop().isRequested()) {
-        try (ReplicationConnection replication =
-                ReplicationConnection.open(server, "extract " + name);
-            KnownObjects objects =
-                new KnownObjects(KnownObjects.file(home, name), open.durable().lsn())) {
-          capture(open, objects, catalog, replication, server);
-        }
-        feeds.ended(catalog);
+      try (ReplicationConnection replication =
+              ReplicationConnection.open(server, "extract " + name);
+          KnownObjects objects =
+              new KnownObjects(KnownObjects.file(home, name), open.durable().lsn())) {
+        capture(open, objects, catalog, replication, server);
       }
     } catch (SQLException e) {
       throw feeds.failed(e, open.durable().lsn());
@@ -170,10 +166,7 @@ public final class Extract {
         notices);
   }
 
-  /**
-   * Captures from one feed. It returns when a stop is requested, or between transactions when
-   * another feed would be faster.
-   */
+  /** Captures from one connection, until a stop is requested. */
   private void capture(
       TrailSet open,
       KnownObjects objects,
@@ -243,17 +236,14 @@ public final class Extract {
               feed,
               open,
               transcriber,
-              new Heartbeats(() -> WalSample.read(catalog), Clock.systemUTC()),
+              new Heartbeats(() -> WalSample.read(catalog), Clock.systemUTC(), Heartbeats.THREADS),
               sequences::take,
               timeline::current,
               run.progress(),
               System::nanoTime);
       Rollover rollover = new Rollover(home, name);
-      boolean switchesFeed = false;
-      while (!run.stop().isRequested() && !feed.isExhausted() && !switchesFeed) {
-        boolean switchIsDue = feeds.shouldSwitchToBatches();
-        loop.step(switchIsDue);
-        switchesFeed = switchIsDue && !transcriber.inTransaction();
+      while (!run.stop().isRequested()) {
+        loop.step();
         if (startPoint != null && transcriber.hasBegun()) {
           // The checkpoint must be past the skipped changes before the start point is cleared, or
           // a crash would capture them after all.
@@ -321,7 +311,7 @@ public final class Extract {
     if (slot == null) {
       return List.of();
     }
-    feeds.backlogPolicy().observe(connection, slot);
+
     return Stream.concat(
             retention.check(slot, notices).stream(),
             SourceReadiness.absentStandbys(connection).stream())

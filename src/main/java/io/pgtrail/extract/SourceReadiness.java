@@ -35,7 +35,7 @@ public final class SourceReadiness {
       warn.accept(
           "PostgreSQL %s can lose changes of a table that is published while it is being written."
               .formatted(setting(connection, "server_version")),
-          "Update the server to a current minor release, which also lets Extract read a backlog faster.");
+          "Update the server to a current minor release.");
     }
     if (setting(connection, "server_encoding").equals("SQL_ASCII")) {
       warn.accept(

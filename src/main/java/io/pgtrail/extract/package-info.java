@@ -3,7 +3,7 @@
  * the slot and the publications.
  *
  * <pre>
- * walsender, or pg_logical_slot_peek_binary_changes for a backlog
+ * walsender
  *     |                                    ^
  *     | poll                               | 4. confirm
  *     v                                    |
@@ -42,7 +42,8 @@
  * or chooses the LSN to confirm. The thread "status" sends standby status updates, so that a slow
  * fsync does not run into wal_sender_timeout. The thread "tables" ({@code SourceWatch}) keeps the
  * publications in step with TABLE and samples sequences and the slot, on its own connection, so
- * that a locked table does not stall capture. The loop's thread rethrows a failure of either.
+ * that a locked table does not stall capture. The thread "heartbeats" takes their samples. The
+ * loop's thread rethrows a failure of any of them.
  */
 @NullMarked
 package io.pgtrail.extract;

@@ -137,8 +137,7 @@ public final class Connections {
 
   /**
    * Whether it is a minor release of May 2025 or later. Before, decoding could miss the first
-   * changes of a newly published table, and advancing a slot could give up catalog rows that it
-   * needed.
+   * changes of a newly published table.
    */
   public static boolean decodesSafely(Connection connection) throws SQLException {
     return connection.getMetaData().getDatabaseMinorVersion()

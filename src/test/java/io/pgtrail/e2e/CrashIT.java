@@ -4,22 +4,15 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Lsn;
-import io.pgtrail.postgres.Connections;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.GroupsRunAs;
-import io.pgtrail.support.Needs;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Proxy;
 import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
-import io.pgtrail.trail.WriteCheckpoint;
 import java.io.IOException;
-import java.nio.file.Files;
-import java.sql.Connection;
-import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
@@ -142,46 +135,6 @@ class CrashIT extends PipelineTestBase {
         home.awaitMessage("r1", Code.RETRYING.id());
       }
       pipeline.assertSameAfterSync();
-    }
-  }
-
-  @Test
-  void aBacklogIsReadInBatchesThatAKillDoesNotConsume() throws IOException, SQLException {
-    pipeline.both(TABLES);
-    try (Proxy proxy = new Proxy(source.server().port())) {
-      pipeline.logins(
-          "postgres@127.0.0.1:" + proxy.port() + "/" + source.name(), target.address("postgres"));
-      pipeline.setUp();
-      pipeline.capture();
-      home.stop("e1");
-      Lsn start = WriteCheckpoint.read(home.path("dirchk/E1.cpe")).lsn();
-      source.run(
-          "DO $$ BEGIN FOR i IN 1..600 LOOP INSERT INTO log SELECT i, repeat('x', 1000) FROM generate_series(1, 100); COMMIT; END LOOP; END $$");
-
-      // A batch covers at least 16 MB of WAL, and the proxy passes on only 8 MB of the first.
-      proxy.forgetOneAfter(8 << 20);
-      pipeline.startExtract();
-      home.awaitWhileRunning(
-          "part of the first batch", () -> Files.exists(home.path("dirdat/aa000000005")));
-      home.kill("e1");
-      String killed = home.stderr("e1");
-      String slotAtKill =
-          source.query(
-              "SELECT confirmed_flush_lsn FROM pg_replication_slots WHERE database = current_database()");
-      List<Integer> filesAtKill = home.home().trail("dirdat/aa").sequences();
-      proxy.cutAll();
-
-      source.run(
-          "SELECT pg_terminate_backend(active_pid, 10000) FROM pg_replication_slots WHERE database = current_database() AND active");
-      pipeline.assertSameAfterSync();
-
-      try (Connection connection = source.connect()) {
-        Needs.BATCH_DECODING.assume(Connections.decodesSafely(connection));
-      }
-      assertThat(killed).contains("in batches");
-      assertThat(filesAtKill).as("trail files of a megabyte, at the kill").hasSizeBetween(6, 10);
-      assertThat(Lsn.parse(slotAtKill)).as("the slot, at the kill").isLessThanOrEqualTo(start);
-      assertThat(home.stderr("e1")).contains("in batches").doesNotContain(Code.RETRYING.id());
     }
   }
 }

@@ -318,11 +318,23 @@ class CaptureLoopTest {
   }
 
   @Test
-  void aStepToACommitReadsNothingOfTheNextTransaction() throws Exception {
-    source.send(messages(1));
-    source.send(messages(2));
-    rig.capture.stepToCommit();
-    assertThat(source.unread()).isEqualTo(messages(2).size());
+  void aSlowSampleHoldsUpNoTransaction() throws Exception {
+    source.walEndsAt(Lsn.ZERO);
+    rig.capture.step();
+    List<Runnable> samples = new ArrayList<>();
+    rig.capture.sampler = samples::add;
+    for (int number = 1; number <= 2; number++) {
+      source.pass(SECOND);
+      source.send(messages(number));
+      rig.drain();
+    }
+    assertThat(rig.readable()).endsWith(transactions(2).toArray(Event[]::new));
+    assertThat(samples).hasSize(1);
+
+    source.walEndsAt(endOf(2));
+    samples.get(0).run();
+    rig.capture.step();
+    assertThat(rig.readable()).last().isEqualTo(heartbeat(20, source.now()));
   }
 
   @Test

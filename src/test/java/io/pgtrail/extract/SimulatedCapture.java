@@ -16,6 +16,7 @@ import java.time.InstantSource;
 import java.time.ZoneOffset;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Executor;
 
 /**
  * The product's {@link CaptureLoop}, for one connection from a {@link ScriptedSource} to one trail.
@@ -26,6 +27,7 @@ public final class SimulatedCapture {
 
   final Progress progress = new Progress(null);
   final List<SequenceValue> movedSequences = new ArrayList<>();
+  Executor sampler = Runnable::run;
   private final CaptureLoop loop;
 
   public SimulatedCapture(ScriptedSource source, TrailSet trails) {
@@ -35,7 +37,10 @@ public final class SimulatedCapture {
             source,
             trails,
             new OneTableWriter(trails, progress.changeCounters()),
-            new Heartbeats(source::sample, time.withZone(ZoneOffset.UTC)),
+            new Heartbeats(
+                source::sample,
+                time.withZone(ZoneOffset.UTC),
+                sampling -> sampler.execute(sampling)),
             decoded -> takeSequences(),
             source::timeline,
             progress,
@@ -43,11 +48,7 @@ public final class SimulatedCapture {
   }
 
   public void step() throws IOException, SQLException {
-    loop.step(false);
-  }
-
-  void stepToCommit() throws IOException, SQLException {
-    loop.step(true);
+    loop.step();
   }
 
   private List<SequenceValue> takeSequences() {

@@ -8,8 +8,7 @@ import org.opentest4j.TestAbortedException;
  */
 public enum Needs {
   SERVERS_OUTSIDE_CONTAINERS("servers that reach each other, which those in containers do not"),
-  BATCH_DECODING(
-      "PostgreSQL 14.18, 15.13, 16.9, 17.5 or later, where Extract reads a backlog in batches"),
+
   UNREPORTED_ROLLBACK("a PostgreSQL version that streams rows and never reports their rollback");
 
   /** Ends a test as skipped. */

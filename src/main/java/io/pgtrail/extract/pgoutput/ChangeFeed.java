@@ -26,11 +26,6 @@ public interface ChangeFeed extends Closeable {
   /** The warnings that the server has sent since the last call. */
   List<SQLWarning> takeWarnings() throws SQLException;
 
-  /** Whether it has no more to give, and the session is free for another feed. */
-  default boolean isExhausted() {
-    return false;
-  }
-
   /** Leaves the session to its owner. */
   @Override
   default void close() throws IOException {}

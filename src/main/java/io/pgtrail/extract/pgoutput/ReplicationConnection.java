@@ -158,18 +158,6 @@ public final class ReplicationConnection implements AutoCloseable {
         connection, connection.unwrap(PGConnection.class).getCopyAPI().copyDual(command), socket);
   }
 
-  /**
-   * Reads the commits at or after {@code start} in batches. {@code catalog} is a second session.
-   */
-  public SlotBatches batches(Connection catalog, String slot, Lsn start, List<String> publications)
-      throws SQLException {
-    Connections.endWithClient(connection);
-    // A batch is silent until all of it has been decoded.
-    connection.setNetworkTimeout(Runnable::run, (int) Connections.SILENCE_LIMIT.toMillis());
-    connection.clearWarnings();
-    return new SlotBatches(connection, catalog, slot, start, publications);
-  }
-
   static String listOf(List<String> publications) {
     return Sql.literal(publications.stream().map(Identifiers::quote).collect(joining(",")));
   }

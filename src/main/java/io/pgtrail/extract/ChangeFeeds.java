@@ -13,66 +13,48 @@ import io.pgtrail.model.Notices;
 import io.pgtrail.model.Outage;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
-import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.SqlFaults;
-import io.pgtrail.runtime.concurrent.StopSignal;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Opens the right {@link ChangeFeed}: SQL batches for a backlog, and otherwise the replication
- * stream, which is spooled to disk if it carries transactions in progress.
+ * Opens the replication stream, which is spooled to disk if it carries transactions in progress.
  */
-final class ChangeStreamSelector {
-  private static final Duration RELEASE_TIMEOUT = Duration.ofSeconds(2);
+final class ChangeFeeds {
 
   private final GroupName group;
   private final Path spoolDirectory;
   private final Notices notices;
-  private final StopSignal stop;
+
   private final Endpoint endpoint;
   private final String slotName;
   private final ExtractParameters.Streaming streaming;
-  private final BacklogPolicy backlogPolicy = new BacklogPolicy();
-  private boolean inBatches;
+
   private volatile @Nullable SpoolingFeed spooling;
 
-  ChangeStreamSelector(
+  ChangeFeeds(
       GroupName group,
       Endpoint endpoint,
       String slotName,
       ExtractParameters.Streaming streaming,
       Path spoolDirectory,
-      Notices notices,
-      StopSignal stop) {
+      Notices notices) {
     this.group = group;
     this.endpoint = endpoint;
     this.slotName = slotName;
     this.streaming = streaming;
     this.spoolDirectory = spoolDirectory;
     this.notices = notices;
-    this.stop = stop;
   }
 
   /** Describes the open transactions that are being spooled to disk. Any thread may call it. */
   List<String> spooledTransactions() {
     SpoolingFeed feed = spooling;
     return feed == null ? List.of() : feed.waiting();
-  }
-
-  /** Forgets the last session's feed, so that a failure to connect is not blamed on its batches. */
-  void reset() {
-    inBatches = false;
-  }
-
-  BacklogPolicy backlogPolicy() {
-    return backlogPolicy;
   }
 
   ChangeFeed open(
@@ -82,19 +64,11 @@ final class ChangeStreamSelector {
       Lsn start,
       List<String> publications)
       throws SQLException, IOException {
-    Slot slot = history.requireUsableSlot(catalog);
-    inBatches = backlogPolicy.startsInBatches(catalog, slot, start);
-
-    ChangeFeed feed =
-        inBatches
-            ? replication.batches(catalog, slotName, start, publications)
-            : acquire(replication, catalog, history, start, publications);
-    long megabytes = (slot.walEnd().value() - start.value()) >> 20;
-    String how = inBatches ? ", in batches until the backlog of " + megabytes + " MB is read" : "";
+    ChangeFeed feed = acquire(replication, catalog, history, start, publications);
     notices.tell(
         Code.PROCESS_EVENT,
-        "Capturing from %s through slot %s, at LSN %s%s."
-            .formatted(history.endpoint(), slotName, start, how));
+        "Capturing from %s through slot %s, at LSN %s."
+            .formatted(history.endpoint(), slotName, start));
     return feed;
   }
 
@@ -130,33 +104,9 @@ final class ChangeStreamSelector {
     return spools;
   }
 
-  /** Returns whether the stream should end at its next commit, so that batches can take over. */
-  boolean shouldSwitchToBatches() {
-    return !inBatches && backlogPolicy.isDue();
-  }
-
-  /**
-   * Waits for the slot to be free after a feed has ended normally. A walsender releases it a moment
-   * after its connection closes, and the next feed would find it in use.
-   */
-  void ended(Connection catalog) throws SQLException {
-    if (inBatches) {
-      backlogPolicy.ended();
-    }
-    inBatches = false;
-    Instant until = Instant.now().plus(RELEASE_TIMEOUT);
-    while (!stop.isRequested()
-        && Instant.now().isBefore(until)
-        && Slot.find(catalog, slotName).filter(slot -> slot.activePid() != 0).isPresent()) {
-      stop.pause(Duration.ofMillis(10));
-    }
-  }
-
   /** Explains the failure of a session whose checkpoint had reached {@code durable}. */
   Fault failed(SQLException failure, Lsn durable) {
-    if (inBatches) {
-      return backlogPolicy.failed(failure, endpoint);
-    }
+
     String problem =
         "Database %s on %s cannot decode the changes after %s: %s. "
             .formatted(endpoint.database(), endpoint.hosts(), durable, SqlFaults.message(failure));
