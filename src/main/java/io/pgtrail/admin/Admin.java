@@ -1,6 +1,7 @@
 package io.pgtrail.admin;
 
 import io.pgtrail.admin.monitor.Monitor;
+import io.pgtrail.admin.pipeline.CutoverAdmin;
 import io.pgtrail.admin.pipeline.MigrationAdmin;
 import io.pgtrail.admin.pipeline.PipelineSetup;
 import io.pgtrail.admin.setup.CheckAdmin;
@@ -116,6 +117,10 @@ public final class Admin {
   /** {@code source} is null to use the login of the Extract that feeds the Replicat. */
   public MigrationAdmin migration(Group replicat, @Nullable Login source) {
     return new MigrationAdmin(this, replicat, source);
+  }
+
+  public CutoverAdmin cutover(Group replicat, @Nullable Login source) {
+    return new CutoverAdmin(this, replicat, source);
   }
 
   public PipelineSetup replicate(String name, PipelineSetup.Request request) {

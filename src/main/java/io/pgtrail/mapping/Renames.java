@@ -41,6 +41,11 @@ public final class Renames {
     return schema == null ? null : new TableName(schema, name.name());
   }
 
+  /** Returns the target's name for a relation, which is its own if no MAP takes it. */
+  public TableName onTarget(TableName relation) {
+    return requireNonNullElse(mapped(relation, null), relation);
+  }
+
   /** Two tables that come to share a schema may well have indexes of the same name. */
   private static TableName following(TableName name, TableName from, TableName to) {
     return new TableName(
@@ -83,10 +88,7 @@ public final class Renames {
    */
   public DbObject apply(DbObject object, @Nullable TableName relation) {
     TableName table = object.table();
-    TableName newTable =
-        table == null
-            ? null
-            : requireNonNullElse(relation, requireNonNullElse(mapped(table, null), table));
+    TableName newTable = table == null ? null : requireNonNullElse(relation, onTarget(table));
     TableName newName =
         switch (object.kind()) {
           case EXTENSION -> object.name();
@@ -105,8 +107,7 @@ public final class Renames {
           case TABLE, VIEW, SEQUENCE, INDEX, CONSTRAINT ->
               table != null
                   ? following(object.name(), table, requireNonNull(newTable))
-                  : requireNonNullElse(
-                      relation, requireNonNullElse(mapped(object.name(), null), object.name()));
+                  : requireNonNullElse(relation, onTarget(object.name()));
           default -> inMappedSchema(object.name());
         };
     Map<TableName, TableName> names = new HashMap<>();

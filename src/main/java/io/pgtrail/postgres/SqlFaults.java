@@ -24,6 +24,7 @@ public final class SqlFaults {
   public static final String NOT_SUPPORTED = "0A000";
   public static final String UNDEFINED_OBJECT = "42704";
   public static final String UNDEFINED_TABLE = "42P01";
+  public static final String UNDEFINED_COLUMN = "42703";
   public static final String WRONG_STATE = "55000";
   public static final String IN_USE = "55006";
   public static final String LOCK_TIMEOUT = "55P03";

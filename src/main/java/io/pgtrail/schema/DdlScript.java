@@ -38,12 +38,18 @@ public final class DdlScript {
   public enum Action {
     CREATE,
     ALTER,
+    /** Attaches a table to a partitioned one, or has it inherit. */
+    JOIN,
     /** Drops the object, or a member of it. */
     DROP,
     /** Changes {@link Settings}, each of which the target may refuse. */
     SET,
     /** Changes a replica identity, which a table that the target publishes must keep. */
-    SET_IDENTITY
+    SET_IDENTITY;
+
+    public boolean alters() {
+      return this == ALTER || this == JOIN;
+    }
   }
 
   /** {@code object} has the name that it has on the target when the step's turn comes. */
@@ -292,7 +298,7 @@ public final class DdlScript {
     tables.values().stream()
         .filter(table -> table.after() != null)
         .sorted(Comparator.comparing(this::depth))
-        .forEach(table -> add(Action.ALTER, table.object(), join(table.before(), table.object())));
+        .forEach(table -> add(Action.JOIN, table.object(), join(table.before(), table.object())));
     for (Change change : altered) {
       DbObject after = change.object();
       add(Action.ALTER, after, Alteration.of(requireNonNull(change.before()), after));

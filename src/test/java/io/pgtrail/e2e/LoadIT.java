@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
@@ -21,6 +22,7 @@ import java.sql.SQLException;
 import java.time.Duration;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -107,6 +109,30 @@ class LoadIT extends PipelineTestBase {
     assertThat(home.awaitExit("load").orFail())
         .contains("public.second was rewritten", "loaded again");
     pipeline.assertSameAfterSync();
+  }
+
+  @Test
+  void aTableThatLosesAColumnWhileTheLoadLooksAtItIsLookedAtAgain() throws SQLException {
+    pipeline.both("CREATE TABLE t (id int PRIMARY KEY, c int)");
+    source.run("INSERT INTO t VALUES (1, 1)");
+    pipeline.setUp();
+    CompletableFuture<String> load;
+    try (Connection altering = source.connect()) {
+      Sql.execute(altering, "BEGIN; ALTER TABLE t DROP c");
+      load =
+          CompletableFuture.supplyAsync(
+              () -> pipeline.shell("LOAD r1"), work -> Daemons.start("load", work));
+      Installation.await()
+          .until(
+              () ->
+                  source
+                      .query(
+                          "SELECT count(*) FROM pg_locks WHERE relation = 't'::regclass AND NOT granted")
+                      .equals("1"));
+      Sql.execute(altering, "COMMIT");
+    }
+    assertThat(load.join()).contains("public.t was rewritten, emptied or altered");
+    assertThat(target.query("TABLE t")).isEqualTo("1|");
   }
 
   @Test

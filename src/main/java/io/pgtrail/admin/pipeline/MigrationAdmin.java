@@ -12,10 +12,6 @@ import io.pgtrail.migrate.PipelineSpec;
 import io.pgtrail.migrate.Task;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
-import io.pgtrail.migrate.cutover.Cutover;
-import io.pgtrail.migrate.cutover.CutoverOrder;
-import io.pgtrail.migrate.cutover.Rehearsal;
-import io.pgtrail.migrate.cutover.Switchover;
 import io.pgtrail.migrate.database.LargeObjects;
 import io.pgtrail.migrate.database.RoleCopy;
 import io.pgtrail.migrate.load.EventLoad;
@@ -26,13 +22,10 @@ import io.pgtrail.migrate.snapshot.CopyWorkers;
 import io.pgtrail.migrate.verify.Verify;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.Findings;
-import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Listing;
 import io.pgtrail.model.Outage;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
-import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.replicat.Replicat;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Groups;
@@ -43,7 +36,6 @@ import io.pgtrail.target.state.TableStates;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -51,20 +43,12 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** LOAD, VERIFY and CUTOVER. A Replicat has one of them at a time. */
+/** LOAD and VERIFY. A Replicat has one task at a time. */
 public final class MigrationAdmin {
-  private static final int MAX_RELOAD_RETRIES = 3;
 
   /** What VERIFY found, what REPAIR then did, and why the command has failed, if it has. */
   public record Verified(
       Verify.Report report, List<Load.Loaded> repaired, @Nullable Fault failure) {}
-
-  /** What CUTOVER found; {@code reverse} are the groups of the link back. */
-  public record CutOver(
-      Findings findings,
-      List<GroupName> reverse,
-      boolean hasMovedClients,
-      @Nullable Fault failure) {}
 
   @FunctionalInterface
   private interface Work<T> {
@@ -97,10 +81,10 @@ public final class MigrationAdmin {
       return run(TaskLog.Kind.LOAD, command, spec -> Load.run(spec, order, progress));
     }
     if (target.needsForeground()) {
-      throw unfit("LOAD", target, "Load with TARGETFILE.");
+      throw specs.unfit("LOAD", target, "Load with TARGETFILE.");
     }
     if (order.creating() != TableRecord.Creating.NOTHING) {
-      throw unfit(
+      throw specs.unfit(
           "CREATETABLES", target, "Leave it out: topics and files are made as they are needed.");
     }
     return Task.run(
@@ -115,23 +99,12 @@ public final class MigrationAdmin {
         });
   }
 
-  private Fault unfit(String command, TargetType.Parameters target, String remedy) {
-    return new Fault(
-        Code.BAD_COMMAND,
-        "%s is not for %s, which writes to %s."
-            .formatted(command, replicat.title(), target.describe()),
-        remedy);
-  }
-
   /**
    * From the Replicat's own process: finishes what a load that has died has left, and with {@code
    * reloads} loads the tables whose rows DDL has made. It does nothing while a task runs.
    */
   public void tendTables(boolean reloads) throws IOException {
-    tendTables(reloads, MAX_RELOAD_RETRIES);
-  }
 
-  private void tendTables(boolean reloads, int retries) throws IOException {
     List<TableName> tables = List.of();
     try (Task task = Task.tryBegin(home, replicat.name(), progress)) {
       if (task == null) {
@@ -147,14 +120,7 @@ public final class MigrationAdmin {
         reload(tables);
       }
     } catch (Fault fault) {
-      // Further DDL can take a column or a table away between the load's look at it and its query.
-      if (retries > 0
-          && !tables.isEmpty()
-          && fault.getCause() instanceof SQLException cause
-          && Set.of("42703", "42P01").contains(SqlFaults.state(cause))) {
-        tendTables(reloads, retries - 1);
-        return;
-      }
+
       // The next round may find the source again, or find that later DDL has settled the matter.
       if (!(fault instanceof Outage)
           && !Set.of(Code.UNREACHABLE, Code.TABLE_UNKNOWN, Code.TABLE_CHANGED)
@@ -304,65 +270,9 @@ public final class MigrationAdmin {
         String.join(" ", remedies));
   }
 
-  public CutOver cutOver(CutoverOrder order) throws IOException {
-    requireDatabase();
-    return Task.run(
-        home,
-        replicat.name(),
-        TaskLog.Kind.CUTOVER,
-        "CUTOVER " + replicat.title() + order.options(),
-        progress,
-        log -> {
-          // An application that a killed cutover has left stopped comes first, with as little as
-          // possible that could fail before.
-          Switchover switchover = new Switchover(home, replicat.name(), admin.notices(), progress);
-          switchover.releaseClients();
-          PipelineSpec spec = specs.toDatabase(log).atPrimary();
-          switchover.undo(spec);
-          Handover.of(spec).settle();
-          ReverseLink back = new ReverseLink(admin, spec);
-          Cutover.Outcome outcome = Cutover.run(spec, order, switchover, back, progress);
-          Fault failure =
-              outcome.findings().errors().isEmpty()
-                  ? null
-                  : outcome.hasMovedClients()
-                      ? new Fault(
-                          Code.UNSAFE,
-                          "The clients have been switched to the target of "
-                              + replicat.title()
-                              + ", but not all is well.",
-                          "Mend the errors above.")
-                      : unsafe();
-          if (failure == null) {
-            log.settleAll();
-          }
-          log.end(failure);
-          return new CutOver(
-              outcome.findings(),
-              outcome.hasLinkBack() ? back.groups() : List.of(),
-              outcome.hasMovedClients(),
-              failure);
-        });
-  }
-
-  private Fault unsafe() {
-    return new Fault(
-        Code.UNSAFE,
-        "It is NOT safe to switch to the target of " + replicat.title() + ".",
-        "Mend the errors above, and run CUTOVER again.");
-  }
-
-  /** Rehearses a cutover. It takes no lock and leaves no record, since it changes nothing. */
-  public CutOver checkCutover(CutoverOrder order) throws IOException {
-    requireDatabase();
-    PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded()).atPrimary();
-    Findings findings = new Rehearsal(spec, order, new ReverseLink(admin, spec)).run(progress);
-    return new CutOver(findings, List.of(), false, findings.errors().isEmpty() ? null : unsafe());
-  }
-
   /** Creates the source's roles that the target lacks. */
   public void createRoles() throws IOException {
-    requireDatabase();
+    specs.requireDatabase();
     PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded());
     List<String> created =
         spec.withSessions(
@@ -380,21 +290,8 @@ public final class MigrationAdmin {
     }
   }
 
-  private void requireDatabase() throws IOException {
-    if (replicat.isLoad()) {
-      throw new Fault(
-          Code.BAD_COMMAND,
-          replicat.title() + " reads the files of a load.",
-          "Name the Replicat of the changes.");
-    }
-    TargetType.Parameters target = replicat.replicatParameters(home).target();
-    if (target != null) {
-      throw unfit("This command", target, "It needs a target whose rows can be read back.");
-    }
-  }
-
   private <T> T run(TaskLog.Kind kind, String command, Work<T> work) throws IOException {
-    requireDatabase();
+    specs.requireDatabase();
     return Task.run(
         home,
         replicat.name(),

@@ -7,6 +7,7 @@ import io.pgtrail.config.Login;
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.TableRule;
+import io.pgtrail.config.TargetType;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.RenameGuard;
@@ -162,5 +163,26 @@ record PipelineSpecs(Admin admin, Home home, Group replicat, @Nullable Login sou
     for (CapturedTable table : captured.tables()) {
       guard.require(table.definition().oid(), table.definition().lineage(), now, rules);
     }
+  }
+
+  void requireDatabase() throws IOException {
+    if (replicat.isLoad()) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          replicat.title() + " reads the files of a load.",
+          "Name the Replicat of the changes.");
+    }
+    TargetType.Parameters target = replicat.replicatParameters(home).target();
+    if (target != null) {
+      throw unfit("This command", target, "It needs a target whose rows can be read back.");
+    }
+  }
+
+  Fault unfit(String command, TargetType.Parameters target, String remedy) {
+    return new Fault(
+        Code.BAD_COMMAND,
+        "%s is not for %s, which writes to %s."
+            .formatted(command, replicat.title(), target.describe()),
+        remedy);
   }
 }

@@ -1,6 +1,6 @@
 package io.pgtrail.command.catalog;
 
-import io.pgtrail.admin.pipeline.MigrationAdmin;
+import io.pgtrail.admin.pipeline.CutoverAdmin;
 import io.pgtrail.command.Command;
 import io.pgtrail.command.Policy;
 import io.pgtrail.command.Session;
@@ -86,15 +86,13 @@ record CutoverCommands(GroupName name, CutoverOrder order, @Nullable Login sourc
         source);
   }
 
-  private MigrationAdmin.CutOver run(
-      Session session, FailableFunction<MigrationAdmin, MigrationAdmin.CutOver, IOException> work)
+  private CutoverAdmin.CutOver run(
+      Session session, FailableFunction<CutoverAdmin, CutoverAdmin.CutOver, IOException> work)
       throws IOException {
-    MigrationAdmin admin =
-        session
-            .admin()
-            .migration(session.admin().groups().require(GroupKind.REPLICAT, name), source);
-    MigrationAdmin.CutOver done;
-    try (ProgressReport status = MigrationCommands.status(admin, session)) {
+    CutoverAdmin admin =
+        session.admin().cutover(session.admin().groups().require(GroupKind.REPLICAT, name), source);
+    CutoverAdmin.CutOver done;
+    try (ProgressReport status = MigrationCommands.status(admin.progress(), session)) {
       done = work.apply(admin);
     }
     Reports.findings(done.findings().all(), session.output());
@@ -104,7 +102,7 @@ record CutoverCommands(GroupName name, CutoverOrder order, @Nullable Login sourc
     return done;
   }
 
-  private static String reservation(MigrationAdmin.CutOver done) {
+  private static String reservation(CutoverAdmin.CutOver done) {
     return done.findings().count(Code.Severity.WARNING) == 0
         ? "."
         : ", if the application can do without what the warnings name.";
@@ -118,7 +116,7 @@ record CutoverCommands(GroupName name, CutoverOrder order, @Nullable Login sourc
   }
 
   private void cutOver(Session session) throws IOException {
-    MigrationAdmin.CutOver done = run(session, admin -> admin.cutOver(order));
+    CutoverAdmin.CutOver done = run(session, admin -> admin.cutOver(order));
     if (!done.reverse().isEmpty()) {
       session
           .output()

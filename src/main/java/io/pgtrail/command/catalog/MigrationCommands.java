@@ -14,6 +14,7 @@ import io.pgtrail.command.output.Reports;
 import io.pgtrail.config.Login;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
+import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.load.LoadOrder;
 import io.pgtrail.migrate.snapshot.CopyWorkers;
 import io.pgtrail.migrate.snapshot.Difference;
@@ -94,9 +95,8 @@ final class MigrationCommands {
     return admin.migration(admin.groups().require(GroupKind.REPLICAT, name), source);
   }
 
-  static ProgressReport status(MigrationAdmin admin, Session session) {
-    return ProgressReport.of(
-        admin.progress(), session.output(), session.prompts().progressDisplay());
+  static ProgressReport status(TaskProgress progress, Session session) {
+    return ProgressReport.of(progress, session.output(), session.prompts().progressDisplay());
   }
 
   private void load(Session session) throws IOException {
@@ -112,7 +112,7 @@ final class MigrationCommands {
     if (switches.contains("ROLES")) {
       admin.createRoles();
     }
-    try (ProgressReport status = status(admin, session)) {
+    try (ProgressReport status = status(admin.progress(), session)) {
       Reports.loaded(
           admin.load(new LoadOrder(tables, creating, existing, workers)), session.output());
     }
@@ -122,7 +122,7 @@ final class MigrationCommands {
     Output output = session.output();
     MigrationAdmin admin = admin(session);
     MigrationAdmin.Verified verified;
-    try (ProgressReport status = status(admin, session)) {
+    try (ProgressReport status = status(admin.progress(), session)) {
       verified = admin.verify(tables, switches.contains("REPAIR"), workers);
     }
     Verify.Report report = verified.report();

@@ -201,7 +201,12 @@ public final class Load {
     TargetTable.All all = survey();
     targetTables = all.targetTables();
     List<TableName> orphans = orphans(all);
-    List<TargetTable> selected = select(all, orphans);
+    List<TargetTable> selected;
+    try {
+      selected = select(all, orphans);
+    } catch (LeafTable.Changed sinceTheSurvey) {
+      return List.of(sinceTheSurvey);
+    }
     schema.close();
     schema =
         SchemaWork.prepare(spec, order, source, session, records.states(), targetTables, selected);

@@ -51,6 +51,8 @@ public record SourceRows(
   /**
    * Returns these rows with their leaf tables, or fails if this role cannot read them all. The
    * connection must be in autocommit.
+   *
+   * @throws LeafTable.Changed if DDL has taken a table or a column away since it was described
    */
   public SourceRows readable(Connection source, Endpoint endpoint) throws SQLException {
     List<LeafTable> found = LeafTable.of(source, table.table());
@@ -61,7 +63,7 @@ public record SourceRows(
               + "; "
               + select(Slice.whole(part), columns)
               + " LIMIT 0";
-      if (!Sql.succeeds(source, probe, SqlFaults.NO_RIGHT)) {
+      if (!mayRun(source, probe, part)) {
         List<String> grants =
             new Catalog(source).missingGrants(part.name(), List.of("SELECT"), columns);
         throw SqlFaults.rightMissing(
@@ -72,6 +74,18 @@ public record SourceRows(
       }
     }
     return new SourceRows(table, found, hops, toggles);
+  }
+
+  private static boolean mayRun(Connection source, String query, LeafTable part)
+      throws SQLException {
+    try {
+      return Sql.succeeds(source, query, SqlFaults.NO_RIGHT);
+    } catch (SQLException e) {
+      if (SqlFaults.is(e, SqlFaults.UNDEFINED_TABLE, SqlFaults.UNDEFINED_COLUMN)) {
+        throw new LeafTable.Changed(part.name());
+      }
+      throw e;
+    }
   }
 
   /** Fails if the partitions are no longer those that were listed before the snapshot. */

@@ -1,6 +1,5 @@
 package io.pgtrail.target.postgres;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.config.MapRule;
@@ -220,8 +219,6 @@ public final class Planner {
 
   /** Returns the target's names for those that a command has dropped or renamed. */
   List<TableName> namesGone(DdlCommand command) {
-    return command.namesGone().stream()
-        .map(name -> requireNonNullElse(new Renames(map).mapped(name, null), name))
-        .toList();
+    return command.namesGone().stream().map(new Renames(map)::onTarget).toList();
   }
 }

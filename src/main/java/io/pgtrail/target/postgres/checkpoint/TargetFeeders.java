@@ -26,11 +26,14 @@ import org.jspecify.annotations.Nullable;
  * the database had them when this was made.
  */
 public final class TargetFeeders {
+  /** Every new table costs this search, so it begins at the few primary keys of five columns. */
   private static final String STATE_TABLES =
       """
-      SELECT nspname, left(relname, -length('_tables')) FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-      WHERE relkind = 'r' AND relname LIKE '%\\_tables'
-        AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+      SELECT nspname, left(relname, -length('_tables'))
+      FROM (SELECT indrelid FROM pg_index WHERE indnatts = 5 AND indisprimary OFFSET 0) keyed,
+        LATERAL (SELECT * FROM pg_class WHERE oid = indrelid AND relname LIKE '%\\_tables' OFFSET 0) c
+        JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
         AND (SELECT count(*) FROM pg_attribute WHERE attrelid = c.oid AND attname IN ('source_oid', 'group_name', 'format_version')) = 3
       """;
 

@@ -1,6 +1,5 @@
 package io.pgtrail.target.postgres.ddl;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.config.DdlRules;
@@ -203,12 +202,9 @@ public final class DdlApplier {
 
   private void count(DdlCommand command, ChangeCounters.Measure measure) {
     TableName name = command.countedAs();
-    ChangeCounters.Flow flow = new ChangeCounters.Flow(null, name, onTarget(name));
+    ChangeCounters.Flow flow =
+        new ChangeCounters.Flow(null, name, new Renames(context.map()).onTarget(name));
     counters.counter(flow).count(measure);
-  }
-
-  private TableName onTarget(TableName name) {
-    return requireNonNullElse(new Renames(context.map()).mapped(name, null), name);
   }
 
   private DdlPlan execute(DdlCommand command, Lsn commit, @Nullable String sharerAhead)

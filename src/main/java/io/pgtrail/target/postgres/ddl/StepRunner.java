@@ -1,6 +1,5 @@
 package io.pgtrail.target.postgres.ddl;
 
-import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.mapping.Renames;
@@ -181,7 +180,7 @@ final class StepRunner {
       return true;
     }
     // A part of a table comes and goes with other objects, so that needs no remark.
-    if (object.table() == null || step.action() == Action.ALTER) {
+    if (object.table() == null || step.action().alters()) {
       plan.remarks.add("The target has " + (creates ? object + " already." : "no " + object + "."));
     }
     return false;
@@ -203,7 +202,7 @@ final class StepRunner {
     if (!object.is(Kind.EXTENSION)) {
       createSchemas(step, plan);
     }
-    if (step.action() == Action.ALTER && object.is(Kind.TABLE)) {
+    if (step.action() == Action.JOIN) {
       execute(Checks.spellAlike(session.connection(), object));
     }
     if (step.action() == Action.SET || step.action() == Action.SET_IDENTITY) {
@@ -211,11 +210,8 @@ final class StepRunner {
     } else if (object.is(ConstraintType.FOREIGN_KEY) && step.action() == Action.CREATE) {
       Set<TableName> refilling =
           plan.refills.stream().map(refill -> refill.route().target()).collect(toSet());
-      Renames renames = new Renames(context.map());
       Stream<TableName> referenced =
-          object
-              .referencedTables()
-              .map(name -> requireNonNullElse(renames.mapped(name, null), name));
+          object.referencedTables().map(new Renames(context.map())::onTarget);
       execute(context.keys().adding(object, referenced, commit, refilling));
       context.keys().added(object);
     } else if (step.action() == Action.DROP
@@ -229,7 +225,7 @@ final class StepRunner {
   }
 
   private void createSchemas(Step step, DdlPlan plan) throws SQLException {
-    if ((step.action() == Action.CREATE || step.action() == Action.ALTER)
+    if ((step.action() == Action.CREATE || step.action().alters())
         && !step.object().is(Kind.SCHEMA)) {
       for (String schema : plan.schemas()) {
         if (!target.hasSchema(schema)) {
