@@ -19,6 +19,7 @@ import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.DdlOutcome;
 import io.pgtrail.target.Destination;
+import io.pgtrail.target.EarlyFlushFailure;
 import io.pgtrail.target.Hold;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.Sink;
@@ -101,7 +102,7 @@ public final class Applier implements Closeable {
 
   /** Records the MAPs that have changed since the last session, and commits if any has. */
   void resume() throws IOException {
-    hold();
+    openBatch();
     long version = sink.records().states().version();
     served.resume(lsn());
     if (version != sink.records().states().version()) {
@@ -123,7 +124,7 @@ public final class Applier implements Closeable {
 
   /** Opens a batch if none is open, so that changes to the records commit with it. */
   public TableRecords records() throws IOException {
-    hold();
+    openBatch();
     return sink.records();
   }
 
@@ -131,18 +132,31 @@ public final class Applier implements Closeable {
     return sink.routes(source);
   }
 
-  /** Opens a batch if none is open, and returns its hold, or null if it has none. */
-  @Nullable Hold hold() throws IOException {
+  /**
+   * Opens a batch if none is open, and returns its hold, or null if it has none. The caller must be
+   * ready for an {@link EarlyFlushFailure}.
+   */
+  @Nullable Hold openBatchOptimistically() throws IOException {
     if (!batchIsOpen) {
       batchIsOpen = true;
-      Sink.BatchStart start = sink.begin();
-      if (start.hasReloaded()) {
-        router.forget();
-      }
-      Hold own = served.begin(lsn(), start.hasReloaded());
-      hold = own == null ? start.hold() : own.orEarlier(start.hold());
+      begun(sink.beginOptimistically());
     }
     return hold;
+  }
+
+  private void openBatch() throws IOException {
+    if (!batchIsOpen) {
+      batchIsOpen = true;
+      begun(sink.begin());
+    }
+  }
+
+  private void begun(Sink.BatchStart start) {
+    if (start.hasReloaded()) {
+      router.forget();
+    }
+    Hold own = served.begin(lsn(), start.hasReloaded());
+    hold = own == null ? start.hold() : own.orEarlier(start.hold());
   }
 
   /**
@@ -191,7 +205,7 @@ public final class Applier implements Closeable {
   }
 
   private void apply(List<TrailRecord> chunk, Flush flush) throws IOException {
-    hold();
+    openBatch();
     router.expect(chunk);
     try {
       for (TrailRecord record : chunk) {

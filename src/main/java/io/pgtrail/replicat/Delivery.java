@@ -152,7 +152,7 @@ final class Delivery {
   }
 
   private Outcome deliverNext() throws IOException {
-    BatchChunk chunk = chunks.next(maxTransactions - batchTransactions, this::limit);
+    BatchChunk chunk = chunks.next(maxTransactions - batchTransactions, this::openBatch);
     BatchChunk.Place start = batchTransactions == 0 ? chunk.start() : requireNonNull(batchStart);
     batchStart = start;
     batchStartNanos = batchTransactions == 0 ? System.nanoTime() : batchStartNanos;
@@ -164,7 +164,7 @@ final class Delivery {
         }
         apply(chunk);
         openAtStart = chunk.open();
-        chunk = chunks.next(maxTransactions - batchTransactions, this::limit);
+        chunk = chunks.next(maxTransactions - batchTransactions, this::openBatch);
       }
       if (chunk.transactions() > 0 || applier.isUnfinished()) {
         apply(chunk);
@@ -220,9 +220,9 @@ final class Delivery {
     progress.changeCounters().rollBack();
   }
 
-  /** Opens the batch if none is open, since a hold is read under the target's lock. */
-  private @Nullable Lsn limit() throws IOException {
-    hold = applier.hold();
+  /** Opens the batch if none is open, and returns the commit LSN from which it is held, or null. */
+  private @Nullable Lsn openBatch() throws IOException {
+    hold = applier.openBatchOptimistically();
     return hold == null ? null : hold.from();
   }
 

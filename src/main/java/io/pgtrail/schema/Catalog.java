@@ -1,6 +1,7 @@
 package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -47,6 +48,16 @@ public final class Catalog {
 
   private static final String SIGNATURE =
       "hashtext(concat_ws(' ', attrelid, attname, atttypid, atttypmod))";
+
+  /**
+   * Gives 1 if the columns of some tables have the names and types that they were described with,
+   * and else 0.
+   */
+  public static final String ARE_UNALTERED =
+      "SELECT (coalesce(sum("
+          + SIGNATURE
+          + "), 0) = ?::text::int8)::int FROM pg_attribute WHERE attrelid = ANY (?::text::oid[]) AND attnum > 0 AND NOT attisdropped";
+
   private static final String COLUMNS =
       """
       SELECT attrelid AS of_table, attname, atttypid, atttypmod, attnotnull, atthasdef OR attidentity <> '' AS has_default,
@@ -123,16 +134,19 @@ public final class Catalog {
     return byOid.values().stream().collect(toMap(TableDescription::name, table -> table));
   }
 
-  /** Whether the columns of these tables have the names and types that they were described with. */
   public static boolean areUnaltered(Connection connection, Collection<TableDescription> tables)
       throws SQLException {
-    return Sql.holds(
-        connection,
-        "SELECT coalesce(sum("
-            + SIGNATURE
-            + "), 0) = ? FROM pg_attribute WHERE attrelid = ANY (?::oid[]) AND attnum > 0 AND NOT attisdropped",
-        tables.stream().mapToLong(TableDescription::signature).sum(),
-        tables.stream().mapToLong(table -> Sql.oidParameter(table.oid())).toArray());
+    return Sql.holds(connection, ARE_UNALTERED, signaturesOf(tables));
+  }
+
+  /** Returns the values for {@link #ARE_UNALTERED}. */
+  public static Object[] signaturesOf(Collection<TableDescription> tables) {
+    return new Object[] {
+      Long.toString(tables.stream().mapToLong(TableDescription::signature).sum()),
+      tables.stream()
+          .map(table -> Integer.toUnsignedString(table.oid()))
+          .collect(joining(",", "{", "}"))
+    };
   }
 
   /** These names, and those of all partitions below them. */

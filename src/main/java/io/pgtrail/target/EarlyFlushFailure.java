@@ -1,8 +1,9 @@
 package io.pgtrail.target;
 
 /**
- * What {@link Sink#startFlush} has begun has failed. The batch must be rolled back, and applied
- * again without such flushes, which finds the change at fault.
+ * Work that did not wait for an answer has failed, after {@link Sink#startFlush} or {@link
+ * Sink#beginOptimistically}. The batch must be rolled back and applied again step by step, which
+ * finds any change that is at fault.
  */
 public final class EarlyFlushFailure extends RuntimeException {
   public EarlyFlushFailure() {

@@ -45,6 +45,15 @@ public interface Sink extends Closeable {
   /** Opens a batch, which nobody sees before {@link #commit}. */
   BatchStart begin() throws IOException;
 
+  /**
+   * Does as {@link #begin}, but may take it that nothing has changed since the last batch, and
+   * check that along with the batch's work. If something has, any later call throws {@link
+   * EarlyFlushFailure}.
+   */
+  default BatchStart beginOptimistically() throws IOException {
+    return begin();
+  }
+
   /** One route for each MAP that takes the table. */
   List<TableMap.Route> routes(TableDefinition source);
 

@@ -33,7 +33,7 @@ public final class Proxy implements AutoCloseable {
   private final Set<Socket> deaf = ConcurrentHashMap.newKeySet();
   private volatile long oneWayNanos;
   private volatile boolean stalled;
-  private final AtomicLong forgetAt = new AtomicLong(Long.MAX_VALUE);
+
   private volatile Predicate<byte[]> cutBefore = bytes -> false;
 
   public Proxy(int targetPort) {
@@ -61,15 +61,6 @@ public final class Proxy implements AutoCloseable {
   /** While stalled, connections stay open and nothing arrives. */
   public void setStalled(boolean stall) {
     stalled = stall;
-  }
-
-  /**
-   * Once that many more bytes have passed, the connection that passed the last of them stays open
-   * and passes nothing more. The other connections go on, so that a client which also uses one of
-   * them can work through what it has received.
-   */
-  public void forgetOneAfter(long bytes) {
-    forgetAt.set(relayed.get() + bytes);
   }
 
   /** Ends a connection in place of passing on bytes, in either direction, that match. */
@@ -148,11 +139,7 @@ public final class Proxy implements AutoCloseable {
         return;
       }
       to.getOutputStream().write(chunk.bytes());
-      long limit = forgetAt.get();
-      if (relayed.addAndGet(chunk.bytes().length) >= limit
-          && forgetAt.compareAndSet(limit, Long.MAX_VALUE)) {
-        deaf.add(to);
-      }
+      relayed.addAndGet(chunk.bytes().length);
     }
   }
 

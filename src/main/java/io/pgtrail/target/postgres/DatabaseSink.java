@@ -92,9 +92,13 @@ abstract class DatabaseSink implements Sink, TableRecords {
           if (resumed != null) {
             resumed.rows().awaitStarted();
           }
+          lockIfDeferred();
           return work.run();
         });
   }
+
+  /** Runs before the connection is used, for a batch that has begun without its lock. */
+  void lockIfDeferred() throws SQLException {}
 
   /** Runs a step of the {@link RowWriter} that knows of the statements which it has under way. */
   void write(String doing, ApplySession.Step step) {
@@ -205,13 +209,23 @@ abstract class DatabaseSink implements Sink, TableRecords {
   @Override
   public void flush() {
     resumed().planner().endAhead();
-    write(APPLYING, resumed().rows()::flush);
+    write(
+        APPLYING,
+        () -> {
+          lockIfDeferred();
+          resumed().rows().flush();
+        });
   }
 
   @Override
   public boolean startFlush() {
     resumed().planner().endAhead();
-    write(APPLYING, resumed().rows()::startFlush);
+    write(
+        APPLYING,
+        () -> {
+          lockIfDeferred();
+          resumed().rows().startFlush();
+        });
     return true;
   }
 

@@ -195,7 +195,8 @@ final class PostgresSink extends DatabaseSink {
     return call(
         "lock the checkpoint",
         () -> {
-          boolean reloads = open.checkpoint().lock() || statesAreStale || catalogRefresh.isDue();
+          statesAreStale |= catalogRefresh.isDue();
+          boolean reloads = open.checkpoint().lock() || statesAreStale;
           if (reloads) {
             reloadStates();
           }
@@ -212,6 +213,32 @@ final class PostgresSink extends DatabaseSink {
           statesVersion = states().version();
           return new BatchStart(reloads, open.checkpoint().hold());
         });
+  }
+
+  /** Under steady traffic this halves a small batch's round trips, from four to two. */
+  @Override
+  public BatchStart beginOptimistically() {
+    Parts open = parts();
+    statesAreStale |= catalogRefresh.isDue();
+    boolean needsOnlyTheLock =
+        role == SessionRole.REPLICAT
+            && session.isReplica()
+            && !statesAreStale
+            && !open.workers().exist()
+            && !open.ledger().isAhead()
+            && open.keys().areAllValidated();
+    if (!needsOnlyTheLock || !open.checkpoint().deferLock()) {
+      return begin();
+    }
+    statesVersion = states().version();
+    return new BatchStart(false, null);
+  }
+
+  @Override
+  void lockIfDeferred() throws SQLException {
+    if (parts != null) {
+      parts.checkpoint().lockIfDeferred();
+    }
   }
 
   @Override
@@ -281,8 +308,14 @@ final class PostgresSink extends DatabaseSink {
     write(
         APPLYING,
         () -> {
-          resumed().rows().offerTo(parts().workers());
-          resumed().rows().finish(commit);
+          RowWriter rows = resumed().rows();
+          if (parts().checkpoint().isLockDeferred() && rows.canFinishAtOnce()) {
+            rows.finishAtOnce(parts().checkpoint().takeDeferredLock(), commit);
+          } else {
+            lockIfDeferred();
+            rows.offerTo(parts().workers());
+            rows.finish(commit);
+          }
         });
   }
 
@@ -357,6 +390,7 @@ final class PostgresSink extends DatabaseSink {
     statesAreStale = true;
     transactionHasDdl = false;
     parts().ddl().rollBack();
+    parts().checkpoint().rollBack();
     write(
         "roll back",
         () -> {

@@ -5,6 +5,7 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.status.ChangeCounters.Measure;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.Rejections;
+import io.pgtrail.target.postgres.batch.BoundStatement;
 import io.pgtrail.target.postgres.batch.FastPath;
 import io.pgtrail.target.postgres.batch.PendingChanges;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
@@ -152,6 +153,19 @@ final class RowWriter {
     pending.flush(PendingChanges.Savepoint.LEFT_TO_COMMIT);
     written.checkDeferred(commit);
     written.requireUnaltered();
+  }
+
+  boolean canFinishAtOnce() {
+    return pending.canFlushBetween();
+  }
+
+  /**
+   * Does as {@link #finish} for a batch that has sent nothing yet, in one round trip with its lock.
+   */
+  void finishAtOnce(BoundStatement lock, TrailRecord commit) throws SQLException {
+    pending.flushBetween(lock, written.areUnaltered());
+    written.checkDeferred(commit);
+    written.foundUnaltered();
   }
 
   /** Frees the connection, and forgets the batch. */

@@ -8,11 +8,14 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.schema.Catalog;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.ChangeFailure;
+import io.pgtrail.target.postgres.batch.BoundStatement;
 import io.pgtrail.target.postgres.checkpoint.StateTable;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.SQLException;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -70,21 +73,36 @@ final class WrittenTables {
    * tables have rows. The rows must be written first, so that their locks keep ALTER TABLE out.
    */
   void requireUnaltered() throws SQLException {
-    Map<Integer, TableDescription> tables = new HashMap<>();
-    boolean agree = true;
-    for (TablePlan plan : written) {
-      TableDescription table = plan.target();
-      TableDescription other = tables.put(table.oid(), table);
-      agree &= other == null || other.signature() == table.signature();
-    }
-    if (!tables.isEmpty()
-        && !(agree && Catalog.areUnaltered(session.connection(), tables.values()))) {
+    if (!written.isEmpty() && !Catalog.areUnaltered(session.connection(), tables())) {
       throw new Outage(
           Code.WAITING,
           "A target table has been altered, so the last changes are taken back and planned anew.",
           "The Replicat goes on by itself.");
     }
-    for (TableDescription table : tables.values()) {
+    foundUnaltered();
+  }
+
+  /**
+   * Returns the query of {@link #requireUnaltered}, for a caller that runs it and then calls {@link
+   * #foundUnaltered}.
+   */
+  BoundStatement areUnaltered() {
+    return BoundStatement.withTexts(Catalog.ARE_UNALTERED, Catalog.signaturesOf(tables()));
+  }
+
+  /** A table that has two different descriptions counts twice, and so is found altered. */
+  private Collection<TableDescription> tables() {
+    Map<List<Long>, TableDescription> tables = new HashMap<>();
+    for (TablePlan plan : written) {
+      TableDescription table = plan.target();
+      tables.put(List.of((long) table.oid(), table.signature()), table);
+    }
+    return tables.values();
+  }
+
+  void foundUnaltered() throws SQLException {
+    for (TablePlan plan : written) {
+      TableDescription table = plan.target();
       boolean hasUnloggedRows = table.unlogged() && session.hasRows(table);
       if (hasUnloggedRows != records.states().get(table.name()).hadUnloggedRows()) {
         records.update(table.name(), record -> record.withUnloggedRows(hasUnloggedRows));

@@ -1,7 +1,10 @@
 package io.pgtrail.target.postgres.batch;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.core.Oid;
 
@@ -22,6 +25,16 @@ public record BoundStatement(String sql, List<Parameter> parameters) {
 
   static BoundStatement of(String sql) {
     return new BoundStatement(sql, List.of());
+  }
+
+  /** Binds each value's {@code toString} as text. */
+  public static BoundStatement withTexts(String sql, Object... values) {
+    return new BoundStatement(
+        sql,
+        Stream.of(values)
+            .map(
+                value -> new Parameter(Oid.TEXT, ByteBuffer.wrap(value.toString().getBytes(UTF_8))))
+            .toList());
   }
 
   long bytes() {

@@ -84,6 +84,15 @@ public final class FastPath {
     return attempt(runs);
   }
 
+  /** Does as {@link #attempt} between two queries that must each count 1. */
+  FastPathResult attemptBetween(BoundStatement first, List<TableChanges> runs, BoundStatement last)
+      throws SQLException {
+    statements.addCheck(runs.get(0).plan(), first);
+    add(runs);
+    statements.addCheck(runs.get(0).plan(), last);
+    return finish();
+  }
+
   /** Begins to apply the runs, after any that are under way. Returns the result of them all. */
   Future<FastPathResult> start(List<TableChanges> runs) throws SQLException {
     add(runs);

@@ -118,6 +118,20 @@ public final class PendingChanges {
     }
   }
 
+  public boolean canFlushBetween() {
+    return !runs.isEmpty() && started == null && failedAtNanos.isEmpty();
+  }
+
+  /**
+   * Applies the changes without a savepoint, in one round trip with two queries that must each
+   * count 1. Any failure is an {@link EarlyFlushFailure}.
+   */
+  public void flushBetween(BoundStatement first, BoundStatement last) throws SQLException {
+    if (!fast.attemptBetween(first, applyThoseApart(), last).isApplied()) {
+      throw new EarlyFlushFailure();
+    }
+  }
+
   public void clear() {
     runs.clear();
     latestByTarget.clear();

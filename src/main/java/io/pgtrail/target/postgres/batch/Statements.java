@@ -105,6 +105,14 @@ final class Statements {
     append(new PreparedStatements.Call(BoundStatement.of(sql), null), new Expected(plan, 0, false));
   }
 
+  /**
+   * Adds a query on no table of the batch, which must count 1. The plan's table takes the blame if
+   * it does not.
+   */
+  void addCheck(TablePlan plan, BoundStatement query) {
+    append(new PreparedStatements.Call(query, null), new Expected(plan, 1, false));
+  }
+
   private void addInPath(BoundStatement statement, Expected expected) {
     TablePlan plan = expected.plan();
     boolean needsPath = !plan.searchPath().isEmpty();
@@ -121,9 +129,7 @@ final class Statements {
   }
 
   private void setPath(TablePlan plan, SearchPath path) {
-    append(
-        new PreparedStatements.Call(BoundStatement.of(path.setting()), null),
-        new Expected(plan, 1, false));
+    addCheck(plan, BoundStatement.of(path.setting()));
   }
 
   private void append(PreparedStatements.Call call, Expected expected) {

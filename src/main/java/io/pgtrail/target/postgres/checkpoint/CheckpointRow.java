@@ -1,16 +1,21 @@
 package io.pgtrail.target.postgres.checkpoint;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.disk.Formats;
 import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.EarlyFlushFailure;
 import io.pgtrail.target.Hold;
 import io.pgtrail.target.postgres.ApplySession;
+import io.pgtrail.target.postgres.batch.BoundStatement;
 import io.pgtrail.trail.TrailPosition;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.Objects;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
@@ -28,6 +33,18 @@ public final class CheckpointRow {
       VALUES (?, ?, ?, ?::pg_lsn, ?::uuid, ?, ?, 0, %s) ON CONFLICT DO NOTHING""";
   private static final String MOVE =
       " SET incarnation = ?, seqno = ?, rba = ?, end_lsn = ?::pg_lsn, start_id = ?::uuid, updated = now()";
+
+  /** An error keeps the server from running the statements that are sent behind this one. */
+  private static final String LOCK_UNCHANGED =
+      """
+      WITH locked AS (%s RETURNING (control_version, incarnation, seqno, rba, end_lsn) = (?::int8, ?::uuid, ?::int, ?::int8, ?::pg_lsn)
+        AND (hold_until > clock_timestamp()) IS NOT TRUE AS is_unchanged)
+      SELECT CASE WHEN (TABLE locked) THEN '1' ELSE 'no fault: pgtrail has new orders, and begins its batch again' END::int
+      """;
+
+  /** After a longer pause, a change is likely enough that the lock is taken first. */
+  private static final Duration MAX_PAUSE_TO_DEFER = Duration.ofMillis(250);
+
   private static final String RETURNING =
       " RETURNING format_version, incarnation, seqno, rba, end_lsn::text, start_id, control_version, CASE WHEN hold_until > clock_timestamp() THEN hold_lsn::text END";
 
@@ -40,12 +57,17 @@ public final class CheckpointRow {
   private final GroupRows own;
   private final String lock;
   private final String move;
+  private final String lockUnchanged;
   private Stored last = NO_ROW;
+  private long committedAtNanos = System.nanoTime() - MAX_PAUSE_TO_DEFER.toNanos();
+  private boolean isLockDeferred;
 
   public CheckpointRow(ApplySession session, GroupRows own) {
     this.session = session;
     this.own = own;
-    this.lock = "UPDATE " + own.checkpoints() + " SET updated = updated" + Control.ROW + RETURNING;
+    String touch = "UPDATE " + own.checkpoints() + " SET updated = updated" + Control.ROW;
+    this.lock = touch + RETURNING;
+    this.lockUnchanged = LOCK_UNCHANGED.formatted(touch);
     this.move = "UPDATE " + own.checkpoints() + MOVE + Control.ROW;
   }
 
@@ -63,6 +85,54 @@ public final class CheckpointRow {
     boolean hasChanged = found.controlVersion() != last.controlVersion();
     last = found;
     return hasChanged;
+  }
+
+  /**
+   * Opens a batch without a round trip, if the row is likely to be as the last one left it. One of
+   * the next two methods must then come before any other use of the session.
+   */
+  public boolean deferLock() {
+    isLockDeferred =
+        last.hold() == null && System.nanoTime() - committedAtNanos < MAX_PAUSE_TO_DEFER.toNanos();
+    return isLockDeferred;
+  }
+
+  /**
+   * Takes a lock that was deferred, and throws {@link EarlyFlushFailure} if the row has changed.
+   */
+  public void lockIfDeferred() throws SQLException {
+    if (isLockDeferred) {
+      isLockDeferred = false;
+      if (lock() || last.hold() != null) {
+        throw new EarlyFlushFailure();
+      }
+    }
+  }
+
+  /**
+   * Hands the deferred lock to the caller, as a statement that counts 1, and fails if the row has
+   * changed.
+   */
+  public BoundStatement takeDeferredLock() {
+    isLockDeferred = false;
+    Checkpoint at = requireNonNull(last.checkpoint());
+    return BoundStatement.withTexts(
+        lockUnchanged,
+        own.source(),
+        own.group(),
+        last.controlVersion(),
+        at.incarnation(),
+        at.position().sequence(),
+        at.position().rba(),
+        at.lsn());
+  }
+
+  public boolean isLockDeferred() {
+    return isLockDeferred;
+  }
+
+  public void rollBack() {
+    isLockDeferred = false;
   }
 
   public @Nullable Checkpoint checkpoint() {
@@ -107,6 +177,7 @@ public final class CheckpointRow {
       throw moved();
     }
     last = new Stored(next, last.controlVersion(), last.hold());
+    committedAtNanos = System.nanoTime();
   }
 
   /** Locks by UPDATE, since FILTERTABLE needs this table to be the transaction's first change. */

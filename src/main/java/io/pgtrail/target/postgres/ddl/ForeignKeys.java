@@ -137,7 +137,7 @@ public final class ForeignKeys {
    */
   public void validate(Lsn lsn) throws SQLException {
     TableStates states = records.states();
-    if (versionWithoutKeys == states.version()) {
+    if (areAllValidated()) {
       return;
     }
     List<TableRecord> waiting =
@@ -158,6 +158,11 @@ public final class ForeignKeys {
         }
       }
     }
+  }
+
+  /** Whether {@link #validate} is known to have nothing to do. */
+  public boolean areAllValidated() {
+    return versionWithoutKeys == records.states().version();
   }
 
   private List<Key> unvalidated(TableRecord record) throws SQLException {
