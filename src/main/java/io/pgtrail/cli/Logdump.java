@@ -7,6 +7,7 @@ import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.trail.encryption.Wallet;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -80,17 +81,19 @@ public final class Logdump implements Tool {
     for (String file : files) {
       if (verify) {
         TrailBrowser.verify(
-            home.resolve(file), passed -> output.show(passed, LogdumpText.verified(passed)));
+            home.resolve(file),
+            home.wallet(),
+            passed -> output.show(passed, LogdumpText.verified(passed)));
       } else {
-        dump(home.resolve(file), output);
+        dump(home.resolve(file), home.wallet(), output);
       }
     }
     output.finish("logdump", true);
     return true;
   }
 
-  private void dump(Path path, Output output) throws IOException {
-    try (TrailBrowser browser = TrailBrowser.open(path)) {
+  private void dump(Path path, Wallet wallet, Output output) throws IOException {
+    try (TrailBrowser browser = TrailBrowser.open(path, wallet)) {
       ChangeViewer.Filter filter = options.filter();
       if (!filter.tables().isEmpty()) {
         browser.filters().add(TrailBrowser.ofTables(filter.tables()));

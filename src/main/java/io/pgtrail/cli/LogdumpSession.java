@@ -76,7 +76,8 @@ final class LogdumpSession implements Closeable {
 
   private void run(Words words) throws IOException {
     if (words.accept("OPEN")) {
-      TrailBrowser opened = TrailBrowser.open(words.path(home.root(), "a trail file"));
+      TrailBrowser opened =
+          TrailBrowser.open(words.path(home.root(), "a trail file"), home.wallet());
       close();
       browser = opened;
       output.say("Current LogTrail is " + opened.path());
@@ -115,7 +116,7 @@ final class LogdumpSession implements Closeable {
 
   private void count(Words words) throws IOException {
     words.accept("DETAIL");
-    try (TrailBrowser counter = TrailBrowser.open(open().path())) {
+    try (TrailBrowser counter = TrailBrowser.open(open().path(), home.wallet())) {
       counter.filters().addAll(filters);
       counter.seek(open().rba());
       TrailBrowser.Count count = counter.count();

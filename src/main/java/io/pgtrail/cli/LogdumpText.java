@@ -81,6 +81,11 @@ final class LogdumpText {
         "\n",
         InfoText.labelled("Sequence", header.sequence()),
         InfoText.labelled("Incarnation", header.incarnation()),
-        InfoText.labelled("Source", header.source()));
+        InfoText.labelled("Source", header.source()),
+        InfoText.labelled(
+            "Encryption",
+            header.key() == null
+                ? "none"
+                : "AES256, under the master key " + header.key().masterKey()));
   }
 }

@@ -9,6 +9,7 @@ import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.config.syntax.Secrets;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.TableName;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -29,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * @param sequences those that SEQUENCE names
  * @param loads whether the file has SOURCEISTABLE
  * @param walWarningBytes how much WAL the slot may retain before Extract warns
+ * @param encryption null if the file does not say
  */
 public record ExtractParameters(
     CommonParameters common,
@@ -41,7 +43,8 @@ public record ExtractParameters(
     Exclusions exclusions,
     boolean loads,
     long walWarningBytes,
-    Streaming streaming) {
+    Streaming streaming,
+    @Nullable Encryption encryption) {
 
   /** Whether the source sends a large transaction while that is open. */
   public enum Streaming {
@@ -99,6 +102,15 @@ public record ExtractParameters(
                   "TRANLOGOPTIONS [STREAMINGOPTIONS (publication_names=\"a,b\"; origin={any | none}; streaming={off | on};)] [EXCLUDETAG {tag | + | NULL}] [FILTERTABLE schema.table] [EXCLUDEUSER user]",
                   "`publication_names` reads the DBA's publications; without it, Extract keeps its own in step with TABLE. `streaming` says whether [large transactions](guarantees.md#large-transactions) are sent before they commit; by default they are, where that is safe. The others leave out what Replicats have applied: see [two-way links](mapping.md#two-way-links).",
                   Builder::logOptions)
+              .add(
+                  "ENCRYPTTRAIL [AES256]",
+                  "[Encrypts](operations.md#encrypted-trails) all that the group writes of trails, load files and spools, wherever the line stands. A pump does so by itself if the trail that it reads is encrypted.",
+                  Builder::encrypt)
+              .add(
+                  "NOENCRYPTTRAIL",
+                  "In a pump: writes plain trails from an encrypted one.",
+                  (words, builder) ->
+                      builder.encryption = requireNonNullElse(builder.encryption, Encryption.NONE))
               .add(
                   "WARNRETAINEDWAL megabytes",
                   "Warns when the slot retains this much WAL (1024), and again each time that doubles.",
@@ -158,7 +170,8 @@ public record ExtractParameters(
         builder.exclusions,
         builder.loads,
         builder.walWarningBytes,
-        builder.streaming());
+        builder.streaming(),
+        builder.encryption);
   }
 
   private static final class Builder extends CommonParameters.Builder {
@@ -171,6 +184,7 @@ public record ExtractParameters(
         new Exclusions(new HashSet<>(), new LinkedHashSet<>(), new HashMap<>());
     private boolean loads;
     private @Nullable Streaming streaming;
+    private @Nullable Encryption encryption;
     private @Nullable String trail;
     private @Nullable RemoteHost host;
     private long walWarningBytes = 1L << 30;
@@ -190,6 +204,20 @@ public record ExtractParameters(
         words.word("a release");
         words.note("FORMAT RELEASE has no effect: the trail's format is pgtrail's own.");
       }
+    }
+
+    static void encrypt(Words words, Builder builder) {
+      if (words.acceptOneOf("AES128", "AES192") != null) {
+        words.note("ENCRYPTTRAIL always uses AES256.");
+      } else {
+        words.accept("AES256");
+      }
+      if (!words.atEnd()) {
+        throw words.error(
+            "ENCRYPTTRAIL has only AES256, with the newest master key.",
+            "Write ENCRYPTTRAIL AES256, and run ADD MASTERKEY.");
+      }
+      builder.encryption = Encryption.AES256;
     }
 
     RemoteHost requireHost(Words words) {

@@ -22,6 +22,7 @@ public record Globals(
     String schema,
     TableName checkpointTable,
     List<String> outputDirectories,
+    String walletDirectory,
     Grammar.Transcript transcript) {
   private static final String DEFAULT_SCHEMA = "pgtrail";
 
@@ -43,7 +44,11 @@ public record Globals(
                   "Lets pumps write trails under this directory, besides `dirdat`. May be repeated.",
                   (words, builder) ->
                       builder.outputDirectories.add(
-                          words.pathText("a directory").replaceFirst("/\\*+$", ""))));
+                          words.pathText("a directory").replaceFirst("/\\*+$", "")))
+              .add(
+                  "WALLETLOCATION directory",
+                  "Where the master keys of [encrypted trails](operations.md#encrypted-trails) are. The default is `dircrd`.",
+                  (words, builder) -> builder.walletDirectory = words.pathText("a directory")));
 
   public static Grammar<?> grammar() {
     return GRAMMAR;
@@ -57,6 +62,7 @@ public record Globals(
   private static final class Builder {
     private final List<String> outputDirectories = new ArrayList<>(List.of("dirdat"));
     private String schema = DEFAULT_SCHEMA;
+    private String walletDirectory = "dircrd";
     private @Nullable TableName checkpointTable;
 
     static void schema(Words words, Builder builder) {
@@ -74,6 +80,7 @@ public record Globals(
           schema,
           requireNonNullElse(checkpointTable, new TableName(schema, "checkpoint")),
           outputDirectories,
+          walletDirectory,
           transcript);
     }
   }

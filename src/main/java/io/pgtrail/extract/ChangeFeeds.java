@@ -4,6 +4,7 @@ import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.extract.pgoutput.ChangeFeed;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.extract.pgoutput.ReplicationStream;
+import io.pgtrail.extract.pgoutput.SpoolDirectory;
 import io.pgtrail.extract.pgoutput.SpoolingFeed;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
@@ -15,7 +16,6 @@ import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.SqlFaults;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.List;
@@ -27,7 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class ChangeFeeds {
 
   private final GroupName group;
-  private final Path spoolDirectory;
+  private final SpoolDirectory spoolDirectory;
   private final Notices notices;
 
   private final Endpoint endpoint;
@@ -41,7 +41,7 @@ final class ChangeFeeds {
       Endpoint endpoint,
       String slotName,
       ExtractParameters.Streaming streaming,
-      Path spoolDirectory,
+      SpoolDirectory spoolDirectory,
       Notices notices) {
     this.group = group;
     this.endpoint = endpoint;

@@ -10,6 +10,7 @@ import io.pgtrail.extract.ddl.KnownObjects;
 import io.pgtrail.extract.pgoutput.ChangeFeed;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.extract.pgoutput.ReplicationStream;
+import io.pgtrail.extract.pgoutput.SpoolDirectory;
 import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.extract.publication.Coverage;
 import io.pgtrail.extract.publication.NamedPublications;
@@ -17,6 +18,7 @@ import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Notices;
@@ -110,7 +112,7 @@ public final class Extract {
             endpoint,
             registration.slot(),
             parameters.streaming(),
-            home.resolve("dirtmp"),
+            new SpoolDirectory(home.resolve("dirtmp"), outputs.encryption(Encryption.NONE)),
             notices);
     run.mailbox()
         .on(Mailbox.Action.SPOOLED, unused -> String.join("\n", feeds.spooledTransactions()));
@@ -162,7 +164,9 @@ public final class Extract {
         registration.source(),
         requireNonNull(registration.consistentPoint()),
         registration.timeline(),
-        outputs.trails().stream().map(output -> output.in(home)).toList(),
+        outputs.trails().stream()
+            .map(output -> output.in(home, outputs.encryption(Encryption.NONE)))
+            .toList(),
         notices);
   }
 

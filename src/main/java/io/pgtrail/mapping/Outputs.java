@@ -1,6 +1,7 @@
 package io.pgtrail.mapping;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.config.DdlRules;
@@ -10,6 +11,7 @@ import io.pgtrail.config.TableRule;
 import io.pgtrail.config.TrailRule;
 import io.pgtrail.config.syntax.Location;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.home.Group;
@@ -115,6 +117,11 @@ public final class Outputs {
   DdlRules ddl() {
     DdlRules rules = parameters.common().ddl();
     return group.captures() ? rules : rules.with(DdlRules.Option.PRIVILEGES);
+  }
+
+  /** Returns how the trails are stored, if their events come from files that are stored so. */
+  public Encryption encryption(Encryption ofInput) {
+    return requireNonNullElse(parameters.encryption(), ofInput);
   }
 
   public List<Group.Output> trails() {

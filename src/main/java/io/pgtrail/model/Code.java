@@ -96,6 +96,7 @@ public enum Code {
       "PGT-04007",
       WARNING,
       "A group passes changes over, or reads them again, because it was told to"),
+  MASTER_KEY("PGT-04008", ERROR, "The master key of an encrypted trail is missing or damaged"),
   CHECKPOINT_TABLE("PGT-05000", ERROR, "The checkpoint table or the group's row in it is missing"),
   CHECKPOINT_MOVED("PGT-05001", ERROR, "Another process moved this group's checkpoint"),
   TARGET_TABLE_MISSING("PGT-05010", ERROR, "A target table does not exist"),

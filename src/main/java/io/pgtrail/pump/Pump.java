@@ -7,6 +7,7 @@ import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.StreamClock;
@@ -56,7 +57,18 @@ public final class Pump {
       Instant completeThrough,
       Map<ChangeCounters.Flow, ChangeCounters.Counts> counts) {}
 
+  /** Ends a session that writes plain trails, before it sends anything of an encrypted file. */
+  private static final class InputIsEncrypted extends RuntimeException {
+    final TrailHeader header;
+
+    InputIsEncrypted(TrailHeader header) {
+      super(null, null, false, false);
+      this.header = header;
+    }
+  }
+
   private final GroupRun run;
+  private final Outputs outputs;
   private final TrailDestinations destinations;
   private final TrailReader reader;
   private final Distributor distributor;
@@ -91,12 +103,13 @@ public final class Pump {
       Duration syncInterval)
       throws IOException {
     this.run = run;
+    this.outputs = outputs;
     this.destinations = destinations;
     this.reader = reader;
     distributor =
         new Distributor(
             outputs,
-            reader.source().database(),
+            reader.header().source().database(),
             destinations::append,
             new RenameGuard(run.home(), run.group().name()),
             run.notices(),
@@ -125,9 +138,19 @@ public final class Pump {
   private static void session(GroupRun run, Outputs outputs, RemoteTrail.Traffic traffic)
       throws IOException {
     TrailHeader header = run.input().awaitHeader();
-    if (header == null) {
-      return;
+    while (header != null) {
+      try {
+        session(run, outputs, traffic, header);
+        return;
+      } catch (InputIsEncrypted input) {
+        header = input.header;
+      }
     }
+  }
+
+  private static void session(
+      GroupRun run, Outputs outputs, RemoteTrail.Traffic traffic, TrailHeader header)
+      throws IOException {
     try (TrailDestinations destinations =
         TrailDestinations.open(run.home(), run.group(), outputs, header, traffic, run.notices())) {
       StartPoint startPoint = new Groups(run.home()).require(null, run.group().name()).start();
@@ -185,6 +208,10 @@ public final class Pump {
       }
       Event event = record.event();
       if (!inTransaction) {
+        if (destinations.encryption() == Encryption.NONE
+            && outputs.encryption(reader.header().encryption()) != Encryption.NONE) {
+          throw new InputIsEncrypted(reader.header());
+        }
         destinations.withholdDuplicates(record.position(), distributor);
       }
       gateIsOpen = gate.test(event);

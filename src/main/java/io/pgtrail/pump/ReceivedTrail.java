@@ -1,6 +1,7 @@
 package io.pgtrail.pump;
 
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -33,7 +34,12 @@ final class ReceivedTrail implements TrailDestination {
   }
 
   static ReceivedTrail open(
-      Home home, Group.Output output, SourceId source, UUID upstream, Notices notices)
+      Home home,
+      Group.Output output,
+      Encryption encryption,
+      SourceId source,
+      UUID upstream,
+      Notices notices)
       throws IOException {
     Trail trail = home.trail(output.path());
     WriteCheckpoint found = WriteCheckpoint.read(trail.checkpointFile());
@@ -56,7 +62,12 @@ final class ReceivedTrail implements TrailDestination {
     }
     return new ReceivedTrail(
         TrailSet.open(
-            trail.checkpointFile(), source, Lsn.ZERO, 0, List.of(output.in(home)), notices),
+            trail.checkpointFile(),
+            source,
+            Lsn.ZERO,
+            0,
+            List.of(output.in(home, encryption)),
+            notices),
         upstream);
   }
 

@@ -1,6 +1,9 @@
 package io.pgtrail.pump;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -109,7 +112,12 @@ final class Receiver implements Runnable {
         onDisk(
             () ->
                 ReceivedTrail.open(
-                    home, hello.trail(), hello.source(), hello.upstream(), notices))) {
+                    home,
+                    hello.trail(),
+                    requireNonNullElse(hello.encryption(), Encryption.NONE),
+                    hello.source(),
+                    hello.upstream(),
+                    notices))) {
       notices.tell(Code.PROCESS_EVENT, caller + " writes trail " + hello.trail().path() + ".");
       Wire.send(out, Wire.WELCOME, trail.durable());
       InputStream plain =

@@ -4,6 +4,7 @@ import io.pgtrail.config.RemoteHost;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -26,6 +27,7 @@ import org.jspecify.annotations.Nullable;
 final class TrailDestinations implements Closeable {
   private final Home home;
   private final Group group;
+  private final Encryption encryption;
   private final List<TrailDestination> destinations = new ArrayList<>();
 
   /**
@@ -36,7 +38,8 @@ final class TrailDestinations implements Closeable {
 
   private Duration keepaliveInterval = Duration.ofSeconds(5);
 
-  private TrailDestinations(Home home, Group group) {
+  private TrailDestinations(Home home, Group group, Encryption encryption) {
+    this.encryption = encryption;
     this.home = home;
     this.group = group;
   }
@@ -49,13 +52,15 @@ final class TrailDestinations implements Closeable {
       RemoteTrail.Traffic traffic,
       Notices notices)
       throws IOException {
-    TrailDestinations all = new TrailDestinations(home, group);
+    TrailDestinations all =
+        new TrailDestinations(home, group, outputs.encryption(input.encryption()));
     try {
       for (Group.Output output : outputs.trails()) {
         TrailDestination destination =
             output.remote()
                 ? all.connect(outputs.hostOf(all.destinations.size()), output, input, traffic)
-                : ReceivedTrail.open(home, output, input.source(), input.incarnation(), notices);
+                : ReceivedTrail.open(
+                    home, output, all.encryption, input.source(), input.incarnation(), notices);
         all.destinations.add(destination);
         all.requested.add(destination.durable());
       }
@@ -75,14 +80,19 @@ final class TrailDestinations implements Closeable {
         new Pairing(home).tokenFor(host),
         secret ->
             new Wire.Hello(
-                Wire.VERSION,
+                encryption == Encryption.NONE ? Wire.VERSION : Wire.ENCRYPTING_VERSION,
                 secret,
                 group.name().value(),
                 output,
                 input.source(),
                 input.incarnation(),
-                host.compress()),
+                host.compress(),
+                encryption),
         traffic);
+  }
+
+  Encryption encryption() {
+    return encryption;
   }
 
   /**

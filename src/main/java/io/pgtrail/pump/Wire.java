@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pgtrail.config.RemoteHost;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Outage;
@@ -25,6 +26,12 @@ import org.jspecify.annotations.Nullable;
 public final class Wire {
   static final int VERSION = 1;
 
+  /**
+   * A HELLO that asks for encryption has this version, so that a Manager which cannot do that
+   * refuses it.
+   */
+  static final int ENCRYPTING_VERSION = 2;
+
   /** The limit for a frame before the sender is known, and for all that Manager sends. */
   static final int MAX_SIGNAL_BYTES = 8192;
 
@@ -42,6 +49,7 @@ public final class Wire {
    *
    * @param upstream the incarnation of the trail that the pump reads
    * @param compress whether the pump deflates all that it sends after this
+   * @param encryption how Manager is to store the trail; null from a pump of version 1
    */
   public record Hello(
       int version,
@@ -50,7 +58,8 @@ public final class Wire {
       Group.Output trail,
       SourceId source,
       UUID upstream,
-      boolean compress) {
+      boolean compress,
+      @Nullable Encryption encryption) {
     @Override
     public String toString() {
       return "Hello[" + group + "]";
@@ -88,7 +97,7 @@ public final class Wire {
       throw malformed("a frame came out of turn");
     }
     try {
-      return Json.decode(frame.body(), type, VERSION, "The other end's protocol");
+      return Json.decode(frame.body(), type, ENCRYPTING_VERSION, "The other end's protocol");
     } catch (Fault fault) {
       throw fault.code() == Code.FORMAT_TOO_NEW ? fault : malformed("a signal cannot be read");
     }

@@ -2,7 +2,11 @@ package io.pgtrail.trail;
 
 import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.disk.Checksums;
+import io.pgtrail.runtime.disk.FileContent;
 import io.pgtrail.runtime.disk.Formats;
+import io.pgtrail.runtime.disk.PlainContent;
+import io.pgtrail.trail.encryption.EncryptedContent;
+import io.pgtrail.trail.encryption.Wallet;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -31,16 +35,24 @@ final class RecordInput implements Closeable {
 
   private long finishedSize = -1;
 
-  private RecordInput(Path file, FileChannel channel) throws IOException {
+  private final Wallet wallet;
+
+  /** This is null until a record is read, so that the header needs no key. */
+  private @Nullable FileContent content;
+
+  private RecordInput(Path file, FileChannel channel, Wallet wallet) throws IOException {
+    this.wallet = wallet;
     this.file = file;
     this.channel = channel;
     ByteBuffer start = ByteBuffer.allocate((int) Math.min(TrailHeader.MAX_BYTES, channel.size()));
+    content = new PlainContent(channel);
     readFully(start, 0);
+    content = null;
     header = TrailHeader.decode(file, start.flip());
     rba = start.position();
   }
 
-  static RecordInput open(Path file) throws IOException {
+  static RecordInput open(Path file, Wallet wallet) throws IOException {
     FileChannel channel;
     try {
       channel = FileChannel.open(file, StandardOpenOption.READ);
@@ -48,7 +60,7 @@ final class RecordInput implements Closeable {
       throw TrailFaults.missing(file);
     }
     try {
-      return new RecordInput(file, channel);
+      return new RecordInput(file, channel, wallet);
     } catch (IOException | RuntimeException e) {
       channel.close();
       throw e;
@@ -57,7 +69,7 @@ final class RecordInput implements Closeable {
 
   /** Opens a file that must be the given one of the given trail. */
   static RecordInput open(Trail trail, UUID incarnation, int sequence) throws IOException {
-    RecordInput input = open(trail.file(sequence));
+    RecordInput input = open(trail.file(sequence), trail.wallet());
     if (!input.header.incarnation().equals(incarnation) || input.header.sequence() != sequence) {
       input.close();
       throw TrailFaults.foreign(input.file);
@@ -78,8 +90,8 @@ final class RecordInput implements Closeable {
   }
 
   /**
-   * Returns the file's size. Call it only once the file has a durable successor, since the size is
-   * cached.
+   * Returns an offset that no record goes past. Call it only once the file has a durable successor,
+   * since the result is cached.
    */
   long finishedSize() throws IOException {
     if (finishedSize < 0) {
@@ -178,7 +190,7 @@ final class RecordInput implements Closeable {
     }
     buffer.compact().limit((int) Math.max(buffer.position(), Math.min(BUFFER_BYTES, limit - rba)));
     while (buffer.position() < bytes) {
-      if (channel.read(buffer, rba + buffer.position()) <= 0) {
+      if (read(buffer, rba + buffer.position()) <= 0) {
         throw cutShort();
       }
     }
@@ -190,12 +202,32 @@ final class RecordInput implements Closeable {
       // The read is sliced, since the JDK allocates a native buffer as large as the request, and
       // keeps it.
       ByteBuffer slice = into.slice(into.position(), Math.min(BUFFER_BYTES, into.remaining()));
-      int read = channel.read(slice, position + into.position());
+      int read = read(slice, position + into.position());
       if (read < 0) {
         throw cutShort();
       }
       into.position(into.position() + read);
     }
+  }
+
+  private int read(ByteBuffer into, long position) throws IOException {
+    try {
+      return content().read(into, position);
+    } catch (EncryptedContent.Altered altered) {
+      throw TrailFaults.corrupt(file, rba, altered.getMessage() + "; the key is the right one");
+    }
+  }
+
+  private FileContent content() throws IOException {
+    if (content == null) {
+      content = header.content(file, channel, wallet);
+    }
+    return content;
+  }
+
+  /** Returns the RBA at which the file ends now. */
+  long size() throws IOException {
+    return content().size();
   }
 
   private Fault cutShort() {

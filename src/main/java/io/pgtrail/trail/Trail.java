@@ -1,6 +1,7 @@
 package io.pgtrail.trail;
 
 import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.trail.encryption.Wallet;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -11,14 +12,25 @@ import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Names the files of one trail: {@code dirdat/aa} has {@code dirdat/aa000000000} and so on. */
-public record Trail(Path prefix) {
+/**
+ * Names the files of one trail: {@code dirdat/aa} has {@code dirdat/aa000000000} and so on. Two
+ * trails with one prefix are equal, whichever wallet they look for their keys in.
+ */
+public record Trail(Path prefix, Wallet wallet) {
   public static final int LAST_SEQUENCE = 999_999_999;
 
   private static final int DIGITS = 9;
 
   private static final Pattern FILE = Pattern.compile("(.+)\\d{" + DIGITS + "}");
   private static final Pattern END = Pattern.compile("\\.(.+)\\.end");
+
+  public Trail(Path prefix) {
+    this(prefix, Wallet.NONE);
+  }
+
+  public Trail with(Wallet other) {
+    return new Trail(prefix, other);
+  }
 
   /**
    * Returns the trail that a file belongs to by its name, or null if it is not named as a trail
@@ -106,5 +118,15 @@ public record Trail(Path prefix) {
   @Override
   public String toString() {
     return prefix.toString();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof Trail that && prefix.equals(that.prefix);
+  }
+
+  @Override
+  public int hashCode() {
+    return prefix.hashCode();
   }
 }

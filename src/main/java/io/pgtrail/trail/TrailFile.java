@@ -1,17 +1,17 @@
 package io.pgtrail.trail;
 
 import io.pgtrail.model.Event;
+import io.pgtrail.trail.encryption.Wallet;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One trail file, read for inspection. Unlike {@link TrailReader} it needs nothing but the file,
- * which may be a copy, and may begin and end inside a transaction.
+ * One trail file, read for inspection. Unlike {@link TrailReader} it needs nothing but the file and
+ * its key. The file may be a copy, and may begin and end inside a transaction.
  */
 public final class TrailFile implements Closeable {
   private final RecordInput input;
@@ -29,7 +29,7 @@ public final class TrailFile implements Closeable {
     firstRba = input.rba();
     Trail trail = Trail.of(input.file());
     DurableEnd end = trail == null ? null : DurableEnd.read(trail);
-    size = Files.size(input.file());
+    size = input.size();
     int sequence = input.header().sequence();
     endsAtDurableEnd =
         end != null
@@ -42,8 +42,8 @@ public final class TrailFile implements Closeable {
     }
   }
 
-  public static TrailFile open(Path file) throws IOException {
-    RecordInput input = RecordInput.open(file);
+  public static TrailFile open(Path file, Wallet wallet) throws IOException {
+    RecordInput input = RecordInput.open(file, wallet);
     try {
       return new TrailFile(input);
     } catch (IOException | RuntimeException e) {
@@ -132,7 +132,7 @@ public final class TrailFile implements Closeable {
    */
   public static TrailPosition boundaryFrom(Trail trail, TrailPosition from) throws IOException {
     for (int sequence = from.sequence(); ; sequence++) {
-      try (TrailFile file = open(trail.file(sequence))) {
+      try (TrailFile file = open(trail.file(sequence), trail.wallet())) {
         file.seek(sequence == from.sequence() ? from.rba() : 0);
         for (TrailRecord record = file.next(); record != null; record = file.next()) {
           if (record.event() instanceof Event.Begin || record.event() instanceof Event.Heartbeat) {

@@ -3,9 +3,15 @@ package io.pgtrail.trail;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.pgtrail.model.ByteBuilder;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.disk.Checksums;
+import io.pgtrail.runtime.disk.FileContent;
 import io.pgtrail.runtime.disk.Formats;
+import io.pgtrail.runtime.disk.PlainContent;
+import io.pgtrail.trail.encryption.EncryptedContent;
+import io.pgtrail.trail.encryption.Wallet;
+import io.pgtrail.trail.encryption.WrappedKey;
 import java.io.IOException;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -13,13 +19,16 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The start of every trail file.
  *
  * @param incarnation tells this trail from any other that has, or had, the same name
+ * @param key null if the file is not encrypted
  */
-public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
+public record TrailHeader(
+    UUID incarnation, int sequence, SourceId source, @Nullable WrappedKey key) {
   /** No header of any version is longer. */
   static final int MAX_BYTES = 4096;
 
@@ -28,15 +37,42 @@ public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
   private static final int VERSION_OFFSET = 12;
   private static final int FIXED_BYTES = 16;
 
-  public TrailHeader next() {
-    return new TrailHeader(incarnation, sequence + 1, source);
+  private static final int ENCRYPTED = 1;
+
+  public TrailHeader(UUID incarnation, int sequence, SourceId source) {
+    this(incarnation, sequence, source, null);
+  }
+
+  public boolean follows(TrailHeader before) {
+    return incarnation.equals(before.incarnation) && sequence == before.sequence + 1;
+  }
+
+  public Encryption encryption() {
+    return key == null ? Encryption.NONE : Encryption.AES256;
+  }
+
+  /** Returns the content of the file that has this header, and takes the channel over. */
+  FileContent content(Path file, FileChannel channel, Wallet wallet) throws IOException {
+    byte[] encoded = encode();
+    return key == null
+        ? new PlainContent(channel)
+        : new EncryptedContent(channel, encoded.length, wallet.unwrap(key, file), encoded);
   }
 
   byte[] encode() {
-    ByteBuilder out = new ByteBuilder(128).put(MAGIC).putInt(0).putShort(VERSION).putShort(0);
+    ByteBuilder out =
+        new ByteBuilder(128)
+            .put(MAGIC)
+            .putInt(0)
+            .putShort(VERSION)
+            .putShort(key == null ? 0 : ENCRYPTED);
     Fields.putUuid(out, incarnation);
     out.putInt(sequence).putLong(source.system());
     Fields.putString(out, source.database());
+    if (key != null) {
+      Fields.putUuid(out, key.masterKey());
+      Fields.putString(out, key.wrapped());
+    }
     out.setInt(MAGIC.length, out.size() + Integer.BYTES);
     return out.putInt(Checksums.crc32c(out.array(), 0, out.size())).toArray();
   }
@@ -55,7 +91,7 @@ public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
     }
     Formats.requireVersion("Trail file " + file, in.getShort(), VERSION);
     int flags = Short.toUnsignedInt(in.getShort());
-    if (flags != 0) {
+    if ((flags & ~ENCRYPTED) != 0) {
       throw Formats.tooNew(
           "Trail file %s has the header flags %s, which this pgtrail does not know."
               .formatted(file, flags));
@@ -63,7 +99,10 @@ public record TrailHeader(UUID incarnation, int sequence, SourceId source) {
     try {
       TrailHeader header =
           new TrailHeader(
-              Fields.uuid(in), in.getInt(), new SourceId(in.getLong(), Fields.string(in)));
+              Fields.uuid(in),
+              in.getInt(),
+              new SourceId(in.getLong(), Fields.string(in)),
+              (flags & ENCRYPTED) == 0 ? null : new WrappedKey(Fields.uuid(in), Fields.string(in)));
       in.position(checked + Integer.BYTES);
       return header;
     } catch (BufferUnderflowException | IllegalArgumentException e) {

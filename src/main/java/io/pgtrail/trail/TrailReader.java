@@ -3,7 +3,6 @@ package io.pgtrail.trail;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
-import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.disk.TwinRecordFile;
 import java.io.Closeable;
 import java.io.IOException;
@@ -115,8 +114,9 @@ public final class TrailReader implements Closeable {
     return sequence() >= durable.sequence() && input.rba() >= durable.rba();
   }
 
-  public SourceId source() {
-    return input.header().source();
+  /** The header of the file that the last record came from. */
+  public TrailHeader header() {
+    return input.header();
   }
 
   /** Where the next record starts. */

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -36,7 +37,8 @@ public final class TrailSet implements Closeable {
   public static final int MAX_TRAILS = 128;
 
   /** A trail to write. */
-  public record Output(Trail trail, UUID incarnation, long maxFileBytes, int firstSequence) {}
+  public record Output(
+      Trail trail, UUID incarnation, long maxFileBytes, int firstSequence, Encryption encryption) {}
 
   private final List<Output> outputs;
   private final List<TrailWriter> writers = new ArrayList<>();

@@ -2,6 +2,7 @@ package io.pgtrail.trail;
 
 import io.pgtrail.model.ByteBuilder;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -9,14 +10,19 @@ import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.disk.DiskSpace;
 import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.FileContent;
+import io.pgtrail.trail.encryption.Wallet;
+import io.pgtrail.trail.encryption.WrappedKey;
 import java.io.Closeable;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.time.Instant;
+import java.util.Objects;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Appends events to one trail, and rolls to a new file when one is full.
@@ -32,12 +38,13 @@ final class TrailWriter implements Closeable {
 
   private final Trail trail;
   private final long maxFileBytes;
+  private final Encryption encryption;
   private final DiskSpace space;
   private final ByteBuilder buffer = new ByteBuilder(2 * BUFFER_BYTES);
   private final TransactionOrder order = new TransactionOrder();
   private RecordCodec.Encoder encoder = new RecordCodec.Encoder(buffer);
   private TrailHeader header;
-  private FileChannel channel;
+  private FileContent content;
   private long writtenBytes;
   private boolean fileHasRecords;
   private boolean rollsOver;
@@ -51,23 +58,51 @@ final class TrailWriter implements Closeable {
     this.maxFileBytes = output.maxFileBytes();
     this.space = new DiskSpace(trail.directory());
     this.header = header;
-    this.channel = FileChannel.open(trail.file(header.sequence()), StandardOpenOption.WRITE);
+    this.encryption = output.encryption();
+    this.content = open(header, end);
     this.writtenBytes = end;
     this.fileHasRecords = end > header.encode().length;
     this.boundary = new TrailPosition(header.sequence(), end);
     this.synced = boundary;
   }
 
+  /**
+   * The truncation needs no fsync of its own. If a power failure brings the tail back, the next
+   * recovery truncates it again.
+   */
+  private FileContent open(TrailHeader of, long end) throws IOException {
+    Path file = trail.file(of.sequence());
+    FileChannel channel = FileChannel.open(file, StandardOpenOption.READ, StandardOpenOption.WRITE);
+    try {
+      FileContent opened = of.content(file, channel, trail.wallet());
+      opened.truncate(end);
+      return opened;
+    } catch (IOException | RuntimeException e) {
+      channel.close();
+      throw e;
+    }
+  }
+
+  private static @Nullable WrappedKey newKey(Trail trail, Encryption encryption)
+      throws IOException {
+    return encryption == Encryption.NONE ? null : trail.wallet().newFileKey();
+  }
+
   /** Begins a trail that no checkpoint knows yet. */
   static TrailWriter create(TrailSet.Output output, SourceId source) throws IOException {
     Trail trail = output.trail();
-    TrailHeader header = new TrailHeader(output.incarnation(), output.firstSequence(), source);
+    TrailHeader header =
+        new TrailHeader(
+            output.incarnation(),
+            output.firstSequence(),
+            source,
+            newKey(trail, output.encryption()));
     byte[] encoded = header.encode();
     for (int sequence : trail.sequences()) {
       // A crash during an earlier attempt leaves a file with only this header. Any other file
       // holds somebody's data, and must not be overwritten.
       Path file = trail.file(sequence);
-      if (Files.size(file) != encoded.length || !isHeader(file, header)) {
+      if (!isOnlyHeader(file, header)) {
         throw new Fault(
             Code.TRAIL_IN_USE,
             "Trail file " + file + " exists, but the group's checkpoint does not know it.",
@@ -78,9 +113,13 @@ final class TrailWriter implements Closeable {
     return new TrailWriter(output, header, encoded.length);
   }
 
-  private static boolean isHeader(Path file, TrailHeader expected) throws IOException {
-    try {
-      return TrailHeader.decode(file, ByteBuffer.wrap(Files.readAllBytes(file))).equals(expected);
+  private static boolean isOnlyHeader(Path file, TrailHeader expected) throws IOException {
+    try (RecordInput input = RecordInput.open(file, Wallet.NONE)) {
+      TrailHeader found = input.header();
+      return input.rba() == Files.size(file)
+          && found.incarnation().equals(expected.incarnation())
+          && found.sequence() == expected.sequence()
+          && found.source().equals(expected.source());
     } catch (Fault somethingElse) {
       return false;
     }
@@ -97,31 +136,29 @@ final class TrailWriter implements Closeable {
         input.skipUnlessTable(end.rba());
       }
     }
-    boolean isCurrent = TrailHeader.isOfCurrentVersion(trail.file(end.sequence()));
-    long cutBytes = 0;
+    Path last = trail.file(end.sequence());
+    UUID wantedKey = output.encryption() == Encryption.NONE ? null : trail.wallet().currentKey();
+    boolean isCurrent =
+        TrailHeader.isOfCurrentVersion(last)
+            && Objects.equals(wantedKey, header.key() == null ? null : header.key().masterKey());
+    long cutBytes = Files.size(last);
     for (int sequence : trail.sequences()) {
       if (sequence > end.sequence()) {
         cutBytes += Files.size(trail.file(sequence));
         DurableFiles.delete(trail.file(sequence));
       }
     }
-    try (FileChannel file =
-        FileChannel.open(trail.file(end.sequence()), StandardOpenOption.WRITE)) {
-      cutBytes += file.size() - end.rba();
-      // The truncation needs no fsync of its own. If a power failure brings the tail back, the
-      // next recovery truncates it again.
-      file.truncate(end.rba());
-    }
+    TrailWriter writer = new TrailWriter(output, header, end.rba());
+    cutBytes -= Files.size(last);
     if (cutBytes > 0) {
       notices.tell(
           Code.TRAIL_RECOVERED,
           "Cut %s unfinished bytes after %s. They were never confirmed, so they will be sent again."
               .formatted(cutBytes, trail.describe(end)));
     }
-    TrailWriter writer = new TrailWriter(output, header, end.rba());
     writer.cutBytes = cutBytes;
-    // A file of an earlier format version is not appended to, since its header would not announce
-    // the newer records.
+    // A file of an earlier format version or another master key is not appended to, since its
+    // header would not hold for the new records.
     writer.rollsOver = !isCurrent;
     return writer;
   }
@@ -142,7 +179,7 @@ final class TrailWriter implements Closeable {
     int start = buffer.size();
     encoder.encode(event);
     if (fileHasRecords
-        && writtenBytes + buffer.size() + RecordCodec.OVERHEAD_BYTES > maxFileBytes) {
+        && content.storedBytesAfter(buffer.size() + RecordCodec.OVERHEAD_BYTES) > maxFileBytes) {
       buffer.truncate(start);
       nextFile();
       encoder.encode(event);
@@ -175,7 +212,7 @@ final class TrailWriter implements Closeable {
   TrailPosition sync() throws IOException {
     if (synced.isBefore(boundary)) {
       flush();
-      channel.force(false);
+      content.force();
       synced = boundary;
     }
     return boundary;
@@ -184,12 +221,17 @@ final class TrailWriter implements Closeable {
   private void nextFile() throws IOException {
     encoder.fileEnd();
     flush();
-    channel.force(false);
-    channel.close();
-    header = header.next();
+    content.force();
+    content.close();
+    header =
+        new TrailHeader(
+            header.incarnation(),
+            header.sequence() + 1,
+            header.source(),
+            newKey(trail, encryption));
     byte[] encoded = header.encode();
     DurableFiles.publish(trail.file(header.sequence()), encoded);
-    channel = FileChannel.open(trail.file(header.sequence()), StandardOpenOption.WRITE);
+    content = open(header, encoded.length);
     writtenBytes = encoded.length;
     fileHasRecords = false;
     rollsOver = false;
@@ -197,7 +239,13 @@ final class TrailWriter implements Closeable {
   }
 
   private void flush() throws IOException {
-    DurableFiles.write(channel, writtenBytes, buffer.array(), buffer.size());
+    // The whole transactions go by themselves, since the file may be cut after them.
+    int whole =
+        boundary.sequence() == header.sequence()
+            ? (int) Math.max(0, boundary.rba() - writtenBytes)
+            : 0;
+    content.append(buffer.array(), 0, whole);
+    content.append(buffer.array(), whole, buffer.size() - whole);
     writtenBytes += buffer.size();
     hasGrown = true;
     buffer.clear();
@@ -205,6 +253,6 @@ final class TrailWriter implements Closeable {
 
   @Override
   public void close() throws IOException {
-    channel.close();
+    content.close();
   }
 }

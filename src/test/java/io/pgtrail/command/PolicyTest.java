@@ -24,6 +24,11 @@ class PolicyTest {
       INFO CREDENTIALSTORE   READ      NONE             FORWARDED NONE           PLAIN
       DBLOGIN                WRITE     AFTER            FORWARDED NONE           SECRET
         variant              WRITE     AFTER            FORWARDED PASSWORD       SECRET
+      ADD MASTERKEY          WRITE     AFTER            FORWARDED NONE           PLAIN
+      RENEW MASTERKEY        WRITE     AFTER            FORWARDED NONE           PLAIN
+      INFO MASTERKEY         READ      NONE             FORWARDED NONE           PLAIN
+      CREATE WALLET          READ      NONE             FORWARDED NONE           PLAIN
+      OPEN WALLET            READ      NONE             FORWARDED NONE           PLAIN
       ADD TRANDATA           WRITE     AFTER            FORWARDED NONE           PLAIN
       INFO TRANDATA          READ      NONE             FORWARDED NONE           PLAIN
       DELETE TRANDATA        WRITE     BEFORE_AND_AFTER FORWARDED SCRIPTED_YES   PLAIN

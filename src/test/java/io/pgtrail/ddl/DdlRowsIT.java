@@ -19,7 +19,6 @@ class DdlRowsIT extends DdlTestBase {
       "CREATE TABLE t (id int PRIMARY KEY, v text, at timestamp); INSERT INTO t SELECT i, i * 3, '2020-01-01' FROM generate_series(1, 500) i";
 
   @Test
-  @GroupsRunAs(Runner.PROCESSES)
   void defaultsAndConversionsArriveWithTheSourcesValues() {
     begin(
         FILLED
@@ -36,7 +35,6 @@ class DdlRowsIT extends DdlTestBase {
   }
 
   @Test
-  @GroupsRunAs(Runner.PROCESSES)
   void tablesThatAreMadeWithTheirRows() {
     begin(FILLED);
     migrate(
@@ -53,7 +51,6 @@ class DdlRowsIT extends DdlTestBase {
   }
 
   @Test
-  @GroupsRunAs(Runner.PROCESSES)
   void aPublicationForAllTablesSendsRowsBeforeTheirTableIsDescribed() {
     source.run("CREATE PUBLICATION everything FOR ALL TABLES");
     begin(

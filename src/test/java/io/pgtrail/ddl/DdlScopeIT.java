@@ -12,7 +12,6 @@ import org.junit.jupiter.api.Test;
 @GroupsRunAs(Runner.THREADS)
 class DdlScopeIT extends DdlTestBase {
   @Test
-  @GroupsRunAs(Runner.PROCESSES)
   void migrationsAsFrameworksWriteThem() {
     begin("");
     migrate(
@@ -52,7 +51,6 @@ class DdlScopeIT extends DdlTestBase {
   }
 
   @Test
-  @GroupsRunAs(Runner.PROCESSES)
   void columnsIndexesSequencesAndComments() {
     begin("");
     migrate(
@@ -76,7 +74,6 @@ class DdlScopeIT extends DdlTestBase {
   }
 
   @Test
-  @GroupsRunAs(Runner.PROCESSES)
   void typesViewsFunctionsAndTriggers() {
     begin("");
     migrate(
@@ -101,7 +98,6 @@ class DdlScopeIT extends DdlTestBase {
   }
 
   @Test
-  @GroupsRunAs(Runner.PROCESSES)
   void partitionsAndInheritance() {
     begin("");
     migrate(

@@ -8,6 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -76,7 +77,7 @@ class CaptureLoopTest {
               new SourceId(1, "shop"),
               Lsn.ZERO,
               1,
-              List.of(new TrailSet.Output(trail, new UUID(0, 1), 600, 0)),
+              List.of(new TrailSet.Output(trail, new UUID(0, 1), 600, 0, Encryption.NONE)),
               (code, text) -> {});
       capture = new SimulatedCapture(source, trails);
       log.clear();

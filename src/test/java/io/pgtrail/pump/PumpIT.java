@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pgtrail.config.RemoteHost;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Outage;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.home.Group;
@@ -221,7 +222,8 @@ class PumpIT extends PipelineTestBase {
         new Group.Output(trail, true, 1, 0, UUID.randomUUID()),
         new SourceId(1, "db"),
         UUID.randomUUID(),
-        false);
+        false,
+        Encryption.NONE);
   }
 
   static List<String> compressions() {

@@ -8,12 +8,14 @@ import io.pgtrail.extract.ScriptedSource;
 import io.pgtrail.extract.SimulatedCapture;
 import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.mapping.Outputs;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.replicat.SimulatedDelivery;
 import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.disk.FileContent;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.simulation.FakeDisk;
@@ -49,7 +51,8 @@ import java.util.stream.Stream;
  * One seeded life of a pipeline's files, on two hosts with a {@link FakeDisk} each: an Extract's
  * trail, a pump, the trail that it fills, a Replicat, and a purge of both. The three loops, the
  * trails, checkpoints, retention marks and purges are the product's. The source, the target and the
- * order of the steps are modelled, and the pump writes to the far disk without a connection.
+ * order of the steps are modelled, and the pump writes to the far disk without a connection. With
+ * an odd seed both trails are encrypted.
  */
 final class Schedule implements FakeDisk.Hazards {
   private static final int STEPS = 70;
@@ -134,6 +137,7 @@ final class Schedule implements FakeDisk.Hazards {
   private final ScriptedSource source = new ScriptedSource(this::beforeSourceCall);
   private final MemoryTarget target = MemoryTarget.renew(SimulatedGroups.TARGET);
   private final List<Actor> actors = List.of(new Extracting(), new Pumping(), new Applying());
+  private final Encryption encryption;
   private int oddsOfFault;
   private boolean followsDiskFailure;
   private boolean hasCheckpoint;
@@ -147,10 +151,15 @@ final class Schedule implements FakeDisk.Hazards {
     far = new Home(disks.get(1).path("/"), Map.of());
     first = PUMP.inputTrail(near);
     second = REPLICAT.inputTrail(far);
+    encryption = seed % 2 == 0 ? Encryption.NONE : Encryption.AES256;
   }
 
   /** Throws if anything is lost, doubled or partly shown, or if a start is refused. */
   void run() throws IOException {
+    if (encryption != Encryption.NONE) {
+      near.wallet().add();
+      far.wallet().add();
+    }
     oddsOfFault = 4 << random.nextInt(6);
     target.volatileCommits = random.nextInt(3);
     int targetCrashesAt = random.nextInt(2 * STEPS);
@@ -245,7 +254,10 @@ final class Schedule implements FakeDisk.Hazards {
 
   /** Polls are spared: there are so many that few connections would live to confirm anything. */
   private void beforeSourceCall(String call) throws SQLException {
-    if (!call.equals("poll") && strike()) {
+    // A sample has a thread of its own, from which only a lost connection comes back.
+    if (call.equals("sample")
+        ? oddsOfFault > 0 && random.nextInt(oddsOfFault) == 0
+        : !call.equals("poll") && strike()) {
       throw new SQLException("the connection is lost");
     }
   }
@@ -261,6 +273,7 @@ final class Schedule implements FakeDisk.Hazards {
         frames
             .dropWhile(frame -> frame.getDeclaringClass() == Schedule.class)
             .skip(1) // This frame is the channel's.
+            .dropWhile(frame -> FileContent.class.isAssignableFrom(frame.getDeclaringClass()))
             .limit(2)
             .map(frame -> frame.getDeclaringClass().getSimpleName() + "." + frame.getMethodName())
             .toList();
@@ -290,7 +303,7 @@ final class Schedule implements FakeDisk.Hazards {
                   SOURCE,
                   Lsn.ZERO,
                   1,
-                  List.of(new TrailSet.Output(first, CAPTURED, 450, 0)),
+                  List.of(new TrailSet.Output(first, CAPTURED, 450, 0, encryption)),
                   UNHEARD));
       hasCheckpoint = true;
       assertThat(trails.durable().lsn())

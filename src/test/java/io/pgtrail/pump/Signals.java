@@ -1,5 +1,6 @@
 package io.pgtrail.pump;
 
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.home.Group;
@@ -37,7 +38,8 @@ public final class Signals {
             new Group.Output("dirdat/rt", true, 1, 0, id),
             new SourceId(1, "shop"),
             id,
-            false));
+            false,
+            Encryption.NONE));
     Wire.send(
         out,
         Wire.SYNC,

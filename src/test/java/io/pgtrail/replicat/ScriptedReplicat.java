@@ -2,6 +2,7 @@ package io.pgtrail.replicat;
 
 import static org.awaitility.Awaitility.await;
 
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
@@ -78,7 +79,9 @@ public final class ScriptedReplicat {
             SOURCE,
             end,
             1,
-            List.of(new TrailSet.Output(group.inputTrail(home), incarnation, 1 << 20, 0)),
+            List.of(
+                new TrailSet.Output(
+                    group.inputTrail(home), incarnation, 1 << 20, 0, Encryption.NONE)),
             (code, text) -> {})) {
       for (String keys : transactions) {
         trail.append(0, new Event.Begin(1, new Lsn(end.value() + 5), TIME, ""));

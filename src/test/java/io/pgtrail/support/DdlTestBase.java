@@ -3,6 +3,7 @@ package io.pgtrail.support;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.Arrays;
+import java.util.List;
 
 /** A pipeline that carries the DDL of schema public. */
 public abstract class DdlTestBase extends PipelineTestBase {
@@ -26,15 +27,17 @@ public abstract class DdlTestBase extends PipelineTestBase {
   }
 
   /**
-   * Each step is a transaction. Both processes are killed in the middle, and the two sides compared
-   * there and at the end.
+   * Each step is a transaction. Both groups are ended in the middle, and the two sides compared
+   * there and at the end. The long tests kill them, for which they have to be processes.
    */
   protected void migrate(String... steps) {
+    if (Scale.IS_LONG) {
+      home.runGroupsAs(Runner.PROCESSES);
+    }
     source.run(Arrays.copyOfRange(steps, 0, steps.length / 2));
     assertSameStructureAndRows();
     source.run(Arrays.copyOfRange(steps, steps.length / 2, steps.length));
-    home.kill("r1");
-    home.kill("e1");
+    List.of("r1", "e1").forEach(Scale.IS_LONG ? home::kill : home::stop);
     assertSameStructureAndRows();
   }
 }

@@ -4,6 +4,7 @@ import static io.pgtrail.support.Samples.UNCHANGED;
 import static io.pgtrail.support.Samples.row;
 
 import io.pgtrail.model.Column;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.ReplicaIdentity;
@@ -11,9 +12,14 @@ import io.pgtrail.model.RowChange;
 import io.pgtrail.model.SequenceValue;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
+import io.pgtrail.runtime.disk.FileContent;
 import io.pgtrail.support.Samples;
+import io.pgtrail.trail.encryption.Wallet;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -22,7 +28,11 @@ import java.util.UUID;
 import java.util.stream.Stream;
 
 /** A trail in a directory, and a short stream that has every kind of record. */
-public record SampleTrail(Path directory, long maxFileBytes) {
+public record SampleTrail(Path directory, long maxFileBytes, Encryption encryption) {
+  public SampleTrail(Path directory, long maxFileBytes) {
+    this(directory, maxFileBytes, Encryption.NONE);
+  }
+
   static final UUID INCARNATION = UUID.fromString("00112233-4455-6677-8899-aabbccddeeff");
   static final SourceId SOURCE = new SourceId(0x7123456789abcdefL, "shop");
 
@@ -93,7 +103,7 @@ public record SampleTrail(Path directory, long maxFileBytes) {
   }
 
   Trail trail() {
-    return new Trail(directory.resolve("aa"));
+    return new Trail(directory.resolve("aa"), new Wallet(() -> directory.resolve("wallet")));
   }
 
   Path checkpointFile() {
@@ -106,7 +116,7 @@ public record SampleTrail(Path directory, long maxFileBytes) {
         SOURCE,
         new Lsn(50),
         1,
-        List.of(new TrailSet.Output(trail(), INCARNATION, maxFileBytes, 0)),
+        List.of(new TrailSet.Output(trail(), INCARNATION, maxFileBytes, 0, encryption)),
         (code, text) -> {});
   }
 
@@ -153,5 +163,21 @@ public record SampleTrail(Path directory, long maxFileBytes) {
       records.add(record);
     }
     return records;
+  }
+
+  /** Writes a first file that has these bytes as its encrypted content. */
+  public static void encrypt(Path file, Wallet wallet, byte[] records) throws IOException {
+    TrailHeader header = new TrailHeader(INCARNATION, 0, SOURCE, wallet.newFileKey());
+    try (FileContent content =
+        header.content(
+            file,
+            FileChannel.open(
+                Files.write(file, header.encode()),
+                StandardOpenOption.READ,
+                StandardOpenOption.WRITE),
+            wallet)) {
+      content.append(records, 0, records.length / 2);
+      content.append(records, records.length / 2, records.length - records.length / 2);
+    }
   }
 }

@@ -77,7 +77,7 @@ class TrailFormatTest {
    * flags.
    */
   @ParameterizedTest
-  @CsvSource({"true, 13, 3", "true, 15, 1", "false, 4, 127", "false, 5, 2"})
+  @CsvSource({"true, 13, 3", "true, 15, 4", "false, 4, 127", "false, 5, 2"})
   void refusesWhatALaterVersionMayWrite(boolean inHeader, int offset, byte value)
       throws IOException {
     SampleTrail sample = new SampleTrail(directory, FILE_BYTES);

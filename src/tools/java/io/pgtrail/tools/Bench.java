@@ -39,6 +39,7 @@ public final class Bench {
     all.put("distance", DrainBench::measureDistance);
     all.put("growth", DrainBench::measureGrowth);
     all.put("mapping", DrainBench::measureMapping);
+    all.put("encryption", DrainBench::measureEncryption);
     all.put("scraping", DrainBench::measureScraping);
     all.put("lanes", DrainBench::measureWorkers);
     all.put(

@@ -75,6 +75,20 @@ final class DrainBench {
                         + " COLMAP (USEDEFAULTS, status = @STRLOWER (status), note = @STREXT (note, 1, 32));")));
   }
 
+  static void measureEncryption(Database source, Server targets) {
+    compare(
+        new Backlog(source, targets, Workload.BULK),
+        "plain trail",
+        Map.of(
+            "encrypted",
+            backlog -> {
+              Installation home = backlog.capture(Backlog.PLAIN);
+              home.shell("ADD MASTERKEY");
+              home.write("conf/e1.prm", home.read("conf/e1.prm") + "ENCRYPTTRAIL\n");
+              return home;
+            }));
+  }
+
   /** Replicat without a port, and with one that is scraped every second. */
   static void measureScraping(Database source, Server targets) {
     int port = Scratch.freePort();

@@ -33,6 +33,7 @@ import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.SampleTrail;
 import io.pgtrail.trail.TrailFile;
 import io.pgtrail.trail.TrailRecord;
+import io.pgtrail.trail.encryption.Wallet;
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.EOFException;
@@ -42,6 +43,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
@@ -49,6 +51,7 @@ import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 
 /**
  * What is fuzzed. Each takes any bytes, and may refuse them only by a {@link Fault} that has words
@@ -92,10 +95,18 @@ public enum Parser {
       sealed.write(SampleTrail.header());
       sealed.write(sealed(input));
       read(Files.write(file.resolveSibling("bb000000000"), sealed.toByteArray()));
+      // And encrypted: whole, then with the input as further blocks, then with one byte altered.
+      Path encrypted = file.resolveSibling("cc000000000");
+      SampleTrail.encrypt(encrypted, Keys.WALLET, sealed(input));
+      read(encrypted);
+      byte[] stored = ArrayUtils.addAll(Files.readAllBytes(encrypted), input);
+      read(Files.write(encrypted, stored));
+      stored[Math.floorMod(Arrays.hashCode(input), stored.length)] ^= (byte) 1;
+      read(Files.write(encrypted, stored));
     }
 
     private void read(Path path) throws IOException {
-      try (TrailFile file = TrailFile.open(path)) {
+      try (TrailFile file = TrailFile.open(path, Keys.WALLET)) {
         for (TrailRecord record = file.next(); record != null; record = file.next()) {
           show(record.event());
         }
@@ -247,6 +258,15 @@ public enum Parser {
           .toList();
     }
   };
+
+  private static final class Keys {
+    private static final Path DIRECTORY = new FakeDisk().path("/wallet");
+    static final Wallet WALLET = new Wallet(() -> DIRECTORY);
+
+    static {
+      Scratch.unchecked(WALLET::add);
+    }
+  }
 
   abstract void parse(byte[] input) throws IOException;
 

@@ -65,7 +65,7 @@ public final class ChangeViewer {
 
   /** Prints from the first transaction at or after this offset of the first file. */
   public void dump(Path fileOrTrail, long rba) throws IOException {
-    try (TrailBrowser browser = TrailBrowser.open(fileOrTrail)) {
+    try (TrailBrowser browser = TrailBrowser.open(fileOrTrail, home.wallet())) {
       EventEncoder encoder = encoder(browser.header().source().database());
       browser.seek(rba);
       Event.Begin open = browser.transaction();
@@ -82,9 +82,8 @@ public final class ChangeViewer {
   /** Follows a trail from its end, or from the filter's first LSN, until the filter's last LSN. */
   public void follow(Path path, Notices notices) throws IOException {
     Trail trail =
-        Files.isRegularFile(path)
-            ? requireNonNullElse(Trail.of(path), new Trail(path))
-            : new Trail(path);
+        requireNonNullElse(Files.isRegularFile(path) ? Trail.of(path) : null, new Trail(path))
+            .with(home.wallet());
     DurableEnd end = DurableEnd.read(trail);
     TrailHeader header = TrailReader.currentHeader(trail);
     if (end == null || header == null) {

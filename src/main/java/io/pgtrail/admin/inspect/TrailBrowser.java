@@ -12,6 +12,7 @@ import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailFile;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailRecord;
+import io.pgtrail.trail.encryption.Wallet;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -62,14 +63,17 @@ public final class TrailBrowser implements Closeable {
   private Event.@Nullable Begin transaction;
   private @Nullable Event last;
 
-  private TrailBrowser(List<Path> files) throws IOException {
+  private final Wallet wallet;
+
+  private TrailBrowser(List<Path> files, Wallet wallet) throws IOException {
+    this.wallet = wallet;
     this.files = new ArrayList<>(files);
-    file = TrailFile.open(files.get(0));
+    file = TrailFile.open(files.get(0), wallet);
   }
 
   /** Opens one file, or all files of a trail such as dirdat/aa. */
-  public static TrailBrowser open(Path fileOrTrail) throws IOException {
-    return new TrailBrowser(filesOf(fileOrTrail));
+  public static TrailBrowser open(Path fileOrTrail, Wallet wallet) throws IOException {
+    return new TrailBrowser(filesOf(fileOrTrail), wallet);
   }
 
   private static List<Path> filesOf(Path fileOrTrail) throws IOException {
@@ -88,16 +92,17 @@ public final class TrailBrowser implements Closeable {
   }
 
   /** Reads every record, and throws at the first damaged record or missing file. */
-  public static void verify(Path fileOrTrail, Consumer<Verified> passed) throws IOException {
-    TrailHeader expected = null;
+  public static void verify(Path fileOrTrail, Wallet wallet, Consumer<Verified> passed)
+      throws IOException {
+    TrailHeader before = null;
     List<Path> files = filesOf(fileOrTrail);
     for (Path path : files) {
-      try (TrailFile file = TrailFile.open(path)) {
-        if (expected != null && !expected.equals(file.header())) {
+      try (TrailFile file = TrailFile.open(path, wallet)) {
+        if (before != null && !file.header().follows(before)) {
           throw new Fault(
               Code.TRAIL_FILE_MISSING,
               "Trail file %s does not follow the one before it: number %s is missing, or this one is of another trail."
-                  .formatted(path, expected.sequence()),
+                  .formatted(path, before.sequence() + 1),
               "Restore that file from a copy.");
         }
         long records = 0;
@@ -113,7 +118,7 @@ public final class TrailBrowser implements Closeable {
               "Restore it from a copy.");
         }
         passed.accept(new Verified(path.toString(), records, file.unfinishedBytes()));
-        expected = file.header().next();
+        before = file.header();
       }
     }
   }
@@ -170,7 +175,7 @@ public final class TrailBrowser implements Closeable {
       return false;
     }
     file.close();
-    file = TrailFile.open(files.get(++index));
+    file = TrailFile.open(files.get(++index), wallet);
     return true;
   }
 

@@ -202,9 +202,9 @@ public record CheckAdmin(Admin admin, Home home) {
             findings);
   }
 
-  private static Collection<TableDefinition> definitionsIn(Path path) throws IOException {
+  private Collection<TableDefinition> definitionsIn(Path path) throws IOException {
     Map<Integer, TableDefinition> latest = new LinkedHashMap<>();
-    try (TrailFile file = TrailFile.open(path)) {
+    try (TrailFile file = TrailFile.open(path, home.wallet())) {
       for (TrailRecord record = file.next(); record != null; record = file.next()) {
         if (record.event() instanceof RowChange change) {
           latest.put(change.table().oid(), change.table());

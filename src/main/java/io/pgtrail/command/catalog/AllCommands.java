@@ -10,6 +10,7 @@ public final class AllCommands {
       Stream.of(
               HomeCommands.COMMANDS,
               CredentialCommands.COMMANDS,
+              WalletCommands.COMMANDS,
               TrandataCommands.COMMANDS,
               ExtractCommands.COMMANDS,
               TrailCommands.COMMANDS,

@@ -34,14 +34,11 @@ public final class CarriedOver {
         .harmless(
             "CACHEMGR BR NUMFILES ALLOCFILES FUNCTIONSTACKSIZE", "memory is bounded without it")
         .harmless("TRACE TRACE2 NOTRACE SYSLOG", "the report and ggserr.log have all messages")
-        .harmless("NOENCRYPTTRAIL DECRYPTTRAIL", "trails are not encrypted")
+        .harmless("DECRYPTTRAIL", "an encrypted trail is always read with the wallet's keys")
         .harmless(
             "COMPRESSDELETES NOCOMPRESSDELETES COMPRESSUPDATES NOCOMPRESSUPDATES",
             "a change has all new values, and the old ones that the replica identity carries (see ADD TRANDATA ALLCOLS)")
         .refused("CHECKPARAMS", "Run CHECK PARAMS in the shell.")
-        .refused(
-            "ENCRYPTTRAIL",
-            "Put the trail on an encrypted file system. A pump's connection is always encrypted.")
         .refused(
             "SOURCECHARSET TARGETCHARSET CHARMAP REPLACEBADCHAR",
             "The servers convert text themselves, and stop at a character that they cannot.")
@@ -74,6 +71,7 @@ public final class CarriedOver {
   public static <B> Grammar<B> replicat(Grammar<B> grammar) {
     return grammar
         .harmless("ASSUMETARGETDEFS SOURCEDEFS", "the trail carries the definitions of its tables")
+        .harmless("NOENCRYPTTRAIL", "a Replicat writes no trail")
         .harmless("APPLYNOOPUPDATES ALLOWNOOPUPDATES", "every update is applied")
         .harmless("NOALLOWDUPTARGETMAP", "two MAPs never apply one change to the same table twice")
         .harmless(
@@ -97,6 +95,9 @@ public final class CarriedOver {
             "ALLOWDUPTARGETMAP",
             "A change goes into a table once. Map it to a second table for a second copy.")
         .refused("DEFERAPPLYINTERVAL", "Use a physical standby with recovery_min_apply_delay.")
+        .refused(
+            "ENCRYPTTRAIL",
+            "It belongs to the Extract that writes the trail. A Replicat reads an encrypted one without it.")
         .refused("SHOWSYNTAX", "Set log_statement on the target for the Replicat's role.");
   }
 

@@ -1,104 +1,106 @@
 package io.pgtrail.extract.pgoutput;
 
-import io.pgtrail.runtime.disk.DurableFiles;
+import io.pgtrail.runtime.disk.FileContent;
 import io.pgtrail.trail.RowLimit;
-import java.io.BufferedInputStream;
-import java.io.BufferedOutputStream;
 import java.io.Closeable;
-import java.io.DataInputStream;
-import java.io.DataOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.util.Set;
-import java.util.UUID;
 import java.util.zip.CRC32C;
-import java.util.zip.CheckedInputStream;
-import java.util.zip.CheckedOutputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Holds the messages of one in-progress transaction in a file that is written and then read once.
- * The file is unlinked at once, so a crash leaves nothing behind.
  */
 final class Spool implements Closeable {
   private static final int BUFFER_BYTES = 64 * 1024;
+  private static final int HEAD_BYTES = 2 * Integer.BYTES;
 
-  private final Path directory;
-  private final FileChannel file;
+  private final SpoolDirectory directory;
+  private final FileContent file;
   private final CRC32C written = new CRC32C();
   private final CRC32C read = new CRC32C();
-  private final DataOutputStream out;
-  private @Nullable DataInputStream in;
+  private final ByteBuffer buffer = ByteBuffer.allocate(BUFFER_BYTES);
+  private boolean isReading;
+  private long readBytes;
   private long unread;
   private volatile long bytes;
 
-  Spool(Path directory) throws IOException {
+  Spool(SpoolDirectory directory) throws IOException {
     this.directory = directory;
-    file =
-        FileChannel.open(
-            directory.resolve(UUID.randomUUID() + ".spool"),
-            Set.of(
-                StandardOpenOption.CREATE_NEW,
-                StandardOpenOption.READ,
-                StandardOpenOption.WRITE,
-                StandardOpenOption.DELETE_ON_CLOSE),
-            DurableFiles.OWNER_ONLY);
-    out =
-        new DataOutputStream(
-            new BufferedOutputStream(
-                new CheckedOutputStream(Channels.newOutputStream(file), written), BUFFER_BYTES));
+    file = directory.newFile();
   }
 
+  /** Returns how much has gone to the file. Any thread may call it. */
   long bytes() {
     return bytes;
   }
 
-  @SuppressWarnings("NonAtomicVolatileUpdate") // One thread writes.
   void append(SourceMessage.Streamed message) throws IOException {
     ByteBuffer content = message.content();
-    out.writeInt(message.xid());
-    out.writeInt(content.remaining());
-    // The JDK keeps a native buffer as large as the largest write, so writes are sliced.
-    for (int at = content.position(); at < content.limit(); at += BUFFER_BYTES) {
-      out.write(content.array(), at, Math.min(BUFFER_BYTES, content.limit() - at));
+    if (buffer.remaining() < HEAD_BYTES) {
+      flush();
     }
-    bytes += content.remaining();
+    buffer.putInt(message.xid()).putInt(content.remaining());
+    for (int at = content.position(); at < content.limit(); ) {
+      if (!buffer.hasRemaining()) {
+        flush();
+      }
+      int count = Math.min(buffer.remaining(), content.limit() - at);
+      buffer.put(content.array(), at, count);
+      at += count;
+    }
     unread++;
+  }
+
+  @SuppressWarnings("NonAtomicVolatileUpdate") // One thread writes.
+  private void flush() throws IOException {
+    written.update(buffer.array(), 0, buffer.position());
+    file.append(buffer.array(), 0, buffer.position());
+    bytes += buffer.position();
+    buffer.clear();
   }
 
   /** Returns null after the last message, and fails if the checksum does not match. */
   SourceMessage.@Nullable Streamed next() throws IOException {
-    if (in == null) {
-      out.flush();
-      in =
-          new DataInputStream(
-              new BufferedInputStream(
-                  new CheckedInputStream(Channels.newInputStream(file.position(0)), read),
-                  BUFFER_BYTES));
+    if (!isReading) {
+      flush();
+      buffer.limit(0);
+      isReading = true;
     }
     if (unread == 0) {
       requireIntact(read.getValue() == written.getValue());
       return null;
     }
     unread--;
-    int xid = in.readInt();
-    int length = in.readInt();
+    require(HEAD_BYTES);
+    int xid = buffer.getInt();
+    int length = buffer.getInt();
     requireIntact(length > 0 && length <= RowLimit.BYTES);
     byte[] content = new byte[length];
-    for (int at = 0; at < length; at += BUFFER_BYTES) {
-      in.readFully(content, at, Math.min(BUFFER_BYTES, length - at));
+    for (int at = 0; at < length; ) {
+      require(1);
+      int count = Math.min(buffer.remaining(), length - at);
+      buffer.get(content, at, count);
+      at += count;
     }
     return new SourceMessage.Streamed(xid, ByteBuffer.wrap(content));
+  }
+
+  private void require(int wanted) throws IOException {
+    while (buffer.remaining() < wanted) {
+      int start = buffer.compact().position();
+      int count = file.read(buffer, readBytes);
+      requireIntact(count > 0);
+      read.update(buffer.array(), start, count);
+      readBytes += count;
+      buffer.flip();
+    }
   }
 
   private void requireIntact(boolean isIntact) throws IOException {
     if (!isIntact) {
       throw new IOException(
-          "a spooled transaction in " + directory + " does not read as it was written");
+          "a spooled transaction in " + directory.path() + " does not read as it was written");
     }
   }
 

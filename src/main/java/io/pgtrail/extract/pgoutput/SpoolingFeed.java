@@ -7,7 +7,6 @@ import io.pgtrail.runtime.disk.DiskSpace;
 import io.pgtrail.runtime.log.Log;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
@@ -45,7 +44,7 @@ public final class SpoolingFeed implements ChangeFeed {
 
   private final ChangeFeed stream;
   private final Connection catalog;
-  private final Path directory;
+  private final SpoolDirectory directory;
   private final DiskSpace space;
   private final Map<Integer, Open> open = new ConcurrentHashMap<>();
 
@@ -59,11 +58,12 @@ public final class SpoolingFeed implements ChangeFeed {
   private int replayed;
 
   /** {@code catalog} is a second session on the database, which the polling thread owns. */
-  public SpoolingFeed(ChangeFeed stream, Connection catalog, Path directory) throws IOException {
+  public SpoolingFeed(ChangeFeed stream, Connection catalog, SpoolDirectory directory)
+      throws IOException {
     this.stream = stream;
     this.catalog = catalog;
-    this.directory = Files.createDirectories(directory);
-    this.space = new DiskSpace(directory);
+    this.directory = directory;
+    this.space = new DiskSpace(Files.createDirectories(directory.path()));
   }
 
   @Override

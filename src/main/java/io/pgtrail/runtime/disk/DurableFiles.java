@@ -98,9 +98,14 @@ public final class DurableFiles {
   /** Writes the first {@code length} bytes, all of them. */
   public static void write(FileChannel channel, long position, byte[] bytes, int length)
       throws IOException {
+    write(channel, position, bytes, 0, length);
+  }
+
+  static void write(FileChannel channel, long position, byte[] bytes, int offset, int length)
+      throws IOException {
     for (int done = 0; done < length; ) {
       int slice = Math.min(WRITE_SLICE_BYTES, length - done);
-      done += channel.write(ByteBuffer.wrap(bytes, done, slice), position + done);
+      done += channel.write(ByteBuffer.wrap(bytes, offset + done, slice), position + done);
     }
   }
 

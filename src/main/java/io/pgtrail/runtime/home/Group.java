@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.model.Encryption;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.disk.Json;
@@ -55,9 +56,9 @@ public record Group(
    */
   public record Output(
       String path, boolean remote, int megabytes, int firstSequence, UUID incarnation) {
-    public TrailSet.Output in(Home home) {
+    public TrailSet.Output in(Home home, Encryption encryption) {
       return new TrailSet.Output(
-          home.trail(path), incarnation, (long) megabytes << 20, firstSequence);
+          home.trail(path), incarnation, (long) megabytes << 20, firstSequence, encryption);
     }
 
     public String keyword() {

@@ -6,6 +6,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.encryption.Wallet;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -34,7 +35,11 @@ public record Home(Path root, Map<String, String> environment) {
   }
 
   public Trail trail(String path) {
-    return new Trail(resolve(path));
+    return new Trail(resolve(path), wallet());
+  }
+
+  public Wallet wallet() {
+    return new Wallet(() -> resolve(globals().walletDirectory()));
   }
 
   public Path checkpointFile(GroupName group, String extension) {

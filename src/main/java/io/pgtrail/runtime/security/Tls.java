@@ -99,8 +99,12 @@ public final class Tls {
         Collections.addAll(command, "-keyalg", "EC", "-groupname", "secp256r1");
         Collections.addAll(
             command, "-dname", "CN=pgtrail", "-ext", "san=" + String.join(",", ownNames()));
-        Collections.addAll(command, "-storetype", "PKCS12", "-keystore", store.toString());
-        Collections.addAll(command, "-storepass:env", "STORE_PASSWORD");
+        // The store lasts for a moment in a private directory, so it needs no slow derivation of
+        // keys.
+        Collections.addAll(command, "-storetype", "JKS", "-keystore", store.toString());
+        Collections.addAll(command, "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC");
+        Collections.addAll(
+            command, "-storepass:env", "STORE_PASSWORD", "-keypass:env", "STORE_PASSWORD");
         ProcessBuilder keytool = new ProcessBuilder(command);
         keytool.environment().put("STORE_PASSWORD", password);
         Process process = keytool.redirectErrorStream(true).start();

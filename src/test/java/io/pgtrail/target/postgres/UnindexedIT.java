@@ -2,11 +2,14 @@ package io.pgtrail.target.postgres;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
+import io.pgtrail.support.Runner;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@GroupsRunAs(Runner.THREADS)
 class UnindexedIT extends PipelineTestBase {
   @ParameterizedTest
   @ValueSource(booleans = {true, false})

@@ -1,0 +1,7 @@
+package io.pgtrail.model;
+
+/** How a writer stores the new files of a trail, and its spools. */
+public enum Encryption {
+  NONE,
+  AES256
+}
