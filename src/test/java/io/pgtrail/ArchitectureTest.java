@@ -3,19 +3,25 @@ package io.pgtrail;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.classes;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static java.util.stream.Collectors.toCollection;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaField;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
-import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ArchitectureTest {
   private static final JavaClasses PRODUCT =
       new ClassFileImporter()
-          .withImportOption(new ImportOption.DoNotIncludeTests())
+          .withImportOption(location -> !location.contains("test-classes"))
           .importPackages("io.pgtrail");
 
   /** From the top. A package may use those of its own layer, and of the layers below it. */
@@ -84,8 +90,33 @@ class ArchitectureTest {
         .should()
         .beFreeOfCycles()
         .ignoreDependency(
-            JavaClass.Predicates.resideInAPackage("io.pgtrail.trail"),
+            JavaClass.Predicates.resideInAPackage("io.pgtrail.trail.."),
             JavaClass.Predicates.resideInAPackage("io.pgtrail.runtime.disk"))
         .check(PRODUCT);
+  }
+
+  /** Jackson takes such an accessor for the getter of another property, and leaves it out. */
+  @Test
+  void noStoredRecordHasAComponentWhoseNameBeginsWithIs() {
+    Deque<JavaClass> waiting =
+        PRODUCT.stream()
+            .filter(type -> type.isRecord() && type.tryGetField("version").isPresent())
+            .collect(toCollection(ArrayDeque::new));
+    Set<JavaClass> stored = new HashSet<>(waiting);
+    while (!waiting.isEmpty()) {
+      waiting.remove().getFields().stream()
+          .flatMap(field -> field.getAllInvolvedRawTypes().stream())
+          .filter(JavaClass::isRecord)
+          .filter(stored::add)
+          .forEach(waiting::add);
+    }
+    assertThat(stored).hasSizeGreaterThan(20);
+    assertThat(
+            stored.stream()
+                .flatMap(type -> type.getFields().stream())
+                .map(JavaField::getFullName)
+                .filter(name -> name.matches(".*\\.is[A-Z]\\w*")))
+        .as("but for the capture's log, which is only read")
+        .allMatch(name -> name.contains(".LogEntry$"));
   }
 }

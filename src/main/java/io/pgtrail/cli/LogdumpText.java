@@ -27,7 +27,9 @@ final class LogdumpText {
                 entry.sequence(),
                 entry.rba(),
                 requireNonNullElse(entry.lsn(), "-"),
-                entry.tables().stream().map(TableName::toString).collect(joining(", ")))
+                entry.own() != null
+                    ? "(" + entry.own() + ")"
+                    : entry.tables().stream().map(TableName::toString).collect(joining(", ")))
             .stripTrailing();
     return withValues
         ? line
@@ -81,7 +83,7 @@ final class LogdumpText {
         "\n",
         InfoText.labelled("Sequence", header.sequence()),
         InfoText.labelled("Incarnation", header.incarnation()),
-        InfoText.labelled("Source", header.source()),
+        InfoText.labelled("Source", header.epoch().source()),
         InfoText.labelled(
             "Encryption",
             header.key() == null

@@ -96,8 +96,21 @@ public final class ReplicateTool implements Tool {
 
   @Option(
       names = "--remove",
-      description = "Take this pipeline off both servers. The target's tables stay.")
+      description =
+          "Take this pipeline off both servers. The target's tables stay. With both addresses, it needs no home.")
   private boolean remove;
+
+  @Option(
+      names = "--adopt",
+      description =
+          "Take over the pipeline that a lost home has left. Give the options that it had.")
+  private boolean adopts;
+
+  @Option(
+      names = "--confirm-applied",
+      description =
+          "Have the source keep all that the target lacks, so that --adopt needs no load.")
+  private boolean confirmsApplied;
 
   private volatile boolean isStreaming;
   private boolean hasStopped;
@@ -142,19 +155,32 @@ public final class ReplicateTool implements Tool {
       renamed.put(from, to);
     }
     return new PipelineSetup.Request(
-        source, target, patterns, renamed, yes, new PipelineSetup.Scope(wholeSchema, roles));
+        source,
+        target,
+        patterns,
+        renamed,
+        yes,
+        new PipelineSetup.Scope(wholeSchema, roles),
+        new PipelineSetup.Recovery(adopts, confirmsApplied));
   }
 
   private void remove(PipelineSetup setup, Output output) throws IOException {
-    if (!setup.exists()) {
+    boolean isInHome = setup.exists();
+    if (!isInHome && source == null && target == null) {
       throw new Fault(
           Code.GROUP_UNKNOWN,
           "This home has no pipeline " + name + ".",
-          "Name it with --name, or its home with --home.");
+          "Name it with --name, or its home with --home. If that is lost, give --source and --target.");
     }
-    setup.pipeline().requireNoOtherReader();
-    if (!dryRun) {
+    if (isInHome) {
+      setup.pipeline().requireNoOtherReader();
+    } else {
+      setup.requireLeft();
+    }
+    if (!dryRun && isInHome) {
       setup.pipeline().remove();
+    } else if (!dryRun) {
+      setup.removeLeft();
     }
     List<GroupName> groups = setup.pipeline().groups();
     output.show(

@@ -9,8 +9,8 @@ import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.config.syntax.Secrets;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.Words;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.TableName;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -44,7 +44,8 @@ public record ExtractParameters(
     boolean loads,
     long walWarningBytes,
     Streaming streaming,
-    @Nullable Encryption encryption) {
+    @Nullable Encryption encryption,
+    boolean confirmsApplied) {
 
   /** Whether the source sends a large transaction while that is open. */
   public enum Streaming {
@@ -99,8 +100,8 @@ public record ExtractParameters(
                   "Takes tables out of every TABLE, wherever it stands.",
                   (words, builder) -> builder.excluded.add(builder.sourcePattern(words)))
               .add(
-                  "TRANLOGOPTIONS [STREAMINGOPTIONS (publication_names=\"a,b\"; origin={any | none}; streaming={off | on};)] [EXCLUDETAG {tag | + | NULL}] [FILTERTABLE schema.table] [EXCLUDEUSER user]",
-                  "`publication_names` reads the DBA's publications; without it, Extract keeps its own in step with TABLE. `streaming` says whether [large transactions](guarantees.md#large-transactions) are sent before they commit; by default they are, where that is safe. The others leave out what Replicats have applied: see [two-way links](mapping.md#two-way-links).",
+                  "TRANLOGOPTIONS [STREAMINGOPTIONS (publication_names=\"a,b\"; origin={any | none}; streaming={off | on};)] [EXCLUDETAG {tag | + | NULL}] [FILTERTABLE schema.table] [EXCLUDEUSER user] [CONFIRMAPPLIED]",
+                  "`publication_names` reads the DBA's publications; without it, Extract keeps its own in step with TABLE. `streaming` says whether [large transactions](guarantees.md#large-transactions) are sent before they commit; by default they are, where that is safe. CONFIRMAPPLIED has the slot keep all that any reader of the trail lacks, so that [the home may be lost](recovery.md#a-lost-host). The others leave out what Replicats have applied: see [two-way links](mapping.md#two-way-links).",
                   Builder::logOptions)
               .add(
                   "ENCRYPTTRAIL [AES256]",
@@ -171,7 +172,8 @@ public record ExtractParameters(
         builder.loads,
         builder.walWarningBytes,
         builder.streaming(),
-        builder.encryption);
+        builder.encryption,
+        builder.confirmsApplied);
   }
 
   private static final class Builder extends CommonParameters.Builder {
@@ -183,6 +185,7 @@ public record ExtractParameters(
     private final Exclusions exclusions =
         new Exclusions(new HashSet<>(), new LinkedHashSet<>(), new HashMap<>());
     private boolean loads;
+    private boolean confirmsApplied;
     private @Nullable Streaming streaming;
     private @Nullable Encryption encryption;
     private @Nullable String trail;
@@ -255,6 +258,8 @@ public record ExtractParameters(
       do {
         if (words.accept("STREAMINGOPTIONS")) {
           builder.streamingOptions(words);
+        } else if (words.accept("CONFIRMAPPLIED")) {
+          builder.confirmsApplied = true;
         } else if (words.accept("EXCLUDETAG")) {
           builder.exclusions.tags().add(Exclusions.tag(words));
         } else if (words.accept("FILTERTABLE")) {

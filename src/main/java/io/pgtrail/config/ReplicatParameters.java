@@ -7,8 +7,11 @@ import io.pgtrail.config.syntax.Grammar;
 import io.pgtrail.config.syntax.Location;
 import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.config.syntax.TablePattern;
+import io.pgtrail.config.syntax.Times;
 import io.pgtrail.config.syntax.Words;
 import java.io.IOException;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.EnumMap;
 import java.util.List;
@@ -24,7 +27,7 @@ import org.jspecify.annotations.Nullable;
  * @param commitsAsynchronously false if a database is to flush each commit
  * @param tag the value of SETTAG; null if it is not given
  * @param files the path of EXTFILE; null if it is not given
- * @param endsAtRuntime whether it stops once it has applied what was committed before its start
+ * @param delay how old a transaction must be before it is applied
  */
 public record ReplicatParameters(
     CommonParameters common,
@@ -38,7 +41,9 @@ public record ReplicatParameters(
     int workers,
     @Nullable String tag,
     @Nullable String files,
-    boolean endsAtRuntime) {
+    EndPoint end,
+    Duration delay,
+    StopRule stopBefore) {
 
   private static final String[] BATCH_OPTIONS = {
     "BATCHESPERQUEUE",
@@ -73,14 +78,19 @@ public record ReplicatParameters(
               .add(
                   "SPECIALRUN",
                   "For the files of a load. The same as END RUNTIME.",
-                  (words, builder) -> builder.endsAtRuntime = true)
+                  (words, builder) -> builder.end = new EndPoint.AtTime(Instant.now()))
               .add(
-                  "END RUNTIME",
-                  "Stops at the end of a load's files, or once all is applied that was committed before the start.",
-                  (words, builder) -> {
-                    words.expect("RUNTIME");
-                    builder.endsAtRuntime = true;
-                  })
+                  "END {RUNTIME | time | LSN lsn}",
+                  "Stops before the first transaction that committed at or after that point. RUNTIME is the start, or the end of a load's files.",
+                  (words, builder) -> builder.end = EndPoint.parse(words))
+              .add(
+                  "DEFERAPPLYINTERVAL n {SECONDS | MINUTES | HOURS | DAYS}",
+                  "Applies a transaction only once it is that old: see [a delayed copy](recovery.md#a-delayed-copy).",
+                  (words, builder) -> builder.delay = Times.duration(words))
+              .add(
+                  "STOPBEFORE {DELETES n | UPDATES n | TRUNCATE | DROP}",
+                  "Stops before a transaction that deletes or updates n rows or more, truncates a table, or drops a table or a column: see [the brake](recovery.md#the-brake-and-undo). May be repeated.",
+                  (words, builder) -> builder.stopBefore = builder.stopBefore.amend(words))
               .add(
                   "EXTFILE path",
                   "The files that a group added with SPECIALRUN reads.",
@@ -172,7 +182,9 @@ public record ReplicatParameters(
         builder.workers,
         builder.tag,
         builder.files,
-        builder.endsAtRuntime);
+        builder.end,
+        builder.delay,
+        builder.stopBefore);
   }
 
   private static final class Builder extends CommonParameters.Builder {
@@ -186,7 +198,9 @@ public record ReplicatParameters(
     private ErrorRules errors = ErrorRules.NONE;
     private @Nullable String tag;
     private @Nullable String files;
-    private boolean endsAtRuntime;
+    private EndPoint end = EndPoint.NEVER;
+    private Duration delay = Duration.ZERO;
+    private StopRule stopBefore = StopRule.NONE;
     private TargetType.@Nullable Parameters target;
     private @Nullable EventFormat format;
 

@@ -2,6 +2,7 @@ package io.pgtrail.extract;
 
 import io.pgtrail.extract.pgoutput.ChangeFeed;
 import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.extract.slot.Confirmation;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -45,6 +46,7 @@ final class CaptureLoop {
   private final TrailSet trails;
   private final TransactionWriter writer;
   private final Heartbeats heartbeats;
+  private final Confirmation confirmation;
   private final Function<Lsn, List<SequenceValue>> movedSequences;
   private final Sql.Work<Integer> timeline;
   private final Progress progress;
@@ -73,6 +75,7 @@ final class CaptureLoop {
       TrailSet trails,
       TransactionWriter writer,
       Heartbeats heartbeats,
+      Confirmation confirmation,
       Function<Lsn, List<SequenceValue>> movedSequences,
       Sql.Work<Integer> timeline,
       Progress progress,
@@ -81,6 +84,7 @@ final class CaptureLoop {
     this.trails = trails;
     this.writer = writer;
     this.heartbeats = heartbeats;
+    this.confirmation = confirmation;
     this.movedSequences = movedSequences;
     this.timeline = timeline;
     this.progress = progress;
@@ -102,7 +106,9 @@ final class CaptureLoop {
     }
     Event.Heartbeat heartbeat = writer.inTransaction() ? null : heartbeats.takePassed(decoded);
     if (heartbeat != null) {
-      writer.heartbeat(heartbeat);
+      if (writer.heartbeat(heartbeat)) {
+        confirmation.heartbeat(heartbeat.lsn());
+      }
       List<SequenceValue> moved = movedSequences.apply(decoded);
       if (!moved.isEmpty()) {
         writer.sequences(moved, heartbeat);
@@ -200,6 +206,12 @@ final class CaptureLoop {
       progress.checkpointed(decoded, null);
       progress.completeThrough(completeThrough);
     }
-    feed.confirm(decoded);
+    Lsn released = confirmation.upTo(trails.durable());
+    if (released != null) {
+      feed.confirm(released);
+    }
+    if (!decoded.equals(released)) {
+      feed.acknowledge(decoded);
+    }
   }
 }

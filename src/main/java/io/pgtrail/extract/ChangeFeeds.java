@@ -95,7 +95,7 @@ final class ChangeFeeds {
           "Two connections to " + endpoint + " reached different servers.",
           "Point the login at one server.");
     }
-    stream.confirm(start);
+
     if (!streamsOpenTransactions) {
       return stream;
     }
@@ -110,13 +110,13 @@ final class ChangeFeeds {
     String problem =
         "Database %s on %s cannot decode the changes after %s: %s. "
             .formatted(endpoint.database(), endpoint.hosts(), durable, SqlFaults.message(failure));
-    String beginAnew = SourceHistory.beginAnew(group);
+    String reset = SourceHistory.reset(group);
     if (SqlFaults.is(failure, SqlFaults.UNDEFINED_OBJECT)) {
       return new Fault(
           Code.PUBLICATION_MISSING,
           problem
               + "A publication counts only from its creation, and this one was created or renamed after those changes.",
-          "Name a publication that existed then. If there is none: " + beginAnew,
+          "Name a publication that existed then. If there is none: " + reset,
           failure);
     }
     if (SqlFaults.isAboutEncoding(failure)) {
@@ -124,8 +124,7 @@ final class ChangeFeeds {
           Code.ENCODING,
           problem
               + "A value has bytes that are no character of Unicode in the database's encoding, and none is ever put in their place.",
-          "Mend or remove such values on the source. The WAL keeps the old ones, so then: "
-              + beginAnew,
+          "Mend or remove such values on the source. The WAL keeps the old ones, so then: " + reset,
           failure);
     }
 

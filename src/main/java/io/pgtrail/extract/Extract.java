@@ -1,7 +1,5 @@
 package io.pgtrail.extract;
 
-import static java.util.Objects.requireNonNull;
-
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.TableRule;
 import io.pgtrail.extract.ddl.DdlCapture;
@@ -14,14 +12,17 @@ import io.pgtrail.extract.pgoutput.SpoolDirectory;
 import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.extract.publication.Coverage;
 import io.pgtrail.extract.publication.NamedPublications;
+import io.pgtrail.extract.slot.AppliedConfirmation;
+import io.pgtrail.extract.slot.Confirmation;
+import io.pgtrail.extract.slot.Registrar;
 import io.pgtrail.mapping.Distributor;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Notices;
+import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
@@ -36,6 +37,7 @@ import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.home.StartPoint;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.trail.TrailSet;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -65,6 +67,7 @@ public final class Extract {
   private final EchoGuard echoes;
   private final ChangeFeeds feeds;
   private final boolean capturesDdl;
+  private final boolean confirmsApplied;
   private final List<String> namedPublications;
   private @Nullable StartPoint startPoint;
   private Registration registration;
@@ -82,6 +85,7 @@ public final class Extract {
     echoes = new EchoGuard(parameters.exclusions(), endpoint);
     namedPublications = parameters.publications();
     capturesDdl = parameters.common().ddl().isOn();
+    confirmsApplied = parameters.confirmsApplied();
     if (!capturesDdl) {
       notices.tell(
           Code.DDL_EVENT,
@@ -161,13 +165,17 @@ public final class Extract {
     }
     return TrailSet.open(
         checkpoint,
-        registration.source(),
-        requireNonNull(registration.consistentPoint()),
+        registration.trailSource(),
+        Beginning.firstLsn(registration),
         registration.timeline(),
-        outputs.trails().stream()
-            .map(output -> output.in(home, outputs.encryption(Encryption.NONE)))
-            .toList(),
+        trailOutputs(),
         notices);
+  }
+
+  private List<TrailSet.Output> trailOutputs() {
+    return outputs.trails().stream()
+        .map(output -> output.in(home, outputs.encryption(Encryption.NONE)))
+        .toList();
   }
 
   /** Captures from one connection, until a stop is requested. */
@@ -178,11 +186,24 @@ public final class Extract {
       ReplicationConnection replication,
       Endpoint server)
       throws IOException, SQLException {
-    SourceHistory history = new SourceHistory(name, server, registration, open.durable());
+    Beginning beginning = new Beginning(registration, open, outputs.trails().size());
+    SourceHistory history = new SourceHistory(name, server, registration, beginning.checkpoint());
     int firstTimeline = history.requireSameHistory(replication, catalog);
     history.requireUsableSlot(catalog);
     List<String> publications = coverage.reconcile(catalog, occasion());
     checkRules(catalog);
+    Distributor distributor =
+        new Distributor(
+            outputs,
+            registration.source().database(),
+            open::append,
+            coverage.renames(),
+            notices,
+            run.progress().changeCounters());
+    if (beginning.isDue()) {
+      beginning.write(distributor, capturedTables(catalog));
+    }
+    beginning.joinEpoch();
     if (!registration.started()) {
       registration = registration.afterFirstStart().save(home, name);
     }
@@ -201,13 +222,7 @@ public final class Extract {
     SequenceWatch sequences = new SequenceWatch(coverage.selection(), endpoint);
     Transcriber transcriber =
         new Transcriber(
-            new Distributor(
-                outputs,
-                registration.source().database(),
-                open::append,
-                coverage.renames(),
-                notices,
-                run.progress().changeCounters()),
+            distributor,
             definitions,
             registration,
             startPoint == null ? event -> true : startPoint.gate(),
@@ -241,10 +256,13 @@ public final class Extract {
               open,
               transcriber,
               new Heartbeats(() -> WalSample.read(catalog), Clock.systemUTC(), Heartbeats.THREADS),
+              confirmsApplied ? new AppliedConfirmation(trailOutputs()) : Confirmation.CAPTURED,
               sequences::take,
               timeline::current,
               run.progress(),
               System::nanoTime);
+      // The slot may be behind the checkpoint, as after a crash of either.
+      loop.sync();
       Rollover rollover = new Rollover(home, name);
       while (!run.stop().isRequested()) {
         loop.step();
@@ -275,6 +293,14 @@ public final class Extract {
     }
   }
 
+  private List<TableDefinition> capturedTables(Connection catalog) throws SQLException {
+    return CapturedTables.of(catalog, endpoint, coverage.selection(), namedPublications, true)
+        .tables()
+        .stream()
+        .map(table -> TableDefinition.named(table.definition().oid(), table.definition().lineage()))
+        .toList();
+  }
+
   /**
    * Checks TABLE's clauses against the catalog. A mismatch is fatal only at the first start: at a
    * later one the slot may hold changes from before the table was altered, which the clauses still
@@ -299,7 +325,9 @@ public final class Extract {
     if (run.progress().hasBeenWorking()) {
       return Coverage.Occasion.RUNNING;
     }
-    return registration.started() ? Coverage.Occasion.START : Coverage.Occasion.FIRST_START;
+    return registration.started() || registration.succession() != null
+        ? Coverage.Occasion.START
+        : Coverage.Occasion.FIRST_START;
   }
 
   private void sendKeepalive(ChangeFeed feed) {

@@ -65,7 +65,7 @@ public final class KnownTables {
     return new KnownTables(file, stored == null ? List.of() : stored.tables());
   }
 
-  static void delete(Home home, GroupName group) throws IOException {
+  public static void delete(Home home, GroupName group) throws IOException {
     DurableFiles.delete(home.checkpointFile(group, EXTENSION));
   }
 
@@ -73,7 +73,7 @@ public final class KnownTables {
     return entries.get(oid);
   }
 
-  Collection<KnownTable> all() {
+  public Collection<KnownTable> all() {
     return entries.values();
   }
 

@@ -1,15 +1,19 @@
 package io.pgtrail.extract;
 
+import static java.util.Objects.requireNonNull;
+
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.disk.Json;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.trail.WriteCheckpoint;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,6 +24,7 @@ import org.jspecify.annotations.Nullable;
  * @param markerKey proves that a message in the WAL is ours, since any role can emit one
  * @param consistentPoint where the slot begins; null until it exists
  * @param started whether the first start has brought the tables in
+ * @param succession null if the slot is the first of its trail, and was made for it
  */
 public record Registration(
     int version,
@@ -30,9 +35,33 @@ public record Registration(
     String markerKey,
     @Nullable Lsn consistentPoint,
     Instant registered,
-    boolean started) {
+    boolean started,
+    @Nullable Succession succession) {
 
-  static final int VERSION = 1;
+  public static final int VERSION = 2;
+
+  /**
+   * How a slot has come to carry on an earlier stream.
+   *
+   * @param trailSource the first source of that stream, under which its readers keep their
+   *     checkpoints
+   * @param takeovers how often the slot has passed to another host
+   * @param keepsOids whether the tables have the OIDs that the earlier stream gave them
+   * @param takenAt the end of the source's WAL when this Extract took over; null until it has
+   */
+  public record Succession(
+      Cause cause,
+      SourceId trailSource,
+      int epoch,
+      int takeovers,
+      boolean keepsOids,
+      @Nullable Lsn takenAt) {
+    public enum Cause {
+      ADOPTION,
+      RESET,
+      CUTOVER
+    }
+  }
 
   private static final String EXTENSION = "reg";
 
@@ -45,20 +74,20 @@ public record Registration(
     return home.checkpointFile(group, "cpe");
   }
 
-  static void delete(Home home, GroupName group) throws IOException {
+  public static void delete(Home home, GroupName group) throws IOException {
     DurableFiles.delete(home.checkpointFile(group, EXTENSION));
   }
 
-  Registration save(Home home, GroupName group) throws IOException {
+  public Registration save(Home home, GroupName group) throws IOException {
     DurableFiles.publish(home.checkpointFile(group, EXTENSION), Json.encode(this));
     return this;
   }
 
-  Registration withSlotAt(Lsn lsn) {
+  public Registration withSlotAt(Lsn lsn) {
     return with(publications, lsn, Instant.now(), started);
   }
 
-  Registration withPublications(List<String> names) {
+  public Registration withPublications(List<String> names) {
     return with(names, consistentPoint, registered, started);
   }
 
@@ -67,7 +96,51 @@ public record Registration(
   }
 
   private Registration with(List<String> names, @Nullable Lsn lsn, Instant time, boolean begun) {
-    return new Registration(version, slot, names, source, timeline, markerKey, lsn, time, begun);
+    return new Registration(
+        VERSION, slot, names, source, timeline, markerKey, lsn, time, begun, succession);
+  }
+
+  public Registration takenOverAt(Lsn lsn) {
+    Succession was = requireNonNull(succession);
+    return new Registration(
+        VERSION,
+        slot,
+        publications,
+        source,
+        timeline,
+        markerKey,
+        consistentPoint,
+        registered,
+        started,
+        new Succession(
+            was.cause(), was.trailSource(), was.epoch(), was.takeovers(), was.keepsOids(), lsn));
+  }
+
+  /** Returns the source that the headers of its trails name. */
+  public SourceId trailSource() {
+    return succession == null ? source : succession.trailSource();
+  }
+
+  public SourceId.Epoch epoch() {
+    return new SourceId.Epoch(succession == null ? 0 : succession.epoch(), source);
+  }
+
+  public int takeovers() {
+    return succession == null ? 0 : succession.takeovers();
+  }
+
+  /**
+   * Whether the slot may have messages at this LSN that another host has signed with its own key.
+   */
+  public boolean isOfEarlierHost(Lsn commit) {
+    return succession != null
+        && succession.cause() == Succession.Cause.ADOPTION
+        && commit.isBefore(requireNonNull(succession.takenAt()));
+  }
+
+  /** Returns the checkpoint of an Extract that has read nothing from this slot. */
+  public WriteCheckpoint beginning() {
+    return new WriteCheckpoint(0, requireNonNull(consistentPoint), timeline, Map.of(), null);
   }
 
   /** Returns the SQL that removes the slot and the publications by hand. */

@@ -11,6 +11,7 @@ import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.extract.publication.NamedPublications;
 import io.pgtrail.extract.publication.OwnPublications;
 import io.pgtrail.extract.publication.TableSurvey;
+import io.pgtrail.extract.slot.OurSlots;
 import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.model.Code;
@@ -35,7 +36,6 @@ import java.sql.SQLException;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -65,6 +65,7 @@ public record SourceCheck(
     if (parameters.publications().isEmpty()) {
       findings.attempt(() -> Primary.behind(connection, endpoint));
     }
+    OurSlots.unread(connection, home).forEach(findings::warning);
     SourceReadiness.reportRisks(
         connection, (problem, remedy) -> findings.warning(Code.SERVER_RISK, problem, remedy));
     Selection selection = new Selection(parameters, endpoint.database(), home.globals().schema());
@@ -175,8 +176,10 @@ public record SourceCheck(
       Optional<Slot> slot = Slot.find(connection, registration.slot());
       WriteCheckpoint checkpoint =
           requireNonNullElse(
-              WriteCheckpoint.read(Registration.checkpointFile(home, group)),
-              new WriteCheckpoint(0, start, registration.timeline(), Map.of(), null));
+              registration.started()
+                  ? WriteCheckpoint.read(Registration.checkpointFile(home, group))
+                  : null,
+              registration.beginning());
       SourceHistory history = new SourceHistory(group, endpoint, registration, checkpoint);
       history.requireSameHistory(replication, connection);
       String retention =

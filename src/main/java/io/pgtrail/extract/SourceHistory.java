@@ -3,6 +3,7 @@ package io.pgtrail.extract;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
+import io.pgtrail.extract.slot.SlotComment;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -28,6 +29,12 @@ public record SourceHistory(
         .formatted(group);
   }
 
+  /** Returns the steps after a slot that cannot go on. */
+  public static String reset(GroupName group) {
+    return "REGISTER EXTRACT %1$s, RESET gives it a new slot. START it, and then run VERIFY with REPAIR for each Replicat, which makes up what is missing."
+        .formatted(group);
+  }
+
   /** Returns the timeline that the source is on now. */
   int requireSameHistory(ReplicationConnection replication, Connection catalog)
       throws SQLException {
@@ -37,6 +44,7 @@ public record SourceHistory(
           "is %s (system/database), and EXTRACT %s was registered with %s"
               .formatted(found.source(), group, registration.source()));
     }
+    SlotComment.require(catalog, group, registration);
     if (Primary.isStandby(catalog)
         && found.timeline() <= checkpoint.timeline()
         && found.walEnd().isBefore(checkpoint.lsn())) {
@@ -78,7 +86,7 @@ public record SourceHistory(
           "The standby %s has no replication slot %s. Each server has slots of its own."
               .formatted(endpoint.hosts(), registration.slot()),
           "If EXTRACT %s was registered on another, name that one in the login, and no other standby. If the slot was here: %s"
-              .formatted(group, beginAnew(group)));
+              .formatted(group, reset(group)));
     }
     return requireUsable(found);
   }
@@ -104,7 +112,7 @@ public record SourceHistory(
           Code.SLOT_MOVED,
           "Replication slot %s on %s is at %s, but the trail ends at %s. Something else has read, advanced or recreated the slot, and the changes in between are gone."
               .formatted(slot.name(), endpoint.hosts(), confirmed, checkpoint.lsn()),
-          beginAnew(group));
+          reset(group));
     }
     return slot;
   }
@@ -114,13 +122,13 @@ public record SourceHistory(
         Code.SLOT_LOST,
         "Replication slot %s on %s %s. The changes after %s cannot be read any more."
             .formatted(registration.slot(), endpoint.hosts(), how, checkpoint.lsn()),
-        beginAnew(group));
+        reset(group));
   }
 
   private Fault changed(String how) {
     return new Fault(
         Code.SOURCE_CHANGED,
         "The source " + endpoint + " " + how + ".",
-        "Point the login at the right database. If this is it: " + beginAnew(group));
+        "Point the login at the right database. If this is it: " + reset(group));
   }
 }

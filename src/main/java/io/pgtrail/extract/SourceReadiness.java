@@ -14,7 +14,7 @@ import java.util.function.BiConsumer;
 /** The server settings that capture depends on. */
 public final class SourceReadiness {
   private static final int DECODES_ON_STANDBY = 16;
-  static final int SYNCHRONIZES_SLOTS = 17;
+  public static final int SYNCHRONIZES_SLOTS = 17;
 
   /** From this version, a logical slot raises the WAL level by itself. */
   private static final int RAISES_WAL_LEVEL = 19;
@@ -24,7 +24,7 @@ public final class SourceReadiness {
   /**
    * Gives the problem and remedy of each setting that can lose changes or delay the application.
    */
-  static void reportRisks(Connection connection, BiConsumer<String, String> warn)
+  public static void reportRisks(Connection connection, BiConsumer<String, String> warn)
       throws SQLException {
     if (setting(connection, "synchronous_standby_names").contains("*")) {
       warn.accept(
@@ -100,7 +100,8 @@ public final class SourceReadiness {
    * Refuses a standby that is unfit for a new slot. An existing slot is not checked, since reading
    * it for as long as it is valid loses less than stopping.
    */
-  static void requireFitIfStandby(Connection connection, Endpoint endpoint) throws SQLException {
+  public static void requireFitIfStandby(Connection connection, Endpoint endpoint)
+      throws SQLException {
     if (!Primary.isStandby(connection)) {
       return;
     }

@@ -21,7 +21,7 @@ interface TransactionWriter {
   boolean commit(SourceMessage.Commit commit) throws IOException;
 
   /** Appends a heartbeat, which may stand only between transactions. */
-  void heartbeat(Event.Heartbeat heartbeat) throws IOException;
+  boolean heartbeat(Event.Heartbeat heartbeat) throws IOException;
 
   /** Appends sequence values as a transaction of their own, at the heartbeat's LSN. */
   void sequences(List<SequenceValue> values, Event.Heartbeat at) throws IOException;

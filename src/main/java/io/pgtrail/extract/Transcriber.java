@@ -89,8 +89,8 @@ final class Transcriber implements TransactionWriter {
   }
 
   @Override
-  public void heartbeat(Event.Heartbeat heartbeat) throws IOException {
-    emit(heartbeat);
+  public boolean heartbeat(Event.Heartbeat heartbeat) throws IOException {
+    return emit(heartbeat);
   }
 
   @Override
@@ -135,7 +135,8 @@ final class Transcriber implements TransactionWriter {
         ddl.begin(origin.firstLsn());
       }
     } else if (message instanceof SourceMessage.Emitted emitted) {
-      LoadMarker joined = LoadMarker.read(emitted, registration);
+      LoadMarker joined =
+          LoadMarker.read(emitted, registration, open == null ? Lsn.ZERO : open.commitLsn());
       if (joined != null) {
         ddl.joined(joined.oid(), joined.hasRows(), events);
       }

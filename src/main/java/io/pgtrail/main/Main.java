@@ -9,6 +9,7 @@ import io.pgtrail.cli.PeekTool;
 import io.pgtrail.cli.ReplicateTool;
 import io.pgtrail.cli.Tail;
 import io.pgtrail.cli.Tool;
+import io.pgtrail.cli.UndoTool;
 import io.pgtrail.command.Prompts;
 import io.pgtrail.command.Session;
 import io.pgtrail.command.output.Output;
@@ -50,7 +51,8 @@ import picocli.CommandLine.Parameters;
       "       pgtrail [OPTIONS] replicate --help from two addresses to a running copy",
       "       pgtrail [OPTIONS] logdump --help   what trails hold",
       "       pgtrail [OPTIONS] tail --help      a trail's changes as they arrive",
-      "       pgtrail [OPTIONS] peek --help      what waits in a slot"
+      "       pgtrail [OPTIONS] peek --help      what waits in a slot",
+      "       pgtrail [OPTIONS] undo NAME        the SQL that reverses a Replicat's next transaction"
     },
     description =
         "Change data capture and replication for PostgreSQL. 'pgtrail help' lists the commands.")
@@ -106,6 +108,7 @@ public final class Main {
           case "logdump" -> new Logdump();
           case "tail" -> new Tail();
           case "peek" -> new PeekTool();
+          case "undo" -> new UndoTool();
           case "replicate" -> new ReplicateTool();
           default -> null;
         };

@@ -93,7 +93,10 @@ public final class Distributor {
     return !begun.isEmpty();
   }
 
-  /** Routes an event. Returns true if it was a commit or a heartbeat that any trail has got. */
+  /**
+   * Routes an event. Returns true if it was a commit, a heartbeat or a new source that any trail
+   * has got.
+   */
   public boolean accept(Event event) throws IOException {
     if (event instanceof RowChange change) {
       for (Destination destination : destinationsOf(change.table())) {
@@ -109,7 +112,10 @@ public final class Distributor {
       open = new EvalContext(begin);
     } else if (event instanceof Event.Commit) {
       return finish(event);
-    } else if (event instanceof Event.Heartbeat) {
+    } else if (event.standsAlone()) {
+      if (event instanceof Event.NewSource source) {
+        renames.beginSource(source.keepsOids());
+      }
       begun.set(0, outputs.trails().size());
       begun.andNot(withheld);
       return finish(event);

@@ -105,6 +105,17 @@ public final class RenameGuard {
     save();
   }
 
+  /** Drops the LSNs of the last source, and its OIDs too unless the new one has them. */
+  public synchronized void beginSource(boolean keepsOids) {
+    List<Entry> all = entries.values().stream().flatMap(List::stream).toList();
+    entries.clear();
+    if (keepsOids) {
+      all.forEach(entry -> add(new Entry(entry.oid(), entry.lineage(), Lsn.ZERO)));
+    }
+    isSaved = isSaved && all.isEmpty();
+    save();
+  }
+
   /** Returns whether a table had clauses under this name, so that a statement may still name it. */
   public synchronized boolean hasKnown(TableName name) {
     return entries.values().stream()

@@ -32,6 +32,7 @@ import io.pgtrail.trail.Trail;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -130,6 +131,20 @@ public record PipelineSpec(
   public void nudge(Connection connection) throws SQLException {
     if (!Primary.isStandby(connection)) {
       Messages.emitMarker(connection, false);
+    }
+  }
+
+  /**
+   * Fails if the Replicat is delayed by so much that a snapshot must not wait for it, since the
+   * source could not vacuum meanwhile.
+   */
+  public void requireShortDelay(String waiter) {
+    if (parameters.delay().compareTo(Duration.ofMinutes(10)) > 0) {
+      throw new Fault(
+          Code.BLOCKED,
+          "%s would keep a snapshot of the source open until %s has waited out its DEFERAPPLYINTERVAL."
+              .formatted(waiter, replicat.title()),
+          "Shorten that to ten minutes or less, RESTART the Replicat, and try again.");
     }
   }
 

@@ -64,6 +64,8 @@ public enum Code {
   SOURCE_CHANGED(
       "PGT-03002", ERROR, "The source is another system, or its history is not the captured one"),
   REGISTRATION("PGT-03003", ERROR, "The Extract's registration does not allow this"),
+  TAKEN_OVER("PGT-03004", ERROR, "An Extract on another host has adopted the slot"),
+  SLOT_UNREAD("PGT-03005", WARNING, "A slot of pgtrail has no reader, and keeps WAL"),
   TABLE_UNKNOWN("PGT-03010", ERROR, "A named source table does not exist or cannot be captured"),
   TABLE_NOT_PUBLISHED("PGT-03011", ERROR, "A table named in TABLE is outside the publications"),
   NO_REPLICA_IDENTITY("PGT-03012", ERROR, "A table has no usable replica identity"),
@@ -135,6 +137,8 @@ public enum Code {
   ORIGINS_EXCLUDED("PGT-05045", INFO, "Extract leaves out what Replicats have applied"),
   FILTER_TABLE_LATE(
       "PGT-05046", ERROR, "A transaction changes the table of FILTERTABLE after others"),
+  BRAKED("PGT-05047", ERROR, "STOPBEFORE has stopped a Replicat before a transaction"),
+  NO_UNDO("PGT-05048", ERROR, "A transaction cannot be undone from the trail and the copy"),
   SEQUENCE_SKIPPED("PGT-05050", WARNING, "A sequence's value cannot be read or set"),
 
   LOAD_EVENT("PGT-07000", INFO, "A step of a load, a comparison or a cutover"),

@@ -7,12 +7,14 @@ import java.util.UUID;
 
 /**
  * One element of a change stream. A stream is committed transactions in commit order, each a {@link
- * Begin}, changes and a {@link Commit}, with heartbeats between them.
+ * Begin}, changes and a {@link Commit}, with heartbeats between them. Its LSNs only rise, except at
+ * a {@link NewSource}.
  */
 public sealed interface Event
     permits Event.Begin,
         Event.Commit,
         Event.Heartbeat,
+        Event.NewSource,
         Event.Truncate,
         Event.NeedsLoad,
         Event.Snapshot,
@@ -34,7 +36,8 @@ public sealed interface Event
           "SNAPSHOT",
           "SEQUENCES",
           "MARKER",
-          "DDL");
+          "DDL",
+          "NEWSOURCE");
 
   /** One of {@link #TYPE_NAMES}. */
   default String typeName() {
@@ -56,7 +59,12 @@ public sealed interface Event
 
   /** Whether the stream is between transactions after this event. */
   default boolean endsAtBoundary() {
-    return this instanceof Commit || this instanceof Heartbeat;
+    return this instanceof Commit || standsAlone();
+  }
+
+  /** Whether it belongs to no transaction. */
+  default boolean standsAlone() {
+    return this instanceof Heartbeat || this instanceof NewSource;
   }
 
   /**
@@ -67,14 +75,29 @@ public sealed interface Event
    */
   record Begin(int xid, Lsn commitLsn, Instant commitTime, String origin) implements Event {
     private static final String SNAPSHOT = "snapshot";
+    private static final String GAP = "gap";
 
     /** For rows that a load has read as they were at this LSN. No real transaction has the id 0. */
     public static Begin ofSnapshot(Lsn lsn, Instant time) {
       return new Begin(0, lsn, time, SNAPSHOT);
     }
 
+    /** For the {@link NeedsLoad} of each table whose changes up to this LSN the trail lacks. */
+    public static Begin ofGap(Lsn lsn, Instant time) {
+      return new Begin(0, lsn, time, GAP);
+    }
+
+    /** Whether the Extract has made it up, so that the source never ran it. */
+    public boolean isExtractsOwn() {
+      return xid == 0;
+    }
+
     public boolean isOfSnapshot() {
-      return xid == 0 && origin.equals(SNAPSHOT);
+      return isExtractsOwn() && origin.equals(SNAPSHOT);
+    }
+
+    public boolean isOfGap() {
+      return isExtractsOwn() && origin.equals(GAP);
     }
   }
 
@@ -93,6 +116,23 @@ public sealed interface Event
    *     differ
    */
   record Heartbeat(Lsn lsn, Instant sourceTime, Instant captureTime) implements Event {}
+
+  /**
+   * Says that what follows comes from another slot, and perhaps from another server.
+   *
+   * @param lsn where it begins; zero if that was before this trail's first change
+   * @param keepsOids whether the tables have the OIDs that they had before
+   */
+  record NewSource(SourceId.Epoch epoch, Lsn lsn, boolean keepsOids) implements Event {
+    /** For a trail that begins in the middle of an epoch. */
+    public static NewSource earlier(SourceId.Epoch epoch) {
+      return new NewSource(epoch, Lsn.ZERO, false);
+    }
+
+    public boolean isEarlier() {
+      return lsn.equals(Lsn.ZERO);
+    }
+  }
 
   /**
    * Empties tables in one statement.

@@ -18,6 +18,8 @@ public final class StreamClock {
       sourceTime = begin.commitTime();
     } else if (event instanceof Event.Commit commit) {
       lsn = commit.endLsn();
+    } else if (event instanceof Event.NewSource source) {
+      lsn = source.lsn();
     } else if (event instanceof Event.Heartbeat heartbeat) {
       lsn = heartbeat.lsn();
       sourceTime = heartbeat.sourceTime();
@@ -45,6 +47,16 @@ public final class StreamClock {
   /** The same as a time, by the clock of the Extract. */
   public Instant completeThrough() {
     return sourceTime.plus(clockDifference);
+  }
+
+  /**
+   * Converts a time of the source. A difference under a second is mostly the delay of measuring it,
+   * and is ignored.
+   */
+  public Instant onCaptureClock(Instant time) {
+    return clockDifference.abs().compareTo(Duration.ofSeconds(1)) > 0
+        ? time.plus(clockDifference)
+        : time;
   }
 
   /** Whether any event has said what time it is. */

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
+import io.pgtrail.model.GroupName;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -112,6 +113,28 @@ public final class Origins {
             throw e;
           }
           LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
+        }
+      }
+    }
+  }
+
+  /**
+   * Drops the origins of the other groups of this name, as far as no session has them. One that is
+   * still needed is made again at its group's next start.
+   */
+  public static void dropIdleNamesakes(Connection connection, GroupName name, String own)
+      throws SQLException {
+    Pattern named =
+        Pattern.compile(PREFIX + "[^_]+_(" + Pattern.quote(name.value()) + "\\.\\w+)_\\d{1,9}");
+    for (String origin : Sql.strings(connection, "SELECT roname FROM pg_replication_origin")) {
+      Matcher parts = named.matcher(origin);
+      try {
+        if (parts.matches() && !parts.group(1).equals(own)) {
+          Sql.strings(connection, "SELECT pg_replication_origin_drop(?)", origin);
+        }
+      } catch (SQLException e) {
+        if (!SqlFaults.is(e, SqlFaults.NO_RIGHT, SqlFaults.IN_USE, SqlFaults.UNDEFINED_OBJECT)) {
+          throw e;
         }
       }
     }

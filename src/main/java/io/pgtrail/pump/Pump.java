@@ -7,9 +7,9 @@ import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.SourceId;
 import io.pgtrail.model.StreamClock;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.Idle;
@@ -25,6 +25,7 @@ import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.time.Duration;
 import java.time.Instant;
@@ -121,6 +122,10 @@ public final class Pump {
     keepaliveDue = new Interval(destinations.keepaliveInterval());
     boundary = reader.position();
     synced = boundary;
+    SourceId.Epoch epoch = reader.header().epoch();
+    for (int output = 0; epoch.number() > 0 && output < outputs.trails().size(); output++) {
+      destinations.append(output, Event.NewSource.earlier(epoch));
+    }
   }
 
   /** Runs the pump until a stop is requested. */
@@ -215,7 +220,7 @@ public final class Pump {
         destinations.withholdDuplicates(record.position(), distributor);
       }
       gateIsOpen = gate.test(event);
-      if (gateIsOpen) {
+      if (gateIsOpen || event instanceof Event.NewSource) {
         distributor.accept(event);
       }
       clock.advance(event);

@@ -1,7 +1,6 @@
 package io.pgtrail.pump;
 
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -13,6 +12,7 @@ import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailSet;
 import io.pgtrail.trail.WriteCheckpoint;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.util.List;
 import java.util.UUID;
@@ -83,7 +83,7 @@ final class ReceivedTrail implements TrailDestination {
 
   @Override
   public void append(Event event) throws IOException {
-    if (event instanceof Event.Begin begin && begin.commitLsn().isBefore(trails.durable().lsn())) {
+    if (event instanceof Event.Begin begin && trails.hasPassed(begin.commitLsn())) {
       throw new IllegalArgumentException("a transaction came that the trail has already");
     }
     trails.append(0, event);

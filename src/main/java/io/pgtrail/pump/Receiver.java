@@ -3,7 +3,6 @@ package io.pgtrail.pump;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -13,6 +12,7 @@ import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Tls;
 import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.RowLimit;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pgtrail.config.RemoteHost;
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Outage;
@@ -13,6 +12,7 @@ import io.pgtrail.runtime.disk.Json;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;

@@ -26,6 +26,7 @@ import io.pgtrail.target.Sink;
 import io.pgtrail.target.SinkFailure;
 import io.pgtrail.target.TableRecords;
 import io.pgtrail.target.TableSink;
+import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableState;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailRecord;
@@ -68,6 +69,7 @@ public final class Applier implements Closeable {
   private final Router router;
   private final TruncatePolicy truncates;
   private final TableRefills refills;
+  private final Brake brake;
   private @Nullable Checkpoint checkpoint;
   private boolean batchIsOpen;
   private @Nullable Hold hold;
@@ -86,12 +88,14 @@ public final class Applier implements Closeable {
       SourceId source,
       TableMap map,
       Tables tables,
+      Brake brake,
       DiscardFile discards,
       ChangeCounters counters,
       Notices notices)
       throws IOException {
     this.sink = sink;
     this.map = map;
+    this.brake = brake;
     errors = new ErrorPolicy(discards, counters, notices);
     checkpoint = sink.resume(source, map, errors);
     served = tables.of(sink, map);
@@ -172,6 +176,35 @@ public final class Applier implements Closeable {
     records().states().where(TableState::streams).forEach(name -> errors.doubt(name, commit));
   }
 
+  /** Forgets all LSNs of the trail's last source. */
+  void beginSource(boolean keepsOids) throws IOException {
+    openBatch();
+    served.storeSources();
+    sink.flush();
+    errors.storeDoubts(sink.records());
+    served.beginSource(keepsOids);
+    sink.beginSource();
+    router.forget();
+  }
+
+  /** Takes over a namesake's checkpoint, and returns whether that has applied changes beyond it. */
+  boolean adopt() throws IOException {
+    openBatch();
+    return sink.adopt();
+  }
+
+  /** Marks all streaming tables as NEEDS_LOAD, since the trail lacks changes before this LSN. */
+  void missAll(Lsn lsn) throws IOException {
+    records()
+        .update(
+            sink.records().states().where(TableState::streams),
+            record ->
+                record.after(
+                    new TableEvent.RowsMissing(
+                        lsn.max(record.state().from()), TableState.Cause.GAP)));
+    served.tellOfGap(lsn);
+  }
+
   /** Makes a table's targets UNPROVEN after a skip. One without a record is so already. */
   void doubt(TableDefinition table, Lsn commit) throws IOException {
     map.possibleRoutes(table)
@@ -237,10 +270,18 @@ public final class Applier implements Closeable {
   }
 
   private void applyOne(TrailRecord record) throws IOException {
+    if (record.event() instanceof Event.NewSource source) {
+      beginSource(source.keepsOids());
+      return;
+    }
     if (record.event() instanceof Event.Begin begin) {
       openTransaction = new EvalContext(begin);
       rowSource = RowSource.STREAM;
       refills.clear();
+      brake.begin(begin);
+      if (begin.isOfGap()) {
+        served.tellOfGap(begin.commitLsn());
+      }
     }
     try {
       if (!sink.hasApplied(record)) {
@@ -266,7 +307,7 @@ public final class Applier implements Closeable {
         applyDdl(record, DdlCommand.of(ddl), transaction);
       } else if (event instanceof Event.NeedsLoad marker) {
         expectRowsFrom(RowSource.STREAM);
-        refills.needsLoad(marker.table(), transaction.commitLsn());
+        refills.needsLoad(marker.table(), transaction);
         router.forget();
       } else if (event instanceof Event.Snapshot snapshot && !transaction.isOfSnapshot()) {
         if (snapshot.complete()) {
@@ -287,18 +328,24 @@ public final class Applier implements Closeable {
       record.event().tables().forEach(table -> all.addAll(router.destinations(table, transaction)));
       errors.divert(all, record, transaction, diverted);
     } else if (record.event() instanceof RowChange) {
-      router.route(record, context, destination -> true, this::write);
+      router.route(record, context, destination -> true, this::countAndWrite);
     } else {
       // The policy must know of each source whose first rows are in this very chunk.
       served.storeSources();
       List<Destination> emptied = truncates.emptiedBy(record, transaction);
       if (!emptied.isEmpty()) {
+        brake.truncate(record, emptied.get(0).name());
         boolean isPartial =
             record.event().tables().stream()
                 .anyMatch(table -> router.holdsBack(table, transaction));
         sink.truncate(record, transaction, emptied, isPartial);
       }
     }
+  }
+
+  private void countAndWrite(MappedChange change) throws IOException {
+    brake.count(change);
+    write(change);
   }
 
   private void write(MappedChange change) throws IOException {
@@ -343,6 +390,7 @@ public final class Applier implements Closeable {
     sink.flush();
     errors.storeDoubts(sink.records());
     served.admitDdl(command, transaction.commitLsn());
+    brake.ddl(record, command, map, sink.records().states());
     refills.expect(sink.applyDdl(record, command, transaction), transaction.commitLsn());
     router.forget();
     router.retire(command.namesGone());

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
  * A chunk is read and applied at once. It holds whole transactions, or part of a large one.
  *
  * @param records every record but the heartbeats
- * @param transactions the number of commits among the records
+ * @param transactions the number of commits among the records, or 1 for a new source
  * @param open the transaction that continues in the next chunk, or null
  */
 record BatchChunk(
@@ -38,7 +38,9 @@ record BatchChunk(
     BOUNDARY,
     /** A {@code Hold} keeps the next transaction back. */
     HELD,
-    /** The next transaction is past the time at which the group is to end. */
+    /** The next transaction is not as old as DEFERAPPLYINTERVAL asks. */
+    DEFERRED,
+    /** The next transaction is past the point at which the group is to end. */
     ENDED
   }
 

@@ -1,6 +1,8 @@
 package io.pgtrail.replicat;
 
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
@@ -26,5 +28,13 @@ record CatchingUpTables(TableRecords records) implements ServedTables {
     records.update(
         List.of(route.target()),
         record -> record.after(new TableEvent.RowsMissing(commit, TableState.Cause.LOAD_FAILED)));
+  }
+
+  @Override
+  public void beginSource(boolean keepsOids) {
+    throw new Fault(
+        Code.SOURCE_CHANGED,
+        "The trail has gone on to another source since the load's snapshot.",
+        "Run the load again.");
   }
 }

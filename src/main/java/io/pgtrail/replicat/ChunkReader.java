@@ -1,5 +1,6 @@
 package io.pgtrail.replicat;
 
+import io.pgtrail.config.EndPoint;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
@@ -9,6 +10,7 @@ import io.pgtrail.model.StreamClock;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import java.io.IOException;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.List;
@@ -35,24 +37,28 @@ final class ChunkReader {
 
   private final TrailReader reader;
   private final int fullChanges;
-  private final Instant end;
+  private final EndPoint end;
+  private final Duration delay;
+
+  /** The next transaction is deferred until then, so the trail is not read before. */
+  private Instant due = Instant.MIN;
 
   private StreamClock clock;
   private BatchChunk.Place next;
   private Event.@Nullable Begin open;
 
-  /** A chunk ends at the first commit at which it has {@code fullChanges}. */
-  ChunkReader(TrailReader reader, Lsn reached, int fullChanges, Instant end) {
+  ChunkReader(TrailReader reader, Lsn reached, Delivery.Limits limits) {
     this.reader = reader;
-    this.fullChanges = fullChanges;
-    this.end = end;
+    this.fullChanges = limits.batchChanges();
+    this.end = limits.end();
+    this.delay = limits.delay();
     this.clock = new StreamClock(reached);
     this.next = here();
   }
 
   BatchChunk next(int maxTransactions, Limit hold) throws IOException {
     ChunkBuilder pending = new ChunkBuilder(open);
-    BatchChunk.Ending ending = null;
+    BatchChunk.Ending ending = Instant.now().isBefore(due) ? BatchChunk.Ending.DEFERRED : null;
     while (ending == null) {
       ending = pending.step(maxTransactions, hold);
     }
@@ -70,11 +76,17 @@ final class ChunkReader {
     return chunk;
   }
 
+  /** Returns when the transaction that is deferred has committed. */
+  Instant deferredCommit() {
+    return due.minus(delay);
+  }
+
   /** Rewinds to the start of an earlier chunk, which must lie between transactions. */
   void goBackTo(BatchChunk.Place place) throws IOException {
     reader.reset(place.mark());
     clock = place.clock().copy();
     next = place;
+    due = Instant.MIN;
     open = null;
   }
 
@@ -137,13 +149,22 @@ final class ChunkReader {
     }
 
     private BatchChunk.@Nullable Ending obstacleTo(Event first, Limit hold) throws IOException {
-      if (!(first instanceof Event.Begin begin)) {
-        return ((Event.Heartbeat) first).captureTime().isBefore(end)
-            ? null
-            : BatchChunk.Ending.ENDED;
+      if (first instanceof Event.NewSource) {
+        return transactions > 0 ? BatchChunk.Ending.BOUNDARY : null;
       }
-      if (!begin.isOfSnapshot() && !begin.commitTime().isBefore(end)) {
+      if (first instanceof Event.Heartbeat beat) {
+        return end.isReached(beat.captureTime(), beat.lsn()) ? BatchChunk.Ending.ENDED : null;
+      }
+      Event.Begin begin = (Event.Begin) first;
+      if (!begin.isOfSnapshot() && end.isReached(begin.commitTime(), begin.commitLsn())) {
         return BatchChunk.Ending.ENDED;
+      }
+      if (!delay.isZero() && !begin.isOfSnapshot()) {
+        Instant oldEnough = clock.onCaptureClock(begin.commitTime()).plus(delay);
+        if (Instant.now().isBefore(oldEnough)) {
+          due = oldEnough;
+          return BatchChunk.Ending.DEFERRED;
+        }
       }
       Lsn held = hold.get();
       if (held == null || begin.commitLsn().isBefore(held)) {
@@ -169,6 +190,9 @@ final class ChunkReader {
       } else if (event instanceof Event.Commit) {
         inside = null;
         transactions++;
+      } else if (event instanceof Event.NewSource) {
+        transactions++;
+        endsAtCommit = true;
       } else if (!(event instanceof Event.Heartbeat)) {
         changes++;
         // DDL ends the chunk, since PostgreSQL refuses a new enum label until it is committed, and

@@ -2,6 +2,7 @@ package io.pgtrail.replicat;
 
 import static java.util.Objects.requireNonNull;
 
+import io.pgtrail.config.EndPoint;
 import io.pgtrail.config.ErrorRules;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
@@ -22,7 +23,6 @@ import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.Collections;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -49,10 +49,10 @@ final class Delivery {
   private static final Duration SYNCS = Duration.ofSeconds(1);
 
   /**
-   * A batch ends at the first commit at which it has {@code batchChanges}, and delivery ends before
-   * the first commit at or after {@code end}.
+   * A batch ends at the first commit at which it has {@code batchChanges}, and delivery ends at
+   * {@code end}. A transaction waits until it is as old as {@code delay}.
    */
-  record Limits(int batchChanges, Instant end, Duration idleCommits) {}
+  record Limits(int batchChanges, EndPoint end, Duration delay, Duration idleCommits) {}
 
   @FunctionalInterface
   interface Goal {
@@ -117,7 +117,7 @@ final class Delivery {
     this.applier = applier;
     this.notices = notices;
     this.committed = from;
-    this.chunks = new ChunkReader(reader, from.lsn(), limits.batchChanges(), limits.end());
+    this.chunks = new ChunkReader(reader, from.lsn(), limits);
     this.idleCommit = new Interval(limits.idleCommits());
     this.limitsChanges = limits.batchChanges() < Integer.MAX_VALUE;
     this.idle = Idle.atEndOf(trail);
@@ -278,7 +278,9 @@ final class Delivery {
       // Each poll updates the checkpoint row, so polling backs off while the hold lasts.
       pauseWhileHeld();
     }
-    if (isCommitted && !isHeld && last.end().clock().hasTime()) {
+    if (isCommitted && last.ending() == BatchChunk.Ending.DEFERRED) {
+      progress.completeThrough(chunks.deferredCommit());
+    } else if (isCommitted && !isHeld && last.end().clock().hasTime()) {
       progress.completeThrough(last.end().clock().completeThrough());
     }
     if (last.transactions() > 0) {

@@ -2,8 +2,10 @@ package io.pgtrail.replicat;
 
 import static java.util.Objects.requireNonNull;
 
+import io.pgtrail.config.EndPoint;
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.ReplicatParameters;
+import io.pgtrail.config.StopRule;
 import io.pgtrail.config.syntax.Location;
 import io.pgtrail.mapping.StreamVariables;
 import io.pgtrail.mapping.TableMap;
@@ -126,7 +128,8 @@ public final class Replicat {
   }
 
   private void stream() throws IOException {
-    Instant end = run.group().isLoad() || parameters.endsAtRuntime() ? Instant.now() : Instant.MAX;
+    EndPoint end = run.group().isLoad() ? new EndPoint.AtTime(Instant.now()) : parameters.end();
+    run.progress().delay(parameters.delay());
     try (DiscardFile discards = discards()) {
       if (parameters.common().discards().purge()) {
         discards.purge();
@@ -135,7 +138,7 @@ public final class Replicat {
     }
   }
 
-  private void streamOneSession(DiscardFile discards, Instant end) throws IOException {
+  private void streamOneSession(DiscardFile discards, EndPoint end) throws IOException {
     try (ExclusiveLock held = lock.tryAcquire(LOCK_TIMEOUT)) {
       if (held == null || (!target.keepsRows() && lock.taskRuns())) {
         throw yieldToTask();
@@ -174,7 +177,7 @@ public final class Replicat {
       Retries.run(
           run,
           retentionMark().hasMoved(),
-          () -> deliver(SessionRole.TASK, tables, discards, Instant.MAX, goal));
+          () -> deliver(SessionRole.TASK, tables, discards, EndPoint.NEVER, goal));
     }
   }
 
@@ -182,7 +185,7 @@ public final class Replicat {
       SessionRole role,
       Applier.Tables tables,
       DiscardFile discards,
-      Instant end,
+      EndPoint end,
       Delivery.Goal goal)
       throws IOException {
     RetentionMark mark = retentionMark();
@@ -192,7 +195,8 @@ public final class Replicat {
       if (header == null) {
         return;
       }
-      try (Applier applier = applier(sink, header.source(), tables, discards)) {
+      try (Applier applier =
+          applier(sink, header.source(), tables, parameters.stopBefore(), discards)) {
         applier.resume();
         Groups groups = new Groups(run.home());
         Resumption resumption =
@@ -201,7 +205,8 @@ public final class Replicat {
           if (reader != null) {
             Checkpoint from = requireNonNull(applier.checkpoint());
             Delivery.Limits limits =
-                new Delivery.Limits(parameters.batchChanges(), end, Delivery.IDLE_COMMITS);
+                new Delivery.Limits(
+                    parameters.batchChanges(), end, parameters.delay(), Delivery.IDLE_COMMITS);
             try (RetentionMark.Follower follower = mark.follow()) {
               new Delivery(run.input(), reader, from, applier, limits, notices())
                   .deliver(goal, follower::move);
@@ -229,7 +234,7 @@ public final class Replicat {
     Delivery.Goal merged = applier -> !applier.hasTables(TableState.CatchingUp.class::isInstance);
     Applier.Tables tables = (resumed, map) -> new CatchingUpTables(resumed.records());
     try (Sink sink = target.open(SessionRole.CATCH_UP);
-        Applier applier = applier(sink, source, tables, discards)) {
+        Applier applier = applier(sink, source, tables, StopRule.NONE, discards)) {
       if (merged.isReached(applier)) {
         return;
       }
@@ -241,7 +246,8 @@ public final class Replicat {
       try (TrailReader reader = requireNonNull(input.awaitReader(start))) {
         TrailHeader header = requireNonNull(input.awaitHeader());
         Checkpoint from = new Checkpoint(header.incarnation(), start, Lsn.ZERO, null);
-        Delivery.Limits limits = new Delivery.Limits(Integer.MAX_VALUE, Instant.MAX, Duration.ZERO);
+        Delivery.Limits limits =
+            new Delivery.Limits(Integer.MAX_VALUE, EndPoint.NEVER, Duration.ZERO, Duration.ZERO);
         new Delivery(input, reader, from, applier, limits, notices()).deliver(merged, unused -> {});
       }
     }
@@ -251,7 +257,7 @@ public final class Replicat {
   public Applier open(SourceId source, DiscardFile discards) throws IOException {
     Sink sink = target.open(SessionRole.TASK);
     try {
-      return applier(sink, source, this::streamingTables, discards);
+      return applier(sink, source, this::streamingTables, parameters.stopBefore(), discards);
     } catch (IOException | RuntimeException e) {
       sink.close();
       throw e;
@@ -266,9 +272,11 @@ public final class Replicat {
     return new StreamingTables(target, sink, map, run.home(), group(), run.progress(), notices());
   }
 
-  private Applier applier(Sink sink, SourceId source, Applier.Tables tables, DiscardFile discards)
+  private Applier applier(
+      Sink sink, SourceId source, Applier.Tables tables, StopRule stopBefore, DiscardFile discards)
       throws IOException {
-    return new Applier(sink, source, map(source), tables, discards, counters(), notices());
+    Brake brake = new Brake(run.home(), group().name(), stopBefore, parameters.common().ddl());
+    return new Applier(sink, source, map(source), tables, brake, discards, counters(), notices());
   }
 
   public Group group() {

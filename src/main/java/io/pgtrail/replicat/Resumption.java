@@ -17,6 +17,7 @@ import io.pgtrail.runtime.status.ChangeCounters;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.target.Checkpoint;
+import io.pgtrail.trail.TrailFile;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
@@ -106,12 +107,15 @@ record Resumption(
       @Nullable Checkpoint stored, @Nullable StartPoint order, TrailHeader header)
       throws IOException {
     String title = group.title();
+    if (order != null && order.adopts()) {
+      return Adoption.origin(group, stored, order, header);
+    }
     if (stored != null && !stored.incarnation().equals(header.incarnation())) {
       throw new Fault(
           Code.TRAIL_MISMATCH,
           "The target's checkpoint for %s is in another trail than the present %s."
               .formatted(title, input.trail()),
-          "If another home has a group of this name, rename one. If the trail was begun anew, DELETE %s !, copy the tables afresh, and add it again."
+          "If another host has adopted the group, DELETE it here. If another home merely has a group of this name, rename one. If the trail was begun anew, DELETE %s !, copy the tables afresh, and add it again."
               .formatted(title));
     }
     if (order != null && order.position() != null) {
@@ -139,7 +143,12 @@ record Resumption(
     if (order != null) {
       notices.tell(Code.REPOSITIONED, "Beginning " + order.describe() + ".");
       input.progress().forgetCompleteness();
-      if (order.skip() instanceof StartPoint.Skip.NextTransaction) {
+      if (order.adopts()) {
+        if (!new Adoption(input, applier).skipApplied(reader, from.lsn())) {
+          reader.close();
+          return null;
+        }
+      } else if (order.skip() instanceof StartPoint.Skip.NextTransaction) {
         discardTransaction(reader);
       } else if (!skipToStartPoint(reader, order)) {
         reader.close();
@@ -148,7 +157,16 @@ record Resumption(
           .equals(stored == null ? TrailPosition.START : stored.position())) {
         applier.doubtAll(lsnAt(reader, stored));
       }
-      checkpoint = new Checkpoint(from.incarnation(), reader.position(), from.lsn(), order.id());
+      boolean hasOtherSource = !order.adopts() && hasOtherSource(reader, stored);
+      if (hasOtherSource) {
+        applier.beginSource(false);
+      }
+      checkpoint =
+          new Checkpoint(
+              from.incarnation(),
+              reader.position(),
+              hasOtherSource ? Lsn.ZERO : from.lsn(),
+              order.id());
     }
     if (!checkpoint.equals(stored)) {
       applier.commit(checkpoint);
@@ -162,6 +180,20 @@ record Resumption(
     notices.tell(
         Code.PROCESS_EVENT, "Reading from " + input.trail().describe(checkpoint.position()) + ".");
     return reader;
+  }
+
+  /**
+   * Whether an order has taken the group across a change of the source. A purged file may have had
+   * any.
+   */
+  private boolean hasOtherSource(TrailReader reader, @Nullable Checkpoint stored)
+      throws IOException {
+    int sequence = stored == null ? -1 : stored.position().sequence();
+    int epoch =
+        input.trail().sequences().contains(sequence)
+            ? TrailFile.headerOf(input.trail(), sequence).epoch().number()
+            : 0;
+    return stored != null && epoch != reader.header().epoch().number();
   }
 
   /** Skips to the order's first transaction. Returns false if the group is stopped first. */
@@ -194,12 +226,7 @@ record Resumption(
     TrailReader.Mark place = reader.mark();
     TrailRecord next = reader.next();
     reader.reset(place);
-    Lsn lsn =
-        next == null
-            ? Lsn.ZERO
-            : next.event() instanceof Event.Begin begin
-                ? begin.commitLsn()
-                : ((Event.Heartbeat) next.event()).lsn();
+    Lsn lsn = next == null ? Lsn.ZERO : Adoption.lsnOf(next.event());
     return stored == null ? lsn : lsn.max(stored.lsn());
   }
 
@@ -209,6 +236,9 @@ record Resumption(
     Set<TableDefinition> changed = new HashSet<>();
     for (TrailRecord record = reader.next(); record != null; record = reader.next()) {
       Event event = record.event();
+      if (event instanceof Event.NewSource) {
+        break;
+      }
       if (event instanceof Event.Begin begin) {
         lsn = begin.commitLsn();
         applier.apply(List.of(record));

@@ -21,6 +21,14 @@ interface ServedTables {
 
   default void resume(Lsn checkpoint) {}
 
+  /**
+   * Drops the last source's LSNs from the records, and its OIDs too unless the new one has them.
+   */
+  void beginSource(boolean keepsOids);
+
+  /** Tells the operator that the trail has a gap before this LSN. */
+  default void tellOfGap(Lsn lsn) {}
+
   /** Runs at the start of each batch, and returns a hold or null. */
   default @Nullable Hold begin(Lsn checkpoint, boolean hasReloaded) {
     return null;

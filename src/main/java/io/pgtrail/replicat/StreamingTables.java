@@ -20,6 +20,7 @@ import io.pgtrail.target.Sink;
 import io.pgtrail.target.TableRecords;
 import io.pgtrail.target.Target;
 import io.pgtrail.target.state.Advice;
+import io.pgtrail.target.state.Baseline;
 import io.pgtrail.target.state.RecordedSource;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableRecord;
@@ -105,6 +106,36 @@ class StreamingTables implements ServedTables {
   }
 
   @Override
+  public void beginSource(boolean keepsOids) {
+    records.update(
+        states.where(state -> true),
+        record ->
+            record
+                .after(new TableEvent.SourceChanged())
+                .withSources(
+                    keepsOids
+                        ? record.sources()
+                        : record.sources().stream().map(RecordedSource::withoutOid).toList()));
+    Baseline first = states.baseline();
+    if (first != null) {
+      records.setBaseline(new Baseline(Lsn.ZERO, first.tables()));
+    }
+    renames.beginSource(keepsOids);
+    waiting = null;
+  }
+
+  @Override
+  public void tellOfGap(Lsn lsn) {
+    tellOfNeed(
+        "The trail lacks changes from before LSN "
+            + lsn
+            + ", so the tables need a load. "
+            + (target.keepsRows()
+                ? Advice.forGap(group.name())
+                : "LOAD " + group.title() + ", REPLACE sends their rows again."));
+  }
+
+  @Override
   public @Nullable Hold begin(Lsn checkpoint, boolean hasReloaded) {
     if (hasReloaded) {
       unstored.clear();
@@ -177,7 +208,7 @@ class StreamingTables implements ServedTables {
     Stream.concat(
             record.sources().stream(),
             unstored.getOrDefault(route.target(), List.of()).stream().map(Feeding::source))
-        .filter(other -> other.oid() != source.oid() && target.keepsRows())
+        .filter(other -> other.oid() != 0 && other.oid() != source.oid() && target.keepsRows())
         .forEach(other -> route.requireNoClashWith(other.name()));
     if (record.state().streams() && !record.isFedBy(seen)) {
       unstored
@@ -255,7 +286,9 @@ class StreamingTables implements ServedTables {
           Code.LEFT_OUT,
           "%s has rows that are not in the trail, so the history in %s lacks them."
               .formatted(route.source(), route.target()));
-    } else if (record.state().needsLoadFor(cause) && cause != Cause.REWRITTEN) {
+    } else if (record.state().needsLoadFor(cause)
+        && cause != Cause.REWRITTEN
+        && cause != Cause.GAP) {
       tellOfNeed(requireNonNull(target.adviceOn(record)));
     }
   }

@@ -1,6 +1,7 @@
 package io.pgtrail.replicat;
 
 import io.pgtrail.mapping.TableMap;
+import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.model.TableDefinition;
@@ -80,7 +81,7 @@ final class TableRefills {
   boolean passOver(TableDefinition table, Lsn commit) {
     boolean isMissed = passedOver.remove(table.oid());
     if (isMissed) {
-      missRowsOf(table, commit);
+      missRowsOf(table, commit, TableState.Cause.NOT_IN_TRAIL);
     }
     return isMissed;
   }
@@ -89,9 +90,13 @@ final class TableRefills {
     awaited.removeIf(refill -> refill.oid() == table.oid());
   }
 
-  void needsLoad(TableDefinition table, Lsn commit) {
+  void needsLoad(TableDefinition table, Event.Begin transaction) {
+    Lsn commit = transaction.commitLsn();
     if (!awaits(table)) {
-      missRowsOf(table, commit);
+      missRowsOf(
+          table,
+          commit,
+          transaction.isOfGap() ? TableState.Cause.GAP : TableState.Cause.NOT_IN_TRAIL);
     }
     awaited.stream()
         .filter(refill -> refill.oid() == table.oid())
@@ -103,10 +108,10 @@ final class TableRefills {
     served.markRowsMissing(refill.oid(), refill.route(), commit, TableState.Cause.REWRITTEN);
   }
 
-  private void missRowsOf(TableDefinition table, Lsn commit) {
+  private void missRowsOf(TableDefinition table, Lsn commit, TableState.Cause cause) {
     for (TableMap.Route route : Router.dueRoutes(sink, served, table, commit)) {
       if (route.rule().toggles().takes(RowChange.Kind.INSERT)) {
-        served.markRowsMissing(table.oid(), route, commit, TableState.Cause.NOT_IN_TRAIL);
+        served.markRowsMissing(table.oid(), route, commit, cause);
       }
     }
   }

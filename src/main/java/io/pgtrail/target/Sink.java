@@ -76,6 +76,17 @@ public interface Sink extends Closeable {
     return false;
   }
 
+  /** Forgets what it knows by the LSNs of the last source, other than the tables' records. */
+  default void beginSource() {}
+
+  /**
+   * Forgets what a namesake on another host has left, other than the checkpoint and the records.
+   * Returns whether that had applied any change beyond its checkpoint.
+   */
+  default boolean adopt() {
+    return false;
+  }
+
   /** Sees every record that is no row change or truncate, before anything else is done with it. */
   void follow(TrailRecord record, Event.Begin transaction) throws IOException;
 

@@ -45,6 +45,9 @@ public interface Target {
       Findings findings)
       throws IOException;
 
+  /** Returns the checkpoint of a group that does not run; null if it has none. */
+  @Nullable Checkpoint checkpoint(SourceId source) throws IOException;
+
   /** Removes the checkpoint and the records of a group that is deleted. */
   void forget(SourceId source) throws IOException;
 }

@@ -8,6 +8,7 @@ import io.pgtrail.model.Column;
 import io.pgtrail.model.ColumnType;
 import io.pgtrail.model.Row;
 import io.pgtrail.model.SequenceValue;
+import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -99,6 +100,16 @@ final class Fields {
 
   static UUID uuid(ByteBuffer in) {
     return new UUID(in.getLong(), in.getLong());
+  }
+
+  static void putEpoch(ByteBuilder out, SourceId.Epoch epoch) {
+    putVarint(out, epoch.number());
+    out.putLong(epoch.source().system());
+    putString(out, epoch.source().database());
+  }
+
+  static SourceId.Epoch epoch(ByteBuffer in) {
+    return new SourceId.Epoch(varint(in), new SourceId(in.getLong(), string(in)));
   }
 
   static void putPosition(ByteBuilder out, TrailPosition position) {

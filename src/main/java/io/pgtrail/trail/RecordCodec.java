@@ -44,9 +44,10 @@ final class RecordCodec {
   private static final int MARKER = 12;
   private static final int SNAPSHOT = 13;
   private static final int DDL = 14;
-  private static final int LAST_TYPE = DDL;
+  private static final int NEW_SOURCE = 15;
+  private static final int LAST_TYPE = NEW_SOURCE;
   private static final Set<Integer> FLAGGED_TYPES =
-      Set.of(TABLE, UPDATE, TRUNCATE, MARKER, SNAPSHOT);
+      Set.of(TABLE, UPDATE, TRUNCATE, MARKER, SNAPSHOT, NEW_SOURCE);
 
   /** The one flag that a record may have; docs/formats.md says what it means for each type. */
   private static final int FLAG = 1;
@@ -111,6 +112,10 @@ final class RecordCodec {
         out.putLong(beat.lsn().value())
             .putLong(Micros.of(beat.sourceTime()))
             .putLong(Micros.of(beat.captureTime()));
+      } else if (event instanceof Event.NewSource source) {
+        open(NEW_SOURCE, source.keepsOids());
+        Fields.putEpoch(out, source.epoch());
+        out.putLong(source.lsn().value());
       } else if (event instanceof Event.Truncate truncate) {
         List<Integer> tables = truncate.tables().stream().map(this::number).toList();
         open(TRUNCATE, truncate.restartIdentity());
@@ -257,6 +262,7 @@ final class RecordCodec {
                   Fields.list(in, numbers -> tables.apply(Fields.varint(numbers))),
                   Fields.list(in, Fields::name),
                   flag);
+          case NEW_SOURCE -> new Event.NewSource(Fields.epoch(in), new Lsn(in.getLong()), flag);
           case DDL -> new Event.Ddl(Fields.string(in));
           case SNAPSHOT -> new Event.Snapshot(tables.apply(Fields.varint(in)), flag);
           case SEQUENCES -> new Event.Sequences(Fields.list(in, Fields::sequence));

@@ -101,8 +101,13 @@ final class RecordInput implements Closeable {
   }
 
   void seek(long recordStart) {
+    long back = rba - recordStart;
+    if (back >= 0 && back <= buffer.position()) {
+      buffer.position(buffer.position() - (int) back);
+    } else {
+      buffer.limit(0);
+    }
     rba = recordStart;
-    buffer.limit(0);
   }
 
   /** Returns the next record, which must end by {@code limit}. */

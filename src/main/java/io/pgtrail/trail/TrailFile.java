@@ -126,6 +126,13 @@ public final class TrailFile implements Closeable {
     }
   }
 
+  /** Reads a file's header, which needs no key. */
+  public static TrailHeader headerOf(Trail trail, int sequence) throws IOException {
+    try (RecordInput input = RecordInput.open(trail.file(sequence), trail.wallet())) {
+      return input.header();
+    }
+  }
+
   /**
    * Where the first transaction or heartbeat at or after this position starts; the durable end if
    * there is none.
@@ -135,7 +142,7 @@ public final class TrailFile implements Closeable {
       try (TrailFile file = open(trail.file(sequence), trail.wallet())) {
         file.seek(sequence == from.sequence() ? from.rba() : 0);
         for (TrailRecord record = file.next(); record != null; record = file.next()) {
-          if (record.event() instanceof Event.Begin || record.event() instanceof Event.Heartbeat) {
+          if (record.event() instanceof Event.Begin || record.event().standsAlone()) {
             return record.position();
           }
         }

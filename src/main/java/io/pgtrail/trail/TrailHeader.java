@@ -3,13 +3,13 @@ package io.pgtrail.trail;
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import io.pgtrail.model.ByteBuilder;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.disk.Checksums;
 import io.pgtrail.runtime.disk.FileContent;
 import io.pgtrail.runtime.disk.Formats;
 import io.pgtrail.runtime.disk.PlainContent;
 import io.pgtrail.trail.encryption.EncryptedContent;
+import io.pgtrail.trail.encryption.Encryption;
 import io.pgtrail.trail.encryption.Wallet;
 import io.pgtrail.trail.encryption.WrappedKey;
 import java.io.IOException;
@@ -25,10 +25,16 @@ import org.jspecify.annotations.Nullable;
  * The start of every trail file.
  *
  * @param incarnation tells this trail from any other that has, or had, the same name
+ * @param source the trail's first source, under which its readers keep their checkpoints for good
+ * @param epoch where this file's changes come from
  * @param key null if the file is not encrypted
  */
 public record TrailHeader(
-    UUID incarnation, int sequence, SourceId source, @Nullable WrappedKey key) {
+    UUID incarnation,
+    int sequence,
+    SourceId source,
+    SourceId.Epoch epoch,
+    @Nullable WrappedKey key) {
   /** No header of any version is longer. */
   static final int MAX_BYTES = 4096;
 
@@ -38,9 +44,14 @@ public record TrailHeader(
   private static final int FIXED_BYTES = 16;
 
   private static final int ENCRYPTED = 1;
+  private static final int HAS_EPOCH = 2;
 
   public TrailHeader(UUID incarnation, int sequence, SourceId source) {
     this(incarnation, sequence, source, null);
+  }
+
+  TrailHeader(UUID incarnation, int sequence, SourceId source, @Nullable WrappedKey key) {
+    this(incarnation, sequence, source, new SourceId.Epoch(0, source), key);
   }
 
   public boolean follows(TrailHeader before) {
@@ -65,10 +76,13 @@ public record TrailHeader(
             .put(MAGIC)
             .putInt(0)
             .putShort(VERSION)
-            .putShort(key == null ? 0 : ENCRYPTED);
+            .putShort((key == null ? 0 : ENCRYPTED) | (epoch.number() == 0 ? 0 : HAS_EPOCH));
     Fields.putUuid(out, incarnation);
     out.putInt(sequence).putLong(source.system());
     Fields.putString(out, source.database());
+    if (epoch.number() != 0) {
+      Fields.putEpoch(out, epoch);
+    }
     if (key != null) {
       Fields.putUuid(out, key.masterKey());
       Fields.putString(out, key.wrapped());
@@ -91,17 +105,21 @@ public record TrailHeader(
     }
     Formats.requireVersion("Trail file " + file, in.getShort(), VERSION);
     int flags = Short.toUnsignedInt(in.getShort());
-    if ((flags & ~ENCRYPTED) != 0) {
+    if ((flags & ~(ENCRYPTED | HAS_EPOCH)) != 0) {
       throw Formats.tooNew(
           "Trail file %s has the header flags %s, which this pgtrail does not know."
               .formatted(file, flags));
     }
     try {
+      UUID incarnation = Fields.uuid(in);
+      int sequence = in.getInt();
+      SourceId source = new SourceId(in.getLong(), Fields.string(in));
       TrailHeader header =
           new TrailHeader(
-              Fields.uuid(in),
-              in.getInt(),
-              new SourceId(in.getLong(), Fields.string(in)),
+              incarnation,
+              sequence,
+              source,
+              (flags & HAS_EPOCH) == 0 ? new SourceId.Epoch(0, source) : Fields.epoch(in),
               (flags & ENCRYPTED) == 0 ? null : new WrappedKey(Fields.uuid(in), Fields.string(in)));
       in.position(checked + Integer.BYTES);
       return header;

@@ -9,7 +9,9 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 
 /**
  * Records a trail's readers, and the position before which each needs nothing any more. The records
@@ -56,6 +58,15 @@ public final class TrailReaders {
       }
     }
     return readers;
+  }
+
+  /** Returns the names of the groups that read the trail, in any home. */
+  public static Set<String> groups(Trail trail) throws IOException {
+    Set<String> names = new TreeSet<>();
+    if (Files.isDirectory(trail.directory())) {
+      all(trail).keySet().forEach(reader -> names.add(reader.split("\\.", 2)[0]));
+    }
+    return names;
   }
 
   public static void remove(Trail trail, String reader) throws IOException {

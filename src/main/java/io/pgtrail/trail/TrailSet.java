@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -12,6 +11,7 @@ import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.disk.TwinRecordFile;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -46,6 +46,9 @@ public final class TrailSet implements Closeable {
   private final Deque<Closeable> resources;
   private final TwinRecordFile checkpointFile;
   private WriteCheckpoint durable;
+
+  /** Whether a new source has been appended since the checkpoint, so that the LSN may go back. */
+  private boolean hasNewSource;
 
   private TrailSet(
       Path file,
@@ -143,9 +146,29 @@ public final class TrailSet implements Closeable {
     }
   }
 
-  /** Appends to the trail at this index of the outputs. */
+  /**
+   * Appends to the trail at this index of the outputs. A new source that the trail has already is
+   * left out.
+   */
   public void append(int output, Event event) throws IOException {
-    writers.get(output).append(event);
+    TrailWriter writer = writers.get(output);
+    if (event instanceof Event.NewSource source) {
+      if (source.epoch().number() <= writer.epoch()) {
+        return;
+      }
+      hasNewSource = true;
+    }
+    writer.append(event);
+  }
+
+  /** Returns the number of the latest epoch that any of the trails has. */
+  public int epoch() {
+    return writers.stream().mapToInt(TrailWriter::epoch).max().orElse(0);
+  }
+
+  /** Whether the trails have all that committed at this LSN. */
+  public boolean hasPassed(Lsn lsn) {
+    return !hasNewSource && lsn.isBefore(durable.lsn());
   }
 
   /** Has each trail begin a new file at its next transaction or heartbeat. */
@@ -171,7 +194,7 @@ public final class TrailSet implements Closeable {
 
   private void makeDurable(Lsn lsn, int timeline, WriteCheckpoint.@Nullable UpstreamState upstream)
       throws IOException {
-    if (lsn.isBefore(durable.lsn())) {
+    if (hasPassed(lsn)) {
       throw new IllegalArgumentException(
           "LSN " + lsn + " is before the checkpoint's " + durable.lsn());
     }
@@ -182,6 +205,7 @@ public final class TrailSet implements Closeable {
     WriteCheckpoint next = new WriteCheckpoint(durable.generation(), lsn, timeline, ends, upstream);
     record(next);
     durable = next;
+    hasNewSource = false;
     announce();
   }
 

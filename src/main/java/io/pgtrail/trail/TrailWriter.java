@@ -2,7 +2,6 @@ package io.pgtrail.trail;
 
 import io.pgtrail.model.ByteBuilder;
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -11,6 +10,7 @@ import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.disk.DiskSpace;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.disk.FileContent;
+import io.pgtrail.trail.encryption.Encryption;
 import io.pgtrail.trail.encryption.Wallet;
 import io.pgtrail.trail.encryption.WrappedKey;
 import java.io.Closeable;
@@ -44,6 +44,7 @@ final class TrailWriter implements Closeable {
   private final TransactionOrder order = new TransactionOrder();
   private RecordCodec.Encoder encoder = new RecordCodec.Encoder(buffer);
   private TrailHeader header;
+  private SourceId.Epoch epoch;
   private FileContent content;
   private long writtenBytes;
   private boolean fileHasRecords;
@@ -58,6 +59,7 @@ final class TrailWriter implements Closeable {
     this.maxFileBytes = output.maxFileBytes();
     this.space = new DiskSpace(trail.directory());
     this.header = header;
+    this.epoch = header.epoch();
     this.encryption = output.encryption();
     this.content = open(header, end);
     this.writtenBytes = end;
@@ -172,6 +174,11 @@ final class TrailWriter implements Closeable {
       space.require();
       hasGrown = false;
     }
+    if (event instanceof Event.NewSource source) {
+      // Each file has one epoch, so that a reader's position tells which LSNs it knows.
+      epoch = source.epoch();
+      rollsOver = true;
+    }
     if (rollsOver && !order.inTransaction()) {
       nextFile();
     }
@@ -204,6 +211,10 @@ final class TrailWriter implements Closeable {
     }
   }
 
+  int epoch() {
+    return epoch.number();
+  }
+
   void rollOver() {
     rollsOver = true;
   }
@@ -228,6 +239,7 @@ final class TrailWriter implements Closeable {
             header.incarnation(),
             header.sequence() + 1,
             header.source(),
+            epoch,
             newKey(trail, encryption));
     byte[] encoded = header.encode();
     DurableFiles.publish(trail.file(header.sequence()), encoded);

@@ -29,7 +29,7 @@ final class TransactionOrder {
   /** Throws if the event cannot come next. */
   void admit(Event event) {
     if (midstream) {
-      inTransaction = !(event instanceof Event.Begin || event instanceof Event.Heartbeat);
+      inTransaction = !(event instanceof Event.Begin || event.standsAlone());
       midstream = false;
     }
     if (event instanceof Event.Begin begin) {
@@ -39,6 +39,9 @@ final class TransactionOrder {
     } else if (event instanceof Event.Heartbeat heartbeat) {
       require(!inTransaction, "a heartbeat stands inside a transaction");
       reach(heartbeat.lsn());
+    } else if (event instanceof Event.NewSource source) {
+      require(!inTransaction, "the source changes inside a transaction");
+      reached = source.lsn();
     } else {
       require(inTransaction, "a change or commit stands outside a transaction");
       if (event instanceof Event.Commit commit) {

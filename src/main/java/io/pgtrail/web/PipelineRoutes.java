@@ -56,7 +56,14 @@ final class PipelineRoutes {
   public record Setup(String name, Exchange.@Nullable Failure failure) {}
 
   private static final PipelineSetup.Request NOTHING =
-      new PipelineSetup.Request(null, null, List.of(), Map.of(), false, PipelineSetup.Scope.TABLES);
+      new PipelineSetup.Request(
+          null,
+          null,
+          List.of(),
+          Map.of(),
+          false,
+          PipelineSetup.Scope.TABLES,
+          PipelineSetup.Recovery.NONE);
 
   /**
    * The console shows the plan and the progress through other routes, and asks for consent first.
@@ -134,7 +141,8 @@ final class PipelineRoutes {
             tables,
             Map.of(),
             addsIdentity,
-            PipelineSetup.Scope.TABLES));
+            PipelineSetup.Scope.TABLES,
+            PipelineSetup.Recovery.NONE));
   }
 
   private synchronized Setup begin(Wish wish) throws IOException {

@@ -90,7 +90,7 @@ class ParameterSyntaxTest {
             "Did you mean TARGET?",
             "It is a command",
             "line 5",
-            "encrypted file system",
+            "belongs to the Extract",
             "cannot be decrypted",
             "curly quotes",
             "line 9",

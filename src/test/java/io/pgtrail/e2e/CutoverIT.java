@@ -4,11 +4,14 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.home.Home;
 import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Runner;
+import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Writer;
+import io.pgtrail.target.event.Events;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -163,5 +166,57 @@ class CutoverIT extends PipelineTestBase {
                 .formatted(source.server().port(), target.server().port())
                 .repeat(2));
     pipeline.assertSameAfterSync();
+  }
+
+  @Test
+  @GroupsRunAs(Runner.PROCESSES)
+  void theTrailsOtherReadersGoOnFromTheNewPrimaryWithNoGapAndNoRepeat() {
+    pipeline.both(
+        "CREATE TABLE t (id int PRIMARY KEY, n int, card text DEFAULT 'canary'); CREATE TABLE log (n int)");
+    pipeline.setUp();
+    home.write(
+        "conf/f1.prm", "TARGETFILE dirout/t\nMAP public.t, TARGET public.t, COLSEXCEPT (card);");
+    pipeline.shell("ADD REPLICAT f1, EXTTRAIL dirdat/aa");
+    pipeline.startExtract();
+    home.runGroupsAs(Runner.THREADS);
+    home.start("replicat", "f1");
+    pipeline.sync();
+    String count =
+        "INSERT INTO t SELECT g, 0 FROM generate_series(1, 5) g ON CONFLICT (id) DO UPDATE SET n = t.n + 1";
+    source.run(count, count);
+    assertThat(pipeline.shell("CHECK CUTOVER r1, FENCE, REVERSE"))
+        .contains("F1 will go on from the target");
+    assertThat(pipeline.shell("CUTOVER r1, FENCE, REVERSE"))
+        .contains("EXTRACT E1_NEXT writes the trails");
+    home.awaitExit("e1").orFail();
+    target.run(count, "DELETE FROM t WHERE id = 2", "INSERT INTO t VALUES (99, 0)");
+    home.awaitWhileRunning(
+        "the way back", () -> source.query("SELECT max(id) FROM t").equals("99"));
+    home.awaitWhileRunning(
+        "the last event", () -> String.join("", eventsOfF1()).contains("\"id\":99"));
+    assertThat(Events.replayCounters(eventsOfF1().stream()))
+        .isEqualTo(target.query("SELECT id, n FROM t ORDER BY id"));
+    assertThat(eventsOfF1()).noneMatch(event -> event.contains("canary"));
+  }
+
+  private List<String> eventsOfF1() {
+    return Scratch.unchecked(() -> Home.list(home.path("dirout"))).stream()
+        .filter(file -> file.toString().contains(".jsonl"))
+        .flatMap(file -> home.read(file.toString()).lines())
+        .toList();
+  }
+
+  @Test
+  void readersThatCannotFollowAreNamedBeforehandAndByDeleteExtract() {
+    source.run("CREATE TABLE t (id int PRIMARY KEY)");
+    target.run("CREATE SCHEMA shop; CREATE TABLE shop.t (id int PRIMARY KEY)");
+    pipeline.replicatParameters("MAP public.*, TARGET shop.*;");
+    pipeline.setUp();
+    pipeline.shell("ADD REPLICAT f1, EXTTRAIL dirdat/aa");
+    pipeline.sync();
+    assertThat(pipeline.shell("CHECK CUTOVER r1, FENCE, REVERSE"))
+        .contains("F1 cannot go on from the target", "public.t");
+    home.stop("e1");
+    assertThat(pipeline.shell("DELETE EXTRACT e1")).contains("still read by F1, R1");
   }
 }

@@ -208,7 +208,8 @@ class KnownTrapsIT extends PipelineTestBase {
       for (int segment = 0; segment < 3; segment++) {
         own.source.run("SELECT pg_current_xact_id()", "SELECT pg_switch_wal()", "CHECKPOINT");
       }
-      assertThat(own.extractAbend()).contains(Code.SLOT_LOST.id(), "wal_removed", "LOAD REPLICAT");
+      assertThat(own.extractAbend())
+          .contains(Code.SLOT_LOST.id(), "wal_removed", "REGISTER EXTRACT E1, RESET");
     }
   }
 }

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReaders;
@@ -12,6 +13,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.ArrayUtils;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -110,5 +112,27 @@ class ReplicateIT extends PipelineTestBase {
     home.awaitWhileRunning("the stream", () -> home.stderr("copy").contains("Streaming"));
     pipeline.awaitMarker();
     assertThat(home.filesHolding("fr0m-outside")).containsExactly(home.path("pgpass"));
+  }
+
+  @Test
+  void aPipelineWhoseHomeIsLostIsAdoptedAndThenRemovedByItsAddresses() {
+    source.run("CREATE TABLE keyless (n int); INSERT INTO keyless VALUES (1)");
+    String[] options = {
+      "--tables", "public.*", "--map", "public=shop", "--yes", "--confirm-applied"
+    };
+    home.startAs("copy", replicate(options));
+    awaitRows("1");
+    home.interrupt("copy").orFail();
+    source.run("INSERT INTO keyless VALUES (2)");
+    Scratch.delete(home.path(""));
+    pipeline.shell("CREATE SUBDIRS");
+    home.startAs("copy", replicate(ArrayUtils.add(options, "--adopt")));
+    awaitRows("3");
+    home.interrupt("copy").orFail();
+    Scratch.delete(home.path(""));
+    pipeline.shell("CREATE SUBDIRS");
+    run("--remove").orFail();
+    assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
+    assertThat(target.query("SELECT count(*) FROM pgtrail.checkpoint")).isEqualTo("0");
   }
 }

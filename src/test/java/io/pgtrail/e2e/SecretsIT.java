@@ -5,10 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
+import io.pgtrail.support.RemoteSite;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import java.io.IOException;
@@ -147,5 +150,38 @@ class SecretsIT extends PipelineTestBase {
         .doesNotContain(Pipeline.PASSWORD);
     assertThat(home.read("dirrpt/R1.rpt")).contains("PASSWORD ****");
     assertThat(home.filesHolding(Pipeline.PASSWORD)).containsExactly(home.path("conf/r1.prm"));
+  }
+
+  @Test
+  @GroupsRunAs(Runner.THREADS)
+  void noFileOfEitherHomeShowsAnEncryptedTrailsValuesAndAMissingKeyIsNamed() throws IOException {
+    pipeline.both("CREATE TABLE t (id int PRIMARY KEY, v text)");
+    source.run("ALTER DATABASE " + source.name() + " SET logical_decoding_work_mem = '64kB'");
+    pipeline.extractParameters(
+        "TABLE public.*;\nENCRYPTTRAIL AES256\nTRANLOGOPTIONS STREAMINGOPTIONS (streaming=on;)");
+    home.write("GLOBALS", "WALLETLOCATION vault");
+    pipeline.addExtract();
+    assertThat(pipeline.extractAbend()).contains("ADD MASTERKEY");
+    pipeline.shell("ADD MASTERKEY");
+    source.run("INSERT INTO t SELECT g, 'canary' FROM generate_series(1, 20000) g");
+    pipeline.capture();
+    try (RemoteSite site = new RemoteSite()) {
+      site.home.runGroupsAs(Runner.THREADS);
+      site.pairWith(home);
+      site.addPump(home, "dirdat/rt", "", "TABLE *.*;");
+      site.addReplicat(target);
+      site.home.shell("ADD MASTERKEY");
+      site.home.startManager();
+      site.home.start("replicat", "r1");
+      home.start("extract", "p1");
+      pipeline.awaitMarker();
+      pipeline.assertSame();
+      assertThat(home.filesHolding("canary")).isEmpty();
+      assertThat(site.home.filesHolding("canary")).isEmpty();
+      home.stop("p1");
+    }
+    home.stop("e1");
+    Files.move(home.path("vault"), home.path("elsewhere"));
+    assertThat(pipeline.extractAbend()).contains(Code.MASTER_KEY.id(), "Put back the wallet");
   }
 }

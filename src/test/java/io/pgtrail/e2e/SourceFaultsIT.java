@@ -43,7 +43,7 @@ class SourceFaultsIT extends PipelineTestBase {
         "INSERT INTO marker.beat VALUES (1)",
         "SELECT " + tampering + OUR_SLOT);
     assertThat(pipeline.extractAbend())
-        .contains(code, "slot pgtrail_e1_", "DELETE EXTRACT E1", "LOAD REPLICAT");
+        .contains(code, "slot pgtrail_e1_", "REGISTER EXTRACT E1, RESET", "VERIFY with REPAIR");
   }
 
   @Test

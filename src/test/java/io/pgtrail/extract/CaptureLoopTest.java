@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.pgtrail.extract.pgoutput.SourceMessage;
-import io.pgtrail.model.Encryption;
+import io.pgtrail.extract.slot.AppliedConfirmation;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
@@ -18,11 +18,14 @@ import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.simulation.FakeDisk;
 import io.pgtrail.support.Samples;
+import io.pgtrail.trail.DurableEnd;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
+import io.pgtrail.trail.TrailReaders;
 import io.pgtrail.trail.TrailRecord;
 import io.pgtrail.trail.TrailSet;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.sql.SQLWarning;
@@ -56,6 +59,7 @@ class CaptureLoopTest {
     final ScriptedSource source = new ScriptedSource(this::beforeSourceCall);
     final FakeDisk disk;
     final Trail trail;
+    final TrailSet.Output output;
     TrailSet trails;
     SimulatedCapture capture;
     int callsUntilFailure = -1;
@@ -64,6 +68,7 @@ class CaptureLoopTest {
     Rig(long seed) throws IOException {
       disk = new FakeDisk(this, new Random(seed));
       trail = new Trail(disk.path("/dirdat/aa"));
+      output = new TrailSet.Output(trail, new UUID(0, 1), 600, 0, Encryption.NONE);
       // No heartbeat is written until a test moves the end of the WAL within reach.
       source.walEndsAt(FAR_AHEAD);
       connect();
@@ -77,7 +82,7 @@ class CaptureLoopTest {
               new SourceId(1, "shop"),
               Lsn.ZERO,
               1,
-              List.of(new TrailSet.Output(trail, new UUID(0, 1), 600, 0, Encryption.NONE)),
+              List.of(output),
               (code, text) -> {});
       capture = new SimulatedCapture(source, trails);
       log.clear();
@@ -412,5 +417,35 @@ class CaptureLoopTest {
       rig.drain();
       rig.source.pass(Duration.ofMillis(600));
     }
+  }
+
+  @Test
+  void underConfirmAppliedTheSlotFollowsTheSlowestReaderAndTheServerStillHearsOfAll()
+      throws Exception {
+    rig.capture =
+        new SimulatedCapture(source, rig.trails, new AppliedConfirmation(List.of(rig.output)));
+    List<TrailPosition> ends = new ArrayList<>();
+    for (int number = 1; number <= 4; number++) {
+      ends.add(captureWithHeartbeat(number));
+    }
+    assertThat(source.confirmed()).as("with no reader yet").isEqualTo(Lsn.ZERO);
+    assertThat(source.acknowledged).isEqualTo(endOf(4));
+
+    TrailReaders.record(rig.trail, "FAST", ends.get(3));
+    TrailReaders.record(rig.trail, "SLOW", ends.get(1));
+    captureWithHeartbeat(5);
+    assertThat(source.confirmed()).isEqualTo(endOf(2));
+
+    TrailReaders.remove(rig.trail, "SLOW");
+    captureWithHeartbeat(6);
+    assertThat(source.confirmed()).isEqualTo(endOf(4));
+  }
+
+  private TrailPosition captureWithHeartbeat(int transaction) throws Exception {
+    source.walEndsAt(endOf(transaction));
+    source.pass(SECOND);
+    source.send(messages(transaction));
+    rig.drain();
+    return DurableEnd.read(rig.trail).position();
   }
 }

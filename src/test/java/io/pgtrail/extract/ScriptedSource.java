@@ -43,6 +43,7 @@ public final class ScriptedSource implements ChangeFeed {
   private Lsn walEnd = Lsn.ZERO;
   private Lsn confirmed = Lsn.ZERO;
   private int lastWaitMillis;
+  Lsn acknowledged = Lsn.ZERO;
 
   public ScriptedSource(Listener listener) {
     this.listener = listener;
@@ -157,6 +158,11 @@ public final class ScriptedSource implements ChangeFeed {
         .as("a confirmation, beside the one before it")
         .isGreaterThanOrEqualTo(confirmed);
     confirmed = durable;
+  }
+
+  @Override
+  public void acknowledge(Lsn received) {
+    acknowledged = received;
   }
 
   @Override

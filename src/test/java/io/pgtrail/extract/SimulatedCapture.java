@@ -1,6 +1,7 @@
 package io.pgtrail.extract;
 
 import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.extract.slot.Confirmation;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Fault;
@@ -31,6 +32,10 @@ public final class SimulatedCapture {
   private final CaptureLoop loop;
 
   public SimulatedCapture(ScriptedSource source, TrailSet trails) {
+    this(source, trails, Confirmation.CAPTURED);
+  }
+
+  SimulatedCapture(ScriptedSource source, TrailSet trails, Confirmation confirmation) {
     InstantSource time = () -> source.now().plus(CLOCK_SKEW);
     loop =
         new CaptureLoop(
@@ -41,6 +46,7 @@ public final class SimulatedCapture {
                 source::sample,
                 time.withZone(ZoneOffset.UTC),
                 sampling -> sampler.execute(sampling)),
+            confirmation,
             decoded -> takeSequences(),
             source::timeline,
             progress,
@@ -110,8 +116,9 @@ public final class SimulatedCapture {
     }
 
     @Override
-    public void heartbeat(Event.Heartbeat heartbeat) throws IOException {
+    public boolean heartbeat(Event.Heartbeat heartbeat) throws IOException {
       trails.append(0, heartbeat);
+      return true;
     }
 
     @Override

@@ -26,8 +26,8 @@ import java.util.stream.Stream;
 
 /**
  * One life of a pipeline, made from a seed: writes, DDL, stops, kills, loads, repairs, error rules,
- * filters and a cutover, in any order. It knows whether anything has given the two sides cause to
- * differ, and holds all that pgtrail says against its own comparison.
+ * filters, brakes, lost homes and slots, and a cutover, in any order. It knows whether anything has
+ * given the two sides cause to differ, and holds all that pgtrail says against its own comparison.
  */
 public final class History {
   private static final int STEPS = 24;
@@ -78,7 +78,10 @@ public final class History {
             Start.A_COPY,
             Start.A_COPY,
             Start.TABLES_THAT_NOBODY_LOADS);
-    extractOptions = pick("", "", "DDLOPTIONS MAXIMAGEMB 0\n");
+    extractOptions =
+        pick("", "", "DDLOPTIONS MAXIMAGEMB 0\n")
+            + pick("", "", "ENCRYPTTRAIL\n")
+            + pick("", "TRANLOGOPTIONS CONFIRMAPPLIED\n");
     replicatOptions =
         pick(
                 "",
@@ -87,7 +90,14 @@ public final class History {
                 "REPERROR (DEFAULT, DISCARD)\n",
                 "REPERROR (DEFAULT, TRANSDISCARD)\n",
                 "HANDLECOLLISIONS\n")
-            + pick("", "", "APPLY_PARALLELISM 2\n");
+            + pick("", "", "APPLY_PARALLELISM 2\n")
+            + pick(
+                "",
+                "",
+                "",
+                "",
+                "STOPBEFORE DELETES 10, TRUNCATE, DROP\n",
+                "DEFERAPPLYINTERVAL 1 SECOND\n");
     extractFilters = random.nextBoolean();
     filteredAbove = pick(null, null, 10);
   }
@@ -126,7 +136,7 @@ public final class History {
     if (awaitsFirstLoad) {
       firstLoad();
     }
-    check(random.nextInt(3) == 0);
+    check(random.nextInt(3) == 0 && !replicatOptions.contains("DEFER"));
     if (filteredAbove == null && random.nextInt(6) == 0) {
       cutOverAndKill();
     }
@@ -155,6 +165,7 @@ public final class History {
       application.allowViews();
     }
     writeParameters();
+    pipeline.shell("ADD MASTERKEY");
     pipeline.setUp();
     operator.startExtract();
     if (!awaitsFirstLoad) {
@@ -184,7 +195,7 @@ public final class History {
   }
 
   private void step() {
-    int choice = random.nextInt(100);
+    int choice = random.nextInt(104);
     if (choice < 28) {
       application.write();
     } else if (choice < 58) {
@@ -211,8 +222,10 @@ public final class History {
       drift();
     } else if (choice < 98) {
       changeFilter();
-    } else {
+    } else if (choice < 100) {
       check(false);
+    } else {
+      lose(choice % 2 == 0);
     }
   }
 
@@ -317,6 +330,24 @@ public final class History {
     }
   }
 
+  /** Only rows are under way at the loss, since DDL in a gap is the operator's to apply. */
+  private void lose(boolean isHome) {
+    operator.settle();
+    operator.kill("r1");
+    application.write();
+    operator.kill("e1");
+    application.write();
+    steps.add(isHome ? "the home is lost" : "the slot is lost");
+    if (isHome) {
+      pipeline.loseHomeAndAdopt();
+    } else {
+      pipeline.dropSlot();
+      operator.run("REGISTER EXTRACT e1, RESET").orFail();
+    }
+    operator.startExtract();
+    operator.startReplicat();
+  }
+
   private void changeFilter() {
     if (filteredAbove != null) {
       filteredAbove = pick(3, 15, 40);
@@ -332,7 +363,8 @@ public final class History {
   private void requireTrueCause(String abend) {
     steps.add("r1 has abended: " + abend);
     boolean isTrue =
-        (mayDiffer && CAUSED_BY_DRIFT.stream().anyMatch(code -> abend.contains(code.id())))
+        (replicatOptions.contains("STOPBEFORE") && abend.contains(Code.BRAKED.id()))
+            || (mayDiffer && CAUSED_BY_DRIFT.stream().anyMatch(code -> abend.contains(code.id())))
             || (mayDiffer
                 && start == Start.NOTHING
                 && CAUSED_BY_NO_TABLES.stream().anyMatch(code -> abend.contains(code.id())));

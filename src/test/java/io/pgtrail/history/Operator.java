@@ -17,7 +17,7 @@ import java.util.regex.Pattern;
 final class Operator {
   private static final Pattern COMMAND =
       Pattern.compile(
-          "(LOAD|VERIFY) REPLICAT R1(, (TABLE \\w+\\.\\w+|REPLACE|CREATETABLES|REPAIR))*|VERIFY with REPAIR|LOAD with CREATETABLES|START EXTRACT E1");
+          "(LOAD|VERIFY) REPLICAT R1(, (TABLE \\w+\\.\\w+|REPLACE|CREATETABLES|REPAIR))*|VERIFY with REPAIR|LOAD with CREATETABLES|START EXTRACT E1|APPLYTRANSACTION");
   private static final Pattern MENDS_ITSELF =
       Pattern.compile("loads it by itself|is LOADING|is CATCHING_UP");
   private static final int MAX_REMEDIES = 25;
@@ -206,6 +206,10 @@ final class Operator {
     log.accept("following: " + text.lines().findFirst().orElse(""));
     if (named.group().startsWith("START")) {
       startExtract();
+      return;
+    }
+    if (named.group().equals("APPLYTRANSACTION")) {
+      pipeline.releaseBrake();
       return;
     }
     String command =

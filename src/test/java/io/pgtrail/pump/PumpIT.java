@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.pgtrail.config.RemoteHost;
 import io.pgtrail.model.Code;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Outage;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.home.Group;
@@ -19,6 +18,7 @@ import io.pgtrail.support.Scale;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Writer;
 import io.pgtrail.trail.RecordStream;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.DataOutputStream;
 import java.io.IOException;
 import java.net.InetAddress;

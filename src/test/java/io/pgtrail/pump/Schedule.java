@@ -8,7 +8,6 @@ import io.pgtrail.extract.ScriptedSource;
 import io.pgtrail.extract.SimulatedCapture;
 import io.pgtrail.extract.pgoutput.SourceMessage;
 import io.pgtrail.mapping.Outputs;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.Notices;
@@ -28,6 +27,7 @@ import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailSet;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -52,7 +52,7 @@ import java.util.stream.Stream;
  * trail, a pump, the trail that it fills, a Replicat, and a purge of both. The three loops, the
  * trails, checkpoints, retention marks and purges are the product's. The source, the target and the
  * order of the steps are modelled, and the pump writes to the far disk without a connection. With
- * an odd seed both trails are encrypted.
+ * an odd seed and all syncs, both trails are encrypted.
  */
 final class Schedule implements FakeDisk.Hazards {
   private static final int STEPS = 70;
@@ -151,7 +151,7 @@ final class Schedule implements FakeDisk.Hazards {
     far = new Home(disks.get(1).path("/"), Map.of());
     first = PUMP.inputTrail(near);
     second = REPLICAT.inputTrail(far);
-    encryption = seed % 2 == 0 ? Encryption.NONE : Encryption.AES256;
+    encryption = seed % 2 == 0 || omitted != null ? Encryption.NONE : Encryption.AES256;
   }
 
   /** Throws if anything is lost, doubled or partly shown, or if a start is refused. */
@@ -176,7 +176,12 @@ final class Schedule implements FakeDisk.Hazards {
         transactionsIn(target.last()) < goal;
         step++) {
       assertThat(step).as("steps to deliver what was confirmed").isLessThan(1000);
-      actors.get(step % 3).step();
+      try {
+        actors.get(step % 3).step();
+      } catch (Disconnected failedSample) {
+        // A sample that has failed earlier is noticed only when it is collected.
+        actors.get(step % 3).die();
+      }
     }
     target.commits.forEach(Schedule::transactionsIn);
     for (Actor actor : actors) {

@@ -1,11 +1,11 @@
 package io.pgtrail.pump;
 
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.trail.RecordStream;
 import io.pgtrail.trail.TrailPosition;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.util.UUID;

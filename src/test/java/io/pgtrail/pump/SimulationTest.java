@@ -20,6 +20,9 @@ class SimulationTest {
   private static final long FIRST_SEED = Long.getLong("pgtrail.seed", 1);
   private static final int MAX_TRIES = 5000;
 
+  /** The sync of a file that is opened again takes thousands of tries to miss, as this one does. */
+  private static final long RARE_SEED = 2591;
+
   @Test
   void nothingIsLostDoubledOrPartlyShown() {
     System.out.println("Simulating " + SCHEDULES + " schedules from seed " + FIRST_SEED);
@@ -36,7 +39,10 @@ class SimulationTest {
   @ParameterizedTest
   @MethodSource("syncs")
   void eachSyncThatIsLeftOutIsNoticed(String sync) {
-    assertThat(LongStream.rangeClosed(1, MAX_TRIES).filter(seed -> fails(seed, sync)).findFirst())
+    assertThat(
+            LongStream.concat(LongStream.of(RARE_SEED), LongStream.rangeClosed(1, MAX_TRIES))
+                .filter(seed -> fails(seed, sync))
+                .findFirst())
         .as("a schedule that fails without %s", sync)
         .isPresent();
   }

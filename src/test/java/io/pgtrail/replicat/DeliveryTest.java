@@ -13,6 +13,8 @@ import io.pgtrail.target.memory.MemoryTarget;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -195,5 +197,33 @@ class DeliveryTest {
     replicat.run();
     assertThat(shortKeys()).isEqualTo(all.stream().filter(key -> !key.equals(refused)).toList());
     assertThat(Files.readAllLines(replicat.replicat().discards().path())).hasSize(1);
+  }
+
+  @ParameterizedTest
+  @ValueSource(strings = {"END LSN 0/7D", "END 0/79"})
+  void itEndsByItselfBeforeTheFirstCommitAtAnLsn(String end) throws IOException {
+    setUp(end);
+    replicat.runUntil(status -> false);
+    assertThat(target.last().keys()).containsExactly("1", "2", "3");
+  }
+
+  @Test
+  void itEndsByItselfBeforeTheFirstCommitAtATime() throws IOException {
+    setUp("END 2026-02-01 00:00:00");
+    replicat.append(Instant.parse("2026-02-03T00:00:00Z"), "8");
+    replicat.runUntil(status -> false);
+    assertThat(target.last().keys()).isEqualTo(ALL);
+  }
+
+  @Test
+  void aTransactionWaitsUntilItIsAsOldAsTheDelay() throws IOException {
+    setUp("DEFERAPPLYINTERVAL 1 HOUR");
+    Instant due = Instant.now().plusMillis(500);
+    Instant young = Instant.now().minus(Duration.ofMinutes(30));
+    replicat.append(due.minus(Duration.ofHours(1)), "8");
+    replicat.append(young, "9");
+    replicat.runUntil(status -> target.last().keys().contains("8"));
+    assertThat(Instant.now()).isAfter(due);
+    assertThat(target.last().keys()).endsWith("7", "8");
   }
 }

@@ -2,7 +2,6 @@ package io.pgtrail.replicat;
 
 import static org.awaitility.Awaitility.await;
 
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
@@ -21,6 +20,7 @@ import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailRecord;
 import io.pgtrail.trail.TrailSet;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -73,6 +73,10 @@ public final class ScriptedReplicat {
 
   /** Each text is a transaction, which inserts the keys that it lists. */
   public void append(String... transactions) throws IOException {
+    append(TIME, transactions);
+  }
+
+  public void append(Instant committed, String... transactions) throws IOException {
     try (TrailSet trail =
         TrailSet.open(
             home.resolve("dirchk/E.cpe"),
@@ -84,7 +88,7 @@ public final class ScriptedReplicat {
                     group.inputTrail(home), incarnation, 1 << 20, 0, Encryption.NONE)),
             (code, text) -> {})) {
       for (String keys : transactions) {
-        trail.append(0, new Event.Begin(1, new Lsn(end.value() + 5), TIME, ""));
+        trail.append(0, new Event.Begin(1, new Lsn(end.value() + 5), committed, ""));
         for (String key : keys.split(" ", -1)) {
           trail.append(0, new RowChange(RowChange.Kind.INSERT, TABLE, null, Samples.row(key, "v")));
         }

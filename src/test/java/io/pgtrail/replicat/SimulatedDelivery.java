@@ -1,5 +1,6 @@
 package io.pgtrail.replicat;
 
+import io.pgtrail.config.EndPoint;
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.home.Groups;
@@ -11,7 +12,6 @@ import io.pgtrail.trail.TrailReader;
 import java.io.Closeable;
 import java.io.IOException;
 import java.time.Duration;
-import java.time.Instant;
 
 /** The product's {@link Resumption} and {@link Delivery}, for one session, a step at a time. */
 public final class SimulatedDelivery implements Closeable {
@@ -45,7 +45,7 @@ public final class SimulatedDelivery implements Closeable {
             reader,
             applier.checkpoint(),
             applier,
-            new Delivery.Limits(batchChanges, Instant.MAX, idleCommits),
+            new Delivery.Limits(batchChanges, EndPoint.NEVER, Duration.ZERO, idleCommits),
             run.notices());
   }
 

@@ -2,8 +2,16 @@ package io.pgtrail.support;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Lsn;
 import io.pgtrail.postgres.Connections;
+import io.pgtrail.replicat.Brake;
+import io.pgtrail.runtime.home.GroupKind;
+import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.runtime.status.Status;
 import java.sql.Connection;
+import java.util.List;
+import org.apache.commons.lang3.function.Failable;
 
 /** Extract e1, the trail dirdat/aa and Replicat r1, between two databases. */
 public final class Pipeline implements AutoCloseable {
@@ -163,7 +171,12 @@ public final class Pipeline implements AutoCloseable {
 
   /** What Replicat says as it abends. */
   public String replicatAbend() {
-    capture();
+    // One that runs already may abend at any moment, which a wait for the capture would report.
+    if (home.isAlive("r1") || home.hasEnded("r1")) {
+      startExtract();
+    } else {
+      capture();
+    }
     startReplicat();
     return home.awaitExit("r1").failure();
   }
@@ -179,5 +192,41 @@ public final class Pipeline implements AutoCloseable {
     home.close();
     source.drop();
     target.drop();
+  }
+
+  /**
+   * Removes all that a lost disk would take, and sets the groups up again as the manual says. The
+   * parameter files and the logins stay, as they would in a container's image.
+   */
+  public void loseHomeAndAdopt() {
+    List.of("dirchk", "dirdat", "dirpcs").forEach(folder -> Scratch.delete(home.path(folder)));
+    shell(Recipes.with("recovery", "REGISTER EXTRACT e1, ADOPT"));
+  }
+
+  /** Returns once the trail has all that the source has committed, whatever the slot is told. */
+  public void awaitInTrail() {
+    Lsn end = Lsn.parse(source.query("SELECT pg_current_wal_lsn()"));
+    home.awaitWhileRunning(
+        "the trail to reach " + end,
+        () -> {
+          Status status = Status.read(home.home(), new GroupName("e1"));
+          return status != null && status.lsn() != null && !status.lsn().isBefore(end);
+        });
+  }
+
+  /** Drops the slot as the manual says, once the server has let go of it. */
+  public void dropSlot() {
+    Installation.await()
+        .ignoreExceptions()
+        .untilAsserted(() -> source.run(Recipes.with("recovery", "pg_drop_replication_slot")));
+  }
+
+  /** Does what APPLYTRANSACTION does before START launches the process. */
+  public void releaseBrake() {
+    Failable.run(
+        () ->
+            Brake.release(
+                home.home(),
+                new Groups(home.home()).require(GroupKind.REPLICAT, new GroupName("r1"))));
   }
 }

@@ -23,13 +23,7 @@ public final class Server implements AutoCloseable {
   /** The two that most tests share, each in databases of its own. */
   private static final class Shared {
     static final Server SOURCE = forTests("");
-    static final Server TARGET =
-        new Server(
-            QUICK,
-            Optional.ofNullable(System.getenv("PG_TARGET_BIN"))
-                .map(PostgresBinaries::named)
-                .orElse(null),
-            null);
+    static final Server TARGET = likeTarget();
   }
 
   public Server(String settings) {
@@ -51,6 +45,7 @@ public final class Server implements AutoCloseable {
           "-D",
           data,
           "-N",
+          "-k",
           "-U",
           "postgres",
           "-A",
@@ -64,7 +59,8 @@ public final class Server implements AutoCloseable {
     }
     Scratch.atExit(this::close);
     write(
-        "pg_hba.conf", "host all,replication postgres all trust\nhost all all all scram-sha-256\n");
+        "pg_hba.conf",
+        "local all postgres trust\nhost all,replication postgres all trust\nhost all all all scram-sha-256\n");
     write(
         "postgresql.conf",
         """
@@ -233,5 +229,38 @@ public final class Server implements AutoCloseable {
       }
       machine.close();
     }
+  }
+
+  private static Server likeTarget() {
+    return new Server(
+        QUICK,
+        Optional.ofNullable(System.getenv("PG_TARGET_BIN"))
+            .map(PostgresBinaries::named)
+            .orElse(null),
+        null);
+  }
+
+  /** Stops this server, and returns what pg_upgrade makes of it with the target's version. */
+  public Server upgrade() {
+    Server upgraded = likeTarget();
+    upgraded.stop("fast");
+    stop("fast");
+    upgraded.machine.run(
+        upgraded.machine.program("pg_upgrade"),
+        "--no-sync",
+        "-U",
+        "postgres",
+        "-b",
+        programs.toString(),
+        "-d",
+        data,
+        "-D",
+        upgraded.data,
+        "-p",
+        String.valueOf(port()),
+        "-P",
+        String.valueOf(upgraded.port()));
+    upgraded.start();
+    return upgraded;
   }
 }

@@ -4,7 +4,6 @@ import static io.pgtrail.support.Samples.UNCHANGED;
 import static io.pgtrail.support.Samples.row;
 
 import io.pgtrail.model.Column;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.ReplicaIdentity;
@@ -14,6 +13,7 @@ import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.runtime.disk.FileContent;
 import io.pgtrail.support.Samples;
+import io.pgtrail.trail.encryption.Encryption;
 import io.pgtrail.trail.encryption.Wallet;
 import java.io.IOException;
 import java.nio.channels.FileChannel;

@@ -35,15 +35,21 @@ final class Bank {
 
   private final Random random;
   private long lastTransfers;
+  private volatile boolean allowsDdl = true;
 
   Bank(long seed) {
     random = new Random(seed);
   }
 
+  void allowDdl(boolean allows) {
+    allowsDdl = allows;
+  }
+
   /** The SQL of the next transaction, for one writer. */
   String next() {
     int amount = 1 + random.nextInt(1000);
-    int kind = random.nextInt(400);
+    int drawn = random.nextInt(400);
+    int kind = allowsDdl || drawn > 4 ? drawn : drawn % 2;
     String middle =
         switch (kind) {
           case 0 -> ENTRIES.formatted(3000, amount);
@@ -109,7 +115,7 @@ final class Bank {
   /** Sets up the tables, a link that carries DDL, and a Manager that purges, and starts all. */
   static void open(Pipeline pipeline, boolean streaming) {
     pipeline.both(TABLES);
-    capture(pipeline, streaming);
+    capture(pipeline, streaming, "");
     pipeline.setUp();
     pipeline.home.write(
         "conf/mgr.prm",
@@ -117,9 +123,10 @@ final class Bank {
     pipeline.sync();
   }
 
-  static void capture(Pipeline pipeline, boolean streaming) {
+  static void capture(Pipeline pipeline, boolean streaming, String options) {
     pipeline.extractParameters(
-        "TRANLOGOPTIONS STREAMINGOPTIONS (streaming="
+        options
+            + "TRANLOGOPTIONS STREAMINGOPTIONS (streaming="
             + (streaming ? "on" : "off")
             + ";)\nDDL INCLUDE MAPPED\nDDLOPTIONS ADDTRANDATA\nTABLE public.*;");
   }

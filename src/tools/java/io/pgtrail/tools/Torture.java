@@ -39,7 +39,8 @@ public final class Torture {
     CUT_SOURCE,
     CUT_TARGET,
     STALL_SOURCE,
-    STALL_TARGET
+    STALL_TARGET,
+    LOSE_HOME
   }
 
   private final Random random;
@@ -48,6 +49,7 @@ public final class Torture {
   private final Proxy toSource;
   private final Proxy toTarget;
   private long audits;
+  private boolean confirmsApplied;
 
   private Torture(long seed, Pipeline pipeline, Proxy toSource, Proxy toTarget) {
     this.random = new Random(seed);
@@ -79,6 +81,7 @@ public final class Torture {
           "postgres@127.0.0.1:" + toSource.port() + "/" + pipeline.source.name(),
           "postgres@127.0.0.1:" + toTarget.port() + "/" + pipeline.target.name());
       Bank.open(pipeline, true);
+      pipeline.shell("ADD MASTERKEY");
       pipeline.home.startManager();
       return new Torture(seed, pipeline, toSource, toTarget)
           .strike(faults, Instant.now().plus(limit));
@@ -118,7 +121,7 @@ public final class Torture {
     switch (blow) {
       case KILL_EXTRACT, KILL_REPLICAT -> {
         pipeline.home.kill(group);
-        Bank.capture(pipeline, random.nextBoolean());
+        Bank.capture(pipeline, random.nextBoolean(), options());
         pipeline.home.start(atSource ? "extract" : "replicat", group);
       }
       case FREEZE_EXTRACT, FREEZE_REPLICAT -> {
@@ -134,6 +137,7 @@ public final class Torture {
           bank.targetHasCrashed();
         }
       }
+      case LOSE_HOME -> loseHome();
       case CUT_SOURCE, CUT_TARGET -> proxy.cutAll();
       case STALL_SOURCE, STALL_TARGET -> {
         proxy.setStalled(true);
@@ -141,6 +145,40 @@ public final class Torture {
         proxy.setStalled(false);
       }
     }
+  }
+
+  /**
+   * Half of the Extract's lives have each of these, so that the eager confirmation is struck too.
+   */
+  private String options() {
+    confirmsApplied = random.nextBoolean();
+    return (confirmsApplied ? "TRANLOGOPTIONS CONFIRMAPPLIED\n" : "")
+        + (random.nextBoolean() ? "ENCRYPTTRAIL\n" : "");
+  }
+
+  /**
+   * The Replicat dies first, so that the trail is lost with changes that the target lacks. DDL
+   * pauses, since a new host cannot work out that which was under way.
+   */
+  private void loseHome() {
+    bank.allowDdl(false);
+    if (!confirmsApplied) {
+      pipeline.home.kill("e1");
+      confirmsApplied = true;
+      Bank.capture(pipeline, random.nextBoolean(), "TRANLOGOPTIONS CONFIRMAPPLIED\n");
+      pipeline.startExtract();
+    }
+    awaitCatchUp();
+    pipeline.awaitMarker();
+    pipeline.home.kill("r1");
+    audit(random.nextInt(1500));
+    pipeline.home.kill("e1");
+    pipeline.home.kill("mgr");
+    pipeline.loseHomeAndAdopt();
+    bank.allowDdl(true);
+    pipeline.startExtract();
+    pipeline.startReplicat();
+    pipeline.home.startManager();
   }
 
   /**

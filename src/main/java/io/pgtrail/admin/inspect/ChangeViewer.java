@@ -165,6 +165,9 @@ public final class ChangeViewer {
     if (event instanceof Event.Heartbeat heartbeat) {
       return last == null || heartbeat.lsn().isBefore(last);
     }
+    if (event instanceof Event.NewSource) {
+      return true;
+    }
     if (event instanceof Event.Begin begin) {
       if (last != null && begin.commitLsn().isAfter(last)) {
         return false;

@@ -32,6 +32,8 @@ public final class TrailBrowser implements Closeable {
    * A trail record as logdump shows it.
    *
    * @param lsn its transaction's commit LSN; null if that began in a file that was not read
+   * @param own what it is for, if it begins a transaction that the source never ran, or a new
+   *     source
    */
   public record Entry(
       int sequence,
@@ -42,10 +44,20 @@ public final class TrailBrowser implements Closeable {
       @Nullable Instant time,
       List<TableName> tables,
       @Nullable Map<String, @Nullable String> before,
-      @Nullable Map<String, @Nullable String> after) {
+      @Nullable Map<String, @Nullable String> after,
+      @Nullable String own) {
     private Entry withValues(RowChange change) {
       return new Entry(
-          sequence, rba, length, type, lsn, time, tables, change.oldValues(), change.newValues());
+          sequence,
+          rba,
+          length,
+          type,
+          lsn,
+          time,
+          tables,
+          change.oldValues(),
+          change.newValues(),
+          own);
     }
   }
 
@@ -249,6 +261,9 @@ public final class TrailBrowser implements Closeable {
     if (event instanceof Event.Heartbeat beat) {
       lsn = beat.lsn();
       time = beat.sourceTime();
+    } else if (event instanceof Event.NewSource source) {
+      lsn = source.lsn();
+      time = null;
     }
     return new Entry(
         record.position().sequence(),
@@ -259,7 +274,19 @@ public final class TrailBrowser implements Closeable {
         time,
         event.tables().stream().map(TableDefinition::name).toList(),
         null,
-        null);
+        null,
+        purposeOf(event));
+  }
+
+  private static @Nullable String purposeOf(Event event) {
+    if (event instanceof Event.NewSource source) {
+      return "the source is " + source.epoch().source() + " from here on";
+    }
+    if (event instanceof Event.Begin begin && begin.isExtractsOwn()) {
+      String content = begin.isOfGap() ? "the tables of a gap" : "sequence values";
+      return "Extract's own: " + (begin.isOfSnapshot() ? "a load's rows" : content);
+    }
+    return null;
   }
 
   @Override

@@ -30,6 +30,7 @@ import org.jspecify.annotations.Nullable;
  * @param willBegin where it has been sent, until it has obeyed
  * @param tables how many of a Replicat's tables are in each state
  * @param tasks the last outcome of each kind
+ * @param delaySeconds its DEFERAPPLYINTERVAL, which the lag does not count
  */
 public record GroupView(
     GroupKind kind,
@@ -51,7 +52,8 @@ public record GroupView(
     @Nullable String failure,
     boolean lagKnown,
     @Nullable TableSummary tables,
-    List<TaskLog.Outcome> tasks) {
+    List<TaskLog.Outcome> tasks,
+    @Nullable Long delaySeconds) {
   /** {@code starvedBy} says why a group that has read all of its trail lags all the same. */
   static GroupView of(
       Home home, Group group, Observed seen, @Nullable String starvedBy, Instant now)
@@ -88,7 +90,8 @@ public record GroupView(
         seen.failure(),
         lag != null,
         tables,
-        tasks.outcomes());
+        tasks.outcomes(),
+        status.delay() == null ? null : status.delay().toSeconds());
   }
 
   public String title() {

@@ -61,6 +61,10 @@ public final class CutoverAdmin {
           // possible that could fail before.
           Switchover switchover = new Switchover(home, replicat.name(), admin.notices(), progress);
           switchover.releaseClients();
+          if (!Successor.followsCutoverOf(
+              home, replicat, Upstream.inHome(home, replicat.inputTrail(home)))) {
+            specs.awaitPresentSource();
+          }
           PipelineSpec spec = specs.toDatabase(log).atPrimary();
           switchover.undo(spec);
           Handover.of(spec).settle();
@@ -103,6 +107,7 @@ public final class CutoverAdmin {
   /** Rehearses a cutover. It takes no lock and leaves no record, since it changes nothing. */
   public CutOver checkCutover(CutoverOrder order) throws IOException {
     specs.requireDatabase();
+    specs.awaitPresentSource();
     PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded()).atPrimary();
     Findings findings = new Rehearsal(spec, order, new ReverseLink(admin, spec)).run(progress);
     return new CutOver(findings, List.of(), false, findings.errors().isEmpty() ? null : unsafe());

@@ -94,6 +94,7 @@ public final class MigrationAdmin {
         command,
         progress,
         log -> {
+          specs.awaitPresentSource();
           Replicat own = Replicat.of(home, replicat, parameters, admin.notices());
           return new EventLoad(own, specs.toEvents(), order, log, progress).run();
         });
@@ -123,7 +124,12 @@ public final class MigrationAdmin {
 
       // The next round may find the source again, or find that later DDL has settled the matter.
       if (!(fault instanceof Outage)
-          && !Set.of(Code.UNREACHABLE, Code.TABLE_UNKNOWN, Code.TABLE_CHANGED)
+          && !Set.of(
+                  Code.UNREACHABLE,
+                  Code.GROUP_NOT_RUNNING,
+                  Code.SOURCE_CHANGED,
+                  Code.TABLE_UNKNOWN,
+                  Code.TABLE_CHANGED)
               .contains(fault.code())
           && !tables.isEmpty()) {
         throw new Fault(
@@ -138,6 +144,7 @@ public final class MigrationAdmin {
   }
 
   private void reload(List<TableName> tables) throws IOException {
+    specs.awaitPresentSource();
     PipelineSpec spec = specs.toDatabase(TaskLog.unrecorded());
     if (spec.upstream().stopped() == null) {
       List<Load.Loaded> loaded =
@@ -299,6 +306,7 @@ public final class MigrationAdmin {
         command,
         progress,
         log -> {
+          specs.awaitPresentSource();
           PipelineSpec spec = specs.toDatabase(log);
           Handover.of(spec).settle();
           return work.run(spec);

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.setup.ExtractAdmin;
 import io.pgtrail.admin.setup.NewGroup;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.Login;
@@ -11,6 +12,8 @@ import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.SourceCheck;
 import io.pgtrail.extract.ddl.DdlCapture;
+import io.pgtrail.extract.slot.Registrar;
+import io.pgtrail.extract.slot.Takeover;
 import io.pgtrail.migrate.Task;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
@@ -22,6 +25,7 @@ import io.pgtrail.model.Listing;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.Origins;
 import io.pgtrail.runtime.Launcher;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.home.Group;
@@ -29,10 +33,11 @@ import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.home.Role;
-import io.pgtrail.runtime.security.CredentialStore;
 import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.schema.Catalog;
 import io.pgtrail.target.postgres.TargetReadiness;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
+import io.pgtrail.target.postgres.checkpoint.GroupRows;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailReaders;
 import java.io.IOException;
@@ -160,12 +165,8 @@ public final class NamedPipeline {
 
   /** Throws if other groups read the trail, because a removal would delete it under them. */
   public void requireNoOtherReader() throws IOException {
-    List<String> others =
-        readers().stream()
-            .filter(reader -> !isOwn(reader))
-            .map(reader -> reader.split("\\.", 2)[0])
-            .distinct()
-            .toList();
+    Set<String> others = TrailReaders.groups(home.trail(trail()));
+    others.remove(replicat.value());
     if (!others.isEmpty()) {
       throw new Fault(
           Code.TRAIL_IN_USE,
@@ -184,8 +185,16 @@ public final class NamedPipeline {
     return reader.startsWith(replicat + ".");
   }
 
-  /** Creates the groups and the slot. Changes are captured from this point on. */
-  void setUp(Endpoint source, Endpoint target, String extractFile, String replicatFile)
+  /**
+   * Creates the groups and the slot. Changes are captured from this point on, or with ADOPT from
+   * where a lost home has left off.
+   */
+  void setUp(
+      Endpoint source,
+      Endpoint target,
+      String extractFile,
+      String replicatFile,
+      ExtractAdmin.SlotOrigin origin)
       throws IOException {
     admin.createSubdirectories();
     Task.run(
@@ -195,13 +204,18 @@ public final class NamedPipeline {
         "the command that set it up",
         new TaskProgress(),
         log -> {
-          takeSteps(source, target, extractFile, replicatFile, log);
+          takeSteps(source, target, extractFile, replicatFile, origin, log);
           return true;
         });
   }
 
   private void takeSteps(
-      Endpoint source, Endpoint target, String extractFile, String replicatFile, TaskLog log)
+      Endpoint source,
+      Endpoint target,
+      String extractFile,
+      String replicatFile,
+      ExtractAdmin.SlotOrigin origin,
+      TaskLog log)
       throws IOException {
     log.step("Writing the logins and the parameter files");
     store(Side.SOURCE, source);
@@ -219,21 +233,69 @@ public final class NamedPipeline {
     }
     Registration registration = Registration.read(home, extract);
     if (registration == null || registration.consistentPoint() == null) {
-      admin.as(source).extracts().register(extract, null);
+      admin.as(source).extracts().register(extract, null, origin);
     }
     log.step("Adding the Replicat");
-    SourceId sourceId = requireNonNull(Registration.read(home, extract)).source();
     CheckpointTable checkpoints = new CheckpointTable(home.globals().checkpointTable());
-    if (Admin.on(
-        admin.as(target).requireLogin(),
-        "read the checkpoints",
-        connection -> checkpoints.knows(connection, sourceId, replicat))) {
+    Registration made = requireNonNull(Registration.read(home, extract));
+    boolean adopts = made.takeovers() > 0;
+    boolean isKnown =
+        Admin.on(
+            admin.as(target).requireLogin(),
+            "read the checkpoints",
+            connection -> checkpoints.knows(connection, made.trailSource(), replicat));
+    if (isKnown && !adopts) {
       throw new Fault(
           Code.GROUP_EXISTS,
           "Another home has a pipeline " + name + " between these two databases.",
-          "To resume it, run this in that home, or name the home with --home. For a second pipeline, choose another --name.");
+          "To resume it, run this in that home, or name the home with --home. If that home is lost, add --adopt. For a second pipeline, choose another --name.");
     }
-    admin.replicats().add(new NewGroup(replicat), new Role.Replicat(trail(), checkpoints.name()));
+    boolean hasCheckpoint =
+        isKnown
+            && Admin.on(
+                admin.as(target).requireLogin(),
+                "read the checkpoints",
+                connection ->
+                    new GroupRows(checkpoints, made.trailSource(), replicat)
+                        .checkpointLsn(connection)
+                        .isPresent());
+    NewGroup group = new NewGroup(replicat);
+    admin
+        .replicats()
+        .add(
+            hasCheckpoint ? group.adopting() : group,
+            new Role.Replicat(trail(), checkpoints.name()));
+  }
+
+  private Takeover takeover(Endpoint source) {
+    return new Takeover(new Registrar(home, extract, source, admin.notices()));
+  }
+
+  /** Fails unless a lost home has left this pipeline's slot on the source. */
+  void requireLeftOn(Endpoint source) throws IOException {
+    if (Registration.read(home, extract) == null) {
+      takeover(source).find();
+    }
+  }
+
+  /**
+   * Removes from both servers what a lost home has left. The slot goes last, since it shows what is
+   * left.
+   */
+  void removeLeft(Endpoint source, Endpoint target) throws IOException {
+    SourceId trailSource = takeover(source).find().trailSource();
+    CheckpointTable checkpoints = new CheckpointTable(home.globals().checkpointTable());
+    Admin.on(
+        target,
+        "remove the checkpoint",
+        connection -> {
+          if (new Catalog(connection).table(checkpoints.name()).isPresent()) {
+            checkpoints.forget(connection, trailSource, replicat);
+          }
+          Origins.dropIdleNamesakes(connection, replicat, "");
+          return true;
+        });
+    takeover(source).remove();
   }
 
   void store(Side side, Endpoint endpoint) throws IOException {
@@ -258,7 +320,7 @@ public final class NamedPipeline {
   public void remove() throws IOException {
     stop();
     if (admin.groups().find(replicat) != null) {
-      admin.replicats().delete(replicat(), true);
+      admin.replicats().delete(replicat(), !admin.extracts().isTakenOver(extract));
     }
     if (admin.groups().find(extract) != null) {
       admin.extracts().delete(extract(), false);
@@ -270,11 +332,7 @@ public final class NamedPipeline {
     }
     home.trail(trail()).delete();
     for (Side side : Side.values()) {
-      if (new CredentialStore(home).exists()
-          && admin.credentials().list(null).stream()
-              .anyMatch(alias -> alias.alias().equals(alias(side)))) {
-        admin.credentials().delete("", alias(side), Login.DEFAULT_DOMAIN);
-      }
+      admin.credentials().deleteIfPresent(alias(side));
     }
     DurableFiles.delete(home.checkpointFile(extract, Groups.TASKS));
     for (GroupName group : List.of(replicat, extract)) {

@@ -89,7 +89,10 @@ record PipelinePlanner(Home home, PipelineSetup.Request request, NamedPipeline p
         target.toString(),
         tables.stream().map(SourceTable::name).toList(),
         tables.stream().filter(table -> !table.hasIdentity()).map(SourceTable::name).toList(),
-        pipeline.extractFile(request.heading(), statements),
+        pipeline.extractFile(
+            request.heading(),
+            (request.recovery().confirmsApplied() ? "TRANLOGOPTIONS CONFIRMAPPLIED\n" : "")
+                + statements),
         pipeline.replicatFile(request.heading(), mapStatements(tables)),
         findings.all());
   }

@@ -7,9 +7,11 @@ import static java.util.stream.Collectors.joining;
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.monitor.GroupView;
 import io.pgtrail.admin.pipeline.NamedPipeline.Side;
+import io.pgtrail.admin.setup.ExtractAdmin;
 import io.pgtrail.admin.setup.ParameterEditor;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.config.syntax.TextInput;
+import io.pgtrail.extract.Registration;
 import io.pgtrail.manager.Manager;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.load.Load;
@@ -26,6 +28,7 @@ import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.StartPoint;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
@@ -54,10 +57,19 @@ public final class PipelineSetup {
   }
 
   /**
+   * Whether the pipeline of a lost home is adopted, and whether the slot is to keep all that the
+   * target lacks.
+   */
+  public record Recovery(boolean adopts, boolean confirmsApplied) {
+    public static final Recovery NONE = new Recovery(false, false);
+  }
+
+  /**
    * What the operator asks for. The addresses may be left out once the pipeline exists.
    *
    * @param schemas the target's name for some of the source's schemas
    * @param addsIdentity whether later tables without a key may get REPLICA IDENTITY FULL too
+   * @param recovery what is done about the loss of a home
    */
   public record Request(
       @Nullable String source,
@@ -65,7 +77,8 @@ public final class PipelineSetup {
       List<TablePattern> tables,
       Map<String, String> schemas,
       boolean addsIdentity,
-      Scope scope) {
+      Scope scope,
+      Recovery recovery) {
     /**
      * Returns the comment that begins both parameter files, and identifies them as this request's.
      */
@@ -233,6 +246,9 @@ public final class PipelineSetup {
     if (isSetUp()) {
       return Preparation.RESUMED;
     }
+    if (request.recovery().adopts()) {
+      pipeline.requireLeftOn(login(Side.SOURCE));
+    }
     Plan plan = check(presenter);
     if (!plan.keyless().isEmpty() && !request.addsIdentity()) {
       presenter.requireConsentToFullIdentity(plan);
@@ -265,6 +281,22 @@ public final class PipelineSetup {
     }
   }
 
+  /** Such a pipeline is older than this command, which must never remove it. */
+  private boolean isAdopted() throws IOException {
+    Registration registration = Registration.read(home, pipeline.groups().get(0));
+    return registration != null && registration.takeovers() > 0;
+  }
+
+  /** Fails unless the request names both sides of a pipeline that a lost home has left. */
+  public void requireLeft() throws IOException {
+    login(Side.TARGET);
+    pipeline.requireLeftOn(login(Side.SOURCE));
+  }
+
+  public void removeLeft() throws IOException {
+    pipeline.removeLeft(login(Side.SOURCE), login(Side.TARGET));
+  }
+
   /** If this fails, only the changed replica identities remain. */
   private void create(Plan plan) throws IOException {
     for (TableName table : plan.keyless()) {
@@ -272,9 +304,17 @@ public final class PipelineSetup {
     }
     try {
       pipeline.setUp(
-          endpoint(Side.SOURCE), endpoint(Side.TARGET), plan.extractFile(), plan.replicatFile());
+          endpoint(Side.SOURCE),
+          endpoint(Side.TARGET),
+          plan.extractFile(),
+          plan.replicatFile(),
+          request.recovery().adopts()
+              ? ExtractAdmin.SlotOrigin.ADOPT
+              : ExtractAdmin.SlotOrigin.NEW);
     } catch (Fault fault) {
-      pipeline.remove();
+      if (!isAdopted()) {
+        pipeline.remove();
+      }
       throw fault;
     }
     if (!takesDdl()) {
@@ -316,6 +356,7 @@ public final class PipelineSetup {
    */
   public boolean undoIfTargetInUse(Preparation preparation, Fault failure) throws IOException {
     if (preparation == Preparation.RESUMED
+        || isAdopted()
         || (failure.code() != Code.TARGET_NOT_EMPTY && failure.code() != Code.SECOND_FEEDER)) {
       return false;
     }
@@ -329,8 +370,9 @@ public final class PipelineSetup {
   private List<Load.Loaded> load(
       MigrationAdmin migration, TableRecord.Creating creating, LoadOrder.Existing existing)
       throws IOException {
+    StartPoint order = pipeline.replicat().start();
     boolean hasStreamed = hasStreamed();
-    if (hasStreamed && takesDdl()) {
+    if ((hasStreamed && takesDdl()) || (order != null && order.adopts())) {
       return List.of();
     }
     return migration.load(

@@ -8,6 +8,7 @@ import io.pgtrail.config.MapRule;
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.TableRule;
 import io.pgtrail.config.TargetType;
+import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
 import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.mapping.RenameGuard;
@@ -23,15 +24,22 @@ import io.pgtrail.model.Lsn;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
+import io.pgtrail.runtime.Idle;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.home.StartPoint;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.schema.CapturedTable;
 import io.pgtrail.trail.Trail;
+import io.pgtrail.trail.TrailFile;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -88,14 +96,77 @@ record PipelineSpecs(Admin admin, Home home, Group replicat, @Nullable Login sou
             "identify the source",
             connection -> ReplicationConnection.sourceOf(feed.source(), "shell"));
     TrailHeader header = TrailReader.currentHeader(trail);
-    if (header != null && !header.source().equals(id)) {
+    Registration registration = registration(feed);
+    if (registration != null
+        && (header == null || header.epoch().number() < registration.epoch().number())) {
+      return registration.source().equals(id) ? registration.trailSource() : id;
+    }
+    if (header != null && !header.epoch().source().equals(id)) {
       throw new Fault(
           Code.SOURCE_CHANGED,
           "Trail %s comes from %s (system/database), and %s is %s."
-              .formatted(trail, header.source(), feed.source(), id),
+              .formatted(trail, header.epoch().source(), feed.source(), id),
           "Log in to the Extract's source.");
     }
-    return id;
+    return header == null ? id : header.source();
+  }
+
+  private @Nullable Registration registration(Upstream feed) throws IOException {
+    return feed.hops().get(0).group() == null
+        ? null
+        : Registration.read(home, feed.hops().get(0).name());
+  }
+
+  /**
+   * Waits until the Replicat's LSNs are those of the present source, since a task compares them
+   * with a snapshot's.
+   */
+  void awaitPresentSource() throws IOException {
+    Trail trail = replicat.inputTrail(home);
+    Upstream feed = Upstream.inHome(home, trail);
+    Registration registration = feed == null ? null : registration(feed);
+    if (Successor.followsCutoverOf(home, replicat, feed)) {
+      throw new Fault(
+          Code.TABLE_STATE,
+          replicat.title() + " has been cut over, and its trail comes from its own target now.",
+          "DELETE it. The Replicat of the link back compares the two sides.");
+    }
+    for (Idle idle = new Idle(); ; idle.pause()) {
+      TrailHeader header = TrailReader.currentHeader(trail);
+      int epoch =
+          Math.max(
+              header == null ? 0 : header.epoch().number(),
+              registration == null ? 0 : registration.epoch().number());
+      StartPoint order = admin.groups().require(null, replicat.name()).start();
+      boolean adopts = order != null && order.adopts();
+      if (!adopts && (epoch == 0 || epochOfMark(trail) == epoch)) {
+        return;
+      }
+      String what =
+          adopts
+              ? "adopt its checkpoint"
+              : "reach the place where its trail goes on from a new slot";
+      List<Group> way =
+          new ArrayList<>(
+              feed == null ? List.of() : feed.hops().stream().map(Upstream.Hop::group).toList());
+      way.add(replicat);
+      for (Group group : way) {
+        if (!Observed.of(home, group.name()).isAlive()) {
+          throw new Fault(
+              Code.GROUP_NOT_RUNNING,
+              "%s has yet to %s, and %s does not run."
+                  .formatted(replicat.title(), what, group.title()),
+              "START " + group.title() + ", and try again.");
+        }
+      }
+    }
+  }
+
+  private int epochOfMark(Trail trail) throws IOException {
+    int sequence = new RetentionMark(home, replicat).position().sequence();
+    return Files.exists(trail.file(sequence))
+        ? TrailFile.headerOf(trail, sequence).epoch().number()
+        : -1;
   }
 
   private Upstream feed(ReplicatParameters parameters) throws IOException {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.admin.Admin;
+import io.pgtrail.admin.setup.ExtractAdmin;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.MapRule;
 import io.pgtrail.config.syntax.ParameterFile;
@@ -23,6 +24,7 @@ import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Listing;
+import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.SourceTable;
@@ -32,6 +34,7 @@ import io.pgtrail.target.postgres.LeftToCutover;
 import io.pgtrail.target.postgres.checkpoint.Control;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableStates;
+import io.pgtrail.trail.TrailReaders;
 import java.io.IOException;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -50,6 +53,9 @@ final class ReverseLink implements LinkBack {
   private final PipelineSpec spec;
   private final NamedPipeline pipeline;
   private final String heading;
+
+  /** These are found at the set-up, so that the pause has nothing to search. */
+  private List<Successor> successors = List.of();
 
   /**
    * The first release wrote this one, and retired no table, so only a start shows that its link was
@@ -86,6 +92,7 @@ final class ReverseLink implements LinkBack {
       return true;
     }
     if (isOwn) {
+      removeSuccessors();
       pipeline.remove();
       admin.tell(
           Code.LOAD_EVENT,
@@ -157,12 +164,27 @@ final class ReverseLink implements LinkBack {
                 findings.error(
                     new Fault(
                         error.code(), "For the link back: " + error.problem(), error.remedy())));
+    for (Successor successor : Successor.of(admin, spec)) {
+      successor.check(rules.routes(), findings);
+    }
+    warnOfReadersOfAnotherHomesTrail(findings);
     if (spec.upstream().capturesDdl() && !parameters.common().ddl().isOn()) {
       findings.warning(
           Code.DDL_NOT_REPLICATED,
           "The link back carries no DDL, since %s may not create event triggers on the target."
               .formatted(spec.target().role()),
           "To have it carried, DBLOGIN to the target before the cutover, and have a superuser run there what INFO DDL, SQL prints.");
+    }
+  }
+
+  private void warnOfReadersOfAnotherHomesTrail(Findings findings) throws IOException {
+    Set<String> others = TrailReaders.groups(spec.trail());
+    others.remove(spec.replicat().name().value());
+    if (!others.isEmpty() && Upstream.inHome(admin.home(), spec.trail()) == null) {
+      findings.warning(
+          Code.LEFT_BEHIND,
+          Listing.of(others) + " cannot go on from the target: their Extract is in another home.",
+          "They stay on the source, and get the application's changes only while the link back brings them there.");
     }
   }
 
@@ -196,14 +218,22 @@ final class ReverseLink implements LinkBack {
           spec.target(),
           spec.source(),
           pipeline.extractFile(heading, extractStatements(rules)),
-          pipeline.replicatFile(heading, rules.mapStatements()));
+          pipeline.replicatFile(heading, rules.mapStatements()),
+          ExtractAdmin.SlotOrigin.NEW);
       admin.checks().group(pipeline.replicat()).requireNoError();
       LeftToCutover left = spec.leftToCutover().read();
       if (left.wholeDatabase()) {
         new LeftToCutover.Stored(admin.home(), pipeline.replicat().name())
             .noteWholeDatabase(left.largeObjects());
       }
+      successors = Successor.of(admin, spec);
+      for (Successor successor : successors) {
+        if (successor.check(rules.routes(), new Findings())) {
+          successor.setUp();
+        }
+      }
     } catch (IOException | RuntimeException e) {
+      removeSuccessors();
       pipeline.remove();
       throw e;
     }
@@ -226,7 +256,21 @@ final class ReverseLink implements LinkBack {
   @Override
   public void remove() throws IOException {
     if (pipeline.hasHeading(heading)) {
+      removeSuccessors();
       pipeline.remove();
+    }
+  }
+
+  private void removeSuccessors() throws IOException {
+    for (Successor successor : Successor.of(admin, spec)) {
+      successor.remove();
+    }
+  }
+
+  @Override
+  public void beginAt(Lsn targetLsn) throws IOException {
+    for (Successor successor : successors) {
+      successor.beginAt(targetLsn);
     }
   }
 
@@ -247,6 +291,10 @@ final class ReverseLink implements LinkBack {
             "retire the forward link",
             connection ->
                 Sql.inTransaction(connection, () -> retire(spec.control(connection), routes))));
+    boolean hasRun = Observed.of(admin.home(), pipeline.replicat().name()).status() != null;
+    for (Successor successor : Successor.of(admin, spec)) {
+      successor.takeOver(hasRun);
+    }
     admin.processes().start(pipeline.extract(), null);
     admin.processes().start(pipeline.replicat(), null);
   }

@@ -2,6 +2,7 @@ package io.pgtrail.admin.setup;
 
 import static java.util.Objects.requireNonNullElse;
 
+import io.pgtrail.config.Login;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.postgres.Endpoint;
@@ -84,5 +85,12 @@ public record CredentialAdmin(Home home, CredentialStore store) {
     String login =
         Address.namesServer(credential.address()) ? endpoint.toString() : endpoint.user();
     return new Alias(credential.domain(), credential.alias(), login);
+  }
+
+  /** Deletes an alias of the default domain, if the store has it. */
+  public void deleteIfPresent(String alias) throws IOException {
+    if (store.exists() && list(null).stream().anyMatch(each -> each.alias().equals(alias))) {
+      delete("", alias, Login.DEFAULT_DOMAIN);
+    }
   }
 }

@@ -4,11 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.ExtractParameters;
-import io.pgtrail.extract.Registrar;
 import io.pgtrail.extract.Registration;
+import io.pgtrail.extract.slot.Registrar;
+import io.pgtrail.extract.slot.Reset;
+import io.pgtrail.extract.slot.SlotComment;
+import io.pgtrail.extract.slot.Takeover;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
+import io.pgtrail.model.Listing;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
@@ -21,9 +25,11 @@ import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
+import io.pgtrail.trail.TrailReaders;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Sets Extracts and pumps up, and takes them down. */
@@ -31,11 +37,18 @@ public record ExtractAdmin(Admin admin, Home home, Groups groups) {
   /** The slot that REGISTER made. */
   public record Registered(GroupName group, String slot, String database, Lsn lsn) {}
 
+  /** Where REGISTER gets the slot from. */
+  public enum SlotOrigin {
+    NEW,
+    ADOPT,
+    RESET
+  }
+
   /**
    * The group need not exist yet, nor its parameter file. {@code database} is checked if given.
    * Null for a group that reads no slot, which then gets none.
    */
-  public @Nullable Registered register(GroupName name, @Nullable String database)
+  public @Nullable Registered register(GroupName name, @Nullable String database, SlotOrigin origin)
       throws IOException {
     try (ExclusiveLock lock = groups.lock(name)) {
       Group group = groups.find(name);
@@ -45,12 +58,21 @@ public record ExtractAdmin(Admin admin, Home home, Groups groups) {
           : parameters != null && (parameters.host() != null || parameters.loads())) {
         return null;
       }
+      // The Extract will read what its own login names, wherever the shell is logged in.
       Endpoint endpoint =
-          admin.login() == null && parameters != null
+          (admin.login() == null || origin == SlotOrigin.RESET) && parameters != null
               ? Logins.resolve(home, parameters.common())
               : admin.requireLogin();
       requireDatabase(endpoint, database);
-      Registration made = registrar(name, endpoint).register(parameters);
+      Registrar registrar = registrar(name, endpoint);
+      Registration made =
+          switch (origin) {
+            case NEW -> registrar.register(parameters);
+            case ADOPT -> new Takeover(registrar).adopt(parameters);
+            case RESET ->
+                new Reset(registrar)
+                    .run(groups.require(GroupKind.EXTRACT, name).extractParameters(home));
+          };
       return new Registered(
           name, made.slot(), endpoint.database(), requireNonNull(made.consistentPoint()));
     }
@@ -119,6 +141,7 @@ public record ExtractAdmin(Admin admin, Home home, Groups groups) {
                   .formatted(fault.problem(), registration.removalSql()));
         }
       }
+      tellOfReaders(group);
       Registrar.forget(home, name);
       Status.delete(home, name);
       groups.delete(name);
@@ -126,6 +149,29 @@ public record ExtractAdmin(Admin admin, Home home, Groups groups) {
         new RetentionMark(home, group).remove();
       }
     }
+  }
+
+  private void tellOfReaders(Group group) throws IOException {
+    for (Group.Output output : group.outputs()) {
+      Set<String> readers =
+          output.remote() ? Set.of() : TrailReaders.groups(home.trail(output.path()));
+      if (!readers.isEmpty()) {
+        admin.tell(
+            Code.LEFT_BEHIND,
+            "Trail %s gets no more changes, and is still read by %s. Once they have finished it, DELETE them."
+                .formatted(output.path(), Listing.of(readers)));
+      }
+    }
+  }
+
+  /** Whether another host has adopted the Extract's slot. */
+  public boolean isTakenOver(GroupName name) throws IOException {
+    Registration registration = Registration.read(home, name);
+    return registration != null
+        && Admin.on(
+            ownSource(name, registration),
+            "look for the slot",
+            connection -> SlotComment.hasPassedOn(connection, registration));
   }
 
   private Registrar registrar(GroupName name, Endpoint source) throws IOException {

@@ -31,4 +31,8 @@ public record NewGroup(
         start,
         null);
   }
+
+  public NewGroup adopting() {
+    return new NewGroup(name, description, parameterFile, StartPoint.adopting());
+  }
 }

@@ -7,7 +7,9 @@ import io.pgtrail.extract.Registration;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.replicat.Brake;
 import io.pgtrail.runtime.Rollover;
+import io.pgtrail.runtime.disk.ExclusiveLock;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Groups;
@@ -62,6 +64,12 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
     return order(group, earlier == null ? checked : checked.after(earlier));
   }
 
+  public void releaseBrake(Group group) throws IOException {
+    try (ExclusiveLock lock = groups.lock(group.name())) {
+      Brake.release(home, group);
+    }
+  }
+
   /**
    * Takes back an order of START that was not obeyed, so that a later plain START skips nothing.
    */
@@ -73,6 +81,12 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
   }
 
   private Group order(Group group, StartPoint point) throws IOException {
+    if (group.start() != null && group.start().adopts()) {
+      throw new Fault(
+          Code.BAD_POSITION,
+          group.title() + " has yet to adopt its checkpoint.",
+          "START it without an option first.");
+    }
     TrailPosition position = point.position();
     if (position != null) {
       new RetentionMark(home, group).keep(position);
@@ -141,7 +155,9 @@ public record PositionAdmin(Admin admin, Home home, Groups groups) {
     TrailPosition asked = point.position();
     if (asked == null) {
       TrailPosition oldest = oldest(trail);
-      requireNotPurged(trail, oldest, point);
+      if (!point.adopts()) {
+        requireNotPurged(trail, oldest, point);
+      }
       return point.from(oldest);
     }
     if (asked.rba() == 0 && trail.sequences().isEmpty()) {

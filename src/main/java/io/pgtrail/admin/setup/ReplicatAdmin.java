@@ -7,6 +7,7 @@ import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.migrate.load.Declaration;
 import io.pgtrail.migrate.load.Handover;
+import io.pgtrail.migrate.undo.Undo;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -23,6 +24,8 @@ import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.home.Role;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
+import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.Target;
 import io.pgtrail.target.postgres.PostgresTarget;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
 import io.pgtrail.target.postgres.checkpoint.Control;
@@ -30,6 +33,7 @@ import io.pgtrail.target.state.TableSummary;
 import io.pgtrail.trail.TrailHeader;
 import io.pgtrail.trail.TrailReader;
 import java.io.IOException;
+import java.io.Writer;
 import java.nio.file.Files;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -100,7 +104,7 @@ public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
         if (force
             || retentionMark.hasMoved()
             || Files.exists(home.processFile(group.name(), Groups.TASK_LOCK))) {
-          forgetCheckpoint(group);
+          forgetCheckpoint(group, force);
         }
         retentionMark.ofLoad().remove();
         retentionMark.remove();
@@ -110,7 +114,7 @@ public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
     }
   }
 
-  private void forgetCheckpoint(Group group) throws IOException {
+  private void forgetCheckpoint(Group group, boolean force) throws IOException {
     if (TrailReader.currentHeader(group.inputTrail(home)) == null
         && !new RetentionMark(home, group).hasMoved()) {
       return;
@@ -121,7 +125,17 @@ public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
         return;
       }
       try (Task task = Task.begin(home, group.name(), new TaskProgress())) {
-        replicat(group).target().forget(source(group));
+        Target target = replicat(group).target();
+        TrailHeader header = header(group);
+        Checkpoint stored = force ? null : target.checkpoint(header.source());
+        if (stored == null || stored.incarnation().equals(header.incarnation())) {
+          target.forget(header.source());
+        } else {
+          admin.tell(
+              Code.LEFT_BEHIND,
+              "The checkpoint of %s stays on the target, since a group on another trail has it now."
+                  .formatted(group.name()));
+        }
       }
     } catch (Fault fault) {
       admin.tell(
@@ -151,6 +165,15 @@ public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
     }
   }
 
+  /** Writes the SQL that reverses the next transaction of a stopped Replicat. */
+  public void printUndo(GroupName name, Writer out) throws IOException {
+    Undo.print(
+        home,
+        replicat(groups.require(GroupKind.REPLICAT, name)),
+        out,
+        Runtime.getRuntime().maxMemory() / 4);
+  }
+
   private Replicat replicat(Group group) throws IOException {
     return Replicat.of(home, group, group.replicatParameters(home), admin.notices());
   }
@@ -175,6 +198,10 @@ public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
   }
 
   private SourceId source(Group group) throws IOException {
+    return header(group).source();
+  }
+
+  private TrailHeader header(Group group) throws IOException {
     TrailHeader header = TrailReader.currentHeader(group.inputTrail(home));
     if (header == null) {
       throw new Fault(
@@ -182,7 +209,7 @@ public record ReplicatAdmin(Admin admin, Home home, Groups groups) {
           "Trail " + group.input() + " has no files.",
           "Start its writer first.");
     }
-    return header.source();
+    return header;
   }
 
   /** Without a name, that of GLOBALS. */

@@ -4,6 +4,7 @@ import io.pgtrail.admin.GroupSelector;
 import io.pgtrail.admin.setup.NewGroup;
 import io.pgtrail.command.Session;
 import io.pgtrail.config.syntax.Confinement;
+import io.pgtrail.config.syntax.Times;
 import io.pgtrail.config.syntax.Words;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
@@ -13,12 +14,6 @@ import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.StartPoint;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
-import java.time.Instant;
-import java.time.LocalDate;
-import java.time.LocalDateTime;
-import java.time.OffsetDateTime;
-import java.time.ZoneId;
-import java.time.format.DateTimeParseException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -71,7 +66,13 @@ final class Arguments {
   /** Returns null if no {@link #POSITION} comes next. */
   static @Nullable StartPoint position(Words words) {
     if (words.accept("BEGIN")) {
-      return words.accept("NOW") ? StartPoint.now() : StartPoint.at(time(words));
+      return words.accept("NOW")
+          ? StartPoint.now()
+          : StartPoint.at(
+              Times.instant(
+                  words,
+                  "NOW, or a date and a time",
+                  "Write BEGIN NOW, or BEGIN 2026-01-31 14:30:00."));
     }
     if (words.accept("LSN")) {
       return StartPoint.at(words.lsn());
@@ -88,25 +89,6 @@ final class Arguments {
         new TrailPosition(
             sequence,
             words.accept("EXTRBA") ? words.number("EXTRBA", 0, Long.MAX_VALUE) : Math.max(0, rba)));
-  }
-
-  /** A time without an offset is in this host's time zone, like the times that INFO shows. */
-  private static Instant time(Words words) {
-    String text = words.word("NOW, or a date and a time");
-    text =
-        (words.atNumber() ? text + " " + words.word("a time") : text)
-            .replaceFirst("^(\\d{4}-\\d\\d-\\d\\d)[ :]", "$1T");
-    try {
-      if (!text.contains("T")) {
-        return LocalDate.parse(text).atStartOfDay(ZoneId.systemDefault()).toInstant();
-      }
-      return text.matches(".*T.*[-+Z].*")
-          ? OffsetDateTime.parse(text).toInstant()
-          : LocalDateTime.parse(text).atZone(ZoneId.systemDefault()).toInstant();
-    } catch (DateTimeParseException e) {
-      throw words.error(
-          "the time cannot be read.", "Write BEGIN NOW, or BEGIN 2026-01-31 14:30:00.");
-    }
   }
 
   /** Returns the password that was typed in the command, or else asks for one. */

@@ -17,8 +17,8 @@ final class ExtractCommands {
       List.of(
           new Command(
               "REGISTER EXTRACT",
-              "name [WITH DATABASE db] [PGPLUGINTYPE pgoutput]",
-              "Creates the Extract's publications and its slot on the source. Capture begins at this moment.",
+              "name [WITH DATABASE db] [PGPLUGINTYPE pgoutput] [, ADOPT | RESET]",
+              "Creates the Extract's publications and its slot on the source. Capture begins at this moment. ADOPT takes over those that an Extract of this name has left on a lost host. RESET replaces a slot that cannot go on, which leaves a gap for VERIFY with REPAIR.",
               Policy.CHANGE,
               ExtractCommands::register),
           new Command(
@@ -41,8 +41,11 @@ final class ExtractCommands {
   private static Action register(Words words) {
     GroupName name = Arguments.group(words);
     String database = null;
+    ExtractAdmin.SlotOrigin origin = ExtractAdmin.SlotOrigin.NEW;
     while (!words.atEnd()) {
-      if (!words.accept("PGPLUGINTYPE")) {
+      if (origin == ExtractAdmin.SlotOrigin.NEW && words.peek().matches("(?i)ADOPT|RESET")) {
+        origin = words.choice(ExtractAdmin.SlotOrigin.class);
+      } else if (!words.accept("PGPLUGINTYPE")) {
         database = database(words);
       } else if (words.accept("test_decoding")) {
         words.note("pgoutput is the only decoder, and is used in place of test_decoding.");
@@ -50,12 +53,13 @@ final class ExtractCommands {
         words.expect("pgoutput");
       }
     }
-    return register(name, database);
+    return register(name, database, origin);
   }
 
-  private static Action register(GroupName name, @Nullable String database) {
+  private static Action register(
+      GroupName name, @Nullable String database, ExtractAdmin.SlotOrigin origin) {
     return session -> {
-      ExtractAdmin.Registered done = session.admin().extracts().register(name, database);
+      ExtractAdmin.Registered done = session.admin().extracts().register(name, database, origin);
       if (done == null) {
         session.show(
             Map.of("group", name),
@@ -64,7 +68,13 @@ final class ExtractCommands {
         session.show(
             done,
             "EXTRACT %s successfully registered with database %s at LSN %s."
-                .formatted(name, done.database(), done.lsn()));
+                    .formatted(name, done.database(), done.lsn())
+                + switch (origin) {
+                  case NEW -> "";
+                  case ADOPT ->
+                      " It has adopted slot " + done.slot() + ". Add its Replicats with ADOPT.";
+                  case RESET -> " START it, and then run VERIFY with REPAIR for each Replicat.";
+                });
       }
     };
   }
@@ -84,7 +94,7 @@ final class ExtractCommands {
   private static @Nullable String database(Words words) {
     words.accept("WITH");
     words.expect("DATABASE");
-    return words.atEnd() || words.peek().equalsIgnoreCase("PGPLUGINTYPE")
+    return words.atEnd() || words.peek().matches("(?i)PGPLUGINTYPE|ADOPT|RESET")
         ? null
         : words.word("a database");
   }

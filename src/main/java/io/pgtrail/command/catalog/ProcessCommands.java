@@ -18,10 +18,16 @@ import org.jspecify.annotations.Nullable;
 
 /** The commands that start and stop processes. */
 final class ProcessCommands {
-  private static final String SKIPS = " [, SKIPTRANSACTION | ATCSN lsn | AFTERCSN lsn]";
+  private static final String SKIPS =
+      " [, SKIPTRANSACTION | APPLYTRANSACTION | ATCSN lsn | AFTERCSN lsn]";
 
   private static final String[] START_OPTIONS = {
-    "SKIPTRANSACTION", "ATCSN", "AFTERCSN", "FILTERDUPTRANSACTIONS", "NOFILTERDUPTRANSACTIONS"
+    "SKIPTRANSACTION",
+    "APPLYTRANSACTION",
+    "ATCSN",
+    "AFTERCSN",
+    "FILTERDUPTRANSACTIONS",
+    "NOFILTERDUPTRANSACTIONS"
   };
   private static final Policy STOPPING = Policy.CHANGE.with(Policy.Prompt.SCRIPTED_YES);
 
@@ -32,7 +38,7 @@ final class ProcessCommands {
           new Command(
               "START",
               Arguments.GROUPS_OR_MANAGER + SKIPS,
-              "Starts groups in the background, and returns once they work or have failed. ATCSN passes over the transactions that committed before that LSN, and AFTERCSN that one too. SKIPTRANSACTION puts a Replicat's next transaction in the discard file.",
+              "Starts groups in the background, and returns once they work or have failed. ATCSN passes over the transactions that committed before that LSN, and AFTERCSN that one too. SKIPTRANSACTION puts a Replicat's next transaction in the discard file, and APPLYTRANSACTION lets through the one before which STOPBEFORE has stopped it.",
               Policy.CHANGE,
               words -> start(words, (group, session) -> {})),
           new Command(
@@ -73,7 +79,8 @@ final class ProcessCommands {
 
   private static Action start(Words words, Session.GroupAction first) {
     GroupSelector groups = Arguments.groups(words, START_OPTIONS);
-    StartPoint skip = skip(words);
+    boolean releases = words.accept("APPLYTRANSACTION");
+    StartPoint skip = releases ? null : skip(words);
     if (words.accept("FILTERDUPTRANSACTIONS") || words.accept("NOFILTERDUPTRANSACTIONS")) {
       words.note("FILTERDUPTRANSACTIONS has no effect: a trail never holds a transaction twice.");
     }
@@ -86,6 +93,9 @@ final class ProcessCommands {
         groups,
         (group, session) -> {
           first.run(group, session);
+          if (releases) {
+            session.admin().positions().releaseBrake(group);
+          }
           ProcessAdmin.Outcome outcome = session.admin().processes().start(group, skip);
           String obstacle = outcome.group().waitingFor();
           String started =

@@ -43,8 +43,8 @@ final class ReplicatCommands {
               "ADD REPLICAT",
               "name, {EXTTRAIL path | EXTFILE path | SPECIALRUN} [, CHECKPOINTTABLE schema.table] [, "
                   + Arguments.POSITION
-                  + "] [, PARAMS file] [, DESC 'text']",
-              "Creates a Replicat. It begins at the start of the trail unless it is given a place. With EXTFILE or SPECIALRUN it applies the files of a load, and then ends.",
+                  + " | ADOPT] [, PARAMS file] [, DESC 'text']",
+              "Creates a Replicat. It begins at the start of the trail unless it is given a place, or told to ADOPT the checkpoint of its namesake. With EXTFILE or SPECIALRUN it applies the files of a load, and then ends.",
               Policy.CHANGE,
               ReplicatCommands::add),
           new Command(
@@ -92,6 +92,7 @@ final class ReplicatCommands {
     Arguments.NewGroupOptions options = new Arguments.NewGroupOptions(words);
     String trail = null;
     boolean task = false;
+    boolean adopts = false;
     TableName checkpointTable = null;
     while (!words.atEnd()) {
       if (words.accept("EXTTRAIL")) {
@@ -99,6 +100,8 @@ final class ReplicatCommands {
       } else if (words.accept("EXTFILE")) {
         trail = words.pathText("the files of a load");
         task = true;
+      } else if (words.accept("ADOPT")) {
+        adopts = true;
       } else if (words.accept("SPECIALRUN")) {
         task = true;
       } else if (words.accept("CHECKPOINTTABLE")) {
@@ -120,7 +123,13 @@ final class ReplicatCommands {
     if (trail == null && !task) {
       throw words.unexpected("EXTTRAIL and the trail to read");
     }
-    return add(options.build(), task, trail, checkpointTable);
+    NewGroup group = options.build();
+    if (adopts && (task || group.start() != null)) {
+      throw words.error(
+          "with ADOPT, the checkpoint says where the Replicat of a trail begins.",
+          "Leave the other option out.");
+    }
+    return add(adopts ? group.adopting() : group, task, trail, checkpointTable);
   }
 
   private static Action add(

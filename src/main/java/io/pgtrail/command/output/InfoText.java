@@ -65,6 +65,10 @@ public final class InfoText {
             "%-10s %-9s %-12s %s   Status %s",
             view.kind(), view.name(), event, minute, view.state()));
     lines.add(labelled("Checkpoint Lag", lagClock(view) + " (updated " + age + " ago)"));
+    if (view.delaySeconds() != null) {
+      lines.add(
+          labelled("Apply Delay", clock(view.delaySeconds()) + ", which the lag does not count"));
+    }
     if (view.pid() != null) {
       lines.add(labelled("Process ID", view.pid()));
     }

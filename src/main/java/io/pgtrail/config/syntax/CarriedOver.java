@@ -94,7 +94,6 @@ public final class CarriedOver {
         .refused(
             "ALLOWDUPTARGETMAP",
             "A change goes into a table once. Map it to a second table for a second copy.")
-        .refused("DEFERAPPLYINTERVAL", "Use a physical standby with recovery_min_apply_delay.")
         .refused(
             "ENCRYPTTRAIL",
             "It belongs to the Extract that writes the trail. A Replicat reads an encrypted one without it.")

@@ -20,6 +20,12 @@ public interface ChangeFeed extends Closeable {
   /** Lets the server forget all that committed before this LSN. */
   void confirm(Lsn durable) throws SQLException;
 
+  /**
+   * Tells the server that all before this LSN has arrived, which it waits for to shut down. The
+   * slot stays.
+   */
+  void acknowledge(Lsn received) throws SQLException;
+
   /** Tells the server, from any thread, that we are still here. */
   void sendKeepalive() throws SQLException;
 

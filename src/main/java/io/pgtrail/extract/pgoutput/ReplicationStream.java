@@ -99,18 +99,27 @@ public final class ReplicationStream implements ChangeFeed {
   @Override
   public synchronized void confirm(Lsn durable) throws SQLException {
     confirmed = durable;
-    sendStatus(false);
+    sendStatus(confirmed, confirmed, false);
+  }
+
+  /**
+   * Without a flush position, the server goes by the one that was written, and leaves the slot
+   * alone.
+   */
+  @Override
+  public synchronized void acknowledge(Lsn received) throws SQLException {
+    sendStatus(received, Lsn.ZERO, false);
   }
 
   /** Repeats the last confirmation to prevent wal_sender_timeout, and requests a reply. */
   @Override
   public synchronized void sendKeepalive() throws SQLException {
-    sendStatus(true);
+    sendStatus(confirmed, confirmed, true);
   }
 
-  private void sendStatus(boolean wantsReply) throws SQLException {
+  private void sendStatus(Lsn written, Lsn flushed, boolean wantsReply) throws SQLException {
     ByteBuffer status = ByteBuffer.allocate(STATUS_BYTES).put((byte) 'r');
-    status.putLong(confirmed.value()).putLong(confirmed.value()).putLong(confirmed.value());
+    status.putLong(written.value()).putLong(flushed.value()).putLong(flushed.value());
     status
         .putLong(Micros.of(Instant.now()) - PgOutputDecoder.EPOCH_MICROS)
         .put((byte) (wantsReply ? 1 : 0));

@@ -1,10 +1,10 @@
 package io.pgtrail.extract.pgoutput;
 
-import io.pgtrail.model.Encryption;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.disk.FileContent;
 import io.pgtrail.runtime.disk.PlainContent;
 import io.pgtrail.trail.encryption.EncryptedContent;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;

@@ -176,6 +176,11 @@ public final class SpoolingFeed implements ChangeFeed {
   }
 
   @Override
+  public void acknowledge(Lsn received) throws SQLException {
+    stream.acknowledge(received);
+  }
+
+  @Override
   public void sendKeepalive() throws SQLException {
     stream.sendKeepalive();
   }

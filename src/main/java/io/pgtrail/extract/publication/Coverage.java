@@ -291,7 +291,7 @@ public final class Coverage {
       throw new Fault(
           missing.code(),
           missing.problem() + " It is the Extract's own, and somebody has dropped it.",
-          SourceHistory.beginAnew(group));
+          SourceHistory.reset(group));
     }
   }
 

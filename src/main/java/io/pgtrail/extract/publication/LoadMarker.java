@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.pgoutput.SourceMessage;
+import io.pgtrail.model.Lsn;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -28,7 +29,7 @@ public record LoadMarker(int oid, boolean hasRows) {
    * is checked.
    */
   public static @Nullable LoadMarker read(
-      SourceMessage.Emitted message, Registration registration) {
+      SourceMessage.Emitted message, Registration registration, Lsn commit) {
     String key = registration.markerKey() + " ";
     if (!message.transactional()
         || !List.of(WITH_ROWS, EMPTY).contains(message.prefix())
@@ -37,6 +38,7 @@ public record LoadMarker(int oid, boolean hasRows) {
     }
     String content = UTF_8.decode(message.content().duplicate()).toString();
     return content.startsWith(key)
+            || (registration.isOfEarlierHost(commit) && content.matches("\\S{36} -?\\d{1,9}"))
         ? new LoadMarker(
             Integer.parseInt(content.substring(key.length())), message.prefix().equals(WITH_ROWS))
         : null;

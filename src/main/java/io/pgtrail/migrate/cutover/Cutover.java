@@ -12,6 +12,7 @@ import io.pgtrail.model.Findings;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.SequenceValue;
 import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.runtime.concurrent.AtExit;
 import io.pgtrail.runtime.concurrent.StopSignal;
@@ -48,7 +49,7 @@ public final class Cutover {
   private final ApplySession session;
   private final Fence fence;
   private final Findings findings;
-  private final boolean isRepeat;
+  private final boolean repeats;
   private final Set<SequenceValue> setSequences = new HashSet<>();
 
   /** What is known of the tables. It is made anew if the source has had DDL since. */
@@ -72,7 +73,7 @@ public final class Cutover {
     this.session = session;
     this.findings = findings;
     this.fence = new Fence(source, spec.source());
-    this.isRepeat = switchover.hasSucceeded(fence) && !order.isForced();
+    this.repeats = switchover.hasSucceeded(fence) && !order.isForced();
   }
 
   /** The caller has had the switchover release its clients and undo an earlier pause. */
@@ -123,7 +124,7 @@ public final class Cutover {
       if (!findings.errors().isEmpty()) {
         return false;
       }
-      if (spec.leftToCutover().read().wholeDatabase() && !isRepeat) {
+      if (spec.leftToCutover().read().wholeDatabase() && !repeats) {
         progress.begin("Refreshing materialized views", 0);
         MaterializedViews.refresh(source, spec.schemas(source), session).forEach(findings::warning);
       }
@@ -136,7 +137,7 @@ public final class Cutover {
   private Survey survey() throws SQLException, IOException {
     progress.begin("Comparing the schemas", 0);
     boolean isWhole =
-        spec.leftToCutover().read().wholeDatabase() && !isRepeat && findings.errors().isEmpty();
+        spec.leftToCutover().read().wholeDatabase() && !repeats && findings.errors().isEmpty();
     if (isWhole) {
       // The verdict names those that cannot be copied.
       new DatabaseSettings(source, session).copyMissing();
@@ -168,11 +169,11 @@ public final class Cutover {
     for (String problem :
         spec.setSequences(
             due,
-            isRepeat ? TargetSequences.Move.FORWARD_ONLY : TargetSequences.Move.EITHER_WAY,
+            repeats ? TargetSequences.Move.FORWARD_ONLY : TargetSequences.Move.EITHER_WAY,
             session)) {
       findings.error(new Fault(Code.UNSAFE, problem, "Then run CUTOVER again."));
     }
-    if (!isRepeat) {
+    if (!repeats) {
       survey.unstreamed().copy();
       return;
     }
@@ -249,6 +250,10 @@ public final class Cutover {
     }
     drain.requireNoStop();
     switchover.openTarget(spec, survey.heldBack(), session);
+    if (order.reverses()) {
+      back.beginAt(Slot.walEnd(session.connection()));
+      session.connection().rollback();
+    }
     switchover.switchClients();
     switchover.resume(findings);
     return survey;
@@ -271,7 +276,7 @@ public final class Cutover {
         order.fences() && !fence.isUp(),
         targetIsFenced,
         order.reverses(),
-        isRepeat,
+        repeats,
         switchover.hasMovedClients(fence),
         hook,
         survey.heldBack());

@@ -1,6 +1,7 @@
 package io.pgtrail.migrate.cutover;
 
 import io.pgtrail.model.Findings;
+import io.pgtrail.model.Lsn;
 import java.io.IOException;
 
 /** The pipeline from the target to the old source, which REVERSE asks for. */
@@ -13,6 +14,9 @@ public interface LinkBack {
 
   /** Removes one that was set up and never opened. */
   void remove() throws IOException;
+
+  /** Records where the application will begin in the target's WAL. It runs in the pause. */
+  void beginAt(Lsn targetLsn) throws IOException;
 
   /** Retires the forward link for good, and starts this one. It can be repeated. */
   void open() throws IOException;

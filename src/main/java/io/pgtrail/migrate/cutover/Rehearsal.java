@@ -65,6 +65,13 @@ public record Rehearsal(PipelineSpec spec, CutoverOrder order, LinkBack back) {
   }
 
   static void requireRunning(PipelineSpec spec) throws IOException {
+    if (!spec.parameters().delay().isZero()) {
+      throw new Fault(
+          Code.UNSAFE,
+          spec.replicat().title()
+              + " has a DEFERAPPLYINTERVAL, for which the application would have to pause.",
+          "Remove that line, RESTART the Replicat, and try again.");
+    }
     if (!spec.replicatRuns()) {
       throw notRunning(spec.replicat().title());
     }

@@ -55,7 +55,7 @@ public final class Switchover {
    * @param raisesFence false too if the source was fenced already
    * @param liftsTargetsFence whether the target is read-only, as an earlier cutover leaves its
    *     source
-   * @param isRepeat whether the application may have been on the target before this began
+   * @param repeats whether the application may have been on the target before this began
    * @param findsClientsOnTarget whether an earlier cutover's hook has moved them, so that a failure
    *     must leave them there
    */
@@ -64,7 +64,7 @@ public final class Switchover {
       boolean raisesFence,
       boolean liftsTargetsFence,
       boolean reverses,
-      boolean isRepeat,
+      boolean repeats,
       boolean findsClientsOnTarget,
       @Nullable Hook hook,
       HeldBackObjects heldBack) {
@@ -74,7 +74,7 @@ public final class Switchover {
           raisesFence,
           liftsTargetsFence,
           reverses,
-          isRepeat,
+          repeats,
           findsClientsOnTarget,
           hook,
           other);
@@ -247,7 +247,7 @@ public final class Switchover {
           first.remedy() + " The next CUTOVER takes back the rest before it begins.",
           first);
     }
-    if (plan.isRepeat() || plan.findsClientsOnTarget()) {
+    if (plan.repeats() || plan.findsClientsOnTarget()) {
       record(Step.DONE, plan.with(HeldBackObjects.NONE));
     } else {
       DurableFiles.delete(file);

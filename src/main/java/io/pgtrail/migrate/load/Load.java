@@ -434,6 +434,7 @@ public final class Load {
     Lsn from = earlier != null && earlier.tables() == null ? pendingFrom : applied;
     Lsn last = skipsDdl ? null : ddl.last(from, snapshot);
     if (last != null) {
+      spec.requireShortDelay("For the DDL before it, the load");
       progress.begin("Waiting for the Replicat to apply the DDL before the snapshot", 0);
       Set<Integer> expendable = new HashSet<>(ddl.droppedBefore(snapshot));
       taken.forEach(table -> expendable.addAll(table.oids()));

@@ -4,14 +4,14 @@ import io.pgtrail.model.Row;
 import java.nio.ByteBuffer;
 
 /** Reads the text format of COPY, as the server writes it. */
-final class CopyText {
+public final class CopyText {
   private static final String ESCAPED = "bfnrtv";
   private static final String MEANT = "\b\f\n\r\t\u000B";
 
   private CopyText() {}
 
   /** Undoes the escapes in the line itself, which the row then refers to. */
-  static Row parse(byte[] line, int columns) {
+  public static Row parse(byte[] line, int columns) {
     Row.Builder row = new Row.Builder(columns);
     ByteBuffer buffer = ByteBuffer.wrap(line);
     for (int column = 0, at = 0; column < columns; column++, at++) {

@@ -38,6 +38,7 @@ record Alignment(Snapshot source, Snapshot target, boolean isExact) implements A
       Control control = spec.control(connection);
       try (AtExit release = new AtExit(() -> release(control))) {
         if (spec.replicatRuns()) {
+          spec.requireShortDelay("The comparison");
           // A snapshot waits for open transactions. This spare one waits them out before the hold.
           Snapshot.atKnownLsn(spec.source(), purpose, spec.notices()).close();
         }

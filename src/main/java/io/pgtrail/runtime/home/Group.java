@@ -4,12 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.ReplicatParameters;
-import io.pgtrail.model.Encryption;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.disk.Json;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailSet;
+import io.pgtrail.trail.encryption.Encryption;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Instant;

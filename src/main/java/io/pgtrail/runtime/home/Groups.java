@@ -33,6 +33,9 @@ public record Groups(Home home) {
   /** The extension of the file that lets a load resume inside a table. */
   public static final String BEGUN_COPIES = "copies";
 
+  /** The extension of the file that names the transaction before which STOPBEFORE has stopped. */
+  public static final String BRAKE = "brake";
+
   /** The lock in dirpcs of whoever moves a Replicat's checkpoint. */
   public static final String TARGET_LOCK = "target";
 
@@ -142,7 +145,14 @@ public record Groups(Home home) {
   public void delete(GroupName name) throws IOException {
     for (String extension :
         List.of(
-            EXTENSION, RULED_TABLES, VARIABLES, TASKS, LEFT_TO_CUTOVER, CUTOVER, BEGUN_COPIES)) {
+            EXTENSION,
+            RULED_TABLES,
+            VARIABLES,
+            TASKS,
+            LEFT_TO_CUTOVER,
+            CUTOVER,
+            BEGUN_COPIES,
+            BRAKE)) {
       DurableFiles.delete(home.checkpointFile(name, extension));
     }
   }

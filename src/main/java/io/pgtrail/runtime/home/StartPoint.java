@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.model.Event;
 import io.pgtrail.model.Lsn;
+import io.pgtrail.model.StreamClock;
 import io.pgtrail.trail.TrailPosition;
-import java.time.Duration;
 import java.time.Instant;
 import java.util.UUID;
 import java.util.function.Predicate;
@@ -20,8 +20,6 @@ import org.jspecify.annotations.Nullable;
  * @param skip what to pass over from there
  */
 public record StartPoint(UUID id, @Nullable TrailPosition position, Skip skip) {
-  /** Below this, a measured difference between two clocks is mostly the delay of measuring it. */
-  private static final Duration CLOCK_NOISE = Duration.ofSeconds(1);
 
   /** Whose clock a time was read from: this host's or the source's. */
   public enum Clock {
@@ -44,6 +42,9 @@ public record StartPoint(UUID id, @Nullable TrailPosition position, Skip skip) {
 
     /** The first one, which is discarded. */
     record NextTransaction() implements Skip {}
+
+    /** Those that a namesake has applied from another trail, by its checkpoint. */
+    record Applied() implements Skip {}
   }
 
   public static StartPoint now() {
@@ -64,6 +65,14 @@ public record StartPoint(UUID id, @Nullable TrailPosition position, Skip skip) {
 
   public static StartPoint afterNextTransaction() {
     return skipping(new Skip.NextTransaction());
+  }
+
+  public static StartPoint adopting() {
+    return skipping(new Skip.Applied());
+  }
+
+  public boolean adopts() {
+    return skip instanceof Skip.Applied;
   }
 
   private static StartPoint skipping(Skip skip) {
@@ -101,22 +110,21 @@ public record StartPoint(UUID id, @Nullable TrailPosition position, Skip skip) {
     boolean byOurClock = time != null && time.clock() == Clock.LOCAL;
     return new Predicate<>() {
       private boolean reached = time == null && lsn == null;
-      private Duration clockDifference = Duration.ZERO;
+      private final StreamClock clock = new StreamClock(Lsn.ZERO);
 
       @Override
       public boolean test(Event event) {
         if (!reached && event instanceof Event.Begin begin) {
-          reached = isReached(begin.commitTime().plus(clockDifference), begin.commitLsn());
+          reached = isReached(begin.commitTime(), begin.commitLsn());
         } else if (!reached && event instanceof Event.Heartbeat beat) {
-          Duration measured = Duration.between(beat.sourceTime(), beat.captureTime());
-          clockDifference =
-              byOurClock && measured.abs().compareTo(CLOCK_NOISE) > 0 ? measured : Duration.ZERO;
-          reached = isReached(beat.sourceTime().plus(clockDifference), beat.lsn());
+          clock.advance(beat);
+          reached = isReached(beat.sourceTime(), beat.lsn());
         }
         return reached;
       }
 
-      private boolean isReached(Instant atTime, Lsn atLsn) {
+      private boolean isReached(Instant sourceTime, Lsn atLsn) {
+        Instant atTime = byOurClock ? clock.onCaptureClock(sourceTime) : sourceTime;
         return (time == null || !atTime.isBefore(time.time()))
             && (lsn == null || !atLsn.isBefore(lsn));
       }
@@ -125,6 +133,9 @@ public record StartPoint(UUID id, @Nullable TrailPosition position, Skip skip) {
 
   /** Completes "Beginning ...". */
   public String describe() {
+    if (adopts()) {
+      return "where its namesake has left off";
+    }
     if (skip instanceof Skip.NextTransaction) {
       return "after its next transaction";
     }

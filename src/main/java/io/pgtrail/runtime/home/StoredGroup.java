@@ -27,7 +27,8 @@ record StoredGroup(
     @Nullable Start start,
     @Nullable UUID obeyed,
     boolean task) {
-  static final int VERSION = 1;
+  /** Only an order to adopt needs version 2, so other groups keep version 1. */
+  static final int VERSION = 2;
 
   /** The flat form of a {@link StartPoint}. */
   record Start(
@@ -36,7 +37,8 @@ record StoredGroup(
       @Nullable Instant time,
       boolean byOurClock,
       @Nullable Lsn lsn,
-      boolean skipTransaction) {
+      boolean skipTransaction,
+      @Nullable Boolean adopts) {
     static Start of(StartPoint point) {
       Skip.BeforeTime time = point.time();
       return new Start(
@@ -45,12 +47,16 @@ record StoredGroup(
           time == null ? null : time.time(),
           time != null && time.clock() == StartPoint.Clock.LOCAL,
           point.lsn(),
-          point.skip() instanceof Skip.NextTransaction);
+          point.skip() instanceof Skip.NextTransaction,
+          point.adopts());
     }
 
     StartPoint toStartPoint() {
       StartPoint.Clock clock = byOurClock ? StartPoint.Clock.LOCAL : StartPoint.Clock.SOURCE;
       Skip.BeforeTime before = time == null ? null : new Skip.BeforeTime(time, clock);
+      if (Boolean.TRUE.equals(adopts)) {
+        return new StartPoint(id, position, new Skip.Applied());
+      }
       if (skipTransaction) {
         return new StartPoint(id, position, new Skip.NextTransaction());
       }
@@ -63,7 +69,7 @@ record StoredGroup(
 
   static StoredGroup of(Group group) {
     return new StoredGroup(
-        VERSION,
+        group.start() != null && group.start().adopts() ? VERSION : 1,
         group.name(),
         group.kind(),
         group.id(),

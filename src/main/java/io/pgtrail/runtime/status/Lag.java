@@ -28,8 +28,8 @@ public final class Lag {
   private Lag() {}
 
   /**
-   * The age of the oldest commit that the group may not have dealt with, whether it runs or not.
-   * Null if that cannot be known.
+   * The age of the oldest commit that the group may not have dealt with, whether it runs or not,
+   * less the delay that it is to keep. Null if that cannot be known.
    */
   public static @Nullable Duration of(Home home, Group group, Observed seen, Instant now)
       throws IOException {
@@ -41,9 +41,10 @@ public final class Lag {
     if (group.input() != null && (complete == null || !seen.isAlive())) {
       complete = completeByTrail(home, group, status, complete);
     }
+    Duration delay = status == null || status.delay() == null ? Duration.ZERO : status.delay();
     return complete == null
         ? null
-        : Collections.max(List.of(Duration.ZERO, Duration.between(complete, now)));
+        : Collections.max(List.of(Duration.ZERO, Duration.between(complete.plus(delay), now)));
   }
 
   /**
@@ -70,7 +71,7 @@ public final class Lag {
           break;
         }
         clock.advance(record.event());
-        if (reached == null || clock.completeThrough().isAfter(reached)) {
+        if (clock.hasTime() && (reached == null || clock.completeThrough().isAfter(reached))) {
           reached = clock.completeThrough();
         }
         if (record.event() instanceof Event.Begin) {

@@ -3,6 +3,7 @@ package io.pgtrail.runtime.status;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.trail.TrailPosition;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -27,6 +28,7 @@ public final class Progress {
   private @Nullable String heldBy;
   private List<String> warnings = List.of();
   private @Nullable String failure;
+  private @Nullable Duration delay;
 
   /** Starts from where the group's last process got to. */
   public Progress(@Nullable Status earlier) {
@@ -77,6 +79,10 @@ public final class Progress {
     if (completeThrough == null || time.isAfter(completeThrough)) {
       completeThrough = time;
     }
+  }
+
+  public synchronized void delay(Duration wanted) {
+    delay = wanted.isZero() ? null : wanted;
   }
 
   public synchronized void trailEnds(List<TrailPosition> ends) {
@@ -141,6 +147,7 @@ public final class Progress {
         changeCounters.operations(),
         waitingFor != null ? waitingFor : heldBy,
         warnings,
-        failure);
+        failure,
+        delay);
   }
 }

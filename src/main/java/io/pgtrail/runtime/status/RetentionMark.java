@@ -80,14 +80,16 @@ public final class RetentionMark {
 
     /**
      * The first move is made at once, since only the mark tells a lost checkpoint from a fresh
-     * start.
+     * start. So is one into another file, which may have another source.
      */
     public void move(TrailPosition committed) throws IOException {
       task.check();
       TrailPosition earlier = wanted;
       wanted = committed;
       if (!committed.equals(TrailPosition.START)
-          && (earlier == null || earlier.equals(TrailPosition.START))) {
+          && (earlier == null
+              || earlier.equals(TrailPosition.START)
+              || earlier.sequence() != committed.sequence())) {
         synchronized (this) {
           moveNow(committed);
         }

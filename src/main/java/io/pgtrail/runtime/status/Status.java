@@ -9,6 +9,7 @@ import io.pgtrail.runtime.home.Home;
 import io.pgtrail.trail.TrailPosition;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -25,6 +26,7 @@ import org.jspecify.annotations.Nullable;
  * @param operations how many changes this process has dealt with
  * @param waitingFor what keeps it from working
  * @param failure why it abended
+ * @param delay its DEFERAPPLYINTERVAL; null if it has none
  */
 public record Status(
     int version,
@@ -40,7 +42,8 @@ public record Status(
     long operations,
     @Nullable String waitingFor,
     List<String> warnings,
-    @Nullable String failure) {
+    @Nullable String failure,
+    @Nullable Duration delay) {
   static final int VERSION = 1;
 
   private static final String EXTENSION = "status";

@@ -8,6 +8,7 @@ import io.pgtrail.model.Findings;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
+import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.Sink;
 import io.pgtrail.target.Target;
@@ -52,6 +53,10 @@ public abstract class EventTarget implements Target {
       return null;
     }
     String group = owner.group().title();
+    if (table.state().needsLoadFor(TableState.Cause.GAP)) {
+      return "The trail has a gap, so consumers may have missed changes of %1$s. Run LOAD %2$s, TABLE %1$s, REPLACE; or, if they can do without, ALTER %2$s, TABLE %1$s, LIVE."
+          .formatted(name, group);
+    }
     if (table.state().needsLoadFor(TableState.Cause.NOT_IN_TRAIL)) {
       return """
           %1$s has rows that are not in the trail, so consumers get only its changes. \
@@ -80,6 +85,13 @@ public abstract class EventTarget implements Target {
               Transform.of(table, route.rule(), null).gaps().forEach(findings::error);
             }
           });
+    }
+  }
+
+  @Override
+  public @Nullable Checkpoint checkpoint(SourceId source) throws IOException {
+    try (MessageWriter writer = openWriter(source)) {
+      return writer.resume().checkpoint();
     }
   }
 

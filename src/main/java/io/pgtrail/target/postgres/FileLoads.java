@@ -40,6 +40,10 @@ record FileLoads(
     }
   }
 
+  void forget() throws SQLException {
+    files.remove(files.reload().where(state -> true));
+  }
+
   void requireNotLoading(TableName table) {
     Lsn from = control.records().states().stateOf(table).from();
     if (files.states().stateOf(table) instanceof TableState.Loading loading

@@ -12,6 +12,9 @@ import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.model.TableName;
+import io.pgtrail.postgres.Connections;
+import io.pgtrail.postgres.Origins;
+import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.concurrent.Interval;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.log.DdlHistory;
@@ -33,6 +36,7 @@ import io.pgtrail.target.postgres.parallel.WorkerLedger;
 import io.pgtrail.target.state.TableEvent;
 import io.pgtrail.target.state.TableRecord;
 import io.pgtrail.target.state.TableState;
+import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailRecord;
 import java.sql.Connection;
@@ -261,6 +265,26 @@ final class PostgresSink extends DatabaseSink {
       }
     }
     return tables;
+  }
+
+  @Override
+  public void beginSource() {
+    apply(parts().fileLoads()::forget);
+  }
+
+  @Override
+  public boolean adopt() {
+    boolean wasAhead = parts().ledger().isAhead();
+    run(
+        "adopt the checkpoint",
+        () -> parts().ledger().deleteBefore(connection, new TrailPosition(Trail.LAST_SEQUENCE, 0)));
+    // A server has room for few origins, and each host's group has its own.
+    try (Connection other = Connections.open(session.endpoint(), "replicat " + group.name())) {
+      Origins.dropIdleNamesakes(other, group.name(), group.uniqueName());
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, session.endpoint(), "adopt the checkpoint");
+    }
+    return wasAhead;
   }
 
   @Override

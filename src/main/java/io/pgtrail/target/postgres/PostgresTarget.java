@@ -14,10 +14,13 @@ import io.pgtrail.runtime.concurrent.StopSignal;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.status.Progress;
+import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.Sink;
 import io.pgtrail.target.Target;
+import io.pgtrail.target.postgres.checkpoint.CheckpointRow;
 import io.pgtrail.target.postgres.checkpoint.CheckpointTable;
+import io.pgtrail.target.postgres.checkpoint.GroupRows;
 import io.pgtrail.target.state.Advice;
 import io.pgtrail.target.state.TableRecord;
 import java.io.IOException;
@@ -87,6 +90,19 @@ public record PostgresTarget(
       Findings findings)
       throws IOException {
     TargetCheck.run(this, map, tables, source, findings);
+  }
+
+  @Override
+  public @Nullable Checkpoint checkpoint(SourceId source) {
+    try (ApplySession session = ApplySession.open(endpoint, "shell")) {
+      checkpoints().require(session.connection(), endpoint);
+      CheckpointRow row =
+          new CheckpointRow(session, new GroupRows(checkpoints(), source, group.name()));
+      row.read();
+      return row.checkpoint();
+    } catch (SQLException e) {
+      throw SqlFaults.of(e, endpoint, "read the checkpoint");
+    }
   }
 
   @Override

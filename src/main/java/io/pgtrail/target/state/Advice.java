@@ -18,6 +18,10 @@ public final class Advice {
     if (state instanceof TableState.Retired retired) {
       return retired(retired, table);
     }
+    if (state.needsLoadFor(TableState.Cause.GAP)) {
+      return "%s needs a load, and its changes are not applied: %s %s"
+          .formatted(table, reason(TableState.Cause.GAP), forGap(group));
+    }
     if (state instanceof TableState.NeedsLoad needs) {
       return "%s needs a load, and its changes are not applied: %s Run %s; or, if it has been copied, ALTER REPLICAT %s, TABLE %1$s, LIVE."
           .formatted(table, reason(needs.cause()), load + loadOption(record, needs.cause()), group);
@@ -32,6 +36,10 @@ public final class Advice {
         : null;
   }
 
+  public static String forGap(GroupName group) {
+    return "VERIFY REPLICAT " + group + ", REPAIR makes up the difference.";
+  }
+
   private static String retired(TableState.Retired state, TableName table) {
     return state.successor() != null
         ? "%s has taken %s over, and this Replicat never applies to it again."
@@ -44,6 +52,7 @@ public final class Advice {
       case NOT_IN_TRAIL -> "its source has rows that are not in the trail.";
       case REWRITTEN ->
           "DDL has made values that are not in the trail. A Replicat that runs loads it by itself.";
+      case GAP -> "the trail has a gap.";
       case MISSING -> "the target did not have it when they came.";
       case EMPTIED -> "it is unlogged, and has been emptied, as by a crash of its server.";
       case LOAD_FAILED -> "a load of it did not finish.";
@@ -55,7 +64,7 @@ public final class Advice {
     return switch (cause) {
       case NOT_IN_TRAIL ->
           record.contents() == TableRecord.Contents.FOREIGN ? ", CREATETABLES" : ", REPLACE";
-      case EMPTIED -> ", REPLACE";
+      case EMPTIED, GAP -> ", REPLACE";
       case MISSING -> ", CREATETABLES";
       case REWRITTEN, LOAD_FAILED -> "";
     };

@@ -12,7 +12,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * A source table that a Replicat has mapped into a target table.
  *
- * @param oid of the table, or of the first of its partitions that was seen
+ * @param oid of the table, or of the first of its partitions that was seen; 0 until it is seen on a
+ *     new source
  * @param name what the MAP matched: the table, or a partitioned table above it
  * @param scope the constants in the key that tell its rows from others'; empty if there are none
  * @param upstream the digests of the publications and TABLE statements that its rows have come
@@ -28,7 +29,7 @@ public record RecordedSource(
 
   /** By name for a table that was made anew, and by OID for one that was renamed unseen. */
   public boolean isSameTable(RecordedSource other) {
-    return oid == other.oid || name.equals(other.name);
+    return (oid == other.oid && oid != 0) || name.equals(other.name);
   }
 
   /** Whether {@code seen} is this table, and its rows pass other rules than those on record. */
@@ -66,6 +67,10 @@ public record RecordedSource(
 
   public RecordedSource named(TableName newName) {
     return new RecordedSource(oid, newName, scope, upstream, map);
+  }
+
+  public RecordedSource withoutOid() {
+    return new RecordedSource(0, name, scope, upstream, map);
   }
 
   public RecordedSource withScope(String newScope) {

@@ -50,6 +50,9 @@ public sealed interface TableEvent {
   /** It comes with its rows from another Replicat, which had got to this checkpoint. */
   record Adopted(Lsn checkpoint) implements TableEvent {}
 
+  /** The trail goes on from another slot, whose LSNs have nothing to do with the earlier ones. */
+  record SourceChanged() implements TableEvent {}
+
   /** A cutover ends its link; or, if there is a {@code successor}, that Replicat takes it over. */
   record Retire(@Nullable String successor) implements TableEvent {}
 }

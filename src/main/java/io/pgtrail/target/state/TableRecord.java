@@ -166,6 +166,7 @@ public record TableRecord(
   public boolean isFedBy(RecordedSource seen) {
     RecordedSource known = sourceLike(seen);
     return known != null
+        && known.oid() != 0
         && contents == Contents.OURS
         && known.name().equals(seen.name())
         && known.upstream().containsAll(seen.upstream())

@@ -21,6 +21,8 @@ public sealed interface TableState {
     REWRITTEN,
     /** The target did not have the table when changes for it came. */
     MISSING,
+    /** The trail has a gap, in which it may have been changed. */
+    GAP,
     /** It is unlogged, and its server has emptied it. */
     EMPTIED,
     LOAD_FAILED

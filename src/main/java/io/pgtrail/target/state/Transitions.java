@@ -13,14 +13,17 @@ import io.pgtrail.target.state.TableState.Unproven;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The one function from a table's state and an event to its next state. No step lowers a state's
- * {@code from}, and none leaves RETIRED.
+ * The one function from a table's state and an event to its next state. Only a new source lowers a
+ * state's {@code from}, and no step leaves RETIRED.
  */
 public final class Transitions {
   private Transitions() {}
 
   /** Returns null if the state forbids the event, and the same state if it ignores the event. */
   public static @Nullable TableState next(TableState state, TableEvent event) {
+    if (event instanceof TableEvent.SourceChanged) {
+      return withoutPositions(state);
+    }
     if (state instanceof Retired retired) {
       return isInformational(event) || event instanceof TableEvent.Retire ? retired : null;
     }
@@ -36,6 +39,17 @@ public final class Transitions {
     return state instanceof NeedsLoad needs
         ? fromNeedsLoad(needs, event)
         : fromStreaming(state, event);
+  }
+
+  private static TableState withoutPositions(TableState state) {
+    if (state instanceof Retired retired) {
+      return new Retired(Lsn.ZERO, retired.successor());
+    }
+    if (state.streams()) {
+      return state instanceof Live ? new Live(Lsn.ZERO) : TableState.initial();
+    }
+    return new NeedsLoad(
+        Lsn.ZERO, state instanceof NeedsLoad needs ? needs.cause() : Cause.LOAD_FAILED, Lsn.ZERO);
   }
 
   private static @Nullable TableState fromStreaming(TableState state, TableEvent event) {

@@ -13,7 +13,9 @@ import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** The files of groups are read and written as the first release did. */
+/**
+ * The files of groups are read as the first release wrote them, and written with all its fields.
+ */
 class GroupsTest {
   private static final GroupName NAME = new GroupName("G1");
   private static final String ID = "00000000-0000-0000-0000-000000000001";
@@ -91,6 +93,7 @@ class GroupsTest {
     Group group = new Groups(home).find(NAME);
     new Groups(home).save(group);
 
+    json = json.replace("{\"byOurClock", "{\"adopts\":false,\"byOurClock");
     assertThat(Files.readString(file).replaceAll("\\s", "")).isEqualTo(json);
     // This is how --json prints the results of a command.
     assertThat(Json.line(List.of(group))).isEqualTo("[" + json + "]");

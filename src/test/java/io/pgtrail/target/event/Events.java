@@ -35,7 +35,7 @@ public final class Events {
    * Plays envelopes of a table (id, n) in which every update adds one, and fails at any that is
    * missing, doubled or out of its key's order.
    */
-  static String replayCounters(Stream<String> envelopes) {
+  public static String replayCounters(Stream<String> envelopes) {
     Map<Integer, Integer> rows = new TreeMap<>();
     envelopes
         .filter(Objects::nonNull)

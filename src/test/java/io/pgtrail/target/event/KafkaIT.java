@@ -251,6 +251,31 @@ class KafkaIT extends PipelineTestBase {
     assertThat(topic("t").size()).isEqualTo(20_000);
   }
 
+  @Test
+  @Tag(Scale.LONG)
+  void aConsumerSeesEachChangeOnceAndInOrderAcrossACutover() {
+    pipeline.both("CREATE TABLE t (id int PRIMARY KEY, n int)");
+    pipeline.setUp();
+    home.write(PROPERTIES, "bootstrap.servers=" + broker.address());
+    home.write("conf/k1.prm", "TARGETKAFKA " + PROPERTIES + "\nMAP public.*, TARGET public.*;");
+    pipeline.shell("ADD REPLICAT k1, EXTTRAIL dirdat/aa");
+    home.start("replicat", "k1");
+    pipeline.sync();
+    try (Writer writer = Events.counting(source)) {
+      writer.awaitMore(200);
+    }
+    pipeline.shell("CUTOVER r1, FENCE, REVERSE");
+    home.awaitExit("e1").orFail();
+    try (Writer writer = Events.counting(target)) {
+      writer.awaitMore(200);
+    }
+    target.run("INSERT INTO t VALUES (999, 0)");
+    home.awaitWhileRunning(
+        "the last event", () -> operations(topic("t")).contains("{\"id\":999} c"));
+    assertThat(Events.replayCounters(topic("t").stream().map(ConsumerRecord::value)))
+        .isEqualTo(target.query("TABLE t ORDER BY id"));
+  }
+
   /** It must not run while another test of this class has killed the broker. */
   @Nested
   @Execution(ExecutionMode.SAME_THREAD)

@@ -99,6 +99,11 @@ public final class MemoryTarget implements Target {
       Findings findings) {}
 
   @Override
+  public Checkpoint checkpoint(SourceId source) {
+    return last().checkpoint();
+  }
+
+  @Override
   public void forget(SourceId source) {
     commits.add(new Commit(last().keys(), List.of(), null));
   }

@@ -43,6 +43,7 @@ class TransitionsTest {
     EVENTS.put("LoadedFromFiles", new TableEvent.LoadedFromFiles(lsn(30), lsn(12)));
     EVENTS.put("Unmapped", new TableEvent.Unmapped(lsn(30)));
     EVENTS.put("Adopted", new TableEvent.Adopted(lsn(30)));
+    EVENTS.put("SourceChanged", new TableEvent.SourceChanged());
     EVENTS.put("Retire", new TableEvent.Retire("REPLICAT R2"));
   }
 
@@ -73,7 +74,8 @@ class TransitionsTest {
       LoadedFromFiles | LIVE       | LIVE       | LOADING    | LOADING     | CATCHING_UP | LIVE       | RETIRED
       Unmapped        | UNPROVEN   | UNPROVEN   | LOADING    | LOADING     | CATCHING_UP | LIVE       | RETIRED
       Adopted         | UNPROVEN   | NEEDS_LOAD | -          | -           | -           | UNPROVEN   | -
-      Retire          | RETIRED    | RETIRED    | RETIRED    | RETIRED     | RETIRED     | RETIRED    | RETIRED
+      SourceChanged   | UNPROVEN   | NEEDS_LOAD | NEEDS_LOAD | NEEDS_LOAD  | NEEDS_LOAD  | LIVE       | RETIRED
+          Retire          | RETIRED    | RETIRED    | RETIRED    | RETIRED     | RETIRED     | RETIRED    | RETIRED
       """)
   void eachEventInEachState(ArgumentsAccessor row) {
     assertThat(
@@ -99,7 +101,10 @@ class TransitionsTest {
       TableRecord record = TableRecord.initial(Samples.name("public.t"));
       for (int step = 0; step < 12; step++) {
         TableEvent event = events.get(random.nextInt(events.size()));
-        if (Transitions.next(record.state(), event) != null) {
+        if (event instanceof TableEvent.SourceChanged) {
+          record = record.after(event);
+          assertThat(record.state().from()).isEqualTo(Lsn.ZERO);
+        } else if (Transitions.next(record.state(), event) != null) {
           TableRecord next = record.after(event);
           assertThat(next.state().from()).isGreaterThanOrEqualTo(record.state().from());
           assertThat(

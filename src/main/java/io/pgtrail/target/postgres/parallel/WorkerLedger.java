@@ -82,7 +82,7 @@ public final class WorkerLedger {
   }
 
   /** Deletes the rows before this position, in the transaction that moves the checkpoint there. */
-  void deleteBefore(Connection connection, TrailPosition position) throws SQLException {
+  public void deleteBefore(Connection connection, TrailPosition position) throws SQLException {
     String sql = "DELETE FROM " + own.checkpoints() + OWN + " AND (seqno, rba) < (?, ?)";
     Sql.update(connection, sql, own.source(), own.group(), position.sequence(), position.rba());
     ahead.removeIf(applied -> applied < number(position));

@@ -1,4 +1,4 @@
-package io.pgtrail.model;
+package io.pgtrail.trail.encryption;
 
 /** How a writer stores the new files of a trail, and its spools. */
 public enum Encryption {

@@ -1,6 +1,10 @@
-package io.pgtrail.extract;
+package io.pgtrail.extract.slot;
 
 import io.pgtrail.config.ExtractParameters;
+import io.pgtrail.extract.KnownTables;
+import io.pgtrail.extract.Registration;
+import io.pgtrail.extract.SourceHistory;
+import io.pgtrail.extract.SourceReadiness;
 import io.pgtrail.extract.ddl.DdlCapture;
 import io.pgtrail.extract.ddl.KnownObjects;
 import io.pgtrail.extract.pgoutput.ReplicationConnection;
@@ -44,6 +48,29 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
    * the first start.
    */
   public Registration register(@Nullable ExtractParameters parameters) throws IOException {
+    return register(parameters, null);
+  }
+
+  /**
+   * Registers an Extract that is to go on writing the trails of another, from a copy of that one's
+   * source.
+   */
+  public Registration registerAfter(Registration predecessor, ExtractParameters parameters)
+      throws IOException {
+    return register(
+        parameters,
+        new Registration.Succession(
+            Registration.Succession.Cause.CUTOVER,
+            predecessor.trailSource(),
+            predecessor.epoch().number() + 1,
+            0,
+            false,
+            null));
+  }
+
+  private Registration register(
+      @Nullable ExtractParameters parameters, Registration.@Nullable Succession succession)
+      throws IOException {
     Registration earlier = Registration.read(home, group);
     if (earlier != null && earlier.consistentPoint() != null) {
       throw new Fault(
@@ -57,7 +84,7 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
           Code.REGISTRATION,
           "EXTRACT %s has written a trail from a slot that is gone. A new slot would leave a gap in it."
               .formatted(group),
-          SourceHistory.beginAnew(group));
+          SourceHistory.reset(group));
     }
     try (Connection connection = Connections.open(endpoint, "register " + group)) {
       SourceReadiness.require(connection, endpoint);
@@ -69,7 +96,15 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
         requireSource(earlier, identity.source());
         remove(connection, earlier);
       }
-      return create(connection, identity, parameters);
+      for (Slot slot : OurSlots.of(connection, group)) {
+        if (slot.activePid() == 0) {
+          notices.tell(
+              Code.SLOT_UNREAD,
+              "Nobody reads slot %s, which an EXTRACT %s of another home has made. To take it over instead, UNREGISTER EXTRACT %2$s, and REGISTER EXTRACT %2$s, ADOPT."
+                  .formatted(slot.name(), group));
+        }
+      }
+      return create(connection, identity, parameters, succession);
     } catch (SQLException e) {
       throw SqlFaults.of(e, endpoint, "register EXTRACT " + group);
     }
@@ -78,11 +113,11 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
   private Registration create(
       Connection connection,
       ReplicationConnection.Identity identity,
-      @Nullable ExtractParameters parameters)
+      @Nullable ExtractParameters parameters,
+      Registration.@Nullable Succession succession)
       throws SQLException, IOException {
     String key = UUID.randomUUID().toString();
-    String slot =
-        "pgtrail_" + group.lowerCase() + "_" + UUID.randomUUID().toString().substring(0, 8);
+    String slot = OurSlots.newName(group);
     boolean onlyReads =
         parameters != null
             && !parameters.publications().isEmpty()
@@ -104,7 +139,8 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
                 key,
                 null,
                 Instant.now(),
-                false)
+                false,
+                succession)
             .save(home, group);
     try {
       // The publications come before the slot: pgoutput looks them up in a historic snapshot, and
@@ -113,6 +149,9 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
           && !Primary.run(
               connection, endpoint, primary -> OwnPublications.create(primary, publications))) {
         registration = withoutOwnPublications(registration, parameters);
+      }
+      if (succession != null) {
+        SlotComment.of(registration).write(connection, endpoint, registration.publications());
       }
       Coverage coverage =
           parameters == null
@@ -149,7 +188,7 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
     return registration.withPublications(List.of());
   }
 
-  private Lsn createSlot(Connection connection, String slot) throws SQLException {
+  Lsn createSlot(Connection connection, String slot) throws SQLException {
     // A failover slot is copied to the standbys that ask for it, and costs nothing where none does.
     boolean failover =
         Connections.version(connection) >= SourceReadiness.SYNCHRONIZES_SLOTS
@@ -180,6 +219,13 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
   public void unregister(Registration registration) throws IOException {
     try (Connection connection = Connections.open(endpoint, "unregister " + group)) {
       requireSource(registration, identify().source());
+      if (SlotComment.hasPassedOn(connection, registration)) {
+        notices.tell(
+            Code.LEFT_BEHIND,
+            "Slot " + registration.slot() + " stays, since another host has adopted it.");
+        forget(home, group);
+        return;
+      }
       if (registration.consistentPoint() != null
           && Slot.find(connection, registration.slot()).isEmpty()) {
         notices.tell(
@@ -212,18 +258,24 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
     DurableFiles.delete(Registration.checkpointFile(home, group));
   }
 
-  private void remove(Connection connection, Registration registration)
-      throws SQLException, IOException {
-    // We hold the group's lock, so a session that has the slot is what is left of a dead process.
+  /**
+   * The caller holds the group's lock, so a session that has the slot is what is left of a dead
+   * process.
+   */
+  void dropSlot(Connection connection, String slot) throws SQLException {
     Sql.strings(
         connection,
         "SELECT pg_terminate_backend(active_pid, 5000) FROM pg_replication_slots WHERE slot_name = ? AND active",
-        registration.slot());
+        slot);
     try (ReplicationConnection replication =
         ReplicationConnection.open(
             Connections.reached(connection, endpoint), "unregister " + group)) {
-      replication.dropSlot(registration.slot());
+      replication.dropSlot(slot);
     }
+  }
+
+  void remove(Connection connection, Registration registration) throws SQLException, IOException {
+    dropSlot(connection, registration.slot());
     if (!registration.publications().isEmpty()) {
       String ownSchema = home.globals().schema();
       Primary.perform(
@@ -239,7 +291,7 @@ public record Registrar(Home home, GroupName group, Endpoint endpoint, Notices n
     Registration.delete(home, group);
   }
 
-  private ReplicationConnection.Identity identify() throws SQLException {
+  ReplicationConnection.Identity identify() throws SQLException {
     try (ReplicationConnection replication =
         ReplicationConnection.open(endpoint, "register " + group)) {
       return replication.identify();
