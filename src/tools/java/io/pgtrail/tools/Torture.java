@@ -179,6 +179,8 @@ public final class Torture {
     pipeline.startExtract();
     pipeline.startReplicat();
     pipeline.home.startManager();
+    // A group's very first start does not wait for a server that is away.
+    pipeline.awaitMarker();
   }
 
   /**
