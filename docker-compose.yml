@@ -20,8 +20,14 @@ x-server: &server
     retries: 30
 
 services:
-  source: *server
-  target: *server
+  source:
+    <<: *server
+    volumes:
+      - source:/var/lib/postgresql
+  target:
+    <<: *server
+    volumes:
+      - target:/var/lib/postgresql
   pgtrail:
     build: .
     init: true
@@ -49,6 +55,9 @@ services:
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    volumes:
+      - kafka:/var/lib/kafka/data
   to-kafka:
     profiles: [kafka]
     build: .
@@ -62,8 +71,12 @@ services:
     volumes:
       - home:/var/lib/pgtrail
 
+# The home holds positions in the servers, so all of these outlast "down", and "down --volumes" removes them together.
 volumes:
   home:
+  source:
+  target:
+  kafka:
 
 configs:
   start-kafka:

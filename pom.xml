@@ -114,6 +114,19 @@
       <version>${kafka.version}</version>
     </dependency>
     <dependency>
+      <!-- Kafka's client needs these two for SASL/OAUTHBEARER, and does not declare them. -->
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-databind</artifactId>
+      <version>2.21.7</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.bitbucket.b_c</groupId>
+      <artifactId>jose4j</artifactId>
+      <version>0.9.6</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>org.eclipse.jetty</groupId>
       <artifactId>jetty-server</artifactId>
       <version>12.1.16</version>
@@ -171,13 +184,7 @@
       <version>${kafka.version}</version>
       <scope>test</scope>
     </dependency>
-    <dependency>
-      <!-- Maven would pick an older one than the engine's Jackson needs. -->
-      <groupId>com.fasterxml.jackson.core</groupId>
-      <artifactId>jackson-annotations</artifactId>
-      <version>2.21</version>
-      <scope>test</scope>
-    </dependency>
+    
     <dependency>
       <!-- The peer of tests and benchmarks. -->
       <groupId>io.debezium</groupId>
@@ -336,7 +343,7 @@
                 <data>
                   <type>archive</type>
                   <src>${project.build.directory}/pgtrail-${project.version}.tar.gz</src>
-                  <excludes>**/ggsci, **/systemd/**</excludes>
+                  <excludes>**/ggsci, **/systemd/**, **/man/**</excludes>
                   <mapper><type>perm</type><strip>1</strip><prefix>/usr/share/pgtrail</prefix><user>root</user><group>root</group></mapper>
                 </data>
                 <data>
@@ -344,6 +351,17 @@
                   <src>${project.basedir}/src/main/package/systemd</src>
                   <mapper><type>perm</type><prefix>/lib/systemd/system</prefix><filemode>644</filemode></mapper>
                 </data>
+                <data>
+                  <type>file</type>
+                  <src>${project.basedir}/src/main/package/maintain-groups.sh</src>
+                  <mapper><type>perm</type><prefix>/usr/share/pgtrail/bin</prefix><filemode>644</filemode></mapper>
+                </data>
+                <data>
+                  <type>file</type>
+                  <src>${project.basedir}/src/main/package/pgtrail.1</src>
+                  <mapper><type>perm</type><prefix>/usr/share/man/man1</prefix><filemode>644</filemode></mapper>
+                </data>
+                <data><type>link</type><linkName>/usr/share/man/man1/ggsci.1</linkName><linkTarget>pgtrail.1</linkTarget></data>
                 <data><type>link</type><linkName>/usr/bin/pgtrail</linkName><linkTarget>../share/pgtrail/bin/pgtrail</linkTarget></data>
                 <data><type>link</type><linkName>/usr/share/doc/pgtrail</linkName><linkTarget>../pgtrail/docs</linkTarget></data>
                 <data><type>link</type><linkName>/usr/bin/ggsci</linkName><linkTarget>pgtrail</linkTarget></data>

@@ -25,4 +25,5 @@ jobs:
           distribution: temurin
           java-version: ${{ matrix.java }}
           cache: maven
+      - run: scripts/lint-console
       - run: mvn --batch-mode --no-transfer-progress verify -Ptestcontainers -Dpostgres.image=postgres:${{ matrix.postgres }}

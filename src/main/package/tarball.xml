@@ -7,6 +7,8 @@
     <file><source>src/main/bin/pgtrail</source><outputDirectory>bin</outputDirectory><destName>ggsci</destName><fileMode>0755</fileMode></file>
     <file><source>src/main/bin/class-archive.sh</source><outputDirectory>bin</outputDirectory><fileMode>0644</fileMode></file>
     <file><source>src/main/bin/jvm.options</source><outputDirectory>bin</outputDirectory><fileMode>0644</fileMode></file>
+    <file><source>src/main/package/pgtrail.1</source><outputDirectory>man</outputDirectory><fileMode>0644</fileMode></file>
+    <file><source>src/main/package/copyright</source><outputDirectory>docs</outputDirectory><fileMode>0644</fileMode></file>
     <file><source>src/main/package/ext/README</source><outputDirectory>ext</outputDirectory><fileMode>0644</fileMode></file>
     <file><source>${project.build.directory}/pgtrail.jar</source><fileMode>0644</fileMode></file>
   </files>

@@ -3,6 +3,7 @@ package io.pgtrail.admin;
 import io.pgtrail.admin.monitor.Monitor;
 import io.pgtrail.admin.pipeline.CutoverAdmin;
 import io.pgtrail.admin.pipeline.MigrationAdmin;
+import io.pgtrail.admin.pipeline.PipelineRequest;
 import io.pgtrail.admin.pipeline.PipelineSetup;
 import io.pgtrail.admin.setup.CheckAdmin;
 import io.pgtrail.admin.setup.CredentialAdmin;
@@ -123,7 +124,7 @@ public final class Admin {
     return new CutoverAdmin(this, replicat, source);
   }
 
-  public PipelineSetup replicate(String name, PipelineSetup.Request request) {
+  public PipelineSetup replicate(String name, PipelineRequest request) throws IOException {
     return new PipelineSetup(this, name, request);
   }
 

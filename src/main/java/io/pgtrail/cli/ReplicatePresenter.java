@@ -1,5 +1,8 @@
 package io.pgtrail.cli;
 
+import static java.util.stream.Collectors.joining;
+
+import io.pgtrail.admin.pipeline.PipelineRequest;
 import io.pgtrail.admin.pipeline.PipelineSetup;
 import io.pgtrail.admin.pipeline.SetupPresenter;
 import io.pgtrail.command.Prompts;
@@ -15,7 +18,7 @@ import io.pgtrail.model.Listing;
 import java.util.List;
 
 /** Presents the steps of a set-up as the output and the questions of {@code pgtrail replicate}. */
-record ReplicatePresenter(PipelineSetup.Request request, Output output, Prompts prompts)
+record ReplicatePresenter(PipelineRequest request, Output output, Prompts prompts)
     implements SetupPresenter {
 
   @Override
@@ -28,7 +31,7 @@ record ReplicatePresenter(PipelineSetup.Request request, Output output, Prompts 
 
   @Override
   public Fault checkFailed(PipelineSetup.Plan plan, Findings.Finding firstError) {
-    if (!plan.keyless().isEmpty() && !request.addsIdentity()) {
+    if (!plan.keyless().isEmpty() && !request.consent().addsIdentity()) {
       output.say(
           keyless(plan)
               + " Give them a primary key, or agree to REPLICA IDENTITY FULL with --yes.");
@@ -68,10 +71,21 @@ record ReplicatePresenter(PipelineSetup.Request request, Output output, Prompts 
         (plan.keyless().isEmpty()
                 ? ""
                 : keyless(plan) + " They would get REPLICA IDENTITY FULL, if you agree.\n")
-            + "It would create a slot and publications on the source; create the missing tables on the target and load them; and stream, with these files:\n\n"
+            + (plan.occupied().isEmpty() || request.consent().replaces()
+                ? ""
+                : "The target has rows in "
+                    + Listing.of(plan.occupied())
+                    + ", so it takes --replace.\n")
+            + plan.steps().stream()
+                .collect(
+                    joining(
+                        "\n  - ",
+                        "It would take these steps:\n  - ",
+                        "\nIt would write these files:\n\n"))
             + plan.extractFile()
             + "\n"
             + plan.replicatFile()
+            + (plan.managerFile() == null ? "" : "\n" + plan.managerFile())
             + "\nNothing was changed.");
   }
 

@@ -5,15 +5,17 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.monitor.GroupView;
+import io.pgtrail.admin.pipeline.ForegroundPipeline;
+import io.pgtrail.admin.pipeline.NamedPipeline;
+import io.pgtrail.admin.pipeline.PipelineChoice;
+import io.pgtrail.admin.pipeline.PipelineRemoval;
+import io.pgtrail.admin.pipeline.PipelineRequest;
 import io.pgtrail.admin.pipeline.PipelineSetup;
 import io.pgtrail.admin.pipeline.SetupPresenter;
 import io.pgtrail.command.Prompts;
 import io.pgtrail.command.output.InfoText;
 import io.pgtrail.command.output.Output;
 import io.pgtrail.command.output.ProgressReport;
-import io.pgtrail.config.syntax.TablePattern;
-import io.pgtrail.config.syntax.Words;
-import io.pgtrail.migrate.load.LoadOrder;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
@@ -21,14 +23,11 @@ import io.pgtrail.model.Listing;
 import io.pgtrail.runtime.concurrent.AtExit;
 import io.pgtrail.runtime.concurrent.StopSignal;
 import io.pgtrail.runtime.home.Home;
-import io.pgtrail.target.state.TableRecord;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
@@ -40,8 +39,11 @@ import picocli.CommandLine.Option;
 @CommandLine.Command(
     name = "replicate",
     description =
-        "Checks both servers, creates the tables, loads them, and then keeps them up to date until Ctrl-C. Running it again resumes. Passwords may come from PGPASSWORD or .pgpass.")
+        "Checks both servers, creates the tables, loads them, and then keeps them up to date until Ctrl-C. Running it again resumes, and with other --tables changes them. Passwords may come from PGPASSWORD or .pgpass.")
 public final class ReplicateTool implements Tool {
+  private static final String WAYS_ON =
+      "Run the same command to resume, or with --remove to end this pipeline for good.";
+
   @Option(
       names = "--source",
       paramLabel = "URL",
@@ -91,6 +93,12 @@ public final class ReplicateTool implements Tool {
           "Give tables without a key REPLICA IDENTITY FULL without asking, later ones too.")
   private boolean yes;
 
+  @Option(
+      names = "--detach",
+      description =
+          "Return once it streams, and leave it to Manager, which restarts it and purges its trail. PGPASSWORD is then stored.")
+  private boolean detaches;
+
   @Option(names = "--dry-run", description = "Show the plan, and change nothing.")
   private boolean dryRun;
 
@@ -117,79 +125,93 @@ public final class ReplicateTool implements Tool {
 
   @Override
   public boolean run(Home home, Output output, @Nullable Keyboard keyboard) throws IOException {
-    PipelineSetup.Request request = request();
-    PipelineSetup setup = new Admin(home, output).replicate(name, request);
+    PipelineRequest request =
+        new PipelineRequest(
+            source,
+            target,
+            PipelineChoice.parse(tables, schemas, wholeSchema, roles),
+            new PipelineRequest.Consent(yes, replace),
+            new PipelineRequest.Recovery(adopts, confirmsApplied),
+            detaches ? PipelineRequest.Mode.DETACHED : PipelineRequest.Mode.FOREGROUND);
+    Admin admin = new Admin(home, output);
+    PipelineSetup setup = admin.replicate(name, request);
     Prompts prompts = requireNonNullElse(keyboard, Prompts.NONE);
     ReplicatePresenter presenter = new ReplicatePresenter(request, output, prompts);
     String resuming = "Resuming " + Listing.of(setup.pipeline().groups()) + " in " + home;
     if (remove) {
-      remove(setup, output);
+      remove(admin, setup, output);
     } else if (dryRun && setup.isSetUp()) {
-      output.say(resuming + " is what would be done.");
+      output.say(resuming + " is what would be done. " + setup.tableChange().describe());
     } else if (dryRun) {
       presenter.dryRun(setup.check(presenter));
     } else {
       PipelineSetup.Preparation preparation = setup.prepare(presenter);
       if (preparation == PipelineSetup.Preparation.RESUMED) {
-        output.say(resuming + ".");
+        output.say(resuming + ". " + setup.tableChange().describe());
       }
-      replicate(setup, preparation, presenter, output, prompts);
+      if (detaches) {
+        detach(setup, preparation, presenter, output);
+      } else {
+        replicate(admin, setup, preparation, presenter, output, prompts);
+      }
     }
     output.finish("replicate", true);
     return true;
   }
 
-  private PipelineSetup.Request request() {
-    List<TablePattern> patterns = new ArrayList<>();
-    for (Words words = Words.ofCommand(String.join(",", tables)); !words.atEnd(); ) {
-      patterns.add(words.tablePattern());
-    }
-    Map<String, String> renamed = new LinkedHashMap<>();
-    for (Words words = Words.ofCommand(String.join(",", schemas)); !words.atEnd(); ) {
-      String from = words.name().exact();
-      words.expect('=');
-      String to = words.name().exact();
-      if (from == null || to == null) {
-        throw words.error("--map has a wildcard.", "Write --map public=shop.");
+  private void remove(Admin admin, PipelineSetup setup, Output output) throws IOException {
+    NamedPipeline pipeline = setup.pipeline();
+    String verb = dryRun ? "Would remove" : "Removed";
+    if (setup.exists()) {
+      pipeline.requireNoOtherReader();
+      PipelineRemoval removal = PipelineRemoval.of(admin, pipeline);
+      if (!dryRun) {
+        pipeline.remove();
       }
-      renamed.put(from, to);
+      output.show(pipeline.groups(), removal.text(verb));
+      return;
     }
-    return new PipelineSetup.Request(
-        source,
-        target,
-        patterns,
-        renamed,
-        yes,
-        new PipelineSetup.Scope(wholeSchema, roles),
-        new PipelineSetup.Recovery(adopts, confirmsApplied));
-  }
-
-  private void remove(PipelineSetup setup, Output output) throws IOException {
-    boolean isInHome = setup.exists();
-    if (!isInHome && source == null && target == null) {
+    if (source == null && target == null) {
       throw new Fault(
           Code.GROUP_UNKNOWN,
           "This home has no pipeline " + name + ".",
           "Name it with --name, or its home with --home. If that is lost, give --source and --target.");
     }
-    if (isInHome) {
-      setup.pipeline().requireNoOtherReader();
-    } else {
-      setup.requireLeft();
-    }
-    if (!dryRun && isInHome) {
-      setup.pipeline().remove();
-    } else if (!dryRun) {
+    setup.requireLeft();
+    if (!dryRun) {
       setup.removeLeft();
     }
-    List<GroupName> groups = setup.pipeline().groups();
     output.show(
-        groups,
-        "%s %s, with their slot, publications, checkpoint and trail. The target's tables stay."
-            .formatted(dryRun ? "Would remove" : "Removed", Listing.of(groups)));
+        pipeline.groups(),
+        "%s the slot, the publications and the checkpoint of %s. The target's tables stay."
+            .formatted(verb, Listing.of(pipeline.groups())));
+  }
+
+  /**
+   * A failure leaves the groups as they are, since they may have been running before this command.
+   */
+  private void detach(
+      PipelineSetup setup,
+      PipelineSetup.Preparation preparation,
+      SetupPresenter presenter,
+      Output output)
+      throws IOException {
+    try {
+      setup.start(preparation, presenter);
+    } catch (Fault fault) {
+      if (setup.exists()) {
+        output.tell(Code.WAL_RETAINED, "The pipeline is not complete. " + WAYS_ON);
+      }
+      throw fault;
+    }
+    output.show(
+        setup.pipeline().groups(),
+        "Streaming. Manager restarts %s, and purges their trail.\npgtrail info all shows them. After a reboot, start Manager, or have it run as a service."
+            .formatted(Listing.of(setup.pipeline().groups())));
   }
 
   private void replicate(
+      Admin admin,
       PipelineSetup setup,
       PipelineSetup.Preparation preparation,
       SetupPresenter presenter,
@@ -198,27 +220,20 @@ public final class ReplicateTool implements Tool {
       throws IOException {
     try (AtExit interrupted = new AtExit(() -> leave(setup, output))) {
       try {
-        setup.start(
-            wholeSchema ? TableRecord.Creating.ALL : TableRecord.Creating.TABLES,
-            replace ? LoadOrder.Existing.REPLACE : LoadOrder.Existing.KEEP_LOADED,
-            presenter);
-        stream(setup, output, prompts.progressDisplay());
+        setup.start(preparation, presenter);
+        stream(new ForegroundPipeline(admin, setup.pipeline()), output, prompts.progressDisplay());
       } catch (Fault fault) {
-        if (setup.undoIfTargetInUse(preparation, fault)) {
-          throw new Fault(
-              fault.code(),
-              fault.problem(),
-              "Add --replace to replace those rows, or choose other tables with --tables.");
+        if (setup.exists()) {
+          stop(setup, output);
         }
-        stop(setup, output);
         throw fault;
       }
     }
   }
 
-  private void stream(PipelineSetup setup, Output output, ProgressReport.Display display)
+  private void stream(ForegroundPipeline running, Output output, ProgressReport.Display display)
       throws IOException {
-    GroupName replicat = setup.pipeline().groups().get(1);
+    GroupName replicat = running.pipeline().groups().get(1);
     output.say("Streaming. Ctrl-C stops; pgtrail verify " + replicat + " compares the two sides.");
     output.finish("replicate", true);
     isStreaming = true;
@@ -227,12 +242,12 @@ public final class ReplicateTool implements Tool {
     try (ProgressReport status =
         new ProgressReport(output, display, () -> requireNonNull(line.get()))) {
       for (StopSignal clock = new StopSignal(); ; clock.pause(Duration.ofSeconds(1))) {
-        List<GroupView> groups = setup.supervise();
+        List<GroupView> groups = running.supervise();
         groups.stream()
             .flatMap(group -> group.warnings().stream())
             .filter(told::add)
             .forEach(output::say);
-        long applied = setup.appliedChanges();
+        long applied = running.appliedChanges();
         line.set(
             "Lag "
                 + InfoText.lagClock(groups.get(1))
@@ -268,7 +283,8 @@ public final class ReplicateTool implements Tool {
     }
     output.tell(
         Code.WAL_RETAINED,
-        "Stopped. The slot on the source now retains WAL, and will fill its disk in time.\nRun the same command to resume, or with --remove to end this pipeline for good.");
+        "Stopped. The slot on the source now retains WAL, and will fill its disk in time.\n"
+            + WAYS_ON);
     output.finish("replicate", true);
   }
 }

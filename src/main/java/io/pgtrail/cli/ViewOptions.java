@@ -76,7 +76,7 @@ final class ViewOptions {
       viewing.run(
           new ChangeViewer(
               home,
-              new EventFormat(syntax, schemas, false, null),
+              new EventFormat(syntax, schemas, false, null, false),
               filter(),
               new BufferedOutputStream(new Printer(onTerminal), 1 << 16)));
     } catch (IOException e) {

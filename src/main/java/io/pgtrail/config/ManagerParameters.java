@@ -86,7 +86,7 @@ public record ManagerParameters(
                 (words, builder) -> builder.metrics = Listening.parse(words))
             .add(
                 "AUTOSTART [EXTRACT | REPLICAT | ER] name",
-                "Starts these groups when Manager starts.",
+                "Starts these groups when Manager starts, or when it finds this line added.",
                 (words, builder) -> builder.autostart.add(groups(words)))
             .add(
                 "AUTORESTART [EXTRACT | REPLICAT | ER] name [, RETRIES n] [, WAITMINUTES n] [, RESETMINUTES n]",
@@ -150,6 +150,32 @@ public record ManagerParameters(
     return new GroupPattern(
         "ER".equals(kind) ? null : kind,
         NamePattern.glob(words.word("a group's name").toUpperCase(Locale.ROOT)));
+  }
+
+  /**
+   * Adds the rules of a pipeline's own file. The first rule that matches counts, so the pipeline's
+   * quick restart wins, and so does a purge of these parameters, which may keep more.
+   */
+  public ManagerParameters with(ManagerParameters pipeline) {
+    return new ManagerParameters(
+        port,
+        bindAddress,
+        joined(autostart, pipeline.autostart),
+        joined(pipeline.autorestart, autorestart),
+        joined(purges, pipeline.purges),
+        checkInterval,
+        lag,
+        accessRules,
+        web,
+        metrics,
+        new Grammar.Transcript(
+            joined(transcript.listing(), pipeline.transcript.listing()),
+            transcript.notes(),
+            joined(transcript.statements(), pipeline.transcript.statements())));
+  }
+
+  private static <T> List<T> joined(List<T> first, List<T> second) {
+    return Stream.concat(first.stream(), second.stream()).toList();
   }
 
   public static Grammar<?> grammar() {

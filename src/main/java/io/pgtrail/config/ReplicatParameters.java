@@ -72,7 +72,7 @@ public record ReplicatParameters(
                   "Positional. What is done with a change that fails: see [errors](mapping.md#errors).",
                   (words, builder) -> builder.errors = builder.errors.amend(words))
               .add(
-                  "FORMAT {DEBEZIUM [, SCHEMAS] [, SERVERNAME name] | WAL2JSON} [, DECIMALSASTEXT]",
+                  "FORMAT {DEBEZIUM [, SCHEMAS] [, KEYORDER] [, SERVERNAME name] | WAL2JSON} [, DECIMALSASTEXT]",
                   "For a target that is no database: see [formats](events.md#formats). The default is DEBEZIUM, and Kafka takes no other.",
                   (words, builder) -> builder.format = EventFormat.parse(words))
               .add(

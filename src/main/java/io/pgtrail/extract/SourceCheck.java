@@ -12,6 +12,7 @@ import io.pgtrail.extract.publication.NamedPublications;
 import io.pgtrail.extract.publication.OwnPublications;
 import io.pgtrail.extract.publication.TableSurvey;
 import io.pgtrail.extract.slot.OurSlots;
+import io.pgtrail.mapping.IdleExclusions;
 import io.pgtrail.mapping.RenameGuard;
 import io.pgtrail.mapping.Selection;
 import io.pgtrail.model.Code;
@@ -69,12 +70,16 @@ public record SourceCheck(
     SourceReadiness.reportRisks(
         connection, (problem, remedy) -> findings.warning(Code.SERVER_RISK, problem, remedy));
     Selection selection = new Selection(parameters, endpoint.database(), home.globals().schema());
+    List<SourceTable> tables = SourceTable.all(connection);
+    IdleExclusions.report(
+        "TABLEEXCLUDE",
+        parameters.excluded(),
+        tables.stream().map(SourceTable::lineage).toList(),
+        endpoint.database(),
+        findings);
     TableSurvey survey =
         new TableSurvey(
-            SourceTable.all(connection),
-            selection,
-            endpoint.database(),
-            new RenameGuard(home, group)::hasKnown);
+            tables, selection, endpoint.database(), new RenameGuard(home, group)::hasKnown);
     if (parameters.publications().isEmpty()) {
       ownPublications(connection, survey, registration);
     } else {

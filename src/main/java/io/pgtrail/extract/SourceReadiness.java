@@ -31,6 +31,22 @@ public final class SourceReadiness {
           "synchronous_standby_names has a *, so the server may take Extract for a synchronous standby, and make commits wait for it.",
           "List the real standbys by name.");
     }
+    for (String limit :
+        Sql.strings(
+            connection,
+            "SELECT current_setting(name) FROM pg_settings WHERE name = 'idle_replication_slot_timeout' AND setting <> '0'")) {
+      warn.accept(
+          "idle_replication_slot_timeout is %s, so the server invalidates the slot of an Extract that is stopped for that long. The target then needs a repair."
+              .formatted(limit),
+          "Set it to 0, or to more than your longest outage.");
+    }
+    String keptWal = setting(connection, "max_slot_wal_keep_size");
+    if (!keptWal.equals("-1")) {
+      warn.accept(
+          "max_slot_wal_keep_size is %s, so the server invalidates the slot of an Extract that falls further behind. That protects its disk, and the target then needs a repair."
+              .formatted(keptWal),
+          "Make sure that it holds the WAL of your longest outage and of your largest transaction.");
+    }
     if (!Connections.decodesSafely(connection)) {
       warn.accept(
           "PostgreSQL %s can lose changes of a table that is published while it is being written."

@@ -3,9 +3,7 @@ package io.pgtrail.main;
 import io.pgtrail.admin.Admin;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.Listening;
-import io.pgtrail.config.ManagerParameters;
 import io.pgtrail.config.ReplicatParameters;
-import io.pgtrail.config.WebRule;
 import io.pgtrail.extract.Extract;
 import io.pgtrail.extract.publication.CapturedTables;
 import io.pgtrail.manager.Manager;
@@ -25,8 +23,8 @@ import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.Status;
+import io.pgtrail.web.ManagerPorts;
 import io.pgtrail.web.MetricsPort;
-import io.pgtrail.web.WebPort;
 import java.io.IOException;
 import java.time.Duration;
 import org.jspecify.annotations.Nullable;
@@ -39,11 +37,8 @@ final class Stages {
   static void run(GroupRun run, boolean inBackground) throws IOException {
     Group group = run.group();
     if (group.kind() == GroupKind.MANAGER) {
-      ManagerParameters parameters = Manager.parameters(run.home());
-      WebRule web = parameters.web();
-      try (MetricsPort metrics = metricsPort(run, parameters.metrics());
-          WebPort webPort = web == null ? null : new WebPort(run, web)) {
-        Manager.run(run, parameters);
+      try (ManagerPorts ports = new ManagerPorts(run)) {
+        Manager.run(run, ports);
       }
     } else if (group.kind() == GroupKind.REPLICAT) {
       ReplicatParameters parameters = group.replicatParameters(run.home());

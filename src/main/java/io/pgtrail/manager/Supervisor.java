@@ -19,6 +19,7 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -34,22 +35,28 @@ final class Supervisor {
 
   private final Notices notices;
   private final Home home;
-  private final ManagerParameters parameters;
+
   private final Launcher launcher;
   private final Map<GroupName, History> histories = new HashMap<>();
 
-  Supervisor(Home home, ManagerParameters parameters, Notices notices) {
+  Supervisor(Home home, Notices notices) {
     this.notices = notices;
     this.home = home;
-    this.parameters = parameters;
+
     this.launcher = new Launcher(home);
   }
 
-  /** Returns once each works or has failed, so that a script can go on from START MANAGER. */
-  void autostart() throws IOException {
+  /**
+   * Returns once each works or has failed, so that a script can go on from START MANAGER. A group
+   * that the {@code earlier} patterns match is left alone, since somebody may have stopped it.
+   */
+  void autostart(
+      List<ManagerParameters.GroupPattern> patterns, List<ManagerParameters.GroupPattern> earlier)
+      throws IOException {
     Map<Group, Process> starting = new LinkedHashMap<>();
     for (Group group : new Groups(home).all()) {
-      if (parameters.autostart().stream().anyMatch(pattern -> matches(pattern, group))
+      if (patterns.stream().anyMatch(pattern -> matches(pattern, group))
+          && earlier.stream().noneMatch(pattern -> matches(pattern, group))
           && !Observed.of(home, group.name()).isAlive()) {
         notices.tell(Code.PROCESS_EVENT, "Starting " + group.title() + " (AUTOSTART).");
         starting.put(group, launcher.spawn(group));
@@ -64,12 +71,12 @@ final class Supervisor {
     }
   }
 
-  void restartAbended() throws IOException {
-    if (parameters.autorestart().isEmpty()) {
+  void restartAbended(List<ManagerParameters.Restart> rules) throws IOException {
+    if (rules.isEmpty()) {
       return;
     }
     for (Group group : new Groups(home).all()) {
-      for (ManagerParameters.Restart rule : parameters.autorestart()) {
+      for (ManagerParameters.Restart rule : rules) {
         if (matches(rule.groups(), group)) {
           tend(group, rule, histories.computeIfAbsent(group.name(), name -> new History()));
           break;

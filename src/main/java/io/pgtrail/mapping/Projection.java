@@ -72,6 +72,9 @@ final class Projection {
           .forEach(place -> leftOut.remove(source.columns().get(place).name()));
     }
     declareKey(rows.keyColumns());
+    if (!covers(column -> column.keyPart() != null)) {
+      columns.replaceAll(column -> column.with(null));
+    }
     if (!covers(column -> column.is(Trait.PRIMARY_KEY))) {
       columns.replaceAll(column -> withTrait(column, Trait.PRIMARY_KEY, false));
     }
@@ -131,7 +134,14 @@ final class Projection {
             ? inputs.get(0)
             : new Column(name, false, formula.term().type().columnType());
     boolean isKey = formula.repeatable() && inputs.stream().allMatch(Column::key);
-    columns.add(new Column(name, isKey, original.type(), traits, original.declaredType()));
+    columns.add(
+        new Column(
+            name,
+            isKey,
+            original.type(),
+            traits,
+            original.declaredType(),
+            origin == Trait.TOKEN ? null : original.keyPart()));
     formulas.add(formula);
   }
 
@@ -155,7 +165,13 @@ final class Projection {
     } else {
       traits.remove(trait);
     }
-    return new Column(column.name(), column.key(), column.type(), traits, column.declaredType());
+    return new Column(
+        column.name(),
+        column.key(),
+        column.type(),
+        traits,
+        column.declaredType(),
+        column.keyPart());
   }
 
   /** Returns whether each source column of a sort feeds an output column of that sort. */

@@ -28,6 +28,9 @@ public enum Code {
   BAD_PARAMETER("PGT-01011", ERROR, "A parameter file is missing or has an error"),
   PARAMETER_UNNEEDED(
       "PGT-01012", INFO, "A parameter or option is accepted, and has nothing to do here"),
+  NOTHING_EXCLUDED("PGT-01014", WARNING, "A TABLEEXCLUDE or MAPEXCLUDE matches no table"),
+  LOCKS_OUT("PGT-01015", WARNING, "A change of WEBPORT would end or move the console"),
+  EDITED_MEANWHILE("PGT-01016", ERROR, "A parameter file has changed since it was opened"),
   PARAMETERS_READ("PGT-01013", INFO, "The parameters that a process runs with"),
   GROUP_UNKNOWN("PGT-01020", ERROR, "No such group"),
   GROUP_EXISTS("PGT-01021", ERROR, "The group exists already"),
@@ -190,6 +193,8 @@ public enum Code {
   EVENT_REFUSED(
       "PGT-09000", ERROR, "A change has no form in the format, or its topic does not take it"),
   KAFKA_UNREACHABLE("PGT-09001", ERROR, "Kafka cannot be reached; a running Replicat waits for it"),
+  TOPIC_SHARED(
+      "PGT-09003", WARNING, "Two tables get one topic, since their names had to be mended"),
   KAFKA_FAILED("PGT-09002", ERROR, "Kafka refused a setting, or gave a transaction up"),
   NOT_LOGGED_IN("PGT-10000", ERROR, "A request has no valid login"),
   NOT_ALLOWED("PGT-10001", ERROR, "The user's role, or being on another host, does not allow it"),

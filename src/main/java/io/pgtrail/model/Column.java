@@ -1,6 +1,7 @@
 package io.pgtrail.model;
 
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A column of a table in the stream.
@@ -9,7 +10,21 @@ import java.util.Set;
  * @param declaredType as the table has it: with its modifier, or the name of its domain
  */
 public record Column(
-    String name, boolean key, ColumnType type, Set<Trait> traits, String declaredType) {
+    String name,
+    boolean key,
+    ColumnType type,
+    Set<Trait> traits,
+    String declaredType,
+    @Nullable KeyPart keyPart) {
+
+  /**
+   * A column's part in the primary key, or else in the unique index whose name comes first.
+   *
+   * @param position from 1, in the order of that index
+   * @param defaultExpression empty if the column has no default
+   */
+  public record KeyPart(int position, String defaultExpression) {}
+
   /** What else is known of a column. The trail stores them in this order. */
   public enum Trait {
     /** Named by KEYCOLS. */
@@ -34,6 +49,14 @@ public record Column(
 
   public Column(String name, boolean key, ColumnType type, Set<Trait> traits) {
     this(name, key, type, traits, type.name());
+  }
+
+  public Column(String name, boolean key, ColumnType type, Set<Trait> traits, String declaredType) {
+    this(name, key, type, traits, declaredType, null);
+  }
+
+  public Column with(@Nullable KeyPart part) {
+    return new Column(name, key, type, traits, declaredType, part);
   }
 
   public boolean is(Trait trait) {

@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileAlreadyExistsException;
+import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import org.jspecify.annotations.Nullable;
 
@@ -40,6 +41,13 @@ public class Fault extends RuntimeException {
           "A file operation failed: " + describe(io) + ".",
           "Check the path, its permissions and the free space, then try again.",
           io);
+    }
+    if (failure instanceof InvalidPathException path) {
+      return new Fault(
+          Code.FILE_FAILED,
+          "A path cannot be used: " + path.getReason() + ".",
+          "Choose another. For one that is not ASCII, set LANG to a locale such as C.UTF-8.",
+          path);
     }
     if (failure instanceof OutOfMemoryError) {
       return new Fault(

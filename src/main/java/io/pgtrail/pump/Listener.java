@@ -34,7 +34,7 @@ public final class Listener implements AutoCloseable {
   private static final int MAX_CONNECTIONS = 512;
 
   private final Home home;
-  private final ManagerParameters parameters;
+  private volatile ManagerParameters parameters;
   private final Notices notices;
   private final Pairing pairing;
   private final SSLContext context;
@@ -49,6 +49,11 @@ public final class Listener implements AutoCloseable {
     this.notices = notices;
     pairing = new Pairing(home);
     context = Tls.serverContext(pairing.identity());
+  }
+
+  /** The next {@link #tend} moves to the port of these parameters. */
+  public void obey(ManagerParameters changed) {
+    parameters = changed;
   }
 
   /**

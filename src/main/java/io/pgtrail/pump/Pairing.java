@@ -51,9 +51,11 @@ public final class Pairing {
     }
   }
 
+  private final Home home;
   private final CredentialStore store;
 
   public Pairing(Home home) {
+    this.home = home;
     store = new CredentialStore(home);
   }
 
@@ -165,7 +167,7 @@ public final class Pairing {
   public Tls.Identity identity() throws IOException {
     Base64.Encoder encoder = Base64.getEncoder();
     if (store.find(SELF, MANAGER) == null) {
-      Tls.Identity made = Tls.Identity.generate();
+      Tls.Identity made = Tls.Identity.generate(home.temporaryDirectory());
       store.create();
       store.update(
           all -> {

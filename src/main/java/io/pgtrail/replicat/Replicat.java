@@ -65,7 +65,7 @@ public final class Replicat {
 
   private Target createTarget(Home home, Group group) throws IOException {
     if (parameters.target() instanceof Target.Factory factory) {
-      return factory.create(new Target.Owner(home, group, parameters, counters()));
+      return factory.create(new Target.Owner(home, group, parameters, counters(), notices()));
     }
     Endpoint endpoint = Logins.resolve(home, parameters.common());
     CollisionSwitch collisions = new CollisionSwitch(run.mailbox(), notices());

@@ -11,6 +11,7 @@ import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.log.Diagnostics;
 import io.pgtrail.runtime.log.Log;
+import io.pgtrail.runtime.status.FinalCounts;
 import io.pgtrail.runtime.status.Status;
 import java.io.IOException;
 import java.io.PrintStream;
@@ -58,6 +59,7 @@ public final class GroupProcess {
   GroupProcess(Home home, Group group, Log log) throws IOException {
     this.run = GroupRun.of(home, group, log, Status.read(home, group.name()));
     this.log = log;
+    FinalCounts.delete(home, group.name());
   }
 
   /** Returns the exit status. {@code console} is null in the background. */
@@ -144,6 +146,11 @@ public final class GroupProcess {
         log.tell(Code.ABENDING, "PROCESS ABENDING.");
         exitStatus = 1;
       }
+      FinalCounts.write(
+          run.home(),
+          run.group().name(),
+          run.progress().changeCounters(),
+          run.progress().status().startedAt());
       run.progress().ended(fault);
       publish();
       ended.countDown();

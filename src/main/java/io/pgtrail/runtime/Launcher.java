@@ -60,7 +60,9 @@ public record Launcher(Home home) {
       command.add(name.value());
     }
     Files.createDirectories(DurableFiles.directoryOf(output(name)));
-    return new ProcessBuilder(command)
+    ProcessBuilder process = new ProcessBuilder(command);
+    process.environment().keySet().retainAll(home.environment().keySet());
+    return process
         .directory(home.root().toFile())
         .redirectInput(new File("/dev/null"))
         .redirectErrorStream(true)

@@ -4,6 +4,7 @@ import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.TargetType;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.model.Findings;
+import io.pgtrail.model.Notices;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.runtime.home.Group;
@@ -22,7 +23,12 @@ public interface Target {
   }
 
   /** The Replicat that a target is for. */
-  record Owner(Home home, Group group, ReplicatParameters parameters, ChangeCounters counters) {}
+  record Owner(
+      Home home,
+      Group group,
+      ReplicatParameters parameters,
+      ChangeCounters counters,
+      Notices notices) {}
 
   Sink open(SessionRole role) throws IOException;
 

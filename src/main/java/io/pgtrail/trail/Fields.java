@@ -23,6 +23,7 @@ import java.util.stream.Stream;
 /** The field types of the trail formats, each writer beside its reader. */
 final class Fields {
   private static final int HAS_DECLARED_TYPE = 256;
+  private static final int HAS_KEY_PART = 2 * HAS_DECLARED_TYPE;
 
   private Fields() {}
 
@@ -127,18 +128,23 @@ final class Fields {
         out,
         (column.key() ? 1 : 0)
             + column.traits().stream().mapToInt(Fields::flag).sum()
-            + (isDeclaredOtherwise ? HAS_DECLARED_TYPE : 0));
+            + (isDeclaredOtherwise ? HAS_DECLARED_TYPE : 0)
+            + (column.keyPart() != null ? HAS_KEY_PART : 0));
     out.putInt(column.type().oid()).putInt(column.type().modifier());
     putString(out, column.type().name());
     if (isDeclaredOtherwise) {
       putString(out, column.declaredType());
+    }
+    if (column.keyPart() != null) {
+      putVarint(out, column.keyPart().position());
+      putString(out, column.keyPart().defaultExpression());
     }
   }
 
   static Column column(ByteBuffer in) {
     String name = string(in);
     int flags = varint(in);
-    if (flags >= 2 * HAS_DECLARED_TYPE) {
+    if (flags >= 2 * HAS_KEY_PART) {
       throw new IllegalArgumentException("unknown column flags " + flags);
     }
     ColumnType type = new ColumnType(in.getInt(), in.getInt(), string(in));
@@ -149,7 +155,8 @@ final class Fields {
         Arrays.stream(Column.Trait.values())
             .filter(trait -> (flags & flag(trait)) != 0)
             .collect(toSet()),
-        (flags & HAS_DECLARED_TYPE) != 0 ? string(in) : type.name());
+        (flags & HAS_DECLARED_TYPE) != 0 ? string(in) : type.name(),
+        (flags & HAS_KEY_PART) != 0 ? new Column.KeyPart(varint(in), string(in)) : null);
   }
 
   private static int flag(Column.Trait trait) {

@@ -4,12 +4,13 @@ import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.monitor.Readings;
 import io.pgtrail.config.Listening;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.home.GroupKind;
 import java.io.IOException;
 
 /** Serves METRICSPORT: metrics and health in plain HTTP, without a login, as scrapers expect. */
-public final class MetricsPort implements AutoCloseable {
+public final class MetricsPort implements ManagerPorts.Served {
   private final Readings readings;
   private final HttpListener port;
 
@@ -19,7 +20,12 @@ public final class MetricsPort implements AutoCloseable {
         new Readings(
             new Admin(run.home(), run.notices()),
             run.group().kind() == GroupKind.MANAGER ? null : run.group().name());
-    port = new HttpListener(listening, null, run.notices(), this::answer);
+    try {
+      port = new HttpListener(listening, null, run.notices(), this::answer);
+    } catch (Fault taken) {
+      readings.close();
+      throw taken;
+    }
     String where = "Metrics are at http://" + listening + "/metrics, and health at /health.";
     run.notices().tell(Code.PROCESS_EVENT, where);
   }

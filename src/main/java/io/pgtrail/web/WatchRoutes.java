@@ -1,18 +1,25 @@
 package io.pgtrail.web;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.ProcessAdmin;
 import io.pgtrail.admin.monitor.GroupView;
 import io.pgtrail.admin.monitor.Readings;
+import io.pgtrail.admin.setup.HomeFiles;
 import io.pgtrail.admin.setup.ParameterEditor;
 import io.pgtrail.command.Invocation;
+import io.pgtrail.command.job.Job;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.log.DdlHistory;
 import io.pgtrail.runtime.security.Users;
 import io.pgtrail.runtime.status.Statistics;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The routes that show groups, edit their parameters, and start and stop them. */
 final class WatchRoutes {
@@ -23,12 +30,20 @@ final class WatchRoutes {
       List<Readings.Station> stations,
       List<Readings.Disk> trails,
       List<LastHour.Series> latest,
-      List<PipelineRoutes.Setup> setups) {}
+      List<PipelineRoutes.Setup> setups,
+      List<Remedy> remedies,
+      List<String> managerWarnings) {}
+
+  /** The job that does what a group's abend asks for. */
+  public record Remedy(GroupName group, Job.Action action) {}
+
+  /** The ends of the reports of a group's earlier runs, newest first. */
+  public record Reports(List<Lines> earlier) {}
 
   /** The last hour of every group. */
   public record History(List<LastHour.Series> groups) {}
 
-  /** A group's changes since its process started, at most a few seconds old. */
+  /** The changes of a group's last process, at most a few seconds old. */
   public record Counts(List<Statistics.Entry> tables) {}
 
   /** The end of a file. */
@@ -37,8 +52,11 @@ final class WatchRoutes {
   /** A group's latest DDL commands, oldest first. */
   public record Ddl(List<DdlHistory.Entry> commands) {}
 
-  /** The text of a parameter file, with its secrets masked. */
-  public record Text(String text) {}
+  /**
+   * The text of a parameter file, with its secrets masked. A save that gives the {@code version}
+   * that it has read is refused if the file has changed since.
+   */
+  public record Text(String text, @Nullable String version) {}
 
   /** CHECK's findings. */
   public record Marks(List<ParameterEditor.Mark> marks) {}
@@ -55,9 +73,7 @@ final class WatchRoutes {
             viewer,
             "All groups, slots and trails, and the pipelines that are being set up.",
             Overview.class,
-            call ->
-                new Overview(
-                    readings.stations(), readings.disks(), lastHour.series(1), pipelines.setups())),
+            call -> overview(admin, readings, lastHour, pipelines)),
         Route.of(
             "GET /history",
             viewer,
@@ -91,13 +107,19 @@ final class WatchRoutes {
             viewer,
             "Its changes by table.",
             Counts.class,
-            call -> new Counts(readings.counts(group(admin, call).name()))),
+            call -> new Counts(readings.latestCounts(group(admin, call).name()))),
         Route.of(
             "GET /groups/{name}/report",
             viewer,
             "The end of its report.",
             Lines.class,
             call -> new Lines(last(admin.files().report(group(admin, call))))),
+        Route.of(
+            "GET /groups/{name}/reports",
+            viewer,
+            "The ends of its earlier reports.",
+            Reports.class,
+            call -> reports(admin, group(admin, call))),
         Route.of(
             "GET /groups/{name}/ddl",
             viewer,
@@ -131,7 +153,11 @@ final class WatchRoutes {
             viewer,
             "A parameter file: a group's, MGR or GLOBALS.",
             Text.class,
-            call -> new Text(admin.editor(call.name()).read())),
+            call -> {
+              ParameterEditor editor = admin.editor(call.name());
+              String version = editor.version();
+              return new Text(editor.read(), version);
+            }),
         Route.of(
             "POST /parameters/{name}/check",
             operator,
@@ -145,7 +171,35 @@ final class WatchRoutes {
             "Saves a text that has no errors, and runs CHECK.",
             Text.class,
             ParameterEditor.Saved.class,
-            (call, body) -> admin.editor(call.name()).save(body.text())));
+            (call, body) -> admin.editor(call.name()).save(body.text(), body.version())));
+  }
+
+  private static Overview overview(
+      Admin admin, Readings readings, LastHour lastHour, PipelineRoutes pipelines)
+      throws IOException {
+    List<Readings.Station> stations = readings.stations();
+    List<Remedy> remedies = new ArrayList<>();
+    for (Readings.Station station : stations) {
+      Job.Action action = Job.Action.remedyFor(requireNonNullElse(station.group().failure(), ""));
+      if (action != null) {
+        remedies.add(new Remedy(station.group().name(), action));
+      }
+    }
+    return new Overview(
+        stations,
+        readings.disks(),
+        lastHour.series(1),
+        pipelines.setups(),
+        remedies,
+        admin.monitor().view(Group.MANAGER).warnings());
+  }
+
+  private static Reports reports(Admin admin, Group group) throws IOException {
+    List<Lines> earlier = new ArrayList<>();
+    for (Path file : admin.files().earlierReports(group)) {
+      earlier.add(new Lines(List.copyOf(last(HomeFiles.lines(file, "")))));
+    }
+    return new Reports(earlier);
   }
 
   private static Group group(Admin admin, Route.Call call) throws IOException {

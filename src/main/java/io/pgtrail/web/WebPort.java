@@ -5,8 +5,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.monitor.Readings;
+import io.pgtrail.command.job.Jobs;
 import io.pgtrail.config.WebRule;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.home.Home;
@@ -20,12 +22,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import javax.net.ssl.SSLContext;
 
 /**
  * Serves WEBPORT: the API and the console, over HTTPS. Authentication, roles and auditing are
  * enforced here, so that no route can omit them.
  */
-public final class WebPort implements AutoCloseable {
+final class WebPort implements ManagerPorts.Served {
   private static final Pattern ASSET = Pattern.compile("/([a-z-]+\\.(html|css|js|svg))");
   private static final Map<String, String> TYPES =
       Map.of(
@@ -38,7 +41,7 @@ public final class WebPort implements AutoCloseable {
   private final List<Route> routes = new ArrayList<>();
   private final HttpListener port;
 
-  public WebPort(GroupRun run, WebRule rule) throws IOException {
+  WebPort(GroupRun run, WebRule rule, Jobs jobs) throws IOException {
     Home home = run.home();
     audit = new Log(home, "WEB");
     Admin admin =
@@ -59,10 +62,11 @@ public final class WebPort implements AutoCloseable {
       DurableFiles.publish(
           home.resolve("dircrd/manager.pem"), identity.certificateInPem().getBytes(UTF_8));
     }
+    SSLContext tls = Tls.serverContext(identity);
     authenticator = new Authenticator(admin.users(), audit);
     readings = new Readings(admin, null);
     lastHour = new LastHour(readings);
-    PipelineRoutes pipelines = new PipelineRoutes(admin, audit);
+    PipelineRoutes pipelines = new PipelineRoutes(admin, jobs);
     routes.addAll(new SessionRoutes(home, authenticator, rule.deployment()).routes());
     routes.addAll(WatchRoutes.of(admin, readings, lastHour, pipelines));
     routes.addAll(pipelines.routes());
@@ -73,9 +77,13 @@ public final class WebPort implements AutoCloseable {
             "This description.",
             Object.class,
             call -> OpenApi.of(routes)));
-    port =
-        new HttpListener(
-            rule.listening(), Tls.serverContext(identity), run.notices(), this::answer);
+    try {
+      port = new HttpListener(rule.listening(), tls, run.notices(), this::answer);
+    } catch (Fault taken) {
+      lastHour.close();
+      readings.close();
+      throw taken;
+    }
     String where =
         "The console is at https://%s/. Its certificate has the SHA-256 fingerprint %s."
             .formatted(rule.listening(), Tls.digest(identity.certificate()));

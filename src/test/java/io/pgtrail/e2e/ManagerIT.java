@@ -1,5 +1,6 @@
 package io.pgtrail.e2e;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
@@ -13,6 +14,7 @@ import io.pgtrail.trail.Trail;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
+import java.net.URL;
 import org.junit.jupiter.api.Test;
 
 class ManagerIT extends PipelineTestBase {
@@ -110,5 +112,28 @@ class ManagerIT extends PipelineTestBase {
       assertThat(pipeline.refused("START MGR"))
           .contains(Code.PORT_UNAVAILABLE.id(), "port " + port, "dirprm/MGR.prm");
     }
+  }
+
+  @Test
+  void itTakesUpAChangedFileAndKeepsItsParametersWhileThatHasAnError() throws IOException {
+    pipeline.setUp();
+    int metrics = Scratch.freePort();
+    manager("METRICSPORT " + metrics);
+    home.startManager();
+    home.awaitMessage("mgr", "Listening on");
+    manager("METRICSPORT " + metrics + "\nAUTOSTRAT e1");
+    home.awaitWhileRunning(
+        "the warning", () -> pipeline.shell("INFO MGR").contains("Did you mean AUTOSTART?"));
+    manager("METRICSPORT " + source.server().port() + "\nAUTOSTART e1");
+    home.awaitWhileRunning(
+        "the Extract",
+        () ->
+            observe("e1").state() == State.RUNNING
+                && !pipeline.shell("INFO MGR").contains("Did you mean"));
+    assertThat(pipeline.shell("INFO MGR")).contains("Could not move its ports");
+    assertThat(new URL("http://127.0.0.1:" + metrics + "/metrics").openStream())
+        .asString(UTF_8)
+        .contains("pgtrail_group_up");
+    assertThat(observe("r1").status()).isNull();
   }
 }

@@ -5,9 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.GroupsRunAs;
+import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Runner;
+import io.pgtrail.support.Server;
 import java.sql.Connection;
 import java.sql.SQLException;
 import org.junit.jupiter.api.Test;
@@ -123,5 +125,25 @@ class MonitoringIT extends PipelineTestBase {
         .contains(
             "ALTER PUBLICATION some_of_it ADD TABLE public.fine;",
             "leaves out updates, deletes, truncates");
+  }
+
+  @Test
+  @GroupsRunAs(Runner.THREADS)
+  void checkWarnsOfIdleExclusionsAndOfALimitThatTakesTheSlotAway() {
+    try (Server limited = Server.forTests("max_slot_wal_keep_size = 3GB");
+        Pipeline link = new Pipeline(limited, Server.target())) {
+      link.both("CREATE TABLE cards (id int PRIMARY KEY); CREATE TABLE audit (id int PRIMARY KEY)");
+      link.extractParameters(
+          "TABLE public.*;\nTABLEEXCLUDE public.crads\nTABLEEXCLUDE public.audit");
+      link.replicatParameters("MAP public.*, TARGET public.*;\nMAPEXCLUDE pubic.*");
+      link.setUp();
+      assertThat(link.shell("CHECK e1\nCHECK r1"))
+          .contains(
+              "max_slot_wal_keep_size is 3GB",
+              "TABLEEXCLUDE public.crads matches no table",
+              "Did you mean public.cards?",
+              "MAPEXCLUDE pubic.* matches no table")
+          .doesNotContain("TABLEEXCLUDE public.audit");
+    }
   }
 }

@@ -17,7 +17,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class PackagesIT extends PipelineTestBase {
-  private static String built(String suffix) throws IOException {
+  static String built(String suffix) throws IOException {
     return Home.list(Path.of("target")).stream()
         .map(file -> file.toAbsolutePath().toString())
         .filter(name -> name.endsWith(suffix))

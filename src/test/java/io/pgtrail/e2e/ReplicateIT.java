@@ -2,6 +2,8 @@ package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.status.Observed;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
@@ -72,7 +74,8 @@ class ReplicateIT extends PipelineTestBase {
           .contains("Another home");
     }
     source.run("ALTER TABLE keyless ADD later int; INSERT INTO keyless VALUES (5)");
-    assertThat(run("--tables", "marker.*").failure()).contains("another --name");
+    assertThat(run("--map", "public=other").failure()).contains("another --name");
+    assertThat(run("--dry-run").orFail()).contains("Its tables stay public.*");
     home.startAs("copy", replicate("--tables", "public.*", "--map", "public=shop"));
     awaitRows("7");
     home.interrupt("copy").orFail();
@@ -134,5 +137,71 @@ class ReplicateIT extends PipelineTestBase {
     run("--remove").orFail();
     assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
     assertThat(target.query("SELECT count(*) FROM pgtrail.checkpoint")).isEqualTo("0");
+  }
+
+  @Test
+  void detachedItIsKeptByManagerChangesItsTablesAndListsWhatItRemoves() throws IOException {
+    String role = Server.uniqueName("admin");
+    pipeline.both("CREATE ROLE " + role + " LOGIN SUPERUSER PASSWORD 'fr0m-outside'");
+    source.run(
+        "CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE \"b --map x\" (id int PRIMARY KEY); INSERT INTO \"b --map x\" VALUES (1)");
+    home.write("conf/mgr.prm", "PORT " + Scratch.freePort());
+    ProcessBuilder first =
+        home.command(
+            "replicate",
+            "--source",
+            source.address(role),
+            "--target",
+            target.address(role),
+            "--tables",
+            "public.a,marker.*",
+            "--detach");
+    first.environment().put("PGPASSWORD", "fr0m-outside");
+    assertThat(Ran.of(first, "").orFail()).contains("Manager restarts COPY_E, COPY_R");
+    assertThat(home.read("/proc/" + Observed.of(home.home(), GroupName.MANAGER).pid() + "/environ"))
+        .contains("PATH")
+        .doesNotContain("fr0m-outside");
+    ProcessHandle.of(Observed.of(home.home(), new GroupName("copy_r")).pid())
+        .orElseThrow()
+        .destroyForcibly();
+    pipeline.awaitMarker();
+    assertThat(pipeline.shell("SEND MANAGER GETPURGEOLDEXTRACTS")).contains("Trail dirdat/copy_");
+
+    home.write("conf/copy_r.prm", home.read("conf/copy_r.prm") + "GROUPTRANSOPS 77\n");
+    assertThat(
+            Ran.of(
+                    home.command(
+                        "replicate", "--tables", "public.\"b --map x\",marker.*", "--detach"),
+                    "")
+                .failure())
+        .contains("RESTART REPLICAT COPY_R");
+    pipeline.shell("RESTART REPLICAT COPY_R");
+    assertThat(
+            Ran.of(
+                    home.command(
+                        "replicate", "--tables", "public.\"b --map x\",marker.*", "--detach"),
+                    "")
+                .orFail())
+        .contains("Its tables change from public.a, marker.*");
+    source.run("INSERT INTO a VALUES (1); INSERT INTO \"b --map x\" VALUES (2)");
+    pipeline.awaitMarker();
+    assertThat(target.query("SELECT count(*), (SELECT count(*) FROM a) FROM \"b --map x\""))
+        .isEqualTo("2|0");
+
+    assertThat(run("--remove").failure()).contains("other databases");
+    assertThat(Ran.of(home.command("replicate", "--remove"), "").orFail())
+        .contains(
+            "the slot pgtrail_copy_e_",
+            "the trail dirdat/copy_",
+            "copy_source",
+            "conf/mgr.d/copy.prm",
+            "conf/copy_r.prm has been edited")
+        .doesNotContain("copy_e.prm has");
+    assertThat(home.filesHolding("GROUPTRANSOPS 77"))
+        .filteredOn(file -> file.startsWith(home.path("conf")))
+        .singleElement()
+        .asString()
+        .contains("copy_r.prm.20");
+    assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
   }
 }

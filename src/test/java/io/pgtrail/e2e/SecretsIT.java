@@ -5,11 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.status.Observed;
+import io.pgtrail.support.Certificates;
 import io.pgtrail.support.GroupsRunAs;
-import io.pgtrail.support.Installation;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PipelineTestBase;
-import io.pgtrail.support.Ran;
 import io.pgtrail.support.RemoteSite;
 import io.pgtrail.support.Runner;
 import io.pgtrail.support.Scratch;
@@ -17,8 +16,6 @@ import io.pgtrail.support.Server;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.security.KeyStore;
-import java.util.Base64;
 import org.junit.jupiter.api.Test;
 
 class SecretsIT extends PipelineTestBase {
@@ -26,7 +23,7 @@ class SecretsIT extends PipelineTestBase {
   void scramOverVerifiedTlsWithSeveralHosts() throws Exception {
     try (Server server = Server.forTests("");
         Pipeline own = new Pipeline(server, server)) {
-      Path trusted = enableTls(server, own.home);
+      Path trusted = Certificates.enableTls(server, own.home.path(""));
       server
           .database("postgres")
           .run("CREATE ROLE ann LOGIN SUPERUSER PASSWORD '" + Pipeline.PASSWORD + "'");
@@ -53,62 +50,13 @@ class SecretsIT extends PipelineTestBase {
       assertThat(own.refused(login.formatted("127.0.0.1", trusted)))
           .as("another host's name")
           .contains(Code.TLS_FAILED.id());
-      assertThat(own.refused(login.formatted("localhost", certificate(own.home, "stranger"))))
+      assertThat(
+              own.refused(
+                  login.formatted("localhost", Certificates.make(own.home.path(""), "stranger"))))
           .as("another issuer")
           .contains(Code.TLS_FAILED.id());
       assertThat(own.home.filesHolding(Pipeline.PASSWORD)).isEmpty();
     }
-  }
-
-  private static Path enableTls(Server server, Installation home) throws Exception {
-    Path certificate = certificate(home, "server");
-    KeyStore store =
-        KeyStore.getInstance(home.path("server.p12").toFile(), "changeit".toCharArray());
-    server.write("server.crt", Files.readString(certificate));
-    server.write(
-        "server.key",
-        pem("PRIVATE KEY", store.getKey("server", "changeit".toCharArray()).getEncoded()));
-    server.write("more.conf", "ssl = on");
-    server.stop("fast");
-    server.start();
-    return certificate;
-  }
-
-  private static Path certificate(Installation home, String name) throws Exception {
-    Path file = home.path(name + ".p12");
-    Ran.of(
-            new ProcessBuilder(
-                System.getProperty("java.home") + "/bin/keytool",
-                "-genkeypair",
-                "-keyalg",
-                "EC",
-                "-alias",
-                name,
-                "-dname",
-                "CN=localhost",
-                "-ext",
-                "san=dns:localhost",
-                "-keystore",
-                file.toString(),
-                "-storepass",
-                "changeit"),
-            "")
-        .orFail();
-    byte[] encoded =
-        KeyStore.getInstance(file.toFile(), "changeit".toCharArray())
-            .getCertificate(name)
-            .getEncoded();
-    return Files.writeString(home.path(name + ".crt"), pem("CERTIFICATE", encoded));
-  }
-
-  private static String pem(String kind, byte[] der) {
-    return "-----BEGIN "
-        + kind
-        + "-----\n"
-        + Base64.getMimeEncoder(64, new byte[] {'\n'}).encodeToString(der)
-        + "\n-----END "
-        + kind
-        + "-----\n";
   }
 
   @Test

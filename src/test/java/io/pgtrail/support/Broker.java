@@ -15,15 +15,22 @@ import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.kafka.clients.admin.OffsetSpec;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
 import org.apache.kafka.clients.consumer.KafkaConsumer;
 import org.apache.kafka.common.KafkaFuture;
 import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.serialization.StringDeserializer;
+import org.jose4j.jwk.EcJwkGenerator;
+import org.jose4j.jwk.EllipticCurveJsonWebKey;
+import org.jose4j.jwk.JsonWebKeySet;
+import org.jose4j.jws.JsonWebSignature;
+import org.jose4j.jwt.JwtClaims;
+import org.jose4j.keys.EllipticCurves;
 
 /**
- * A throwaway Kafka broker on loopback, in KRaft mode. One port needs no login; on the other, the
+ * A throwaway Kafka broker on loopback, in KRaft mode. One port needs no login; on the others, the
  * user cdc is subject to ACLs.
  */
 public final class Broker implements AutoCloseable {
@@ -32,6 +39,10 @@ public final class Broker implements AutoCloseable {
   private final Path directory = Scratch.directory("pgtrail-kafka-");
   private final int port = Scratch.freePort();
   private final int loginPort = Scratch.freePort();
+  private final int tlsPort = Scratch.freePort();
+  private final Path certificate = Certificates.make(directory, "broker");
+  private final EllipticCurveJsonWebKey signer =
+      Scratch.unchecked(() -> EcJwkGenerator.generateJwk(EllipticCurves.P256));
   private final List<String> options;
   private Process process;
 
@@ -45,7 +56,18 @@ public final class Broker implements AutoCloseable {
   }
 
   public Broker(List<String> options) {
-    this.options = options;
+    this.options =
+        Stream.concat(
+                options.stream(),
+                Stream.of(
+                    "-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=file:"
+                        + directory
+                        + "/keys.json"))
+            .toList();
+    signer.setKeyId("test");
+    Scratch.unchecked(
+        () ->
+            Files.writeString(directory.resolve("keys.json"), new JsonWebKeySet(signer).toJson()));
     Scratch.unchecked(
         () ->
             Files.writeString(
@@ -54,11 +76,18 @@ public final class Broker implements AutoCloseable {
         process.roles=broker,controller
         node.id=1
         log.dirs=%1$s/data
-        listeners=PLAINTEXT://127.0.0.1:%2$d,SASL_PLAINTEXT://127.0.0.1:%3$d,CONTROLLER://127.0.0.1:%4$d
+        listeners=PLAINTEXT://127.0.0.1:%2$d,SASL_PLAINTEXT://127.0.0.1:%3$d,SASL_SSL://localhost:%6$d,CONTROLLER://127.0.0.1:%4$d
         controller.listener.names=CONTROLLER
-        listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,CONTROLLER:PLAINTEXT
+        listener.security.protocol.map=PLAINTEXT:PLAINTEXT,SASL_PLAINTEXT:SASL_PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT
         controller.quorum.voters=1@127.0.0.1:%4$d
         sasl.enabled.mechanisms=PLAIN
+                listener.name.sasl_ssl.sasl.enabled.mechanisms=OAUTHBEARER
+                listener.name.sasl_ssl.oauthbearer.sasl.jaas.config=org.apache.kafka.common.security.oauthbearer.OAuthBearerLoginModule required;
+                listener.name.sasl_ssl.oauthbearer.sasl.server.callback.handler.class=org.apache.kafka.common.security.oauthbearer.OAuthBearerValidatorCallbackHandler
+                sasl.oauthbearer.jwks.endpoint.url=file:%1$s/keys.json
+                sasl.oauthbearer.expected.audience=kafka
+                ssl.keystore.location=%1$s/broker.jks
+                ssl.keystore.password=%7$s
         listener.name.sasl_plaintext.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_cdc="%5$s";
         authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
         super.users=User:ANONYMOUS
@@ -74,7 +103,14 @@ public final class Broker implements AutoCloseable {
         broker.heartbeat.interval.ms=300
         log.cleaner.dedupe.buffer.size=2097152
         """
-                    .formatted(directory, port, loginPort, Scratch.freePort(), PASSWORD)));
+                    .formatted(
+                        directory,
+                        port,
+                        loginPort,
+                        Scratch.freePort(),
+                        PASSWORD,
+                        tlsPort,
+                        Certificates.STORE_PASSWORD)));
     Scratch.atExit(this::close);
     start();
   }
@@ -92,6 +128,29 @@ public final class Broker implements AutoCloseable {
         sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required username="cdc" password="%s";
         """
         .formatted(loginPort, password);
+  }
+
+  /** Returns the address on which it takes a {@link #token}, under TLS. */
+  public String tlsAddress() {
+    return "localhost:" + tlsPort;
+  }
+
+  public String token() {
+    JwtClaims claims = new JwtClaims();
+    claims.setSubject("cdc");
+    claims.setAudience("kafka");
+    claims.setIssuedAtToNow();
+    claims.setExpirationTimeMinutesInTheFuture(60);
+    JsonWebSignature signature = new JsonWebSignature();
+    signature.setPayload(claims.toJson());
+    signature.setKey(signer.getPrivateKey());
+    signature.setKeyIdHeaderValue(signer.getKeyId());
+    signature.setAlgorithmHeaderValue("ES256");
+    return Scratch.unchecked(signature::getCompactSerialization);
+  }
+
+  public Path certificate() {
+    return certificate;
   }
 
   public void start() {

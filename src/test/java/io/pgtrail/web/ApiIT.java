@@ -55,6 +55,8 @@ class ApiIT extends PipelineTestBase {
             Map.of("text", FILE),
             "PipelineRoutesWish",
             wish,
+            "PipelineRoutesOrder",
+            Map.of("action", "CHECK_CUTOVER"),
             "SessionRoutesScript",
             Map.of("commands", "KILL r1"),
             "SessionRoutesCredentials",
@@ -124,7 +126,7 @@ class ApiIT extends PipelineTestBase {
                             requireFit(site.ask(route, body), answer, description, route);
                           }
                         }));
-    assertThat(changes).hasSizeGreaterThanOrEqualTo(7);
+    assertThat(changes).hasSizeGreaterThanOrEqualTo(8);
     assertThat(home.read("ggserr.log"))
         .contains(
             "op at 127.0.0.1 ran: POST /api/v1/groups/r1/stop",

@@ -2,169 +2,170 @@ package io.pgtrail.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.pgtrail.postgres.Sql;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.PipelineTestBase;
-import java.io.File;
-import java.io.IOException;
-import java.nio.file.Files;
-import java.nio.file.Path;
-import java.util.Map;
-import org.junit.jupiter.api.AfterEach;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.openqa.selenium.By;
 import org.openqa.selenium.Keys;
-import org.openqa.selenium.OutputType;
-import org.openqa.selenium.StaleElementReferenceException;
-import org.openqa.selenium.WebElement;
-import org.openqa.selenium.chrome.ChromeDriver;
-import org.openqa.selenium.chrome.ChromeDriverService;
-import org.openqa.selenium.chrome.ChromeOptions;
 
-/** The console in headless Chromium. It leaves a picture of each stop in target/screenshots. */
+/** The console in a browser, against real servers. */
 class ConsoleIT extends PipelineTestBase {
   private static final String MARKUP = "<script>alert(1)</script>";
-  private ChromeDriver browser;
-
-  @AfterEach
-  void closeBrowser() {
-    if (browser != null) {
-      browser.quit();
-    }
-  }
+  private static final String TABLE = "\"" + MARKUP + "\"";
 
   @Test
-  void theWizardLeadsToARunningPipelineWhoseAbendIsExplainedAndMended() throws IOException {
-    ChromeOptions options =
-        new ChromeOptions()
-            .setBinary(Site.program("chromium"))
-            .addArguments(
-                "--headless=new",
-                "--no-sandbox",
-                "--disable-gpu",
-                "--disable-dev-shm-usage",
-                "--disable-background-networking",
-                "--no-proxy-server",
-                "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1");
-    options.setAcceptInsecureCerts(true);
-    ChromeDriverService driver =
-        new ChromeDriverService.Builder()
-            .usingDriverExecutable(new File(Site.program("chromedriver")))
-            .build();
-    String table = "\"" + MARKUP + "\"";
+  void aPipelineIsMadeMendedChangedAndRemovedWithoutAShell() throws SQLException {
     source.run(
         "CREATE TABLE orders (id int PRIMARY KEY, note text); INSERT INTO orders SELECT generate_series(1, 500)",
         "CREATE TABLE "
-            + table
-            + " (id int PRIMARY KEY); CREATE TABLE visits (at date); CREATE TABLE left_out (id int PRIMARY KEY)");
-    Site site = new Site(home, "");
-    browser = new ChromeDriver(driver, options);
-    resize(1280, 860);
-    browser.get(site.address);
+            + TABLE
+            + " (id int PRIMARY KEY); CREATE TABLE visits (at date); CREATE TABLE left_out (id int PRIMARY KEY); INSERT INTO left_out VALUES (1)");
+    target.run(
+        "CREATE SCHEMA shop; CREATE TABLE shop.orders (id int PRIMARY KEY, note text); INSERT INTO shop.orders VALUES (0)");
+    try (Browser browser = new Browser(new Site(home, ""))) {
+      browser.type("user", "op");
+      browser.type("password", "wrong" + Keys.ENTER);
+      browser.see("The user or the password is wrong");
+      browser.inspect("login");
+      browser.logIn("op");
+      create(browser);
+      mendAnAbend(browser);
+      runEachJob(browser);
+      remove(browser);
+      assertThat(browser.driver.findElements(By.cssSelector("body script"))).isEmpty();
+    }
+  }
 
-    type("user", "op");
-    type("password", "wrong" + Keys.ENTER);
-    see("The user or the password is wrong", "login");
-    type("password", Site.PASSWORD + Keys.ENTER);
-    see("Nothing is replicated yet", "empty");
-    click("New pipeline");
-    Map.of("source", source, "target", target)
-        .forEach(
-            (side, database) -> {
-              type(side + "-host", "127.0.0.1:" + database.server().port());
-              type(side + "-database", side.equals("target") ? "mistyped" : database.name());
-              type(side + "-user", "postgres");
-            });
-    click("Check both");
-    see("mistyped", "connections");
-    type("target-database", target.name() + Keys.ENTER);
-    click("public.left_out");
-    see("public." + MARKUP, "tables");
-    click("Continue");
-    see("copies 4 tables", "review");
-    find(By.name("identity")).sendKeys(Keys.SPACE);
-    click("Create and start");
-    home.awaitWhileRunning(
-        "both groups to run",
-        () -> browser.findElements(By.cssSelector(".station .badge.good")).size() == 2);
-    assertThat(target.query("SELECT count(*), to_regclass('left_out') FROM orders"))
+  private void create(Browser browser) throws SQLException {
+    browser.click("New pipeline");
+    browser.paste(
+        "source-host",
+        "postgresql://" + source.address("postgres:p%40ss/w@rd") + "?application_name=x");
+    assertThat(browser.find("[name=source-password]").getDomProperty("value"))
+        .isEqualTo("p@ss/w@rd");
+    browser.type(
+        "target-host",
+        "postgresql://" + target.server().database("mistyped").address("postgres") + Keys.TAB);
+    browser.click("Check both");
+    browser.seeIn(".outcome:focus", "mistyped");
+    assertThat(browser.text()).contains("not used: application_name").doesNotContain("ss/w");
+    browser.inspect("connections");
+    browser.type("target-database", target.name() + Keys.ENTER);
+    browser.click("public.left_out");
+    browser.type("schema-1", "shop");
+    browser.see("public." + MARKUP);
+    browser.inspect("tables");
+    browser.click("Back");
+    browser.click("Check both");
+    browser.click("Continue");
+    browser.see(
+        "Copy the rows of 4 tables",
+        "delete the rows of shop.orders",
+        "MAP public.*, TARGET shop.*;");
+    List<String> reviewed =
+        browser.driver.findElements(By.cssSelector(".file pre")).stream()
+            .map(file -> file.getDomProperty("textContent"))
+            .toList();
+    browser.find("[name=identity]").click();
+    browser.find("[name=replace]").click();
+    try (Connection open = source.connect()) {
+      Sql.execute(open, "SET application_name = blocker; BEGIN; SELECT pg_current_xact_id()");
+      browser.click("Create and start");
+      browser.see("Waiting for", "blocker");
+      browser.inspect("review");
+    }
+    browser.seeIn("[data-job=SET_UP]", "Done", "Streaming");
+    assertThat(
+            Stream.of("copy_e.prm", "copy_r.prm", "mgr.d/copy.prm")
+                .map(file -> home.read("conf/" + file)))
+        .containsExactlyElementsOf(reviewed);
+    assertThat(target.query("SELECT count(*), to_regclass('shop.left_out') FROM shop.orders"))
         .isEqualTo("500|");
+  }
 
+  private void mendAnAbend(Browser browser) {
     source.run(
         "INSERT INTO orders SELECT generate_series(501, 1734)",
-        "INSERT INTO " + table + " VALUES (1)",
-        "ALTER TABLE " + table + " ADD " + table + " text");
-    click("COPY_R");
-    see("1,234", "group");
-    see("public." + MARKUP, null);
-    click("DDL");
-    see("ADD COLUMN " + table, "ddl");
+        "INSERT INTO " + TABLE + " VALUES (1)",
+        "ALTER TABLE " + TABLE + " ADD " + TABLE + " text");
+    browser.go("#/groups/copy_r");
+    browser.see("1,234", "public." + MARKUP);
+    browser.inspect("group");
+    browser.click("DDL");
+    browser.see("ADD COLUMN " + TABLE);
+    browser.inspect("ddl");
+    home.write("conf/mgr.d/copy.prm", "");
+    browser.click("Pipelines");
+    Installation.await()
+        .until(() -> !pipeline.shell("SEND MANAGER GETPURGEOLDEXTRACTS").contains("copy_"));
+    target.run("INSERT INTO shop." + TABLE + " VALUES (2)");
+    source.run("INSERT INTO " + TABLE + " VALUES (2)");
+    browser.see("with key (id)=(2) failed", "What to do: Run VERIFY with REPAIR");
+    browser.inspect("abend");
+    browser.click("Open COPY_R");
+    browser.see("Changes in its last run", "1,234");
+    browser.clickAndAgree("Repair");
+    browser.seeIn("[data-job=REPAIR]", "Done", "START REPLICAT COPY_R");
+    browser.go("#/groups/COPY_R/report");
+    browser.click("Show earlier reports");
+    browser.see("PROCESS ABENDING");
+    browser.inspect("report");
+  }
 
-    target.run("INSERT INTO " + table + " VALUES (2)");
-    source.run("INSERT INTO " + table + " VALUES (2)");
-    click("Pipelines");
-    see("INSERT on public." + table + " with key (id)=(2) failed", "abend");
-    see("What to do: Run VERIFY with REPAIR", null);
-    click("Open COPY_R");
-    click("Parameters");
-    find(By.tagName("textarea")).sendKeys("GROUPTRANSOPZ 1");
-    see("Line 5 GROUPTRANSOPZ is not a parameter", "editor");
-    target.run("DELETE FROM " + table + " WHERE id = 2");
-    click("Start again");
-    see("Running", null);
+  private void runEachJob(Browser browser) {
+    target.run("DELETE FROM shop.orders WHERE id = 7");
+    browser.click("Pipelines");
+    browser.click("Manage");
+    browser.click("Verify");
+    browser.seeIn("[data-job=VERIFY]", "Failed", "missing: (id) = (7)");
+    browser.click("Pipelines");
+    browser.see("The last VERIFY", "1 table not proven equal");
+    browser.inspect("overview");
+    browser.click("Manage");
+    browser.clickAndAgree("Reload");
+    browser.seeIn("[data-job=RELOAD]", "Done");
+    assertThat(target.query("SELECT count(*) FROM shop.orders")).isEqualTo("1734");
+    browser.click("Add tables");
+    browser.click("public.left_out");
+    browser.inspect("add-tables");
+    browser.click("Add and load");
+    browser.seeIn("[data-job=ADD_TABLES]", "Done", "shop.left_out");
+    source.run("INSERT INTO left_out VALUES (2)");
     home.awaitWhileRunning(
-        "the row", () -> target.query("SELECT count(*) FROM " + table).equals("2"));
-    assertThat(browser.findElements(By.cssSelector("body script"))).isEmpty();
-
-    click("Pipelines");
-    click("◐");
-    see("WAL kept on the source", "dark");
-    resize(390, 1400);
-    see("WAL kept on the source", "phone");
-    assertThat(browser.executeScript("return document.documentElement.scrollWidth <= innerWidth"))
-        .isEqualTo(true);
-    home.kill("mgr");
-    see("Manager does not answer", "offline");
+        "the new table's rows",
+        () -> target.query("SELECT count(*) FROM shop.left_out").equals("2"));
+    browser.click("Check cutover");
+    browser.seeIn("[data-job=CHECK_CUTOVER]", "Done");
+    browser.click("Restart");
+    browser.seeIn("[data-job=RESTART]", "Done", "RESTART REPLICAT COPY_R");
   }
 
-  private void resize(int width, int height) {
-    browser.executeCdpCommand(
-        "Emulation.setDeviceMetricsOverride",
-        Map.of("width", width, "height", height, "deviceScaleFactor", 1, "mobile", false));
-  }
-
-  private WebElement find(By by) {
-    return Installation.await()
-        .alias(by.toString())
-        .until(() -> browser.findElements(by), found -> !found.isEmpty())
-        .get(0);
-  }
-
-  private void type(String field, String text) {
-    WebElement input = find(By.name(field));
-    input.clear();
-    input.sendKeys(text);
-  }
-
-  private void click(String text) {
-    Installation.await()
-        .ignoreException(StaleElementReferenceException.class)
-        .untilAsserted(
-            () ->
-                find(By.xpath(
-                        "//*[self::a or self::button or self::span or self::b][ancestor-or-self::a or ancestor-or-self::button or ancestor::label][text()='"
-                            + text
-                            + "']"))
-                    .click());
-  }
-
-  private void see(String text, String picture) throws IOException {
-    Installation.await()
-        .untilAsserted(
-            () -> assertThat(browser.findElement(By.tagName("body")).getText()).contains(text));
-    if (picture != null) {
-      Files.write(
-          Files.createDirectories(Path.of("target/screenshots")).resolve(picture + ".png"),
-          browser.getScreenshotAs(OutputType.BYTES));
+  private void remove(Browser browser) throws SQLException {
+    try (Connection open = target.connect()) {
+      Sql.execute(open, "BEGIN; LOCK shop.orders");
+      browser.click("Verify");
+      browser.seeIn("[data-job=VERIFY]", "Running");
+      browser.reload();
+      browser.find("[data-job=VERIFY] progress");
+      browser.inspect("pipeline");
+      home.kill("mgr");
     }
+    home.startManager();
+    browser.logIn("op");
+    browser.seeIn("[data-job=VERIFY]", "cut short");
+    browser.seeIn("[data-job=RELOAD]", "Done");
+    browser.click("Remove");
+    browser.seeIn("dialog", "the slot pgtrail_copy_e_");
+    browser.inspect("remove");
+    browser.click("Cancel");
+    assertThat(pipeline.sourceFootprint()).startsWith("1|");
+    browser.clickAndAgree("Remove");
+    browser.see("This pipeline is gone");
+    assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
   }
 }

@@ -121,7 +121,9 @@ public final class Torture {
     switch (blow) {
       case KILL_EXTRACT, KILL_REPLICAT -> {
         pipeline.home.kill(group);
-        Bank.capture(pipeline, random.nextBoolean(), options());
+        if (atSource) {
+          Bank.capture(pipeline, random.nextBoolean(), options());
+        }
         pipeline.home.start(atSource ? "extract" : "replicat", group);
       }
       case FREEZE_EXTRACT, FREEZE_REPLICAT -> {

@@ -113,8 +113,13 @@ public record Monitor(Admin admin, Home home) {
     return view;
   }
 
+  /** While its file has an error, a running Manager keeps the port that it had. */
   public int managerPort() throws IOException {
-    return Manager.parameters(home).port();
+    try {
+      return Manager.parameters(home).port();
+    } catch (Fault unreadable) {
+      return Integer.parseInt(admin.processes().ask(Group.MANAGER, Mailbox.Action.PORT, "").text());
+    }
   }
 
   /** Null for a group that is not registered. */

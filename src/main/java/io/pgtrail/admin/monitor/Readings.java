@@ -1,17 +1,22 @@
 package io.pgtrail.admin.monitor;
 
 import io.pgtrail.admin.Admin;
+import io.pgtrail.config.CommonParameters;
 import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.migrate.Task;
 import io.pgtrail.migrate.TaskProgress;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
+import io.pgtrail.runtime.GroupRun;
+import io.pgtrail.runtime.Mailbox;
 import io.pgtrail.runtime.concurrent.Interval;
 import io.pgtrail.runtime.concurrent.PeriodicTask;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.GroupKind;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.runtime.security.Logins;
+import io.pgtrail.runtime.status.FinalCounts;
+import io.pgtrail.runtime.status.Observed;
 import io.pgtrail.runtime.status.State;
 import io.pgtrail.runtime.status.Statistics;
 import io.pgtrail.runtime.status.Status;
@@ -19,6 +24,7 @@ import io.pgtrail.trail.Trail;
 import java.io.File;
 import java.io.IOException;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -48,6 +54,8 @@ public final class Readings implements AutoCloseable {
    *     its parameters do not say
    * @param writes its trails
    * @param task how far its LOAD, VERIFY or CUTOVER has got
+   * @param hasOldParameters whether it runs with other parameters than its file has now
+   * @param discardedAt when it last wrote to its discard file; null if that is empty
    */
   public record Station(
       GroupView group,
@@ -55,7 +63,9 @@ public final class Readings implements AutoCloseable {
       @Nullable String database,
       List<String> writes,
       Monitor.@Nullable SlotView slot,
-      TaskProgress.@Nullable Reading task) {}
+      TaskProgress.@Nullable Reading task,
+      boolean hasOldParameters,
+      @Nullable Instant discardedAt) {}
 
   /** A trail of this host, and its file system. */
   public record Disk(String trail, long bytes, long freeBytes, long sizeBytes) {}
@@ -69,6 +79,9 @@ public final class Readings implements AutoCloseable {
   private final Map<GroupName, Monitor.SlotView> slots = new ConcurrentHashMap<>();
   private final Map<GroupName, String> databases = new ConcurrentHashMap<>();
   private final Map<GroupName, List<Statistics.Entry>> counts = new ConcurrentHashMap<>();
+  private final Map<GroupName, List<Statistics.Entry>> lastCounts = new ConcurrentHashMap<>();
+  private final Map<GroupName, Long> pidsWithOldParameters = new ConcurrentHashMap<>();
+  private final Map<GroupName, Instant> discards = new ConcurrentHashMap<>();
   private final Interval countsDue = new Interval(COUNTS_KEPT);
   private final Interval slotsDue = new Interval(SLOTS_KEPT);
   private final PeriodicTask periodicTask;
@@ -95,6 +108,7 @@ public final class Readings implements AutoCloseable {
       boolean asksServers = slotsDue.isDue() || !names.equals(known);
       boolean asksGroups = countsDue.isDue();
       known = names;
+      lastCounts.keySet().retainAll(names);
       for (Group group : groups) {
         if (asksServers) {
           keep(databases, group, () -> database(group));
@@ -102,6 +116,11 @@ public final class Readings implements AutoCloseable {
         }
         if (asksGroups) {
           keep(counts, group, () -> admin.processes().totals(group));
+          lastCounts.compute(group.name(), (name, earlier) -> counts.getOrDefault(name, earlier));
+        }
+        if (asksGroups && only == null) {
+          keep(pidsWithOldParameters, group, () -> pidWithOldParameters(group));
+          keep(discards, group, () -> admin.files().lastDiscard(group));
         }
       }
     } catch (IOException | Fault e) {
@@ -116,6 +135,20 @@ public final class Readings implements AutoCloseable {
       kept.compute(group.name(), (name, earlier) -> found);
     } catch (IOException | Fault notNow) {
       kept.remove(group.name());
+    }
+  }
+
+  private @Nullable Long pidWithOldParameters(Group group) throws IOException {
+    long pid = Observed.of(home, group.name()).pid();
+    String running = admin.processes().ask(group, Mailbox.Action.PARAMETERS, "").text();
+    try {
+      CommonParameters saved =
+          group.kind() == GroupKind.REPLICAT
+              ? group.replicatParameters(home).common()
+              : group.extractParameters(home).common();
+      return running.equals(GroupRun.fingerprint(saved)) ? null : pid;
+    } catch (Fault unreadable) {
+      return pid;
     }
   }
 
@@ -134,14 +167,17 @@ public final class Readings implements AutoCloseable {
     List<Station> stations = new ArrayList<>();
     for (Group group : groups()) {
       Status status = Status.read(home, group.name());
+      GroupView view = admin.monitor().view(group);
       stations.add(
           new Station(
-              admin.monitor().view(group),
+              view,
               status == null ? 0 : status.operations(),
               databases.get(group.name()),
               group.outputs().stream().map(Group.Output::path).toList(),
               slots.get(group.name()),
-              Task.progress(home, group.name())));
+              Task.progress(home, group.name()),
+              view.pid() != null && view.pid().equals(pidsWithOldParameters.get(group.name())),
+              discards.get(group.name())));
     }
     return stations;
   }
@@ -149,6 +185,14 @@ public final class Readings implements AutoCloseable {
   /** Returns the counts by table since the process began, or none unless it runs. */
   public List<Statistics.Entry> counts(GroupName group) {
     return counts.getOrDefault(group, List.of());
+  }
+
+  /**
+   * Returns the counts of the running process, or else of the last one as far as they are known.
+   */
+  public List<Statistics.Entry> latestCounts(GroupName group) throws IOException {
+    List<Statistics.Entry> atEnd = FinalCounts.read(home, group);
+    return atEnd != null ? atEnd : lastCounts.getOrDefault(group, List.of());
   }
 
   public List<Disk> disks() throws IOException {

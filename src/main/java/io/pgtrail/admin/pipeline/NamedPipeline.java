@@ -1,6 +1,5 @@
 package io.pgtrail.admin.pipeline;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
 import io.pgtrail.admin.Admin;
@@ -8,7 +7,6 @@ import io.pgtrail.admin.setup.ExtractAdmin;
 import io.pgtrail.admin.setup.NewGroup;
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.config.Login;
-import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.extract.Registration;
 import io.pgtrail.extract.SourceCheck;
 import io.pgtrail.extract.ddl.DdlCapture;
@@ -48,6 +46,7 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** An Extract, its trail and a Replicat that share a name. Every set-up step is idempotent. */
 public final class NamedPipeline {
@@ -69,6 +68,7 @@ public final class NamedPipeline {
   private final GroupName name;
   private final GroupName extract;
   private final GroupName replicat;
+  private final PipelineFiles files;
 
   NamedPipeline(Admin admin, String name) {
     this.admin = admin;
@@ -76,6 +76,29 @@ public final class NamedPipeline {
     this.name = new GroupName(name.substring(0, Math.min(MAX_NAME_CHARACTERS, name.length())));
     this.extract = new GroupName(this.name + "_E");
     this.replicat = new GroupName(this.name + "_R");
+    this.files = new PipelineFiles(home, this.name, extract, replicat, trail());
+  }
+
+  /** Returns the pipeline that a set-up has made with this Replicat, or null if none has. */
+  public static @Nullable NamedPipeline ofReplicat(Admin admin, GroupName replicat)
+      throws IOException {
+    NamedPipeline pipeline =
+        replicat.value().endsWith("_R")
+            ? new NamedPipeline(admin, replicat.value().replaceFirst("_R$", ""))
+            : null;
+    return pipeline != null && pipeline.choice() != null ? pipeline : null;
+  }
+
+  public String name() {
+    return name.lowerCase();
+  }
+
+  public @Nullable PipelineChoice choice() throws IOException {
+    return files.choice();
+  }
+
+  PipelineFiles files() {
+    return files;
   }
 
   public List<GroupName> groups() {
@@ -112,9 +135,7 @@ public final class NamedPipeline {
   /** Checks both parameter files, since an interrupted set-up or removal leaves only one. */
   boolean hasHeading(String heading) throws IOException {
     for (GroupName group : groups()) {
-      Path file = home.parameterPath(group);
-      if (Files.exists(file)
-          && TextInput.lines(file).stream().limit(1).anyMatch(("-- " + heading)::equals)) {
+      if (files.lines(group).stream().limit(1).anyMatch(("-- " + heading)::equals)) {
         return true;
       }
     }
@@ -220,8 +241,8 @@ public final class NamedPipeline {
     log.step("Writing the logins and the parameter files");
     store(Side.SOURCE, source);
     store(Side.TARGET, target);
-    DurableFiles.publish(home.parameterPath(replicat), replicatFile.getBytes(UTF_8));
-    DurableFiles.publish(home.parameterPath(extract), extractFile.getBytes(UTF_8));
+    files.write(replicat, replicatFile);
+    files.write(extract, extractFile);
     log.step("Creating the checkpoint table");
     admin.as(target).replicats().addCheckpointTable(null);
     log.step("Registering the Extract");
@@ -248,7 +269,7 @@ public final class NamedPipeline {
       throw new Fault(
           Code.GROUP_EXISTS,
           "Another home has a pipeline " + name + " between these two databases.",
-          "To resume it, run this in that home, or name the home with --home. If that home is lost, add --adopt. For a second pipeline, choose another --name.");
+          "Remove that one first.");
     }
     boolean hasCheckpoint =
         isKnown
@@ -318,6 +339,7 @@ public final class NamedPipeline {
 
   /** Removes the pipeline from both servers and from the home. The target's tables stay. */
   public void remove() throws IOException {
+    DurableFiles.delete(files.managerPath());
     stop();
     if (admin.groups().find(replicat) != null) {
       admin.replicats().delete(replicat(), !admin.extracts().isTakenOver(extract));
@@ -335,8 +357,6 @@ public final class NamedPipeline {
       admin.credentials().deleteIfPresent(alias(side));
     }
     DurableFiles.delete(home.checkpointFile(extract, Groups.TASKS));
-    for (GroupName group : List.of(replicat, extract)) {
-      DurableFiles.delete(home.parameterPath(group));
-    }
+    files.remove();
   }
 }

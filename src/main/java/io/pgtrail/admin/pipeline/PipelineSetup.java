@@ -2,17 +2,12 @@ package io.pgtrail.admin.pipeline;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.Admin;
-import io.pgtrail.admin.monitor.GroupView;
 import io.pgtrail.admin.pipeline.NamedPipeline.Side;
 import io.pgtrail.admin.setup.ExtractAdmin;
 import io.pgtrail.admin.setup.ParameterEditor;
-import io.pgtrail.config.syntax.TablePattern;
-import io.pgtrail.config.syntax.TextInput;
 import io.pgtrail.extract.Registration;
-import io.pgtrail.manager.Manager;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.load.Load;
 import io.pgtrail.migrate.load.LoadOrder;
@@ -21,7 +16,6 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
 import io.pgtrail.model.GroupName;
-import io.pgtrail.model.Identifiers;
 import io.pgtrail.model.Listing;
 import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
@@ -33,15 +27,10 @@ import io.pgtrail.runtime.security.Logins;
 import io.pgtrail.runtime.status.RetentionMark;
 import io.pgtrail.runtime.status.Status;
 import io.pgtrail.target.state.TableRecord;
-import io.pgtrail.trail.Purge;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
-import java.time.Instant;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -49,64 +38,13 @@ import org.jspecify.annotations.Nullable;
  * and start. A second run resumes, and skips the steps that are done.
  */
 public final class PipelineSetup {
-  private static final String HEADING = "Written by pgtrail replicate";
-
-  /** What is brought beside the tables and their rows. */
-  public record Scope(boolean isWholeDatabase, boolean hasRoles) {
-    public static final Scope TABLES = new Scope(false, false);
-  }
-
-  /**
-   * Whether the pipeline of a lost home is adopted, and whether the slot is to keep all that the
-   * target lacks.
-   */
-  public record Recovery(boolean adopts, boolean confirmsApplied) {
-    public static final Recovery NONE = new Recovery(false, false);
-  }
-
-  /**
-   * What the operator asks for. The addresses may be left out once the pipeline exists.
-   *
-   * @param schemas the target's name for some of the source's schemas
-   * @param addsIdentity whether later tables without a key may get REPLICA IDENTITY FULL too
-   * @param recovery what is done about the loss of a home
-   */
-  public record Request(
-      @Nullable String source,
-      @Nullable String target,
-      List<TablePattern> tables,
-      Map<String, String> schemas,
-      boolean addsIdentity,
-      Scope scope,
-      Recovery recovery) {
-    /**
-     * Returns the comment that begins both parameter files, and identifies them as this request's.
-     */
-    String heading() {
-      return (HEADING + options()).replaceAll("\\p{Cntrl}", " ");
-    }
-
-    @Nullable String address(Side side) {
-      return side == Side.SOURCE ? source : target;
-    }
-
-    private String options() {
-      StringBuilder options = new StringBuilder();
-      if (!tables.isEmpty()) {
-        options.append(" --tables " + tables.stream().map(String::valueOf).collect(joining(",")));
-      }
-      schemas.forEach(
-          (from, to) ->
-              options.append(
-                  " --map " + Identifiers.display(from) + "=" + Identifiers.display(to)));
-      return options.toString();
-    }
-  }
-
   /**
    * What a new pipeline would be.
    *
    * @param keyless the tables that would get REPLICA IDENTITY FULL, or their key as identity
+   * @param occupied the tables of the target whose rows would be replaced
+   * @param managerFile null unless Manager is to keep the pipeline
+   * @param steps what would be done to the servers, in sentences
    */
   public record Plan(
       String source,
@@ -115,7 +53,24 @@ public final class PipelineSetup {
       List<TableName> keyless,
       String extractFile,
       String replicatFile,
-      List<Findings.Finding> findings) {}
+      List<Findings.Finding> findings,
+      List<TableName> occupied,
+      @Nullable String managerFile,
+      List<String> steps) {
+    Plan resuming(List<String> others) {
+      return new Plan(
+          source,
+          target,
+          tables,
+          keyless,
+          extractFile,
+          replicatFile,
+          findings,
+          occupied,
+          managerFile,
+          others);
+    }
+  }
 
   /** Whether {@link #prepare} created the pipeline, or found it set up. */
   public enum Preparation {
@@ -123,21 +78,18 @@ public final class PipelineSetup {
     RESUMED
   }
 
-  @FunctionalInterface
-  private interface PlanCheck {
-    void require(Plan plan) throws IOException;
-  }
-
   private final Admin admin;
   private final Home home;
-  private final Request request;
   private final NamedPipeline pipeline;
+  private final PipelineRequest request;
+  private final @Nullable PipelineChoice earlier;
 
-  public PipelineSetup(Admin admin, String name, Request request) {
+  public PipelineSetup(Admin admin, String name, PipelineRequest asked) throws IOException {
     this.admin = admin;
     this.home = admin.home();
-    this.request = request;
     this.pipeline = new NamedPipeline(admin, name);
+    this.earlier = pipeline.choice();
+    this.request = earlier == null ? asked : asked.with(asked.choice().after(earlier));
   }
 
   public NamedPipeline pipeline() {
@@ -149,21 +101,19 @@ public final class PipelineSetup {
     if (!pipeline.exists()) {
       return false;
     }
-    Path file = home.parameterPath(pipeline.groups().get(0));
-    String heading =
-        Files.exists(file) ? TextInput.lines(file).stream().findFirst().orElse("") : "";
-    boolean isSame =
-        heading.startsWith("-- " + HEADING)
-            && (request.options().isEmpty() || heading.equals("-- " + request.heading()))
-            && isSameDatabase(Side.SOURCE)
-            && isSameDatabase(Side.TARGET);
-    if (!isSame) {
+    if (earlier == null
+        || !earlier.schemas().equals(request.choice().schemas())
+        || !isSameDatabase(Side.SOURCE)
+        || !isSameDatabase(Side.TARGET)) {
       throw new Fault(
           Code.GROUP_EXISTS,
-          "The groups %s of this home are for other databases or tables."
+          "The groups %s of this home are for other databases or schemas, which are not changed."
               .formatted(Listing.of(pipeline.groups())),
-          "Choose another --name. To change that pipeline, edit its files in %s; to end it, run with --remove alone."
-              .formatted(home.shorten(DurableFiles.directoryOf(file))));
+          request
+              .mode()
+              .remedy(
+                  "Choose another --name. To end that pipeline, run with --remove alone.",
+                  "Choose another name, or remove that pipeline."));
     }
     return true;
   }
@@ -173,56 +123,58 @@ public final class PipelineSetup {
     return exists() && pipeline.isSetUp();
   }
 
-  private boolean isSameDatabase(Side side) throws IOException {
-    return request.address(side) == null
-        || Logins.named(home, pipeline.alias(side)).toString().equals(endpoint(side).toString());
+  /** Returns how the request changes the tables of a pipeline that {@link #isSetUp}. */
+  public TableChange tableChange() {
+    return new TableChange(admin, pipeline, requireNonNullElse(earlier, request.choice()), request);
   }
 
-  /** Ignores PGPASSWORD, so that a password from the environment is never stored. */
-  private Endpoint endpoint(Side side) {
+  private boolean isSameDatabase(Side side) throws IOException {
+    return request.address(side) == null
+        || Logins.named(home, pipeline.alias(side)).toString().equals(toStore(side).toString());
+  }
+
+  /** A password from the environment is stored only for Manager, which does not have that. */
+  private Endpoint toStore(Side side) throws IOException {
     String address = request.address(side);
-    if (address == null) {
+    if (address != null) {
+      return Endpoint.parse(
+          address,
+          null,
+          (request.mode() == PipelineRequest.Mode.DETACHED ? home : home.without("PGPASSWORD"))
+              .environment());
+    }
+    if (earlier == null) {
       throw new Fault(
           Code.BAD_COMMAND,
           "The " + side + " is not named.",
           "Add --" + side + " postgresql://user@host:5432/database.");
     }
-    Map<String, String> environment = new HashMap<>(home.environment());
-    environment.remove("PGPASSWORD");
-    return Endpoint.parse(address, null, environment);
+    return Logins.named(home, pipeline.alias(side));
   }
 
-  private Endpoint login(Side side) {
-    return Endpoint.parse(endpoint(side).url(), null, home.environment());
+  private Endpoint login(Side side) throws IOException {
+    return request.address(side) == null
+        ? toStore(side)
+        : Endpoint.parse(toStore(side).url(), null, home.environment());
   }
 
-  private Plan plan() throws IOException {
-    return new PipelinePlanner(home, request, pipeline)
-        .plan(login(Side.SOURCE), login(Side.TARGET));
-  }
-
-  /** Returns the plan of a pipeline that relies on Manager to purge its trail. Nothing changes. */
-  public Plan planUnderManager() throws IOException {
-    // This throws if the name belongs to another pipeline.
-    exists();
-    Plan plan = plan();
-    List<Findings.Finding> findings = new ArrayList<>(plan.findings());
-    if (Manager.parameters(home).purges().isEmpty()) {
-      findings.add(
-          new Findings.Finding(
-              Code.Severity.WARNING,
-              Code.SERVER_RISK.id(),
-              "Manager purges no trails, so this one would grow without end.",
-              "Add PURGEOLDEXTRACTS dirdat/* under Settings, and restart Manager."));
-    }
-    return new Plan(
-        plan.source(),
-        plan.target(),
-        plan.tables(),
-        plan.keyless(),
-        plan.extractFile(),
-        plan.replicatFile(),
-        findings);
+  /**
+   * Checks both servers, and changes nothing. It throws if the name belongs to another pipeline.
+   */
+  public Plan plan() throws IOException {
+    Predicate<List<TableName>> isOwn =
+        isSetUp() ? tableChange().ownTables() : table -> request.recovery().adopts();
+    Plan plan =
+        new PipelinePlanner(home, request, pipeline, isOwn)
+            .plan(login(Side.SOURCE), login(Side.TARGET));
+    return isSetUp()
+        ? plan.resuming(
+            List.of(
+                "Resume the pipeline "
+                    + pipeline.name()
+                    + ", which exists and keeps its own files.",
+                tableChange().describe()))
+        : plan;
   }
 
   /** Presents the plan, and throws if a server has failed its check. Nothing changes. */
@@ -237,47 +189,61 @@ public final class PipelineSetup {
     return plan;
   }
 
-  /** Checks the servers, obtains consent and creates the pipeline, unless it is set up already. */
+  /** Checks the servers, obtains consent, and creates the pipeline or changes its tables. */
   public Preparation prepare(SetupPresenter presenter) throws IOException {
-    return prepare(presenter, plan -> {});
-  }
-
-  private Preparation prepare(SetupPresenter presenter, PlanCheck lastCheck) throws IOException {
     if (isSetUp()) {
+      storeLogins();
+      if (!tableChange().isEmpty()) {
+        tableChange().edit(agree(presenter));
+      }
       return Preparation.RESUMED;
     }
     if (request.recovery().adopts()) {
       pipeline.requireLeftOn(login(Side.SOURCE));
     }
-    Plan plan = check(presenter);
-    if (!plan.keyless().isEmpty() && !request.addsIdentity()) {
-      presenter.requireConsentToFullIdentity(plan);
-    }
-    lastCheck.require(plan);
-    create(plan);
+    create(agree(presenter));
     return Preparation.CREATED;
   }
 
-  /**
-   * Does what {@link #prepare} does, for a remote user. That user chooses the source, whose names
-   * end up in the parameter files, so the files must pass the same check as an edit through the
-   * API.
-   */
-  public Preparation prepareConfined(SetupPresenter presenter) throws IOException {
-    return prepare(
-        presenter,
-        plan -> {
-          requireConfined(pipeline.groups().get(0), plan.extractFile());
-          requireConfined(pipeline.groups().get(1), plan.replicatFile());
-        });
+  /** Makes the last checks, and then the first change: the identities that were agreed to. */
+  private Plan agree(SetupPresenter presenter) throws IOException {
+    Plan plan = check(presenter);
+    if (!plan.occupied().isEmpty() && !request.consent().replaces()) {
+      throw request.refusalOfRows(
+          "The target has rows in " + Listing.of(plan.occupied()) + ". Nothing was changed.");
+    }
+    if (!plan.keyless().isEmpty() && !request.consent().addsIdentity()) {
+      presenter.requireConsentToFullIdentity(plan);
+    }
+    if (request.mode() == PipelineRequest.Mode.CONSOLE) {
+      requireConfined(pipeline.groups().get(0), plan.extractFile());
+      requireConfined(pipeline.groups().get(1), plan.replicatFile());
+    }
+    startManagerIfWanted();
+    for (TableName table : plan.keyless()) {
+      admin.as(login(Side.SOURCE)).trandata().add(table);
+    }
+    return plan;
   }
 
+  /**
+   * A remote user chooses the source, whose names end up in the files, so they must pass the check
+   * of an edit.
+   */
   private void requireConfined(GroupName group, String parameters) throws IOException {
     for (ParameterEditor.Mark mark : admin.editor(group.value()).check(parameters)) {
       if (mark.severity() == Code.Severity.ERROR) {
         throw new Fault(
             Code.of(mark.code()), mark.text(), "Run pgtrail replicate on the Manager's host.");
       }
+    }
+  }
+
+  /** Manager gets no PGPASSWORD, which its remote users could have it send to any server. */
+  private void startManagerIfWanted() throws IOException {
+    if (request.mode().isManaged()) {
+      admin.createSubdirectories();
+      new Admin(home.without("PGPASSWORD"), admin.notices()).processes().start(Group.MANAGER, null);
     }
   }
 
@@ -293,19 +259,16 @@ public final class PipelineSetup {
     pipeline.requireLeftOn(login(Side.SOURCE));
   }
 
+  /** Removes such a pipeline from both servers. */
   public void removeLeft() throws IOException {
     pipeline.removeLeft(login(Side.SOURCE), login(Side.TARGET));
   }
 
-  /** If this fails, only the changed replica identities remain. */
   private void create(Plan plan) throws IOException {
-    for (TableName table : plan.keyless()) {
-      admin.as(login(Side.SOURCE)).trandata().add(table);
-    }
     try {
       pipeline.setUp(
-          endpoint(Side.SOURCE),
-          endpoint(Side.TARGET),
+          toStore(Side.SOURCE),
+          toStore(Side.TARGET),
           plan.extractFile(),
           plan.replicatFile(),
           request.recovery().adopts()
@@ -315,7 +278,16 @@ public final class PipelineSetup {
       if (!isAdopted()) {
         pipeline.remove();
       }
-      throw fault;
+      throw fault.code() != Code.GROUP_EXISTS
+          ? fault
+          : new Fault(
+              fault.code(),
+              fault.problem(),
+              request
+                  .mode()
+                  .remedy(
+                      "To resume it, run this in that home, or name the home with --home. If that home is lost, add --adopt. For a second pipeline, choose another --name.",
+                      "Choose another name, or remove it in that home."));
     }
     if (!takesDdl()) {
       DurableFiles.publish(
@@ -323,63 +295,85 @@ public final class PipelineSetup {
     }
   }
 
-  /**
-   * Starts the Extract, loads the tables that are not loaded yet, and starts the Replicat.
-   *
-   * @param existing what the first load does with the rows that the target's tables already have
-   */
-  public void start(
-      TableRecord.Creating creating, LoadOrder.Existing existing, SetupPresenter presenter)
-      throws IOException {
-    // A password in the request replaces the stored one.
-    if (request.source() != null && request.target() != null) {
-      pipeline.store(Side.SOURCE, endpoint(Side.SOURCE));
-      pipeline.store(Side.TARGET, endpoint(Side.TARGET));
+  /** A login that Manager relies on is never replaced by one without a password. */
+  private void storeLogins() throws IOException {
+    boolean isKeptByManager = Files.exists(pipeline.files().managerPath());
+    for (Side side : Side.values()) {
+      boolean isNew =
+          request.address(side) != null
+              || (request.mode() == PipelineRequest.Mode.DETACHED && !isKeptByManager);
+      if (isNew && (!isKeptByManager || toStore(side).properties().containsKey("password"))) {
+        pipeline.store(side, toStore(side));
+      }
     }
-    admin.processes().start(pipeline.extract(), null);
+  }
+
+  /**
+   * Loads what is missing, and returns once both groups work. A pipeline that was just created is
+   * removed again if its target tables are in use, so that its slot does not retain WAL for
+   * nothing.
+   */
+  public void start(Preparation preparation, SetupPresenter presenter) throws IOException {
+    startManagerIfWanted();
+    try {
+      admin.processes().start(pipeline.extract(), null);
+      load(preparation, presenter);
+    } catch (Fault fault) {
+      if (preparation == Preparation.RESUMED
+          || isAdopted()
+          || (fault.code() != Code.TARGET_NOT_EMPTY && fault.code() != Code.SECOND_FEEDER)) {
+        throw fault;
+      }
+      pipeline.remove();
+      String problem = fault.problem() + " The set-up was undone.";
+      throw fault.code() == Code.TARGET_NOT_EMPTY
+          ? request.refusalOfRows(problem)
+          : new Fault(
+              fault.code(),
+              problem,
+              "Choose other tables or another target, or remove that other pipeline first.");
+    }
+    admin.processes().start(pipeline.replicat(), null);
+    if (request.mode().isManaged()) {
+      pipeline.files().handToManager();
+    }
+  }
+
+  private void load(Preparation preparation, SetupPresenter presenter) throws IOException {
     MigrationAdmin migration = admin.migration(pipeline.replicat(), null);
-    if (request.scope().hasRoles()) {
+    if (request.choice().createsRoles()) {
       migration.createRoles();
     }
     Runnable stopWatching = presenter.watch(migration.progress());
     try {
-      presenter.loaded(load(migration, creating, existing));
+      presenter.loaded(loadAll(migration));
+      if (preparation == Preparation.RESUMED && !tableChange().isEmpty()) {
+        presenter.loaded(tableChange().finish(migration));
+      }
     } finally {
       stopWatching.run();
     }
-    admin.processes().start(pipeline.replicat(), null);
-  }
-
-  /**
-   * Removes a pipeline that was just created if {@code failure} says that its target tables are in
-   * use, so that its slot does not retain WAL for nothing. Returns whether it did.
-   */
-  public boolean undoIfTargetInUse(Preparation preparation, Fault failure) throws IOException {
-    if (preparation == Preparation.RESUMED
-        || isAdopted()
-        || (failure.code() != Code.TARGET_NOT_EMPTY && failure.code() != Code.SECOND_FEEDER)) {
-      return false;
-    }
-    pipeline.remove();
-    return true;
   }
 
   /**
    * Skips the load once DDL streams: the source's tables may be ahead of the target's until then.
    */
-  private List<Load.Loaded> load(
-      MigrationAdmin migration, TableRecord.Creating creating, LoadOrder.Existing existing)
-      throws IOException {
+  private List<Load.Loaded> loadAll(MigrationAdmin migration) throws IOException {
     StartPoint order = pipeline.replicat().start();
     boolean hasStreamed = hasStreamed();
-    if ((hasStreamed && takesDdl()) || (order != null && order.adopts())) {
+    if ((hasStreamed && (takesDdl() || !tableChange().isEmpty()))
+        || (order != null && order.adopts())) {
       return List.of();
     }
     return migration.load(
         new LoadOrder(
             null,
-            creating,
-            hasStreamed ? LoadOrder.Existing.KEEP_LOADED : existing,
+            request.choice().wholeDatabase()
+                ? TableRecord.Creating.ALL
+                : TableRecord.Creating.TABLES,
+            !hasStreamed && request.consent().replaces()
+                ? LoadOrder.Existing.REPLACE
+                : LoadOrder.Existing.KEEP_LOADED,
             CopyWorkers.usualWorkers()));
   }
 
@@ -396,33 +390,5 @@ public final class PipelineSetup {
 
   private boolean takesDdl() throws IOException {
     return pipeline.extract().extractParameters(home).common().ddl().isOn();
-  }
-
-  /** Throws if a group has ended. It also purges the trail, since no Manager runs to do that. */
-  public List<GroupView> supervise() throws IOException {
-    Purge.finishedFiles(home.trail(pipeline.trail()), 1, Instant.now());
-    List<GroupView> views =
-        List.of(
-            admin.monitor().view(pipeline.extract()), admin.monitor().view(pipeline.replicat()));
-    for (GroupView view : views) {
-      if (view.pid() == null) {
-        throw new Fault(
-            Code.GROUP_FAILED,
-            view.title() + " has ended. " + requireNonNullElse(view.failure(), "It was stopped."),
-            view.failure() == null ? "This command resumes it." : "Then run this command again.");
-      }
-    }
-    return views;
-  }
-
-  /** Returns the changes applied since the Replicat started, or -1 if it does not answer. */
-  public long appliedChanges() throws IOException {
-    try {
-      return admin.processes().totals(pipeline.replicat()).stream()
-          .mapToLong(entry -> entry.counts().operations())
-          .sum();
-    } catch (Fault notNow) {
-      return -1;
-    }
   }
 }

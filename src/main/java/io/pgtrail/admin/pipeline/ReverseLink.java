@@ -40,6 +40,7 @@ import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import org.apache.commons.lang3.StringUtils;
 
 /**
  * The link back after a cutover: a pipeline from the target to the old source, for the same tables.
@@ -66,10 +67,13 @@ final class ReverseLink implements LinkBack {
   ReverseLink(Admin admin, PipelineSpec spec) {
     this.admin = admin;
     this.spec = spec;
-    String name = spec.replicat().name().value();
-    pipeline = new NamedPipeline(admin, name.substring(0, Math.min(25, name.length())) + "_BACK");
+    pipeline = pipelineOf(admin, spec.replicat().name());
     firstHeading = "The link back from a cutover of " + spec.replicat().title() + ".";
     heading = firstHeading + " CUTOVER starts it.";
+  }
+
+  static NamedPipeline pipelineOf(Admin admin, GroupName replicat) {
+    return new NamedPipeline(admin, StringUtils.left(replicat.value(), 25) + "_BACK");
   }
 
   List<GroupName> groups() {

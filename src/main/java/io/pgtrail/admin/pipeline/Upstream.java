@@ -17,6 +17,7 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Primary;
 import io.pgtrail.postgres.Sessions;
+import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.Mailbox;
 import io.pgtrail.runtime.home.Group;
@@ -129,6 +130,21 @@ public record Upstream(
           group.title() + " runs with other parameters than its file has now.",
           "RESTART " + group.title() + ", and try again.");
     }
+  }
+
+  /** Returns the source's tables that the Extract neither takes nor excludes. */
+  public List<SourceTable> otherTables(Connection connection, String ownSchema)
+      throws SQLException {
+    Selection selection = selections.get(0);
+    return SourceTable.all(connection).stream()
+        .filter(
+            table ->
+                !table.partitioned()
+                    && table.logged()
+                    && !table.name().schema().equals(ownSchema)
+                    && !selection.takes(table.lineage())
+                    && !selection.excludes(table.lineage()))
+        .toList();
   }
 
   /** What the Extract captures, or would. */

@@ -12,6 +12,7 @@ import io.pgtrail.config.ReplicatParameters;
 import io.pgtrail.config.syntax.Grammar;
 import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.extract.SourceCheck;
+import io.pgtrail.mapping.IdleExclusions;
 import io.pgtrail.mapping.Outputs;
 import io.pgtrail.mapping.TableMap;
 import io.pgtrail.mapping.Transform;
@@ -179,6 +180,12 @@ public record CheckAdmin(Admin admin, Home home) {
                     .forEach(arriving::add));
       }
       tables = arriving;
+      IdleExclusions.report(
+          "MAPEXCLUDE",
+          parameters.excluded(),
+          arriving.stream().map(TableDefinition::lineage).toList(),
+          feed.source().database(),
+          findings);
     } else {
       tables = header == null ? tables : definitionsIn(trail.file(header.sequence()));
       findings.note(

@@ -15,7 +15,10 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Instant;
 import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The files that VIEW and EDIT reach. What is shown of them has its passwords masked. */
 public record HomeFiles(Admin admin, Home home) {
@@ -47,11 +50,7 @@ public record HomeFiles(Admin admin, Home home) {
 
   /** The whole lines of its last megabyte, for a remote operator. */
   public List<String> discards(Group group) throws IOException {
-    Path file =
-        group.kind() != GroupKind.REPLICAT
-            ? null
-            : new DiscardFile(home, group, group.replicatParameters(home).common().discards())
-                .path();
+    Path file = discardFile(group);
     if (file == null || !Files.exists(file)) {
       return List.of();
     }
@@ -63,12 +62,37 @@ public record HomeFiles(Admin admin, Home home) {
     }
   }
 
+  private @Nullable Path discardFile(Group group) throws IOException {
+    return group.kind() != GroupKind.REPLICAT
+        ? null
+        : new DiscardFile(home, group, group.replicatParameters(home).common().discards()).path();
+  }
+
+  /** Returns when a change was last discarded, or null if the file has none of this group. */
+  public @Nullable Instant lastDiscard(Group group) throws IOException {
+    Path file = discardFile(group);
+    Instant written =
+        file == null || !Files.exists(file) || Files.size(file) == 0
+            ? null
+            : Files.getLastModifiedTime(file).toInstant();
+    return written != null && written.isAfter(group.added()) ? written : null;
+  }
+
+  /** Returns the reports of its earlier runs, newest first. */
+  public List<Path> earlierReports(Group group) {
+    Path current = home.reportFile(group.name(), "rpt");
+    return Stream.iterate(1, age -> age + 1)
+        .map(age -> current.resolveSibling(current.getFileName() + "." + age))
+        .takeWhile(Files::exists)
+        .toList();
+  }
+
   public List<String> errorLog() throws IOException {
     return lines(home.errorLog(), "Nothing has been logged in " + home + " yet.");
   }
 
   /** Logs roll at a size that is fine to hold in memory. */
-  private static List<String> lines(Path file, String ifMissing) throws IOException {
+  public static List<String> lines(Path file, String ifMissing) throws IOException {
     return Files.exists(file)
         ? new String(Files.readAllBytes(file), UTF_8).lines().toList()
         : List.of(ifMissing);

@@ -1,16 +1,22 @@
 package io.pgtrail.admin.setup;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.admin.Admin;
+import io.pgtrail.config.ManagerParameters;
+import io.pgtrail.config.WebRule;
 import io.pgtrail.config.syntax.Confinement;
 import io.pgtrail.config.syntax.Location;
 import io.pgtrail.config.syntax.ParameterFile;
 import io.pgtrail.config.syntax.Secrets;
 import io.pgtrail.config.syntax.TextInput;
+import io.pgtrail.manager.Manager;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
+import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.disk.DurableFiles;
 import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
@@ -20,6 +26,7 @@ import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -64,8 +71,7 @@ public final class ParameterEditor {
 
   /** Checks the text alone, and asks no server. */
   public List<Mark> check(String masked) throws IOException {
-    Path drafts = Files.createDirectories(home.resolve("dirtmp"));
-    Path draft = Files.createTempFile(drafts, "draft", ".prm");
+    Path draft = Files.createTempFile(home.temporaryDirectory(), "draft", ".prm");
     try {
       Findings findings = new Findings();
       findings.attempt(
@@ -76,6 +82,7 @@ public final class ParameterEditor {
             ParameterFile confined =
                 new ParameterFile(draft, home.root(), home.environment(), null, confinement);
             admin.checks().read(name, confined, findings);
+            warnOfLockout(confined, findings);
           });
       return marks(findings, home.shorten(draft));
     } finally {
@@ -83,28 +90,68 @@ public final class ParameterEditor {
     }
   }
 
-  /** What {@link #save} has done. */
-  public record Saved(boolean saved, List<Mark> marks) {}
+  /** Manager takes its file up at once, so this text could end the session that saves it. */
+  private void warnOfLockout(ParameterFile draft, Findings findings) throws IOException {
+    if (file.equals(home.parameterPath(GroupName.MANAGER))) {
+      WebRule wanted = ManagerParameters.read(draft).web();
+      Findings stored = new Findings();
+      stored.attempt(
+          () -> {
+            if (!Objects.equals(wanted, Manager.parameters(home).web())) {
+              findings.warning(
+                  Code.LOCKS_OUT,
+                  wanted == null
+                      ? "Without WEBPORT the console ends as soon as this is saved."
+                      : "The console moves to https://"
+                          + wanted.listening()
+                          + "/ as soon as this is saved, and everybody has to log in again.",
+                  "If you cannot reach it then, the file has to be edited on the Manager's host.");
+            }
+          });
+    }
+  }
+
+  /** Returns what tells one save of the file from the next. A hash could give its secrets away. */
+  public String version() throws IOException {
+    return Files.exists(file) ? Files.getLastModifiedTime(file) + "/" + read().hashCode() : "none";
+  }
+
+  /** What {@link #save} has done, and the file's version after it. */
+  public record Saved(boolean saved, List<Mark> marks, String version) {}
 
   /**
    * Saves only a text without errors, since an error could hide what is not allowed. The servers
    * are then checked too.
    */
-  public Saved save(String masked) throws IOException {
+  public Saved save(String masked, @Nullable String basedOn) throws IOException {
     List<Mark> marks = check(masked);
     if (marks.stream().anyMatch(mark -> mark.severity() == Code.Severity.ERROR)) {
-      return new Saved(false, marks);
+      return new Saved(false, marks, requireNonNullElse(basedOn, version()));
     }
-    DurableFiles.publish(
-        file,
-        unmask(masked).getBytes(UTF_8),
-        Files.exists(file)
-            ? PosixFilePermissions.asFileAttribute(Files.getPosixFilePermissions(file))
-            : DurableFiles.OWNER_ONLY);
+    String saved;
+    synchronized (ParameterEditor.class) {
+      if (basedOn != null && !basedOn.equals(version())) {
+        throw new Fault(
+            Code.EDITED_MEANWHILE,
+            "Somebody has saved "
+                + home.shorten(file)
+                + " since you opened it, so your text was not saved.",
+            "Copy your changes, open the file again, and make them there.");
+      }
+      DurableFiles.publish(
+          file,
+          unmask(masked).getBytes(UTF_8),
+          Files.exists(file)
+              ? PosixFilePermissions.asFileAttribute(Files.getPosixFilePermissions(file))
+              : DurableFiles.OWNER_ONLY);
+      saved = version();
+    }
     Group group =
         file.equals(home.globalsPath()) ? null : admin.groups().find(HomeFiles.groupOf(name));
     return new Saved(
-        true, group == null ? marks : marks(admin.checks().group(group), home.shorten(file)));
+        true,
+        group == null ? marks : marks(admin.checks().group(group), home.shorten(file)),
+        saved);
   }
 
   /** A line that still has its mask stands for the stored one that looks the same. */

@@ -14,6 +14,7 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import java.io.IOException;
 import java.net.URI;
+import java.net.URISyntaxException;
 import java.net.URLEncoder;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -47,7 +48,8 @@ final class ConnectCommands {
 
   private static Action connect(Words words) {
     String address = words.word("an address");
-    if (!address.matches("https://([a-zA-Z0-9.-]+|\\[[\\p{XDigit}:]+])(:\\d{1,5})?/?")) {
+    if (!address.matches("https://([a-zA-Z0-9.-]+|\\[[\\p{XDigit}:]+])(:\\d{1,5})?/?")
+        || !hasHostAndPort(address)) {
       throw words.error(
           "this is no address of a Manager.",
           "Write https://host:port, with the port of its WEBPORT.");
@@ -74,6 +76,15 @@ final class ConnectCommands {
     };
   }
 
+  private static boolean hasHostAndPort(String address) {
+    try {
+      URI parsed = new URI(address);
+      return parsed.getHost() != null && parsed.getPort() <= 65535;
+    } catch (URISyntaxException e) {
+      return false;
+    }
+  }
+
   private static String trustQuestion(String fingerprint) {
     return "Trust the certificate with the fingerprint %s? Its Manager's report has the right one."
         .formatted(fingerprint);
@@ -83,10 +94,25 @@ final class ConnectCommands {
   static void edit(RemoteHome remote, String name, String editor, Session session)
       throws IOException {
     String route = "parameters/" + URLEncoder.encode(name.replaceFirst(".*/", ""), UTF_8);
-    String text = String.valueOf(remote.ask("GET", route, null).get("text"));
+    Map<?, ?> opened = remote.ask("GET", route, null);
+    String text = String.valueOf(opened.get("text"));
     Path copy = Files.writeString(Files.createTempFile("pgtrail-", ".prm"), text);
     ShellCommands.runProgram(session, editor + " \"$1\"", copy.toString());
-    Map<?, ?> answer = remote.ask("PUT", route, Map.of("text", Files.readString(copy)));
+    Map<?, ?> answer;
+    try {
+      answer =
+          remote.ask(
+              "PUT",
+              route,
+              Map.of(
+                  "text",
+                  Files.readString(copy),
+                  "version",
+                  String.valueOf(opened.get("version"))));
+    } catch (Fault refused) {
+      throw new Fault(
+          refused.code(), refused.problem(), refused.remedy() + " Your text is in " + copy + ".");
+    }
     for (Object each : (List<?>) requireNonNull(answer.get("marks"))) {
       Map<?, ?> mark = (Map<?, ?>) each;
       Code.Severity severity = Code.Severity.valueOf(String.valueOf(mark.get("severity")));

@@ -58,12 +58,10 @@ final class InfoCommands {
     words.accept("ALLPROCESSES", "TASKS");
     return session -> {
       Output output = session.output();
-      output.say(InfoText.ALL_HEADING);
-      session
-          .admin()
-          .monitor()
-          .all()
-          .forEach(view -> output.show(view, InfoText.summaryLine(view)));
+      List<GroupView> views = session.admin().monitor().all();
+      int width = InfoText.groupWidth(views);
+      output.say(InfoText.summaryHeading(width));
+      views.forEach(view -> output.show(view, InfoText.summaryLine(view, width)));
       Home home = session.home();
       if (Home.SUBDIRECTORIES.stream().map(home::resolve).noneMatch(Files::exists)) {
         output.say(

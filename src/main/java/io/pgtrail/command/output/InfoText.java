@@ -20,27 +20,39 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.StringUtils;
 import org.jspecify.annotations.Nullable;
 
 /** Formats INFO and LAG. Monitors parse them by field and offset, so the layout must not change. */
 public final class InfoText {
-  public static final String ALL_HEADING =
-      "Program     Status      Group       Lag at Chkpt  Time Since Chkpt\n";
+  private static final int GROUP_WIDTH = 11;
 
   private static final String INDENT = " ".repeat(21);
 
   private InfoText() {}
 
+  /** Returns the width of INFO ALL's column of names, which grows only for a longer name. */
+  public static int groupWidth(List<GroupView> views) {
+    return Math.max(
+        GROUP_WIDTH, views.stream().mapToInt(view -> view.name().value().length()).max().orElse(0));
+  }
+
+  public static String summaryHeading(int groupWidth) {
+    return "Program     Status      "
+        + StringUtils.rightPad("Group", groupWidth)
+        + " Lag at Chkpt  Time Since Chkpt\n";
+  }
+
   /** Monitors expect exactly five fields in this line, or two for Manager. */
-  public static String summaryLine(GroupView view) {
+  public static String summaryLine(GroupView view, int groupWidth) {
     if (view.kind() == GroupKind.MANAGER) {
       return format("%-11s %s", view.kind(), view.state());
     }
     return format(
-        "%-11s %-11s %-11s %-13s %s",
+        "%-11s %-11s %s %-13s %s",
         view.kind(),
         view.state(),
-        view.name(),
+        StringUtils.rightPad(view.name().value(), groupWidth),
         lagClock(view),
         clock(view.secondsSinceCheckpoint()));
   }
@@ -158,7 +170,7 @@ public final class InfoText {
             ? "Manager is DOWN!"
             : "Manager is running (IP port " + port + ", Process ID " + view.pid() + ").";
     return Stream.of(
-            Stream.of(summaryLine(view), state),
+            Stream.of(summaryLine(view, GROUP_WIDTH), state),
             view.warnings().stream().map(warning -> labelled("Warning", warning)),
             Stream.ofNullable(view.failure()).map(cause -> labelled("Cause", cause)))
         .flatMap(lines -> lines)

@@ -72,6 +72,9 @@ public final class CarriedOver {
     return grammar
         .harmless("ASSUMETARGETDEFS SOURCEDEFS", "the trail carries the definitions of its tables")
         .harmless("NOENCRYPTTRAIL", "a Replicat writes no trail")
+        .refused(
+            "TRAIL EXTTRAIL",
+            "Its trail is named when it is added, as in ADD REPLICAT r1, EXTTRAIL dirdat/aa. Remove the line.")
         .harmless("APPLYNOOPUPDATES ALLOWNOOPUPDATES", "every update is applied")
         .harmless("NOALLOWDUPTARGETMAP", "two MAPs never apply one change to the same table twice")
         .harmless(

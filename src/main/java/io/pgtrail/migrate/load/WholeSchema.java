@@ -108,7 +108,7 @@ final class WholeSchema implements SchemaWork {
         .require(session.connection(), session.endpoint());
     LargeObjects.requireReadable(source, spec.source());
     programs = new ClientPrograms(spec.home().environment(), Connections.version(source));
-    directory = Files.createTempDirectory("pgtrail-schema");
+    directory = Files.createTempDirectory(spec.home().temporaryDirectory(), "schema");
     try {
       dump();
     } catch (IOException | RuntimeException e) {

@@ -1,7 +1,7 @@
 package io.pgtrail.runtime.disk;
 
-import static java.util.Objects.requireNonNull;
-
+import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -110,6 +110,13 @@ public final class DurableFiles {
   }
 
   public static Path directoryOf(Path file) {
-    return requireNonNull(file.toAbsolutePath().getParent());
+    Path directory = file.toAbsolutePath().getParent();
+    if (directory == null) {
+      throw new Fault(
+          Code.FILE_FAILED,
+          file + " is the root directory, and no file's name.",
+          "Give a path such as dirdat/aa.");
+    }
+    return directory;
   }
 }

@@ -99,6 +99,20 @@ public record Groups(Home home) {
     return group;
   }
 
+  /**
+   * Returns the groups of this home through which changes reach a reader, and last the reader
+   * itself.
+   */
+  public List<Group> wayTo(Group reader) throws IOException {
+    List<Group> way = new ArrayList<>();
+    for (Group group = reader;
+        group != null && !way.contains(group);
+        group = group.input() == null ? null : writerOf(group.inputTrail(home))) {
+      way.add(0, group);
+    }
+    return way;
+  }
+
   /** Extracts first, then by name. Manager is not among them. */
   public List<Group> all() throws IOException {
     List<Group> groups = new ArrayList<>();

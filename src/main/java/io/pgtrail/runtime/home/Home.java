@@ -10,6 +10,7 @@ import io.pgtrail.trail.encryption.Wallet;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -23,6 +24,13 @@ public record Home(Path root, Map<String, String> environment) {
 
   public Home {
     root = root.toAbsolutePath().normalize();
+  }
+
+  /** Returns this home as a process sees it that does not have the variable. */
+  public Home without(String variable) {
+    Map<String, String> others = new HashMap<>(environment);
+    others.remove(variable);
+    return new Home(root, others);
   }
 
   public Path resolve(String path) {
@@ -52,6 +60,11 @@ public record Home(Path root, Map<String, String> environment) {
 
   public Path reportFile(GroupName group, String extension) {
     return resolve("dirrpt/" + group + "." + extension);
+  }
+
+  /** Returns the directory for files that last a moment, since a service may have no other. */
+  public Path temporaryDirectory() throws IOException {
+    return Files.createDirectories(resolve("dirtmp"));
   }
 
   public Path errorLog() {

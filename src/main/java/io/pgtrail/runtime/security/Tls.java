@@ -88,8 +88,8 @@ public final class Tls {
     }
 
     /** Runs keytool, as the JDK has no public way to write a certificate. */
-    public static Identity generate() throws IOException {
-      Path directory = Files.createTempDirectory("pgtrail-identity");
+    public static Identity generate(Path scratch) throws IOException {
+      Path directory = Files.createTempDirectory(scratch, "identity");
       Path store = directory.resolve("store");
       String password = UUID.randomUUID().toString();
       try {
@@ -102,7 +102,8 @@ public final class Tls {
         // The store lasts for a moment in a private directory, so it needs no slow derivation of
         // keys.
         Collections.addAll(command, "-storetype", "JKS", "-keystore", store.toString());
-        Collections.addAll(command, "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC");
+        Collections.addAll(
+            command, "-J-XX:TieredStopAtLevel=1", "-J-XX:+UseSerialGC", "-J-XX:-UsePerfData");
         Collections.addAll(
             command, "-storepass:env", "STORE_PASSWORD", "-keypass:env", "STORE_PASSWORD");
         ProcessBuilder keytool = new ProcessBuilder(command);

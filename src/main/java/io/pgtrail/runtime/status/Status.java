@@ -59,6 +59,7 @@ public record Status(
 
   public static void delete(Home home, GroupName group) throws IOException {
     Files.deleteIfExists(home.processFile(group, EXTENSION));
+    FinalCounts.delete(home, group);
   }
 
   public void write(Home home, GroupName group) throws IOException {

@@ -17,8 +17,9 @@ record ConnectSchema(
     Map<String, String> parameters,
     List<Field> fields,
     @Nullable ConnectSchema items) {
-  /** A member of a struct. */
-  record Field(String name, ConnectSchema schema, boolean optional) {}
+  /** A member of a struct. {@code fallback} writes its default, if it has one. */
+  record Field(
+      String name, ConnectSchema schema, boolean optional, JsonBytes.@Nullable Body fallback) {}
 
   static final ConnectSchema STRING = of("string");
   static final ConnectSchema BOOLEAN = of("boolean");
@@ -46,12 +47,17 @@ record ConnectSchema(
     return new ConnectSchema(type, logical, new TreeMap<>(given), fields, items);
   }
 
+  /** Debezium gives a decimal's scale before its precision, which matters in a key's bytes. */
+  ConnectSchema withScaleFirst() {
+    return new ConnectSchema(type, name, new TreeMap<>(parameters).descendingMap(), fields, items);
+  }
+
   Field required(String field) {
-    return new Field(field, this, false);
+    return new Field(field, this, false, null);
   }
 
   Field optional(String field) {
-    return new Field(field, this, true);
+    return new Field(field, this, true, null);
   }
 
   SerializedString serialized() {
@@ -69,6 +75,10 @@ record ConnectSchema(
       for (Field member : fields) {
         json.writeStartObject();
         member.schema().write(json, member.optional());
+        if (member.fallback() != null) {
+          json.writeFieldName("default");
+          member.fallback().write(json);
+        }
         json.writeStringField("field", member.name());
         json.writeEndObject();
       }

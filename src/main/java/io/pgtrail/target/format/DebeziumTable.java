@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import com.fasterxml.jackson.core.JsonGenerator;
 import com.fasterxml.jackson.core.io.SerializedString;
+import com.fasterxml.jackson.core.json.JsonWriteFeature;
 import io.pgtrail.config.EventFormat;
 import io.pgtrail.model.Column;
 import io.pgtrail.model.Identifiers;
@@ -26,6 +27,7 @@ final class DebeziumTable {
   private final int[] key;
   private final String schemaName;
   private final boolean hasSchemas;
+  private final boolean keysAsDebezium;
 
   DebeziumTable(TableDefinition table, String schemaName, EventFormat format, boolean refusesNaN) {
     this.schemaName = schemaName;
@@ -36,7 +38,8 @@ final class DebeziumTable {
     names = new SerializedString[all.length];
     Arrays.setAll(types, column -> DebeziumType.of(columns.get(column).type(), format, refusesNaN));
     Arrays.setAll(names, column -> new SerializedString(columns.get(column).name()));
-    key = Keys.of(table);
+    key = format.keysAsDebezium() ? Keys.asDebezium(table) : Keys.of(table);
+    keysAsDebezium = format.keysAsDebezium();
   }
 
   boolean hasKey() {
@@ -67,26 +70,43 @@ final class DebeziumTable {
   }
 
   ConnectSchema keySchema() {
-    return struct(".Key", key, false);
+    return struct(".Key", key, false, keysAsDebezium);
   }
 
   ConnectSchema rowSchema(boolean allOptional) {
-    return struct(".Value", all, allOptional);
+    return struct(".Value", all, allOptional, false);
   }
 
-  private ConnectSchema struct(String suffix, int[] members, boolean allOptional) {
+  private ConnectSchema struct(
+      String suffix, int[] members, boolean allOptional, boolean asDebezium) {
     ConnectSchema.Field[] fields = new ConnectSchema.Field[members.length];
     for (int i = 0; i < members.length; i++) {
       int column = members[i];
       boolean optional = allOptional || !isNotNull(column);
       fields[i] =
-          new ConnectSchema.Field(names[column].getValue(), types[column].schema(), optional);
+          new ConnectSchema.Field(
+              names[column].getValue(),
+              asDebezium ? types[column].schema().withScaleFirst() : types[column].schema(),
+              optional,
+              asDebezium ? KeyDefaults.of(columns.get(column), types[column]) : null);
     }
     return ConnectSchema.struct(schemaName + suffix, fields);
   }
 
   void writeKey(JsonGenerator json, Row row) throws IOException {
-    write(json, key, row, false);
+    if (keysAsDebezium) {
+      json.enable(JsonWriteFeature.WRITE_HEX_UPPER_CASE.mappedFeature());
+      json.disable(JsonWriteFeature.COMBINE_UNICODE_SURROGATES_IN_UTF8.mappedFeature());
+    }
+    for (int column : key) {
+      if (keysAsDebezium && types[column].writer() == null && row.hasValue(column)) {
+        // Connect's converter escapes some characters that the quicker way copies as they are.
+        json.writeFieldName(names[column]);
+        json.writeString(row.text(column));
+      } else {
+        write(json, column, row, false);
+      }
+    }
   }
 
   void writeRow(JsonGenerator json, String field, @Nullable Row row, boolean isOld)
@@ -95,24 +115,24 @@ final class DebeziumTable {
       json.writeNullField(field);
     } else {
       json.writeObjectFieldStart(field);
-      write(json, all, row, isOld);
+      for (int column : all) {
+        write(json, column, row, isOld);
+      }
       json.writeEndObject();
     }
   }
 
-  private void write(JsonGenerator json, int[] members, Row row, boolean isOld) throws IOException {
-    for (int column : members) {
-      json.writeFieldName(names[column]);
-      DebeziumType type = types[column];
-      if (row.isUnchanged(column)) {
-        type.writeUnavailable(json, hasSchemas);
-      } else if (row.hasValue(column)) {
-        value(json, row, column);
-      } else if (isOld && !columns.get(column).key() && isNotNull(column)) {
-        type.write(json, type.zero());
-      } else {
-        json.writeNull();
-      }
+  private void write(JsonGenerator json, int column, Row row, boolean isOld) throws IOException {
+    json.writeFieldName(names[column]);
+    DebeziumType type = types[column];
+    if (row.isUnchanged(column)) {
+      type.writeUnavailable(json, hasSchemas);
+    } else if (row.hasValue(column)) {
+      value(json, row, column);
+    } else if (isOld && !columns.get(column).key() && isNotNull(column)) {
+      type.write(json, type.zero());
+    } else {
+      json.writeNull();
     }
   }
 

@@ -92,6 +92,24 @@ final class KafkaSettings {
         "Correct it, and try again.");
   }
 
+  /**
+   * Kafka's client fetches tokens only from addresses that a system property lists, since some
+   * programs take its settings from strangers. Ours come from a file that only the host can write.
+   */
+  void allowTokenEndpoint() {
+    Object endpoint = producer.get("sasl.oauthbearer.token.endpoint.url");
+    if (endpoint != null) {
+      System.getProperties()
+          .merge(
+              "org.apache.kafka.sasl.oauthbearer.allowed.urls",
+              endpoint.toString().strip(),
+              (earlier, own) ->
+                  List.of(earlier.toString().split(",", -1)).contains(own.toString())
+                      ? earlier
+                      : earlier + "," + own);
+    }
+  }
+
   Map<String, Object> producer() {
     return producer;
   }

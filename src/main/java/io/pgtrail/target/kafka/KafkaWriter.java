@@ -1,6 +1,5 @@
 package io.pgtrail.target.kafka;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static org.apache.commons.lang3.ArrayUtils.getLength;
@@ -9,7 +8,6 @@ import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Outage;
 import io.pgtrail.runtime.concurrent.Interval;
-import io.pgtrail.runtime.disk.Json;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.event.Ledger;
 import io.pgtrail.target.event.MessageWriter;
@@ -83,28 +81,30 @@ final class KafkaWriter implements MessageWriter {
 
   private final KafkaSettings settings;
   private final boolean tombstones;
-  private final byte[] ledgerKey;
+  private final String ledgerKey;
   private final KnownRejections knownRejections;
   private final long maxBytes;
+  private final TopicNames names;
   private final Topics topics;
   private final AtomicReference<@Nullable Refusal> refused = new AtomicReference<>();
   private @Nullable KafkaProducer<byte[], byte[]> producer;
-  private @Nullable TopicPartition ledgers;
+  private @Nullable LedgerTopic ledgers;
   private @Nullable Instant begun;
 
   KafkaWriter(
       KafkaSettings settings,
       KafkaType.Options target,
-      Map<String, String> placeholders,
+      TopicNames names,
       String writer,
       KnownRejections knownRejections) {
     this.settings = settings;
+    this.names = names;
     this.tombstones = target.tombstones();
-    this.ledgerKey = writer.getBytes(UTF_8);
+    this.ledgerKey = writer;
     this.knownRejections = knownRejections;
     this.maxBytes = Math.min(settings.number("max.request.size"), settings.number("buffer.memory"));
     try {
-      topics = new Topics(settings, target, placeholders);
+      topics = new Topics(settings);
     } catch (KafkaException e) {
       throw KafkaFaults.of(e, settings);
     }
@@ -123,9 +123,10 @@ final class KafkaWriter implements MessageWriter {
   public Ledger resume() throws IOException {
     try {
       producer = new KafkaProducer<>(settings.producer());
-      ledgers = topics.ofCheckpoints();
+      TopicPartition partition = topics.ofCheckpoints(names.ofCheckpoints());
+      ledgers = new LedgerTopic(partition, ledgerKey);
       producer.initTransactions();
-      return LedgerTopic.read(settings, ledgers, topics.end(ledgers), ledgerKey);
+      return ledgers.read(settings, topics.end(partition));
     } catch (KafkaException e) {
       throw KafkaFaults.of(e, settings);
     }
@@ -148,7 +149,7 @@ final class KafkaWriter implements MessageWriter {
   }
 
   private void admit(Message message, TrailPosition position) {
-    String topic = topics.of(message.table());
+    String topic = names.of(message.table());
     Refusal known = knownRejections.find(topic, position);
     if (known != null) {
       throw known;
@@ -170,7 +171,7 @@ final class KafkaWriter implements MessageWriter {
   }
 
   private void send(Message message, TrailPosition position) {
-    String topic = topics.of(message.table());
+    String topic = names.of(message.table());
     // Records without a key all go to partition 0, since only one partition keeps their order.
     Integer partition = message.key() == null ? Integer.valueOf(0) : null;
     ProducerRecord<byte[], byte[]> record =
@@ -202,16 +203,17 @@ final class KafkaWriter implements MessageWriter {
 
   @Override
   public void commit(Ledger ledger) throws IOException {
-    String topic = requireNonNull(ledgers).topic();
-    byte[] value = Json.line(ledger).getBytes(UTF_8);
+    LedgerTopic topic = requireNonNull(ledgers);
     try {
-      Future<RecordMetadata> unused =
-          inTransaction().send(new ProducerRecord<>(topic, 0, ledgerKey, value));
+      for (ProducerRecord<byte[], byte[]> record : topic.records(ledger)) {
+        Future<RecordMetadata> unused = inTransaction().send(record);
+      }
       inTransaction().commitTransaction();
     } catch (KafkaException | IllegalStateException e) {
       throw failed(e);
     }
     begun = null;
+    topic.commit();
     knownRejections.committed(ledger.checkpoint());
   }
 

@@ -1,8 +1,6 @@
 package io.pgtrail.target.kafka;
 
-import io.pgtrail.model.TableName;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -10,7 +8,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Future;
-import org.apache.commons.text.StringSubstitutor;
 import org.apache.kafka.clients.admin.Admin;
 import org.apache.kafka.clients.admin.NewTopic;
 import org.apache.kafka.clients.admin.OffsetSpec;
@@ -20,45 +17,19 @@ import org.apache.kafka.common.TopicPartition;
 import org.apache.kafka.common.errors.InterruptException;
 import org.apache.kafka.common.errors.TopicExistsException;
 import org.apache.kafka.common.errors.UnknownTopicOrPartitionException;
-import org.jspecify.annotations.Nullable;
 
-/** Names a Kafka target's topics, and creates missing ones with the broker's defaults. */
+/** Creates a Kafka target's missing topics with the broker's defaults. */
 final class Topics implements AutoCloseable {
   /** The segments are small, since Kafka never compacts the active one. */
   private static final Map<String, String> OF_CHECKPOINTS =
       Map.of("cleanup.policy", "compact", "segment.bytes", Integer.toString(4 << 20));
 
   private final Admin admin;
-  private final KafkaType.Options target;
-  private final Map<String, String> placeholders;
-  private final Map<TableName, String> names = new HashMap<>();
+
   private final Set<String> present = new HashSet<>();
 
-  Topics(KafkaSettings settings, KafkaType.Options target, Map<String, String> placeholders) {
+  Topics(KafkaSettings settings) {
     this.admin = Admin.create(settings.admin());
-    this.target = target;
-    this.placeholders = placeholders;
-  }
-
-  /** Returns a table's topic, or the DDL topic for null. */
-  String of(@Nullable TableName table) {
-    return table == null
-        ? fill(target.ddlTopic(), placeholders)
-        : names.computeIfAbsent(table, this::nameOf);
-  }
-
-  private String nameOf(TableName table) {
-    Map<String, String> all = new HashMap<>(placeholders);
-    all.putAll(Map.of("schema", table.schema(), "table", table.name()));
-    return fill(target.topic(), all);
-  }
-
-  /** Fills a template. As in Debezium, an underscore replaces each character that Kafka forbids. */
-  private static String fill(String template, Map<String, String> values) {
-    return new StringSubstitutor(values, "{", "}")
-        .setDisableSubstitutionInValues(true)
-        .replace(template)
-        .replaceAll("[^\\w.-]", "_");
   }
 
   void require(String topic) {
@@ -67,8 +38,7 @@ final class Topics implements AutoCloseable {
     }
   }
 
-  TopicPartition ofCheckpoints() {
-    String topic = fill(target.checkpointTopic(), placeholders);
+  TopicPartition ofCheckpoints(String topic) {
     require(new NewTopic(topic, Optional.of(1), Optional.empty()).configs(OF_CHECKPOINTS));
     return new TopicPartition(topic, 0);
   }

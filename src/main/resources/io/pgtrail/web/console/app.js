@@ -1,74 +1,158 @@
-// The frame: logging in, the bar, and which page is shown. A page may return what refreshes it.
+// The frame: the bar, the session, and which page is shown.
+// A page may return an object with update(), which refreshes it, and showTab(), which changes its tab in place.
 
 import { call, get, session } from './api.js';
-import { settingsPage } from './editor.js';
+import { h, put } from './dom.js';
+import { attempt, button } from './forms.js';
 import { groupPage } from './group.js';
+import { showLogin } from './login.js';
 import { overviewPage } from './overview.js';
-import { failed, field, form, h, put } from './ui.js';
+import { pipelinePage } from './pipeline.js';
+import { settingsPage } from './settings.js';
+import { agreesToDrop, hasUnsavedWork } from './unsaved.js';
+import { notice } from './widgets.js';
 import { wizardPage } from './wizard.js';
 
-const REFRESH_MILLIS = 2000;
-const [bar, offline, main] = ['bar', 'offline', 'page'].map((id) => document.getElementById(id));
+const REFRESH_MILLIS = 1500;
+const PAGES = new Map([
+  ['groups', groupPage],
+  ['pipelines', pipelinePage],
+  ['new', wizardPage],
+  ['settings', settingsPage],
+]);
+
 const root = document.documentElement;
+const [bar, trouble, offline, login, main] = ['bar', 'trouble', 'offline', 'login', 'page'].map((id) =>
+  document.getElementById(id),
+);
+let shown = {};
 
 function switchTheme() {
-  const isDark = root.dataset.theme ? root.dataset.theme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
-  localStorage.theme = root.dataset.theme = isDark ? 'light' : 'dark';
+  const isDark = root.dataset.theme
+    ? root.dataset.theme === 'dark'
+    : matchMedia('(prefers-color-scheme: dark)').matches;
+  root.dataset.theme = isDark ? 'light' : 'dark';
+  localStorage.theme = root.dataset.theme;
 }
 
 async function logOut() {
-  await call('DELETE', 'session').catch(() => {});
+  if (hasUnsavedWork() && !(await agreesToDrop())) return;
+  try {
+    await call('DELETE', 'session');
+  } catch (failure) {
+    // A session that has ended by itself is as good as one that is ended here.
+    if (failure.status !== 401) {
+      failure.message = `You are still logged in. ${failure.message}`;
+      throw failure;
+    }
+  }
+  put(main);
   session.onEnd();
 }
 
-function drawBar(section) {
+function drawBar() {
   const { who } = session;
   const link = (href, label, isCurrent) => h('a', { href, 'aria-current': isCurrent && 'page' }, label);
-  put(bar, h('a.brand', { href: '#/' }, h('img', { src: 'icon.svg', alt: '' }), 'pgtrail', who?.deployment && h('span.muted', {}, who.deployment)),
-    who && h('nav', { 'aria-label': 'Pages' }, link('#/', 'Pipelines', section !== 'settings'), link('#/settings', 'Settings', section === 'settings')),
-    h('div.account', {}, who && h('span.muted', {}, who.user + ' · ' + who.role.toLowerCase()),
-      h('button', { onclick: switchTheme, 'aria-label': 'Switch between light and dark' }, '◐'), who && h('button', { onclick: logOut }, 'Log out')));
+  const isSettings = shown.section === 'settings';
+  const deployment = who?.deployment && h('span.muted', {}, who.deployment);
+  put(
+    bar,
+    h('a.brand', { href: '#/' }, h('img', { src: 'icon.svg', alt: '' }), 'pgtrail', deployment),
+    who &&
+      h(
+        'nav',
+        { 'aria-label': 'Pages' },
+        link('#/', 'Pipelines', !isSettings),
+        link('#/settings', 'Settings', isSettings),
+      ),
+    h(
+      'div.account',
+      {},
+      who && h('span.muted', {}, `${who.user} · ${who.role.toLowerCase()}`),
+      h('button', { onclick: switchTheme, 'aria-label': 'Switch between light and dark' }, '◐'),
+      who && button('Log out', ({ target }) => attempt(target, trouble, logOut)),
+    ),
+  );
 }
 
-function loginPage(page) {
-  put(page, h('section.card.login', {}, h('h1', {}, 'Log in'),
-    form('Log in', async (values) => {
-      session.who = await call('POST', 'session', Object.fromEntries(values));
-      navigate();
-    }, [field('User', { name: 'user', required: true, autocomplete: 'username' }), field('Password', { name: 'password', type: 'password', required: true, autocomplete: 'current-password' })])));
-  page.querySelector('input').focus();
-}
-
-/** Until another page takes its place. What it shows stays there through a failure. */
+/** Goes on until another page takes its place. After a failure the page stays, and shows that it is out of date. */
 async function keepFresh(page, update) {
+  let since = null;
   while (page.isConnected) {
     try {
-      if (!document.hidden) await update();
-      put(offline).hidden = true;
+      if (session.who && !document.hidden) {
+        await update();
+        since = ` The page shows how things stood at ${new Date().toLocaleTimeString()}.`;
+        page.classList.remove('stale');
+        if (page.isConnected) put(offline);
+      }
     } catch (failure) {
-      if (page.isConnected) put(offline, failed(failure)).hidden = false;
+      page.classList.toggle('stale', Boolean(session.who));
+      if (page.isConnected && session.who)
+        put(offline, notice('bad', failure.message, (failure.remedy ?? '') + (since ?? '')));
     }
     await new Promise((resume) => setTimeout(resume, REFRESH_MILLIS));
   }
 }
 
-function navigate() {
-  const [section, name, tab] = location.hash.split('/').slice(1).map(decodeURIComponent);
-  const page = h('div.stack');
-  drawBar(section);
-  offline.hidden = true;
-  put(main, page).focus({ preventScroll: true });
-  document.title = (name ? name + ' · ' : '') + 'pgtrail';
-  const open = !session.who ? loginPage : new Map([['groups', groupPage], ['new', wizardPage], ['settings', settingsPage]]).get(section) ?? overviewPage;
-  const update = open(page, name, tab);
-  if (update) keepFresh(page, update);
+/** Group names are upper case, however the address has them. */
+function parseAddress() {
+  const [section, name, tab] = location.hash.split('/').slice(1);
+  return { hash: location.hash, section, name: name?.toUpperCase(), tab };
 }
 
-if (localStorage.theme) root.dataset.theme = localStorage.theme;
+function navigate() {
+  const wanted = parseAddress();
+  const { view } = shown;
+  if (view?.showTab && main.firstChild && wanted.section === shown.section && wanted.name === shown.name) {
+    shown = { ...wanted, view };
+    view.showTab(wanted.tab);
+    return;
+  }
+  const page = h('div.stack');
+  put(offline);
+  put(trouble);
+  put(main, page).focus({ preventScroll: true });
+  scrollTo(0, 0);
+  document.title = wanted.name ? `${wanted.name} · pgtrail` : 'pgtrail';
+  shown = { ...wanted, view: (PAGES.get(wanted.section) ?? overviewPage)(page, wanted.name, wanted.tab) };
+  drawBar();
+  if (shown.view) keepFresh(page, shown.view.update);
+}
+
+/** The browser has changed the address already, so that is put back until the user has agreed. */
+async function followAddress() {
+  const wanted = location.hash;
+  if (!session.who || wanted === shown.hash) return;
+  if (hasUnsavedWork()) {
+    history.pushState(null, '', shown.hash);
+    if (!(await agreesToDrop())) return;
+    history.replaceState(null, '', wanted || '#/');
+  }
+  navigate();
+}
+
+function resume() {
+  main.hidden = false;
+  if (hasUnsavedWork()) {
+    history.replaceState(null, '', shown.hash);
+    drawBar();
+  } else {
+    put(main);
+    navigate();
+  }
+}
+
 session.onEnd = () => {
   session.who = null;
-  navigate();
+  main.hidden = true;
+  put(offline);
+  drawBar();
+  showLogin(login, hasUnsavedWork() && 'Your session has ended. What you have typed is still there.', resume);
 };
-addEventListener('hashchange', navigate);
+
+if (localStorage.theme) root.dataset.theme = localStorage.theme;
+addEventListener('hashchange', followAddress);
 session.who = await get('session').catch(() => null);
-navigate();
+if (session.who) navigate();
+else session.onEnd();

@@ -1,26 +1,55 @@
 // A parameter file, with CHECK's findings at their lines.
 
 import { call, get, isOperator } from './api.js';
-import { failed, form, h, notice, put } from './ui.js';
+import { h, put } from './dom.js';
+import { ask, bringForward, button, form } from './forms.js';
+import { watchWork } from './unsaved.js';
+import { failed, file, notice } from './widgets.js';
 
 const PAUSE_MILLIS = 500;
 const TONES = { ERROR: 'bad', WARNING: 'warn', INFO: 'idle' };
+const LOCKS_OUT = 'PGT-01015';
 
-export async function editor(place, name) {
-  const route = 'parameters/' + encodeURIComponent(name);
+const hasError = (marks) => marks.some(({ severity }) => severity === 'ERROR');
+
+function verdictOn({ saved, marks }, name) {
+  if (!saved) return notice('bad', 'Not saved', 'Correct these first.');
+  if (hasError(marks))
+    return notice(
+      'bad',
+      'Saved, but it has errors',
+      'The group cannot work with this file until they are mended.',
+    );
+  return notice(
+    'good',
+    'Saved',
+    name === 'MGR' ? 'Manager takes it up by itself.' : 'A group reads its parameters when it starts.',
+  );
+}
+
+function editable(name, route, opened) {
   const gutter = h('div.gutter', { 'aria-hidden': 'true' });
-  const text = h('textarea', { 'aria-label': 'Parameters of ' + name, wrap: 'off', spellcheck: 'false', autocapitalize: 'off', readonly: !isOperator() });
-  const findings = h('div.stack', { role: 'status' });
+  const text = h('textarea', {
+    'aria-label': `Parameters of ${name}`,
+    wrap: 'off',
+    spellcheck: 'false',
+    autocapitalize: 'off',
+  });
+  const findings = h('div.stack.outcome', { role: 'status', tabindex: -1 });
+  let stored = opened;
   let marks = [];
   let timer;
+  let saves = 0;
 
   function number() {
     const lines = text.value.split('\n');
     text.rows = Math.max(10, lines.length + 1);
-    put(gutter, lines.map((line, index) => {
-      const mark = marks.find((each) => each.line === index + 1);
-      return h(mark ? 'div.' + TONES[mark.severity] : 'div', { title: mark?.text }, index + 1);
-    }));
+    const numbers = lines.map((_, index) => {
+      const here = marks.filter(({ line }) => line === index + 1);
+      const mark = here.find(({ severity }) => severity === 'ERROR') ?? here[0];
+      return h(mark ? `div.${TONES[mark.severity]}` : 'div', { title: mark?.text }, index + 1);
+    });
+    put(gutter, numbers);
   }
 
   function select(line) {
@@ -30,23 +59,37 @@ export async function editor(place, name) {
     text.setSelectionRange(start, start + (lines[line - 1] ?? '').length);
   }
 
-  function show(found, verdict) {
+  /** Marks the lines, and returns the findings as notices. */
+  function mark(found) {
     marks = found;
     number();
-    put(findings, verdict, marks.map((mark) => h('div.notice.' + TONES[mark.severity], {},
-      mark.line && [h('button.link', { type: 'button', onclick: () => select(mark.line) }, 'Line ' + mark.line), ' '], mark.text)));
+    const link = (line) => line && [button(`Line ${line}`, () => select(line), '.link'), ' '];
+    return marks.map((each) => h(`div.notice.${TONES[each.severity]}`, {}, link(each.line), each.text));
   }
 
+  /** An answer is dropped if the text has changed or been saved meanwhile. */
   async function check() {
-    const checked = text.value;
-    const answer = await call('POST', route + '/check', { text: checked }).catch((failure) => void put(findings, failed(failure)));
-    if (answer && checked === text.value && timer) show(answer.marks);
+    const [checked, savesBefore] = [text.value, saves];
+    const isCurrent = () => checked === text.value && saves === savesBefore;
+    try {
+      const answer = await call('POST', `${route}/check`, { text: checked });
+      if (isCurrent()) put(findings, mark(answer.marks));
+    } catch (failure) {
+      if (isCurrent()) put(findings, failed(failure));
+    }
   }
 
   async function save() {
-    timer = clearTimeout(timer);
-    const answer = await call('PUT', route, { text: text.value });
-    show(answer.marks, answer.saved ? notice('good', 'Saved', 'A process reads its parameters when it starts.') : notice('bad', 'Not saved', 'Correct these first.'));
+    clearTimeout(timer);
+    saves++;
+    const typed = text.value;
+    const warning = (await call('POST', `${route}/check`, { text: typed })).marks.find(
+      ({ code }) => code === LOCKS_OUT,
+    );
+    if (warning && !(await ask('This can lock you out', warning.text, 'Save all the same'))) return;
+    const answer = await call('PUT', route, { text: typed, version: stored.version });
+    if (answer.saved) stored = { text: typed, version: answer.version };
+    bringForward(findings, [verdictOn(answer, name), mark(answer.marks)]);
   }
 
   text.addEventListener('input', () => {
@@ -54,20 +97,23 @@ export async function editor(place, name) {
     clearTimeout(timer);
     timer = setTimeout(check, PAUSE_MILLIS);
   });
+  text.value = opened.text;
+  stored = { ...opened, text: text.value };
+  watchWork(text, () => text.value !== stored.text);
+  number();
+  if (opened.text) check();
+  return form('Save and check', save, [h('div.editor', {}, gutter, text), findings]);
+}
+
+export async function editor(place, name) {
+  const route = `parameters/${name}`;
   try {
-    text.value = (await get(route)).text;
-    number();
-    const content = [h('div.editor', {}, gutter, text), findings];
-    put(place, isOperator() ? form('Save and check', save, content) : content);
+    const opened = await get(route);
+    put(
+      place,
+      isOperator() ? editable(name, route, opened) : file(opened.text || 'There is no such file yet.'),
+    );
   } catch (failure) {
     put(place, failed(failure));
   }
-}
-
-export function settingsPage(page) {
-  put(page, h('div.heading', {}, h('h1', {}, 'Settings')), [['MGR', 'Manager'], ['GLOBALS', 'GLOBALS']].map(([name, title]) => {
-    const place = h('div');
-    editor(place, name);
-    return h('section.card', {}, h('h2', {}, title), place);
-  }));
 }

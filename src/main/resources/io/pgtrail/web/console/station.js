@@ -1,37 +1,51 @@
-// The parts that show how a group stands, for the overview and for its own page.
+// The parts that show how a group stands.
 
-import { count, duration, h, notice } from './ui.js';
+import { h } from './dom.js';
+import { bytes, count, duration } from './format.js';
 
-export const kindOf = ({ group }) => group.kind === 'REPLICAT' ? 'Replicat' : group.trail ? 'Pump' : 'Extract';
+const STATES = {
+  RUNNING: ['good', 'Running'],
+  STARTING: ['warn', 'Starting'],
+  ABENDED: ['bad', 'Abended'],
+  STOPPED: ['idle', 'Stopped'],
+};
 
-export function badge({ state, waitingFor }) {
-  const [tone, word] = state === 'RUNNING' && waitingFor ? ['warn', 'Waiting']
-    : { RUNNING: ['good', 'Running'], STARTING: ['warn', 'Starting'], ABENDED: ['bad', 'Abended'] }[state] ?? ['idle', 'Stopped'];
-  return h('span.badge.' + tone, {}, word);
+export function kindOf({ group }) {
+  if (group.kind === 'REPLICAT') return 'Replicat';
+  return group.trail ? 'Pump' : 'Extract';
 }
 
-export const rateOf = (overview, name) => overview.latest.find((series) => series.group === name)?.points[0]?.perSecond ?? 0;
+export function badge({ state, waitingFor }) {
+  const [tone, word] = state === 'RUNNING' && waitingFor ? ['warn', 'Waiting'] : STATES[state];
+  return h(`span.badge.${tone}`, {}, word);
+}
 
 export const figure = (label, value) => h('div.figure', {}, h('span.muted', {}, label), h('b', {}, value));
 
-export const figures = ({ group }, overview) =>
-  [figure('Lag', group.lagKnown ? duration(group.lagSeconds) : 'unknown'), figure('Changes/s', count(rateOf(overview, group.name)))];
-
-/** The last line of a failure is its remedy. */
-export function troubles({ group, slot }, ...actions) {
-  const lines = (group.failure ?? '').split('\n');
-  const remedy = lines.length > 1 ? lines.pop() : null;
+export function figures({ group }, overview) {
+  const rate = overview.latest.find((series) => series.group === group.name)?.points[0]?.perSecond;
   return [
-    group.state === 'ABENDED' && notice('bad', group.name + ' has abended', lines.join('\n'), remedy && h('p', {}, h('b', {}, 'What to do: '), remedy), actions),
-    group.waitingFor && notice('warn', group.name + ' is waiting', group.waitingFor),
-    slot?.problem && notice('warn', 'The slot of ' + group.name + ' cannot be read', slot.problem),
-    [...new Set([...group.warnings, slot?.warning])].filter(Boolean).map((warning) => notice('warn', group.name, warning)),
+    figure('Lag', group.lagKnown ? duration(group.lagSeconds) : 'unknown'),
+    figure('Changes/s', rate === undefined ? 'unknown' : count(rate)),
   ];
 }
 
-export function progress({ group, task }) {
-  if (!task) return null;
-  return h('section.card.task', {},
-    h('div.split', {}, h('strong', {}, group.name + ': ' + (task.doing || 'Starting')), task.rows > 0 && h('span.muted', {}, count(task.rows) + ' rows')),
-    h('progress', { 'aria-label': task.doing, max: task.total || null, value: task.total ? task.done : null }));
+export const retained = (slot) => (slot && !slot.problem ? bytes(slot.retainedBytes) : 'unknown');
+
+export function progressBar(task) {
+  const step = task?.doing || 'At work';
+  return h(
+    'div.task',
+    {},
+    h(
+      'div.split',
+      {},
+      h('span', {}, step),
+      task?.rows > 0 && h('span.muted', {}, `${count(task.rows)} rows`),
+    ),
+    h('progress', { 'aria-label': step, max: task?.total || null, value: task?.total ? task.done : null }),
+  );
 }
+
+export const progress = ({ group, task }) =>
+  task && h('section.card', {}, h('strong', {}, group.name), progressBar(task));

@@ -187,7 +187,7 @@ class FormatsIT extends PipelineTestBase {
     List<String[]> ours = new ArrayList<>();
     EventEncoder encoder =
         new EventEncoder(
-            new EventFormat(EventFormat.Syntax.DEBEZIUM, true, false, slot),
+            new EventFormat(EventFormat.Syntax.DEBEZIUM, true, false, slot, false),
             source.name(),
             true,
             messages ->

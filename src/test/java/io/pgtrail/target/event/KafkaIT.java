@@ -1,20 +1,27 @@
 package io.pgtrail.target.event;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.sun.net.httpserver.HttpServer;
 import io.pgtrail.model.Code;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.home.Groups;
 import io.pgtrail.support.Broker;
+import io.pgtrail.support.Certificates;
+import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Jvm;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Recipes;
+import io.pgtrail.support.Runner;
 import io.pgtrail.support.Scale;
 import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Writer;
 import io.pgtrail.target.TargetContract;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.util.List;
 import java.util.Map;
@@ -274,6 +281,67 @@ class KafkaIT extends PipelineTestBase {
         "the last event", () -> operations(topic("t")).contains("{\"id\":999} c"));
     assertThat(Events.replayCounters(topic("t").stream().map(ConsumerRecord::value)))
         .isEqualTo(target.query("TABLE t ORDER BY id"));
+  }
+
+  /** As under Manager's unit, the process cannot write to the system's temporary directory. */
+  @Test
+  void aTokenFromAnIdentityProviderWorksUnderTlsAndSoDoTheNativeCodecs() throws IOException {
+    String token = broker.token();
+    HttpServer provider =
+        HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+    provider.createContext(
+        "/token",
+        exchange -> {
+          byte[] answer = ("{\"access_token\":\"" + token + "\"}").getBytes(UTF_8);
+          exchange.sendResponseHeaders(200, answer.length);
+          exchange.getResponseBody().write(answer);
+          exchange.close();
+        });
+    provider.start();
+    try {
+      String login =
+          Recipes.with("events", "OAUTHBEARER")
+              .replace("kafka.example.org:9093", broker.tlsAddress())
+              .replace(
+                  "https://login.example.org",
+                  "http://127.0.0.1:" + provider.getAddress().getPort())
+              .replace("/etc/pgtrail/kafka-ca.pem", broker.certificate().toString());
+      source.run("CREATE TABLE t (id int PRIMARY KEY)");
+      setUp(
+          login.replace(
+              broker.certificate().toString(),
+              Certificates.make(home.path(""), "stranger").toString()),
+          "");
+      assertThat(pipeline.refused("CHECK r1")).contains(Code.LOGIN_REFUSED.id(), "ssl.*");
+      home.setEnvironment("PGTRAIL_JAVA_OPTS", "-Djava.io.tmpdir=/proc");
+      for (String codec : List.of("zstd", "snappy")) {
+        home.write(PROPERTIES, login + "compression.type=" + codec);
+        source.run("INSERT INTO t SELECT count(*) FROM t");
+        Events.awaitSent(pipeline);
+        home.stop("r1");
+      }
+      assertThat(topic("t")).hasSize(2);
+    } finally {
+      provider.stop(0);
+    }
+  }
+
+  @Test
+  @GroupsRunAs(Runner.THREADS)
+  void aCheckpointOfManyTablesIsReadBackFromItsParts() {
+    source.run(
+        "DO $$ BEGIN FOR i IN 1..210 LOOP EXECUTE format('CREATE TABLE t%s (id int PRIMARY KEY)', i); END LOOP; END $$");
+    setUp("bootstrap.servers=" + broker.address(), ", CHECKPOINTTOPIC parts");
+    Events.awaitSent(pipeline);
+    home.stop("e1");
+    pipeline.dropSlot();
+    pipeline.shell("REGISTER EXTRACT e1, RESET");
+    Events.awaitSent(pipeline);
+    home.stop("r1");
+    Scratch.delete(home.path("dirpcs/R1.tables"));
+    Events.awaitSent(pipeline);
+    assertThat(pipeline.shell("INFO r1")).contains("211 waiting for a load");
+    assertThat(broker.read("parts")).anyMatch(record -> record.key().endsWith("#127"));
   }
 
   /** It must not run while another test of this class has killed the broker. */
