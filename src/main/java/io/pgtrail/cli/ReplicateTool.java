@@ -109,6 +109,12 @@ public final class ReplicateTool implements Tool {
   private boolean remove;
 
   @Option(
+      names = "--ddl-script",
+      description =
+          "Print the SQL with which a superuser lets the role of --source capture schema changes, and do nothing else.")
+  private boolean printsDdlScript;
+
+  @Option(
       names = "--adopt",
       description =
           "Take over the pipeline that a lost home has left. Give the options that it had.")
@@ -138,7 +144,10 @@ public final class ReplicateTool implements Tool {
     Prompts prompts = requireNonNullElse(keyboard, Prompts.NONE);
     ReplicatePresenter presenter = new ReplicatePresenter(request, output, prompts);
     String resuming = "Resuming " + Listing.of(setup.pipeline().groups()) + " in " + home;
-    if (remove) {
+    if (printsDdlScript) {
+      String script = setup.ddlScript();
+      output.show(script, script);
+    } else if (remove) {
       remove(admin, setup, output);
     } else if (dryRun && setup.isSetUp()) {
       output.say(resuming + " is what would be done. " + setup.tableChange().describe());

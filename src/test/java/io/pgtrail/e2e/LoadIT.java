@@ -278,7 +278,7 @@ class LoadIT extends PipelineTestBase {
     pipeline.setUp();
     int port = Scratch.freePort();
     home.write("conf/mgr.prm", "PORT " + port);
-    String extract = Recipes.of("migrating", "files_e");
+    String extract = Recipes.of("loading", "files_e");
     home.write(
         "conf/files_e.prm",
         remote
@@ -286,7 +286,7 @@ class LoadIT extends PipelineTestBase {
                 "EXTFILE dirdat/ld, PURGE",
                 "RMTHOST 127.0.0.1, MGRPORT " + port + "\nRMTFILE dirdat/ld")
             : extract);
-    home.write("conf/files_r.prm", Recipes.of("migrating", "files_r"));
+    home.write("conf/files_r.prm", Recipes.of("loading", "files_r"));
     pipeline.shell(
         (remote ? "START MGR\n" : "")
             + "REGISTER EXTRACT files_e\nADD EXTRACT files_e, SOURCEISTABLE\nADD REPLICAT files_r, SPECIALRUN");

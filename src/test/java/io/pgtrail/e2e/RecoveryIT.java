@@ -12,8 +12,10 @@ import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Recipes;
 import io.pgtrail.support.Runner;
+import io.pgtrail.support.Scale;
 import io.pgtrail.support.Server;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The losses of docs/recovery.md, with its commands as they are printed. */
@@ -175,6 +177,7 @@ class RecoveryIT extends PipelineTestBase {
   }
 
   @Test
+  @Tag(Scale.LONG)
   void theSourceGoesThroughPgUpgradeUnderALiveLink() {
     assumeTrue(Server.hasClientPrograms(), "pg_upgrade is not installed");
     try (Server old = Server.forTests("");

@@ -12,6 +12,7 @@ import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.PooledClients;
 import io.pgtrail.support.Ran;
 import io.pgtrail.support.Scale;
+import io.pgtrail.support.Scratch;
 import io.pgtrail.support.Server;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -25,8 +26,8 @@ import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /**
- * The runbook of docs/migrating.md, with its commands as they are printed. With PG_TARGET_BIN it
- * crosses versions.
+ * The switch behind PgBouncer of docs/migrating.md, with its commands as they are printed. With
+ * PG_TARGET_BIN it crosses versions.
  */
 class RunbookIT {
   private static final String ROLES =
@@ -76,13 +77,14 @@ class RunbookIT {
   /** Returns the runbook's line that begins so, with this test's servers in it. */
   private String printed(String beginning, PgBouncer pooler) throws IOException {
     return Files.readAllLines(Path.of("docs/migrating.md")).stream()
-        .dropWhile(line -> !line.equals("## A runbook"))
-        .map(String::strip)
-        .filter(line -> line.startsWith(beginning))
+        .filter(
+            line ->
+                line.startsWith(beginning)
+                    && line.matches(".*(--whole-schema|HOOK 'conf).*|VERIFY.*"))
         .findFirst()
         .orElseThrow()
-        .replace("mover@old/shop", source.address(mover + ":" + Pipeline.PASSWORD))
-        .replace("mover@new/shop", target.address(mover + ":" + Pipeline.PASSWORD))
+        .replace("mover@db1/shop", source.address(mover + ":" + Pipeline.PASSWORD))
+        .replace("mover@db2/shop", target.address(mover + ":" + Pipeline.PASSWORD))
         .replace("conf/switch.sh", pooler.hook());
   }
 
@@ -129,8 +131,8 @@ class RunbookIT {
               2,
               Duration.ofMillis(10),
               () -> "INSERT INTO orders (tenant, kind) VALUES (1, 'a')")) {
-        home.startAs("replicate", replicate);
-        home.awaitWhileRunning("the stream", () -> home.stderr("replicate").contains("Streaming."));
+        home.write("conf/mgr.prm", "PORT " + Scratch.freePort());
+        Ran.of(home.command(replicate), "").orFail();
         target.run(
             "SET ROLE " + mover, "ALTER ROLE " + app + " PASSWORD '" + Pipeline.PASSWORD + "'");
         asOwner(source, DEPLOYMENT.toArray(String[]::new));

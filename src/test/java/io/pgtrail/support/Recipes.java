@@ -20,7 +20,7 @@ public final class Recipes {
   }
 
   private static String first(String page, Predicate<String> wanted) {
-    return Pattern.compile("(?ms)^ *```\\w*\n(.*?)^ *```")
+    return Pattern.compile("(?ms)^ *```[^\n]*\n(.*?)^ *```")
         .matcher(Scratch.unchecked(() -> Files.readString(Path.of("docs", page + ".md"))))
         .results()
         .map(block -> block.group(1).stripTrailing().stripIndent() + "\n")

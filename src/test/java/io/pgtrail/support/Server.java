@@ -231,7 +231,7 @@ public final class Server implements AutoCloseable {
     }
   }
 
-  private static Server likeTarget() {
+  static Server likeTarget() {
     return new Server(
         QUICK,
         Optional.ofNullable(System.getenv("PG_TARGET_BIN"))

@@ -158,15 +158,17 @@ public final class Manual {
         + """
         # Messages
 
-        Every message has a code that never changes, and every error says what to do next. They appear in `ggserr.log`,
+        Every message has a code that never changes, and every error names its own next step, which is more exact than this table. They appear in `ggserr.log`,
         in a group's report, and in the shell. The codes that begin with OGG- mean what they do in GoldenGate.
 
-        | Code | Severity | Meaning |
-        |---|---|---|
+        | Code | Severity | Cause | Remedy |
+        |---|---|---|---|
         """
         + Arrays.stream(Code.values())
             .sorted(Comparator.comparing(Code::id))
-            .map(code -> row(code.id(), code.severity().name(), code.meaning()))
+            .map(
+                code ->
+                    row(code.id(), code.severity().name(), code.meaning() + ".", Remedies.of(code)))
             .collect(joining());
   }
 

@@ -253,6 +253,11 @@ public final class PipelineSetup {
     return registration != null && registration.takeovers() > 0;
   }
 
+  /** Returns the SQL with which a superuser installs the capture of DDL for the source's role. */
+  public String ddlScript() throws IOException {
+    return admin.as(login(Side.SOURCE)).ddl().installation();
+  }
+
   /** Fails unless the request names both sides of a pipeline that a lost home has left. */
   public void requireLeft() throws IOException {
     login(Side.TARGET);
@@ -290,8 +295,7 @@ public final class PipelineSetup {
                       "Choose another name, or remove it in that home."));
     }
     if (!takesDdl()) {
-      DurableFiles.publish(
-          pipeline.ddlScript(), admin.as(login(Side.SOURCE)).ddl().installation().getBytes(UTF_8));
+      DurableFiles.publish(pipeline.ddlScript(), ddlScript().getBytes(UTF_8));
     }
   }
 
