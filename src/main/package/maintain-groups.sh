@@ -26,6 +26,15 @@ each() {
   [ -z "$launched" ] || printf '%s\n' "$launched" | sed "s/^/$1 /" | as_owner
 }
 
+# The groups of its AUTOSTART are to run under its unit's restrictions, so it has to start them first.
+await_manager() {
+  [ -d /run/systemd/system ] && systemctl -q is-active pgtrail-manager.service || return 0
+  for _ in $(seq 30); do
+    echo 'STATUS MANAGER' | as_owner | grep -q RUNNING && return 0
+    sleep 1
+  done
+}
+
 case $1 in
   stop)
     units stop
@@ -34,6 +43,7 @@ case $1 in
   restart)
     each STOP
     units try-restart
+    await_manager
     each START
     ;;
 esac || echo "Not every group could be made to $1. pgtrail info all, as the user pgtrail, shows how they stand." >&2

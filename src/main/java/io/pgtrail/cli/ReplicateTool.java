@@ -22,6 +22,7 @@ import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Listing;
 import io.pgtrail.runtime.concurrent.AtExit;
 import io.pgtrail.runtime.concurrent.StopSignal;
+import io.pgtrail.runtime.home.Group;
 import io.pgtrail.runtime.home.Home;
 import java.io.IOException;
 import java.time.Duration;
@@ -172,6 +173,12 @@ public final class ReplicateTool implements Tool {
     NamedPipeline pipeline = setup.pipeline();
     String verb = dryRun ? "Would remove" : "Removed";
     if (setup.exists()) {
+      if (setup.tableChange().namesOtherTables()) {
+        throw new Fault(
+            Code.GROUP_EXISTS,
+            "--remove ends the whole pipeline, which has other tables than --tables names. Nothing was removed.",
+            "To drop some tables, run without --remove, and name those that stay. To end the pipeline, run with --remove alone.");
+      }
       pipeline.requireNoOtherReader();
       PipelineRemoval removal = PipelineRemoval.of(admin, pipeline);
       if (!dryRun) {
@@ -183,7 +190,7 @@ public final class ReplicateTool implements Tool {
     if (source == null && target == null) {
       throw new Fault(
           Code.GROUP_UNKNOWN,
-          "This home has no pipeline " + name + ".",
+          "This home has no pipeline named " + name + "." + others(admin),
           "Name it with --name, or its home with --home. If that is lost, give --source and --target.");
     }
     setup.requireLeft();
@@ -194,6 +201,17 @@ public final class ReplicateTool implements Tool {
         pipeline.groups(),
         "%s the slot, the publications and the checkpoint of %s. The target's tables stay."
             .formatted(verb, Listing.of(pipeline.groups())));
+  }
+
+  private static String others(Admin admin) throws IOException {
+    List<String> names = new ArrayList<>();
+    for (Group group : admin.groups().all()) {
+      NamedPipeline other = NamedPipeline.ofReplicat(admin, group.name());
+      if (other != null) {
+        names.add(other.name());
+      }
+    }
+    return names.isEmpty() ? "" : " It has " + Listing.of(names) + ".";
   }
 
   /**
@@ -208,7 +226,7 @@ public final class ReplicateTool implements Tool {
     try {
       setup.start(preparation, presenter);
     } catch (Fault fault) {
-      if (setup.exists()) {
+      if (setup.pipeline().exists()) {
         output.tell(Code.WAL_RETAINED, "The pipeline is not complete. " + WAYS_ON);
       }
       throw fault;
@@ -232,7 +250,7 @@ public final class ReplicateTool implements Tool {
         setup.start(preparation, presenter);
         stream(new ForegroundPipeline(admin, setup.pipeline()), output, prompts.progressDisplay());
       } catch (Fault fault) {
-        if (setup.exists()) {
+        if (setup.pipeline().exists()) {
           stop(setup, output);
         }
         throw fault;

@@ -37,6 +37,10 @@ class ReplicateIT extends PipelineTestBase {
     return Ran.of(home.command(replicate(options)), "");
   }
 
+  private Ran resume(String... options) {
+    return Ran.of(home.command(ArrayUtils.insert(0, options, "replicate")), "");
+  }
+
   private void awaitRows(String expected) {
     home.awaitWhileRunning(
         "the rows",
@@ -188,13 +192,27 @@ class ReplicateIT extends PipelineTestBase {
     assertThat(target.query("SELECT count(*), (SELECT count(*) FROM a) FROM \"b --map x\""))
         .isEqualTo("2|0");
 
+    assertThat(resume("--remove", "--tables", "public.a").failure())
+        .contains("ends the whole pipeline");
+    assertThat(
+            Ran.of(
+                    home.command(
+                        "replicate",
+                        "--source",
+                        source.address(role).replace(role, role + ":stale"),
+                        "--detach"),
+                    "")
+                .failure())
+        .contains("password");
+    pipeline.shell("RESTART EXTRACT COPY_E");
+    home.write("conf/mgr.d/copy.prm", home.read("conf/mgr.d/copy.prm") + "-- Ours.\n");
     assertThat(run("--remove").failure()).contains("other databases");
     assertThat(Ran.of(home.command("replicate", "--remove"), "").orFail())
         .contains(
             "the slot pgtrail_copy_e_",
             "the trail dirdat/copy_",
             "copy_source",
-            "conf/mgr.d/copy.prm",
+            "conf/mgr.d/copy.prm has been edited",
             "conf/copy_r.prm has been edited")
         .doesNotContain("copy_e.prm has");
     assertThat(home.filesHolding("GROUPTRANSOPS 77"))
@@ -203,5 +221,65 @@ class ReplicateIT extends PipelineTestBase {
         .asString()
         .contains("copy_r.prm.20");
     assertThat(pipeline.sourceFootprint()).isEqualTo("0|0");
+  }
+
+  @Test
+  void aChangeOfTablesThatFailsCanBeTakenBackAndNeverEmptiesOrUnmasksATable() throws IOException {
+    source.run(
+        "CREATE TABLE a (id int PRIMARY KEY, secret text); CREATE TABLE b (id int PRIMARY KEY); CREATE TABLE c (id int PRIMARY KEY); INSERT INTO b VALUES (1); INSERT INTO c VALUES (-1)");
+    target.run("CREATE TABLE c (id int PRIMARY KEY CHECK (id > 0))");
+    home.write("conf/mgr.prm", "PORT " + Scratch.freePort());
+    run("--tables", "public.a,public.b,marker.*", "--detach").orFail();
+    assertThat(resume("--remove", "--name", "other").failure()).contains("It has copy.");
+
+    assertThat(resume("--tables", "public.a,public.c,marker.*", "--detach").failure())
+        .contains("c_id_check");
+    assertThat(resume("--dry-run").orFail()).contains("to public.a, public.c");
+    source.run("UPDATE b SET id = 2");
+    resume("--tables", "public.a,public.b,marker.*", "--detach").orFail();
+    source.run("INSERT INTO b VALUES (3)");
+    pipeline.awaitMarker();
+    assertThat(target.query("SELECT sum(id) FROM b")).isEqualTo("5");
+    assertThat(home.read("conf/copy_e.prm")).doesNotContain("public.c", "Not complete");
+
+    target.run(
+        "INSERT INTO a VALUES (7); ALTER TABLE c DROP CONSTRAINT c_id_check; INSERT INTO c VALUES (9)");
+    assertThat(resume("--tables", "public.*,marker.*", "--detach").failure())
+        .contains("has rows in public.c");
+    resume("--tables", "public.*,marker.*", "--detach", "--replace").orFail();
+    assertThat(target.query("SELECT a.id, c.id FROM a, c")).isEqualTo("7|-1");
+
+    home.write(
+        "conf/copy_e.prm",
+        home.read("conf/copy_e.prm")
+            .replace("TABLE public.*;", "TABLE public.*, FILTER (id > 0);"));
+    assertThat(resume("--tables", "public.*,public.a,marker.*", "--detach").failure())
+        .contains("has been edited");
+    assertThat(home.read("conf/copy_e.prm")).doesNotContain("public.a");
+  }
+
+  @Test
+  void aWholeDatabaseIsRefusedOverOthersTablesAndAFailedFirstLoadShowsItsCause() {
+    String role = Server.uniqueName("mover");
+    source.run("CREATE TABLE c (id int PRIMARY KEY); INSERT INTO c VALUES (-1)");
+    target.run(
+        "CREATE TABLE c (id int PRIMARY KEY CHECK (id > 0)); CREATE ROLE %1$s LOGIN PASSWORD 'secret'; GRANT ALL ON c TO %1$s"
+            .formatted(role));
+    home.write("conf/mgr.prm", "PORT " + Scratch.freePort());
+    home.setEnvironment("PGPASSWORD", "secret");
+
+    assertThat(
+            resume(
+                    "--source",
+                    source.address("postgres"),
+                    "--target",
+                    target.address(role),
+                    "--whole-schema",
+                    "--dry-run")
+                .failure())
+        .contains("public.c", "GRANT postgres TO " + role);
+    assertThat(run("--detach").failure())
+        .contains("c_id_check", "The pipeline is not complete")
+        .doesNotContain("other databases");
   }
 }

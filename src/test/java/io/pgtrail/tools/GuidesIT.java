@@ -69,7 +69,7 @@ class GuidesIT {
   void consolidating() {
     prepareTheServers();
     reader.follow("docs/consolidating.md");
-    assertThat(reader.slots()).isEqualTo(2);
+    assertThat(reader.slots()).isZero();
   }
 
   @Test

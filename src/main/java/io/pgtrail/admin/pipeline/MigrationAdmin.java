@@ -256,7 +256,13 @@ public final class MigrationAdmin {
       Collection<TableName> only)
       throws IOException {
     LoadOrder order =
-        new LoadOrder(pattern, TableRecord.Creating.NOTHING, existing, workers, only::contains);
+        new LoadOrder(
+            pattern,
+            TableRecord.Creating.NOTHING,
+            existing,
+            workers,
+            only::contains,
+            source -> true);
     return Load.run(spec, order, progress);
   }
 

@@ -93,8 +93,12 @@ public final class NamedPipeline {
     return name.lowerCase();
   }
 
+  /**
+   * Returns the latest, also if its load has not ended. It is null if no set-up has written the
+   * files.
+   */
   public @Nullable PipelineChoice choice() throws IOException {
-    return files.choice();
+    return files.choices().stream().reduce((earlier, later) -> later).orElse(null);
   }
 
   PipelineFiles files() {
@@ -126,7 +130,7 @@ public final class NamedPipeline {
   }
 
   /** Whether a set-up has at least begun. */
-  boolean exists() throws IOException {
+  public boolean exists() throws IOException {
     return Files.exists(home.parameterPath(extract))
         || admin.groups().find(extract) != null
         || admin.groups().find(replicat) != null;
@@ -339,7 +343,7 @@ public final class NamedPipeline {
 
   /** Removes the pipeline from both servers and from the home. The target's tables stay. */
   public void remove() throws IOException {
-    DurableFiles.delete(files.managerPath());
+    files.takeFromManager();
     stop();
     if (admin.groups().find(replicat) != null) {
       admin.replicats().delete(replicat(), !admin.extracts().isTakenOver(extract));

@@ -16,9 +16,10 @@ import java.time.Instant;
 import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.Stream;
 
 /**
  * The files that a set-up writes for a pipeline. A copy of each parameter file as it was written
@@ -26,6 +27,9 @@ import org.jspecify.annotations.Nullable;
  */
 record PipelineFiles(
     Home home, GroupName name, GroupName extract, GroupName replicat, String trail) {
+  /** Begins a line that has the heading of a change of tables whose load has not ended. */
+  static final String INCOMPLETE = "-- Not complete: ";
+
   private static final DateTimeFormatter STAMP =
       DateTimeFormatter.ofPattern("yyyyMMdd-HHmmss").withZone(ZoneId.systemDefault());
 
@@ -70,9 +74,23 @@ record PipelineFiles(
         && (!Files.exists(original(group)) || Files.mismatch(file, original(group)) >= 0);
   }
 
-  /** Returns null if the Extract's file is missing, or is none that a set-up has written. */
-  @Nullable PipelineChoice choice() throws IOException {
-    return PipelineChoice.ofHeading(lines(extract).stream().findFirst().orElse(""));
+  /**
+   * Returns the last complete choice, and then those that were begun since. There is none if the
+   * Extract's file is missing, or is none that a set-up has written.
+   */
+  List<PipelineChoice> choices() throws IOException {
+    List<String> lines = lines(extract);
+    PipelineChoice complete = PipelineChoice.ofHeading(lines.stream().findFirst().orElse(""));
+    if (complete == null) {
+      return List.of();
+    }
+    Stream<PipelineChoice> begun =
+        lines.stream()
+            .filter(line -> line.startsWith(INCOMPLETE))
+            .flatMap(
+                line ->
+                    Stream.ofNullable(PipelineChoice.ofHeading(line.replace(INCOMPLETE, "-- "))));
+    return Stream.concat(Stream.of(complete), begun).toList();
   }
 
   Path managerPath() {
@@ -101,18 +119,31 @@ record PipelineFiles(
     }
   }
 
+  boolean isManagerFileEdited() throws IOException {
+    return Files.exists(managerPath())
+        && !Arrays.equals(Files.readAllBytes(managerPath()), managerText().getBytes(UTF_8));
+  }
+
+  /** Ends Manager's care, before the groups are stopped. */
+  void takeFromManager() throws IOException {
+    remove(managerPath(), isManagerFileEdited());
+  }
+
   /** Deletes the parameter files, and renames those that were edited. */
   void remove() throws IOException {
     for (GroupName group : List.of(replicat, extract)) {
-      Path file = home.parameterPath(group);
-      if (isEdited(group)) {
-        Files.move(
-            file,
-            file.resolveSibling(file.getFileName() + "." + STAMP.format(Instant.now())),
-            StandardCopyOption.REPLACE_EXISTING);
-      }
-      DurableFiles.delete(file);
+      remove(home.parameterPath(group), isEdited(group));
       DurableFiles.delete(original(group));
     }
+  }
+
+  private static void remove(Path file, boolean isEdited) throws IOException {
+    if (isEdited) {
+      Files.move(
+          file,
+          file.resolveSibling(file.getFileName() + "." + STAMP.format(Instant.now())),
+          StandardCopyOption.REPLACE_EXISTING);
+    }
+    DurableFiles.delete(file);
   }
 }

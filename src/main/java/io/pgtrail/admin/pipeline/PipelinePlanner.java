@@ -243,6 +243,13 @@ record PipelinePlanner(
   }
 
   static String mapStatement(PipelineChoice choice, String schema) {
+    if (schema.chars().anyMatch(Character::isISOControl)) {
+      throw new Fault(
+          Code.BAD_COMMAND,
+          "A parameter file cannot name the schema %s, since its name has a control character."
+              .formatted(schema.replaceAll("\\p{Cntrl}", "?")),
+          "Rename that schema, or leave its tables out.");
+    }
     return "MAP %s.*, TARGET %s.*;\n"
         .formatted(
             Identifiers.display(schema),

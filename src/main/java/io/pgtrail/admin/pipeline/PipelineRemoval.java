@@ -23,6 +23,8 @@ import java.util.stream.Stream;
  * @param left whole sentences
  */
 public record PipelineRemoval(List<String> removed, List<String> left) {
+  private static final String KEPT =
+      " has been edited, so it is kept with the time added to its name.";
 
   public static PipelineRemoval of(Admin admin, NamedPipeline pipeline) throws IOException {
     Home home = admin.home();
@@ -45,11 +47,15 @@ public record PipelineRemoval(List<String> removed, List<String> left) {
       String file = home.shorten(home.parameterPath(group));
       removed.add(file);
       if (pipeline.files().isEdited(group)) {
-        left.add(file + " has been edited, so it is kept with the time added to its name.");
+        left.add(file + KEPT);
       }
     }
     if (Files.exists(pipeline.files().managerPath())) {
-      removed.add(home.shorten(pipeline.files().managerPath()));
+      String file = home.shorten(pipeline.files().managerPath());
+      removed.add(file);
+      if (pipeline.files().isManagerFileEdited()) {
+        left.add(file + KEPT);
+      }
     }
     NamedPipeline back = ReverseLink.pipelineOf(admin, pipeline.groups().get(1));
     if (back.isSetUp()) {

@@ -1,13 +1,13 @@
 package io.pgtrail.admin.pipeline;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.admin.Admin;
 import io.pgtrail.admin.pipeline.NamedPipeline.Side;
 import io.pgtrail.admin.setup.ExtractAdmin;
 import io.pgtrail.admin.setup.ParameterEditor;
 import io.pgtrail.extract.Registration;
+import io.pgtrail.manager.Manager;
 import io.pgtrail.migrate.TaskLog;
 import io.pgtrail.migrate.load.Load;
 import io.pgtrail.migrate.load.LoadOrder;
@@ -82,12 +82,14 @@ public final class PipelineSetup {
   private final Home home;
   private final NamedPipeline pipeline;
   private final PipelineRequest request;
+  private final List<PipelineChoice> choices;
   private final @Nullable PipelineChoice earlier;
 
   public PipelineSetup(Admin admin, String name, PipelineRequest asked) throws IOException {
     this.admin = admin;
     this.home = admin.home();
     this.pipeline = new NamedPipeline(admin, name);
+    this.choices = pipeline.files().choices();
     this.earlier = pipeline.choice();
     this.request = earlier == null ? asked : asked.with(asked.choice().after(earlier));
   }
@@ -125,7 +127,8 @@ public final class PipelineSetup {
 
   /** Returns how the request changes the tables of a pipeline that {@link #isSetUp}. */
   public TableChange tableChange() {
-    return new TableChange(admin, pipeline, requireNonNullElse(earlier, request.choice()), request);
+    return new TableChange(
+        admin, pipeline, choices.isEmpty() ? List.of(request.choice()) : choices, request);
   }
 
   private boolean isSameDatabase(Side side) throws IOException {
@@ -163,7 +166,7 @@ public final class PipelineSetup {
    */
   public Plan plan() throws IOException {
     Predicate<List<TableName>> isOwn =
-        isSetUp() ? tableChange().ownTables() : table -> request.recovery().adopts();
+        isSetUp() ? tableChange()::owns : table -> request.recovery().adopts();
     Plan plan =
         new PipelinePlanner(home, request, pipeline, isOwn)
             .plan(login(Side.SOURCE), login(Side.TARGET));
@@ -194,7 +197,7 @@ public final class PipelineSetup {
     if (isSetUp()) {
       storeLogins();
       if (!tableChange().isEmpty()) {
-        tableChange().edit(agree(presenter));
+        tableChange().edit(agree(presenter), login(Side.SOURCE));
       }
       return Preparation.RESUMED;
     }
@@ -243,6 +246,9 @@ public final class PipelineSetup {
   private void startManagerIfWanted() throws IOException {
     if (request.mode().isManaged()) {
       admin.createSubdirectories();
+      // A Manager that runs would keep its earlier rules while a file has an error, and so never
+      // get this pipeline's.
+      Manager.parameters(home);
       new Admin(home.without("PGPASSWORD"), admin.notices()).processes().start(Group.MANAGER, null);
     }
   }
@@ -299,7 +305,7 @@ public final class PipelineSetup {
     }
   }
 
-  /** A login that Manager relies on is never replaced by one without a password. */
+  /** A login that Manager relies on is only replaced by one that has a password, and works. */
   private void storeLogins() throws IOException {
     boolean isKeptByManager = Files.exists(pipeline.files().managerPath());
     for (Side side : Side.values()) {
@@ -307,6 +313,9 @@ public final class PipelineSetup {
           request.address(side) != null
               || (request.mode() == PipelineRequest.Mode.DETACHED && !isKeptByManager);
       if (isNew && (!isKeptByManager || toStore(side).properties().containsKey("password"))) {
+        if (isKeptByManager) {
+          Admin.on(login(side), "check the login to the " + side, connection -> true);
+        }
         pipeline.store(side, toStore(side));
       }
     }
@@ -352,7 +361,7 @@ public final class PipelineSetup {
     try {
       presenter.loaded(loadAll(migration));
       if (preparation == Preparation.RESUMED && !tableChange().isEmpty()) {
-        presenter.loaded(tableChange().finish(migration));
+        presenter.loaded(tableChange().finish(migration, login(Side.SOURCE)));
       }
     } finally {
       stopWatching.run();

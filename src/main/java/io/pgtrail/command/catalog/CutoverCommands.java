@@ -121,7 +121,7 @@ record CutoverCommands(GroupName name, CutoverOrder order, @Nullable Login sourc
       session
           .output()
           .say(
-              "%s now send the target's changes back to the source. REPLICAT %s applies none any more: STOP and DELETE it and its Extract."
+              "%s now send the target's changes back to the source. REPLICAT %s applies none any more, and no fallback needs it: STOP and DELETE it and its Extract, now or later."
                   .formatted(Listing.of(done.reverse()), name));
     }
     session.show(

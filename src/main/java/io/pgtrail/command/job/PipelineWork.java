@@ -167,9 +167,15 @@ public final class PipelineWork {
       output.say(removal.text("Removed"));
       return;
     }
-    for (Group group : PipelineRemoval.groupsOnlyFor(admin, way())) {
-      command("STOP " + group.title());
-      command("DELETE " + group.title());
+    // The steps that need a server come first, since the pipeline has no page once its Replicat is
+    // gone.
+    List<Group> groups = PipelineRemoval.groupsOnlyFor(admin, way());
+    groups.forEach(group -> command("STOP " + group.title()));
+    for (Group group : groups) {
+      if (group.captures()) {
+        admin.extracts().unregister(group.name(), null);
+      }
     }
+    groups.forEach(group -> command("DELETE " + group.title()));
   }
 }

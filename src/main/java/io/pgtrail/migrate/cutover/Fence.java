@@ -21,7 +21,7 @@ record Fence(Connection connection, Endpoint endpoint) {
   private static final String NOTICE =
       """
       Database %1$s on %2$s is read-only now, and its sessions are ended so that they connect anew. To undo that, run there:
-        SET default_transaction_read_only = off; ALTER DATABASE %1$s RESET default_transaction_read_only;
+        BEGIN READ WRITE; ALTER DATABASE %1$s RESET default_transaction_read_only; COMMIT;
       and have the application connect anew.""";
 
   private static final String THIS_DATABASE =

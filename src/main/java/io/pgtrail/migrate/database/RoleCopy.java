@@ -183,7 +183,15 @@ public final class RoleCopy {
       if (SqlFaults.isTransient(e)) {
         throw e;
       }
-      notices.tell(Code.LEFT_OUT, what + " could not be copied: " + SqlFaults.message(e) + ".");
+      // The statement of a role may have its password.
+      String remedy =
+          statement.startsWith("GRANT ")
+              ? "\nIf the application needs it, have an administrator run this on the target: "
+                  + statement
+                  + ";"
+              : "";
+      notices.tell(
+          Code.LEFT_OUT, what + " could not be copied: " + SqlFaults.message(e) + "." + remedy);
     }
   }
 }

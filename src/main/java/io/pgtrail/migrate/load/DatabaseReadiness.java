@@ -1,11 +1,18 @@
 package io.pgtrail.migrate.load;
 
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.mapping;
+import static java.util.stream.Collectors.toList;
+import static java.util.stream.Collectors.toSet;
+
 import io.pgtrail.extract.publication.OwnPublications;
 import io.pgtrail.migrate.database.LargeObjects;
 import io.pgtrail.migrate.database.RoleCopy;
 import io.pgtrail.model.Code;
+import io.pgtrail.model.Fault;
 import io.pgtrail.model.Findings;
 import io.pgtrail.model.Identifiers;
+import io.pgtrail.model.Listing;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
@@ -16,6 +23,8 @@ import io.pgtrail.target.postgres.ApplySession;
 import java.io.IOException;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.util.Set;
+import java.util.TreeMap;
 
 /**
  * Finds, without changing anything, what a first load of roles or of a whole database would be
@@ -37,6 +46,17 @@ public record DatabaseReadiness(
         AND NOT EXISTS (SELECT FROM pg_available_extension_versions WHERE name = wanted
           AND (trusted OR NOT superuser OR (SELECT rolsuper FROM pg_roles WHERE rolname = current_user)))
       """;
+
+  private static final String TABLES =
+      """
+      SELECT format('%I.%I', nspname, relname), relowner::regrole::text, pg_has_role(relowner, 'USAGE')
+      FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+      WHERE relkind IN ('r', 'p') AND nspname !~ '^pg_' AND nspname NOT IN ('information_schema', ?)
+        AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
+      ORDER BY 1
+      """;
+
+  private record Table(String name, String owner, boolean isOwn) {}
 
   public void check(boolean createsRoles, boolean isWholeDatabase)
       throws SQLException, IOException {
@@ -64,7 +84,28 @@ public record DatabaseReadiness(
                 "GRANT pg_read_all_data TO " + endpoint.role() + ";"));
       }
       checkTarget(connection);
+      checkOwners(connection, ownSchema);
     }
+  }
+
+  /** pg_restore sets the owner and the grants of a table that the target has already. */
+  private void checkOwners(Connection connection, String ownSchema) throws SQLException {
+    Sql.RowReader<Table> reader =
+        row -> new Table(row.getString(1), row.getString(2), row.getBoolean(3));
+    Set<String> copied =
+        Sql.query(source, TABLES, reader, ownSchema).stream().map(Table::name).collect(toSet());
+    Sql.query(connection, TABLES, reader, ownSchema).stream()
+        .filter(table -> !table.isOwn() && copied.contains(table.name()))
+        .collect(groupingBy(Table::owner, TreeMap::new, mapping(Table::name, toList())))
+        .forEach(
+            (owner, tables) ->
+                findings.error(
+                    new Fault(
+                        Code.RIGHT_MISSING,
+                        "On the target, %s has %s already, which %s may not alter."
+                            .formatted(owner, Listing.of(tables), target.endpoint().role()),
+                        "Begin with an empty database, or have an administrator run this there: GRANT %s TO %s;"
+                            .formatted(owner, target.endpoint().role()))));
   }
 
   private void checkTarget(Connection connection) throws SQLException {

@@ -251,7 +251,10 @@ public final class Load {
 
   private boolean isWanted(TargetTable table) {
     return (claimed.contains(table.target())
-            || (table.matches(order.tables()) && order.targets().test(table.target())))
+            || (table.matches(order.tables())
+                && order.targets().test(table.target())
+                && table.feeders().stream()
+                    .anyMatch(feeder -> order.sources().test(feeder.rows().definition().name()))))
         && !loaded.containsKey(table.target())
         && !skipped.contains(table.target());
   }

@@ -10,13 +10,16 @@ import org.jspecify.annotations.Nullable;
  * What a load is asked to do.
  *
  * @param tables null for all
+ * @param targets narrows those to some tables of the target
+ * @param sources narrows them to those that get the rows of some tables of the source
  */
 public record LoadOrder(
     @Nullable TablePattern tables,
     TableRecord.Creating creating,
     Existing existing,
     int workers,
-    Predicate<TableName> targets) {
+    Predicate<TableName> targets,
+    Predicate<TableName> sources) {
 
   /** What is done with a table that has rows. */
   public enum Existing {
@@ -43,7 +46,7 @@ public record LoadOrder(
       TableRecord.Creating creating,
       Existing existing,
       int workers) {
-    this(tables, creating, existing, workers, target -> true);
+    this(tables, creating, existing, workers, target -> true, source -> true);
   }
 
   public String options() {
