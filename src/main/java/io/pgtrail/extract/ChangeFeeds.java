@@ -64,21 +64,6 @@ final class ChangeFeeds {
       Lsn start,
       List<String> publications)
       throws SQLException, IOException {
-    ChangeFeed feed = acquire(replication, catalog, history, start, publications);
-    notices.tell(
-        Code.PROCESS_EVENT,
-        "Capturing from %s through slot %s, at LSN %s."
-            .formatted(history.endpoint(), slotName, start));
-    return feed;
-  }
-
-  private ChangeFeed acquire(
-      ReplicationConnection replication,
-      Connection catalog,
-      SourceHistory history,
-      Lsn start,
-      List<String> publications)
-      throws SQLException, IOException {
     boolean streamsOpenTransactions =
         streaming == ExtractParameters.Streaming.ON
             || (streaming == ExtractParameters.Streaming.WHERE_SAFE
@@ -96,6 +81,10 @@ final class ChangeFeeds {
           "Point the login at one server.");
     }
 
+    notices.tell(
+        Code.PROCESS_EVENT,
+        "Capturing from %s through slot %s, at LSN %s."
+            .formatted(history.endpoint(), slotName, start));
     if (!streamsOpenTransactions) {
       return stream;
     }
