@@ -26,6 +26,7 @@ import io.pgtrail.model.TableDefinition;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Slot;
+import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.Mailbox;
@@ -143,6 +144,7 @@ public final class Extract {
 
     try (Connection catalog = Connections.open(endpoint, "extract " + name, Connections.BOUNDED)) {
       SourceReadiness.require(catalog, endpoint);
+      SourceTable.keepToIndexes(catalog);
       Endpoint server = Connections.reached(catalog, endpoint);
       try (ReplicationConnection replication =
               ReplicationConnection.open(server, "extract " + name);

@@ -4,6 +4,7 @@ import io.pgtrail.extract.publication.Coverage;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
+import io.pgtrail.postgres.SourceTable;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.concurrent.PeriodicTask;
 import io.pgtrail.runtime.status.Progress;
@@ -52,6 +53,7 @@ final class SourceWatch implements AutoCloseable {
 
   private void poll(SlotCheck slot) throws IOException {
     try {
+      SourceTable.keepToIndexes(connection);
       coverage.reconcile(connection, Coverage.Occasion.RUNNING);
       List<String> warnings = new ArrayList<>(coverage.warnings());
       warnings.addAll(sequences.sample(connection));

@@ -59,13 +59,22 @@ public record SourceTable(
         CASE WHEN relispartition THEN ARRAY(
           SELECT unnest(ARRAY[an.nspname::text, a.relname::text])
           FROM pg_partition_ancestors(c.oid) WITH ORDINALITY up(relid, level)
-          JOIN pg_class a ON a.oid = relid JOIN pg_namespace an ON an.oid = a.relnamespace
+          JOIN LATERAL (SELECT relname, relnamespace FROM pg_class WHERE oid = relid OFFSET 0) a ON true
+          JOIN pg_namespace an ON an.oid = a.relnamespace
           WHERE level > 1 ORDER BY level) ELSE '{}' END AS ancestors
       FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
       WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND nspname !~ '^pg_' AND nspname <> 'information_schema'
       """
           .formatted(
               Memberships.isSuperuser("r.oid"), HAS_PRIMARY_KEY, HAS_IDENTITY_INDEX, CAN_BE_FULL);
+
+  /**
+   * Prepares a session that reads tables again and again. A plan that it has kept from a small
+   * catalog would scan a grown one for each table.
+   */
+  public static void keepToIndexes(Connection connection) throws SQLException {
+    Sql.execute(connection, "SET enable_seqscan = off");
+  }
 
   /** All tables outside the system's schemas, by name. */
   public static List<SourceTable> all(Connection connection) throws SQLException {

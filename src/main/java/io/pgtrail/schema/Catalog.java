@@ -38,7 +38,7 @@ public final class Catalog {
         ARRAY(SELECT relid::oid::text FROM pg_partition_ancestors(c.oid) WHERE relid <> c.oid) AS ancestors,
         (SELECT max((SELECT coalesce(sum(indisunique::int + indisexclusion::int), 0) FROM pg_index WHERE indrelid = member))
           FROM (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid)) tree(member)) AS unique_indexes,
-        relpersistence = 'u' OR EXISTS (SELECT FROM pg_partition_tree(c.oid) JOIN pg_class part ON part.oid = relid WHERE part.relpersistence = 'u') AS unlogged,
+        relpersistence = 'u' OR EXISTS (SELECT FROM pg_partition_tree(c.oid) WHERE (SELECT relpersistence FROM pg_class WHERE oid = relid) = 'u') AS unlogged,
         ARRAY(
           WITH tree(member) AS (SELECT c.oid UNION SELECT relid FROM pg_partition_tree(c.oid))
           SELECT tgenabled::text FROM pg_trigger JOIN tree ON tgrelid = member WHERE tgfoid <> 'unique_key_recheck'::regproc

@@ -32,8 +32,6 @@ public final class StateTable {
   static final String FILES = "";
 
   private static final String OWN = " WHERE source = ? AND group_name = ? ";
-  static final String NAMED =
-      " AND (target_schema, target_table) IN (SELECT * FROM unnest(?::text[], ?::text[]))";
 
   /** From version 2 on, the column {@code scope} holds the details, and {@code source_oid} is 0. */
   private static final String PUT =
@@ -118,7 +116,7 @@ public final class StateTable {
 
   private List<TableRecord> lock(String sourceOid, Collection<TableName> targets)
       throws SQLException {
-    String sql = "SELECT * FROM " + table + OWN + "AND source_oid " + sourceOid + NAMED;
+    String sql = "SELECT * FROM " + table + OWN + "AND source_oid " + sourceOid + named(targets);
     String locking = " ORDER BY target_schema, target_table FOR UPDATE";
     return StateRow.records(
         Sql.query(connection, sql + locking, StateRow::read, ownAndNamed(targets)));
@@ -167,7 +165,7 @@ public final class StateTable {
 
   private void delete(Collection<TableName> targets) throws SQLException {
     if (!targets.isEmpty()) {
-      Sql.update(connection, "DELETE FROM " + table + OWN + NAMED, ownAndNamed(targets));
+      Sql.update(connection, "DELETE FROM " + table + OWN + named(targets), ownAndNamed(targets));
     }
   }
 
@@ -177,7 +175,18 @@ public final class StateTable {
     states.baseline(baseline);
   }
 
-  /** Returns the parameters of {@link #OWN} and {@link #NAMED}. */
+  /**
+   * Returns the condition for these tables. One table, as DDL has, is looked up without a scan of
+   * the group's rows.
+   */
+  static String named(Collection<TableName> tables) {
+    return " AND (target_schema, target_table) "
+        + (tables.size() == 1
+            ? "= ((?::text[])[1], (?::text[])[1])"
+            : "IN (SELECT * FROM unnest(?::text[], ?::text[]))");
+  }
+
+  /** Returns the parameters of {@link #OWN} and {@link #named}. */
   private Object[] ownAndNamed(Collection<TableName> tables) {
     return new Object[] {own.source(), own.group(), schemas(tables), names(tables)};
   }

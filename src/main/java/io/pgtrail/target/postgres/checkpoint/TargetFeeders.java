@@ -65,7 +65,8 @@ public final class TargetFeeders {
       throws SQLException {
     String sql = "SELECT * FROM " + table.states().sql() + " WHERE state <> 'RETIRED'";
     Object[] names = {StateTable.schemas(targets), StateTable.names(targets)};
-    List<StateRow> rows = Sql.query(connection, sql + StateTable.NAMED, StateRow::read, names);
+    List<StateRow> rows =
+        Sql.query(connection, sql + StateTable.named(targets), StateRow::read, names);
     for (List<StateRow> ofGroup :
         rows.stream().collect(groupingBy(row -> List.of(row.source(), row.group()))).values()) {
       GroupRows owner = new GroupRows(table, ofGroup.get(0).source(), ofGroup.get(0).group());
