@@ -92,11 +92,18 @@ class MonitoringIT extends PipelineTestBase {
   void checkListsAllThatIsWrongWithItsRemedy() {
     pipeline.both("CREATE TABLE fine (id int PRIMARY KEY)");
     pipeline.setUp();
-    assertThat(pipeline.shell("CHECK ER *"))
+    String clean = pipeline.shell("CHECK ER *");
+    assertThat(clean)
         .contains(
-            "EXTRACT E1 passed the check.",
+            "EXTRACT E1 passed the check",
             "REPLICAT R1 passed the check.",
             "cannot be made UNLOGGED");
+    // Other tests share the server, and CHECK rightly names the slots that they leave unread.
+    assertThat(clean.lines().filter(line -> line.startsWith("WARNING")))
+        .allMatch(
+            line ->
+                line.contains(Code.SLOT_UNREAD.id())
+                    && !line.contains(" of database " + source.name() + ","));
     source.run(
         "CREATE TABLE keyless (n int); CREATE UNLOGGED TABLE scratch (id int PRIMARY KEY); SELECT lo_create(0); CREATE MATERIALIZED VIEW sums AS SELECT 1",
         "CREATE TABLE absent (id int PRIMARY KEY); CREATE TABLE wide (id int PRIMARY KEY, extra date); CREATE TABLE strict (id int PRIMARY KEY)");
