@@ -1,6 +1,7 @@
 package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.model.GroupName;
 import io.pgtrail.runtime.status.Observed;
@@ -57,8 +58,7 @@ class ReplicateIT extends PipelineTestBase {
     String others = pipeline.sourceFootprint();
     assertThat(run("--tables", "public.*", "--map", "public=shop", "--dry-run").orFail())
         .contains("MAP public.*, TARGET shop.*;", "public.keyless", "Nothing was changed");
-    assertThat(run("--tables", "public.*", "--whole-schema", "--dry-run").orFail())
-        .contains("DDLOPTIONS PRIVILEGES");
+
     assertThat(run("--tables", "public.*").failure()).contains("--yes");
     assertThat(
             source.query("SELECT relreplident FROM pg_class WHERE relname = 'keyless'")
@@ -281,5 +281,11 @@ class ReplicateIT extends PipelineTestBase {
     assertThat(run("--detach").failure())
         .contains("c_id_check", "The pipeline is not complete")
         .doesNotContain("other databases");
+  }
+
+  @Test
+  void aWholeSchemaIsPlannedWithItsPrivileges() {
+    assumeTrue(Server.hasClientPrograms(), "pg_dump is not installed");
+    assertThat(run("--whole-schema", "--dry-run").orFail()).contains("DDLOPTIONS PRIVILEGES");
   }
 }

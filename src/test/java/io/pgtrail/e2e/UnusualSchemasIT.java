@@ -1,6 +1,7 @@
 package io.pgtrail.e2e;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.support.Database;
 import io.pgtrail.support.DdlTestBase;
@@ -47,6 +48,7 @@ class UnusualSchemasIT extends DdlTestBase {
   @ParameterizedTest
   @ValueSource(strings = {"CREATETABLES", "CREATETABLES ALL"})
   void functionsFindWhatTheyNameWithoutASchema(String creating) {
+    assumeTrue(!creating.endsWith("ALL") || Server.hasClientPrograms(), "pg_dump is not installed");
     boolean hasIndex = Math.max(source.server().version(), target.server().version()) < 17;
     source.run(LABELS + rows(1, 10), hasIndex ? INDEX : "");
     target.run(DECOYS);
@@ -141,6 +143,8 @@ class UnusualSchemasIT extends DdlTestBase {
 
   @Test
   void aWholeSchemaHasTheObjectsThatAreNamedLikeEntriesOfADump() {
+    assumeTrue(Server.hasClientPrograms(), "pg_dump is not installed");
+
     source.run(
         "CREATE TABLE \"BLOBS\" (id int PRIMARY KEY, ref text); CREATE INDEX \"LARGE OBJECT 1\" ON \"BLOBS\" (ref); SELECT lo_create(0)");
     pipeline.setUp();

@@ -56,6 +56,10 @@ public final class Broker implements AutoCloseable {
   }
 
   public Broker(List<String> options) {
+    // A Replicat that runs as a thread would have the whole JVM unpack the codecs in its home,
+    // which its test deletes.
+    List.of("ZstdTempFolder", "org.xerial.snappy.tempdir")
+        .forEach(property -> System.setProperty(property, System.getProperty("java.io.tmpdir")));
     this.options =
         Stream.concat(
                 options.stream(),

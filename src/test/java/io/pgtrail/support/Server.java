@@ -76,6 +76,14 @@ public final class Server implements AutoCloseable {
         %s
         """
             .formatted(machine.listenPort(), machine.listenAddress(), settings));
+    // Before version 18, max_replication_slots also gives room to the origins of the tests that
+    // share a target.
+    machine.run(
+        "sh",
+        "-c",
+        "[ $(cat \"$1/PG_VERSION\") -lt 18 ] || sed -i '1i max_active_replication_origins = 30' \"$1/postgresql.conf\"",
+        "sh",
+        data);
     start();
   }
 

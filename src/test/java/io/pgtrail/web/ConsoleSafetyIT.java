@@ -1,6 +1,7 @@
 package io.pgtrail.web;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.junit.jupiter.api.Assumptions.assumeTrue;
 
 import io.pgtrail.support.Certificates;
 import io.pgtrail.support.GroupsRunAs;
@@ -17,6 +18,8 @@ import org.openqa.selenium.Keys;
 class ConsoleSafetyIT extends PipelineTestBase {
   @Test
   void typedWorkSurvivesAndNothingLooksBetterThanItIs() {
+    assumeTrue(Server.hasClientPrograms(), "pg_dump is not installed");
+
     pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
     pipeline.replicatParameters("REPERROR (DEFAULT, DISCARD)\nMAP public.*, TARGET public.*;");
     pipeline.setUp();

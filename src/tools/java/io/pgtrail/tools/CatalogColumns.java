@@ -85,6 +85,10 @@ final class CatalogColumns {
               "They need code in C. Install the extension that has them.",
               "pg_type typlen typbyval typispreferred typisdefined typdelim typsubscript typinput typoutput typreceive typsend typmodin typmodout typanalyze typalign typdefault pg_range rngcanonical pg_am pg_language pg_transform"),
           new Entry(
+              "The constructors of a range",
+              "The target makes them with the type.",
+              "pg_range rngconstruct2 rngconstruct3 rngmltconstruct0 rngmltconstruct1 rngmltconstruct2"),
+          new Entry(
               "The version of an extension, and what its script has set up",
               "The target installs the version that it has.",
               "pg_extension extrelocatable extversion extconfig extcondition pg_init_privs"),
