@@ -27,23 +27,37 @@ final class CurrentTables {
   private Map<Integer, ColumnFacts> allFacts = new HashMap<>();
   private Lsn readAfter = Lsn.ZERO;
   private int lookups;
+  private int answeredFromAll;
+
+  /** This doubles after each reading that has not paid, as on a link that has no backlog. */
+  private int patience = 1;
 
   CurrentTables(Connection connection) {
     this.connection = connection;
   }
 
   Optional<SourceTable> find(int oid, Lsn commit) throws SQLException {
-    if (!commit.isBefore(readAfter)
-        && ++lookups > Math.max(MIN_LOOKUPS, all.size() / TABLES_PER_LOOKUP)) {
-      lookups = 0;
-      readAfter = Slot.walEnd(connection);
-      all =
-          SourceTable.all(connection).stream()
-              .collect(Collectors.toMap(SourceTable::oid, table -> table));
-      allFacts = new HashMap<>(ColumnFacts.of(connection, all.keySet()));
+    int costInLookups = Math.max(MIN_LOOKUPS, all.size() / TABLES_PER_LOOKUP);
+    if (!commit.isBefore(readAfter) && ++lookups > patience * costInLookups) {
+      patience = answeredFromAll > costInLookups ? 1 : Math.min(2 * patience, TABLES_PER_LOOKUP);
+      readAll();
     }
     SourceTable table = commit.isBefore(readAfter) ? all.get(oid) : null;
-    return table != null ? Optional.of(table) : SourceTable.byOid(connection, oid);
+    if (table == null) {
+      return SourceTable.byOid(connection, oid);
+    }
+    answeredFromAll++;
+    return Optional.of(table);
+  }
+
+  private void readAll() throws SQLException {
+    lookups = 0;
+    answeredFromAll = 0;
+    readAfter = Slot.walEnd(connection);
+    all =
+        SourceTable.all(connection).stream()
+            .collect(Collectors.toMap(SourceTable::oid, table -> table));
+    allFacts = new HashMap<>(ColumnFacts.of(connection, all.keySet()));
   }
 
   /** Returns the table's column facts. Call {@link #find} first, which refreshes the cache. */

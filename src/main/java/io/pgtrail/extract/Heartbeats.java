@@ -93,6 +93,7 @@ final class Heartbeats {
 
   /** Returns how long ago a moment on the source's clock was. */
   Duration ageOf(Instant sourceTime) {
-    return Duration.between(onOurClock(sourceTime), clock.instant());
+    return Duration.ofMillis(
+        clock.millis() - clockDifference.toMillis() - sourceTime.toEpochMilli());
   }
 }

@@ -41,19 +41,20 @@ final class SourceWatch implements AutoCloseable {
       Endpoint endpoint,
       Coverage coverage,
       SequenceWatch sequences,
-      SlotCheck slot) {
+      SlotCheck slot)
+      throws SQLException {
     this.progress = progress;
     this.endpoint = endpoint;
     this.coverage = coverage;
     this.sequences = sequences;
     connection = Connections.open(endpoint, "extract " + group + " tables", Connections.BOUNDED);
+    SourceTable.keepToIndexes(connection);
     progress.warnings(coverage.warnings());
     periodicTask = PeriodicTask.start("tables", INTERVAL, () -> poll(slot));
   }
 
   private void poll(SlotCheck slot) throws IOException {
     try {
-      SourceTable.keepToIndexes(connection);
       coverage.reconcile(connection, Coverage.Occasion.RUNNING);
       List<String> warnings = new ArrayList<>(coverage.warnings());
       warnings.addAll(sequences.sample(connection));

@@ -251,21 +251,23 @@ public final class Distributor {
 
   private List<Destination> destinationsOf(TableDefinition table) {
     List<Destination> known = destinations.get(table);
-    if (known == null) {
-      known = new ArrayList<>();
-      Lsn commit = requireNonNull(open).transaction().commitLsn();
-      for (int output = 0; output < selections.size(); output++) {
-        renames.admit(table.oid(), table.lineage(), commit, selections.get(output)::guarded);
-        TableRule rule = selections.get(output).ruleFor(table.lineage());
-        if (rule != null) {
-          Transform transform = Transform.of(table, rule);
-          ChangeCounters.Counter counter =
-              counters.counter(new ChangeCounters.Flow(pathOf(output), table.name(), table.name()));
-          known.add(new Destination(output, rule.toggles(), transform, counter));
-        }
+    return known != null ? known : destinations.computeIfAbsent(table, this::findDestinations);
+  }
+
+  private List<Destination> findDestinations(TableDefinition table) {
+    List<Destination> known = new ArrayList<>();
+    Lsn commit = requireNonNull(open).transaction().commitLsn();
+    for (int output = 0; output < selections.size(); output++) {
+      renames.admit(table.oid(), table.lineage(), commit, selections.get(output)::guarded);
+      TableRule rule = selections.get(output).ruleFor(table.lineage());
+      if (rule != null) {
+        Transform transform = Transform.of(table, rule);
+        ChangeCounters.Counter counter =
+            counters.counter(new ChangeCounters.Flow(pathOf(output), table.name(), table.name()));
+        known.add(new Destination(output, rule.toggles(), transform, counter));
       }
-      destinations.put(table, known);
     }
+
     return known;
   }
 

@@ -25,7 +25,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Derives a rule's output columns, by COLS, COLSEXCEPT, COLMAP, TOKENS and KEYCOLS. */
@@ -67,7 +66,7 @@ final class Projection {
     }
     assigned.values().forEach(assignment -> assign(assignment, target));
     rows.tokens().forEach(token -> add(token.name(), compile(token), Trait.TOKEN));
-    for (Formula formula : formulas) {
+    for (Formula formula : leftOut.isEmpty() ? List.<Formula>of() : formulas) {
       formula.inputs().stream()
           .forEach(place -> leftOut.remove(source.columns().get(place).name()));
     }
@@ -186,13 +185,15 @@ final class Projection {
         used.or(formulas.get(place).inputs());
       }
     }
-    return IntStream.range(0, source.columns().size())
-        .filter(place -> !used.get(place))
-        .mapToObj(source.columns()::get)
-        .filter(sort)
-        .filter(column -> !column.is(Trait.TOKEN) && !column.is(Trait.CONSTANT))
-        .findFirst()
-        .orElse(null);
+    for (int place = used.nextClearBit(0);
+        place < source.columns().size();
+        place = used.nextClearBit(place + 1)) {
+      Column column = source.columns().get(place);
+      if (sort.test(column) && !column.is(Trait.TOKEN) && !column.is(Trait.CONSTANT)) {
+        return column;
+      }
+    }
+    return null;
   }
 
   /** The replica identity becomes NOTHING if the remaining old values may match several rows. */

@@ -31,6 +31,9 @@ public final class RuleDigests {
   private RuleDigests() {}
 
   static RuleDigest of(RowRules rules, Toggles toggles) {
+    if (rules.isEmpty() && toggles.on().isEmpty()) {
+      return RuleDigest.NONE;
+    }
     RowRules.Environment group = rules.environment();
     RowRules.ColumnMap map = rules.map();
     String filters =

@@ -3,11 +3,10 @@ package io.pgtrail.mapping;
 import io.pgtrail.config.syntax.TablePattern;
 import io.pgtrail.model.TableName;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.function.Function;
 
 /**
@@ -38,13 +37,19 @@ public final class RuleIndex<R> {
 
   /** Returns the rules that match any of these names, in the file's order. */
   public List<R> matching(List<TableName> names) {
-    Set<Integer> found = new TreeSet<>();
+    BitSet found = new BitSet();
     for (TableName name : names) {
-      found.addAll(exact.getOrDefault(name, List.of()));
-      if (!name.schema().equals(ownSchema)) {
-        wild.stream().filter(i -> patternOf.apply(rules.get(i)).matches(name)).forEach(found::add);
+      exact.getOrDefault(name, List.of()).forEach(found::set);
+      for (int i : name.schema().equals(ownSchema) ? List.<Integer>of() : wild) {
+        if (patternOf.apply(rules.get(i)).matches(name)) {
+          found.set(i);
+        }
       }
     }
-    return found.stream().map(rules::get).toList();
+    List<R> matching = new ArrayList<>();
+    for (int i = found.nextSetBit(0); i >= 0; i = found.nextSetBit(i + 1)) {
+      matching.add(rules.get(i));
+    }
+    return matching;
   }
 }

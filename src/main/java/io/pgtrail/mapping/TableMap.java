@@ -92,10 +92,12 @@ public final class TableMap {
   private List<Route> routes(MapRule rule, List<TableName> lineage) {
     // If several levels lead to one target, the route of the highest level replaces the others.
     Map<TableName, Route> byTarget = new LinkedHashMap<>();
-    lineage.stream()
-        .filter(rule.source()::matches)
-        .map(name -> route(rule, name))
-        .forEach(route -> byTarget.put(route.target(), route));
+    for (TableName name : lineage) {
+      if (rule.source().matches(name)) {
+        Route route = route(rule, name);
+        byTarget.put(route.target(), route);
+      }
+    }
     return List.copyOf(byTarget.values());
   }
 
@@ -150,6 +152,9 @@ public final class TableMap {
    * Several routes to one target are kept only if each has a filter.
    */
   public static List<Route> chosen(List<Route> candidates) {
+    if (candidates.size() <= 1) {
+      return candidates;
+    }
     List<Route> chosen = new ArrayList<>();
     Comparator<Route> exactFirst = comparing(route -> route.rule().source().exactName() == null);
     for (Route route : candidates.stream().sorted(exactFirst).toList()) {

@@ -28,7 +28,7 @@ import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
+import org.apache.commons.lang3.ObjectUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,11 +60,12 @@ public final class Transform {
     formulas = projection.formulas().toArray(Formula[]::new);
     leftOut = projection.leftOut();
     filter = new RowFilter(source, rule.rows(), !toggles.insertsUpdates());
+    Fault ofColumns = projection.gap();
     for (Kind kind : List.of(Kind.UPDATE, Kind.DELETE)) {
-      Stream.of(filter.gap(kind), projection.gap())
-          .filter(gap -> gap != null && toggles.takes(kind))
-          .findFirst()
-          .ifPresent(gap -> gaps.put(kind, gap));
+      Fault gap = ObjectUtils.firstNonNull(filter.gap(kind), ofColumns);
+      if (gap != null && toggles.takes(kind)) {
+        gaps.put(kind, gap);
+      }
     }
     changesNothing =
         projected.equals(source)

@@ -10,6 +10,7 @@ import java.util.regex.Pattern;
 /** Writes names of database objects so that they are only ever read as names. */
 public final class Identifiers {
   private static final int MAX_BYTES = 63;
+  private static final int MAX_BYTES_PER_CHAR = 3;
   private static final Pattern PLAIN = Pattern.compile("[a-z_][a-z0-9_]*");
 
   /** The words that PostgreSQL does not take as a bare name. */
@@ -32,6 +33,9 @@ public final class Identifiers {
 
   /** Returns a name as the server keeps it: the whole characters that fit in 63 bytes. */
   public static String truncate(String name) {
+    if (name.length() * MAX_BYTES_PER_CHAR <= MAX_BYTES) {
+      return name;
+    }
     CharBuffer rest = CharBuffer.wrap(name);
     UTF_8.newEncoder().encode(rest, ByteBuffer.allocate(MAX_BYTES), true);
     return name.substring(0, rest.position());

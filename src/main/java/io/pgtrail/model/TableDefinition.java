@@ -46,7 +46,9 @@ public record TableDefinition(
 
   /** The table's own name, then those of its ancestors. */
   public List<TableName> lineage() {
-    return Stream.concat(Stream.of(name), ancestors.stream()).toList();
+    return ancestors.isEmpty()
+        ? List.of(name)
+        : Stream.concat(Stream.of(name), ancestors.stream()).toList();
   }
 
   /**

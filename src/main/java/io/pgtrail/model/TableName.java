@@ -1,5 +1,7 @@
 package io.pgtrail.model;
 
+import org.jspecify.annotations.Nullable;
+
 /** A schema and a name, exactly as the catalog spells them. */
 public record TableName(String schema, String name) {
   public String sql() {
@@ -9,5 +11,16 @@ public record TableName(String schema, String name) {
   @Override
   public String toString() {
     return Identifiers.display(schema) + "." + Identifiers.display(name);
+  }
+
+  // Names are compared for every row, and the generated methods are slow until they are optimized.
+  @Override
+  public int hashCode() {
+    return 31 * schema.hashCode() + name.hashCode();
+  }
+
+  @Override
+  public boolean equals(@Nullable Object other) {
+    return other instanceof TableName that && name.equals(that.name) && schema.equals(that.schema);
   }
 }

@@ -108,7 +108,9 @@ public record SourceTable(
 
   /** The table's own name, then those of its ancestors. */
   public List<TableName> lineage() {
-    return Stream.concat(Stream.of(name), ancestors.stream()).toList();
+    return ancestors.isEmpty()
+        ? List.of(name)
+        : Stream.concat(Stream.of(name), ancestors.stream()).toList();
   }
 
   /** Whether the table has a usable replica identity. */

@@ -1,5 +1,6 @@
 package io.pgtrail.config.syntax;
 
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Identifiers;
@@ -40,10 +41,17 @@ public final class NamePattern {
     return exact;
   }
 
+  private boolean isAny() {
+    return symbols.length == 1 && symbols[0] == RUN;
+  }
+
   /** Backtracks only to the last {@code *}, so that no pattern takes more than quadratic time. */
   public boolean matches(String name) {
     if (exact != null) {
       return exact.equals(name);
+    }
+    if (isAny()) {
+      return true;
     }
     int[] text = name.codePoints().toArray();
     int symbol = 0;
@@ -88,6 +96,9 @@ public final class NamePattern {
 
   /** Returns a target's name: this template, with the source's name in place of the {@code *}. */
   public String fill(String source) {
+    if (exact != null || isAny()) {
+      return requireNonNullElse(exact, source);
+    }
     return Arrays.stream(symbols)
         .mapToObj(symbol -> symbol == RUN ? source : Character.toString(symbol))
         .collect(joining());

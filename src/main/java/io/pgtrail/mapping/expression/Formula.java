@@ -58,10 +58,11 @@ public record Formula(
 
   /** Returns the first of these columns whose old value changes do not carry, or else -1. */
   public static int firstUncarried(BitSet columns, TableDefinition table) {
-    return columns.stream()
-        .filter(place -> !Scope.hasOldValue(table.columns().get(place)))
-        .findFirst()
-        .orElse(-1);
+    int place = columns.nextSetBit(0);
+    while (place >= 0 && Scope.hasOldValue(table.columns().get(place))) {
+      place = columns.nextSetBit(place + 1);
+    }
+    return place;
   }
 
   public Fault needs(int column, TableDefinition table) {

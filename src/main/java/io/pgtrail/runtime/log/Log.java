@@ -20,6 +20,7 @@ import java.time.ZoneId;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
 import java.util.function.Consumer;
+import java.util.regex.Pattern;
 import org.apache.commons.lang3.function.Failable;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +32,8 @@ public final class Log implements Notices {
       DateTimeFormatter.ofPattern("yyyy-MM-dd HH:mm:ss", Locale.ROOT)
           .withZone(ZoneId.systemDefault());
 
+  private static final Pattern CONTROLS = Pattern.compile("\\p{Cntrl}+");
+  private static final Pattern CONTROL_WITHIN_LINE = Pattern.compile("[\\p{Cntrl}&&[^\\n]]");
   private static final String MESSAGE = "{}  {}: {}";
 
   private final Logger logger;
@@ -47,7 +50,7 @@ public final class Log implements Notices {
     logger.setLevel(Level.INFO);
     RollingFile shared = new RollingFile(home.errorLog());
     // Each event takes one line, since monitors read this file by the line.
-    attach(logger, event -> shared.append(line(event).replaceAll("\\p{Cntrl}+", " ") + "\n"));
+    attach(logger, event -> shared.append(CONTROLS.matcher(line(event)).replaceAll(" ") + "\n"));
   }
 
   public static String time(Instant instant) {
@@ -128,6 +131,6 @@ public final class Log implements Notices {
 
   /** Further lines are indented, so that no name in a message can pass for an entry of its own. */
   static String paragraph(String entry) {
-    return entry.replaceAll("[\\p{Cntrl}&&[^\\n]]", " ").replace("\n", "\n    ") + "\n";
+    return CONTROL_WITHIN_LINE.matcher(entry).replaceAll(" ").replace("\n", "\n    ") + "\n";
   }
 }

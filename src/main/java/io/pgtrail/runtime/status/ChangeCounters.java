@@ -15,7 +15,6 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,51 +71,52 @@ public final class ChangeCounters {
       long conflictRules,
       long noBatchSql,
       long afterFailure) {
-    public static final Counts NONE = of(measure -> 0);
+    public static final Counts NONE = of(new long[MEASURES]);
 
-    private static Counts of(ToLongFunction<Measure> count) {
+    /** The array is in the order of {@link Measure}. */
+    private static Counts of(long[] n) {
       return new Counts(
-          count.applyAsLong(Measure.INSERTS),
-          count.applyAsLong(Measure.UPDATES),
-          count.applyAsLong(Measure.DELETES),
-          count.applyAsLong(Measure.TRUNCATES),
-          count.applyAsLong(Measure.DISCARDS),
-          count.applyAsLong(Measure.IGNORES),
-          count.applyAsLong(Measure.COLLISIONS),
-          count.applyAsLong(Measure.DDL),
-          count.applyAsLong(Measure.FAST_PATH),
-          count.applyAsLong(Measure.NO_UNIQUE_KEY),
-          count.applyAsLong(Measure.TRIGGERS),
-          count.applyAsLong(Measure.CONFLICT_RULES),
-          count.applyAsLong(Measure.NOBATCHSQL),
-          count.applyAsLong(Measure.AFTER_FAILURE));
+          n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7], n[8], n[9], n[10], n[11], n[12], n[13]);
     }
 
-    public long get(Measure measure) {
-      return switch (measure) {
-        case INSERTS -> inserts;
-        case UPDATES -> updates;
-        case DELETES -> deletes;
-        case TRUNCATES -> truncates;
-        case DISCARDS -> discards;
-        case IGNORES -> ignores;
-        case COLLISIONS -> collisions;
-        case DDL -> ddl;
-        case FAST_PATH -> fastPath;
-        case NO_UNIQUE_KEY -> noUniqueKey;
-        case TRIGGERS -> triggers;
-        case CONFLICT_RULES -> conflictRules;
-        case NOBATCHSQL -> noBatchSql;
-        case AFTER_FAILURE -> afterFailure;
+    private long[] toArray() {
+      return new long[] {
+        inserts,
+        updates,
+        deletes,
+        truncates,
+        discards,
+        ignores,
+        collisions,
+        ddl,
+        fastPath,
+        noUniqueKey,
+        triggers,
+        conflictRules,
+        noBatchSql,
+        afterFailure
       };
     }
 
+    public long get(Measure measure) {
+      return toArray()[measure.ordinal()];
+    }
+
     public Counts plus(Counts other) {
-      return of(measure -> get(measure) + other.get(measure));
+      return plus(1, other);
     }
 
     public Counts minus(Counts other) {
-      return of(measure -> get(measure) - other.get(measure));
+      return plus(-1, other);
+    }
+
+    private Counts plus(int sign, Counts other) {
+      long[] sums = toArray();
+      long[] added = other.toArray();
+      for (int i = 0; i < sums.length; i++) {
+        sums[i] += sign * added[i];
+      }
+      return of(sums);
     }
 
     public long operations() {
@@ -230,7 +230,7 @@ public final class ChangeCounters {
   public Map<Flow, Counts> takePending() {
     Map<Flow, Counts> pending = new LinkedHashMap<>();
     for (Counter counter : touched) {
-      pending.put(counter.flow, Counts.of(measure -> counter.pending[measure.ordinal()]));
+      pending.put(counter.flow, Counts.of(counter.pending));
     }
     rollBack();
     return pending;

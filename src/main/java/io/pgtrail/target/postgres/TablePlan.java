@@ -18,6 +18,7 @@ import io.pgtrail.postgres.SearchPath;
 import io.pgtrail.schema.Narrowing;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.schema.TableDescription.Index;
+import io.pgtrail.target.postgres.batch.ArrayStatements;
 import io.pgtrail.target.postgres.batch.RowKey;
 import io.pgtrail.target.postgres.row.ConflictPlan;
 import java.util.ArrayList;
@@ -53,6 +54,8 @@ public final class TablePlan {
   private final boolean isUnindexed;
 
   private final MapRule rule;
+  private final boolean stopsAtErrors;
+  private final ArrayStatements arrayStatements = new ArrayStatements(this);
   private final SearchPath searchPath;
   private final @Nullable ConflictPlan conflicts;
 
@@ -62,6 +65,7 @@ public final class TablePlan {
     this.searchPath = searchPath;
     this.target = target;
     this.rule = rule;
+    stopsAtErrors = !rule.errors().isLenient();
     boolean declared = source.columns().stream().anyMatch(column -> column.is(Trait.DECLARED_KEY));
     Predicate<Column> identifies =
         declared
@@ -147,7 +151,11 @@ public final class TablePlan {
 
   /** Returns false if REPERROR may skip a change, which folding by key would hide. */
   public boolean stopsAtErrors() {
-    return !rule.errors().isLenient();
+    return stopsAtErrors;
+  }
+
+  public ArrayStatements arrayStatements() {
+    return arrayStatements;
   }
 
   /** Returns the error if updates and deletes have no key to find their rows by, or else null. */
@@ -183,6 +191,10 @@ public final class TablePlan {
 
   public List<Field> key() {
     return key;
+  }
+
+  public boolean isKey(Field field) {
+    return ArrayUtils.contains(keyColumns, field.index());
   }
 
   public Lookup lookup() {

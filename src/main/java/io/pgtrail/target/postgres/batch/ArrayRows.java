@@ -1,46 +1,55 @@
 package io.pgtrail.target.postgres.batch;
 
-import static java.util.stream.Collectors.joining;
-
 import io.pgtrail.model.ByteBuilder;
 import io.pgtrail.model.Row;
 import io.pgtrail.postgres.Sql;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
-import java.util.stream.IntStream;
+import java.util.StringJoiner;
 import org.postgresql.core.BaseConnection;
 import org.postgresql.core.Oid;
 import org.postgresql.jdbc.PgArray;
 
 /**
  * Many rows as the relation {@code u} of one statement: a text array for each column. The arrays go
- * in binary, where an element is a length and its bytes, so no value is escaped or decoded.
+ * in binary, where an element is a length and its bytes, so no value is escaped or decoded. The
+ * columns are chosen once, and can then be filled with any rows.
  */
 final class ArrayRows {
   private static final int HEADER_BYTES = 20;
   private static final int NULL = -1;
 
-  /** An array that is yet to be filled, with a column's values or with whether it is unchanged. */
-  private record Wanted(List<Row> rows, int column, boolean values) {}
+  /** What an array holds. */
+  private enum Content {
+    KEY,
+    VALUE,
+    IS_UNCHANGED
+  }
+
+  private record Wanted(Content content, int column) {}
 
   private final List<Wanted> wanted = new ArrayList<>();
 
-  /** Adds one column of these rows, and returns the expression for it. */
-  String values(List<Row> rows, int column) {
-    return add(new Wanted(rows, column, true));
+  /** Adds one column of the rows that say which row is meant, and returns the expression for it. */
+  String key(int column) {
+    return add(Content.KEY, column);
   }
 
-  /** Returns the condition that a row has this column unchanged. */
-  String unchanged(List<Row> rows, int column) {
-    return add(new Wanted(rows, column, false)) + " IS NULL";
+  /** Adds one column of the new rows, and returns the expression for it. */
+  String value(int column) {
+    return add(Content.VALUE, column);
   }
 
-  String numbers(IntStream numbers) {
-    return values(numbers.mapToObj(number -> rowOf(Integer.toString(number))).toList(), 0)
-        + "::int";
+  /** Returns the condition that a new row has this column unchanged. */
+  String unchanged(int column) {
+    return add(Content.IS_UNCHANGED, column) + " IS NULL";
+  }
+
+  private String add(Content content, int column) {
+    wanted.add(new Wanted(content, column));
+    return "u.c" + (wanted.size() - 1);
   }
 
   static Row rowOf(String... texts) {
@@ -52,52 +61,71 @@ final class ArrayRows {
   }
 
   String relation() {
-    return IntStream.range(0, wanted.size())
-        .mapToObj(i -> "pg_catalog.unnest(?) AS c" + i)
-        .collect(joining(", ", "(SELECT ", ") u"));
-  }
-
-  /** Fills the arrays row by row, for cache locality. All lists of rows must be equally long. */
-  private List<byte[]> arrays() {
-    Wanted[] columns = wanted.toArray(Wanted[]::new);
-    int count = columns[0].rows().size();
-    int[] valueBytes = new int[columns.length];
-    for (int i = 0; i < count; i++) {
-      for (int c = 0; c < columns.length; c++) {
-        valueBytes[c] +=
-            columns[c].values() ? columns[c].rows().get(i).length(columns[c].column()) : 0;
-      }
+    StringJoiner columns = new StringJoiner(", ", "(SELECT ", ") u");
+    for (int i = 0; i < wanted.size(); i++) {
+      columns.add("pg_catalog.unnest(?) AS c" + i);
     }
-    ByteBuilder[] arrays =
-        Arrays.stream(valueBytes)
-            .mapToObj(bytes -> header(count, bytes))
-            .toArray(ByteBuilder[]::new);
-    for (int i = 0; i < count; i++) {
-      for (int c = 0; c < columns.length; c++) {
-        Row row = columns[c].rows().get(i);
-        int column = columns[c].column();
-        if (columns[c].values()) {
-          arrays[c].putInt(row.hasValue(column) ? row.length(column) : NULL).putValue(row, column);
-        } else {
-          arrays[c].putInt(row.isUnchanged(column) ? NULL : 0);
-        }
-      }
+    return columns.toString();
+  }
+
+  /** Both lists must be equally long. */
+  BoundStatement bind(String sql, List<Row> keys, List<Row> values) {
+    List<BoundStatement.Parameter> parameters = new ArrayList<>(wanted.size());
+    for (ByteBuilder array : fill(keys, values)) {
+      parameters.add(BoundStatement.Parameter.textArray(array.array()));
     }
-    return Arrays.stream(arrays).map(ByteBuilder::array).toList();
+    return new BoundStatement(sql, parameters);
   }
 
-  BoundStatement bind(String sql) {
-    return new BoundStatement(
-        sql, arrays().stream().map(BoundStatement.Parameter::textArray).toList());
-  }
-
-  void query(Connection connection, String sql, Sql.RowReader<?> reader) throws SQLException {
+  void query(
+      Connection connection, String sql, List<Row> keys, List<Row> values, Sql.RowReader<?> reader)
+      throws SQLException {
     BaseConnection driver = connection.unwrap(BaseConnection.class);
     List<PgArray> parameters = new ArrayList<>();
-    for (byte[] array : arrays()) {
-      parameters.add(new PgArray(driver, Oid.TEXT_ARRAY, array));
+    for (ByteBuilder array : fill(keys, values)) {
+      parameters.add(new PgArray(driver, Oid.TEXT_ARRAY, array.array()));
     }
     Sql.query(connection, sql, reader, parameters.toArray());
+  }
+
+  /** Fills the arrays row by row, for cache locality. */
+  private ByteBuilder[] fill(List<Row> keys, List<Row> values) {
+    int[] valueBytes = new int[wanted.size()];
+    for (int i = 0; i < keys.size(); i++) {
+      measure(keys.get(i), values.get(i), valueBytes);
+    }
+    ByteBuilder[] arrays = new ByteBuilder[wanted.size()];
+    for (int place = 0; place < arrays.length; place++) {
+      arrays[place] = header(keys.size(), valueBytes[place]);
+    }
+    for (int i = 0; i < keys.size(); i++) {
+      append(keys.get(i), values.get(i), arrays);
+    }
+    return arrays;
+  }
+
+  private void measure(Row key, Row values, int[] valueBytes) {
+    for (int place = 0; place < valueBytes.length; place++) {
+      Wanted array = wanted.get(place);
+      if (array.content() != Content.IS_UNCHANGED) {
+        valueBytes[place] += (array.content() == Content.KEY ? key : values).length(array.column());
+      }
+    }
+  }
+
+  private void append(Row key, Row values, ByteBuilder[] arrays) {
+    for (int place = 0; place < arrays.length; place++) {
+      Wanted array = wanted.get(place);
+      Row row = array.content() == Content.KEY ? key : values;
+      int column = array.column();
+      if (array.content() == Content.IS_UNCHANGED) {
+        arrays[place].putInt(row.isUnchanged(column) ? NULL : 0);
+      } else {
+        arrays[place]
+            .putInt(row.hasValue(column) ? row.length(column) : NULL)
+            .putValue(row, column);
+      }
+    }
   }
 
   /** Allocates the exact size, since the driver sends the whole byte array. */
@@ -112,10 +140,5 @@ final class ArrayRows {
         .putInt(Oid.TEXT)
         .putInt(elements)
         .putInt(lowerBound);
-  }
-
-  private String add(Wanted array) {
-    wanted.add(array);
-    return "u.c" + (wanted.size() - 1);
   }
 }

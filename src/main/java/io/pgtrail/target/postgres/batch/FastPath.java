@@ -1,7 +1,6 @@
 package io.pgtrail.target.postgres.batch;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
 import io.pgtrail.model.Row;
 import io.pgtrail.model.RowChange;
@@ -9,8 +8,8 @@ import io.pgtrail.model.TableName;
 import io.pgtrail.runtime.log.Diagnostics;
 import io.pgtrail.target.MappedChange;
 import io.pgtrail.target.postgres.ApplySession;
-import io.pgtrail.target.postgres.Field;
 import io.pgtrail.target.postgres.TablePlan;
+import io.pgtrail.target.postgres.batch.ArrayStatements.Finder;
 import io.pgtrail.target.postgres.batch.FastPathResult.Abort;
 import io.pgtrail.target.postgres.batch.FastPathResult.Outcome;
 import io.pgtrail.target.postgres.row.OrderedPath;
@@ -18,7 +17,6 @@ import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.StringJoiner;
 import java.util.concurrent.Future;
 import java.util.function.Function;
 import org.slf4j.Logger;
@@ -53,12 +51,6 @@ public final class FastPath {
           MIN_LARGE,
           session.hasHighLatency());
     }
-  }
-
-  /** Adds what finds these rows to the arrays, and returns the condition for it. */
-  @FunctionalInterface
-  interface Match {
-    String of(ArrayRows arrays, List<Row> rows);
   }
 
   private final Connection connection;
@@ -160,20 +152,17 @@ public final class FastPath {
     }
     boolean isLarge =
         effect.absent.size() + effect.deleted.size() + effect.updated.size() >= limits.minLarge();
-    Match match = (arrays, keys) -> byKey(plan, arrays, keys, isLarge);
+    Finder finder = isLarge ? Finder.KEY : Finder.INDEX;
     if (isLarge) {
       statements.addCommand(plan, ApplySession.CUSTOM_PLANS);
     }
-    expect(
-        plan,
-        "SELECT pg_catalog.count(*) FROM " + plan.target().only() + " t, ",
-        match,
-        effect.absent,
-        0);
-    delete(plan, match, sorted(plan, effect.deleted, row -> row));
+    if (!effect.absent.isEmpty()) {
+      statements.add(plan, plan.arrayStatements().count(finder, effect.absent), 0);
+    }
+    delete(plan, finder, sorted(plan, effect.deleted, row -> row));
     update(
         plan,
-        match,
+        finder,
         sorted(plan, effect.updated, row -> requireNonNull(row.original())),
         effect.changesKeys);
     if (isLarge) {
@@ -181,19 +170,6 @@ public final class FastPath {
     }
     insert(plan, effect.inserted);
     return effect.folded;
-  }
-
-  /** A small statement keeps its plan, which must look each key up whatever the statistics say. */
-  private static String byKey(TablePlan plan, ArrayRows arrays, List<Row> keys, boolean isLarge) {
-    StringJoiner all = new StringJoiner(" AND ");
-    for (Field field : plan.key()) {
-      String value = arrays.values(keys, field.index());
-      all.add(
-          !isLarge && plan.leadsIndex(field)
-              ? field.foundByIndex(value)
-              : plan.matches(field, value));
-    }
-    return all.toString();
   }
 
   private <T> List<T> sorted(TablePlan plan, List<T> items, Function<T, Row> rowOf) {
@@ -209,32 +185,40 @@ public final class FastPath {
       throw new Abort(earlier);
     }
     UnindexedEffect effect = new UnindexedEffect(plan, changes, connection);
-    delete(plan, UnindexedEffect.BY_CTID, effect.deleted);
-    update(plan, UnindexedEffect.BY_CTID, effect.updated, true);
+    delete(plan, Finder.ADDRESS, effect.deleted);
+    update(plan, Finder.ADDRESS, effect.updated, true);
     statements.addCommand(plan, ApplySession.GENERIC_PLANS);
     insert(plan, effect.inserted);
     return effect.folded;
   }
 
   private void insert(TablePlan plan, List<Row> rows) throws SQLException {
-    if (rows.size() >= limits.minCopied()
-        || rows.stream().mapToLong(Row::valueBytes).sum() > statements.maxBytes()) {
+    if (rows.size() >= limits.minCopied() || valueBytes(rows) > statements.maxBytes()) {
       statements.copy(plan, rows);
     } else if (!rows.isEmpty()) {
-      ArrayRows arrays = new ArrayRows();
-      String values =
-          plan.written().stream()
-              .map(field -> field.cast(arrays.values(rows, field.index())))
-              .collect(joining(", "));
-      String columns = plan.written().stream().map(Field::name).collect(joining(", ", " (", ")"));
-      String head = "INSERT INTO " + plan.target().name().sql() + columns;
-      String select = " OVERRIDING SYSTEM VALUE SELECT " + values + " FROM " + arrays.relation();
-      statements.addInsert(plan, arrays.bind(head + select), rows.size());
+      statements.addInsert(plan, plan.arrayStatements().insert(rows), rows.size());
     }
   }
 
-  private void delete(TablePlan plan, Match match, List<Row> rows) {
-    expect(plan, "DELETE FROM " + plan.target().only() + " t USING ", match, rows, rows.size());
+  private static long valueBytes(List<Row> rows) {
+    long total = 0;
+    for (Row row : rows) {
+      total += row.valueBytes();
+    }
+    return total;
+  }
+
+  private void delete(TablePlan plan, Finder finder, List<Row> keys) {
+    if (!keys.isEmpty()) {
+      statements.add(plan, plan.arrayStatements().delete(finder, keys), keys.size());
+    }
+  }
+
+  private void update(
+      TablePlan plan, Finder finder, List<NetEffect.Net> rows, boolean changesKeys) {
+    if (!rows.isEmpty()) {
+      statements.add(plan, plan.arrayStatements().update(finder, rows, changesKeys), rows.size());
+    }
   }
 
   /** Applies changes in order, with each run of inserts as one statement. */
@@ -275,59 +259,6 @@ public final class FastPath {
       rows.add(change.newRow());
     }
     return rows;
-  }
-
-  private void expect(TablePlan plan, String head, Match finder, List<Row> keys, long found) {
-    if (!keys.isEmpty()) {
-      ArrayRows arrays = new ArrayRows();
-      String match = finder.of(arrays, keys);
-      statements.add(plan, arrays.bind(head + arrays.relation() + " WHERE " + match), found);
-    }
-  }
-
-  /** Updates by one statement, so that no update finds a row whose key another has just changed. */
-  private void update(
-      TablePlan plan, Match finder, List<NetEffect.Net> updated, boolean changesKeys) {
-    if (updated.isEmpty()) {
-      return;
-    }
-    List<Row> originals = updated.stream().map(row -> requireNonNull(row.original())).toList();
-    List<Row> rows = updated.stream().map(NetEffect.Net::values).toList();
-    ArrayRows arrays = new ArrayRows();
-    StringBuilder match = new StringBuilder(finder.of(arrays, originals));
-    List<String> assignments = new ArrayList<>();
-    List<Row> incomplete = rows.stream().filter(Row::hasUnchanged).toList();
-    for (Field field : plan.written()) {
-      int unchanged = countUnchanged(incomplete, field.index());
-      if (unchanged == rows.size() || (!changesKeys && plan.key().contains(field))) {
-        continue;
-      }
-      String value = arrays.values(rows, field.index());
-      if (field.column().alwaysIdentity()) {
-        // UPDATE cannot set a GENERATED ALWAYS identity, so the value must match already.
-        match.append(" AND ").append(field.equalTo(value));
-      } else if (unchanged == 0) {
-        assignments.add(field.name() + " = " + field.cast(value));
-      } else {
-        String kept = arrays.unchanged(rows, field.index()) + " THEN t." + field.name();
-        assignments.add(
-            field.name() + " = CASE WHEN " + kept + " ELSE " + field.cast(value) + " END");
-      }
-    }
-    String table = plan.target().only();
-    String head =
-        assignments.isEmpty()
-            ? "SELECT pg_catalog.count(*) FROM " + table + " t, "
-            : "UPDATE " + table + " t SET " + String.join(", ", assignments) + " FROM ";
-    statements.add(plan, arrays.bind(head + arrays.relation() + " WHERE " + match), rows.size());
-  }
-
-  private static int countUnchanged(List<Row> rows, int column) {
-    int count = 0;
-    for (Row row : rows) {
-      count += row.isUnchanged(column) ? 1 : 0;
-    }
-    return count;
   }
 
   /** Releases the statements of a table that is gone. Nothing may be under way. */

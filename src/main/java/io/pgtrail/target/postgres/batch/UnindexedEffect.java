@@ -42,14 +42,6 @@ final class UnindexedEffect {
     boolean isSought;
   }
 
-  static final FastPath.Match BY_CTID =
-      (arrays, rows) ->
-          "t.tableoid = "
-              + arrays.values(rows, 0)
-              + "::oid AND t.ctid = "
-              + arrays.values(rows, 1)
-              + "::tid";
-
   final List<Row> deleted = new ArrayList<>();
   final List<NetEffect.Net> updated = new ArrayList<>();
   final List<Row> inserted = new ArrayList<>();
@@ -136,11 +128,18 @@ final class UnindexedEffect {
         plan.key().stream().map(field -> "t." + field.name() + "::text").collect(joining(", "));
     String ours =
         plan.key().stream()
-            .map(field -> field.asStored(arrays.values(keys, field.index())) + "::text")
+            .map(field -> field.asStored(arrays.key(field.index())) + "::text")
             .collect(joining(", "));
-    String place = arrays.numbers(IntStream.range(0, keys.size()));
-    String most =
-        arrays.numbers(sought.stream().mapToInt(group -> keysAreUnique ? 2 : group.taken));
+    String place = arrays.value(0) + "::int";
+    String most = arrays.value(1) + "::int";
+    List<Row> numbers =
+        IntStream.range(0, sought.size())
+            .mapToObj(
+                i ->
+                    ArrayRows.rowOf(
+                        Integer.toString(i),
+                        Integer.toString(keysAreUnique ? 2 : sought.get(i).taken)))
+            .toList();
     plan.searchPath().enter(connection);
     arrays.query(
         connection,
@@ -150,6 +149,8 @@ final class UnindexedEffect {
           FROM %3$s t, %4$s WHERE ROW(%5$s)::text COLLATE "C" = ROW(%6$s)::text) found
         WHERE nth <= most"""
             .formatted(place, most, plan.target().only(), arrays.relation(), theirs, ours),
+        keys,
+        numbers,
         row ->
             sought
                 .get(row.getInt(1))
