@@ -76,6 +76,11 @@ final class ChunkReader {
     return chunk;
   }
 
+  /** Returns where the next chunk begins. */
+  BatchChunk.Place place() {
+    return next;
+  }
+
   /** Returns when the transaction that is deferred has committed. */
   Instant deferredCommit() {
     return due.minus(delay);

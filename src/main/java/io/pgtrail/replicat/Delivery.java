@@ -18,6 +18,7 @@ import io.pgtrail.target.ChangeFailure;
 import io.pgtrail.target.Checkpoint;
 import io.pgtrail.target.EarlyFlushFailure;
 import io.pgtrail.target.Hold;
+import io.pgtrail.trail.TakenBack;
 import io.pgtrail.trail.Trail;
 import io.pgtrail.trail.TrailPosition;
 import io.pgtrail.trail.TrailReader;
@@ -48,11 +49,26 @@ final class Delivery {
 
   private static final Duration SYNCS = Duration.ofSeconds(1);
 
+  private static final Duration LOOKS_AHEAD = Duration.ofMillis(100);
+
+  /**
+   * Rows that are applied ahead keep their locks, so they are rolled back if the writer pauses for
+   * this long.
+   */
+  private static final Duration PATIENCE_AHEAD = Duration.ofSeconds(5);
+
   /**
    * A batch ends at the first commit at which it has {@code batchChanges}, and delivery ends at
-   * {@code end}. A transaction waits until it is as old as {@code delay}.
+   * {@code end}. A transaction waits until it is as old as {@code delay}. If the target {@code
+   * canUndo} rows unseen, a large transaction is applied while it is being written to the trail.
    */
-  record Limits(int batchChanges, EndPoint end, Duration delay, Duration idleCommits) {}
+  record Limits(
+      int batchChanges, EndPoint end, Duration delay, Duration idleCommits, boolean canUndo) {
+    /** A transaction that may have to wait is not begun early. */
+    boolean appliesAhead() {
+      return canUndo && end.equals(EndPoint.NEVER) && delay.isZero();
+    }
+  }
 
   @FunctionalInterface
   interface Goal {
@@ -77,7 +93,10 @@ final class Delivery {
   private final Progress progress;
   private final StopSignal stop;
   private final Notices notices;
+  private final TrailReader reader;
   private final ChunkReader chunks;
+  private final boolean appliesAhead;
+  private final Interval lookAhead = new Interval(LOOKS_AHEAD);
   private final Interval idleCommit;
   private final Interval sync = new Interval(SYNCS);
   private final boolean limitsChanges;
@@ -117,6 +136,8 @@ final class Delivery {
     this.applier = applier;
     this.notices = notices;
     this.committed = from;
+    this.reader = reader;
+    this.appliesAhead = limits.appliesAhead();
     this.chunks = new ChunkReader(reader, from.lsn(), limits);
     this.idleCommit = new Interval(limits.idleCommits());
     this.limitsChanges = limits.batchChanges() < Integer.MAX_VALUE;
@@ -148,21 +169,46 @@ final class Delivery {
     if (applier.checkpoint() != null) {
       retention.keepFrom(applier.durable());
     }
-    return outcome;
+    boolean isAhead =
+        outcome == Outcome.IDLE
+            && appliesAhead
+            && batchTransactions == 0
+            && lookAhead.isDue()
+            && reader.lookAhead(PATIENCE_AHEAD);
+    return isAhead ? Outcome.BUSY : outcome;
   }
 
   private Outcome deliverNext() throws IOException {
-    BatchChunk chunk = chunks.next(maxTransactions - batchTransactions, this::openBatch);
-    BatchChunk.Place start = batchTransactions == 0 ? chunk.start() : requireNonNull(batchStart);
-    batchStart = start;
-    batchStartNanos = batchTransactions == 0 ? System.nanoTime() : batchStartNanos;
+    if (batchTransactions == 0) {
+      batchStart = chunks.place();
+      batchStartNanos = System.nanoTime();
+    }
+    try {
+      return deliverFrom(chunks.next(maxTransactions - batchTransactions, this::openBatch));
+    } catch (Postponed | TakenBack notYet) {
+      rollBack();
+    } catch (EarlyFlushFailure failure) {
+      seeksFailure = true;
+      rollBack();
+    }
+    return Outcome.BUSY;
+  }
+
+  private Outcome deliverFrom(BatchChunk first) throws IOException {
+    BatchChunk chunk = first;
     Event.Begin openAtStart = null;
     try {
       while (chunk.open() != null) {
         if (stop.isRequested()) {
           return Outcome.ENDED;
         }
-        apply(chunk);
+        progress.atEnd(false);
+        if (chunk.hasAdvanced()) {
+          apply(chunk);
+          idle.worked();
+        } else {
+          idle.pause();
+        }
         openAtStart = chunk.open();
         chunk = chunks.next(maxTransactions - batchTransactions, this::openBatch);
       }
@@ -176,12 +222,11 @@ final class Delivery {
         case HELD -> Outcome.BUSY;
         default -> chunk.hasAdvanced() ? Outcome.BUSY : Outcome.IDLE;
       };
-    } catch (Postponed postponed) {
-      rollBack();
-    } catch (EarlyFlushFailure failure) {
-      seeksFailure = true;
-      rollBack();
     } catch (ChangeFailure failure) {
+      if (reader.isAhead()) {
+        // The change is judged once it is durable.
+        throw new TakenBack();
+      }
       seeksFailure = true;
       BatchChunk.FailedTransaction failed = chunk.transactionOf(failure.record(), openAtStart);
       int before = batchTransactions + failed.transactionsBefore();
@@ -192,9 +237,8 @@ final class Delivery {
       // A deferred constraint names no transaction, so the batch is halved until one is left.
       maxTransactions =
           Math.max(1, failure.record().event() instanceof Event.Commit ? (before + 1) / 2 : before);
+      return Outcome.BUSY;
     }
-    chunks.goBackTo(start);
-    return Outcome.BUSY;
   }
 
   /**
@@ -214,15 +258,21 @@ final class Delivery {
     }
   }
 
+  /** Undoes the open batch, which is then read again. */
   private void rollBack() throws IOException {
     batchTransactions = 0;
     applier.rollBack();
     progress.changeCounters().rollBack();
+    chunks.goBackTo(requireNonNull(batchStart));
   }
 
   /** Opens the batch if none is open, and returns the commit LSN from which it is held, or null. */
   private @Nullable Lsn openBatch() throws IOException {
     hold = applier.openBatchOptimistically();
+    if (hold != null && reader.isAhead()) {
+      // A hold moves the checkpoint's LSN by the transaction that it keeps back.
+      throw new TakenBack();
+    }
     return hold == null ? null : hold.from();
   }
 

@@ -206,7 +206,11 @@ public final class Replicat {
             Checkpoint from = requireNonNull(applier.checkpoint());
             Delivery.Limits limits =
                 new Delivery.Limits(
-                    parameters.batchChanges(), end, parameters.delay(), Delivery.IDLE_COMMITS);
+                    parameters.batchChanges(),
+                    end,
+                    parameters.delay(),
+                    Delivery.IDLE_COMMITS,
+                    role == SessionRole.REPLICAT && target.keepsRows());
             try (RetentionMark.Follower follower = mark.follow()) {
               new Delivery(run.input(), reader, from, applier, limits, notices())
                   .deliver(goal, follower::move);
@@ -247,7 +251,8 @@ public final class Replicat {
         TrailHeader header = requireNonNull(input.awaitHeader());
         Checkpoint from = new Checkpoint(header.incarnation(), start, Lsn.ZERO, null);
         Delivery.Limits limits =
-            new Delivery.Limits(Integer.MAX_VALUE, EndPoint.NEVER, Duration.ZERO, Duration.ZERO);
+            new Delivery.Limits(
+                Integer.MAX_VALUE, EndPoint.NEVER, Duration.ZERO, Duration.ZERO, false);
         new Delivery(input, reader, from, applier, limits, notices()).deliver(merged, unused -> {});
       }
     }

@@ -91,6 +91,7 @@ public record Trail(Path prefix, Wallet wallet) {
   /** Forgets how far an earlier trail of this name got, whose files are gone. */
   public void clearEnd() throws IOException {
     DurableFiles.delete(companion("end"));
+    DurableFiles.delete(WrittenEnd.file(this));
     DurableFiles.delete(checkpointFile());
   }
 

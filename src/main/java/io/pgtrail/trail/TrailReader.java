@@ -7,13 +7,15 @@ import io.pgtrail.runtime.disk.TwinRecordFile;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.file.Files;
+import java.time.Duration;
 import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads a trail's events in order, from file to file, up to the durable end and never past it. So
- * each transaction that it begins it can also finish, and no recovery takes one back. Damage stops
- * it with file and RBA. One thread owns it; it writes nothing.
+ * Reads a trail's events in order, from file to file, up to the durable end. So each transaction
+ * that it begins it can also finish, and no recovery takes one back. Only after {@link #lookAhead}
+ * does it read past that end, and never a commit there. Damage stops it with file and RBA. One
+ * thread owns it; it writes nothing.
  */
 public final class TrailReader implements Closeable {
   private final Trail trail;
@@ -21,8 +23,15 @@ public final class TrailReader implements Closeable {
   private final EventDecoder decoder = new EventDecoder();
   private final TransactionOrder order = new TransactionOrder();
   private final TwinRecordFile.Reader announcements;
-  private TrailPosition durable;
+  private DurableEnd durable;
   private RecordInput input;
+  private @Nullable Ahead ahead;
+
+  /** The transaction at this end has been taken back, and is not read again until it is durable. */
+  private @Nullable DurableEnd takenBackAt;
+
+  /** How far past the durable end the reader may go, and until when it waits for more. */
+  private record Ahead(TrailPosition end, Duration patience, long sinceNanos) {}
 
   /** A position that the reader can return to without scanning the file for table definitions. */
   public record Mark(TrailPosition position, EventDecoder.Known tables, boolean inTransaction) {}
@@ -30,7 +39,7 @@ public final class TrailReader implements Closeable {
   private TrailReader(Trail trail, DurableEnd end, int sequence) throws IOException {
     this.trail = trail;
     this.incarnation = end.incarnation();
-    this.durable = end.position();
+    this.durable = end;
     this.announcements = DurableEnd.reader(trail);
     this.input = RecordInput.open(trail, incarnation, sequence);
   }
@@ -85,11 +94,53 @@ public final class TrailReader implements Closeable {
   }
 
   /**
-   * Returns the next event, or null at the durable end. A later call checks whether that end has
-   * moved.
+   * At the durable end, lets the reader go on into a large transaction that is still being written,
+   * if there is one.
+   *
+   * @param patience how long the writer may pause before the transaction is {@link TakenBack}
+   */
+  public boolean lookAhead(Duration patience) throws IOException {
+    // In this order, the durable end is at least the one at which the written end was announced.
+    WrittenEnd written = WrittenEnd.read(trail);
+    if (written != null
+        && written.continues(durable)
+        && !refreshDurableEnd()
+        && atDurableEnd()
+        && written.continues(durable)
+        && !durable.equals(takenBackAt)) {
+      ahead = new Ahead(written.position(), patience, System.nanoTime());
+    }
+    return isAhead();
+  }
+
+  /** Whether what it reads now may be {@link TakenBack}. */
+  public boolean isAhead() {
+    return ahead != null;
+  }
+
+  /**
+   * Returns the next event, or null at the end. A later call checks whether the end has moved. Null
+   * comes within a transaction only while the reader {@link #isAhead}.
    */
   public @Nullable TrailRecord next() throws IOException {
-    while (!atDurableEnd() || (refreshDurableEnd() && !atDurableEnd())) {
+    return ahead == null ? read() : readAhead();
+  }
+
+  /** A recovery may be cutting the files, so damage counts only when it is read again. */
+  private @Nullable TrailRecord readAhead() {
+    try {
+      TrailRecord record = read();
+      if (record != null && isAhead() && record.event().endsAtBoundary()) {
+        throw new TakenBack();
+      }
+      return record;
+    } catch (Fault | IOException e) {
+      throw new TakenBack();
+    }
+  }
+
+  private @Nullable TrailRecord read() throws IOException {
+    while (isBefore(end()) || (refreshEnd() && isBefore(end()))) {
       long start = input.rba();
       byte[] record = input.next(limit());
       if (RecordCodec.type(record) == RecordCodec.FILE_END) {
@@ -102,7 +153,7 @@ public final class TrailReader implements Closeable {
         return new TrailRecord(event, new TrailPosition(sequence(), start), record.length);
       }
     }
-    if (order.inTransaction()) {
+    if (order.inTransaction() && !isAhead()) {
       throw TrailFaults.corrupt(
           input.file(), input.rba(), "the durable end lies inside a transaction");
     }
@@ -111,7 +162,15 @@ public final class TrailReader implements Closeable {
 
   /** Whether all is read that was durable when the reader last looked. */
   public boolean atDurableEnd() {
-    return sequence() >= durable.sequence() && input.rba() >= durable.rba();
+    return !isBefore(durable.position());
+  }
+
+  private boolean isBefore(TrailPosition end) {
+    return sequence() == end.sequence() ? input.rba() < end.rba() : sequence() < end.sequence();
+  }
+
+  private TrailPosition end() {
+    return ahead == null ? durable.position() : ahead.end();
   }
 
   /** The header of the file that the last record came from. */
@@ -128,8 +187,15 @@ public final class TrailReader implements Closeable {
     return new Mark(position(), decoder.known(), order.inTransaction());
   }
 
+  /** Returns to a mark at or before the durable end. */
   public void reset(Mark mark) throws IOException {
-    if (mark.position.sequence() != sequence()) {
+    boolean wasAhead = isAhead();
+    if (wasAhead) {
+      takenBackAt = durable;
+      ahead = null;
+    }
+    // Opening the file again drops the bytes that were buffered from past the durable end.
+    if (wasAhead || mark.position.sequence() != sequence()) {
       switchTo(mark.position.sequence());
     }
     input.seek(mark.position.rba());
@@ -142,7 +208,29 @@ public final class TrailReader implements Closeable {
   }
 
   private long limit() throws IOException {
-    return sequence() == durable.sequence() ? durable.rba() : input.finishedSize();
+    return sequence() == end().sequence() ? end().rba() : input.finishedSize();
+  }
+
+  private boolean refreshEnd() throws IOException {
+    if (ahead == null) {
+      return refreshDurableEnd();
+    }
+    Ahead reached = ahead;
+    WrittenEnd written = WrittenEnd.read(trail);
+    if (refreshDurableEnd()) {
+      ahead = null;
+      return true;
+    }
+    if (written != null
+        && written.continues(durable)
+        && reached.end().isBefore(written.position())) {
+      ahead = new Ahead(written.position(), reached.patience(), System.nanoTime());
+      return true;
+    }
+    if (System.nanoTime() - reached.sinceNanos() > reached.patience().toNanos()) {
+      throw new TakenBack();
+    }
+    return false;
   }
 
   private boolean refreshDurableEnd() throws IOException {
@@ -153,11 +241,15 @@ public final class TrailReader implements Closeable {
           "Trail " + trail + " was begun anew while it was being read.",
           "Delete this group, copy the tables again, and add it on the new trail.");
     }
-    if (end == null || !durable.isBefore(end.position())) {
+    if (end == null || end.position().isBefore(durable.position())) {
       return false;
     }
-    durable = end.position();
-    return true;
+    if (isAhead() && end.generation() != durable.generation()) {
+      throw new TakenBack();
+    }
+    boolean hasMoved = durable.position().isBefore(end.position());
+    durable = end;
+    return hasMoved;
   }
 
   private void switchTo(int sequence) throws IOException {

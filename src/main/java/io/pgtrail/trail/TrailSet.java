@@ -18,6 +18,7 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -36,6 +37,9 @@ public final class TrailSet implements Closeable {
   /** The checkpoint record has room for the ends of this many trails. */
   public static final int MAX_TRAILS = 128;
 
+  /** Readers may begin on an open transaction once it is this large. */
+  private static final long LARGE_TRANSACTION_BYTES = 4 << 20;
+
   /** A trail to write. */
   public record Output(
       Trail trail, UUID incarnation, long maxFileBytes, int firstSequence, Encryption encryption) {}
@@ -43,6 +47,7 @@ public final class TrailSet implements Closeable {
   private final List<Output> outputs;
   private final List<TrailWriter> writers = new ArrayList<>();
   private final List<TwinRecordFile> announcements = new ArrayList<>();
+  private final Map<Output, TwinRecordFile> writtenEnds = new IdentityHashMap<>();
   private final Deque<Closeable> resources;
   private final TwinRecordFile checkpointFile;
   private WriteCheckpoint durable;
@@ -158,7 +163,27 @@ public final class TrailSet implements Closeable {
       }
       hasNewSource = true;
     }
+    long before = writer.openBytes();
     writer.append(event);
+    if (writer.openBytes() > before && writer.openBytes() >= LARGE_TRANSACTION_BYTES) {
+      announceWritten(outputs.get(output), writer);
+    }
+  }
+
+  /**
+   * No commit may lie between the two ends, so this waits for earlier transactions to be durable.
+   */
+  private void announceWritten(Output output, TrailWriter writer) throws IOException {
+    if (writer.boundary().equals(durable.ends().get(output.incarnation()))) {
+      WrittenEnd end = new WrittenEnd(output.incarnation(), durable.generation(), writer.written());
+      TwinRecordFile file = writtenEnds.get(output);
+      if (file == null) {
+        file = end.openFile(output.trail());
+        resources.push(file);
+        writtenEnds.put(output, file);
+      }
+      file.write(end.encode());
+    }
   }
 
   /** Returns the number of the latest epoch that any of the trails has. */

@@ -51,6 +51,10 @@ final class TrailWriter implements Closeable {
   private boolean rollsOver;
   private long cutBytes;
   private boolean hasGrown = true;
+
+  /** How much of the open transaction is in the files. */
+  private long openBytes;
+
   private TrailPosition boundary;
   private TrailPosition synced;
 
@@ -194,6 +198,7 @@ final class TrailWriter implements Closeable {
     fileHasRecords = true;
     if (event.endsAtBoundary()) {
       boundary = new TrailPosition(header.sequence(), writtenBytes + buffer.size());
+      openBytes = 0;
     }
     if (buffer.size() >= BUFFER_BYTES) {
       flush();
@@ -209,6 +214,20 @@ final class TrailWriter implements Closeable {
       rollOver();
       append(new Event.Heartbeat(reached, Instant.EPOCH, Instant.EPOCH));
     }
+  }
+
+  long openBytes() {
+    return openBytes;
+  }
+
+  /** Returns where the last whole transaction ends. */
+  TrailPosition boundary() {
+    return boundary;
+  }
+
+  /** Returns the end of the last record that is in the files. */
+  TrailPosition written() {
+    return new TrailPosition(header.sequence(), writtenBytes);
   }
 
   int epoch() {
@@ -259,6 +278,7 @@ final class TrailWriter implements Closeable {
     content.append(buffer.array(), 0, whole);
     content.append(buffer.array(), whole, buffer.size() - whole);
     writtenBytes += buffer.size();
+    openBytes += buffer.size() - whole;
     hasGrown = true;
     buffer.clear();
   }

@@ -77,16 +77,7 @@ public final class ScriptedReplicat {
   }
 
   public void append(Instant committed, String... transactions) throws IOException {
-    try (TrailSet trail =
-        TrailSet.open(
-            home.resolve("dirchk/E.cpe"),
-            SOURCE,
-            end,
-            1,
-            List.of(
-                new TrailSet.Output(
-                    group.inputTrail(home), incarnation, 1 << 20, 0, Encryption.NONE)),
-            (code, text) -> {})) {
+    try (TrailSet trail = openTrail()) {
       for (String keys : transactions) {
         trail.append(0, new Event.Begin(1, new Lsn(end.value() + 5), committed, ""));
         for (String key : keys.split(" ", -1)) {
@@ -97,6 +88,18 @@ public final class ScriptedReplicat {
       }
       trail.makeDurable(end, 1);
     }
+  }
+
+  /** Opens the trail as a starting Extract does, which cuts off what is not durable. */
+  TrailSet openTrail() throws IOException {
+    return TrailSet.open(
+        home.resolve("dirchk/E.cpe"),
+        SOURCE,
+        end,
+        1,
+        List.of(
+            new TrailSet.Output(group.inputTrail(home), incarnation, 1 << 20, 0, Encryption.NONE)),
+        (code, text) -> {});
   }
 
   /** Runs the real Replicat until it has committed all of the trail, and throws what it throws. */

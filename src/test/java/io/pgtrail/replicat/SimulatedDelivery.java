@@ -45,8 +45,13 @@ public final class SimulatedDelivery implements Closeable {
             reader,
             applier.checkpoint(),
             applier,
-            new Delivery.Limits(batchChanges, EndPoint.NEVER, Duration.ZERO, idleCommits),
+            new Delivery.Limits(batchChanges, EndPoint.NEVER, Duration.ZERO, idleCommits, true),
             run.notices());
+  }
+
+  /** Returns whether the step has found work. */
+  boolean isBusyAfterStep() throws IOException {
+    return delivery.step(position -> {}) == Delivery.Outcome.BUSY;
   }
 
   public void step() throws IOException {
