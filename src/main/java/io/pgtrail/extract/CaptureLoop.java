@@ -33,7 +33,8 @@ final class CaptureLoop {
   private static final long HEARTBEAT_INTERVAL_NANOS = Duration.ofSeconds(1).toNanos();
   private static final long MAX_UNSYNCED_NANOS = Duration.ofMillis(100).toNanos();
   private static final Duration BACKLOG_AGE = Duration.ofMillis(250);
-  private static final int IDLE_WAIT_MILLIS = 100;
+  private static final int IDLE_WAIT_MILLIS = 350;
+  private static final int SHORT_WAIT_MILLIS = 10;
   private static final int MESSAGES_PER_ROUND = 256;
 
   /**
@@ -125,10 +126,7 @@ final class CaptureLoop {
   /** Reads a bounded number of messages, and returns false if the source had no more. */
   private boolean readRound() throws IOException, SQLException {
     for (int i = 0; i < MESSAGES_PER_ROUND; i++) {
-      // A short gap in a backlog is waited out, since an fsync at each gap would slow the
-      // catching up.
-      int waitMillis = unsynced ? (backlog ? IDLE_WAIT_MILLIS / 10 : 0) : IDLE_WAIT_MILLIS;
-      SourceMessage message = feed.poll(waitMillis, backlog);
+      SourceMessage message = feed.poll(waitMillis(), backlog);
       if (message == null) {
         backlog = false;
         return false;
@@ -141,6 +139,15 @@ final class CaptureLoop {
       }
     }
     return true;
+  }
+
+  private int waitMillis() {
+    if (unsynced) {
+      // A short gap in a backlog is waited out, since an fsync at each gap would slow the catching
+      // up.
+      return backlog ? SHORT_WAIT_MILLIS : 0;
+    }
+    return heartbeats.isSampling() ? SHORT_WAIT_MILLIS : IDLE_WAIT_MILLIS;
   }
 
   private void take(SourceMessage message) throws IOException, SQLException {

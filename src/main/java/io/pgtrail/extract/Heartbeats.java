@@ -61,6 +61,11 @@ final class Heartbeats {
     }
   }
 
+  /** Whether {@link #takePassed} has a sample to collect, now or soon. */
+  boolean isSampling() {
+    return pending != null;
+  }
+
   private void collect(Future<Sampled> task) throws SQLException {
     pending = null;
     Sampled sampled = Sql.resultOf(task);

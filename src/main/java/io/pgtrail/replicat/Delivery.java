@@ -49,7 +49,7 @@ final class Delivery {
 
   private static final Duration SYNCS = Duration.ofSeconds(1);
 
-  private static final Duration LOOKS_AHEAD = Duration.ofMillis(100);
+  private static final Duration LOOKS_AHEAD = Duration.ofMillis(400);
 
   /**
    * Rows that are applied ahead keep their locks, so they are rolled back if the writer pauses for
@@ -314,7 +314,7 @@ final class Delivery {
             || last.ending() == BatchChunk.Ending.ENDED
             || batchTransactions >= maxTransactions;
     boolean isHeld = last.ending() == BatchChunk.Ending.HELD && last.transactions() == 0;
-    boolean isAhead = !last.end().mark().position().equals(committed.position());
+    boolean isAhead = committed.position().isBefore(last.end().mark().position());
     if (batchTransactions > 0
         ? mustCommit || applier.wantsCommit()
         : isHeld || (isAhead && idleCommit.isDue())) {

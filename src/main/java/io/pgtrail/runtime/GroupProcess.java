@@ -39,9 +39,15 @@ public final class GroupProcess {
   private static final Duration TICK = Duration.ofMillis(100);
 
   /** An idle group ticks less often, because ticks are most of its processor time. */
-  private static final Duration IDLE_TICK = Duration.ofMillis(400);
+  private static final Duration IDLE_TICK = Duration.ofMillis(600);
 
   private static final int TICKS_UNTIL_IDLE = 50;
+
+  /**
+   * Replacing the status file slows the syncs beside it, so figures that keep moving are written
+   * only at some ticks.
+   */
+  private static final int BUSY_TICKS_PER_STATUS = 5;
 
   /** The work of a group. It returns when asked to stop. */
   @FunctionalInterface
@@ -160,17 +166,20 @@ public final class GroupProcess {
 
   void tickUntilEnded() {
     long operations = 0;
-    for (long quiet = 0; ended.getCount() > 0; quiet++) {
+    for (long ticks = 0, quiet = 1; ended.getCount() > 0; ticks++) {
       LockSupport.parkNanos((quiet < TICKS_UNTIL_IDLE ? TICK : IDLE_TICK).toNanos());
-      tick();
       long now = run.progress().changeCounters().operations();
-      quiet = now == operations ? quiet : 0;
+      boolean wasBusy = quiet == 0;
+      quiet = now == operations ? quiet + 1 : 0;
       operations = now;
+      if (!wasBusy || quiet > 0 || ticks % BUSY_TICKS_PER_STATUS == 0) {
+        publish();
+      }
+      tick();
     }
   }
 
   private void tick() {
-    publish();
     run.statistics().tick(ZonedDateTime.now(ZoneId.systemDefault()));
     try {
       run.mailbox().serve(run.statistics());

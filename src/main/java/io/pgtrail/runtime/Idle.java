@@ -21,7 +21,7 @@ public final class Idle implements AutoCloseable {
   /** Watching costs more than looking while the pauses are shorter than this. */
   private static final long WATCHED_FROM_NANOS = 5_000_000;
 
-  private static final long MAX_WATCH_MILLIS = 200;
+  private static final long MAX_WATCH_MILLIS = 350;
 
   private @Nullable Trail trail;
   private @Nullable WatchService watcher;

@@ -16,6 +16,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.LockSupport;
+import org.apache.commons.lang3.ArrayUtils;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -81,9 +82,10 @@ public final class Mailbox {
 
   /** Answers what is waiting. STATS needs no handler, since every group has statistics. */
   void serve(Statistics statistics) throws IOException {
-    for (Path file : Home.list(directory)) {
-      String name = String.valueOf(file.getFileName());
-      if (name.startsWith(group.name() + ".") && name.endsWith(REQUEST)) {
+    // File.list costs a fraction of Files.list, and this is much of what an idle group does.
+    for (String name : ArrayUtils.nullToEmpty(directory.toFile().list())) {
+      if (name.endsWith(REQUEST) && name.startsWith(group.name() + ".")) {
+        Path file = directory.resolve(name);
         Request request = take(file);
         if (request != null && request.expires().isAfter(Instant.now())) {
           DurableFiles.replaceUnsynced(

@@ -1,7 +1,6 @@
 package io.pgtrail.schema;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toMap;
 import static java.util.stream.Collectors.toSet;
 
@@ -21,6 +20,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.StringJoiner;
 import java.util.function.BiConsumer;
 
 /** Reads {@link TableDescription}s from one database. It needs no right on the tables. */
@@ -141,12 +141,13 @@ public final class Catalog {
 
   /** Returns the values for {@link #ARE_UNALTERED}. */
   public static Object[] signaturesOf(Collection<TableDescription> tables) {
-    return new Object[] {
-      Long.toString(tables.stream().mapToLong(TableDescription::signature).sum()),
-      tables.stream()
-          .map(table -> Integer.toUnsignedString(table.oid()))
-          .collect(joining(",", "{", "}"))
-    };
+    long sum = 0;
+    StringJoiner oids = new StringJoiner(",", "{", "}");
+    for (TableDescription table : tables) {
+      sum += table.signature();
+      oids.add(Integer.toUnsignedString(table.oid()));
+    }
+    return new Object[] {Long.toString(sum), oids.toString()};
   }
 
   /** These names, and those of all partitions below them. */

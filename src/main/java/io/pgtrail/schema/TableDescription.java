@@ -69,6 +69,10 @@ public record TableDescription(
 
   /** See {@link Catalog#areUnaltered}. */
   public long signature() {
-    return columns.values().stream().mapToLong(ColumnDescription::signature).sum();
+    long sum = 0;
+    for (ColumnDescription column : columns.values()) {
+      sum += column.signature();
+    }
+    return sum;
   }
 }

@@ -22,7 +22,8 @@ record WrittenEnd(UUID incarnation, long generation, TrailPosition position) {
 
   /** Returns the last announcement, or null if the trail has had no large transaction. */
   static @Nullable WrittenEnd read(Trail trail) throws IOException {
-    ByteBuffer in = Files.exists(file(trail)) ? TwinRecordFile.read(file(trail), MAGIC) : null;
+    Path file = file(trail);
+    ByteBuffer in = Files.exists(file) ? TwinRecordFile.read(file, MAGIC) : null;
     return in == null ? null : new WrittenEnd(Fields.uuid(in), in.getLong(), Fields.position(in));
   }
 

@@ -3,6 +3,7 @@ package io.pgtrail.extract.publication;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import io.pgtrail.config.ExtractParameters;
 import io.pgtrail.extract.KnownTables;
@@ -29,7 +30,6 @@ import java.nio.file.Path;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -371,12 +371,14 @@ public final class Coverage {
 
   private void leave(Connection connection, CatalogSnapshot snapshot, List<String> found)
       throws SQLException, IOException {
-    Set<SourceTable> wanted =
-        namedPublications.isEmpty() ? new HashSet<>(snapshot.survey().selected()) : Set.of();
+    Set<Integer> wanted =
+        namedPublications.isEmpty()
+            ? snapshot.survey().selected().stream().map(SourceTable::oid).collect(toSet())
+            : Set.of();
     for (SourceTable table : snapshot.survey().all()) {
       String publication = snapshot.own().get(table.oid());
       if (publication != null
-          && !wanted.contains(table)
+          && !wanted.contains(table.oid())
           && !table.name().equals(DdlCapture.log(ownSchema))) {
         try {
           Primary.perform(connection, endpoint, primary -> own.remove(primary, table, publication));

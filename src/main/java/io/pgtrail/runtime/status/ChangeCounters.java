@@ -15,6 +15,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -207,10 +208,10 @@ public final class ChangeCounters {
    * Merges the totals of the objects that are long gone, and does the same to these earlier copies
    * of the totals.
    */
-  synchronized void mergeRetired(Collection<Map<Flow, Counts>> copies) {
+  synchronized void mergeRetired(Supplier<List<Map<Flow, Counts>>> copies) {
     if (!toMerge.isEmpty()) {
       merge(totals);
-      copies.forEach(this::merge);
+      copies.get().forEach(this::merge);
       toMerge.clear();
     }
   }

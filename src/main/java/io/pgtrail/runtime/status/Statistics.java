@@ -41,6 +41,7 @@ public final class Statistics {
   private final Notices notices;
   private final Map<Period, Baseline> baselines = new EnumMap<>(Period.class);
   private volatile ReportCount reportCount = ReportCount.NEVER;
+  private Instant nextHour = Instant.MIN;
   private Instant reportedAt;
   private long reportedOperations;
 
@@ -59,9 +60,13 @@ public final class Statistics {
 
   /** Begins the periods that are due, and reports the count if that is. */
   public void tick(ZonedDateTime now) {
-    changeCounters.mergeRetired(baselines.values().stream().map(Baseline::counts).toList());
-    beginAt(Period.DAILY, now.truncatedTo(ChronoUnit.DAYS).toInstant());
-    beginAt(Period.HOURLY, now.truncatedTo(ChronoUnit.HOURS).toInstant());
+    changeCounters.mergeRetired(() -> baselines.values().stream().map(Baseline::counts).toList());
+    if (!now.toInstant().isBefore(nextHour)) {
+      Instant hour = now.truncatedTo(ChronoUnit.HOURS).toInstant();
+      beginAt(Period.DAILY, now.truncatedTo(ChronoUnit.DAYS).toInstant());
+      beginAt(Period.HOURLY, hour);
+      nextHour = hour.plus(1, ChronoUnit.HOURS);
+    }
     ReportCount every = reportCount;
     if (every.equals(ReportCount.NEVER)) {
       return;
