@@ -41,6 +41,13 @@ public record Slot(
       """
           .formatted(WAL_END);
 
+  /** Whether any Extract has a slot in this database. A load's slot is temporary. */
+  public static boolean isCaptured(Connection connection) throws SQLException {
+    return Sql.holds(
+        connection,
+        "SELECT true FROM pg_replication_slots WHERE database = current_database() AND slot_name ~ '^pgtrail_' AND NOT temporary");
+  }
+
   public static Optional<Slot> find(Connection connection, String name) throws SQLException {
     return Sql.first(
         connection,

@@ -51,6 +51,13 @@ record BatchChunk(
     return !start.mark().position().equals(end.mark().position());
   }
 
+  /** Whether applying it would keep the readers of a table waiting until the commit. */
+  boolean locksTables() {
+    return records.stream()
+        .map(TrailRecord::event)
+        .anyMatch(event -> event instanceof Event.Ddl || event instanceof Event.Truncate);
+  }
+
   /** Names a failed change's transaction, and counts the chunk's commits before it. */
   record FailedTransaction(Event.Begin begin, int transactionsBefore) {}
 

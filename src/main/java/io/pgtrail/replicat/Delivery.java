@@ -202,6 +202,10 @@ final class Delivery {
         if (stop.isRequested()) {
           return Outcome.ENDED;
         }
+        if (reader.isAhead() && chunk.locksTables()) {
+          // The target's readers must not wait for as long as the trail takes to arrive.
+          throw new TakenBack();
+        }
         progress.atEnd(false);
         if (chunk.hasAdvanced()) {
           apply(chunk);

@@ -190,13 +190,10 @@ public final class GroupProcess {
 
   private synchronized void publish() {
     Status status = run.progress().status();
-    if (ended.getCount() > 0 && !status.equals(published)) {
-      try {
-        status.write(run.home(), run.group().name());
-        published = status;
-      } catch (IOException e) {
-        // The status file is only for display, and the next tick writes it again.
-      }
+    if (ended.getCount() > 0
+        && !status.equals(published)
+        && status.write(run.home(), run.group().name())) {
+      published = status;
     }
   }
 }

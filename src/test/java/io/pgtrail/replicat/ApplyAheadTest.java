@@ -70,6 +70,10 @@ class ApplyAheadTest {
 
   private void begin(String prefix) throws IOException {
     trail.append(0, new Event.Begin(2, new Lsn(200), Instant.EPOCH, ""));
+    insert(prefix);
+  }
+
+  private void insert(String prefix) throws IOException {
     for (String key : keys(prefix)) {
       trail.append(
           0,
@@ -146,5 +150,21 @@ class ApplyAheadTest {
     commit();
     assertThatThrownBy(delivery::step).hasMessageContaining("Key ac is refused");
     assertThat(target.last().keys()).containsExactly("first");
+  }
+
+  @Test
+  void aTruncateIsNotAppliedAhead() throws IOException {
+    trail.close();
+    trail = replicat.openTrail();
+    trail.append(0, new Event.Begin(2, new Lsn(200), Instant.EPOCH, ""));
+    trail.append(0, new Event.Truncate(List.of(ScriptedReplicat.TABLE), List.of(), false));
+    insert("a");
+    at("none", () -> {});
+    await().pollInSameThread().until(delivery::isBusyAfterStep);
+    delivery.step();
+    assertThat(seen).isEmpty();
+    commit();
+    delivery.step();
+    assertThat(seen).isEqualTo(keys("a"));
   }
 }

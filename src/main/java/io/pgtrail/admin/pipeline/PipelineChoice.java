@@ -96,8 +96,7 @@ public record PipelineChoice(
   }
 
   boolean takes(List<TableName> lineage) {
-    return tables.isEmpty()
-        || tables.stream().anyMatch(pattern -> lineage.stream().anyMatch(pattern::matches));
+    return tables.isEmpty() || tables.stream().anyMatch(pattern -> pattern.matchesAny(lineage));
   }
 
   TableName onTarget(TableName table) {

@@ -90,7 +90,7 @@ public final class PipelineSetup {
     this.home = admin.home();
     this.pipeline = new NamedPipeline(admin, name);
     this.choices = pipeline.files().choices();
-    this.earlier = pipeline.choice();
+    this.earlier = choices.isEmpty() ? null : choices.get(choices.size() - 1);
     this.request = earlier == null ? asked : asked.with(asked.choice().after(earlier));
   }
 

@@ -138,14 +138,14 @@ public final class TableChange {
             .toList();
     List<List<TableName>> named =
         lineages(source).stream()
-            .filter(lineage -> added.stream().anyMatch(pattern -> matches(pattern, lineage)))
+            .filter(lineage -> added.stream().anyMatch(pattern -> pattern.matchesAny(lineage)))
             .toList();
     for (TableRule rule : pipeline.extract().extractParameters(admin.home()).tables()) {
       String pattern = rule.pattern().toString();
       boolean wouldGo = dropped().contains(pattern) && !lines.contains(statement(pattern));
       boolean wouldYield =
           !rule.rows().isEmpty()
-              && named.stream().anyMatch(lineage -> matches(rule.pattern(), lineage));
+              && named.stream().anyMatch(lineage -> rule.pattern().matchesAny(lineage));
       if (wouldGo || wouldYield) {
         throw new Fault(
             Code.BAD_PARAMETER,
@@ -155,10 +155,6 @@ public final class TableChange {
                 .formatted(extract));
       }
     }
-  }
-
-  private static boolean matches(TablePattern pattern, List<TableName> lineage) {
-    return lineage.stream().anyMatch(pattern::matches);
   }
 
   private static List<List<TableName>> lineages(Endpoint source) throws IOException {
@@ -186,10 +182,10 @@ public final class TableChange {
     for (TablePattern pattern : request.choice().tables()) {
       Set<TableName> sources =
           due.stream()
-              .filter(lineage -> matches(pattern, lineage))
+              .filter(lineage -> pattern.matchesAny(lineage))
               .map(lineage -> lineage.get(0))
               .collect(toSet());
-      if (due.removeIf(lineage -> matches(pattern, lineage))) {
+      if (due.removeIf(lineage -> pattern.matchesAny(lineage))) {
         loaded.addAll(migration.load(order(pattern, sources)));
       }
     }

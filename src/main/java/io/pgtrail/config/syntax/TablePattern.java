@@ -1,6 +1,7 @@
 package io.pgtrail.config.syntax;
 
 import io.pgtrail.model.TableName;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** {@code [database.]schema.table}, each part with wildcards. */
@@ -16,6 +17,11 @@ public record TablePattern(NamePattern database, NamePattern schema, NamePattern
 
   public boolean matches(TableName name) {
     return schema.matches(name.schema()) && table.matches(name.name());
+  }
+
+  /** Whether it matches a table, or a partitioned table above it. */
+  public boolean matchesAny(List<TableName> lineage) {
+    return lineage.stream().anyMatch(this::matches);
   }
 
   @Override

@@ -1,14 +1,10 @@
 package io.pgtrail.runtime.status;
 
-import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
-import io.pgtrail.runtime.disk.DurableFiles;
-import io.pgtrail.runtime.disk.Json;
 import io.pgtrail.runtime.home.Home;
 import io.pgtrail.trail.TrailPosition;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
@@ -46,23 +42,21 @@ public record Status(
     @Nullable Duration delay) {
   static final int VERSION = 1;
 
-  private static final String EXTENSION = "status";
+  private static final ProcessFile<Status> FILE =
+      new ProcessFile<>("status", Status.class, VERSION);
 
   /** Null if the group has never run, or a power cut took the file. */
   public static @Nullable Status read(Home home, GroupName group) throws IOException {
-    try {
-      return Json.read(home.processFile(group, EXTENSION), Status.class, VERSION);
-    } catch (Fault unreadable) {
-      return null;
-    }
+    return FILE.read(home, group);
   }
 
   public static void delete(Home home, GroupName group) throws IOException {
-    Files.deleteIfExists(home.processFile(group, EXTENSION));
+    FILE.delete(home, group);
     FinalCounts.delete(home, group);
   }
 
-  public void write(Home home, GroupName group) throws IOException {
-    DurableFiles.replaceUnsynced(home.processFile(group, EXTENSION), Json.encode(this));
+  /** Returns whether it could. */
+  public boolean write(Home home, GroupName group) {
+    return FILE.write(home, group, this);
   }
 }

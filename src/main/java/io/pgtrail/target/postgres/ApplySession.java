@@ -3,6 +3,7 @@ package io.pgtrail.target.postgres;
 import static java.util.Objects.requireNonNullElse;
 
 import io.pgtrail.config.Exclusions;
+import io.pgtrail.model.Code;
 import io.pgtrail.model.Fault;
 import io.pgtrail.model.Lsn;
 import io.pgtrail.model.TableName;
@@ -10,6 +11,7 @@ import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Origins;
 import io.pgtrail.postgres.SearchPath;
+import io.pgtrail.postgres.Slot;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
 import io.pgtrail.runtime.home.Group;
@@ -92,6 +94,15 @@ public record ApplySession(
       Fault refusal = Origins.tag(connection, endpoint, name, group.uniqueName(), number.value());
       if (refusal != null && tag != null) {
         throw refusal;
+      }
+      // A role without the right to origins is set up for FILTERTABLE, but room runs out unnoticed.
+      if (refusal != null && refusal.code() == Code.SERVER_UNFIT && Slot.isCaptured(connection)) {
+        throw new Fault(
+            refusal.code(),
+            refusal.problem()
+                + " An Extract reads its database, and could send untagged changes back to where they came from.",
+            refusal.remedy()
+                + " If no Extract needs the tag, give the Replicat DBOPTIONS SETTAG NULL.");
       }
       return refusal;
     }

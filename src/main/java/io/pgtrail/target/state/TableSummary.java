@@ -1,13 +1,10 @@
 package io.pgtrail.target.state;
 
 import io.pgtrail.mapping.TableMap;
-import io.pgtrail.model.Fault;
 import io.pgtrail.model.GroupName;
-import io.pgtrail.runtime.disk.DurableFiles;
-import io.pgtrail.runtime.disk.Json;
 import io.pgtrail.runtime.home.Home;
+import io.pgtrail.runtime.status.ProcessFile;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -26,7 +23,8 @@ public record TableSummary(
     int live, int unproven, int needingLoad, int loading, int retired, List<String> warnings) {
   private static final int VERSION = 1;
   private static final int MAX_WARNINGS = 20;
-  private static final String EXTENSION = "tables";
+  private static final ProcessFile<Stored> FILE =
+      new ProcessFile<>("tables", Stored.class, VERSION);
 
   public record Stored(int version, TableSummary tables) {}
 
@@ -62,24 +60,15 @@ public record TableSummary(
 
   /** Null if nothing has written it, or a power cut has taken it. */
   public static @Nullable TableSummary read(Home home, GroupName group) throws IOException {
-    try {
-      Stored stored = Json.read(home.processFile(group, EXTENSION), Stored.class, VERSION);
-      return stored == null ? null : stored.tables();
-    } catch (Fault unreadable) {
-      return null;
-    }
+    Stored stored = FILE.read(home, group);
+    return stored == null ? null : stored.tables();
   }
 
   public void write(Home home, GroupName group) {
-    try {
-      DurableFiles.replaceUnsynced(
-          home.processFile(group, EXTENSION), Json.encode(new Stored(VERSION, this)));
-    } catch (IOException e) {
-      // A Replicat has to go on when the disk is full, since its progress is what frees the trail.
-    }
+    FILE.write(home, group, new Stored(VERSION, this));
   }
 
   public static void delete(Home home, GroupName group) throws IOException {
-    Files.deleteIfExists(home.processFile(group, EXTENSION));
+    FILE.delete(home, group);
   }
 }
