@@ -18,7 +18,7 @@ import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.IdentityHashMap;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -47,7 +47,7 @@ public final class TrailSet implements Closeable {
   private final List<Output> outputs;
   private final List<TrailWriter> writers = new ArrayList<>();
   private final List<TwinRecordFile> announcements = new ArrayList<>();
-  private final Map<Output, TwinRecordFile> writtenEnds = new IdentityHashMap<>();
+  private final Map<UUID, TwinRecordFile> writtenEnds = new HashMap<>();
   private final Deque<Closeable> resources;
   private final TwinRecordFile checkpointFile;
   private WriteCheckpoint durable;
@@ -176,11 +176,11 @@ public final class TrailSet implements Closeable {
   private void announceWritten(Output output, TrailWriter writer) throws IOException {
     if (writer.boundary().equals(durable.ends().get(output.incarnation()))) {
       WrittenEnd end = new WrittenEnd(output.incarnation(), durable.generation(), writer.written());
-      TwinRecordFile file = writtenEnds.get(output);
+      TwinRecordFile file = writtenEnds.get(output.incarnation());
       if (file == null) {
         file = end.openFile(output.trail());
         resources.push(file);
-        writtenEnds.put(output, file);
+        writtenEnds.put(output.incarnation(), file);
       }
       file.write(end.encode());
     }

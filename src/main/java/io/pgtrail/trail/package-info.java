@@ -33,9 +33,10 @@
  * <h2>Readers and purging</h2>
  *
  * <p>A trail has one writer, by a file lock, and any number of readers, which take no lock. A
- * {@code TrailReader} stops at the durable end, so it can finish every transaction that it begins,
- * and recovery never removes what it has read. Each reader records in {@code TrailReaders} a
- * position that is not ahead of its own durable checkpoint, and {@code Purge} removes only files
+ * {@code TrailReader} stops at the durable end, unless a Replicat has it look ahead into a large
+ * transaction, which a recovery can take back. Otherwise it can finish every transaction that it
+ * begins, and recovery never removes what it has read. Each reader records in {@code TrailReaders}
+ * a position that is not ahead of its own durable checkpoint, and {@code Purge} removes only files
  * before the slowest of those.
  */
 @NullMarked
