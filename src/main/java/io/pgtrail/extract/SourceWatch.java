@@ -48,7 +48,12 @@ final class SourceWatch implements AutoCloseable {
     this.coverage = coverage;
     this.sequences = sequences;
     connection = Connections.open(endpoint, "extract " + group + " tables", Connections.BOUNDED);
-    SourceTable.keepToIndexes(connection);
+    try {
+      SourceTable.keepToIndexes(connection);
+    } catch (SQLException e) {
+      Connections.discard(connection);
+      throw e;
+    }
     progress.warnings(coverage.warnings());
     periodicTask = PeriodicTask.start("tables", INTERVAL, () -> poll(slot));
   }

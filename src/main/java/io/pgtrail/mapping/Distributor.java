@@ -250,6 +250,7 @@ public final class Distributor {
   }
 
   private List<Destination> destinationsOf(TableDefinition table) {
+    // Looking first spares each row a lambda.
     List<Destination> known = destinations.get(table);
     return known != null ? known : destinations.computeIfAbsent(table, this::findDestinations);
   }

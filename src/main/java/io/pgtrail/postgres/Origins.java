@@ -76,7 +76,7 @@ public final class Origins {
         return new Fault(
             Code.SERVER_UNFIT,
             "The target has no room for another replication origin.",
-            "Drop unused ones (see pg_replication_origin), or raise max_replication_slots (max_active_replication_origins from version 18).");
+            "Drop unused ones (see pg_replication_origin), or raise max_replication_slots (max_active_replication_origins from version 18). Each worker of a load takes one.");
       }
       throw e;
     }

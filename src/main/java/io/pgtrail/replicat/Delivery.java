@@ -160,7 +160,10 @@ final class Delivery {
     }
   }
 
-  /** Applies one chunk, or all chunks of a large transaction. It does not wait for the trail. */
+  /**
+   * Applies one chunk, or all chunks of a large transaction. It waits for the trail only within one
+   * that it applies ahead.
+   */
   Outcome step(Retention retention) throws IOException {
     Outcome outcome = deliverNext();
     if (batchTransactions == 0 && outcome != Outcome.ENDED && sync.isDue()) {
@@ -318,10 +321,10 @@ final class Delivery {
             || last.ending() == BatchChunk.Ending.ENDED
             || batchTransactions >= maxTransactions;
     boolean isHeld = last.ending() == BatchChunk.Ending.HELD && last.transactions() == 0;
-    boolean isAhead = committed.position().isBefore(last.end().mark().position());
+    boolean hasMoved = committed.position().isBefore(last.end().mark().position());
     if (batchTransactions > 0
         ? mustCommit || applier.wantsCommit()
-        : isHeld || (isAhead && idleCommit.isDue())) {
+        : isHeld || (hasMoved && idleCommit.isDue())) {
       commit(last.end());
     }
     boolean isCommitted = batchTransactions == 0;

@@ -210,7 +210,7 @@ public final class Replicat {
                     end,
                     parameters.delay(),
                     Delivery.IDLE_COMMITS,
-                    role == SessionRole.REPLICAT && target.keepsRows());
+                    appliesAhead(role));
             try (RetentionMark.Follower follower = mark.follow()) {
               new Delivery(run.input(), reader, from, applier, limits, notices())
                   .deliver(goal, follower::move);
@@ -221,6 +221,19 @@ public final class Replicat {
         }
       }
     }
+  }
+
+  /**
+   * Only a database can undo rows that nobody has seen. A transaction that may have to wait, or to
+   * be stopped before, is not begun early.
+   */
+  private boolean appliesAhead(SessionRole role) {
+    return role == SessionRole.REPLICAT
+        && target.keepsRows()
+        && !run.group().isLoad()
+        && parameters.end().equals(EndPoint.NEVER)
+        && parameters.delay().isZero()
+        && parameters.stopBefore().equals(StopRule.NONE);
   }
 
   /**

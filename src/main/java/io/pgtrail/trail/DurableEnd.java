@@ -8,9 +8,9 @@ import java.util.UUID;
 import org.jspecify.annotations.Nullable;
 
 /**
- * How far a trail may be read. The writer announces it beside the trail once its checkpoint is on
- * disk. The announcement itself is not synced: after a power cut it may lag, never lead, and the
- * writer's recovery repeats it.
+ * How far a trail's transactions count. The writer announces it beside the trail once its
+ * checkpoint is on disk. The announcement itself is not synced: after a power cut it may lag, never
+ * lead, and the writer's recovery repeats it.
  *
  * @param generation rises at each recovery, after which the bytes past the end are other ones
  */

@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads the records of one trail file, and hands out none whose checksum fails. It never reads past
- * the limit that it is given, not even ahead: a writer's recovery may replace those bytes.
+ * the limit that it is given, not even ahead: those bytes may not be final yet.
  */
 final class RecordInput implements Closeable {
   private static final int BUFFER_BYTES = 256 * 1024;
@@ -90,8 +90,8 @@ final class RecordInput implements Closeable {
   }
 
   /**
-   * Returns an offset that no record goes past. Call it only once the file has a durable successor,
-   * since the result is cached.
+   * Returns an offset that no record goes past. Call it only once the file has a successor, since
+   * the result is cached.
    */
   long finishedSize() throws IOException {
     if (finishedSize < 0) {

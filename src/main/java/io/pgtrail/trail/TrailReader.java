@@ -30,7 +30,7 @@ public final class TrailReader implements Closeable {
   /** The transaction at this end has been taken back, and is not read again until it is durable. */
   private @Nullable DurableEnd takenBackAt;
 
-  /** How far past the durable end the reader may go, and until when it waits for more. */
+  /** How far past the durable end the reader may go, since when, and how long it waits for more. */
   private record Ahead(TrailPosition end, Duration patience, long sinceNanos) {}
 
   /** A position that the reader can return to without scanning the file for table definitions. */

@@ -14,7 +14,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.IntFunction;
@@ -88,10 +90,11 @@ final class LatencyBench {
     double[][] theirs = new double[Bench.ROUNDS][];
     double[][] ours = new double[Bench.ROUNDS][];
     for (int round = 0; round < Bench.ROUNDS; round++) {
-      theirs[round] = natively(() -> figures(traffic));
+      theirs[round] = natively(() -> figures(traffic, Map.of()));
       try (Installation home = Backlog.capture(source, target, Backlog.PLAIN)) {
         Backlog.start(home);
-        ours[round] = figures(traffic);
+        ours[round] =
+            figures(traffic, Map.of("Extract", home.pid("e1"), "Replicat", home.pid("r1")));
         home.shell("STOP *\nDELETE *");
       }
       assertThat(target.fingerprints()).isEqualTo(source.fingerprints());
@@ -128,12 +131,26 @@ final class LatencyBench {
         (flatOut.transactions() / Bench.seconds(() -> Scratch.unchecked(() -> delays(flatOut))));
   }
 
-  private double[] figures(List<Traffic> traffic) throws SQLException {
+  private Map<String, Double> processorSeconds(Map<String, Long> groups) {
+    Map<String, Double> seconds = new TreeMap<>();
+    seconds.put("source", ProcessorTime.of(source.server()));
+    seconds.put("target", ProcessorTime.of(target.server()));
+    groups.forEach((name, pid) -> seconds.put(name, ProcessorTime.of(pid)));
+    return seconds;
+  }
+
+  private double[] figures(List<Traffic> traffic, Map<String, Long> groups) throws SQLException {
     // Otherwise the first figures would time the start of the processes.
     awaitLink();
     List<double[]> delays = new ArrayList<>();
     for (Traffic each : traffic) {
+      Map<String, Double> before = processorSeconds(groups);
       delays.add(delays(each));
+      System.out.printf(
+          "latency  processor seconds in %d s at %d a second:", each.seconds(), each.perSecond());
+      processorSeconds(groups)
+          .forEach((name, now) -> System.out.printf(" %s %.1f", name, now - before.get(name)));
+      System.out.println();
     }
     return FIGURES.stream()
         .mapToDouble(

@@ -74,7 +74,7 @@ public final class EventLoad {
     }
 
     boolean matches(TablePattern pattern) {
-      return rows.definition().lineage().stream().anyMatch(pattern::matches);
+      return pattern.matchesAny(rows.definition().lineage());
     }
 
     /** Returns the table's records, with those under names that it no longer has. */

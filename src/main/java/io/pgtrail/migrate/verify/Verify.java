@@ -200,9 +200,7 @@ public final class Verify {
         spec.map().nearest(TableDefinition.named(table.oid(), table.lineage()))) {
       TableName target = route.target();
       boolean matches =
-          pattern == null
-              || pattern.matches(target)
-              || table.lineage().stream().anyMatch(pattern::matches);
+          pattern == null || pattern.matches(target) || pattern.matchesAny(table.lineage());
       if (matches && targets.test(target)) {
         conclude(target, !table.logged() && !fedTargets.contains(target), remark);
       }

@@ -28,7 +28,7 @@ import org.apache.commons.lang3.function.Failable;
  * <p>Each append ends a block, so a crash or a cut after it damages nothing before. Nonces are
  * random, since recovery writes other bytes at the same offsets. The tag also covers the block's
  * offset and the file's identity, so no block can be moved. A read touches only the block that it
- * needs, and never one that the writer may still replace.
+ * needs.
  */
 public final class EncryptedContent implements FileContent {
   private static final int MAX_PLAIN_BYTES = 64 * 1024;
