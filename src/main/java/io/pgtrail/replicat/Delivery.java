@@ -59,16 +59,11 @@ final class Delivery {
 
   /**
    * A batch ends at the first commit at which it has {@code batchChanges}, and delivery ends at
-   * {@code end}. A transaction waits until it is as old as {@code delay}. If the target {@code
-   * canUndo} rows unseen, a large transaction is applied while it is being written to the trail.
+   * {@code end}. A transaction waits until it is as old as {@code delay}. With {@code
+   * appliesAhead}, a large transaction is applied while it is being written to the trail.
    */
   record Limits(
-      int batchChanges, EndPoint end, Duration delay, Duration idleCommits, boolean canUndo) {
-    /** A transaction that may have to wait is not begun early. */
-    boolean appliesAhead() {
-      return canUndo && end.equals(EndPoint.NEVER) && delay.isZero();
-    }
-  }
+      int batchChanges, EndPoint end, Duration delay, Duration idleCommits, boolean appliesAhead) {}
 
   @FunctionalInterface
   interface Goal {
