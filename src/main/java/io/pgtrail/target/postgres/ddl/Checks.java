@@ -15,31 +15,38 @@ import org.jspecify.annotations.Nullable;
 public final class Checks {
   /**
    * An inherited constraint can only be dropped where it is declared, so this finds it in all
-   * related tables, parents first. OFFSET 0 makes each step a lookup, where a join would scan the
-   * catalog.
+   * related tables, parents first.
    */
   private static final String CHECKS =
       """
       WITH RECURSIVE wanted(relation, named) AS (SELECT to_regclass(?)::oid, ?::text),
       family(relation, name) AS (
-        SELECT conrelid, conname FROM wanted, LATERAL (SELECT relation UNION SELECT relid FROM pg_partition_tree(relation)) tree(member),
-          LATERAL (SELECT * FROM pg_constraint WHERE conrelid = member OFFSET 0) k
-        WHERE contype IN ('c', 'n') AND coalesce(conname = named, NOT convalidated AND pg_get_constraintdef(k.oid) LIKE '% NOT VALID')
+        SELECT conrelid, conname FROM wanted, LATERAL (SELECT relation UNION SELECT relid FROM pg_partition_tree(relation)) tree(member)
+        JOIN pg_constraint k ON conrelid = member WHERE contype IN ('c', 'n') AND coalesce(conname = named, NOT convalidated AND pg_get_constraintdef(k.oid) LIKE '% NOT VALID')
         UNION SELECT conrelid, name FROM family, LATERAL (
-          SELECT inhparent FROM pg_inherits WHERE inhrelid = relation UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = relation) related(other),
-          LATERAL (SELECT * FROM pg_constraint WHERE conrelid = other AND conname = name OFFSET 0) k
-        WHERE contype IN ('c', 'n') AND NOT connoinherit),
+          SELECT inhparent FROM pg_inherits WHERE inhrelid = relation UNION ALL SELECT inhrelid FROM pg_inherits WHERE inhparent = relation) related(other)
+        JOIN pg_constraint ON conrelid = other AND contype IN ('c', 'n') AND NOT connoinherit WHERE conname = name),
       types(type) AS (
-        SELECT atttypid FROM wanted, LATERAL (SELECT * FROM pg_attribute WHERE attrelid = relation OFFSET 0) a WHERE atttypid >= 16384 AND named IS NULL
-        UNION SELECT part FROM types, LATERAL (SELECT * FROM pg_type WHERE oid = type OFFSET 0) t, LATERAL (SELECT typbasetype UNION ALL SELECT typelem
+        SELECT atttypid FROM wanted JOIN pg_attribute ON attrelid = relation AND atttypid >= 16384 AND named IS NULL
+        UNION SELECT part FROM types JOIN pg_type t ON t.oid = type, LATERAL (SELECT typbasetype UNION ALL SELECT typelem
           UNION ALL SELECT atttypid FROM pg_attribute WHERE attrelid = typrelid) parts(part) WHERE part >= 16384)
       SELECT subject, quote_ident(conname), pg_get_constraintdef(oid), conislocal, convalidated, quote_literal(obj_description(oid, 'pg_constraint'))
       FROM (
         SELECT 'TABLE ' || relation::regclass, (WITH RECURSIVE up(ancestor) AS (SELECT relation UNION SELECT inhparent FROM up JOIN pg_inherits ON inhrelid = ancestor)
-          SELECT count(*) FROM up), k.* FROM family, LATERAL (SELECT * FROM pg_constraint WHERE conrelid = relation AND conname = name OFFSET 0) k
-        UNION ALL SELECT 'DOMAIN ' || type::regtype, 0, k.* FROM types,
-          LATERAL (SELECT * FROM pg_constraint WHERE contypid = type AND NOT convalidated OFFSET 0) k) checks(subject, depth)
+          SELECT count(*) FROM up), k.* FROM family JOIN pg_constraint k ON conrelid = relation AND conname = name
+        UNION ALL SELECT 'DOMAIN ' || type::regtype, 0, k.* FROM types JOIN pg_constraint k ON contypid = type AND NOT convalidated) checks(subject, depth)
       ORDER BY depth, oid
+      """;
+
+  /**
+   * Every new table is asked about, and few can have such a constraint, so this spares the others a
+   * scan of the catalog.
+   */
+  private static final String MAY_HAVE_UNVALIDATED =
+      """
+      SELECT relkind = 'p' OR EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND NOT convalidated OFFSET 0)
+        OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND atttypid >= 16384 OFFSET 0)
+      FROM pg_class c WHERE c.oid = to_regclass(?)
       """;
 
   private record Check(
@@ -84,7 +91,9 @@ public final class Checks {
    * statements that add them again.
    */
   static List<String> liftUnvalidated(Connection connection, TableName table) throws SQLException {
-    return lift(connection, table, null);
+    return Sql.holds(connection, MAY_HAVE_UNVALIDATED, table.sql())
+        ? lift(connection, table, null)
+        : List.of();
   }
 
   private static List<String> lift(Connection connection, TableName table, @Nullable String name)
