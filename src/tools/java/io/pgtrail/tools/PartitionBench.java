@@ -43,6 +43,9 @@ final class PartitionBench {
     }
     try (Installation home = Backlog.capture(source, target, "DDL\n" + Backlog.PLAIN)) {
       home.write("conf/e1.prm", "EXTRACT e1\nUSERIDALIAS src\nDDL\nTABLE *.*;\n");
+      // A full collection otherwise leaves some dead space as arrays, which the histogram counts as
+      // live.
+      home.setEnvironment("PGTRAIL_JAVA_OPTS", "-XX:MarkSweepDeadRatio=0");
       Backlog.start(home);
       PartitionBench bench = new PartitionBench(source, target, home);
       bench.sync();
