@@ -1,5 +1,6 @@
 package io.pgtrail.postgres;
 
+import io.pgtrail.model.GroupName;
 import io.pgtrail.model.Lsn;
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -27,6 +28,10 @@ public record Slot(
     long spareBytes,
     boolean awaitsPromotion) {
 
+  /** Matches the name of an Extract's slot. Its one group is the Extract's name, in lower case. */
+  public static final String EXTRACT_NAME =
+      "^pgtrail_([a-z0-9_]{1," + GroupName.MAX_CHARACTERS + "})_[0-9a-f]{8}$";
+
   /** The end of the WAL that a walsender of this server may read. */
   public static final String WAL_END =
       "CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE pg_current_wal_flush_lsn() END";
@@ -45,7 +50,8 @@ public record Slot(
   public static boolean isCaptured(Connection connection) throws SQLException {
     return Sql.holds(
         connection,
-        "SELECT true FROM pg_replication_slots WHERE database = current_database() AND slot_name ~ '^pgtrail_' AND NOT temporary");
+        "SELECT true FROM pg_replication_slots WHERE database = current_database() AND slot_name ~ ? AND NOT temporary",
+        EXTRACT_NAME);
   }
 
   public static Optional<Slot> find(Connection connection, String name) throws SQLException {

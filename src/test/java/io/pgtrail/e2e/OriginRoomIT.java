@@ -22,6 +22,8 @@ class OriginRoomIT {
     try (Server full = Server.forTests("max_replication_slots = 2");
         Pipeline pipeline = new Pipeline(Server.source(), full)) {
       pipeline.target.run(FILL);
+      pipeline.target.run(
+          "SELECT pg_create_logical_replication_slot('pgtrail_of_no_extract', 'pgoutput')");
       pipeline.both("CREATE TABLE t (id int PRIMARY KEY)");
       pipeline.setUp();
       pipeline.sync();

@@ -16,9 +16,6 @@ import java.util.UUID;
 
 /** Finds the slots that any pgtrail has made on a server. */
 public final class OurSlots {
-  private static final String NAMED =
-      "^pgtrail_([a-z0-9_]{1," + GroupName.MAX_CHARACTERS + "})_[0-9a-f]{8}$";
-
   private OurSlots() {}
 
   static String newName(GroupName group) {
@@ -26,7 +23,7 @@ public final class OurSlots {
   }
 
   private static String groupOf(Slot slot) {
-    return slot.name().replaceFirst(NAMED, "$1");
+    return slot.name().replaceFirst(Slot.EXTRACT_NAME, "$1");
   }
 
   private static List<Slot> all(Connection connection) throws SQLException {
@@ -34,8 +31,8 @@ public final class OurSlots {
     for (String name :
         Sql.strings(
             connection,
-            "SELECT slot_name FROM pg_replication_slots WHERE slot_name ~ ? AND NOT temporary  ORDER BY 1",
-            NAMED)) {
+            "SELECT slot_name FROM pg_replication_slots WHERE slot_name ~ ? AND NOT temporary ORDER BY 1",
+            Slot.EXTRACT_NAME)) {
       Slot.find(connection, name).ifPresent(slots::add);
     }
     return slots;
