@@ -37,6 +37,9 @@ public final class ArrayStatements {
     ALL
   }
 
+  /** Wide rows can leave their columns unchanged in very many ways, and each way has its text. */
+  private static final int MAX_TEMPLATES = 64;
+
   private record Template(String sql, ArrayRows arrays) {}
 
   private final TablePlan plan;
@@ -94,6 +97,9 @@ public final class ArrayStatements {
     if (template == null) {
       ArrayRows arrays = new ArrayRows();
       template = new Template(sql.apply(arrays), arrays);
+      if (templates.size() >= MAX_TEMPLATES) {
+        templates.clear();
+      }
       templates.put(name, template);
     }
     return template.arrays().bind(template.sql(), keys, values);
