@@ -3,7 +3,6 @@ package io.pgtrail.model;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,9 +45,7 @@ public record TableDefinition(
 
   /** The table's own name, then those of its ancestors. */
   public List<TableName> lineage() {
-    return ancestors.isEmpty()
-        ? List.of(name)
-        : Stream.concat(Stream.of(name), ancestors.stream()).toList();
+    return name.lineage(ancestors);
   }
 
   /**

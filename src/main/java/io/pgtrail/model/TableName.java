@@ -1,11 +1,20 @@
 package io.pgtrail.model;
 
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A schema and a name, exactly as the catalog spells them. */
 public record TableName(String schema, String name) {
   public String sql() {
     return Identifiers.quote(schema) + "." + Identifiers.quote(name);
+  }
+
+  /** Returns this name, then those of the table's ancestors. */
+  public List<TableName> lineage(List<TableName> ancestors) {
+    return ancestors.isEmpty()
+        ? List.of(this)
+        : Stream.concat(Stream.of(this), ancestors.stream()).toList();
   }
 
   @Override

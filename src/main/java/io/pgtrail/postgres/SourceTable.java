@@ -10,7 +10,6 @@ import java.sql.SQLException;
 import java.util.List;
 import java.util.Optional;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -108,9 +107,7 @@ public record SourceTable(
 
   /** The table's own name, then those of its ancestors. */
   public List<TableName> lineage() {
-    return ancestors.isEmpty()
-        ? List.of(name)
-        : Stream.concat(Stream.of(name), ancestors.stream()).toList();
+    return name.lineage(ancestors);
   }
 
   /** Whether the table has a usable replica identity. */

@@ -210,7 +210,7 @@ public final class Replicat {
                     end,
                     parameters.delay(),
                     Delivery.IDLE_COMMITS,
-                    appliesAhead(role));
+                    appliesAhead(role, end));
             try (RetentionMark.Follower follower = mark.follow()) {
               new Delivery(run.input(), reader, from, applier, limits, notices())
                   .deliver(goal, follower::move);
@@ -227,11 +227,10 @@ public final class Replicat {
    * Only a database can undo rows that nobody has seen. A transaction that may have to wait, or to
    * be stopped before, is not begun early.
    */
-  private boolean appliesAhead(SessionRole role) {
+  private boolean appliesAhead(SessionRole role, EndPoint end) {
     return role == SessionRole.REPLICAT
         && target.keepsRows()
-        && !run.group().isLoad()
-        && parameters.end().equals(EndPoint.NEVER)
+        && end.equals(EndPoint.NEVER)
         && parameters.delay().isZero()
         && parameters.stopBefore().equals(StopRule.NONE);
   }
