@@ -9,17 +9,21 @@ import io.pgtrail.model.Lsn;
 import io.pgtrail.model.RowChange;
 import io.pgtrail.runtime.GroupRun;
 import io.pgtrail.runtime.home.Groups;
+import io.pgtrail.schema.DdlCommand;
 import io.pgtrail.support.Samples;
+import io.pgtrail.target.Hold;
 import io.pgtrail.target.memory.MemoryTarget;
 import io.pgtrail.trail.TrailReader;
 import io.pgtrail.trail.TrailSet;
 import java.io.IOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Set;
 import java.util.UUID;
 import java.util.concurrent.Callable;
 import java.util.stream.IntStream;
@@ -30,6 +34,8 @@ import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** A large transaction is applied while it is written, and counts only once it is durable. */
 class ApplyAheadTest {
@@ -38,6 +44,7 @@ class ApplyAheadTest {
   private static final Lsn END = new Lsn(210);
 
   @TempDir Path directory;
+  private String name;
   private ScriptedReplicat replicat;
   private MemoryTarget target;
   private SimulatedDelivery delivery;
@@ -46,12 +53,17 @@ class ApplyAheadTest {
 
   @BeforeEach
   void applyOneTransactionAndBeginALargeOne() throws IOException {
-    String name = "m" + UUID.randomUUID();
+    name = "m" + UUID.randomUUID();
     target = MemoryTarget.named(name);
     replicat = new ScriptedReplicat(directory, "r1");
     replicat.parameters("TARGETMEMORY " + name);
     replicat.append("first");
     trail = replicat.openTrail();
+    startDelivery();
+    begin("a");
+  }
+
+  private void startDelivery() throws IOException {
     delivery =
         new SimulatedDelivery(
             GroupRun.of(replicat.home, replicat.group, (code, text) -> {}, null),
@@ -59,7 +71,6 @@ class ApplyAheadTest {
             TrailReader.currentHeader(replicat.group.inputTrail(replicat.home)));
     delivery.resume(new Groups(replicat.home), Integer.MAX_VALUE, Duration.ZERO);
     delivery.step();
-    begin("a");
   }
 
   @AfterEach
@@ -89,6 +100,13 @@ class ApplyAheadTest {
   private void commit() throws IOException {
     trail.append(0, new Event.Commit(END));
     trail.makeDurable(END, 1);
+  }
+
+  private void recoverAndCommitOtherRows() throws IOException {
+    trail.close();
+    trail = replicat.openTrail();
+    begin("b");
+    commit();
   }
 
   /** Has the writer act when the target is given the row with this key for the first time. */
@@ -130,14 +148,7 @@ class ApplyAheadTest {
 
   @Test
   void aRecoveryTakesThemBackEvenIfOtherRowsFillTheSameBytes() {
-    at(
-        "ac",
-        () -> {
-          trail.close();
-          trail = replicat.openTrail();
-          begin("b");
-          commit();
-        });
+    at("ac", this::recoverAndCommitOtherRows);
     assertCommitted("b");
   }
 
@@ -153,11 +164,62 @@ class ApplyAheadTest {
   }
 
   @Test
-  void aTruncateIsNotAppliedAhead() throws IOException {
+  void aRowThatARecoveryTakesBackIsNotDiscarded() throws IOException {
+    delivery.close();
+    replicat.parameters("TARGETMEMORY " + name + "\nREPERROR (DEFAULT, DISCARD)");
+    startDelivery();
+    target.refuses = Set.of("ab", "bb")::contains;
+    at("ac", this::recoverAndCommitOtherRows);
+    deliverUntil(() -> target.last().keys().size() > 1);
+    delivery.close();
+
+    assertThat(seen).contains("ab");
+    assertThat(target.last().keys()).hasSize(ROWS).doesNotContain("aa", "bb");
+    assertThat(Files.readAllLines(replicat.replicat().discards().path()))
+        .singleElement()
+        .asString()
+        .contains("Key bb is refused");
+  }
+
+  @Test
+  void aHoldKeepsTheRowsBackAndTheCheckpointBeforeThem() throws IOException {
+    target.hold = new Hold(new Lsn(150), "a load");
+    Lsn before = target.last().checkpoint().lsn();
+    at("none", () -> {});
+    await().pollInSameThread().until(delivery::isBusyAfterStep);
+    delivery.step();
+    assertThat(seen).isEmpty();
+    assertThat(target.last().checkpoint().lsn()).isEqualTo(before);
+
+    target.hold = null;
+    commit();
+    assertCommitted("a");
+  }
+
+  static Stream<Event> eventsThatLockTables() {
+    return Stream.of(
+        new Event.Truncate(List.of(ScriptedReplicat.TABLE), List.of(), false),
+        new DdlCommand(
+                DdlCommand.VERSION,
+                "ALTER TABLE",
+                "app",
+                "",
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of(),
+                List.of(),
+                null)
+            .asEvent());
+  }
+
+  @ParameterizedTest
+  @MethodSource("eventsThatLockTables")
+  void whatLocksATableIsNotAppliedAhead(Event event) throws IOException {
     trail.close();
     trail = replicat.openTrail();
     trail.append(0, new Event.Begin(2, new Lsn(200), Instant.EPOCH, ""));
-    trail.append(0, new Event.Truncate(List.of(ScriptedReplicat.TABLE), List.of(), false));
+    trail.append(0, event);
     insert("a");
     at("none", () -> {});
     await().pollInSameThread().until(delivery::isBusyAfterStep);

@@ -78,7 +78,7 @@ final class MemorySink implements Sink, TableRecords {
   @Override
   public BatchStart begin() {
     target.onCall.accept("begin");
-    BatchStart start = new BatchStart(wasRolledBack, null);
+    BatchStart start = new BatchStart(wasRolledBack, target.hold);
     wasRolledBack = false;
     return start;
   }

@@ -6,6 +6,7 @@ import io.pgtrail.model.Findings;
 import io.pgtrail.model.SourceId;
 import io.pgtrail.model.TableDefinition;
 import io.pgtrail.target.Checkpoint;
+import io.pgtrail.target.Hold;
 import io.pgtrail.target.SessionRole;
 import io.pgtrail.target.Sink;
 import io.pgtrail.target.Target;
@@ -34,6 +35,9 @@ public final class MemoryTarget implements Target {
 
   /** The keys that are refused with a unique violation. */
   public Predicate<String> refuses = key -> false;
+
+  /** What keeps transactions back, as a load does; null if nothing does. */
+  public Hold hold;
 
   /** Whether a batch of so many rows is large enough. */
   public IntPredicate wantsCommitAt = rows -> true;
