@@ -30,6 +30,7 @@ import io.pgtrail.schema.DdlScript;
 import io.pgtrail.schema.DdlScript.Rows;
 import io.pgtrail.schema.Fact;
 import io.pgtrail.schema.NotNulls;
+import io.pgtrail.schema.Operators;
 import io.pgtrail.schema.TableDescription;
 import io.pgtrail.target.DdlOutcome;
 import io.pgtrail.target.DdlOutcome.Mode;
@@ -160,7 +161,9 @@ public final class DdlPlan {
     Map<DbObject.Id, Integer> copies = new HashMap<>();
     Map<Integer, List<Change>> scripts = new TreeMap<>();
     for (Change given : structural()) {
-      Change change = NotNulls.forServer(given, serverVersion);
+      Change change =
+          NotNulls.forServer(
+              given.map(object -> Operators.forServer(object, serverVersion)), serverVersion);
       if (change == null) {
         remarks.add(given.object() + " needs PostgreSQL 18.");
         continue;
