@@ -10,6 +10,7 @@ import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
 import io.pgtrail.support.Structure;
+import io.pgtrail.support.VersionDifferences;
 import java.util.List;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
@@ -26,8 +27,10 @@ class DdlKindsIT extends DdlTestBase {
 
   private static void assertSame(Pipeline link, String schema) {
     link.sync();
-    assertThat(Structure.inDetail(link.target, schema))
-        .containsExactlyElementsOf(Structure.inDetail(link.source, "public"));
+    VersionDifferences differences = VersionDifferences.of(link);
+    assertThat(differences.removeFrom(Structure.inDetail(link.target, schema)))
+        .containsExactlyElementsOf(
+            differences.removeFrom(Structure.inDetail(link.source, "public")));
   }
 
   private static void follow(Pipeline link, String schema, String... sections) {

@@ -25,6 +25,9 @@ class DdlPropertyIT {
   @BeforeAll
   static void needsPgDump() {
     assumeTrue(Server.hasClientPrograms(), "pg_dump is not installed");
+    assumeTrue(
+        Server.source().version() == Server.target().version(),
+        "the dumps of two versions cannot be compared");
   }
 
   @ParameterizedTest

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.support.Database;
 import io.pgtrail.support.DdlTestBase;
 import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Runner;
@@ -130,12 +131,15 @@ class DdlSessionsIT extends DdlTestBase {
 
   /** The latest minor releases lock a schema for its rename, with or without the capture. */
   private boolean renameWaitsForNewObjects() throws SQLException {
-    target.run("CREATE SCHEMA probe");
-    try (Connection creator = target.connect();
-        Connection renamer = target.connect()) {
+    Database scratch = source.server().createDatabase(Server.uniqueName("probe"));
+    scratch.run("CREATE SCHEMA probe");
+    try (Connection creator = scratch.connect();
+        Connection renamer = scratch.connect()) {
       Sql.execute(creator, "BEGIN; CREATE TABLE probe.t ()");
       Sql.execute(renamer, "SET lock_timeout = 1; BEGIN");
       return !Sql.succeeds(renamer, "ALTER SCHEMA probe RENAME TO renamed", "55P03");
+    } finally {
+      scratch.drop();
     }
   }
 

@@ -8,6 +8,7 @@ import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.Pipeline;
 import io.pgtrail.support.Runner;
 import io.pgtrail.support.Server;
+import io.pgtrail.support.VersionDifferences;
 import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -85,8 +86,8 @@ class PrivilegesIT extends DdlTestBase {
     assertThat(privileges(target)).containsExactlyElementsOf(privileges(source));
   }
 
-  private static List<String> privileges(Database side) {
-    return side.query(PRIVILEGES).lines().toList();
+  private List<String> privileges(Database side) {
+    return VersionDifferences.of(pipeline).removeFrom(side.query(PRIVILEGES).lines().toList());
   }
 
   /** Runs the statements that a message gives to an administrator. */

@@ -21,8 +21,9 @@ public abstract class DdlTestBase extends PipelineTestBase {
 
   protected void assertSameStructureAndRows() {
     pipeline.sync();
-    assertThat(Structure.of(target, "public"))
-        .containsExactlyElementsOf(Structure.of(source, "public"));
+    VersionDifferences differences = VersionDifferences.of(pipeline);
+    assertThat(differences.removeFrom(Structure.of(target, "public")))
+        .containsExactlyElementsOf(differences.removeFrom(Structure.of(source, "public")));
     pipeline.assertSame();
   }
 

@@ -63,7 +63,7 @@ public final class Structure {
 
   private Structure() {}
 
-  /** Adds the settings and the rarer kinds of objects. Both servers must be of one version. */
+  /** Adds the settings and the rarer kinds of objects. */
   public static List<String> inDetail(Database database, String schema) {
     return Stream.concat(
             of(database, schema).stream(), database.query(DETAILS.formatted(schema)).lines())
