@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.pgtrail.model.Code;
 import io.pgtrail.postgres.Sql;
+import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.support.GroupsRunAs;
 import io.pgtrail.support.PipelineTestBase;
 import io.pgtrail.support.Runner;
@@ -147,7 +148,8 @@ class TargetFaultsIT extends PipelineTestBase {
           CompletableFuture.supplyAsync(
               () ->
                   Scratch.unchecked(
-                      () -> Sql.string(second, "SELECT n FROM t WHERE id = 1 FOR UPDATE")));
+                      () -> Sql.string(second, "SELECT n FROM t WHERE id = 1 FOR UPDATE")),
+              work -> Daemons.start("test", work));
       home.awaitWhileRunning(
           "both to wait",
           () ->

@@ -10,6 +10,7 @@ import io.pgtrail.postgres.Connections;
 import io.pgtrail.postgres.Endpoint;
 import io.pgtrail.postgres.Sql;
 import io.pgtrail.postgres.SqlFaults;
+import io.pgtrail.runtime.concurrent.Daemons;
 import io.pgtrail.support.Database;
 import io.pgtrail.support.Installation;
 import io.pgtrail.support.Proxy;
@@ -24,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
@@ -40,6 +42,9 @@ import org.postgresql.replication.PGReplicationStream;
  */
 class DriverContractIT {
   private static final Notices SILENT = (code, text) -> {};
+
+  /** The default pool can have a single thread, and these tasks wait for each other. */
+  private static final Executor OWN_THREAD = work -> Daemons.start("contract", work);
 
   /** It is private, because other tests' WAL would cause keepalives, and one test shuts it down. */
   private static Server server;
@@ -191,7 +196,8 @@ class DriverContractIT {
                           assertThat(stream.readPending()).isNull();
                         }
                         return null;
-                      }));
+                      }),
+              OWN_THREAD);
       Installation.await().until(() -> requests.get() >= 100 || reading.isDone());
       assertThat(requests).hasValueGreaterThanOrEqualTo(100);
       assertThat(heldUp).isNotDone();
@@ -222,7 +228,7 @@ class DriverContractIT {
 
   private CompletableFuture<Void> shutDownWithUnconfirmedWal() {
     server.database("postgres").run("CREATE TABLE " + Server.uniqueName("elsewhere") + " ()");
-    return CompletableFuture.runAsync(() -> server.stop("fast"));
+    return CompletableFuture.runAsync(() -> server.stop("fast"), OWN_THREAD);
   }
 
   /**
@@ -260,7 +266,8 @@ class DriverContractIT {
         Connection second = database.connect();
         Connection third = database.connect()) {
       Sql.execute(first, "BEGIN; SELECT pg_current_xact_id()");
-      CompletableFuture<?> creation = CompletableFuture.runAsync(() -> Scratch.unchecked(create));
+      CompletableFuture<?> creation =
+          CompletableFuture.runAsync(() -> Scratch.unchecked(create), OWN_THREAD);
       awaitSlotBlockedBy(first);
       Sql.execute(second, "BEGIN; SELECT pg_current_xact_id()");
       Sql.execute(first, "COMMIT");
